@@ -1,0 +1,35 @@
+AC_PREREQ([2.69])
+AC_INIT([Muster], [0.1.0], [], [muster])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_SRCDIR([framework/muster/component.hpp])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects nostdinc no-define tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CXX
+AM_PROG_AR
+AC_PROG_LN_S
+AC_LANG([C++])
+LT_INIT([dlopen disable-static pic-only])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_CHECK_LIB([ltdl], [lt_dladvise_init], [AC_SUBST([LTDL_LIBS], [-lltdl])],
+             [AC_MSG_ERROR([libltdl is missing; contrib/install-deps installs it])])
+PKG_CHECK_MODULES([EVENT], [libevent_core >= 2.1])
+PKG_CHECK_MODULES([SODIUM], [libsodium])
+PKG_CHECK_MODULES([JSON], [nlohmann_json])
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
+PKG_CHECK_MODULES([PMIX], [pmix >= 4.2])
+PKG_CHECK_MODULES([CMOCKA], [cmocka])
+
+AC_ARG_WITH([verbs], [AS_HELP_STRING([--without-verbs], [build without libibverbs and librdmacm])])
+have_verbs=no
+AS_IF([test "$with_verbs" != no],
+      [PKG_CHECK_MODULES([VERBS], [libibverbs librdmacm], [have_verbs=yes],
+                         [AS_IF([test "$with_verbs" = yes], [AC_MSG_ERROR([$VERBS_PKG_ERRORS])])])])
+AM_CONDITIONAL([HAVE_VERBS], [test "$have_verbs" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

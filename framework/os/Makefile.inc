@@ -1,0 +1,1 @@
+libframework_la_SOURCES += %D%/event_loop.cpp %D%/event_loop.hpp

@@ -1,0 +1,62 @@
+// The head: daemon 0 and the job table.
+#pragma once
+
+#include <memory>
+#include <muster/connection.hpp>
+#include <muster/ras.hpp>
+#include <string>
+#include <vector>
+
+#include "framework/mca/registry.hpp"
+#include "runtime/daemon/machine.hpp"
+#include "runtime/link/contact.hpp"
+#include "runtime/protocol/client.hpp"
+
+namespace muster::head {
+
+struct Setup {
+  /// May be empty where workers join.
+  std::vector<Host> hosts;
+  /// The `muster` program, which other hosts have at the same path.
+  std::string program;
+  /// link::key_size bytes; empty for a random one.
+  Bytes key;
+  /// See DaemonLaunch::prompting.
+  Environment prompting;
+  /// A standing head outlives its clients. A private one stops when its client leaves.
+  bool standing = false;
+  /// Whether a host that fails to start ends the launch of the others. `muster check` wants them all tried.
+  bool try_every_host = false;
+  bool admits_joiners = false;
+  /// For --dry-run --topology: placement::read_topology(), taken for every host. No host is contacted.
+  Bytes assumed_topology;
+};
+
+/// Takes a client's events in the head's own process, so that output need not pass through the client.
+class Presenter : public Interface {
+ public:
+  /// Returns false to have the event sent to the client after all.
+  virtual bool present(const protocol::client::Event& event, Buffer payload) = 0;
+};
+
+class Head {
+ public:
+  /// Starts the daemons at once. `on_stopped` is called when they are all gone again and the clients have been told.
+  Head(mca::Registry& registry, daemon::Machine& machine, Setup setup, Callback on_stopped);
+  ~Head();
+
+  /// Serves a client. Returns a way for its presenter to make requests in its name, such as Credit and Interrupt;
+  /// call that from the loop, not from inside present(). It does nothing once the client has left.
+  std::function<void(protocol::client::Request)> attach(std::unique_ptr<Connection> client,
+                                                        Presenter* presenter = nullptr);
+  /// Where joiners reach this head.
+  const link::Contact& contact();
+  /// Ends all jobs for that reason, and then the daemons.
+  void stop(const Error& why);
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace muster::head

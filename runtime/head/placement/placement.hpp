@@ -1,0 +1,61 @@
+// Places a job's ranks on the hosts of a DVM, and keeps account of what running jobs hold.
+#pragma once
+
+#include <muster/ras.hpp>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "framework/job/rank_map.hpp"
+#include "framework/mca/registry.hpp"
+#include "runtime/protocol/placement_request.hpp"
+
+namespace muster::placement {
+
+struct Placement {
+  /// The nodes that have ranks. The map numbers them from 0, in this order.
+  IdSet nodes;
+  RankMap map;
+  /// For each program: its ranks, and the CPUs a rank if PE=N asked for them, or else 0.
+  std::vector<std::uint32_t> program_sizes;
+  std::vector<std::uint32_t> cpus_per_rank;
+};
+
+/// What must be known of the nodes before a request can be placed.
+enum class Need : std::uint8_t { nothing, cores, topologies };
+
+/// The nodes of a DVM, numbered as their daemons are. Node 0 is the head's host, and may have no slots.
+class Pool {
+ public:
+  /// Nodes are filled in the order in which they are added, whatever their numbers.
+  void add(std::uint32_t node, Host host);
+  void remove(std::uint32_t node);
+  void set_cores(const IdSet& nodes, std::uint32_t cores);
+  /// Takes Hardware::topology(), which tells the cores as well.
+  void set_topology(const IdSet& nodes, BytesView topology);
+
+  /// What some node has yet to tell.
+  Need needs(const protocol::PlacementRequest& request) const;
+
+  struct Outcome {
+    std::optional<Placement> placement;
+    /// Without a placement: what the job waits for.
+    std::string obstacle;
+  };
+  /// Uses only the slots and cores that no job holds. A job that is larger than all its hosts' slots, where that is
+  /// allowed, waits until they are idle. Throws a usage error if the request can never fit.
+  Outcome place(mca::Registry& registry, const protocol::PlacementRequest& request) const;
+  /// The same for a spawned job, whose parent holds slots: where slots are no limit, it fits at once.
+  Outcome place_spawned(mca::Registry& registry, const protocol::PlacementRequest& request) const;
+
+  void hold(const Placement& placement);
+  void release(const Placement& placement);
+
+  /// A node's slots; 0 while they wait for its cores to be known.
+  std::uint32_t slots(std::uint32_t node) const;
+  std::uint32_t busy_slots(std::uint32_t node) const;
+  /// Over all nodes. Quick.
+  std::uint32_t free_slots() const;
+};
+
+}  // namespace muster::placement

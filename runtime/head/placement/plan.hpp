@@ -1,0 +1,19 @@
+// A placement as people and scripts read it: --dry-run, --display-map and --report-bindings.
+#pragma once
+
+#include <string>
+
+#include "runtime/head/placement/placement.hpp"
+
+namespace muster::placement {
+
+/// The bytes for Pool::set_topology() from an hwloc XML file or synthetic string. Throws a usage error.
+Bytes read_topology(mca::Registry& registry, const std::string& file_or_synthetic);
+
+/// Each host's packages and cores with the ranks on them, like hosts folded together. Needs the topologies.
+std::string draw(const Pool& pool, const Placement& placement);
+
+/// The document that `--dry-run --json` prints.
+std::string to_json(const Pool& pool, const Placement& placement, std::size_t launch_message_bytes);
+
+}  // namespace muster::placement

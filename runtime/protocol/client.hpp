@@ -1,0 +1,240 @@
+// What a client and the head say to each other. A message is encode(variant), and after an Output come its bytes.
+#pragma once
+
+#include <cstdint>
+#include <muster/codec.hpp>
+#include <muster/process.hpp>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "framework/hosts/host_list.hpp"
+#include "runtime/protocol/job_spec.hpp"
+#include "runtime/protocol/output.hpp"
+#include "runtime/protocol/placement_request.hpp"
+
+namespace muster::protocol::client {
+
+/// The client's own number for a request; the answers repeat it.
+using Ticket = std::uint32_t;
+
+// ---- From the client
+
+/// The first message. `version` stays the first field of the first kind, so that any mismatch can be named.
+struct Hello {
+  std::string version;
+  /// The environment of this client's jobs.
+  Environment environment;
+};
+
+enum class PlanForm : std::uint8_t { none, drawing, json };
+
+/// Answered by Accepted, any Queued, a Plan if asked for, Started, Timing if asked for, and last Finished. A job that
+/// is refused gets Finished at any point.
+struct Submit {
+  Ticket ticket = 0;
+  JobSpec spec;
+  PlacementRequest placement;
+  /// 0 for none.
+  Duration timeout{};
+  PlanForm plan = PlanForm::none;
+  /// Finish after the plan.
+  bool dry_run = false;
+  bool timing = false;
+};
+
+/// Standard input, once the job has Started. No more than `input_window` bytes may await their InputTaken.
+struct Input {
+  Ticket ticket = 0;
+  /// Empty for the end of the input.
+  Bytes bytes;
+};
+inline constexpr std::size_t input_window = std::size_t{1} << 20;
+
+/// Ends all of this client's jobs. Their failure is `why`, unless they have one.
+struct Interrupt {
+  Error why;
+  /// With no grace period, and dropping the output that waits.
+  bool at_once = false;
+};
+
+/// Signals all ranks of this client's jobs. SIGSTOP and SIGCONT serve Ctrl-Z.
+struct Forward {
+  int signal = 0;
+};
+
+/// These three act on any client's job, and are answered by Finished: Signal at once, the others when the job has
+/// ended. Kill's answer is success, Wait's the job's own.
+struct Signal {
+  Ticket ticket = 0;
+  JobId job = 0;
+  std::optional<Rank> rank;
+  int signal = 0;
+};
+struct Kill {
+  Ticket ticket = 0;
+  JobId job = 0;
+};
+struct Wait {
+  Ticket ticket = 0;
+  JobId job = 0;
+};
+
+/// Answered by Finished once every listed host is up, or one has failed, and at least this many have joined.
+struct AwaitHosts {
+  Ticket ticket = 0;
+  std::uint32_t joined = 0;
+};
+
+struct ListJobs {};
+struct ListHosts {};
+
+/// Answered by CheckReport.
+struct Check {
+  std::string directory;
+};
+
+/// Ends all jobs and daemons. The head closes the connection when they are gone.
+struct Stop {};
+
+using Request = std::variant<Hello, Submit, Input, Credit, Interrupt, Forward, Signal, Kill, Wait, AwaitHosts, ListJobs,
+                             ListHosts, Check, Stop>;
+
+// ---- From the head
+
+/// The head has failed, or will not talk to this client, and closes the connection. It stays the first kind.
+struct Fatal {
+  Error why;
+};
+
+struct Accepted {
+  Ticket ticket = 0;
+  JobId job = 0;
+};
+
+struct Queued {
+  Ticket ticket = 0;
+  std::string obstacle;
+};
+
+struct Plan {
+  Ticket ticket = 0;
+  std::string text;
+};
+
+/// The job has been placed and sent to its hosts. It comes before the job's output. A job that one of the client's
+/// jobs has spawned has its ancestor's ticket, and no Finished of its own.
+struct Started {
+  Ticket ticket = 0;
+  JobId job = 0;
+  std::uint32_t size = 0;
+  /// The job's hosts, in the order of their daemons.
+  IdSet daemons;
+  HostList hosts;
+};
+
+struct InputTaken {
+  Ticket ticket = 0;
+  std::uint64_t bytes = 0;
+};
+
+/// A failure that the job survives, under --keep-going.
+struct RankFailed {
+  Ticket ticket = 0;
+  Error why;
+};
+
+/// It comes after all output of the job and of those that it spawned.
+struct Finished {
+  Ticket ticket = 0;
+  /// Its status is the exit status.
+  std::optional<Error> failure;
+  /// The failure has been shown as a RankFailed.
+  bool already_reported = false;
+};
+
+/// A line of some daemon's log.
+struct Notice {
+  std::string line;
+};
+
+/// Sent twice a second while a launch has taken over two seconds, and once with no hosts when it is over.
+struct LaunchProgress {
+  std::uint32_t total = 0;
+  HostList awaited;
+};
+
+struct Stage {
+  std::string name;
+  /// Since the head started: when the first host began the stage, and when the slowest one ended it.
+  Duration start{};
+  Duration end{};
+  std::string slowest_host;
+};
+
+struct Timing {
+  Ticket ticket = 0;
+  std::vector<Stage> stages;
+};
+
+struct RankRow {
+  Rank rank = 0;
+  std::string host;
+  /// "starting", "running", "fencing" or "exited".
+  std::string state;
+  std::int32_t pid = 0;
+  Duration elapsed{};
+  Usage usage;
+  std::optional<int> status;
+};
+
+struct JobRow {
+  JobId job = 0;
+  /// "queued", "running" or "ending".
+  std::string state;
+  std::string command;
+  /// Why a queued job waits.
+  std::string obstacle;
+  Duration elapsed{};
+  std::vector<RankRow> ranks;
+};
+
+struct JobTable {
+  std::vector<JobRow> jobs;
+};
+
+struct HostRow {
+  std::string name;
+  /// "starting", "up", "reattaching" or "lost".
+  std::string state;
+  std::uint32_t slots = 0;
+  std::uint32_t busy_slots = 0;
+  std::uint32_t cores = 0;
+  /// The daemon's.
+  std::int32_t pid = 0;
+  /// Why it was lost.
+  std::string note;
+};
+
+struct HostTable {
+  std::vector<HostRow> hosts;
+};
+
+/// Hosts with the same result.
+struct CheckRow {
+  HostList hosts;
+  /// The first step that failed: "name", "login", "daemon", "connection", "directory" or "limits". Empty if none.
+  std::string failed_step;
+  std::string detail;
+  std::string remedy;
+};
+
+struct CheckReport {
+  std::vector<CheckRow> rows;
+};
+
+using Event = std::variant<Fatal, Accepted, Queued, Plan, Started, Output, InputTaken, RankFailed, Finished, Notice,
+                           LaunchProgress, Timing, JobTable, HostTable, CheckReport>;
+
+}  // namespace muster::protocol::client

@@ -1,0 +1,50 @@
+// A job as the user asked for it.
+#pragma once
+
+#include <cstdint>
+#include <muster/environment.hpp>
+#include <muster/job.hpp>
+#include <muster/loop.hpp>
+#include <string>
+#include <vector>
+
+#include "framework/mca/settings.hpp"
+
+namespace muster::protocol {
+
+struct Program {
+  std::vector<std::string> arguments;
+  /// What -x names, and what parameters add. It wins over every other source.
+  Environment variables;
+  /// Absolute.
+  std::string directory;
+};
+
+enum class Stream : std::uint8_t { out, error };
+
+struct StreamOptions {
+  enum class Input : std::uint8_t { none, one_rank, all_ranks };
+  Input input = Input::none;
+  Rank input_rank = 0;
+  bool merge_error = false;
+  /// The client's output is a terminal: ranks get a pty of this size, and unfinished lines are shown.
+  bool terminal = false;
+  std::uint16_t rows = 0;
+  std::uint16_t columns = 0;
+};
+
+/// All of a job that its daemons need to know, but for its placement and the forwarded environment.
+struct JobSpec {
+  std::vector<Program> programs;
+  StreamOptions streams;
+  /// Parameters of this job alone, over those of the DVM.
+  std::vector<mca::Setting> settings;
+  /// False for --env-none.
+  bool forward_environment = true;
+  bool keep_going = false;
+  bool spare_descendants = false;
+  /// Set RANK, WORLD_SIZE, LOCAL_RANK, MASTER_ADDR and MASTER_PORT.
+  bool torch_variables = false;
+};
+
+}  // namespace muster::protocol

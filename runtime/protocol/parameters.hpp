@@ -1,0 +1,56 @@
+// The parameters of the runtime itself. Those that every framework and component has are declared by the MCA.
+#pragma once
+
+#include <array>
+#include <muster/parameter.hpp>
+
+namespace muster::parameter {
+
+using enum Parameter::Type;
+
+inline constexpr Parameter host_timeout{.name = "runtime_host_timeout",
+                                        .type = duration,
+                                        .default_value = "30",
+                                        .help = "Silence after which a host is lost",
+                                        .level = 2,
+                                        .minimum = 100'000};
+
+inline constexpr Parameter grace_period{.name = "runtime_grace_period",
+                                        .type = duration,
+                                        .default_value = "3",
+                                        .help = "Time between SIGTERM and SIGKILL when a job is ended",
+                                        .level = 2};
+
+inline constexpr Parameter fan_out{.name = "runtime_fan_out",
+                                   .type = integer,
+                                   .default_value = "64",
+                                   .help = "Most children that a daemon starts",
+                                   .minimum = 1,
+                                   .maximum = 65536,
+                                   .synonyms = "routed_radix"};
+
+inline constexpr Parameter side_links{.name = "runtime_side_links",
+                                      .type = integer,
+                                      .default_value = "160",
+                                      .help =
+                                          "Most links that a daemon opens beside the tree; further traffic follows "
+                                          "the tree",
+                                      .level = 5,
+                                      .maximum = 65536};
+
+inline constexpr Parameter spawn_patience{.name = "runtime_spawn_timeout",
+                                          .type = duration,
+                                          .default_value = "10",
+                                          .help = "Time that a spawned job may wait for slots before the spawn fails",
+                                          .level = 5};
+
+inline constexpr Parameter launch_timeout{.name = "plm_base_timeout",
+                                          .type = duration,
+                                          .default_value = "60",
+                                          .help = "Time for a daemon to report after its launch began",
+                                          .level = 2,
+                                          .minimum = 100'000};
+
+inline constexpr std::array all{host_timeout, grace_period, fan_out, side_links, spawn_patience, launch_timeout};
+
+}  // namespace muster::parameter
