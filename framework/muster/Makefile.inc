@@ -9,6 +9,7 @@ sdk_HEADERS += \
   framework/muster/id_set.hpp \
   framework/muster/interface.hpp \
   framework/muster/job.hpp \
+  framework/muster/lifetime.hpp \
   framework/muster/log.hpp \
   framework/muster/loop.hpp \
   framework/muster/odls.hpp \

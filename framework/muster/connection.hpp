@@ -17,7 +17,7 @@ class Connection : public Interface {
   struct Handlers {
     /// One whole message: its head, then its body.
     std::function<void(Buffer message)> on_message;
-    /// The backlog has fallen to zero. Optional.
+    /// The backlog has fallen to zero. Not called for a send() that left none. Optional.
     Callback on_drained;
     /// The peer has closed, or the connection has failed. All that came before was delivered, nothing follows.
     std::function<void(const Error& why)> on_closed;
