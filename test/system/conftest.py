@@ -1,0 +1,85 @@
+"""Fixtures of the system tests, which run on the head of one sealed cluster. docs/testing.md describes them."""
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+import leftovers
+import mpis
+import testhosts
+from harness import SOURCE, Hosts, Muster
+
+
+def pytest_configure(config):
+    if not testhosts.inside():
+        raise pytest.UsageError("start the system tests with test/system/run")
+    for name in list(os.environ):
+        if name.startswith(("MUSTER_MCA_", "OMPI_", "PMI_", "PMIX_", "SLURM_", "PBS_")):
+            del os.environ[name]
+    os.environ.update(mpis.QUICK_START)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"with CI=true no test may be skipped: {report.longrepr}"
+    item.has_failed = getattr(item, "has_failed", False) or report.failed
+
+
+@pytest.fixture(scope="session")
+def build():
+    """The build folder, for test programs that are not installed."""
+    return Path(os.environ["MUSTER_BUILD"])
+
+
+@pytest.fixture(scope="session")
+def stage(build):
+    """The prefix of the installation under test."""
+    return Path(os.environ.get("MUSTER_STAGE", build / "stage"))
+
+
+@pytest.fixture(scope="session")
+def muster(stage):
+    assert (stage / "bin/muster").exists(), f"{stage} holds no muster; run `make stage`"
+    return Muster(stage / "bin/muster")
+
+
+@pytest.fixture(autouse=True)
+def baseline(request, hosts, tmp_path, monkeypatch):
+    """Runs each test in its own folder, and fails it if a process, scratch folder or shared-memory file is left."""
+    monkeypatch.chdir(tmp_path)
+    before = leftovers.Baseline()
+    yield before
+    left = [] if getattr(request.node, "has_failed", False) else before.leftovers()
+    before.restore()
+    shutil.rmtree(tmp_path, ignore_errors=True)
+    shutil.rmtree(testhosts.HOME / ".muster", ignore_errors=True)
+    assert not left, "left behind:\n" + "\n".join(left)
+
+
+@pytest.fixture
+def hosts():
+    cluster = Hosts()
+    yield cluster
+    cluster.restore()
+
+
+@pytest.fixture(scope="session")
+def program():
+    """`program("hello", "mpich")` builds test/programs/hello.c with a toolchain of mpis.py and returns its path."""
+    def build_program(name, toolchain="plain", *flags):
+        if not mpis.TOOLCHAINS[toolchain].installed:
+            pytest.skip(f"{toolchain} is not installed; contrib/install-deps installs it")
+        return mpis.TOOLCHAINS[toolchain].build(SOURCE / "test/programs" / f"{name}.c", *flags)
+    return build_program
+
+
+# conda-forge's libraries are tested where micromamba is present.
+@pytest.fixture(params=[name for name in mpis.MPIS if not name.endswith("5") or mpis.TOOLCHAINS[name].installed
+                        or shutil.which("micromamba")])
+def mpi(request):
+    """Repeats a test for each MPI, whose name it gives."""
+    return request.param
