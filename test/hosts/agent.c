@@ -34,7 +34,7 @@ static int open_host(const char* destination) {
 }
 
 static void enter(int process) {
-  static const char* const namespaces[] = {"ns/net", "ns/uts", "ns/ipc", "ns/mnt"};
+  static const char* const namespaces[] = {"ns/net", "ns/uts", "ns/mnt"};
   for (size_t i = 0; i < sizeof namespaces / sizeof *namespaces; ++i)
     if (setns(openat(process, namespaces[i], O_RDONLY | O_CLOEXEC), 0) != 0)
       err(ssh_failure, "cannot enter the host's %s", namespaces[i]);

@@ -10,8 +10,10 @@ CONDA_OPENMPI = CACHE / "conda/openmpi"
 CONDA_MPICH = CACHE / "conda/mpich"
 
 # Test hosts have only TCP and shared memory, so spare each rank the search for other networks.
+# Over UCX's tcp, MPICH 4.0 hangs in one MPI_Finalize of five under any launcher: a rank waits in a PMI barrier while
+# its peer needs it to acknowledge a disconnect. System V memory, which the hosts share, needs no acknowledgement.
 QUICK_START = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "^ofi,openib,uct", "OMPI_MCA_osc": "^ucx",
-               "OMPI_MCA_mpi_yield_when_idle": "1", "UCX_TLS": "tcp,self", "FI_PROVIDER": "tcp",
+               "OMPI_MCA_mpi_yield_when_idle": "1", "UCX_TLS": "sysv,self", "FI_PROVIDER": "tcp",
                "HWLOC_COMPONENTS": "-gl,-opencl"}
 
 

@@ -22,7 +22,7 @@ HEAD = "head"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 MAX_HOSTS = 250
 
-_NEW_MOUNT_UTS_IPC_NET = 0x00020000 | 0x04000000 | 0x08000000 | 0x40000000
+_NEW_MOUNT_UTS_NET = 0x00020000 | 0x04000000 | 0x40000000
 _BIND = 0x1000
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -180,7 +180,7 @@ def _fork_host(host: str) -> int:
     if pid != 0:
         return pid
     try:
-        _check(_libc.unshare(_NEW_MOUNT_UTS_IPC_NET), "unshare")
+        _check(_libc.unshare(_NEW_MOUNT_UTS_NET), "unshare")
         _furnish(host, f"link add eth0 type veth peer name to-{host} netns 1")
         _hold(host)
         os._exit(0)
