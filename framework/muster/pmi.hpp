@@ -69,7 +69,10 @@ class PmiServices : public Interface {
   virtual void fetch(RankName rank, Reply<Bytes> reply) = 0;
 
   /// Names shared by all jobs of the DVM. They last as long as the job that published them.
+  /// Publishing a name that is taken fails.
   virtual void publish(NamedValue entry, Reply<std::monostate> reply) = 0;
+  /// Publishes a value that goes with the first lookup that finds it. Offers of one name are found in turn.
+  virtual void offer(NamedValue entry, Reply<std::monostate> reply) = 0;
   virtual void unpublish(std::string name, Reply<std::monostate> reply) = 0;
   /// Waits up to `patience` for the name to be published.
   virtual void lookup(std::string name, Duration patience, Reply<Bytes> reply) = 0;
