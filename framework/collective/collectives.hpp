@@ -4,35 +4,27 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <muster/bytes.hpp>
 #include <muster/error.hpp>
 #include <string>
-#include <vector>
 
+#include "framework/collective/membership.hpp"
 #include "framework/mca/registry.hpp"
 
 namespace muster::collective {
-
-struct Membership {
-  /// The same on all members. Operations on one group are matched in the order in which they are started.
-  std::uint64_t group = 0;
-  std::uint32_t size = 0;
-  std::uint32_t index = 0;
-  /// Must bring both parts to that member's Collectives::receive(), in any order and never from inside this call.
-  std::function<void(std::uint32_t member, Bytes header, Buffer payload)> send;
-};
 
 /// Handlers are called once, never from inside the call that started the operation, and never after destruction.
 /// They may start further operations.
 class Collectives {
  public:
-  using Done = std::function<void(Result<std::vector<Buffer>>)>;
+  using Done = collective::Done;
 
   /// `ask` refuses the components that some member lacks; it must answer alike on all members.
-  Collectives(mca::Registry& registry, std::function<Refusal(const std::string& component)> ask = {});
+  explicit Collectives(mca::Registry& registry, std::function<Refusal(const std::string& component)> ask = {});
   ~Collectives();
 
-  /// Gives every member's contribution, in member order.
+  /// Gives every member's contribution, in member order. If all of them are empty, so is the list.
   void allgather(Membership membership, Buffer contribution, Done done);
   /// Gives nothing.
   void barrier(Membership membership, Done done);
@@ -43,6 +35,12 @@ class Collectives {
   void receive(BytesView header, Buffer payload);
   /// Fails the group's open operations, and all later ones.
   void fail(std::uint64_t group, const Error& why);
+  /// Nothing more will come from that member. Fails the first operation that waits for it, and all later ones.
+  void lose(std::uint64_t group, std::uint32_t member, const Error& why);
+
+ private:
+  class Engine;
+  std::unique_ptr<Engine> engine_;
 };
 
 }  // namespace muster::collective

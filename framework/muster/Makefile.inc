@@ -6,6 +6,7 @@ sdk_HEADERS += \
   framework/muster/descriptor.hpp \
   framework/muster/environment.hpp \
   framework/muster/error.hpp \
+  framework/muster/grpcomm.hpp \
   framework/muster/id_set.hpp \
   framework/muster/interface.hpp \
   framework/muster/job.hpp \

@@ -79,6 +79,7 @@ class Writer {
 
   /// Bytes with no length before them.
   void write_raw(BytesView bytes) { bytes_ += bytes; }
+  void reserve(std::size_t bytes) { bytes_.reserve(bytes); }
   Bytes take() { return std::move(bytes_); }
 
  private:

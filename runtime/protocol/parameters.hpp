@@ -4,6 +4,8 @@
 #include <array>
 #include <muster/parameter.hpp>
 
+#include "framework/collective/parameters.hpp"
+
 namespace muster::parameter {
 
 using enum Parameter::Type;
@@ -51,6 +53,7 @@ inline constexpr Parameter launch_timeout{.name = "plm_base_timeout",
                                           .level = 2,
                                           .minimum = 100'000};
 
-inline constexpr std::array all{host_timeout, grace_period, fan_out, side_links, spawn_patience, launch_timeout};
+inline constexpr std::array all{
+    host_timeout, grace_period, fan_out, side_links, spawn_patience, launch_timeout, collective::parked_limit};
 
 }  // namespace muster::parameter

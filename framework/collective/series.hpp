@@ -1,0 +1,70 @@
+// The operations of one group on one member, in sequence, with the messages that have come early for them.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "framework/collective/operation.hpp"
+
+namespace muster::collective {
+
+/// What all series of a member have in common.
+struct Commons {
+  Loop& loop;
+  Log& log;
+  /// Calls the handler later, from the loop.
+  std::function<void(Done, Outcome)> complete;
+  /// How many more bytes may be parked.
+  std::size_t room = 0;
+};
+
+/// A failure ends an operation and all later ones. It spreads to the members that this one has dealt with in them,
+/// and to any that turns to this one afterwards, so that none waits for ever.
+class Series {
+ public:
+  struct Chosen {
+    Choice choice;
+    Grpcomm* component = nullptr;
+  };
+
+  explicit Series(Commons& commons) : commons_(commons) {}
+
+  /// `choose` may throw, which fails the operation.
+  void start(Membership membership, const std::function<Chosen()>& choose, Buffer contribution, Done done);
+  /// Throws if the message is to be dropped.
+  void receive(Message message);
+  void fail_from(std::uint64_t sequence, const Error& why);
+  void lose(Member member, const Error& why);
+
+ private:
+  /// The slot of a member's Waiting.
+  static constexpr std::uint32_t no_step = ~std::uint32_t{0};
+
+  struct Entry {
+    std::unique_ptr<Operation> operation;  // null until it starts here
+    Done done;
+    std::map<Slot, Message> parked;
+    Handle reminder;
+  };
+
+  template <class Action>
+  void drive(std::uint64_t sequence, Action action);
+  void catch_up(Entry& entry);
+  void park(Message message, Slot slot);
+  void close(std::uint64_t sequence, Outcome outcome);
+  void spread_failure();
+
+  Commons& commons_;
+  std::optional<Membership> membership_;
+  std::uint64_t next_ = 0;
+  std::map<std::uint64_t, Entry> entries_;
+  std::map<Member, Error> lost_;
+
+  std::uint64_t failed_from_ = ~std::uint64_t{0};
+  Error failure_;
+  IdSet concerned_;
+  IdSet told_;
+};
+
+}  // namespace muster::collective

@@ -1,0 +1,154 @@
+#include "test/sim/network.hpp"
+
+#include "test/sim/socket.hpp"
+
+namespace muster::sim {
+
+Node::Node(Network& network, std::string name)
+    : VirtualLoop(network.timeline()), network_(network), name_(std::move(name)) {}
+
+void Node::kill() {
+  VirtualLoop::kill();
+  listeners_.clear();
+  for (const auto& [number, socket] : sockets_) socket->hang_up();
+}
+
+Duration Node::dispatch(std::size_t size) {
+  using std::chrono::nanoseconds;
+  const Model& model = network_.model_;
+  ++sent.messages;
+  sent.bytes += size;
+  busy_until_ = std::max<nanoseconds>(busy_until_, now()) + model.overhead +
+                nanoseconds(size * std::nano::den / model.bytes_per_second);
+  return std::chrono::ceil<Duration>(busy_until_) + model.latency + network_.chance_.up_to(model.jitter);
+}
+
+void Node::send(Node& to, std::size_t size, Callback on_arrival) {
+  if (killed()) return;
+  network_.maybe_stall(*this, to);
+  to.post_after(dispatch(size) - now(), [this, &to, size, on_arrival = std::move(on_arrival)]() mutable {
+    to.arrive(*this, size, std::move(on_arrival));
+  });
+}
+
+void Node::arrive(const Node& from, std::size_t size, Callback on_arrival) {
+  if (const Duration left = network_.fault_of(from, *this).stalled_until - now(); left > Duration::zero()) {
+    return post_after(left, [this, &from, size, on_arrival = std::move(on_arrival)]() mutable {
+      arrive(from, size, std::move(on_arrival));
+    });
+  }
+  ++received.messages;
+  received.bytes += size;
+  on_arrival();
+}
+
+Network::~Network() {
+  // Queued callbacks may own sockets, which need their nodes.
+  for (auto& [name, node] : nodes_) node.kill();
+  timeline_.run();
+}
+
+Node& Network::node(const std::string& name) { return nodes_.try_emplace(name, *this, name).first->second; }
+
+Network::Fault Network::fault_of(const Node& one, const Node& other) const {
+  const auto found = faults_.find(std::minmax({&one, &other}));
+  return found == faults_.end() ? Fault{} : found->second;
+}
+
+void Network::stall(const Node& one, const Node& other, Duration time) {
+  Duration& until = fault(one, other).stalled_until;
+  until = std::max(until, timeline_.now() + time);
+}
+
+void Network::stall_at_random(std::uint32_t count, Duration longest) {
+  stall_odds_ = count;
+  longest_stall_ = longest;
+}
+
+void Network::maybe_stall(const Node& one, const Node& other) {
+  if (stall_odds_ > 0 && chance_.one_in(stall_odds_)) stall(one, other, chance_.up_to(longest_stall_));
+}
+
+void Network::cut(Node& one, Node& other) {
+  fault(one, other).cut = true;
+  for (const auto& [near, far] : {std::pair(&one, &other), std::pair(&other, &one)}) {
+    for (const auto& [number, socket] : near->sockets_)
+      if (&socket->remote() == far) socket->reset(Error("the connection was cut"));
+  }
+}
+
+void Network::mend(const Node& one, const Node& other) { fault(one, other).cut = false; }
+
+/// An address is "NODE:NUMBER".
+class VirtualTransport final : public Transport {
+ public:
+  explicit VirtualTransport(Context& context) : node_(dynamic_cast<Node&>(context.loop())) {}
+
+  std::unique_ptr<Listener> listen(AcceptHandler on_accept) override {
+    return std::make_unique<Port>(node_, std::move(on_accept));
+  }
+
+  Handle connect(const std::string& address, ConnectHandler on_done) override {
+    const auto colon = address.rfind(':');
+    const auto remote = node_.network().nodes_.find(address.substr(0, colon));
+    if (colon == std::string::npos || remote == node_.network().nodes_.end())
+      return node_.after({}, [address, on_done] { on_done(Error(concat("no host has the address ", address))); });
+    const std::uint64_t port = std::stoull(address.substr(colon + 1));
+    return std::make_unique<Attempt>(node_, remote->second, port, std::move(on_done));
+  }
+
+ private:
+  class Port final : public Listener {
+   public:
+    Port(Node& node, AcceptHandler on_accept) : node_(node), number_(++node.last_number_) {
+      node_.listeners_[number_] = std::move(on_accept);
+    }
+    ~Port() override { node_.listeners_.erase(number_); }
+    std::vector<std::string> addresses() const override { return {concat(node_.name(), ':', number_)}; }
+
+   private:
+    Node& node_;
+    std::uint64_t number_;
+  };
+
+  /// Takes one round trip. The kernel answers for a frozen process, and refuses for a dead one.
+  class Attempt final : public Interface {
+   public:
+    Attempt(Node& node, Node& remote, std::uint64_t port, ConnectHandler on_done)
+        : node_(node), remote_(remote), port_(port), on_done_(std::move(on_done)) {
+      wait(2 * node_.network().model_.latency);
+    }
+
+   private:
+    void wait(Duration time) {
+      timer_ = node_.after(time, [this] { finish(); });
+    }
+
+    void finish() {
+      const auto fault = node_.network().fault_of(node_, remote_);
+      if (fault.stalled_until > node_.now()) return wait(fault.stalled_until - node_.now());
+      const ConnectHandler on_done = std::move(on_done_);
+      if (fault.cut || !remote_.listeners_.contains(port_)) return on_done(Error("connection refused"));
+
+      auto [near, far] = Socket::pair(node_, remote_);
+      remote_.post([&remote = remote_, port = port_, end = std::make_shared<std::unique_ptr<Socket>>(std::move(far))] {
+        const auto listener = remote.listeners_.find(port);
+        if (listener != remote.listeners_.end()) AcceptHandler(listener->second)(std::move(*end));
+      });
+      on_done(std::unique_ptr<Connection>(std::move(near)));
+    }
+
+    Node& node_;
+    Node& remote_;
+    std::uint64_t port_;
+    ConnectHandler on_done_;
+    Handle timer_;
+  };
+
+  Node& node_;
+};
+
+constinit const ComponentDescriptor Network::transport =
+    describe_component<VirtualTransport>("virtual", {.priority = 100, .summary = "the simulator's network"});
+
+}  // namespace muster::sim
