@@ -41,7 +41,7 @@ def _uts(pid: int) -> str:
 
 def files() -> set[Path]:
     """The entries of every host's TMPDIR and /dev/shm."""
-    return {entry for host in testhosts.running() for folder in (testhosts.tmpdir(host), "/dev/shm")
+    return {entry for host in testhosts.running() for folder in (testhosts.tmpdir(host), Path("/dev/shm"))
             for entry in testhosts.path_on(host, folder).iterdir()}
 
 

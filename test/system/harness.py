@@ -10,6 +10,7 @@ import testhosts
 
 DEADLINE = 90  # Seconds. Only a hang reaches it.
 SOURCE = Path(__file__).resolve().parents[2]
+WORK = testhosts.ROOT / "work"  # All hosts see it.
 
 
 def _environment(changes):
@@ -24,7 +25,7 @@ class Started(subprocess.Popen):
 
     def __init__(self, argv, env=None, text=True, **options):
         self._text = text
-        self._files = {name: tempfile.TemporaryFile("a+b", dir=testhosts.ROOT / "work") for name in ("stdout", "stderr")}
+        self._files = {name: tempfile.TemporaryFile("a+b", dir=WORK) for name in ("stdout", "stderr")}
         options = {"stdin": subprocess.DEVNULL, "start_new_session": True, **self._files, **options}
         words = [word if isinstance(word, bytes) else str(word) for word in argv]
         super().__init__(words, env=_environment(env), **options)
