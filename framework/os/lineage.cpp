@@ -1,0 +1,109 @@
+#include "framework/os/lineage.hpp"
+
+#include <dirent.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <chrono>
+#include <csignal>
+#include <muster/descriptor.hpp>
+#include <thread>
+
+namespace muster::lineage {
+
+namespace {
+
+// From the top: a signature, 2 bits of Strays, 22 bits of origin, 32 bits of job.
+constexpr rlim_t signature = 0x4d;
+constexpr unsigned signature_shift = 56;
+constexpr unsigned strays_shift = 54;
+constexpr unsigned origin_shift = 32;
+constexpr rlim_t origin_mask = (rlim_t{1} << (strays_shift - origin_shift)) - 1;
+
+rlim_t raw_mark(pid_t process) {
+  rlimit limit{};
+  return prlimit(process, RLIMIT_LOCKS, nullptr, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+bool has_child(idtype_t kind, pid_t process) {
+  siginfo_t info{};
+  return waitid(kind, static_cast<id_t>(process), &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/// The kernel's own list, where it keeps one. Children and orphans all belong to the main thread.
+std::optional<std::vector<pid_t>> listed_children() {
+  const Descriptor file(::open(concat("/proc/self/task/", getpid(), "/children").c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return std::nullopt;
+  std::string text;
+  std::array<char, 4096> block{};
+  for (ssize_t size = 0; (size = ::read(file.get(), block.data(), block.size())) > 0;) {
+    text.append(block.data(), static_cast<std::size_t>(size));
+  }
+  std::vector<pid_t> found;
+  const char* const end = text.data() + text.size();
+  for (const char* next = text.data(); next < end; ++next) next = std::from_chars(next, end, found.emplace_back()).ptr;
+  return found;
+}
+
+std::vector<pid_t> scanned_children() {
+  std::vector<pid_t> found;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("/proc"), closedir);
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    pid_t process = 0;
+    std::from_chars(name.begin(), name.end(), process);
+    if (process > 0 && has_child(P_PID, process)) found.push_back(process);
+  }
+  return found;
+}
+
+/// Returns whether it was one to end. A launch agent itself is, with its group; what it has detached is not.
+bool end_unless_spared(pid_t child) {
+  const auto mark = mark_of(child);
+  const bool spared = mark && mark->strays == Command::Strays::spared;
+  if (spared && mark->origin != child) return false;
+  kill(spared ? -child : child, SIGKILL);
+  waitpid(child, nullptr, WNOHANG);
+  return true;
+}
+
+}  // namespace
+
+void mark_self(Mark mark) {
+  rlimit limit{};
+  getrlimit(RLIMIT_LOCKS, &limit);
+  limit.rlim_cur = signature << signature_shift | static_cast<rlim_t>(mark.strays) << strays_shift |
+                   static_cast<rlim_t>(mark.origin) << origin_shift | mark.job;
+  setrlimit(RLIMIT_LOCKS, &limit);
+}
+
+std::optional<Mark> mark_of(pid_t process) {
+  const rlim_t raw = raw_mark(process);
+  if (raw >> signature_shift != signature || raw == raw_mark(0)) return std::nullopt;
+  return Mark{static_cast<Command::Strays>(raw >> strays_shift & 3),
+              static_cast<pid_t>(raw >> origin_shift & origin_mask), static_cast<std::uint32_t>(raw)};
+}
+
+std::vector<pid_t> children() {
+  if (!has_child(P_ALL, 0)) return {};
+  auto listed = listed_children();
+  return listed ? std::move(*listed) : scanned_children();
+}
+
+void end_descendants(const std::vector<pid_t>& except) {
+  using namespace std::chrono;
+  // Each death may hand us further orphans. The limit is for a process that is stuck in the kernel.
+  const auto limit = steady_clock::now() + 2s;
+  for (auto pause = 50us; steady_clock::now() < limit; pause = std::min<microseconds>(pause * 2, 10ms)) {
+    const auto ended = std::ranges::count_if(children(), [&](pid_t child) {
+      return std::ranges::find(except, child) == except.end() && end_unless_spared(child);
+    });
+    if (ended == 0) return;
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+}  // namespace muster::lineage

@@ -1,0 +1,35 @@
+// Tells whose descendant an orphan is, once it has come to us as its subreaper.
+//
+// The mark is the soft RLIMIT_LOCKS, which Linux ignores. Unlike a session, a process group or a variable, it survives
+// setsid, `env -i` and setproctitle, and it needs no privilege.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <muster/process.hpp>
+#include <optional>
+#include <vector>
+
+namespace muster::lineage {
+
+struct Mark {
+  Command::Strays strays = Command::Strays::end_with_daemon;
+  /// The daemon that started the first of the line; for a spared line, that first process itself.
+  pid_t origin = 0;
+  std::uint32_t job = 0;
+};
+
+/// Marks the calling process and its descendants. Safe after vfork.
+void mark_self(Mark mark);
+
+/// Nothing if the process has no mark, or only the one that this process inherited too.
+std::optional<Mark> mark_of(pid_t process);
+
+/// This process's children, zombies included.
+std::vector<pid_t> children();
+
+/// Kills and reaps all descendants but the spared lines and `except`. Blocks, for two seconds at most.
+void end_descendants(const std::vector<pid_t>& except = {});
+
+}  // namespace muster::lineage
