@@ -13,11 +13,13 @@ sdk_HEADERS += \
   framework/muster/lifetime.hpp \
   framework/muster/log.hpp \
   framework/muster/loop.hpp \
+  framework/muster/network.hpp \
   framework/muster/odls.hpp \
   framework/muster/parameter.hpp \
   framework/muster/plm.hpp \
   framework/muster/pmi.hpp \
   framework/muster/process.hpp \
   framework/muster/ras.hpp \
+  framework/muster/regions.hpp \
   framework/muster/text.hpp \
   framework/muster/transport.hpp

@@ -14,7 +14,8 @@ class Listener : public Interface {
   virtual std::vector<std::string> addresses() const = 0;
 };
 
-/// A transport moves bytes and no more: proving the key, sealing, deadlines and liveness are Muster's part.
+/// A transport moves bytes and no more: proving the key, sealing, deadlines and liveness are Muster's part. On a new
+/// connection the dialer sends one small message and the other end answers with one, before anything else is sent.
 class Transport : public Component {
  public:
   static constexpr const char* framework = "transport";

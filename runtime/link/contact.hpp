@@ -14,4 +14,8 @@ struct Address {
 
 using Contact = std::vector<Address>;
 
+/// The tcp addresses of what a user wrote: "HOST:PORT", "1.2.3.4:PORT" or "[::1]:PORT". A name is looked up, which
+/// blocks, so call this before the loop runs. Throws a usage error.
+Contact resolve_contact(const std::string& host_and_port);
+
 }  // namespace muster::link

@@ -3,14 +3,17 @@
 
 #include <cstdint>
 #include <memory>
+#include <muster/transport.hpp>
+#include <vector>
 
 #include "framework/mca/registry.hpp"
 #include "runtime/link/contact.hpp"
+#include "runtime/link/handshake.hpp"
 #include "runtime/link/link.hpp"
 
 namespace muster::link {
 
-inline constexpr std::size_t key_size = 32;
+class Reception;
 
 /// Opens no transport until it is first used, so that a job on one host needs no network.
 class Switchboard {
@@ -22,17 +25,30 @@ class Switchboard {
   Switchboard(mca::Registry& registry, Bytes key, AcceptHandler on_accept);
   ~Switchboard();
 
-  /// Starts listening, if it has not, and from then on answers dialers that ask for `own_id`.
+  /// Starts listening, if it has not, and from then on answers dialers that ask for `own_id`. Throws if no
+  /// transport is left, or if its parameters are wrong.
   const Contact& listen(std::uint32_t own_id);
   /// Answers on a connection that this end opens itself: a launch agent's streams. It waits as long as the handle
-  /// lives, and does nothing if that transport is not included.
+  /// lives, and does nothing if that transport is not included. Its id is that of listen(), and 0 before that.
   [[nodiscard]] Handle answer_on(const Address& address);
 
   /// Tries the transports that both ends have in falling priority, and each one's addresses at once. Only a peer with
   /// the key, this protocol version and that id is taken. Calls back once, from the loop, within `deadline`; an
-  /// error names what each address answered.
+  /// error names what each address answered. The greeting travels sealed, and is at most `largest_greeting` long.
   [[nodiscard]] Handle dial(const Contact& contact, std::uint32_t peer_id, Bytes greeting, Duration deadline,
                             DialHandler on_done);
+
+ private:
+  void open_listeners();
+
+  mca::Registry& registry_;
+  Bytes key_;
+  AcceptHandler on_accept_;
+  std::uint32_t own_id_ = 0;
+  Contact contact_;
+  std::unique_ptr<Reception> reception_;
+  std::vector<std::unique_ptr<Listener>> listeners_;
+  Lifetime lifetime_;
 };
 
 }  // namespace muster::link

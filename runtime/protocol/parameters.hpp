@@ -5,6 +5,7 @@
 #include <muster/parameter.hpp>
 
 #include "framework/collective/parameters.hpp"
+#include "runtime/link/parameters.hpp"
 
 namespace muster::parameter {
 
@@ -54,6 +55,15 @@ inline constexpr Parameter launch_timeout{.name = "plm_base_timeout",
                                           .minimum = 100'000};
 
 inline constexpr std::array all{
-    host_timeout, grace_period, fan_out, side_links, spawn_patience, launch_timeout, collective::parked_limit};
+    host_timeout,
+    grace_period,
+    fan_out,
+    side_links,
+    spawn_patience,
+    launch_timeout,
+    collective::parked_limit,
+    link::fallback_delay,
+    link::handshake_timeout,
+};
 
 }  // namespace muster::parameter

@@ -1,0 +1,22 @@
+// Listening on TCP, and choosing the addresses to tell peers.
+#pragma once
+
+#include <muster/network.hpp>
+#include <muster/transport.hpp>
+
+namespace muster::tcp {
+
+struct ListenOptions {
+  /// Interfaces and subnets. An empty list includes all.
+  std::vector<std::string> include;
+  std::vector<std::string> exclude;
+  /// "FIRST-LAST" or one port. If empty, the kernel chooses.
+  std::string port_range;
+};
+
+/// Non-blocking, and without Nagle's delay. Empty, with errno set, if there is none to be had.
+Descriptor open_socket(int family);
+
+std::unique_ptr<Listener> listen(Context& context, const ListenOptions& options, Transport::AcceptHandler on_accept);
+
+}  // namespace muster::tcp

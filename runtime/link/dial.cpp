@@ -1,0 +1,168 @@
+#include "runtime/link/dial.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "runtime/link/parameters.hpp"
+
+namespace muster::link {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The head start of a transport's best address. Most links then cost one connection.
+constexpr Duration address_delay = 100ms;
+constexpr Duration first_pause = 20ms;
+constexpr Duration longest_pause = 1s;
+/// A peer that has accepted the connection is more likely busy than out of reach, so it gets this many delays more.
+constexpr int patience_when_connected = 4;
+
+}  // namespace
+
+Dial::Dial(mca::Registry& registry, const Contact& contact, Request request)
+    : registry_(registry), loop_(registry.services().loop), request_(std::move(request)) {
+  try {
+    plan(contact);
+  } catch (const Error& why) {
+    deadline_ = loop_.after(Duration::zero(), [this, why] { finish(why); });
+    return;
+  }
+  deadline_ = loop_.after(request_.deadline,
+                          [this] { finish(summary(concat("no link within ", request_.deadline / 1ms, " ms"))); });
+  open_next_transport();
+}
+
+void Dial::plan(const Contact& contact) {
+  if (request_.greeting.size() > largest_greeting) throw Error("the greeting is too long for a handshake");
+  std::vector<std::string> usable;
+  for (const auto& [name, transport] : registry_.all<Transport>()) {
+    usable.push_back(name);
+    for (const Address& address : contact) {
+      if (address.transport == name) attempts_.push_back({.address = address, .transport = transport});
+    }
+  }
+  if (attempts_.empty()) {
+    throw Error(concat("the peer has no address on this host's transports (", join(usable, ", "), ")"),
+                "Include a transport that both hosts have; `muster info` lists them.");
+  }
+}
+
+void Dial::open_next_transport() {
+  const auto next = std::ranges::find(attempts_, Attempt::State::waiting, &Attempt::state);
+  if (next == attempts_.end()) return;
+  newest_ = next->transport;
+  if (std::next(next) != attempts_.end()) {
+    address_timer_ = loop_.after(address_delay, [this] { open_other_addresses(); });
+  }
+  if (attempts_.back().transport != newest_) {
+    transport_timer_ = loop_.after(registry_.parameters().duration(fallback_delay), [this] { fall_back(true); });
+  }
+  connect(*next);
+}
+
+void Dial::fall_back(bool patient) {
+  open_other_addresses();
+  if (patient && std::ranges::any_of(attempts_, [](const Attempt& attempt) { return attempt.connection != nullptr; })) {
+    const Duration delay = registry_.parameters().duration(fallback_delay);
+    transport_timer_ =
+        loop_.after(std::min(delay, request_.deadline / 10) * patience_when_connected, [this] { fall_back(false); });
+  } else {
+    open_next_transport();
+  }
+}
+
+void Dial::open_other_addresses() {
+  for (Attempt& attempt : attempts_) {
+    if (attempt.transport == newest_ && attempt.state == Attempt::State::waiting) connect(attempt);
+  }
+}
+
+void Dial::connect(Attempt& attempt) {
+  attempt.state = Attempt::State::running;
+  try {
+    attempt.pending = attempt.transport->connect(attempt.address.address, [this, &attempt](auto result) {
+      result.ok() ? say_hello(attempt, std::move(result.value())) : fail(attempt, result.error());
+    });
+  } catch (const Error& why) {
+    attempt.pending = loop_.after(Duration::zero(), [this, &attempt, why] { fail(attempt, why); });
+  }
+}
+
+void Dial::say_hello(Attempt& attempt, std::unique_ptr<Connection> connection) {
+  attempt.outcome = "connected, but no reply";
+  attempt.party = {request_.key, request_.peer_id, registry_.services().random(nonce_size)};
+  attempt.hello = make_hello(attempt.party);
+  attempt.connection = std::move(connection);
+  attempt.connection->limit_messages(largest_hello);
+  attempt.connection->send(attempt.hello, {});
+  attempt.connection->start(
+      {.on_message = [this, &attempt](const Buffer& reply) { hear_reply(attempt, reply.view()); },
+       .on_closed = [this, &attempt](const Error& why) { fail(attempt, why.at("during the handshake")); }});
+}
+
+void Dial::hear_reply(Attempt& attempt, BytesView reply) {
+  if (reply == busy_notice) return call_again(attempt);
+  std::optional<Seal> seal;
+  try {
+    seal = accept_reply(attempt.party, attempt.hello, reply);
+  } catch (const VersionMismatch& why) {
+    return finish(why);
+  } catch (const Error& why) {
+    return fail(attempt, why);
+  }
+  commit(attempt, *seal);
+}
+
+void Dial::call_again(Attempt& attempt) {
+  attempt.outcome = "too busy to answer";
+  attempt.connection.reset();
+  attempt.pause = std::clamp(attempt.pause * 2, first_pause, longest_pause);
+  attempt.pending = loop_.after(attempt.pause, [this, &attempt] { connect(attempt); });
+}
+
+void Dial::commit(Attempt& attempt, Seal seal) {
+  const auto& [transport, address] = attempt.address;
+  registry_.log(Transport::framework)
+      .at(verbosity::choice, "link by ", transport, " to peer ", request_.peer_id, " at ", address);
+  attempt.connection->send(seal.wrap({FrameKind::greeting, std::move(request_.greeting)}), {});
+  finish(std::make_unique<Link>(loop_, std::move(attempt.connection), seal, transport));
+}
+
+void Dial::fail(Attempt& attempt, const Error& why) {
+  attempt.state = Attempt::State::failed;
+  attempt.outcome = why.what();
+  attempt.connection.reset();
+  registry_.log(Transport::framework)
+      .at(verbosity::detail, attempt.address.transport, " ", attempt.address.address, ": ", attempt.outcome);
+
+  const auto failed = [](const Attempt& each) { return each.state == Attempt::State::failed; };
+  if (std::ranges::all_of(attempts_, failed)) return finish(summary("no link"));
+  if (attempt.transport != newest_) return;
+  open_other_addresses();
+  if (std::ranges::all_of(attempts_, [&](const Attempt& each) { return each.transport != newest_ || failed(each); })) {
+    open_next_transport();
+  }
+}
+
+Error Dial::summary(const std::string& cause) const {
+  std::vector<std::string> outcomes;
+  for (const Attempt& attempt : attempts_) {
+    if (attempt.state == Attempt::State::waiting) continue;
+    outcomes.push_back(concat(attempt.address.transport, " ", attempt.address.address, ": ", attempt.outcome));
+  }
+  return Error(concat(cause, " (", join(outcomes, "; "), ")"),
+               "Check the firewall and the routes between the hosts. transport_tcp_port_range and "
+               "transport_tcp_if_include choose Muster's ports and interfaces.");
+}
+
+void Dial::finish(Result<std::unique_ptr<Link>> result) {
+  const auto on_done = std::move(request_.on_done);
+  attempts_.clear();
+  address_timer_.reset();
+  transport_timer_.reset();
+  deadline_.reset();
+  on_done(std::move(result));
+}
+
+}  // namespace muster::link

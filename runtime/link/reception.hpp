@@ -1,0 +1,52 @@
+// The answering side of links. It holds the connections that have not proved the key, and bounds them.
+#pragma once
+
+#include <list>
+#include <optional>
+
+#include "framework/mca/registry.hpp"
+#include "runtime/link/handshake.hpp"
+#include "runtime/link/link.hpp"
+
+namespace muster::link {
+
+class Reception {
+ public:
+  using AcceptHandler = std::function<void(std::unique_ptr<Link> link, BytesView greeting)>;
+
+  /// Callers that have shown nothing. One more displaces the oldest, so silent ones cannot lock a real one out.
+  static constexpr std::size_t most_strangers = 256;
+  /// Callers that have had a reply. These may have committed already, so one more is asked to call again.
+  static constexpr std::size_t most_answered = 1024;
+
+  Reception(mca::Registry& registry, Bytes key, std::uint32_t own_id, AcceptHandler on_accept);
+
+  /// Gives the caller transport_base_handshake_timeout to prove the key.
+  void admit(std::unique_ptr<Connection> connection, const std::string& transport);
+  /// Waits for as long as it takes.
+  void await(std::unique_ptr<Connection> connection, const std::string& transport);
+
+ private:
+  struct Caller {
+    std::unique_ptr<Connection> connection;
+    std::string transport;
+    Handle deadline;
+    /// Once the caller has had a reply.
+    std::optional<Result<Seal>> seal;
+  };
+  using Place = std::list<Caller>::iterator;
+
+  void hear_hello(Place caller, BytesView hello);
+  void hear_greeting(Place caller, const Buffer& wire);
+  void dismiss(Place caller, const std::string& reason, BytesView notice = {});
+
+  mca::Registry& registry_;
+  Bytes key_;
+  std::uint32_t own_id_;
+  AcceptHandler on_accept_;
+  /// Oldest first.
+  std::list<Caller> strangers_;
+  std::list<Caller> answered_;
+};
+
+}  // namespace muster::link

@@ -1,0 +1,77 @@
+#include "runtime/link/seal.hpp"
+
+#include <sodium.h>
+
+#include <muster/codec.hpp>
+
+namespace muster::link {
+
+namespace {
+
+constexpr std::size_t prefix_size = 5;
+constexpr std::size_t tag_size = crypto_aead_chacha20poly1305_ietf_ABYTES;
+static_assert(Seal::overhead == prefix_size + tag_size);
+static_assert(sizeof(Seal::Key) == crypto_aead_chacha20poly1305_ietf_KEYBYTES);
+
+template <class Byte>
+void store_low_first(Byte* place, std::size_t size, std::uint64_t number) {
+  for (std::size_t index = 0; index < size; ++index) place[index] = static_cast<Byte>(number >> (8 * index));
+}
+
+std::size_t load_low_first(BytesView bytes) {
+  std::size_t number = 0;
+  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte)
+    number = number << 8 | static_cast<std::uint8_t>(*byte);
+  return number;
+}
+
+/// What goes into a frame's tag beside its header.
+struct Binding {
+  Binding(std::uint64_t count, FrameKind kind, std::size_t payload_size) {
+    store_low_first(nonce.data(), sizeof count, count);
+    store_low_first(facts.data(), facts.size(), payload_size << 8 | static_cast<std::uint8_t>(kind));
+  }
+
+  std::array<unsigned char, crypto_aead_chacha20poly1305_ietf_NPUBBYTES> nonce{};
+  std::array<unsigned char, 8> facts{};
+};
+
+}  // namespace
+
+Bytes Seal::wrap(const Frame& frame) {
+  const bool clear = frame.kind == FrameKind::clear;
+  Bytes head(prefix_size + frame.header.size() + (clear ? 0 : tag_size), '\0');
+  head[0] = static_cast<char>(frame.kind);
+  store_low_first(&head[1], prefix_size - 1, frame.header.size());
+  if (clear) {
+    frame.header.copy(&head[prefix_size], frame.header.size());
+    return head;
+  }
+  const Binding binding(outgoing_.count++, frame.kind, frame.payload.size());
+  crypto_aead_chacha20poly1305_ietf_encrypt(reinterpret_cast<unsigned char*>(&head[prefix_size]), nullptr,
+                                            reinterpret_cast<const unsigned char*>(frame.header.data()),
+                                            frame.header.size(), binding.facts.data(), binding.facts.size(), nullptr,
+                                            binding.nonce.data(), outgoing_.key.data());
+  return head;
+}
+
+Frame Seal::unwrap(const Buffer& wire) {
+  Reader reader(wire.view());
+  const auto kind = static_cast<FrameKind>(reader.read_raw(1)[0]);
+  const std::size_t header_size = load_low_first(reader.read_raw(prefix_size - 1));
+  const bool clear = kind == FrameKind::clear;
+  const BytesView header = reader.read_raw(header_size + (clear ? 0 : tag_size));
+  Frame frame{kind, Bytes(header.substr(0, header_size)), wire.slice(prefix_size + header.size())};
+  if (clear) return frame;
+
+  const Binding binding(incoming_.count++, kind, frame.payload.size());
+  if (crypto_aead_chacha20poly1305_ietf_decrypt(reinterpret_cast<unsigned char*>(frame.header.data()), nullptr, nullptr,
+                                                reinterpret_cast<const unsigned char*>(header.data()), header.size(),
+                                                binding.facts.data(), binding.facts.size(), binding.nonce.data(),
+                                                incoming_.key.data()) != 0) {
+    throw Error("a message was damaged, forged or replayed on the network");
+  }
+  return frame;
+}
+
+}  // namespace muster::link
