@@ -2,13 +2,20 @@
 check_PROGRAMS += test/units
 TESTS += test/units
 test_units_LDADD = test/libsim.la $(MUSTER_LIBS) $(CMOCKA_LIBS)
-test_units_SOURCES = %D%/unit/main.cpp %D%/unit/check.hpp
+test_units_SOURCES = %D%/unit/main.cpp $(test_support)
 test_units_SOURCES += %D%/unit/codec_test.cpp
 
 # Virtual time and a virtual network.
-check_LTLIBRARIES = test/libsim.la
+noinst_LTLIBRARIES += test/libsim.la
 test_libsim_la_SOURCES = \
   %D%/sim/network.cpp %D%/sim/network.hpp \
   %D%/sim/seed.hpp \
   %D%/sim/socket.cpp %D%/sim/socket.hpp \
   %D%/sim/virtual_loop.cpp %D%/sim/virtual_loop.hpp
+
+test_support = %D%/unit/check.cpp %D%/unit/check.hpp %D%/unit/sandbox.cpp %D%/unit/sandbox.hpp
+
+# Runs a framework's contract suite on one component. It is installed, for `make check` in a plugin's project.
+component_PROGRAMS += test/muster-contract
+test_muster_contract_LDADD = test/libsim.la $(MUSTER_LIBS) $(CMOCKA_LIBS)
+test_muster_contract_SOURCES = %D%/contract/main.cpp %D%/contract/subject.hpp $(test_support)

@@ -1,0 +1,19 @@
+libframework_la_SOURCES += \
+  %D%/catalog.cpp %D%/catalog.hpp \
+  %D%/checking.cpp %D%/checking.hpp \
+  %D%/context.cpp %D%/context.hpp \
+  %D%/declarations.cpp %D%/declarations.hpp \
+  %D%/frameworks.cpp %D%/frameworks.hpp \
+  %D%/loader.cpp %D%/loader.hpp \
+  %D%/parameter_file.cpp %D%/parameter_file.hpp \
+  %D%/registry.cpp %D%/registry.hpp \
+  %D%/selector.cpp %D%/selector.hpp \
+  %D%/services.hpp \
+  %D%/settings.cpp %D%/settings.hpp \
+  %D%/values.cpp %D%/values.hpp
+
+nodist_libpreloaded_la_SOURCES = %D%/preloaded.cpp
+EXTRA_DIST += %D%/preloaded.cpp.in
+CLEANFILES += %D%/preloaded.cpp
+%D%/preloaded.cpp: %D%/preloaded.cpp.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed 's/[@]COMPONENTS@/$(patsubst %,DO(%),$(PRELOADED))/' $(srcdir)/%D%/preloaded.cpp.in >$@

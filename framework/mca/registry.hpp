@@ -2,25 +2,17 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <muster/component.hpp>
 #include <string>
 #include <vector>
 
 #include "framework/mca/catalog.hpp"
+#include "framework/mca/selector.hpp"
+#include "framework/mca/services.hpp"
 #include "framework/mca/settings.hpp"
 
 namespace muster::mca {
-
-/// All that components and the runtime get from outside. The simulator supplies its own.
-struct Services {
-  Loop& loop;
-  Processes& processes;
-  /// Takes each finished line of the logs, without a newline.
-  std::function<void(const std::string& line)> print;
-  std::function<Bytes(std::size_t size)> random;
-  std::string host_name;
-  Environment environment;
-};
 
 template <class Framework>
 struct Named {
@@ -32,12 +24,13 @@ struct Named {
 class Registry {
  public:
   Registry(Services& services, Catalog& catalog, Settings settings);
+  ~Registry();
 
-  Services& services();
-  Catalog& catalog();
-  const Settings& settings() const;
+  Services& services() { return services_; }
+  Catalog& catalog() { return catalog_; }
+  const Settings& settings() const { return settings_; }
   /// Values by full name, for the declarations of the runtime itself.
-  const Parameters& parameters() const;
+  const Parameters& parameters() const { return parameters_; }
   /// The log that FRAMEWORK_base_verbose governs; "runtime" has one too.
   Log& log(const std::string& framework);
   /// Loads muster_support_NAME.so from the installed components' folder, as Context::load_support does.
@@ -49,15 +42,52 @@ class Registry {
 
   /// The included components that are available, in falling priority. Throws with all the reasons if there is none.
   template <class Framework>
-  const std::vector<Named<Framework>>& all();
+  const std::vector<Named<Framework>>& all() {
+    Slot& slot = slot_of(Framework::framework);
+    if (!slot.all) {
+      auto named = std::make_shared<std::vector<Named<Framework>>>();
+      for (const auto choice : slot.selector.all()) named->push_back(typed<Framework>(choice));
+      slot.all = std::move(named);
+    }
+    return *static_cast<const std::vector<Named<Framework>>*>(slot.all.get());
+  }
 
   /// The first included component that is available and that `ask` does not refuse; later ones are not opened.
   /// Throws with all the reasons if there is none.
   template <class Framework>
-  Named<Framework> select(const std::function<Refusal(Named<Framework>)>& ask = {});
+  Named<Framework> select(const std::function<Refusal(Named<Framework>)>& ask = {}) {
+    return typed<Framework>(
+        slot_of(Framework::framework).selector.select([&ask](const std::string& name, Component& component) {
+          return ask ? ask(typed<Framework>({name, component})) : std::nullopt;
+        }));
+  }
 
   /// The names of a framework's components that load on this host, whether included or not.
   std::vector<std::string> loadable(const std::string& framework);
+  /// How each of a framework's components stands, in falling priority.
+  std::vector<Standing> survey(const std::string& framework);
+
+ private:
+  struct Slot {
+    Slot(Registry& registry, std::string framework);
+
+    Selector selector;
+    /// What all() returns, once it has been asked.
+    std::shared_ptr<const void> all;
+  };
+
+  template <class Framework>
+  static Named<Framework> typed(Selector::Choice choice) {
+    return {choice.name, static_cast<Framework*>(&choice.component)};
+  }
+
+  Slot& slot_of(std::string_view framework);
+
+  Services& services_;
+  Catalog& catalog_;
+  Settings settings_;
+  ScopedParameters parameters_;
+  std::vector<std::unique_ptr<Slot>> slots_;
 };
 
 }  // namespace muster::mca

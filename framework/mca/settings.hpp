@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <muster/environment.hpp>
+#include <muster/parameter.hpp>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,15 @@ struct Setting {
   Source source = Source::command_line;
   /// "FILE:LINE", or the variable's name.
   std::string place;
+
+  /// Whether it is a variable of Open MPI's launcher, which counts only where Muster knows the name.
+  bool is_borrowed() const { return source == Source::environment && place.starts_with("OMPI_MCA_"); }
+  /// For messages: "--mca NAME", the variable, or "FILE:LINE: NAME".
+  std::string where() const;
+  /// "command line", "environment (VARIABLE)", "user file (FILE:LINE)" and so on.
+  std::string origin() const;
+  /// Whether it is for that parameter, by its full name or a synonym.
+  bool names(std::string_view prefix, const Parameter& parameter) const;
 };
 
 /// What a command line says about parameters.
@@ -34,11 +44,28 @@ class Settings {
   /// A daemon's: what the user set, under this host's own override file and above its system file.
   static Settings received(const std::vector<Setting>& travelling, const Installation& installation);
 
+  /// Within one source, the later setting wins.
   void add(Setting setting);
+  /// The setting in force for the parameter whose full name starts with `prefix`, or null.
+  const Setting* find(std::string_view prefix, const Parameter& parameter) const;
+  const std::vector<Setting>& all() const { return settings_; }
+  /// What was amiss while reading, for Registry::check to report.
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
   /// What the user set for Muster itself, to be sent to the daemons.
   std::vector<Setting> travelling() const;
   /// Variables for the ranks: OMPI_MCA_NAME for the names that are not Muster's, and the files' -x lines.
   Environment for_ranks() const;
+
+ private:
+  void read(const std::string& path, Source source, const Environment& environment);
+  void read_if_present(const std::string& path, Source source, const Environment& environment);
+  void read_variables(const Environment& environment);
+  void export_variable(const std::string& request, const std::string& place, const Environment& environment);
+
+  std::vector<Setting> settings_;  // weakest first
+  Environment exports_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace muster::mca

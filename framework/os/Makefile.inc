@@ -1,3 +1,18 @@
 libframework_la_SOURCES += %D%/event_loop.cpp %D%/event_loop.hpp
 libframework_la_SOURCES += %D%/stream_connection.cpp %D%/stream_connection.hpp
 libframework_la_SOURCES += %D%/children.cpp %D%/children.hpp %D%/lineage.cpp %D%/lineage.hpp %D%/spawn.cpp %D%/spawn.hpp
+libframework_la_SOURCES += %D%/text_file.cpp %D%/text_file.hpp %D%/words.cpp %D%/words.hpp
+libframework_la_SOURCES += %D%/installation.cpp %D%/installation.hpp %D%/layout.hpp
+
+# The way from folder $1 to folder $2: relative if both are under the prefix, so that the tree can move.
+way_to = $(shell realpath -ms --relative-to='$1' --relative-base='$(prefix)' '$2')
+ways_from = {"$(call way_to,$1,$(bindir))", "$(call way_to,$1,$(componentdir))", \
+  "$(call way_to,$1,$(sysconfdir))", "$(call way_to,$1,$(pkgdatadir))"}
+
+nodist_libframework_la_SOURCES = %D%/layout.cpp
+CLEANFILES += %D%/layout.cpp
+%D%/layout.cpp: Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && printf '%s\n' '#include "framework/os/layout.hpp"' 'namespace muster::layout {' \
+	  'const Folders from_programs$(call ways_from,$(bindir));' \
+	  'const Folders from_libraries$(call ways_from,$(libdir));' \
+	  'const char* const release = "$(PACKAGE_VERSION)";' '}' >$@

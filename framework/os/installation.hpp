@@ -18,6 +18,9 @@ struct Installation {
   static Installation of_this_library();
 };
 
+/// All before the last slash: empty for a file in the root, "." where there is no slash.
+std::string folder_of(const std::string& path);
+
 /// The release, such as "0.1.0".
 const char* version();
 

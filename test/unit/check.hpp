@@ -8,8 +8,11 @@
 
 namespace muster::test {
 
-/// Adds a test to those that main() hands to CMocka.
+/// Adds a test to those that run_matching() hands to CMocka.
 bool enlist(const char* name, void (*body)()) noexcept;
+
+/// Runs the tests whose names match, such as "codec_*", and returns the exit status.
+int run_matching(const char* pattern);
 
 /// Not an Error, so that the code under test cannot catch it by mistake.
 struct Failure {

@@ -1,0 +1,70 @@
+// What a component is handed: its parameters, its framework's log, and the services.
+#pragma once
+
+#include <muster/component.hpp>
+#include <string>
+
+#include "framework/mca/catalog.hpp"
+#include "framework/mca/services.hpp"
+#include "framework/mca/settings.hpp"
+
+namespace muster::mca {
+
+/// The values of the parameters whose full names start with one prefix. A bad one throws a usage error at its place.
+class ScopedParameters final : public Parameters {
+ public:
+  ScopedParameters(const Settings& settings, const Environment& environment, std::string_view prefix)
+      : settings_(settings), environment_(environment), prefix_(prefix) {}
+
+  std::int64_t integer(const Parameter& parameter) const override;
+  Duration duration(const Parameter& parameter) const override;
+  bool boolean(const Parameter& parameter) const override;
+  std::string string(const Parameter& parameter) const override;
+  std::vector<std::string> list(const Parameter& parameter) const override;
+  bool is_set(const Parameter& parameter) const override;
+
+ private:
+  template <class Parse>
+  auto value(const Parameter& parameter, Parse parse) const;
+
+  const Settings& settings_;
+  const Environment& environment_;
+  std::string_view prefix_;
+};
+
+class FrameworkLog final : public Log {
+ public:
+  FrameworkLog(Services& services, const Settings& settings, std::string framework);
+
+  bool shows(int level) const override { return level <= verbosity_; }
+  void write(int level, std::string_view line) override;
+
+ private:
+  Services& services_;
+  std::string framework_;
+  std::int64_t verbosity_;
+};
+
+class ComponentContext final : public Context {
+ public:
+  ComponentContext(Services& services, const Settings& settings, Log& log, const Module& module)
+      : services_(services), log_(log), module_(module), parameters_(settings, services.environment, module.prefix()) {}
+
+  Loop& loop() override { return services_.loop; }
+  Log& log() override { return log_; }
+  const Parameters& parameters() const override { return parameters_; }
+  Processes& processes() override { return services_.processes; }
+  const std::string& host_name() const override { return services_.host_name; }
+  const Environment& environment() const override { return services_.environment; }
+  std::unique_ptr<Connection> connection_over(Descriptor in, Descriptor out) override;
+  std::string support_file(const std::string& name) const override { return concat(module_.folder(), '/', name); }
+  void* load_support(const std::string& name) override { return load_support_file(module_.folder(), name); }
+
+ private:
+  Services& services_;
+  Log& log_;
+  const Module& module_;
+  ScopedParameters parameters_;
+};
+
+}  // namespace muster::mca

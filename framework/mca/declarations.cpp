@@ -1,0 +1,40 @@
+#include "framework/mca/declarations.hpp"
+
+#include "framework/mca/frameworks.hpp"
+#include "framework/os/words.hpp"
+
+namespace muster::mca {
+
+namespace {
+
+Declaration declare(std::string prefix, const Parameter& parameter) {
+  return {std::move(prefix), parameter, parameter.default_value};
+}
+
+}  // namespace
+
+std::vector<std::string> Declaration::spellings() const {
+  auto names = split(parameter.synonyms, ',');
+  names.insert(names.begin(), name());
+  return names;
+}
+
+std::vector<Declaration> base_declarations(std::span<const Parameter> runtime_parameters) {
+  std::vector<Declaration> declarations{declare("", component_path), declare("runtime", verbose_parameter)};
+  for (const auto& framework : frameworks()) {
+    declarations.push_back(declare(framework.name, selection_parameter));
+    declarations.push_back(declare(framework.name, verbose_parameter));
+  }
+  for (const auto& parameter : runtime_parameters) declarations.push_back(declare("", parameter));
+  return declarations;
+}
+
+std::vector<Declaration> declarations_of(Module& module) {
+  const auto* descriptor = module.load();
+  if (descriptor == nullptr) return {};
+  std::vector<Declaration> declarations{{module.prefix(), priority_parameter, concat(descriptor->info.priority)}};
+  for (const auto& parameter : descriptor->info.parameters) declarations.push_back(declare(module.prefix(), parameter));
+  return declarations;
+}
+
+}  // namespace muster::mca

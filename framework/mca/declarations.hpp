@@ -1,0 +1,31 @@
+// Every parameter under its full name: the runtime's, those that the MCA gives each framework, and the components'.
+#pragma once
+
+#include <muster/parameter.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "framework/mca/catalog.hpp"
+
+namespace muster::mca {
+
+struct Declaration {
+  /// What stands before the parameter's own name.
+  std::string prefix;
+  Parameter parameter;
+  /// In place of the parameter's own, which cannot hold a component's priority.
+  std::string default_value;
+
+  std::string name() const { return prefix + parameter.name; }
+  /// The name and the synonyms that are not deprecated.
+  std::vector<std::string> spellings() const;
+};
+
+/// Those that belong to no component.
+std::vector<Declaration> base_declarations(std::span<const Parameter> runtime_parameters);
+
+/// Loads the component; there are none if that fails.
+std::vector<Declaration> declarations_of(Module& module);
+
+}  // namespace muster::mca

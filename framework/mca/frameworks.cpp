@@ -1,0 +1,72 @@
+#include "framework/mca/frameworks.hpp"
+
+#include <algorithm>
+#include <array>
+#include <muster/grpcomm.hpp>
+#include <muster/odls.hpp>
+#include <muster/plm.hpp>
+#include <muster/pmi.hpp>
+#include <muster/ras.hpp>
+#include <muster/transport.hpp>
+
+namespace muster::mca {
+
+namespace {
+
+template <class Framework>
+constexpr FrameworkInfo framework_row(const char* job, const char* choice, bool takes_first) {
+  return {Framework::framework, Framework::framework_version, job, choice, takes_first};
+}
+
+constexpr std::array framework_table{
+    framework_row<Ras>("finds the hosts and their slots", "the first that finds an allocation", true),
+    framework_row<Plm>("starts the daemons", "once", true),
+    FrameworkInfo{"rmaps", 1, "places the ranks", "for each job", false},
+    framework_row<Odls>("starts, signals and reaps a host's ranks", "once on each host", true),
+    framework_row<Pmi>("serves the ranks' wire-up", "all at once", false),
+    framework_row<Transport>("carries messages to one peer", "for each link", false),
+    framework_row<Grpcomm>("runs collectives over a group", "for each operation", false),
+};
+
+constexpr auto other_own_prefixes = std::to_array<std::string_view>({"mca", "runtime", "muster"});
+
+constexpr auto open_mpi_prefixes = std::to_array<std::string_view>(
+    {"accelerator", "allocator", "atomic", "backtrace", "bml",     "btl",    "coll",   "common",     "compress",
+     "crs",         "dl",        "dpm",    "errmgr",    "ess",     "event",  "fbtl",   "fcoll",      "filem",
+     "fs",          "gds",       "hook",   "hwloc",     "if",      "io",     "iof",    "memchecker", "memcpy",
+     "memheap",     "memory",    "mpi",    "mpool",     "mtl",     "ompi",   "oob",    "op",         "opal",
+     "orte",        "osc",       "oshmem", "part",      "patcher", "pmix",   "pml",    "prte",       "psec",
+     "pstat",       "ptl",       "rcache", "reachable", "regx",    "rml",    "routed", "rtc",        "schizo",
+     "scoll",       "sharedfp",  "shmem",  "smsc",      "spml",    "sshmem", "state",  "threads",    "timer",
+     "topo",        "vprotocol"});
+
+}  // namespace
+
+std::span<const FrameworkInfo> frameworks() { return framework_table; }
+
+std::vector<std::string> framework_names() {
+  std::vector<std::string> names;
+  for (const auto& framework : frameworks()) names.emplace_back(framework.name);
+  return names;
+}
+
+const FrameworkInfo* find_framework(std::string_view name) {
+  const auto* found = std::ranges::find_if(framework_table, [name](const auto& row) { return row.name == name; });
+  return found == framework_table.end() ? nullptr : found;
+}
+
+std::string_view prefix_of(std::string_view name) { return name.substr(0, name.find('_')); }
+
+std::vector<std::string> own_prefixes() {
+  auto prefixes = framework_names();
+  prefixes.insert(prefixes.end(), other_own_prefixes.begin(), other_own_prefixes.end());
+  return prefixes;
+}
+
+bool has_own_prefix(std::string_view name) {
+  return find_framework(prefix_of(name)) != nullptr || std::ranges::count(other_own_prefixes, prefix_of(name)) > 0;
+}
+
+bool has_open_mpi_prefix(std::string_view name) { return std::ranges::count(open_mpi_prefixes, prefix_of(name)) > 0; }
+
+}  // namespace muster::mca

@@ -1,0 +1,96 @@
+#include "framework/mca/loader.hpp"
+
+#include <dlfcn.h>
+#include <ltdl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+
+namespace muster::mca::loader {
+
+namespace {
+
+lt_dlhandle open_module(const std::string& name, int (*advise)(lt_dladvise*)) {
+  lt_dladvise advice = nullptr;
+  if (lt_dlinit() != 0 || lt_dladvise_init(&advice) != 0) throw Error(concat("cannot start libltdl: ", lt_dlerror()));
+  advise(&advice);
+  lt_dladvise_resident(&advice);
+  lt_dlhandle module = lt_dlopenadvise(name.c_str(), advice);
+  lt_dladvise_destroy(&advice);
+  return module;
+}
+
+/// libltdl binds lazily, and calls every failure "file not found". The system's linker knows better on both counts.
+void link_now(const std::string& path) {
+  if (dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr) return;
+  std::string_view cause = dlerror();  // NOLINT(concurrency-mt-unsafe): the C library keeps it per thread
+  if (cause.starts_with(path + ": ")) cause.remove_prefix(path.size() + 2);
+  throw Error(std::string(cause));
+}
+
+std::string failure_of_linking(const std::string& path) {
+  try {
+    link_now(path);
+    return {};
+  } catch (const std::exception& error) {
+    return dynamic_cast<const Error*>(&error) != nullptr ? error.what() : concat("it threw: ", error.what());
+  } catch (...) {
+    return "it threw an exception";
+  }
+}
+
+/// Writes the cause of failure, if any, and then a newline. A crash writes nothing.
+[[noreturn]] void report_on_linking(const std::string& path, int report) {
+  prctl(PR_SET_DUMPABLE, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const int nowhere = ::open("/dev/null", O_WRONLY | O_CLOEXEC);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(nowhere, stream);
+  const auto verdict = failure_of_linking(path).substr(0, 2000) + '\n';
+  ::_exit(::write(report, verdict.data(), verdict.size()) > 0 ? 0 : 1);
+}
+
+}  // namespace
+
+std::vector<const ComponentDescriptor*> preloaded() {
+  std::vector<const ComponentDescriptor*> descriptors;
+  lt_dlhandle module = open_module("muster_preloaded", lt_dladvise_preload);
+  if (module == nullptr) return descriptors;
+  for (const auto* symbol = static_cast<const lt_dlsymlist*>(lt_dlsym(module, "index")); symbol->name != nullptr;
+       ++symbol)
+    descriptors.push_back(static_cast<const ComponentDescriptor*>(symbol->address));
+  return descriptors;
+}
+
+void* load(const std::string& path, const std::string& symbol) {
+  lt_dlhandle module = open_module(path, lt_dladvise_local);
+  if (module == nullptr) {
+    link_now(path);
+    throw Error("libltdl cannot open it");
+  }
+  void* address = lt_dlsym(module, symbol.c_str());
+  if (address == nullptr) throw Error(concat("it lacks the symbol ", symbol));
+  return address;
+}
+
+void* load_completely(const std::string& path, const std::string& symbol) {
+  link_now(path);
+  return load(path, symbol);
+}
+
+void rehearse(const std::string& path) {
+  Pipe report = Pipe::open();
+  const pid_t child = ::fork();
+  if (child < 0) throw os_error("cannot fork");
+  if (child == 0) report_on_linking(path, report.write.get());
+  report.write = {};
+
+  std::array<char, 2048> verdict{};
+  const auto length = TEMP_FAILURE_RETRY(::read(report.read.get(), verdict.data(), verdict.size()));
+  TEMP_FAILURE_RETRY(::waitpid(child, nullptr, 0));
+  if (length <= 0) throw Error("it crashes while it is loaded: the file is cut short, or an initializer fails");
+  if (length > 1) throw Error(std::string(verdict.data(), static_cast<std::size_t>(length) - 1));
+}
+
+}  // namespace muster::mca::loader

@@ -1,0 +1,54 @@
+#include "framework/mca/registry.hpp"
+
+#include "framework/mca/checking.hpp"
+
+namespace muster::mca {
+
+Registry::Slot::Slot(Registry& registry, std::string framework)
+    : selector(registry.services_, registry.catalog_, registry.settings_, std::move(framework)) {}
+
+Registry::Registry(Services& services, Catalog& catalog, Settings settings)
+    : services_(services),
+      catalog_(catalog),
+      settings_(std::move(settings)),
+      parameters_(settings_, services.environment, "") {}
+
+Registry::~Registry() {
+  while (!slots_.empty()) slots_.pop_back();
+}
+
+Log& Registry::log(const std::string& framework) { return slot_of(framework).selector.log(); }
+
+void* Registry::load_support(const std::string& name) {
+  return load_support_file(catalog_.installation().components, name);
+}
+
+void Registry::check(std::span<const Parameter> runtime_parameters) {
+  // Its own log, since the verbosity of the others is among what is yet to be checked.
+  FrameworkLog warnings(services_, Settings(), "mca");
+  check_settings(settings_, catalog_, runtime_parameters, warnings, services_.host_name);
+}
+
+std::vector<std::string> Registry::loadable(const std::string& framework) {
+  const Selection selection = selection_of(settings_, framework);
+  std::vector<std::string> names;
+  for (auto* module : catalog_.of(framework)) {
+    if (module->load() != nullptr) {
+      names.push_back(module->name());
+    } else if (selection.excludes && selection.includes(module->name())) {
+      module->warn_once(log(framework), module->failure());
+    }
+  }
+  return names;
+}
+
+std::vector<Standing> Registry::survey(const std::string& framework) { return slot_of(framework).selector.survey(); }
+
+Registry::Slot& Registry::slot_of(std::string_view framework) {
+  for (auto& slot : slots_) {
+    if (slot->selector.framework() == framework) return *slot;
+  }
+  return *slots_.emplace_back(std::make_unique<Slot>(*this, std::string(framework)));
+}
+
+}  // namespace muster::mca

@@ -1,0 +1,189 @@
+#include "framework/mca/selector.hpp"
+
+#include <algorithm>
+
+#include "framework/mca/frameworks.hpp"
+#include "framework/os/words.hpp"
+
+namespace muster::mca {
+
+namespace {
+
+using StandingState = Standing::State;
+
+Error broken_but_named(const Module& module, std::string_view cause, const std::string& host_name) {
+  return usage_error(concat("on ", host_name, ", ", module.unusable(cause)),
+                     concat("mend it, or take it out of the parameter ", module.framework()));
+}
+
+Error missing_component(Catalog& catalog, const std::string& framework, const std::string& name,
+                        const std::string& host_name) {
+  std::vector<std::string> present;
+  for (const auto* module : catalog.of(framework)) present.push_back(module->name());
+  return usage_error(
+      concat(host_name, " has no ", framework, " component ", in_quotes(name),
+             present.empty() ? "" : concat(", only ", join(present, ", "))),
+      did_you_mean(name, present, concat("install it there, or add its folder to ", component_path.name)));
+}
+
+std::string reason_line(const std::string& name, std::string_view reason) { return concat(name, ": ", reason); }
+
+}  // namespace
+
+Selection selection_of(const Settings& settings, const std::string& framework) {
+  const Setting* setting = settings.find(framework, selection_parameter);
+  if (setting == nullptr) return {};
+  try {
+    return Selection::parse(setting->value);
+  } catch (const Error& error) {
+    throw error.at(setting->where());
+  }
+}
+
+void require_included(Catalog& catalog, const Settings& settings, const std::string& framework,
+                      const std::string& host_name) {
+  const Selection selection = selection_of(settings, framework);
+  if (selection.excludes) return;
+  const auto where = settings.find(framework, selection_parameter)->where();
+  for (const auto& name : selection.names) {
+    Module* module = catalog.find(framework, name);
+    if (module == nullptr) throw missing_component(catalog, framework, name, host_name).at(where);
+    if (module->load() == nullptr) throw broken_but_named(*module, module->failure(), host_name).at(where);
+  }
+}
+
+Selector::Selector(Services& services, Catalog& catalog, const Settings& settings, std::string framework)
+    : services_(services),
+      catalog_(catalog),
+      settings_(settings),
+      framework_(std::move(framework)),
+      log_(services, settings, framework_) {}
+
+Selector::Choice Selector::select(const Ask& ask) {
+  rank();
+  std::vector<std::string> reasons;
+  for (auto& candidate : candidates_) {
+    if (!serves(candidate)) continue;
+    const std::string& name = candidate.module->name();
+    const Refusal refusal = ask(name, *candidate.component);
+    if (!refusal) {
+      log_.at(verbosity::choice, "chose ", name, " (priority ", candidate.priority, ')');
+      return {name, *candidate.component};
+    }
+    log_.at(verbosity::choice, name, " declined: ", *refusal);
+    reasons.push_back(reason_line(name, *refusal));
+  }
+  throw none_serves(std::move(reasons));
+}
+
+std::vector<Selector::Choice> Selector::all() {
+  rank();
+  std::vector<Choice> choices;
+  for (auto& candidate : candidates_) {
+    if (serves(candidate)) choices.push_back({candidate.module->name(), *candidate.component});
+  }
+  if (choices.empty()) throw none_serves({});
+  return choices;
+}
+
+std::vector<Standing> Selector::survey() {
+  selection_ = selection_of(settings_, framework_);
+  std::vector<Standing> standings;
+  for (auto* module : catalog_.of(framework_)) {
+    module->load();
+    Candidate candidate{first_standing(*module)};
+    open(candidate);
+    standings.push_back(static_cast<const Standing&>(candidate));
+  }
+  std::ranges::stable_sort(standings, std::greater(), &Standing::priority);
+  return standings;
+}
+
+/// Loads the included components for their priorities, but opens none.
+void Selector::rank() {
+  if (!candidates_.empty()) return;
+  selection_ = selection_of(settings_, framework_);
+  require_included(catalog_, settings_, framework_, services_.host_name);
+  std::vector<Standing> standings;
+  for (auto* module : catalog_.of(framework_)) standings.push_back(first_standing(*module));
+  std::ranges::stable_sort(standings, std::greater(), &Standing::priority);
+  candidates_.reserve(standings.size());
+  for (auto& standing : standings) {
+    if (standing.state == StandingState::failed) meet_failure(standing);
+    candidates_.push_back({std::move(standing)});
+  }
+}
+
+Standing Selector::first_standing(Module& module) const {
+  Standing standing{&module};
+  if (!selection_.includes(module.name())) {
+    const Setting& setting = *settings_.find(framework_, selection_parameter);
+    standing.state = StandingState::excluded;
+    standing.reason = concat(framework_, " is ", in_quotes(setting.value), ", from the ", setting.origin());
+  } else if (module.load() == nullptr) {
+    standing.state = StandingState::failed;
+    standing.reason = module.failure();
+  }
+  if (module.is_loaded()) {
+    const ScopedParameters parameters(settings_, services_.environment, module.prefix());
+    standing.priority = parameters.is_set(priority_parameter) ? static_cast<int>(parameters.integer(priority_parameter))
+                                                              : module.load()->info.priority;
+  }
+  return standing;
+}
+
+/// A usage error is the user's to mend, so it passes. Anything else means that the component is broken.
+void Selector::open(Candidate& candidate) {
+  if (candidate.state != StandingState::available || candidate.component) return;
+  const auto give_up = [&candidate](StandingState state, std::string reason) {
+    candidate.component.reset();
+    candidate.state = state;
+    candidate.reason = std::move(reason);
+  };
+  candidate.context = std::make_unique<ComponentContext>(services_, settings_, log_, *candidate.module);
+  try {
+    candidate.component.reset(candidate.module->load()->open(*candidate.context));
+    if (!candidate.component) return give_up(StandingState::failed, "opening it gave nothing");
+    if (auto refusal = candidate.component->unavailable()) give_up(StandingState::declined, std::move(*refusal));
+  } catch (const std::exception& thrown) {
+    const auto* error = dynamic_cast<const Error*>(&thrown);
+    if (error != nullptr && error->status() == status::usage) {
+      candidate.component.reset();
+      throw;
+    }
+    give_up(StandingState::failed, concat("it threw while opening: ", thrown.what()));
+  } catch (...) {
+    give_up(StandingState::failed, "it threw while opening");
+  }
+}
+
+bool Selector::serves(Candidate& candidate) {
+  const bool is_new = candidate.state == StandingState::available && !candidate.component;
+  open(candidate);
+  if (is_new && candidate.state == StandingState::declined)
+    log_.at(verbosity::choice, candidate.module->name(), " declined: ", candidate.reason);
+  if (candidate.state == StandingState::failed) meet_failure(candidate);
+  return candidate.state == StandingState::available;
+}
+
+void Selector::meet_failure(const Standing& standing) {
+  if (!selection_.excludes) throw broken_but_named(*standing.module, standing.reason, services_.host_name);
+  standing.module->warn_once(log_, standing.reason);
+}
+
+Error Selector::none_serves(std::vector<std::string> reasons) const {
+  for (const auto& candidate : candidates_) {
+    const std::string& name = candidate.module->name();
+    if (candidate.state == StandingState::excluded) {
+      reasons.push_back(reason_line(name, "excluded"));
+    } else if (candidate.state != StandingState::available) {
+      reasons.push_back(reason_line(name, candidate.reason));
+    }
+  }
+  if (reasons.empty()) reasons.emplace_back("none is installed");
+  const auto cause = concat("no ", framework_, " component can serve (", join(reasons, "; "), ')');
+  if (selection_.names.empty()) return Error(cause, concat("see `muster info --param ", framework_, " all`"));
+  return usage_error(cause, concat("let the parameter ", framework_, " include one that can"));
+}
+
+}  // namespace muster::mca

@@ -1,0 +1,72 @@
+// One framework's components under one set of parameters: include, exclude, priority, and declining with a reason.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "framework/mca/context.hpp"
+#include "framework/mca/values.hpp"
+
+namespace muster::mca {
+
+/// How a component stands with the selector, and why.
+struct Standing {
+  enum class State : std::uint8_t { available, excluded, declined, failed };
+
+  Module* module;
+  int priority = 0;
+  State state = State::available;
+  std::string reason;
+};
+
+/// The framework's own parameter. Throws a usage error at its place if it is malformed.
+Selection selection_of(const Settings& settings, const std::string& framework);
+
+/// Throws a usage error unless every component that is included by name exists on this host and loads.
+void require_included(Catalog& catalog, const Settings& settings, const std::string& framework,
+                      const std::string& host_name);
+
+class Selector {
+ public:
+  using Ask = std::function<Refusal(const std::string& name, Component& component)>;
+  struct Choice {
+    const std::string& name;
+    Component& component;
+  };
+
+  Selector(Services& services, Catalog& catalog, const Settings& settings, std::string framework);
+
+  const std::string& framework() const { return framework_; }
+  Log& log() { return log_; }
+
+  /// As Registry::select and Registry::all.
+  Choice select(const Ask& ask);
+  std::vector<Choice> all();
+  /// Opens every included component, and neither warns nor fails for one that is broken. In falling priority.
+  std::vector<Standing> survey();
+
+ private:
+  struct Candidate : Standing {
+    std::unique_ptr<ComponentContext> context;
+    std::unique_ptr<Component> component;  // goes before its context
+  };
+
+  void rank();
+  Standing first_standing(Module& module) const;
+  void open(Candidate& candidate);
+  bool serves(Candidate& candidate);
+  void meet_failure(const Standing& standing);
+  Error none_serves(std::vector<std::string> reasons) const;
+
+  Services& services_;
+  Catalog& catalog_;
+  const Settings& settings_;
+  std::string framework_;
+  FrameworkLog log_;
+  Selection selection_;
+  std::vector<Candidate> candidates_;
+};
+
+}  // namespace muster::mca

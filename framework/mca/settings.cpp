@@ -1,0 +1,188 @@
+#include "framework/mca/settings.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <muster/error.hpp>
+
+#include "framework/mca/frameworks.hpp"
+#include "framework/mca/parameter_file.hpp"
+#include "framework/mca/values.hpp"
+#include "framework/os/words.hpp"
+
+namespace muster::mca {
+
+namespace {
+
+constexpr std::string_view own_variable_prefix = "MUSTER_MCA_";
+constexpr std::string_view mpi_variable_prefix = "OMPI_MCA_";
+
+std::string system_file(const Installation& installation) {
+  return installation.configuration + "/muster-mca-params.conf";
+}
+
+std::string override_file(const Installation& installation) {
+  return installation.configuration + "/muster-mca-params-override.conf";
+}
+
+/// A bare OMPI_MCA_plm names Open MPI's components, not Muster's, so it is not among these.
+bool is_for_open_mpi_launcher(std::string_view name) {
+  constexpr auto prefixes = std::to_array<std::string_view>({"plm_", "ras_", "rmaps_", "orte_", "routed_", "hwloc_"});
+  return std::ranges::any_of(prefixes, [name](auto prefix) { return name.starts_with(prefix); });
+}
+
+bool lists_name(std::string_view list, std::string_view name) {
+  return list.find(name) != std::string_view::npos && std::ranges::count(split(list, ','), name) > 0;
+}
+
+std::vector<std::string> tune_files_of(const Request& request) {
+  std::vector<std::string> paths;
+  for (const auto& given : request.tune_files) {
+    const bool is_list = given.find(',') != std::string::npos && ::access(given.c_str(), F_OK) != 0;
+    const auto listed = is_list ? split(given, ',') : std::vector{given};
+    paths.insert(paths.end(), listed.begin(), listed.end());
+  }
+  return paths;
+}
+
+/// Daemons have another working directory, so they need the folders in full.
+std::string absolute_folders(std::string_view path, const Environment& environment) {
+  std::vector<std::string> folders;
+  for (const auto& given : split(path, ':')) {
+    if (given.empty()) continue;
+    auto folder = expand_home(given, environment);
+    std::array<char, PATH_MAX> here{};
+    if (!folder.starts_with('/') && ::getcwd(here.data(), here.size()) != nullptr)
+      folder = folder == "." ? here.data() : concat(here.data(), '/', folder);
+    folders.push_back(std::move(folder));
+  }
+  return join(folders, ":");
+}
+
+}  // namespace
+
+std::string Setting::where() const {
+  if (place.empty()) return concat("--mca ", name);
+  return source == Source::environment ? place : concat(place, ": ", name);
+}
+
+std::string Setting::origin() const {
+  constexpr std::array sources{"system file", "user file", "tune file", "environment", "command line", "override file"};
+  const char* kind = sources.at(static_cast<std::size_t>(source));
+  return place.empty() ? kind : concat(kind, " (", place, ')');
+}
+
+bool Setting::names(std::string_view prefix, const Parameter& parameter) const {
+  return (name.starts_with(prefix) && std::string_view(name).substr(prefix.size()) == parameter.name) ||
+         lists_name(parameter.synonyms, name) || lists_name(parameter.deprecated_synonyms, name);
+}
+
+Settings Settings::gather(const Request& request, const Environment& environment, const Installation& installation) {
+  Settings settings;
+  settings.read_if_present(system_file(installation), Source::system_file, environment);
+  if (const auto home = environment.get("HOME"))
+    settings.read_if_present(*home + "/.muster/mca-params.conf", Source::user_file, environment);
+  const auto tune_files = tune_files_of(request);
+  // The first of several wins, as in Open MPI's lists of files.
+  for (auto path = tune_files.rbegin(); path != tune_files.rend(); ++path)
+    settings.read(*path, Source::tune_file, environment);
+  settings.read_variables(environment);
+  for (const auto& option : request.options) {
+    require_parameter_name(option.name);
+    settings.add(option);
+  }
+  settings.read_if_present(override_file(installation), Source::override_file, environment);
+
+  for (auto& setting : settings.settings_) {
+    if (setting.name == component_path.name) setting.value = absolute_folders(setting.value, environment);
+  }
+  return settings;
+}
+
+Settings Settings::received(const std::vector<Setting>& travelling, const Installation& installation) {
+  Settings settings;
+  settings.read_if_present(system_file(installation), Source::system_file, {});
+  for (const auto& setting : travelling) settings.add(setting);
+  settings.read_if_present(override_file(installation), Source::override_file, {});
+  return settings;
+}
+
+void Settings::add(Setting setting) {
+  const auto after_its_source = std::ranges::upper_bound(settings_, setting.source, {}, &Setting::source);
+  settings_.insert(after_its_source, std::move(setting));
+}
+
+const Setting* Settings::find(std::string_view prefix, const Parameter& parameter) const {
+  const auto found = std::find_if(settings_.rbegin(), settings_.rend(),
+                                  [&](const Setting& setting) { return setting.names(prefix, parameter); });
+  return found == settings_.rend() ? nullptr : &*found;
+}
+
+std::vector<Setting> Settings::travelling() const {
+  std::vector<Setting> chosen;
+  for (const auto& setting : settings_) {
+    const bool is_users = setting.source != Source::system_file && setting.source != Source::override_file;
+    // Any other name may be the synonym of a parameter that only a daemon's component declares.
+    const bool is_mpis = has_open_mpi_prefix(setting.name) && !is_for_open_mpi_launcher(setting.name);
+    if (is_users && !is_mpis) chosen.push_back(setting);
+  }
+  return chosen;
+}
+
+Environment Settings::for_ranks() const {
+  Environment variables = exports_;
+  for (const auto& setting : settings_) {
+    if (!has_own_prefix(setting.name) && !setting.is_borrowed())
+      variables.set(concat(mpi_variable_prefix, setting.name), setting.value);
+  }
+  return variables;
+}
+
+void Settings::read(const std::string& path, Source source, const Environment& environment) {
+  const char* kind = source == Source::tune_file ? "tune file" : "parameter file";
+  auto file = ParameterFile::parse(read_lines(path, kind, ParameterFile::size_limit), path);
+  for (auto& entry : file.parameters) {
+    // The ranks inherit the environment, which is the stronger source for MPI's parameters too.
+    const bool outranked = source < Source::environment && !has_own_prefix(entry.name) &&
+                           environment.get(concat(mpi_variable_prefix, entry.name));
+    if (!outranked) add({std::move(entry.name), std::move(entry.value), source, std::move(entry.place)});
+  }
+  for (const auto& entry : file.exports) export_variable(entry.name, entry.place, environment);
+}
+
+void Settings::read_if_present(const std::string& path, Source source, const Environment& environment) {
+  if (::access(path.c_str(), F_OK) == 0) read(path, source, environment);
+}
+
+void Settings::read_variables(const Environment& environment) {
+  for (const auto prefix : {mpi_variable_prefix, own_variable_prefix}) {
+    for (const std::string_view entry : environment.entries) {
+      if (!entry.starts_with(prefix)) continue;
+      const auto variable = Environment::name_of(entry);
+      const auto name = variable.substr(prefix.size());
+      if (variable == entry || name.empty()) continue;
+      if (prefix == own_variable_prefix || is_for_open_mpi_launcher(name))
+        add({std::string(name), std::string(entry.substr(variable.size() + 1)), Source::environment,
+             std::string(variable)});
+    }
+  }
+}
+
+void Settings::export_variable(const std::string& request, const std::string& place, const Environment& environment) {
+  if (request.find('=') != std::string::npos) {
+    exports_.overlay({{request}});
+  } else if (request.ends_with('*')) {
+    const auto prefix = std::string_view(request).substr(0, request.size() - 1);
+    for (const auto& entry : environment.entries) {
+      if (entry.starts_with(prefix)) exports_.overlay({{entry}});
+    }
+  } else if (const auto value = environment.get(request)) {
+    exports_.set(request, *value);
+  } else {
+    warnings_.push_back(concat(place, ": -x names ", in_quotes(request), ", which is not set"));
+  }
+}
+
+}  // namespace muster::mca

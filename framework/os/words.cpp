@@ -1,0 +1,125 @@
+#include "framework/os/words.hpp"
+
+#include <algorithm>
+#include <muster/error.hpp>
+#include <numeric>
+
+namespace muster {
+
+namespace {
+
+constexpr std::string_view blank_characters = " \t\r\n\f\v";
+
+/// Moves a quoted passage from the front of `rest` to `word`.
+void take_quoted(std::string_view& rest, std::string& word) {
+  const char quote = rest.front();
+  for (std::size_t at = 1; at < rest.size(); ++at) {
+    if (rest[at] == quote) return rest.remove_prefix(at + 1);
+    const bool escapes = quote == '"' && rest[at] == '\\' && at + 1 < rest.size() &&
+                         std::string_view("\"\\$`").find(rest[at + 1]) != std::string_view::npos;
+    word += rest[escapes ? ++at : at];
+  }
+  throw usage_error(concat("a quote (", quote, ") is not closed"), "close it on the same line");
+}
+
+std::string take_word(std::string_view& rest) {
+  std::string word;
+  while (!rest.empty() && blank_characters.find(rest.front()) == std::string_view::npos) {
+    if (rest.front() == '"' || rest.front() == '\'') {
+      take_quoted(rest, word);
+      continue;
+    }
+    if (rest.front() == '\\') rest.remove_prefix(1);
+    if (rest.empty()) throw usage_error("the line ends in a backslash", "lines cannot be continued; join them");
+    word += rest.front();
+    rest.remove_prefix(1);
+  }
+  return word;
+}
+
+/// Insertions, deletions, substitutions and swaps of neighbours.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  auto above = row;
+  auto two_above = row;
+  for (std::size_t i = 1; i <= from.size(); ++i) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= to.size(); ++j) {
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
+        row[j] = std::min(row[j], two_above[j - 2] + 1);
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(blank_characters), text.size()));
+  return text.substr(0, text.find_last_not_of(blank_characters) + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lowered(text);
+  for (char& letter : lowered) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lowered;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  if (trim(text).empty()) return parts;
+  for (std::size_t start = 0; start <= text.size();) {
+    const auto end = std::min(text.find(separator, start), text.size());
+    parts.emplace_back(trim(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return parts;
+}
+
+std::vector<std::string> split_words(std::string_view line) {
+  std::vector<std::string> words;
+  while (true) {
+    line.remove_prefix(std::min(line.find_first_not_of(blank_characters), line.size()));
+    if (line.empty() || line.front() == '#') return words;
+    words.push_back(take_word(line));
+  }
+}
+
+std::string in_quotes(std::string_view text) {
+  constexpr std::size_t longest = 200;
+  constexpr std::string_view hex = "0123456789abcdef";
+  std::string shown = "'";
+  for (const char character : text.substr(0, longest)) {
+    const auto code = static_cast<unsigned char>(character);
+    shown += code < 0x20 || code == 0x7f ? concat("\\x", hex[code >> 4], hex[code & 0xf]) : concat(character);
+  }
+  return shown + (text.size() > longest ? "...'" : "'");
+}
+
+std::optional<std::string> nearest_spelling(std::string_view word, const std::vector<std::string>& candidates) {
+  const std::string lowered = lower_case(word);
+  std::optional<std::string> nearest;
+  std::size_t too_far = std::clamp<std::size_t>(word.size() / 3, 1, 4) + 1;
+  for (const auto& candidate : candidates) {
+    if (word.size() >= candidate.size() + too_far) continue;
+    const auto distance = edit_distance(lowered, lower_case(candidate));
+    if (distance < too_far) {
+      too_far = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest;
+}
+
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates, std::string otherwise) {
+  const auto nearest = nearest_spelling(word, candidates);
+  return nearest ? concat("did you mean '", *nearest, "'?") : std::move(otherwise);
+}
+
+}  // namespace muster

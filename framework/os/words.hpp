@@ -1,0 +1,30 @@
+// Taking apart what users write, and guessing what they meant.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace muster {
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+
+/// The trimmed parts between separators, empty ones too. Blank text has none.
+std::vector<std::string> split(std::string_view text, char separator);
+
+/// Splits as a shell does, with quotes, backslashes and a comment from a word that starts with #, but expands
+/// nothing. Throws a usage error for a quote that is not closed.
+std::vector<std::string> split_words(std::string_view line);
+
+/// User's text for a message: in single quotes, with control characters spelled out, and cut short if it is long.
+std::string in_quotes(std::string_view text);
+
+/// The candidate that `word` is most likely a misspelling of, if any is near enough.
+std::optional<std::string> nearest_spelling(std::string_view word, const std::vector<std::string>& candidates);
+
+/// A remedy: "did you mean 'NEAREST'?", or else `otherwise`.
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates, std::string otherwise = {});
+
+}  // namespace muster

@@ -1,0 +1,28 @@
+// The component that a contract suite is run on. A suite's tests are named after their framework: TEST(odls_...).
+#pragma once
+
+#include "test/unit/check.hpp"
+#include "test/unit/sandbox.hpp"
+
+namespace muster::contract {
+
+/// For a suite that builds registries of its own.
+const ComponentDescriptor& descriptor();
+/// The runner's --mca options, the selection of the component alone, and then `more`.
+test::Values values(const test::Values& more = {});
+/// Gives a sandbox the component's file and the runner's environment.
+void equip(test::Sandbox& sandbox);
+
+/// The component, in a sandbox of its own: `Subject<Odls> odls; odls->launch(...); odls.run_until(...);`
+template <class Framework>
+class Subject : public test::Sandbox {
+ public:
+  explicit Subject(const test::Values& more = {}) : Sandbox(values(more)) { equip(*this); }
+  explicit Subject(Loop& loop, const test::Values& more = {}) : Sandbox(loop, values(more)) { equip(*this); }
+
+  /// Opens it on first use.
+  Framework* operator->() { return registry.all<Framework>().front().component; }
+  Framework& operator*() { return *operator->(); }
+};
+
+}  // namespace muster::contract
