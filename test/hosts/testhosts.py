@@ -224,6 +224,11 @@ def command_on(host: str, script: str) -> list[str]:
     return [str(AGENT), "--", host, script]
 
 
+def serve(host: str, name: str, command: str) -> None:
+    """Starts a server that belongs to the host. Its output goes to /run/cluster/hosts/HOST/NAME.log."""
+    _start_service(host, name, command_on(host, f"exec {command}"))
+
+
 def _make_ssh_keys() -> None:
     (HOME / ".ssh").mkdir(mode=0o700)
     Path("/run/sshd").mkdir(mode=0o755)
@@ -243,7 +248,7 @@ def start_sshd(hosts: Iterable[str]) -> None:
         config = ROOT / "hosts" / host / "sshd_config"
         config.write_text(f"HostKey {ROOT}/ssh/host_key\nPidFile none\nUsePAM no\nStrictModes no\n"
                           f"PasswordAuthentication no\nMaxStartups 200\nSetEnv {variables}\n")
-        _start_service(host, "sshd", command_on(host, f"exec /usr/sbin/sshd -D -e -f {config}"))
+        serve(host, "sshd", f"/usr/sbin/sshd -D -e -f {config}")
     for host in missing:
         log = ROOT / "hosts" / host / "sshd.log"
         wait_until(lambda: "Server listening on ::" in log.read_text(), f"sshd on {host} (see {log})")
