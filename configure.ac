@@ -31,5 +31,7 @@ AS_IF([test "$with_verbs" != no],
                          [AS_IF([test "$with_verbs" = yes], [AC_MSG_ERROR([$VERBS_PKG_ERRORS])])])])
 AM_CONDITIONAL([HAVE_VERBS], [test "$have_verbs" = yes])
 
+AC_ARG_VAR([PYTEST_FLAGS], [arguments for the system tests of `make check', such as "-k stdin"])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

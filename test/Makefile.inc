@@ -19,3 +19,14 @@ test_support = %D%/unit/check.cpp %D%/unit/check.hpp %D%/unit/sandbox.cpp %D%/un
 component_PROGRAMS += test/muster-contract
 test_muster_contract_LDADD = test/libsim.la $(MUSTER_LIBS) $(CMOCKA_LIBS)
 test_muster_contract_SOURCES = %D%/contract/main.cpp %D%/contract/subject.hpp $(test_support)
+
+# `make check` runs the programs of TESTS and the system tests. Status 77 says that this machine allows no namespaces.
+.PHONY: check-units check-system
+SYSTEM_TESTS = check-system
+check-local: $(SYSTEM_TESTS)
+check-units:
+	$(MAKE) $(AM_MAKEFLAGS) check SYSTEM_TESTS=
+check-system: stage $(check_PROGRAMS) $(check_LTLIBRARIES)
+	MUSTER_BUILD='$(abs_builddir)' $(srcdir)/%D%/system/run $(PYTEST_FLAGS) \
+	  || { test $$? = 77 && test "$$CI" != true && echo 'SKIP: the system tests'; }
+AM_DISTCHECK_CONFIGURE_FLAGS = PYTEST_FLAGS='-m sanitize'
