@@ -1,0 +1,76 @@
+"""How Muster, each peer and the floor are told to run the same job."""
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import mpis
+import testhosts
+from measure import FLOOR, MUSTER, Options, Words
+
+PROGRAMS = Path(__file__).resolve().parents[2] / "test/programs"
+PRRTE = mpis.CONDA_OPENMPI / "bin"
+PMIX_PEERS = ("ORTE", "PRRTE")
+HYDRAS = ("Hydra 4", "Hydra 5")
+
+
+@dataclass(frozen=True)
+class Job:
+    program: Words
+    hosts: int = 0  # 0 for the head alone
+    ranks_per_host: int = 1
+    agent: Path = testhosts.AGENT
+
+    @property
+    def ranks(self) -> int:
+        return max(self.hosts, 1) * self.ranks_per_host
+
+    def remote(self, *options: object) -> Words:
+        """The options, then the hosts with their slots; nothing for a local job."""
+        slots = ",".join(f"{host}:{self.ranks_per_host}" for host in testhosts.up(self.hosts))
+        return [*options, slots] if self.hosts else []
+
+
+def test_program(name: str, toolchain: str) -> Path:
+    return mpis.TOOLCHAINS[toolchain].build(PROGRAMS / f"{name}.c")
+
+
+def muster(path: Path, job: Job, *options: object) -> Words:
+    return [path, "run", *options, *job.remote("--mca", "plm_ssh_agent", job.agent, "-H"), "-n", job.ranks,
+            *job.program]
+
+
+def _hydra(path: Path, job: Job) -> Words:
+    return [path, *job.remote("-launcher", "ssh", "-launcher-exec", job.agent, "-hosts"), "-n", job.ranks, *job.program]
+
+
+def _orte(path: Path, job: Job) -> Words:
+    return [path, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
+            *job.remote("--mca", "plm_rsh_agent", job.agent, "-H"), "-n", job.ranks, *job.program]
+
+
+def _prrte(path: Path, job: Job) -> Words:
+    return [path, "--allow-run-as-root", "--map-by", ":OVERSUBSCRIBE", "--bind-to", "none",
+            *job.remote("--prtemca", "plm_ssh_agent", job.agent, "-H"), "-n", job.ranks, *job.program]
+
+
+def floor(job: Job) -> Words:
+    path = mpis.TOOLCHAINS["plain"].build(Path(__file__).with_name("floor.c"))
+    local = [str(word) for word in (path, job.ranks_per_host, *job.program)]
+    if job.hosts == 0:
+        return local
+    return [path, "-H", job.agent, ",".join(testhosts.up(job.hosts)), f"exec {shlex.join(local)}"]
+
+
+_PEERS: dict[str, tuple[Path, Callable[[Path, Job], Words]]] = {
+    "Hydra 4": (Path("/usr/bin/mpiexec.hydra"), _hydra),
+    "Hydra 5": (mpis.CONDA_MPICH / "bin/mpiexec.hydra", _hydra),
+    "ORTE": (Path("/usr/bin/mpirun.openmpi"), _orte),
+    "PRRTE": (PRRTE / "prterun", _prrte),
+}
+
+
+def commands(options: Options, job: Job, rivals: tuple[str, ...] = (*HYDRAS, *PMIX_PEERS, FLOOR)) -> dict[str, Words]:
+    """The command line of Muster, and of each rival that is installed."""
+    peers = {name: words(path, job) for name, (path, words) in _PEERS.items() if name in rivals and path.exists()}
+    return {MUSTER: muster(options.muster, job), **peers, **({FLOOR: floor(job)} if FLOOR in rivals else {})}
