@@ -30,3 +30,14 @@ check-system: stage $(check_PROGRAMS) $(check_LTLIBRARIES)
 	MUSTER_BUILD='$(abs_builddir)' $(srcdir)/%D%/system/run $(PYTEST_FLAGS) \
 	  || { test $$? = 77 && test "$$CI" != true && echo 'SKIP: the system tests'; }
 AM_DISTCHECK_CONFIGURE_FLAGS = PYTEST_FLAGS='-m sanitize'
+
+# `make fuzz` gives each target in fuzz/ a short run with a fixed seed. It needs clang; see docs/testing.md.
+FUZZ_FLAGS = -seed=1 -runs=30000 -max_len=2048 -timeout=60 -verbosity=0
+fuzzers = $(patsubst $(srcdir)/%.cpp,%.fuzzer,$(wildcard $(srcdir)/%D%/fuzz/*.cpp))
+%.fuzzer: %.cpp %D%/libsim.la $(MUSTER_LIBS)
+	$(AM_V_CXXLD)$(MKDIR_P) $*.corpus && $(CXXLINK) $(AM_CPPFLAGS) $(CPPFLAGS) -XCClinker -fsanitize=fuzzer $^
+%.fuzzed: %.fuzzer
+	$< $(FUZZ_FLAGS) $(addprefix -dict=,$(wildcard $(srcdir)/$*.dict)) $*.corpus $(wildcard $(srcdir)/$*/)
+	@echo 'PASS: $*'
+.PHONY: fuzz
+fuzz: $(fuzzers) $(fuzzers:.fuzzer=.fuzzed)

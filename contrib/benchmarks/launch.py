@@ -59,7 +59,7 @@ def pmix(options: Options) -> Iterator[Row]:
     """the wire-up alone"""
     fence = test_program("pmix_fence", "pmix")
     yield _compare(options, "PMIx put of 1 KiB, fence and get, 32 hosts x 2", 0.5, 7,
-                   commands(options, Job([fence, "-b", 1024], 32, 2), PMIX_PEERS),
+                   commands(options, Job([fence, "-a", "-b", 1024], 32, 2), PMIX_PEERS),
                    partial(milliseconds, limit=12, output="size 64\n"))
     yield _compare(options, "One PMIx barrier, 16 hosts", 0.5, 5,
                    commands(options, Job([fence, "-n", 200, "-t"], 16), PMIX_PEERS), partial(_one_fence, ranks=16))

@@ -2,6 +2,7 @@
 //   -n FENCES   how many (1)
 //   -b BYTES    what each rank puts before each fence, and gets from every participant after it (0: plain barriers)
 //   -d          fences carry no data, so that it is fetched on demand
+//   -a          a get may ask the server for what the fence brought, which PRRTE 3 needs
 //   -g GROUPS   ranks that are equal modulo GROUPS fence among themselves (1)
 //   -o          starts all fences, which must be plain barriers, before waiting for any
 //   -t          also prints "fence_us MICROSECONDS", the mean time of a fence, after one to warm up
@@ -14,7 +15,7 @@
 #include "pmix_client.h"
 
 static struct {
-  int fences, groups, on_demand, overlap, timed, early_exit, late_exit, tolerant;
+  int fences, groups, on_demand, may_ask, overlap, timed, early_exit, late_exit, tolerant;
   size_t bytes;
 } options = {.fences = 1, .groups = 1, .early_exit = -1, .late_exit = -1};
 
@@ -23,10 +24,11 @@ static pmix_proc_t* group;  // null for the whole job
 static size_t group_size;
 
 static void read_options(int argc, char** argv) {
-  for (int option; (option = getopt(argc, argv, "n:b:dg:otx:X:k")) != -1;) {
+  for (int option; (option = getopt(argc, argv, "n:b:adg:otx:X:k")) != -1;) {
     if (option == 'n') options.fences = atoi(optarg);
     if (option == 'b') options.bytes = strtoul(optarg, NULL, 10);
-    if (option == 'd') options.on_demand = 1;
+    if (option == 'a') options.may_ask = 1;
+    if (option == 'd') options.on_demand = options.may_ask = 1;
     if (option == 'g') options.groups = atoi(optarg);
     if (option == 'o') options.overlap = 1;
     if (option == 't') options.timed = 1;
@@ -57,7 +59,7 @@ static void check_all(const char* key, int round, char* scratch) {
   for (unsigned rank = me.rank % options.groups; rank < size; rank += options.groups) {
     const pmix_proc_t owner = peer(rank);
     pmix_value_t* value;
-    require(PMIx_Get(&owner, key, options.on_demand ? NULL : &immediate, !options.on_demand, &value), "get");
+    require(PMIx_Get(&owner, key, options.may_ask ? NULL : &immediate, !options.may_ask, &value), "get");
     fill(scratch, rank, round);
     if (value->data.bo.size != options.bytes || memcmp(value->data.bo.bytes, scratch, options.bytes) != 0)
       require(PMIX_ERROR, "comparing the data");
