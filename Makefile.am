@@ -56,6 +56,7 @@ include runtime/link/Makefile.inc
 include runtime/overlay/Makefile.inc
 include runtime/daemon/Makefile.inc
 include runtime/head/Makefile.inc
+include runtime/head/placement/Makefile.inc
 include runtime/cli/Makefile.inc
 include runtime/library/Makefile.inc
 

@@ -10,3 +10,9 @@ muster_mca_ras_pbs_la_SOURCES = %D%/pbs/pbs.cpp
 muster_mca_ras_pbs_la_LDFLAGS = $(MODULE_LDFLAGS)
 PRELOADED += ras_pbs
 libpreloaded_la_SOURCES += $(muster_mca_ras_pbs_la_SOURCES)
+
+component_LTLIBRARIES += muster_mca_ras_hosts.la
+muster_mca_ras_hosts_la_SOURCES = %D%/hosts/hosts.cpp
+muster_mca_ras_hosts_la_LDFLAGS = $(MODULE_LDFLAGS)
+PRELOADED += ras_hosts
+libpreloaded_la_SOURCES += $(muster_mca_ras_hosts_la_SOURCES)

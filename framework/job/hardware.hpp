@@ -16,10 +16,14 @@ class Hardware : public Interface {
   virtual const std::vector<IdSet>& cores() = 0;
   /// The encoded topology, the same bytes on hosts that are alike. Loads hwloc.
   virtual Bytes topology() = 0;
-  /// The operating system's numbers for logical hardware threads of that topology.
+  /// The operating system's numbers for logical hardware threads of that topology. Where hwloc's variables put
+  /// another machine in this one's place, CPUs that are not really there are left out, here and in cores().
   virtual IdSet cpus_of(const IdSet& pus) = 0;
 };
 
 std::unique_ptr<Hardware> local_hardware(mca::Registry& registry);
+
+/// What Hardware::topology() gives on the host that an hwloc XML file or synthetic string describes.
+Bytes described_topology(mca::Registry& registry, const std::string& file_or_synthetic);
 
 }  // namespace muster

@@ -7,6 +7,7 @@
 #include <muster/plm.hpp>
 #include <muster/pmi.hpp>
 #include <muster/ras.hpp>
+#include <muster/rmaps.hpp>
 #include <muster/transport.hpp>
 
 namespace muster::mca {
@@ -21,7 +22,7 @@ constexpr FrameworkInfo framework_row(const char* job, const char* choice, bool 
 constexpr std::array framework_table{
     framework_row<Ras>("finds the hosts and their slots", "the first that finds an allocation", true),
     framework_row<Plm>("starts the daemons", "once", true),
-    FrameworkInfo{"rmaps", 1, "places the ranks", "for each job", false},
+    framework_row<Rmaps>("places the ranks", "for each job", false),
     framework_row<Odls>("starts, signals and reaps a host's ranks", "once on each host", true),
     framework_row<Pmi>("serves the ranks' wire-up", "all at once", false),
     framework_row<Transport>("carries messages to one peer", "for each link", false),

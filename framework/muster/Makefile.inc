@@ -20,6 +20,7 @@ sdk_HEADERS += \
   framework/muster/pmi.hpp \
   framework/muster/process.hpp \
   framework/muster/ras.hpp \
+  framework/muster/rmaps.hpp \
   framework/muster/regions.hpp \
   framework/muster/text.hpp \
   framework/muster/transport.hpp

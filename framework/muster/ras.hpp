@@ -14,12 +14,14 @@ struct Host {
   /// For logging in; empty and 0 leave them to the launch agent.
   std::string user;
   std::uint16_t port = 0;
-  /// 0 means one a core.
+  /// 0 means one a core, unless it is a limit.
   std::uint32_t slots = 0;
   /// Whether the user or a scheduler gave `slots` as a count. Only such a count is a limit.
   bool slots_are_limit = false;
   /// A limit that holds even under oversubscription; 0 for none.
   std::uint32_t max_slots = 0;
+  /// Where the counts came from, for messages: "hosts.txt:3". A scheduler's component may leave it empty.
+  std::string origin;
 };
 
 class Ras : public Component {

@@ -54,16 +54,33 @@ inline constexpr Parameter launch_timeout{.name = "plm_base_timeout",
                                           .level = 2,
                                           .minimum = 100'000};
 
+inline constexpr Parameter oversubscribe{.name = "rmaps_base_oversubscribe",
+                                         .type = boolean,
+                                         .default_value = "false",
+                                         .help = "Allow more ranks than slots, as --oversubscribe does",
+                                         .level = 2};
+
+inline constexpr Parameter default_hostfile{.name = "ras_base_default_hostfile",
+                                            .type = path,
+                                            .default_value = "",
+                                            .help = "Hostfile for jobs that name no hosts and have no allocation",
+                                            .level = 2,
+                                            .synonyms = "orte_default_hostfile,prte_default_hostfile"};
+
+inline constexpr Parameter keep_host_names{.name = "ras_base_keep_fqdn_hostnames",
+                                           .type = boolean,
+                                           .default_value = "true",
+                                           .help = "Accepted for Open MPI's scripts; host names always stay as typed",
+                                           .level = 9,
+                                           .synonyms = "orte_keep_fqdn_hostnames,prte_keep_fqdn_hostnames"};
+
 inline constexpr std::array all{
-    host_timeout,
-    grace_period,
-    fan_out,
-    side_links,
-    spawn_patience,
-    launch_timeout,
-    collective::parked_limit,
-    link::fallback_delay,
-    link::handshake_timeout,
+    oversubscribe,        default_hostfile,
+    keep_host_names,      host_timeout,
+    grace_period,         fan_out,
+    side_links,           spawn_patience,
+    launch_timeout,       collective::parked_limit,
+    link::fallback_delay, link::handshake_timeout,
 };
 
 }  // namespace muster::parameter

@@ -1,13 +1,15 @@
 // Places a job's ranks on the hosts of a DVM, and keeps account of what running jobs hold.
 #pragma once
 
+#include <map>
 #include <muster/ras.hpp>
 #include <optional>
-#include <span>
 #include <string>
+#include <unordered_map>
 
 #include "framework/job/rank_map.hpp"
 #include "framework/mca/registry.hpp"
+#include "runtime/head/placement/node.hpp"
 #include "runtime/protocol/placement_request.hpp"
 
 namespace muster::placement {
@@ -19,12 +21,18 @@ struct Placement {
   /// For each program: its ranks, and the CPUs a rank if PE=N asked for them, or else 0.
   std::vector<std::uint32_t> program_sizes;
   std::vector<std::uint32_t> cpus_per_rank;
+  /// For each of the nodes, in their order.
+  std::vector<Share> shares;
 };
+
+/// Whose slots and cores a placement has to leave alone.
+enum class Company : std::uint8_t { none, other_jobs, parent };
 
 /// What must be known of the nodes before a request can be placed.
 enum class Need : std::uint8_t { nothing, cores, topologies };
 
-/// The nodes of a DVM, numbered as their daemons are. Node 0 is the head's host, and may have no slots.
+/// The nodes of a DVM, numbered as their daemons are. Node 0 is the head's host; if it is to have no ranks,
+/// leave it out, or add it with a limit of 0 slots.
 class Pool {
  public:
   /// Nodes are filled in the order in which they are added, whatever their numbers.
@@ -56,6 +64,24 @@ class Pool {
   std::uint32_t busy_slots(std::uint32_t node) const;
   /// Over all nodes. Quick.
   std::uint32_t free_slots() const;
+  /// Null for one that is not in the pool.
+  const Node* find(std::uint32_t node) const;
+
+ private:
+  template <class Change>
+  void change(std::uint32_t node, Change apply);
+  void count(const Node& node, std::int64_t sign);
+  Outcome place_among_jobs(mca::Registry& registry, const protocol::PlacementRequest& request, Company company) const;
+
+  std::vector<Node> nodes_;
+  std::unordered_map<std::uint32_t, std::uint32_t> positions_;
+  std::map<Bytes, std::shared_ptr<const Topology>, std::less<>> kinds_;
+  // Sums over the nodes, which count() keeps.
+  std::int64_t free_slots_ = 0;
+  std::int64_t busy_slots_ = 0;
+  std::int64_t counted_by_cores_ = 0;
+  std::int64_t lacking_cores_ = 0;
+  std::int64_t lacking_topology_ = 0;
 };
 
 }  // namespace muster::placement

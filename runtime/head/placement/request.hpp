@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/hosts/host_identity.hpp"
 #include "framework/mca/registry.hpp"
 #include "runtime/protocol/placement_request.hpp"
 
@@ -34,6 +35,9 @@ protocol::PlacementRequest make_request(mca::Registry& registry, const std::vect
 std::vector<Host> allocate(mca::Registry& registry, const protocol::PlacementRequest& request);
 
 /// Whether the name certainly means this host. Needs no DNS.
-bool is_this_host(const std::string& name, const std::string& own_name);
+using muster::is_this_host;
+
+/// The usage error for a host that a request names and an allocation or a DVM lacks.
+Error not_among(const Host& host, const std::vector<Host>& hosts);
 
 }  // namespace muster::placement

@@ -1,0 +1,89 @@
+// Deals ranks out to the hosts' slots, and within each host to its objects in turn.
+#include <algorithm>
+#include <muster/rmaps.hpp>
+#include <utility>
+
+namespace {
+
+using namespace muster;
+
+/// How many ranks each host gets.
+class Deal {
+ public:
+  Deal(std::span<const MapHost> hosts, std::uint32_t ranks) : hosts_(hosts), counts_(hosts.size()), left_(ranks) {}
+
+  /// Goes round from host `first`, giving each a `helping` at a time, until the ranks are gone or all are `full`.
+  template <class Helping>
+  void go_round(std::size_t first, std::uint32_t MapHost::*full, Helping helping) {
+    std::vector<std::size_t> hungry;
+    const auto serve = [&](std::size_t host) {
+      const std::uint32_t given = std::min({helping(hosts_[host]), hosts_[host].*full - counts_[host], left_});
+      counts_[host] += given;
+      left_ -= given;
+      if (given > 0) hungry.push_back(host);
+    };
+    for (std::size_t step = 0; step < hosts_.size() && left_ > 0; ++step) serve((first + step) % hosts_.size());
+    while (left_ > 0 && !hungry.empty()) std::ranges::for_each(std::exchange(hungry, {}), serve);
+  }
+
+  std::uint32_t count_on(std::size_t host) const { return counts_[host]; }
+  std::uint32_t left() const { return left_; }
+
+ private:
+  std::span<const MapHost> hosts_;
+  std::vector<std::uint32_t> counts_;
+  std::uint32_t left_;
+};
+
+/// An object that is full is passed over, for as long as another has room.
+void seat_on_objects(std::uint32_t number, const MapHost& host, std::uint32_t ranks, std::vector<Seat>& seats) {
+  const auto objects = static_cast<std::uint32_t>(host.room.size());
+  const std::uint32_t most_room = std::ranges::max(host.room);
+  for (std::uint32_t round = 0; ranks > 0; ++round) {
+    for (std::uint32_t step = 0; step < objects && ranks > 0; ++step) {
+      const std::uint32_t object = (host.placed + step) % objects;
+      if (round >= host.room[object] && round < most_room) continue;
+      seats.push_back({number, object});
+      --ranks;
+    }
+  }
+}
+
+class RoundRobin final : public Rmaps {
+ public:
+  Refusal declines(const MapPolicy& policy) override {
+    if (policy.by == "slot" || policy.by == "node" || policy.by == "object") return std::nullopt;
+    return "it maps only by slot, node or object";
+  }
+
+  Mapping map(const MapRequest& request) override {
+    const auto hosts = request.hosts;
+    const std::uint32_t ranks = request.count > 0 ? request.count : request.default_count;
+    const auto one = [](const MapHost& /*host*/) { return 1U; };
+    // A later program goes on where the last round of the one before stopped.
+    const auto next = static_cast<std::size_t>(std::ranges::min_element(hosts, {}, &MapHost::placed) - hosts.begin());
+
+    Deal deal(hosts, ranks);
+    if (request.policy.by == "node") {
+      deal.go_round(next, &MapHost::slots, one);
+    } else if (request.policy.span) {
+      deal.go_round(next, &MapHost::slots, [](const MapHost& host) { return std::uint32_t(host.room.size()); });
+    } else {
+      deal.go_round(0, &MapHost::slots, [](const MapHost& host) { return host.slots; });
+    }
+    deal.go_round(deal.left() == ranks ? next : 0, &MapHost::limit, one);
+
+    Mapping mapping;
+    if (deal.left() > 0) return mapping;
+    mapping.seats.reserve(ranks);
+    for (std::uint32_t host = 0; host < hosts.size(); ++host) {
+      if (deal.count_on(host) > 0) seat_on_objects(host, hosts[host], deal.count_on(host), mapping.seats);
+    }
+    return mapping;
+  }
+};
+
+}  // namespace
+
+MUSTER_COMPONENT(rmaps, round_robin, RoundRobin, .priority = 40,
+                 .summary = "deals ranks out by slot, by node or by hardware object");

@@ -1,0 +1,67 @@
+// The bindings of a job's ranks, host by host. Like hosts share a pattern, and a regular pattern takes a few bytes.
+#pragma once
+
+#include <cstdint>
+#include <muster/codec.hpp>
+#include <span>
+#include <vector>
+
+namespace muster {
+
+/// A rank's CPUs.
+struct Binding {
+  enum class Kind : std::uint8_t {
+    /// No option named hardware: the daemon binds one rank to a core if they are exactly as many as its cores.
+    by_default,
+    none,
+    given,
+  };
+  Kind kind = Kind::by_default;
+  /// Logical numbers of hardware threads, when given.
+  IdSet pus;
+
+  bool operator==(const Binding&) const = default;
+};
+
+class BindingTable {
+ public:
+  /// Returns the pattern's number. A host with more ranks than its pattern starts it again.
+  std::uint32_t add_pattern(std::span<const Binding> bindings);
+  void add_host(std::uint32_t pattern);
+
+  std::uint32_t host_count() const { return groups_.empty() ? 0 : groups_.back().end; }
+  std::vector<Binding> on(std::uint32_t host, std::uint32_t ranks) const;
+
+  void encode(Writer& writer) const;
+  static BindingTable decode(Reader& reader);
+
+ private:
+  struct Loop {
+    std::uint32_t count = 0;
+    std::uint32_t stride = 0;
+    bool operator==(const Loop&) const = default;
+  };
+  /// One shape, moved along the hardware threads by nested loops, the innermost first.
+  struct Run {
+    std::uint32_t shape = 0;
+    std::uint32_t offset = 0;
+    std::vector<Loop> loops;
+  };
+  using Pattern = std::vector<Run>;
+  /// The hosts from the end of the group before.
+  struct Group {
+    std::uint32_t end = 0;
+    std::uint32_t pattern = 0;
+  };
+
+  Run run_of(const Binding& binding);
+  static Pattern fold(const Pattern& runs);
+  void expand(const Run& run, std::uint32_t ranks, std::vector<Binding>& bindings) const;
+  Pattern read_pattern(Reader& reader) const;
+
+  std::vector<Binding> shapes_;  // each begins at hardware thread 0
+  std::vector<Pattern> patterns_;
+  std::vector<Group> groups_;
+};
+
+}  // namespace muster

@@ -1,0 +1,74 @@
+#include "framework/job/hardware.hpp"
+
+#include <muster/codec.hpp>
+#include <optional>
+
+#include "framework/job/hwloc_support.hpp"
+#include "framework/job/system_cores.hpp"
+
+namespace muster {
+
+namespace {
+
+const HwlocSupport& load_hwloc(mca::Registry& registry) {
+  return *static_cast<const HwlocSupport*>(registry.load_support("hwloc"));
+}
+
+class LocalHardware final : public Hardware {
+ public:
+  explicit LocalHardware(mca::Registry& registry) : registry_(registry) {}
+
+  const std::vector<IdSet>& cores() override {
+    if (!cores_.empty()) return cores_;
+    if (is_pretended()) {
+      for (const IdSet& core : survey().topology.at(Level::core)) cores_.push_back(cpus_of(core));
+    } else {
+      cores_ = system_cores(allowed());
+    }
+    return cores_;
+  }
+
+  Bytes topology() override { return encode(survey().topology); }
+
+  IdSet cpus_of(const IdSet& pus) override {
+    const auto& numbers = survey().cpus;
+    IdSet cpus;
+    for (const auto pu : pus) {
+      if (pu >= numbers.size())
+        throw Error(concat("cannot bind to hardware thread ", pu, ": this host has ", numbers.size()));
+      cpus.insert(numbers[pu]);
+    }
+    return cpus & allowed();
+  }
+
+ private:
+  bool is_pretended() const {
+    const Environment& environment = registry_.services().environment;
+    return environment.get("HWLOC_SYNTHETIC") || environment.get("HWLOC_XMLFILE") || environment.get("HWLOC_FSROOT");
+  }
+
+  const IdSet& allowed() {
+    if (allowed_.empty()) allowed_ = allowed_cpus();
+    return allowed_;
+  }
+
+  const Survey& survey() {
+    if (!survey_) survey_ = load_hwloc(registry_).survey_host(allowed()).value();
+    return *survey_;
+  }
+
+  mca::Registry& registry_;
+  IdSet allowed_;
+  std::vector<IdSet> cores_;
+  std::optional<Survey> survey_;
+};
+
+}  // namespace
+
+std::unique_ptr<Hardware> local_hardware(mca::Registry& registry) { return std::make_unique<LocalHardware>(registry); }
+
+Bytes described_topology(mca::Registry& registry, const std::string& file_or_synthetic) {
+  return encode(load_hwloc(registry).read(file_or_synthetic).value().topology);
+}
+
+}  // namespace muster

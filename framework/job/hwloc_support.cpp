@@ -1,0 +1,130 @@
+#include "framework/job/hwloc_support.hpp"
+
+#include <hwloc.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <memory>
+
+#include "framework/job/topology.hpp"
+
+namespace muster {
+
+namespace {
+
+using HwlocTopology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
+
+// hwloc's plugins take milliseconds to load and find only devices. The environment is the one way to keep them out.
+HwlocTopology open_without_plugins() {
+  constexpr const char* variable = "HWLOC_PLUGINS_PATH";
+  // NOLINTBEGIN(concurrency-mt-unsafe)
+  const bool ours = std::getenv(variable) == nullptr && ::setenv(variable, "", 0) == 0;
+  hwloc_topology_t topology = nullptr;
+  const int failed = hwloc_topology_init(&topology);
+  if (ours) ::unsetenv(variable);
+  // NOLINTEND(concurrency-mt-unsafe)
+  if (failed != 0) throw os_error("cannot start hwloc");
+  // The CPUs that a cgroup forbids are cut off with those outside the mask, so that both leave the same order.
+  hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+  return {topology, hwloc_topology_destroy};
+}
+
+void keep_allowed(hwloc_topology_t topology, const IdSet* mask) {
+  const std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)> kept(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  if (mask == nullptr) {
+    hwloc_bitmap_fill(kept.get());
+  } else {
+    for (const auto cpu : *mask) hwloc_bitmap_set(kept.get(), cpu);
+  }
+  hwloc_bitmap_and(kept.get(), kept.get(), hwloc_topology_get_allowed_cpuset(topology));
+  if (hwloc_bitmap_isequal(kept.get(), hwloc_topology_get_topology_cpuset(topology)) == 0 &&
+      hwloc_topology_restrict(topology, kept.get(), 0) != 0)
+    throw Error("hwloc's topology has none of the CPUs that this process may use");
+}
+
+/// The object of that type above a hardware thread. Of several NUMA nodes, the nearest.
+hwloc_obj_t holder_of(hwloc_obj_t thread, hwloc_obj_type_t type) {
+  hwloc_obj_t object = thread;
+  while (object != nullptr && (type == HWLOC_OBJ_NUMANODE ? object->memory_arity == 0 : object->type != type))
+    object = object->parent;
+  return object;
+}
+
+/// Divides the hardware threads by the objects of a type. Those without one stay together, or else each by itself.
+std::vector<IdSet> divide(const std::vector<hwloc_obj_t>& threads, hwloc_obj_type_t type) {
+  std::vector<IdSet> objects;
+  hwloc_obj_t before = nullptr;
+  bool found = false;
+  for (hwloc_obj_t thread : threads) {
+    hwloc_obj_t holder = holder_of(thread, type);
+    if (objects.empty() || holder != before || (holder == nullptr && type == HWLOC_OBJ_CORE)) objects.emplace_back();
+    objects.back().insert(thread->logical_index);
+    found = found || holder != nullptr;
+    before = holder;
+  }
+  if (!found && hwloc_obj_type_is_cache(type) != 0) objects.clear();
+  return objects;
+}
+
+Survey survey_of(hwloc_topology_t topology) {
+  Survey survey;
+  std::vector<hwloc_obj_t> threads;
+  for (hwloc_obj_t thread = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, 0); thread != nullptr;
+       thread = thread->next_cousin) {
+    threads.push_back(thread);
+    survey.cpus.push_back(thread->os_index);
+  }
+  constexpr std::array<hwloc_obj_type_t, level_count> types{HWLOC_OBJ_PU,      HWLOC_OBJ_CORE,    HWLOC_OBJ_L1CACHE,
+                                                            HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_NUMANODE,
+                                                            HWLOC_OBJ_PACKAGE, HWLOC_OBJ_MACHINE};
+  for (const auto type : types) survey.topology.levels.push_back(divide(threads, type));
+  return survey;
+}
+
+Result<Survey> survey_this_host(const IdSet& allowed) try {
+  const HwlocTopology topology = open_without_plugins();
+  if (hwloc_topology_load(topology.get()) != 0) return os_error("hwloc cannot read this host's topology");
+  keep_allowed(topology.get(), hwloc_topology_is_thissystem(topology.get()) != 0 ? &allowed : nullptr);
+  return survey_of(topology.get());
+} catch (const Error& error) {
+  return error;
+}
+
+/// The product of the arities in a synthetic string: hwloc would build any number of objects before we could refuse.
+double synthetic_size(const std::string& text) {
+  double size = 1;
+  int depth = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '(' || text[at] == '[') ++depth;
+    if (text[at] == ')' || text[at] == ']') --depth;
+    const bool starts_word = text[at] != ' ' && (at == 0 || text[at - 1] == ' ' || text[at - 1] == ':');
+    if (depth == 0 && starts_word) size *= std::max(1.0, static_cast<double>(std::strtoull(&text[at], nullptr, 0)));
+  }
+  return size;
+}
+
+Result<Survey> read_described(const std::string& source) try {
+  constexpr std::uint32_t most_synthetic_pus = 8192;
+  const HwlocTopology topology = open_without_plugins();
+  const bool is_file = ::access(source.c_str(), F_OK) == 0;
+  if (!is_file && synthetic_size(source) > most_synthetic_pus)
+    return usage_error(concat("'", source, "' has more than ", most_synthetic_pus, " hardware threads"));
+  const auto describe = is_file ? hwloc_topology_set_xml : hwloc_topology_set_synthetic;
+  if (describe(topology.get(), source.c_str()) != 0 || hwloc_topology_load(topology.get()) != 0) {
+    return usage_error(
+        concat("'", source, is_file ? "' is not an hwloc XML file" : "' is neither a file nor a synthetic topology"),
+        "give a file written by `lstopo FILE.xml`, or a string such as 'pack:2 core:8 pu:2'");
+  }
+  keep_allowed(topology.get(), nullptr);
+  return survey_of(topology.get());
+} catch (const Error& error) {
+  return error;
+}
+
+}  // namespace
+
+}  // namespace muster
+
+extern "C" __attribute__((visibility("default")))
+const muster::HwlocSupport muster_support_hwloc{muster::survey_this_host, muster::read_described};

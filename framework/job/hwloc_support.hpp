@@ -1,0 +1,23 @@
+// What muster_support_hwloc.so offers. It alone links hwloc, so a launch that names no hardware never loads that.
+#pragma once
+
+#include <muster/error.hpp>
+#include <muster/rmaps.hpp>
+#include <string>
+#include <vector>
+
+namespace muster {
+
+struct Survey {
+  Topology topology;
+  /// The operating system's number for each logical hardware thread.
+  std::vector<std::uint32_t> cpus;
+};
+
+struct HwlocSupport {
+  /// This host within those CPUs, or what HWLOC_SYNTHETIC or HWLOC_XMLFILE put in its place.
+  Result<Survey> (*survey_host)(const IdSet& allowed);
+  Result<Survey> (*read)(const std::string& file_or_synthetic);
+};
+
+}  // namespace muster

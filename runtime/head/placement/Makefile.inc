@@ -1,0 +1,20 @@
+libruntime_la_SOURCES += \
+  %D%/attempt.cpp \
+  %D%/attempt.hpp \
+  %D%/binder.cpp \
+  %D%/binder.hpp \
+  %D%/node.hpp \
+  %D%/offer.cpp \
+  %D%/offer.hpp \
+  %D%/placement.hpp \
+  %D%/plan.cpp \
+  %D%/plan.hpp \
+  %D%/policy.cpp \
+  %D%/policy.hpp \
+  %D%/pool.cpp \
+  %D%/ranking.cpp \
+  %D%/ranking.hpp \
+  %D%/refusal.cpp \
+  %D%/refusal.hpp \
+  %D%/request.cpp \
+  %D%/request.hpp

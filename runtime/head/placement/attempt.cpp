@@ -1,0 +1,267 @@
+#include "runtime/head/placement/attempt.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "framework/job/topology.hpp"
+#include "runtime/head/placement/offer.hpp"
+#include "runtime/head/placement/ranking.hpp"
+#include "runtime/head/placement/refusal.hpp"
+
+namespace muster::placement {
+
+namespace {
+
+using protocol::ProgramRequest;
+using BindKind = protocol::BindPolicy::Kind;
+
+/// The job so far.
+struct Draft {
+  struct OnNode {
+    std::uint32_t ranks = 0;
+    const Claims* claims = nullptr;
+  };
+
+  mca::Registry& registry;
+  std::span<const Node> nodes;
+  Company company;
+  /// By the nodes' positions in the pool.
+  std::vector<OnNode> on_node;
+  std::vector<std::uint32_t> position_of_rank;
+  std::deque<Claims> claims;
+};
+
+class ProgramPlacer {
+ public:
+  ProgramPlacer(Draft& draft, const ProgramRequest& program, Candidates& candidates)
+      : draft_(draft), program_(program), candidates_(candidates), binder_(program, draft.claims) {}
+
+  /// Adds the program's ranks to the draft and returns their number.
+  std::uint32_t place() {
+    make_offers();
+    Mapping mapping = map();
+    if (mapping.pus.empty()) rank_seats(mapping.seats, program_.rank_by, hosts_);
+    bind(mapping);
+    for (const Seat seat : mapping.seats) draft_.position_of_rank.push_back(candidates_.hosts[seat.host].position);
+    const auto size = static_cast<std::uint32_t>(mapping.seats.size());
+    if (program_.map.by == "seq" || program_.map.by == "rankfile") candidates_.used_lines += size;
+    return size;
+  }
+
+ private:
+  const Layout& layout_of(const Node& node, const Claims* claims) try {
+    if (!program_.names_hardware()) return binder_.layout(nullptr, {}, claims);
+    if (!node.topology) throw Error("its topology is not known yet");
+    return binder_.layout(node.topology.get(), draft_.company == Company::none ? IdSet() : node.held_pus(), claims);
+  } catch (const Error& error) {
+    throw error.at(node.host.name);
+  }
+
+  void make_offers() {
+    offers_.reserve(candidates_.hosts.size());
+    for (const Candidate& candidate : candidates_.hosts) {
+      const Node& node = draft_.nodes[candidate.position];
+      const auto [placed, claims] = draft_.on_node[candidate.position];
+      offers_.push_back(make_offer(program_, candidate, node, layout_of(node, claims), placed, draft_.company));
+      default_count_ += offers_.back().slots;
+    }
+  }
+
+  /// A binding that nobody asked for gives way where more ranks than slots are allowed.
+  bool may_unbind(const Offer& offer) const {
+    return program_.bind.kind == BindKind::implied && draft_.company != Company::other_jobs &&
+           (program_.oversubscribe || offer.granted == MapHost::unlimited);
+  }
+
+  /// Returns the most ranks that the hosts take together.
+  std::uint64_t describe_hosts(bool beyond_cpus) {
+    std::uint64_t total = 0;
+    hosts_.clear();
+    hosts_.reserve(offers_.size());
+    for (const Offer& offer : offers_) {
+      const Layout& layout = *offer.layout;
+      const auto room = static_cast<std::uint32_t>(std::min<std::uint64_t>(
+          std::accumulate(layout.room.begin(), layout.room.end(), std::uint64_t{0}), MapHost::unlimited));
+      std::uint32_t limit =
+          beyond_cpus && may_unbind(offer) && !layout.room.empty() ? offer.limit : std::min(offer.limit, room);
+      if (program_.per_host > 0) limit = std::min(limit, program_.per_host);
+      hosts_.push_back({.name = offer.node->host.name,
+                        .slots = std::min({offer.slots, limit, room}),
+                        .limit = limit,
+                        .placed = draft_.on_node[candidates_.hosts[hosts_.size()].position].ranks,
+                        .room = layout.room,
+                        .topology = layout.whole});
+      total += limit;
+    }
+    return total;
+  }
+
+  Error too_few(std::uint64_t count) const {
+    if (draft_.company != Company::none) return obstacle(program_, offers_, count);
+    return shortage(program_, offers_, count, static_cast<std::uint32_t>(draft_.position_of_rank.size()));
+  }
+
+  void check_size(std::uint64_t count) const {
+    if (count + draft_.position_of_rank.size() > max_ranks) {
+      throw usage_error(concat("the job would have ", count + draft_.position_of_rank.size(),
+                               " ranks, past the limit of ", max_ranks),
+                        "lower -n");
+    }
+  }
+
+  Mapping map() {
+    const std::uint64_t wanted = program_.count > 0 ? program_.count : default_count_;
+    const bool by_slots = program_.map.per_object == 0 && candidates_.lines.empty();
+    if (by_slots || program_.count > 0) check_size(wanted);
+    if (describe_hosts(false) < wanted || !by_slots) describe_hosts(true);
+
+    const auto rmaps =
+        draft_.registry.select<Rmaps>([this](auto one) { return one.component->declines(program_.map); });
+    Mapping mapping = rmaps.component->map(
+        {.policy = program_.map,
+         .count = program_.count,
+         .default_count = static_cast<std::uint32_t>(std::min<std::uint64_t>(default_count_, max_ranks)),
+         .hosts = hosts_,
+         .lines = std::span(candidates_.lines).subspan(candidates_.used_lines)});
+    const std::uint64_t least = program_.count > 0 || (by_slots && mapping.pus.empty()) ? wanted : 0;
+    if (mapping.seats.empty() || mapping.seats.size() < least) throw too_few(least);
+    check_size(mapping.seats.size());
+    if (!is_sound(mapping))
+      throw Error(concat("the rmaps component ", rmaps.name, " gave seats that were not on offer"));
+    draft_.registry.log(Rmaps::framework)
+        .at(verbosity::choice, counted(mapping.seats.size(), "rank"), " placed by ", rmaps.name);
+    return mapping;
+  }
+
+  bool is_sound(const Mapping& mapping) const {
+    return (program_.count == 0 || mapping.seats.size() == program_.count) &&
+           (mapping.pus.empty() || mapping.pus.size() == mapping.seats.size()) &&
+           std::ranges::all_of(mapping.seats, [this](Seat seat) {
+             return seat.host < hosts_.size() && (seat.object == 0 || seat.object < hosts_[seat.host].room.size());
+           });
+  }
+
+  const Claims* bind_host(const Offer& offer, const std::vector<std::uint32_t>& objects,
+                          std::span<const IdSet> pus) try {
+    const Layout& layout = *offer.layout;
+    const auto ranks = static_cast<std::uint32_t>(objects.size());
+    if (program_.bind.kind == BindKind::by_default)
+      return binder_.leave_unbound(layout, ranks, Binding::Kind::by_default);
+    const bool oversubscribed = may_unbind(offer) && ranks > offer.granted;
+    if (!program_.bind.binds() || !layout.can_bind || oversubscribed)
+      return binder_.leave_unbound(layout, ranks, Binding::Kind::none);
+    if (layout.cpus.empty()) throw Error("other jobs hold all its cores");
+    return pus.empty() ? binder_.bind(layout, objects, may_unbind(offer)) : binder_.pin(layout, pus);
+  } catch (const Error& error) {
+    throw error.at(offer.node->host.name);
+  }
+
+  void bind(const Mapping& mapping) {
+    std::vector<std::vector<std::uint32_t>> objects(offers_.size());
+    std::vector<std::vector<IdSet>> pus(mapping.pus.empty() ? 0 : offers_.size());
+    for (std::size_t at = 0; at < mapping.seats.size(); ++at) {
+      const Seat seat = mapping.seats[at];
+      objects[seat.host].push_back(seat.object);
+      if (!pus.empty()) pus[seat.host].push_back(mapping.pus[at]);
+    }
+    for (std::size_t host = 0; host < offers_.size(); ++host) {
+      const auto ranks = static_cast<std::uint32_t>(objects[host].size());
+      if (ranks == 0) continue;
+      if (ranks > offers_[host].limit)
+        throw draft_.company == Company::none ? over_limit(offers_[host], ranks) : too_few(mapping.seats.size());
+      Candidate& candidate = candidates_.hosts[host];
+      Draft::OnNode& on_node = draft_.on_node[candidate.position];
+      on_node.claims = bind_host(offers_[host], objects[host], pus.empty() ? std::span<IdSet>() : pus[host]);
+      on_node.ranks += ranks;
+      candidate.taken += ranks;
+    }
+  }
+
+  Draft& draft_;
+  const ProgramRequest& program_;
+  Candidates& candidates_;
+  Binder binder_;
+  std::vector<Offer> offers_;
+  std::vector<MapHost> hosts_;
+  std::uint64_t default_count_ = 0;
+};
+
+/// Hosts with the same claims, and equally alone on their node, have the same pattern and hold the same.
+struct Settled {
+  std::uint32_t pattern = 0;
+  IdSet pus;
+  bool by_default = false;
+};
+
+// The daemon's own rule counts on all the host's cores, so it holds only for a job that has the host to itself.
+Settled settle(const Claims& claims, const Node& node, bool alone, BindingTable& table,
+               std::map<Bytes, std::uint32_t>& patterns) {
+  using enum Binding::Kind;
+  std::vector<Binding> bindings = claims.bindings;
+  Settled settled{.by_default =
+                      alone && std::ranges::count(bindings, by_default, &Binding::kind) == std::ssize(bindings)};
+  for (Binding& binding : bindings) {
+    if (binding.kind == by_default && !settled.by_default) binding.kind = none;
+    settled.pus.insert(binding.pus);
+  }
+  if (!settled.pus.empty()) settled.pus = covering(node.topology->at(Level::core), settled.pus);
+  if (std::ranges::count(bindings, bindings[0]) == std::ssize(bindings)) bindings.resize(1);
+  const auto [known, fresh] = patterns.try_emplace(encode(bindings));
+  if (fresh) known->second = table.add_pattern(bindings);
+  settled.pattern = known->second;
+  return settled;
+}
+
+void finish(Draft& draft, Placement& placement) {
+  std::vector<std::uint32_t> positions;
+  for (std::uint32_t position = 0; position < draft.nodes.size(); ++position) {
+    if (draft.on_node[position].ranks > 0) positions.push_back(position);
+  }
+  std::ranges::sort(positions, {}, [&draft](auto position) { return draft.nodes[position].number; });
+
+  BindingTable table;
+  std::map<Bytes, std::uint32_t> patterns;
+  std::map<std::pair<const Claims*, bool>, Settled> kinds;
+  std::vector<std::uint32_t> host_at(draft.nodes.size());
+  for (const auto position : positions) {
+    const Node& node = draft.nodes[position];
+    const auto [ranks, claims] = draft.on_node[position];
+    const bool alone = draft.company == Company::none || node.busy == 0;
+    const auto [kind, fresh] = kinds.try_emplace({claims, alone});
+    if (fresh) kind->second = settle(*claims, node, alone, table, patterns);
+    host_at[position] = table.host_count();
+    table.add_host(kind->second.pattern);
+    placement.nodes.insert(node.number);
+    placement.shares.push_back({node.number, ranks, kind->second.pus, kind->second.by_default});
+  }
+  std::vector<std::uint32_t> hosts = std::move(draft.position_of_rank);
+  for (auto& host : hosts) host = host_at[host];
+  placement.map = RankMap(hosts, std::move(table));
+}
+
+}  // namespace
+
+Result<Placement> attempt_placement(mca::Registry& registry, std::span<const Node> nodes,
+                                    const protocol::PlacementRequest& request, Company company) try {
+  std::vector<Candidates> choices;
+  for (const auto& choice : request.choices)
+    choices.push_back(candidates_for(choice, nodes, registry.services().host_name));
+  if (choices.empty()) choices.push_back(candidates_for({}, nodes, {}));
+  Reader::require(!request.programs.empty(), "a job has no program");
+
+  Draft draft{registry, nodes, company, std::vector<Draft::OnNode>(nodes.size())};
+  Placement placement;
+  for (const ProgramRequest& program : request.programs) {
+    Reader::require(
+        program.choice < choices.size() && program.map.level <= Level::host && program.bind.level <= Level::host,
+        "a program's placement is out of range");
+    placement.program_sizes.push_back(ProgramPlacer(draft, program, choices[program.choice]).place());
+    placement.cpus_per_rank.push_back(program.cpus_per_rank);
+  }
+  finish(draft, placement);
+  return placement;
+} catch (const Error& error) {
+  return error;
+}
+
+}  // namespace muster::placement

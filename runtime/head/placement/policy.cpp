@@ -1,0 +1,238 @@
+#include "runtime/head/placement/policy.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "framework/hosts/host_pattern.hpp"
+#include "framework/job/topology.hpp"
+#include "framework/os/words.hpp"
+
+namespace muster::placement {
+
+namespace {
+
+using protocol::BindPolicy;
+using protocol::ProgramRequest;
+using protocol::RankBy;
+using Words = std::vector<std::string>;
+
+/// The choice that the word is, or is the start of alone, in any letter case.
+std::optional<std::string> matching_word(std::string_view typed, const Words& choices) {
+  const std::string word = lower_case(typed);
+  if (std::ranges::count(choices, word) > 0) return word;
+  const auto continues = [&word](const std::string& choice) { return choice.starts_with(word); };
+  if (word.empty() || std::ranges::count_if(choices, continues) != 1) return std::nullopt;
+  return *std::ranges::find_if(choices, continues);
+}
+
+std::string one_of(std::string_view typed, const Words& choices) {
+  if (auto word = matching_word(typed, choices)) return *word;
+  throw usage_error(concat("expected one of ", join(choices, ", "), "; but found ", in_quotes(typed)),
+                    did_you_mean(lower_case(typed), choices));
+}
+
+Words objects_and(Words others) {
+  for (std::size_t level = 0; Level(level) < Level::host; ++level) others.emplace_back(name_of(Level(level)));
+  others.emplace_back("socket");
+  return others;
+}
+
+/// The host, for a word that names no object in it.
+Level level_named(std::string_view word) {
+  if (word == "socket") return Level::package;
+  std::size_t level = 0;
+  while (Level(level) < Level::host && name_of(Level(level)) != word) ++level;
+  return Level(level);
+}
+
+void apply_map_qualifier(Policy& policy, const std::string& text) {
+  ProgramRequest& program = policy.program;
+  const std::size_t equals = text.find('=');
+  const std::string value = equals == std::string::npos ? "" : text.substr(equals + 1);
+  const std::string word =
+      one_of(text.substr(0, equals), {"pe", "span", "oversubscribe", "nooversubscribe", "nolocal", "hwtcpus",
+                                      "corecpus", "file", "pe-list", "ordered", "noinherit"});
+  if (word == "pe") {
+    program.cpus_per_rank = parse_number(value, "PE", 1, max_pus);
+  } else if (word == "pe-list") {
+    program.cpu_list = parse_cpu_list(value);
+  } else if (word == "file") {
+    policy.file = value;
+  } else if (equals != std::string::npos) {
+    throw usage_error(concat("expected no value for ", word, ", but found ", in_quotes(text)));
+  } else if (word.ends_with("oversubscribe")) {
+    program.oversubscribe = word == "oversubscribe";
+  } else if (word.ends_with("cpus")) {
+    program.map.hwthread_cpus = word == "hwtcpus";
+  }
+  program.map.span = program.map.span || word == "span";
+  program.no_local = program.no_local || word == "nolocal";
+}
+
+std::string mapping_word(const std::string& typed, const ComponentNames& components) {
+  const Words own = objects_and({"slot", "node", "ppr", "seq", "rankfile"});
+  if (!matching_word(typed, own) && std::ranges::count(components(), typed) > 0) return typed;
+  return one_of(typed, own);
+}
+
+void parse_map_by(Policy& policy, const std::string& text, const ComponentNames& components) {
+  const Words parts = split(text, ':');
+  if (parts.empty()) return;
+  MapPolicy& map = policy.program.map;
+  std::size_t next = parts[0].find('=') == std::string::npos ? 1 : 0;
+  if (next == 1 && !parts[0].empty()) {
+    map.by = mapping_word(parts[0], components);
+    map.level = level_named(map.by);
+    if (map.level != Level::host) map.by = "object";
+  }
+  if (map.by == "ppr") {
+    if (parts.size() < 3) throw usage_error("expected ppr:N:OBJECT, as in ppr:2:package");
+    map.per_object = parse_number(parts[1], "the N of ppr:N:OBJECT", 1, max_ranks);
+    map.level = level_named(one_of(parts[2], objects_and({"node"})));
+    next = 3;
+  }
+  for (; next < parts.size(); ++next) {
+    // Qualifiers may also be joined by commas, which a file's name and a list of CPUs keep.
+    const std::string key = lower_case(parts[next].substr(0, parts[next].find('=')));
+    const bool whole = parts[next].empty() || key == "file" || key == "pe-list";
+    for (const std::string& text_of_one : whole ? Words{parts[next]} : split(parts[next], ','))
+      apply_map_qualifier(policy, text_of_one);
+  }
+}
+
+BindPolicy parse_bind_to(const std::string& text) {
+  BindPolicy bind;
+  const Words parts = split(text, ':');
+  if (parts.empty()) return bind;
+  if (!parts[0].empty()) {
+    const std::string word = lower_case(parts[0]) == "cpu-list" ? "core" : one_of(parts[0], objects_and({"none"}));
+    bind.kind = word == "none" ? BindPolicy::Kind::none : BindPolicy::Kind::asked;
+    bind.level = level_named(word);
+  }
+  for (const std::string& part : std::span(parts).subspan(1)) {
+    for (const std::string& typed : split(part, ',')) {
+      const std::string word = one_of(typed, {"overload-allowed", "no-overload", "if-supported", "ordered"});
+      if (word == "if-supported") bind.if_supported = true;
+      if (word == "overload-allowed" || word == "no-overload") bind.overload_allowed = word == "overload-allowed";
+    }
+  }
+  return bind;
+}
+
+RankBy parse_rank_by(const std::string& text) {
+  if (text.empty()) return RankBy::mapping;
+  const Words words{"slot", "node", "fill", "span"};
+  return RankBy(1 + (std::ranges::find(words, one_of(text, words)) - words.begin()));
+}
+
+template <class Parse>
+void parse_option(const char* option, Parse parse) try {
+  parse();
+} catch (const Error& error) {
+  throw error.at(option);
+}
+
+Error conflict(std::string_view one, std::string_view other) {
+  return usage_error(concat(one, " and ", other, " cannot both be followed"), "leave one of them out");
+}
+
+void apply_shorthands(Policy& policy, const Options& options) {
+  ProgramRequest& program = policy.program;
+  MapPolicy& map = program.map;
+  if (!options.rankfile.empty()) {
+    if (!map.by.empty() && map.by != "rankfile") throw conflict("--rankfile", "--map-by");
+    map.by = "rankfile";
+    policy.file = options.rankfile;
+  }
+  if (options.cpus_per_rank > 0) {
+    if (program.cpus_per_rank > 0 && program.cpus_per_rank != options.cpus_per_rank)
+      throw conflict("--cpus-per-proc", "PE");
+    program.cpus_per_rank = options.cpus_per_rank;
+  }
+  if (options.per_host == 0) return;
+  if (map.by == "object") {
+    program.per_host = options.per_host;
+  } else if (map.by.empty() || map.by == "slot" || map.by == "node") {
+    if (map.by == "node" && program.rank_by == RankBy::mapping) program.rank_by = RankBy::node;
+    map.by = "ppr";
+    map.per_object = options.per_host;
+  } else {
+    throw conflict("-N", "the mapping by " + map.by);
+  }
+}
+
+void check_policy(const Policy& policy) {
+  const ProgramRequest& program = policy.program;
+  const std::string& by = program.map.by;
+  if (std::max(program.count, std::max(program.per_host, program.map.per_object)) > max_ranks)
+    throw usage_error(concat("a job can have at most ", max_ranks, " ranks"), "check -n and -N");
+  if (by == "rankfile" && policy.file.empty())
+    throw usage_error("--map-by rankfile needs a file", "write --map-by rankfile:file=FILE, or --rankfile FILE");
+  if (by == "rankfile" && (program.cpus_per_rank > 0 || !program.cpu_list.empty()))
+    throw conflict("a rankfile", program.cpus_per_rank > 0 ? "PE" : "--cpu-list");
+  const bool by_lines = by == "rankfile" || by == "seq";
+  if (by_lines && program.rank_by != RankBy::mapping) throw conflict("--rank-by", "the mapping by " + by);
+  if (!by_lines && !policy.file.empty())
+    throw usage_error("--map-by: file= goes only with seq and rankfile", "write --map-by seq:file=FILE");
+}
+
+void default_mapping(ProgramRequest& program) {
+  MapPolicy& map = program.map;
+  const bool asked = program.bind.kind == BindPolicy::Kind::asked;
+  if (map.by.empty()) {
+    map.by = asked && program.cpus_per_rank <= 1 ? "object" : "slot";
+    if (map.by == "object") map.level = program.bind.level;
+  }
+  if (map.level == Level::hwthread || (asked && program.bind.level == Level::hwthread)) map.hwthread_cpus = true;
+  // No core holds several cores: core:PE=2 can only mean the next two.
+  if (map.by == "object" && map.level <= Level::core && program.cpus_per_rank > 1) {
+    map.by = "slot";
+    map.level = Level::host;
+  }
+}
+
+void default_binding(ProgramRequest& program) {
+  using enum BindPolicy::Kind;
+  BindPolicy& bind = program.bind;
+  const MapPolicy& map = program.map;
+  if (bind.kind == none && !program.cpu_list.empty()) {
+    bind = {.kind = asked, .level = Level::host, .overload_allowed = true};
+  } else if (bind.kind != by_default) {
+    return;
+  } else if (program.cpus_per_rank > 0 || !program.cpu_list.empty() || map.by == "rankfile") {
+    bind.kind = asked;
+    bind.level = map.hwthread_cpus ? Level::hwthread : Level::core;
+  } else if (map.level != Level::host) {
+    bind.kind = implied;
+    bind.level = map.level;
+  }
+}
+
+RankBy default_ranking(const MapPolicy& map) {
+  if (map.by == "node") return RankBy::node;
+  if (map.by == "object") return map.span ? RankBy::span : RankBy::fill;
+  return map.by == "ppr" && map.span ? RankBy::span : RankBy::mapping;
+}
+
+}  // namespace
+
+Policy parse_policy(const Options& options, const ComponentNames& components) {
+  Policy policy{.program = {.count = options.count,
+                            .map = {.by = "", .hwthread_cpus = options.hwthread_cpus},
+                            .oversubscribe = options.oversubscribe,
+                            .no_local = options.no_local}};
+  ProgramRequest& program = policy.program;
+  if (!options.cpu_list.empty())
+    parse_option("--cpu-list", [&] { program.cpu_list = parse_cpu_list(options.cpu_list); });
+  parse_option("--map-by", [&] { parse_map_by(policy, options.map_by, components); });
+  parse_option("--bind-to", [&] { program.bind = parse_bind_to(options.bind_to); });
+  parse_option("--rank-by", [&] { program.rank_by = parse_rank_by(options.rank_by); });
+  apply_shorthands(policy, options);
+  check_policy(policy);
+  default_mapping(program);
+  default_binding(program);
+  if (program.rank_by == RankBy::mapping) program.rank_by = default_ranking(program.map);
+  return policy;
+}
+
+}  // namespace muster::placement

@@ -1,0 +1,139 @@
+#include <algorithm>
+
+#include "framework/job/topology.hpp"
+#include "runtime/head/placement/attempt.hpp"
+#include "runtime/head/placement/placement.hpp"
+
+namespace muster::placement {
+
+const Node* Pool::find(std::uint32_t node) const {
+  const auto found = positions_.find(node);
+  return found == positions_.end() ? nullptr : &nodes_[found->second];
+}
+
+template <class Change>
+void Pool::change(std::uint32_t node, Change apply) {
+  const auto found = positions_.find(node);
+  if (found == positions_.end()) return;
+  Node& changed = nodes_[found->second];
+  count(changed, -1);
+  apply(changed);
+  count(changed, 1);
+}
+
+void Pool::count(const Node& node, std::int64_t sign) {
+  free_slots_ += sign * node.free_slots();
+  busy_slots_ += sign * node.busy;
+  if (node.has_slot_for_each_core()) counted_by_cores_ += sign;
+  if (node.has_slot_for_each_core() && node.cores == 0) lacking_cores_ += sign;
+  if (!node.topology) lacking_topology_ += sign;
+}
+
+void Pool::add(std::uint32_t node, Host host) {
+  remove(node);
+  positions_[node] = static_cast<std::uint32_t>(nodes_.size());
+  count(nodes_.emplace_back(Node{node, std::move(host)}), 1);
+}
+
+void Pool::remove(std::uint32_t node) {
+  const auto entry = positions_.extract(node);
+  if (entry.empty()) return;
+  count(nodes_[entry.mapped()], -1);
+  for (auto later = nodes_.erase(nodes_.begin() + entry.mapped()); later != nodes_.end(); ++later)
+    --positions_[later->number];
+}
+
+void Pool::set_cores(const IdSet& nodes, std::uint32_t cores) {
+  for (const auto node : nodes) change(node, [cores](Node& changed) { changed.cores = cores; });
+}
+
+void Pool::set_topology(const IdSet& nodes, BytesView topology) {
+  auto kind = kinds_.find(topology);
+  if (kind == kinds_.end())
+    kind = kinds_.emplace(topology, std::make_shared<const Topology>(decode_topology(topology))).first;
+  for (const auto node : nodes) {
+    change(node, [&kind](Node& changed) {
+      changed.topology = kind->second;
+      changed.cores = static_cast<std::uint32_t>(kind->second->at(Level::core).size());
+    });
+  }
+}
+
+Need Pool::needs(const protocol::PlacementRequest& request) const {
+  Need need = Need::nothing;
+  for (const auto& program : request.programs) {
+    const bool names_each_core =
+        !request.choices.empty() &&
+        std::ranges::any_of(request.choices.at(program.choice).hosts, [](const Host& host) { return host.slots == 0; });
+    // One idle host takes any count, so its slots do not matter.
+    const bool counts_slots = program.count == 0 || nodes_.size() > 1 || busy_slots_ > 0;
+    const bool counts_threads = counts_slots && program.map.hwthread_cpus && (counted_by_cores_ > 0 || names_each_core);
+    if (lacking_topology_ > 0 && (program.names_hardware() || counts_threads)) return Need::topologies;
+    if (counts_slots && (lacking_cores_ > 0 || (names_each_core && std::ranges::count(nodes_, 0, &Node::cores) > 0)))
+      need = Need::cores;
+  }
+  return need;
+}
+
+Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequest& request) const {
+  return place_among_jobs(registry, request, Company::other_jobs);
+}
+
+Pool::Outcome Pool::place_spawned(mca::Registry& registry, const protocol::PlacementRequest& request) const {
+  return place_among_jobs(registry, request, Company::parent);
+}
+
+Pool::Outcome Pool::place_among_jobs(mca::Registry& registry, const protocol::PlacementRequest& request,
+                                     Company company) const {
+  if (nodes_.empty()) return {.obstacle = "no host has joined yet"};
+  const auto attempt = [&](const protocol::PlacementRequest& what, Company with) {
+    return attempt_placement(registry, nodes_, what, with);
+  };
+  if (busy_slots_ == 0) return {attempt(request, Company::none).value()};
+
+  // A job's size must not depend on what else happens to run, so counts that are not given come from the idle pool.
+  std::optional<protocol::PlacementRequest> sized;
+  if (std::ranges::count(request.programs, 0, &protocol::ProgramRequest::count) > 0) {
+    const auto sizes = attempt(request, Company::none).value().program_sizes;
+    sized = request;
+    for (std::size_t program = 0; program < sizes.size(); ++program) sized->programs[program].count = sizes[program];
+  }
+  auto now = attempt(sized ? *sized : request, company);
+  if (now.ok()) return {std::move(now.value())};
+
+  // A job that is larger than its hosts' slots, or shares cores by design, runs once those hosts are idle.
+  Placement alone = std::move(attempt(request, Company::none).value());
+  if (std::ranges::all_of(alone.shares, [this](const Share& share) { return busy_slots(share.node) == 0; }))
+    return {std::move(alone)};
+  return {.obstacle = now.error().what()};
+}
+
+void Pool::hold(const Placement& placement) {
+  for (const Share& share : placement.shares) {
+    change(share.node, [&share](Node& node) {
+      node.busy += share.ranks;
+      node.held.insert(share.pus);
+      if (share.by_default) node.ranks_by_default = share.ranks;
+    });
+  }
+}
+
+void Pool::release(const Placement& placement) {
+  for (const Share& share : placement.shares) {
+    change(share.node, [&share](Node& node) {
+      node.busy -= std::min(node.busy, share.ranks);
+      node.held.erase(share.pus);
+      if (share.by_default) node.ranks_by_default = 0;
+    });
+  }
+}
+
+std::uint32_t Pool::slots(std::uint32_t node) const { return find(node) != nullptr ? find(node)->slots() : 0; }
+
+std::uint32_t Pool::busy_slots(std::uint32_t node) const { return find(node) != nullptr ? find(node)->busy : 0; }
+
+std::uint32_t Pool::free_slots() const {
+  return static_cast<std::uint32_t>(std::min<std::int64_t>(free_slots_, UINT32_MAX));
+}
+
+}  // namespace muster::placement

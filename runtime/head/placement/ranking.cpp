@@ -1,0 +1,55 @@
+#include "runtime/head/placement/ranking.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace muster::placement {
+
+namespace {
+
+/// A stable counting sort. `key_of` sees each seat once, in the present order.
+template <class Key>
+void sort_seats(std::vector<Seat>& seats, Key key_of) {
+  std::vector<std::uint32_t> keys;
+  keys.reserve(seats.size());
+  for (const Seat seat : seats) keys.push_back(key_of(seat));
+  if (std::ranges::is_sorted(keys)) return;
+  std::vector<std::uint32_t> starts(std::ranges::max(keys) + 2);
+  for (const auto key : keys) ++starts[key + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Seat> sorted(seats.size());
+  for (std::size_t at = 0; at < seats.size(); ++at) sorted[starts[keys[at]]++] = seats[at];
+  seats = std::move(sorted);
+}
+
+/// Takes one seat of each group in turn, starting from `first_turn`. A group's seats must be together.
+template <class Together, class First>
+void take_turns(std::vector<Seat>& seats, Together together, First first_turn) {
+  std::optional<Seat> before;
+  std::uint32_t turn = 0;
+  sort_seats(seats, [&](Seat seat) {
+    turn = before && together(*before, seat) ? turn + 1 : first_turn(seat);
+    before = seat;
+    return turn;
+  });
+}
+
+}  // namespace
+
+void rank_seats(std::vector<Seat>& seats, protocol::RankBy order, std::span<const MapHost> hosts) {
+  using enum protocol::RankBy;
+  if (order == mapping) return;
+  if (order == fill || order == span) sort_seats(seats, [](Seat seat) { return seat.object; });
+  sort_seats(seats, [](Seat seat) { return seat.host; });
+  if (order == node) {
+    take_turns(
+        seats, [](Seat one, Seat other) { return one.host == other.host; },
+        [hosts](Seat seat) { return hosts[seat.host].placed; });
+  } else if (order == span) {
+    take_turns(
+        seats, [](Seat one, Seat other) { return one.host == other.host && one.object == other.object; },
+        [](Seat /*seat*/) { return 0U; });
+  }
+}
+
+}  // namespace muster::placement

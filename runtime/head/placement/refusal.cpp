@@ -1,0 +1,131 @@
+#include "runtime/head/placement/refusal.hpp"
+
+#include <algorithm>
+
+#include "framework/job/topology.hpp"
+
+namespace muster::placement {
+
+namespace {
+
+using protocol::ProgramRequest;
+
+template <class Measure>
+std::uint64_t sum_over(std::span<const Offer> offers, Measure measure) {
+  std::uint64_t sum = 0;
+  for (const Offer& offer : offers) sum += measure(offer);
+  return sum;
+}
+
+/// What the first few hosts have.
+template <class Describe>
+std::string some_hosts(std::span<const Offer> offers, Describe describe) {
+  constexpr std::size_t most_shown = 4;
+  std::vector<std::string> parts;
+  for (const Offer& offer : offers.first(std::min(offers.size(), most_shown)))
+    parts.push_back(concat(offer.node->host.name, " has ", describe(offer)));
+  if (offers.size() > most_shown) parts.push_back(concat("and ", counted(offers.size() - most_shown, "more host")));
+  return join(parts, ", ");
+}
+
+std::string limit_and_origin(const Offer& offer) {
+  const Host* host = offer.limited_by;
+  if (host == nullptr) return "none (NOLOCAL)";
+  const std::uint32_t count = offer.by_max_slots ? host->max_slots : host->slots;
+  return concat(offer.by_max_slots ? "at most " : "", counted(count, "slot"),
+                host->origin.empty() ? "" : concat(" (from ", host->origin, ')'));
+}
+
+std::string more_slots(const Offer& offer) {
+  if (offer.limited_by == nullptr) return "name another host, or drop NOLOCAL";
+  if (offer.by_max_slots) return "ask for fewer ranks, or raise that limit";
+  return "ask for fewer ranks, give the hosts more slots, or add --oversubscribe";
+}
+
+std::string more_cpus(const ProgramRequest& program) {
+  const Level level = program.bind.level;
+  return concat("ask for fewer ranks", program.cpus_per_rank > 1 ? " or a smaller PE" : "",
+                program.map.hwthread_cpus ? "" : ", count hardware threads with --use-hwthread-cpus",
+                ", or give --bind-to ", name_of(level == Level::host ? Level::core : level),
+                ":overload-allowed or --bind-to none");
+}
+
+std::string each_needs(const ProgramRequest& program) {
+  return concat(counted(std::max(program.cpus_per_rank, 1U), cpu_word(program)), " each",
+                program.cpus_per_rank > 0 ? concat(" (PE=", program.cpus_per_rank, ')') : "");
+}
+
+std::uint32_t room_on(const Offer& offer) {
+  std::uint64_t room = 0;
+  for (const auto fit : offer.layout->room) room += fit;
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(room, offer.limit));
+}
+
+Error cpu_shortage(const ProgramRequest& program, std::span<const Offer> offers, const std::string& needed) {
+  const bool divided = program.map.level > Level::core && program.map.level != Level::host;
+  const auto describe = [&](const Offer& offer) {
+    return concat(counted(offer.layout->cpus.size(), cpu_word(program)),
+                  divided ? concat(" in ", counted(offer.layout->room.size(), name_of(program.map.level))) : "");
+  };
+  return usage_error(
+      concat(needed, " with ", each_needs(program), ", but there is room for ", sum_over(offers, room_on), ": ",
+             some_hosts(offers, describe), program.cpu_list.empty() ? " (as hwloc allows)" : " (from --cpu-list)"),
+      more_cpus(program));
+}
+
+}  // namespace
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return concat(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+Error shortage(const ProgramRequest& program, std::span<const Offer> offers, std::uint64_t count,
+               std::uint32_t placed) {
+  if (offers.empty()) return usage_error("every host is excluded", "take a ^ out of the list of hosts");
+  const std::uint64_t slots = sum_over(offers, [](const Offer& offer) { return offer.limit; });
+  if (count == 0 && placed > 0)
+    return usage_error("the programs before this one leave it no slot", "give each program its own -n");
+  count = std::max<std::uint64_t>(count, 1);
+  const std::string after = placed > 0 ? concat(" after the ", placed, " of earlier programs") : "";
+  const std::string needed = concat("the job needs ", counted(count, "rank"), after);
+  if (program.per_host > 0 && count > std::uint64_t{program.per_host} * offers.size()) {
+    return usage_error(concat(needed, ", but -N ", program.per_host, " on ", counted(offers.size(), "host"), " gives ",
+                              program.per_host * offers.size()),
+                       "lower -n, raise -N, or add hosts");
+  }
+  if (slots < count) {
+    const auto limited = std::ranges::find_if(offers, [](const Offer& offer) { return offer.limited_by != nullptr; });
+    return usage_error(concat(needed, ", but its hosts have ", counted(slots, "slot"), placed > 0 ? " left: " : ": ",
+                              some_hosts(offers, limit_and_origin)),
+                       more_slots(limited != offers.end() ? *limited : offers[0]));
+  }
+  if (program.names_hardware()) return cpu_shortage(program, offers, needed);
+  return usage_error(concat(needed, ", but the mapping by ", program.map.by, " placed fewer"), "lower -n");
+}
+
+Error obstacle(const ProgramRequest& program, std::span<const Offer> offers, std::uint64_t count) {
+  const std::uint64_t slots = sum_over(offers, [](const Offer& offer) { return offer.limit; });
+  if (slots < count) return Error(concat("it needs ", counted(count, "slot"), "; its hosts have ", slots, " free"));
+  if (sum_over(offers, room_on) < count) {
+    return Error(concat("it needs ", each_needs(program), " for ", counted(count, "rank"),
+                        "; other jobs leave enough for ", sum_over(offers, room_on)));
+  }
+  return Error("other jobs hold slots or cores that its placement names");
+}
+
+Error over_limit(const Offer& offer, std::uint32_t ranks) {
+  return usage_error(
+      concat(offer.node->host.name, " would get ", counted(ranks, "rank"), ", but has ", limit_and_origin(offer)),
+      more_slots(offer));
+}
+
+Error overloaded(const ProgramRequest& program, std::uint64_t ranks, const Layout& layout, std::uint32_t object) {
+  const std::string what =
+      program.map.level == Level::host ? "the host" : concat(name_of(program.map.level), ' ', object);
+  return usage_error(concat(what, " would get ", counted(ranks, "rank"), " with ", each_needs(program), ", but has ",
+                            counted(layout.cpus_in[object].size(), cpu_word(program)),
+                            layout.claims != nullptr ? ", and earlier programs' ranks too" : ""),
+                     more_cpus(program));
+}
+
+}  // namespace muster::placement
