@@ -1,0 +1,30 @@
+component_LTLIBRARIES += muster_mca_pmi_simple.la
+muster_mca_pmi_simple_la_SOURCES = %D%/simple/simple.cpp \
+  %D%/simple/channel.cpp %D%/simple/channel.hpp \
+  %D%/simple/request.cpp %D%/simple/request.hpp
+muster_mca_pmi_simple_la_LDFLAGS = $(MODULE_LDFLAGS)
+PRELOADED += pmi_simple
+libpreloaded_la_SOURCES += $(muster_mca_pmi_simple_la_SOURCES)
+
+component_LTLIBRARIES += muster_mca_pmi_pmix.la
+muster_mca_pmi_pmix_la_SOURCES = %D%/pmix/pmix.cpp %D%/pmix/frame.hpp %D%/pmix/messages.hpp %D%/pmix/names.hpp \
+  %D%/pmix/calls.cpp %D%/pmix/calls.hpp \
+  %D%/pmix/client.cpp %D%/pmix/client.hpp \
+  %D%/pmix/fences.cpp %D%/pmix/fences.hpp \
+  %D%/pmix/listener.cpp %D%/pmix/listener.hpp \
+  %D%/pmix/relay.cpp %D%/pmix/relay.hpp \
+  %D%/pmix/server_process.cpp %D%/pmix/server_process.hpp \
+  %D%/pmix/stream.cpp %D%/pmix/stream.hpp \
+  %D%/pmix/wire.cpp %D%/pmix/wire.hpp
+muster_mca_pmi_pmix_la_LDFLAGS = $(MODULE_LDFLAGS)
+PRELOADED += pmi_pmix
+libpreloaded_la_SOURCES += $(muster_mca_pmi_pmix_la_SOURCES)
+
+# The one program that links libpmix. With its own copy of the C++ library it starts sooner and is smaller.
+component_PROGRAMS += muster-pmix
+muster_pmix_SOURCES = %D%/pmix/server/main.cpp %D%/pmix/server/door.cpp %D%/pmix/server/info.hpp \
+  %D%/pmix/server/daemon_link.cpp %D%/pmix/server/daemon_link.hpp \
+  %D%/pmix/server/registration.cpp %D%/pmix/server/registration.hpp \
+  %D%/pmix/server/upcalls.cpp %D%/pmix/server/upcalls.hpp %D%/pmix/server/directory.cpp
+muster_pmix_LDADD = $(PMIX_LIBS) $(HWLOC_LIBS)
+muster_pmix_LDFLAGS = -pthread -static-libstdc++ -static-libgcc

@@ -1,0 +1,63 @@
+#include "client.hpp"
+
+namespace muster::pmix {
+
+Client::Client(Loop& loop, ServerProcess& server, Descriptor socket, Greeting greeting, Handlers handlers)
+    : loop_(loop),
+      server_(server),
+      greeting_(std::move(greeting)),
+      handlers_(std::move(handlers)),
+      rank_(loop, std::move(socket),
+            {[this](Tag tag, const Buffer& body) { on_request(tag, body); },
+             [this, on_closed = handlers_.on_closed] { on_closed(*this); }},
+            {.acknowledge_at_once = true}) {
+  // A client waits only a few seconds for this, which a busy server may miss.
+  rank_.send_unframed(Buffer(nullptr, Greeting::welcome));
+}
+
+void Client::on_request(Tag tag, const Buffer& body) {
+  try {
+    if (!library_) reach_library();
+    handlers_.on_request(*this, tag, Request::parse(body.view(), greeting_.dialect), body);
+  } catch (const Error& error) {
+    handlers_.on_fault(error.at(concat("PMIx request of rank ", rank())));
+  }
+}
+
+void Client::reach_library() {
+  library_.emplace(loop_, server_.connect(),
+                   Stream::Handlers{[this](Tag tag, Buffer body) { on_reply(tag, std::move(body)); },
+                                    [this] { server_.broke(concat("dropped rank ", rank())); }},
+                   Stream::Options{.preamble = Greeting::welcome.size()});
+  library_->send_unframed(Buffer(std::move(greeting_.for_server)));
+  handlers_.on_started();
+}
+
+void Client::on_reply(Tag tag, Buffer body) {
+  const auto get = awaited_.extract(tag);
+  if (!get || get.mapped()) rank_.send(tag, {std::move(body)});
+}
+
+void Client::forward(Tag tag, Buffer body) {
+  if (library_) library_->send(tag, {std::move(body)});
+  server_.expect_progress();
+}
+
+void Client::answer(Tag tag, pmix_status_t status) {
+  rank_.send(tag, {Buffer(status_reply(status, greeting_.dialect))});
+}
+
+void Client::forward_awaiting(Rank owner, Tag tag, Buffer body) {
+  awaited_[tag] = owner;
+  forward(tag, std::move(body));
+}
+
+void Client::stop_awaiting(const IdSet& owners) {
+  for (auto& [tag, owner] : awaited_) {
+    if (!owner || !owners.contains(*owner)) continue;
+    owner.reset();
+    answer(tag, PMIX_ERR_NOT_FOUND);
+  }
+}
+
+}  // namespace muster::pmix

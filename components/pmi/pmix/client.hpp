@@ -1,0 +1,48 @@
+// One rank's connection, relayed to libpmix one request at a time.
+#pragma once
+
+#include "server_process.hpp"
+#include "wire.hpp"
+
+namespace muster::pmix {
+
+class Client : public std::enable_shared_from_this<Client> {
+ public:
+  struct Handlers {
+    /// The rank has made its first request. Before that it may still give up and connect anew.
+    Callback on_started;
+    /// Each request must be forwarded or answered, now or later.
+    std::function<void(Client& client, Tag tag, const Request& request, const Buffer& body)> on_request;
+    std::function<void(const Error& why)> on_fault;
+    /// May drop the client.
+    std::function<void(Client& client)> on_closed;
+  };
+
+  Client(Loop& loop, ServerProcess& server, Descriptor socket, Greeting greeting, Handlers handlers);
+
+  Rank rank() const { return greeting_.name.rank; }
+  void forward(Tag tag, Buffer body);
+  void answer(Tag tag, pmix_status_t status);
+
+  /// Forwards a get that libpmix holds until a local rank commits its data, which may never happen.
+  void forward_awaiting(Rank owner, Tag tag, Buffer body);
+  void stop_awaiting(const IdSet& owners);
+
+  void catch_up() { rank_.catch_up(); }
+
+ private:
+  void on_request(Tag tag, const Buffer& body);
+  void on_reply(Tag tag, Buffer body);
+  void reach_library();
+
+  Loop& loop_;
+  ServerProcess& server_;
+  Greeting greeting_;
+  Handlers handlers_;
+  Stream rank_;
+  std::optional<Stream> library_;
+  /// Whose data each such get waits for; nothing once it was answered here.
+  std::map<Tag, std::optional<Rank>> awaited_;
+};
+
+}  // namespace muster::pmix

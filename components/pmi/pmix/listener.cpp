@@ -1,0 +1,103 @@
+#include "listener.hpp"
+
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+namespace muster::pmix {
+namespace {
+
+constexpr std::size_t most_strangers = 512;
+constexpr std::chrono::seconds greeting_time{60};
+constexpr std::chrono::seconds rest_when_out_of_descriptors{2};
+
+sockaddr* generic(sockaddr_in& address) { return reinterpret_cast<sockaddr*>(&address); }
+
+/// Who owns the other end of a connection to our loopback port, where the kernel will tell.
+std::optional<uid_t> owner_of(const sockaddr_in& peer, std::uint16_t our_port) {
+  struct {
+    nlmsghdr header;
+    inet_diag_req_v2 body;
+  } question{{.nlmsg_len = sizeof question, .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST},
+             {.sdiag_family = AF_INET,
+              .sdiag_protocol = IPPROTO_TCP,
+              .idiag_states = ~0U,
+              .id = {.idiag_sport = peer.sin_port,
+                     .idiag_dport = htons(our_port),
+                     .idiag_src = {peer.sin_addr.s_addr},
+                     .idiag_dst = {htonl(INADDR_LOOPBACK)},
+                     .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}}};
+  struct {
+    nlmsghdr header;
+    inet_diag_msg body;
+  } answer{};
+  const Descriptor kernel(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG));
+  if (::send(kernel.get(), &question, sizeof question, 0) < 0 ||
+      ::recv(kernel.get(), &answer, sizeof answer, 0) != sizeof answer ||
+      answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
+    return std::nullopt;
+  return answer.body.idiag_uid;
+}
+
+}  // namespace
+
+Listener::Listener(Context& context, Admit admit)
+    : context_(context),
+      admit_(std::move(admit)),
+      socket_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t length = sizeof address;
+  const int on = 1;
+  if (!socket_ || ::setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) != 0 ||
+      ::bind(socket_.get(), generic(address), length) != 0 || ::listen(socket_.get(), SOMAXCONN) != 0 ||
+      ::getsockname(socket_.get(), generic(address), &length) != 0)
+    throw os_error("cannot listen on 127.0.0.1");
+  port_ = ntohs(address.sin_port);
+  watch();
+}
+
+void Listener::watch() {
+  watch_ = context_.loop().when_readable(socket_.get(), [this] { accept(); });
+}
+
+void Listener::accept() {
+  sockaddr_in peer{};
+  socklen_t length = sizeof peer;
+  Descriptor socket(::accept4(socket_.get(), generic(peer), &length, SOCK_CLOEXEC));
+  if (!socket) {
+    if (errno != EMFILE && errno != ENFILE) return;
+    if (!strangers_.empty()) return strangers_.pop_front();
+    context_.log().warn(os_error("cannot accept a PMIx client").what(), "; raise the hard limit (ulimit -Hn)");
+    watch_ = context_.loop().after(rest_when_out_of_descriptors, [this] { watch(); });
+    return;
+  }
+  if (const auto owner = owner_of(peer, port_); owner && *owner != ::geteuid())
+    return context_.log().at(verbosity::choice, "refused a PMIx connection from uid ", *owner);
+
+  if (strangers_.size() == most_strangers) strangers_.pop_front();
+  const auto stranger = strangers_.insert(strangers_.end(), {.socket = std::move(socket)});
+  stranger->readable = context_.loop().when_readable(stranger->socket.get(), [this, stranger] { hear(stranger); });
+  stranger->deadline = context_.loop().after(greeting_time, [this, stranger] { strangers_.erase(stranger); });
+  hear(stranger);
+}
+
+void Listener::hear(Strangers::iterator stranger) {
+  std::array<char, 1024> block{};
+  const auto count = ::recv(stranger->socket.get(), block.data(), block.size(), MSG_DONTWAIT);
+  if (count < 0 && errno == EAGAIN) return;
+  try {
+    if (count <= 0) throw Error("it closed without a greeting");
+    auto greeting = Greeting::parse(stranger->input.append(block.data(), static_cast<std::size_t>(count)));
+    if (!greeting) return;
+    stranger->readable.reset();
+    admit_(std::move(stranger->socket), std::move(*greeting));
+  } catch (const Error& error) {
+    context_.log().at(verbosity::choice, "refused a PMIx connection: ", error.what());
+  }
+  strangers_.erase(stranger);
+}
+
+}  // namespace muster::pmix

@@ -1,0 +1,41 @@
+// The server's end of its connection to the daemon.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "../frame.hpp"
+#include "../messages.hpp"
+
+namespace muster::pmix {
+
+/// libpmix's thread makes the calls, and the main thread reads. The process exits when the daemon has gone.
+class DaemonLink {
+ public:
+  struct Call {
+    Tag tag = 0;
+    to_server::Message message;
+  };
+
+  /// libpmix's callbacks carry no context, so there is one for the process.
+  static DaemonLink& instance();
+
+  /// `reply` runs on the main thread.
+  void call(const to_daemon::Message& message, PmiServices::Reply<Buffer> reply, BytesView payload = {});
+  void notify(const to_daemon::Message& message);
+  void answer(Tag tag, const Result<>& outcome, BytesView payload = {});
+
+  /// Waits for the daemon's next call, and meanwhile delivers its answers.
+  Call next_call();
+
+ private:
+  void send(Tag tag, const to_daemon::Message& message, BytesView payload);
+  PmiServices::Reply<Buffer> take_reply(Tag tag);
+
+  std::mutex writing_;
+  std::mutex bookkeeping_;
+  std::map<Tag, PmiServices::Reply<Buffer>> replies_;
+  Tag last_tag_ = 0;
+};
+
+}  // namespace muster::pmix

@@ -1,0 +1,155 @@
+#include "server_process.hpp"
+
+#include <sys/socket.h>
+
+namespace muster::pmix {
+namespace {
+
+/// Patience is counted in ticks, so that a daemon that was itself stopped for a while blames nobody.
+constexpr int ticks_of_patience = 4;
+constexpr std::chrono::seconds time_to_be_reaped{2};
+constexpr std::size_t longest_last_words = 300;
+
+Environment server_environment(Environment environment) {
+  std::erase_if(environment.entries, [](const std::string& entry) {  // An outer launcher's.
+    return entry.starts_with("PMIX_") && !entry.starts_with("PMIX_MCA_") && !entry.starts_with("PMIX_INSTALL_");
+  });
+  environment.set("PMIX_MCA_gds", "hash");  // The one store that all releases share.
+  environment.set("PMIX_MCA_psec", "native");
+  environment.set("PMIX_MCA_pmix_server_fence_localonly_opt", "0");
+  environment.set("HWLOC_PLUGINS_PATH", "");  // They take longer to load than all the rest.
+  return environment;
+}
+
+/// Returns false if there is no room for it yet.
+bool pass_descriptor(int socket, int descriptor) {
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> room{};
+  msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = room.data(), .msg_controllen = room.size()};
+  cmsghdr* rights = CMSG_FIRSTHDR(&message);
+  *rights = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
+  return ::sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0 || errno != EAGAIN;
+}
+
+}  // namespace
+
+ServerProcess::ServerProcess(Context& context, Duration patience, to_server::Serve job, Handlers handlers)
+    : context_(context), patience_(patience), handlers_(std::move(handlers)) {
+  auto [messages, their_messages] = socket_pair(SOCK_STREAM);
+  auto [door, their_door] = socket_pair(SOCK_SEQPACKET);
+  auto [errors, their_errors] = socket_pair(SOCK_STREAM);
+  start(their_messages.get(), their_door.get(), their_errors.get());
+
+  door_ = std::move(door);
+  errors_ = std::move(errors);
+  errors_watch_ = context_.loop().when_readable(errors_.get(), [this] { keep_last_words(); });
+  messages_.emplace(context_.loop(), std::move(messages),
+                    Stream::Handlers{[this](Tag tag, const Buffer& body) { receive(tag, body); },
+                                     [this] { broke("lost its connection to the daemon"); }},
+                    Stream::Options{});
+  call(std::move(job), [this](const Result<Buffer>& outcome) {
+    if (!outcome.ok()) return fail(concat("could not start: ", outcome.error().what()));
+    is_serving_ = true;
+    hand_over_clients();
+  });
+}
+
+void ServerProcess::start(int messages, int clients, int errors) {
+  const Command command{
+      .arguments = {context_.support_file("muster-pmix")},
+      .environment = server_environment(context_.environment()),
+      .descriptors = {{errors, STDERR_FILENO}, {messages, message_descriptor}, {clients, client_descriptor}}};
+  process_ = context_.processes().spawn(command, [this](const Exit& exit) {
+    fail(exit.signal != 0 ? concat("was killed by signal ", exit.signal) : concat("exited with status ", exit.code));
+  });
+  context_.log().at(verbosity::detail, "the PMIx server is pid ", process_->pid());
+}
+
+void ServerProcess::call(const to_server::Message& message, PmiServices::Reply<Buffer> reply) {
+  replies_[++next_tag_] = std::move(reply);
+  messages_->send(next_tag_, {Buffer(encode(message))});
+  expect_progress();
+}
+
+void ServerProcess::answer(Tag tag, Result<std::vector<Buffer>> payload) {
+  const to_server::Message head = Answer{payload.ok() ? Result<>() : payload.error()};
+  std::vector<Buffer> parts = payload.ok() ? std::move(payload.value()) : std::vector<Buffer>();
+  parts.insert(parts.begin(), Buffer(encode(head)));
+  messages_->send(tag, std::move(parts));
+  expect_progress();
+}
+
+void ServerProcess::receive(Tag tag, const Buffer& body) {
+  try {
+    Reader reader(body.view());
+    auto message = reader.read<to_daemon::Message>();
+    Buffer payload = body.slice(body.size() - reader.rest().size());
+    const auto* reply = std::get_if<Answer>(&message);
+    if (reply == nullptr) return handlers_.on_call(tag, std::move(message), std::move(payload));
+    if (auto caller = replies_.extract(tag))
+      caller.mapped()(reply->outcome.ok() ? Result<Buffer>(std::move(payload)) : reply->outcome.error());
+  } catch (const Error& error) {
+    answer(tag, error);
+  }
+}
+
+Descriptor ServerProcess::connect() {
+  auto [ours, theirs] = socket_pair(SOCK_STREAM);
+  at_door_.push_back(std::move(theirs));
+  hand_over_clients();
+  return std::move(ours);
+}
+
+void ServerProcess::hand_over_clients() {
+  if (!is_serving_) return;
+  while (!at_door_.empty() && pass_descriptor(door_.get(), at_door_.front().get())) at_door_.pop_front();
+  if (at_door_.empty()) return door_watch_.reset();
+  if (!door_watch_) door_watch_ = context_.loop().when_writable(door_.get(), [this] { hand_over_clients(); });
+}
+
+void ServerProcess::keep_last_words() {
+  std::array<char, 4096> block{};
+  const auto count = ::recv(errors_.get(), block.data(), block.size(), MSG_DONTWAIT);
+  if (count == 0) errors_watch_.reset();
+  std::string_view text(block.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+  text = text.substr(0, text.find_last_not_of("-\n") + 1);
+  if (text.empty()) return;
+  context_.log().at(verbosity::choice, "the PMIx server says: ", text);
+  last_words_ = text.substr(text.rfind('\n') + 1, longest_last_words);
+}
+
+void ServerProcess::expect_progress() {
+  was_given_work_ = true;
+  if (!tick_ && !has_failed_)
+    tick_ = context_.loop().after(patience_ / ticks_of_patience, [this] { check_progress(); });
+}
+
+void ServerProcess::check_progress() {
+  tick_.reset();
+  if (silent_ticks_ == ticks_of_patience) return fail("does not respond (see pmi_pmix_timeout)");
+  if (silent_ticks_ > 0) {
+    ++silent_ticks_;
+    tick_ = context_.loop().after(patience_ / ticks_of_patience, [this] { check_progress(); });
+  } else if (was_given_work_) {
+    call(to_server::Ping{}, [this](const Result<Buffer>& /*pong*/) { silent_ticks_ = 0; });
+    silent_ticks_ = 1;
+    was_given_work_ = false;
+  }
+}
+
+void ServerProcess::broke(const std::string& how) {
+  if (!verdict_) verdict_ = context_.loop().after(time_to_be_reaped, [this, how] { fail(how); });
+}
+
+void ServerProcess::fail(const std::string& how) {
+  if (std::exchange(has_failed_, true)) return;
+  keep_last_words();
+  tick_.reset();
+  process_.reset();
+  handlers_.on_failure(Error(concat("the job's PMIx server ", how, last_words_.empty() ? "" : ": ", last_words_),
+                             "run the job again; --mca pmi_base_verbose 10 shows libpmix's own messages"));
+}
+
+}  // namespace muster::pmix

@@ -1,0 +1,66 @@
+// The child process in which libpmix serves one job. The library leaks and can hang, so it goes with its job.
+#pragma once
+
+#include <map>
+#include <muster/component.hpp>
+
+#include "messages.hpp"
+#include "stream.hpp"
+
+namespace muster::pmix {
+
+class ServerProcess {
+ public:
+  struct Handlers {
+    /// Throwing makes the error the call's answer.
+    std::function<void(Tag tag, to_daemon::Message call, Buffer payload)> on_call;
+    /// It has died, hung or could not start. Called once.
+    std::function<void(const Error& why)> on_failure;
+  };
+
+  ServerProcess(Context& context, Duration patience, to_server::Serve job, Handlers handlers);
+
+  void call(const to_server::Message& message, PmiServices::Reply<Buffer> reply);
+  void answer(Tag tag, Result<std::vector<Buffer>> payload);
+
+  /// A socket on which to speak to libpmix as one of its clients.
+  Descriptor connect();
+  /// The server has been given work, and so must show that it is alive.
+  void expect_progress();
+  /// Fails, unless the process turns out to have died, which says more.
+  void broke(const std::string& how);
+
+ private:
+  void start(int messages, int clients, int errors);
+  void receive(Tag tag, const Buffer& body);
+  void hand_over_clients();
+  void keep_last_words();
+  void check_progress();
+  void fail(const std::string& how);
+
+  Context& context_;
+  Duration patience_;
+  Handlers handlers_;
+  std::unique_ptr<Process> process_;
+  bool is_serving_ = false;
+  bool has_failed_ = false;
+  Handle verdict_;
+
+  std::optional<Stream> messages_;
+  std::map<Tag, PmiServices::Reply<Buffer>> replies_;
+  Tag next_tag_ = 0;
+
+  Descriptor door_;
+  std::deque<Descriptor> at_door_;
+  Handle door_watch_;
+
+  Descriptor errors_;
+  Handle errors_watch_;
+  std::string last_words_;
+
+  Handle tick_;
+  int silent_ticks_ = 0;
+  bool was_given_work_ = false;
+};
+
+}  // namespace muster::pmix

@@ -1,0 +1,113 @@
+#include "stream.hpp"
+
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <muster/connection.hpp>
+
+namespace muster::pmix {
+namespace {
+
+constexpr std::size_t largest_frame = Connection::largest_message;
+constexpr std::size_t largest_backlog = 2 * largest_frame;
+constexpr std::size_t read_size = std::size_t{64} << 10;
+
+}  // namespace
+
+Stream::Stream(Loop& loop, Descriptor socket, Handlers handlers, Options options)
+    : loop_(loop), socket_(std::move(socket)), handlers_(std::move(handlers)), options_(options) {
+  readable_ = loop_.when_readable(socket_.get(), [this] {
+    if (receive() != Progress::closed) return;
+    readable_.reset();
+    abandon_output();
+    const Callback on_closed = std::move(handlers_.on_closed);
+    on_closed();
+  });
+}
+
+void Stream::catch_up() {
+  while (readable_ && receive() == Progress::some) {
+  }
+}
+
+Stream::Progress Stream::receive() {
+  std::array<char, read_size> block;  // NOLINT(*-member-init)
+  const auto count = ::recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT);
+  if (count <= 0) return count < 0 && errno == EAGAIN ? Progress::none : Progress::closed;
+
+  BytesView fresh(block.data(), static_cast<std::size_t>(count));
+  const std::size_t skipped = std::min(options_.preamble, fresh.size());
+  options_.preamble -= skipped;
+  input_ += fresh.substr(skipped);
+  if (!deliver()) return Progress::closed;
+  if (const int on = 1; options_.acknowledge_at_once)
+    ::setsockopt(socket_.get(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+  return Progress::some;
+}
+
+bool Stream::deliver() {
+  auto whole_frame = [](BytesView bytes) -> std::size_t {
+    if (bytes.size() < FrameHeader::size) return 0;
+    const std::size_t size = FrameHeader::size + FrameHeader::parse(bytes).length;
+    return size <= bytes.size() ? size : 0;
+  };
+  if (whole_frame(input_) > 0) {
+    Buffer rest(std::exchange(input_, {}));
+    for (std::size_t size = 0; (size = whole_frame(rest.view())) > 0; rest = rest.slice(size))
+      handlers_.on_frame(FrameHeader::parse(rest.view()).tag, rest.slice(FrameHeader::size, size - FrameHeader::size));
+    input_ = rest.view();
+  }
+  return input_.size() < FrameHeader::size || FrameHeader::parse(input_).length <= largest_frame;
+}
+
+void Stream::send(Tag tag, std::vector<Buffer> parts) {
+  std::size_t length = 0;
+  for (const Buffer& part : parts) length += part.size();
+  if (length > largest_frame || backlog_ > largest_backlog) {
+    ::shutdown(socket_.get(), SHUT_RDWR);
+    return abandon_output();
+  }
+  enqueue(Buffer(FrameHeader{tag, static_cast<std::uint32_t>(length)}.to_bytes()));
+  for (Buffer& part : parts) enqueue(std::move(part));
+  if (!writable_) flush();
+}
+
+void Stream::send_unframed(Buffer bytes) {
+  enqueue(std::move(bytes));
+  if (!writable_) flush();
+}
+
+void Stream::enqueue(Buffer bytes) {
+  backlog_ += bytes.size();
+  if (!bytes.empty()) output_.push_back(std::move(bytes));
+}
+
+void Stream::flush() {
+  std::array<iovec, 64> pieces;  // NOLINT(*-member-init)
+  msghdr message{.msg_iov = pieces.data(), .msg_iovlen = std::min(pieces.size(), output_.size())};
+  for (std::size_t index = 0; index < message.msg_iovlen; ++index)
+    pieces[index] = {const_cast<char*>(output_[index].data()), output_[index].size()};  // NOLINT(*-const-cast)
+  const auto sent = ::sendmsg(socket_.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent < 0 && errno != EAGAIN) return abandon_output();  // The reading side finds that it has closed.
+
+  auto gone = static_cast<std::size_t>(std::max<ssize_t>(sent, 0));
+  backlog_ -= gone;
+  for (; gone > 0 && gone >= output_.front().size(); output_.pop_front()) gone -= output_.front().size();
+  if (output_.empty()) return writable_.reset();
+  output_.front() = output_.front().slice(gone);
+  if (!writable_) writable_ = loop_.when_writable(socket_.get(), [this] { flush(); });
+}
+
+void Stream::abandon_output() {
+  writable_.reset();
+  output_.clear();
+  backlog_ = 0;
+}
+
+std::pair<Descriptor, Descriptor> socket_pair(int type) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) throw os_error("cannot open a socket for PMIx");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+}  // namespace muster::pmix

@@ -1,0 +1,60 @@
+// Frames on a socket, without blocking.
+#pragma once
+
+#include <deque>
+#include <muster/descriptor.hpp>
+#include <muster/loop.hpp>
+#include <vector>
+
+#include "frame.hpp"
+
+namespace muster::pmix {
+
+class Stream {
+ public:
+  struct Handlers {
+    /// Must not drop the stream.
+    std::function<void(Tag tag, Buffer body)> on_frame;
+    /// May drop it.
+    Callback on_closed;
+  };
+
+  struct Options {
+    /// How many bytes to skip before the first frame.
+    std::size_t preamble = 0;
+    /// libpmix's clients leave Nagle's algorithm on, so a delayed TCP acknowledgement holds them up for 40 ms.
+    bool acknowledge_at_once = false;
+  };
+
+  Stream(Loop& loop, Descriptor socket, Handlers handlers, Options options);
+
+  /// One frame that holds all the parts.
+  void send(Tag tag, std::vector<Buffer> parts);
+  void send_unframed(Buffer bytes);
+  /// Delivers all that has arrived, but not the news that the stream has closed.
+  void catch_up();
+
+ private:
+  enum class Progress : std::uint8_t { some, none, closed };
+
+  Progress receive();
+  bool deliver();
+  void enqueue(Buffer bytes);
+  void flush();
+  void abandon_output();
+
+  Loop& loop_;
+  Descriptor socket_;
+  Handlers handlers_;
+  Options options_;
+  Handle readable_;
+  Handle writable_;
+  Bytes input_;
+  std::deque<Buffer> output_;
+  std::size_t backlog_ = 0;
+};
+
+/// The two ends of a local connection. They block, and close on exec.
+std::pair<Descriptor, Descriptor> socket_pair(int type);
+
+}  // namespace muster::pmix

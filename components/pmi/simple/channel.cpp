@@ -1,0 +1,59 @@
+#include "channel.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+
+namespace muster::pmi1 {
+
+Channel::Channel(Loop& loop, Handlers handlers) : handlers_(std::move(handlers)) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw os_error("cannot open a socket for PMI-1");
+  near_ = Descriptor(ends[0]);
+  far_ = Descriptor(ends[1]);
+  watch_ = loop.when_readable(near_.get(), [this] { receive(); });
+}
+
+void Channel::reply(const std::string& line) {
+  if (!near_) return;
+  // A client reads each reply before it asks again, so the socket always has room.
+  const std::string text = concat("cmd=", line, '\n');
+  const auto sent = ::send(near_.get(), text.data(), text.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent < 0 ? errno == EAGAIN : static_cast<std::size_t>(sent) < text.size()) {
+    close();
+    handlers_.on_fault(Error("it does not read the replies"));
+  }
+}
+
+void Channel::finish() {
+  if (near_) ::shutdown(near_.get(), SHUT_RD);  // A descendant that still writes must not keep us here.
+  while (near_ && receive()) {
+  }
+  close();
+}
+
+bool Channel::receive() {
+  std::array<char, 4096> block;  // NOLINT(*-member-init)
+  const auto count = ::recv(near_.get(), block.data(), block.size(), MSG_DONTWAIT);
+  if (count <= 0) {
+    if (count == 0 || errno != EAGAIN) close();
+    return false;
+  }
+  input_.append(block.data(), static_cast<std::size_t>(count));
+  try {
+    while (const auto request = Request::take(input_)) handlers_.on_request(*request);
+  } catch (const Error& error) {
+    close();
+    handlers_.on_fault(error);
+  }
+  return true;
+}
+
+void Channel::close() {
+  watch_.reset();
+  near_ = {};
+  input_.clear();
+}
+
+}  // namespace muster::pmi1

@@ -1,0 +1,43 @@
+// One rank's socket: requests in, replies out.
+#pragma once
+
+#include <muster/descriptor.hpp>
+#include <muster/loop.hpp>
+#include <string>
+
+#include "request.hpp"
+
+namespace muster::pmi1 {
+
+class Channel {
+ public:
+  struct Handlers {
+    /// May throw, to the same effect as a malformed request.
+    std::function<void(const Request&)> on_request;
+    /// The rank broke the protocol, and the channel has closed.
+    std::function<void(const Error&)> on_fault;
+  };
+
+  Channel(Loop& loop, Handlers handlers);
+
+  /// The rank's end.
+  int far_end() const { return far_.get(); }
+  void close_far_end() { far_ = {}; }
+
+  void reply(const std::string& line);
+  /// Handles what the rank sent before it exited, and closes.
+  void finish();
+
+ private:
+  /// Returns whether there may be more.
+  bool receive();
+  void close();
+
+  Handlers handlers_;
+  Descriptor near_;
+  Descriptor far_;
+  Handle watch_;
+  std::string input_;
+};
+
+}  // namespace muster::pmi1
