@@ -41,3 +41,4 @@ fuzzers = $(patsubst $(srcdir)/%.cpp,%.fuzzer,$(wildcard $(srcdir)/%D%/fuzz/*.cp
 	@echo 'PASS: $*'
 .PHONY: fuzz
 fuzz: $(fuzzers) $(fuzzers:.fuzzer=.fuzzed)
+test_muster_contract_SOURCES += %D%/contract/pmi.cpp %D%/contract/one_host_job.hpp

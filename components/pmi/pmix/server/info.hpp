@@ -1,6 +1,7 @@
 // libpmix's arrays of keyed values, from C++.
 #pragma once
 
+#include <pmix.h>
 #include <pmix_server.h>
 
 #include <muster/error.hpp>
