@@ -9,3 +9,23 @@ muster_mca_transport_pipe_la_SOURCES = %D%/pipe/pipe.cpp
 muster_mca_transport_pipe_la_LDFLAGS = $(MODULE_LDFLAGS)
 PRELOADED += transport_pipe
 libpreloaded_la_SOURCES += $(muster_mca_transport_pipe_la_SOURCES)
+
+component_LTLIBRARIES += muster_mca_transport_verbs.la
+muster_mca_transport_verbs_la_SOURCES = %D%/verbs/verbs.cpp %D%/verbs/support.hpp
+muster_mca_transport_verbs_la_LDFLAGS = $(MODULE_LDFLAGS)
+PRELOADED += transport_verbs
+libpreloaded_la_SOURCES += $(muster_mca_transport_verbs_la_SOURCES)
+
+if HAVE_VERBS
+component_LTLIBRARIES += muster_support_verbs.la
+muster_support_verbs_la_SOURCES = \
+  %D%/verbs/connection.cpp %D%/verbs/connection.hpp \
+  %D%/verbs/fabric.cpp \
+  %D%/verbs/inbox.cpp %D%/verbs/inbox.hpp \
+  %D%/verbs/outbox.cpp %D%/verbs/outbox.hpp \
+  %D%/verbs/packet.hpp \
+  %D%/verbs/queue_pair.cpp %D%/verbs/queue_pair.hpp \
+  %D%/verbs/resources.cpp %D%/verbs/resources.hpp
+muster_support_verbs_la_LDFLAGS = $(MODULE_LDFLAGS)
+muster_support_verbs_la_LIBADD = $(VERBS_LIBS)
+endif

@@ -54,7 +54,8 @@ class Endpoint {
     const bool bracketed = host.starts_with('[') && host.ends_with(']');
     const auto parsed = parse_host(bracketed ? host.substr(1, host.size() - 2) : host);
     std::uint16_t port = 0;
-    if (!parsed || parsed->is_ipv6() != bracketed || !detail::parse_whole(text.substr(colon + 1), port)) {
+    if (!parsed || (host.find(':') != std::string::npos) != bracketed ||
+        !detail::parse_whole(text.substr(colon + 1), port)) {
       throw Error(concat("'", text, "' is not a numeric address with a port"));
     }
     return parsed->with_port(port);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <muster/bytes.hpp>
+#include <muster/error.hpp>
 #include <muster/interface.hpp>
 #include <span>
 
@@ -29,6 +30,13 @@ class Regions : public Interface {
   virtual void write(BytesView key, std::size_t offset, Buffer data) = 0;
   /// Calls the region's handler at the peer once all earlier writes have landed. A revoked region hears nothing.
   virtual void notify(BytesView key, std::uint64_t value) = 0;
+
+ protected:
+  static void check_fit(std::uint64_t region_size, std::uint64_t offset, std::size_t size) {
+    if (offset > region_size || size > region_size - offset) {
+      throw Error(concat(size, " bytes at offset ", offset, " do not fit a region of ", region_size));
+    }
+  }
 };
 
 }  // namespace muster

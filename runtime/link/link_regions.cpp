@@ -23,10 +23,6 @@ struct RegionMessage {
   std::uint64_t number;
 };
 
-bool fits_region(std::uint64_t region_size, std::uint64_t offset, std::size_t size) {
-  return offset <= region_size && size <= region_size - offset;
-}
-
 }  // namespace
 
 class LinkRegions::Exposure final : public Region {
@@ -48,7 +44,7 @@ class LinkRegions::Exposure final : public Region {
   Bytes key() const override { return encode(RegionKey{id_, memory_.size(), native_ ? native_->key() : Bytes()}); }
 
   void store(std::uint64_t offset, BytesView data) const {
-    Reader::require(fits_region(memory_.size(), offset, data.size()), "a write runs past its region");
+    check_fit(memory_.size(), offset, data.size());
     data.copy(memory_.data() + offset, data.size());
   }
 
@@ -73,9 +69,7 @@ std::unique_ptr<Region> LinkRegions::expose(std::span<char> memory, NoticeHandle
 
 void LinkRegions::write(BytesView key, std::size_t offset, Buffer data) {
   const auto region = decode<RegionKey>(key);
-  if (!fits_region(region.size, offset, data.size())) {
-    throw Error(concat(data.size(), " bytes at offset ", offset, " do not fit a region of ", region.size));
-  }
+  check_fit(region.size, offset, data.size());
   if (Regions* regions = native(); regions != nullptr && !region.native.empty()) {
     return regions->write(region.native, offset, std::move(data));
   }
