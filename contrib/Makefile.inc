@@ -8,3 +8,8 @@ dist-hook:
 .PHONY: deb
 deb: dist
 	$(srcdir)/%D%/build-deb $(distdir).tar.gz
+
+# Installed, so that a user can measure a real network with it.
+component_PROGRAMS += contrib/muster-transport-speed
+contrib_muster_transport_speed_SOURCES = %D%/benchmarks/transport_speed.cpp
+contrib_muster_transport_speed_LDADD = libpreloaded.la liblink.la libframework.la

@@ -42,3 +42,6 @@ fuzzers = $(patsubst $(srcdir)/%.cpp,%.fuzzer,$(wildcard $(srcdir)/%D%/fuzz/*.cp
 .PHONY: fuzz
 fuzz: $(fuzzers) $(fuzzers:.fuzzer=.fuzzed)
 test_muster_contract_SOURCES += %D%/contract/pmi.cpp %D%/contract/one_host_job.hpp
+
+test_units_SOURCES += %D%/unit/link_test.cpp %D%/unit/pattern.hpp %D%/unit/transport_test.cpp
+test_muster_contract_SOURCES += %D%/contract/transport.cpp %D%/unit/pattern.hpp
