@@ -62,6 +62,7 @@ include runtime/library/Makefile.inc
 
 include test/Makefile.inc
 include contrib/Makefile.inc
+include contrib/kit/Makefile.inc
 include docs/Makefile.inc
 
 # An installed tree inside the build folder, which the system tests and the benchmarks run.

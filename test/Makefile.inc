@@ -45,3 +45,5 @@ test_muster_contract_SOURCES += %D%/contract/pmi.cpp %D%/contract/one_host_job.h
 
 test_units_SOURCES += %D%/unit/link_test.cpp %D%/unit/pattern.hpp %D%/unit/transport_test.cpp
 test_muster_contract_SOURCES += %D%/contract/transport.cpp %D%/unit/pattern.hpp
+test_muster_contract_SOURCES += %D%/contract/odls.cpp %D%/contract/plm.cpp %D%/contract/ras.cpp %D%/unit/temporary_folder.hpp
+test_units_SOURCES += %D%/unit/parameters_test.cpp %D%/unit/selector_test.cpp %D%/unit/text_test.cpp

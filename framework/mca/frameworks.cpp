@@ -20,13 +20,13 @@ constexpr FrameworkInfo framework_row(const char* job, const char* choice, bool 
 }
 
 constexpr std::array framework_table{
-    framework_row<Ras>("finds the hosts and their slots", "the first that finds an allocation", true),
-    framework_row<Plm>("starts the daemons", "once", true),
-    framework_row<Rmaps>("places the ranks", "for each job", false),
-    framework_row<Odls>("starts, signals and reaps a host's ranks", "once on each host", true),
-    framework_row<Pmi>("serves the ranks' wire-up", "all at once", false),
-    framework_row<Transport>("carries messages to one peer", "for each link", false),
-    framework_row<Grpcomm>("runs collectives over a group", "for each operation", false),
+    framework_row<Ras>("finds the hosts and their slots", "the first to find an allocation serves", true),
+    framework_row<Plm>("starts the daemons", "chosen once", true),
+    framework_row<Rmaps>("places the ranks", "chosen for each job", false),
+    framework_row<Odls>("starts, signals and reaps a host's ranks", "chosen once on each host", true),
+    framework_row<Pmi>("serves the ranks' wire-up", "all serve at once", false),
+    framework_row<Transport>("carries messages to one peer", "chosen for each link", false),
+    framework_row<Grpcomm>("runs collectives over a group", "chosen for each operation", false),
 };
 
 constexpr auto other_own_prefixes = std::to_array<std::string_view>({"mca", "runtime", "muster"});

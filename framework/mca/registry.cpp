@@ -42,7 +42,9 @@ std::vector<std::string> Registry::loadable(const std::string& framework) {
   return names;
 }
 
-std::vector<Standing> Registry::survey(const std::string& framework) { return slot_of(framework).selector.survey(); }
+std::vector<Standing> Registry::survey(const std::string& framework, const Selector::Ask& ask) {
+  return slot_of(framework).selector.survey(ask);
+}
 
 Registry::Slot& Registry::slot_of(std::string_view framework) {
   for (auto& slot : slots_) {

@@ -65,7 +65,7 @@ class Registry {
   /// The names of a framework's components that load on this host, whether included or not.
   std::vector<std::string> loadable(const std::string& framework);
   /// How each of a framework's components stands, in falling priority.
-  std::vector<Standing> survey(const std::string& framework);
+  std::vector<Standing> survey(const std::string& framework, const Selector::Ask& ask = {});
 
  private:
   struct Slot {

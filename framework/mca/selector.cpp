@@ -86,13 +86,14 @@ std::vector<Selector::Choice> Selector::all() {
   return choices;
 }
 
-std::vector<Standing> Selector::survey() {
+std::vector<Standing> Selector::survey(const Ask& ask) {
   selection_ = selection_of(settings_, framework_);
   std::vector<Standing> standings;
   for (auto* module : catalog_.of(framework_)) {
     module->load();
     Candidate candidate{first_standing(*module)};
     open(candidate);
+    if (candidate.component && ask) candidate.reason = ask(module->name(), *candidate.component).value_or("");
     standings.push_back(static_cast<const Standing&>(candidate));
   }
   std::ranges::stable_sort(standings, std::greater(), &Standing::priority);

@@ -45,7 +45,8 @@ class Selector {
   Choice select(const Ask& ask);
   std::vector<Choice> all();
   /// Opens every included component, and neither warns nor fails for one that is broken. In falling priority.
-  std::vector<Standing> survey();
+  /// What `ask` says of an available component becomes its reason.
+  std::vector<Standing> survey(const Ask& ask);
 
  private:
   struct Candidate : Standing {

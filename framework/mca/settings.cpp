@@ -63,15 +63,18 @@ std::string absolute_folders(std::string_view path, const Environment& environme
 
 }  // namespace
 
+const char* source_name(Source source) {
+  constexpr std::array names{"system file", "user file", "tune file", "environment", "command line", "override file"};
+  return names.at(static_cast<std::size_t>(source));
+}
+
 std::string Setting::where() const {
   if (place.empty()) return concat("--mca ", name);
   return source == Source::environment ? place : concat(place, ": ", name);
 }
 
 std::string Setting::origin() const {
-  constexpr std::array sources{"system file", "user file", "tune file", "environment", "command line", "override file"};
-  const char* kind = sources.at(static_cast<std::size_t>(source));
-  return place.empty() ? kind : concat(kind, " (", place, ')');
+  return concat(source_name(source), place.empty() ? "" : concat(" (", place, ')'));
 }
 
 bool Setting::names(std::string_view prefix, const Parameter& parameter) const {

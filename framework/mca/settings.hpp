@@ -14,6 +14,9 @@ namespace muster::mca {
 /// Weakest first.
 enum class Source : std::uint8_t { system_file, user_file, tune_file, environment, command_line, override_file };
 
+/// "command line", "user file" and so on.
+const char* source_name(Source source);
+
 struct Setting {
   std::string name;
   std::string value;

@@ -22,5 +22,6 @@ sdk_HEADERS += \
   framework/muster/ras.hpp \
   framework/muster/rmaps.hpp \
   framework/muster/regions.hpp \
+  framework/muster/shell.hpp \
   framework/muster/text.hpp \
   framework/muster/transport.hpp

@@ -1,41 +1,11 @@
 #include "framework/os/words.hpp"
 
 #include <algorithm>
-#include <muster/error.hpp>
 #include <numeric>
 
 namespace muster {
 
 namespace {
-
-constexpr std::string_view blank_characters = " \t\r\n\f\v";
-
-/// Moves a quoted passage from the front of `rest` to `word`.
-void take_quoted(std::string_view& rest, std::string& word) {
-  const char quote = rest.front();
-  for (std::size_t at = 1; at < rest.size(); ++at) {
-    if (rest[at] == quote) return rest.remove_prefix(at + 1);
-    const bool escapes = quote == '"' && rest[at] == '\\' && at + 1 < rest.size() &&
-                         std::string_view("\"\\$`").find(rest[at + 1]) != std::string_view::npos;
-    word += rest[escapes ? ++at : at];
-  }
-  throw usage_error(concat("a quote (", quote, ") is not closed"), "close it on the same line");
-}
-
-std::string take_word(std::string_view& rest) {
-  std::string word;
-  while (!rest.empty() && blank_characters.find(rest.front()) == std::string_view::npos) {
-    if (rest.front() == '"' || rest.front() == '\'') {
-      take_quoted(rest, word);
-      continue;
-    }
-    if (rest.front() == '\\') rest.remove_prefix(1);
-    if (rest.empty()) throw usage_error("the line ends in a backslash", "lines cannot be continued; join them");
-    word += rest.front();
-    rest.remove_prefix(1);
-  }
-  return word;
-}
 
 /// Insertions, deletions, substitutions and swaps of neighbours.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -59,8 +29,8 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(blank_characters), text.size()));
-  return text.substr(0, text.find_last_not_of(blank_characters) + 1);
+  text.remove_prefix(std::min(text.find_first_not_of(detail::blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(detail::blanks) + 1);
 }
 
 std::string lower_case(std::string_view text) {
@@ -80,15 +50,6 @@ std::vector<std::string> split(std::string_view text, char separator) {
     start = end + 1;
   }
   return parts;
-}
-
-std::vector<std::string> split_words(std::string_view line) {
-  std::vector<std::string> words;
-  while (true) {
-    line.remove_prefix(std::min(line.find_first_not_of(blank_characters), line.size()));
-    if (line.empty() || line.front() == '#') return words;
-    words.push_back(take_word(line));
-  }
 }
 
 std::string in_quotes(std::string_view text) {

@@ -1,6 +1,7 @@
 // Taking apart what users write, and guessing what they meant.
 #pragma once
 
+#include <muster/shell.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,10 +14,6 @@ std::string lower_case(std::string_view text);
 
 /// The trimmed parts between separators, empty ones too. Blank text has none.
 std::vector<std::string> split(std::string_view text, char separator);
-
-/// Splits as a shell does, with quotes, backslashes and a comment from a word that starts with #, but expands
-/// nothing. Throws a usage error for a quote that is not closed.
-std::vector<std::string> split_words(std::string_view line);
 
 /// User's text for a message: in single quotes, with control characters spelled out, and cut short if it is long.
 std::string in_quotes(std::string_view text);

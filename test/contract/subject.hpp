@@ -18,6 +18,7 @@ template <class Framework>
 class Subject : public test::Sandbox {
  public:
   explicit Subject(const test::Values& more = {}) : Sandbox(values(more)) { equip(*this); }
+  explicit Subject(std::initializer_list<test::Values::value_type> more) : Subject(test::Values(more)) {}
   explicit Subject(Loop& loop, const test::Values& more = {}) : Sandbox(loop, values(more)) { equip(*this); }
 
   /// Opens it on first use.

@@ -22,6 +22,7 @@ class Sandbox {
  public:
   /// On a real loop of its own, with real child processes.
   explicit Sandbox(const Values& values = {});
+  explicit Sandbox(std::initializer_list<Values::value_type> values) : Sandbox(Values(values)) {}
   /// On another loop, such as a virtual one or another sandbox's. It cannot start processes.
   explicit Sandbox(Loop& loop, const Values& values = {});
   ~Sandbox();

@@ -1,0 +1,132 @@
+#include "runtime/cli/info_inventory.hpp"
+
+#include <algorithm>
+#include <array>
+#include <muster/grpcomm.hpp>
+#include <muster/pmi.hpp>
+
+#include "framework/mca/frameworks.hpp"
+#include "framework/mca/values.hpp"
+#include "framework/os/words.hpp"
+#include "runtime/protocol/parameters.hpp"
+
+namespace muster::cli::inventory {
+
+namespace {
+
+constexpr const char* whole_framework = "base";
+
+bool means_all(const std::string& word) { return word.empty() || word == "all"; }
+
+void require_among(const std::string& word, const std::vector<std::string>& known, const std::string& kind) {
+  if (means_all(word) || std::ranges::count(known, word) > 0) return;
+  throw usage_error(concat("there is no ", kind, ' ', in_quotes(word)),
+                    did_you_mean(word, known, concat("give all, or one of ", join(known, ", "))));
+}
+
+/// Numbers and words in their plain spelling; what has a unit stays as it was written.
+std::string plain_value(const Parameter& parameter, const std::string& text) {
+  if (parameter.type == Parameter::Type::integer) return concat(mca::parse_integer(text));
+  if (parameter.type == Parameter::Type::boolean) return mca::parse_boolean(text) ? "true" : "false";
+  return parameter.type == Parameter::Type::enumeration ? mca::parse_choice(parameter, text) : text;
+}
+
+ParameterRow parameter_row(const mca::Settings& settings, const mca::Declaration& declaration, std::string component) {
+  const auto* setting = settings.find(declaration.prefix, declaration.parameter);
+  return {declaration, std::move(component),
+          plain_value(declaration.parameter, setting != nullptr ? setting->value : declaration.default_value), setting};
+}
+
+/// A grpcomm component answers for each operation, so a few typical ones stand for them all.
+Refusal sample_collectives(const std::string& /*name*/, Component& component) {
+  constexpr std::array kinds{std::pair{Collective::allgather, "an allgather"},
+                             std::pair{Collective::barrier, "a barrier"},
+                             std::pair{Collective::broadcast, "a broadcast"}};
+  for (const auto& [kind, name] : kinds) {
+    for (const std::uint32_t size : {2, 3, 4, 16, 100, 1024}) {
+      if (const auto refusal = static_cast<Grpcomm&>(component).declines(kind, size))
+        return concat("declines ", name, " among ", size, ", for one: ", *refusal);
+    }
+  }
+  return std::nullopt;
+}
+
+/// `leader` is the available component that is asked before this one, if any is.
+void explain_available(ComponentRow& row, const mca::FrameworkInfo& framework, const ComponentRow* leader) {
+  const bool all_serve = std::string_view(framework.name) == Pmi::framework;
+  row.state = all_serve || (framework.takes_first && leader == nullptr) ? "selected"
+              : framework.takes_first                                   ? "outranked"
+                                                                        : "available";
+  std::string order = "highest priority";
+  if (all_serve) {
+    order = "all serve at once";
+  } else if (leader != nullptr) {
+    order = concat(leader->priority > row.priority ? "lower priority than " : "same priority, and by name after ",
+                   leader->module->name());
+  }
+  row.reason = row.reason.empty() ? order : concat(order, "; ", row.reason);
+}
+
+Section framework_section(mca::Registry& registry, const mca::FrameworkInfo& framework) {
+  Section section{framework.name, concat(framework.job, "; ", framework.choice)};
+  const bool is_grpcomm = section.name == Grpcomm::framework;
+  const auto standings = registry.survey(section.name, is_grpcomm ? sample_collectives : nullptr);
+  section.components.reserve(standings.size());
+  const ComponentRow* leader = nullptr;
+  for (const auto& standing : standings) {
+    constexpr std::array states{"available", "excluded", "declined", "failed"};
+    auto& row = section.components.emplace_back(
+        ComponentRow{standing.module, standing.module->load(), standing.priority,
+                     states.at(static_cast<std::size_t>(standing.state)), standing.reason});
+    if (standing.state == mca::Standing::State::available) {
+      explain_available(row, framework, leader);
+      if (leader == nullptr) leader = &row;
+    }
+  }
+  return section;
+}
+
+Section section_of(mca::Registry& registry, const std::string& name) {
+  const auto* framework = mca::find_framework(name);
+  Section section = framework != nullptr
+                        ? framework_section(registry, *framework)
+                        : Section{name, name == "mca" ? "finding components" : "the head and the daemons"};
+  for (const auto& declaration : mca::base_declarations(parameter::all)) {
+    if (mca::prefix_of(declaration.name()) == name)
+      section.parameters.push_back(parameter_row(registry.settings(), declaration, whole_framework));
+  }
+  for (auto* module : registry.catalog().of(name)) {
+    for (const auto& declaration : mca::declarations_of(*module))
+      section.parameters.push_back(parameter_row(registry.settings(), declaration, module->name()));
+  }
+  return section;
+}
+
+void narrow(std::vector<Section>& sections, const std::string& component) {
+  std::vector<std::string> known{whole_framework};
+  for (const auto& section : sections) {
+    for (const auto& row : section.components) known.push_back(row.module->name());
+  }
+  require_among(component, known, sections.size() == 1 ? concat(sections[0].name, " component") : "component");
+  for (auto& section : sections) {
+    std::erase_if(section.components, [&](const ComponentRow& row) { return row.module->name() != component; });
+    std::erase_if(section.parameters, [&](const ParameterRow& row) { return row.component != component; });
+  }
+  std::erase_if(sections, [](const Section& one) { return one.components.empty() && one.parameters.empty(); });
+}
+
+}  // namespace
+
+Inventory take(mca::Registry& registry, const std::string& framework, const std::string& component) {
+  auto names = mca::framework_names();
+  names.insert(names.end(), {"runtime", "mca"});
+  require_among(framework, names, "framework");
+  Inventory inventory{registry.catalog()};
+  for (const auto& name : names) {
+    if (means_all(framework) || name == framework) inventory.sections.push_back(section_of(registry, name));
+  }
+  if (!means_all(component)) narrow(inventory.sections, component);
+  return inventory;
+}
+
+}  // namespace muster::cli::inventory

@@ -1,0 +1,141 @@
+// What the daemon relies on in every odls component.
+#include <csignal>
+#include <muster/odls.hpp>
+
+#include "test/contract/subject.hpp"
+
+namespace muster::contract {
+namespace {
+
+class OneHostJob final : public Job {
+ public:
+  static constexpr std::uint32_t ranks = 16;
+
+  JobId id() const override { return 1; }
+  std::string name() const override { return "contract@1"; }
+  std::uint32_t size() const override { return ranks; }
+  std::uint32_t universe_size() const override { return ranks; }
+  std::optional<RankName> parent() const override { return std::nullopt; }
+  std::uint32_t program_count() const override { return 1; }
+  std::uint32_t program_of(Rank /*rank*/) const override { return 0; }
+  IdSet ranks_of_program(std::uint32_t /*program*/) const override { return IdSet::between(0, ranks); }
+  std::uint32_t host_count() const override { return 1; }
+  std::string host_name(std::uint32_t /*host*/) const override { return "here"; }
+  std::uint32_t host_of(Rank /*rank*/) const override { return 0; }
+  IdSet ranks_on(std::uint32_t /*host*/) const override { return IdSet::between(0, ranks); }
+  std::optional<std::uint32_t> local_host() const override { return 0; }
+};
+
+/// A shell script as a rank, with its standard output collected.
+class ScriptRank {
+ public:
+  ScriptRank(Subject<Odls>& odls, Command command, Rank rank = 0) : launch_data_(odls->launch_data(job_)) {
+    Pipe pipe = Pipe::open();
+    command.descriptors.push_back({pipe.write.get(), STDOUT_FILENO});
+    process = odls->launch({job_, rank, launch_data_, std::move(command)},
+                           [this](const Exit& exit) { exits.push_back(exit); });
+    CHECK(process != nullptr);
+    CHECK(exits.empty());
+    reader_ = std::move(pipe.read);
+    reading_ = odls.loop().when_readable(reader_.get(), [this] { read_some(); });
+  }
+
+  /// Whether no process holds its standard output any more.
+  bool is_silent() const { return !reading_; }
+  bool is_over() const { return is_silent() && !exits.empty(); }
+
+  std::string output;
+  std::vector<Exit> exits;
+
+ private:
+  void read_some() {
+    std::array<char, 256> block{};
+    const auto size = ::read(reader_.get(), block.data(), block.size());
+    if (size <= 0) return reading_.reset();
+    output.append(block.data(), static_cast<std::size_t>(size));
+  }
+
+  OneHostJob job_;
+  Bytes launch_data_;
+  Descriptor reader_;
+  Handle reading_;
+
+ public:
+  std::unique_ptr<Process> process;  // goes before the job that it was launched with
+};
+
+Command shell_rank(Subject<Odls>& odls, const std::string& script) {
+  return {{"sh", "-c", script}, odls.services.environment};
+}
+
+TEST(odls_reports_each_exit_once) {
+  Subject<Odls> odls;
+  std::vector<std::unique_ptr<ScriptRank>> ranks;
+  for (Rank rank = 0; rank < OneHostJob::ranks; ++rank)
+    ranks.push_back(std::make_unique<ScriptRank>(odls, shell_rank(odls, concat("exit ", rank)), rank));
+  odls.run_until([&] { return std::ranges::all_of(ranks, &ScriptRank::is_over); });
+  for (Rank rank = 0; rank < OneHostJob::ranks; ++rank) {
+    CHECK_EQUAL(ranks[rank]->exits.size(), 1U);
+    CHECK_EQUAL(ranks[rank]->exits[0].code, static_cast<int>(rank));
+    CHECK_EQUAL(ranks[rank]->exits[0].signal, 0);
+  }
+}
+
+TEST(odls_hands_over_arguments_environment_and_directory_unchanged) {
+  Subject<Odls> odls;
+  Command command = shell_rank(odls, R"sh(printf '[%s]' "$0" "$1" "$CONTRACT" "$(pwd -P)")sh");
+  command.arguments.insert(command.arguments.end(), {"a 'b' $c;", ""});
+  command.environment.set("CONTRACT", "two\nlines");
+  command.directory = "/";
+  const ScriptRank rank(odls, command);
+  odls.run_until([&] { return rank.is_over(); });
+  CHECK_CONTAINS(rank.output, "[a 'b' $c;][][two\nlines][/]");
+}
+
+TEST(odls_hands_over_the_descriptors_of_the_wire_up) {
+  Subject<Odls> odls;
+  const Pipe wire = Pipe::open();
+  CHECK_EQUAL(::write(wire.write.get(), "hello\n", 6), 6);
+  Command command = shell_rank(odls, "read -r word <&7 && echo \"got $word\"");
+  command.descriptors.push_back({wire.read.get(), 7});
+  const ScriptRank rank(odls, command);
+  odls.run_until([&] { return rank.is_over(); });
+  CHECK_CONTAINS(rank.output, "got hello");
+}
+
+TEST(odls_signals_a_rank_together_with_its_children) {
+  Subject<Odls> odls;
+  const ScriptRank rank(odls, shell_rank(odls, "(echo ready; exec sleep 100) & wait"));
+  odls.run_until([&] { return rank.output.ends_with("ready\n"); });
+  CHECK(rank.process->pid() > 0);
+  rank.process->signal(SIGTERM);
+  odls.run_until([&] { return rank.is_over(); });
+  CHECK(rank.exits[0].signal == SIGTERM || rank.exits[0].code == status::signalled + SIGTERM);
+  rank.process->signal(SIGKILL);
+  CHECK_EQUAL(rank.exits.size(), 1U);
+}
+
+TEST(odls_kills_a_dropped_rank_and_says_no_more_of_it) {
+  Subject<Odls> odls;
+  ScriptRank rank(odls, shell_rank(odls, "trap '' TERM; echo ready; sleep 100"));
+  odls.run_until([&] { return rank.output.ends_with("ready\n"); });
+  rank.process.reset();
+  odls.run_until([&] { return rank.is_silent(); });
+  const ScriptRank later(odls, shell_rank(odls, "true"));
+  odls.run_until([&] { return later.is_over(); });
+  CHECK(rank.exits.empty());
+}
+
+TEST(odls_gives_status_127_for_a_missing_program) {
+  Subject<Odls> odls;
+  try {
+    const ScriptRank rank(odls, {{"/no/such/program"}, odls.services.environment});
+    odls.run_until([&] { return rank.is_over(); });
+    CHECK_EQUAL(rank.exits[0].code, status::not_found);
+  } catch (const Error& error) {
+    CHECK_EQUAL(error.status(), status::not_found);
+  }
+}
+
+}  // namespace
+}  // namespace muster::contract
