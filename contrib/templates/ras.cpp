@@ -17,9 +17,9 @@ class PluginClass final : public muster::Ras {
 
   std::vector<muster::Host> allocate(const std::vector<muster::Host>& named) override {
     std::vector<muster::Host> hosts;
-    for (const auto& name : context_.parameters().list(pool)) hosts.push_back({name, "", 0});
+    for (const auto& name : context_.parameters().list(pool)) hosts.emplace_back().name = name;
     if (hosts.empty()) hosts = named;
-    if (hosts.empty()) hosts.push_back({context_.host_name(), "", 0});
+    if (hosts.empty()) hosts.emplace_back().name = context_.host_name();
     context_.log().at(muster::verbosity::choice, "plugin_name found ", hosts.size(), " hosts");
     return hosts;
   }
@@ -30,5 +30,5 @@ class PluginClass final : public muster::Ras {
 
 }  // namespace
 
-MUSTER_COMPONENT(ras, plugin_name, PluginClass, .priority = 0, .summary = "takes the hosts from a parameter",
+MUSTER_COMPONENT(ras, plugin_name, PluginClass, .priority = -1, .summary = "takes the hosts from a parameter",
                  .parameters = parameters);

@@ -124,9 +124,8 @@ class Checker {
 
   /// The name that one with a near miss of a prefix stands for.
   std::optional<std::string> meant_by(const std::string& name) const {
-    if (auto whole = nearest_spelling(name, spellings())) return whole;
     const auto prefix = nearest_spelling(prefix_of(name), own_prefixes());
-    if (!prefix) return std::nullopt;
+    if (!prefix) return nearest_spelling(name, spellings());
     return *prefix + name.substr(prefix_of(name).size());
   }
 
