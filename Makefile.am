@@ -14,6 +14,7 @@ sdkdir = $(includedir)/muster
 
 bin_PROGRAMS =
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 component_LTLIBRARIES =
 component_PROGRAMS =
 lib_LTLIBRARIES =

@@ -1,0 +1,35 @@
+#include "runtime/cli/batch/tally.hpp"
+
+#include "runtime/cli/output/wording.hpp"
+
+namespace muster::cli {
+
+std::string Tally::progress_bar(Duration elapsed) const {
+  constexpr std::size_t width = 30;
+  const std::size_t run = succeeded + failed;
+  std::string bar((skipped + run) * width / std::max<std::size_t>(total, 1), '#');
+  bar.resize(width, '.');
+  std::string text = concat('[', bar, "] ", skipped + run, '/', total);
+  if (failed > 0) text += concat(", ", failed, " failed");
+  if (run > 0) {
+    const Duration left = elapsed / static_cast<Duration::rep>(run) * static_cast<Duration::rep>(total - skipped - run);
+    text += concat(", about ", readable_time(left), " left");
+  }
+  return text;
+}
+
+std::string Tally::summary(Duration elapsed) const {
+  constexpr std::size_t longest_list = 200;
+  std::string text =
+      concat("muster: ", counted(total, "job"), " in ", readable_time(elapsed), ": ", succeeded, " succeeded");
+  if (skipped > 0) text += concat(", ", skipped, " had succeeded before");
+  if (const auto rest = total - skipped - succeeded - failed; rest > 0) text += concat(", ", rest, " did not finish");
+  if (failed > 0) {
+    std::string lines = failed_lines.to_string();
+    if (lines.size() > longest_list) lines = lines.substr(0, lines.rfind(',', longest_list)) + ",...";
+    text += concat(", ", failed, " failed (", failed == 1 ? "line " : "lines ", lines, ')');
+  }
+  return text + '\n';
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,124 @@
+// The commands that ask one thing of a DVM: stop, ps, hosts, signal, kill and wait.
+#include <limits>
+
+#include "framework/os/words.hpp"
+#include "runtime/cli/commands.hpp"
+#include "runtime/cli/dvm/directory.hpp"
+#include "runtime/cli/options/values.hpp"
+#include "runtime/cli/output/json.hpp"
+#include "runtime/cli/output/wording.hpp"
+#include "runtime/cli/session.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+using namespace protocol::client;
+using Rows = std::vector<std::vector<std::string>>;
+
+/// Prints what `conclude` makes of the first answer of that kind.
+template <class Answer>
+int ask(daemon::System& system, const CommandLine& line, const Request& request,
+        const std::function<Result<std::string>(Answer)>& conclude) {
+  auto dvm = DvmDirectory(system.registry().services().environment).connect(line.dvm);
+  Session session(system);
+  session.connect(std::move(dvm.socket));
+  session.send(request);
+  return session.run({.on_event = [&](const Event& event) {
+    if (!std::holds_alternative<Answer>(event)) return;
+    const auto result = conclude(std::get<Answer>(event));
+    if (!result.ok()) return session.fail(result.error());
+    if (!result.value().empty()) session.presenter().screen().lines(protocol::Stream::out, result.value());
+    session.end(0);
+  }});
+}
+
+std::uint32_t parse_id(std::string_view text, const char* kind) {
+  try {
+    return parse_number(text, 0, std::numeric_limits<std::uint32_t>::max());
+  } catch (const Error&) {
+    throw usage_error(concat(in_quotes(text), " is not the number of a ", kind), "`muster ps` lists jobs and ranks");
+  }
+}
+
+Request request_for(const CommandLine& line) {
+  const std::string& target = line.operands.front();
+  if (line.verb == Verb::kill) return Kill{.job = parse_id(target, "job")};
+  if (line.verb == Verb::wait) return Wait{.job = parse_id(target, "job")};
+  const auto dot = target.find('.');
+  Signal signal{.job = parse_id(target.substr(0, dot), "job"), .signal = parse_signal(line.operands.back())};
+  if (dot != std::string::npos) signal.rank = parse_id(target.substr(dot + 1), "rank");
+  return signal;
+}
+
+std::string number_or_dash(std::int64_t number) { return number == 0 ? "-" : std::to_string(number); }
+
+std::string job_table(const JobTable& listed) {
+  Rows rows{{"JOB", "STATE", "HOST", "PID", "TIME", "CPU", "MEMORY", "COMMAND"}};
+  for (const JobRow& job : listed.jobs) {
+    const std::string note = job.obstacle.empty() ? "" : concat("  (", job.obstacle, ')');
+    rows.push_back({concat(job.job), job.state, "", "", readable_time(job.elapsed), "", "", job.command + note});
+    for (const RankRow& rank : job.ranks) {
+      rows.push_back({concat(job.job, '.', rank.rank), rank.status ? concat(rank.state, ' ', *rank.status) : rank.state,
+                      rank.host, number_or_dash(rank.pid), readable_time(rank.elapsed),
+                      readable_time(rank.usage.cpu_time), readable_size(rank.usage.peak_bytes)});
+    }
+  }
+  return table(std::move(rows));
+}
+
+std::string host_table(const HostTable& listed) {
+  Rows rows{{"HOST", "STATE", "SLOTS", "BUSY", "CORES", "PID", "NOTE"}};
+  for (const HostRow& host : listed.hosts) {
+    rows.push_back({host.name, host.state, concat(host.slots), concat(host.busy_slots), number_or_dash(host.cores),
+                    number_or_dash(host.pid), host.note});
+  }
+  return table(std::move(rows));
+}
+
+}  // namespace
+
+int list_jobs(daemon::System& system, const CommandLine& line) {
+  const auto only = line.operands.empty() ? std::nullopt : std::optional(parse_id(line.operands.front(), "job"));
+  return ask<JobTable>(system, line, ListJobs{}, [&](JobTable listed) -> Result<std::string> {
+    std::erase_if(listed.jobs, [&](const JobRow& job) { return only && job.job != only; });
+    if (only && listed.jobs.empty())
+      return usage_error(concat("job ", *only, " is neither queued nor running"),
+                         "`muster wait` tells how a job ended");
+    return line.json ? json::listing(listed) : job_table(listed);
+  });
+}
+
+int list_hosts(daemon::System& system, const CommandLine& line) {
+  return ask<HostTable>(system, line, ListHosts{}, [&](const HostTable& listed) {
+    return line.json ? json::listing(listed) : host_table(listed);
+  });
+}
+
+int act_on_job(daemon::System& system, const CommandLine& line) {
+  return ask<Finished>(system, line, request_for(line), [](const Finished& finished) {
+    return finished.failure ? Result<std::string>(*finished.failure) : Result<std::string>();
+  });
+}
+
+int stop_dvm(daemon::System& system, const CommandLine& line) {
+  DvmDirectory directory(system.registry().services().environment);
+  auto dvm = directory.connect(line.dvm);
+  const Descriptor log(::open(directory.log_path(dvm.name).c_str(), O_RDONLY | O_CLOEXEC));
+  Session session(system);
+  session.connect(std::move(dvm.socket));
+  session.send(Stop{});
+
+  // The head closes the connection a moment before it and its keeper exit.
+  Handle next_look;
+  Callback await_exit = [&] {
+    if (DvmDirectory::is_locked(log)) {
+      next_look = system.loop().after(std::chrono::milliseconds(2), await_exit);
+    } else {
+      session.end(0);
+    }
+  };
+  return session.run({.on_closed = await_exit});
+}
+
+}  // namespace muster::cli

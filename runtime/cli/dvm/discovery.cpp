@@ -1,0 +1,142 @@
+// A datagram is a tag, a nonce and a secret box. A call's box is empty; an answer's holds the call's nonce and the
+// head's contact; a refusal has the call's nonce and no box.
+#include "runtime/cli/dvm/discovery.hpp"
+
+#include <sodium.h>
+
+#include <muster/codec.hpp>
+
+#include "runtime/cli/dvm/meeting_place.hpp"
+#include "runtime/cli/output/wording.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+constexpr BytesView call_tag = "Muster1?";
+constexpr BytesView answer_tag = "Muster1!";
+constexpr BytesView refusal_tag = "Muster1-";
+constexpr std::size_t nonce_size = crypto_secretbox_NONCEBYTES;
+constexpr std::size_t box_start = call_tag.size() + nonce_size;
+
+constexpr Duration call_interval = std::chrono::milliseconds(200);
+constexpr std::size_t most_refusals_logged = 1000;
+
+const unsigned char* raw(BytesView bytes) { return reinterpret_cast<const unsigned char*>(bytes.data()); }
+unsigned char* writable(Bytes& bytes) { return reinterpret_cast<unsigned char*>(bytes.data()); }
+
+/// A key for this purpose alone.
+Bytes discovery_key(BytesView key) {
+  constexpr BytesView purpose = "muster discovery";
+  Bytes derived(crypto_secretbox_KEYBYTES, '\0');
+  crypto_generichash(writable(derived), derived.size(), raw(purpose), purpose.size(), raw(key), key.size());
+  return derived;
+}
+
+Bytes sealed_datagram(BytesView tag, BytesView nonce, BytesView contents, BytesView key) {
+  Bytes box(crypto_secretbox_MACBYTES + contents.size(), '\0');
+  crypto_secretbox_easy(writable(box), raw(contents), contents.size(), raw(nonce), raw(key));
+  return concat(tag, nonce, box);
+}
+
+BytesView nonce_of(BytesView datagram) { return datagram.substr(call_tag.size(), nonce_size); }
+
+bool has_box(BytesView datagram, BytesView tag) {
+  return datagram.starts_with(tag) && datagram.size() >= box_start + crypto_secretbox_MACBYTES;
+}
+
+std::optional<Bytes> contents_of(BytesView datagram, BytesView key) {
+  const BytesView box = datagram.substr(box_start);
+  Bytes contents(box.size() - crypto_secretbox_MACBYTES, '\0');
+  if (crypto_secretbox_open_easy(writable(contents), raw(box), box.size(), raw(nonce_of(datagram)), raw(key)) != 0)
+    return std::nullopt;
+  return contents;
+}
+
+class Search {
+ public:
+  Search(daemon::System& system, const Meeting& meeting, BytesView key)
+      : system_(system),
+        meeting_(meeting),
+        key_(discovery_key(key)),
+        nonce_(system.registry().services().random(nonce_size)),
+        callers_(Caller::for_meeting(meeting)) {}
+
+  link::Contact run(Duration limit) {
+    EventLoop& loop = system_.loop();
+    std::vector<Handle> watches;
+    for (const Caller& caller : callers_)
+      watches.push_back(loop.when_readable(caller.socket().get(), [this, &caller] { listen(caller); }));
+    if (limit > Duration::zero()) watches.push_back(loop.after(limit, [this, limit] { throw giving_up(limit); }));
+    call();
+    loop.run();
+    return contact_;
+  }
+
+ private:
+  void call() {
+    for (Caller& caller : callers_) caller.send(sealed_datagram(call_tag, nonce_, "", key_));
+    next_call_ = system_.loop().after(call_interval, [this] { call(); });
+  }
+
+  void listen(const Caller& caller) {
+    const auto datagram = receive_datagram(caller.socket());
+    if (!datagram) return;
+    if (datagram->bytes == concat(refusal_tag, nonce_)) return note_refusal(datagram->sender_host());
+    const auto contents = has_box(datagram->bytes, answer_tag) ? contents_of(datagram->bytes, key_) : std::nullopt;
+    if (!contents || !contents->starts_with(nonce_)) return;
+    contact_ = decode<link::Contact>(BytesView(*contents).substr(nonce_size));
+    system_.loop().stop();
+  }
+
+  /// On a group, the head with the right key may be yet to come.
+  void note_refusal(const std::string& host) {
+    if (meeting_.group.empty())
+      throw Error(concat("the head at ", host, " has another key"), "copy its key file to " + meeting_.key_file);
+    refuser_ = host;
+  }
+
+  Error giving_up(Duration limit) const {
+    const std::string where = meeting_.group.empty() ? "at " + meeting_.head : "on " + meeting_.group;
+    return Error(concat("no head has answered ", where, " within ", readable_time(limit),
+                        refuser_.empty() ? "" : concat("; the one at ", refuser_, " has another key")),
+                 "start it with the same key file, port and group, and let UDP through", status::timeout);
+  }
+
+  daemon::System& system_;
+  const Meeting& meeting_;
+  Bytes key_;
+  Bytes nonce_;
+  std::vector<Caller> callers_;
+  Handle next_call_;
+  std::string refuser_;
+  link::Contact contact_;
+};
+
+}  // namespace
+
+Beacon::Beacon(mca::Registry& registry, Descriptor meeting_place, BytesView key, const link::Contact& contact)
+    : registry_(registry),
+      socket_(std::move(meeting_place)),
+      key_(discovery_key(key)),
+      contact_(encode(contact)),
+      watch_(registry.services().loop.when_readable(socket_.get(), [this] { answer(); })) {}
+
+void Beacon::answer() {
+  const auto call = receive_datagram(socket_);
+  if (!call || !has_box(call->bytes, call_tag)) return;
+  const BytesView nonce = nonce_of(call->bytes);
+  if (contents_of(call->bytes, key_)) {
+    const Bytes own_nonce = registry_.services().random(nonce_size);
+    return answer_datagram(socket_, *call, sealed_datagram(answer_tag, own_nonce, concat(nonce, contact_), key_));
+  }
+  if (refused_.size() < most_refusals_logged && refused_.insert(call->sender_host()).second)
+    registry_.log("runtime").warn("refused a worker at ", call->sender_host(), ": it has another key");
+  answer_datagram(socket_, *call, concat(refusal_tag, nonce));
+}
+
+link::Contact find_head(daemon::System& system, const Meeting& meeting, BytesView key, Duration limit) {
+  return Search(system, meeting, key).run(limit);
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,18 @@
+// `muster join`.
+#include "runtime/cli/commands.hpp"
+#include "runtime/cli/dvm/discovery.hpp"
+#include "runtime/cli/dvm/key_file.hpp"
+#include "runtime/daemon/main.hpp"
+
+namespace muster::cli {
+
+int join_dvm(daemon::System& system, const CommandLine& line) {
+  const Bytes key = read_key_file(line.meeting.key_file);
+  const link::Contact head = find_head(system, line.meeting, key, line.timeout);
+  const Host host{.name = system.registry().services().host_name,
+                  .slots = line.meeting.slots,
+                  .slots_are_limit = line.meeting.slots > 0};
+  return daemon::run_joined(system.registry().settings(), key, head, host);
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,132 @@
+#include "runtime/cli/dvm/meeting_place.hpp"
+
+#include <netinet/in.h>
+
+#include <set>
+
+#include "framework/os/words.hpp"
+#include "runtime/link/contact.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+template <class Value>
+bool set_socket_option(const Descriptor& socket, int level, int name, const Value& value) {
+  return ::setsockopt(socket.get(), level, name, &value, sizeof value) == 0;
+}
+
+Descriptor datagram_socket(int family) {
+  return Descriptor(::socket(family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
+/// "HOST:PORT" from a host, an IPv6 address with or without brackets, or either with a port.
+std::string with_port(const std::string& text, std::uint16_t port) {
+  if (!text.starts_with('[') && std::ranges::count(text, ':') > 1) return concat('[', text, "]:", port);
+  return text.ends_with(']') || text.find(':') == std::string::npos ? concat(text, ':', port) : text;
+}
+
+bool is_group(const Endpoint& address) {
+  const auto first = static_cast<unsigned char>(address.host_bytes().front());
+  return address.is_ipv6() ? first == 0xff : first >> 4 == 0xe;
+}
+
+std::set<unsigned> multicast_interfaces(const std::string& pattern) {
+  std::set<unsigned> indexes;
+  for (const InterfaceAddress& address : interface_addresses()) {
+    if (pattern.empty() ? (address.flags & (IFF_MULTICAST | IFF_LOOPBACK)) != 0 : address.matches(pattern))
+      indexes.insert(::if_nametoindex(address.interface.c_str()));
+  }
+  return indexes;
+}
+
+Endpoint group_of(const Meeting& meeting) {
+  if (!meeting.interface.empty() && multicast_interfaces(meeting.interface).empty()) {
+    throw usage_error(concat("no interface ", in_quotes(meeting.interface), " is up and has an address"),
+                      "`ip address` lists them");
+  }
+  try {
+    const Endpoint group = Endpoint::parse(with_port(meeting.group, meeting.port));
+    if (is_group(group) && group.port() != 0) return group;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the message below serves both cases
+  }
+  throw usage_error(in_quotes(meeting.group) + " is not a multicast group", "give one such as 239.77.0.1 or ff12::77");
+}
+
+void join_group(const Descriptor& socket, Endpoint group, const std::string& interface) {
+  const int level = group.is_ipv6() ? IPPROTO_IPV6 : IPPROTO_IP;
+  // Linux would otherwise deliver every group that any process of this host has joined.
+  set_socket_option(socket, level, group.is_ipv6() ? IPV6_MULTICAST_ALL : IP_MULTICAST_ALL, 0);
+  bool joined = false;
+  for (const unsigned index : multicast_interfaces(interface)) {
+    group_req request{.gr_interface = index};
+    std::memcpy(&request.gr_group, group.get(), group.size());
+    joined = set_socket_option(socket, level, MCAST_JOIN_GROUP, request) || joined;
+  }
+  if (!joined) throw os_error("cannot join the multicast group " + group.host());
+}
+
+}  // namespace
+
+std::optional<Datagram> receive_datagram(const Descriptor& socket) {
+  constexpr std::size_t longest_datagram = 65536;
+  Datagram datagram{Bytes(longest_datagram, '\0')};
+  socklen_t size = sizeof datagram.sender;
+  const ssize_t count = ::recvfrom(socket.get(), datagram.bytes.data(), datagram.bytes.size(), 0,
+                                   reinterpret_cast<sockaddr*>(&datagram.sender), &size);
+  if (count < 0) return std::nullopt;
+  datagram.bytes.resize(static_cast<std::size_t>(count));
+  return datagram;
+}
+
+void answer_datagram(const Descriptor& socket, const Datagram& received, BytesView answer) {
+  ::sendto(socket.get(), answer.data(), answer.size(), 0, reinterpret_cast<const sockaddr*>(&received.sender),
+           sizeof received.sender);
+}
+
+Descriptor open_meeting_place(const Meeting& meeting) {
+  const auto group = meeting.group.empty() ? std::nullopt : std::optional(group_of(meeting));
+  Descriptor socket = !group || group->is_ipv6() ? datagram_socket(AF_INET6) : Descriptor();
+  const bool ipv6 = static_cast<bool>(socket);
+  if (ipv6) {
+    set_socket_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  } else {
+    socket = datagram_socket(AF_INET);
+  }
+  // Several DVMs on one host can share a group, since each gets every call.
+  if (group) set_socket_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+  Endpoint any = Endpoint::parse(concat(ipv6 ? "[::]:" : "0.0.0.0:", group ? group->port() : meeting.port));
+  if (::bind(socket.get(), any.get(), any.size()) != 0)
+    throw Error(os_error(concat("cannot answer workers on UDP port ", any.port())).cause(), "give another --port");
+  if (group) join_group(socket, *group, meeting.interface);
+  return socket;
+}
+
+std::vector<Caller> Caller::for_meeting(const Meeting& meeting) {
+  std::vector<Caller> callers;
+  if (meeting.group.empty()) {
+    for (const auto& found : link::resolve_contact(with_port(meeting.head, meeting.port)))
+      callers.push_back({Endpoint::parse(found.address), {}});
+  } else {
+    callers.push_back({group_of(meeting), meeting.interface});
+  }
+  std::erase_if(callers, [](const Caller& caller) { return !caller.socket_; });
+  if (callers.empty()) throw os_error("cannot open a UDP socket");
+  return callers;
+}
+
+Caller::Caller(Endpoint target, std::string interface)
+    : target_(target), interface_(std::move(interface)), socket_(datagram_socket(target.family())) {}
+
+void Caller::send(BytesView bytes) {
+  const auto send_once = [&] { ::sendto(socket_.get(), bytes.data(), bytes.size(), 0, target_.get(), target_.size()); };
+  if (!is_group(target_)) return send_once();
+  for (const unsigned index : multicast_interfaces(interface_)) {
+    const bool chosen = target_.is_ipv6() ? set_socket_option(socket_, IPPROTO_IPV6, IPV6_MULTICAST_IF, index)
+                                          : set_socket_option(socket_, IPPROTO_IP, IP_MULTICAST_IF,
+                                                              ip_mreqn{.imr_ifindex = static_cast<int>(index)});
+    if (chosen) send_once();
+  }
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,45 @@
+// The UDP sockets on which workers and a head meet, by address or on a multicast group.
+#pragma once
+
+#include <muster/descriptor.hpp>
+#include <muster/network.hpp>
+#include <optional>
+#include <vector>
+
+#include "runtime/cli/options/command_line.hpp"
+
+namespace muster::cli {
+
+struct Datagram {
+  Bytes bytes;
+  /// As it came, since an IPv6 socket answers an IPv4 sender only by its mapped address.
+  sockaddr_in6 sender{};
+
+  std::string sender_host() const { return Endpoint(reinterpret_cast<const sockaddr&>(sender)).host(); }
+};
+
+std::optional<Datagram> receive_datagram(const Descriptor& socket);
+void answer_datagram(const Descriptor& socket, const Datagram& received, BytesView answer);
+
+/// The head's socket. Throws a usage error for a bad group or interface.
+Descriptor open_meeting_place(const Meeting& meeting);
+
+/// A worker's socket for one of the head's addresses, or for the group.
+class Caller {
+ public:
+  /// Looks the head's name up, which blocks.
+  static std::vector<Caller> for_meeting(const Meeting& meeting);
+
+  /// To a group it goes on each chosen interface. What cannot be sent is lost, as any datagram may be.
+  void send(BytesView bytes);
+  const Descriptor& socket() const { return socket_; }
+
+ private:
+  Caller(Endpoint target, std::string interface);
+
+  Endpoint target_;
+  std::string interface_;
+  Descriptor socket_;
+};
+
+}  // namespace muster::cli

@@ -1,0 +1,92 @@
+// `muster start`.
+#include "runtime/cli/commands.hpp"
+#include "runtime/cli/dvm/key_file.hpp"
+#include "runtime/cli/dvm/meeting_place.hpp"
+#include "runtime/cli/dvm/standing_head.hpp"
+#include "runtime/cli/output/wording.hpp"
+#include "runtime/cli/session.hpp"
+#include "runtime/cli/submission.hpp"
+#include "runtime/link/switchboard.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+using namespace protocol::client;
+
+/// Follows a new DVM until it is ready, or in the foreground until it has stopped. One that fails is stopped first.
+class Starter {
+ public:
+  Starter(Session& session, const CommandLine& line, std::string name)
+      : session_(session), line_(line), name_(std::move(name)) {}
+
+  int follow(Loop& loop) {
+    session_.send(AwaitHosts{.joined = line_.meeting.workers});
+    if (line_.timeout > Duration::zero()) time_limit_ = loop.after(line_.timeout, [this] { give_up(lateness()); });
+    return session_.run({.on_event = [this](const Event& event) { take(event); },
+                         .on_interrupt = [this](const Error& why) { give_up(why); },
+                         .on_closed = [this] { conclude(); },
+                         .on_fatal = [this](const Error& why) { give_up(why); }});
+  }
+
+ private:
+  void take(const Event& event) {
+    const auto* finished = std::get_if<Finished>(&event);
+    if (finished == nullptr) return;
+    if (finished->failure) return give_up(*finished->failure);
+    if (failure_) return;
+    ready_ = true;
+    time_limit_.reset();
+    if (line_.foreground || ::isatty(STDERR_FILENO) == 1)
+      session_.presenter().screen().lines(protocol::Stream::error, concat("muster: DVM ", name_, " is ready\n"));
+    if (!line_.foreground) session_.end(0);
+  }
+
+  Error lateness() const {
+    return Error(concat("DVM ", name_, " was not ready within ", readable_time(line_.timeout)),
+                 "see that its workers run `muster join` with the same key file, port and group", status::timeout);
+  }
+
+  void give_up(const Error& why) {
+    if (!failure_) failure_ = why;
+    session_.send(Stop{});
+  }
+
+  void conclude() {
+    if (failure_) return session_.fail(*failure_);
+    if (ready_) return session_.end(0);
+    session_.fail(Error(concat("DVM ", name_, " has ended before it was ready")));
+  }
+
+  Session& session_;
+  const CommandLine& line_;
+  std::string name_;
+  Handle time_limit_;
+  std::optional<Error> failure_;
+  bool ready_ = false;
+};
+
+}  // namespace
+
+int start_dvm(daemon::System& system, const CommandLine& line) {
+  mca::Registry& registry = system.registry();
+  const std::string name = line.dvm.empty() ? "default" : line.dvm;
+  const bool admits_joiners = !line.meeting.key_file.empty();
+  const bool only_workers = admits_joiners && !line.programs.front().names_hosts();
+  auto hosts = only_workers ? std::vector<Host>() : hosts_for(registry, line);
+
+  DvmDirectory directory(registry.services().environment);
+  Session session(system);
+  StandingHead plan{directory, name, session.setup_for(std::move(hosts)), {}, line.foreground};
+  plan.setup.standing = true;
+  if (admits_joiners) {
+    plan.meeting_place = open_meeting_place(line.meeting);
+    make_key_file(line.meeting.key_file, registry.services().random(link::key_size));
+    plan.setup.key = read_key_file(line.meeting.key_file);
+    plan.setup.admits_joiners = true;
+  }
+  session.connect(start_standing_head(registry, std::move(plan)));
+  return Starter(session, line, name).follow(system.loop());
+}
+
+}  // namespace muster::cli

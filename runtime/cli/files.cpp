@@ -1,0 +1,62 @@
+#include "runtime/cli/files.hpp"
+
+#include <sys/stat.h>
+
+#include <array>
+#include <climits>
+#include <muster/descriptor.hpp>
+
+namespace muster::cli {
+
+namespace {
+
+bool same_inode(const struct stat& one, const struct stat& other) {
+  return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+}  // namespace
+
+void make_folders(const std::string& path) {
+  for (std::size_t end = 1; end <= path.size(); ++end) {
+    if (end == path.size() || path[end] == '/') ::mkdir(path.substr(0, end).c_str(), 0777);
+  }
+}
+
+std::string working_directory(const Environment& environment) {
+  std::array<char, PATH_MAX> actual{};
+  if (::getcwd(actual.data(), actual.size()) == nullptr)
+    throw usage_error(os_error("cannot tell the working directory").cause(), "change to another, or give --wdir");
+  const auto named = environment.get("PWD");
+  if (!named || *named == actual.data() || !named->starts_with('/')) return actual.data();
+  struct stat there {};
+  struct stat here {};
+  const bool right = ::stat(named->c_str(), &there) == 0 && ::stat(".", &here) == 0 && same_inode(there, here);
+  return right ? *named : actual.data();
+}
+
+bool same_file(int one, int other) {
+  struct stat first {};
+  struct stat second {};
+  return ::fstat(one, &first) == 0 && ::fstat(other, &second) == 0 && same_inode(first, second);
+}
+
+void silence(int descriptor) {
+  Descriptor nothing(::open("/dev/null", O_RDWR));  // NOLINT(android-cloexec-open): it may become the descriptor itself
+  if (nothing.get() == descriptor) {
+    nothing.release();
+  } else {
+    ::dup2(nothing.get(), descriptor);
+  }
+}
+
+void close_descriptors_except(std::vector<int> kept) {
+  std::ranges::sort(kept);
+  int next = STDERR_FILENO + 1;
+  for (const int descriptor : kept) {
+    while (next < descriptor) ::close(next++);
+    next = std::max(next, descriptor + 1);
+  }
+  ::closefrom(next);
+}
+
+}  // namespace muster::cli

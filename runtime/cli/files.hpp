@@ -1,0 +1,25 @@
+// Small chores with paths and descriptors.
+#pragma once
+
+#include <muster/environment.hpp>
+#include <string>
+#include <vector>
+
+namespace muster::cli {
+
+/// As `mkdir -p` does. Whoever uses the folder learns of a failure.
+void make_folders(const std::string& path);
+
+/// The working directory, by the name that PWD gives it if that is right, since other hosts may know only that one.
+std::string working_directory(const Environment& environment);
+
+/// Whether two descriptors lead to the same file, pipe or terminal.
+bool same_file(int one, int other);
+
+/// Puts /dev/null in the descriptor's place.
+void silence(int descriptor);
+
+/// Closes the other descriptors above standard error, so that a background process holds nobody's pipe open.
+void close_descriptors_except(std::vector<int> kept);
+
+}  // namespace muster::cli

@@ -1,0 +1,40 @@
+// Sends standard input to a job, as fast as the job takes it.
+#pragma once
+
+#include <muster/loop.hpp>
+
+#include "runtime/protocol/client.hpp"
+
+namespace muster::cli {
+
+/// Never makes the descriptor non-blocking, since other processes share it.
+class InputPump {
+ public:
+  enum class Source : std::uint8_t { nothing, file, stream, terminal };
+  static Source inspect();
+
+  /// `send` gets no bytes at the end of the input.
+  InputPump(Loop& loop, Source source, std::function<void(Bytes)> send);
+
+  void start();
+  /// Leaves the rest of the input unread.
+  void stop();
+  void taken(std::uint64_t bytes);
+  /// Leaves the terminal to somebody else meanwhile.
+  void hold(bool held);
+
+ private:
+  void arm();
+  void read();
+  void wait_for_foreground();
+
+  Loop& loop_;
+  Source source_;
+  std::function<void(Bytes)> send_;
+  std::size_t room_ = protocol::client::input_window;
+  bool started_ = false;
+  bool held_ = false;
+  Handle wait_;
+};
+
+}  // namespace muster::cli

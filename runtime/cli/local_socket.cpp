@@ -1,0 +1,51 @@
+#include "runtime/cli/local_socket.hpp"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+namespace muster::cli {
+
+namespace {
+
+/// `call` is bind or connect.
+template <class Call>
+bool call_with_address(Call call, const Descriptor& socket, const std::string& name) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const std::size_t length = offsetof(sockaddr_un, sun_path) + name.copy(address.sun_path, sizeof address.sun_path - 1);
+  return socket && call(socket.get(), reinterpret_cast<sockaddr*>(&address), static_cast<socklen_t>(length)) == 0;
+}
+
+Descriptor if_own_user(Descriptor socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (!socket || ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return {};
+  if (peer.uid == ::geteuid()) return socket;
+  errno = EACCES;
+  return {};
+}
+
+}  // namespace
+
+Descriptor listen_locally(const std::string& name, int type) {
+  Descriptor socket(::socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!call_with_address(::bind, socket, name) || ::listen(socket.get(), SOMAXCONN) != 0)
+    throw os_error("cannot listen on a local socket");
+  return socket;
+}
+
+Descriptor connect_locally(const std::string& name, int type) {
+  Descriptor socket(::socket(AF_UNIX, type | SOCK_CLOEXEC, 0));
+  return call_with_address(::connect, socket, name) ? if_own_user(std::move(socket)) : Descriptor();
+}
+
+Descriptor accept_own_user(const Descriptor& listener) {
+  return if_own_user(Descriptor(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)));
+}
+
+std::array<Descriptor, 2> socket_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw os_error("cannot open a socket");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+}  // namespace muster::cli

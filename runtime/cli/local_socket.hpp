@@ -1,0 +1,18 @@
+// Unix sockets between one user's processes.
+#pragma once
+
+#include <muster/descriptor.hpp>
+#include <string>
+
+namespace muster::cli {
+
+/// A name that starts with a zero byte is abstract: it leaves no file. The listener does not block.
+Descriptor listen_locally(const std::string& name, int type);
+/// Empty, with errno set, if nobody listens or the listener belongs to another user.
+Descriptor connect_locally(const std::string& name, int type);
+/// Empty, with errno set, if nobody has called or the caller is another user.
+Descriptor accept_own_user(const Descriptor& listener);
+
+std::array<Descriptor, 2> socket_pair();
+
+}  // namespace muster::cli

@@ -1,0 +1,132 @@
+// The `muster` program: prepares the process, and hands over to the command.
+#include "runtime/daemon/main.hpp"
+
+#include <poll.h>
+
+#include <array>
+#include <csignal>
+
+#include "framework/os/words.hpp"
+#include "runtime/cli/commands.hpp"
+#include "runtime/cli/files.hpp"
+#include "runtime/cli/new_plugin.hpp"
+#include "runtime/cli/options/manual.hpp"
+#include "runtime/cli/output/wording.hpp"
+#include "runtime/cli/prompter.hpp"
+#include "runtime/protocol/parameters.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+using Arguments = std::span<const std::string>;
+
+/// Or else the next descriptor that is opened would pass for one of them.
+void reopen_closed_streams() {
+  std::array<pollfd, 3> streams{{{STDIN_FILENO, 0, 0}, {STDOUT_FILENO, 0, 0}, {STDERR_FILENO, 0, 0}}};
+  ::poll(streams.data(), streams.size(), 0);
+  for (const pollfd& stream : streams) {
+    if ((stream.revents & POLLNVAL) != 0) silence(stream.fd);
+  }
+}
+
+mca::Settings settings_for(const mca::Request& request) {
+  return mca::Settings::gather(request, daemon::current_environment(), Installation::of_this_program());
+}
+
+int printed(std::string_view text) {
+  print(text);
+  return 0;
+}
+
+int show_parameters(daemon::System& system, const CommandLine& line) {
+  InfoOptions options = line.info;
+  options.json = line.json;
+  return show_info(system.registry(), options);
+}
+
+int carry_out(const CommandLine& line) {
+  if (line.help) return printed(help_for(line.verb));
+  if (line.version) return printed(concat("Muster ", version(), '\n'));
+  daemon::System system(settings_for(line.parameters));
+  system.registry().check(parameter::all);
+  switch (line.verb) {
+    case Verb::run:
+      return run_job(system, line);
+    case Verb::batch:
+      return run_batch(system, line);
+    case Verb::check:
+      return check_hosts(system, line);
+    case Verb::start:
+      return start_dvm(system, line);
+    case Verb::stop:
+      return stop_dvm(system, line);
+    case Verb::join:
+      return join_dvm(system, line);
+    case Verb::ps:
+      return list_jobs(system, line);
+    case Verb::hosts:
+      return list_hosts(system, line);
+    case Verb::info:
+      return show_parameters(system, line);
+    case Verb::new_plugin:
+      return new_plugin(line.operands[0], line.operands[1]);
+    case Verb::signal:
+    case Verb::kill:
+    case Verb::wait:
+      break;
+  }
+  return act_on_job(system, line);
+}
+
+Verb verb_named(const std::string& name) {
+  if (const VerbInfo* verb = find_verb(name)) return verb->verb;
+  std::vector<std::string> names;
+  for (const VerbInfo& verb : verbs()) names.emplace_back(verb.name);
+  throw usage_error("unknown command " + in_quotes(name),
+                    did_you_mean(name, names, "`muster run` runs a job, and `muster --help` lists all commands"));
+}
+
+bool is_one_of(const std::string& word, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, word) != choices.end();
+}
+
+int dispatch(Arguments words) {
+  if (words.empty()) throw usage_error("no command was named", "`muster --help` lists them");
+  const std::string& first = words.front();
+  const Arguments rest = words.subspan(1);
+  if (first == "daemon" && rest.size() == 1) return daemon::run_launched(rest[0]);
+  if (first == "describe" && !rest.empty()) {
+    daemon::System system(settings_for({}));
+    return printed(describe(system, rest.front(), rest.back()));
+  }
+  if (is_one_of(first, {"help", "-h", "-help", "--help"}))
+    return printed(rest.empty() ? general_help() : help_for(verb_named(rest[0])));
+  if (is_one_of(first, {"-V", "-version", "--version"})) return carry_out({.version = true});
+  if (rest.empty() && find_verb(first) == nullptr) {
+    if (const auto status = serve_as_askpass(daemon::current_environment(), first)) return *status;
+  }
+  return carry_out(parse_command_line(verb_named(first), rest));
+}
+
+/// Whatever a link to the program is called, it is meant as `muster run` if that is what other launchers are called.
+bool is_called_as_launcher(std::string_view path) {
+  const auto name = path.substr(path.rfind('/') + 1);
+  return name.starts_with("mpiexec") || name.starts_with("mpirun");
+}
+
+}  // namespace
+
+}  // namespace muster::cli
+
+int main(int count, char** arguments) {
+  using namespace muster::cli;
+  reopen_closed_streams();
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  return status_of([&] {
+    muster::mca::preload_components();
+    std::vector<std::string> words(arguments + std::min(count, 1), arguments + count);
+    if (count > 0 && is_called_as_launcher(arguments[0])) words.insert(words.begin(), "run");
+    return dispatch(words);
+  });
+}

@@ -1,0 +1,225 @@
+#include "runtime/cli/options/command_line.hpp"
+
+#include "framework/os/text_file.hpp"
+#include "framework/os/words.hpp"
+#include "runtime/cli/options/declarations.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+using Words = std::span<const std::string>;
+
+bool has_name(std::string_view names, std::string_view name) {
+  for (std::size_t start = 0; start < names.size();) {
+    const auto end = std::min(names.find(' ', start), names.size());
+    if (names.substr(start, end - start) == name) return true;
+    start = end + 1;
+  }
+  return false;
+}
+
+const Option* find_option(std::string_view name, Places places) {
+  for (const OptionGroup& group : option_groups()) {
+    for (const Option& option : group.options) {
+      if ((option.places & places) != 0 && has_name(option.names, name)) return &option;
+    }
+  }
+  return nullptr;
+}
+
+std::string help_hint(Verb verb) { return concat("see `muster ", info_of(verb).name, " --help`"); }
+
+/// Takes words from the front of a command line, or of one line of a file.
+class Parser {
+ public:
+  Parser(CommandLine& line, Places places, Words words) : line_(line), places_(places), rest_(words) {}
+
+  /// Options and operands in any order.
+  void read_command() {
+    while (read_options(line_.programs.front()) && !rest_.empty()) line_.operands.push_back(take());
+    line_.operands.insert(line_.operands.end(), rest_.begin(), rest_.end());
+  }
+
+  /// Options, a program and its arguments, and after each colon the same again. Each starts as a copy of `start`.
+  std::vector<ProgramLine> read_programs(const ProgramLine& start) {
+    std::vector<ProgramLine> programs;
+    do {
+      ProgramLine& program = programs.emplace_back(start);
+      read_options(program);
+      while (!rest_.empty() && rest_.front() != ":") program.arguments.push_back(take());
+    } while (!rest_.empty() && take() == ":");
+    return programs;
+  }
+
+ private:
+  const std::string& take() { return std::exchange(rest_, rest_.subspan(1)).front(); }
+
+  /// False if "--" has ended the options.
+  bool read_options(ProgramLine& program) {
+    while (!rest_.empty() && rest_.front().size() > 1 && rest_.front().starts_with('-')) {
+      const std::string& word = take();
+      if (word == "--") return false;
+      read_option(word, program);
+    }
+    return true;
+  }
+
+  void read_option(const std::string& word, ProgramLine& program) {
+    const std::string spelling = word.substr(0, word.find('='));
+    const std::string name = spelling.substr(spelling.starts_with("--") ? 2 : 1);
+    const Option* option = find_option(name, places_);
+    if (option == nullptr) throw refusal(spelling, name);
+
+    std::vector<std::string> values;
+    if (spelling.size() < word.size()) values.push_back(word.substr(spelling.size() + 1));
+    try {
+      read_values(*option, values);
+      option->apply({line_, program, values[0], values[1]});
+    } catch (const Error& error) {
+      throw error.at(spelling);
+    }
+  }
+
+  /// Leaves two values, of which those that the option does not take are empty.
+  void read_values(const Option& option, std::vector<std::string>& values) {
+    const std::size_t wanted = split(option.operands, ' ').size();
+    if (values.size() > wanted) throw usage_error("it takes no value", help_hint(line_.verb));
+    if (values.empty() && wanted > 0 && !rest_.empty()) values.push_back(take());
+    if (values.size() == 1 && wanted == 2) {
+      // Hydra takes NAME=VALUE as well as NAME VALUE.
+      if (const auto sign = values[0].find('='); sign != std::string::npos) {
+        values = {values[0].substr(0, sign), values[0].substr(sign + 1)};
+      } else if (!rest_.empty()) {
+        values.push_back(take());
+      }
+    }
+    if (values.size() < wanted || (wanted > 0 && values[0].empty()))
+      throw usage_error(concat("it needs ", option.operands), help_hint(line_.verb));
+    values.resize(2);
+  }
+
+  Error refusal(const std::string& spelling, const std::string& name) const {
+    const auto lacking = std::ranges::find_if(lacking_options(), [&](auto each) { return has_name(each.names, name); });
+    if (lacking != lacking_options().end())
+      return usage_error("Muster lacks the option " + in_quotes(spelling), std::string(lacking->advice));
+    if (find_option(name, ~Places{0}) == nullptr) {
+      return usage_error("unknown option " + in_quotes(spelling),
+                         did_you_mean(dashed(name), option_names(places_), help_hint(line_.verb)));
+    }
+    const std::string here =
+        places_ == in_batch_line ? "a batch's line" : concat("`muster ", info_of(line_.verb).name, '`');
+    return usage_error(concat(in_quotes(spelling), " is not an option of ", here), help_hint(line_.verb));
+  }
+
+  CommandLine& line_;
+  Places places_;
+  Words rest_;
+};
+
+void require_programs(const std::vector<ProgramLine>& programs) {
+  for (const ProgramLine& program : programs) {
+    if (program.arguments.empty() || program.arguments.front().empty()) {
+      throw usage_error(programs.size() == 1 ? "no program was named" : "':' must stand between two programs",
+                        "name one after the options, as in `muster run -n 4 ./a.out`");
+    }
+  }
+}
+
+/// What the command line says for a program holds for each of the file's, but its hosts count only once.
+void read_app_file(CommandLine& line) {
+  const std::string path = std::exchange(line.app_file, {});
+  ProgramLine start = line.programs.front();
+  if (line.programs.size() > 1 || !start.arguments.empty())
+    throw usage_error("both an app file and a program were named", "move the program into " + path);
+  auto hosts = std::exchange(start.placement.hosts, {});
+  auto hostfiles = std::exchange(start.placement.hostfiles, {});
+
+  line.programs.clear();
+  for (const auto& [number, text] : read_lines(path, "app file")) {
+    try {
+      const auto words = split_words(text);
+      if (words.empty()) continue;
+      const auto programs = Parser(line, in_batch_line, words).read_programs(start);
+      if (!line.app_file.empty()) throw usage_error("an app file cannot name another");
+      require_programs(programs);
+      line.programs.insert(line.programs.end(), programs.begin(), programs.end());
+    } catch (const Error& error) {
+      throw error.at(concat(path, ':', number));
+    }
+  }
+  if (line.programs.empty()) throw usage_error("it names no program", "write one a line: -n 2 ./a.out").at(path);
+  if (auto bare = std::ranges::find_if_not(line.programs, &ProgramLine::names_hosts); bare != line.programs.end()) {
+    bare->placement.hosts = std::move(hosts);
+    bare->placement.hostfiles = std::move(hostfiles);
+  }
+}
+
+void complete_job(CommandLine& line) {
+  if (!line.app_file.empty()) read_app_file(line);
+  require_programs(line.programs);
+}
+
+void check_operands(const CommandLine& line) {
+  const VerbInfo& verb = info_of(line.verb);
+  if (line.operands.size() < verb.least_operands)
+    throw usage_error(concat("`muster ", verb.name, "` needs ", verb.operands), help_hint(line.verb));
+  if (line.operands.size() > verb.most_operands)
+    throw usage_error(in_quotes(line.operands[verb.most_operands]) + " is one word too many", help_hint(line.verb));
+}
+
+void check_combination(const CommandLine& line) {
+  const auto refuse_if = [&](bool holds, const char* cause) {
+    if (holds) throw usage_error(cause, help_hint(line.verb));
+  };
+  const Meeting& meeting = line.meeting;
+  refuse_if(!line.topology.empty() && (!line.dry_run || !line.dvm.empty()), "--topology needs --dry-run, and no --dvm");
+  refuse_if(line.detach && (line.dry_run || line.json || line.events == "-"),
+            "--detach does not go with --dry-run, --json or --events -");
+  refuse_if(line.json && !line.dry_run && !line.events.empty(), "--json does not go with --events");
+  refuse_if(line.resume && line.log.empty(), "--resume needs --log FILE");
+  refuse_if(line.verb == Verb::batch && !line.dvm.empty() && line.programs.front().names_hosts(),
+            "a batch on a DVM uses that DVM's hosts; name hosts on the lines that need them");
+  refuse_if(meeting.key_file.empty() && (line.verb == Verb::join || meeting.workers > 0 || !meeting.group.empty()),
+            "joining needs --key-file FILE");
+  refuse_if(line.verb == Verb::join && meeting.head.empty() == meeting.group.empty(),
+            "`muster join` needs either --head or --multicast");
+  refuse_if(!meeting.interface.empty() && meeting.group.empty(), "--interface needs --multicast");
+}
+
+}  // namespace
+
+CommandLine parse_command_line(Verb verb, Words words) {
+  CommandLine line{.verb = verb};
+  Parser parser(line, in(verb), words);
+  if (verb == Verb::run) {
+    line.programs = parser.read_programs({});
+  } else {
+    parser.read_command();
+  }
+  if (line.help || line.version) return line;
+  verb == Verb::run ? complete_job(line) : check_operands(line);
+  check_combination(line);
+  return line;
+}
+
+CommandLine parse_batch_line(const CommandLine& batch, Words words) {
+  CommandLine line = batch;
+  line.verb = Verb::run;
+  // The batch's own hosts are those of its daemons.
+  ProgramLine start = batch.programs.front();
+  start.placement.hosts.clear();
+  start.placement.hostfiles.clear();
+  line.programs = Parser(line, in_batch_line, words).read_programs(start);
+  complete_job(line);
+
+  for (ProgramLine& program : line.programs) {
+    placement::Options& placement = program.placement;
+    const bool has_size = placement.count > 0 || placement.per_host > 0 || program.names_hosts() ||
+                          !placement.map_by.empty() || !placement.rankfile.empty();
+    if (!has_size) placement.count = 1;
+  }
+  return line;
+}
+
+}  // namespace muster::cli

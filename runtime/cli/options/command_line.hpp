@@ -1,0 +1,99 @@
+// What the user typed, as values.
+#pragma once
+
+#include <cstdint>
+#include <muster/loop.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "framework/mca/settings.hpp"
+#include "runtime/cli/info.hpp"
+#include "runtime/cli/output/style.hpp"
+#include "runtime/head/placement/request.hpp"
+#include "runtime/protocol/job_spec.hpp"
+
+namespace muster::cli {
+
+enum class Verb : std::uint8_t {
+  run,
+  start,
+  stop,
+  ps,
+  hosts,
+  signal,
+  kill,
+  wait,
+  batch,
+  join,
+  check,
+  info,
+  new_plugin
+};
+
+/// One of the parts between colons.
+struct ProgramLine {
+  placement::Options placement;
+  std::vector<std::string> arguments;
+  /// NAME, NAME=VALUE or PREFIX* each.
+  std::vector<std::string> exports;
+  std::string directory;
+  std::string search_path;
+
+  bool names_hosts() const { return !placement.hosts.empty() || !placement.hostfiles.empty(); }
+};
+
+/// How workers and a head find each other.
+struct Meeting {
+  std::string key_file;
+  std::string head;
+  std::string group;
+  std::string interface;
+  std::uint16_t port = 7477;
+  std::uint32_t workers = 0;
+  std::uint32_t slots = 0;
+};
+
+struct CommandLine {
+  Verb verb = Verb::run;
+  bool help = false;
+  bool version = false;
+  bool json = false;
+  std::vector<std::string> operands;
+  mca::Request parameters;
+
+  /// Never empty: a command without a program keeps its host options here.
+  std::vector<ProgramLine> programs = std::vector<ProgramLine>(1);
+  std::string app_file;
+  /// For every program.
+  std::vector<std::string> exports;
+  std::string prefix;
+  /// Without its programs and settings.
+  protocol::JobSpec job{.streams = {.input = protocol::StreamOptions::Input::one_rank}};
+  Duration timeout{};
+  OutputStyle style;
+  std::string events;
+  bool dry_run = false;
+  bool show_map = false;
+  bool timing = false;
+  std::string topology;
+
+  std::string dvm;
+  bool detach = false;
+  bool foreground = false;
+  Meeting meeting;
+
+  std::uint32_t retries = 0;
+  std::string log;
+  bool resume = false;
+
+  InfoOptions info;
+};
+
+/// Reads the words after the command's name, and any app file. Throws a usage error.
+CommandLine parse_command_line(Verb verb, std::span<const std::string> words);
+
+/// Reads one line of a batch file, over the options that `batch` holds for all lines.
+CommandLine parse_batch_line(const CommandLine& batch, std::span<const std::string> words);
+
+}  // namespace muster::cli

@@ -1,0 +1,151 @@
+#include "runtime/cli/options/manual.hpp"
+
+#include <array>
+#include <muster/text.hpp>
+
+#include "framework/os/words.hpp"
+#include "runtime/cli/output/wording.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+constexpr std::size_t help_width = 100;
+constexpr std::size_t help_indent = 30;
+
+constexpr std::string_view about_options =
+    "Options take one dash or two, and match exactly, never by abbreviation. --NAME=VALUE works too.";
+
+struct StatusMeaning {
+  std::string_view status;
+  std::string_view meaning;
+};
+
+constexpr std::array status_meanings{
+    StatusMeaning{"0", "Every rank exited 0."},
+    StatusMeaning{"a rank's own", "The first rank that failed exited or aborted with it; 128+N for signal N."},
+    StatusMeaning{"1", "A rank left without finalizing, or without joining a wire-up; or jobs of a batch failed."},
+    StatusMeaning{"2", "Bad usage, parameter, host list or placement. No rank was started."},
+    StatusMeaning{"124", "The time limit passed."},
+    StatusMeaning{"125", "Muster could not start or keep a host, or failed itself."},
+    StatusMeaning{"126, 127", "The program cannot be executed, or was not found."},
+    StatusMeaning{"128+N", "Muster was itself ended by signal N; 141 if the reader of its output left."},
+};
+
+/// Breaks the text into lines, all but the first of which are indented.
+std::string wrapped(std::string_view text, std::size_t indent) {
+  std::string result;
+  std::size_t column = indent;
+  for (const std::string& word : split(text, ' ')) {
+    if (column > indent && column + 1 + word.size() > help_width) {
+      result += '\n' + std::string(indent, ' ');
+      column = indent;
+    }
+    const std::string spaced = column > indent ? ' ' + word : word;
+    result += spaced;
+    column += spaced.size();
+  }
+  return result + '\n';
+}
+
+std::string replaced(std::string_view text, char byte, std::string_view by) {
+  std::string result;
+  for (const char each : text) result += each == byte ? by : std::string_view(&each, 1);
+  return result;
+}
+
+std::string usage_of(const VerbInfo& verb) {
+  return std::string(trim(concat("muster ", verb.name, " [options] ", verb.operands)));
+}
+
+std::string synopsis_of(const Option& option) {
+  auto names = split(option.names, ' ');
+  std::ranges::transform(names, names.begin(), dashed);
+  return std::string(trim(concat(join(names, ", "), ' ', option.operands)));
+}
+
+std::string commands_of(const Option& option) {
+  std::vector<std::string> names;
+  for (const VerbInfo& verb : verbs()) {
+    if ((option.places & in(verb.verb)) != 0) names.emplace_back(verb.name);
+  }
+  return names.size() == verbs().size() ? "all" : join(names, ", ");
+}
+
+std::string help_line(const Option& option) {
+  std::string left = concat("  ", synopsis_of(option), "  ");
+  if (left.size() > help_indent) left = concat("  ", synopsis_of(option), '\n', std::string(help_indent, ' '));
+  left.resize(std::max(left.size(), help_indent), ' ');
+  return left + wrapped(option.help, help_indent);
+}
+
+std::string roff(std::string_view text) { return replaced(replaced(text, '`', "\\(dq"), '-', "\\-"); }
+
+std::string roff_item(std::string_view term, std::string_view text) {
+  return concat(".TP\n\\fB", roff(term), "\\fR\n", roff(text), '\n');
+}
+
+}  // namespace
+
+std::string general_help() {
+  std::vector<std::vector<std::string>> rows;
+  for (const VerbInfo& verb : verbs()) rows.push_back({concat("  ", verb.name), verb.summary});
+  return concat("Usage: muster COMMAND [options] ...\n\nCommands:\n", table(std::move(rows)),
+                "\n`muster COMMAND --help` lists a command's options.\n");
+}
+
+std::string help_for(Verb verb) {
+  const VerbInfo& info = info_of(verb);
+  std::string text =
+      concat("Usage: ", usage_of(info), "\n\n", wrapped(concat(info.summary, ". ", info.description), 0));
+  for (const OptionGroup& group : option_groups()) {
+    std::string lines;
+    for (const Option& option : group.options) {
+      if ((option.places & in(verb)) != 0) lines += help_line(option);
+    }
+    if (!lines.empty()) text += concat('\n', group.title, ":\n", lines);
+  }
+  return concat(text, '\n', wrapped(about_options, 0));
+}
+
+std::string man_page() {
+  std::string text =
+      ".\\\" Generated from the declarations by `make manuals`.\n.TH MUSTER 1\n"
+      ".SH NAME\nmuster, mpiexec.muster \\- run parallel jobs\n"
+      ".SH SYNOPSIS\n.B muster\n.I command\n[options] ...\n.SH COMMANDS\n";
+  for (const VerbInfo& verb : verbs()) text += roff_item(usage_of(verb), concat(verb.summary, ". ", verb.description));
+  text += concat(".SH OPTIONS\n", roff(about_options), "\nThe commands that take an option are given in brackets.\n");
+  for (const OptionGroup& group : option_groups()) {
+    text += concat(".SS ", group.title, '\n');
+    for (const Option& option : group.options)
+      text += roff_item(synopsis_of(option), concat(option.help, ". [", commands_of(option), ']'));
+  }
+  text += ".SH EXIT STATUS\n";
+  for (const auto& [status, meaning] : status_meanings) text += roff_item(status, meaning);
+  return concat(text, ".SH ENVIRONMENT\n",
+                roff_item("MUSTER_MCA_NAME", "Sets a parameter; `muster info --all` lists them."),
+                roff_item("MPIEXEC_TIMEOUT", "The default of --timeout."),
+                roff_item("TMPDIR", "Holds scratch folders, and the sockets and logs of DVMs."), ".SH FILES\n",
+                roff_item("~/.muster/mca-params.conf", "The user's parameters."),
+                roff_item("~/.muster/components", "The user's plugins."));
+}
+
+std::string command_reference() {
+  std::string text = "# Commands and options\n\n<!-- Generated from the declarations by `make manuals`. -->\n\n";
+  text += "| Command | Does |\n|---|---|\n";
+  for (const VerbInfo& verb : verbs())
+    text += concat("| `", usage_of(verb), "` | ", verb.summary, ". ", verb.description, " |\n");
+  text += concat('\n', about_options, '\n');
+  for (const OptionGroup& group : option_groups()) {
+    text += concat("\n## ", group.title, "\n\n| Option | Commands | Meaning |\n|---|---|---|\n");
+    for (const Option& option : group.options) {
+      text += concat("| `", replaced(synopsis_of(option), '|', "\\|"), "` | ", commands_of(option), " | ",
+                     replaced(option.help, '<', "&lt;"), " |\n");
+    }
+  }
+  text += "\n## Exit status\n\n| Status | Meaning |\n|---|---|\n";
+  for (const auto& [status, meaning] : status_meanings) text += concat("| ", status, " | ", meaning, " |\n");
+  return text;
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,258 @@
+#include <array>
+#include <limits>
+
+#include "framework/mca/values.hpp"
+#include "framework/os/words.hpp"
+#include "runtime/cli/options/declarations.hpp"
+#include "runtime/cli/options/values.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+using enum Verb;
+
+constexpr Places everywhere = ~Places{0};
+constexpr Places for_a_job = in(run) | in_batch_line;
+constexpr Places for_all_jobs = for_a_job | in(batch);
+constexpr Places for_launches = in(run) | in(start) | in(batch) | in(check);
+constexpr Places for_meetings = in(start) | in(join);
+
+std::uint32_t count_in(const Given& given) { return parse_number(given.value, 1, std::numeric_limits<int>::max()); }
+
+void set_parameter(const Given& given, std::string name, std::string value) {
+  given.line.parameters.options.push_back({.name = std::move(name), .value = std::move(value)});
+}
+
+std::string assignment_in(const Given& given) { return checked_export(concat(given.value, '=', given.second_value)); }
+
+void export_list(std::vector<std::string>& exports, const Given& given) {
+  for (const auto& name : split(given.value, ',')) exports.push_back(checked_export(name));
+  given.line.job.forward_environment = false;
+}
+
+void accept_only(const Given& /*given*/) {}
+
+constexpr std::array host_options{
+    Option{"H host hosts", "HOST[:SLOTS],...", for_launches | in_batch_line, "The hosts to use; n[01-16] is a range",
+           [](const Given& g) { g.program.placement.hosts.push_back(g.value); }},
+    Option{"f hostfile machinefile default-hostfile", "FILE", for_launches | in_batch_line,
+           "Read the hosts from a file in Open MPI's or Hydra's form",
+           [](const Given& g) { g.program.placement.hostfiles.push_back(g.value); }},
+    Option{"dvm", "DVM",
+           in(run) | in(start) | in(stop) | in(ps) | in(hosts) | in(signal) | in(kill) | in(wait) | in(batch),
+           "The name of the standing daemons", [](const Given& g) { g.line.dvm = g.value; }},
+    Option{"foreground", "", in(start), "Stay until the DVM stops, as systemd and containers want",
+           [](const Given& g) { g.line.foreground = true; }},
+};
+
+constexpr std::array placement_options{
+    Option{"n np c", "N", for_a_job, "The number of ranks; by default one a slot",
+           [](const Given& g) { g.program.placement.count = count_in(g); }},
+    Option{"N ppn npernode", "N", for_a_job, "The number of ranks on each host",
+           [](const Given& g) { g.program.placement.per_host = count_in(g); }},
+    Option{"map-by mapby", "slot|node|hwthread|core|l1cache|l2cache|l3cache|numa|package|seq|ppr:N:OBJECT", for_a_job,
+           "How ranks are dealt out; :PE=N, :SPAN, :OVERSUBSCRIBE, :NOLOCAL and :HWTCPUS may follow",
+           [](const Given& g) { g.program.placement.map_by = g.value; }},
+    Option{"rank-by rankby", "slot|node|fill|span", for_a_job, "How the placed ranks are numbered",
+           [](const Given& g) { g.program.placement.rank_by = g.value; }},
+    Option{"bind-to bindto", "none|hwthread|core|l1cache|l2cache|l3cache|numa|package", for_a_job,
+           "What each rank is bound to; :overload-allowed and :if-supported may follow",
+           [](const Given& g) { g.program.placement.bind_to = g.value; }},
+    Option{"cpus-per-rank cpus-per-proc", "N", for_a_job, "Bind each rank to N cores",
+           [](const Given& g) { g.program.placement.cpus_per_rank = count_in(g); }},
+    Option{"cpu-list cpu-set", "LIST", for_a_job, "Use only these cores, such as 0-3,8",
+           [](const Given& g) { g.program.placement.cpu_list = g.value; }},
+    Option{"rankfile rf", "FILE", for_a_job, "Read each rank's host and cores from a file",
+           [](const Given& g) { g.program.placement.rankfile = g.value; }},
+    Option{"oversubscribe", "", for_all_jobs, "Allow more ranks than slots",
+           [](const Given& g) { g.program.placement.oversubscribe = true; }},
+    Option{"nolocal", "", for_all_jobs, "Place no rank on this host",
+           [](const Given& g) { g.program.placement.no_local = true; }},
+    Option{"use-hwthread-cpus", "", for_all_jobs, "Count hardware threads, not cores, as CPUs",
+           [](const Given& g) { g.program.placement.hwthread_cpus = true; }},
+    Option{"display-map report-bindings", "", for_a_job, "Draw the placement on standard error, then run",
+           [](const Given& g) { g.line.show_map = true; }},
+    Option{"dry-run do-not-launch", "", in(run), "Print the placement and start no rank",
+           [](const Given& g) { g.line.dry_run = true; }},
+    Option{"topology", "FILE", in(run),
+           "With --dry-run: take this hwloc XML file or synthetic string for every host, and contact none",
+           [](const Given& g) { g.line.topology = g.value; }},
+};
+
+constexpr std::array environment_options{
+    Option{"x", "NAME[=VALUE]", for_all_jobs, "Give this program's ranks a variable; PREFIX* names several",
+           [](const Given& g) { g.program.exports.push_back(checked_export(g.value)); }},
+    Option{"genv", "NAME VALUE", for_all_jobs, "Give the ranks of all programs a variable",
+           [](const Given& g) { g.line.exports.push_back(assignment_in(g)); }},
+    Option{"env-none envnone genvnone", "", for_all_jobs, "Forward only the variables that are named",
+           [](const Given& g) { g.line.job.forward_environment = false; }},
+    Option{"torch-env", "", for_all_jobs, "Set RANK, WORLD_SIZE, LOCAL_RANK, MASTER_ADDR and MASTER_PORT",
+           [](const Given& g) { g.line.job.torch_variables = true; }},
+    Option{"wdir wd", "DIR", for_all_jobs | in(check), "The ranks' working directory; by default this one",
+           [](const Given& g) { g.program.directory = g.value; }},
+    Option{"path", "DIR", for_all_jobs, "Put DIR first in the ranks' PATH, where the program is looked up",
+           [](const Given& g) { g.program.search_path = g.value; }},
+    Option{"prefix", "DIR", for_all_jobs, "Put DIR/bin first in the ranks' PATH, and DIR/lib in their LD_LIBRARY_PATH",
+           [](const Given& g) { g.line.prefix = g.value; }},
+};
+
+constexpr std::array stream_options{
+    Option{"stdin", "RANK|all|none", in(run), "Who gets standard input; by default rank 0",
+           [](const Given& g) { choose_input(g.line.job.streams, g.value); }},
+    Option{"tag-output", "", for_all_jobs, "Start each line with [JOB,RANK]<STREAM>:",
+           [](const Given& g) { g.line.style.tag = OutputStyle::Tag::job_rank_and_stream; }},
+    Option{"l prepend-rank", "", for_all_jobs, "Start each line with [RANK]",
+           [](const Given& g) { g.line.style.tag = OutputStyle::Tag::rank; }},
+    Option{"timestamp-output", "", for_all_jobs, "Start each line with the time, in UTC",
+           [](const Given& g) { g.line.style.timestamps = true; }},
+    Option{"merge-stderr-to-stdout", "", for_all_jobs, "Send the ranks' standard error to standard output",
+           [](const Given& g) { g.line.job.streams.merge_error = true; }},
+    Option{"output-filename", "DIR", for_all_jobs,
+           "Also write DIR/JOB/rank.N/stdout and stderr; :nojobid and :nocopy may follow",
+           [](const Given& g) { choose_folder(g.line.style, g.value); }},
+    Option{"events", "FILE", in(run), "Write the job's events to a file as JSON lines",
+           [](const Given& g) { g.line.events = g.value; }},
+    Option{"json", "", in(run), "Print JSON: the placement with --dry-run, or else events that carry the output",
+           [](const Given& g) { g.line.json = true; }},
+};
+
+constexpr std::array job_options{
+    Option{"timeout", "SECONDS", for_all_jobs, "End the job after this time, with status 124; 90s, 5m and 2h work too",
+           [](const Given& g) { g.line.timeout = mca::parse_duration(g.value); }},
+    Option{"keep-going disable-auto-cleanup", "", for_all_jobs, "Let the other ranks run on when one fails",
+           [](const Given& g) { g.line.job.keep_going = true; }},
+    Option{"spare-descendants", "", for_all_jobs, "Leave running the processes that the ranks leave behind",
+           [](const Given& g) { g.line.job.spare_descendants = true; }},
+    Option{"app configfile", "FILE", for_a_job, "Read the programs from a file, one a line with its options",
+           [](const Given& g) { g.line.app_file = g.value; }},
+    Option{"detach", "", in(run), "With --dvm: print the job's id and return; output goes to muster-DVM-JOB.out",
+           [](const Given& g) { g.line.detach = true; }},
+    Option{"timing", "", in(run), "Show where the launch's time went", [](const Given& g) { g.line.timing = true; }},
+};
+
+constexpr std::array batch_options{
+    Option{"retries", "N", in(batch), "Run a job that fails up to N more times",
+           [](const Given& g) { g.line.retries = parse_number(g.value, 0, 1'000'000); }},
+    Option{"log", "FILE", in(batch), "Record each job's result as a line of JSON",
+           [](const Given& g) { g.line.log = g.value; }},
+    Option{"resume", "", in(batch), "Skip the jobs that have succeeded according to --log",
+           [](const Given& g) { g.line.resume = true; }},
+};
+
+constexpr std::array meeting_options{
+    Option{"key-file", "FILE", in(start), "Admit the workers that have this key; a missing file is made",
+           [](const Given& g) { g.line.meeting.key_file = g.value; }},
+    Option{"key-file", "FILE", in(join), "The DVM's key", [](const Given& g) { g.line.meeting.key_file = g.value; }},
+    Option{"workers", "N", in(start), "Be ready only when N workers have joined",
+           [](const Given& g) { g.line.meeting.workers = count_in(g); }},
+    Option{"head", "HOST[:PORT]", in(join), "The name or address of the head's host",
+           [](const Given& g) { g.line.meeting.head = g.value; }},
+    Option{"multicast", "GROUP[:PORT]", for_meetings, "Meet on this IPv4 or IPv6 multicast group",
+           [](const Given& g) { g.line.meeting.group = g.value; }},
+    Option{"interface", "NAME", for_meetings, "The network interface for --multicast; by default all",
+           [](const Given& g) { g.line.meeting.interface = g.value; }},
+    Option{"port", "N", for_meetings, "The UDP port on which the head answers workers; by default 7477",
+           [](const Given& g) { g.line.meeting.port = parse_port(g.value); }},
+    Option{"slots", "N", in(join), "The slots that this host offers; by default one a core",
+           [](const Given& g) { g.line.meeting.slots = count_in(g); }},
+    Option{"timeout", "SECONDS", for_meetings, "Give up, with status 124, if the other side has not come by then",
+           [](const Given& g) { g.line.timeout = mca::parse_duration(g.value); }},
+};
+
+constexpr std::array listing_options{
+    Option{"a all", "", in(info), "Show all parameters, of every level",
+           [](const Given& g) { g.line.info.all = true; }},
+    Option{"param params", "FRAMEWORK COMPONENT", in(info), "Show these parameters; either word may be `all`",
+           [](const Given& g) { g.line.info.framework = g.value, g.line.info.component = g.second_value; }},
+    Option{"level", "N", in(info), "Show parameters up to this level, from 1 to 9",
+           [](const Given& g) { g.line.info.level = static_cast<int>(parse_number(g.value, 1, 9)); }},
+    Option{"parsable parseable", "", in(info), "Print ompi_info's line format",
+           [](const Given& g) { g.line.info.parsable = true; }},
+    Option{"json", "", in(info) | in(ps) | in(hosts) | in(check), "Print JSON",
+           [](const Given& g) { g.line.json = true; }},
+};
+
+constexpr std::array compatible_options{
+    Option{"pernode", "", for_a_job, "The same as -N 1", [](const Given& g) { g.program.placement.per_host = 1; }},
+    Option{"npersocket", "N", for_a_job, "The same as --map-by ppr:N:package",
+           [](const Given& g) { g.program.placement.map_by = concat("ppr:", count_in(g), ":package"); }},
+    Option{"bynode", "", for_a_job, "The same as --map-by node",
+           [](const Given& g) { g.program.placement.map_by = "node"; }},
+    Option{"byslot", "", for_a_job, "The same as --map-by slot",
+           [](const Given& g) { g.program.placement.map_by = "slot"; }},
+    Option{"bycore", "", for_a_job, "The same as --map-by core",
+           [](const Given& g) { g.program.placement.map_by = "core"; }},
+    Option{"bind-to-core", "", for_a_job, "The same as --bind-to core",
+           [](const Given& g) { g.program.placement.bind_to = "core"; }},
+    Option{"bind-to-socket", "", for_a_job, "The same as --bind-to package",
+           [](const Given& g) { g.program.placement.bind_to = "package"; }},
+    Option{"nooversubscribe", "", for_a_job, "Take back an --oversubscribe",
+           [](const Given& g) { g.program.placement.oversubscribe = false; }},
+    Option{"env", "NAME VALUE", for_a_job, "The same as -x NAME=VALUE",
+           [](const Given& g) { g.program.exports.push_back(assignment_in(g)); }},
+    Option{"envlist", "NAME,...", for_a_job, "The same as --env-none with -x for each name",
+           [](const Given& g) { export_list(g.program.exports, g); }},
+    Option{"genvlist", "NAME,...", for_a_job, "The same, for all programs",
+           [](const Given& g) { export_list(g.line.exports, g); }},
+    Option{"genvall envall", "", for_a_job, "Forward the environment, as is the default",
+           [](const Given& g) { g.line.job.forward_environment = true; }},
+    Option{"output", "WORD,...", for_a_job, "Any of tag, rank, timestamp, merge-stderr-to-stdout and dir=DIR",
+           [](const Given& g) { choose_output(g.line, g.value); }},
+    Option{"display", "map|bind", for_a_job, "The same as --display-map",
+           [](const Given& g) { choose_display(g.line, g.value); }},
+    Option{"pmixmca", "NAME VALUE", for_a_job, "Give the ranks PMIX_MCA_NAME",
+           [](const Given& g) { g.line.exports.push_back("PMIX_MCA_" + assignment_in(g)); }},
+    Option{"launcher bootstrap", "ssh|slurm", for_launches, "The same as --mca plm NAME",
+           [](const Given& g) { set_parameter(g, "plm", g.value); }},
+    Option{"launcher-exec bootstrap-exec", "FILE", for_launches, "The same as --mca plm_ssh_agent FILE",
+           [](const Given& g) { set_parameter(g, "plm_ssh_agent", g.value); }},
+    Option{"iface", "NAME", for_launches, "The same as --mca transport_tcp_if_include NAME",
+           [](const Given& g) { set_parameter(g, "transport_tcp_if_include", g.value); }},
+    Option{"allow-run-as-root noprefix q quiet", "", for_launches | in_batch_line, "Accepted; Muster behaves so anyway",
+           accept_only},
+};
+
+constexpr std::array general_options{
+    Option{"mca gmca omca prtemca", "PARAMETER VALUE", everywhere,
+           "Set a parameter; one that is not Muster's reaches the ranks as OMPI_MCA_PARAMETER",
+           [](const Given& g) { set_parameter(g, g.value, g.second_value); }},
+    Option{"tune", "FILE", everywhere, "Read parameters from files, separated by commas",
+           [](const Given& g) { g.line.parameters.tune_files.push_back(g.value); }},
+    Option{"h help", "", everywhere & ~in_batch_line, "Show the command's options",
+           [](const Given& g) { g.line.help = true; }},
+    Option{"V version", "", everywhere & ~in_batch_line, "Show the version",
+           [](const Given& g) { g.line.version = true; }},
+};
+
+constexpr std::array all_groups{
+    OptionGroup{"Hosts", host_options},
+    OptionGroup{"Placement", placement_options},
+    OptionGroup{"Environment", environment_options},
+    OptionGroup{"Input and output", stream_options},
+    OptionGroup{"Jobs", job_options},
+    OptionGroup{"Batches", batch_options},
+    OptionGroup{"Joining", meeting_options},
+    OptionGroup{"Listings", listing_options},
+    OptionGroup{"As in other launchers", compatible_options},
+    OptionGroup{"General", general_options},
+};
+
+}  // namespace
+
+std::span<const OptionGroup> option_groups() { return all_groups; }
+
+std::string dashed(std::string_view name) { return concat(name.size() <= 2 ? "-" : "--", name); }
+
+std::vector<std::string> option_names(Places places) {
+  std::vector<std::string> names;
+  for (const OptionGroup& group : all_groups) {
+    for (const Option& option : group.options) {
+      if ((option.places & places) == 0) continue;
+      for (const std::string& name : split(option.names, ' ')) names.push_back(dashed(name));
+    }
+  }
+  return names;
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,100 @@
+#include "runtime/cli/options/values.hpp"
+
+#include <charconv>
+#include <csignal>
+#include <limits>
+
+#include "framework/os/words.hpp"
+#include "runtime/cli/output/wording.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+bool remove_suffix(std::string_view& text, std::string_view suffix) {
+  const bool found = lower_case(text).ends_with(suffix);
+  if (found) text.remove_suffix(suffix.size());
+  return found;
+}
+
+bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] >= '0' && text[0] <= '9'; }
+
+}  // namespace
+
+std::uint32_t parse_number(std::string_view text, std::uint32_t least, std::uint32_t most) {
+  std::uint32_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end() || number < least || number > most)
+    throw usage_error(concat(in_quotes(text), " is not a whole number from ", least, " to ", most));
+  return number;
+}
+
+std::uint16_t parse_port(std::string_view text) {
+  return static_cast<std::uint16_t>(parse_number(text, 1, std::numeric_limits<std::uint16_t>::max()));
+}
+
+int parse_signal(const std::string& text) {
+  if (starts_with_digit(text)) return static_cast<int>(parse_number(text, 1, static_cast<std::uint32_t>(SIGRTMAX)));
+  const std::string wanted = lower_case(text);
+  for (int number = 1; number < SIGRTMIN; ++number) {
+    const std::string name = lower_case(signal_name(number));
+    if (name == wanted || name == "sig" + wanted) return number;
+  }
+  throw usage_error(in_quotes(text) + " is not a signal", "give a name such as TERM or USR1, or a number");
+}
+
+std::string checked_export(std::string text) {
+  if (Environment::name_of(text).empty())
+    throw usage_error(in_quotes(text) + " names no variable", "write NAME or NAME=VALUE");
+  return text;
+}
+
+void choose_input(protocol::StreamOptions& streams, const std::string& text) {
+  using Input = protocol::StreamOptions::Input;
+  if (text != "all" && text != "none" && !starts_with_digit(text))
+    throw usage_error(in_quotes(text) + " is not a rank, 'all' or 'none'");
+  streams.input = text == "all" ? Input::all_ranks : text == "none" ? Input::none : Input::one_rank;
+  streams.input_rank = streams.input == Input::one_rank ? parse_number(text, 0, std::numeric_limits<int>::max()) : 0;
+}
+
+void choose_folder(OutputStyle& style, std::string_view text) {
+  for (bool more = true; more;) {
+    if (remove_suffix(text, ":nocopy") || remove_suffix(text, ",nocopy")) {
+      style.only_to_files = true;
+    } else if (remove_suffix(text, ":nojobid") || remove_suffix(text, ",nojobid")) {
+      style.folder_per_job = false;
+    } else {
+      more = false;
+    }
+  }
+  if (text.empty()) throw usage_error("the folder has no name");
+  style.folder = text;
+}
+
+void choose_output(CommandLine& line, const std::string& text) {
+  for (const std::string& word : split(text, ',')) {
+    const std::string key = lower_case(word.substr(0, word.find('=')));
+    if (key == "tag" || key == "rank") {
+      line.style.tag = key == "tag" ? OutputStyle::Tag::job_rank_and_stream : OutputStyle::Tag::rank;
+    } else if (key == "timestamp") {
+      line.style.timestamps = true;
+    } else if (key == "merge" || key == "merge-stderr-to-stdout") {
+      line.job.streams.merge_error = true;
+    } else if ((key == "dir" || key == "directory") && key.size() < word.size()) {
+      choose_folder(line.style, word.substr(key.size() + 1));
+    } else {
+      throw usage_error("Muster lacks " + in_quotes(word),
+                        "use tag, rank, timestamp, merge-stderr-to-stdout or dir=DIR");
+    }
+  }
+}
+
+void choose_display(CommandLine& line, const std::string& text) {
+  for (const std::string& word : split(lower_case(text), ',')) {
+    if (word != "map" && word != "bind" && word != "bindings")
+      throw usage_error("Muster lacks " + in_quotes(word), "use map or bind");
+    line.show_map = true;
+  }
+}
+
+}  // namespace muster::cli

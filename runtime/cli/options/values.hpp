@@ -1,0 +1,23 @@
+// The values of options that have a syntax of their own. Each throws a usage error.
+#pragma once
+
+#include <string>
+
+#include "runtime/cli/options/command_line.hpp"
+
+namespace muster::cli {
+
+std::uint32_t parse_number(std::string_view text, std::uint32_t least, std::uint32_t most);
+std::uint16_t parse_port(std::string_view text);
+/// "USR1", "SIGUSR1" or a number.
+int parse_signal(const std::string& text);
+/// Returns the NAME, NAME=VALUE or PREFIX* that it was given.
+std::string checked_export(std::string text);
+
+void choose_input(protocol::StreamOptions& streams, const std::string& text);
+void choose_folder(OutputStyle& style, std::string_view text);
+/// Open MPI 5's --output and --display.
+void choose_output(CommandLine& line, const std::string& text);
+void choose_display(CommandLine& line, const std::string& text);
+
+}  // namespace muster::cli

@@ -1,0 +1,173 @@
+#include "runtime/cli/output/json.hpp"
+
+#include <sodium/utils.h>
+
+#include <nlohmann/json.hpp>
+
+#include "runtime/cli/output/wording.hpp"
+
+namespace muster::cli::json {
+
+namespace {
+
+using namespace protocol::client;
+using Json = nlohmann::ordered_json;
+
+constexpr int log_version = 1;
+
+std::string dumped(const Json& document, int indent = -1) {
+  return document.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+double seconds_in(Duration time) { return std::chrono::duration<double>(time).count(); }
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json names_in(const HostList& hosts) {
+  Json names = Json::array();
+  for (std::uint32_t index = 0; index < hosts.size(); ++index) names.push_back(hosts[index]);
+  return names;
+}
+
+Json event_of(const char* kind, JobId job, const Json& fields) {
+  Json event{{"event", kind}, {"time", timestamp()}, {"job", job == 0 ? Json() : Json(job)}};
+  event.update(fields);
+  return event;
+}
+
+Json outcome_of(const std::optional<Error>& failure) {
+  if (!failure) return {{"status", 0}, {"error", nullptr}};
+  return {{"status", failure->status()},
+          {"error",
+           {{"place", text_or_null(failure->place())},
+            {"cause", failure->cause()},
+            {"remedy", text_or_null(failure->remedy())}}}};
+}
+
+std::string base64_of(BytesView bytes) {
+  std::string text(sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
+  sodium_bin2base64(text.data(), text.size(), reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+                    sodium_base64_VARIANT_ORIGINAL);
+  text.pop_back();
+  return text;
+}
+
+Json row_of(const RankRow& rank) {
+  return {{"rank", rank.rank},
+          {"host", rank.host},
+          {"state", rank.state},
+          {"pid", rank.pid == 0 ? Json() : Json(rank.pid)},
+          {"seconds", seconds_in(rank.elapsed)},
+          {"cpu_seconds", seconds_in(rank.usage.cpu_time)},
+          {"peak_bytes", rank.usage.peak_bytes},
+          {"status", rank.status ? Json(*rank.status) : Json()}};
+}
+
+}  // namespace
+
+std::string event(const Accepted& accepted) { return dumped(event_of("accepted", accepted.job, Json::object())); }
+
+std::string event(JobId job, const Queued& queued) {
+  return dumped(event_of("queued", job, {{"waits_for", queued.obstacle}}));
+}
+
+std::string event(const Started& started) {
+  return dumped(event_of("started", started.job, {{"size", started.size}, {"hosts", names_in(started.hosts)}}));
+}
+
+std::string event(const protocol::Output& output, const std::string& host, BytesView bytes) {
+  Json event = event_of("output", output.job,
+                        {{"rank", output.rank}, {"host", host}, {"stream", name_of(output.stream)}, {"text", bytes}});
+  try {
+    return event.dump() + '\n';
+  } catch (const Json::type_error&) {
+    event.erase("text");
+    event["base64"] = base64_of(bytes);
+    return dumped(event);
+  }
+}
+
+std::string event(JobId job, const RankFailed& failed) {
+  return dumped(event_of("rank_failed", job, outcome_of(failed.why)));
+}
+
+std::string event(JobId job, const Timing& timing) {
+  Json stages = Json::array();
+  for (const Stage& stage : timing.stages) {
+    stages.push_back({{"name", stage.name},
+                      {"start", seconds_in(stage.start)},
+                      {"end", seconds_in(stage.end)},
+                      {"slowest_host", text_or_null(stage.slowest_host)}});
+  }
+  return dumped(event_of("timing", job, {{"stages", stages}}));
+}
+
+std::string event(JobId job, const Finished& finished) {
+  return dumped(event_of("finished", job, outcome_of(finished.failure)));
+}
+
+std::string listing(const JobTable& table) {
+  Json jobs = Json::array();
+  for (const JobRow& job : table.jobs) {
+    Json ranks = Json::array();
+    for (const RankRow& rank : job.ranks) ranks.push_back(row_of(rank));
+    jobs.push_back({{"job", job.job},
+                    {"state", job.state},
+                    {"command", job.command},
+                    {"waits_for", text_or_null(job.obstacle)},
+                    {"seconds", seconds_in(job.elapsed)},
+                    {"ranks", ranks}});
+  }
+  return dumped({{"jobs", jobs}}, 2);
+}
+
+std::string listing(const HostTable& table) {
+  Json hosts = Json::array();
+  for (const HostRow& host : table.hosts) {
+    hosts.push_back({{"host", host.name},
+                     {"state", host.state},
+                     {"slots", host.slots},
+                     {"busy_slots", host.busy_slots},
+                     {"cores", host.cores},
+                     {"pid", host.pid == 0 ? Json() : Json(host.pid)},
+                     {"note", text_or_null(host.note)}});
+  }
+  return dumped({{"hosts", hosts}}, 2);
+}
+
+std::string listing(const CheckReport& report) {
+  Json results = Json::array();
+  for (const CheckRow& row : report.rows) {
+    results.push_back({{"hosts", names_in(row.hosts)},
+                       {"failed_step", text_or_null(row.failed_step)},
+                       {"detail", text_or_null(row.detail)},
+                       {"remedy", text_or_null(row.remedy)}});
+  }
+  return dumped({{"results", results}}, 2);
+}
+
+std::string log_record(const Attempt& attempt) {
+  return dumped({{"version", log_version},
+                 {"line", attempt.line},
+                 {"command", attempt.command},
+                 {"attempt", attempt.number},
+                 {"status", attempt.status},
+                 {"time", timestamp()},
+                 {"seconds", seconds_in(attempt.time)},
+                 {"error", text_or_null(attempt.error)}});
+}
+
+Attempt read_log_record(std::string_view text) {
+  try {
+    const Json record = Json::parse(text);
+    if (record.at("version") != log_version) {
+      throw usage_error(concat("the log has version ", record["version"].dump(), ", not ", log_version),
+                        "resume it with the Muster that wrote it");
+    }
+    return {.line = record.at("line"), .command = record.at("command"), .status = record.at("status")};
+  } catch (const Json::exception&) {
+    throw usage_error("this is no record of a batch's log", "give --log the file that the earlier run wrote");
+  }
+}
+
+}  // namespace muster::cli::json

@@ -1,0 +1,157 @@
+#include "runtime/cli/output/presenter.hpp"
+
+#include <unistd.h>
+
+#include "runtime/cli/output/json.hpp"
+#include "runtime/cli/output/wording.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+using namespace protocol::client;
+using protocol::Stream;
+
+std::string prefix_for(const OutputStyle& style, const protocol::Output& output) {
+  std::string prefix = style.timestamps ? timestamp() + ' ' : "";
+  if (style.tag == OutputStyle::Tag::rank) prefix += concat('[', output.rank, "] ");
+  if (style.tag == OutputStyle::Tag::job_rank_and_stream)
+    prefix += concat('[', output.job, ',', output.rank, "]<", name_of(output.stream), ">: ");
+  return prefix;
+}
+
+/// Ranks are padded with zeros, so that the folders sort.
+std::string file_for(const OutputStyle& style, const protocol::Output& output, std::uint32_t size, bool spawned) {
+  std::string rank = std::to_string(output.rank);
+  rank.insert(0, std::max(std::to_string(size - 1).size(), rank.size()) - rank.size(), '0');
+  const std::string job = style.folder_per_job || spawned ? concat('/', output.job) : "";
+  return concat(style.folder, job, "/rank.", rank, '/', name_of(output.stream));
+}
+
+std::string host_of(const Started& job, protocol::DaemonId daemon) {
+  return job.daemons.contains(daemon) ? job.hosts[job.daemons.count_below(daemon)] : "";
+}
+
+}  // namespace
+
+Presenter::Presenter(Loop& loop, Presentation presentation)
+    : loop_(loop),
+      presentation_(std::move(presentation)),
+      writer_(loop, {.on_credit = [this](const protocol::Credit& credit) { request_(credit); },
+                     .on_failure = [this](const Error& why) { on_write_failure(why); }}) {}
+
+bool Presenter::present(const Event& event, Buffer payload) {
+  if (const auto* output = std::get_if<protocol::Output>(&event)) {
+    show_output(*output, payload);
+    return true;
+  }
+  return std::visit(
+      [this]<class Kind>(const Kind& kind) {
+        if constexpr (requires { this->show(kind); }) {
+          this->show(kind);
+          return !std::is_same_v<Kind, Started> && !std::is_same_v<Kind, Finished>;
+        }
+        return false;
+      },
+      event);
+}
+
+int Presenter::status() const {
+  if (write_failure_) return write_failure_->status();
+  return writer_.has_given_up() ? status::timeout : 0;
+}
+
+void Presenter::set_style(Ticket ticket, OutputStyle style) { submissions_[ticket].style = std::move(style); }
+
+void Presenter::report(const Error& error) {
+  // A failure to write comes back as the job's failure, and that of the head as both the job's and its own.
+  if (std::exchange(last_reported_, error.what()) != error.what()) screen_.lines(Stream::error, message_for(error));
+}
+
+void Presenter::show(const Accepted& accepted) {
+  accepted_ = accepted.job;
+  if (presentation_.events) record(json::event(accepted));
+}
+
+void Presenter::show(const Queued& queued) {
+  if (presentation_.events) record(json::event(accepted_, queued));
+  if (presentation_.explains_waiting)
+    screen_.lines(Stream::error, concat("muster: job ", accepted_, " is queued: ", queued.obstacle, '\n'));
+}
+
+void Presenter::show(const Plan& plan) {
+  screen_.lines(presentation_.dry_run ? Stream::out : Stream::error,
+                plan.text.ends_with('\n') ? plan.text : plan.text + '\n');
+}
+
+void Presenter::show(const Started& started) {
+  submissions_[started.ticket].jobs.push_back(started.job);
+  jobs_[started.job] = started;
+  if (presentation_.events) record(json::event(started));
+  if (presentation_.timeout > Duration::zero() && !time_limit_)
+    time_limit_ = loop_.after(presentation_.timeout, [this] { writer_.hurry(); });
+}
+
+void Presenter::show(const RankFailed& failed) {
+  if (presentation_.events) record(json::event(accepted_, failed));
+  if (presentation_.reports_failures) report(failed.why);
+}
+
+void Presenter::show(const Finished& finished) {
+  if (presentation_.events) record(json::event(accepted_, finished));
+  if (presentation_.reports_failures && finished.failure && !finished.already_reported) report(*finished.failure);
+  time_limit_.reset();
+  if (finished.failure && finished.failure->status() == status::timeout && presentation_.timeout > Duration::zero())
+    writer_.hurry();
+  if (auto submission = submissions_.extract(finished.ticket)) {
+    for (const JobId job : submission.mapped().jobs) jobs_.erase(job);
+  }
+}
+
+void Presenter::show(const Notice& notice) { screen_.lines(Stream::error, notice.line + '\n'); }
+
+void Presenter::show(const LaunchProgress& progress) {
+  if (hushed_) return;
+  const auto awaited = progress.awaited.size();
+  screen_.status(awaited == 0 ? ""
+                              : concat("muster: ", progress.total - awaited, " of ", progress.total,
+                                       " hosts are up; waiting for ", progress.awaited.to_string()));
+}
+
+void Presenter::show(const Timing& timing) {
+  if (presentation_.events) record(json::event(accepted_, timing));
+  screen_.lines(Stream::error, waterfall(timing.stages));
+}
+
+void Presenter::show_output(const protocol::Output& output, const Buffer& bytes) {
+  const Started& job = jobs_[output.job];
+  const Submission& submission = submissions_[job.ticket];
+  const OutputStyle& style = submission.style ? *submission.style : presentation_.style;
+  if (!bytes.empty() && !style.folder.empty()) {
+    const bool spawned = !submission.jobs.empty() && submission.jobs.front() != output.job;
+    writer_.write({{.path = file_for(style, output, job.size, spawned)}, bytes});
+  }
+  if (!bytes.empty() && !style.only_to_files) {
+    if (presentation_.events == STDOUT_FILENO) {
+      record(json::event(output, host_of(job, output.daemon), bytes.view()), false);
+    } else {
+      screen_.output(output, bytes, prefix_for(style, output));
+    }
+  }
+  if (output.wants_credit)
+    writer_.write({.to = {STDOUT_FILENO}, .credit = protocol::Credit{output.job, output.daemon, output.block}});
+}
+
+void Presenter::record(std::string json_line, bool is_message) {
+  const Destination to{presentation_.events.value_or(STDOUT_FILENO)};
+  writer_.write({.to = to, .bytes = Buffer(std::move(json_line)), .is_message = is_message});
+}
+
+void Presenter::on_write_failure(const Error& why) {
+  if (write_failure_) return;
+  write_failure_ = why;
+  report(why);
+  request_(Interrupt{why});
+}
+
+}  // namespace muster::cli

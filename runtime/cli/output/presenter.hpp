@@ -1,0 +1,84 @@
+// Shows a head's events to the user. It runs inside a private head, or else inside the client.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/cli/output/screen.hpp"
+#include "runtime/cli/output/style.hpp"
+#include "runtime/head/head.hpp"
+
+namespace muster::cli {
+
+struct Presentation {
+  OutputStyle style;
+  /// The descriptor for JSON-lines events, if any. On standard output they carry the ranks' output.
+  std::optional<int> events;
+  /// The plan is the command's result, and so goes to standard output.
+  bool dry_run = false;
+  bool explains_waiting = false;
+  /// Or else the command reports failures in its own way.
+  bool reports_failures = false;
+  /// The job's time limit, after which a stalled reader is no longer waited for; 0 for none.
+  Duration timeout{};
+};
+
+class Presenter final : public head::Presenter {
+ public:
+  using Requester = std::function<void(protocol::client::Request)>;
+
+  Presenter(Loop& loop, Presentation presentation);
+
+  /// Where credit goes, and the interrupt when output cannot be written.
+  void answer_through(Requester requester) { request_ = std::move(requester); }
+  /// Returns false for the events that the client must see as well.
+  bool present(const protocol::client::Event& event, Buffer payload) override;
+
+  /// A style for one job, in place of the presentation's.
+  void set_style(protocol::client::Ticket ticket, OutputStyle style);
+  void report(const Error& error);
+  /// Shows no more of the launch's progress, because the terminal is needed for a question.
+  void hush() { hushed_ = true; }
+
+  Screen& screen() { return screen_; }
+  OutputWriter& writer() { return writer_; }
+  /// The exit status that lost output calls for, or 0.
+  int status() const;
+
+ private:
+  struct Submission {
+    std::optional<OutputStyle> style;
+    /// The job itself, then those that it spawned.
+    std::vector<JobId> jobs;
+  };
+
+  void show(const protocol::client::Accepted& accepted);
+  void show(const protocol::client::Queued& queued);
+  void show(const protocol::client::Plan& plan);
+  void show(const protocol::client::Started& started);
+  void show(const protocol::client::RankFailed& failed);
+  void show(const protocol::client::Finished& finished);
+  void show(const protocol::client::Notice& notice);
+  void show(const protocol::client::LaunchProgress& progress);
+  void show(const protocol::client::Timing& timing);
+  void show_output(const protocol::Output& output, const Buffer& bytes);
+  void record(std::string json_line, bool is_message = true);
+  void on_write_failure(const Error& why);
+
+  Loop& loop_;
+  Presentation presentation_;
+  Requester request_;
+  OutputWriter writer_;
+  Screen screen_{writer_};
+  std::map<protocol::client::Ticket, Submission> submissions_;
+  std::map<JobId, protocol::client::Started> jobs_;
+  JobId accepted_ = 0;
+  std::string last_reported_;
+  std::optional<Error> write_failure_;
+  Handle time_limit_;
+  bool hushed_ = false;
+};
+
+}  // namespace muster::cli

@@ -1,0 +1,47 @@
+// Standard output and error as one surface, on which output, messages and a status line do not run into each other.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "runtime/cli/output/writer.hpp"
+
+namespace muster::cli {
+
+class Screen {
+ public:
+  explicit Screen(OutputWriter& writer) : writer_(writer) {}
+
+  /// A rank's bytes. Another rank's unfinished line is ended first, but only on a terminal or where a prefix has
+  /// been asked for, since everywhere else the bytes must stay exact. The prefix starts each line.
+  void output(const protocol::Output& from, Buffer bytes, const std::string& prefix);
+  /// Whole lines of Muster's own.
+  void lines(protocol::Stream stream, std::string text);
+  /// Shows a line below the output until something else is written; an empty one removes it. Only on a terminal.
+  void status(std::string text);
+  /// Sends both streams to a file from now on.
+  void redirect(const std::string& path);
+
+ private:
+  struct Channel {
+    Destination to;
+    std::optional<bool> terminal;
+    /// The rank that has left a line unfinished.
+    std::optional<RankName> open_line;
+  };
+
+  Channel& channel(protocol::Stream stream) { return channels_.at(static_cast<std::size_t>(stream)); }
+  static bool is_terminal(Channel& channel);
+  /// The line's state is that of standard output where both streams go to one place.
+  std::optional<RankName>& open_line(protocol::Stream stream);
+  void put(protocol::Stream stream, std::string text);
+  void hide_status();
+
+  OutputWriter& writer_;
+  std::array<Channel, 2> channels_{Channel{{1}}, Channel{{2}}};
+  std::optional<bool> one_place_;
+  bool status_shown_ = false;
+};
+
+}  // namespace muster::cli

@@ -1,0 +1,129 @@
+#include "runtime/cli/output/wording.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <ctime>
+
+#include "runtime/cli/output/writer.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+std::string indent_after_newlines(std::string_view text) {
+  while (text.ends_with('\n')) text.remove_suffix(1);
+  std::string result;
+  for (const char byte : text) result += byte == '\n' ? std::string_view("\n  ") : std::string_view(&byte, 1);
+  return result;
+}
+
+std::string tenths(std::int64_t count) { return concat(count / 10, '.', count % 10); }
+
+std::string two_digits(std::int64_t number) { return concat(number / 10, number % 10); }
+
+}  // namespace
+
+std::string message_for(const Error& error) {
+  const std::string remedy = error.remedy().empty() ? "" : '\n' + error.remedy();
+  return concat("muster: ", indent_after_newlines(error.what()), indent_after_newlines(remedy), '\n');
+}
+
+int status_of(const std::function<int()>& action) {
+  Error failure;
+  try {
+    return action();
+  } catch (const Error& error) {
+    failure = error;
+  } catch (const std::exception& error) {
+    failure = Error(error.what());
+  }
+  write_fully(STDERR_FILENO, message_for(failure));
+  return failure.status();
+}
+
+void print(std::string_view text) {
+  const int number = write_fully(STDOUT_FILENO, text);
+  if (number != 0 && number != EPIPE) throw os_error("cannot write to standard output", number);
+}
+
+const char* name_of(protocol::Stream stream) { return stream == protocol::Stream::out ? "stdout" : "stderr"; }
+
+std::string signal_name(int number) {
+  const char* name = ::sigabbrev_np(number);
+  return name != nullptr ? concat("SIG", name) : concat("signal ", number);
+}
+
+std::string timestamp() {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME, &now);
+  std::tm parts{};
+  ::gmtime_r(&now.tv_sec, &parts);
+  std::array<char, 32> text{};
+  const std::string_view seconds(text.data(), std::strftime(text.data(), text.size(), "%FT%T", &parts));
+  const auto milliseconds = now.tv_nsec / 1'000'000;
+  return concat(seconds, '.', milliseconds / 100, two_digits(milliseconds % 100), 'Z');
+}
+
+std::string readable_time(Duration time) {
+  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(time).count();
+  if (seconds < 1) return tenths(time.count() / 100) + "ms";
+  if (seconds < 60) return tenths(time.count() / 100'000) + 's';
+  if (seconds < 3600) return concat(seconds / 60, 'm', two_digits(seconds % 60), 's');
+  return concat(seconds / 3600, 'h', two_digits(seconds / 60 % 60), 'm');
+}
+
+std::string readable_size(std::uint64_t bytes) {
+  const auto kibibytes = static_cast<std::int64_t>(bytes >> 10);
+  if (kibibytes < 1 << 10) return concat(kibibytes, 'K');
+  return kibibytes < 1 << 20 ? tenths(kibibytes * 10 >> 10) + 'M' : tenths(kibibytes * 10 >> 20) + 'G';
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return concat(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+std::string table(std::vector<std::vector<std::string>> rows) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size());
+  }
+  std::string text;
+  for (auto& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column) row[column].resize(widths[column], ' ');
+    std::string line = join(row, "  ");
+    line.erase(line.find_last_not_of(' ') + 1);
+    std::ranges::replace_if(
+        line, [](unsigned char byte) { return byte < ' '; }, '?');
+    text += line + '\n';
+  }
+  return text;
+}
+
+std::string waterfall(const std::vector<protocol::client::Stage>& stages) {
+  constexpr std::int64_t width = 36;
+  Duration first = Duration::max();
+  Duration last{};
+  for (const auto& stage : stages) {
+    first = std::min(first, stage.start);
+    last = std::max({last, stage.start, stage.end});
+  }
+  const auto column_of = [&](Duration time) {
+    return static_cast<std::size_t>((time - first).count() * width / ((last - first).count() + 1));
+  };
+  std::vector<std::vector<std::string>> rows{{"STAGE", "BEGAN", "TOOK", "", "SLOWEST"}};
+  for (const auto& stage : stages) {
+    const Duration end = std::max(stage.start, stage.end);
+    std::string bar(width, '.');
+    for (auto column = column_of(stage.start); column <= column_of(end); ++column) bar[column] = '#';
+    rows.push_back(
+        {stage.name, readable_time(stage.start - first), readable_time(end - stage.start), bar, stage.slowest_host});
+  }
+  return table(std::move(rows));
+}
+
+}  // namespace muster::cli

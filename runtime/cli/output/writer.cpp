@@ -1,0 +1,264 @@
+#include "runtime/cli/output/writer.hpp"
+
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <climits>
+#include <condition_variable>
+#include <csignal>
+#include <deque>
+#include <map>
+#include <muster/descriptor.hpp>
+#include <mutex>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "runtime/cli/files.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+constexpr Duration reader_patience = std::chrono::seconds(2);
+/// The ranks' output is bounded by credit; this bounds Muster's own lines.
+constexpr std::size_t most_message_bytes = std::size_t{4} << 20;
+constexpr std::size_t most_gathered_bytes = std::size_t{256} << 10;
+constexpr std::size_t most_gathered_pieces = 64;
+constexpr std::size_t most_open_files = 64;
+constexpr int wide_pipe_bytes = 1 << 20;
+
+int write_parts(int descriptor, std::span<iovec> parts) {
+  while (!parts.empty()) {
+    const ssize_t result = ::writev(descriptor, parts.data(), static_cast<int>(parts.size()));
+    if (result < 0 && errno != EAGAIN && errno != EINTR) return errno;
+    if (result < 0) {
+      pollfd writable{descriptor, POLLOUT, 0};
+      ::poll(&writable, 1, -1);
+      continue;
+    }
+    auto written = static_cast<std::size_t>(result);
+    for (; !parts.empty() && written >= parts[0].iov_len; parts = parts.subspan(1)) written -= parts[0].iov_len;
+    if (written > 0) parts[0] = {static_cast<char*>(parts[0].iov_base) + written, parts[0].iov_len - written};
+  }
+  return 0;
+}
+
+iovec part_of(BytesView bytes) { return {const_cast<char*>(bytes.data()), bytes.size()}; }
+
+Error write_failure(const Destination& to, int number) {
+  const std::string name = !to.path.empty()                 ? to.path
+                           : to.descriptor == STDOUT_FILENO ? "standard output"
+                           : to.descriptor == STDERR_FILENO ? "standard error"
+                                                            : "the events' file";
+  if (number == EPIPE) return Error(concat(name, " was closed by its reader"), {}, status::signalled + SIGPIPE);
+  return Error(os_error(concat("cannot write to ", name), number).cause(), "make room, or send the output elsewhere");
+}
+
+/// The writing thread's own state.
+class Sink {
+ public:
+  /// The pieces have one destination.
+  std::optional<Error> write(const std::vector<OutputWriter::Piece>& pieces) {
+    const Destination& to = pieces.front().to;
+    std::vector<iovec> parts;
+    for (const auto& piece : pieces) {
+      if (!piece.bytes.empty()) parts.push_back(part_of(piece.bytes.view()));
+    }
+    if (parts.empty() || std::ranges::find(failed_, to) != failed_.end()) return std::nullopt;
+
+    const int descriptor = to.path.empty() ? to.descriptor : file(to.path);
+    const int number = descriptor < 0 ? errno : write_parts(descriptor, parts);
+    if (descriptor == STDOUT_FILENO) widen_when_busy(pieces.front().bytes.size());
+    if (number == 0 || (to.descriptor == STDERR_FILENO && pieces.front().is_message)) return std::nullopt;
+    failed_.push_back(to);
+    return write_failure(to, number);
+  }
+
+ private:
+  int file(const std::string& path) {
+    if (auto known = open_.find(path); known != open_.end()) return known->second.get();
+    if (open_.size() == most_open_files) open_.clear();
+    const bool is_new = made_.insert(path).second;
+    if (is_new) make_folders(path.substr(0, path.rfind('/') + 1));
+    Descriptor opened(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (is_new ? O_TRUNC : 0), 0666));
+    return opened ? (open_[path] = std::move(opened)).get() : -1;
+  }
+
+  /// A wider pipe takes fewer turns between writer and reader. It counts against the user's quota, so few get one.
+  void widen_when_busy(std::size_t bytes) {
+    constexpr std::size_t busy = std::size_t{4} << 20;
+    if (bytes_out_ < busy && (bytes_out_ += bytes) >= busy) ::fcntl(STDOUT_FILENO, F_SETPIPE_SZ, wide_pipe_bytes);
+  }
+
+  std::map<std::string, Descriptor> open_;
+  std::set<std::string> made_;
+  std::vector<Destination> failed_;
+  std::size_t bytes_out_ = 0;
+};
+
+}  // namespace
+
+int write_fully(int descriptor, BytesView bytes) {
+  iovec part = part_of(bytes);
+  return write_parts(descriptor, {&part, 1});
+}
+
+/// The hand-over between the loop and the thread. A piece stays queued until it has been written.
+class OutputWriter::Queue {
+ public:
+  struct Results {
+    std::vector<protocol::Credit> credits;
+    std::vector<Error> failures;
+    bool idle = false;
+  };
+
+  explicit Queue(Callback on_results) : on_results_(std::move(on_results)) {}
+
+  void push(Piece piece) {
+    const std::lock_guard lock(lock_);
+    if (piece.is_message) {
+      if (message_bytes_ > most_message_bytes) return;
+      message_bytes_ += piece.bytes.size();
+    }
+    pieces_.push_back(std::move(piece));
+    changed_.notify_one();
+  }
+
+  Results take_results() {
+    const std::lock_guard lock(lock_);
+    results_.idle = pieces_.empty();
+    return std::exchange(results_, {});
+  }
+
+  /// Changes with every finished write; nothing while there is none to do.
+  std::optional<std::uint64_t> progress() {
+    const std::lock_guard lock(lock_);
+    return pieces_.empty() ? std::nullopt : std::optional(writes_);
+  }
+
+  /// Ends the thread after its present write, and returns what has not been written.
+  std::deque<Piece> close() {
+    const std::lock_guard lock(lock_);
+    closed_ = true;
+    changed_.notify_one();
+    return std::exchange(pieces_, {});
+  }
+
+  void serve() {
+    Sink sink;
+    for (auto pieces = gather(); !pieces.empty(); pieces = gather()) retire(pieces, sink.write(pieces));
+  }
+
+ private:
+  std::vector<Piece> gather() {
+    std::unique_lock lock(lock_);
+    changed_.wait(lock, [this] { return closed_ || !pieces_.empty(); });
+    std::vector<Piece> gathered;
+    std::size_t bytes = 0;
+    for (const Piece& piece : pieces_) {
+      const bool belongs = piece.to == pieces_.front().to && piece.is_message == pieces_.front().is_message;
+      if (!belongs || bytes >= most_gathered_bytes || gathered.size() == most_gathered_pieces) break;
+      gathered.push_back(piece);
+      bytes += piece.bytes.size();
+    }
+    return gathered;
+  }
+
+  void retire(const std::vector<Piece>& written, std::optional<Error> failure) {
+    const std::lock_guard lock(lock_);
+    if (closed_) return;
+    ++writes_;
+    if (failure) results_.failures.push_back(std::move(*failure));
+    for (const Piece& piece : written) {
+      if (piece.credit) results_.credits.push_back(*piece.credit);
+      if (piece.is_message) message_bytes_ -= piece.bytes.size();
+      pieces_.pop_front();
+    }
+    if (pieces_.empty() || !results_.credits.empty() || !results_.failures.empty()) on_results_();
+  }
+
+  Callback on_results_;
+  std::mutex lock_;
+  std::condition_variable changed_;
+  std::deque<Piece> pieces_;
+  Results results_;
+  std::size_t message_bytes_ = 0;
+  std::uint64_t writes_ = 0;
+  bool closed_ = false;
+};
+
+OutputWriter::OutputWriter(Loop& loop, Handlers handlers) : loop_(loop), handlers_(std::move(handlers)) {}
+
+OutputWriter::~OutputWriter() {
+  if (!thread_.joinable()) return;
+  const bool idle = queue_->close().empty() && !abandoned_;
+  idle ? thread_.join() : thread_.detach();
+}
+
+void OutputWriter::write(Piece piece) {
+  if (abandoned_) return write_without_waiting(piece);
+  if (!queue_) start_thread();
+  queue_->push(std::move(piece));
+}
+
+void OutputWriter::start_thread() {
+  queue_ = std::make_shared<Queue>([this, alive = std::weak_ptr(alive_)] {
+    loop_.post([this, alive] {
+      if (!alive.expired()) collect();
+    });
+  });
+  // The thread inherits the mask, so every signal stays with the loop.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  thread_ = std::thread([queue = queue_] { queue->serve(); });
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+void OutputWriter::when_idle(Callback callback) {
+  if (!queue_) return callback();
+  on_idle_ = std::move(callback);
+  collect();
+}
+
+void OutputWriter::collect() {
+  const auto results = queue_->take_results();
+  for (const auto& credit : results.credits) handlers_.on_credit(credit);
+  for (const auto& failure : results.failures) handlers_.on_failure(failure);
+  // A handler may have written more.
+  if (on_idle_ && results.idle && !queue_->progress()) std::exchange(on_idle_, nullptr)();
+}
+
+void OutputWriter::hurry() {
+  if (!patience_) watch_progress();
+}
+
+void OutputWriter::watch_progress() {
+  patience_ = loop_.after(reader_patience, [this, before = queue_ ? queue_->progress() : std::nullopt] {
+    before&& before == queue_->progress() ? abandon() : watch_progress();
+  });
+}
+
+void OutputWriter::abandon() {
+  abandoned_ = true;
+  const auto unwritten = queue_->close();
+  for (const auto& credit : queue_->take_results().credits) handlers_.on_credit(credit);
+  for (const Piece& piece : unwritten) write_without_waiting(piece);
+  collect();
+}
+
+void OutputWriter::write_without_waiting(const Piece& piece) {
+  pollfd writable{piece.to.descriptor, POLLOUT, 0};
+  if (piece.is_message && ::poll(&writable, 1, 0) == 1 && writable.revents == POLLOUT)
+    write_fully(piece.to.descriptor, piece.bytes.view().substr(0, PIPE_BUF));
+  if (!piece.credit) return;
+  loop_.post([this, alive = std::weak_ptr(alive_), credit = *piece.credit] {
+    if (!alive.expired()) handlers_.on_credit(credit);
+  });
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,125 @@
+#include "runtime/cli/private_head.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "framework/os/stream_connection.hpp"
+#include "runtime/cli/local_socket.hpp"
+#include "runtime/cli/output/wording.hpp"
+#include "runtime/daemon/keeper.hpp"
+#include "runtime/protocol/parameters.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+// The presenter outlasts the client's connection, so it is reached by signals.
+constexpr int hurry_signal = SIGALRM;
+constexpr int hush_signal = SIGURG;
+
+/// Patience is used up in steps, so that time during which the client was stopped too counts only once.
+constexpr int stop_checks = 10;
+
+int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scratch, head::Setup setup,
+                     const std::optional<Presentation>& presentation, Descriptor client) {
+  daemon::System system(settings);
+  EventLoop& loop = system.loop();
+  daemon::Machine& machine = system.become_daemon(scratch);
+  Presenter presenter(loop, presentation.value_or(Presentation{}));
+  head::Head head(system.registry(), machine, std::move(setup),
+                  [&] { presenter.writer().when_idle([&] { loop.stop(); }); });
+  presenter.answer_through(head.attach(connection_over(loop, std::move(client)), presentation ? &presenter : nullptr));
+
+  auto signals = stop_on_signals(loop, [&](const Error& why) {
+    presenter.writer().hurry();
+    head.stop(why);
+  });
+  signals.push_back(loop.when_signalled(hurry_signal, [&] { presenter.writer().hurry(); }));
+  signals.push_back(loop.when_signalled(hush_signal, [&] { presenter.hush(); }));
+  ::prctl(PR_SET_PDEATHSIG, hurry_signal);
+  loop.run();
+  return presenter.status();
+}
+
+}  // namespace
+
+Error ended_by_signal(int number) {
+  return Error(concat("ended by ", signal_name(number)), {}, status::signalled + number);
+}
+
+std::vector<Handle> stop_on_signals(EventLoop& loop, const std::function<void(const Error&)>& stop) {
+  std::vector<Handle> watches;
+  for (const int number : {SIGTERM, SIGINT, SIGHUP})
+    watches.push_back(loop.when_signalled(number, [=] { stop(ended_by_signal(number).at("the head")); }));
+  return watches;
+}
+
+PrivateHead::PrivateHead(daemon::System& system, head::Setup setup, const std::optional<Presentation>& presentation,
+                         EndHandler on_end)
+    : loop_(system.loop()),
+      patience_(system.registry().parameters().duration(parameter::host_timeout)),
+      presents_(presentation.has_value()),
+      on_end_(std::move(on_end)),
+      scratch_(daemon::Scratch::choose(system.registry().services().environment)),
+      inherited_(daemon::become_keeper()),
+      child_watch_(loop_.when_signalled(SIGCHLD, [this] { reap(); })) {
+  auto [ours, theirs] = socket_pair();
+  pid_ = ::fork();
+  if (pid_ < 0) throw os_error("cannot start the head");
+  if (pid_ == 0) {
+    ours = {};
+    ::_exit(status_of([&, client = theirs.release()] {
+      return serve_one_client(system.registry().settings(), scratch_, std::move(setup), presentation,
+                              Descriptor(client));
+    }));
+  }
+  socket_ = std::move(ours);
+}
+
+PrivateHead::~PrivateHead() {
+  if (pid_ == 0) return;
+  ::kill(pid_, SIGKILL);
+  ::waitpid(pid_, nullptr, 0);
+  daemon::clean_up_after(scratch_, inherited_);
+}
+
+void PrivateHead::hurry() const {
+  if (pid_ != 0 && presents_) ::kill(pid_, hurry_signal);
+}
+
+void PrivateHead::hush() const {
+  if (pid_ != 0 && presents_) ::kill(pid_, hush_signal);
+}
+
+void PrivateHead::kill(const Error& why) {
+  if (pid_ == 0) return;
+  killed_for_ = why;
+  ::kill(pid_, SIGKILL);
+}
+
+void PrivateHead::reap() {
+  int state = 0;
+  if (pid_ == 0 || ::waitpid(pid_, &state, WNOHANG | WUNTRACED | WCONTINUED) != pid_) return;
+  stop_watch_.reset();
+  if (WIFCONTINUED(state)) return;
+  if (WIFSTOPPED(state)) return watch_stopped(stop_checks);
+
+  pid_ = 0;
+  // A head that got to exit has cleaned up, and what it left was meant to be spared.
+  if (WIFEXITED(state)) return on_end_(WEXITSTATUS(state));
+  daemon::clean_up_after(scratch_, inherited_);
+  on_end_(killed_for_.value_or(Error(concat("the head was killed by ", signal_name(WTERMSIG(state))),
+                                     "if nobody sent that signal, look in the kernel's log for a lack of memory")));
+}
+
+void PrivateHead::watch_stopped(int checks_left) {
+  if (checks_left == 0) {
+    return kill(Error(concat("the head has been stopped for ", readable_time(patience_)),
+                      "pause a job with Ctrl-Z or SIGTSTP to the client, or raise runtime_host_timeout"));
+  }
+  stop_watch_ = loop_.after(patience_ / stop_checks, [this, checks_left] { watch_stopped(checks_left - 1); });
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,55 @@
+// A head that lives as long as one command. The client forks it and is its keeper.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runtime/cli/output/presenter.hpp"
+#include "runtime/daemon/system.hpp"
+#include "runtime/head/head.hpp"
+
+namespace muster::cli {
+
+class PrivateHead {
+ public:
+  /// The head's exit status, or why it did not get to exit. All that it started is gone by then.
+  using EndHandler = std::function<void(const Result<int>&)>;
+
+  /// With a presentation, the head writes the output itself, to the descriptors that it shares with the client.
+  PrivateHead(daemon::System& system, head::Setup setup, const std::optional<Presentation>& presentation,
+              EndHandler on_end);
+  PrivateHead(const PrivateHead&) = delete;
+  PrivateHead& operator=(const PrivateHead&) = delete;
+  ~PrivateHead();
+
+  /// The head stops when this is closed.
+  Descriptor take_socket() { return std::move(socket_); }
+  bool presents() const { return presents_; }
+  /// These two reach the presenter inside the head.
+  void hurry() const;
+  void hush() const;
+  void kill(const Error& why);
+
+ private:
+  void reap();
+  void watch_stopped(int checks_left);
+
+  EventLoop& loop_;
+  Duration patience_;
+  bool presents_;
+  EndHandler on_end_;
+  daemon::Scratch scratch_;
+  std::vector<pid_t> inherited_;
+  Descriptor socket_;
+  pid_t pid_ = 0;
+  std::optional<Error> killed_for_;
+  Handle child_watch_;
+  Handle stop_watch_;
+};
+
+/// Why Muster ends, with the status that goes with it.
+Error ended_by_signal(int number);
+/// Has the signals that end a process stop the head in good order.
+std::vector<Handle> stop_on_signals(EventLoop& loop, const std::function<void(const Error&)>& stop);
+
+}  // namespace muster::cli

@@ -1,0 +1,154 @@
+// `muster run`.
+#include <sys/ioctl.h>
+
+#include <csignal>
+
+#include "runtime/cli/commands.hpp"
+#include "runtime/cli/dvm/directory.hpp"
+#include "runtime/cli/files.hpp"
+#include "runtime/cli/input.hpp"
+#include "runtime/cli/output/wording.hpp"
+#include "runtime/cli/session.hpp"
+#include "runtime/cli/submission.hpp"
+#include "runtime/head/placement/plan.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+using namespace protocol::client;
+
+/// One job from its submission to its end.
+class Run {
+ public:
+  Run(daemon::System& system, const CommandLine& line)
+      : system_(system), line_(line), submit_(make_submission(system.registry(), line)) {}
+
+  /// With --detach, `on_admitted` is called once the job is queued or running, and the standard streams are free.
+  int to_end(Callback on_admitted = {}) {
+    on_admitted_ = std::move(on_admitted);
+    const auto source = choose_streams();
+    Session session(system_, presentation());
+    session.forward_signals();
+    reach_head(session);
+    session.send(submit_);
+
+    InputPump input(system_.loop(), source, [&](Bytes bytes) { session.send(Input{0, std::move(bytes)}); });
+    return session.run({.on_event = [&](const Event& event) { follow(event, session, input); },
+                        .on_interrupt = [&](const Error& why) { session.send(Interrupt{why}); },
+                        .on_asking = [&](bool asking) { input.hold(asking); }});
+  }
+
+ private:
+  bool prints_events() const { return (line_.json && !line_.dry_run) || line_.events == "-"; }
+
+  InputPump::Source choose_streams() {
+    using Taker = protocol::StreamOptions::Input;
+    if (line_.detach || line_.dry_run) return InputPump::Source::nothing;
+    protocol::StreamOptions& streams = submit_.spec.streams;
+    if (winsize size{}; !prints_events() && ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
+      streams.terminal = true;
+      streams.rows = size.ws_row;
+      streams.columns = size.ws_col;
+    }
+    const auto source = line_.job.streams.input == Taker::none ? InputPump::Source::nothing : InputPump::inspect();
+    // A rank other than 0 is named even where there is no input, so that the head can refuse one that the job lacks.
+    if (source != InputPump::Source::nothing || streams.input_rank != 0) streams.input = line_.job.streams.input;
+    // A read that loses the race against `bg` must fail rather than stop the client.
+    if (source == InputPump::Source::terminal) (void)std::signal(SIGTTIN, SIG_IGN);
+    return source == InputPump::Source::nothing && streams.input != Taker::none ? InputPump::Source::file : source;
+  }
+
+  Presentation presentation() {
+    Presentation chosen{.style = line_.style,
+                        .dry_run = line_.dry_run,
+                        .explains_waiting = !line_.detach,
+                        .reports_failures = true,
+                        .timeout = submit_.timeout};
+    if (prints_events()) {
+      chosen.events = STDOUT_FILENO;
+    } else if (!line_.events.empty()) {
+      events_ = Descriptor(::open(line_.events.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+      if (!events_)
+        throw usage_error(os_error("cannot write to " + line_.events).cause(), "give --events another file");
+      chosen.events = events_.get();
+    }
+    return chosen;
+  }
+
+  void reach_head(Session& session) {
+    mca::Registry& registry = system_.registry();
+    if (!line_.dvm.empty() || line_.detach) {
+      auto dvm = DvmDirectory(registry.services().environment).connect(line_.dvm);
+      dvm_name_ = dvm.name;
+      submit_.spec.settings = settings_of_job(registry.settings());
+      return session.connect(std::move(dvm.socket));
+    }
+    auto setup = session.setup_for(placement::allocate(registry, submit_.placement));
+    if (!line_.topology.empty()) setup.assumed_topology = placement::read_topology(registry, line_.topology);
+    session.fork_head(std::move(setup), Session::Output::from_head);
+  }
+
+  void follow(const Event& event, Session& session, InputPump& input) {
+    if (const auto* accepted = std::get_if<Accepted>(&event)) {
+      job_ = accepted->job;
+    } else if (const auto* taken = std::get_if<InputTaken>(&event)) {
+      input.taken(taken->bytes);
+    } else if (const auto* finished = std::get_if<Finished>(&event)) {
+      input.stop();
+      session.end(finished->failure ? finished->failure->status() : 0);
+    } else if (std::holds_alternative<Started>(event) || std::holds_alternative<Queued>(event)) {
+      if (on_admitted_) detach(session.presenter());
+      if (std::holds_alternative<Started>(event)) input.start();
+    }
+  }
+
+  void detach(Presenter& presenter) {
+    presenter.screen().lines(protocol::Stream::out, concat(job_, '\n'));
+    presenter.screen().redirect(concat("muster-", dvm_name_, '-', job_, ".out"));
+    presenter.writer().when_idle(std::exchange(on_admitted_, nullptr));
+  }
+
+  daemon::System& system_;
+  const CommandLine& line_;
+  Submit submit_;
+  Descriptor events_;
+  std::string dvm_name_;
+  JobId job_ = 0;
+  Callback on_admitted_;
+};
+
+/// A client in the background keeps the job attached and writes its output. It sends its parent the status to exit
+/// with.
+int run_detached(const mca::Settings& settings, const CommandLine& line) {
+  Pipe pipe = Pipe::open();
+  const pid_t child = ::fork();
+  if (child < 0) throw os_error("cannot start the background client");
+  if (child > 0) {
+    pipe.write = {};
+    unsigned char status = 0;
+    if (::read(pipe.read.get(), &status, 1) != 1) throw Error("the background client has died");
+    return status;
+  }
+
+  ::setsid();
+  close_descriptors_except({pipe.write.get()});
+  auto release = [&pipe, released = false](int status) mutable {
+    if (std::exchange(released, true)) return;
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) silence(stream);
+    write_fully(pipe.write.get(), std::string(1, static_cast<char>(status)));
+  };
+  release(status_of([&] {
+    daemon::System system(settings);
+    return Run(system, line).to_end([&] { release(0); });
+  }));
+  ::_exit(0);
+}
+
+}  // namespace
+
+int run_job(daemon::System& system, const CommandLine& line) {
+  return line.detach ? run_detached(system.registry().settings(), line) : Run(system, line).to_end();
+}
+
+}  // namespace muster::cli

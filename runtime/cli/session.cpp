@@ -1,0 +1,168 @@
+#include "runtime/cli/session.hpp"
+
+#include <csignal>
+
+#include "framework/os/stream_connection.hpp"
+#include "runtime/head/placement/request.hpp"
+#include "runtime/protocol/client_channel.hpp"
+#include "runtime/protocol/parameters.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+namespace client = protocol::client;
+
+/// What a head gets to end everything after a second Ctrl-C.
+constexpr Duration last_chance = std::chrono::seconds(5);
+
+bool is_ignored(int number) {
+  struct sigaction action {};
+  return ::sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+}  // namespace
+
+Session::Session(daemon::System& system, Presentation presentation)
+    : system_(system), loop_(system.loop()), presentation_(std::move(presentation)), presenter_(loop_, presentation_) {
+  presenter_.answer_through([this](const client::Request& request) { send(request); });
+  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGQUIT}) {
+    // nohup, and a shell that starts a command in the background, mean what they ignore.
+    if (number == SIGTERM || !is_ignored(number))
+      signals_.push_back(loop_.when_signalled(number, [this, number] { interrupt(number); }));
+  }
+}
+
+void Session::forward_signals() {
+  for (const int number : {SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU})
+    signals_.push_back(loop_.when_signalled(number, [this, number] { send(client::Forward{number}); }));
+  signals_.push_back(loop_.when_signalled(SIGTSTP, [this] {
+    send(client::Forward{SIGSTOP});
+    suspending_ = true;
+    suspend_when_sent();
+  }));
+}
+
+head::Setup Session::setup_for(std::vector<Host> hosts) {
+  mca::Services& services = system_.registry().services();
+  head::Setup setup{.hosts = std::move(hosts), .program = system_.registry().catalog().installation().program};
+  const auto is_here = [&](const Host& host) { return placement::is_this_host(host.name, services.host_name); };
+  if (std::ranges::all_of(setup.hosts, is_here)) return setup;
+
+  if (Descriptor terminal{::open("/dev/tty", O_RDWR | O_CLOEXEC)}) {
+    prompter_ = std::make_unique<Prompter>(services, std::move(terminal), [this](bool asking) {
+      presenter_.hush();
+      if (head_) head_->hush();
+      if (handlers_.on_asking) handlers_.on_asking(asking);
+    });
+    setup.prompting = prompter_->variables(setup.program);
+  }
+  return setup;
+}
+
+void Session::fork_head(head::Setup setup, Output output) {
+  head_ = std::make_unique<PrivateHead>(system_, std::move(setup),
+                                        output == Output::from_head ? std::optional(presentation_) : std::nullopt,
+                                        [this](const Result<int>& ending) { on_head_end(ending); });
+  head_runs_ = true;
+  connect(head_->take_socket());
+}
+
+void Session::connect(Descriptor socket) {
+  connection_ = connection_over(loop_, std::move(socket));
+  send(client::Hello{version(), system_.registry().services().environment});
+  connection_->start({.on_message = [this](const Buffer& message) { receive(message); },
+                      .on_drained = [this] { suspend_when_sent(); },
+                      .on_closed = [this](const Error& /*why*/) { on_closed(); }});
+}
+
+void Session::send(const client::Request& request) {
+  if (connection_) client::send(*connection_, request);
+}
+
+int Session::run(Handlers handlers) {
+  handlers_ = std::move(handlers);
+  loop_.run();
+  if (status_.value_or(0) != 0) return *status_;
+  if (interruption_) return interruption_->status();
+  return head_status_ != 0 ? head_status_ : presenter_.status();
+}
+
+void Session::end(int status) {
+  if (status_) return;
+  status_ = status;
+  connection_.reset();
+  stop_when_done();
+}
+
+void Session::fail(const Error& why) {
+  if (status_) return;
+  fatal_ = why;
+  end(why.status());
+}
+
+void Session::receive(const Buffer& message) {
+  auto [event, payload] = client::read_event(message);
+  if (const auto* fatal = std::get_if<client::Fatal>(&event))
+    return handlers_.on_fatal ? handlers_.on_fatal(fatal->why) : fail(fatal->why);
+  if (!head_ || !head_->presents()) presenter_.present(event, std::move(payload));
+  if (handlers_.on_event) handlers_.on_event(event);
+}
+
+void Session::on_closed() {
+  connection_.reset();
+  if (handlers_.on_closed) {
+    handlers_.on_closed();
+  } else if (head_) {
+    stop_when_done();
+  } else {
+    fail(Error("the DVM's head has gone away", "start the DVM again with `muster start`"));
+  }
+}
+
+void Session::on_head_end(const Result<int>& ending) {
+  head_runs_ = false;
+  if (!ending.ok() && status_.value_or(0) == 0) {
+    status_.reset();
+    fail(ending.error());
+  } else if (ending.ok()) {
+    head_status_ = ending.value();
+  }
+  stop_when_done();
+}
+
+void Session::interrupt(int number) {
+  if (interruption_) return insist();
+  interruption_ = ended_by_signal(number);
+  presenter_.writer().hurry();
+  if (head_) head_->hurry();
+  const Parameters& parameters = system_.registry().parameters();
+  deadline_ = loop_.after(parameters.duration(parameter::grace_period) + parameters.duration(parameter::host_timeout),
+                          [this] { insist(); });
+  handlers_.on_interrupt ? handlers_.on_interrupt(*interruption_) : fail(*interruption_);
+}
+
+void Session::insist() {
+  if (std::exchange(insisted_, true)) return;
+  const Error why = interruption_.value_or(Error());
+  send(client::Interrupt{why, true});
+  deadline_ = loop_.after(last_chance, [this, why] { head_runs_ ? head_->kill(why) : fail(why); });
+}
+
+void Session::suspend_when_sent() {
+  if (!suspending_ || (connection_ && connection_->backlog() > 0)) return;
+  suspending_ = false;
+  // SIGTSTP would be dropped where no shell is in charge of the process group.
+  ::kill(::getpid(), SIGSTOP);
+  send(client::Forward{SIGCONT});
+}
+
+void Session::stop_when_done() {
+  if (connection_ || head_runs_) return;
+  // A private head that ends before its client has said why.
+  if (!status_) status_ = head_status_ != 0 ? head_status_ : status::failure;
+  if (fatal_) presenter_.report(*std::exchange(fatal_, std::nullopt));
+  presenter_.writer().when_idle([this] { loop_.stop(); });
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,79 @@
+// A command's time with a head, private or standing: requests, events, signals and the exit status.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "runtime/cli/private_head.hpp"
+#include "runtime/cli/prompter.hpp"
+
+namespace muster::cli {
+
+class Session {
+ public:
+  struct Handlers {
+    /// The presenter has seen the event.
+    std::function<void(const protocol::client::Event&)> on_event;
+    /// The first signal that ends Muster. Without a handler, the session fails at once.
+    std::function<void(const Error& why)> on_interrupt;
+    /// The head has closed the connection. Without a handler, that is a failure.
+    Callback on_closed;
+    /// The head has failed, and is about to close. Without a handler, the session fails at once.
+    std::function<void(const Error& why)> on_fatal;
+    /// ssh begins or ends a question on the terminal.
+    std::function<void(bool asking)> on_asking;
+  };
+
+  /// Signals wait for run() from here on.
+  Session(daemon::System& system, Presentation presentation = {});
+
+  /// Passes SIGUSR1 and its like on to this client's jobs, and stops them with the client. Call it first.
+  void forward_signals();
+  /// The setup for a head on these hosts, whose ssh may ask at the terminal if there is one.
+  head::Setup setup_for(std::vector<Host> hosts);
+
+  enum class Output : std::uint8_t { through_client, from_head };
+  void fork_head(head::Setup setup, Output output);
+  void connect(Descriptor socket);
+
+  void send(const protocol::client::Request& request);
+  /// Serves the handlers until the session has ended, a private head is gone and all output is written.
+  int run(Handlers handlers);
+  /// Leaves the head. Only the first call of these two counts.
+  void end(int status);
+  void fail(const Error& why);
+
+  Presenter& presenter() { return presenter_; }
+
+ private:
+  void receive(const Buffer& message);
+  void on_closed();
+  void on_head_end(const Result<int>& ending);
+  void interrupt(int number);
+  void insist();
+  void suspend_when_sent();
+  void stop_when_done();
+
+  daemon::System& system_;
+  EventLoop& loop_;
+  Presentation presentation_;
+  Presenter presenter_;
+  Handlers handlers_;
+  std::vector<Handle> signals_;
+  std::unique_ptr<Prompter> prompter_;
+  std::unique_ptr<PrivateHead> head_;
+  std::unique_ptr<Connection> connection_;
+
+  std::optional<int> status_;
+  std::optional<Error> interruption_;
+  /// A private head's last words, shown when it has written all that it had.
+  std::optional<Error> fatal_;
+  bool head_runs_ = false;
+  int head_status_ = 0;
+  bool suspending_ = false;
+  bool insisted_ = false;
+  Handle deadline_;
+};
+
+}  // namespace muster::cli

@@ -1,0 +1,22 @@
+// From a command line to the job that the head is asked for.
+#pragma once
+
+#include "runtime/cli/options/command_line.hpp"
+#include "runtime/protocol/client.hpp"
+
+namespace muster::cli {
+
+/// Reads the files that the line names and checks its words, or throws a usage error. The job has no settings of
+/// its own, and no input.
+protocol::client::Submit make_submission(mca::Registry& registry, const CommandLine& line);
+
+/// The settings that a job on daemons that were started earlier brings along.
+std::vector<mca::Setting> settings_of_job(const mca::Settings& settings);
+
+/// The hosts on which a command without a program starts its daemons.
+std::vector<Host> hosts_for(mca::Registry& registry, const CommandLine& line);
+
+/// The absolute path of a --wdir, which may be empty.
+std::string rank_directory(const Environment& environment, const std::string& given);
+
+}  // namespace muster::cli
