@@ -145,7 +145,7 @@ void Catalog::scan(const std::string& folder) {
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
   if (!listing) return;
   const auto trust = folder == installation_.components ? Trust::proven : Trust::unproven;
-  while (const dirent* entry = ::readdir(listing.get())) {  // NOLINT(concurrency-mt-unsafe): the stream is private
+  while (const dirent* entry = ::readdir(listing.get())) {
     auto module = module_at(folder, entry->d_name, trust);
     if (!module) continue;
     Module* earlier = find(module->framework(), module->name());

@@ -25,7 +25,7 @@ lt_dlhandle open_module(const std::string& name, int (*advise)(lt_dladvise*)) {
 /// libltdl binds lazily, and calls every failure "file not found". The system's linker knows better on both counts.
 void link_now(const std::string& path) {
   if (dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr) return;
-  std::string_view cause = dlerror();  // NOLINT(concurrency-mt-unsafe): the C library keeps it per thread
+  std::string_view cause = dlerror();
   if (cause.starts_with(path + ": ")) cause.remove_prefix(path.size() + 2);
   throw Error(std::string(cause));
 }

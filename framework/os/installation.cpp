@@ -25,7 +25,7 @@ std::string without_links(const char* path) {
 std::string running_program() {
   std::array<char, PATH_MAX> path{};
   if (::readlink("/proc/self/exe", path.data(), path.size() - 1) > 0) return path.data();
-  return without_links(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));  // NOLINT(performance-no-int-to-ptr)
+  return without_links(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));
 }
 
 /// `folder` has no links in it, so each ".." simply drops its last part.

@@ -2,29 +2,11 @@
 #include <csignal>
 #include <muster/odls.hpp>
 
+#include "test/contract/one_host_job.hpp"
 #include "test/contract/subject.hpp"
 
 namespace muster::contract {
 namespace {
-
-class OneHostJob final : public Job {
- public:
-  static constexpr std::uint32_t ranks = 16;
-
-  JobId id() const override { return 1; }
-  std::string name() const override { return "contract@1"; }
-  std::uint32_t size() const override { return ranks; }
-  std::uint32_t universe_size() const override { return ranks; }
-  std::optional<RankName> parent() const override { return std::nullopt; }
-  std::uint32_t program_count() const override { return 1; }
-  std::uint32_t program_of(Rank /*rank*/) const override { return 0; }
-  IdSet ranks_of_program(std::uint32_t /*program*/) const override { return IdSet::between(0, ranks); }
-  std::uint32_t host_count() const override { return 1; }
-  std::string host_name(std::uint32_t /*host*/) const override { return "here"; }
-  std::uint32_t host_of(Rank /*rank*/) const override { return 0; }
-  IdSet ranks_on(std::uint32_t /*host*/) const override { return IdSet::between(0, ranks); }
-  std::optional<std::uint32_t> local_host() const override { return 0; }
-};
 
 /// A shell script as a rank, with its standard output collected.
 class ScriptRank {

@@ -139,3 +139,8 @@ def test_bad_pbs_node_files_are_refused(muster):
     assert "names no host" in plan(muster, {"PBS_NODEFILE": "nodes"}, status=2)
     Path("nodes").write_text("n1\n-oProxyCommand=x\n")
     assert "nodes:2: expected one host name" in plan(muster, {"PBS_NODEFILE": "nodes"}, status=2)
+
+
+def test_plm_slurm_keeps_the_contract(scheduler, stage):
+    folder = stage / "lib/muster"
+    harness.run("salloc", "--quiet", "-N2", folder / "muster-contract", folder / "muster_mca_plm_slurm.so")

@@ -45,7 +45,7 @@ Bytes random_test_bytes(std::size_t size) {
 }
 
 Environment only_path() {
-  const char* path = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe): no test changes the environment
+  const char* path = std::getenv("PATH");
   return {{concat("PATH=", path != nullptr ? path : "/usr/bin:/bin")}};
 }
 
