@@ -11,9 +11,54 @@
 
 namespace muster::daemon {
 
+/// One rank's standard input, output and error.
+class RankStreams : public Interface {
+ public:
+  struct Options {
+    bool input = false;
+    bool merge_error = false;
+    /// Pass an unfinished line on after a moment, and not only at the end.
+    bool show_unfinished = false;
+    /// Give the rank a pty of this size, if it has one.
+    std::uint16_t rows = 0;
+    std::uint16_t columns = 0;
+  };
+
+  /// None is called from inside a member.
+  struct Handlers {
+    /// Asked before each read. After a no, nothing is read until resume().
+    std::function<bool()> may_read;
+    /// Whole lines, but for those that Options and protocol::Output except.
+    std::function<void(protocol::Stream, Buffer)> on_output;
+    /// All output has been passed on.
+    Callback on_ended;
+    /// One block of input has been taken, or dropped because the rank has closed its end.
+    Callback on_fed;
+  };
+
+  /// Adds the rank's ends to its command. They are closed here by launched().
+  virtual void connect(Command& command) = 0;
+  virtual void launched() = 0;
+
+  virtual void resume() = 0;
+  /// Nobody that matters writes any more: pass on what is there, and end.
+  virtual void drain() = 0;
+  /// An empty block ends the input.
+  virtual void feed(Buffer block) = 0;
+};
+
 class Machine : public Interface {
  public:
   virtual Hardware& hardware() = 0;
+  virtual pid_t pid() const = 0;
+  virtual std::uint64_t descriptor_limit() const = 0;
+  virtual const Scratch& scratch() const = 0;
+  /// Throws if a rank could not work there.
+  virtual void check_directory(const std::string& path) const = 0;
+
+  virtual std::unique_ptr<RankStreams> open_streams(RankStreams::Options options, RankStreams::Handlers handlers) = 0;
+  /// Kills what a job's ranks have left behind, but for the process groups `spared`, and calls back from the loop.
+  [[nodiscard]] virtual Handle end_strays(JobId job, IdSet spared, Callback on_done) = 0;
 };
 
 }  // namespace muster::daemon

@@ -1,0 +1,40 @@
+// One run of ssh, or of what stands in for it: writes the briefing and keeps what the far side says.
+#pragma once
+
+#include <muster/plm.hpp>
+
+namespace muster::ssh {
+
+class Agent {
+ public:
+  struct Handlers {
+    std::function<void(Descriptor from_daemon, Descriptor to_daemon)> on_briefed;
+    ExitHandler on_exit;
+  };
+
+  /// The briefing must outlive the agent. Throws if the command cannot be started.
+  Agent(Context& context, Command command, BytesView briefing, Handlers handlers);
+
+  /// SIGTERM now, SIGKILL a little later.
+  void terminate();
+  /// The end of its standard error, on one line.
+  std::string said();
+
+ private:
+  void write_briefing();
+  void read_errors();
+
+  Context& context_;
+  BytesView unwritten_;
+  Handlers handlers_;
+  Descriptor input_;
+  Descriptor output_;
+  Descriptor errors_;
+  std::string error_text_;
+  Handle writing_;
+  Handle reading_;
+  Handle killing_;
+  std::unique_ptr<Process> process_;
+};
+
+}  // namespace muster::ssh

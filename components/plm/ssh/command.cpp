@@ -1,0 +1,102 @@
+#include "command.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+namespace muster::ssh {
+
+namespace {
+
+constexpr int ssh_failure = 255;
+
+bool consists_of(std::string_view text, std::string_view marks) {
+  return !text.empty() && std::ranges::all_of(text, [&](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || marks.find(letter) != std::string_view::npos;
+  });
+}
+
+/// For the login shell on the far side. This form holds in csh too.
+std::string quoted(const std::string& word) {
+  if (consists_of(word, "/._-+:")) return word;
+  std::string text = "'";
+  for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return text + "'";
+}
+
+void require_plain(const std::string& name, const char* what) {
+  if (consists_of(name, "._-:%@+") && !name.starts_with('-')) return;
+  throw usage_error(concat('\'', name, "' is not a ", what), "use letters, digits, '.', '_' and '-', and no '-' first");
+}
+
+bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases, [&](auto phrase) { return text.find(phrase) != std::string_view::npos; });
+}
+
+}  // namespace
+
+std::vector<std::string> split_words(std::string_view text) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = 0;
+  for (const char letter : text) {
+    if (quote == 0 && (letter == ' ' || letter == '\t')) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (quote == 0 && (letter == '\'' || letter == '"')) {
+      quote = letter;
+    } else if (letter == quote) {
+      quote = 0;
+    } else {
+      words.back() += letter;
+    }
+  }
+  return words;
+}
+
+std::vector<std::string> login_command(std::vector<std::string> agent, const DaemonLaunch& launch, std::size_t host) {
+  const Host& target = launch.hosts[host];
+  // Another agent need know no more than `AGENT HOST COMMAND`. These come last, since ssh keeps an option's first value.
+  if (agent[0] == "ssh" || agent[0].ends_with("/ssh")) {
+    agent.insert(agent.end(), {"-x", "-T"});
+    if (launch.prompting.entries.empty()) agent.insert(agent.end(), {"-o", "BatchMode=yes"});
+  }
+  if (!target.user.empty()) {
+    require_plain(target.user, "user name");
+    agent.insert(agent.end(), {"-l", target.user});
+  }
+  if (target.port != 0) agent.insert(agent.end(), {"-p", concat(target.port)});
+  require_plain(target.name, "host name");
+  agent.push_back(target.name);
+
+  std::string remote = "exec";
+  for (const auto& word : launch.command) remote += concat(' ', quoted(word));
+  agent.push_back(concat(remote, ' ', host));
+  return agent;
+}
+
+Diagnosis diagnose(const std::string& agent, const std::string& program, const Exit& exit, const std::string& said) {
+  const auto ending = exit.signal != 0 ? concat("was killed by signal ", exit.signal) : concat("exited with status ", exit.code);
+  const auto detail = said.empty() ? concat(agent, ' ', ending) : said;
+  if (exit.code == status::not_found || exit.code == status::cannot_execute) {
+    return {LaunchStep::daemon,
+            Error(concat("cannot run ", program, " there: ", detail), "install Muster at the same path on every host")};
+  }
+  if (exit.code == status::failure) {
+    return {LaunchStep::connection, Error(concat("its daemon could not connect back: ", detail),
+                                          "check the firewall, and `muster info --param transport all`")};
+  }
+  if (mentions(said, {"Could not resolve", "not known", "name resolution"})) {
+    return {LaunchStep::name, Error(concat("the name is unknown: ", detail), "check its spelling")};
+  }
+  if (exit.code != ssh_failure && exit.signal == 0) {
+    return {LaunchStep::daemon, Error(concat("its daemon did not start: ", detail),
+                                      "check that it has the same Muster, and that a login there runs a command")};
+  }
+  return {LaunchStep::login,
+          Error(concat("cannot log in: ", detail), concat("check that `", agent, " HOST true` works without a password")),
+          mentions(said, {"Connection refused", "Connection reset", "kex_exchange_identification"})};
+}
+
+}  // namespace muster::ssh

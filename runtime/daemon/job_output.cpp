@@ -1,0 +1,59 @@
+#include "runtime/daemon/job_output.hpp"
+
+#include <algorithm>
+
+namespace muster::daemon {
+
+namespace {
+
+/// A job's hosts share this much, which bounds what waits for a stalled reader.
+constexpr std::size_t job_window = std::size_t{4} << 20;
+constexpr std::size_t smallest_window = std::size_t{16} << 10;
+constexpr std::size_t largest_window = std::size_t{1} << 20;
+/// What a block takes in memory besides its bytes.
+constexpr std::size_t block_overhead = 256;
+
+}  // namespace
+
+JobOutput::JobOutput(overlay::Tree& tree, JobId job, std::uint32_t host_count)
+    : tree_(tree), job_(job), window_(std::clamp(job_window / host_count, smallest_window, largest_window)) {}
+
+void JobOutput::send(Rank rank, protocol::Stream stream, Buffer bytes) {
+  if (discarding_) return;
+  const bool wants_credit = unasked_ + bytes.size() + block_overhead >= window_ / 2;
+  send_block(rank, stream, std::move(bytes), wants_credit);
+}
+
+void JobOutput::send_block(Rank rank, protocol::Stream stream, Buffer bytes, bool wants_credit) {
+  const protocol::Output header{job_, tree_.id(), rank, stream, next_block_++, wants_credit};
+  const std::size_t cost = bytes.size() + block_overhead;
+  owed_ += cost;
+  unasked_ = wants_credit ? 0 : unasked_ + cost;
+  uncredited_.push_back({header, tree_.is_far_from_head() ? bytes : Buffer(), cost});
+  tree_.send(protocol::head_id, protocol::write(protocol::Note{header}), std::move(bytes), link::Lane::bulk);
+}
+
+void JobOutput::credit(std::uint64_t block) {
+  for (; !uncredited_.empty() && uncredited_.front().header.block <= block; uncredited_.pop_front()) {
+    owed_ -= uncredited_.front().cost;
+  }
+}
+
+void JobOutput::discard() {
+  discarding_ = true;
+  uncredited_.clear();
+}
+
+void JobOutput::repeat() {
+  for (const Block& block : uncredited_) {
+    tree_.send(protocol::head_id, protocol::write(protocol::Note{block.header}), block.bytes, link::Lane::bulk);
+  }
+}
+
+bool JobOutput::settle() {
+  if (std::ranges::all_of(uncredited_, &Buffer::empty, &Block::bytes)) return true;
+  if (unasked_ > 0) send_block(uncredited_.back().header.rank, protocol::Stream::out, {}, true);
+  return false;
+}
+
+}  // namespace muster::daemon

@@ -1,0 +1,46 @@
+// Sends one job's output from this host to the head, as far as its credit goes.
+#pragma once
+
+#include <list>
+
+#include "runtime/overlay/tree.hpp"
+#include "runtime/protocol/jobs.hpp"
+
+namespace muster::daemon {
+
+class JobOutput {
+ public:
+  JobOutput(overlay::Tree& tree, JobId job, std::uint32_t host_count);
+
+  bool has_credit() const { return discarding_ || owed_ < window_; }
+  void send(Rank rank, protocol::Stream stream, Buffer bytes);
+  void credit(std::uint64_t block);
+  /// Drops all output from now on.
+  void discard();
+  /// Sends again what may have been lost with a daemon between here and the head.
+  void repeat();
+  /// Whether the job's end may be reported, without risk that output is lost. If not, a credit will follow.
+  bool settle();
+
+ private:
+  struct Block {
+    protocol::Output header;
+    /// Kept only where a daemon between here and the head could lose it.
+    Buffer bytes;
+    std::size_t cost = 0;
+  };
+
+  void send_block(Rank rank, protocol::Stream stream, Buffer bytes, bool wants_credit);
+
+  overlay::Tree& tree_;
+  JobId job_;
+  std::size_t window_;
+  std::size_t owed_ = 0;
+  /// Of that, what has been sent since a credit was last asked for.
+  std::size_t unasked_ = 0;
+  std::uint64_t next_block_ = 0;
+  std::list<Block> uncredited_;
+  bool discarding_ = false;
+};
+
+}  // namespace muster::daemon

@@ -1,0 +1,42 @@
+// A job's layout, as components see it.
+#pragma once
+
+#include <muster/job.hpp>
+
+#include "runtime/protocol/jobs.hpp"
+
+namespace muster::daemon {
+
+class JobView final : public Job {
+ public:
+  /// Throws if the layout contradicts itself.
+  JobView(protocol::Layout layout, std::string instance, protocol::DaemonId viewer);
+
+  const protocol::Layout& layout() const { return layout_; }
+  protocol::DaemonId daemon_of(Rank rank) const { return layout_.daemons[host_of(rank)]; }
+
+  JobId id() const override { return layout_.job; }
+  std::string name() const override { return concat(instance_, '@', layout_.job); }
+  std::uint32_t size() const override { return layout_.map.size(); }
+  std::uint32_t universe_size() const override { return layout_.universe_size; }
+  std::optional<RankName> parent() const override { return layout_.parent; }
+
+  std::uint32_t program_count() const override { return static_cast<std::uint32_t>(layout_.program_sizes.size()); }
+  std::uint32_t program_of(Rank rank) const override;
+  IdSet ranks_of_program(std::uint32_t program) const override;
+
+  std::uint32_t host_count() const override { return layout_.map.host_count(); }
+  std::string host_name(std::uint32_t host) const override { return layout_.hosts[host]; }
+  std::uint32_t host_of(Rank rank) const override { return layout_.map.host_of(rank); }
+  IdSet ranks_on(std::uint32_t host) const override { return layout_.map.ranks_on(host); }
+  std::optional<std::uint32_t> local_host() const override { return local_host_; }
+
+ private:
+  protocol::Layout layout_;
+  std::string instance_;
+  std::optional<std::uint32_t> local_host_;
+  /// For each program, the rank after its last.
+  std::vector<Rank> program_ends_;
+};
+
+}  // namespace muster::daemon

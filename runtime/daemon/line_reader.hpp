@@ -1,0 +1,48 @@
+// Reads a rank's output in large blocks, and passes it on in whole lines.
+#pragma once
+
+#include <muster/bytes.hpp>
+#include <muster/descriptor.hpp>
+#include <muster/loop.hpp>
+#include <optional>
+
+namespace muster::daemon {
+
+class LineReader {
+ public:
+  /// A line that has reached this length is passed on unfinished.
+  static constexpr std::size_t longest_line = std::size_t{1} << 20;
+
+  struct Handlers {
+    std::function<bool()> may_read;
+    std::function<void(Buffer)> on_lines;
+    Callback on_ended;
+  };
+
+  LineReader(Loop& loop, Descriptor source, bool show_unfinished, Handlers handlers);
+
+  void resume();
+  void drain();
+  bool ended() const { return !source_; }
+
+ private:
+  void pump();
+  std::size_t read_block();
+  void pass_lines(std::size_t fresh);
+  void pass(std::size_t size);
+  void end();
+
+  Loop& loop_;
+  Descriptor source_;
+  bool show_unfinished_;
+  Handlers handlers_;
+  Bytes unfinished_;
+  bool at_end_ = false;
+  bool enlarged_ = false;
+  /// While draining: how much more can have been written before it began.
+  std::optional<std::size_t> left_to_drain_;
+  Handle reading_;
+  Handle showing_;
+};
+
+}  // namespace muster::daemon

@@ -1,0 +1,119 @@
+#include "runtime/daemon/pipe_streams.hpp"
+
+#include <sys/ioctl.h>
+#include <termios.h>
+
+#include <list>
+
+#include "runtime/daemon/line_reader.hpp"
+
+namespace muster::daemon {
+
+namespace {
+
+using protocol::Stream;
+
+/// A pty makes the C library flush each line. Where the system has no more, a pipe will do.
+Pipe open_pty(std::uint16_t rows, std::uint16_t columns) {
+  constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+  Pipe pty{Descriptor(posix_openpt(flags))};
+  if (pty.read && unlockpt(pty.read.get()) == 0) pty.write = Descriptor(ioctl(pty.read.get(), TIOCGPTPEER, flags));
+  termios mode{};
+  if (!pty.write || tcgetattr(pty.write.get(), &mode) != 0) return Pipe::open();
+  cfmakeraw(&mode);
+  tcsetattr(pty.write.get(), TCSANOW, &mode);
+  const winsize size{rows, columns, 0, 0};
+  ioctl(pty.read.get(), TIOCSWINSZ, &size);
+  return pty;
+}
+
+class PipeStreams final : public RankStreams {
+ public:
+  PipeStreams(Loop& loop, Options options, Handlers handlers) : loop_(loop), handlers_(std::move(handlers)) {
+    add_output(Stream::out, options.columns > 0 ? open_pty(options.rows, options.columns) : Pipe::open(), options);
+    if (!options.merge_error) add_output(Stream::error, Pipe::open(), options);
+    if (!options.input) return;
+    Pipe input = Pipe::open();
+    input.write.make_nonblocking();
+    input_ = std::move(input.write);
+    ranks_input_ = std::move(input.read);
+  }
+
+  void connect(Command& command) override {
+    if (ranks_input_) command.descriptors.push_back({ranks_input_.get(), STDIN_FILENO});
+    command.descriptors.push_back({ranks_outputs_.front().get(), STDOUT_FILENO});
+    command.descriptors.push_back({ranks_outputs_.back().get(), STDERR_FILENO});
+  }
+
+  void launched() override {
+    ranks_input_ = {};
+    ranks_outputs_.clear();
+  }
+
+  void resume() override {
+    for (auto& reader : readers_) reader.resume();
+  }
+
+  void drain() override {
+    for (auto& reader : readers_) reader.drain();
+    close_input();
+  }
+
+  void feed(Buffer block) override {
+    unfed_.push_back(std::move(block));
+    if (feeding_) return;
+    feeding_ = input_ ? loop_.when_writable(input_.get(), [this] { write_input(); })
+                      : loop_.after({}, [this] { write_input(); });
+  }
+
+ private:
+  void add_output(Stream stream, Pipe pipe, const Options& options) {
+    ranks_outputs_.push_back(std::move(pipe.write));
+    auto on_lines = [this, stream](Buffer lines) { handlers_.on_output(stream, std::move(lines)); };
+    auto on_ended = [this] {
+      if (std::ranges::all_of(readers_, &LineReader::ended)) handlers_.on_ended();
+    };
+    readers_.emplace_back(loop_, std::move(pipe.read), options.show_unfinished,
+                          LineReader::Handlers{handlers_.may_read, on_lines, on_ended});
+  }
+
+  void write_input() {
+    while (!unfed_.empty()) {
+      Buffer& block = unfed_.front();
+      const auto written = input_ && !block.empty() ? ::write(input_.get(), block.data(), block.size()) : 0;
+      if (written < 0 && errno == EAGAIN) return;
+      if (written <= 0) {
+        feeding_.reset();
+        input_ = {};
+      } else if (static_cast<std::size_t>(written) < block.size()) {
+        block = block.slice(static_cast<std::size_t>(written));
+        return;
+      }
+      unfed_.pop_front();
+      handlers_.on_fed();
+    }
+    feeding_.reset();
+  }
+
+  void close_input() {
+    feeding_ = loop_.after({}, [this] { write_input(); });
+    input_ = {};
+  }
+
+  Loop& loop_;
+  Handlers handlers_;
+  Descriptor ranks_input_;
+  std::vector<Descriptor> ranks_outputs_;
+  std::list<LineReader> readers_;
+  Descriptor input_;
+  std::list<Buffer> unfed_;
+  Handle feeding_;
+};
+
+}  // namespace
+
+std::unique_ptr<RankStreams> open_pipe_streams(Loop& loop, RankStreams::Options options, RankStreams::Handlers handlers) {
+  return std::make_unique<PipeStreams>(loop, options, std::move(handlers));
+}
+
+}  // namespace muster::daemon

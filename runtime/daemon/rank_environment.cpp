@@ -1,0 +1,115 @@
+#include "runtime/daemon/rank_environment.hpp"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+namespace muster::daemon {
+
+namespace {
+
+using Patterns = std::span<const std::string_view>;
+
+// In all these lists, a final * stands for any ending.
+constexpr auto outer_launcher_variables = std::to_array<std::string_view>({
+    "MUSTER_RANK", "MUSTER_SIZE", "MUSTER_LOCAL_*", "MUSTER_JOB", "PMI_*", "PMIX_*", "MPI_LOCALRANKID",
+    "MPI_LOCALNRANKS", "HYDI_CONTROL_FD", "FLUX_PMI_*", "PRTE_LAUNCHED", "OMPI_COMM_WORLD_*", "OMPI_WORLD_*",
+    "OMPI_UNIVERSE_SIZE", "OMPI_APP_CTX_NUM_PROCS", "OMPI_NUM_APP_CTX", "OMPI_FIRST_RANKS", "OMPI_ARGV",
+    "OMPI_COMMAND", "OMPI_FILE_LOCATION", "OMPI_PARENT_PORT", "OMPI_MCA_ess*", "OMPI_MCA_orte_ess_*", "OMPI_MCA_pmix",
+    "OMPI_MCA_orte_hnp_uri", "OMPI_MCA_orte_local_daemon_uri", "OMPI_MCA_orte_launch", "OMPI_MCA_orte_app_num",
+    "OMPI_MCA_orte_num_nodes", "OMPI_MCA_orte_precondition_transports", "OMPI_MCA_orte_top_session_dir",
+    "OMPI_MCA_orte_jobfam_session_dir", "OMPI_MCA_initial_wdir", "OMPI_MCA_num_procs", "OMPI_MCA_cpu_type"});
+/// These configure PMIx, and tell of no launcher.
+constexpr auto settings_of_pmix = std::to_array<std::string_view>({"PMIX_MCA_*", "PMIX_INSTALL_PREFIX", "PMIX_PREFIX"});
+
+constexpr auto host_variables = std::to_array<std::string_view>({
+    "HOSTNAME", "TMPDIR", "DISPLAY", "SSH_*", "XDG_RUNTIME_DIR", "CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK", "SLURMD_NODENAME",
+    "SLURM_NODEID", "SLURM_CPUS_ON_NODE"});
+/// What any login has, and so what --env-none leaves.
+constexpr auto login_variables = std::to_array<std::string_view>({"PATH", "HOME", "USER", "LOGNAME", "SHELL"});
+
+bool matches(std::string_view entry, Patterns patterns) {
+  const auto name = Environment::name_of(entry);
+  return std::ranges::any_of(patterns, [name](std::string_view pattern) {
+    return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1)) : name == pattern;
+  });
+}
+
+void copy_matching(Environment& to, const Environment& from, Patterns patterns) {
+  std::ranges::copy_if(from.entries, std::back_inserter(to.entries),
+                       [&](const std::string& entry) { return matches(entry, patterns); });
+}
+
+void set_all(Environment& environment, std::initializer_list<std::string_view> names, std::uint32_t number) {
+  for (const auto name : names) environment.set(name, concat(number));
+}
+
+/// The same on all hosts, and below the range that Linux hands out.
+std::uint32_t torch_port(const std::string& job_name) {
+  constexpr std::uint32_t first = 20000;
+  constexpr std::uint32_t count = 12000;
+  std::uint32_t hash = 0;
+  for (const char letter : job_name) hash = hash * 31 + static_cast<unsigned char>(letter);
+  return first + hash % count;
+}
+
+}  // namespace
+
+Environment without_outer_launcher(Environment environment) {
+  std::erase_if(environment.entries, [](const std::string& entry) {
+    const bool in_outer_scratch = entry.starts_with("OMPI_MCA_btl_") && entry.find("/muster-") != std::string::npos;
+    return in_outer_scratch || (matches(entry, outer_launcher_variables) && !matches(entry, settings_of_pmix));
+  });
+  return environment;
+}
+
+RankEnvironment::RankEnvironment(const JobView& job, const protocol::Launch& launch, const Environment& own,
+                                 bool on_head, const std::vector<mca::Setting>& settings)
+    : job_(job), launch_(launch), shared_(launch.environment), in_slurm_(own.get("SLURM_JOB_ID").has_value()) {
+  if (!launch.spec.forward_environment) copy_matching(shared_, own, login_variables);
+  if (!launch.spec.forward_environment || !on_head) {
+    std::erase_if(shared_.entries, [](const std::string& entry) { return matches(entry, host_variables); });
+    copy_matching(shared_, own, host_variables);
+  }
+  // For libmuster, which chooses its components by the same parameters.
+  for (const auto& setting : settings) shared_.set(concat("MUSTER_MCA_", setting.name), setting.value);
+}
+
+Environment RankEnvironment::of(Rank rank, std::uint32_t local_rank, std::uint32_t local_size) const {
+  const auto index = job_.program_of(rank);
+  const protocol::Program& program = launch_.spec.programs.at(index);
+  Environment environment = shared_;
+  environment.set("PWD", program.directory);
+  environment.overlay(program.variables);
+  if (const auto cpus = launch_.cpus_per_rank.at(index); cpus > 0) {
+    environment.set_default("OMP_NUM_THREADS", concat(cpus));
+  }
+
+  set_all(environment, {"MUSTER_JOB"}, job_.id());
+  set_all(environment, {"MUSTER_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"}, rank);
+  set_all(environment, {"MUSTER_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}, job_.size());
+  set_all(environment,
+          {"MUSTER_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK", "MPI_LOCALRANKID"},
+          local_rank);
+  set_all(environment, {"MUSTER_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}, local_size);
+  if (in_slurm_) {
+    set_all(environment, {"SLURM_PROCID"}, rank);
+    set_all(environment, {"SLURM_LOCALID"}, local_rank);
+    set_all(environment, {"SLURM_NTASKS", "SLURM_NPROCS"}, job_.size());
+  }
+  if (launch_.spec.torch_variables) add_torch_variables(environment, rank, local_rank, local_size);
+  return environment;
+}
+
+void RankEnvironment::add_torch_variables(Environment& environment, Rank rank, std::uint32_t local_rank,
+                                          std::uint32_t local_size) const {
+  set_all(environment, {"RANK"}, rank);
+  set_all(environment, {"WORLD_SIZE"}, job_.size());
+  set_all(environment, {"LOCAL_RANK"}, local_rank);
+  set_all(environment, {"LOCAL_WORLD_SIZE"}, local_size);
+  environment.set_default("MASTER_ADDR", job_.host_count() == 1 ? "127.0.0.1" : job_.host_name(job_.host_of(0)));
+  environment.set_default("MASTER_PORT", concat(torch_port(job_.name())));
+}
+
+}  // namespace muster::daemon

@@ -1,0 +1,30 @@
+// The variables that a rank starts with.
+#pragma once
+
+#include "runtime/daemon/job_view.hpp"
+
+namespace muster::daemon {
+
+/// A launcher's environment without what an outer launcher has put there for its own ranks.
+Environment without_outer_launcher(Environment environment);
+
+class RankEnvironment {
+ public:
+  /// `own` is the daemon's environment, and `settings` are the job's parameters that the user set. The job and the
+  /// launch must outlive this.
+  RankEnvironment(const JobView& job, const protocol::Launch& launch, const Environment& own, bool on_head,
+                  const std::vector<mca::Setting>& settings);
+
+  Environment of(Rank rank, std::uint32_t local_rank, std::uint32_t local_size) const;
+
+ private:
+  void add_torch_variables(Environment& environment, Rank rank, std::uint32_t local_rank,
+                           std::uint32_t local_size) const;
+
+  const JobView& job_;
+  const protocol::Launch& launch_;
+  Environment shared_;
+  bool in_slurm_;
+};
+
+}  // namespace muster::daemon

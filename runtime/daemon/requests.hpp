@@ -1,0 +1,37 @@
+// A daemon's open requests to the head and to other daemons.
+#pragma once
+
+#include <map>
+
+#include "runtime/overlay/tree.hpp"
+#include "runtime/protocol/jobs.hpp"
+
+namespace muster::daemon {
+
+class Requests {
+ public:
+  using Handler = std::function<void(Result<Bytes>)>;
+
+  explicit Requests(overlay::Tree& tree) : tree_(tree) {}
+
+  void send(protocol::DaemonId to, JobId job, protocol::Request::Kind kind, Handler on_reply);
+  void receive(protocol::Reply reply);
+  /// Fails the requests that may have been lost.
+  void tree_changed(const protocol::TreeChanged& change);
+  /// Drops a job's requests with no reply.
+  void forget(JobId job);
+
+ private:
+  struct Open {
+    protocol::DaemonId to = 0;
+    JobId job = 0;
+    Handler on_reply;
+  };
+
+  overlay::Tree& tree_;
+  std::uint64_t next_number_ = 0;
+  std::map<std::uint64_t, Open> open_;
+  IdSet lost_daemons_;
+};
+
+}  // namespace muster::daemon

@@ -1,0 +1,70 @@
+#include "runtime/daemon/scratch.hpp"
+
+#include <ftw.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <muster/error.hpp>
+
+namespace muster::daemon {
+
+namespace {
+
+/// Longer ones leave no room for the names of the sockets that MPI libraries make there.
+constexpr std::size_t longest_base = 200;
+
+std::string usable_or_tmp(const std::string& folder) {
+  const bool usable = folder.starts_with('/') && folder.size() <= longest_base &&
+                      access(concat(folder, "/.").c_str(), W_OK | X_OK) == 0;
+  return usable ? folder : "/tmp";
+}
+
+void create_folder(const std::string& path) {
+  if (mkdir(path.c_str(), S_IRWXU) == 0) return;
+  if (errno == ENOENT) {
+    create_folder(path.substr(0, path.rfind('/')));
+    if (mkdir(path.c_str(), S_IRWXU) == 0) return;
+  }
+  const int error = errno;
+  struct stat found {};
+  if (error == EEXIST && lstat(path.c_str(), &found) == 0 && S_ISDIR(found.st_mode) && found.st_uid == geteuid()) return;
+  throw Error(os_error(concat("cannot create ", path), error).cause(), "set TMPDIR to a folder with free space");
+}
+
+void remove_folder(const std::string& path) {
+  auto remove_entry = [](const char* entry, const struct stat* /*status*/, int /*kind*/, FTW* /*position*/) {
+    (void)std::remove(entry);
+    return 0;
+  };
+  constexpr int open_folders = 16;
+  if (!path.empty() && access(path.c_str(), F_OK) == 0) {
+    nftw(path.c_str(), remove_entry, open_folders, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+  }
+}
+
+}  // namespace
+
+Scratch Scratch::choose(const Environment& environment) {
+  std::uint64_t number = 0;
+  if (getentropy(&number, sizeof number) != 0) throw os_error("cannot get random bytes");
+  const auto name = concat("/muster-", number);
+  return {usable_or_tmp(environment.get("TMPDIR").value_or("")) + name, usable_or_tmp("/dev/shm") + name};
+}
+
+Scratch Scratch::inside(const std::string& name) const {
+  return {concat(files, '/', name), concat(shared_memory, '/', name)};
+}
+
+void Scratch::create() const {
+  create_folder(files);
+  create_folder(shared_memory);
+}
+
+void Scratch::remove() const {
+  remove_folder(files);
+  remove_folder(shared_memory);
+}
+
+}  // namespace muster::daemon

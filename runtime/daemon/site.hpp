@@ -1,0 +1,27 @@
+// What the jobs of one daemon share.
+#pragma once
+
+#include "framework/mca/registry.hpp"
+#include "runtime/daemon/fences.hpp"
+#include "runtime/daemon/machine.hpp"
+#include "runtime/daemon/requests.hpp"
+#include "runtime/overlay/overlay.hpp"
+
+namespace muster::daemon {
+
+struct Site {
+  mca::Registry& registry;
+  Machine& machine;
+  overlay::Overlay& overlay;
+  Fences::JobFinder find_job;
+  Fences fences{registry, overlay, find_job};
+  Requests requests{overlay.tree()};
+  /// How many running jobs have ranks here that are bound.
+  unsigned bound_jobs = 0;
+
+  Loop& loop() const { return registry.services().loop; }
+  overlay::Tree& tree() const { return overlay.tree(); }
+  void tell_head(const protocol::Note& note) const { tree().send(protocol::head_id, protocol::write(note)); }
+};
+
+}  // namespace muster::daemon

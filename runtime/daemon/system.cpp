@@ -1,0 +1,118 @@
+#include "runtime/daemon/system.hpp"
+
+#include <malloc.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+
+#include <csignal>
+
+#include "framework/os/children.hpp"
+#include "framework/os/lineage.hpp"
+#include "runtime/daemon/pipe_streams.hpp"
+
+namespace muster::daemon {
+
+namespace {
+
+std::string own_host_name() {
+  utsname names{};
+  uname(&names);
+  return names.nodename;
+}
+
+Bytes random_bytes(std::size_t size) {
+  Bytes bytes(size, '\0');
+  if (getrandom(bytes.data(), size, 0) != static_cast<ssize_t>(size)) throw os_error("cannot get random bytes");
+  return bytes;
+}
+
+void print_to_error(const std::string& line) {
+  const std::string whole = line + '\n';
+  [[maybe_unused]] const auto written = ::write(STDERR_FILENO, whole.data(), whole.size());
+}
+
+/// Blocks of output come and go by the thousand. Left alone, malloc would get fresh pages from the kernel for each.
+void keep_freed_blocks() {
+  constexpr int mebibyte = 1 << 20;
+  mallopt(M_MMAP_THRESHOLD, 2 * mebibyte);
+  mallopt(M_TRIM_THRESHOLD, 4 * mebibyte);
+}
+
+class RealMachine final : public Machine {
+ public:
+  RealMachine(mca::Registry& registry, Children& children, Scratch scratch)
+      : loop_(registry.services().loop),
+        children_(children),
+        hardware_(local_hardware(registry)),
+        scratch_(std::move(scratch)),
+        descriptor_limit_(children.raise_descriptor_limit()) {}
+
+  ~RealMachine() override {
+    lineage::end_descendants();
+    scratch_.remove();
+  }
+
+  Hardware& hardware() override { return *hardware_; }
+  pid_t pid() const override { return getpid(); }
+  std::uint64_t descriptor_limit() const override { return descriptor_limit_; }
+  const Scratch& scratch() const override { return scratch_; }
+
+  void check_directory(const std::string& path) const override {
+    if (access(concat(path, "/.").c_str(), X_OK) != 0) throw os_error(concat("cannot enter directory '", path, '\''));
+  }
+
+  std::unique_ptr<RankStreams> open_streams(RankStreams::Options options, RankStreams::Handlers handlers) override {
+    return open_pipe_streams(loop_, options, std::move(handlers));
+  }
+
+  Handle end_strays(JobId job, IdSet spared, Callback on_done) override {
+    return children_.end_strays(job, std::move(spared), std::move(on_done));
+  }
+
+ private:
+  Loop& loop_;
+  Children& children_;
+  std::unique_ptr<Hardware> hardware_;
+  Scratch scratch_;
+  std::uint64_t descriptor_limit_;
+};
+
+}  // namespace
+
+Environment current_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) environment.entries.emplace_back(*entry);
+  return environment;
+}
+
+struct System::Parts {
+  explicit Parts(mca::Settings settings)
+      : catalog(Installation::of_this_program(), settings, services.environment),
+        registry(services, catalog, std::move(settings)) {}
+
+  EventLoop loop;
+  Children children{loop};
+  mca::Services services{loop, children, print_to_error, random_bytes, own_host_name(), current_environment()};
+  /// Outlives the components, whose helpers it must outlive.
+  std::unique_ptr<RealMachine> machine;
+  mca::Catalog catalog;
+  mca::Registry registry;
+};
+
+System::System(mca::Settings settings) : parts_(std::make_unique<Parts>(std::move(settings))) {}
+System::~System() = default;
+
+EventLoop& System::loop() { return parts_->loop; }
+mca::Registry& System::registry() { return parts_->registry; }
+
+Machine& System::become_daemon(const Scratch& scratch) {
+  setsid();
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  keep_freed_blocks();
+  parts_->machine = std::make_unique<RealMachine>(parts_->registry, parts_->children, scratch);
+  return *parts_->machine;
+}
+
+}  // namespace muster::daemon

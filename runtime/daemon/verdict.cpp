@@ -1,0 +1,50 @@
+#include "runtime/daemon/verdict.hpp"
+
+#include <csignal>
+
+#include "runtime/protocol/wording.hpp"
+
+namespace muster::daemon::verdict {
+
+std::optional<Error> on_exit(const std::string& program, const Exit& exit, bool must_finalize) {
+  if (exit.signal != 0) {
+    return Error(concat(program, " was killed by ", wording::signal(exit.signal)),
+                 exit.signal == SIGKILL ? "Muster did not send it: check whether the host ran out of memory"
+                                        : "see its output, or run it under a debugger",
+                 status_of(exit));
+  }
+  if (exit.code != 0) {
+    return Error(concat(program, " exited with status ", exit.code),
+                 "see its output; with --keep-going, the other ranks run on", exit.code);
+  }
+  if (!must_finalize) return std::nullopt;
+  return Error(concat(program, " exited without finalizing"), "call MPI_Finalize on every path before exiting",
+               status::left_early);
+}
+
+Error on_abort(const std::string& program, int code, const std::string& message) {
+  const int low_byte = code & 0xff;
+  const bool says_something = !message.empty() && message != "N/A";
+  return Error(concat(program, " aborted the job with code ", code, says_something ? concat(": ", message) : ""),
+               "see its output for the reason", low_byte != 0 ? low_byte : 1);
+}
+
+Error on_desertion(const std::string& program, bool had_initialized) {
+  if (had_initialized) {
+    return Error(concat(program, " exited without joining a fence that other ranks wait in"),
+                 "make all ranks take part in the same fences and barriers", status::left_early);
+  }
+  return Error(concat(program, " exited without joining the wire-up that other ranks wait in"),
+               "call MPI_Init in every rank, or in none", status::left_early);
+}
+
+std::optional<Error> on_descriptor_limit(std::uint64_t limit, std::uint32_t ranks, bool all_have_input) {
+  // Output, error and wire-up; the rest is for the daemon's own links.
+  const std::uint64_t needed = std::uint64_t{ranks} * (all_have_input ? 4 : 3) + 24;
+  if (needed <= limit) return std::nullopt;
+  return Error(concat(ranks, ranks == 1 ? " rank needs " : " ranks need ", needed,
+                      " open descriptors, and the hard limit is ", limit),
+               "raise `ulimit -Hn`, or put fewer ranks on this host");
+}
+
+}  // namespace muster::daemon::verdict

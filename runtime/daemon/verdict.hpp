@@ -1,0 +1,20 @@
+// What a rank's end means for its job, in the words that the user gets.
+#pragma once
+
+#include <muster/error.hpp>
+#include <muster/process.hpp>
+#include <optional>
+
+namespace muster::daemon::verdict {
+
+inline int status_of(const Exit& exit) { return exit.signal != 0 ? status::signalled + exit.signal : exit.code; }
+
+/// Nothing if all is well.
+std::optional<Error> on_exit(const std::string& program, const Exit& exit, bool must_finalize);
+Error on_abort(const std::string& program, int code, const std::string& message);
+/// The rank has exited, and others wait for it in a fence.
+Error on_desertion(const std::string& program, bool had_initialized);
+/// Nothing if the limit is enough for that many ranks.
+std::optional<Error> on_descriptor_limit(std::uint64_t limit, std::uint32_t ranks, bool all_have_input);
+
+}  // namespace muster::daemon::verdict

@@ -1,0 +1,30 @@
+// Runs actions in order, once their caller has returned to the loop.
+#pragma once
+
+#include <muster/loop.hpp>
+#include <utility>
+#include <vector>
+
+namespace muster::overlay {
+
+/// Dropping it cancels what has not run. An action must not drop it.
+class Deferred {
+ public:
+  explicit Deferred(Loop& loop) : loop_(loop) {}
+
+  void add(Callback action) {
+    if (actions_.empty()) timer_ = loop_.after({}, [this] { run(); });
+    actions_.push_back(std::move(action));
+  }
+
+ private:
+  void run() {
+    for (auto& action : std::exchange(actions_, {})) action();
+  }
+
+  Loop& loop_;
+  std::vector<Callback> actions_;
+  Handle timer_;
+};
+
+}  // namespace muster::overlay

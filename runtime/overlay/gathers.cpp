@@ -1,0 +1,45 @@
+#include "runtime/overlay/gathers.hpp"
+
+namespace muster::overlay {
+
+namespace {
+/// One slow daemon holds up the answers of the others for no longer than this.
+constexpr Duration patience = std::chrono::seconds(1);
+}  // namespace
+
+void Gathers::expect(protocol::InquiryId inquiry, const IdSet& daemons) {
+  if (!daemons.empty()) open_[inquiry].awaited.insert(daemons);
+}
+
+void Gathers::add(protocol::Answers answers) {
+  const auto inquiry = answers.inquiry;
+  auto found = open_.find(inquiry);
+  if (found == open_.end()) return pass_up_(std::move(answers));
+  Gather& gather = found->second;
+  for (auto& answer : answers.answers) {
+    gather.awaited.erase(answer.who);
+    gather.answers[std::move(answer.what)].insert(answer.who);
+  }
+  if (gather.awaited.empty()) return flush(inquiry);
+  if (!gather.patience) gather.patience = loop_.after(patience, [this, inquiry] { flush(inquiry); });
+}
+
+void Gathers::excuse(const IdSet& daemons) {
+  std::vector<protocol::InquiryId> complete;
+  for (auto& [inquiry, gather] : open_) {
+    gather.awaited.erase(daemons);
+    if (gather.awaited.empty()) complete.push_back(inquiry);
+  }
+  for (const auto inquiry : complete) flush(inquiry);
+}
+
+void Gathers::flush(protocol::InquiryId inquiry) {
+  Gather& gather = open_.at(inquiry);
+  protocol::Answers merged{inquiry};
+  for (auto& [what, who] : std::exchange(gather.answers, {})) merged.answers.push_back({std::move(who), what});
+  gather.patience.reset();
+  if (gather.awaited.empty()) open_.erase(inquiry);
+  if (!merged.answers.empty()) pass_up_(std::move(merged));
+}
+
+}  // namespace muster::overlay

@@ -1,0 +1,36 @@
+// Merges the answers of a daemon's branch to an inquiry, so that its parent hears them in one message.
+#pragma once
+
+#include <map>
+#include <muster/loop.hpp>
+
+#include "runtime/protocol/tree.hpp"
+
+namespace muster::overlay {
+
+class Gathers {
+ public:
+  Gathers(Loop& loop, std::function<void(protocol::Answers)> pass_up) : loop_(loop), pass_up_(std::move(pass_up)) {}
+
+  void expect(protocol::InquiryId inquiry, const IdSet& daemons);
+  /// Answers that nobody expects are passed up at once.
+  void add(protocol::Answers answers);
+  /// These daemons will answer no more.
+  void excuse(const IdSet& daemons);
+
+ private:
+  struct Gather {
+    IdSet awaited;
+    /// Who gave each distinct answer.
+    std::map<Bytes, IdSet> answers;
+    Handle patience;
+  };
+
+  void flush(protocol::InquiryId inquiry);
+
+  Loop& loop_;
+  std::function<void(protocol::Answers)> pass_up_;
+  std::map<protocol::InquiryId, Gather> open_;
+};
+
+}  // namespace muster::overlay

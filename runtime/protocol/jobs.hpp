@@ -1,0 +1,215 @@
+// What the head and the daemons say about jobs: orders go to many daemons at once, and notes to one.
+#pragma once
+
+#include <cstdint>
+#include <muster/codec.hpp>
+#include <muster/pmi.hpp>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "framework/hosts/host_list.hpp"
+#include "framework/job/rank_map.hpp"
+#include "runtime/protocol/client.hpp"
+#include "runtime/protocol/job_spec.hpp"
+#include "runtime/protocol/output.hpp"
+
+namespace muster::protocol {
+
+/// Which rank of a job is where.
+struct Layout {
+  JobId job = 0;
+  /// The map's host h has the h-th of these daemons, and the h-th name.
+  IdSet daemons;
+  HostList hosts;
+  RankMap map;
+  std::vector<std::uint32_t> program_sizes;
+  std::uint32_t universe_size = 0;
+  std::optional<RankName> parent;
+};
+
+// ---- Orders. One that is an inquiry may come again after the tree was mended, and is then answered again.
+
+/// Answered, with nothing, when the job has ended on that host and all its output is on its way.
+struct Launch {
+  Layout layout;
+  JobSpec spec;
+  Environment environment;
+  /// For each program: the N of PE=N, or 0.
+  std::vector<std::uint32_t> cpus_per_rank;
+  std::vector<NamedValue> inheritance;
+  /// The head's odls component and its block, if it added one.
+  std::optional<NamedValue> launch_data;
+};
+
+/// Answered when the host has started all its ranks of the job, or has given up.
+struct AwaitStart {
+  JobId job = 0;
+};
+
+struct Terminate {
+  JobId job = 0;
+  /// With no grace period, and dropping the output that waits.
+  bool at_once = false;
+};
+
+struct SignalRanks {
+  JobId job = 0;
+  std::optional<Rank> rank;
+  int signal = 0;
+};
+
+/// Answered when the ranks have taken the bytes.
+struct Feed {
+  JobId job = 0;
+  /// Counts from 0.
+  std::uint64_t block = 0;
+  /// Empty for the end of the input.
+  Bytes bytes;
+};
+
+/// The jobs have ended everywhere.
+struct Release {
+  IdSet jobs;
+};
+
+/// These ranks are gone, and the job goes on.
+struct RanksLost {
+  JobId job = 0;
+  IdSet ranks;
+};
+
+/// Some rank has been waiting for a while in a fence. Daemons check whether a participant has already left.
+struct Stalled {
+  std::vector<Participants> who;
+  /// Counts the fences among these participants, from 1.
+  std::uint64_t fence = 0;
+};
+
+/// Sent when all hosts are up. Collectives use only the components that every host has.
+struct Roster {
+  struct Gap {
+    std::string component;
+    std::string host;
+  };
+  std::vector<Gap> missing;
+};
+
+/// Messages to and from these daemons may have been lost.
+struct TreeChanged {
+  IdSet reattached;
+  IdSet lost;
+};
+
+/// Answered with an Introduction.
+struct Introduce {};
+struct Introduction {
+  std::uint32_t cores = 0;
+  std::vector<std::string> grpcomm_components;
+};
+
+/// Answered with a Result of Hardware::topology().
+struct TellTopology {};
+
+/// Answered with the daemon's pid.
+struct TellPid {};
+
+/// Answered with a vector of JobRanks.
+struct TellRanks {
+  IdSet jobs;
+};
+struct JobRanks {
+  JobId job = 0;
+  std::vector<client::RankRow> ranks;
+};
+
+/// Answered with a vector of client::Stage.
+struct TellTimes {
+  JobId job = 0;
+};
+
+/// Answered with a client::CheckRow that names no hosts.
+struct TellFitness {
+  std::string directory;
+  std::uint32_t slots = 0;
+};
+
+using Order = std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Release, RanksLost, Stalled, Roster,
+                           TreeChanged, Introduce, TellTopology, TellPid, TellRanks, TellTimes, TellFitness>;
+
+// ---- Notes
+
+struct Failure {
+  JobId job = 0;
+  /// The rank that is gone, if --keep-going can do without it.
+  std::optional<Rank> survivable;
+  Error why;
+};
+
+struct LogLine {
+  /// 0 if it is about no job.
+  JobId job = 0;
+  std::string line;
+};
+
+/// A step of a fence; the payload holds its data.
+struct FenceStep {
+  /// A participating job that has ranks on the receiver's host.
+  JobId job = 0;
+  std::uint64_t group = 0;
+  Bytes header;
+};
+
+struct Publish {
+  NamedValue entry;
+};
+struct Unpublish {
+  std::string name;
+};
+struct Lookup {
+  std::string name;
+  Duration patience{};
+};
+struct Spawn {
+  Rank parent = 0;
+  std::vector<SpawnProgram> programs;
+  std::vector<NamedValue> inheritance;
+};
+/// Replied with a Layout. The asking daemon then gets that job's Release too.
+struct Describe {
+  JobId job = 0;
+};
+struct ListJobs {};
+struct ListRanks {
+  JobId job = 0;
+};
+/// The only request that goes to a daemon and not to the head.
+struct Fetch {
+  std::string component;
+  RankName rank;
+};
+
+struct Request {
+  using Kind = std::variant<Publish, Unpublish, Lookup, Spawn, Describe, ListJobs, ListRanks, Fetch>;
+  std::uint64_t number = 0;
+  /// The job that asks.
+  JobId job = 0;
+  Kind kind;
+};
+
+struct Reply {
+  std::uint64_t number = 0;
+  /// The encoded value that PmiServices promises.
+  Result<Bytes> result;
+};
+
+using Note = std::variant<Output, Credit, Failure, LogLine, FenceStep, Request, Reply>;
+
+// The codec is instantiated once, here. Reading throws if the bytes are malformed.
+Bytes write(const Order& order);
+Bytes write(const Note& note);
+Order read_order(BytesView bytes);
+Note read_note(BytesView bytes);
+
+}  // namespace muster::protocol
