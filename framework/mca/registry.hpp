@@ -29,6 +29,10 @@ class Registry {
   Services& services() { return services_; }
   Catalog& catalog() { return catalog_; }
   const Settings& settings() const { return settings_; }
+  /// Adds settings, for whatever reads its parameters from now on.
+  void adopt(const std::vector<Setting>& settings) {
+    for (const Setting& setting : settings) settings_.add(setting);
+  }
   /// Values by full name, for the declarations of the runtime itself.
   const Parameters& parameters() const { return parameters_; }
   /// The log that FRAMEWORK_base_verbose governs; "runtime" has one too.

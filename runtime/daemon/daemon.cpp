@@ -168,8 +168,8 @@ Bytes Daemon::answer(const protocol::TellFitness& question) {
     return encode(CheckRow{{}, "directory", error.cause(), "start from a folder that all hosts share, or use --wdir"});
   }
   const auto cores = static_cast<std::uint32_t>(site_.machine.hardware().cores().size());
-  const auto refusal =
-      verdict::on_descriptor_limit(site_.machine.descriptor_limit(), question.slots > 0 ? question.slots : cores, false);
+  const auto refusal = verdict::on_descriptor_limit(site_.machine.descriptor_limit(),
+                                                    question.slots > 0 ? question.slots : cores, false);
   if (refusal) return encode(CheckRow{{}, "limits", refusal->cause(), refusal->remedy()});
   return encode(CheckRow{{}, "", concat(cores, cores == 1 ? " core" : " cores")});
 }

@@ -212,8 +212,9 @@ void Fences::receive(protocol::FenceStep step, Buffer payload) {
   if (!group) {
     // The step may have overtaken its job's launch message.
     group = std::make_unique<Group>(Group{step.group, {}, step.job});
-    group->expiry = registry_.services().loop.after(registry_.parameters().duration(parameter::host_timeout),
-                                                    [this, key = step.group, job = step.job] { drop_if_unknown(key, job); });
+    group->expiry =
+        registry_.services().loop.after(registry_.parameters().duration(parameter::host_timeout),
+                                        [this, key = step.group, job = step.job] { drop_if_unknown(key, job); });
   }
   early_bytes_ += cost;
   group->early_bytes += cost;
@@ -231,7 +232,8 @@ bool Fences::is_waiting(RankName rank) const {
   auto has = [rank](const std::map<JobId, IdSet>& ranks) {
     return ranks.contains(rank.job) && ranks.at(rank.job).contains(rank.rank);
   };
-  return std::ranges::any_of(groups_, [&](const auto& group) { return has(group.second->entered) || has(group.second->inside); });
+  return std::ranges::any_of(
+      groups_, [&](const auto& group) { return has(group.second->entered) || has(group.second->inside); });
 }
 
 // ---- Fences that can never end
@@ -304,7 +306,8 @@ void Fences::link_lost(DaemonId peer, const Error& why) {
     const LocalJob* job = find_job_(group->who[0].job);
     const bool named = job != nullptr && job->view().layout().daemons.contains(peer);
     const auto host = named ? job->view().host_name(job->view().layout().daemons.count_below(peer)) : "another host";
-    doom(*group, Error(concat("lost its link to ", host, ": ", why.cause()), "check the network between the two"), true);
+    doom(*group, Error(concat("lost its link to ", host, ": ", why.cause()), "check the network between the two"),
+         true);
   }
 }
 

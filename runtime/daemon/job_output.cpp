@@ -16,7 +16,10 @@ constexpr std::size_t block_overhead = 256;
 }  // namespace
 
 JobOutput::JobOutput(overlay::Tree& tree, JobId job, std::uint32_t host_count)
-    : tree_(tree), job_(job), window_(std::clamp(job_window / host_count, smallest_window, largest_window)) {}
+    : tree_(tree),
+      job_(job),
+      window_(std::clamp(job_window / host_count, smallest_window, largest_window)),
+      keeps_bytes_(tree.is_far_from_head()) {}
 
 void JobOutput::send(Rank rank, protocol::Stream stream, Buffer bytes) {
   if (discarding_) return;
@@ -29,7 +32,7 @@ void JobOutput::send_block(Rank rank, protocol::Stream stream, Buffer bytes, boo
   const std::size_t cost = bytes.size() + block_overhead;
   owed_ += cost;
   unasked_ = wants_credit ? 0 : unasked_ + cost;
-  uncredited_.push_back({header, tree_.is_far_from_head() ? bytes : Buffer(), cost});
+  uncredited_.push_back({header, keeps_bytes_ ? bytes : Buffer(), cost});
   tree_.send(protocol::head_id, protocol::write(protocol::Note{header}), std::move(bytes), link::Lane::bulk);
 }
 
@@ -45,13 +48,14 @@ void JobOutput::discard() {
 }
 
 void JobOutput::repeat() {
+  if (!keeps_bytes_) return;
   for (const Block& block : uncredited_) {
     tree_.send(protocol::head_id, protocol::write(protocol::Note{block.header}), block.bytes, link::Lane::bulk);
   }
 }
 
 bool JobOutput::settle() {
-  if (std::ranges::all_of(uncredited_, &Buffer::empty, &Block::bytes)) return true;
+  if (!keeps_bytes_ || uncredited_.empty()) return true;
   if (unasked_ > 0) send_block(uncredited_.back().header.rank, protocol::Stream::out, {}, true);
   return false;
 }

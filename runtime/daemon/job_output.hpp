@@ -25,7 +25,6 @@ class JobOutput {
  private:
   struct Block {
     protocol::Output header;
-    /// Kept only where a daemon between here and the head could lose it.
     Buffer bytes;
     std::size_t cost = 0;
   };
@@ -35,6 +34,8 @@ class JobOutput {
   overlay::Tree& tree_;
   JobId job_;
   std::size_t window_;
+  /// Whether a daemon between here and the head could lose a block, so that its bytes are kept until its credit.
+  bool keeps_bytes_;
   std::size_t owed_ = 0;
   /// Of that, what has been sent since a credit was last asked for.
   std::size_t unasked_ = 0;

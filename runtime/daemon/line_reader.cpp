@@ -38,7 +38,8 @@ LineReader::LineReader(Loop& loop, Descriptor source, bool show_unfinished, Hand
 
 void LineReader::resume() {
   if (ended() || reading_) return;
-  reading_ = left_to_drain_ ? loop_.after({}, [this] { pump(); }) : loop_.when_readable(source_.get(), [this] { pump(); });
+  reading_ =
+      left_to_drain_ ? loop_.after({}, [this] { pump(); }) : loop_.when_readable(source_.get(), [this] { pump(); });
 }
 
 void LineReader::drain() {

@@ -170,7 +170,8 @@ void LocalJob::aborted(Rank rank, int code, const std::string& message) {
 }
 
 void LocalJob::print(Rank rank, protocol::Stream stream, Bytes text) {
-  if (!done()) output_.send(rank, launch_.spec.streams.merge_error ? protocol::Stream::out : stream, Buffer(std::move(text)));
+  if (!done())
+    output_.send(rank, launch_.spec.streams.merge_error ? protocol::Stream::out : stream, Buffer(std::move(text)));
 }
 
 void LocalJob::deserted(const IdSet& ranks) {

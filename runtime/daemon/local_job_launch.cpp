@@ -20,15 +20,18 @@ LocalJob::LocalJob(Site& site, protocol::Launch launch, protocol::InquiryId inqu
                                             site.tree().id())),
       launch_(std::move(launch)),
       parameters_(site.registry, launch_.spec.settings,
-                  [&site, job = view_->id()](const std::string& line) { site.tell_head(protocol::LogLine{job, line}); }),
+                  [&site, job = view_->id()](const std::string& line) {
+                    site.tell_head(protocol::LogLine{job, line});
+                  }),
       output_(site.tree(), view_->id(), std::max(view_->host_count(), 1U)),
       input_(site.tree()),
       phase_began_(site.overlay.uptime()) {
   const auto programs = view_->program_count();
   const auto host = view_->local_host();
-  Reader::require(host && launch_.spec.programs.size() == programs && launch_.cpus_per_rank.size() == programs &&
-                      std::ranges::none_of(launch_.spec.programs, [](const auto& one) { return one.arguments.empty(); }),
-                  "a launch contradicts itself");
+  Reader::require(
+      host && launch_.spec.programs.size() == programs && launch_.cpus_per_rank.size() == programs &&
+          std::ranges::none_of(launch_.spec.programs, [](const auto& one) { return one.arguments.empty(); }),
+      "a launch contradicts itself");
   host_ = view_->host_name(*host);
   local_ranks_ = view_->ranks_on(*host);
   ranks_.reserve(local_ranks_.size());
@@ -46,7 +49,8 @@ void LocalJob::start() {
 
 void LocalJob::prepare() {
   const bool all_have_input = launch_.spec.streams.input == Input::all_ranks;
-  if (auto refusal = verdict::on_descriptor_limit(site_.machine.descriptor_limit(), local_ranks_.size(), all_have_input)) {
+  if (auto refusal =
+          verdict::on_descriptor_limit(site_.machine.descriptor_limit(), local_ranks_.size(), all_have_input)) {
     throw std::move(*refusal);
   }
   odls_ = registry().select<Odls>();

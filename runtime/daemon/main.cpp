@@ -60,8 +60,9 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
 
 /// `prefix` starts its last words, which a launcher quotes and a user reads as they are.
 int run(Errand errand, const char* prefix) {
-  const Scratch scratch = Scratch::choose(current_environment());
-  const Duration patience = errand.settings.duration(parameter::host_timeout);
+  const Environment environment = current_environment();
+  const Scratch scratch = Scratch::choose(environment);
+  const Duration patience = mca::ScopedParameters(errand.settings, environment, "").duration(parameter::host_timeout);
   return run_under_keeper(scratch, patience, [&](const Descriptor& keeper) {
     try {
       const auto failure = work(std::move(errand), scratch, keeper);
@@ -74,7 +75,8 @@ int run(Errand errand, const char* prefix) {
 
 protocol::Claim claim_of(const std::string& who, std::uint32_t launch) {
   constexpr std::string_view by_variable = "env:";
-  if (who.starts_with(by_variable)) return {launch, current_environment().get(who.substr(by_variable.size())).value_or("")};
+  if (who.starts_with(by_variable))
+    return {launch, current_environment().get(who.substr(by_variable.size())).value_or("")};
   std::uint32_t index = 0;
   if (std::from_chars(who.data(), who.data() + who.size(), index).ec != std::errc()) {
     throw usage_error("`muster daemon` is started by Muster itself", "to start daemons by hand, use `muster join`");

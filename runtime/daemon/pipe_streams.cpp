@@ -112,7 +112,8 @@ class PipeStreams final : public RankStreams {
 
 }  // namespace
 
-std::unique_ptr<RankStreams> open_pipe_streams(Loop& loop, RankStreams::Options options, RankStreams::Handlers handlers) {
+std::unique_ptr<RankStreams> open_pipe_streams(Loop& loop, RankStreams::Options options,
+                                               RankStreams::Handlers handlers) {
   return std::make_unique<PipeStreams>(loop, options, std::move(handlers));
 }
 

@@ -5,6 +5,7 @@
 
 namespace muster::daemon {
 
-std::unique_ptr<RankStreams> open_pipe_streams(Loop& loop, RankStreams::Options options, RankStreams::Handlers handlers);
+std::unique_ptr<RankStreams> open_pipe_streams(Loop& loop, RankStreams::Options options,
+                                               RankStreams::Handlers handlers);
 
 }  // namespace muster::daemon

@@ -11,21 +11,48 @@ namespace {
 using Patterns = std::span<const std::string_view>;
 
 // In all these lists, a final * stands for any ending.
-constexpr auto outer_launcher_variables = std::to_array<std::string_view>({
-    "MUSTER_RANK", "MUSTER_SIZE", "MUSTER_LOCAL_*", "MUSTER_JOB", "PMI_*", "PMIX_*", "MPI_LOCALRANKID",
-    "MPI_LOCALNRANKS", "HYDI_CONTROL_FD", "FLUX_PMI_*", "PRTE_LAUNCHED", "OMPI_COMM_WORLD_*", "OMPI_WORLD_*",
-    "OMPI_UNIVERSE_SIZE", "OMPI_APP_CTX_NUM_PROCS", "OMPI_NUM_APP_CTX", "OMPI_FIRST_RANKS", "OMPI_ARGV",
-    "OMPI_COMMAND", "OMPI_FILE_LOCATION", "OMPI_PARENT_PORT", "OMPI_MCA_ess*", "OMPI_MCA_orte_ess_*", "OMPI_MCA_pmix",
-    "OMPI_MCA_orte_hnp_uri", "OMPI_MCA_orte_local_daemon_uri", "OMPI_MCA_orte_launch", "OMPI_MCA_orte_app_num",
-    "OMPI_MCA_orte_num_nodes", "OMPI_MCA_orte_precondition_transports", "OMPI_MCA_orte_top_session_dir",
-    "OMPI_MCA_orte_jobfam_session_dir", "OMPI_MCA_initial_wdir", "OMPI_MCA_num_procs", "OMPI_MCA_cpu_type"});
+constexpr auto outer_launcher_variables = std::to_array<std::string_view>({"MUSTER_RANK",
+                                                                           "MUSTER_SIZE",
+                                                                           "MUSTER_LOCAL_*",
+                                                                           "MUSTER_JOB",
+                                                                           "PMI_*",
+                                                                           "PMIX_*",
+                                                                           "MPI_LOCALRANKID",
+                                                                           "MPI_LOCALNRANKS",
+                                                                           "HYDI_CONTROL_FD",
+                                                                           "FLUX_PMI_*",
+                                                                           "PRTE_LAUNCHED",
+                                                                           "OMPI_COMM_WORLD_*",
+                                                                           "OMPI_WORLD_*",
+                                                                           "OMPI_UNIVERSE_SIZE",
+                                                                           "OMPI_APP_CTX_NUM_PROCS",
+                                                                           "OMPI_NUM_APP_CTX",
+                                                                           "OMPI_FIRST_RANKS",
+                                                                           "OMPI_ARGV",
+                                                                           "OMPI_COMMAND",
+                                                                           "OMPI_FILE_LOCATION",
+                                                                           "OMPI_PARENT_PORT",
+                                                                           "OMPI_MCA_ess*",
+                                                                           "OMPI_MCA_orte_ess_*",
+                                                                           "OMPI_MCA_pmix",
+                                                                           "OMPI_MCA_orte_hnp_uri",
+                                                                           "OMPI_MCA_orte_local_daemon_uri",
+                                                                           "OMPI_MCA_orte_launch",
+                                                                           "OMPI_MCA_orte_app_num",
+                                                                           "OMPI_MCA_orte_num_nodes",
+                                                                           "OMPI_MCA_orte_precondition_transports",
+                                                                           "OMPI_MCA_orte_top_session_dir",
+                                                                           "OMPI_MCA_orte_jobfam_session_dir",
+                                                                           "OMPI_MCA_initial_wdir",
+                                                                           "OMPI_MCA_num_procs",
+                                                                           "OMPI_MCA_cpu_type"});
 /// These configure PMIx, and tell of no launcher.
 constexpr auto settings_of_pmix = std::to_array<std::string_view>({"PMIX_MCA_*", "PMIX_INSTALL_PREFIX", "PMIX_PREFIX"});
 
-constexpr auto host_variables = std::to_array<std::string_view>({
-    "HOSTNAME", "TMPDIR", "DISPLAY", "SSH_*", "XDG_RUNTIME_DIR", "CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES",
-    "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK", "SLURMD_NODENAME",
-    "SLURM_NODEID", "SLURM_CPUS_ON_NODE"});
+constexpr auto host_variables = std::to_array<std::string_view>(
+    {"HOSTNAME", "TMPDIR", "DISPLAY", "SSH_*", "XDG_RUNTIME_DIR", "CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES",
+     "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK", "SLURMD_NODENAME",
+     "SLURM_NODEID", "SLURM_CPUS_ON_NODE"});
 /// What any login has, and so what --env-none leaves.
 constexpr auto login_variables = std::to_array<std::string_view>({"PATH", "HOME", "USER", "LOGNAME", "SHELL"});
 

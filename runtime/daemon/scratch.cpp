@@ -29,7 +29,8 @@ void create_folder(const std::string& path) {
   }
   const int error = errno;
   struct stat found {};
-  if (error == EEXIST && lstat(path.c_str(), &found) == 0 && S_ISDIR(found.st_mode) && found.st_uid == geteuid()) return;
+  if (error == EEXIST && lstat(path.c_str(), &found) == 0 && S_ISDIR(found.st_mode) && found.st_uid == geteuid())
+    return;
   throw Error(os_error(concat("cannot create ", path), error).cause(), "set TMPDIR to a folder with free space");
 }
 

@@ -61,6 +61,9 @@ class WireUp::Services final : public PmiServices {
   void publish(NamedValue entry, Reply<std::monostate> reply) override {
     owner_.ask_head(protocol::Publish{std::move(entry)}, std::move(reply));
   }
+  void offer(NamedValue entry, Reply<std::monostate> reply) override {
+    owner_.ask_head(protocol::Publish{std::move(entry), true}, std::move(reply));
+  }
   void unpublish(std::string name, Reply<std::monostate> reply) override {
     owner_.ask_head(protocol::Unpublish{std::move(name)}, std::move(reply));
   }

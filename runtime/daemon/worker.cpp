@@ -45,8 +45,6 @@ void Worker::connect(const link::Contact& contact, protocol::DaemonId parent, co
 void Worker::from_parent(protocol::Frame& frame) {
   if (auto* welcome = std::get_if<protocol::Welcome>(&frame)) {
     if (!welcomed_) welcomed(*welcome);
-  } else if (const auto* rejection = std::get_if<protocol::Rejection>(&frame)) {
-    end(rejection->why, true);
   } else if (std::holds_alternative<protocol::Shutdown>(frame)) {
     end(std::nullopt, true);
   }

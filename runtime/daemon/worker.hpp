@@ -9,7 +9,8 @@ namespace muster::daemon {
 class Worker {
  public:
   /// `on_ended` gets the reason, unless the end was an orderly one. By then all ranks are gone.
-  Worker(mca::Registry& registry, Machine& machine, const Bytes& key, std::function<void(std::optional<Error>)> on_ended);
+  Worker(mca::Registry& registry, Machine& machine, const Bytes& key,
+         std::function<void(std::optional<Error>)> on_ended);
   ~Worker();
 
   /// A joiner has been given the DVM's parameters.

@@ -65,9 +65,9 @@ void Launcher::divide(Launch& launch, DaemonId first, std::span<const Host> host
 DaemonLaunch Launcher::describe(Launch& launch, const Environment& prompting) {
   DaemonLaunch request{.command = {heritage_.charter.program, "daemon"}, .prompting = prompting};
   for (const Child& child : launch.children) request.hosts.push_back(child.host);
-  request.briefing = protocol::frame({heritage_.key, tree_.id(), switchboard_.listen(tree_.id()),
-                                      static_cast<std::uint32_t>(launches_.size() - 1),
-                                      registry_.settings().travelling()});
+  request.briefing =
+      protocol::frame({heritage_.key, tree_.id(), switchboard_.listen(tree_.id()),
+                       static_cast<std::uint32_t>(launches_.size() - 1), registry_.settings().travelling()});
   request.on_streams = [this, &launch](std::size_t host, Descriptor from_daemon, Descriptor to_daemon) {
     offer_streams(launch.children.at(host), std::move(from_daemon), std::move(to_daemon));
   };

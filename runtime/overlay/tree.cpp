@@ -28,8 +28,8 @@ Error Tree::silence() const {
 
 void Tree::attach_parent(DaemonId parent, std::unique_ptr<link::Link> link) {
   parent_id_ = parent;
-  parent_.emplace().attach(std::move(link), {std::bind_front(&Tree::from_parent, this),
-                                             std::bind_front(&Tree::lose_parent, this)});
+  parent_.emplace().attach(std::move(link),
+                           {std::bind_front(&Tree::from_parent, this), std::bind_front(&Tree::lose_parent, this)});
 }
 
 void Tree::lose_parent(const Error& why) {
@@ -92,7 +92,9 @@ void Tree::multicast(const IdSet& targets, protocol::InquiryId inquiry, BytesVie
   if (targets.contains(id_)) route(id_, {std::move(header)});
 }
 
-void Tree::answer(protocol::InquiryId inquiry, Bytes what) { gathers_.add({inquiry, {{IdSet::of(id_), std::move(what)}}}); }
+void Tree::answer(protocol::InquiryId inquiry, Bytes what) {
+  gathers_.add({inquiry, {{IdSet::of(id_), std::move(what)}}});
+}
 
 void Tree::send(DaemonId to, BytesView body, Buffer payload, Lane lane) {
   route(to, {protocol::write(Frame{protocol::Unicast{id_, to, lane == Lane::bulk, body}}), std::move(payload), lane});
@@ -102,7 +104,9 @@ void Tree::announce(BytesView body) {
   if (announced_.emplace(body).second) pass_up({protocol::write(Frame{protocol::Announcement{body}})});
 }
 
-void Tree::invite(const protocol::Invitation& invitation) { route(invitation.to, {protocol::write(Frame{invitation})}); }
+void Tree::invite(const protocol::Invitation& invitation) {
+  route(invitation.to, {protocol::write(Frame{invitation})});
+}
 
 // ---- Routing
 

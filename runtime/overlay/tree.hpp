@@ -28,7 +28,7 @@ class Tree {
     std::function<void(BytesView body)> on_announcement;
     std::function<void(const protocol::Detached&)> on_detached;
 
-    // On the others alone. The first takes a Welcome, a Rejection or a Shutdown.
+    // On the others alone. The first takes a Welcome or a Shutdown.
     std::function<void(protocol::Frame&)> on_parent_frame;
     std::function<void(const Error& why)> on_parent_lost;
   };

@@ -163,6 +163,8 @@ struct FenceStep {
 
 struct Publish {
   NamedValue entry;
+  /// It goes with the first lookup that finds it.
+  bool once = false;
 };
 struct Unpublish {
   std::string name;

@@ -96,11 +96,6 @@ struct Welcome {
   std::vector<mca::Setting> settings;
 };
 
-/// Instead of a welcome.
-struct Rejection {
-  Error why;
-};
-
 /// From the head to a set of daemons. Each answers an inquiry once, and the answers are merged on the way up.
 struct Multicast {
   IdSet targets;
@@ -152,8 +147,8 @@ struct Invitation {
 struct Shutdown {};
 
 /// The views in a frame point into the bytes that it was read from.
-using Frame = std::variant<Heartbeat, Welcome, Rejection, Multicast, Answers, Unicast, Announcement, Detached,
-                           Invitation, Shutdown>;
+using Frame =
+    std::variant<Heartbeat, Welcome, Multicast, Answers, Unicast, Announcement, Detached, Invitation, Shutdown>;
 
 // The codec is instantiated once, here. Reading throws if the bytes are malformed.
 Bytes write(const Greeting& greeting);

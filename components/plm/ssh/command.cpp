@@ -57,7 +57,8 @@ std::vector<std::string> split_words(std::string_view text) {
 
 std::vector<std::string> login_command(std::vector<std::string> agent, const DaemonLaunch& launch, std::size_t host) {
   const Host& target = launch.hosts[host];
-  // Another agent need know no more than `AGENT HOST COMMAND`. These come last, since ssh keeps an option's first value.
+  // Another agent need know no more than `AGENT HOST COMMAND`. These come last, since ssh keeps an option's first
+  // value.
   if (agent[0] == "ssh" || agent[0].ends_with("/ssh")) {
     agent.insert(agent.end(), {"-x", "-T"});
     if (launch.prompting.entries.empty()) agent.insert(agent.end(), {"-o", "BatchMode=yes"});
@@ -77,7 +78,8 @@ std::vector<std::string> login_command(std::vector<std::string> agent, const Dae
 }
 
 Diagnosis diagnose(const std::string& agent, const std::string& program, const Exit& exit, const std::string& said) {
-  const auto ending = exit.signal != 0 ? concat("was killed by signal ", exit.signal) : concat("exited with status ", exit.code);
+  const auto ending =
+      exit.signal != 0 ? concat("was killed by signal ", exit.signal) : concat("exited with status ", exit.code);
   const auto detail = said.empty() ? concat(agent, ' ', ending) : said;
   if (exit.code == status::not_found || exit.code == status::cannot_execute) {
     return {LaunchStep::daemon,
@@ -94,9 +96,10 @@ Diagnosis diagnose(const std::string& agent, const std::string& program, const E
     return {LaunchStep::daemon, Error(concat("its daemon did not start: ", detail),
                                       "check that it has the same Muster, and that a login there runs a command")};
   }
-  return {LaunchStep::login,
-          Error(concat("cannot log in: ", detail), concat("check that `", agent, " HOST true` works without a password")),
-          mentions(said, {"Connection refused", "Connection reset", "kex_exchange_identification"})};
+  return {
+      LaunchStep::login,
+      Error(concat("cannot log in: ", detail), concat("check that `", agent, " HOST true` works without a password")),
+      mentions(said, {"Connection refused", "Connection reset", "kex_exchange_identification"})};
 }
 
 }  // namespace muster::ssh

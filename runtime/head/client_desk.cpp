@@ -1,0 +1,224 @@
+#include "runtime/head/client_desk.hpp"
+
+#include <csignal>
+
+#include "framework/os/installation.hpp"
+#include "runtime/daemon/rank_environment.hpp"
+#include "runtime/protocol/wording.hpp"
+
+namespace muster::head {
+
+namespace {
+
+constexpr std::size_t most_backlog_for_notices = std::size_t{16} << 20;
+constexpr Duration time_to_flush = std::chrono::seconds(1);
+
+Error ended_by(const std::string& cause, const std::string& remedy = {}) {
+  return Error(cause, remedy, status::signalled + SIGTERM);
+}
+
+}  // namespace
+
+// ---- Connections
+
+std::function<void(client::Request)> ClientDesk::attach(std::unique_ptr<Connection> connection, Presenter* presenter) {
+  const std::weak_ptr weak =
+      clients_.emplace_back(std::make_shared<Session>(Session{std::move(connection), presenter}));
+  auto on_message = [this, weak](const Buffer& message) {
+    const Client client = weak.lock();
+    try {
+      receive(client, client::read_request(message));
+    } catch (const Error& error) {
+      client::send(*client->connection, client::Fatal{error});
+      leave(client);
+    }
+  };
+  clients_.back()->connection->start(
+      {on_message, [this] { finish_if_flushed(); }, [this, weak](const Error& /*why*/) { leave(weak.lock()); }});
+  return [this, weak](client::Request request) {
+    if (const Client client = weak.lock()) receive(client, std::move(request));
+  };
+}
+
+void ClientDesk::receive(const Client& client, client::Request request) {
+  Reader::require(client->environment || std::holds_alternative<client::Hello>(request), "it comes before the hello");
+  std::visit([&](auto& kind) { serve(client, kind); }, request);
+}
+
+void ClientDesk::leave(const Client& client) {
+  clients_.remove(client);
+  const Error why = ended_by("the client that ran the job has gone");
+  for (const auto& [ticket, first_job] : std::exchange(client->submissions, {})) {
+    Submission* submission = jobs_.submission_of(first_job);
+    if (submission == nullptr) continue;
+    submission->client.reset();
+    for (const JobId id : submission->jobs) {
+      if (JobStreams* streams = jobs_.get(id).streams()) streams->client_left();
+    }
+    jobs_.end(*submission, why, Job::Haste::hurried);
+  }
+  if (!dvm_.standing) on_stop(why);
+  finish_if_flushed();
+}
+
+bool ClientDesk::tell_all(const client::Event& event) {
+  for (const Client& client : clients_) {
+    if (client->connection->backlog() < most_backlog_for_notices) client->send(event);
+  }
+  return !clients_.empty();
+}
+
+void ClientDesk::flush(Callback on_flushed) {
+  on_flushed_ = std::move(on_flushed);
+  flush_timer_ = dvm_.loop().after(time_to_flush, [this] { std::exchange(on_flushed_, {})(); });
+  finish_if_flushed();
+}
+
+void ClientDesk::finish_if_flushed() {
+  if (on_flushed_ && std::ranges::all_of(clients_, [](const Client& one) { return one->connection->backlog() == 0; })) {
+    flush_timer_ = dvm_.loop().after({}, std::exchange(on_flushed_, {}));
+  }
+}
+
+// ---- A client's own jobs
+
+void ClientDesk::serve(const Client& client, client::Hello& hello) {
+  if (hello.version != version()) {
+    throw Error(concat("the DVM runs Muster ", version(), ", and this client is ", hello.version),
+                "use the same version for both, or start the DVM again");
+  }
+  client->environment =
+      std::make_shared<const Environment>(daemon::without_outer_launcher(std::move(hello.environment)));
+}
+
+void ClientDesk::serve(const Client& client, client::Submit& request) { jobs_.submit(client, std::move(request)); }
+
+void ClientDesk::serve(const Client& client, client::Input& input) {
+  auto submitted = client->submissions.find(input.ticket);
+  const Job* job = submitted == client->submissions.end() ? nullptr : jobs_.find(submitted->second);
+  if (job != nullptr && job->streams() != nullptr) job->streams()->input(std::move(input.bytes));
+}
+
+void ClientDesk::serve(const Client& /*client*/, const protocol::Credit& credit) {
+  dvm_.overlay.tree().send(credit.daemon, protocol::write(protocol::Note{credit}));
+}
+
+void ClientDesk::serve(const Client& client, const client::Interrupt& request) {
+  for (const auto& [ticket, first_job] : std::map(client->submissions)) {
+    Submission* submission = jobs_.submission_of(first_job);
+    if (submission != nullptr)
+      jobs_.end(*submission, request.why, request.at_once ? Job::Haste::at_once : Job::Haste::hurried);
+  }
+}
+
+void ClientDesk::serve(const Client& client, const client::Forward& request) {
+  for (const auto& [ticket, first_job] : client->submissions) {
+    for (const JobId id : jobs_.submission_of(first_job)->jobs) jobs_.get(id).signal(std::nullopt, request.signal);
+  }
+}
+
+// ---- Any job
+
+/// Runs the action, and answers with its error if it has one.
+void ClientDesk::answer(const Client& client, client::Ticket ticket, const Callback& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    client->send(client::Finished{ticket, error});
+  }
+}
+
+void ClientDesk::serve(const Client& client, const client::Signal& request) {
+  answer(client, request.ticket, [&] {
+    Job& job = jobs_.get(request.job);
+    if (job.view() == nullptr)
+      throw usage_error(concat("job ", job.id(), " has not started"), "`muster kill` removes it");
+    if (request.rank && *request.rank >= job.view()->size()) {
+      throw usage_error(concat("job ", job.id(), " has no rank ", *request.rank),
+                        concat("it has ", wording::ranks(IdSet::between(0, job.view()->size()))));
+    }
+    job.signal(request.rank, request.signal);
+    client->send(client::Finished{request.ticket});
+  });
+}
+
+void ClientDesk::serve(const Client& client, const client::Kill& request) {
+  answer(client, request.ticket, [&] {
+    jobs_.wait(request.job, [weak = std::weak_ptr(client), ticket = request.ticket](const auto& /*failure*/) {
+      send_to(weak, client::Finished{ticket});
+    });
+    const Job* job = jobs_.find(request.job);
+    Submission* submission = job != nullptr ? &job->submission() : jobs_.submission_of(request.job);
+    if (submission == nullptr) return;
+    jobs_.end(*submission, ended_by(concat("job ", request.job, " was ended by `muster kill`")), Job::Haste::hurried);
+  });
+}
+
+void ClientDesk::serve(const Client& client, const client::Wait& request) {
+  answer(client, request.ticket, [&] {
+    jobs_.wait(request.job,
+               [weak = std::weak_ptr(client), ticket = request.ticket](const std::optional<Error>& failure) {
+                 send_to(weak, client::Finished{ticket, failure});
+               });
+  });
+}
+
+void ClientDesk::serve(const Client& client, const client::ListJobs& /*request*/) {
+  const IdSet every_job = IdSet::between(0, std::numeric_limits<JobId>::max());
+  pending_.add([&](Callback drop) {
+    return survey_ranks(dvm_, dvm_.hosts.listed(), every_job,
+                        [this, weak = std::weak_ptr(client), drop](RankSurvey survey) {
+                          client::JobTable table;
+                          for (const auto& [id, job] : jobs_.all()) {
+                            auto& row = table.jobs.emplace_back(job->row());
+                            if (survey.jobs.contains(id)) row.ranks = std::move(survey.jobs[id]);
+                          }
+                          send_to(weak, std::move(table));
+                          drop();
+                        });
+  });
+}
+
+// ---- Hosts
+
+void ClientDesk::hosts_changed() {
+  awaiting_hosts_.remove_if([](const auto& is_answered) { return is_answered(); });
+}
+
+void ClientDesk::serve(const Client& client, const client::AwaitHosts& request) {
+  awaiting_hosts_.emplace_back([&hosts = dvm_.hosts, weak = std::weak_ptr(client), request] {
+    if (!hosts.launch_failure() && (!hosts.settled() || hosts.joined() < request.joined)) return weak.expired();
+    send_to(weak, client::Finished{request.ticket, hosts.launch_failure()});
+    return true;
+  });
+  hosts_changed();
+}
+
+void ClientDesk::serve(const Client& client, const client::ListHosts& /*request*/) {
+  pending_.add([&](Callback drop) {
+    return survey_hosts(dvm_, [weak = std::weak_ptr(client), drop](client::HostTable table) {
+      send_to(weak, std::move(table));
+      drop();
+    });
+  });
+}
+
+void ClientDesk::serve(const Client& client, const client::Check& request) {
+  awaiting_hosts_.emplace_back([this, weak = std::weak_ptr(client), request] {
+    if (!dvm_.hosts.settled()) return false;
+    pending_.add([&](Callback drop) {
+      return survey_fitness(dvm_, request.directory, [weak, drop](client::CheckReport report) {
+        send_to(weak, std::move(report));
+        drop();
+      });
+    });
+    return true;
+  });
+  hosts_changed();
+}
+
+void ClientDesk::serve(const Client& /*client*/, const client::Stop& /*request*/) const {
+  on_stop(ended_by("the DVM was stopped"));
+}
+
+}  // namespace muster::head

@@ -1,0 +1,20 @@
+// What all parts of the head share.
+#pragma once
+
+#include "runtime/head/hosts.hpp"
+#include "runtime/head/inquiries.hpp"
+#include "runtime/overlay/overlay.hpp"
+
+namespace muster::head {
+
+struct Dvm {
+  mca::Registry& registry;
+  overlay::Overlay& overlay;
+  Inquiries& inquiries;
+  Hosts& hosts;
+  bool standing = false;
+
+  Loop& loop() const { return registry.services().loop; }
+};
+
+}  // namespace muster::head

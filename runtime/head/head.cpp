@@ -1,0 +1,179 @@
+// Wires the head's parts together, and sorts what comes up the tree.
+#include "runtime/head/head.hpp"
+
+#include "runtime/daemon/daemon.hpp"
+#include "runtime/head/client_desk.hpp"
+#include "runtime/head/rank_desk.hpp"
+#include "runtime/link/switchboard.hpp"
+
+namespace muster::head {
+
+namespace {
+
+/// It is part of each PMIx namespace, which a local stranger must not be able to guess.
+std::string random_instance(mca::Registry& registry) {
+  constexpr std::string_view digits = "0123456789abcdefghijklmnopqrstuv";
+  std::string name = "muster-";
+  for (const char byte : registry.services().random(16))
+    name += digits[static_cast<unsigned char>(byte) % digits.size()];
+  return name;
+}
+
+}  // namespace
+
+class Head::Parts {
+ public:
+  Parts(mca::Registry& registry, daemon::Machine& machine, Setup setup, Callback on_stopped)
+      : registry_(registry),
+        setup_(std::move(setup)),
+        on_stopped_(std::move(on_stopped)),
+        print_locally_(registry.services().print),
+        overlay_(registry, setup_.key.empty() ? registry.services().random(link::key_size) : setup_.key),
+        daemon_(registry, machine, overlay_),
+        inquiries_(registry.services().loop, overlay_.tree()),
+        hosts_(registry, overlay_, inquiries_, setup_, static_cast<std::uint32_t>(machine.hardware().cores().size())),
+        dvm_{registry, overlay_, inquiries_, hosts_, setup_.standing} {
+    overlay_.heritage().charter = {random_instance(registry), setup_.program};
+    registry.services().print = [this](const std::string& line) { log({0, line}); };
+    listen_to_tree();
+    listen_to_hosts();
+    jobs_.on_ended = [this](JobId job) {
+      rank_desk_.job_ended(job);
+      shut_down_if_idle();
+    };
+    client_desk_.on_stop = std::bind_front(&Parts::stop, this);
+    starting_ = dvm_.loop().after({}, [this] { start(); });
+  }
+
+  Parts(const Parts&) = delete;
+  Parts& operator=(const Parts&) = delete;
+  ~Parts() { registry_.services().print = print_locally_; }
+
+  ClientDesk& clients() { return client_desk_; }
+  const link::Contact& contact() {
+    return overlay_.heritage().charter.head = overlay_.switchboard().listen(protocol::head_id);
+  }
+
+  void stop(const Error& why) {
+    if (stage_ == Stage::serving) stage_ = Stage::ending_jobs;
+    starting_.reset();
+    jobs_.close(why, Job::Haste::hurried);
+    shut_down_if_idle();
+  }
+
+ private:
+  enum class Stage : std::uint8_t { serving, ending_jobs, ending_daemons };
+
+  void listen_to_tree() {
+    auto& handlers = overlay_.tree().handlers;
+    handlers.on_unicast = [this](DaemonId from, BytesView body, Buffer payload) {
+      dropping_malformed([&] { take_note(from, protocol::read_note(body), std::move(payload)); });
+    };
+    handlers.on_answers = [this](const protocol::Answers& answers) {
+      dropping_malformed([&] { inquiries_.receive(answers); });
+    };
+    handlers.on_announcement = [this](BytesView body) {
+      dropping_malformed([&] { spread_stall(decode<protocol::Stalled>(body)); });
+    };
+    handlers.on_detached = [this](const protocol::Detached& news) {
+      if (stage_ != Stage::ending_daemons) hosts_.detached(news);
+    };
+    overlay_.on_newcomer = std::bind_front(&Hosts::newcomer, &hosts_);
+  }
+
+  void listen_to_hosts() {
+    hosts_.handlers.on_changed = [this] {
+      jobs_.hosts_changed();
+      client_desk_.hosts_changed();
+    };
+    hosts_.handlers.on_lost = [this](const IdSet& daemons, const Error& why) {
+      if (setup_.standing && hosts_.settled()) print_locally_(concat("muster: ", why.what()));
+      jobs_.hosts_lost(daemons, why);
+    };
+    hosts_.handlers.on_reattached = std::bind_front(&Jobs::reattached, &jobs_);
+    hosts_.handlers.on_progress = [this](const client::LaunchProgress& progress) { client_desk_.tell_all(progress); };
+  }
+
+  void start() {
+    try {
+      hosts_.start();
+    } catch (const Error& error) {
+      client_desk_.tell_all(client::Fatal{error});
+      stop(error);
+    }
+  }
+
+  void dropping_malformed(const Callback& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      registry_.log("runtime").warn("dropped a message: ", error.what());
+    }
+  }
+
+  void take_note(DaemonId from, protocol::Note note, Buffer payload) {
+    auto* request = std::get_if<protocol::Request>(&note);
+    if (const auto* output = std::get_if<protocol::Output>(&note)) {
+      const Job* job = jobs_.find(output->job);
+      if (job != nullptr && job->streams() != nullptr) job->streams()->output(*output, std::move(payload));
+    } else if (const auto* failure = std::get_if<protocol::Failure>(&note)) {
+      if (Job* job = jobs_.find(failure->job)) job->rank_failed(*failure);
+    } else if (const auto* line = std::get_if<protocol::LogLine>(&note)) {
+      log(*line);
+    } else if (request != nullptr && !std::holds_alternative<protocol::Fetch>(request->kind)) {
+      rank_desk_.serve(from, std::move(*request));
+    } else {
+      daemon_.receive(from, std::move(note), std::move(payload));
+    }
+  }
+
+  void spread_stall(const protocol::Stalled& stall) {
+    IdSet daemons;
+    for (const Participants& participants : stall.who) {
+      const Job* job = jobs_.find(participants.job);
+      if (job != nullptr && job->view() != nullptr) daemons.insert(job->view()->layout().daemons);
+    }
+    inquiries_.tell(daemons, stall);
+  }
+
+  void log(const protocol::LogLine& line) {
+    if (const Job* job = jobs_.find(line.job)) return job->submission().tell(client::Notice{line.line});
+    if (!client_desk_.tell_all(client::Notice{line.line}) || setup_.standing) print_locally_(line.line);
+  }
+
+  void shut_down_if_idle() {
+    if (stage_ != Stage::ending_jobs || !jobs_.all().empty()) return;
+    stage_ = Stage::ending_daemons;
+    overlay_.shut_down([this] { daemon_.stop([this] { client_desk_.flush(on_stopped_); }); });
+  }
+
+  mca::Registry& registry_;
+  Setup setup_;
+  Callback on_stopped_;
+  std::function<void(const std::string&)> print_locally_;
+  Stage stage_ = Stage::serving;
+  overlay::Overlay overlay_;
+  daemon::Daemon daemon_;
+  Inquiries inquiries_;
+  Hosts hosts_;
+  Dvm dvm_;
+  Jobs jobs_{dvm_};
+  RankDesk rank_desk_{dvm_, jobs_};
+  ClientDesk client_desk_{dvm_, jobs_};
+  Handle starting_;
+};
+
+Head::Head(mca::Registry& registry, daemon::Machine& machine, Setup setup, Callback on_stopped)
+    : parts_(std::make_unique<Parts>(registry, machine, std::move(setup), std::move(on_stopped))) {}
+
+Head::~Head() = default;
+
+std::function<void(protocol::client::Request)> Head::attach(std::unique_ptr<Connection> client, Presenter* presenter) {
+  return parts_->clients().attach(std::move(client), presenter);
+}
+
+const link::Contact& Head::contact() { return parts_->contact(); }
+
+void Head::stop(const Error& why) { parts_->stop(why); }
+
+}  // namespace muster::head

@@ -1,0 +1,106 @@
+// The DVM's hosts: starts their daemons, learns what they have, and follows them as they come and go.
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "runtime/head/head.hpp"
+#include "runtime/head/inquiries.hpp"
+#include "runtime/head/placement/placement.hpp"
+#include "runtime/overlay/overlay.hpp"
+
+namespace muster::head {
+
+using protocol::DaemonId;
+
+class Hosts {
+ public:
+  struct Loss {
+    /// Where its launch failed, if it never came up.
+    std::optional<LaunchStep> step;
+    /// With no place, so that hosts with the same fate compare equal.
+    Error why;
+  };
+
+  struct Node {
+    Host host;
+    std::uint32_t cores = 0;
+    std::optional<Loss> loss;
+  };
+
+  struct Handlers {
+    /// More is known, or there are other hosts than before.
+    Callback on_changed;
+    /// Comes before the inquiries are excused. The error names the host.
+    std::function<void(const IdSet& daemons, const Error& why)> on_lost;
+    std::function<void(const IdSet& daemons)> on_reattached;
+    std::function<void(const protocol::client::LaunchProgress&)> on_progress;
+  };
+
+  Hosts(mca::Registry& registry, overlay::Overlay& overlay, Inquiries& inquiries, Setup& setup,
+        std::uint32_t own_cores);
+
+  Handlers handlers;
+
+  void start();
+  void detached(const protocol::Detached& news);
+  void newcomer(const protocol::Greeting& greeting, std::unique_ptr<link::Link> link);
+  /// Asks for the topologies that are missing. Throws if a host could not tell its own.
+  void learn_topologies();
+
+  placement::Pool& pool() { return pool_; }
+  const std::vector<Node>& nodes() const { return nodes_; }
+  HostList names_of(const IdSet& daemons) const;
+  /// The daemons that are not lost, the head among them.
+  const IdSet& alive() const { return alive_; }
+  /// The daemons that may have ranks: all but a head whose host was not listed.
+  const IdSet& listed() const { return listed_; }
+  const IdSet& starting() const { return starting_; }
+  const IdSet& adrift() const { return adrift_; }
+  bool knows_topologies() const { return (alive_ & listed_ & without_topology_).empty(); }
+  /// Whether every host that was listed at the start is up or has failed.
+  bool settled() const { return settled_; }
+  std::uint32_t joined() const { return joined_; }
+  /// The first failure before that.
+  const std::optional<Error>& launch_failure() const { return launch_failure_; }
+
+ private:
+  void list(std::vector<Host> hosts);
+  void launch(const IdSet& daemons, overlay::Launcher::Shape shape);
+  void introduce(const IdSet& daemons);
+  void introduced(const IdSet& daemons, BytesView answer);
+  void settle();
+  void send_roster();
+  void report_progress();
+  void lose(const IdSet& daemons, const Loss& loss);
+  void set_adrift(const IdSet& daemons, DaemonId lost_parent);
+  void rejoin(const protocol::Rejoin& orphan, std::unique_ptr<link::Link> link);
+  void admit(Host host, std::unique_ptr<link::Link> link);
+
+  mca::Registry& registry_;
+  overlay::Overlay& overlay_;
+  Inquiries& inquiries_;
+  const Setup& setup_;
+  placement::Pool pool_;
+  std::vector<Node> nodes_;
+  IdSet alive_;
+  IdSet listed_;
+  IdSet starting_;
+  IdSet adrift_;
+  IdSet without_topology_;
+  DaemonId first_joiner_ = 0;
+  bool settled_ = false;
+  std::uint32_t joined_ = 0;
+  std::optional<Error> launch_failure_;
+  std::optional<Error> topology_failure_;
+  /// Who has each set of grpcomm components.
+  std::map<std::vector<std::string>, IdSet> components_;
+
+  std::list<std::unique_ptr<Inquiry>> introductions_;
+  std::unique_ptr<Inquiry> topologies_;
+  std::list<Handle> adrift_timers_;
+  Handle progress_timer_;
+  bool progress_shown_ = false;
+};
+
+}  // namespace muster::head

@@ -1,0 +1,68 @@
+#include "runtime/head/inquiries.hpp"
+
+namespace muster::head {
+
+Inquiry::Inquiry(Inquiries& owner, const IdSet& targets, const protocol::Order& order, Handlers handlers)
+    : owner_(owner),
+      id_(++owner.last_id_),
+      awaited_(targets),
+      body_(protocol::write(order)),
+      handlers_(std::move(handlers)) {
+  owner_.open_[id_] = this;
+  excuse(owner_.lost_);
+  owner_.tree_.multicast(awaited_, id_, body_);
+}
+
+Inquiry::~Inquiry() { owner_.open_.erase(id_); }
+
+void Inquiry::excuse(const IdSet& daemons) {
+  awaited_.erase(daemons);
+  if (awaited_.empty()) limit_to({});
+}
+
+void Inquiry::limit_to(Duration time) {
+  if (!owner_.open_.contains(id_)) return;
+  completion_ = owner_.loop_.after(awaited_.empty() ? Duration() : time, [this] { complete(); });
+}
+
+void Inquiry::complete() {
+  owner_.open_.erase(id_);
+  if (const auto on_complete = std::move(handlers_.on_complete)) on_complete();
+}
+
+std::unique_ptr<Inquiry> Inquiries::ask(const IdSet& targets, const protocol::Order& order,
+                                        Inquiry::Handlers handlers) {
+  return std::make_unique<Inquiry>(*this, targets, order, std::move(handlers));
+}
+
+void Inquiries::tell(const IdSet& targets, const protocol::Order& order) {
+  tree_.multicast(targets, 0, protocol::write(order));
+}
+
+std::size_t Inquiries::size_of(const IdSet& targets, const protocol::Order& order) const {
+  const Bytes body = protocol::write(order);
+  return protocol::write(protocol::Frame{protocol::Multicast{targets, last_id_ + 1, body}}).size();
+}
+
+void Inquiries::receive(const protocol::Answers& answers) {
+  for (const auto& answer : answers.answers) {
+    auto open = open_.find(answers.inquiry);
+    if (open == open_.end()) return;
+    Inquiry& inquiry = *open->second;
+    const IdSet fresh = answer.who & inquiry.awaited_;
+    if (fresh.empty()) continue;
+    inquiry.excuse(fresh);
+    if (inquiry.handlers_.on_answer) inquiry.handlers_.on_answer(fresh, answer.what);
+  }
+}
+
+void Inquiries::lose(const IdSet& daemons) {
+  lost_.insert(daemons);
+  for (const auto& open : open_) open.second->excuse(daemons);
+}
+
+void Inquiries::repeat(const IdSet& daemons) {
+  for (const auto& [id, inquiry] : open_) tree_.multicast(inquiry->awaited_ & daemons, id, inquiry->body_);
+}
+
+}  // namespace muster::head

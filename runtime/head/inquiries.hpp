@@ -1,0 +1,72 @@
+// The head's orders to its daemons, and the answers that it still waits for.
+#pragma once
+
+#include <map>
+
+#include "runtime/overlay/tree.hpp"
+#include "runtime/protocol/jobs.hpp"
+
+namespace muster::head {
+
+class Inquiries;
+
+/// An order whose answers are awaited. Dropping it stops the waiting, and may be done from inside on_complete.
+class Inquiry {
+ public:
+  struct Handlers {
+    /// Called from the loop, when every daemon has answered or is excused.
+    Callback on_complete;
+    std::function<void(const IdSet& who, BytesView what)> on_answer;
+  };
+
+  Inquiry(Inquiries& owner, const IdSet& targets, const protocol::Order& order, Handlers handlers);
+  Inquiry(const Inquiry&) = delete;
+  Inquiry& operator=(const Inquiry&) = delete;
+  ~Inquiry();
+
+  const IdSet& awaited() const { return awaited_; }
+  void excuse(const IdSet& daemons);
+  /// Completes after that time, whoever is still awaited.
+  void limit_to(Duration time);
+
+ private:
+  friend Inquiries;
+
+  void complete();
+
+  Inquiries& owner_;
+  protocol::InquiryId id_;
+  IdSet awaited_;
+  Bytes body_;
+  Handlers handlers_;
+  Handle completion_;
+};
+
+class Inquiries {
+ public:
+  Inquiries(Loop& loop, overlay::Tree& tree) : loop_(loop), tree_(tree) {}
+
+  [[nodiscard]] std::unique_ptr<Inquiry> ask(const IdSet& targets, const protocol::Order& order,
+                                             Inquiry::Handlers handlers = {});
+  /// An order that needs no answer.
+  void tell(const IdSet& targets, const protocol::Order& order);
+  /// The bytes that ask() would hand to the tree.
+  std::size_t size_of(const IdSet& targets, const protocol::Order& order) const;
+
+  void receive(const protocol::Answers& answers);
+  /// These daemons will never answer again.
+  void lose(const IdSet& daemons);
+  /// Asks these daemons again, in the first order, all that they have not answered.
+  void repeat(const IdSet& daemons);
+
+ private:
+  friend Inquiry;
+
+  Loop& loop_;
+  overlay::Tree& tree_;
+  protocol::InquiryId last_id_ = 0;
+  std::map<protocol::InquiryId, Inquiry*> open_;
+  IdSet lost_;
+};
+
+}  // namespace muster::head

@@ -1,0 +1,305 @@
+#include "runtime/head/job.hpp"
+
+#include <algorithm>
+#include <muster/odls.hpp>
+
+#include "runtime/head/placement/plan.hpp"
+#include "runtime/protocol/parameters.hpp"
+#include "runtime/protocol/wording.hpp"
+
+namespace muster::head {
+
+struct Job::Transition {
+  State from;
+  Event event;
+  State to;
+  void (Job::*action)();
+};
+
+/// An event that has no row in a state changes nothing there.
+std::span<const Job::Transition> Job::life() {
+  using enum State;
+  using enum Event;
+  // clang-format off
+  static constexpr auto table = std::to_array<Transition>({
+      {queued,     placed,     running,    &Job::launch},
+      {queued,     timed_out,  queued,     &Job::give_up_waiting},
+      {queued,     failed,     ended,      &Job::finish},
+      {queued,     cut_short,  ended,      &Job::finish},
+
+      {running,    hosts_done, accounting, &Job::account},
+      {running,    timed_out,  examining,  &Job::examine},    // asks who still runs, and then fails
+      {running,    failed,     ending,     &Job::terminate},  // SIGTERM, the grace period, SIGKILL
+      {running,    cut_short,  killing,    &Job::kill},       // SIGKILL, and output is dropped
+
+      {examining,  hosts_done, accounting, &Job::account},
+      {examining,  failed,     ending,     &Job::terminate},
+      {examining,  cut_short,  killing,    &Job::kill},
+
+      {ending,     hosts_done, accounting, &Job::account},
+      {ending,     cut_short,  killing,    &Job::kill},
+
+      {killing,    hosts_done, accounting, &Job::account},
+
+      {accounting, accounted,  ended,      &Job::finish},     // frees the slots, and reports the status
+  });
+  // clang-format on
+  return table;
+}
+
+void Job::handle(Event event) {
+  const auto table = life();
+  auto row =
+      std::ranges::find_if(table, [&](const Transition& one) { return one.from == state_ && one.event == event; });
+  if (row == table.end()) return;
+  state_ = row->to;
+  (this->*row->action)();
+}
+
+namespace {
+/// How long an ending job waits for hosts that are still logging in.
+constexpr Duration wait_for_latecomers = std::chrono::milliseconds(500);
+constexpr Duration wait_after_grace = std::chrono::seconds(1);
+constexpr Duration wait_after_kill = std::chrono::seconds(3);
+}  // namespace
+
+struct Job::Run {
+  placement::Placement placement;
+  client::Stage placing;
+  std::optional<daemon::JobView> view;
+  std::optional<JobStreams> streams;
+  IdSet watchers;
+  IdSet lost_ranks;
+  bool holds_slots = false;
+
+  std::unique_ptr<Inquiry> running;
+  std::unique_ptr<Inquiry> starting;
+  std::unique_ptr<Inquiry> terminating;
+  Handle survey;
+  Handle latecomers;
+  Handle hurry;
+};
+
+Job::Job(Dvm& dvm, const Handlers& handlers, JobId id, std::shared_ptr<Submission> submission, client::Submit request,
+         std::unique_ptr<Parentage> parentage)
+    : dvm_(dvm),
+      handlers_(handlers),
+      id_(id),
+      submission_(std::move(submission)),
+      request_(std::move(request)),
+      parentage_(std::move(parentage)),
+      parameters_(dvm.registry, request_.spec.settings,
+                  [this](const std::string& line) { submission_->tell(client::Notice{line}); }),
+      since_(dvm.loop().now()) {
+  start_clock();
+}
+
+Job::~Job() = default;
+
+const daemon::JobView* Job::view() const { return run_ && run_->view ? &*run_->view : nullptr; }
+JobStreams* Job::streams() const { return run_ && run_->streams ? &*run_->streams : nullptr; }
+
+client::JobRow Job::row() const {
+  std::vector<std::string> commands;
+  for (const auto& program : request_.spec.programs) commands.push_back(join(program.arguments, " "));
+  const char* name = state_ == State::queued ? "queued" : state_ <= State::examining ? "running" : "ending";
+  return {id_, name, join(commands, " : "), obstacle_, dvm_.loop().now() - since_};
+}
+
+// ---- Waiting
+
+/// --timeout counts a launch that hangs, but not the wait for slots. For a spawned job it is the other way round.
+void Job::start_clock() {
+  const bool spawning = is_spawned() && state_ == State::queued;
+  const Duration limit = spawning ? registry().parameters().duration(parameter::spawn_patience) : request_.timeout;
+  if (!clock_ && (spawning || limit > Duration()))
+    clock_ = dvm_.loop().after(limit, [this] { handle(Event::timed_out); });
+}
+
+void Job::wait_for(const std::string& obstacle) {
+  const bool is_news = obstacle_.empty();
+  obstacle_ = obstacle;
+  if (is_spawned() || !is_news) return;
+  clock_.reset();
+  submission_->tell(client::Queued{submission_->ticket, obstacle});
+}
+
+void Job::give_up_waiting() {
+  if (is_spawned()) return fail(Error(concat("no room for the spawned job: ", obstacle_), "give the job more slots"));
+  fail(timeout_error(request_.timeout, {}, dvm_.hosts.names_of(dvm_.hosts.starting())));
+}
+
+// ---- Launching
+
+void Job::place(placement::Placement placement, Duration placing_began) {
+  run_ = std::make_unique<Run>();
+  run_->placement = std::move(placement);
+  run_->placing = {"placement", placing_began, dvm_.overlay.uptime()};
+  handle(Event::placed);
+}
+
+protocol::Launch Job::launch_order() {
+  const placement::Placement& placed = run_->placement;
+  protocol::Launch launch{.layout = {id_, placed.nodes, dvm_.hosts.names_of(placed.nodes), placed.map,
+                                     placed.program_sizes, std::max(dvm_.hosts.pool().free_slots(), placed.map.size())},
+                          .spec = request_.spec,
+                          .cpus_per_rank = placed.cpus_per_rank};
+  if (request_.spec.forward_environment) launch.environment = *submission_->environment;
+  if (parentage_) {
+    launch.layout.parent = parentage_->parent;
+    launch.layout.universe_size = parentage_->universe_size;
+    launch.inheritance = std::move(parentage_->inheritance);
+  }
+  run_->view.emplace(launch.layout, dvm_.overlay.heritage().charter.instance, protocol::head_id);
+  const auto odls = registry().select<Odls>();
+  if (Bytes data = odls.component->launch_data(*run_->view); !data.empty())
+    launch.launch_data = {odls.name, std::move(data)};
+  return launch;
+}
+
+IdSet Job::input_daemons() const {
+  using Input = protocol::StreamOptions::Input;
+  const auto& options = request_.spec.streams;
+  if (options.input != Input::one_rank) return options.input == Input::all_ranks ? run_->placement.nodes : IdSet();
+  if (options.input_rank < view()->size()) return IdSet::of(view()->daemon_of(options.input_rank));
+  throw usage_error(concat("--stdin names rank ", options.input_rank, ", but the job has ",
+                           wording::ranks(IdSet::between(0, view()->size()))),
+                    "name one of those, or all, or none");
+}
+
+void Job::show_plan(const protocol::Order& launch) {
+  const placement::Pool& pool = dvm_.hosts.pool();
+  const placement::Placement& placed = run_->placement;
+  submission_->tell(client::Plan{submission_->ticket,
+                                 request_.plan == client::PlanForm::drawing
+                                     ? placement::draw(pool, placed)
+                                     : placement::to_json(pool, placed, dvm_.inquiries.size_of(placed.nodes, launch))});
+}
+
+void Job::launch() {
+  const IdSet& daemons = run_->placement.nodes;
+  protocol::Order order;
+  try {
+    order = launch_order();
+    run_->streams.emplace(dvm_, id_, *submission_, input_daemons());
+    if (request_.plan != client::PlanForm::none) show_plan(order);
+  } catch (const Error& error) {
+    return fail(error);
+  }
+  if (request_.dry_run) return handle(Event::hosts_done);
+
+  dvm_.hosts.pool().hold(run_->placement);
+  run_->holds_slots = true;
+  since_ = dvm_.loop().now();
+  obstacle_.clear();
+  if (is_spawned()) clock_.reset();
+  start_clock();
+  submission_->tell(client::Started{submission_->ticket, id_, view()->size(), daemons, view()->layout().hosts});
+  run_->running = dvm_.inquiries.ask(daemons, order, {[this] { handle(Event::hosts_done); }});
+  if (!is_spawned()) return;
+  run_->starting = dvm_.inquiries.ask(daemons, protocol::AwaitStart{id_}, {[this] { answer_parent(id_); }});
+}
+
+/// Returns whether the parent was still waiting.
+bool Job::answer_parent(Result<JobId> result) {
+  if (!parentage_ || !parentage_->reply) return false;
+  std::exchange(parentage_->reply, {})(std::move(result));
+  return true;
+}
+
+// ---- Running
+
+void Job::signal(std::optional<Rank> rank, int number) {
+  if (!run_ || !run_->running) return;
+  dvm_.inquiries.tell(rank ? IdSet::of(view()->daemon_of(*rank)) : run_->running->awaited(),
+                      protocol::SignalRanks{id_, rank, number});
+}
+
+void Job::add_watcher(DaemonId daemon) { run_->watchers.insert(daemon); }
+
+void Job::rank_failed(const protocol::Failure& failure) {
+  if (state_ != State::running && state_ != State::examining) return;
+  failure.survivable ? survive(IdSet::of(*failure.survivable), failure.why) : fail(failure.why);
+}
+
+void Job::hosts_lost(const IdSet& daemons, const Error& why) {
+  if (state_ != State::running && state_ != State::examining) return;
+  IdSet ranks;
+  for (const DaemonId daemon : run_->running->awaited() & daemons) {
+    ranks.insert(view()->ranks_on(run_->placement.nodes.count_below(daemon)));
+  }
+  if (ranks.empty()) return;
+  const Error with_ranks = Error(why.cause(), why.remedy()).at(concat(why.place(), " (", wording::ranks(ranks), ')'));
+  request_.spec.keep_going ? survive(ranks, with_ranks) : fail(with_ranks);
+}
+
+void Job::survive(const IdSet& ranks, const Error& why) {
+  if ((run_->lost_ranks & ranks) == ranks) return;
+  run_->lost_ranks.insert(ranks);
+  dvm_.inquiries.tell(run_->placement.nodes, protocol::RanksLost{id_, ranks});
+  submission_->tell(client::RankFailed{submission_->ticket, why});
+  if (submission_->failure) return;
+  submission_->failure = why;
+  submission_->failure_reported = true;
+}
+
+void Job::reattached(const IdSet& daemons) {
+  if (!run_ || run_->lost_ranks.empty()) return;
+  dvm_.inquiries.tell(run_->placement.nodes & daemons, protocol::RanksLost{id_, run_->lost_ranks});
+}
+
+// ---- Ending
+
+void Job::examine() {
+  run_->survey = survey_ranks(dvm_, run_->running->awaited(), IdSet::of(id_), [this](RankSurvey survey) {
+    if (state_ != State::examining) return;
+    fail(timeout_error(request_.timeout, survey.jobs[id_], dvm_.hosts.names_of(survey.silent)), Haste::hurried);
+  });
+}
+
+void Job::fail(const Error& why, Haste haste) {
+  answer_parent(why) ? end(haste) : handlers_.on_failed(*this, why, haste);
+}
+
+void Job::end(Haste haste) {
+  handle(haste == Haste::at_once ? Event::cut_short : Event::failed);
+  if (haste != Haste::hurried || state_ != State::ending || run_->hurry) return;
+  run_->hurry = dvm_.loop().after(registry().parameters().duration(parameter::grace_period) + wait_after_grace,
+                                  [this] { handle(Event::cut_short); });
+}
+
+void Job::terminate() {
+  if (!run_->running) return handle(Event::hosts_done);
+  run_->terminating = dvm_.inquiries.ask(run_->running->awaited(), protocol::Terminate{id_, false});
+  run_->latecomers = dvm_.loop().after(wait_for_latecomers, [this] { run_->running->excuse(dvm_.hosts.starting()); });
+}
+
+void Job::kill() {
+  if (!run_->running) return handle(Event::hosts_done);
+  run_->terminating = dvm_.inquiries.ask(run_->running->awaited(), protocol::Terminate{id_, true});
+  run_->running->limit_to(wait_after_kill);
+  run_->running->excuse(dvm_.hosts.starting());
+}
+
+void Job::account() {
+  if (!request_.timing || !run_->running) return handle(Event::accounted);
+  run_->survey =
+      survey_times(dvm_, run_->placement.nodes, id_, run_->placing, [this](std::vector<client::Stage> stages) {
+        submission_->tell(client::Timing{submission_->ticket, std::move(stages)});
+        handle(Event::accounted);
+      });
+}
+
+void Job::finish() {
+  clock_.reset();
+  // A job can end before its start is confirmed.
+  answer_parent(run_ && run_->running ? Result<JobId>(id_) : Error("the job that spawned it is ending"));
+  if (run_ && run_->holds_slots) {
+    dvm_.hosts.pool().release(run_->placement);
+    run_->watchers.insert(run_->placement.nodes);
+    dvm_.inquiries.tell(run_->watchers, protocol::Release{IdSet::of(id_)});
+  }
+  handlers_.on_ended(*this);
+}
+
+}  // namespace muster::head

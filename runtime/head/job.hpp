@@ -1,0 +1,110 @@
+// A job as the head sees it. Its whole life is the table at the top of job.cpp.
+#pragma once
+
+#include "runtime/daemon/job_parameters.hpp"
+#include "runtime/daemon/job_view.hpp"
+#include "runtime/head/dvm.hpp"
+#include "runtime/head/job_streams.hpp"
+#include "runtime/head/submission.hpp"
+#include "runtime/head/surveys.hpp"
+
+namespace muster::head {
+
+/// What a spawned job has of its parent.
+struct Parentage {
+  RankName parent;
+  std::uint32_t universe_size = 0;
+  std::vector<NamedValue> inheritance;
+  /// Called once: when all ranks have started, or with what kept them from it.
+  std::function<void(Result<JobId>)> reply;
+};
+
+class Job {
+ public:
+  enum class State : std::uint8_t { queued, running, examining, ending, killing, accounting, ended };
+
+  /// How a job is ended. The first two give SIGTERM and the grace period.
+  enum class Haste : std::uint8_t {
+    patient,  ///< all output is delivered, however slow its reader
+    hurried,  ///< what is not done soon after the grace period is dropped
+    at_once,
+  };
+
+  struct Handlers {
+    /// The whole submission is to end for that reason.
+    std::function<void(Job&, const Error& why, Haste)> on_failed;
+    std::function<void(Job&)> on_ended;
+  };
+
+  Job(Dvm& dvm, const Handlers& handlers, JobId id, std::shared_ptr<Submission> submission, client::Submit request,
+      std::unique_ptr<Parentage> parentage = nullptr);
+  ~Job();
+
+  JobId id() const { return id_; }
+  State state() const { return state_; }
+  Submission& submission() const { return *submission_; }
+  const std::shared_ptr<Submission>& shared_submission() const { return submission_; }
+  const client::Submit& request() const { return request_; }
+  mca::Registry& registry() const { return parameters_.registry(); }
+  bool is_spawned() const { return parentage_ != nullptr; }
+  /// Both are null until the job runs.
+  const daemon::JobView* view() const;
+  JobStreams* streams() const;
+  /// For `muster ps`, without its ranks.
+  client::JobRow row() const;
+
+  // ---- From the scheduler
+  void place(placement::Placement placement, Duration placing_began);
+  void wait_for(const std::string& obstacle);
+
+  // ---- From the daemons
+  void rank_failed(const protocol::Failure& failure);
+  void hosts_lost(const IdSet& daemons, const Error& why);
+  void reattached(const IdSet& daemons);
+
+  // ---- From anywhere
+  /// A spawned job that has not started fails alone; any other takes its submission with it.
+  void fail(const Error& why, Haste haste = Haste::patient);
+  void end(Haste haste);
+  void signal(std::optional<Rank> rank, int number);
+  /// That daemon is to hear of the job's end, though it has none of its ranks.
+  void add_watcher(DaemonId daemon);
+
+ private:
+  enum class Event : std::uint8_t { placed, timed_out, failed, cut_short, hosts_done, accounted };
+  struct Transition;
+  struct Run;
+  static std::span<const Transition> life();
+
+  void handle(Event event);
+  void launch();
+  void examine();
+  void give_up_waiting();
+  void terminate();
+  void kill();
+  void account();
+  void finish();
+
+  protocol::Launch launch_order();
+  void show_plan(const protocol::Order& launch);
+  IdSet input_daemons() const;
+  void start_clock();
+  bool answer_parent(Result<JobId> result);
+  void survive(const IdSet& ranks, const Error& why);
+
+  Dvm& dvm_;
+  const Handlers& handlers_;
+  JobId id_;
+  State state_ = State::queued;
+  std::shared_ptr<Submission> submission_;
+  client::Submit request_;
+  std::unique_ptr<Parentage> parentage_;
+  daemon::JobParameters parameters_;
+  Duration since_;
+  std::string obstacle_;
+  Handle clock_;
+  /// Apart, so that a job that only waits stays small.
+  std::unique_ptr<Run> run_;
+};
+
+}  // namespace muster::head

@@ -1,0 +1,35 @@
+// One job's output on its way from the daemons to the client, and its input on the way back.
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "runtime/head/dvm.hpp"
+#include "runtime/head/submission.hpp"
+
+namespace muster::head {
+
+/// The head stores no output: credit goes from the client's writer to the daemons, and only passes through here.
+class JobStreams {
+ public:
+  JobStreams(Dvm& dvm, JobId job, const Submission& submission, IdSet input_daemons)
+      : dvm_(dvm), job_(job), submission_(submission), input_daemons_(std::move(input_daemons)) {}
+
+  void output(const protocol::Output& header, Buffer bytes);
+  void input(Bytes bytes);
+  /// The client has left, and will give no further credit.
+  void client_left();
+
+ private:
+  void credit(DaemonId daemon, std::uint64_t block);
+
+  Dvm& dvm_;
+  JobId job_;
+  const Submission& submission_;
+  IdSet input_daemons_;
+  std::map<DaemonId, std::uint64_t> next_output_;
+  std::uint64_t next_input_ = 0;
+  std::list<std::unique_ptr<Inquiry>> feeding_;
+};
+
+}  // namespace muster::head

@@ -1,0 +1,146 @@
+#include "runtime/head/jobs.hpp"
+
+namespace muster::head {
+
+namespace {
+constexpr std::size_t failures_remembered = 4096;
+}
+
+Jobs::Jobs(Dvm& dvm)
+    : dvm_(dvm),
+      handlers_{[this](Job& job, const Error& why, Job::Haste haste) { end(job.submission(), why, haste); },
+                std::bind_front(&Jobs::ended, this)},
+      scheduler_(dvm),
+      disposal_(dvm.loop()) {}
+
+// ---- Beginning
+
+void Jobs::submit(const std::shared_ptr<Session>& session, client::Submit request) {
+  if (closed_) return session->send(client::Finished{request.ticket, closed_});
+  const JobId id = last_id_ + 1;
+  auto submission = std::make_shared<Submission>(Submission{session, request.ticket, id, session->environment});
+  submissions_[id] = submission;
+  session->submissions[request.ticket] = id;
+  session->send(client::Accepted{request.ticket, id});
+  add(std::move(submission), std::move(request), nullptr);
+}
+
+void Jobs::spawn(const Job& parent, client::Submit request, std::unique_ptr<Parentage> parentage) {
+  if (parent.state() != Job::State::running) return parentage->reply(Error("the job that spawns is ending"));
+  add(parent.shared_submission(), std::move(request), std::move(parentage));
+}
+
+void Jobs::add(std::shared_ptr<Submission> submission, client::Submit request, std::unique_ptr<Parentage> parentage) {
+  const JobId id = ++last_id_;
+  submission->jobs.insert(id);
+  jobs_[id] =
+      std::make_unique<Job>(dvm_, handlers_, id, std::move(submission), std::move(request), std::move(parentage));
+  scheduler_.add(*jobs_[id]);
+}
+
+// ---- Finding
+
+Job* Jobs::find(JobId id) const {
+  auto found = jobs_.find(id);
+  return found == jobs_.end() ? nullptr : found->second.get();
+}
+
+Job& Jobs::get(JobId id) const {
+  if (Job* job = find(id)) return *job;
+  throw usage_error(id > 0 && id <= last_id_ ? concat("job ", id, " has ended") : concat("there is no job ", id),
+                    "`muster ps` lists the jobs");
+}
+
+IdSet Jobs::ids() const {
+  IdSet ids;
+  for (const auto& job : jobs_) ids.insert(job.first);
+  return ids;
+}
+
+Submission* Jobs::submission_of(JobId first_job) const {
+  auto found = submissions_.find(first_job);
+  return found == submissions_.end() ? nullptr : found->second.get();
+}
+
+void Jobs::wait(JobId id, std::function<void(const std::optional<Error>&)> on_finished) {
+  const bool is_over = id > 0 && id <= last_id_ && find(id) == nullptr;
+  Submission* submission = is_over ? submission_of(id) : &get(id).submission();
+  if (submission != nullptr) return submission->waiters.push_back(std::move(on_finished));
+  if (auto failure = failures_.find(id); failure != failures_.end()) return on_finished(failure->second);
+  if (id <= forgotten_) {
+    throw usage_error(concat("job ", id, " ended too long ago for its status to be known"),
+                      "`muster batch --log` keeps every status");
+  }
+  on_finished(std::nullopt);
+}
+
+// ---- Ending
+
+void Jobs::end(Submission& submission, const Error& why, Job::Haste haste) {
+  const auto kept = submissions_.at(submission.first_job);
+  if (!submission.failure) {
+    submission.failure = why;
+  } else if (submission.failure_reported && !std::exchange(submission.is_ending, true)) {
+    // The status stays that of the failure that the job survived, but the user must hear what ended it.
+    submission.tell(client::RankFailed{submission.ticket, why});
+  }
+  for (const JobId id : IdSet(submission.jobs)) {
+    if (Job* job = find(id)) job->end(haste);
+  }
+  finish_if_over(submission);
+}
+
+void Jobs::close(const Error& why, Job::Haste haste) {
+  if (!closed_) closed_ = why;
+  for (const auto& [id, submission] : std::map(submissions_)) {
+    if (submissions_.contains(id)) end(*submission, why, haste);
+  }
+}
+
+void Jobs::ended(Job& job) {
+  const JobId id = job.id();
+  scheduler_.remove(job);
+  // It is still in the middle of a transition.
+  disposal_.add([doomed = std::shared_ptr(std::move(jobs_.extract(id).mapped()))] {});
+  job.submission().jobs.erase(id);
+  finish_if_over(job.submission());
+  on_ended(id);
+}
+
+/// A host that fails to start fails the run even if it was to get no rank, so that the status depends on no race.
+void Jobs::finish_if_over(Submission& submission) {
+  if (!submission.jobs.empty() || (!submission.failure && !dvm_.hosts.settled())) return;
+  const auto kept = submissions_.extract(submission.first_job);
+  if (kept.empty()) return;
+  if (submission.failure) failures_.emplace(submission.first_job, *submission.failure);
+  if (failures_.size() > failures_remembered)
+    forgotten_ = std::max(forgotten_, failures_.extract(failures_.begin()).key());
+
+  if (const auto session = submission.client.lock()) session->submissions.erase(submission.ticket);
+  submission.tell(client::Finished{submission.ticket, submission.failure, submission.failure_reported});
+  for (const auto& waiter : submission.waiters) waiter(submission.failure);
+}
+
+// ---- Hosts
+
+void Jobs::hosts_changed() {
+  scheduler_.wake();
+  if (!dvm_.hosts.settled() || std::exchange(saw_hosts_settle_, true)) return;
+  for (const auto& submission : std::map(submissions_)) finish_if_over(*submission.second);
+}
+
+void Jobs::hosts_lost(const IdSet& daemons, const Error& why) {
+  if (const auto& failure = dvm_.hosts.launch_failure()) return close(*failure, Job::Haste::patient);
+  for (const JobId id : ids()) {
+    if (Job* job = find(id)) job->hosts_lost(daemons, why);
+  }
+}
+
+void Jobs::reattached(const IdSet& daemons) {
+  IdSet over = IdSet::between(1, last_id_ + 1);
+  over.erase(ids());
+  dvm_.inquiries.tell(daemons, protocol::Release{over});
+  for (const auto& job : jobs_) job.second->reattached(daemons);
+}
+
+}  // namespace muster::head

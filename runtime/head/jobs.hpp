@@ -1,0 +1,60 @@
+// The job table, and the submissions that the jobs belong to.
+#pragma once
+
+#include <map>
+
+#include "runtime/head/job.hpp"
+#include "runtime/head/scheduler.hpp"
+#include "runtime/overlay/deferred.hpp"
+
+namespace muster::head {
+
+class Jobs {
+ public:
+  explicit Jobs(Dvm& dvm);
+
+  std::function<void(JobId)> on_ended;
+
+  void submit(const std::shared_ptr<Session>& session, client::Submit request);
+  /// Replies through the parentage.
+  void spawn(const Job& parent, client::Submit request, std::unique_ptr<Parentage> parentage);
+
+  /// Null once it has ended.
+  Job* find(JobId id) const;
+  /// Throws a usage error that says what became of it.
+  Job& get(JobId id) const;
+  const std::map<JobId, std::unique_ptr<Job>>& all() const { return jobs_; }
+  IdSet ids() const;
+  /// Null once it has finished.
+  Submission* submission_of(JobId first_job) const;
+
+  void end(Submission& submission, const Error& why, Job::Haste haste);
+  /// Ends all jobs, and refuses later ones, for that reason.
+  void close(const Error& why, Job::Haste haste);
+  /// Calls back with the status of the job's submission, at once if that has finished. Throws if it is not known.
+  void wait(JobId id, std::function<void(const std::optional<Error>&)> on_finished);
+
+  void hosts_changed();
+  void hosts_lost(const IdSet& daemons, const Error& why);
+  void reattached(const IdSet& daemons);
+
+ private:
+  void add(std::shared_ptr<Submission> submission, client::Submit request, std::unique_ptr<Parentage> parentage);
+  void ended(Job& job);
+  void finish_if_over(Submission& submission);
+
+  Dvm& dvm_;
+  Job::Handlers handlers_;
+  JobId last_id_ = 0;
+  std::map<JobId, std::unique_ptr<Job>> jobs_;
+  std::map<JobId, std::shared_ptr<Submission>> submissions_;
+  Scheduler scheduler_;
+  overlay::Deferred disposal_;
+  std::optional<Error> closed_;
+  bool saw_hosts_settle_ = false;
+  /// The latest failures, for `muster wait`. Of the jobs up to `forgotten_`, nothing is known any more.
+  std::map<JobId, Error> failures_;
+  JobId forgotten_ = 0;
+};
+
+}  // namespace muster::head

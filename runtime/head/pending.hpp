@@ -1,0 +1,22 @@
+// Keeps the handles of answers that are being put together, each until it is given.
+#pragma once
+
+#include <list>
+#include <muster/interface.hpp>
+
+namespace muster::head {
+
+class Pending {
+ public:
+  /// `start` gets a callback that drops the handle that `start` returns.
+  template <class Start>
+  void add(Start start) {
+    auto entry = handles_.emplace(handles_.end());
+    *entry = start(Callback([this, entry] { handles_.erase(entry); }));
+  }
+
+ private:
+  std::list<Handle> handles_;
+};
+
+}  // namespace muster::head

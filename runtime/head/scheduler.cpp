@@ -1,0 +1,115 @@
+#include "runtime/head/scheduler.hpp"
+
+namespace muster::head {
+
+namespace {
+constexpr unsigned most_passes = 16;
+/// How far behind a blocked job another is looked for.
+constexpr unsigned lookahead = 32;
+/// Between these many new jobs the loop has a turn.
+constexpr unsigned new_jobs_per_turn = 256;
+}  // namespace
+
+void Scheduler::add(Job& job) {
+  (job.is_spawned() ? spawned_ : new_)[job.id()] = &job;
+  wake();
+}
+
+void Scheduler::remove(const Job& job) {
+  if (new_.erase(job.id()) + waiting_.erase(job.id()) + spawned_.erase(job.id()) == 0) --running_;
+  wake();
+}
+
+void Scheduler::wake() {
+  if (!wakeup_) wakeup_ = dvm_.loop().after({}, [this] { run(); });
+}
+
+void Scheduler::run() {
+  wakeup_.reset();
+  run_spawned();
+  run_waiting();
+  run_new();
+}
+
+// Trying a job can end it and others, which leave the queues meanwhile; so these loops keep ids, not iterators.
+
+void Scheduler::run_spawned() {
+  for (auto next = spawned_.begin(); next != spawned_.end();) {
+    const JobId id = next->first;
+    try_job(*next->second, true);
+    next = spawned_.upper_bound(id);
+  }
+}
+
+void Scheduler::run_waiting() {
+  unsigned blocked = 0;
+  for (auto next = waiting_.begin(); next != waiting_.end();) {
+    const JobId id = next->first;
+    if (blocked > 0 && (blocked > lookahead || !may_pass() || dvm_.hosts.pool().free_slots() == 0)) return;
+    if (try_job(*next->second, true) != Verdict::left_queue) {
+      ++blocked;
+    } else if (blocked > 0) {
+      count_pass();
+    }
+    next = waiting_.upper_bound(id);
+  }
+}
+
+/// Each is placed once even if it cannot start, so that one that can never fit is refused at once.
+void Scheduler::run_new() {
+  for (unsigned count = 0; !new_.empty(); ++count) {
+    if (count == new_jobs_per_turn) return wake();
+    const bool passing = !waiting_.empty();
+    const Verdict verdict = try_job(*new_.begin()->second, !passing || may_pass());
+    if (verdict == Verdict::unknown) return;
+    if (verdict == Verdict::must_wait) {
+      waiting_.insert(new_.extract(new_.begin()));
+    } else if (!waiting_.empty()) {
+      count_pass();
+    }
+  }
+}
+
+bool Scheduler::may_pass() const { return passed_job_ != waiting_.begin()->first || passes_ < most_passes; }
+
+void Scheduler::count_pass() {
+  if (waiting_.empty()) return;
+  if (std::exchange(passed_job_, waiting_.begin()->first) != waiting_.begin()->first) passes_ = 0;
+  ++passes_;
+}
+
+/// A lone job need not wait for hosts whose slots are known: its launch follows each daemon's handshake at once.
+bool Scheduler::knows_enough(const Job& job) {
+  Hosts& hosts = dvm_.hosts;
+  const auto need = hosts.pool().needs(job.request().placement);
+  const bool needs_topologies = need == placement::Need::topologies || job.request().plan != client::PlanForm::none;
+  if (needs_topologies && !hosts.knows_topologies()) {
+    hosts.learn_topologies();
+    return false;
+  }
+  return hosts.settled() || (need == placement::Need::nothing && running_ == 0 && !dvm_.standing);
+}
+
+Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
+  const Duration began = dvm_.overlay.uptime();
+  const placement::Pool& pool = dvm_.hosts.pool();
+  placement::Pool::Outcome outcome;
+  try {
+    if (!knows_enough(job)) return Verdict::unknown;
+    outcome = job.is_spawned() ? pool.place_spawned(job.registry(), job.request().placement)
+                               : pool.place(job.registry(), job.request().placement);
+  } catch (const Error& error) {
+    job.fail(error);
+    return Verdict::left_queue;
+  }
+  if (!outcome.placement || !may_start) {
+    job.wait_for(outcome.placement ? concat("job ", waiting_.begin()->first, " has waited longer") : outcome.obstacle);
+    return Verdict::must_wait;
+  }
+  for (Queue* queue : {&new_, &waiting_, &spawned_}) queue->erase(job.id());
+  ++running_;
+  job.place(std::move(*outcome.placement), began);
+  return Verdict::left_queue;
+}
+
+}  // namespace muster::head

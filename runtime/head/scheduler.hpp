@@ -1,0 +1,48 @@
+// Decides which queued job runs next: in order, but a job that fits may pass one that does not, a bounded number of
+// times.
+#pragma once
+
+#include <map>
+
+#include "runtime/head/job.hpp"
+
+namespace muster::head {
+
+class Scheduler {
+ public:
+  explicit Scheduler(Dvm& dvm) : dvm_(dvm) {}
+
+  void add(Job& job);
+  /// The job has ended, in the queue or after running.
+  void remove(const Job& job);
+  /// Something has changed: look again, once the caller has returned to the loop.
+  void wake();
+
+ private:
+  using Queue = std::map<JobId, Job*>;
+
+  enum class Verdict : std::uint8_t { left_queue, must_wait, unknown };
+
+  void run();
+  void run_spawned();
+  void run_waiting();
+  void run_new();
+  Verdict try_job(Job& job, bool may_start);
+  bool knows_enough(const Job& job);
+  bool may_pass() const;
+  void count_pass();
+
+  Dvm& dvm_;
+  /// Not yet checked against the hosts.
+  Queue new_;
+  Queue waiting_;
+  /// Their parents hold slots and wait for them, so they go first.
+  Queue spawned_;
+  std::size_t running_ = 0;
+  /// How often the first waiting job has been passed.
+  JobId passed_job_ = 0;
+  unsigned passes_ = 0;
+  Handle wakeup_;
+};
+
+}  // namespace muster::head

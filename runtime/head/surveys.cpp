@@ -1,0 +1,174 @@
+#include "runtime/head/surveys.hpp"
+
+#include <algorithm>
+
+#include "runtime/protocol/wording.hpp"
+
+namespace muster::head {
+
+namespace client = protocol::client;
+
+namespace {
+
+constexpr Duration time_to_answer = std::chrono::seconds(2);
+
+/// Folds the answers to one question into a report.
+template <class Report, class Answer>
+class Survey final : public Interface {
+ public:
+  using Fold = std::function<void(Report&, const IdSet& who, Answer)>;
+  using Done = std::function<void(Report, const IdSet& silent)>;
+
+  Survey(Dvm& dvm, const IdSet& daemons, const protocol::Order& question, Report start, Fold fold, Done done)
+      : report_(std::move(start)) {
+    auto on_complete = [this, done = std::move(done)] { done(std::move(report_), IdSet(inquiry_->awaited())); };
+    auto on_answer = [this, fold = std::move(fold)](const IdSet& who, BytesView what) {
+      fold(report_, who, decode<Answer>(what));
+    };
+    inquiry_ = dvm.inquiries.ask(daemons, question, {std::move(on_complete), std::move(on_answer)});
+    inquiry_->limit_to(time_to_answer);
+  }
+
+ private:
+  Report report_;
+  std::unique_ptr<Inquiry> inquiry_;
+};
+
+void widen(std::vector<client::Stage>& stages, client::Stage stage, const std::string& host) {
+  stage.slowest_host = host;
+  auto known = std::ranges::find(stages, stage.name, &client::Stage::name);
+  if (known == stages.end()) return stages.push_back(std::move(stage));
+  stage.start = known->start = std::min(known->start, stage.start);
+  if (stage.end > known->end) *known = std::move(stage);
+}
+
+const char* state_of(const Hosts& hosts, DaemonId id) {
+  if (!hosts.alive().contains(id)) return "lost";
+  if (hosts.adrift().contains(id)) return "reattaching";
+  return hosts.starting().contains(id) ? "starting" : "up";
+}
+
+/// A launch error quotes the host's own name, which would keep equal fates apart.
+std::string without_name(std::string text, const std::string& name) {
+  auto is_part_of_name = [&](std::size_t at) { return at < text.size() && std::isalnum(text[at] & 0xff) != 0; };
+  for (auto at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
+    if (!is_part_of_name(at - 1) && !is_part_of_name(at + name.size())) text.replace(at, name.size(), "HOST");
+  }
+  return text;
+}
+
+client::CheckRow row_of_lost(const Hosts::Node& node, const Hosts::Loss& loss) {
+  constexpr std::array steps{"name", "login", "daemon", "connection"};
+  const auto step = static_cast<std::size_t>(loss.step.value_or(LaunchStep::daemon));
+  return {{}, steps.at(step), without_name(loss.why.cause(), node.host.name), loss.why.remedy()};
+}
+
+/// The results by their encoding, with the hosts that had each.
+using Findings = std::map<Bytes, IdSet>;
+
+client::CheckReport tabulate(const Hosts& hosts, Findings findings, const IdSet& silent) {
+  const client::CheckRow no_answer{{}, "daemon", "it has stopped answering", "check the host's load and network"};
+  if (!silent.empty()) findings[encode(no_answer)] = silent;
+  for (const DaemonId id : hosts.listed()) {
+    const Hosts::Node& node = hosts.nodes()[id];
+    if (node.loss) findings[encode(row_of_lost(node, *node.loss))].insert(id);
+  }
+  client::CheckReport report;
+  for (const auto& [row, daemons] : findings) {
+    report.rows.emplace_back(decode<client::CheckRow>(row)).hosts = hosts.names_of(daemons);
+  }
+  return report;
+}
+
+std::string ranks_and_hosts(const std::vector<client::RankRow>& rows, std::initializer_list<std::string_view> states) {
+  IdSet ranks;
+  std::vector<std::string> names;
+  for (const auto& row : rows) {
+    if (std::ranges::count(states, row.state) == 0) continue;
+    ranks.insert(row.rank);
+    if (names.empty() || names.back() != row.host) names.push_back(row.host);
+  }
+  std::ranges::sort(names, {}, [](const std::string& name) { return std::pair(name.size(), std::string_view(name)); });
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  HostList hosts;
+  for (const auto& name : names) hosts.push_back(name);
+  return ranks.empty() ? "" : concat(wording::ranks(ranks), " on ", hosts.to_string());
+}
+
+}  // namespace
+
+Handle survey_ranks(Dvm& dvm, const IdSet& daemons, const IdSet& jobs, std::function<void(RankSurvey)> done) {
+  auto fold = [](RankSurvey& survey, const IdSet& /*who*/, std::vector<protocol::JobRanks> answer) {
+    for (auto& job : answer) std::ranges::move(job.ranks, std::back_inserter(survey.jobs[job.job]));
+  };
+  auto finish = [done = std::move(done)](RankSurvey survey, const IdSet& silent) {
+    for (auto& job : survey.jobs) std::ranges::sort(job.second, {}, &client::RankRow::rank);
+    survey.silent = silent;
+    done(std::move(survey));
+  };
+  return std::make_unique<Survey<RankSurvey, std::vector<protocol::JobRanks>>>(dvm, daemons, protocol::TellRanks{jobs},
+                                                                               RankSurvey{}, fold, finish);
+}
+
+Handle survey_times(Dvm& dvm, const IdSet& daemons, JobId job, client::Stage placing,
+                    std::function<void(std::vector<client::Stage>)> done) {
+  using Stages = std::vector<client::Stage>;
+  auto fold = [&dvm](Stages& stages, const IdSet& who, Stages answer) {
+    for (auto& stage : answer) {
+      // A standing daemon's start is no part of this job's.
+      const bool is_startup = stage.name == "login" || stage.name == "handshake";
+      if (!is_startup || !dvm.standing) widen(stages, std::move(stage), dvm.hosts.nodes()[who[0]].host.name);
+    }
+  };
+  auto finish = [done = std::move(done)](Stages stages, const IdSet& /*silent*/) {
+    std::ranges::stable_sort(stages, {}, &client::Stage::start);
+    done(std::move(stages));
+  };
+  placing.slowest_host = dvm.hosts.nodes().front().host.name;
+  return std::make_unique<Survey<Stages, Stages>>(dvm, daemons, protocol::TellTimes{job}, Stages{placing}, fold,
+                                                  finish);
+}
+
+Handle survey_hosts(Dvm& dvm, std::function<void(client::HostTable)> done) {
+  using Pids = std::map<DaemonId, pid_t>;
+  auto fold = [](Pids& pids, const IdSet& who, pid_t pid) {
+    for (const DaemonId id : who) pids[id] = pid;
+  };
+  auto finish = [&hosts = dvm.hosts, done = std::move(done)](Pids pids, const IdSet& /*silent*/) {
+    client::HostTable table;
+    for (const DaemonId id : hosts.listed()) {
+      const Hosts::Node& node = hosts.nodes()[id];
+      table.hosts.push_back({node.host.name, state_of(hosts, id), node.loss ? 0 : hosts.pool().slots(id),
+                             node.loss ? 0 : hosts.pool().busy_slots(id), node.cores, pids[id],
+                             node.loss ? node.loss->why.cause() : ""});
+    }
+    done(std::move(table));
+  };
+  return std::make_unique<Survey<Pids, pid_t>>(dvm, dvm.hosts.listed(), protocol::TellPid{}, Pids{}, fold, finish);
+}
+
+Handle survey_fitness(Dvm& dvm, const std::string& directory, std::function<void(client::CheckReport)> done) {
+  const Hosts& hosts = dvm.hosts;
+  std::uint32_t most_slots = 0;
+  for (const DaemonId id : hosts.listed()) most_slots = std::max(most_slots, hosts.nodes()[id].host.slots);
+  auto fold = [](Findings& findings, const IdSet& who, const client::CheckRow& row) {
+    findings[encode(row)].insert(who);
+  };
+  auto finish = [&hosts, done = std::move(done)](Findings findings, const IdSet& silent) {
+    done(tabulate(hosts, std::move(findings), silent));
+  };
+  return std::make_unique<Survey<Findings, client::CheckRow>>(
+      dvm, hosts.listed(), protocol::TellFitness{directory, most_slots}, Findings{}, fold, finish);
+}
+
+Error timeout_error(Duration limit, const std::vector<client::RankRow>& ranks, const HostList& silent_hosts) {
+  std::string cause = concat("the job timed out after ", wording::seconds(limit));
+  const auto running = ranks_and_hosts(ranks, {"running", "fencing", "starting"});
+  if (!running.empty()) cause += concat("; still running: ", running);
+  const auto absent = ranks_and_hosts(ranks, {"running", "starting"});
+  if (!absent.empty() && absent != running) cause += concat("; had not joined the open fence: ", absent);
+  if (silent_hosts.size() > 0) cause += concat("; no answer from ", silent_hosts.to_string());
+  return Error(cause, "raise --timeout, or look at what these were doing", status::timeout);
+}
+
+}  // namespace muster::head

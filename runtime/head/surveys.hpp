@@ -1,0 +1,34 @@
+// Questions to many daemons whose answers become a report for the user. Each calls back once, from the loop, within a
+// few seconds whoever is silent; dropping its handle cancels it, and may be done from inside that call.
+#pragma once
+
+#include <map>
+
+#include "runtime/head/dvm.hpp"
+#include "runtime/protocol/client.hpp"
+
+namespace muster::head {
+
+struct RankSurvey {
+  /// By ascending rank.
+  std::map<JobId, std::vector<protocol::client::RankRow>> jobs;
+  IdSet silent;
+};
+
+[[nodiscard]] Handle survey_ranks(Dvm& dvm, const IdSet& daemons, const IdSet& jobs,
+                                  std::function<void(RankSurvey)> done);
+
+/// `placing` is the head's own stage.
+[[nodiscard]] Handle survey_times(Dvm& dvm, const IdSet& daemons, JobId job, protocol::client::Stage placing,
+                                  std::function<void(std::vector<protocol::client::Stage>)> done);
+
+[[nodiscard]] Handle survey_hosts(Dvm& dvm, std::function<void(protocol::client::HostTable)> done);
+
+/// Call it once the hosts have settled.
+[[nodiscard]] Handle survey_fitness(Dvm& dvm, const std::string& directory,
+                                    std::function<void(protocol::client::CheckReport)> done);
+
+/// Says which ranks were still running when the time was up, and which had not joined an open fence.
+Error timeout_error(Duration limit, const std::vector<protocol::client::RankRow>& ranks, const HostList& silent_hosts);
+
+}  // namespace muster::head
