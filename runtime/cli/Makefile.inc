@@ -16,7 +16,7 @@ muster_SOURCES = %D%/main.cpp %D%/commands.hpp %D%/run.cpp %D%/check.cpp %D%/des
   %D%/batch/tally.cpp %D%/batch/tally.hpp \
   %D%/info.cpp %D%/info.hpp %D%/info_inventory.cpp %D%/info_inventory.hpp %D%/info_json.cpp %D%/info_parsable.cpp \
   %D%/info_text.cpp %D%/new_plugin.cpp %D%/new_plugin.hpp
-EXTRA_PROGRAMS += muster
+bin_PROGRAMS += muster
 
 install-exec-hook:
 	$(MKDIR_P) '$(DESTDIR)$(bindir)'

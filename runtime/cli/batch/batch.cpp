@@ -46,6 +46,10 @@ class Feeder {
   void take(const Event& event) {
     if (const auto* hosts = std::get_if<HostTable>(&event)) {
       size_window(*hosts);
+    } else if (std::holds_alternative<Queued>(event) && phase_ == Phase::trying_placements) {
+      // A job that could never fit would have been refused, so there is no need to wait for its turn.
+      trial_withdrawn_ = true;
+      session_.send(Interrupt{Error("it was only a trial")});
     } else if (const auto* started = std::get_if<Started>(&event)) {
       if (auto& since = flights_[started->ticket].started; !since) since = loop_.now();
     } else if (const auto* failed = std::get_if<RankFailed>(&event)) {
@@ -65,7 +69,8 @@ class Feeder {
 
   void pass_preliminary(const Finished& finished) {
     if (finished.failure && phase_ == Phase::awaiting_hosts) return session_.fail(*finished.failure);
-    if (finished.failure) return session_.fail(finished.failure->at(file_.place_of(finished.ticket)));
+    if (!std::exchange(trial_withdrawn_, false) && finished.failure)
+      return session_.fail(finished.failure->at(file_.place_of(finished.ticket)));
     phase_ = Phase::trying_placements;
     if (next_example_ < file_.examples().size()) return try_placement(file_.examples()[next_example_++]);
     phase_ = Phase::running;
@@ -167,6 +172,7 @@ class Feeder {
 
   Phase phase_ = Phase::awaiting_hosts;
   std::size_t next_example_ = 0;
+  bool trial_withdrawn_ = false;
   std::size_t next_ = 0;
   std::size_t window_ = 1;
   std::map<Ticket, Flight> flights_;
