@@ -4,13 +4,16 @@ TESTS += test/units
 test_units_LDADD = test/libsim.la $(MUSTER_LIBS) $(CMOCKA_LIBS)
 test_units_SOURCES = %D%/unit/main.cpp $(test_support)
 test_units_SOURCES += %D%/unit/codec_test.cpp
+test_units_SOURCES += %D%/unit/collective_test.cpp %D%/unit/network_test.cpp
 
 # Virtual time and a virtual network.
 noinst_LTLIBRARIES += test/libsim.la
 test_libsim_la_SOURCES = \
+  %D%/sim/members.cpp %D%/sim/members.hpp \
   %D%/sim/network.cpp %D%/sim/network.hpp \
   %D%/sim/seed.hpp \
   %D%/sim/socket.cpp %D%/sim/socket.hpp \
+  %D%/sim/trials.cpp %D%/sim/trials.hpp \
   %D%/sim/virtual_loop.cpp %D%/sim/virtual_loop.hpp
 
 test_support = %D%/unit/check.cpp %D%/unit/check.hpp %D%/unit/sandbox.cpp %D%/unit/sandbox.hpp
@@ -19,6 +22,7 @@ test_support = %D%/unit/check.cpp %D%/unit/check.hpp %D%/unit/sandbox.cpp %D%/un
 component_PROGRAMS += test/muster-contract
 test_muster_contract_LDADD = test/libsim.la $(MUSTER_LIBS) $(CMOCKA_LIBS)
 test_muster_contract_SOURCES = %D%/contract/main.cpp %D%/contract/subject.hpp $(test_support)
+test_muster_contract_SOURCES += %D%/contract/grpcomm.cpp
 
 # `make check` runs the programs of TESTS and the system tests. Status 77 says that this machine allows no namespaces.
 .PHONY: check-units check-system

@@ -4,6 +4,8 @@
 // A class joins in with `void encode(Writer&) const` and `static Class decode(Reader&)`.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <chrono>
 #include <concepts>
 #include <cstdint>
@@ -20,6 +22,10 @@
 namespace muster {
 
 namespace detail {
+
+/// A float or a double travels as its bits, low byte first.
+template <class Number>
+using BitsOf = std::conditional_t<sizeof(Number) == sizeof(std::uint32_t), std::uint32_t, std::uint64_t>;
 
 struct AnyField {
   template <class Field>
@@ -97,6 +103,9 @@ class Writer {
     } else if constexpr (std::signed_integral<Value>) {
       const auto doubled = static_cast<std::uint64_t>(value) << 1;
       put_number(value < 0 ? ~doubled : doubled);
+    } else if constexpr (std::floating_point<Value>) {
+      const auto bits = std::bit_cast<detail::BitsOf<Value>>(value);
+      for (std::size_t byte = 0; byte < sizeof bits; ++byte) bytes_ += static_cast<char>(bits >> (8 * byte));
     } else if constexpr (std::convertible_to<Value, BytesView>) {
       put_number(BytesView(value).size());
       write_raw(value);
@@ -113,6 +122,11 @@ class Writer {
   template <class Item>
   void put(const std::vector<Item>& items) {
     put_number(items.size());
+    for (const Item& item : items) put(item);
+  }
+
+  template <class Item, std::size_t Count>
+  void put(const std::array<Item, Count>& items) {
     for (const Item& item : items) put(item);
   }
 
@@ -158,6 +172,8 @@ class Reader {
       return static_cast<Value>(read<std::underlying_type_t<Value>>());
     } else if constexpr (std::integral<Value>) {
       return get_integer<Value>();
+    } else if constexpr (std::floating_point<Value>) {
+      return get_floating<Value>();
     } else if constexpr (std::same_as<Value, Bytes> || std::same_as<Value, BytesView>) {
       return Value(read_raw(read_count()));
     } else {
@@ -200,6 +216,21 @@ class Reader {
     const std::uint64_t magnitude = std::is_signed_v<Integer> ? number >> 1 : number;
     require(magnitude <= static_cast<std::uint64_t>(std::numeric_limits<Integer>::max()), "a number is too large");
     return static_cast<Integer>(std::is_signed_v<Integer> && (number & 1) != 0 ? ~magnitude : magnitude);
+  }
+
+  template <class Number>
+  Number get_floating() {
+    detail::BitsOf<Number> bits = 0;
+    const BytesView bytes = read_raw(sizeof bits);
+    for (std::size_t byte = sizeof bits; byte-- > 0;) bits = (bits << 8) | static_cast<std::uint8_t>(bytes[byte]);
+    return std::bit_cast<Number>(bits);
+  }
+
+  template <class Item, std::size_t Count>
+  std::array<Item, Count> get(std::type_identity<std::array<Item, Count>> /*kind*/) {
+    std::array<Item, Count> items{};
+    for (Item& item : items) item = read<Item>();
+    return items;
   }
 
   template <class Struct>

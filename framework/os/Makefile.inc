@@ -16,3 +16,4 @@ CLEANFILES += %D%/layout.cpp
 	  'const Folders from_programs$(call ways_from,$(bindir));' \
 	  'const Folders from_libraries$(call ways_from,$(libdir));' \
 	  'const char* const release = "$(PACKAGE_VERSION)";' '}' >$@
+libframework_la_SOURCES += %D%/no_processes.hpp

@@ -5,20 +5,12 @@
 #include <cstdlib>
 
 #include "framework/os/children.hpp"
+#include "framework/os/no_processes.hpp"
 #include "test/unit/check.hpp"
 
 namespace muster::test {
 
 namespace {
-
-class NoProcesses final : public Processes {
- public:
-  std::unique_ptr<Process> spawn(const Command& /*command*/, ExitHandler /*on_exit*/) override { throw refusal(); }
-  std::unique_ptr<Process> adopt(pid_t /*child*/, ExitHandler /*on_exit*/) override { throw refusal(); }
-
- private:
-  static Error refusal() { return Error("a sandbox on a borrowed loop cannot start processes"); }
-};
 
 /// In a build folder the modules lie in libtool's .libs; once installed, they lie beside the contract runner.
 Installation around_this_test() {
