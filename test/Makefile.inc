@@ -51,3 +51,12 @@ test_units_SOURCES += %D%/unit/link_test.cpp %D%/unit/pattern.hpp %D%/unit/trans
 test_muster_contract_SOURCES += %D%/contract/transport.cpp %D%/unit/pattern.hpp
 test_muster_contract_SOURCES += %D%/contract/odls.cpp %D%/contract/plm.cpp %D%/contract/ras.cpp %D%/unit/temporary_folder.hpp
 test_units_SOURCES += %D%/unit/parameters_test.cpp %D%/unit/selector_test.cpp %D%/unit/text_test.cpp
+
+test_units_SOURCES += %D%/unit/placing.cpp %D%/unit/placing.hpp %D%/unit/placement_test.cpp %D%/unit/pool_test.cpp
+test_units_SOURCES += %D%/unit/hosts_test.cpp %D%/unit/rank_map_test.cpp
+test_muster_contract_SOURCES += %D%/contract/rmaps.cpp
+nodist_test_units_SOURCES = %D%/data/placement.cpp
+CLEANFILES += %D%/data/placement.cpp
+%D%/data/placement.cpp: %D%/data/placement.tsv
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && { echo 'namespace muster::test { const char* recorded_placements() { return R"('; \
+	  cat $<; echo ')"; } }'; } >$@

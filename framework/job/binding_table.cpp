@@ -1,6 +1,7 @@
 #include "framework/job/binding_table.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "framework/job/topology.hpp"
 
@@ -11,6 +12,12 @@ namespace {
 /// A run's shape and its number of loops share one number on the wire.
 constexpr std::uint32_t loop_bits = 2;
 constexpr std::uint32_t most_loops = (1U << loop_bits) - 1;
+
+/// A group's first number carries two flags: that a count of hosts follows, and that its pattern does. Above them is
+/// that pattern's length, or else the number of an earlier one.
+constexpr std::uint32_t counts_hosts = 1;
+constexpr std::uint32_t brings_pattern = 2;
+constexpr std::uint32_t group_flag_bits = 2;
 
 Binding moved(const Binding& binding, std::int64_t distance) {
   Binding result{binding.kind};
@@ -79,17 +86,19 @@ std::vector<Binding> BindingTable::on(std::uint32_t host, std::uint32_t ranks) c
   return bindings;
 }
 
-// A group names an earlier pattern by its number plus one, or has a 0 and the pattern itself.
 void BindingTable::encode(Writer& writer) const {
   writer.write(shapes_, groups_.size());
-  std::vector<std::uint32_t> names(patterns_.size());
-  std::uint32_t written = 0;
+  std::vector<std::optional<std::size_t>> numbers(patterns_.size());
+  std::size_t written = 0;
   std::uint32_t start = 0;
   for (const Group group : groups_) {
-    writer.write(group.end - std::exchange(start, group.end), names[group.pattern]);
-    if (names[group.pattern] != 0) continue;
-    names[group.pattern] = ++written;
-    writer.write(patterns_[group.pattern].size());
+    const std::uint32_t hosts = group.end - std::exchange(start, group.end);
+    auto& number = numbers[group.pattern];
+    writer.write(number.value_or(patterns_[group.pattern].size()) << group_flag_bits | (number ? 0 : brings_pattern) |
+                 (hosts > 1 ? counts_hosts : 0));
+    if (hosts > 1) writer.write(hosts);
+    if (number) continue;
+    number = written++;
     for (const Run& run : patterns_[group.pattern]) {
       writer.write(run.shape << loop_bits | run.loops.size(), run.offset);
       for (const Loop loop : run.loops) writer.write(loop);
@@ -97,9 +106,9 @@ void BindingTable::encode(Writer& writer) const {
   }
 }
 
-BindingTable::Pattern BindingTable::read_pattern(Reader& reader) const {
+BindingTable::Pattern BindingTable::read_pattern(Reader& reader, std::uint32_t length) const {
   Pattern pattern;
-  for (auto left = reader.read_count(); left > 0; --left) {
+  while (pattern.size() < length) {
     const auto head = reader.read<std::uint32_t>();
     Run run{head >> loop_bits, reader.read<std::uint32_t>()};
     Reader::require(run.shape < shapes_.size() && run.offset < max_pus, "a binding is out of range");
@@ -123,15 +132,16 @@ BindingTable BindingTable::decode(Reader& reader) {
                     "a binding is impossible");
   }
   for (auto left = reader.read_count(); left > 0; --left) {
-    const auto hosts = reader.read<std::uint32_t>();
-    auto name = reader.read<std::uint32_t>();
-    Reader::require(hosts > 0 && hosts <= max_ranks - table.host_count() && name <= table.patterns_.size(),
-                    "a group of hosts is impossible");
-    if (name == 0) {
-      table.patterns_.push_back(table.read_pattern(reader));
-      name = static_cast<std::uint32_t>(table.patterns_.size());
+    const auto head = reader.read<std::uint32_t>();
+    const auto hosts = (head & counts_hosts) != 0 ? reader.read<std::uint32_t>() : 1;
+    std::uint32_t pattern = head >> group_flag_bits;
+    if ((head & brings_pattern) != 0) {
+      table.patterns_.push_back(table.read_pattern(reader, pattern));
+      pattern = static_cast<std::uint32_t>(table.patterns_.size() - 1);
     }
-    table.groups_.push_back({table.host_count() + hosts, name - 1});
+    Reader::require(hosts > 0 && hosts <= max_ranks - table.host_count() && pattern < table.patterns_.size(),
+                    "a group of hosts is impossible");
+    table.groups_.push_back({table.host_count() + hosts, pattern});
   }
   return table;
 }

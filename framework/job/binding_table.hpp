@@ -57,7 +57,7 @@ class BindingTable {
   Run run_of(const Binding& binding);
   static Pattern fold(const Pattern& runs);
   void expand(const Run& run, std::uint32_t ranks, std::vector<Binding>& bindings) const;
-  Pattern read_pattern(Reader& reader) const;
+  Pattern read_pattern(Reader& reader, std::uint32_t length) const;
 
   std::vector<Binding> shapes_;  // each begins at hardware thread 0
   std::vector<Pattern> patterns_;

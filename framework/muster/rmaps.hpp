@@ -46,6 +46,8 @@ struct MapHost {
   /// The ranks that fill it, and the most that it may be given once all hosts are full.
   std::uint32_t slots = 0;
   std::uint32_t limit = 0;
+  /// How many it takes at a time of the ranks that are left when the surplus does not divide evenly.
+  std::uint32_t remainder = 1;
   /// The ranks that the job's earlier programs have here.
   std::uint32_t placed = 0;
   /// For each object of the policy's level, the ranks that it has CPUs for.

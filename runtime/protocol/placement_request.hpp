@@ -41,6 +41,8 @@ struct ProgramRequest {
   MapPolicy map;
   BindPolicy bind;
   RankBy rank_by = RankBy::mapping;
+  /// No option chose the mapping.
+  bool mapping_by_default = false;
   bool oversubscribe = false;
   bool no_local = false;
   std::vector<std::uint32_t> cpu_list;

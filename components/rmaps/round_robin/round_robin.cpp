@@ -26,6 +26,18 @@ class Deal {
     while (left_ > 0 && !hungry.empty()) std::ranges::for_each(std::exchange(hungry, {}), serve);
   }
 
+  /// Shares the ranks that are left among the hosts that may have more than their slots.
+  void spread_surplus(std::size_t first) {
+    std::uint32_t open = 0;
+    for (std::size_t host = 0; host < hosts_.size(); ++host) open += hosts_[host].limit > counts_[host] ? 1 : 0;
+    if (open == 0) return;
+    const std::uint32_t remainder = left_ % open;
+    left_ -= remainder;
+    go_round(first, &MapHost::limit, [](const MapHost& /*host*/) { return 1U; });
+    left_ += remainder;
+    go_round(first, &MapHost::limit, [](const MapHost& host) { return host.remainder; });
+  }
+
   std::uint32_t count_on(std::size_t host) const { return counts_[host]; }
   std::uint32_t left() const { return left_; }
 
@@ -59,19 +71,19 @@ class RoundRobin final : public Rmaps {
   Mapping map(const MapRequest& request) override {
     const auto hosts = request.hosts;
     const std::uint32_t ranks = request.count > 0 ? request.count : request.default_count;
-    const auto one = [](const MapHost& /*host*/) { return 1U; };
+
     // A later program goes on where the last round of the one before stopped.
     const auto next = static_cast<std::size_t>(std::ranges::min_element(hosts, {}, &MapHost::placed) - hosts.begin());
 
     Deal deal(hosts, ranks);
     if (request.policy.by == "node") {
-      deal.go_round(next, &MapHost::slots, one);
+      deal.go_round(next, &MapHost::slots, [](const MapHost& /*host*/) { return 1U; });
     } else if (request.policy.span) {
       deal.go_round(next, &MapHost::slots, [](const MapHost& host) { return std::uint32_t(host.room.size()); });
     } else {
       deal.go_round(0, &MapHost::slots, [](const MapHost& host) { return host.slots; });
     }
-    deal.go_round(deal.left() == ranks ? next : 0, &MapHost::limit, one);
+    if (deal.left() > 0) deal.spread_surplus(deal.left() == ranks ? next : 0);
 
     Mapping mapping;
     if (deal.left() > 0) return mapping;

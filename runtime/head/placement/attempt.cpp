@@ -1,7 +1,6 @@
 #include "runtime/head/placement/attempt.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "framework/job/topology.hpp"
 #include "runtime/head/placement/offer.hpp"
@@ -73,25 +72,27 @@ class ProgramPlacer {
            (program_.oversubscribe || offer.granted == MapHost::unlimited);
   }
 
+  bool maps_by_slots() const { return program_.map.per_object == 0 && candidates_.lines.empty(); }
+
+  MapHost describe(const Offer& offer, std::uint32_t placed, bool beyond_cpus) const {
+    MapHost host{.name = offer.node->host.name, .placed = placed, .topology = offer.layout->whole};
+    if (offer.barred || offer.layout->room.empty()) return host;
+    host.room = offer.layout->room;
+    host.limit = beyond_cpus && may_unbind(offer) ? offer.limit : offer.room();
+    if (program_.per_host > 0 || (program_.count == 0 && maps_by_slots()))
+      host.limit = std::min(host.limit, offer.slots);
+    host.slots = std::min(offer.slots, offer.room());
+    if (program_.mapping_by_default && offer.granted != MapHost::unlimited) host.remainder = std::max(host.slots, 1U);
+    return host;
+  }
+
   /// Returns the most ranks that the hosts take together.
   std::uint64_t describe_hosts(bool beyond_cpus) {
     std::uint64_t total = 0;
-    hosts_.clear();
-    hosts_.reserve(offers_.size());
-    for (const Offer& offer : offers_) {
-      const Layout& layout = *offer.layout;
-      const auto room = static_cast<std::uint32_t>(std::min<std::uint64_t>(
-          std::accumulate(layout.room.begin(), layout.room.end(), std::uint64_t{0}), MapHost::unlimited));
-      std::uint32_t limit =
-          beyond_cpus && may_unbind(offer) && !layout.room.empty() ? offer.limit : std::min(offer.limit, room);
-      if (program_.per_host > 0) limit = std::min(limit, program_.per_host);
-      hosts_.push_back({.name = offer.node->host.name,
-                        .slots = std::min({offer.slots, limit, room}),
-                        .limit = limit,
-                        .placed = draft_.on_node[candidates_.hosts[hosts_.size()].position].ranks,
-                        .room = layout.room,
-                        .topology = layout.whole});
-      total += limit;
+    hosts_.resize(offers_.size());
+    for (std::size_t host = 0; host < hosts_.size(); ++host) {
+      hosts_[host] = describe(offers_[host], draft_.on_node[candidates_.hosts[host].position].ranks, beyond_cpus);
+      total += hosts_[host].limit;
     }
     return total;
   }
@@ -111,7 +112,7 @@ class ProgramPlacer {
 
   Mapping map() {
     const std::uint64_t wanted = program_.count > 0 ? program_.count : default_count_;
-    const bool by_slots = program_.map.per_object == 0 && candidates_.lines.empty();
+    const bool by_slots = maps_by_slots();
     if (by_slots || program_.count > 0) check_size(wanted);
     if (describe_hosts(false) < wanted || !by_slots) describe_hosts(true);
 

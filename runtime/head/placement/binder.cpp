@@ -48,7 +48,7 @@ void Binder::measure(Layout& layout) const {
     throw usage_error(concat("the host has no ", missing),
                       concat("name another object, or give --bind-to ", missing, ":if-supported"));
   }
-  const bool exclusive = layout.can_bind && program_.bind.binds() && !program_.bind.overload_allowed;
+  layout.exclusive = layout.can_bind && program_.bind.binds() && !program_.bind.overload_allowed;
   // The objects in the order of their first CPUs, which --cpu-list may have changed.
   const std::vector<IdSet>& objects = layout.usable.at(lacks(mapped) ? Level::host : mapped);
   std::vector<std::uint32_t> object_of(layout.whole->at(Level::hwthread).size());
@@ -64,7 +64,7 @@ void Binder::measure(Layout& layout) const {
   for (const auto& cpus : layout.cpus_in) {
     const auto free = std::ranges::count(cpus, 0, [&](auto cpu) { return load_of(layout.cpus[cpu], layout.claims); });
     const auto fit = static_cast<std::uint32_t>(free) / cpus_per_rank();
-    layout.room.push_back(exclusive ? fit : MapHost::unlimited);
+    layout.room.push_back(layout.exclusive ? fit : MapHost::unlimited);
     layout.capacity += fit;
   }
 }

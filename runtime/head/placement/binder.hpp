@@ -36,6 +36,8 @@ struct Layout {
   std::uint32_t capacity = MapHost::unlimited;
   /// False where if-supported finds no such object.
   bool can_bind = true;
+  /// Whether no two ranks may claim one CPU.
+  bool exclusive = false;
 };
 
 /// Serves one program. Its mistakes are usage errors, which the caller places at a host.

@@ -69,7 +69,7 @@ void limit_by(Offer& offer, const Host& host, std::uint32_t used, bool oversubsc
     offer.by_max_slots = is_max;
   };
   if (host.slots_are_limit) offer.granted = std::min(offer.granted, left_of(host.slots, used));
-  if (host.slots_are_limit && (!oversubscribe || host.slots == 0)) lower(host.slots, false);
+  if (host.slots_are_limit && !oversubscribe) lower(host.slots, false);
   if (host.max_slots > 0) lower(host.max_slots, true);
 }
 
@@ -97,7 +97,8 @@ Candidates candidates_for(const protocol::HostChoice& choice, std::span<const No
 Offer make_offer(const protocol::ProgramRequest& program, const Candidate& candidate, const Node& node,
                  const Layout& layout, std::uint32_t placed, Company company) {
   Offer offer{.node = &node, .layout = &layout};
-  if (program.no_local && node.number == 0) {
+  offer.barred = (program.no_local && node.number == 0) || (node.host.slots_are_limit && node.host.slots == 0);
+  if (offer.barred) {
     offer.limit = 0;
     return offer;
   }
@@ -106,17 +107,16 @@ Offer make_offer(const protocol::ProgramRequest& program, const Candidate& candi
   offer.slots = free;
   limit_by(offer, node.host, used, program.oversubscribe);
   bool by_cpus = node.has_slot_for_each_core();
-  if (const Host* named = candidate.named) {
-    by_cpus = named->slots == 0;
-    offer.slots = by_cpus ? std::min(left_of(cpu_slots(program, node), placed), offer.limit)
-                          : left_of(named->slots, candidate.taken);
+  if (const Host* named = candidate.named; named != nullptr && named->slots > 0) {
+    by_cpus = false;
+    offer.slots = left_of(named->slots, candidate.taken);
     limit_by(offer, *named, candidate.taken, program.oversubscribe);
   }
   if (by_cpus || program.cpus_per_rank > 0 || !program.cpu_list.empty())
     offer.slots = std::min(offer.slots, layout.capacity);
   if (program.per_host > 0) offer.slots = program.per_host;
   if (company == Company::other_jobs) offer.limit = std::min(offer.limit, free);
-  if (company == Company::parent) offer.slots = std::min(offer.slots, free);
+  if (company == Company::parent && program.count > 0) offer.slots = std::min(offer.slots, free);
   return offer;
 }
 

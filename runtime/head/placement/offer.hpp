@@ -34,6 +34,8 @@ Candidates candidates_for(const protocol::HostChoice& choice, std::span<const No
 struct Offer {
   const Node* node = nullptr;
   const Layout* layout = nullptr;
+  /// By NOLOCAL, or by having no slots at all.
+  bool barred = false;
   /// The ranks that it gets without -n, and the most that it may get.
   std::uint32_t slots = 0;
   std::uint32_t limit = MapHost::unlimited;
@@ -42,6 +44,9 @@ struct Offer {
   bool by_max_slots = false;
   /// Beyond this many ranks it is oversubscribed against a count that someone gave.
   std::uint32_t granted = MapHost::unlimited;
+
+  /// The limit, or less if the CPUs run out first.
+  std::uint32_t room() const { return std::min(limit, layout->exclusive ? layout->capacity : limit); }
 };
 
 /// `placed` are the job's ranks on that node so far.

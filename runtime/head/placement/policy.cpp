@@ -179,6 +179,7 @@ void check_policy(const Policy& policy) {
 void default_mapping(ProgramRequest& program) {
   MapPolicy& map = program.map;
   const bool asked = program.bind.kind == BindPolicy::Kind::asked;
+  program.mapping_by_default = map.by.empty() && !asked;
   if (map.by.empty()) {
     map.by = asked && program.cpus_per_rank <= 1 ? "object" : "slot";
     if (map.by == "object") map.level = program.bind.level;

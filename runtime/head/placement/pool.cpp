@@ -3,6 +3,7 @@
 #include "framework/job/topology.hpp"
 #include "runtime/head/placement/attempt.hpp"
 #include "runtime/head/placement/placement.hpp"
+#include "runtime/head/placement/refusal.hpp"
 
 namespace muster::placement {
 
@@ -62,15 +63,11 @@ void Pool::set_topology(const IdSet& nodes, BytesView topology) {
 Need Pool::needs(const protocol::PlacementRequest& request) const {
   Need need = Need::nothing;
   for (const auto& program : request.programs) {
-    const bool names_each_core =
-        !request.choices.empty() &&
-        std::ranges::any_of(request.choices.at(program.choice).hosts, [](const Host& host) { return host.slots == 0; });
     // One idle host takes any count, so its slots do not matter.
     const bool counts_slots = program.count == 0 || nodes_.size() > 1 || busy_slots_ > 0;
-    const bool counts_threads = counts_slots && program.map.hwthread_cpus && (counted_by_cores_ > 0 || names_each_core);
+    const bool counts_threads = counts_slots && program.map.hwthread_cpus && counted_by_cores_ > 0;
     if (lacking_topology_ > 0 && (program.names_hardware() || counts_threads)) return Need::topologies;
-    if (counts_slots && (lacking_cores_ > 0 || (names_each_core && std::ranges::count(nodes_, 0, &Node::cores) > 0)))
-      need = Need::cores;
+    if (counts_slots && lacking_cores_ > 0) need = Need::cores;
   }
   return need;
 }
@@ -86,26 +83,22 @@ Pool::Outcome Pool::place_spawned(mca::Registry& registry, const protocol::Place
 Pool::Outcome Pool::place_among_jobs(mca::Registry& registry, const protocol::PlacementRequest& request,
                                      Company company) const {
   if (nodes_.empty()) return {.obstacle = "no host has joined yet"};
-  const auto attempt = [&](const protocol::PlacementRequest& what, Company with) {
-    return attempt_placement(registry, nodes_, what, with);
-  };
-  if (busy_slots_ == 0) return {attempt(request, Company::none).value()};
+  const auto attempt = [&](Company with) { return attempt_placement(registry, nodes_, request, with); };
+  if (busy_slots_ == 0) return {std::move(attempt(Company::none).value())};
 
-  // A job's size must not depend on what else happens to run, so counts that are not given come from the idle pool.
-  std::optional<protocol::PlacementRequest> sized;
-  if (std::ranges::count(request.programs, 0, &protocol::ProgramRequest::count) > 0) {
-    const auto sizes = attempt(request, Company::none).value().program_sizes;
-    sized = request;
-    for (std::size_t program = 0; program < sizes.size(); ++program) sized->programs[program].count = sizes[program];
-  }
-  auto now = attempt(sized ? *sized : request, company);
-  if (now.ok()) return {std::move(now.value())};
+  auto now = attempt(company);
+  const bool counts_given = std::ranges::count(request.programs, 0, &protocol::ProgramRequest::count) == 0;
+  if (now.ok() && counts_given) return {std::move(now.value())};
 
-  // A job that is larger than its hosts' slots, or shares cores by design, runs once those hosts are idle.
-  Placement alone = std::move(attempt(request, Company::none).value());
+  // Without -n a job's size is what the idle pool gives it, and does not depend on what else happens to run.
+  Placement alone = std::move(attempt(Company::none).value());
+  if (now.ok() && now.value().program_sizes == alone.program_sizes) return {std::move(now.value())};
+  // A job that is larger than its hosts' slots runs once those hosts are idle.
   if (std::ranges::all_of(alone.shares, [this](const Share& share) { return busy_slots(share.node) == 0; }))
     return {std::move(alone)};
-  return {.obstacle = now.error().what()};
+  if (counts_given) return {.obstacle = now.error().what()};
+  return {.obstacle = concat("without -n it has ", counted(alone.map.size(), "rank"),
+                             ", and other jobs hold some of their slots or cores")};
 }
 
 void Pool::hold(const Placement& placement) {

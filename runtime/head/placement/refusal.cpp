@@ -1,6 +1,7 @@
 #include "runtime/head/placement/refusal.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "framework/job/topology.hpp"
 
@@ -13,7 +14,7 @@ using protocol::ProgramRequest;
 template <class Measure>
 std::uint64_t sum_over(std::span<const Offer> offers, Measure measure) {
   std::uint64_t sum = 0;
-  for (const Offer& offer : offers) sum += measure(offer);
+  for (const Offer& offer : offers) sum += std::invoke(measure, offer);
   return sum;
 }
 
@@ -30,14 +31,15 @@ std::string some_hosts(std::span<const Offer> offers, Describe describe) {
 
 std::string limit_and_origin(const Offer& offer) {
   const Host* host = offer.limited_by;
-  if (host == nullptr) return "none (NOLOCAL)";
+  if (host == nullptr)
+    return offer.node->host.slots_are_limit && offer.node->host.slots == 0 ? "none" : "none (NOLOCAL)";
   const std::uint32_t count = offer.by_max_slots ? host->max_slots : host->slots;
   return concat(offer.by_max_slots ? "at most " : "", counted(count, "slot"),
                 host->origin.empty() ? "" : concat(" (from ", host->origin, ')'));
 }
 
 std::string more_slots(const Offer& offer) {
-  if (offer.limited_by == nullptr) return "name another host, or drop NOLOCAL";
+  if (offer.limited_by == nullptr) return "name another host";
   if (offer.by_max_slots) return "ask for fewer ranks, or raise that limit";
   return "ask for fewer ranks, give the hosts more slots, or add --oversubscribe";
 }
@@ -55,12 +57,6 @@ std::string each_needs(const ProgramRequest& program) {
                 program.cpus_per_rank > 0 ? concat(" (PE=", program.cpus_per_rank, ')') : "");
 }
 
-std::uint32_t room_on(const Offer& offer) {
-  std::uint64_t room = 0;
-  for (const auto fit : offer.layout->room) room += fit;
-  return static_cast<std::uint32_t>(std::min<std::uint64_t>(room, offer.limit));
-}
-
 Error cpu_shortage(const ProgramRequest& program, std::span<const Offer> offers, const std::string& needed) {
   const bool divided = program.map.level > Level::core && program.map.level != Level::host;
   const auto describe = [&](const Offer& offer) {
@@ -68,7 +64,7 @@ Error cpu_shortage(const ProgramRequest& program, std::span<const Offer> offers,
                   divided ? concat(" in ", counted(offer.layout->room.size(), name_of(program.map.level))) : "");
   };
   return usage_error(
-      concat(needed, " with ", each_needs(program), ", but there is room for ", sum_over(offers, room_on), ": ",
+      concat(needed, " with ", each_needs(program), ", but there is room for ", sum_over(offers, &Offer::room), ": ",
              some_hosts(offers, describe), program.cpu_list.empty() ? " (as hwloc allows)" : " (from --cpu-list)"),
       more_cpus(program));
 }
@@ -82,7 +78,7 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 Error shortage(const ProgramRequest& program, std::span<const Offer> offers, std::uint64_t count,
                std::uint32_t placed) {
   if (offers.empty()) return usage_error("every host is excluded", "take a ^ out of the list of hosts");
-  const std::uint64_t slots = sum_over(offers, [](const Offer& offer) { return offer.limit; });
+  const std::uint64_t slots = sum_over(offers, &Offer::limit);
   if (count == 0 && placed > 0)
     return usage_error("the programs before this one leave it no slot", "give each program its own -n");
   count = std::max<std::uint64_t>(count, 1);
@@ -104,11 +100,11 @@ Error shortage(const ProgramRequest& program, std::span<const Offer> offers, std
 }
 
 Error obstacle(const ProgramRequest& program, std::span<const Offer> offers, std::uint64_t count) {
-  const std::uint64_t slots = sum_over(offers, [](const Offer& offer) { return offer.limit; });
+  const std::uint64_t slots = sum_over(offers, &Offer::limit);
   if (slots < count) return Error(concat("it needs ", counted(count, "slot"), "; its hosts have ", slots, " free"));
-  if (sum_over(offers, room_on) < count) {
+  if (sum_over(offers, &Offer::room) < count) {
     return Error(concat("it needs ", each_needs(program), " for ", counted(count, "rank"),
-                        "; other jobs leave enough for ", sum_over(offers, room_on)));
+                        "; other jobs leave enough for ", sum_over(offers, &Offer::room)));
   }
   return Error("other jobs hold slots or cores that its placement names");
 }

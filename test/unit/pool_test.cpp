@@ -1,0 +1,111 @@
+// Jobs that share the slots and cores of standing daemons.
+#include "test/unit/placing.hpp"
+
+namespace muster::test {
+namespace {
+
+using placement::Need;
+
+TEST(pool_asks_hosts_only_for_what_a_request_needs) {
+  const auto need = [](const std::string& line) {
+    Placing placing;
+    placing.start(line);
+    return placing.pool.needs(placing.request(line));
+  };
+  CHECK(need("-n 64") == Need::nothing);
+  CHECK(need("-H a:2,b --map-by node --bind-to none") == Need::nothing);
+  CHECK(need("-H a,b -N 4") == Need::nothing);
+  CHECK(need("") == Need::cores);
+  CHECK(need("-H a:*,b:* -n 2") == Need::cores);
+  CHECK(need("--use-hwthread-cpus") == Need::topologies);
+  CHECK(need("-H a:2 --bind-to core") == Need::topologies);
+}
+
+TEST(pool_makes_a_job_wait_for_slots_and_refuses_one_that_never_fits) {
+  Placing placing;
+  placing.start("-H a:2,b:2");
+  const auto first = placing.run("-n 3");
+  CHECK_EQUAL(placing.pool.free_slots(), 1U);
+  CHECK_EQUAL(placing.pool.busy_slots(2), 1U);
+  CHECK_EQUAL(placing.try_place("-n 2").obstacle, "it needs 2 slots; its hosts have 1 free");
+  CHECK_EQUAL(ERROR_OF(placing.try_place("-n 5")).status(), status::usage);
+  CHECK_CONTAINS(placing.try_place("").obstacle, "without -n it has 4 ranks");
+  CHECK_EQUAL(placing.show(placing.place("-n 1")), "b:none");
+  placing.pool.release(first);
+  CHECK_EQUAL(placing.show(placing.place("")), "a:* a:* b:* b:*");
+}
+
+TEST(pool_packs_slots_that_are_no_limit_and_runs_a_larger_job_alone) {
+  Placing placing;
+  placing.start("", "core:2 pu:1");
+  const auto first = placing.run("-n 1");
+  const auto second = placing.run("-n 1");
+  CHECK(!placing.try_place("-n 1").placement);
+  CHECK_EQUAL(placing.pool.place_spawned(placing.registry, placing.request("-n 3")).placement.value().map.size(), 3U);
+  placing.pool.release(first);
+  CHECK(!placing.try_place("-n 5").placement);
+  placing.pool.release(second);
+  CHECK_EQUAL(placing.place("-n 5").map.size(), 5U);
+}
+
+TEST(pool_keeps_a_spawn_within_given_slots) {
+  Placing placing;
+  placing.start("-H a:1,b:2");
+  placing.run("-n 1");
+  const auto spawn = [&](const char* line) {
+    return placing.pool.place_spawned(placing.registry, placing.request(line));
+  };
+  CHECK_EQUAL(placing.show(spawn("-n 2").placement.value()), "b:* b:*");
+  CHECK_CONTAINS(spawn("-n 3").obstacle, "its hosts have 2 free");
+}
+
+TEST(pool_is_filtered_by_a_jobs_hosts) {
+  Placing placing;
+  placing.start("-H a:2,b:2,here:2");
+  CHECK_EQUAL(placing.show(placing.run("-H b -n 2")), "b:* b:*");
+  CHECK_EQUAL(placing.show(placing.place("-H localhost,+n0")), "here:* a:*");
+  CHECK_EQUAL(placing.show(placing.place("-H ^a -n 1")), "here:*");
+  CHECK_EQUAL(placing.show(placing.place("-N 2 -n 4")), "a:* a:* here:* here:*");
+  CHECK(!placing.try_place("-H a,b").placement);
+  CHECK_CONTAINS(ERROR_OF(placing.try_place("-H c")).what(), "c is not among");
+  CHECK_CONTAINS(ERROR_OF(placing.try_place("-H a:1 -n 2")).what(), "a has 1 slot");
+}
+
+TEST(pool_gives_bound_jobs_cores_that_no_other_holds) {
+  const TextInMemory ranks("rank 0=a slot=0\n");
+  Placing placing;
+  placing.start("-H a:16", "pack:2 core:2 pu:2");
+  const auto thread = placing.run("-n 1 --bind-to hwthread");
+  CHECK_EQUAL(placing.show(placing.run("-n 1 --bind-to package")), "a:2-3");
+  CHECK_CONTAINS(placing.try_place("-n 3 --map-by core").obstacle, "other jobs leave enough for 2");
+  CHECK(!placing.try_place("--rankfile " + ranks.path()).placement);
+  CHECK_EQUAL(placing.show(placing.place("-n 4")), "a:none a:none a:none a:none");
+  placing.pool.release(thread);
+  CHECK_EQUAL(placing.show(placing.place("-n 3 --map-by core")), "a:0-1 a:4-5 a:6-7");
+  CHECK_EQUAL(placing.show(placing.place("--rankfile " + ranks.path())), "a:0-1");
+}
+
+TEST(pool_knows_that_a_default_job_on_all_cores_holds_them) {
+  Placing placing;
+  placing.start("-H a:8", "core:2 pu:1");
+  const auto full = placing.run("-n 2");
+  CHECK(!placing.try_place("-n 1 --bind-to core").placement);
+  placing.pool.release(full);
+  placing.run("-n 3");
+  CHECK_EQUAL(placing.show(placing.place("-n 1 --bind-to core")), "a:0");
+}
+
+TEST(pool_outlives_hosts_that_come_and_go) {
+  Placing placing;
+  CHECK_CONTAINS(placing.try_place("-n 1").obstacle, "no host");
+  placing.start("-H a:1,b:1,c:1");
+  const auto job = placing.run("-n 2");
+  placing.pool.remove(1);
+  placing.pool.add(7, {.name = "late", .slots = 1, .slots_are_limit = true});
+  placing.pool.release(job);
+  CHECK_EQUAL(placing.pool.free_slots(), 3U);
+  CHECK_EQUAL(placing.show(placing.place("")), "b:* c:* late:*");
+}
+
+}  // namespace
+}  // namespace muster::test
