@@ -52,8 +52,11 @@ class Checker {
   const Declaration* look_up(const Setting& setting) {
     if (const auto* declaration = known(setting)) return declaration;
     learn_if([&](const std::string& prefix) { return setting.name.starts_with(prefix); });
-    if (known(setting) == nullptr && !setting.is_borrowed())
-      learn_if([&](const std::string& prefix) { return prefix_of(prefix) == prefix_of(setting.name); });
+    if (known(setting) != nullptr || setting.is_borrowed() || has_open_mpi_prefix(setting.name)) return known(setting);
+    // A name with nobody's prefix could be any component's synonym.
+    learn_if([&](const std::string& prefix) {
+      return !has_own_prefix(setting.name) || prefix_of(prefix) == prefix_of(setting.name);
+    });
     return known(setting);
   }
 

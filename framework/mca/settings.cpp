@@ -37,12 +37,13 @@ bool lists_name(std::string_view list, std::string_view name) {
   return list.find(name) != std::string_view::npos && std::ranges::count(split(list, ','), name) > 0;
 }
 
+/// Weakest first: the first of several wins, as in Open MPI's lists of files.
 std::vector<std::string> tune_files_of(const Request& request) {
   std::vector<std::string> paths;
   for (const auto& given : request.tune_files) {
     const bool is_list = given.find(',') != std::string::npos && ::access(given.c_str(), F_OK) != 0;
     const auto listed = is_list ? split(given, ',') : std::vector{given};
-    paths.insert(paths.end(), listed.begin(), listed.end());
+    paths.insert(paths.begin(), listed.rbegin(), listed.rend());
   }
   return paths;
 }
@@ -87,10 +88,7 @@ Settings Settings::gather(const Request& request, const Environment& environment
   settings.read_if_present(system_file(installation), Source::system_file, environment);
   if (const auto home = environment.get("HOME"))
     settings.read_if_present(*home + "/.muster/mca-params.conf", Source::user_file, environment);
-  const auto tune_files = tune_files_of(request);
-  // The first of several wins, as in Open MPI's lists of files.
-  for (auto path = tune_files.rbegin(); path != tune_files.rend(); ++path)
-    settings.read(*path, Source::tune_file, environment);
+  for (const auto& path : tune_files_of(request)) settings.read(path, Source::tune_file, environment);
   settings.read_variables(environment);
   for (const auto& option : request.options) {
     require_parameter_name(option.name);
