@@ -65,6 +65,7 @@ include test/Makefile.inc
 include contrib/Makefile.inc
 include contrib/kit/Makefile.inc
 include docs/Makefile.inc
+include unity.inc
 
 # An installed tree inside the build folder, which the system tests and the benchmarks run.
 .PHONY: stage

@@ -3,7 +3,7 @@ AC_INIT([Muster], [0.1.0], [], [muster])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_SRCDIR([framework/muster/component.hpp])
-AM_INIT_AUTOMAKE([1.16 foreign subdir-objects nostdinc no-define tar-ustar -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects nostdinc no-define tar-ustar -Wall -Wno-portability -Wno-override])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CXX
@@ -14,6 +14,9 @@ LT_INIT([dlopen disable-static pic-only])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_ARG_ENABLE([unity], [AS_HELP_STRING([--disable-unity], [compile file by file, not folder by folder])])
+AM_CONDITIONAL([UNITY], [test "$enable_unity" != no])
 
 AC_CHECK_LIB([ltdl], [lt_dladvise_init], [AC_SUBST([LTDL_LIBS], [-lltdl])],
              [AC_MSG_ERROR([libltdl is missing; contrib/install-deps installs it])])

@@ -6,7 +6,7 @@
 
 namespace muster {
 
-class NoProcesses final : public Processes {
+class NoProcesses : public Processes {
  public:
   std::unique_ptr<Process> spawn(const Command& /*command*/, ExitHandler /*on_exit*/) override { throw refusal(); }
   std::unique_ptr<Process> adopt(pid_t /*child*/, ExitHandler /*on_exit*/) override { throw refusal(); }

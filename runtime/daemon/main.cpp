@@ -73,6 +73,20 @@ int run(Errand errand, const char* prefix) {
   });
 }
 
+Bytes read_input(std::size_t size) {
+  Bytes bytes(size, '\0');
+  for (std::size_t got = 0; got < size;) {
+    const auto count = ::read(STDIN_FILENO, &bytes[got], size - got);
+    if (count > 0) {
+      got += static_cast<std::size_t>(count);
+    } else if (count == 0 || errno != EINTR) {
+      throw usage_error("the daemon got no briefing on its standard input",
+                        "the launch agent must pass its input on: use no `ssh -n`, and no login script that reads");
+    }
+  }
+  return bytes;
+}
+
 protocol::Claim claim_of(const std::string& who, std::uint32_t launch) {
   constexpr std::string_view by_variable = "env:";
   if (who.starts_with(by_variable))
@@ -96,7 +110,7 @@ void leave_the_agent() {
 
 int run_launched(const std::string& who) {
   try {
-    auto briefing = protocol::read_briefing(STDIN_FILENO);
+    auto briefing = protocol::read_briefing(read_input);
     briefing.contact.push_back({"pipe", concat(STDIN_FILENO, ',', STDOUT_FILENO)});
     leave_the_agent();
     return run({mca::Settings::received(briefing.settings, Installation::of_this_program()), std::move(briefing.key),

@@ -1,7 +1,5 @@
 #include "runtime/protocol/tree.hpp"
 
-#include <unistd.h>
-
 #include <charconv>
 
 #include "framework/os/installation.hpp"
@@ -13,20 +11,6 @@ namespace {
 constexpr std::size_t banner_size = 64;
 constexpr std::size_t largest_briefing = std::size_t{16} << 20;
 
-Bytes read_exactly(int descriptor, std::size_t size) {
-  Bytes bytes(size, '\0');
-  for (std::size_t got = 0; got < size;) {
-    const auto count = ::read(descriptor, &bytes[got], size - got);
-    if (count > 0) {
-      got += static_cast<std::size_t>(count);
-    } else if (count == 0 || errno != EINTR) {
-      throw usage_error("the daemon got no briefing on its standard input",
-                        "the launch agent must pass its input on: use no `ssh -n`, and no login script that reads");
-    }
-  }
-  return bytes;
-}
-
 }  // namespace
 
 Bytes frame(const Briefing& briefing) {
@@ -36,8 +20,8 @@ Bytes frame(const Briefing& briefing) {
   return concat(banner, '\n', body);
 }
 
-Briefing read_briefing(int descriptor) {
-  const Bytes banner = read_exactly(descriptor, banner_size);
+Briefing read_briefing(const std::function<Bytes(std::size_t size)>& read_exactly) {
+  const Bytes banner = read_exactly(banner_size);
   const auto release = banner.substr(0, banner.find(' ', banner.find(' ') + 1));
   if (release != concat("muster ", version())) {
     throw usage_error(concat("this host has muster ", version(), ", but the launcher is ", release),
@@ -46,7 +30,7 @@ Briefing read_briefing(int descriptor) {
   std::size_t size = 0;
   std::from_chars(&banner[release.size() + 1], banner.data() + banner.size(), size);
   Reader::require(size <= largest_briefing, "the briefing is too long");
-  return decode<Briefing>(read_exactly(descriptor, size));
+  return decode<Briefing>(read_exactly(size));
 }
 
 Bytes write(const Greeting& greeting) { return encode(greeting); }

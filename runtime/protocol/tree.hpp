@@ -32,8 +32,8 @@ struct Briefing {
 /// For a daemon's standard input: a line with the release and the length, which every release can read, then the
 /// briefing.
 Bytes frame(const Briefing& briefing);
-/// Blocks. Throws if the briefing is cut short or comes from another release.
-Briefing read_briefing(int descriptor);
+/// Throws if the briefing comes from another release.
+Briefing read_briefing(const std::function<Bytes(std::size_t size)>& read_exactly);
 
 // ---- The greeting with which a link is opened
 

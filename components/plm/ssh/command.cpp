@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <muster/shell.hpp>
 
 namespace muster::ssh {
 
@@ -15,14 +16,6 @@ bool consists_of(std::string_view text, std::string_view marks) {
   });
 }
 
-/// For the login shell on the far side. This form holds in csh too.
-std::string quoted(const std::string& word) {
-  if (consists_of(word, "/._-+:")) return word;
-  std::string text = "'";
-  for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return text + "'";
-}
-
 void require_plain(const std::string& name, const char* what) {
   if (consists_of(name, "._-:%@+") && !name.starts_with('-')) return;
   throw usage_error(concat('\'', name, "' is not a ", what), "use letters, digits, '.', '_' and '-', and no '-' first");
@@ -33,27 +26,6 @@ bool mentions(std::string_view text, std::initializer_list<std::string_view> phr
 }
 
 }  // namespace
-
-std::vector<std::string> split_words(std::string_view text) {
-  std::vector<std::string> words;
-  bool in_word = false;
-  char quote = 0;
-  for (const char letter : text) {
-    if (quote == 0 && (letter == ' ' || letter == '\t')) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (quote == 0 && (letter == '\'' || letter == '"')) {
-      quote = letter;
-    } else if (letter == quote) {
-      quote = 0;
-    } else {
-      words.back() += letter;
-    }
-  }
-  return words;
-}
 
 std::vector<std::string> login_command(std::vector<std::string> agent, const DaemonLaunch& launch, std::size_t host) {
   const Host& target = launch.hosts[host];
@@ -72,7 +44,7 @@ std::vector<std::string> login_command(std::vector<std::string> agent, const Dae
   agent.push_back(target.name);
 
   std::string remote = "exec";
-  for (const auto& word : launch.command) remote += concat(' ', quoted(word));
+  for (const auto& word : launch.command) remote += concat(' ', consists_of(word, "/._-+:") ? word : shell_word(word));
   agent.push_back(concat(remote, ' ', host));
   return agent;
 }

@@ -5,9 +5,6 @@
 
 namespace muster::ssh {
 
-/// Splits at blanks, but not inside single or double quotes.
-std::vector<std::string> split_words(std::string_view text);
-
 /// `agent` is the program and its options. Throws for a name that ssh or a shell could take for something else.
 std::vector<std::string> login_command(std::vector<std::string> agent, const DaemonLaunch& launch, std::size_t host);
 

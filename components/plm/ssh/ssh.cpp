@@ -1,6 +1,7 @@
 // Starts daemons by logging in to their hosts, many at a time.
 #include <array>
 #include <muster/plm.hpp>
+#include <muster/shell.hpp>
 
 #include "agent.hpp"
 #include "command.hpp"
