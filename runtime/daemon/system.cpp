@@ -95,7 +95,7 @@ struct System::Parts {
   Children children{loop};
   mca::Services services{loop, children, print_to_error, random_bytes, own_host_name(), current_environment()};
   /// Outlives the components, whose helpers it must outlive.
-  std::unique_ptr<RealMachine> machine;
+  std::unique_ptr<Machine> machine;
   mca::Catalog catalog;
   mca::Registry registry;
 };

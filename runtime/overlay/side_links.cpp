@@ -8,7 +8,7 @@ using protocol::Frame;
 
 namespace {
 /// How long messages wait for a link before they follow the tree. The link is still used if it comes later.
-constexpr Duration patience = std::chrono::seconds(1);
+constexpr Duration wait_for_link = std::chrono::seconds(1);
 }  // namespace
 
 SideLinks::SideLinks(mca::Registry& registry, link::Switchboard& switchboard, Tree& tree)
@@ -39,7 +39,7 @@ SideLinks::Peer* SideLinks::begin_link(DaemonId id) {
   const link::Contact& contact = switchboard_.listen(tree_.id());
   if (contact.empty()) return nullptr;
   Peer& peer = peers_[id];
-  peer.patience = registry_.services().loop.after(patience, [this, id] { follow_tree(id); });
+  peer.patience = registry_.services().loop.after(wait_for_link, [this, id] { follow_tree(id); });
   tree_.invite({tree_.id(), id, contact});
   return &peer;
 }
