@@ -105,9 +105,8 @@ class Checker {
   void check_unknown(const Setting& setting) {
     const auto framework = prefix_of(setting.name);
     for (auto* module : catalog_.of(framework)) {
-      // A broken component cannot tell which parameters it has.
-      if (setting.name.starts_with(module->prefix()) && module->load() == nullptr)
-        return module->warn_once(log_, module->failure());
+      // A broken component cannot tell which parameters it has. The selector warns of it.
+      if (setting.name.starts_with(module->prefix()) && module->load() == nullptr) return;
     }
     const auto remedy = did_you_mean(setting.name, spellings(), "`muster info --all` lists the parameters");
     if (setting.source == Source::command_line)

@@ -30,25 +30,46 @@ void link_now(const std::string& path) {
   throw Error(std::string(cause));
 }
 
-std::string failure_of_linking(const std::string& path) {
+/// Where the child of rehearse() reports, since a terminate handler takes no argument.
+constexpr int verdict_descriptor = 3;
+
+std::string cause_of(const std::exception_ptr& thrown) {
   try {
-    link_now(path);
-    return {};
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    return error.what();
   } catch (const std::exception& error) {
-    return dynamic_cast<const Error*>(&error) != nullptr ? error.what() : concat("it threw: ", error.what());
+    return concat("it threw while loading: ", error.what());
   } catch (...) {
-    return "it threw an exception";
+    return "it threw while loading";
   }
 }
 
 /// Writes the cause of failure, if any, and then a newline. A crash writes nothing.
+[[noreturn]] void exit_with_verdict(const std::string& cause) {
+  const auto verdict = cause.substr(0, 2000) + '\n';
+  ::_exit(::write(verdict_descriptor, verdict.data(), verdict.size()) > 0 ? 0 : 1);
+}
+
+[[noreturn]] void exit_with_exception() {
+  const auto thrown = std::current_exception();
+  exit_with_verdict(thrown ? cause_of(thrown) : "it called std::terminate while loading");
+}
+
 [[noreturn]] void report_on_linking(const std::string& path, int report) {
   prctl(PR_SET_DUMPABLE, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::dup2(report, verdict_descriptor);
   const int nowhere = ::open("/dev/null", O_WRONLY | O_CLOEXEC);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(nowhere, stream);
-  const auto verdict = failure_of_linking(path).substr(0, 2000) + '\n';
-  ::_exit(::write(report, verdict.data(), verdict.size()) > 0 ? 0 : 1);
+  // An exception from an initializer cannot always unwind through the linker.
+  std::set_terminate(exit_with_exception);
+  try {
+    link_now(path);
+  } catch (...) {
+    exit_with_exception();
+  }
+  exit_with_verdict({});
 }
 
 }  // namespace

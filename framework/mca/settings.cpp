@@ -145,10 +145,10 @@ void Settings::read(const std::string& path, Source source, const Environment& e
   const char* kind = source == Source::tune_file ? "tune file" : "parameter file";
   auto file = ParameterFile::parse(read_lines(path, kind, ParameterFile::size_limit), path);
   for (auto& entry : file.parameters) {
-    // The ranks inherit the environment, which is the stronger source for MPI's parameters too.
-    const bool outranked = source < Source::environment && !has_own_prefix(entry.name) &&
-                           environment.get(concat(mpi_variable_prefix, entry.name));
-    if (!outranked) add({std::move(entry.name), std::move(entry.value), source, std::move(entry.place)});
+    // The environment is the stronger source for MPI's parameters too.
+    if (source < Source::environment && !has_own_prefix(entry.name))
+      entry.value = environment.get(concat(mpi_variable_prefix, entry.name)).value_or(entry.value);
+    add({std::move(entry.name), std::move(entry.value), source, std::move(entry.place)});
   }
   for (const auto& entry : file.exports) export_variable(entry.name, entry.place, environment);
 }

@@ -45,7 +45,7 @@ Refusal sample_collectives(const std::string& /*name*/, Component& component) {
   for (const auto& [kind, name] : kinds) {
     for (const std::uint32_t size : {2, 3, 4, 16, 100, 1024}) {
       if (const auto refusal = static_cast<Grpcomm&>(component).declines(kind, size))
-        return concat("declines ", name, " among ", size, ", for one: ", *refusal);
+        return concat("declines ", name, " among ", size, ": ", *refusal);
     }
   }
   return std::nullopt;

@@ -60,7 +60,8 @@ def test_settings_travel_but_a_hosts_override_file_wins_there(own_copy, hosts, t
 def test_a_tune_file_from_windows_reaches_remote_ranks(muster, hosts, encoding):
     Path("tune").write_bytes('btl\t= "self,tcp" # fast\r\n-x KEPT\r\n-x "MADE=é 1"'.encode(encoding))
     done = muster.run("-H", hosts(1), "--env-none", "--tune", "tune", "--mca", "pml", "ob1", "/usr/bin/printenv",
-                      "OMPI_MCA_btl", "OMPI_MCA_pml", "KEPT", "MADE", env={"KEPT": "yes"})
+                      "OMPI_MCA_btl", "OMPI_MCA_pml", "KEPT", "MADE",
+                      env={"KEPT": "yes", "OMPI_MCA_btl": None})
     assert (done.stdout, done.stderr) == ("self,tcp\nob1\nyes\né 1\n", "")
 
 

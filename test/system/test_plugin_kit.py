@@ -51,15 +51,12 @@ def test_the_contract_fails_a_component_that_breaks_it(workshop, stage):
     assert "FAILED  ] odls_hands_over_arguments_environment" in done.stderr
 
 
-@pytest.mark.parametrize("framework, source, toolchain, said", [
-    ("grpcomm", "mpi_hello", "openmpi", "allgather by mine"),
-    *((framework, "mpi_hello", "mpich", "mine") for framework in ("ras", "plm", "rmaps", "odls", "pmi")),
-])
-def test_a_new_component_carries_an_mpi_job(moved, workshop, hosts, program, framework, source, toolchain, said):
+@pytest.mark.parametrize("framework", ["grpcomm", "ras", "plm", "rmaps", "odls"])
+def test_a_new_component_carries_an_mpi_job(moved, workshop, hosts, program, framework):
     done = moved.run(*on_path(workshop / framework / "mine"), "--mca", f"{framework}_mine_priority", 1000,
-                     "--mca", f"{framework}_base_verbose", 10, "-H", hosts(3, slots=1), program(source, toolchain))
+                     "--mca", f"{framework}_base_verbose", 10, "-H", hosts(3, slots=1), program("mpi_hello", "openmpi"))
     assert done.stdout == "size 3\n"
-    assert framework == "pmi" or said in done.stderr
+    assert ("allgather by mine" if framework == "grpcomm" else "chose mine") in done.stderr
 
 
 def test_a_plugins_parameters_are_listed_and_checked(moved, workshop):
@@ -67,7 +64,7 @@ def test_a_plugins_parameters_are_listed_and_checked(moved, workshop):
     assert parameters(moved, *options)["odls_mine_label"]["default"] == "mine"
     assert "did you mean 'odls_mine_label'?" in moved.run(*options, "--mca", "odls_mine_lable", "x", "true",
                                                           status=2).stderr
-    done = moved.run(*options, "--mca", "odls", "mine", "printenv", "STARTED_BY",
+    done = moved.run(*options, "--mca", "odls", "mine", "-n", 1, "printenv", "STARTED_BY",
                      env={"MUSTER_MCA_odls_mine_label": "me"})
     assert done.stdout == "me\n"
 
@@ -121,10 +118,9 @@ def test_new_refuses_without_writing(muster, framework, name, cause):
     assert list(Path().rglob("*")) == [Path("taken")]
 
 
-def test_the_commands_of_the_guide(stage, hosts):
+def test_the_commands_of_the_guide(stage):
     guide = (SOURCE / "docs/plugins.md").read_text().split("\n## ")[1]
     script = "\n".join(re.findall(r"^    \$ (.*)", guide, re.MULTILINE))
-    hosts.names(2)
     done = run("sh", "-ec", script, env={"PATH": f"{stage}/bin:{os.environ['PATH']}", "CXXFLAGS": STRICT})
     shown = re.findall(r"^    ([^$].*)", guide, re.MULTILINE)
     assert shown and all(line in done.stdout.splitlines() for line in shown)

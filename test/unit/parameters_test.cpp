@@ -157,7 +157,7 @@ TEST(settings_for_mpi_and_exports_reach_the_ranks) {
   site.environment.overlay({{"OMPI_MCA_pml=ucx", "OMPI_MCA_plm=rsh", "OMPI_MCA_plm_x=1", "A1=a", "A2=b", "C=c"}});
   site.request.tune_files = {site.folder.write("tune", "pml = ob1\nbtl = tcp\n-x A* -x B=1=2 -x C -x UNSET")};
   site.request.options = {{"btl", "self"}, {"grpcomm", "ring"}};
-  CHECK_EQUAL(join(site.gather().for_ranks().entries, " "), "A1=a A2=b B=1=2 C=c OMPI_MCA_btl=self");
+  CHECK_EQUAL(join(site.gather().for_ranks().entries, " "), "A1=a A2=b B=1=2 C=c OMPI_MCA_pml=ucx OMPI_MCA_btl=self");
   CHECK_EQUAL(site.check(),
               concat("muster: warning: ", site.request.tune_files[0], ":3: -x names 'UNSET', which is not set\n"));
 }

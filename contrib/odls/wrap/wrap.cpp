@@ -36,7 +36,8 @@ IdSet::Range parse_range(std::string_view text) {
   const auto first = parse_rank(text.substr(0, dash));
   const auto last = dash == std::string_view::npos ? first : parse_rank(text.substr(dash + 1));
   if (!first || !last || *last < *first)
-    throw usage_error(concat("odls_wrap_ranks: '", text, "' is neither a rank nor a range"), "write, for one, 0,4-7");
+    throw usage_error(concat("odls_wrap_ranks: '", text, "' is neither a rank nor a range"),
+                      "give a list such as 0,4-7");
   return {*first, *last + 1};
 }
 

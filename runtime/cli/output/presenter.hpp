@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -76,6 +77,7 @@ class Presenter final : public head::Presenter {
   std::map<JobId, protocol::client::Started> jobs_;
   JobId accepted_ = 0;
   std::string last_reported_;
+  std::set<std::string> warnings_shown_;
   std::optional<Error> write_failure_;
   Handle time_limit_;
   bool hushed_ = false;

@@ -1,0 +1,31 @@
+// The odls framework: starts, signals, kills and reaps a host's ranks. Chosen once a host. Stable.
+#pragma once
+
+#include <muster/component.hpp>
+#include <muster/job.hpp>
+
+namespace muster {
+
+struct RankLaunch {
+  const Job& job;
+  Rank rank;
+  /// What the head's component of the same name added to the launch message.
+  BytesView launch_data;
+  /// Ready to run: streams, binding and wire-up are in place.
+  Command command;
+};
+
+/// The daemon signals and kills ranks through the Process that launch() returns. It also delivers messages to them
+/// and holds them to finalizing, through the pmi framework; Job::host_of tells which daemon has which rank.
+class Odls : public Component {
+ public:
+  static constexpr const char* framework = "odls";
+  static constexpr std::uint32_t framework_version = 1;
+
+  /// Called once a job, on the head: a block for the launch message.
+  virtual Bytes launch_data(const Job& /*job*/) { return {}; }
+  /// Starts one rank, or throws. The handler is called once, from the loop.
+  virtual std::unique_ptr<Process> launch(RankLaunch launch, ExitHandler on_exit) = 0;
+};
+
+}  // namespace muster
