@@ -1,0 +1,162 @@
+"""The verbs transport on real libibverbs and Soft-RoCE, in one boot of test/hosts/rdma-guest."""
+import itertools
+import json
+import re
+import shlex
+import shutil
+import subprocess
+from dataclasses import dataclass
+
+import pytest
+
+import mpis
+from harness import SOURCE, Started, run
+
+PATIENCE = 600  # Seconds, for a boot or a command. Only a hang reaches it.
+AS_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
+
+# A host of the guest is a name, since Soft-RoCE does not cross network namespaces. One named plain* has no device.
+AGENT = """#!/bin/sh
+case $1 in plain*) hide='mount -t tmpfs none /sys/class/infiniband;' ;; esac
+exec unshare --uts --mount sh -c "echo $1 >/proc/sys/kernel/hostname; $hide $2"
+"""
+
+# The emulated processor is slow and shared, so nothing may be decided by a timer unless a test says so.
+SETTINGS = {"plm_ssh_agent": "/mnt/agent", "transport_base_verbose": 10, "transport_base_fallback_delay": 300,
+            "transport_base_handshake_timeout": 300, "transport_verbs_connect_timeout": 300, "plm_base_timeout": 600,
+            "runtime_host_timeout": 300, "pmi_pmix_timeout": 300}
+
+
+@dataclass
+class Outcome:
+    output: str
+    links: list[str]  # The transport of each.
+    packets: int  # Sent by the device meanwhile.
+
+
+class Guest:
+    def __init__(self, folder, stage):
+        self._folder = folder
+        self._numbers = itertools.count()
+        (folder / "agent").write_text(AGENT)
+        (folder / "agent").chmod(0o755)
+        # The guest's own copy, which is quick to load and which any user may read.
+        for part in ("bin", "lib"):
+            shutil.copytree(stage / part, folder / "stage" / part, symlinks=True)
+        variables = {**mpis.QUICK_START, **{f"MUSTER_MCA_{name}": value for name, value in SETTINGS.items()}}
+        self._machine = Started([SOURCE / "test/hosts/rdma-guest", folder, f"""
+            cp -a /mnt/stage /muster && chmod -R a+rX /muster && cd /tmp || exit
+            export PATH=/muster/bin:$PATH LD_LIBRARY_PATH=/muster/lib {shlex.join(f"{n}={v}" for n, v in variables.items())}
+            counter=/sys/class/infiniband/rxe0/ports/1/hw_counters
+            echo 0 >$counter/lifespan
+            echo ready
+            while read -r number && [ "$number" != end ]; do
+                read -r before <$counter/sent_pkts
+                sh -e /mnt/$number.sh </dev/null >/mnt/$number.out 2>&1
+                status=$?
+                read -r after <$counter/sent_pkts
+                echo "$number: $status $((after - before)) finished"
+            done"""], stdin=subprocess.PIPE)
+        self._machine.wait_for("ready", timeout=PATIENCE)
+
+    def bring(self, program):
+        """Returns the program's path in the guest."""
+        shutil.copy(program, self._folder)
+        return f"/mnt/{program.name}"
+
+    def __call__(self, commands, status=0):
+        number = next(self._numbers)
+        (self._folder / f"{number}.sh").write_text(commands)
+        self._machine.stdin.write(b"%d\n" % number)
+        self._machine.stdin.flush()
+        said = self._machine.wait_for("finished", count=number + 1, timeout=PATIENCE)
+        actual, packets = map(int, re.search(rf"^{number}: (\d+) (\d+)", said, re.MULTILINE).groups())
+        output = (self._folder / f"{number}.out").read_text()
+        assert actual == status, output
+        return Outcome(output, re.findall(r"link by (\w+) to", output), packets)
+
+    def stop(self):
+        self._machine.finish(input="end\n", timeout=PATIENCE)
+
+
+@pytest.fixture(scope="module")
+def guest(stage, tmp_path_factory):
+    if not (stage / "lib/muster/muster_support_verbs.so").exists():
+        pytest.skip("Muster was built without verbs")
+    if not shutil.which("qemu-system-x86_64") or not (mpis.CACHE / "rdma-guest/vmlinuz").exists():
+        pytest.skip("QEMU or the guest's kernel is missing; contrib/install-deps fetches them")
+    machine = Guest(tmp_path_factory.mktemp("guest"), stage)
+    yield machine
+    machine.stop()
+
+
+def test_the_contract_as_a_user_under_the_usual_limit(guest):
+    done = guest(f"""cd /muster/lib/muster
+        prlimit --memlock={8 << 20} {AS_USER} ./muster-contract ./muster_mca_transport_verbs.so
+        rdma statistic show""")
+    assert re.search(r"PASSED  \] [1-9]", done.output)
+    assert " send_rnr_err 0 " in done.output, "a receiver was overrun"
+
+
+def test_large_messages_to_a_peer_that_cannot_register_them(guest):
+    done = guest(f"/muster/lib/muster/muster-transport-speed --seconds 0 prlimit --memlock={1 << 20} {AS_USER}")
+    rows = [json.loads(line) for line in done.output.splitlines() if line.startswith("{")]
+    assert (rows[-1]["transport"], rows[-1]["bytes"]) == ("verbs", 1 << 20)
+
+
+def test_pmix_wires_up_over_verbs_with_each_algorithm(guest, program):
+    fence = guest.bring(program("pmix_fence", "pmix"))
+    size = 100_000
+    assert guest("muster start --dvm standing -H a,b,c").packets > 0
+    try:
+        for algorithm in ["direct", "rcd", "ring", "bruck"]:
+            done = guest(f"muster run --dvm standing --mca grpcomm {algorithm} --mca grpcomm_base_verbose 10 {fence} -b {size}")
+            assert "size 3\n" in done.output and f"allgather by {algorithm}" in done.output
+            # Each host needs the other two's data, and a packet holds 1 KiB.
+            assert done.packets > 3 * 2 * size // 1024
+    finally:
+        guest("muster stop --dvm standing")
+
+
+def test_an_mpi_job_on_hosts_with_and_without_rdma(guest, program):
+    done = guest(f"muster run -H a,plain {guest.bring(program('mpi_hello', 'mpich'))}")
+    assert "size 2\n" in done.output
+    assert sorted(done.links[:2]) == ["tcp", "verbs"]
+
+
+def test_it_declines_with_the_reason(guest):
+    small = f"prlimit --memlock=65536 {AS_USER}"
+    done = guest(f"""{small} muster info --param transport verbs
+        muster info --param transport verbs --mca transport_verbs_device mlx5_0
+        muster info --param transport verbs --mca transport_verbs_if_include plain0
+        unshare --mount sh -c 'mount --bind /dev/null /usr/lib/*/librdmacm.so.1; muster info --param transport verbs'""")
+    for reason in ["locked-memory limit is 64 KiB", "no active RDMA port on mlx5_0", "no interface in plain0", "librdmacm"]:
+        assert reason in " ".join(done.output.split())
+
+    guest("""printf '#!/bin/sh\\nexec sh -c "$2"\\n' >/tmp/same-name; chmod a+rx /tmp/same-name""")
+    job = f"HOME=/tmp {small} muster run --mca plm_ssh_agent /tmp/same-name -H a"
+    assert guest(f"{job} --mca transport_base_verbose 0 echo ran").output == "ran\n"
+    assert "locked-memory limit" in guest(f"{job} --mca transport verbs true", status=2).output
+
+
+def test_an_address_that_nobody_has(guest):
+    # The head listens on an address, which is gone by the time that the daemon dials it.
+    job = """ip address add 10.87.0.1/24 dev rdma0
+        muster run -H a --mca plm_ssh_agent /tmp/mover --mca transport_verbs_if_include 10.87.0.0/24 \\
+            --mca transport_verbs_connect_timeout 1 {} || status=$?
+        ip address flush dev rdma0 to 10.87.0.0/24; exit $status"""
+    guest("""cat >/tmp/mover <<'END'
+#!/bin/sh
+ip address delete 10.87.0.1/24 dev rdma0; ip address add 10.87.0.2/24 dev rdma0; exec /mnt/agent "$@"
+END
+        chmod +x /tmp/mover""")
+    assert "verbs 10.87.0.1:" in guest(job.format("--mca transport verbs true"), status=125).output
+    assert guest(job.format("--mca transport ^pipe true")).links == ["tcp"]
+
+
+@pytest.mark.parametrize("signal, options", [("KILL", ""), ("STOP", "--mca runtime_host_timeout 8")])
+def test_a_lost_peer_ends_the_job(guest, signal, options):
+    done = guest(f"muster run -H a {options} --mca transport_verbs_device rxe0 --mca transport_verbs_port 1 "
+                 f"sh -c 'kill -{signal} $PPID; exec sleep 1000'", status=125)
+    assert done.links == ["verbs"]
+    assert re.search(r"lost.*\ba\b|\ba\b.*lost", done.output)
