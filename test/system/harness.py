@@ -68,6 +68,14 @@ def run(*argv, status=0, timeout=DEADLINE, input=None, **options):
     return Started(argv, **options).finish(status, timeout, input)
 
 
+def script(name, body):
+    """Writes a shell script that runs in the test's folder on any host, and returns its path."""
+    path = Path(name).absolute()
+    path.write_text(f"#!/bin/sh\ncd {shlex.quote(str(path.parent))}\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
 class Muster:
     """The staged program: `muster("info")`, `muster.run("-n", 2, "true")`, `muster.start("run", ...)`."""
 
