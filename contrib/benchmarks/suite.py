@@ -13,6 +13,7 @@ import report
 import soak
 import standing
 import testhosts
+import transports
 from measure import MUSTER, WORK, Lost, Options, Row
 
 Workload = Callable[[Options], Iterator[Row]]
@@ -21,6 +22,7 @@ SETS: dict[str, list[Workload]] = {
     "launch": [launch.local, launch.remote, launch.ssh, launch.mpi, launch.pmix, launch.output],
     "daemons": [launch.memory, standing.dvm, standing.queue],
     "collectives": [launch.allgather],
+    "network": [transports.links],
     "long": [standing.endurance],
     "robustness": [soak.soak, soak.faults, soak.wide],
 }

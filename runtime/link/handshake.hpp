@@ -12,6 +12,7 @@
 #include <muster/error.hpp>
 #include <string>
 
+#include "framework/os/installation.hpp"
 #include "runtime/link/seal.hpp"
 
 namespace muster::link {
@@ -37,7 +38,7 @@ struct Party {
   /// Random, and never used twice.
   Bytes nonce;
   std::uint32_t protocol = protocol_version;
-  std::string release = PACKAGE_VERSION;
+  std::string release = version();
 };
 
 /// The peer has the key and speaks another protocol, so trying its other addresses is of no use.

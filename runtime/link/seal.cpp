@@ -20,8 +20,9 @@ void store_low_first(Byte* place, std::size_t size, std::uint64_t number) {
 
 std::size_t load_low_first(BytesView bytes) {
   std::size_t number = 0;
-  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte)
-    number = number << 8 | static_cast<std::uint8_t>(*byte);
+  for (std::size_t index = 0; index < bytes.size(); ++index) {
+    number |= std::size_t{static_cast<std::uint8_t>(bytes[index])} << (8 * index);
+  }
   return number;
 }
 

@@ -28,10 +28,10 @@ void require_refusal(Action action) {
 
 /// The input as it is, and laid over a genuine message.
 void fuzz_handshake(BytesView input) {
-  const Party dialer{Bytes(key_size, 'k'), 1, "dialer"};
-  const Party answerer{dialer.key, 1, "answerer"};
-  const Bytes hello = make_hello(dialer);
-  const Bytes reply = answer_hello(answerer, hello).reply;
+  static const Party dialer{Bytes(key_size, 'k'), 1, "dialer"};
+  static const Party answerer{dialer.key, 1, "answerer"};
+  static const Bytes hello = make_hello(dialer);
+  static const Bytes reply = answer_hello(answerer, hello).reply;
   const auto spoiled = [input](Bytes genuine) {
     for (std::size_t index = 0; index < std::min(input.size(), genuine.size()); ++index) genuine[index] ^= input[index];
     return genuine;
@@ -58,7 +58,7 @@ void fuzz_frames(BytesView input) {
   link.start({hear, {}, [&](const Error&) { require(!std::exchange(closed, true)); }, hear});
 
   const auto take = [&input](std::size_t size) {
-    const Bytes taken(input.substr(0, size));
+    Bytes taken(input.substr(0, size));
     input.remove_prefix(taken.size());
     return taken;
   };

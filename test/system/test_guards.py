@@ -73,7 +73,8 @@ def test_garbage_false_keys_and_oversized_lengths_are_dropped(muster, hosts):
 
 
 def test_silent_callers_hold_little_and_lock_no_daemon_out(muster, hosts):
-    job, head = start_held_back(muster, hosts, "--mca", "transport", "tcp", "--mca", "transport_base_handshake_timeout", 600)
+    job, head = start_held_back(muster, hosts, "--mca", "transport", "tcp",
+                                "--mca", "transport_base_handshake_timeout", 600)
     memory, descriptors = resident_kib(head), len(os.listdir(f"/proc/{head}/fd"))
     with contextlib.ExitStack() as stack:
         # Some announce a message, and never finish it.

@@ -57,7 +57,8 @@ def test_ipv6_only(hosts, wire_up):
 def test_a_port_range_gets_through_a_firewall(hosts, wire_up):
     for host in hosts.names(4):
         hosts.firewall(host, f"{NEW_CONNECTION} tcp dport != 5000-5003 drop")
-    assert all(address.endswith(":5000") for _, address in wire_up(*TCP_ONLY, "--mca", "transport_tcp_port_range", "5000-5003"))
+    links = wire_up(*TCP_ONLY, "--mca", "transport_tcp_port_range", "5000-5003")
+    assert all(address.endswith(":5000") for _, address in links)
 
 
 @pytest.mark.parametrize("name, value, start", [("if_include", "fd77::/64", "[fd77::"),
@@ -77,7 +78,8 @@ def test_only_ssh_gets_through(muster, hosts, program):
     ssh = hosts.sshd(3)
     for host in ["head", *hosts.names(3)]:
         hosts.firewall(host, f"{NEW_CONNECTION} tcp dport != 22 drop")
-    done = muster.run("-H", hosts(3), *ssh, *SHOW_LINKS, "--mca", "grpcomm", "ring", program("pmix_fence", "pmix"), "-b", 100)
+    done = muster.run("-H", hosts(3), *ssh, *SHOW_LINKS, "--mca", "grpcomm", "ring",
+                      program("pmix_fence", "pmix"), "-b", 100)
     assert done.stdout == "size 3\n"
     assert [transport for transport, _ in dialled(done)] == ["pipe"] * 3
 
@@ -110,6 +112,7 @@ def test_verbs_declines_quietly_without_a_device(muster, hosts):
 
 
 def test_the_benchmark_runs(stage, hosts):
-    done = run(stage / "lib/muster/muster-transport-speed", "--seconds", 0, "--mca", "transport", "tcp", "ssh", hosts(1))
+    done = run(stage / "lib/muster/muster-transport-speed", "--seconds", 0, "--mca", "transport", "tcp",
+               "ssh", hosts(1))
     rows = [json.loads(line) for line in done.stdout.splitlines()]
     assert [(row["transport"], row["bytes"]) for row in rows] == [("tcp", size) for size in (8, 1024, 65536, 1 << 20)]

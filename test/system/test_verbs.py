@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import pytest
 
 import mpis
-from harness import SOURCE, Started, run
+from harness import SOURCE, Started
 
 PATIENCE = 600  # Seconds, for a boot or a command. Only a hang reaches it.
 AS_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
@@ -46,7 +46,8 @@ class Guest:
         variables = {**mpis.QUICK_START, **{f"MUSTER_MCA_{name}": value for name, value in SETTINGS.items()}}
         self._machine = Started([SOURCE / "test/hosts/rdma-guest", folder, f"""
             cp -a /mnt/stage /muster && chmod -R a+rX /muster && cd /tmp || exit
-            export PATH=/muster/bin:$PATH LD_LIBRARY_PATH=/muster/lib {shlex.join(f"{n}={v}" for n, v in variables.items())}
+            export PATH=/muster/bin:$PATH LD_LIBRARY_PATH=/muster/lib
+            export {shlex.join(f"{name}={value}" for name, value in variables.items())}
             counter=/sys/class/infiniband/rxe0/ports/1/hw_counters
             echo 0 >$counter/lifespan
             echo ready
@@ -110,7 +111,8 @@ def test_pmix_wires_up_over_verbs_with_each_algorithm(guest, program):
     assert guest("muster start --dvm standing -H a,b,c").packets > 0
     try:
         for algorithm in ["direct", "rcd", "ring", "bruck"]:
-            done = guest(f"muster run --dvm standing --mca grpcomm {algorithm} --mca grpcomm_base_verbose 10 {fence} -b {size}")
+            done = guest(f"muster run --dvm standing --mca grpcomm {algorithm} --mca grpcomm_base_verbose 10 "
+                         f"{fence} -b {size}")
             assert "size 3\n" in done.output and f"allgather by {algorithm}" in done.output
             # Each host needs the other two's data, and a packet holds 1 KiB.
             assert done.packets > 3 * 2 * size // 1024
@@ -129,8 +131,10 @@ def test_it_declines_with_the_reason(guest):
     done = guest(f"""{small} muster info --param transport verbs
         muster info --param transport verbs --mca transport_verbs_device mlx5_0
         muster info --param transport verbs --mca transport_verbs_if_include plain0
-        unshare --mount sh -c 'mount --bind /dev/null /usr/lib/*/librdmacm.so.1; muster info --param transport verbs'""")
-    for reason in ["locked-memory limit is 64 KiB", "no active RDMA port on mlx5_0", "no interface in plain0", "librdmacm"]:
+        unshare --mount sh -c 'mount --bind /dev/null /usr/lib/*/librdmacm.so.1
+                               muster info --param transport verbs'""")
+    for reason in ["locked-memory limit is 64 KiB", "no active RDMA port on mlx5_0", "no interface in plain0",
+                   "librdmacm.so.1"]:
         assert reason in " ".join(done.output.split())
 
     guest("""printf '#!/bin/sh\\nexec sh -c "$2"\\n' >/tmp/same-name; chmod a+rx /tmp/same-name""")

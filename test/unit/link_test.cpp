@@ -54,8 +54,7 @@ TEST(link_handshake_names_both_releases) {
   const Bytes hello = make_hello(party_with("a"));
   const Answer answer = answer_hello(future, hello);
   for (const Error& error : {answer.seal.error(), ERROR_OF(accept_reply(party_with("a"), hello, answer.reply))}) {
-    for (const char* part : {"version mismatch", "Muster 99.1", "Muster " PACKAGE_VERSION})
-      CHECK_CONTAINS(error.what(), part);
+    for (const char* part : {"version mismatch", "Muster 99.1", version()}) CHECK_CONTAINS(error.what(), part);
   }
 }
 
