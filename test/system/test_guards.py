@@ -108,7 +108,7 @@ def test_the_head_outlasts_a_lack_of_descriptors(muster, hosts):
 
 def test_a_recorded_link_hides_its_secrets_and_cannot_be_replayed(muster, hosts):
     force_pipes(hosts)
-    agent = script("agent", 'tee down | ssh "$@" | tee up')
+    agent = script("agent", """exec bash -c 'exec ssh "$@" < <(tee down) > >(tee up)' - "$@" """)
     job = muster.start("run", "-H", "n1", *ON_PORT, "--mca", "plm_ssh_agent", agent, "-x", "TOKEN=secret-variable",
                        "sh", "-c", "read line; echo public-output; cat # secret-argument", stdin=subprocess.PIPE)
     job.stdin.write(b"secret-input\n")
@@ -122,7 +122,7 @@ def test_a_recorded_link_hides_its_secrets_and_cannot_be_replayed(muster, hosts)
 
     done = job.finish(input="still here\n")
     assert (done.stdout, done.stderr) == ("public-output\nstill here\n", "")
-    assert b"secret-" not in Path("down").read_bytes()
+    assert b"MUSTER" in Path("down").read_bytes() and b"secret-" not in Path("down").read_bytes()
 
 
 @pytest.mark.parametrize("name", ["-oProxyCommand=touch${IFS}ran", "n1;touch ran", "$(touch ran)", "n1`>ran`"])
