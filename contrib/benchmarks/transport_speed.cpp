@@ -20,7 +20,6 @@ using namespace muster;
 using namespace std::chrono_literals;
 
 constexpr const char* serve_option = "--serve";
-constexpr std::size_t bytes_in_flight = std::size_t{8} << 20;
 
 /// What the other half reads on its standard input.
 struct Briefing {
@@ -112,12 +111,15 @@ class Meter {
 
   void report(std::size_t size) {
     const Buffer payload(Bytes(size, 'x'));
-    const std::size_t burst = std::clamp<std::size_t>(bytes_in_flight / size, 1, 256);
-    const double round_trip = microseconds_for([&] { ask("echo", payload); });
-    const double stream = microseconds_for([&] {
+    std::size_t burst = 1;
+    const auto send_burst = [&] {
       for (std::size_t count = 0; count < burst; ++count) link_->send_clear({}, payload);
       ask("sync", {});
-    });
+    };
+    // Warms up, and finds a burst that dwarfs the round trip at its end.
+    while (microseconds_for(send_burst, {}) < static_cast<double>(time_.count()) / 10) burst *= 2;
+    const double stream = microseconds_for(send_burst, time_);
+    const double round_trip = microseconds_for([&] { ask("echo", payload); }, time_);
     std::printf("{\"transport\": \"%s\", \"bytes\": %zu, \"round_trip_us\": %.1f, \"megabytes_per_second\": %.1f}\n",
                 link_->transport().c_str(), size, round_trip, static_cast<double>(burst * size) / stream);
   }
@@ -128,13 +130,12 @@ class Meter {
     for (answered_ = false; !answered_;) loop_.turn(true);
   }
 
-  /// The mean, after one run to warm up.
-  double microseconds_for(const Callback& action) {
-    action();
+  /// The mean of the runs that fill `time`.
+  double microseconds_for(const Callback& action, Duration time) {
     const Duration start = loop_.now();
     for (int runs = 1;; ++runs) {
       action();
-      if (const Duration spent = loop_.now() - start; spent >= time_) return static_cast<double>(spent.count()) / runs;
+      if (const Duration spent = loop_.now() - start; spent >= time) return static_cast<double>(spent.count()) / runs;
     }
   }
 

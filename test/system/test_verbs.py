@@ -107,15 +107,15 @@ def test_large_messages_to_a_peer_that_cannot_register_them(guest):
 
 def test_pmix_wires_up_over_verbs_with_each_algorithm(guest, program):
     fence = guest.bring(program("pmix_fence", "pmix"))
-    size = 100_000
-    assert guest("muster start --dvm standing -H a,b,c").packets > 0
+    size = 40_000
+    assert guest("muster start --dvm standing -H guest,a,b,c").packets > 0
     try:
         for algorithm in ["direct", "rcd", "ring", "bruck"]:
             done = guest(f"muster run --dvm standing --mca grpcomm {algorithm} --mca grpcomm_base_verbose 10 "
                          f"{fence} -b {size}")
-            assert "size 3\n" in done.output and f"allgather by {algorithm}" in done.output
-            # Each host needs the other two's data, and a packet holds 1 KiB.
-            assert done.packets > 3 * 2 * size // 1024
+            assert "size 4\n" in done.output and f"allgather by {algorithm}" in done.output
+            # Each host needs the other three's data, and a packet holds 1 KiB.
+            assert done.packets > 4 * 3 * size // 1024
     finally:
         guest("muster stop --dvm standing")
 
@@ -162,5 +162,5 @@ END
 def test_a_lost_peer_ends_the_job(guest, signal, options):
     done = guest(f"muster run -H a {options} --mca transport_verbs_device rxe0 --mca transport_verbs_port 1 "
                  f"sh -c 'kill -{signal} $PPID; exec sleep 1000'", status=125)
-    assert done.links == ["verbs"]
-    assert re.search(r"lost.*\ba\b|\ba\b.*lost", done.output)
+    assert "link by verbs" in done.output
+    assert re.search(r"host a\b.*lost", done.output)
