@@ -60,6 +60,9 @@ std::string in_quotes(std::string_view text) {
     const auto code = static_cast<unsigned char>(character);
     shown += code < 0x20 || code == 0x7f ? concat("\\x", hex[code >> 4], hex[code & 0xf]) : concat(character);
   }
+  // A no-break space, as copied from a web page, would look like a blank.
+  for (auto at = shown.find("\u00a0"); at != std::string::npos; at = shown.find("\u00a0", at))
+    shown.replace(at, 2, "\\u00a0");
   return shown + (text.size() > longest ? "...'" : "'");
 }
 

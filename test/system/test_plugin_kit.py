@@ -53,7 +53,8 @@ def test_the_contract_fails_a_component_that_breaks_it(workshop, stage):
 
 @pytest.mark.parametrize("framework", ["grpcomm", "ras", "plm", "rmaps", "odls"])
 def test_a_new_component_carries_an_mpi_job(moved, workshop, hosts, program, framework):
-    done = moved.run(*on_path(workshop / framework / "mine"), "--mca", f"{framework}_mine_priority", 1000,
+    policy = ["--map-by", "mine"] if framework == "rmaps" else []
+    done = moved.run(*on_path(workshop / framework / "mine"), *policy, "--mca", f"{framework}_mine_priority", 1000,
                      "--mca", f"{framework}_base_verbose", 10, "-H", hosts(3, slots=1), program("mpi_hello", "openmpi"))
     assert done.stdout == "size 3\n"
     assert ("allgather by mine" if framework == "grpcomm" else "chose mine") in done.stderr
@@ -86,7 +87,7 @@ def test_a_component_that_a_host_lacks_is_named_with_that_host(moved, workshop, 
     done = moved.run(*on_path(project), "--mca", framework, "mine", "-H", names, program("mpi_hello", "mpich"),
                      status=None)
     assert done.returncode in (2, 125)
-    assert re.search(f"n2.*{framework}.*mine", done.stderr)
+    assert re.search(f"n2 has no {framework} component 'mine'|mine: host n2 does not have it", done.stderr)
 
 
 def test_wrap_starts_the_chosen_ranks_under_its_command(moved, workshop, hosts):

@@ -75,6 +75,7 @@ TEST(words_that_are_misspelt_find_their_nearest) {
 
 TEST(words_in_messages_carry_no_control_characters) {
   CHECK_EQUAL(in_quotes("a\033[2J\n"), "'a\\x1b[2J\\x0a'");
+  CHECK_EQUAL(in_quotes("a\u00a0="), "'a\\u00a0='");
   CHECK(in_quotes(std::string(5000, 'x')).size() < 300);
 }
 
