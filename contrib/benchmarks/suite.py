@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import launch
+import placing
 import report
 import soak
 import standing
@@ -23,6 +24,7 @@ SETS: dict[str, list[Workload]] = {
     "daemons": [launch.memory, standing.dvm, standing.queue],
     "collectives": [launch.allgather],
     "network": [transports.links],
+    "planning": [placing.placement],
     "long": [standing.endurance],
     "robustness": [soak.soak, soak.faults, soak.wide],
 }

@@ -108,7 +108,7 @@ IdSet RankMap::ranks_on(std::uint32_t host) const {
     for (std::uint32_t round = 0; round < cycles_[cycle].rounds; ++round, first += cycles_[cycle].period)
       ranges.push_back({first, first + block.each});
   }
-  std::ranges::sort(ranges, {}, &IdSet::Range::first);
+  if (!std::ranges::is_sorted(ranges, {}, &IdSet::Range::first)) std::ranges::sort(ranges, {}, &IdSet::Range::first);
   IdSet ranks;
   for (const auto range : ranges) ranks.insert(range);
   return ranks;

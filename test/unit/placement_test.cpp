@@ -163,7 +163,8 @@ TEST(placement_reads_policies_as_mpirun_users_write_them) {
   CHECK_CONTAINS(refusal_of("--map-by ppr:2"), "expected ppr:N:OBJECT");
   CHECK_CONTAINS(refusal_of("--map-by core:span=2"), "expected no value");
   CHECK_CONTAINS(refusal_of("--bind-to core:overlord"), "--bind-to: expected one of");
-  CHECK_CONTAINS(refusal_of("--rank-by core"), "--rank-by: expected one of slot, node, fill, span");
+  CHECK_EQUAL(placed("-n 3 --map-by socket --rank-by core"), "here:0-15 here:0-15 here:16-31");
+  CHECK_CONTAINS(refusal_of("--rank-by numa"), "--rank-by: expected one of slot, node, fill, span");
   CHECK_CONTAINS(refusal_of("-N 2 --map-by ppr:1:core"), "cannot both be followed");
 }
 

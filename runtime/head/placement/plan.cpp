@@ -145,13 +145,14 @@ Bytes read_topology(mca::Registry& registry, const std::string& file_or_syntheti
 
 std::string draw(const Pool& pool, const Placement& placement) {
   const RankMap& map = placement.map;
-  std::vector<std::pair<Rank, std::uint32_t>> by_first_rank;
-  for (std::uint32_t host = 0; host < map.host_count(); ++host) by_first_rank.emplace_back(map.ranks_on(host)[0], host);
-  std::ranges::sort(by_first_rank);
+  // The pool keeps its nodes in one array, in the order in which they were given.
+  std::vector<std::pair<const Node*, std::uint32_t>> in_order;
+  for (const Share& share : placement.shares) in_order.emplace_back(pool.find(share.node), in_order.size());
+  std::ranges::sort(in_order);
 
   std::vector<LikeHosts> groups;
   std::map<std::pair<const Topology*, Bytes>, std::size_t> kinds;
-  for (const auto& [rank, number] : by_first_rank) {
+  for (const auto& [node, number] : in_order) {
     PlannedHost host = planned_host(pool, placement, number);
     const auto [kind, fresh] = kinds.try_emplace({host.node->topology.get(), encode(host.pus)}, groups.size());
     fresh ? groups.push_back({std::move(host)}) : add_alike(groups[kind->second], host);

@@ -121,8 +121,10 @@ BindPolicy parse_bind_to(const std::string& text) {
 
 RankBy parse_rank_by(const std::string& text) {
   if (text.empty()) return RankBy::mapping;
-  const Words words{"slot", "node", "fill", "span"};
-  return RankBy(1 + (std::ranges::find(words, one_of(text, words)) - words.begin()));
+  // Open MPI 4 says core or hwthread for fill.
+  const std::string word = one_of(text, {"slot", "node", "fill", "span", "core", "hwthread"});
+  if (word == "slot" || word == "node") return word == "slot" ? RankBy::slot : RankBy::node;
+  return word == "span" ? RankBy::span : RankBy::fill;
 }
 
 template <class Parse>

@@ -63,10 +63,10 @@ Error cpu_shortage(const ProgramRequest& program, std::span<const Offer> offers,
     return concat(counted(offer.layout->cpus.size(), cpu_word(program)),
                   divided ? concat(" in ", counted(offer.layout->room.size(), name_of(program.map.level))) : "");
   };
-  return usage_error(
-      concat(needed, " with ", each_needs(program), ", but there is room for ", sum_over(offers, &Offer::room), ": ",
-             some_hosts(offers, describe), program.cpu_list.empty() ? " (as hwloc allows)" : " (from --cpu-list)"),
-      more_cpus(program));
+  return usage_error(concat(needed, " with ", each_needs(program), ", but there is room for ",
+                            sum_over(offers, &Offer::room), ": ", some_hosts(offers, describe),
+                            program.cpu_list.empty() ? " (from the allowed CPUs)" : " (from --cpu-list)"),
+                     more_cpus(program));
 }
 
 }  // namespace

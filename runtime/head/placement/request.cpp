@@ -29,7 +29,7 @@ NamedHosts read_hostfiles(const std::vector<std::string>& paths, std::string_vie
 }
 
 Error no_host_in(const std::string& place) {
-  return usage_error("expected at least one host with a slot", "name a host that is not excluded").at(place);
+  return usage_error("expected at least one host with a slot", "list a host, without ^ or a count of 0").at(place);
 }
 
 std::vector<Host> usable_hosts(NamedHosts named, const std::string& own_name) {
