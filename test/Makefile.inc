@@ -58,5 +58,5 @@ test_muster_contract_SOURCES += %D%/contract/rmaps.cpp
 nodist_test_units_SOURCES = %D%/data/placement.cpp
 CLEANFILES += %D%/data/placement.cpp
 %D%/data/placement.cpp: %D%/data/placement.tsv
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && { echo 'namespace muster::test { const char* recorded_placements() { return R"('; \
-	  cat $<; echo ')"; } }'; } >$@
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && { echo 'namespace muster::test::placing_tests {'; \
+	  echo 'const char* recorded_placements() { return R"('; cat $<; echo ')"; } }'; } >$@

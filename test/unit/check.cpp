@@ -10,6 +10,7 @@
 extern "C" {
 #include <cmocka.h>
 }
+#undef fail  // The tests that share this unit of compilation have members of that name.
 
 namespace {
 

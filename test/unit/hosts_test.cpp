@@ -6,7 +6,7 @@
 #include "framework/hosts/rankfile.hpp"
 #include "test/sim/seed.hpp"
 
-namespace muster::test {
+namespace muster::test::placing_tests {
 namespace {
 
 /// "user@name#port:slots/max", with ~ for a count that is no limit.
@@ -132,4 +132,4 @@ TEST(hosts_list_gives_back_names_of_any_shape) {
 }
 
 }  // namespace
-}  // namespace muster::test
+}  // namespace muster::test::placing_tests

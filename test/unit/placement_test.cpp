@@ -8,7 +8,7 @@
 #include "test/sim/seed.hpp"
 #include "test/unit/placing.hpp"
 
-namespace muster::test {
+namespace muster::test::placing_tests {
 
 /// test/data/placement.tsv.
 const char* recorded_placements();
@@ -299,4 +299,4 @@ TEST(placement_never_passes_a_limit_or_shares_a_core) {
 }
 
 }  // namespace
-}  // namespace muster::test
+}  // namespace muster::test::placing_tests

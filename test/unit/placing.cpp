@@ -6,7 +6,7 @@
 
 #include "framework/os/words.hpp"
 
-namespace muster::test {
+namespace muster::test::placing_tests {
 
 using placement::Options;
 using placement::Placement;
@@ -112,4 +112,4 @@ std::string refusal_of(const std::string& line, const std::string& topology) {
   return concat(error.what(), "; ", error.remedy());
 }
 
-}  // namespace muster::test
+}  // namespace muster::test::placing_tests

@@ -9,7 +9,7 @@
 #include "test/unit/check.hpp"
 #include "test/unit/sandbox.hpp"
 
-namespace muster::test {
+namespace muster::test::placing_tests {
 
 /// 16 cores of two threads each, in four NUMA nodes.
 inline constexpr const char* two_packages = "pack:2 numa:2 l3:1 core:4 pu:2";
@@ -56,4 +56,4 @@ std::string hosts_placed(const std::string& line, const std::string& topology = 
 /// The message and remedy with which the job is refused. Checks the status.
 std::string refusal_of(const std::string& line, const std::string& topology = two_packages);
 
-}  // namespace muster::test
+}  // namespace muster::test::placing_tests

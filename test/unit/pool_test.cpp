@@ -1,7 +1,7 @@
 // Jobs that share the slots and cores of standing daemons.
 #include "test/unit/placing.hpp"
 
-namespace muster::test {
+namespace muster::test::placing_tests {
 namespace {
 
 using placement::Need;
@@ -108,4 +108,4 @@ TEST(pool_outlives_hosts_that_come_and_go) {
 }
 
 }  // namespace
-}  // namespace muster::test
+}  // namespace muster::test::placing_tests

@@ -10,7 +10,7 @@
 #include "test/unit/sandbox.hpp"
 #include "test/unit/temporary_folder.hpp"
 
-namespace muster::test {
+namespace muster::test::placing_tests {
 namespace {
 
 /// Stretches of ranks in no order, and stretches that repeat.
@@ -125,4 +125,4 @@ TEST(hardware_descriptions_are_checked) {
 }
 
 }  // namespace
-}  // namespace muster::test
+}  // namespace muster::test::placing_tests
