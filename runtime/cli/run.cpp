@@ -81,7 +81,7 @@ class Run {
     if (!line_.dvm.empty() || line_.detach) {
       auto dvm = DvmDirectory(registry.services().environment).connect(line_.dvm);
       dvm_name_ = dvm.name;
-      submit_.spec.settings = settings_of_job(registry.settings());
+      submit_.spec.settings = settings_of_job(registry);
       return session.connect(std::move(dvm.socket));
     }
     auto setup = session.setup_for(placement::allocate(registry, submit_.placement));

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "framework/mca/frameworks.hpp"
 #include "framework/mca/values.hpp"
 #include "framework/os/words.hpp"
 #include "runtime/cli/files.hpp"
@@ -96,9 +97,14 @@ protocol::client::Submit make_submission(mca::Registry& registry, const CommandL
   return submit;
 }
 
-std::vector<mca::Setting> settings_of_job(const mca::Settings& settings) {
-  auto own = settings.travelling();
+std::vector<mca::Setting> settings_of_job(mca::Registry& registry) {
+  auto own = registry.settings().travelling();
   std::erase_if(own, [](const mca::Setting& setting) { return setting.source < mca::Source::tune_file; });
+  for (const mca::Setting& setting : own) {
+    const auto framework = mca::prefix_of(setting.name);
+    if (setting.source == mca::Source::command_line && (framework == "ras" || framework == "plm" || framework == "pmi"))
+      registry.log("runtime").warn(setting.name, " has no effect on one job; give it when the daemons are started");
+  }
   return own;
 }
 

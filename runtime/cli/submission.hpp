@@ -11,7 +11,7 @@ namespace muster::cli {
 protocol::client::Submit make_submission(mca::Registry& registry, const CommandLine& line);
 
 /// The settings that a job on daemons that were started earlier brings along.
-std::vector<mca::Setting> settings_of_job(const mca::Settings& settings);
+std::vector<mca::Setting> settings_of_job(mca::Registry& registry);
 
 /// The hosts on which a command without a program starts its daemons.
 std::vector<Host> hosts_for(mca::Registry& registry, const CommandLine& line);

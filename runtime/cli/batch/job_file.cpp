@@ -29,6 +29,7 @@ JobFile::JobFile(mca::Registry& registry, const CommandLine& batch) : registry_(
 
   std::set<Bytes> placements;
   for (std::size_t job = 0; job < jobs_.size(); ++job) {
+    if (job > 0 && jobs_[job].text == jobs_[job - 1].text) continue;
     if (placements.insert(encode(parse(job).submit.placement)).second) examples_.push_back(job);
   }
 }
@@ -70,7 +71,7 @@ JobFile::Parsed JobFile::parse_text(const std::string& text) const {
   }
   mca::Registry& registry = own ? *own : registry_;
   Parsed parsed{make_submission(registry, line), line.style};
-  if (own || !batch_.dvm.empty()) parsed.submit.spec.settings = settings_of_job(registry.settings());
+  if (own || !batch_.dvm.empty()) parsed.submit.spec.settings = settings_of_job(registry);
   return parsed;
 }
 

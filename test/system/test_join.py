@@ -1,0 +1,82 @@
+"""Workers that come into a DVM by `muster join`."""
+import os
+import secrets
+import shlex
+from pathlib import Path
+
+import pytest
+
+from standing import Dvm
+from testhosts import wait_until
+
+
+@pytest.fixture
+def join(muster, hosts):
+    hosts(3)
+
+    def start_worker(host, *options, key="key"):
+        words = [muster.path, "join", "--key-file", Path(key).resolve(), *options]
+        return hosts.start(host, "exec " + shlex.join(map(str, words)))
+    return start_worker
+
+
+def write_key(name, text=None, mode=0o600):
+    Path(name).write_text(text or secrets.token_hex(32))
+    Path(name).chmod(mode)
+    return name
+
+
+@pytest.mark.sanitize
+def test_workers_join_by_address_early_or_late(muster, join, program):
+    dvm = Dvm(muster, "test")
+    write_key("key")
+    early = join("n1", "--head", "head", "--slots", 2)
+    dvm("start", "--key-file", "key", "--workers", 1)
+    assert dvm("run", "hostname").stdout == "n1\nn1\n"
+
+    late = join("n2", "--head", "head-v6:7477", "--slots", 1)
+    wait_until(lambda: dvm.hosts().get("n2", {}).get("state") == "up", "the late worker")
+    assert dvm("run", program("mpi_hello", "mpich")).stdout == "size 3\n"
+    dvm("stop")
+    early.finish()
+    late.finish()
+
+
+@pytest.mark.parametrize("group", [["239.77.0.1"], ["[ff12::77]:7000", "--interface", "eth0"]])
+def test_two_dvms_on_one_group_do_not_mix(muster, join, group):
+    dvms = [Dvm(muster, write_key(name)) for name in "ab"]
+    keys = {"n1": "a", "n2": "b", "n3": "a"}
+    workers = [join(host, "--multicast", *group, "--slots", 1, key=key) for host, key in keys.items()]
+    for dvm, count in zip(dvms, (2, 1)):
+        dvm("start", "--key-file", dvm.name, "--multicast", group[0], "--workers", count)
+    assert [sorted(dvm("run", "hostname").stdout.split()) for dvm in dvms] == [["n1", "n3"], ["n2"]]
+    for dvm in dvms:
+        dvm("stop")
+    for worker in workers:
+        worker.finish()
+
+
+def test_a_wrong_key_is_refused_and_logged(muster, hosts, join):
+    muster("start", "--key-file", "key", "--port", 7001)
+    assert Path("key").stat().st_mode & 0o777 == 0o600 and len(bytes.fromhex(Path("key").read_text())) == 32
+    assert "another key" in join("n1", "--head", "head:7001", key=write_key("other")).finish(125).stderr
+    log = Path(os.environ["TMPDIR"], f"muster-dvms-{os.geteuid()}", "default.log")
+    assert f"refused a worker at {hosts.ipv4('n1')}" in log.read_text()
+    assert "n1" not in muster("hosts").stdout
+    muster("stop")
+
+
+def test_each_side_gives_up_at_its_time_limit(muster, join):
+    assert "not ready" in muster("start", "--key-file", "key", "--workers", 1, "--timeout", "0.1", status=124).stderr
+    assert "no head has answered" in join("n1", "--multicast", "239.77.0.1", "--timeout", "0.1").finish(124).stderr
+
+
+@pytest.mark.parametrize("key, options, cause", [
+    ({"mode": 0o644}, ["--head", "head"], "chmod 600"),
+    ({"text": "abcd"}, ["--head", "head"], "64 hexadecimal digits"),
+    ({}, [], "either --head or --multicast"),
+    ({}, ["--multicast", "10.77.0.1"], "not a multicast group"),
+    ({}, ["--multicast", "239.77.0.1", "--interface", "eth9"], "no interface 'eth9'"),
+])
+def test_bad_ways_to_join(muster, key, options, cause):
+    assert cause in muster("join", "--key-file", write_key("key", **key), *options, status=2).stderr

@@ -1,0 +1,159 @@
+"""Muster on a terminal: keys, ptys for the ranks, background jobs, progress, and ssh's questions."""
+import fcntl
+import os
+import select
+import shlex
+import struct
+import termios
+from pathlib import Path
+
+import pytest
+
+import harness
+from testhosts import wait_until
+
+
+class Terminal:
+    """Runs a command in the foreground of a new terminal of 30 rows and 100 columns."""
+
+    def __init__(self, *argv, **options):
+        self._master, slave = os.openpty()
+        self._slave = slave
+        self.screen = ""
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 30, 100, 0, 0))
+        self.process = harness.Started(["env", "--default-signal", *argv], stdin=slave, stdout=slave, stderr=slave,
+                                       preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0), **options)
+
+    def type(self, keys):
+        os.write(self._master, keys.encode())
+
+    def expect(self, text, count=1):
+        def shown():
+            while select.select([self._master], [], [], 0)[0]:
+                self.screen += os.read(self._master, 65536).decode()
+            return self.screen.count(text) >= count
+        try:
+            wait_until(shown, repr(text), harness.DEADLINE)
+        finally:
+            assert shown(), self.screen
+
+    def echoes(self):
+        return bool(termios.tcgetattr(self._slave)[3] & termios.ECHO)
+
+    def close(self):
+        os.close(self._master)
+        os.close(self._slave)
+
+
+@pytest.fixture
+def terminal():
+    opened = []
+
+    def open_terminal(*argv, **options):
+        opened.append(Terminal(*argv, **options))
+        return opened[-1]
+    yield open_terminal
+    for each in opened:
+        each.close()
+
+
+def agent(body):
+    """Options for a launch agent that runs some shell code and then ssh."""
+    Path("agent").write_text(f'#!/bin/sh\n{body}\nexec ssh "$@"\n')
+    Path("agent").chmod(0o755)
+    return ["--mca", "plm_ssh_agent", Path("agent").resolve()]
+
+
+def test_ranks_get_a_terminal_and_their_prompts_show(muster, hosts, terminal):
+    script = 'exec 3>&1; echo "size $(stty size <&3)"; printf "name? "; read name; echo "hello $name"'
+    user = terminal(muster.path, "run", "-H", hosts(1), "sh", "-c", script)
+    user.expect("size 30 100\r\nname? ")
+    user.type("world\n")
+    user.expect("hello world\r\n")
+    user.process.finish()
+
+
+def test_unfinished_lines_of_two_ranks_do_not_run_together(muster, terminal):
+    user = terminal(muster.path, "run", "-n", 2, "sh", "-c", "printf rank$MUSTER_RANK; exec sleep 600")
+    user.expect("rank", count=2)
+    assert sorted(user.screen.split()) == ["rank0", "rank1"]
+    user.type("\x03")
+    user.expect("\r\nmuster: ended by SIGINT")
+    user.process.finish(130)
+
+
+def test_job_control_in_a_shell(muster, baseline, terminal):
+    shell = terminal("bash", "--norc", "--noediting", "-i", env={"PS1": "ready> ", "HISTFILE": ""})
+    command = [str(muster.path), "run", "-n", "1", "sed", "-u", "s/^/rank got /"]
+
+    def states():
+        return [each.state for each in baseline.new_processes() if each.argv[0] == "sed"]
+    shell.type(shlex.join(command) + "\n")
+    wait_until(lambda: states() == ["S"], "the rank to start")
+    shell.type("first\n")
+    shell.expect("rank got first")
+    shell.type("\x1a")
+    shell.expect("Stopped")
+    wait_until(lambda: states() == ["T"], "the rank to stop")
+
+    shell.type("bg\n")
+    wait_until(lambda: states() == ["S"], "the rank to go on")
+    # The second line waits in the terminal while the shell is busy, where a careless client would take it.
+    shell.type("sleep 0.2\necho shell got $((1 + 1)); jobs\n")
+    shell.expect("shell got 2")
+    shell.expect("Running")
+
+    shell.type("fg; exit\n")
+    shell.type("second\n\x04")
+    shell.expect("rank got second")
+    shell.process.finish()
+    assert "rank got echo" not in shell.screen
+
+
+def test_a_slow_launch_shows_the_hosts_that_it_waits_for(muster, hosts, terminal):
+    slow = agent('case " $* " in *" n2 "*) until [ -e go ]; do sleep 0.05; done;; esac')
+    user = terminal(muster.path, "run", *slow, "-H", hosts(2), "true")
+    user.expect("1 of 2 hosts are up; waiting for n2")
+    Path("go").touch()
+    user.process.finish()
+
+
+def test_ssh_asks_at_the_terminal_one_question_at_a_time(muster, hosts, terminal):
+    asking = agent('[ "$("$SSH_ASKPASS" "password: " </dev/null)" = "open sesame" ] || exit 255')
+    user = terminal(muster.path, "run", *asking, "-H", hosts(2), "sh", "-c", 'read line; echo "$(hostname) has $line."')
+    for count in 1, 2:
+        user.expect("password: ", count)
+        assert user.screen.count("password: ") == count and not user.echoes()
+        user.type("open sesame\n")
+    user.expect("n2 has .")
+    user.type("input\n")
+    user.expect("n1 has input.")
+    user.process.finish()
+    assert "sesame" not in user.screen and user.echoes()
+
+
+def test_the_real_ssh_asks_about_a_new_host_key(muster, hosts, terminal):
+    strict = f"-o StrictHostKeyChecking=ask -o UserKnownHostsFile={Path.cwd()}/known -o GlobalKnownHostsFile=/dev/null"
+    user = terminal(muster.path, "run", *hosts.sshd(1), "--mca", "plm_ssh_args", strict, "-H", "n1", "hostname")
+    user.expect("(yes/no")
+    assert user.echoes()
+    user.type("yes\n")
+    user.expect("\nn1\r\n")
+    user.process.finish()
+
+
+def test_ctrl_c_at_a_question_gives_the_echo_back(muster, hosts, terminal):
+    user = terminal(muster.path, "run", *agent('"$SSH_ASKPASS" "password: "'), "-H", hosts(1), "true")
+    user.expect("password: ")
+    user.type("\x03")
+    user.process.finish(130)
+    assert user.echoes()
+
+
+def test_a_batch_shows_its_progress(muster, terminal):
+    Path("jobs").write_text("true\nsh -c 'until [ -e go ]; do sleep 0.05; done'\n")
+    user = terminal(muster.path, "batch", "jobs")
+    user.expect("[###############...............] 1/2")
+    Path("go").touch()
+    user.expect("2 succeeded")
+    user.process.finish()
