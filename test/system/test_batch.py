@@ -21,11 +21,11 @@ def records():
 @pytest.mark.sanitize
 def test_lines_are_quoted_as_in_a_shell_but_not_run_through_one(muster, hosts):
     jobs = write_jobs("# a comment", "", "echo 'a  b' \"c'd\" $HOME * ; e\\ f  # another", "-n 3 -l echo three",
-                      "-H n2 -x A=own --mca pml ob1 sh -c 'echo $(hostname) $A $OMPI_MCA_pml'",
+                      "-H n2 -x A=own --mca coll basic sh -c 'echo $(hostname) $A $OMPI_MCA_coll'",
                       "sh -c 'echo $A $MUSTER_SIZE' : true")
     result = muster("batch", "-H", hosts(2, slots=2), "-x", "A=common", jobs)
     assert sorted(result.stdout.splitlines()) == ["[0] three", "[1] three", "[2] three", "a  b c'd $HOME * ; e f",
-                                                  "common 2", "n2 own ob1"]
+                                                  "common 2", "n2 own basic"]
     assert result.stderr == ""
 
 
@@ -36,6 +36,17 @@ def test_many_jobs_from_standard_input_are_spread_over_a_dvm(muster, hosts):
     ran = dict(line.split() for line in dvm("batch", "-", input=lines).stdout.splitlines())
     dvm("stop")
     assert sorted(map(int, ran)) == list(range(300)) and set(ran.values()) == {"n1", "n2"}
+
+
+def test_a_batch_starts_on_a_dvm_that_is_busy(muster):
+    dvm = Dvm(muster, "test")
+    dvm("start", "-H", "localhost:2")
+    holder = dvm.detach("-n", 1, "sleep", 600)
+    batch = dvm.start("batch", write_jobs("-n 2 echo large", "echo small"))
+    batch.wait_for("small")
+    dvm("kill", holder)
+    assert batch.finish().stdout == "small\nlarge\nlarge\n"
+    dvm("stop")
 
 
 def test_jobs_fill_the_slots_and_no_more(muster):
@@ -85,7 +96,8 @@ def test_resume_skips_what_has_succeeded_even_if_lines_moved_or_the_log_was_cut(
     assert muster("batch", "--log", "log", "--resume", "jobs").stdout == ""
 
 
-@pytest.mark.parametrize("text, cause", [("notes\n", "log:1: this is no record"), ('{"version": 2}\n', "version 2")])
+@pytest.mark.parametrize("text, cause", [("notes\n", "log:1: this is no record"), ("notes", "no record"),
+                                         ('{"version": 2}\n', "version 2")])
 def test_a_log_that_is_not_understood_is_left_alone(muster, text, cause):
     Path("log").write_text(text)
     assert cause in muster("batch", "--log", "log", "--resume", write_jobs("true"), status=2).stderr

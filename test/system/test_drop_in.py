@@ -63,7 +63,7 @@ def test_horovod_s_line(mpiexec, program):
                "-mca btl ^openib --timestamp-output -mca plm_rsh_args '-p 22' -mca plm_rsh_no_tree_spawn true "
                "-mca plm_rsh_num_concurrent 2 --output-filename logs -x A")
     result = mpiexec(options, "sh", "-c", 'test "$A $OMPI_MCA_pml $OMPI_MCA_btl" = "x ob1 ^openib" && exec "$0"',
-                     program("mpi_hello", "openmpi"), env={"A": "x"})
+                     program("mpi_hello", "openmpi"), env={"A": "x", "OMPI_MCA_pml": None})
     assert result.stdout.endswith(" [1,0]<stdout>: size 4\n")
     assert Path("logs/1/rank.0/stdout").read_text() == "size 4\n"
 

@@ -123,7 +123,7 @@ def test_a_dvm_in_the_foreground_ends_with_its_command(muster, hosts, end, statu
 
 @pytest.mark.sanitize
 def test_a_detached_job_is_listed_signalled_and_waited_for(dvm):
-    script = "trap 'echo rank $MUSTER_RANK; exit 3' USR1; touch ready$MUSTER_RANK; while :; do sleep 600 & wait; done"
+    script = "sleep 600 & trap 'echo rank $MUSTER_RANK; exit 3' USR1; : > ready$MUSTER_RANK; wait"
     job = dvm.detach("-n", 3, "sh", "-c", script)
     ranks = dvm.await_ranks(job, 3)
     assert [(rank["rank"], rank["host"]) for rank in ranks] == [(0, "n1"), (1, "n1"), (2, "n2")]
@@ -187,9 +187,9 @@ def test_each_job_has_its_own_environment_directory_and_parameters(muster, hosts
     dvm = Dvm(muster, "test")
     dvm("start", "-H", hosts(1) + ",head", env={"OF_STARTER": "x"})
     Path("inner").mkdir()
-    show = ["sh", "-c", 'echo "$OF_STARTER|$OWN|$OMPI_MCA_pml|$MUSTER_MCA_runtime_grace_period|${PWD##*/}"']
-    own = dvm("run", "--mca", "pml", "ob1", "--mca", "runtime_grace_period", "9", *show, env={"OWN": "y"}, cwd="inner")
-    assert own.stdout == "|y|ob1|9|inner\n" * 2
+    show = ["sh", "-c", 'echo "$OF_STARTER|$OWN|$OMPI_MCA_coll|$MUSTER_MCA_runtime_grace_period|${PWD##*/}"']
+    own = dvm("run", "--mca", "coll", "basic", "--mca", "runtime_grace_period", "9", *show, env={"OWN": "y"}, cwd="inner")
+    assert own.stdout == "|y|basic|9|inner\n" * 2
     assert dvm("run", *show).stdout == f"||||{Path.cwd().name}\n" * 2
     assert "no effect" in dvm("run", "--mca", "pmi", "simple", "true").stderr
     dvm("stop")

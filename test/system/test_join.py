@@ -66,6 +66,13 @@ def test_a_wrong_key_is_refused_and_logged(muster, hosts, join):
     muster("stop")
 
 
+def test_in_the_foreground_the_log_goes_to_standard_error(muster, join):
+    server = muster.start("start", "--foreground", "--key-file", write_key("key"))
+    join("n1", "--head", "head", key=write_key("other")).finish(125)
+    muster("stop")
+    assert server.finish().stderr.count("refused a worker") == 1
+
+
 def test_each_side_gives_up_at_its_time_limit(muster, join):
     assert "not ready" in muster("start", "--key-file", "key", "--workers", 1, "--timeout", "0.1", status=124).stderr
     assert "no head has answered" in join("n1", "--multicast", "239.77.0.1", "--timeout", "0.1").finish(124).stderr

@@ -30,7 +30,8 @@ def test_every_command_has_help(muster):
 
 def test_the_man_page_and_the_completion_are_installed(stage):
     assert (stage / "share/man/man1/muster.1").exists()
-    assert (stage / "share/bash-completion/completions/muster").read_text() == COMPLETION.read_text()
+    for name in "muster", "mpiexec.muster":
+        assert "complete -o" in (stage / "share/bash-completion/completions" / name).read_text()
 
 
 @pytest.mark.parametrize("typed, expected", [

@@ -7,7 +7,7 @@ import pytest
 import harness
 from testhosts import wait_until
 
-HANDLES_TERM = "trap 'echo last words; exit 9' TERM; echo ready; while :; do sleep 600 & wait; done"
+HANDLES_TERM = "sleep 600 & trap 'echo last words; exit 9' TERM; echo ready; wait"
 SLEEPS = "echo ready; exec sleep 600"
 
 

@@ -32,8 +32,9 @@ std::vector<bool> BatchLog::read_successes(const std::vector<TextLine>& jobs) {
 
   std::ifstream log(path_);
   std::string text;
-  // A last line without its ending was cut short by a crash.
-  for (std::size_t number = 1; std::getline(log, text) && !log.eof(); ++number) {
+  // A last line without its ending was cut short by a crash, after which some file systems leave zeros.
+  const auto was_cut = [&] { return log.eof() && (text.starts_with('{') || text.starts_with('\0')); };
+  for (std::size_t number = 1; std::getline(log, text) && !was_cut(); ++number) {
     try {
       if (const auto attempt = json::read_log_record(text); attempt.status == 0) note(attempt);
     } catch (const Error& error) {

@@ -61,9 +61,12 @@ struct Station {
 
   void leave_starter() {
     ::setsid();
-    if (plan.in_foreground) ::prctl(PR_SET_PDEATHSIG, SIGTERM);
     silence(STDIN_FILENO);
     silence(STDOUT_FILENO);
+    if (plan.in_foreground) {
+      ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+      return;
+    }
     const Descriptor log(::open(plan.directory.log_path(plan.name).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     ::dup2(log.get(), STDERR_FILENO);
   }

@@ -13,7 +13,7 @@ struct StandingHead {
   head::Setup setup;
   /// Empty where no worker may join.
   Descriptor meeting_place;
-  /// Whether the DVM ends with the process that starts it.
+  /// Whether the DVM ends with the process that starts it, and logs to its standard error.
   bool in_foreground = false;
 };
 

@@ -76,7 +76,7 @@ int start_dvm(daemon::System& system, const CommandLine& line) {
   auto hosts = only_workers ? std::vector<Host>() : hosts_for(registry, line);
 
   DvmDirectory directory(registry.services().environment);
-  Session session(system);
+  Session session(system, {.shows_log = !line.foreground});
   StandingHead plan{directory, name, session.setup_for(std::move(hosts)), {}, line.foreground};
   plan.setup.standing = true;
   if (admits_joiners) {

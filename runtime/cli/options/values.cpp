@@ -91,8 +91,8 @@ void choose_output(CommandLine& line, const std::string& text) {
 
 void choose_display(CommandLine& line, const std::string& text) {
   for (const std::string& word : split(lower_case(text), ',')) {
-    if (word != "map" && word != "bind" && word != "bindings")
-      throw usage_error("Muster lacks " + in_quotes(word), "use map or bind");
+    if (word != "map" && word != "bind" && word != "bindings" && word != "alloc" && word != "allocation")
+      throw usage_error("Muster lacks " + in_quotes(word), "use map, bind or allocation");
     line.show_map = true;
   }
 }

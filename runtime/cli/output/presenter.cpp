@@ -111,7 +111,7 @@ void Presenter::show(const Finished& finished) {
 void Presenter::show(const Notice& notice) {
   // Hosts that share their files all warn of the same things.
   constexpr std::size_t most_remembered = 256;
-  if (warnings_shown_.contains(notice.line)) return;
+  if (!presentation_.shows_log || warnings_shown_.contains(notice.line)) return;
   if (notice.line.starts_with("muster: warning:") && warnings_shown_.size() < most_remembered)
     warnings_shown_.insert(notice.line);
   screen_.lines(Stream::error, notice.line + '\n');

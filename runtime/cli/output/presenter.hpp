@@ -20,6 +20,7 @@ struct Presentation {
   /// The plan is the command's result, and so goes to standard output.
   bool dry_run = false;
   bool explains_waiting = false;
+  bool shows_log = true;
   /// Or else the command reports failures in its own way.
   bool reports_failures = false;
   /// The job's time limit, after which a stalled reader is no longer waited for; 0 for none.
