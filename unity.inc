@@ -35,3 +35,4 @@ am_muster_support_verbs_la_OBJECTS = $(call objects,$(muster_support_verbs_la_SO
 am_test_libsim_la_OBJECTS = $(call objects,$(test_libsim_la_SOURCES),.lo)
 am_test_units_OBJECTS = $(call objects,$(test_units_SOURCES),.o)
 am_test_muster_contract_OBJECTS = $(call objects,$(test_muster_contract_SOURCES),.o)
+am_test_libcluster_la_OBJECTS = $(call objects,$(test_libcluster_la_SOURCES),.lo)

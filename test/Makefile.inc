@@ -1,7 +1,7 @@
 # The unit tests are one program: `test/units 'codec_*'` runs some of them.
 check_PROGRAMS += test/units
 TESTS += test/units
-test_units_LDADD = test/libsim.la $(MUSTER_LIBS) $(CMOCKA_LIBS)
+test_units_LDADD = test/libcluster.la test/libsim.la $(MUSTER_LIBS) $(CMOCKA_LIBS)
 test_units_SOURCES = %D%/unit/main.cpp $(test_support)
 test_units_SOURCES += %D%/unit/codec_test.cpp
 test_units_SOURCES += %D%/unit/collective_test.cpp %D%/unit/network_test.cpp
@@ -60,3 +60,13 @@ CLEANFILES += %D%/data/placement.cpp
 %D%/data/placement.cpp: %D%/data/placement.tsv
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && { echo 'namespace muster::test::placing_tests {'; \
 	  echo 'const char* recorded_placements() { return R"('; cat $<; echo ')"; } }'; } >$@
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && { echo 'namespace muster::test { const char* recorded_placements() { return R"('; \
+	  cat $<; echo ')"; } }'; } >$@
+
+# A whole DVM on simulated hosts.
+noinst_LTLIBRARIES += test/libcluster.la
+test_libcluster_la_SOURCES = \
+  %D%/sim/cluster/cluster.cpp %D%/sim/cluster/cluster.hpp \
+  %D%/sim/cluster/computer.cpp %D%/sim/cluster/computer.hpp \
+  %D%/sim/cluster/ranks.cpp %D%/sim/cluster/script.hpp
+test_units_SOURCES += %D%/unit/cluster_test.cpp %D%/unit/daemon_test.cpp

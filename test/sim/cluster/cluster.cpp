@@ -1,0 +1,132 @@
+#include "test/sim/cluster/cluster.hpp"
+
+#include "framework/os/installation.hpp"
+
+namespace muster::sim {
+
+namespace client = protocol::client;
+
+namespace {
+
+constexpr Duration patience = std::chrono::hours(1);
+
+/// The client's events all go to its presenter.
+class UnusedConnection final : public Connection {
+ public:
+  void start(Handlers /*handlers*/) override {}
+  void send(Bytes /*head*/, Buffer /*body*/) override {}
+  std::size_t backlog() const override { return 0; }
+  std::uint64_t bytes_received() const override { return 0; }
+  void limit_messages(std::size_t /*bytes*/) override {}
+};
+
+mca::Settings settings_for(const Blueprint& blueprint) {
+  mca::Settings settings;
+  settings.add({"transport", "virtual"});
+  for (const char* framework : {"plm", "odls", "pmi"}) settings.add({framework, "simulated"});
+  for (const auto& [name, value] : blueprint.parameters) settings.add({name, value});
+  return settings;
+}
+
+}  // namespace
+
+Cluster::Cluster(std::uint64_t seed, const Blueprint& blueprint)
+    : network(seed, blueprint.model),
+      login_time_(blueprint.login_time),
+      catalog_((mca::preload_components(), Installation{}), {}, {}) {
+  for (const auto* component : {&Network::transport, &simulated_plm, &simulated_odls, &simulated_pmi}) {
+    catalog_.add(*component);
+  }
+  head::Setup setup{.program = "muster", .standing = blueprint.standing};
+  for (std::uint32_t number = 0; number <= blueprint.hosts; ++number) {
+    const std::string name = number == 0 ? "head" : concat('n', number);
+    computers_[name] = std::make_unique<Computer>(*this, network.node(name), blueprint.slots);
+    if (number > 0) setup.hosts.push_back({.name = name, .slots = blueprint.slots, .slots_are_limit = true});
+  }
+  heads_registry_ = &head().boot(settings_for(blueprint));
+  head_ = std::make_unique<head::Head>(*heads_registry_, head().machine(), std::move(setup), [this] { stopped_ = true; });
+  ask_ = head_->attach(std::make_unique<UnusedConnection>(), this);
+  ask(client::Hello{version()});
+}
+
+Cluster::~Cluster() = default;
+
+Outcome& Cluster::submit(Script script, const placement::Options& options, client::Submit request) {
+  request.ticket = static_cast<client::Ticket>(outcomes_.size());
+  const auto program = concat("program", request.ticket);
+  scripts_[program] = std::move(script);
+  request.spec.programs = {{{program}, {}, "/"}};
+  request.placement = placement::make_request(*heads_registry_, {options});
+  Outcome& outcome = outcomes_[request.ticket] = {request.ticket};
+  ask(std::move(request));
+  return outcome;
+}
+
+const Outcome& Cluster::finish(const Outcome& outcome) {
+  CHECK(time().run_until([&] { return outcome.finished; }, patience));
+  return outcome;
+}
+
+void Cluster::await_hosts() {
+  const auto ticket = static_cast<client::Ticket>(outcomes_.size());
+  const Outcome& outcome = outcomes_[ticket];
+  ask(client::AwaitHosts{ticket});
+  CHECK_EQUAL(finish(outcome).message(), "");
+}
+
+bool Cluster::present(const client::Event& event, Buffer payload) {
+  if (const auto* output = std::get_if<protocol::Output>(&event)) {
+    Outcome& outcome = outcomes_.at(tickets_.at(output->job));
+    CHECK(!outcome.finished);
+    if (!payload.empty()) outcome.output[output->rank] += payload.view();
+    if (output->wants_credit) owed_.push_back({output->job, output->daemon, output->block});
+    give_credit();
+  } else if (const auto* started = std::get_if<client::Started>(&event)) {
+    tickets_[started->job] = started->ticket;
+    outcomes_.at(started->ticket).started = time().now();
+  } else if (const auto* finished = std::get_if<client::Finished>(&event)) {
+    CHECK(!std::exchange(outcomes_.at(finished->ticket).finished, true));
+    outcomes_.at(finished->ticket).failure = finished->failure;
+  } else if (const auto* failed = std::get_if<client::RankFailed>(&event)) {
+    outcomes_.at(failed->ticket).survived.push_back(failed->why);
+  } else if (const auto* taken = std::get_if<client::InputTaken>(&event)) {
+    outcomes_.at(taken->ticket).input_taken += taken->bytes;
+  } else if (const auto* notice = std::get_if<client::Notice>(&event)) {
+    log += notice->line + '\n';
+  }
+  return true;
+}
+
+void Cluster::stall_reader(bool stalled) {
+  reader_stalled_ = stalled;
+  give_credit();
+}
+
+void Cluster::give_credit() {
+  if (reader_stalled_ || owed_.empty()) return;
+  client_.post([this, credits = std::exchange(owed_, {})] {
+    for (const auto& credit : head_ ? credits : std::vector<protocol::Credit>()) ask(credit);
+  });
+}
+
+void Cluster::stop() {
+  head_->stop(Error("the test is over"));
+  CHECK(time().run_until([this] { return stopped_; }, patience));
+  kill_head();
+  require_all_gone();
+}
+
+void Cluster::kill_head() {
+  head().kill();
+  head_.reset();
+}
+
+void Cluster::require_all_gone() {
+  time().run(patience);
+  for (const auto& [name, computer] : computers_) {
+    const auto left = concat(computer->runs_daemon() ? "a daemon and " : "", computer->live_ranks, " ranks on ", name);
+    CHECK_EQUAL(left, concat("0 ranks on ", name));
+  }
+}
+
+}  // namespace muster::sim

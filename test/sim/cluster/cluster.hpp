@@ -1,0 +1,92 @@
+// A whole DVM in one process, on virtual time: the real head, daemons and components on simulated hosts, and a client.
+#pragma once
+
+#include <map>
+
+#include "runtime/head/head.hpp"
+#include "runtime/head/placement/request.hpp"
+#include "test/sim/cluster/computer.hpp"
+#include "test/sim/cluster/script.hpp"
+
+namespace muster::sim {
+
+struct Blueprint {
+  /// Named n1, n2 and so on. The head has a host of its own, named "head".
+  std::uint32_t hosts = 4;
+  std::uint32_t slots = 2;
+  bool standing = false;
+  /// As after --mca.
+  std::vector<std::pair<std::string, std::string>> parameters;
+  Model model;
+  /// A login takes between half of this and all of it.
+  Duration login_time = std::chrono::milliseconds(100);
+};
+
+/// What the client has heard of one submission.
+struct Outcome {
+  protocol::client::Ticket ticket = 0;
+  std::optional<Duration> started;
+  bool finished = false;
+  std::optional<Error> failure;
+  std::vector<Error> survived;
+  std::map<Rank, Bytes> output;
+  std::uint64_t input_taken = 0;
+
+  int status() const { return failure ? failure->status() : 0; }
+  std::string message() const { return failure ? failure->what() : ""; }
+};
+
+class Cluster final : head::Presenter {
+ public:
+  /// Nothing happens until time runs, so faults can be set up first.
+  Cluster(std::uint64_t seed, const Blueprint& blueprint);
+  ~Cluster() override;
+
+  Network network;
+  /// All that any process has logged.
+  std::string log;
+
+  Computer& computer(const std::string& name) { return *computers_.at(name); }
+  Computer& host(std::uint32_t number) { return computer(concat('n', number)); }
+  Computer& head() { return computer("head"); }
+  Timeline& time() { return network.timeline(); }
+
+  /// `request` needs no ticket, program or placement.
+  Outcome& submit(Script script, const placement::Options& options = {}, protocol::client::Submit request = {});
+  void ask(protocol::client::Request request) { ask_(std::move(request)); }
+  /// These fail the test if it does not happen within an hour.
+  const Outcome& finish(const Outcome& outcome);
+  void await_hosts();
+  /// While the reader is stalled, output gets no credit.
+  void stall_reader(bool stalled);
+  /// Stops the DVM, and fails the test if a daemon or a rank is left on any host.
+  void stop();
+  void kill_head();
+  void require_all_gone();
+
+  // For the simulated components.
+  mca::Catalog& catalog() { return catalog_; }
+  const Script& script(const std::string& program) const { return scripts_.at(program); }
+  Duration login_time() { return login_time_ / 2 + network.chance().up_to(login_time_ / 2); }
+
+ private:
+  bool present(const protocol::client::Event& event, Buffer payload) override;
+  void give_credit();
+
+  Duration login_time_;
+  mca::Catalog catalog_;
+  std::map<std::string, Script> scripts_;
+  std::map<std::string, std::unique_ptr<Computer>> computers_;
+  mca::Registry* heads_registry_ = nullptr;
+  std::unique_ptr<head::Head> head_;
+  bool stopped_ = false;
+
+  VirtualLoop client_{network.timeline()};
+  std::function<void(protocol::client::Request)> ask_;
+  std::map<protocol::client::Ticket, Outcome> outcomes_;
+  std::map<JobId, protocol::client::Ticket> tickets_;
+  bool reader_stalled_ = false;
+  std::vector<protocol::Credit> owed_;
+};
+
+}  // namespace muster::sim

@@ -1,0 +1,147 @@
+#include "test/sim/cluster/computer.hpp"
+
+#include "runtime/protocol/parameters.hpp"
+#include "test/sim/cluster/cluster.hpp"
+
+namespace muster::sim {
+
+namespace {
+
+class SimulatedHardware final : public Hardware {
+ public:
+  explicit SimulatedHardware(std::uint32_t cores) {
+    for (std::uint32_t core = 0; core < cores; ++core) cores_.push_back(IdSet::of(core));
+  }
+
+  const std::vector<IdSet>& cores() override { return cores_; }
+  Bytes topology() override { throw Error("a simulated host has no topology"); }
+  IdSet cpus_of(const IdSet& pus) override { return pus; }
+
+ private:
+  std::vector<IdSet> cores_;
+};
+
+class SimulatedMachine final : public daemon::Machine {
+ public:
+  SimulatedMachine(Computer& computer, std::uint32_t cores) : computer_(computer), hardware_(cores) {}
+
+  Hardware& hardware() override { return hardware_; }
+  pid_t pid() const override { return 1; }
+  std::uint64_t descriptor_limit() const override { return 1U << 20; }
+  const daemon::Scratch& scratch() const override { return scratch_; }
+  void check_directory(const std::string& /*path*/) const override {}
+
+  std::unique_ptr<daemon::RankStreams> open_streams(daemon::RankStreams::Options /*options*/,
+                                                    daemon::RankStreams::Handlers handlers) override {
+    return open_simulated_streams(computer_, std::move(handlers));
+  }
+
+  Handle end_strays(JobId /*job*/, IdSet /*spared*/, Callback on_done) override {
+    return computer_.node.after({}, std::move(on_done));
+  }
+
+ private:
+  Computer& computer_;
+  SimulatedHardware hardware_;
+  daemon::Scratch scratch_;
+};
+
+class SimulatedAgents final : public Agents {
+ public:
+  SimulatedAgents(Computer& origin, DaemonLaunch launch)
+      : origin_(origin), launch_(std::move(launch)), logins_(launch_.hosts.size()), ended_(launch_.hosts.size()) {
+    for (std::size_t host = 0; host < logins_.size(); ++host) {
+      logins_[host] = origin.node.after(origin.cluster.login_time(), [this, host] { log_in(host); });
+    }
+  }
+
+  void reported(std::size_t /*host*/) override {}
+
+  std::string abandon(std::size_t host) override {
+    end(host, "abandoned");
+    return {};
+  }
+
+ private:
+  void log_in(std::size_t host) {
+    using enum Computer::Login;
+    Computer& target = origin_.cluster.computer(launch_.hosts[host].name);
+    if (target.login == hangs) return;
+    const bool admitted = target.login == works || (target.login == only_from_head && origin_.node.name() == "head");
+    if (!admitted || target.node.killed()) return end(host, "cannot log in: permission denied");
+    target.start_daemon(launch_.briefing, static_cast<std::uint32_t>(host), [this, host, alive = std::weak_ptr(alive_)] {
+      if (!alive.expired()) end(host, "its daemon has exited");
+    });
+  }
+
+  void end(std::size_t host, const char* why) {
+    if (ended_[host]) return;
+    ended_[host] = true;
+    logins_[host] = origin_.node.after({}, [this, host, why] { launch_.on_ended(host, LaunchStep::login, Error(why)); });
+  }
+
+  Computer& origin_;
+  DaemonLaunch launch_;
+  std::vector<Handle> logins_;
+  std::vector<bool> ended_;
+  std::shared_ptr<int> alive_ = std::make_shared<int>();
+};
+
+class SimulatedPlm final : public Plm {
+ public:
+  explicit SimulatedPlm(Context& context) : computer_(Computer::of(context)) {}
+
+  bool launches_trees() const override { return true; }
+  std::unique_ptr<Agents> launch(DaemonLaunch launch) override {
+    return std::make_unique<SimulatedAgents>(computer_, std::move(launch));
+  }
+
+ private:
+  Computer& computer_;
+};
+
+}  // namespace
+
+constinit const ComponentDescriptor simulated_plm = describe_component<SimulatedPlm>("simulated", {});
+
+Computer::Computer(Cluster& owner, Node& own_node, std::uint32_t cores)
+    : cluster(owner),
+      node(own_node),
+      services_{node, *this, [this](const std::string& line) { cluster.log += line + '\n'; },
+                [this](std::size_t size) { return cluster.network.chance().bytes(size); }, node.name()},
+      machine_(std::make_unique<SimulatedMachine>(*this, cores)) {}
+
+Computer::~Computer() = default;
+
+mca::Registry& Computer::boot(mca::Settings settings) {
+  return registry_.emplace(services_, cluster.catalog(), std::move(settings));
+}
+
+void Computer::start_daemon(BytesView briefing, std::uint32_t index, Callback on_gone) {
+  auto told = protocol::read_briefing([&](std::size_t size) {
+    return Bytes(std::exchange(briefing, briefing.substr(size)).substr(0, size));
+  });
+  mca::Settings settings;
+  for (auto& setting : told.settings) settings.add(std::move(setting));
+  // A second login, after a first whose daemon could not reach its parent.
+  worker_.reset();
+  mca::Registry& registry = boot(std::move(settings));
+  on_gone_ = std::move(on_gone);
+  worker_ = std::make_unique<daemon::Worker>(registry, *machine_, told.key, [this](const std::optional<Error>& /*why*/) {
+    node.post([this, ended = worker_.get()] {
+      if (worker_.get() != ended) return;
+      worker_.reset();
+      std::exchange(on_gone_, {})();
+    });
+  });
+  worker_->connect(told.contact, told.parent, protocol::Claim{told.launch, index},
+                   registry.parameters().duration(parameter::launch_timeout) / 2);
+}
+
+void Computer::kill() {
+  node.kill();
+  worker_.reset();
+  if (on_gone_) std::exchange(on_gone_, {})();
+}
+
+}  // namespace muster::sim

@@ -1,0 +1,256 @@
+// Simulated ranks, with their streams and their wire-up.
+#include <csignal>
+#include <list>
+#include <muster/odls.hpp>
+#include <muster/pmi.hpp>
+
+#include "test/sim/cluster/cluster.hpp"
+#include "test/sim/cluster/computer.hpp"
+
+namespace muster::sim {
+
+/// As a pipe does, it holds the writer up while nobody reads.
+class SimulatedStreams final : public daemon::RankStreams {
+ public:
+  SimulatedStreams(Computer& computer, Handlers handlers) : computer_(computer), handlers_(std::move(handlers)) {}
+
+  void write(Buffer bytes, Callback on_written) {
+    unread_ = std::move(bytes);
+    on_written_ = std::move(on_written);
+    pump_soon();
+  }
+
+  /// An empty block is the end.
+  void read(std::function<void(Buffer)> on_block) {
+    on_block_ = std::move(on_block);
+    pump_soon();
+  }
+
+  void close() {
+    closed_ = true;
+    on_written_ = nullptr;
+    on_block_ = nullptr;
+    pump_soon();
+  }
+
+  void connect(Command& /*command*/) override { computer_.next_streams = this; }
+  void launched() override {}
+  void resume() override {
+    paused_ = false;
+    pump_soon();
+  }
+  void drain() override {}
+  void feed(Buffer block) override {
+    input_.push_back(std::move(block));
+    pump_soon();
+  }
+
+ private:
+  void pump_soon() {
+    timer_ = computer_.node.after({}, [this] { pump(); });
+  }
+
+  void pump() {
+    while (!input_.empty() && (closed_ || on_block_)) {
+      const Buffer block = input_.front();
+      input_.pop_front();
+      handlers_.on_fed();
+      if (on_block_) std::exchange(on_block_, {})(block);
+    }
+    if (!unread_.empty()) {
+      paused_ = paused_ || !handlers_.may_read();
+      if (paused_) return;
+      handlers_.on_output(protocol::Stream::out, std::exchange(unread_, {}));
+      if (on_written_) std::exchange(on_written_, {})();
+    }
+    if (closed_ && !std::exchange(ended_, true)) handlers_.on_ended();
+  }
+
+  Computer& computer_;
+  Handlers handlers_;
+  Buffer unread_;
+  Callback on_written_;
+  std::list<Buffer> input_;
+  std::function<void(Buffer)> on_block_;
+  bool paused_ = false;
+  bool closed_ = false;
+  bool ended_ = false;
+  Handle timer_;
+};
+
+class SimulatedWireUp final : public PmiSession {
+ public:
+  using Release = std::function<void(bool succeeded)>;
+
+  SimulatedWireUp(Computer& computer, const Job& job, PmiServices& daemon)
+      : services(daemon), computer_(computer), job_(job), local_size_(job.ranks_on(job.local_host().value()).size()) {}
+
+  void prepare(Rank /*rank*/, Command& /*command*/) override { computer_.next_wire_up = this; }
+
+  void ranks_lost(const IdSet& /*ranks*/) override {
+    lost_any_ = true;
+    release(std::exchange(waiting_, {}), false);
+  }
+
+  void fence(Rank rank, bool with_data, Release on_release) {
+    if (lost_any_) return on_release(false);
+    const std::vector<Participants> everyone{{job_.id()}};
+    services.entered_fence(rank, everyone);
+    waiting_.push_back(std::move(on_release));
+    if (waiting_.size() < local_size_) return;
+    const auto number = ++fences_;
+    const auto data = with_data ? std::optional(contribution(job_.local_host().value(), number)) : std::nullopt;
+    services.fence(everyone, data, [=, this, ranks = std::exchange(waiting_, {})](Result<std::vector<Buffer>> result) {
+      if (result.ok() && with_data) check(result.value(), number);
+      release(ranks, result.ok());
+    });
+  }
+
+  PmiServices& services;
+
+ private:
+  Bytes contribution(std::uint32_t host, std::uint32_t fence) const {
+    return concat(job_.id(), '/', fence, '/', host, std::string(host % 7, '+'));
+  }
+
+  void check(const std::vector<Buffer>& blocks, std::uint32_t fence) const {
+    CHECK_EQUAL(blocks.size(), job_.host_count());
+    for (std::uint32_t host = 0; host < blocks.size(); ++host) CHECK_EQUAL(blocks[host].view(), contribution(host, fence));
+  }
+
+  static void release(const std::vector<Release>& ranks, bool succeeded) {
+    for (const auto& rank : ranks) rank(succeeded);
+  }
+
+  Computer& computer_;
+  const Job& job_;
+  std::uint32_t local_size_;
+  std::uint32_t fences_ = 0;
+  std::vector<Release> waiting_;
+  bool lost_any_ = false;
+};
+
+namespace {
+
+class SimulatedRank final : public Process {
+ public:
+  SimulatedRank(Computer& computer, Rank rank, std::vector<Step> steps, ExitHandler on_exit)
+      : computer_(computer),
+        streams_(*computer.next_streams),
+        wire_up_(*computer.next_wire_up),
+        rank_(rank),
+        steps_(std::move(steps)),
+        on_exit_(std::move(on_exit)) {
+    ++computer_.live_ranks;
+    go_on_after(computer.cluster.network.chance().up_to(std::chrono::microseconds(500)));
+  }
+
+  ~SimulatedRank() override {
+    if (on_exit_) --computer_.live_ranks;
+  }
+
+  pid_t pid() const override { return static_cast<pid_t>(rank_ + 2); }
+  Usage usage() const override { return {}; }
+  void signal(int number) override {
+    if (number == SIGKILL || (number == SIGTERM && !ignores_termination_)) end({.signal = number});
+  }
+
+ private:
+  void go_on_after(Duration delay) {
+    if (ending_) return;
+    timer_ = computer_.node.after(delay, [this] {
+      if (next_ == steps_.size()) return end({});
+      std::visit([this](const auto& step) { take(step); }, steps_[next_++]);
+    });
+  }
+
+  void take(step::Sleep step) { go_on_after(step.time); }
+  void take(step::Exit step) { end({.code = step.code}); }
+
+  void take(step::Print step) {
+    if (step.lines == 0 || ending_) return go_on_after({});
+    streams_.write(Buffer(line_of(rank_, printed_++)), [this, step] { take(step::Print{step.lines - 1}); });
+  }
+
+  void take(step::Echo step) {
+    streams_.read([this, step](const Buffer& block) {
+      block.empty() ? go_on_after({}) : streams_.write(block, [this, step] { take(step); });
+    });
+  }
+
+  void take(step::Initialize /*step*/) {
+    wire_up_.services.initialized(rank_);
+    go_on_after({});
+  }
+
+  void take(step::Finalize /*step*/) {
+    wire_up_.services.finalized(rank_);
+    go_on_after({});
+  }
+
+  void take(step::Fence step) {
+    wire_up_.fence(rank_, step.with_data, [this](bool succeeded) { succeeded ? go_on_after({}) : end({failed_fence}); });
+  }
+
+  void take(step::IgnoreTermination /*step*/) {
+    ignores_termination_ = true;
+    go_on_after({});
+  }
+
+  void end(Exit exit) {
+    if (std::exchange(ending_, true)) return;
+    streams_.close();
+    timer_ = computer_.node.after({}, [this, exit] {
+      --computer_.live_ranks;
+      std::exchange(on_exit_, {})(exit);
+    });
+  }
+
+  Computer& computer_;
+  SimulatedStreams& streams_;
+  SimulatedWireUp& wire_up_;
+  Rank rank_;
+  std::uint32_t printed_ = 0;
+  std::vector<Step> steps_;
+  std::size_t next_ = 0;
+  ExitHandler on_exit_;
+  bool ignores_termination_ = false;
+  bool ending_ = false;
+  Handle timer_;
+};
+
+class SimulatedOdls final : public Odls {
+ public:
+  explicit SimulatedOdls(Context& context) : computer_(Computer::of(context)) {}
+
+  std::unique_ptr<Process> launch(RankLaunch launch, ExitHandler on_exit) override {
+    auto steps = computer_.cluster.script(launch.command.arguments.at(0))(launch.rank);
+    return std::make_unique<SimulatedRank>(computer_, launch.rank, std::move(steps), std::move(on_exit));
+  }
+
+ private:
+  Computer& computer_;
+};
+
+class SimulatedPmi final : public Pmi {
+ public:
+  explicit SimulatedPmi(Context& context) : computer_(Computer::of(context)) {}
+
+  std::unique_ptr<PmiSession> serve(const Job& job, PmiServices& services) override {
+    return std::make_unique<SimulatedWireUp>(computer_, job, services);
+  }
+
+ private:
+  Computer& computer_;
+};
+
+}  // namespace
+
+constinit const ComponentDescriptor simulated_odls = describe_component<SimulatedOdls>("simulated", {});
+constinit const ComponentDescriptor simulated_pmi = describe_component<SimulatedPmi>("simulated", {});
+
+std::unique_ptr<daemon::RankStreams> open_simulated_streams(Computer& computer, daemon::RankStreams::Handlers handlers) {
+  return std::make_unique<SimulatedStreams>(computer, std::move(handlers));
+}
+
+}  // namespace muster::sim

@@ -1,0 +1,278 @@
+// Whole launches on the simulator. A failure names the seed that replays it.
+#include "test/sim/cluster/cluster.hpp"
+
+#include <csignal>
+
+#include "test/unit/check.hpp"
+
+namespace muster::test::whole_cluster {
+namespace {
+
+using namespace sim;
+using namespace std::chrono_literals;
+namespace client = protocol::client;
+
+/// Three levels: n1, n5 and n9 are the head's children, and n2 to n4 are n1's.
+Blueprint deep_tree(bool standing = false) {
+  return {.hosts = 13, .standing = standing, .parameters = {{"runtime_fan_out", "3"}}};
+}
+
+Script mpi_program(std::uint32_t lines = 3) {
+  return all_do({step::Initialize{}, step::Fence{}, step::Print{lines}, step::Fence{}, step::Fence{false}, step::Finalize{}});
+}
+
+Script with_odd_one(Rank odd, const std::vector<Step>& its_steps, const Script& others) {
+  return [=](Rank rank) { return rank == odd ? its_steps : others(rank); };
+}
+
+void check_output(const Outcome& outcome, std::uint32_t ranks, std::uint32_t lines) {
+  CHECK_EQUAL(outcome.output.size(), ranks);
+  for (const auto& [rank, text] : outcome.output) {
+    std::string expected;
+    for (std::uint32_t line = 0; line < lines; ++line) expected += line_of(rank, line);
+    CHECK_EQUAL(text.size(), expected.size());
+    CHECK(text == expected);
+  }
+}
+
+TEST(cluster_runs_a_job_by_every_algorithm_over_stalling_links) {
+  for (const char* algorithm : {"direct", "ring", "bruck", "rcd,ring"}) {
+    for_seeds(6, [&](std::uint64_t seed) {
+      Blueprint blueprint{.hosts = static_cast<std::uint32_t>(seed * seed), .parameters = {{"grpcomm", algorithm}}};
+      blueprint.parameters.emplace_back("runtime_fan_out", concat(1 + seed % 4));
+      blueprint.parameters.emplace_back("runtime_side_links", seed % 3 == 0 ? "1" : "160");
+      Cluster cluster(seed, blueprint);
+      cluster.network.stall_at_random(40, 1500ms);
+      const Outcome& outcome = cluster.finish(cluster.submit(mpi_program()));
+      CHECK_EQUAL(outcome.message(), "");
+      check_output(outcome, blueprint.hosts * 2, 3);
+      cluster.stop();
+      CHECK_EQUAL(cluster.log, "");
+    });
+  }
+}
+
+TEST(cluster_replays_a_seed) {
+  auto trace = [](std::uint64_t seed) {
+    Cluster cluster(seed, deep_tree());
+    cluster.network.stall_at_random(20, 100ms);
+    cluster.finish(cluster.submit(mpi_program()));
+    return concat(cluster.time().now().count(), ' ', cluster.head().node.received.bytes);
+  };
+  CHECK_EQUAL(trace(7), trace(7));
+  CHECK(trace(7) != trace(8));
+}
+
+TEST(cluster_head_hears_from_its_children_and_not_from_every_host) {
+  auto messages_at_head = [](std::uint32_t hosts) {
+    Cluster cluster(1, {.hosts = hosts, .parameters = {{"runtime_fan_out", "4"}, {"grpcomm_direct_fan_out", "4"}}});
+    cluster.await_hosts();
+    CHECK_EQUAL(cluster.finish(cluster.submit(mpi_program(0))).message(), "");
+    return cluster.head().node.received.messages + cluster.head().node.sent.messages;
+  };
+  CHECK_EQUAL(messages_at_head(340), messages_at_head(20));
+}
+
+TEST(cluster_fails_at_once_when_every_algorithm_declines) {
+  Cluster cluster(1, {.hosts = 3, .parameters = {{"grpcomm", "rcd"}}});
+  CHECK_CONTAINS(cluster.finish(cluster.submit(mpi_program())).message(), "power of two");
+  CHECK(cluster.time().now() < 1s);
+  cluster.stop();
+}
+
+// ---- Ranks that fail
+
+TEST(cluster_reports_the_first_failure_and_kills_a_stubborn_rank_after_the_grace_period) {
+  Cluster cluster(1, deep_tree());
+  const Script stubborn = all_do({step::IgnoreTermination{}, step::Sleep{24h}});
+  const Outcome& outcome = cluster.finish(cluster.submit(with_odd_one(7, {step::Sleep{1s}, step::Exit{9}}, stubborn)));
+  CHECK_EQUAL(outcome.message(), "rank 7 on n4: program0 exited with status 9");
+  CHECK_EQUAL(outcome.status(), 9);
+  CHECK(cluster.time().now() > 4s && cluster.time().now() < 5s);
+  cluster.stop();
+}
+
+TEST(cluster_finds_a_rank_that_others_wait_for_in_vain) {
+  const std::vector<std::pair<std::vector<Step>, const char*>> cases{
+      {{}, "without joining the wire-up"},
+      {{step::Sleep{10s}}, "without joining the wire-up"},
+      {{step::Initialize{}, step::Fence{}}, "without finalizing"},
+      {{step::Initialize{}, step::Fence{}, step::Finalize{}}, "without joining a fence"}};
+  for (const auto& [steps, cause] : cases) {
+    for_seeds(3, [&, &its_steps = steps, &expected = cause](std::uint64_t seed) {
+      Cluster cluster(seed, deep_tree());
+      const Outcome& outcome = cluster.finish(cluster.submit(with_odd_one(25, its_steps, mpi_program())));
+      CHECK_CONTAINS(outcome.message(), concat("rank 25 on n13: program0 exited ", expected));
+      CHECK_EQUAL(outcome.status(), 1);
+      CHECK(cluster.time().now() < (its_steps.size() == 1 ? 11s : 1s));
+      cluster.stop();
+    });
+  }
+}
+
+TEST(cluster_keeps_going_and_fails_the_fence_that_needs_a_dead_rank) {
+  for_seeds(5, [](std::uint64_t seed) {
+    Cluster cluster(seed, deep_tree());
+    const Script others = all_do({step::Fence{}, step::Print{2}, step::Fence{}});
+    const Script script = with_odd_one(3, {step::Fence{}, step::Print{2}, step::Exit{5}}, others);
+    const Outcome& outcome = cluster.finish(cluster.submit(script, {}, {.spec = {.keep_going = true}}));
+    CHECK_EQUAL(outcome.status(), 5);
+    CHECK_EQUAL(outcome.survived.size(), 26U);
+    CHECK_EQUAL(outcome.survived.back().status(), failed_fence);
+    check_output(outcome, 26, 2);
+    cluster.stop();
+  });
+}
+
+TEST(cluster_timeout_names_who_has_not_joined) {
+  Cluster cluster(1, deep_tree());
+  const Outcome& outcome = cluster.submit(with_odd_one(4, {step::Sleep{24h}}, mpi_program()), {}, {.timeout = 90s});
+  CHECK_EQUAL(cluster.finish(outcome).message(),
+              "the job timed out after 90 s; still running: ranks 0-25 on n[1-13]; "
+              "had not joined the open fence: rank 4 on n3");
+  CHECK_EQUAL(outcome.status(), 124);
+  cluster.stop();
+}
+
+// ---- Hosts that fail
+
+TEST(cluster_ends_promptly_whichever_host_fails_at_whatever_moment) {
+  for_seeds(150, [](std::uint64_t seed) {
+    Cluster cluster(seed, deep_tree());
+    Chance& chance = cluster.network.chance();
+    const Script script = all_do({step::Fence{}, step::Print{5}, step::Sleep{20ms}, step::Fence{}, step::Sleep{24h}});
+    const Outcome& outcome = cluster.submit(script);
+    cluster.time().advance(chance.up_to(400ms));
+    Computer& victim = cluster.host(1 + chance.below(13));
+    const bool freezes = chance.one_in(2);
+    freezes ? victim.node.freeze() : victim.kill();
+
+    CHECK_CONTAINS(cluster.finish(outcome).message(), concat("host ", victim.node.name()));
+    CHECK_EQUAL(outcome.status(), 125);
+    // A host that froze before its login is given up twice: by its parent, and then by the head.
+    CHECK(cluster.time().now() < (freezes ? 125s : 2s));
+    victim.node.thaw();
+    cluster.stop();
+  });
+}
+
+TEST(cluster_finds_a_silent_host_within_the_timeout) {
+  Cluster cluster(1, deep_tree());
+  const Outcome& outcome = cluster.submit(all_do({step::Sleep{24h}}));
+  cluster.time().advance(1h);
+  CHECK(!outcome.finished);
+  cluster.network.stall(cluster.head().node, cluster.host(5).node, 100h);
+  cluster.time().advance(30s);
+  CHECK_EQUAL(outcome.message(), "host n5 (ranks 8-9): lost: no sign of life for 30 s");
+  cluster.stop();
+}
+
+TEST(cluster_cleans_itself_up_when_the_head_dies) {
+  for_seeds(30, [](std::uint64_t seed) {
+    Cluster cluster(seed, deep_tree());
+    cluster.submit(all_do({step::Fence{}, step::Sleep{24h}}));
+    cluster.time().advance(cluster.network.chance().up_to(400ms));
+    cluster.kill_head();
+    cluster.require_all_gone();
+  });
+}
+
+TEST(cluster_fails_a_job_whose_hosts_cannot_reach_each_other_any_more) {
+  Cluster cluster(1, {.parameters = {{"grpcomm", "ring"}}});
+  const Outcome& outcome = cluster.submit(all_do({step::Fence{}, step::Sleep{10s}, step::Fence{}}));
+  cluster.time().advance(5s);
+  cluster.network.stall(cluster.host(2).node, cluster.host(3).node, 100h);
+  CHECK_CONTAINS(cluster.finish(outcome).message(), "lost its link to n");
+  cluster.stop();
+}
+
+TEST(cluster_head_logs_in_where_workers_cannot) {
+  for_seeds(5, [](std::uint64_t seed) {
+    Cluster cluster(seed, deep_tree());
+    for (std::uint32_t host = 1; host <= 13; ++host) cluster.host(host).login = Computer::Login::only_from_head;
+    const Outcome& outcome = cluster.finish(cluster.submit(mpi_program()));
+    CHECK_EQUAL(outcome.message(), "");
+    check_output(outcome, 26, 3);
+    cluster.stop();
+  });
+}
+
+TEST(cluster_gives_up_a_login_that_hangs) {
+  Cluster cluster(1, deep_tree());
+  cluster.host(5).login = Computer::Login::hangs;
+  CHECK_EQUAL(cluster.finish(cluster.submit(mpi_program())).message(), "host n5: its daemon did not report within 60 s");
+  cluster.stop();
+}
+
+// ---- Standing daemons
+
+TEST(cluster_loses_no_byte_when_a_relaying_host_dies) {
+  for_seeds(40, [](std::uint64_t seed) {
+    Cluster cluster(seed, deep_tree(true));
+    cluster.await_hosts();
+    const Script script = with_odd_one(0, {step::Echo{}}, all_do({step::Print{1500}}));
+    client::Submit request;
+    request.spec.streams.input = protocol::StreamOptions::Input::one_rank;
+    const Outcome& outcome = cluster.submit(script, {.hosts = {"n11:2,n13:1"}}, request);
+    CHECK(cluster.time().run_until([&] { return outcome.started.has_value(); }));
+    for (std::uint32_t line = 0; line < 1500; ++line) cluster.ask(client::Input{outcome.ticket, line_of(0, line)});
+    cluster.ask(client::Input{outcome.ticket, {}});
+
+    cluster.time().advance(cluster.network.chance().up_to(8ms));
+    Computer& relay = cluster.host(seed % 4 == 0 ? 12 : 9);
+    seed % 3 == 0 ? relay.node.freeze() : relay.kill();
+    CHECK_EQUAL(cluster.finish(outcome).message(), "");
+    check_output(outcome, 3, 1500);
+    CHECK_EQUAL(outcome.input_taken, outcome.output.at(0).size());
+
+    cluster.time().advance(1min);
+    CHECK_EQUAL(cluster.finish(cluster.submit(mpi_program())).output.size(), 24U);
+    relay.node.thaw();
+    cluster.stop();
+  });
+}
+
+TEST(cluster_bounds_what_waits_for_a_stalled_reader) {
+  Cluster cluster(1, deep_tree());
+  cluster.stall_reader(true);
+  const Outcome& outcome = cluster.submit(all_do({step::Print{400}}));
+  cluster.time().advance(1h);
+  std::size_t waiting = 0;
+  for (const auto& rank : outcome.output) waiting += rank.second.size();
+  CHECK(!outcome.finished && waiting > 0 && waiting <= std::size_t{4} << 20);
+  cluster.stall_reader(false);
+  check_output(cluster.finish(outcome), 26, 400);
+  cluster.stop();
+}
+
+TEST(cluster_lets_small_jobs_pass_a_large_one_but_not_for_ever) {
+  Cluster cluster(1, {.standing = true});
+  cluster.await_hosts();
+  const Script a_second = all_do({step::Sleep{1s}});
+  cluster.submit(a_second, {.count = 1});
+  const Outcome& large = cluster.submit(a_second, {.count = 8});
+  CHECK_EQUAL(cluster.finish(cluster.submit(a_second, {.count = 9})).status(), 2);
+  std::vector<const Outcome*> small;
+  for (int count = 0; count < 200; ++count) {
+    small.push_back(&cluster.submit(a_second, {.count = 1}));
+    cluster.time().advance(200ms);
+  }
+  cluster.finish(*small.back());
+  CHECK(small[3]->started < large.started);
+  CHECK(large.started < small[20]->started);
+  cluster.stop();
+}
+
+TEST(cluster_second_interrupt_needs_no_grace_and_no_reader) {
+  Cluster cluster(1, deep_tree());
+  cluster.stall_reader(true);
+  const Outcome& outcome = cluster.submit(all_do({step::IgnoreTermination{}, step::Print{100'000}}));
+  cluster.time().advance(1s);
+  for (const bool at_once : {false, true}) cluster.ask(client::Interrupt{Error("interrupted", {}, 128 + SIGINT), at_once});
+  cluster.time().advance(100ms);
+  CHECK_EQUAL(outcome.status(), 130);
+  cluster.stop();
+}
+
+}  // namespace
+}  // namespace muster::test::whole_cluster
