@@ -13,3 +13,7 @@ deb: dist
 component_PROGRAMS += contrib/muster-transport-speed
 contrib_muster_transport_speed_SOURCES = %D%/benchmarks/transport_speed.cpp
 contrib_muster_transport_speed_LDADD = libpreloaded.la liblink.la libframework.la
+
+EXTRA_PROGRAMS += contrib/benchmarks/simulated-launch
+contrib_benchmarks_simulated_launch_SOURCES = %D%/benchmarks/simulated_launch.cpp
+contrib_benchmarks_simulated_launch_LDADD = test/libcluster.la test/libsim.la $(MUSTER_LIBS)

@@ -12,6 +12,7 @@ import launch
 import placing
 import report
 import soak
+import simulated
 import standing
 import testhosts
 import transports
@@ -25,6 +26,7 @@ SETS: dict[str, list[Workload]] = {
     "collectives": [launch.allgather],
     "network": [transports.links],
     "planning": [placing.placement],
+    "scale": [simulated.simulated],
     "long": [standing.endurance],
     "robustness": [soak.soak, soak.faults, soak.wide],
 }

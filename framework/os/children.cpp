@@ -56,7 +56,7 @@ class Children::Child final : public Process {
 
   ~Child() override {
     if (final_usage_) return;
-    signal(SIGKILL);
+    if (!lineage::has_broken_away(pid_)) signal(SIGKILL);
     owner_.running_.erase(pid_);
   }
 

@@ -80,6 +80,14 @@ void mark_self(Mark mark) {
   setrlimit(RLIMIT_LOCKS, &limit);
 }
 
+// With no origin, and with the pid to tell one such line from another.
+void break_away() { mark_self({Command::Strays::spared, 0, static_cast<std::uint32_t>(getpid())}); }
+
+bool has_broken_away(pid_t process) {
+  const auto mark = mark_of(process);
+  return mark && mark->origin == 0;
+}
+
 std::optional<Mark> mark_of(pid_t process) {
   const rlim_t raw = raw_mark(process);
   if (raw >> signature_shift != signature || raw == raw_mark(0)) return std::nullopt;

@@ -23,6 +23,10 @@ struct Mark {
 /// Marks the calling process and its descendants. Safe after vfork.
 void mark_self(Mark mark);
 
+/// Starts a spared line of the caller's own, which whoever started the caller will not kill.
+void break_away();
+bool has_broken_away(pid_t process);
+
 /// Nothing if the process has no mark, or only the one that this process inherited too.
 std::optional<Mark> mark_of(pid_t process);
 

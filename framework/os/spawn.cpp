@@ -1,5 +1,6 @@
 #include "framework/os/spawn.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -8,6 +9,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <climits>
 #include <csignal>
 #include <muster/error.hpp>
@@ -78,8 +81,20 @@ std::vector<cpu_set_t> mask_of(const IdSet& cpus) {
 
 void close_between(int first, int last) {
   if (first > last || syscall(SYS_close_range, first, last, 0) == 0) return;
-  const auto limit = std::min<long>(last, sysconf(_SC_OPEN_MAX));
-  for (int descriptor = first; descriptor <= limit; ++descriptor) close(descriptor);
+  // Before Linux 5.9. The limit may be a billion, so close only those that are open.
+  const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY);
+  alignas(dirent64) std::array<char, 4096> block{};
+  for (ssize_t size = 0; (size = getdents64(folder, block.data(), block.size())) > 0;) {
+    for (const char* next = block.data(); next < block.data() + size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(next);
+      const std::string_view name = entry->d_name;
+      int descriptor = -1;
+      std::from_chars(name.begin(), name.end(), descriptor);
+      if (descriptor >= first && descriptor <= last && descriptor != folder) close(descriptor);
+      next += entry->d_reclen;
+    }
+  }
+  close(folder);
 }
 
 bool arrange_descriptors(std::vector<Command::Redirect>& descriptors) {

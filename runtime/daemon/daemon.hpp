@@ -12,6 +12,7 @@ class Daemon {
  public:
   /// Takes the overlay's multicasts.
   Daemon(mca::Registry& registry, Machine& machine, overlay::Overlay& overlay);
+  ~Daemon() { site_.fences.clear(); }
 
   /// The stages of this daemon's own start.
   Timeline& timeline() { return timeline_; }

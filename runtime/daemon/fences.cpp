@@ -33,6 +33,13 @@ IdSet taking_part(const Participants& participants, const IdSet& ranks) {
   return participants.ranks.empty() ? ranks : participants.ranks & ranks;
 }
 
+/// The head knows of that already, so it is no failure of its own. The status tells other members so.
+Error needs_departed(const std::string& who) {
+  return Error(concat("the fence needs ", who, ", which is gone"), {}, status::left_early);
+}
+
+bool is_known_to_head(const Error& why) { return why.status() == status::left_early; }
+
 bool involves(const Fences::Who& who, JobId job) { return std::ranges::count(who, job, &Participants::job) > 0; }
 
 IdSet daemons_of(const Participants& participants, const JobView& job) {
@@ -74,6 +81,7 @@ struct Fences::Group {
   std::uint64_t begun = 0;
   std::uint64_t finished = 0;
   std::uint64_t awaited = 0;
+  Duration last_finished{};
 
   std::vector<Operation> unstarted;
   std::vector<EarlyStep> early;
@@ -89,6 +97,8 @@ Fences::Fences(mca::Registry& registry, overlay::Overlay& overlay, JobFinder fin
     : registry_(registry), overlay_(overlay), find_job_(std::move(find_job)) {}
 
 Fences::~Fences() = default;
+
+void Fences::clear() { groups_.clear(); }
 
 Fences::Who Fences::canonical(Who who) {
   std::ranges::sort(who, {}, &Participants::job);
@@ -178,11 +188,12 @@ void Fences::start_operations(Group& group) {
 }
 
 void Fences::completed(Group& group, JobId caller, const Done& done, Result<std::vector<Buffer>> result) {
+  group.last_finished = registry_.services().loop.now();
   if (++group.finished == group.begun) {
     group.inside.clear();
     if (group.entered.empty()) group.stall_timer.reset();
   }
-  if (!result.ok() && !group.broken) report(group, result.error());
+  if (!result.ok() && !group.broken && !is_known_to_head(result.error())) report(group, result.error());
   if (find_job_(caller) != nullptr) done(std::move(result));
 }
 
@@ -273,7 +284,7 @@ std::optional<Error> Fences::lost_participant(const Who& who) const {
   for (const Participants& participants : who) {
     const LocalJob* job = find_job_(participants.job);
     const IdSet lost = job == nullptr ? IdSet() : taking_part(participants, job->lost_ranks());
-    if (!lost.empty()) return Error(concat("the fence needs ", wording::ranks(lost), ", which is gone"));
+    if (!lost.empty()) return needs_departed(wording::ranks(lost));
   }
   return std::nullopt;
 }
@@ -281,7 +292,7 @@ std::optional<Error> Fences::lost_participant(const Who& who) const {
 void Fences::ranks_lost(JobId job) {
   for (auto& [key, group] : groups_) {
     const auto why = involves(group->who, job) ? lost_participant(group->who) : std::nullopt;
-    if (why) doom(*group, *why, false);
+    if (why) doom(*group, *why, time_to_doom);
   }
 }
 
@@ -292,7 +303,7 @@ void Fences::job_released(JobId job) {
     Group& group = *entry.second;
     if (group.who.empty() ? group.named_job != job : !involves(group.who, job)) return false;
     if (std::ranges::any_of(group.who, [this](const auto& part) { return find_job_(part.job) != nullptr; })) {
-      doom(group, Error(concat("the fence needs job ", job, ", which has ended")), false);
+      doom(group, needs_departed(concat("job ", job)), time_to_doom);
       return false;
     }
     early_bytes_ -= group.early_bytes;
@@ -300,33 +311,39 @@ void Fences::job_released(JobId job) {
   });
 }
 
-void Fences::link_lost(DaemonId peer, const Error& why) {
+/// A step that was lost matters only to a fence that is open here, or that may still be open at its receiver.
+bool Fences::may_miss_steps(const Group& group) const {
+  const Duration time_to_notice = 2 * registry_.parameters().duration(parameter::host_timeout);
+  return group.finished < group.begun || registry_.services().loop.now() < group.last_finished + time_to_notice;
+}
+
+void Fences::link_lost(DaemonId peer, const Error& why, Duration doubt) {
   for (auto& [key, group] : groups_) {
-    if (!group->daemons.contains(peer)) continue;
+    if (!group->peers.contains(peer) || !may_miss_steps(*group)) continue;
     const LocalJob* job = find_job_(group->who[0].job);
     const bool named = job != nullptr && job->view().layout().daemons.contains(peer);
     const auto host = named ? job->view().host_name(job->view().layout().daemons.count_below(peer)) : "another host";
     doom(*group, Error(concat("lost its link to ", host, ": ", why.cause()), "check the network between the two"),
-         true);
+         std::max(doubt, time_to_doom));
   }
 }
 
 void Fences::tree_changed(const protocol::TreeChanged& change) {
   const bool moved = change.reattached.contains(overlay_.tree().id());
   for (auto& [key, group] : groups_) {
-    for (const DaemonId peer : group->peers) {
+    for (const DaemonId peer : may_miss_steps(*group) ? group->peers : IdSet()) {
       if (change.reattached.contains(peer) == moved || !overlay_.side_links().used_tree_for(peer)) continue;
-      doom(*group, Error("a host that relayed this job's fences was lost"), true);
+      doom(*group, Error("a host that relayed this job's fences was lost"), time_to_doom);
     }
   }
 }
 
-/// The first reason stands, but one that the head knows already displaces one that would be reported as a failure.
-void Fences::doom(Group& group, const Error& why, bool is_failure) {
-  if (group.broken || (is_failure && group.doom_timer)) return;
-  group.doom_timer = registry_.services().loop.after(time_to_doom, [this, &group, why, is_failure] {
+/// A reason that the head knows already displaces one that would be reported as a failure.
+void Fences::doom(Group& group, const Error& why, Duration delay) {
+  if (group.broken || (!is_known_to_head(why) && group.doom_timer)) return;
+  group.doom_timer = registry_.services().loop.after(delay, [this, &group, why] {
     group.broken = why;
-    if (is_failure) report(group, why);
+    if (!is_known_to_head(why)) report(group, why);
     if (group.collectives) group.collectives->fail(group.key, why);
   });
 }

@@ -21,6 +21,8 @@ class Fences {
 
   Fences(mca::Registry& registry, overlay::Overlay& overlay, JobFinder find_job);
   ~Fences();
+  /// Call it before the jobs go, since fences use their components.
+  void clear();
 
   /// One spelling for each set of participants: by ascending job, each job once.
   static Who canonical(Who who);
@@ -37,7 +39,7 @@ class Fences {
   void rank_exited(JobId job);
   void ranks_lost(JobId job);
   void job_released(JobId job);
-  void link_lost(protocol::DaemonId peer, const Error& why);
+  void link_lost(protocol::DaemonId peer, const Error& why, Duration doubt);
   void tree_changed(const protocol::TreeChanged& change);
 
  private:
@@ -50,7 +52,8 @@ class Fences {
   void send_step(Group& group, std::uint32_t member, Bytes header, Buffer payload);
   void watch_for_stall(Group& group, Duration delay);
   void find_deserters(const Group& group);
-  void doom(Group& group, const Error& why, bool is_failure);
+  void doom(Group& group, const Error& why, Duration delay);
+  bool may_miss_steps(const Group& group) const;
   void report(const Group& group, const Error& why);
   void drop_if_unknown(std::uint64_t key, JobId job);
   std::optional<Error> lost_participant(const Who& who) const;

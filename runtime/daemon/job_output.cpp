@@ -21,6 +21,8 @@ JobOutput::JobOutput(overlay::Tree& tree, JobId job, std::uint32_t host_count)
       window_(std::clamp(job_window / host_count, smallest_window, largest_window)),
       keeps_bytes_(tree.is_far_from_head()) {}
 
+bool JobOutput::is_overdrawn() const { return !discarding_ && owed_ > window_ + job_window; }
+
 void JobOutput::send(Rank rank, protocol::Stream stream, Buffer bytes) {
   if (discarding_) return;
   const bool wants_credit = unasked_ + bytes.size() + block_overhead >= window_ / 2;
@@ -31,6 +33,7 @@ void JobOutput::send_block(Rank rank, protocol::Stream stream, Buffer bytes, boo
   const protocol::Output header{job_, tree_.id(), rank, stream, next_block_++, wants_credit};
   const std::size_t cost = bytes.size() + block_overhead;
   owed_ += cost;
+  bytes_sent_ += bytes.size();
   unasked_ = wants_credit ? 0 : unasked_ + cost;
   uncredited_.push_back({header, keeps_bytes_ ? bytes : Buffer(), cost});
   tree_.send(protocol::head_id, protocol::write(protocol::Note{header}), std::move(bytes), link::Lane::bulk);

@@ -1,6 +1,7 @@
 // Sends one job's output from this host to the head, as far as its credit goes.
 #pragma once
 
+#include <algorithm>
 #include <list>
 
 #include "runtime/overlay/tree.hpp"
@@ -12,7 +13,10 @@ class JobOutput {
  public:
   JobOutput(overlay::Tree& tree, JobId job, std::uint32_t host_count);
 
-  bool has_credit() const { return discarding_ || owed_ < window_; }
+  std::size_t credit_left() const { return discarding_ ? window_ : window_ - std::min(owed_, window_); }
+  /// For output that cannot be held up at its source.
+  bool is_overdrawn() const;
+  std::uint64_t bytes_sent() const { return bytes_sent_; }
   void send(Rank rank, protocol::Stream stream, Buffer bytes);
   void credit(std::uint64_t block);
   /// Drops all output from now on.
@@ -40,6 +44,7 @@ class JobOutput {
   /// Of that, what has been sent since a credit was last asked for.
   std::size_t unasked_ = 0;
   std::uint64_t next_block_ = 0;
+  std::uint64_t bytes_sent_ = 0;
   std::list<Block> uncredited_;
   bool discarding_ = false;
 };

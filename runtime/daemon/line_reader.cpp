@@ -49,8 +49,9 @@ void LineReader::drain() {
 }
 
 void LineReader::pump() {
-  if (!handlers_.may_read()) return reading_.reset();
-  const std::size_t fresh = read_block();
+  const std::size_t allowed = handlers_.may_read();
+  if (allowed == 0) return reading_.reset();
+  const std::size_t fresh = read_block(allowed);
   if (fresh > 0) pass_lines(fresh);
   if (at_end_ || (left_to_drain_ && (fresh == 0 || fresh > *left_to_drain_))) return end();
   if (!left_to_drain_) return;
@@ -60,10 +61,10 @@ void LineReader::pump() {
 }
 
 /// Appends to the unfinished line, taking just the memory that is needed, since a block may wait long to be written.
-std::size_t LineReader::read_block() {
+std::size_t LineReader::read_block(std::size_t most) {
   int waiting = 0;
   ioctl(source_.get(), FIONREAD, &waiting);
-  const auto wanted = static_cast<std::size_t>(waiting);
+  const auto wanted = std::min(static_cast<std::size_t>(waiting), most);
   const std::size_t before = unfinished_.size();
   ssize_t got = 0;
   if (wanted < small_block) {

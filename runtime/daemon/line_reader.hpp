@@ -14,7 +14,7 @@ class LineReader {
   static constexpr std::size_t longest_line = std::size_t{1} << 20;
 
   struct Handlers {
-    std::function<bool()> may_read;
+    std::function<std::size_t()> may_read;
     std::function<void(Buffer)> on_lines;
     Callback on_ended;
   };
@@ -27,7 +27,7 @@ class LineReader {
 
  private:
   void pump();
-  std::size_t read_block();
+  std::size_t read_block(std::size_t most);
   void pass_lines(std::size_t fresh);
   void pass(std::size_t size);
   void end();

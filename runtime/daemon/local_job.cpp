@@ -5,12 +5,18 @@
 
 #include "runtime/daemon/verdict.hpp"
 #include "runtime/protocol/parameters.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::daemon {
 
 namespace {
 /// For a child that is just writing out a rank's last words, as in `exec > >(tee log)`.
 constexpr Duration time_to_linger = std::chrono::milliseconds(250);
+/// What such a child can have had in its pipes. One that writes more is no relay.
+constexpr std::uint64_t most_last_words = std::uint64_t{1} << 20;
+constexpr Duration grace_check = std::chrono::milliseconds(10);
+/// For a rank that is stuck in the kernel, as on a dead file server.
+constexpr Duration time_to_die = std::chrono::seconds(5);
 }  // namespace
 
 LocalJob::LocalRank* LocalJob::find(Rank rank) {
@@ -42,19 +48,30 @@ void LocalJob::exited(LocalRank& rank, const Exit& exit) {
 void LocalJob::advance() {
   if (phase_ == Phase::running && exited_.size() == launched_) {
     enter(Phase::lingering, "run");
-    if (open_streams_ > 0) linger();
+    next_step_.reset();
+    if (grace_timer_) {
+      sparing_sweep_ = site_.machine.end_strays(id(), in_grace_, [] {});
+      return await_process_groups();
+    }
+    if (open_streams_ > 0) linger(output_.bytes_sent() + most_last_words * launched_);
   }
-  if (phase_ == Phase::lingering && open_streams_ == 0) sweep();
+  if (phase_ == Phase::lingering && open_streams_ == 0 && !grace_timer_) sweep();
   if (phase_ == Phase::draining && open_streams_ == 0 && output_.settle()) finish();
 }
 
 /// A rank may be a script that SIGTERM has ended at once, while the program under it uses the grace period.
-void LocalJob::linger() {
-  if (grace_timer_) {
-    sparing_sweep_ = site_.machine.end_strays(id(), in_grace_, [] {});
-  } else {
-    next_step_ = site_.loop().after(in_grace_.empty() ? time_to_linger : Duration(), [this] { sweep(); });
-  }
+void LocalJob::await_process_groups() {
+  if (!site_.machine.any_group_lives(in_grace_)) return sweep();
+  next_step_ = site_.loop().after(grace_check, [this] { await_process_groups(); });
+}
+
+/// Time in which the reader held the output up does not count.
+void LocalJob::linger(std::uint64_t most_bytes_sent) {
+  was_starved_ = false;
+  next_step_ = site_.loop().after(time_to_linger, [this, most_bytes_sent] {
+    const bool held_up = was_starved_ || !out_of_credit_.empty();
+    held_up&& output_.bytes_sent() < most_bytes_sent ? linger(most_bytes_sent) : sweep();
+  });
 }
 
 void LocalJob::sweep() {
@@ -73,7 +90,7 @@ void LocalJob::finish() {
   if (wire_up_) wire_up_->remove_directories();
   if (bound_) --site_.bound_jobs;
   enter(Phase::done, "exit");
-  site_.tree().answer(inquiry_);
+  report_end();
   if (on_done) on_done();
 }
 
@@ -99,6 +116,19 @@ void LocalJob::end_grace() {
   grace_timer_.reset();
   signal(std::nullopt, SIGKILL);
   if (phase_ == Phase::lingering) sweep();
+  if (phase_ == Phase::running && !next_step_) next_step_ = site_.loop().after(time_to_die, [this] { write_off(); });
+}
+
+void LocalJob::write_off() {
+  IdSet stuck;
+  for (LocalRank& rank : ranks_) {
+    if (!rank.process || rank.exit) continue;
+    stuck.insert(rank.rank);
+    rank.process.reset();
+  }
+  registry().log("odls").warn(wording::ranks(stuck), " on ", host_, " did not end on SIGKILL, and may stay behind");
+  exited_.insert(stuck);
+  advance();
 }
 
 void LocalJob::signal(std::optional<Rank> rank, int number) {
@@ -111,6 +141,7 @@ void LocalJob::signal(std::optional<Rank> rank, int number) {
 
 void LocalJob::credit(std::uint64_t block) {
   output_.credit(block);
+  was_starved_ = was_starved_ || !out_of_credit_.empty();
   for (const auto index : std::exchange(out_of_credit_, {})) ranks_[index].streams->resume();
   advance();
 }
@@ -124,7 +155,7 @@ void LocalJob::ranks_lost(const IdSet& ranks) {
 void LocalJob::repeat_reports() {
   for (const auto& failure : failures_) site_.tell_head(failure);
   output_.repeat();
-  if (done()) site_.tree().answer(inquiry_);
+  if (done()) report_end();
 }
 
 std::vector<protocol::client::RankRow> LocalJob::rows() const {
@@ -170,8 +201,12 @@ void LocalJob::aborted(Rank rank, int code, const std::string& message) {
 }
 
 void LocalJob::print(Rank rank, protocol::Stream stream, Bytes text) {
-  if (!done())
+  if (done()) return;
+  if (!output_.is_overdrawn()) {
     output_.send(rank, launch_.spec.streams.merge_error ? protocol::Stream::out : stream, Buffer(std::move(text)));
+  } else if (!std::exchange(dropped_log_, true)) {
+    registry().log("pmi").warn("messages that ranks on ", host_, " log through PMIx are dropped while nobody reads");
+  }
 }
 
 void LocalJob::deserted(const IdSet& ranks) {
@@ -192,6 +227,9 @@ void LocalJob::blame(LocalRank& rank, const Error& why, bool survivable) {
 }
 
 void LocalJob::fail(const Error& why) { report({id(), std::nullopt, why.at(concat("host ", host_))}); }
+
+/// With the failures again, whose notes can have been lost with a daemon on the way.
+void LocalJob::report_end() { site_.tree().answer(inquiry_, encode(failures_)); }
 
 void LocalJob::report(protocol::Failure failure) {
   if (doomed_) return;

@@ -60,7 +60,7 @@ class LocalJob {
   enum class Phase : std::uint8_t {
     launching,
     running,
-    lingering,  ///< the ranks have exited, and something of theirs still holds their output open
+    lingering,  ///< the ranks have exited, and something of theirs still writes, or uses the grace period
     sweeping,   ///< what they left behind is being killed
     draining,   ///< the rest of their output is being sent
     done,
@@ -91,7 +91,9 @@ class LocalJob {
   void enter(Phase phase, const char* ended_stage);
   void exited(LocalRank& rank, const Exit& exit);
   void advance();
-  void linger();
+  void await_process_groups();
+  void linger(std::uint64_t most_bytes_sent);
+  void write_off();
   void sweep();
   void end_grace();
   void finish();
@@ -100,6 +102,7 @@ class LocalJob {
   const std::string& program_of(Rank rank) const;
   void blame(LocalRank& rank, const Error& why, bool survivable);
   void report(protocol::Failure failure);
+  void report_end();
 
   Site& site_;
   protocol::InquiryId inquiry_;
@@ -125,6 +128,8 @@ class LocalJob {
   IdSet exited_;
   IdSet lost_;
   bool bound_ = false;
+  bool was_starved_ = false;
+  bool dropped_log_ = false;
   /// A failure that ends the job has been reported, or the head has ended it: no further failure counts.
   bool doomed_ = false;
   /// The process groups that were sent SIGTERM and may use the grace period, if that has begun.

@@ -53,6 +53,9 @@ void LocalJob::prepare() {
           verdict::on_descriptor_limit(site_.machine.descriptor_limit(), local_ranks_.size(), all_have_input)) {
     throw std::move(*refusal);
   }
+  for (const char* framework : {"odls", "pmi", "grpcomm"}) {
+    mca::require_included(registry().catalog(), registry().settings(), framework, host_);
+  }
   odls_ = registry().select<Odls>();
   bind_ranks();
   environment_.emplace(*view_, launch_, site_.registry.services().environment, site_.tree().id() == protocol::head_id,
@@ -127,8 +130,8 @@ std::unique_ptr<RankStreams> LocalJob::open_streams(std::uint32_t index) {
     options.columns = wanted.columns > 0 ? wanted.columns : 80;
   }
   auto may_read = [this, index] {
-    if (!output_.has_credit()) out_of_credit_.push_back(index);
-    return output_.has_credit();
+    if (output_.credit_left() == 0) out_of_credit_.push_back(index);
+    return output_.credit_left();
   };
   auto on_ended = [this] {
     --open_streams_;

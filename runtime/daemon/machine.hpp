@@ -26,8 +26,8 @@ class RankStreams : public Interface {
 
   /// None is called from inside a member.
   struct Handlers {
-    /// Asked before each read. After a no, nothing is read until resume().
-    std::function<bool()> may_read;
+    /// Asked before each read: about how much may be read. After a 0, nothing is read until resume().
+    std::function<std::size_t()> may_read;
     /// Whole lines, but for those that Options and protocol::Output except.
     std::function<void(protocol::Stream, Buffer)> on_output;
     /// All output has been passed on.
@@ -57,6 +57,7 @@ class Machine : public Interface {
   virtual void check_directory(const std::string& path) const = 0;
 
   virtual std::unique_ptr<RankStreams> open_streams(RankStreams::Options options, RankStreams::Handlers handlers) = 0;
+  virtual bool any_group_lives(const IdSet& process_groups) const = 0;
   /// Kills what a job's ranks have left behind, but for the process groups `spared`, and calls back from the loop.
   [[nodiscard]] virtual Handle end_strays(JobId job, IdSet spared, Callback on_done) = 0;
 };

@@ -103,7 +103,7 @@ protocol::Claim claim_of(const std::string& who, std::uint32_t launch) {
 void leave_the_agent() {
   setsid();
   prctl(PR_SET_PDEATHSIG, 0);
-  lineage::mark_self({Command::Strays::spared});
+  lineage::break_away();
 }
 
 }  // namespace

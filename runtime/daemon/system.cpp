@@ -66,6 +66,13 @@ class RealMachine final : public Machine {
     return open_pipe_streams(loop_, options, std::move(handlers));
   }
 
+  bool any_group_lives(const IdSet& process_groups) const override {
+    for (const auto group : process_groups) {
+      if (kill(-static_cast<pid_t>(group), 0) == 0) return true;
+    }
+    return false;
+  }
+
   Handle end_strays(JobId job, IdSet spared, Callback on_done) override {
     return children_.end_strays(job, std::move(spared), std::move(on_done));
   }

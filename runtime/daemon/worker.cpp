@@ -37,7 +37,7 @@ void Worker::connect(const link::Contact& contact, protocol::DaemonId parent, co
                      Duration deadline) {
   dialing_ = overlay_.switchboard().dial(contact, parent, protocol::write(greeting), deadline,
                                          [this, parent](Result<std::unique_ptr<link::Link>> link) {
-                                           if (!link.ok()) return end(link.error(), true);
+                                           if (!link.ok()) return end(link.error());
                                            overlay_.tree().attach_parent(parent, std::move(link.value()));
                                          });
 }
@@ -46,7 +46,7 @@ void Worker::from_parent(protocol::Frame& frame) {
   if (auto* welcome = std::get_if<protocol::Welcome>(&frame)) {
     if (!welcomed_) welcomed(*welcome);
   } else if (std::holds_alternative<protocol::Shutdown>(frame)) {
-    end(std::nullopt, true);
+    end(std::nullopt);
   }
 }
 
@@ -70,24 +70,22 @@ void Worker::welcomed(protocol::Welcome& welcome) {
 void Worker::parent_lost(const Error& why) {
   if (ending_) return;
   overlay::Tree& tree = overlay_.tree();
-  if (!welcomed_ || !tree.is_far_from_head()) return end(Error(concat("lost its parent: ", why.cause())), true);
+  if (!welcomed_ || !tree.is_far_from_head()) return end(Error(concat("lost its parent: ", why.cause())));
   const auto deadline = std::min(longest_reattachment, registry_.parameters().duration(parameter::host_timeout) / 2);
   connect(overlay_.heritage().charter.head, protocol::head_id, protocol::Rejoin{tree.id(), tree.reach()}, deadline);
 }
 
-void Worker::leave(const Error& why) { end(why, false); }
+void Worker::leave(const Error& why) { end(why); }
 
-void Worker::end(std::optional<Error> why, bool with_branch) {
+void Worker::end(std::optional<Error> why) {
   if (std::exchange(ending_, true)) return;
   dialing_.reset();
   for (const auto& line : unsent_lines_) print_locally_(line);
+  if (!why) return daemon_.stop([this] { overlay_.shut_down([this] { on_ended_(std::nullopt); }); });
   // Ranks that are killed for want of a daemon have not ended well, and the head must not hear that they have ended.
-  if (why) overlay_.tree().leave_parent();
-  auto part_ended = [this, why = std::move(why), parts = std::make_shared<int>(with_branch ? 2 : 1)] {
-    if (--*parts == 0) on_ended_(why);
-  };
-  if (with_branch) overlay_.shut_down(part_ended);
-  daemon_.stop(part_ended);
+  // The daemons below are told nothing: they may still reach the head.
+  overlay_.tree().leave_parent();
+  daemon_.stop([this, why = std::move(why)] { on_ended_(why); });
 }
 
 }  // namespace muster::daemon

@@ -25,7 +25,7 @@ class Worker {
   void from_parent(protocol::Frame& frame);
   void welcomed(protocol::Welcome& welcome);
   void parent_lost(const Error& why);
-  void end(std::optional<Error> why, bool with_branch);
+  void end(std::optional<Error> why);
 
   mca::Registry& registry_;
   Duration born_;

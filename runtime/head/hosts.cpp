@@ -153,7 +153,7 @@ void Hosts::detached(const protocol::Detached& news) {
     registry_.log("plm").at(verbosity::choice, "trying ", names_of(branch).to_string(),
                             " from the head: ", news.why.cause());
     launch(branch, Shape::flat);
-    return inquiries_.repeat(branch);
+    return catch_up(branch);
   }
   if (branch.contains(news.id)) lose(IdSet::of(news.id), {news.step, news.why});
   branch.erase(news.id);
@@ -161,7 +161,7 @@ void Hosts::detached(const protocol::Detached& news) {
   if (!news.step) return set_adrift(branch, news.id);
   if (!setup_.try_every_host) return lose(branch, {news.step, Error("the host that was to start it has failed")});
   launch(branch, Shape::tree);
-  inquiries_.repeat(branch);
+  catch_up(branch);
 }
 
 void Hosts::lose(const IdSet& daemons, const Loss& loss) {
@@ -214,7 +214,11 @@ void Hosts::rejoin(const protocol::Rejoin& orphan, std::unique_ptr<link::Link> l
   adrift_.erase(branch);
   overlay_.tree().expect_child(orphan.id, branch);
   overlay_.tree().attach_child(orphan.id, std::move(link), {});
+  catch_up(branch);
+}
 
+/// The branch has a new way to the head, and what was sent along the old one may be lost.
+void Hosts::catch_up(const IdSet& branch) {
   inquiries_.tell(alive_, protocol::TreeChanged{branch, {}});
   if (settled_) send_roster();
   inquiries_.repeat(branch);

@@ -75,6 +75,7 @@ class Hosts {
   void lose(const IdSet& daemons, const Loss& loss);
   void set_adrift(const IdSet& daemons, DaemonId lost_parent);
   void rejoin(const protocol::Rejoin& orphan, std::unique_ptr<link::Link> link);
+  void catch_up(const IdSet& branch);
   void admit(Host host, std::unique_ptr<link::Link> link);
 
   mca::Registry& registry_;

@@ -37,6 +37,7 @@ std::span<const Job::Transition> Job::life() {
       {examining,  cut_short,  killing,    &Job::kill},
 
       {ending,     hosts_done, accounting, &Job::account},
+      {ending,     timed_out,  killing,    &Job::kill},
       {ending,     cut_short,  killing,    &Job::kill},
 
       {killing,    hosts_done, accounting, &Job::account},
@@ -57,7 +58,7 @@ void Job::handle(Event event) {
 }
 
 namespace {
-/// How long an ending job waits for hosts that are still logging in.
+/// How long an ending job waits for hosts that are still logging in, or reattaching.
 constexpr Duration wait_for_latecomers = std::chrono::milliseconds(500);
 constexpr Duration wait_after_grace = std::chrono::seconds(1);
 constexpr Duration wait_after_kill = std::chrono::seconds(3);
@@ -108,12 +109,19 @@ client::JobRow Job::row() const {
 
 // ---- Waiting
 
-/// --timeout counts a launch that hangs, but not the wait for slots. For a spawned job it is the other way round.
+/// --timeout counts a launch that hangs, but not the wait for slots. A spawned job has a limit of its own for that
+/// wait, and then what is left of its submission's time.
 void Job::start_clock() {
-  const bool spawning = is_spawned() && state_ == State::queued;
-  const Duration limit = spawning ? registry().parameters().duration(parameter::spawn_patience) : request_.timeout;
-  if (!clock_ && (spawning || limit > Duration()))
-    clock_ = dvm_.loop().after(limit, [this] { handle(Event::timed_out); });
+  if (clock_) return;
+  const Duration now = dvm_.loop().now();
+  if (!is_spawned()) submission_->started = now;
+  Duration left = submission_->started + submission_->timeout - now;
+  if (is_spawned() && state_ == State::queued) {
+    left = registry().parameters().duration(parameter::spawn_patience);
+  } else if (submission_->timeout == Duration()) {
+    return;
+  }
+  clock_ = dvm_.loop().after(left, [this] { handle(Event::timed_out); });
 }
 
 void Job::wait_for(const std::string& obstacle) {
@@ -126,7 +134,7 @@ void Job::wait_for(const std::string& obstacle) {
 
 void Job::give_up_waiting() {
   if (is_spawned()) return fail(Error(concat("no room for the spawned job: ", obstacle_), "give the job more slots"));
-  fail(timeout_error(request_.timeout, {}, dvm_.hosts.names_of(dvm_.hosts.starting())));
+  fail(timeout_error(submission_->timeout, {}, dvm_.hosts.names_of(dvm_.hosts.starting())));
 }
 
 // ---- Launching
@@ -195,7 +203,10 @@ void Job::launch() {
   if (is_spawned()) clock_.reset();
   start_clock();
   submission_->tell(client::Started{submission_->ticket, id_, view()->size(), daemons, view()->layout().hosts});
-  run_->running = dvm_.inquiries.ask(daemons, order, {[this] { handle(Event::hosts_done); }});
+  auto on_answer = [this](const IdSet& /*who*/, BytesView failures) {
+    for (const auto& failure : decode<std::vector<protocol::Failure>>(failures)) rank_failed(failure);
+  };
+  run_->running = dvm_.inquiries.ask(daemons, order, {[this] { handle(Event::hosts_done); }, on_answer});
   if (!is_spawned()) return;
   run_->starting = dvm_.inquiries.ask(daemons, protocol::AwaitStart{id_}, {[this] { answer_parent(id_); }});
 }
@@ -224,10 +235,11 @@ void Job::rank_failed(const protocol::Failure& failure) {
 
 void Job::hosts_lost(const IdSet& daemons, const Error& why) {
   if (state_ != State::running && state_ != State::examining) return;
-  IdSet ranks;
-  for (const DaemonId daemon : run_->running->awaited() & daemons) {
-    ranks.insert(view()->ranks_on(run_->placement.nodes.count_below(daemon)));
-  }
+  const IdSet ranks = ranks_on(run_->running->awaited() & daemons);
+  // Ranks that had ended there fail nothing, but their daemon can no longer say that a fence waits for them in vain.
+  IdSet finished = ranks_on(run_->placement.nodes & daemons);
+  finished.erase(ranks);
+  if (!finished.empty()) announce_lost(finished);
   if (ranks.empty()) return;
   const Error with_ranks = Error(why.cause(), why.remedy()).at(concat(why.place(), " (", wording::ranks(ranks), ')'));
   request_.spec.keep_going ? survive(ranks, with_ranks) : fail(with_ranks);
@@ -235,12 +247,22 @@ void Job::hosts_lost(const IdSet& daemons, const Error& why) {
 
 void Job::survive(const IdSet& ranks, const Error& why) {
   if ((run_->lost_ranks & ranks) == ranks) return;
-  run_->lost_ranks.insert(ranks);
-  dvm_.inquiries.tell(run_->placement.nodes, protocol::RanksLost{id_, ranks});
+  announce_lost(ranks);
   submission_->tell(client::RankFailed{submission_->ticket, why});
   if (submission_->failure) return;
   submission_->failure = why;
   submission_->failure_reported = true;
+}
+
+IdSet Job::ranks_on(const IdSet& daemons) const {
+  IdSet ranks;
+  for (const DaemonId daemon : daemons) ranks.insert(view()->ranks_on(run_->placement.nodes.count_below(daemon)));
+  return ranks;
+}
+
+void Job::announce_lost(const IdSet& ranks) {
+  run_->lost_ranks.insert(ranks);
+  dvm_.inquiries.tell(run_->placement.nodes, protocol::RanksLost{id_, ranks});
 }
 
 void Job::reattached(const IdSet& daemons) {
@@ -253,7 +275,7 @@ void Job::reattached(const IdSet& daemons) {
 void Job::examine() {
   run_->survey = survey_ranks(dvm_, run_->running->awaited(), IdSet::of(id_), [this](RankSurvey survey) {
     if (state_ != State::examining) return;
-    fail(timeout_error(request_.timeout, survey.jobs[id_], dvm_.hosts.names_of(survey.silent)), Haste::hurried);
+    fail(timeout_error(submission_->timeout, survey.jobs[id_], dvm_.hosts.names_of(survey.silent)), Haste::hurried);
   });
 }
 
@@ -271,14 +293,20 @@ void Job::end(Haste haste) {
 void Job::terminate() {
   if (!run_->running) return handle(Event::hosts_done);
   run_->terminating = dvm_.inquiries.ask(run_->running->awaited(), protocol::Terminate{id_, false});
-  run_->latecomers = dvm_.loop().after(wait_for_latecomers, [this] { run_->running->excuse(dvm_.hosts.starting()); });
+  run_->latecomers = dvm_.loop().after(wait_for_latecomers, [this] { excuse_absent_hosts(); });
 }
 
 void Job::kill() {
   if (!run_->running) return handle(Event::hosts_done);
   run_->terminating = dvm_.inquiries.ask(run_->running->awaited(), protocol::Terminate{id_, true});
   run_->running->limit_to(wait_after_kill);
+  excuse_absent_hosts();
+}
+
+/// If they come after all, they get the job's orders, and so end it at once.
+void Job::excuse_absent_hosts() {
   run_->running->excuse(dvm_.hosts.starting());
+  run_->running->excuse(dvm_.hosts.adrift());
 }
 
 void Job::account() {

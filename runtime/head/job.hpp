@@ -89,7 +89,10 @@ class Job {
   void show_plan(const protocol::Order& launch);
   IdSet input_daemons() const;
   void start_clock();
+  void excuse_absent_hosts();
   bool answer_parent(Result<JobId> result);
+  IdSet ranks_on(const IdSet& daemons) const;
+  void announce_lost(const IdSet& ranks);
   void survive(const IdSet& ranks, const Error& why);
 
   Dvm& dvm_;

@@ -18,7 +18,8 @@ Jobs::Jobs(Dvm& dvm)
 void Jobs::submit(const std::shared_ptr<Session>& session, client::Submit request) {
   if (closed_) return session->send(client::Finished{request.ticket, closed_});
   const JobId id = last_id_ + 1;
-  auto submission = std::make_shared<Submission>(Submission{session, request.ticket, id, session->environment});
+  auto submission =
+      std::make_shared<Submission>(Submission{session, request.ticket, id, session->environment, request.timeout});
   submissions_[id] = submission;
   session->submissions[request.ticket] = id;
   session->send(client::Accepted{request.ticket, id});
@@ -97,12 +98,19 @@ void Jobs::close(const Error& why, Job::Haste haste) {
   }
 }
 
+void Jobs::remember(JobId id, const std::optional<Error>& failure) {
+  if (failure) failures_.emplace(id, *failure);
+  if (failures_.size() > failures_remembered)
+    forgotten_ = std::max(forgotten_, failures_.extract(failures_.begin()).key());
+}
+
 void Jobs::ended(Job& job) {
   const JobId id = job.id();
   scheduler_.remove(job);
   // It is still in the middle of a transition.
   disposal_.add([doomed = std::shared_ptr(std::move(jobs_.extract(id).mapped()))] {});
   job.submission().jobs.erase(id);
+  if (job.is_spawned()) remember(id, job.submission().failure);
   finish_if_over(job.submission());
   on_ended(id);
 }
@@ -112,10 +120,7 @@ void Jobs::finish_if_over(Submission& submission) {
   if (!submission.jobs.empty() || (!submission.failure && !dvm_.hosts.settled())) return;
   const auto kept = submissions_.extract(submission.first_job);
   if (kept.empty()) return;
-  if (submission.failure) failures_.emplace(submission.first_job, *submission.failure);
-  if (failures_.size() > failures_remembered)
-    forgotten_ = std::max(forgotten_, failures_.extract(failures_.begin()).key());
-
+  remember(submission.first_job, submission.failure);
   if (const auto session = submission.client.lock()) session->submissions.erase(submission.ticket);
   submission.tell(client::Finished{submission.ticket, submission.failure, submission.failure_reported});
   for (const auto& waiter : submission.waiters) waiter(submission.failure);

@@ -40,6 +40,7 @@ class Jobs {
 
  private:
   void add(std::shared_ptr<Submission> submission, client::Submit request, std::unique_ptr<Parentage> parentage);
+  void remember(JobId id, const std::optional<Error>& failure);
   void ended(Job& job);
   void finish_if_over(Submission& submission);
 

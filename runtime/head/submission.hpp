@@ -13,6 +13,9 @@ struct Submission {
   client::Ticket ticket = 0;
   JobId first_job = 0;
   std::shared_ptr<const Environment> environment;
+  /// 0 for none.
+  Duration timeout{};
+  Duration started{};
 
   /// The jobs that have not ended.
   IdSet jobs;

@@ -76,7 +76,8 @@ void SideLinks::accept(DaemonId peer, std::unique_ptr<link::Link> link) {
     if (unicast != nullptr) tree_.handlers.on_unicast(peer, unicast->body, std::move(payload));
   };
   known->second.patience.reset();
-  known->second.neighbour.attach(std::move(link), {on_frame, std::bind_front(&SideLinks::lose, this, peer)});
+  known->second.neighbour.attach(std::move(link),
+                                 {on_frame, std::bind_front(&SideLinks::lose, this, peer, Duration())});
 }
 
 void SideLinks::follow_tree(DaemonId id) {
@@ -90,9 +91,9 @@ void SideLinks::follow_tree(DaemonId id) {
   }
 }
 
-void SideLinks::lose(DaemonId id, const Error& why) {
+void SideLinks::lose(DaemonId id, Duration doubt, const Error& why) {
   peers_.erase(id);
-  on_lost(id, why);
+  on_lost(id, why, doubt);
 }
 
 void SideLinks::forget(const IdSet& peers) {
@@ -104,7 +105,11 @@ void SideLinks::tick() {
   for (auto& [id, peer] : peers_) {
     if (!peer.neighbour.tick()) silent.push_back(id);
   }
-  for (const DaemonId id : silent) lose(id, tree_.silence());
+  // The tree's ticks and heartbeats are out of step with this link's by up to so many ticks.
+  constexpr unsigned skew = 4;
+  for (const DaemonId id : silent) {
+    lose(id, registry_.parameters().duration(parameter::host_timeout) * skew / ticks_per_timeout, tree_.silence());
+  }
 }
 
 }  // namespace muster::overlay

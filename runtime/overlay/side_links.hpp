@@ -13,8 +13,9 @@ class SideLinks {
  public:
   SideLinks(mca::Registry& registry, link::Switchboard& switchboard, Tree& tree);
 
-  /// A link has broken, and messages in both directions may be lost.
-  std::function<void(DaemonId peer, const Error& why)> on_lost;
+  /// A link has broken, and messages in both directions may be lost. If the peer's whole host is gone, the head will
+  /// have noticed within `doubt`.
+  std::function<void(DaemonId peer, const Error& why, Duration doubt)> on_lost;
 
   /// Reaches the peer's Tree::Handlers::on_unicast, in no promised order. It follows the tree where the peer is a
   /// neighbour there, where no link can be made, and when there are too many.
@@ -38,7 +39,7 @@ class SideLinks {
   Peer* begin_link(DaemonId id);
   void dial(DaemonId id, const link::Contact& contact);
   void follow_tree(DaemonId id);
-  void lose(DaemonId id, const Error& why);
+  void lose(DaemonId id, Duration doubt, const Error& why);
 
   mca::Registry& registry_;
   link::Switchboard& switchboard_;

@@ -31,7 +31,7 @@ struct Layout {
 
 // ---- Orders. One that is an inquiry may come again after the tree was mended, and is then answered again.
 
-/// Answered, with nothing, when the job has ended on that host and all its output is on its way.
+/// Answered with a vector of Failure when the job has ended on that host and all its output is on its way.
 struct Launch {
   Layout layout;
   JobSpec spec;

@@ -67,6 +67,7 @@ bool Timeline::run_next(Duration deadline) {
   if (task->gate->frozen) {
     task->gate->overdue.push_back(task);
   } else {
+    turn_ = task->gate.get();
     std::exchange(task->callback, nullptr)();
   }
   return true;

@@ -41,6 +41,7 @@ class Timeline {
 
   Duration now_{};
   std::uint64_t scheduled_ = 0;
+  const Gate* turn_ = nullptr;
   std::priority_queue<Entry> queue_;
   std::vector<std::shared_ptr<Task>> watches_;
 };
@@ -66,6 +67,8 @@ class VirtualLoop : public Loop {
   /// No callback runs ever again.
   virtual void kill();
   bool killed() const;
+  /// Whether the callback that runs, or that ran last, is this loop's.
+  bool has_the_turn() const { return timeline_.turn_ == gate_.get(); }
 
  private:
   Handle watch(int descriptor, short events, Callback callback);

@@ -155,13 +155,24 @@ def test_a_rank_that_ignores_sigterm_is_killed(muster, hosts):
                *second_fails("trap '' TERM; touch up; sleep 600"), status=3)
 
 
-@pytest.mark.parametrize("wrapper", ["exec ./handler", "./handler; true"], ids=["itself", "under-a-script"])
+@pytest.mark.parametrize("wrapper", ["exec ./handler", "./handler; true", "./handler >/dev/null 2>&1; true"])
 def test_a_rank_that_handles_sigterm_gets_its_time_and_no_more(muster, hosts, wrapper):
-    Path("handler").write_text(f"#!/bin/sh\ntrap 'sleep 0.5; echo saved; exit' TERM\n{STRAY}\n"
+    Path("handler").write_text(f"#!/bin/sh\ntrap 'sleep 0.5; echo saved | tee saved; exit' TERM\n{STRAY}\n"
                                "setsid sleep 600 &\ntouch up\nwhile :; do sleep 0.05; done\n")
     os.chmod("handler", 0o755)
     result = muster.run("-H", hosts(2), "--mca", "runtime_grace_period", 600, "-n", 1, *second_fails(wrapper), status=3)
-    assert result.stdout == "saved\n"
+    assert Path("saved").read_text() == "saved\n"
+    assert result.stdout == ("" if "null" in wrapper else "saved\n")
+
+
+def test_a_relay_of_the_ranks_own_is_not_cut_off_by_a_slow_reader(muster, hosts):
+    size = 1_250_000  # More than the credit, and less than that and the pipes.
+    job = muster.start("run", "-H", hosts(1), "bash", "-c", f"exec > >(cat); head -c {size} /dev/zero; touch done",
+                       stdout=subprocess.PIPE)
+    # The reader's delay is the fault under test: it outlasts the time that Muster gives a rank's children.
+    subprocess.run("timeout 3 sh -c 'until [ -e done ]; do sleep 0.02; done'; sleep 0.6", shell=True)
+    assert len(job.stdout.read()) == size
+    job.finish()
 
 
 @pytest.mark.sanitize

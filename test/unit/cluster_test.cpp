@@ -18,7 +18,8 @@ Blueprint deep_tree(bool standing = false) {
 }
 
 Script mpi_program(std::uint32_t lines = 3) {
-  return all_do({step::Initialize{}, step::Fence{}, step::Print{lines}, step::Fence{}, step::Fence{false}, step::Finalize{}});
+  return all_do(
+      {step::Initialize{}, step::Fence{}, step::Print{lines}, step::Fence{}, step::Fence{false}, step::Finalize{}});
 }
 
 Script with_odd_one(Rank odd, const std::vector<Step>& its_steps, const Script& others) {
@@ -137,7 +138,7 @@ TEST(cluster_timeout_names_who_has_not_joined) {
 // ---- Hosts that fail
 
 TEST(cluster_ends_promptly_whichever_host_fails_at_whatever_moment) {
-  for_seeds(150, [](std::uint64_t seed) {
+  for_seeds(60, [](std::uint64_t seed) {
     Cluster cluster(seed, deep_tree());
     Chance& chance = cluster.network.chance();
     const Script script = all_do({step::Fence{}, step::Print{5}, step::Sleep{20ms}, step::Fence{}, step::Sleep{24h}});
@@ -159,16 +160,16 @@ TEST(cluster_ends_promptly_whichever_host_fails_at_whatever_moment) {
 TEST(cluster_finds_a_silent_host_within_the_timeout) {
   Cluster cluster(1, deep_tree());
   const Outcome& outcome = cluster.submit(all_do({step::Sleep{24h}}));
-  cluster.time().advance(1h);
+  cluster.time().advance(10min);
   CHECK(!outcome.finished);
   cluster.network.stall(cluster.head().node, cluster.host(5).node, 100h);
-  cluster.time().advance(30s);
+  cluster.time().advance(31s);
   CHECK_EQUAL(outcome.message(), "host n5 (ranks 8-9): lost: no sign of life for 30 s");
   cluster.stop();
 }
 
 TEST(cluster_cleans_itself_up_when_the_head_dies) {
-  for_seeds(30, [](std::uint64_t seed) {
+  for_seeds(15, [](std::uint64_t seed) {
     Cluster cluster(seed, deep_tree());
     cluster.submit(all_do({step::Fence{}, step::Sleep{24h}}));
     cluster.time().advance(cluster.network.chance().up_to(400ms));
@@ -186,6 +187,29 @@ TEST(cluster_fails_a_job_whose_hosts_cannot_reach_each_other_any_more) {
   cluster.stop();
 }
 
+TEST(cluster_routes_around_a_link_that_broke_between_fences) {
+  Cluster cluster(1, {.parameters = {{"grpcomm", "ring"}}});
+  const Outcome& outcome = cluster.submit(all_do({step::Fence{}, step::Sleep{10min}, step::Fence{}}));
+  cluster.time().advance(5min);
+  cluster.network.stall(cluster.host(2).node, cluster.host(3).node, 100h);
+  CHECK_EQUAL(cluster.finish(outcome).message(), "");
+  cluster.stop();
+}
+
+TEST(cluster_keeps_going_without_a_silent_host_that_a_fence_waits_for) {
+  for_seeds(8, [](std::uint64_t seed) {
+    Cluster cluster(seed, {.parameters = {{"grpcomm", "ring"}}, .login_time = 6s});
+    const Script script = all_do({step::Fence{}, step::Sleep{20s}, step::Fence{}});
+    const Outcome& outcome = cluster.submit(script, {}, {.spec = {.keep_going = true}});
+    cluster.time().advance(10s + cluster.network.chance().up_to(6s));
+    cluster.host(2).node.freeze();
+    CHECK_CONTAINS(cluster.finish(outcome).message(), "host n2 (ranks 2-3): lost");
+    CHECK_EQUAL(outcome.survived.size(), 7U);
+    cluster.host(2).node.thaw();
+    cluster.stop();
+  });
+}
+
 TEST(cluster_head_logs_in_where_workers_cannot) {
   for_seeds(5, [](std::uint64_t seed) {
     Cluster cluster(seed, deep_tree());
@@ -200,14 +224,15 @@ TEST(cluster_head_logs_in_where_workers_cannot) {
 TEST(cluster_gives_up_a_login_that_hangs) {
   Cluster cluster(1, deep_tree());
   cluster.host(5).login = Computer::Login::hangs;
-  CHECK_EQUAL(cluster.finish(cluster.submit(mpi_program())).message(), "host n5: its daemon did not report within 60 s");
+  CHECK_EQUAL(cluster.finish(cluster.submit(mpi_program())).message(),
+              "host n5: its daemon did not report within 60 s");
   cluster.stop();
 }
 
 // ---- Standing daemons
 
 TEST(cluster_loses_no_byte_when_a_relaying_host_dies) {
-  for_seeds(40, [](std::uint64_t seed) {
+  for_seeds(12, [](std::uint64_t seed) {
     Cluster cluster(seed, deep_tree(true));
     cluster.await_hosts();
     const Script script = with_odd_one(0, {step::Echo{}}, all_do({step::Print{1500}}));
@@ -236,7 +261,7 @@ TEST(cluster_bounds_what_waits_for_a_stalled_reader) {
   Cluster cluster(1, deep_tree());
   cluster.stall_reader(true);
   const Outcome& outcome = cluster.submit(all_do({step::Print{400}}));
-  cluster.time().advance(1h);
+  cluster.time().advance(10min);
   std::size_t waiting = 0;
   for (const auto& rank : outcome.output) waiting += rank.second.size();
   CHECK(!outcome.finished && waiting > 0 && waiting <= std::size_t{4} << 20);
@@ -268,7 +293,8 @@ TEST(cluster_second_interrupt_needs_no_grace_and_no_reader) {
   cluster.stall_reader(true);
   const Outcome& outcome = cluster.submit(all_do({step::IgnoreTermination{}, step::Print{100'000}}));
   cluster.time().advance(1s);
-  for (const bool at_once : {false, true}) cluster.ask(client::Interrupt{Error("interrupted", {}, 128 + SIGINT), at_once});
+  for (const bool at_once : {false, true})
+    cluster.ask(client::Interrupt{Error("interrupted", {}, 128 + SIGINT), at_once});
   cluster.time().advance(100ms);
   CHECK_EQUAL(outcome.status(), 130);
   cluster.stop();

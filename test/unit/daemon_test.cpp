@@ -15,7 +15,7 @@ namespace {
 struct ReadPipe {
   explicit ReadPipe(bool show_unfinished)
       : reader(box.loop(), std::move(pipe.read), show_unfinished,
-               {[] { return true; }, [this](const Buffer& lines) { seen += concat(lines.view(), '|'); }, [] {}}) {}
+               {[] { return SIZE_MAX; }, [this](const Buffer& lines) { seen += concat(lines.view(), '|'); }, [] {}}) {}
 
   void write(std::string_view text) {
     CHECK_EQUAL(::write(pipe.write.get(), text.data(), text.size()), static_cast<ssize_t>(text.size()));
@@ -46,7 +46,8 @@ TEST(line_reader_shows_a_prompt_where_it_may) {
 TEST(line_reader_cuts_a_line_at_its_limit) {
   ReadPipe pipe(false);
   const std::string block(4096, 'x');
-  for (std::size_t size = block.size(); size < daemon::LineReader::longest_line; size += block.size()) pipe.write(block);
+  for (std::size_t size = block.size(); size < daemon::LineReader::longest_line; size += block.size())
+    pipe.write(block);
   CHECK_EQUAL(pipe.seen.size(), 0U);
   pipe.write(block);
   CHECK_EQUAL(pipe.seen.size(), daemon::LineReader::longest_line + 1);
@@ -59,7 +60,8 @@ TEST(verdict_never_lets_an_abort_look_like_success) {
 }
 
 TEST(rank_environment_drops_an_outer_launchers_variables_only) {
-  const Environment outer{{"PMIX_RANK=3", "PMIX_MCA_gds=hash", "PMI_FD=5", "OMPI_MCA_ess=pmi", "OMPI_MCA_pml=ob1", "A=1"}};
+  const Environment outer{
+      {"PMIX_RANK=3", "PMIX_MCA_gds=hash", "PMI_FD=5", "OMPI_MCA_ess=pmi", "OMPI_MCA_pml=ob1", "A=1"}};
   CHECK_EQUAL(join(daemon::without_outer_launcher(outer).entries, " "), "PMIX_MCA_gds=hash OMPI_MCA_pml=ob1 A=1");
 }
 

@@ -30,8 +30,9 @@ mca::Settings settings_for(const Blueprint& blueprint) {
 
 }  // namespace
 
-Cluster::Cluster(std::uint64_t seed, const Blueprint& blueprint)
+Cluster::Cluster(std::uint64_t seed, const Blueprint& blueprint, const std::function<void(Cluster&)>& on_built)
     : network(seed, blueprint.model),
+      rank_start(blueprint.rank_start),
       login_time_(blueprint.login_time),
       catalog_((mca::preload_components(), Installation{}), {}, {}) {
   for (const auto* component : {&Network::transport, &simulated_plm, &simulated_odls, &simulated_pmi}) {
@@ -43,8 +44,16 @@ Cluster::Cluster(std::uint64_t seed, const Blueprint& blueprint)
     computers_[name] = std::make_unique<Computer>(*this, network.node(name), blueprint.slots);
     if (number > 0) setup.hosts.push_back({.name = name, .slots = blueprint.slots, .slots_are_limit = true});
   }
-  heads_registry_ = &head().boot(settings_for(blueprint));
-  head_ = std::make_unique<head::Head>(*heads_registry_, head().machine(), std::move(setup), [this] { stopped_ = true; });
+  // In a turn of its own, so that what it takes counts as the head's.
+  head().node.post([&] { start_head(settings_for(blueprint), std::move(setup)); });
+  if (on_built) on_built(*this);
+  time().run_until([this] { return head_ != nullptr; });
+}
+
+void Cluster::start_head(mca::Settings settings, head::Setup setup) {
+  heads_registry_ = &head().boot(std::move(settings));
+  head_ =
+      std::make_unique<head::Head>(*heads_registry_, head().machine(), std::move(setup), [this] { stopped_ = true; });
   ask_ = head_->attach(std::make_unique<UnusedConnection>(), this);
   ask(client::Hello{version()});
 }

@@ -18,6 +18,8 @@ struct Blueprint {
   /// As after --mca.
   std::vector<std::pair<std::string, std::string>> parameters;
   Model model;
+  /// A rank takes up to this long to start.
+  Duration rank_start{500};
   /// A login takes between half of this and all of it.
   Duration login_time = std::chrono::milliseconds(100);
 };
@@ -39,7 +41,8 @@ struct Outcome {
 class Cluster final : head::Presenter {
  public:
   /// Nothing happens until time runs, so faults can be set up first.
-  Cluster(std::uint64_t seed, const Blueprint& blueprint);
+  /// `on_built` is called before the head exists.
+  Cluster(std::uint64_t seed, const Blueprint& blueprint, const std::function<void(Cluster&)>& on_built = {});
   ~Cluster() override;
 
   Network network;
@@ -65,12 +68,14 @@ class Cluster final : head::Presenter {
   void require_all_gone();
 
   // For the simulated components.
+  const Duration rank_start;
   mca::Catalog& catalog() { return catalog_; }
   const Script& script(const std::string& program) const { return scripts_.at(program); }
   Duration login_time() { return login_time_ / 2 + network.chance().up_to(login_time_ / 2); }
 
  private:
   bool present(const protocol::client::Event& event, Buffer payload) override;
+  void start_head(mca::Settings settings, head::Setup setup);
   void give_credit();
 
   Duration login_time_;

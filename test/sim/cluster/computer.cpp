@@ -36,6 +36,7 @@ class SimulatedMachine final : public daemon::Machine {
     return open_simulated_streams(computer_, std::move(handlers));
   }
 
+  bool any_group_lives(const IdSet& /*process_groups*/) const override { return false; }
   Handle end_strays(JobId /*job*/, IdSet /*spared*/, Callback on_done) override {
     return computer_.node.after({}, std::move(on_done));
   }
@@ -69,15 +70,17 @@ class SimulatedAgents final : public Agents {
     if (target.login == hangs) return;
     const bool admitted = target.login == works || (target.login == only_from_head && origin_.node.name() == "head");
     if (!admitted || target.node.killed()) return end(host, "cannot log in: permission denied");
-    target.start_daemon(launch_.briefing, static_cast<std::uint32_t>(host), [this, host, alive = std::weak_ptr(alive_)] {
-      if (!alive.expired()) end(host, "its daemon has exited");
-    });
+    target.start_daemon(launch_.briefing, static_cast<std::uint32_t>(host),
+                        [this, host, alive = std::weak_ptr(alive_)] {
+                          if (!alive.expired()) end(host, "its daemon has exited");
+                        });
   }
 
   void end(std::size_t host, const char* why) {
     if (ended_[host]) return;
     ended_[host] = true;
-    logins_[host] = origin_.node.after({}, [this, host, why] { launch_.on_ended(host, LaunchStep::login, Error(why)); });
+    logins_[host] =
+        origin_.node.after({}, [this, host, why] { launch_.on_ended(host, LaunchStep::login, Error(why)); });
   }
 
   Computer& origin_;
@@ -118,22 +121,26 @@ mca::Registry& Computer::boot(mca::Settings settings) {
 }
 
 void Computer::start_daemon(BytesView briefing, std::uint32_t index, Callback on_gone) {
-  auto told = protocol::read_briefing([&](std::size_t size) {
-    return Bytes(std::exchange(briefing, briefing.substr(size)).substr(0, size));
-  });
+  on_gone_ = std::move(on_gone);
+  node.post([this, index, input = Bytes(briefing)] { run_daemon(input, index); });
+}
+
+void Computer::run_daemon(BytesView input, std::uint32_t index) {
+  auto told = protocol::read_briefing(
+      [&](std::size_t size) { return Bytes(std::exchange(input, input.substr(size)).substr(0, size)); });
   mca::Settings settings;
   for (auto& setting : told.settings) settings.add(std::move(setting));
   // A second login, after a first whose daemon could not reach its parent.
   worker_.reset();
   mca::Registry& registry = boot(std::move(settings));
-  on_gone_ = std::move(on_gone);
-  worker_ = std::make_unique<daemon::Worker>(registry, *machine_, told.key, [this](const std::optional<Error>& /*why*/) {
-    node.post([this, ended = worker_.get()] {
-      if (worker_.get() != ended) return;
-      worker_.reset();
-      std::exchange(on_gone_, {})();
-    });
-  });
+  worker_ =
+      std::make_unique<daemon::Worker>(registry, *machine_, told.key, [this](const std::optional<Error>& /*why*/) {
+        node.post([this, ended = worker_.get()] {
+          if (worker_.get() != ended) return;
+          worker_.reset();
+          if (on_gone_) std::exchange(on_gone_, {})();
+        });
+      });
   worker_->connect(told.contact, told.parent, protocol::Claim{told.launch, index},
                    registry.parameters().duration(parameter::launch_timeout) / 2);
 }

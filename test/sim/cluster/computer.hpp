@@ -46,6 +46,8 @@ class Computer final : public NoProcesses {
   SimulatedWireUp* next_wire_up = nullptr;
 
  private:
+  void run_daemon(BytesView input, std::uint32_t index);
+
   mca::Services services_;
   std::unique_ptr<daemon::Machine> machine_;
   std::optional<mca::Registry> registry_;

@@ -58,7 +58,7 @@ class SimulatedStreams final : public daemon::RankStreams {
       if (on_block_) std::exchange(on_block_, {})(block);
     }
     if (!unread_.empty()) {
-      paused_ = paused_ || !handlers_.may_read();
+      paused_ = paused_ || handlers_.may_read() == 0;
       if (paused_) return;
       handlers_.on_output(protocol::Stream::out, std::exchange(unread_, {}));
       if (on_written_) std::exchange(on_written_, {})();
@@ -115,7 +115,8 @@ class SimulatedWireUp final : public PmiSession {
 
   void check(const std::vector<Buffer>& blocks, std::uint32_t fence) const {
     CHECK_EQUAL(blocks.size(), job_.host_count());
-    for (std::uint32_t host = 0; host < blocks.size(); ++host) CHECK_EQUAL(blocks[host].view(), contribution(host, fence));
+    for (std::uint32_t host = 0; host < blocks.size(); ++host)
+      CHECK_EQUAL(blocks[host].view(), contribution(host, fence));
   }
 
   static void release(const std::vector<Release>& ranks, bool succeeded) {
@@ -142,7 +143,7 @@ class SimulatedRank final : public Process {
         steps_(std::move(steps)),
         on_exit_(std::move(on_exit)) {
     ++computer_.live_ranks;
-    go_on_after(computer.cluster.network.chance().up_to(std::chrono::microseconds(500)));
+    go_on_after(computer.cluster.network.chance().up_to(computer.cluster.rank_start));
   }
 
   ~SimulatedRank() override {
@@ -189,7 +190,8 @@ class SimulatedRank final : public Process {
   }
 
   void take(step::Fence step) {
-    wire_up_.fence(rank_, step.with_data, [this](bool succeeded) { succeeded ? go_on_after({}) : end({failed_fence}); });
+    wire_up_.fence(rank_, step.with_data,
+                   [this](bool succeeded) { succeeded ? go_on_after({}) : end({failed_fence}); });
   }
 
   void take(step::IgnoreTermination /*step*/) {
@@ -249,7 +251,8 @@ class SimulatedPmi final : public Pmi {
 constinit const ComponentDescriptor simulated_odls = describe_component<SimulatedOdls>("simulated", {});
 constinit const ComponentDescriptor simulated_pmi = describe_component<SimulatedPmi>("simulated", {});
 
-std::unique_ptr<daemon::RankStreams> open_simulated_streams(Computer& computer, daemon::RankStreams::Handlers handlers) {
+std::unique_ptr<daemon::RankStreams> open_simulated_streams(Computer& computer,
+                                                            daemon::RankStreams::Handlers handlers) {
   return std::make_unique<SimulatedStreams>(computer, std::move(handlers));
 }
 
