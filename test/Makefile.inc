@@ -60,8 +60,6 @@ CLEANFILES += %D%/data/placement.cpp
 %D%/data/placement.cpp: %D%/data/placement.tsv
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && { echo 'namespace muster::test::placing_tests {'; \
 	  echo 'const char* recorded_placements() { return R"('; cat $<; echo ')"; } }'; } >$@
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && { echo 'namespace muster::test { const char* recorded_placements() { return R"('; \
-	  cat $<; echo ')"; } }'; } >$@
 
 # A whole DVM on simulated hosts.
 noinst_LTLIBRARIES += test/libcluster.la
