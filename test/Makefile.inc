@@ -57,7 +57,7 @@ test_units_SOURCES += %D%/unit/hosts_test.cpp %D%/unit/rank_map_test.cpp
 test_muster_contract_SOURCES += %D%/contract/rmaps.cpp
 nodist_test_units_SOURCES = %D%/data/placement.cpp
 CLEANFILES += %D%/data/placement.cpp
-%D%/data/placement.cpp: %D%/data/placement.tsv
+%D%/data/placement.cpp: %D%/data/placement.tsv Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && { echo 'namespace muster::test::placing_tests {'; \
 	  echo 'const char* recorded_placements() { return R"('; cat $<; echo ')"; } }'; } >$@
 
