@@ -188,7 +188,8 @@ def test_each_job_has_its_own_environment_directory_and_parameters(muster, hosts
     dvm("start", "-H", hosts(1) + ",head", env={"OF_STARTER": "x"})
     Path("inner").mkdir()
     show = ["sh", "-c", 'echo "$OF_STARTER|$OWN|$OMPI_MCA_coll|$MUSTER_MCA_runtime_grace_period|${PWD##*/}"']
-    own = dvm("run", "--mca", "coll", "basic", "--mca", "runtime_grace_period", "9", *show, env={"OWN": "y"}, cwd="inner")
+    parameters = ["--mca", "coll", "basic", "--mca", "runtime_grace_period", "9"]
+    own = dvm("run", *parameters, *show, env={"OWN": "y"}, cwd="inner")
     assert own.stdout == "|y|basic|9|inner\n" * 2
     assert dvm("run", *show).stdout == f"||||{Path.cwd().name}\n" * 2
     assert "no effect" in dvm("run", "--mca", "pmi", "simple", "true").stderr
