@@ -5,6 +5,7 @@ test_units_LDADD = test/libcluster.la test/libsim.la $(MUSTER_LIBS) $(CMOCKA_LIB
 test_units_SOURCES = %D%/unit/main.cpp $(test_support)
 test_units_SOURCES += %D%/unit/codec_test.cpp
 test_units_SOURCES += %D%/unit/collective_test.cpp %D%/unit/network_test.cpp
+test_units_SOURCES += %D%/unit/pmi_test.cpp
 
 # Virtual time and a virtual network.
 noinst_LTLIBRARIES += test/libsim.la

@@ -94,11 +94,9 @@ class Session final : public PmiSession {
     environment.set_default("OMPI_MCA_schizo", "ompi");
     environment.set_default("OMPI_MCA_orte_bound_at_launch", "1");
     if (services_.oversubscribed()) environment.set_default("OMPI_MCA_mpi_oversubscribe", "1");
-    for (const char* name : {"OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_btl_sm_backing_directory"}) {
-      // One that an outer job has handed down may never have been made.
-      const auto chosen = environment.get(name);
-      if (!chosen || ::access(chosen->c_str(), F_OK) != 0) environment.set(name, services_.shared_memory_directory());
-    }
+    // There the segments go with the job, even if it is killed.
+    for (const char* name : {"OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_btl_sm_backing_directory"})
+      environment.set_default(name, services_.shared_memory_directory());
   }
 
   void committed(Rank rank) {

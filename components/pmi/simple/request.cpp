@@ -115,11 +115,7 @@ bool Spawn::add(const Request& part) {
   return part.number("spawnssofar") >= part.number("totspawns");
 }
 
-std::optional<std::string> process_mapping(const Job& job) {
-  std::vector<std::uint32_t> hosts(job.size());
-  for (std::uint32_t host = 0; host < job.host_count(); ++host) {
-    for (const Rank rank : job.ranks_on(host)) hosts[rank] = host;
-  }
+std::optional<std::string> process_mapping(const std::vector<std::uint32_t>& hosts) {
   if (auto whole = as_blocks(hosts)) return whole;
   // Clients repeat the blocks until they have placed every rank.
   return as_blocks(std::span(hosts).first(period_of(hosts)));

@@ -43,7 +43,7 @@ struct Spawn {
   bool add(const Request& part);
 };
 
-/// The value of PMI_process_mapping, or nothing if it would not fit; MPICH then compares host names.
-std::optional<std::string> process_mapping(const Job& job);
+/// PMI_process_mapping for each rank's host, or nothing if it would not fit; MPICH then compares host names.
+std::optional<std::string> process_mapping(const std::vector<std::uint32_t>& hosts);
 
 }  // namespace muster::pmi1

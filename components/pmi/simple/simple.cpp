@@ -14,6 +14,14 @@ constexpr std::size_t most_bytes_put = std::size_t{256} << 20;
 
 std::string outcome(bool ok) { return ok ? " rc=0 msg=success" : " rc=-1 msg=failure"; }
 
+std::vector<std::uint32_t> hosts_of_ranks(const Job& job) {
+  std::vector<std::uint32_t> hosts(job.size());
+  for (std::uint32_t host = 0; host < job.host_count(); ++host) {
+    for (const Rank rank : job.ranks_on(host)) hosts[rank] = host;
+  }
+  return hosts;
+}
+
 class Session final : public PmiSession {
  public:
   Session(Context& context, const Job& job, PmiServices& services) : context_(context), job_(job), services_(services) {
@@ -101,7 +109,7 @@ class Session final : public PmiSession {
 
   void get(Rank rank, const std::string& key) {
     if (key == "PMI_process_mapping" && !store_.contains(key)) {
-      if (auto mapping = process_mapping(job_)) store_[key] = std::move(*mapping);
+      if (auto mapping = process_mapping(hosts_of_ranks(job_))) store_[key] = std::move(*mapping);
     }
     const auto entry = store_.find(key);
     if (entry == store_.end()) return reply(rank, "get_result rc=-1 msg=key_not_found value=unknown");

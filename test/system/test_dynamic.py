@@ -1,0 +1,89 @@
+"""Jobs that start and find other jobs: spawn, published names, connect and accept."""
+import os
+
+import pytest
+
+import testhosts
+
+
+@pytest.fixture
+def dynamic_mpi(mpi):
+    return mpi
+
+
+@pytest.fixture
+def dvm(muster, hosts):
+    muster("start", "--dvm", "d", "-H", hosts(3, slots=2))
+    yield "--dvm", "d"
+    muster("stop", "--dvm", "d")
+
+
+def test_spawn_across_hosts(muster, hosts, program, dynamic_mpi):
+    result = muster.run("-H", hosts(3, slots=2), "-n", 3, program("mpi_spawn", dynamic_mpi), 3, 1)
+    assert result.stdout == "spawned 3 on n2 n3 n3\n"
+
+
+def test_spawn_on_a_chosen_host(muster, hosts, program, dynamic_mpi):
+    spawn = program("mpi_spawn", dynamic_mpi)
+    result = muster.run("-H", hosts(3, slots=2), "-n", 1, spawn, 1, 2, spawn, "host", "n3")
+    assert result.stdout == "spawned 1 on n3\n" * 2
+
+
+def test_a_failed_spawn_returns_an_error(muster, hosts, program, dynamic_mpi):
+    result = muster.run("-H", hosts(2), "-n", 1, program("mpi_spawn", dynamic_mpi), 1, 1, "./absent")
+    assert result.stdout == "spawn failed\n"
+    assert "absent" in result.stderr
+
+
+def test_a_spawn_that_can_never_fit_returns_an_error(muster, hosts, program):
+    calls = program("pmix_calls", "pmix")
+    result = muster.run("-H", hosts(2, slots=1), "-n", 1, calls, "spawn", 2, "true", "spawn", 1, "true")
+    assert result.stdout == "spawn failed\nspawn ok\n"
+
+
+def test_200_spawns_leak_no_slot_or_descriptor(muster, hosts, program, baseline, tmp_path):
+    def descriptors():
+        return sum(len(os.listdir(f"/proc/{process.pid}/fd")) for process in baseline.new_processes())
+    job = muster.start("run", "-H", hosts(2, slots=1), "-n", 1, program("pmix_calls", "pmix"),
+                       "family", 1, "wait-for", "warm", "family", 200, "wait-for", "counted")
+    job.wait_for("waiting")
+    before = descriptors()
+    (tmp_path / "warm").touch()
+    job.wait_for("waiting", count=2, timeout=300)
+    testhosts.wait_until(lambda: descriptors() <= before, "the descriptors to be closed")
+    (tmp_path / "counted").touch()
+    assert job.finish().stdout.count("child ok") == 201
+
+
+def test_one_job_accepts_two_others_in_turn(muster, dvm, program, dynamic_mpi):
+    connect = program("mpi_connect", dynamic_mpi)
+    server = muster.start("run", *dvm, "-n", 3, connect, "accept", "service", 2)
+    server.wait_for("published")
+    for size in (2, 1):
+        assert muster.run(*dvm, "-n", size, connect, "connect", "service").stdout == "met 3\n"
+    assert server.finish().stdout == "published\nmet 2\nmet 1\n"
+
+
+@pytest.mark.sanitize
+def test_names_are_shared_by_jobs_and_go_with_their_publisher(muster, dvm, program, tmp_path):
+    def job(words):
+        return muster.start("run", *dvm, "-n", 1, program("pmix_calls", "pmix"), *words.split())
+    patient = job("await name")
+    publisher = job("publish name value publish name again offer turn 1 offer turn 2 wait-for go")
+    assert publisher.wait_for("waiting") == "publish ok\npublish failed\npublish ok\npublish ok\nwaiting\n"
+    assert patient.finish().stdout == "lookup ok value\n"
+    assert job("lookup turn lookup turn lookup turn").finish().stdout == "lookup ok 1\nlookup ok 2\nlookup failed\n"
+    (tmp_path / "go").touch()
+    publisher.finish()
+    assert job("lookup name").finish().stdout == "lookup failed\n"
+
+
+def test_a_pool_of_mpi4py_fills_the_universe(muster, hosts, tmp_path):
+    (tmp_path / "pool.py").write_text("""
+from mpi4py import MPI
+from mpi4py.futures import MPIPoolExecutor
+if __name__ == "__main__":
+    with MPIPoolExecutor() as pool:
+        print(sum(pool.map(abs, range(-20, 0))), MPI.COMM_WORLD.Get_attr(MPI.UNIVERSE_SIZE))
+""")
+    assert muster.run("-H", hosts(2, slots=2), "-n", 1, "/usr/bin/python3", "pool.py").stdout == "210 4\n"

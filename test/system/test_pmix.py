@@ -1,0 +1,161 @@
+"""PMIx with real clients: fences, lost ranks, queries, and the guards around libpmix."""
+import os
+import signal
+import socket
+import struct
+
+import pytest
+
+import harness
+
+
+@pytest.fixture
+def fence(program):
+    return program("pmix_fence", "pmix")
+
+
+@pytest.fixture
+def calls(program):
+    return program("pmix_calls", "pmix")
+
+
+def servers(baseline):
+    return [process for process in baseline.new_processes() if process.argv[0].endswith("/muster-pmix")]
+
+
+@pytest.mark.parametrize("algorithm", ["direct", "rcd", "ring", "bruck"])
+def test_each_algorithm_carries_fences(muster, hosts, fence, algorithm):
+    def run(count, *options):
+        return muster.run("--mca", "grpcomm", algorithm, "-H", hosts(count, slots=2), fence, *options).stdout
+    count = 4 if algorithm == "rcd" else 5
+    assert run(count, "-n", 20, "-b", 100) == f"size {2 * count}\n"
+    assert run(count, "-n", 100) == f"size {2 * count}\n"
+    assert run(2, "-b", 2 << 20) == "size 4\n"
+
+
+def test_rcd_on_64_hosts(muster, hosts, fence):
+    result = muster.run("--mca", "grpcomm", "rcd", "-H", hosts(64), fence, "-n", 2, "-b", 64)
+    assert result.stdout == "size 64\n"
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("options", ["-n 5 -b 100 -d", "-n 5 -b 100 -g 4", "-n 50 -o", "-n 20 -o -g 3"])
+def test_data_on_demand_subsets_and_overlapping_fences(muster, hosts, fence, options):
+    result = muster.run("-H", hosts(3, slots=3), fence, *options.split())
+    assert (result.stdout, result.stderr) == ("size 9\n", "")
+
+
+def test_a_thousand_local_ranks(muster, fence):
+    assert muster.run("-n", 1000, fence, timeout=300).stdout == "size 1000\n"
+
+
+@pytest.mark.parametrize("leaves", ["-x", "-X"], ids=["unconnected", "connected"])
+@pytest.mark.parametrize("data", [0, 100])
+def test_with_keep_going_only_fences_that_need_the_lost_rank_fail(muster, hosts, fence, leaves, data):
+    result = muster.run("--keep-going", "-H", hosts(2, slots=3), fence, "-k", "-g", 2, "-b", data, leaves, 0, status=3)
+    assert sorted(result.stdout.splitlines()) == [
+        f"rank {rank}: fence {'passed' if rank % 2 else 'failed'}" for rank in range(1, 6)]
+
+
+def test_a_rank_that_finalizes_without_joining_a_fence_is_named(muster, hosts, calls):
+    result = muster.run("-H", hosts(2, slots=2), "-n", 3, calls, "fence", ":", "-n", 1, calls, status=1)
+    assert "rank 3 on n2" in result.stderr and "without joining" in result.stderr
+
+
+def test_data_outlives_its_rank_and_a_rank_without_any_is_not_awaited(muster, hosts, calls):
+    reader = [calls, "get", "key", 1, "get", "key", 2, "get", "key", 3, "get", "key", 99]
+    result = muster.run("-H", hosts(2, slots=2), "-n", 1, *reader, ":", "-n", 2, "true", ":",
+                        "-n", 1, "sh", "-c", f"{calls} put key value >/dev/null")
+    assert result.stdout.splitlines() == ["get failed", "get failed", "get ok value", "get failed"]
+
+
+def test_facts_of_the_job(muster, hosts, calls):
+    questions = "get pmix.hname 2 get pmix.lrank 3 get pmix.nodeid 3 get pmix.lpeers * get pmix.univ.size *".split()
+    result = muster.run("-H", hosts(3, slots=2), "-n", 1, calls, *questions, ":", "-n", 3, "true")
+    assert [line.split()[-1] for line in result.stdout.splitlines()] == ["n2", "1", "1", "0,1", "6"]
+
+
+def test_queries_for_jobs_and_ranks(muster, hosts, calls):
+    script = f'echo $PMIX_NAMESPACE $$; exec {calls} fence jobs table local-table fence'
+    result = muster.run("-H", hosts(2), "-n", 1, "sh", "-c", script, ":",
+                        "-n", 1, "sh", "-c", f"exec {calls} fence fence >/dev/null")
+    (name, pid), _, jobs, table, local, _ = map(str.split, result.stdout.splitlines())
+    assert jobs == ["query", "ok", name]
+    assert local == table[:3] == ["query", "ok", f"0:n1:sh:{pid}"]
+    assert table[3].startswith("1:n2:sh:") and len(table) == 4
+
+
+def test_log_and_abort_reach_the_user(muster, hosts, calls):
+    result = muster.run("-H", hosts(1), calls, "log", "a note\n", "abort", 9, "out of coffee", status=9)
+    assert "a note\n" in result.stderr and "out of coffee" in result.stderr
+
+
+def test_a_job_that_never_connects_gets_no_server_and_no_folder(muster, baseline):
+    job = muster.start("run", "sh", "-c", 'ls -d "$OMPI_MCA_btl_sm_backing_directory"; echo up; exec sleep 600')
+    assert job.wait_for("up") == "up\n"
+    assert not servers(baseline)
+    job.terminate()
+    job.finish(status=143)
+
+
+@pytest.mark.parametrize("fault, cause", [(signal.SIGKILL, "killed by signal 9"), (signal.SIGSTOP, "does not respond")])
+def test_a_server_that_dies_or_hangs_fails_its_own_job_alone(muster, baseline, calls, tmp_path, fault, cause):
+    muster("start", "--dvm", "d", "-H", "localhost:2", "--mca", "pmi_pmix_timeout", 3 if fault == signal.SIGSTOP else 60)
+    victim = muster.start("run", "--dvm", "d", "-n", 1, calls, "wait-for", "go", "put", "a", "b")
+    victim.wait_for("waiting")
+    [server] = servers(baseline)
+    os.kill(server.pid, fault)
+    (tmp_path / "go").touch()
+    assert cause in victim.finish(status=125).stderr
+    assert muster.run("--dvm", "d", "-n", 2, calls, "fence").stdout == "fence ok\n" * 2
+    muster("stop", "--dvm", "d")
+
+
+@pytest.fixture
+def waiting_job(muster, calls, tmp_path):
+    """A job that has a server, and its port and name. After the test the job must be able to connect again."""
+    job = muster.start("run", "--mca", "pmi_base_verbose", 10, "sh", "-c",
+                       f'echo "${{PMIX_SERVER_URI4##*:}} $PMIX_NAMESPACE"; {calls} wait-for go && {calls} fence')
+    port, name = job.wait_for("waiting").split()[:2]
+    yield job, int(port), name
+    (tmp_path / "go").touch()
+    assert job.finish().stdout.endswith("fence ok\n")
+
+
+def greeting(name, rank=0):
+    body = b"native\0" + struct.pack("!I", 8) + bytes(9) + name.encode() + b"\0" + struct.pack("!I", rank)
+    body += b"4.2.2\0v41\0\1hash\0"
+    return struct.pack("iIIi", -1, 0, len(body), 0) + body
+
+
+def test_the_listener_drops_garbage_and_ignores_silence(waiting_job, request):
+    _, port, name = waiting_job
+    silent = socket.create_connection(("127.0.0.1", port))
+    request.node.stays_open = silent
+    for garbage in (b"GET / HTTP/1.0\r\n\r\n", bytes(16), greeting("other@1"), greeting(name, 1)):
+        with socket.create_connection(("127.0.0.1", port), timeout=harness.DEADLINE) as connection:
+            connection.sendall(garbage)
+            assert connection.recv(8) == b""
+    with socket.create_connection(("127.0.0.1", port), timeout=harness.DEADLINE) as connection:
+        connection.sendall(greeting(name))
+        assert connection.recv(8) == bytes(8)
+
+
+def test_libpmix_has_no_port_of_its_own(waiting_job):
+    listeners = harness.run("ss", "--listening", "--tcp", "--numeric", "--processes").stdout
+    assert f":{waiting_job[1]} " in listeners and "muster-pmix" not in listeners
+
+
+def test_another_user_is_refused(waiting_job):
+    job, port, _ = waiting_job
+    try:
+        os.seteuid(65534)
+    except OSError:
+        pytest.skip("there is no second user here")
+    try:
+        connection = socket.create_connection(("127.0.0.1", port), timeout=harness.DEADLINE)
+    finally:
+        os.seteuid(0)
+    with connection:
+        assert connection.recv(8) == b""
+    job.wait_for("refused a PMIx connection from uid 65534", stream="stderr")
