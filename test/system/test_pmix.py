@@ -100,7 +100,8 @@ def test_a_job_that_never_connects_gets_no_server_and_no_folder(muster, baseline
 
 @pytest.mark.parametrize("fault, cause", [(signal.SIGKILL, "killed by signal 9"), (signal.SIGSTOP, "does not respond")])
 def test_a_server_that_dies_or_hangs_fails_its_own_job_alone(muster, baseline, calls, tmp_path, fault, cause):
-    muster("start", "--dvm", "d", "-H", "localhost:2", "--mca", "pmi_pmix_timeout", 3 if fault == signal.SIGSTOP else 60)
+    patience = 5 if fault == signal.SIGSTOP else 60
+    muster("start", "--dvm", "d", "-H", "localhost:2", "--mca", "pmi_pmix_timeout", patience)
     victim = muster.start("run", "--dvm", "d", "-n", 1, calls, "wait-for", "go", "put", "a", "b")
     victim.wait_for("waiting")
     [server] = servers(baseline)

@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "../frame.hpp"
-#include "../messages.hpp"
+#include "components/pmi/pmix/frame.hpp"
+#include "components/pmi/pmix/messages.hpp"
 
 namespace muster::pmix {
 

@@ -9,7 +9,7 @@
 #include <array>
 #include <cstring>
 
-#include "../messages.hpp"
+#include "components/pmi/pmix/messages.hpp"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 #pragma GCC visibility push(default)

@@ -1,7 +1,7 @@
 // Starts libpmix's server, and tells it of jobs.
 #pragma once
 
-#include "../messages.hpp"
+#include "components/pmi/pmix/messages.hpp"
 
 namespace muster::pmix {
 
