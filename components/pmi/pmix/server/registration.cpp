@@ -15,9 +15,11 @@ using CString = std::unique_ptr<char, decltype([](char* text) { std::free(text);
 /// It needs the real one only to say where bound ranks are. It borrows it for good.
 hwloc_topology_t load_topology(bool real) {
   hwloc_topology_t topology = nullptr;
-  if (hwloc_topology_init(&topology) != 0 || (!real && hwloc_topology_set_synthetic(topology, "pu:1") != 0) ||
-      hwloc_topology_load(topology) != 0)
-    throw os_error("cannot load the hardware topology");
+  if (hwloc_topology_init(&topology) != 0) throw os_error("cannot start hwloc");
+  // That one visits every CPU, and adds nothing to what Linux says of sharing.
+  hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  if (!real) hwloc_topology_set_synthetic(topology, "pu:1");
+  if (hwloc_topology_load(topology) != 0) throw os_error("cannot load the hardware topology");
   return topology;
 }
 
