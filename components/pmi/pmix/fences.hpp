@@ -24,6 +24,7 @@ class Fences {
   void add_job(const Job& job, PmiServices& services);
   void remove_job(JobId job);
   void ranks_lost(JobId job, const IdSet& ranks);
+  const IdSet& lost_ranks(JobId job) const { return jobs_.at(job).lost; }
 
   void enter(const Who& who, Entry entry);
   /// libpmix has answered a fence that went to it.

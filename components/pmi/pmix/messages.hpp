@@ -60,10 +60,15 @@ struct Provide {
   Rank rank = 0;
 };
 
+/// Ranks that are gone while the job goes on, for the clients that have asked for such events.
+struct Lost {
+  IdSet ranks;
+};
+
 /// Answered once the library's own thread has had a turn.
 struct Ping {};
 
-using Message = std::variant<Answer, Serve, Introduce, Provide, Ping>;
+using Message = std::variant<Answer, Serve, Introduce, Provide, Lost, Ping>;
 
 }  // namespace to_server
 

@@ -50,6 +50,7 @@ class Session final : public PmiSession {
       if (!relay_) {
         relay_.emplace(host_.context, host_.context.parameters().duration(parameters[0]), job_, services_, host_.fences,
                        commits_, [this](Rank rank) { committed(rank); });
+        relay_->announce_lost(host_.fences.lost_ranks(id_));
       }
     } catch (const Error& error) {
       return services_.failed(Error(concat("cannot start the PMIx server: ", error.what()), error.remedy()));
@@ -65,7 +66,10 @@ class Session final : public PmiSession {
     resume_fetches(rank);
   }
 
-  void ranks_lost(const IdSet& ranks) override { host_.fences.ranks_lost(id_, ranks); }
+  void ranks_lost(const IdSet& ranks) override {
+    if (relay_) relay_->announce_lost(ranks);
+    host_.fences.ranks_lost(id_, ranks);
+  }
 
   void provide(Rank rank, const PmiServices::Reply<Bytes>& reply) override {
     if (relay_ && commits_.made.contains(rank)) return relay_->provide(rank, reply);

@@ -124,6 +124,10 @@ void Relay::give_up_gets() {
   for (const auto& [rank, client] : clients_) client->stop_awaiting(commits_.never);
 }
 
+void Relay::announce_lost(const IdSet& ranks) {
+  if (!ranks.empty()) server_.call(to_server::Lost{ranks}, [](const Result<Buffer>& /*done*/) {});
+}
+
 void Relay::provide(Rank rank, const PmiServices::Reply<Bytes>& reply) {
   server_.call(to_server::Provide{rank}, [reply](const Result<Buffer>& data) {
     reply(data.ok() ? Result<Bytes>(Bytes(data.value().view())) : data.error());

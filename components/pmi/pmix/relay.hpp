@@ -23,6 +23,7 @@ class Relay {
   void catch_up(Rank rank);
   /// Fails the gets that wait for a commit that will never come.
   void give_up_gets();
+  void announce_lost(const IdSet& ranks);
   void provide(Rank rank, const PmiServices::Reply<Bytes>& reply);
 
  private:

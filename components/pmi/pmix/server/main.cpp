@@ -50,6 +50,18 @@ class Server {
             "PMIx_server_dmodex_request");
   }
 
+  void handle(Tag tag, const to_server::Lost& call) {
+    const pmix_proc_t self = proc_named(server_namespace, 0);
+    for (const Rank rank : call.ranks) {
+      const pmix_proc_t lost = proc_named(job_, rank);
+      InfoArray details;  // Kept from default handlers, since MPI's would abort.
+      details.add(PMIX_EVENT_AFFECTED_PROC, &lost, PMIX_PROC).flag(PMIX_EVENT_NON_DEFAULT);
+      PMIx_Notify_event(PMIX_EVENT_PROC_TERMINATED, &self, PMIX_RANGE_LOCAL, details.data(), details.size(), nullptr,
+                        nullptr);
+    }
+    link_.answer(tag, {});
+  }
+
   void handle(Tag tag, const to_server::Ping& /*call*/) {
     // This changes nothing, and waits for the library's thread.
     PMIx_server_register_resources(nullptr, 0, nullptr, nullptr);
