@@ -1,5 +1,7 @@
 // Each rank prints what MPI tells it about the job, as one JSON object.
+#define _GNU_SOURCE
 #include <mpi.h>
+#include <sched.h>
 #include <stdio.h>
 
 static int attribute(int key) {
@@ -29,6 +31,7 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   printf("{\"rank\": %d, \"size\": %d, \"universe\": %d, \"program\": %d", rank, size, attribute(MPI_UNIVERSE_SIZE),
          attribute(MPI_APPNUM));
+  printf(", \"cpu\": %d", sched_getcpu());
   print_group("shared", MPI_COMM_TYPE_SHARED, rank);
 #ifdef OPEN_MPI
   print_group("package", OMPI_COMM_TYPE_SOCKET, rank);

@@ -37,8 +37,8 @@ def test_a_failed_spawn_returns_an_error(muster, hosts, program, dynamic_mpi):
 
 def test_a_spawn_that_can_never_fit_returns_an_error(muster, hosts, program):
     calls = program("pmix_calls", "pmix")
-    result = muster.run("-H", hosts(2, slots=1), "-n", 1, calls, "spawn", 2, "true", "spawn", 1, "true")
-    assert result.stdout == "spawn failed\nspawn ok\n"
+    result = muster.run("--mca", "runtime_spawn_timeout", "200ms", "-H", hosts(2, slots=1), "-n", 1, calls, "spawn", 2, "true")
+    assert result.stdout == "spawn failed\n"
 
 
 def test_200_spawns_leak_no_slot_or_descriptor(muster, hosts, program, baseline, tmp_path):

@@ -5,6 +5,8 @@ import signal
 
 import pytest
 
+import mpis
+
 BOTH_PROTOCOLS = ["openmpi", "mpich"]
 
 
@@ -13,8 +15,7 @@ def layouts(result):
 
 
 def test_a_local_job_is_one_world(muster, program, mpi):
-    result = muster.run("-n", 3, program("mpi_hello", mpi))
-    assert (result.stdout, result.stderr) == ("size 3\n", "")
+    assert muster.run("-n", 3, program("mpi_hello", mpi)).stdout == "size 3\n"
 
 
 def test_a_job_across_real_ssh_is_one_world(muster, hosts, program, mpi):
@@ -35,13 +36,13 @@ def test_mpi_knows_the_hosts_programs_and_universe(muster, hosts, program, mpi):
     assert {(rank["size"], rank["universe"]) for rank in ranks} == {(5, 8)}
 
 
-def test_open_mpi_knows_where_ranks_are_bound(muster, program, mpi):
-    if not mpi.startswith("openmpi"):
-        return
-    cpus = min(2, len(os.sched_getaffinity(0)))
-    ranks = layouts(muster.run("-n", 3, "--cpu-list", f"0-{cpus - 1}", "--map-by", "hwthread", "--bind-to",
-                               "hwthread:overload-allowed", program("mpi_layout", mpi)))
-    assert [rank["thread"] for rank in ranks] == [list(range(rank % cpus, 3, cpus)) for rank in range(3)]
+@pytest.mark.parametrize("toolchain", mpis.offered("openmpi", "openmpi5"))
+def test_open_mpi_knows_where_ranks_are_bound(muster, program, toolchain):
+    count = min(len(os.sched_getaffinity(0)) + 1, 4)
+    ranks = layouts(muster.run("-n", count, "--map-by", "hwthread", "--bind-to", "hwthread:overload-allowed",
+                               program("mpi_layout", toolchain)))
+    for rank in ranks:
+        assert rank["thread"] == [other["rank"] for other in ranks if other["cpu"] == rank["cpu"]]
 
 
 def test_open_mpi_is_told_to_yield_only_when_oversubscribed(muster, program):

@@ -70,9 +70,9 @@ def test_data_outlives_its_rank_and_a_rank_without_any_is_not_awaited(muster, ho
 
 
 def test_facts_of_the_job(muster, hosts, calls):
-    questions = "get pmix.hname 2 get pmix.lrank 3 get pmix.nodeid 3 get pmix.lpeers * get pmix.univ.size *".split()
+    questions = "get pmix.hname 2 get pmix.lrank 3 get pmix.num.nodes * get pmix.lpeers * get pmix.univ.size *".split()
     result = muster.run("-H", hosts(3, slots=2), "-n", 1, calls, *questions, ":", "-n", 3, "true")
-    assert [line.split()[-1] for line in result.stdout.splitlines()] == ["n2", "1", "1", "0,1", "6"]
+    assert [line.split()[-1] for line in result.stdout.splitlines()] == ["n2", "1", "2", "0,1", "6"]
 
 
 def test_queries_for_jobs_and_ranks(muster, hosts, calls):
@@ -91,7 +91,8 @@ def test_log_and_abort_reach_the_user(muster, hosts, calls):
 
 
 def test_a_job_that_never_connects_gets_no_server_and_no_folder(muster, baseline):
-    job = muster.start("run", "sh", "-c", 'ls -d "$OMPI_MCA_btl_sm_backing_directory"; echo up; exec sleep 600')
+    job = muster.start("run", "-n", 1, "sh", "-c",
+                       'ls -d "$OMPI_MCA_btl_sm_backing_directory"; echo up; exec sleep 600')
     assert job.wait_for("up") == "up\n"
     assert not servers(baseline)
     job.terminate()
@@ -115,7 +116,7 @@ def test_a_server_that_dies_or_hangs_fails_its_own_job_alone(muster, baseline, c
 @pytest.fixture
 def waiting_job(muster, calls, tmp_path):
     """A job that has a server, and its port and name. After the test the job must be able to connect again."""
-    job = muster.start("run", "--mca", "pmi_base_verbose", 10, "sh", "-c",
+    job = muster.start("run", "-n", 1, "--mca", "pmi_base_verbose", 10, "sh", "-c",
                        f'echo "${{PMIX_SERVER_URI4##*:}} $PMIX_NAMESPACE"; {calls} wait-for go && {calls} fence')
     port, name = job.wait_for("waiting").split()[:2]
     yield job, int(port), name

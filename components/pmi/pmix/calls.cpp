@@ -67,12 +67,8 @@ void Call::operator()(const to_daemon::Lookup& call) const {
 }
 
 void Call::operator()(const to_daemon::Spawn& call) const {
-  auto answer = answering<JobId>(*this, [&any = job](JobId child) { return job_name(any, child); });
-  services.spawn(call.parent, call.programs, {}, [&to = services, parent = call.parent, answer](Result<JobId> child) {
-    // The caller gets nothing but a code.
-    if (!child.ok()) to.print(parent, true, concat("muster: cannot spawn: ", child.error().what(), '\n'));
-    answer(std::move(child));
-  });
+  services.spawn(call.parent, call.programs, {},
+                 answering<JobId>(*this, [&any = job](JobId child) { return job_name(any, child); }));
 }
 
 void Call::operator()(const to_daemon::ListJobs& /*call*/) const {

@@ -1,4 +1,7 @@
 // PMI-1, which MPICH and its derivatives speak: a key-value store that a barrier makes known to all hosts.
+#include <glob.h>
+
+#include <charconv>
 #include <muster/codec.hpp>
 #include <muster/pmi.hpp>
 #include <unordered_map>
@@ -22,11 +25,26 @@ std::vector<std::uint32_t> hosts_of_ranks(const Job& job) {
   return hosts;
 }
 
+/// MPICH 5 removes its shared memory only in MPI_Finalize. It names the files by the FNV-1a hash of the job's name.
+void remove_shared_memory(const std::string& job_name) {
+  std::uint32_t hash = 2166136261U;
+  for (const char letter : job_name) hash = (hash ^ static_cast<unsigned char>(letter)) * 16777619U;
+  std::array<char, 9> digits{};
+  std::to_chars(digits.begin(), digits.end(), hash, 16);
+  glob_t files{};
+  if (::glob(concat("/dev/shm/mpich_*_", digits.data(), "_*").c_str(), GLOB_NOSORT, nullptr, &files) != 0) return;
+  for (const char* file : std::span(files.gl_pathv, files.gl_pathc)) ::unlink(file);
+  ::globfree(&files);
+}
+
 class Session final : public PmiSession {
  public:
-  Session(Context& context, const Job& job, PmiServices& services) : context_(context), job_(job), services_(services) {
+  Session(Context& context, const Job& job, PmiServices& services)
+      : context_(context), job_(job), name_(job.name()), services_(services) {
     for (const auto& [name, value] : services.inheritance()) store_[name] = value;
   }
+
+  ~Session() override { clean_up(); }
 
   void prepare(Rank rank, Command& command) override {
     Channel::Handlers handlers{[this, rank](const Request& request) { handle(rank, request); },
@@ -45,6 +63,7 @@ class Session final : public PmiSession {
 
   void exited(Rank rank) override {
     if (const auto channel = channels_.find(rank); channel != channels_.end()) channel->second.finish();
+    if (++exited_count_ == channels_.size()) clean_up();
   }
 
   void ranks_lost(const IdSet& /*ranks*/) override {
@@ -53,6 +72,10 @@ class Session final : public PmiSession {
   }
 
  private:
+  void clean_up() {
+    if (!std::exchange(unfinalized_, {}).empty()) remove_shared_memory(name_);
+  }
+
   void handle(Rank rank, const Request& request) {
     const std::string& command = request.command();
     context_.log().at(verbosity::trace, "rank ", rank, " sent PMI-1 ", command);
@@ -77,7 +100,7 @@ class Session final : public PmiSession {
 
   std::string fact(Rank rank, const std::string& command) const {
     if (command == "get_appnum") return concat("appnum appnum=", job_.program_of(rank), " rc=0");
-    if (command == "get_my_kvsname") return concat("my_kvsname kvsname=", job_.name(), " rc=0");
+    if (command == "get_my_kvsname") return concat("my_kvsname kvsname=", name_, " rc=0");
     if (command == "get_universe_size") return concat("universe_size size=", job_.universe_size(), " rc=0");
     if (command == "get_maxes") {
       return concat("maxes kvsname_max=", longest_store_name, " keylen_max=", longest_key,
@@ -87,11 +110,15 @@ class Session final : public PmiSession {
   }
 
   void initialize(Rank rank, std::int64_t version) {
-    if (version == 1) services_.initialized(rank);
+    if (version == 1) {
+      unfinalized_.insert(rank);
+      services_.initialized(rank);
+    }
     reply(rank, concat("response_to_init pmi_version=1 pmi_subversion=1 rc=", version == 1 ? 0 : -1));
   }
 
   void finalize(Rank rank) {
+    unfinalized_.erase(rank);
     services_.finalized(rank);
     reply(rank, "finalize_ack");
   }
@@ -159,10 +186,8 @@ class Session final : public PmiSession {
   void spawn(Rank rank, const Request& part) {
     if (!spawns_[rank].add(part)) return waiting_.erase(rank);
     Spawn whole = std::move(spawns_.extract(rank).mapped());
-    services_.spawn(rank, std::move(whole.programs), std::move(whole.inheritance), [this, rank](const auto& job) {
-      if (!job.ok()) services_.print(rank, true, concat("muster: cannot spawn: ", job.error().what(), '\n'));
-      reply(rank, concat("spawn_result rc=", job.ok() ? 0 : -1));
-    });
+    services_.spawn(rank, std::move(whole.programs), std::move(whole.inheritance),
+                    [this, rank](const auto& job) { reply(rank, concat("spawn_result rc=", job.ok() ? 0 : -1)); });
   }
 
   PmiServices::Reply<std::monostate> confirm(Rank rank, const char* command) {
@@ -181,8 +206,11 @@ class Session final : public PmiSession {
 
   Context& context_;
   const Job& job_;
+  std::string name_;
   PmiServices& services_;
   std::map<Rank, Channel> channels_;
+  std::size_t exited_count_ = 0;
+  IdSet unfinalized_;
   IdSet waiting_;  // for a reply
   IdSet in_barrier_;
   bool has_lost_ranks_ = false;
