@@ -1,6 +1,7 @@
 """The MPI libraries that the tests and benchmarks use, and programs built with them."""
 import hashlib
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -56,3 +57,9 @@ TOOLCHAINS = {
     "plain": Toolchain(Path("/usr/bin/cc")),
 }
 MPIS = ["openmpi", "mpich", "openmpi5", "mpich5"]
+
+
+def offered(*names: str) -> list[str]:
+    """Those of these toolchains that are to be tested here: conda-forge's only where micromamba is present."""
+    return [name for name in names
+            if not name.endswith("5") or TOOLCHAINS[name].installed or shutil.which("micromamba")]

@@ -77,9 +77,7 @@ def program():
     return build_program
 
 
-# conda-forge's libraries are tested where micromamba is present.
-@pytest.fixture(params=[name for name in mpis.MPIS if not name.endswith("5") or mpis.TOOLCHAINS[name].installed
-                        or shutil.which("micromamba")])
+@pytest.fixture(params=mpis.offered(*mpis.MPIS))
 def mpi(request):
     """Repeats a test for each MPI, whose name it gives."""
     return request.param

@@ -3,12 +3,15 @@ import os
 
 import pytest
 
+import mpis
 import testhosts
 
 
-@pytest.fixture
-def dynamic_mpi(mpi):
-    return mpi
+@pytest.fixture(params=mpis.offered("openmpi", "openmpi5", "mpich5"))
+def dynamic_mpi(request, monkeypatch):
+    """Debian's MPICH 4.0 opens no ports. Open MPI 5's default finds no route to another job on the same host."""
+    monkeypatch.setenv("OMPI_MCA_reachable", "weighted")
+    return request.param
 
 
 @pytest.fixture
@@ -25,8 +28,8 @@ def test_spawn_across_hosts(muster, hosts, program, dynamic_mpi):
 
 def test_spawn_on_a_chosen_host(muster, hosts, program, dynamic_mpi):
     spawn = program("mpi_spawn", dynamic_mpi)
-    result = muster.run("-H", hosts(3, slots=2), "-n", 1, spawn, 1, 2, spawn, "host", "n3")
-    assert result.stdout == "spawned 1 on n3\n" * 2
+    result = muster.run("-H", hosts(3, slots=2), "-n", 2, spawn, 2, 2, spawn, "host", "n3")
+    assert result.stdout == "spawned 2 on n3 n3\n" * 2
 
 
 def test_a_failed_spawn_returns_an_error(muster, hosts, program, dynamic_mpi):
@@ -37,7 +40,8 @@ def test_a_failed_spawn_returns_an_error(muster, hosts, program, dynamic_mpi):
 
 def test_a_spawn_that_can_never_fit_returns_an_error(muster, hosts, program):
     calls = program("pmix_calls", "pmix")
-    result = muster.run("--mca", "runtime_spawn_timeout", "200ms", "-H", hosts(2, slots=1), "-n", 1, calls, "spawn", 2, "true")
+    result = muster.run("--mca", "runtime_spawn_timeout", "200ms", "-H", hosts(2, slots=1), "-n", 1,
+                        calls, "spawn", 2, "true")
     assert result.stdout == "spawn failed\n"
 
 

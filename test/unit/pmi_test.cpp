@@ -3,7 +3,7 @@
 #include "components/pmi/simple/request.hpp"
 #include "test/unit/check.hpp"
 
-namespace muster::test {
+namespace muster::test::wire_up {
 namespace {
 
 using namespace std::string_literals;
@@ -75,4 +75,4 @@ TEST(pmix_reads_a_fence_in_both_dialects) {
 }
 
 }  // namespace
-}  // namespace muster::test
+}  // namespace muster::test::wire_up
