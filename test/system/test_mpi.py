@@ -93,6 +93,11 @@ def test_a_rank_that_leaves_ends_the_job(muster, hosts, program, toolchain, how,
     assert "rank 1 on n1" in result.stderr and cause in result.stderr
 
 
+def test_a_local_rank_that_never_initializes_is_named(muster, program, mpi):
+    result = muster.run("-n", 3, program("mpi_fail", mpi), "early", 2, 0, status=1)
+    assert "rank 2 on" in result.stderr and "without joining" in result.stderr
+
+
 @pytest.mark.parametrize("toolchain", BOTH_PROTOCOLS)
 def test_with_keep_going_mpi_init_fails_rather_than_waits(muster, hosts, program, toolchain):
     result = muster.run("--keep-going", "-H", hosts(2, slots=2), "-n", 3, program("mpi_fail", toolchain), "early", 1, 7,

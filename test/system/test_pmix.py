@@ -49,6 +49,11 @@ def test_a_thousand_local_ranks(muster, fence):
     assert muster.run("-n", 1000, fence, timeout=300).stdout == "size 1000\n"
 
 
+def test_running_out_of_descriptors_is_an_error(muster, fence):
+    result = harness.run("prlimit", "--nofile=100", muster.path, "run", "-n", 20, fence, status=125)
+    assert "open" in result.stderr
+
+
 @pytest.mark.parametrize("leaves", ["-x", "-X"], ids=["unconnected", "connected"])
 @pytest.mark.parametrize("data", [0, 100])
 def test_with_keep_going_only_fences_that_need_the_lost_rank_fail(muster, hosts, fence, leaves, data):

@@ -44,9 +44,10 @@ std::optional<uid_t> owner_of(const sockaddr_in& peer, std::uint16_t our_port) {
 
 }  // namespace
 
-Listener::Listener(Context& context, Admit admit)
+Listener::Listener(Context& context, Admit admit, std::function<void(const Error&)> on_trouble)
     : context_(context),
       admit_(std::move(admit)),
+      on_trouble_(std::move(on_trouble)),
       socket_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t length = sizeof address;
@@ -70,7 +71,8 @@ void Listener::accept() {
   if (!socket) {
     if (errno != EMFILE && errno != ENFILE) return;
     if (!strangers_.empty()) return strangers_.pop_front();
-    context_.log().warn(os_error("cannot accept a PMIx client").what(), "; raise the hard limit (ulimit -Hn)");
+    on_trouble_(
+        Error(os_error("cannot accept a PMIx client").cause(), "raise `ulimit -Hn`, or put fewer ranks on this host"));
     watch_ = context_.loop().after(rest_when_out_of_descriptors, [this] { watch(); });
     return;
   }

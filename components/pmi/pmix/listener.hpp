@@ -13,7 +13,8 @@ class Listener {
   /// Throws to refuse the client.
   using Admit = std::function<void(Descriptor socket, Greeting greeting)>;
 
-  Listener(Context& context, Admit admit);
+  /// `on_trouble` is called, again and again, while clients cannot be accepted.
+  Listener(Context& context, Admit admit, std::function<void(const Error&)> on_trouble);
   std::uint16_t port() const { return port_; }
 
  private:
@@ -31,6 +32,7 @@ class Listener {
 
   Context& context_;
   Admit admit_;
+  std::function<void(const Error&)> on_trouble_;
   Descriptor socket_;
   std::uint16_t port_ = 0;
   Handle watch_;

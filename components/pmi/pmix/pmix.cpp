@@ -58,6 +58,11 @@ class Session final : public PmiSession {
     relay_->admit(std::move(socket), std::move(greeting));
   }
 
+  bool fail_if_in_use(const Error& why) {
+    if (relay_) services_.failed(why);
+    return relay_.has_value();
+  }
+
   void exited(Rank rank) override {
     if (relay_) relay_->catch_up(rank);
     if (commits_.made.contains(rank)) return;
@@ -144,7 +149,8 @@ class Pmix final : public Pmi {
 
  private:
   Listener& listener() {
-    if (!listener_) listener_.emplace(host_.context, std::bind_front(&Pmix::admit, this));
+    if (!listener_)
+      listener_.emplace(host_.context, std::bind_front(&Pmix::admit, this), std::bind_front(&Pmix::fail_users, this));
     return *listener_;
   }
 
@@ -152,6 +158,13 @@ class Pmix final : public Pmi {
     const auto session = host_.sessions.find(greeting.name.job);
     if (session == host_.sessions.end()) throw Error("it names no job on this host");
     session->second->admit(std::move(socket), std::move(greeting));
+  }
+
+  /// Which job the client belongs to cannot be known.
+  void fail_users(const Error& why) {
+    bool is_reported = false;
+    for (const auto& [name, session] : host_.sessions) is_reported |= session->fail_if_in_use(why);
+    if (!is_reported) host_.context.log().warn(why.what(), "; ", why.remedy());
   }
 
   Host host_;

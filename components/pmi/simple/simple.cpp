@@ -13,6 +13,7 @@ namespace {
 
 /// Above the numbers that shell scripts redirect.
 constexpr int rank_descriptor = 10;
+constexpr const char* mapping_key = "PMI_process_mapping";
 constexpr std::size_t most_bytes_put = std::size_t{256} << 20;
 
 std::string outcome(bool ok) { return ok ? " rc=0 msg=success" : " rc=-1 msg=failure"; }
@@ -63,6 +64,8 @@ class Session final : public PmiSession {
 
   void exited(Rank rank) override {
     if (const auto channel = channels_.find(rank); channel != channels_.end()) channel->second.finish();
+    has_absentee_ |= !ever_initialized_.contains(rank);
+    report_vain_waits();
     if (++exited_count_ == channels_.size()) clean_up();
   }
 
@@ -74,6 +77,12 @@ class Session final : public PmiSession {
  private:
   void clean_up() {
     if (!std::exchange(unfinalized_, {}).empty()) remove_shared_memory(name_);
+  }
+
+  /// MPI_Init asks for the mapping. MPICH 5 then waits for the host's other ranks in shared memory, not in a barrier.
+  void report_vain_waits() {
+    if (!has_absentee_ || has_lost_ranks_) return;
+    for (const Rank rank : asked_for_mapping_& unfinalized_) services_.entered_fence(rank, {{.job = job_.id()}});
   }
 
   void handle(Rank rank, const Request& request) {
@@ -111,6 +120,7 @@ class Session final : public PmiSession {
 
   void initialize(Rank rank, std::int64_t version) {
     if (version == 1) {
+      ever_initialized_.insert(rank);
       unfinalized_.insert(rank);
       services_.initialized(rank);
     }
@@ -134,10 +144,16 @@ class Session final : public PmiSession {
     reply(rank, "put_result" + outcome(fits));
   }
 
-  void get(Rank rank, const std::string& key) {
-    if (key == "PMI_process_mapping" && !store_.contains(key)) {
-      if (auto mapping = process_mapping(hosts_of_ranks(job_))) store_[key] = std::move(*mapping);
+  void provide_mapping(Rank rank) {
+    if (asked_for_mapping_.empty()) {
+      if (auto mapping = process_mapping(hosts_of_ranks(job_))) store_[mapping_key] = std::move(*mapping);
     }
+    asked_for_mapping_.insert(rank);
+    report_vain_waits();
+  }
+
+  void get(Rank rank, const std::string& key) {
+    if (key == mapping_key) provide_mapping(rank);
     const auto entry = store_.find(key);
     if (entry == store_.end()) return reply(rank, "get_result rc=-1 msg=key_not_found value=unknown");
     reply(rank, concat("get_result", outcome(true), " value=", entry->second));
@@ -210,7 +226,10 @@ class Session final : public PmiSession {
   PmiServices& services_;
   std::map<Rank, Channel> channels_;
   std::size_t exited_count_ = 0;
+  IdSet ever_initialized_;
   IdSet unfinalized_;
+  IdSet asked_for_mapping_;
+  bool has_absentee_ = false;
   IdSet waiting_;  // for a reply
   IdSet in_barrier_;
   bool has_lost_ranks_ = false;
