@@ -125,6 +125,8 @@ class Step : public Agents {
         Error(concat("the daemon that srun started ended with status ", node_and_status.substr(space + 1),
                      said.empty() ? "" : ": ", said),
               "Check that Muster is installed under the same path on every node."));
+    // Muster waits for the last ending, and srun needs that time to close the step. Otherwise the nodes stay busy.
+    if (running_.empty()) teller_.reset();
   }
 
   /// The kept lines that start with `label`, without it.
@@ -147,6 +149,7 @@ class Step : public Agents {
 
   void end_all(const Error& why) {
     for (const auto& name : names_) end(name, LaunchStep::login, why);
+    tell_soon();
   }
 
   /// Notes a host's first ending. Muster hears of it from the loop.
@@ -154,6 +157,10 @@ class Step : public Agents {
     auto host = running_.extract(name);
     if (!host) return;
     endings_.push_back({host.mapped(), step, why});
+    tell_soon();
+  }
+
+  void tell_soon() {
     teller_ = loop_.after({}, [this] { tell_endings(); });
   }
 
