@@ -1,11 +1,12 @@
 # The unit tests are one program: `test/units 'codec_*'` runs some of them.
 check_PROGRAMS += test/units
 TESTS += test/units
-test_units_LDADD = test/libcluster.la test/libsim.la $(MUSTER_LIBS) $(CMOCKA_LIBS)
+test_units_LDADD = test/libcluster.la test/libsim.la librank.la $(MUSTER_LIBS) $(CMOCKA_LIBS)
 test_units_SOURCES = %D%/unit/main.cpp $(test_support)
 test_units_SOURCES += %D%/unit/codec_test.cpp
 test_units_SOURCES += %D%/unit/collective_test.cpp %D%/unit/network_test.cpp
 test_units_SOURCES += %D%/unit/pmi_test.cpp
+test_units_SOURCES += %D%/unit/collective_test.cpp %D%/unit/network_test.cpp %D%/unit/library_test.cpp
 
 # Virtual time and a virtual network.
 noinst_LTLIBRARIES += test/libsim.la

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import launch
+import library
 import placing
 import report
 import soak
@@ -27,6 +28,7 @@ SETS: dict[str, list[Workload]] = {
     "network": [transports.links],
     "planning": [placing.placement],
     "scale": [simulated.simulated],
+    "library": [library.channels, library.fragments],
     "long": [standing.endurance],
     "robustness": [soak.soak, soak.faults, soak.wide],
 }

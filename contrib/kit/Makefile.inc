@@ -1,7 +1,7 @@
 # The plugin kit: what pkg-config and CMake read, and the templates of `muster new`.
 kit_pkgconfigdir = $(libdir)/pkgconfig
 kit_cmakedir = $(libdir)/cmake/muster
-kit_pkgconfig_DATA = %D%/muster-plugin.pc
+kit_pkgconfig_DATA = %D%/muster-plugin.pc %D%/muster.pc
 kit_cmake_DATA = %D%/muster-config.cmake %D%/muster-config-version.cmake
 CLEANFILES += $(kit_pkgconfig_DATA) $(kit_cmake_DATA)
 

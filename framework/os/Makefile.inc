@@ -17,3 +17,4 @@ CLEANFILES += %D%/layout.cpp
 	  'const Folders from_libraries$(call ways_from,$(libdir));' \
 	  'const char* const release = "$(PACKAGE_VERSION)";' '}' >$@
 libframework_la_SOURCES += %D%/no_processes.hpp
+libframework_la_SOURCES += %D%/surroundings.cpp %D%/surroundings.hpp

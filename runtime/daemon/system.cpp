@@ -2,8 +2,6 @@
 
 #include <malloc.h>
 #include <sys/prctl.h>
-#include <sys/random.h>
-#include <sys/utsname.h>
 
 #include <csignal>
 
@@ -14,23 +12,6 @@
 namespace muster::daemon {
 
 namespace {
-
-std::string own_host_name() {
-  utsname names{};
-  uname(&names);
-  return names.nodename;
-}
-
-Bytes random_bytes(std::size_t size) {
-  Bytes bytes(size, '\0');
-  if (getrandom(bytes.data(), size, 0) != static_cast<ssize_t>(size)) throw os_error("cannot get random bytes");
-  return bytes;
-}
-
-void print_to_error(const std::string& line) {
-  const std::string whole = line + '\n';
-  [[maybe_unused]] const auto written = ::write(STDERR_FILENO, whole.data(), whole.size());
-}
 
 /// Blocks of output come and go by the thousand. Left alone, malloc would get fresh pages from the kernel for each.
 void keep_freed_blocks() {
@@ -86,12 +67,6 @@ class RealMachine final : public Machine {
 };
 
 }  // namespace
-
-Environment current_environment() {
-  Environment environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) environment.entries.emplace_back(*entry);
-  return environment;
-}
 
 struct System::Parts {
   explicit Parts(mca::Settings settings)

@@ -6,12 +6,12 @@
 #include "framework/mca/registry.hpp"
 #include "framework/os/event_loop.hpp"
 #include "framework/os/installation.hpp"
+#include "framework/os/surroundings.hpp"
 #include "runtime/daemon/machine.hpp"
 
 namespace muster::daemon {
 
-/// The environment of this process.
-Environment current_environment();
+using muster::current_environment;
 
 /// Cheap to make. A forked child makes its own, and neither uses nor destroys its parent's.
 class System {

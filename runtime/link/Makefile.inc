@@ -8,3 +8,4 @@ liblink_la_SOURCES += \
   %D%/reception.cpp %D%/reception.hpp \
   %D%/seal.cpp %D%/seal.hpp \
   %D%/switchboard.cpp %D%/switchboard.hpp
+liblink_la_SOURCES += %D%/library_parameters.hpp

@@ -5,6 +5,7 @@
 #include <muster/parameter.hpp>
 
 #include "framework/collective/parameters.hpp"
+#include "runtime/link/library_parameters.hpp"
 #include "runtime/link/parameters.hpp"
 
 namespace muster::parameter {
@@ -75,12 +76,23 @@ inline constexpr Parameter keep_host_names{.name = "ras_base_keep_fqdn_hostnames
                                            .synonyms = "orte_keep_fqdn_hostnames,prte_keep_fqdn_hostnames"};
 
 inline constexpr std::array all{
-    oversubscribe,        default_hostfile,
-    keep_host_names,      host_timeout,
-    grace_period,         fan_out,
-    side_links,           spawn_patience,
-    launch_timeout,       collective::parked_limit,
-    link::fallback_delay, link::handshake_timeout,
+    oversubscribe,
+    default_hostfile,
+    keep_host_names,
+    host_timeout,
+    grace_period,
+    fan_out,
+    side_links,
+    spawn_patience,
+    launch_timeout,
+    collective::parked_limit,
+    link::fallback_delay,
+    link::handshake_timeout,
+    library::spin_time,
+    library::send_limit,
+    library::thread_count,
+    library::worker_patience,
+
 };
 
 }  // namespace muster::parameter

@@ -16,7 +16,7 @@ def _configure(nodes: list[str], cpus: int) -> None:
         "SlurmctldPidFile": FOLDER / "controller.pid", "SlurmctldLogFile": FOLDER / "controller.log",
         "ProctrackType": "proctrack/linuxproc", "TaskPlugin": "task/none", "MpiDefault": "none",
         "SelectType": "select/cons_tres", "SelectTypeParameters": "CR_CPU", "MailProg": "/bin/true",
-        "TaskProlog": FOLDER / "prolog",
+        "TaskProlog": FOLDER / "prolog", "TmpFS": FOLDER / "spool-%n",  # PMIx needs one for each node
         "SlurmdParameters": "config_overrides",  # to claim more CPUs than there are
         "SchedulerParameters": "batch_sched_delay=0,sched_min_interval=0", "MessageTimeout": 60, "ReturnToService": 2,
         "NodeName": f"{','.join(nodes)} CPUs={cpus}", "PartitionName": "all Nodes=ALL Default=YES",

@@ -8,7 +8,7 @@ import pytest
 import leftovers
 import mpis
 import testhosts
-from harness import SOURCE, Hosts, Muster
+from harness import SOURCE, Hosts, Muster, run
 
 
 def pytest_configure(config):
@@ -75,6 +75,24 @@ def program():
             pytest.skip(f"{toolchain} is not installed; contrib/install-deps installs it")
         return mpis.TOOLCHAINS[toolchain].build(SOURCE / "test/programs" / f"{name}.c", *flags)
     return build_program
+
+
+@pytest.fixture(scope="session")
+def application(stage, tmp_path_factory):
+    """`application("trace_server")` builds an example, or a C++ file of test/programs, against the staged libmuster."""
+    folder = tmp_path_factory.mktemp("applications")
+
+    def build_application(name, *packages):
+        path = folder / name
+        if not path.exists():
+            ours = (SOURCE / "test/programs" / f"{name}.cpp").exists()
+            rules = [f"EXAMPLES={name}", f"VPATH={SOURCE}/test/programs", f"PACKAGES=muster {' '.join(packages)}"]
+            run("make", "-f", SOURCE / "contrib/examples/Makefile", name, *(rules if ours else []),
+                cwd=folder, timeout=600,
+                env={"PKG_CONFIG_PATH": stage / "lib/pkgconfig", "MAKEFLAGS": None,
+                     "CXXFLAGS": f"-O{int(name == 'fragmented_sum')} -Wall -Wextra -Werror"})
+        return path
+    return build_application
 
 
 @pytest.fixture(params=mpis.offered(*mpis.MPIS))

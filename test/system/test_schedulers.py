@@ -144,3 +144,8 @@ def test_bad_pbs_node_files_are_refused(muster):
 def test_plm_slurm_keeps_the_contract(scheduler, stage):
     folder = stage / "lib/muster"
     harness.run("salloc", "--quiet", "-N2", folder / "muster-contract", folder / "muster_mca_plm_slurm.so")
+
+
+def test_libmuster_under_srun(scheduler, application):
+    result = harness.run("srun", "--mpi=pmix", "-N2", "--ntasks-per-node=2", application("resource_plan"))
+    assert result.stdout == "host n1: 0 1\nhost n2: 2 3\ngreeter correct on 4 ranks\n"

@@ -1,0 +1,36 @@
+// How a rank meets the others: through PMIx, which it shares with any MPI in the process.
+#pragma once
+
+#include <map>
+#include <muster/environment.hpp>
+#include <muster/loop.hpp>
+
+#include "runtime/library/directory.hpp"
+
+namespace muster::library {
+
+class Bootstrap final : public Directory {
+ public:
+  /// With no launcher it is a world of one, and leaves PMIx alone. Throws under a launcher that offers no PMIx.
+  explicit Bootstrap(const Environment& environment);
+  ~Bootstrap() override;
+
+  Rank rank() const override { return rank_; }
+  std::uint32_t size() const override { return size_; }
+  const Card& card(Rank rank) override;
+
+  /// The job's key, which is rank 0's proposal. These two wait for all ranks.
+  Bytes agree_on_key(const Bytes& proposal);
+  void exchange_cards(Card own);
+  /// Calls back, from the loop, for each rank that the launcher reports as ended. The loop must outlive this object.
+  void watch(Loop& loop, std::function<void(Rank)> on_ended);
+
+ private:
+  class Client;
+  std::unique_ptr<Client> client_;
+  Rank rank_ = 0;
+  std::uint32_t size_ = 1;
+  std::map<Rank, Card> cards_;
+};
+
+}  // namespace muster::library

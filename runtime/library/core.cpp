@@ -1,0 +1,114 @@
+#include "runtime/library/core.hpp"
+
+#include <sched.h>
+
+#include "runtime/link/library_parameters.hpp"
+
+namespace muster::library {
+
+namespace {
+
+template <class... Handlers>
+struct Overloaded : Handlers... {
+  using Handlers::operator()...;
+};
+
+std::uint32_t threads_for(const Parameters& parameters) {
+  if (const std::int64_t wanted = parameters.integer(thread_count)) return static_cast<std::uint32_t>(wanted);
+  std::vector<cpu_set_t> bound(16);  // of 1,024 CPUs each
+  const std::size_t bytes = bound.size() * sizeof(cpu_set_t);
+  return sched_getaffinity(0, bytes, bound.data()) == 0 ? CPU_COUNT_S(bytes, bound.data()) : 1;
+}
+
+}  // namespace
+
+Core::Core(mca::Registry& registry, Directory& directory, Bytes key, std::function<void(bool)> turn)
+    : driver(registry.services().loop, std::move(turn), registry.parameters().duration(spin_time)),
+      peers(registry, directory, std::move(key), handlers()),
+      assembly(registry, driver, peers, directory),
+      channels(driver, peers, directory, registry.parameters().integer(send_limit)),
+      roll_call(peers, directory),
+      pool(driver.loop(), directory.rank(), registry.services().host_name, threads_for(registry.parameters()),
+           [this](auto outputs) { route(std::move(outputs)); }),
+      worker(peers, pool),
+      shop_{driver,
+            peers,
+            directory,
+            pool,
+            registry.services().print,
+            registry.parameters().duration(worker_patience),
+            {},
+            [this](ExecutionId id) { runs_.erase(id); }} {}
+
+Core::~Core() {
+  channels.close();
+  for (const auto& [id, run] : runs_) run->cancel();
+  worker.close();
+  peers.close();
+  pool.stop();
+  while (!runs_.empty()) runs_.begin()->second->finish();
+}
+
+Peers::Handlers Core::handlers() {
+  return {.on_message = [this](Rank from, Message message,
+                               Buffer payload) { route(from, std::move(message), std::move(payload)); },
+          .on_data = [this](Rank from, Tag tag, Buffer data) { channels.arrive(from, tag, std::move(data)); },
+          .on_gone =
+              [this](Rank rank, const Error& why) {
+                channels.peer_gone(rank, why);
+                assembly.peer_gone(rank, why);
+              },
+          .on_lost = [this](Rank rank, const Error& /*why*/) { peer_lost(rank); }};
+}
+
+std::shared_ptr<Promise> Core::execute(std::unique_ptr<detail::Work> work, std::uint32_t count, Schedule schedule) {
+  auto run = std::make_shared<Run>(shop_, ++last_execution_, std::move(work), count, schedule);
+  runs_.emplace(last_execution_, run);
+  run->begin();
+  return run;
+}
+
+void Core::begin_leaving() {
+  channels.close();
+  for (const auto& [id, run] : runs_) run->cancel();
+  peers.say_goodbye();
+  roll_call.enter(true);
+}
+
+void Core::route(Rank from, Message message, Buffer payload) {
+  std::visit(Overloaded{[](Welcome /*again*/) {}, [](Goodbye /*taken by the peers*/) {},
+                        [&](Credit credit) { channels.credit(from, credit); },
+                        [&](const CollectiveStep& step) { assembly.arrive(step, std::move(payload)); },
+                        [&](Idle idle) { roll_call.arrive(from, idle); },
+                        [&](Dismissed dismissed) { roll_call.arrive(dismissed); },
+                        [&](const Offer& offer) { worker.arrive(from, offer, payload); },
+                        [&](Assignment& assignment) { worker.arrive(from, std::move(assignment)); },
+                        [&](Withdrawal withdrawal) { worker.arrive(from, withdrawal); },
+                        [&](Report& report) { route(from, std::move(report), payload); }},
+             message);
+}
+
+void Core::route(Rank from, Report report, const Buffer& payload) {
+  if (std::holds_alternative<Accepted>(report.news)) --shop_.unanswered[from];
+  if (const auto run = runs_.find(report.execution); run != runs_.end())
+    run->second->arrive(from, std::move(report), payload);
+}
+
+void Core::route(std::vector<Pool::Output> outputs) {
+  for (Pool::Output& output : outputs) {
+    if (output.session->client == shop_.directory.rank()) {
+      runs_.at(output.session->execution)->arrive(std::move(output));
+    } else {
+      worker.report(std::move(output));
+    }
+  }
+  worker.flush();
+}
+
+void Core::peer_lost(Rank rank) {
+  worker.peer_lost(rank);
+  for (const auto& [id, run] : runs_) run->peer_lost(rank);
+  roll_call.update();
+}
+
+}  // namespace muster::library

@@ -1,0 +1,43 @@
+// One rank: its parts, and the routing of messages among them.
+#pragma once
+
+#include "runtime/library/assembly.hpp"
+#include "runtime/library/channels.hpp"
+#include "runtime/library/roll_call.hpp"
+#include "runtime/library/run.hpp"
+#include "runtime/library/worker.hpp"
+
+namespace muster::library {
+
+/// It gets its loop, transports and directory from outside, so the tests run many on a simulated network.
+class Core {
+ public:
+  Core(mca::Registry& registry, Directory& directory, Bytes key, std::function<void(bool wait)> turn);
+  /// Drops the links at once, and waits for the fragments that have begun.
+  ~Core();
+
+  std::shared_ptr<Promise> execute(std::unique_ptr<detail::Work> work, std::uint32_t count, Schedule schedule);
+  /// Cancels what is open, tells the peers, and enters the last round of the roll call.
+  void begin_leaving();
+
+  Driver driver;
+  Peers peers;
+  Assembly assembly;
+  Channels channels;
+  RollCall roll_call;
+  Pool pool;
+  Worker worker;
+
+ private:
+  Peers::Handlers handlers();
+  void route(Rank from, Message message, Buffer payload);
+  void route(Rank from, Report report, const Buffer& payload);
+  void route(std::vector<Pool::Output> outputs);
+  void peer_lost(Rank rank);
+
+  Shop shop_;
+  std::map<ExecutionId, std::shared_ptr<Run>> runs_;
+  ExecutionId last_execution_ = 0;
+};
+
+}  // namespace muster::library

@@ -1,0 +1,93 @@
+// What ranks say to one another. These headers travel sealed. A channel's message travels clear, with its tag as
+// header.
+#pragma once
+
+#include <muster/id_set.hpp>
+#include <muster/loop.hpp>
+#include <variant>
+
+#include "runtime/library/muster/world.hpp"
+
+namespace muster::library {
+
+/// From the lower rank: this link, which the higher rank has dialed, is the one to use.
+struct Welcome {};
+/// The sender takes no more part in channels and collectives. It still computes fragments.
+struct Goodbye {};
+/// The application has received this much of what the peer has sent.
+struct Credit {
+  std::uint64_t bytes = 0;
+};
+struct CollectiveStep {
+  Bytes header;
+};
+
+/// The sender and all below it have called serve() this often.
+struct Idle {
+  std::uint64_t round = 0;
+};
+/// So have all ranks.
+struct Dismissed {
+  std::uint64_t round = 0;
+};
+
+/// Unique among those of one client.
+using ExecutionId = std::uint64_t;
+
+/// Its payload is the job's data.
+struct Offer {
+  ExecutionId execution = 0;
+  std::string job_class;
+  std::uint32_t count = 0;
+};
+/// A fragment whose result has a buffer at the client.
+struct Target {
+  std::uint32_t index = 0;
+  std::uint64_t size = 0;
+  Bytes region;
+};
+struct Assignment {
+  ExecutionId execution = 0;
+  IdSet plain;
+  std::vector<Target> buffered;
+};
+/// Nothing more is wanted.
+struct Withdrawal {
+  ExecutionId execution = 0;
+};
+
+struct Accepted {
+  std::uint32_t threads = 0;
+};
+/// Its payload is the index and the encoded value of each fragment.
+struct Results {
+  std::chrono::nanoseconds busy{};
+};
+struct Fault {
+  std::uint32_t index = 0;
+  Error why;
+};
+struct LogLine {
+  Severity severity = Severity::info;
+  std::string text;
+};
+/// Answers a Withdrawal: no buffer is written beyond those of the results so far.
+struct Stopped {};
+/// From a worker to a client.
+struct Report {
+  ExecutionId execution = 0;
+  std::variant<Accepted, Results, Fault, LogLine, Stopped> news;
+};
+
+using Message =
+    std::variant<Welcome, Goodbye, Credit, CollectiveStep, Idle, Dismissed, Offer, Assignment, Withdrawal, Report>;
+
+/// The most that the application may hand over as one message, job or result. A link's limit leaves room for headers.
+inline constexpr std::size_t largest_data = 1000 << 20;
+
+inline void check_size(std::size_t size, std::string_view what) {
+  if (size > largest_data)
+    throw usage_error(concat(what, " has ", size, " bytes, and the limit is 1000 MiB"), "split it up");
+}
+
+}  // namespace muster::library

@@ -1,0 +1,179 @@
+// How a run gives out its fragments.
+#include "runtime/library/run.hpp"
+
+#include <algorithm>
+
+namespace muster::library {
+
+namespace {
+
+/// A rank that makes no progress is not sent ever more jobs, unless they name it.
+constexpr std::uint32_t most_unanswered = 16;
+/// Each result buffer is registered with the transport, and takes memory on the worker.
+constexpr std::uint32_t most_buffers_a_thread = 4;
+
+}  // namespace
+
+Run::Run(Shop& shop, ExecutionId id, std::unique_ptr<detail::Work> work, std::uint32_t count, Schedule schedule)
+    : Promise(shop.driver),
+      shop_(shop),
+      self_(shop.directory.rank()),
+      schedule_(schedule),
+      session_(std::make_shared<Session>(self_, id, count, std::move(work))) {
+  hands_[self_].window = Window(shop.pool.threads());
+}
+
+void Run::begin() {
+  news_.emplace_back([this] {
+    if (schedule_ == Schedule::once_per_host && session_->count != shop_.directory.hosts().size()) {
+      throw usage_error(concat("a job that runs once per host has ", session_->count, " fragments, and there are ",
+                               shop_.directory.hosts().size(), " hosts"),
+                        "give it World::hosts().size() fragments");
+    }
+    if (schedule_ == Schedule::cluster) invite_cluster();
+    if (schedule_ == Schedule::cluster || schedule_ == Schedule::local)
+      backlog_.share(IdSet::between(std::exchange(placed_, session_->count), session_->count));
+  });
+  step();
+}
+
+void Run::queue(Callback action) {
+  if (outcome_) return;
+  news_.push_back(std::move(action));
+  if (!std::exchange(step_due_, true)) driver().defer([this, kept = shared_from_this()] { step(); });
+}
+
+/// It stays due while it runs, so a combine() that waits for something does not enter it again.
+void Run::step() {
+  try {
+    while (!outcome_ && !news_.empty()) {
+      const Callback action = std::move(news_.front());
+      news_.pop_front();
+      action();
+    }
+    if (!outcome_ && combined_ == session_->count) end({});
+    if (!outcome_) {
+      place_ahead();
+      for (auto& [rank, hand] : hands_) refill(rank, hand);
+    }
+  } catch (...) {
+    end(current_error());
+  }
+  step_due_ = false;
+}
+
+/// A first fragment is kept for each rank, or this one would be through a short job before any had answered.
+void Run::invite_cluster() {
+  const std::uint32_t size = shop_.directory.size();
+  for (Rank next = 0; next < size && placed_ < session_->count; ++next) {
+    const Rank rank = (self_ + next) % size;
+    const std::uint32_t unanswered = shop_.unanswered[rank];
+    if (shop_.peers.is_lost(rank) || unanswered >= most_unanswered) continue;
+    hire(rank);
+    if (unanswered == 0) backlog_.keep_for(rank, placed_++);
+  }
+  patience_ = driver().loop().after(shop_.patience, [this] {
+    queue([this] {
+      for (const auto& [rank, hand] : hands_) backlog_.share(backlog_.release(rank));
+    });
+  });
+}
+
+void Run::place_ahead() {
+  while (placed_ < session_->count && !backlog_.is_full()) place(placed_++);
+}
+
+void Run::place(std::uint32_t index) {
+  const auto rank = schedule_ == Schedule::once_per_host ? rank_on_host(index) : work().assign(index, session_->count);
+  if (!rank)
+    throw usage_error(concat("the job class '", work().id(), "' has no assign()"),
+                      "add it, or choose another schedule");
+  shop_.directory.check_rank(*rank);
+  if (shop_.peers.is_lost(*rank)) return backlog_.share(IdSet::of(index));
+  hire(*rank);
+  backlog_.keep_for(*rank, index);
+}
+
+Rank Run::rank_on_host(std::uint32_t index) const {
+  const World::Host& host = shop_.directory.hosts()[index];
+  if (host.name == shop_.directory.card(self_).host) return self_;
+  for (const Rank rank : host.ranks)
+    if (!shop_.peers.is_lost(rank)) return rank;
+  throw Error(concat("fragment ", index, " has to run on ", host.name, ", whose ranks are all lost"));
+}
+
+void Run::hire(Rank rank) {
+  if (hands_.contains(rank)) return;
+  if (!data_) data_ = Buffer(work().data());
+  check_size(data_->size(), "the job");
+  hands_[rank];
+  ++shop_.unanswered[rank];
+  shop_.peers.send(rank, Offer{session_->execution, work().id(), session_->count}, *data_);
+}
+
+void Run::refill(Rank rank, Hand& hand) {
+  const std::uint32_t threads = hand.window.threads();
+  const std::uint32_t window = std::min(hand.window.size(), has_buffers_ ? most_buffers_a_thread * threads : ~0U);
+  const std::uint32_t load = hand.outstanding.size();
+  if (load >= window || shop_.peers.is_lost(rank)) return;
+  // Towards the end the shares shrink, so that all finish together.
+  const auto share = std::max<std::uint32_t>(threads, backlog_.shared_count() / (2 * hands_.size()));
+  const IdSet fragments = backlog_.take(rank, window - load, share - std::min(share, load));
+  if (fragments.empty()) return;
+  hand.outstanding.insert(fragments);
+  rank == self_ ? give_here(fragments) : give_there(rank, hand, fragments);
+}
+
+std::vector<std::uint32_t> Run::take_buffered(IdSet& fragments) {
+  std::vector<std::uint32_t> buffered;
+  for (const std::uint32_t index : fragments) {
+    const std::span<char> buffer = work().result_buffer(index);
+    if (buffer.empty()) continue;
+    buffers_[index] = buffer;
+    buffered.push_back(index);
+    has_buffers_ = true;
+  }
+  for (const std::uint32_t index : buffered) fragments.erase(index);
+  return buffered;
+}
+
+void Run::give_here(const IdSet& fragments) {
+  IdSet plain = fragments;
+  for (const std::uint32_t index : take_buffered(plain)) {
+    shop_.pool.add({session_, {index, index + 1}, buffers_[index]});
+    ++in_pool_;
+  }
+  for (const IdSet::Range range : plain.ranges()) {
+    shop_.pool.add({session_, range});
+    in_pool_ += range.end - range.first;
+  }
+}
+
+void Run::give_there(Rank rank, Hand& hand, const IdSet& fragments) {
+  Assignment assignment{session_->execution, fragments, {}};
+  for (const std::uint32_t index : take_buffered(assignment.plain)) {
+    Landing& landing = hand.landings[index];
+    landing.region = shop_.peers.link_to(rank)->regions().expose(buffers_[index], [this, rank, index, &landing](auto) {
+      if (!std::exchange(landing.landed, true)) check_landing(rank, index);
+    });
+    assignment.buffered.push_back({index, buffers_[index].size(), landing.region->key()});
+  }
+  shop_.peers.send(rank, assignment);
+}
+
+void Run::peer_lost(Rank rank) {
+  if (!hands_.contains(rank)) return;
+  // Behind the results that it has delivered, which need not be computed again.
+  queue([this, rank] { dismiss(rank); });
+  finish_when_quiet();
+}
+
+void Run::dismiss(Rank rank) {
+  IdSet orphans = backlog_.release(rank);
+  orphans.insert(hands_.at(rank).outstanding);
+  hands_.erase(rank);
+  if (schedule_ != Schedule::once_per_host) return backlog_.share(orphans);
+  for (const std::uint32_t index : orphans) place(index);
+}
+
+}  // namespace muster::library

@@ -1,0 +1,108 @@
+// One execution, at its client: gives out the fragments and takes each result in once.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "runtime/library/peers.hpp"
+#include "runtime/library/pool.hpp"
+#include "runtime/library/promise.hpp"
+#include "runtime/library/schedule.hpp"
+
+namespace muster::library {
+
+/// What all of a rank's executions use.
+struct Shop {
+  Driver& driver;
+  Peers& peers;
+  Directory& directory;
+  Pool& pool;
+  std::function<void(const std::string& line)> print;
+  Duration patience;
+  /// How many offers each rank has yet to answer.
+  std::map<Rank, std::uint32_t> unanswered;
+  std::function<void(ExecutionId)> on_ended;
+};
+
+/// News comes from the loop and is queued. The job's own code runs on it later, between the loop's turns. Winding down
+/// needs none of that code, so a destructor can wait for it.
+class Run final : public Promise {
+ public:
+  Run(Shop& shop, ExecutionId id, std::unique_ptr<detail::Work> work, std::uint32_t count, Schedule schedule);
+
+  void begin();
+  void arrive(Rank from, Report report, const Buffer& payload);
+  void arrive(Pool::Output output);
+  void peer_lost(Rank rank);
+  /// For when the links and the threads are gone.
+  void finish();
+
+  bool cancel() override;
+  void abandon() noexcept override;
+  std::uint32_t fragments_done() const override { return combined_; }
+
+ private:
+  /// A result buffer that is open to a worker. Its data and the fragment's value arrive in either order.
+  struct Landing {
+    std::unique_ptr<Region> region;
+    bool landed = false;
+    std::optional<Buffer> value;
+  };
+
+  /// A rank that has been offered the job, or this one.
+  struct Hand {
+    Window window;  // empty until it accepts
+    IdSet outstanding;
+    std::map<std::uint32_t, Landing> landings;
+    bool stopped = false;
+  };
+
+  // Giving out: run.cpp.
+  void queue(Callback action);
+  void step();
+  void invite_cluster();
+  void place_ahead();
+  void place(std::uint32_t index);
+  Rank rank_on_host(std::uint32_t index) const;
+  void hire(Rank rank);
+  void refill(Rank rank, Hand& hand);
+  void give_here(const IdSet& fragments);
+  void give_there(Rank rank, Hand& hand, const IdSet& fragments);
+  std::vector<std::uint32_t> take_buffered(IdSet& fragments);
+  void dismiss(Rank rank);
+
+  // Taking in and winding down: run_results.cpp.
+  void take_results(Rank from, const Results& results, const Buffer& payload);
+  void check_landing(Rank from, std::uint32_t index);
+  void combine(Rank from, std::uint32_t index, const detail::Work::Combine& action);
+  void combine(Rank from, std::uint32_t index, const Buffer& value);
+  void print(Rank from, const LogLine& line) const;
+  Error placed(const Error& why, Rank rank, std::uint32_t index) const;
+  void end(Result<> outcome);
+  void finish_when_quiet();
+  bool is_quiet() const;
+
+  detail::Work& work() const { return *session_->work.value(); }
+
+  Shop& shop_;
+  const Rank self_;
+  const Schedule schedule_;
+  std::shared_ptr<Session> session_;
+  std::optional<Buffer> data_;
+
+  Backlog backlog_;
+  std::uint32_t placed_ = 0;
+  std::uint32_t combined_ = 0;
+  std::map<Rank, Hand> hands_;
+  std::map<std::uint32_t, std::span<char>> buffers_;
+  bool has_buffers_ = false;
+  std::size_t in_pool_ = 0;
+
+  std::deque<Callback> news_;
+  bool step_due_ = false;
+  std::optional<Result<>> outcome_;
+  Handle patience_;
+  Handle finishing_;
+};
+
+}  // namespace muster::library
