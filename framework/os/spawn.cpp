@@ -128,11 +128,11 @@ void try_candidates(ChildPlan& plan) {
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   for (const auto& candidate : plan.candidates) {
+    if (access(candidate.c_str(), F_OK) != 0) continue;
     execve(candidate.c_str(), plan.arguments.data(), plan.environment.data());
-    const int error = errno;
-    if (plan.culprit != nullptr || access(candidate.c_str(), F_OK) != 0) continue;
+    if (plan.culprit != nullptr) continue;
     plan.culprit = candidate.c_str();
-    plan.error = error;
+    plan.error = errno;
   }
 }
 

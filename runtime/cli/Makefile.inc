@@ -1,4 +1,5 @@
-muster_LDADD = $(MUSTER_LIBS)
+muster_LDADD = $(MUSTER_LIBS) $(START_LIBS)
+muster_LDFLAGS = $(START_LDFLAGS)
 muster_SOURCES = %D%/main.cpp %D%/commands.hpp %D%/run.cpp %D%/check.cpp %D%/describe.cpp \
   %D%/files.cpp %D%/files.hpp %D%/input.cpp %D%/input.hpp %D%/local_socket.cpp %D%/local_socket.hpp \
   %D%/private_head.cpp %D%/private_head.hpp %D%/prompter.cpp %D%/prompter.hpp %D%/session.cpp %D%/session.hpp \
