@@ -27,20 +27,20 @@ PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
 PKG_CHECK_MODULES([PMIX], [pmix >= 4.2])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 
-# Every host starts `muster` anew for each launch, and loading its shared libraries would take a third of that time.
+# Every host starts `muster` anew for each launch, and loading its shared libraries would take a quarter of that time.
 AC_ARG_ENABLE([static-start], [AS_HELP_STRING([--disable-static-start], [link muster against shared libraries only])])
 AS_IF([test "$enable_static_start" != no], [
   AC_MSG_CHECKING([whether muster can carry its own libraries])
-  archives=
-  for library in event_core sodium ltdl; do archives="$archives $($CXX -print-file-name=lib$library.a)"; done
+  # Whole archives, since libtool decides the order of the libraries.
+  start_flags='-static-libstdc++ -Wl,--as-needed,--gc-sections,--whole-archive'
+  for library in event_core sodium ltdl; do start_flags="$start_flags,$($CXX -print-file-name=lib$library.a)"; done
   # With these exported, a plugin's own copy of the C++ library throws through the program's.
-  start_flags='-static-libstdc++ -Wl,--as-needed,--export-dynamic-symbol=__cxa_*'
-  start_flags="$start_flags -Wl,--export-dynamic-symbol=_ZSt9terminatev"
+  start_flags="$start_flags,--no-whole-archive,--export-dynamic-symbol=__cxa_*,--export-dynamic-symbol=_ZSt9terminatev"
   saved_libs=$LIBS
-  LIBS="$start_flags $archives $LIBS"
+  LIBS="$start_flags $LIBS"
   AC_LINK_IFELSE([AC_LANG_PROGRAM([[extern "C" { int lt_dlinit(); int sodium_init(); void* event_base_new(); }]],
                                   [[return lt_dlinit() + sodium_init() + (event_base_new() == nullptr);]])],
-                 [AC_SUBST([START_LDFLAGS], [$start_flags]) AC_SUBST([START_LIBS], [$archives]) AC_MSG_RESULT([yes])],
+                 [AC_SUBST([START_LDFLAGS], [$start_flags]) AC_MSG_RESULT([yes])],
                  [AC_MSG_RESULT([no])])
   LIBS=$saved_libs
 ])

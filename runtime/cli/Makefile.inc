@@ -1,4 +1,4 @@
-muster_LDADD = $(MUSTER_LIBS) $(START_LIBS)
+muster_LDADD = $(MUSTER_LIBS)
 muster_LDFLAGS = $(START_LDFLAGS)
 muster_SOURCES = %D%/main.cpp %D%/commands.hpp %D%/run.cpp %D%/check.cpp %D%/describe.cpp \
   %D%/files.cpp %D%/files.hpp %D%/input.cpp %D%/input.hpp %D%/local_socket.cpp %D%/local_socket.hpp \
