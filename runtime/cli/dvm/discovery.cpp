@@ -65,6 +65,7 @@ class Search {
   link::Contact run(Duration limit) {
     EventLoop& loop = system_.loop();
     std::vector<Handle> watches;
+    watches.reserve(callers_.size() + 1);
     for (const Caller& caller : callers_)
       watches.push_back(loop.when_readable(caller.socket().get(), [this, &caller] { listen(caller); }));
     if (limit > Duration::zero()) watches.push_back(loop.after(limit, [this, limit] { throw giving_up(limit); }));

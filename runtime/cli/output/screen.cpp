@@ -53,7 +53,7 @@ void Screen::lines(Stream stream, std::string text) {
   put(stream, std::move(text));
 }
 
-void Screen::status(std::string text) {
+void Screen::status(const std::string& text) {
   if (!is_terminal(channel(Stream::error))) return;
   if (text.empty()) return hide_status();
   if (open_line(Stream::error)) return;

@@ -19,7 +19,7 @@ class Screen {
   /// Whole lines of Muster's own.
   void lines(protocol::Stream stream, std::string text);
   /// Shows a line below the output until something else is written; an empty one removes it. Only on a terminal.
-  void status(std::string text);
+  void status(const std::string& text);
   /// Sends both streams to a file from now on.
   void redirect(const std::string& path);
 

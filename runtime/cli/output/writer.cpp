@@ -90,7 +90,9 @@ class Sink {
   /// A wider pipe takes fewer turns between writer and reader. It counts against the user's quota, so few get one.
   void widen_when_busy(std::size_t bytes) {
     constexpr std::size_t busy = std::size_t{4} << 20;
-    if (bytes_out_ < busy && (bytes_out_ += bytes) >= busy) ::fcntl(STDOUT_FILENO, F_SETPIPE_SZ, wide_pipe_bytes);
+    if (bytes_out_ >= busy) return;
+    bytes_out_ += bytes;
+    if (bytes_out_ >= busy) ::fcntl(STDOUT_FILENO, F_SETPIPE_SZ, wide_pipe_bytes);
   }
 
   std::map<std::string, Descriptor> open_;
