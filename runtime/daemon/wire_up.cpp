@@ -5,7 +5,7 @@
 namespace muster::daemon {
 
 template <class Value>
-void WireUp::ask_head(protocol::Request::Kind kind, PmiServices::Reply<Value> reply) {
+void WireUp::ask_head(protocol::Request::Kind&& kind, PmiServices::Reply<Value> reply) {
   site_.requests.send(protocol::head_id, job_.id(), std::move(kind), [reply = std::move(reply)](Result<Bytes> result) {
     result.ok() ? reply(decode<Value>(result.value())) : reply(result.error());
   });
@@ -47,7 +47,7 @@ class WireUp::Services final : public PmiServices {
       job_.timeline().add_fence(began, site_.overlay.uptime());
       reply(std::move(result));
     };
-    owner_.fence(owner_.canonical(who), std::move(data), std::move(timed));
+    owner_.fence(owner_.canonical(who), std::move(data), timed);
   }
 
   void fetch(RankName rank, Reply<Bytes> reply) override {
@@ -138,7 +138,7 @@ Fences::Who WireUp::canonical(Fences::Who who) const {
   return Fences::canonical(std::move(who));
 }
 
-void WireUp::fence(Fences::Who who, std::optional<Bytes> data, Fences::Done reply) {
+void WireUp::fence(const Fences::Who& who, std::optional<Bytes> data, const Fences::Done& reply) {
   Views views;
   for (const Participants& participants : who) {
     if (views.emplace_back(known_view(participants.job))) continue;

@@ -32,11 +32,11 @@ class WireUp {
   using Views = std::vector<std::shared_ptr<const JobView>>;
 
   template <class Value>
-  void ask_head(protocol::Request::Kind kind, PmiServices::Reply<Value> reply);
+  void ask_head(protocol::Request::Kind&& kind, PmiServices::Reply<Value> reply);
   void describe(JobId job, const PmiServices::Reply<std::shared_ptr<const JobView>>& reply);
   std::shared_ptr<const JobView> known_view(JobId job) const;
   Fences::Who canonical(Fences::Who who) const;
-  void fence(Fences::Who who, std::optional<Bytes> data, Fences::Done reply);
+  void fence(const Fences::Who& who, std::optional<Bytes> data, const Fences::Done& reply);
 
   Site& site_;
   LocalJob& job_;

@@ -165,7 +165,7 @@ void ClientDesk::serve(const Client& client, const client::Wait& request) {
 
 void ClientDesk::serve(const Client& client, const client::ListJobs& /*request*/) {
   const IdSet every_job = IdSet::between(0, std::numeric_limits<JobId>::max());
-  pending_.add([&](Callback drop) {
+  pending_.add([&](const Callback& drop) {
     return survey_ranks(dvm_, dvm_.hosts.listed(), every_job,
                         [this, weak = std::weak_ptr(client), drop](RankSurvey survey) {
                           client::JobTable table;
@@ -195,7 +195,7 @@ void ClientDesk::serve(const Client& client, const client::AwaitHosts& request) 
 }
 
 void ClientDesk::serve(const Client& client, const client::ListHosts& /*request*/) {
-  pending_.add([&](Callback drop) {
+  pending_.add([&](const Callback& drop) {
     return survey_hosts(dvm_, [weak = std::weak_ptr(client), drop](client::HostTable table) {
       send_to(weak, std::move(table));
       drop();
@@ -206,7 +206,7 @@ void ClientDesk::serve(const Client& client, const client::ListHosts& /*request*
 void ClientDesk::serve(const Client& client, const client::Check& request) {
   awaiting_hosts_.emplace_back([this, weak = std::weak_ptr(client), request] {
     if (!dvm_.hosts.settled()) return false;
-    pending_.add([&](Callback drop) {
+    pending_.add([&](const Callback& drop) {
       return survey_fitness(dvm_, request.directory, [weak, drop](client::CheckReport report) {
         send_to(weak, std::move(report));
         drop();

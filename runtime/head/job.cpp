@@ -101,10 +101,11 @@ const daemon::JobView* Job::view() const { return run_ && run_->view ? &*run_->v
 JobStreams* Job::streams() const { return run_ && run_->streams ? &*run_->streams : nullptr; }
 
 client::JobRow Job::row() const {
-  std::vector<std::string> commands;
-  for (const auto& program : request_.spec.programs) commands.push_back(join(program.arguments, " "));
+  std::string command;
+  for (const auto& program : request_.spec.programs)
+    command += (command.empty() ? "" : " : ") + join(program.arguments, " ");
   const char* name = state_ == State::queued ? "queued" : state_ <= State::examining ? "running" : "ending";
-  return {id_, name, join(commands, " : "), obstacle_, dvm_.loop().now() - since_};
+  return {id_, name, command, obstacle_, dvm_.loop().now() - since_};
 }
 
 // ---- Waiting

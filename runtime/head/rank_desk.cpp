@@ -110,7 +110,7 @@ void RankDesk::serve(const Caller& caller, const protocol::ListJobs& /*request*/
 void RankDesk::serve(const Caller& caller, const protocol::ListRanks& request) {
   const JobId id = request.job;
   const IdSet daemons = running(id).view()->layout().daemons;
-  pending_.add([&](Callback drop) {
+  pending_.add([&](const Callback& drop) {
     return survey_ranks(dvm_, daemons, IdSet::of(id), [this, id, reply = caller.reply, drop](RankSurvey survey) {
       const Job* job = jobs_.find(id);
       std::vector<PmiServices::RankStatus> table;

@@ -184,7 +184,8 @@ def test_a_grandchild_that_holds_the_output_holds_nothing_up(muster, hosts):
 def test_descendants_can_be_spared(muster, hosts, baseline):
     script = f"{STRAY} until grep -qs sleep /proc/$!/comm; do :; done"
     muster.run("-H", f"{hosts(1)},head", "--spare-descendants", "sh", "-c", script)
-    assert sorted((each.host, each.argv[0]) for each in baseline.new_processes()) == [("head", "sleep"), ("n1", "sleep")]
+    left = sorted((each.host, each.argv[0]) for each in baseline.new_processes())
+    assert left == [("head", "sleep"), ("n1", "sleep")]
     baseline.restore()
 
 

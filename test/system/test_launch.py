@@ -89,12 +89,14 @@ def test_another_version_on_the_far_side(muster, hosts):
     os.chmod("other", 0o755)
     hosts.change("n2", shlex.join(["mount", "--bind", str(Path("other").resolve()), str(muster.path)]))
     message = only_message(muster.run("-H", hosts(2), "sleep", 600, status=125))
-    assert "host n2" in message and f"has muster {other.decode()}, but the launcher is muster {release.decode()}" in message
+    assert "host n2" in message
+    assert f"has muster {other.decode()}, but the launcher is muster {release.decode()}" in message
 
 
 @pytest.mark.parametrize("transport", ["tcp", "pipe"])
 def test_a_login_script_that_prints(muster, hosts, transport):
-    result = muster.run("-H", hosts(2), *agent("echo Welcome; echo warning >&2"), "--mca", "transport", transport, *RANKS)
+    chatty = agent("echo Welcome; echo warning >&2")
+    result = muster.run("-H", hosts(2), *chatty, "--mca", "transport", transport, *RANKS)
     assert ran_on(result, 2) and result.stderr == ""
 
 

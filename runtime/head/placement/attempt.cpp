@@ -245,6 +245,7 @@ void finish(Draft& draft, Placement& placement) {
 Result<Placement> attempt_placement(mca::Registry& registry, std::span<const Node> nodes,
                                     const protocol::PlacementRequest& request, Company company) try {
   std::vector<Candidates> choices;
+  choices.reserve(request.choices.size());
   for (const auto& choice : request.choices)
     choices.push_back(candidates_for(choice, nodes, registry.services().host_name));
   if (choices.empty()) choices.push_back(candidates_for({}, nodes, {}));

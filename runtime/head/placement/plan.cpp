@@ -147,6 +147,7 @@ std::string draw(const Pool& pool, const Placement& placement) {
   const RankMap& map = placement.map;
   // The pool keeps its nodes in one array, in the order in which they were given.
   std::vector<std::pair<const Node*, std::uint32_t>> in_order;
+  in_order.reserve(placement.shares.size());
   for (const Share& share : placement.shares) in_order.emplace_back(pool.find(share.node), in_order.size());
   std::ranges::sort(in_order);
 
