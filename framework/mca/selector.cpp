@@ -34,7 +34,10 @@ Selection selection_of(const Settings& settings, const std::string& framework) {
   const Setting* setting = settings.find(framework, selection_parameter);
   if (setting == nullptr) return {};
   try {
-    return Selection::parse(setting->value);
+    Selection selection = Selection::parse(setting->value);
+    // Scripts still pass Open MPI's name for it.
+    if (framework == "plm") std::ranges::replace(selection.names, std::string("rsh"), std::string("ssh"));
+    return selection;
   } catch (const Error& error) {
     throw error.at(setting->where());
   }

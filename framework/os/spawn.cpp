@@ -187,14 +187,18 @@ Error failure_of(const ChildPlan& plan) {
     case Step::binding:
       return os_error(concat("cannot bind to CPUs ", plan.command.cpus.to_string()), plan.error);
     case Step::directory:
-      return usage_error(os_error(concat("cannot enter directory '", plan.command.directory, "'"), plan.error).cause(),
-                         "name one that every host has, with --wdir");
+      return directory_error(plan.command.directory, plan.error);
     default:
       return program_error(plan);
   }
 }
 
 }  // namespace
+
+Error directory_error(const std::string& path, int number) {
+  return usage_error(os_error(concat("cannot enter directory '", path, '\''), number).cause(),
+                     "name one that every host has, with --wdir");
+}
 
 Inheritance Inheritance::of_this_process() {
   Inheritance inheritance;

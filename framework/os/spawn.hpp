@@ -3,6 +3,7 @@
 
 #include <sys/resource.h>
 
+#include <muster/error.hpp>
 #include <muster/process.hpp>
 #include <vector>
 
@@ -15,6 +16,9 @@ struct Inheritance {
 
   static Inheritance of_this_process();
 };
+
+/// What to say of a working directory that a child cannot have.
+Error directory_error(const std::string& path, int number);
 
 /// Returns once the program runs. Throws with the cause if it cannot.
 pid_t spawn_child(const Command& command, const Inheritance& inheritance);

@@ -22,4 +22,7 @@ void silence(int descriptor);
 /// Closes the other descriptors above standard error, so that a background process holds nobody's pipe open.
 void close_descriptors_except(std::vector<int> kept);
 
+/// Whether both paths exist, and lead to one regular file.
+bool is_same_file(const std::string& one, const std::string& other);
+
 }  // namespace muster::cli

@@ -27,6 +27,10 @@ class Run {
   /// With --detach, `on_admitted` is called once the job is queued or running, and the standard streams are free.
   int to_end(Callback on_admitted = {}) {
     on_admitted_ = std::move(on_admitted);
+    if (line_.detach && !line_.style.only_to_files && ::access(".", W_OK) != 0) {
+      throw usage_error(os_error("cannot keep the job's output in this directory").cause(),
+                        "start it from another, or use --output-filename DIR:nocopy");
+    }
     const auto source = choose_streams();
     Session session(system_, presentation());
     session.forward_signals();
@@ -38,6 +42,8 @@ class Run {
                         .on_interrupt = [&](const Error& why) { session.send(Interrupt{why}); },
                         .on_asking = [&](bool asking) { input.hold(asking); }});
   }
+
+  bool was_admitted() const { return !on_admitted_; }
 
  private:
   bool prints_events() const { return (line_.json && !line_.dry_run) || line_.events == "-"; }
@@ -140,7 +146,10 @@ int run_detached(const mca::Settings& settings, const CommandLine& line) {
   };
   release(status_of([&] {
     daemon::System system(settings);
-    return Run(system, line).to_end([&] { release(0); });
+    Run run(system, line);
+    const int status = run.to_end([&] { release(0); });
+    // What becomes of a job that was admitted is for `muster wait` to tell, however soon it ends.
+    return run.was_admitted() ? 0 : status;
   }));
   ::_exit(0);
 }

@@ -7,6 +7,7 @@
 #include "framework/mca/values.hpp"
 #include "framework/os/words.hpp"
 #include "runtime/cli/files.hpp"
+#include "runtime/protocol/parameters.hpp"
 
 namespace muster::cli {
 
@@ -102,7 +103,11 @@ std::vector<mca::Setting> settings_of_job(mca::Registry& registry) {
   std::erase_if(own, [](const mca::Setting& setting) { return setting.source < mca::Source::tune_file; });
   for (const mca::Setting& setting : own) {
     const auto framework = mca::prefix_of(setting.name);
-    if (setting.source == mca::Source::command_line && (framework == "ras" || framework == "plm" || framework == "pmi"))
+    auto is_set = [&](const Parameter& parameter) { return setting.names("", parameter); };
+    const bool is_of_daemons =
+        framework == "ras" || framework == "plm" || framework == "pmi" ||
+        std::ranges::any_of(std::array{parameter::host_timeout, parameter::fan_out, parameter::side_links}, is_set);
+    if (setting.source == mca::Source::command_line && is_of_daemons)
       registry.log("runtime").warn(setting.name, " has no effect on one job; give it when the daemons are started");
   }
   return own;

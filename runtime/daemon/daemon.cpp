@@ -165,7 +165,7 @@ Bytes Daemon::answer(const protocol::TellFitness& question) {
   try {
     site_.machine.check_directory(question.directory);
   } catch (const Error& error) {
-    return encode(CheckRow{{}, "directory", error.cause(), "start from a folder that all hosts share, or use --wdir"});
+    return encode(CheckRow{{}, "directory", error.cause(), error.remedy()});
   }
   const auto cores = static_cast<std::uint32_t>(site_.machine.hardware().cores().size());
   const auto refusal = verdict::on_descriptor_limit(site_.machine.descriptor_limit(),

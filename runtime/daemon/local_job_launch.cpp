@@ -56,6 +56,11 @@ void LocalJob::prepare() {
   for (const char* framework : {"odls", "pmi", "grpcomm"}) {
     mca::require_included(registry().catalog(), registry().settings(), framework, host_);
   }
+  // Before any rank here starts, and not only when that program's turn comes.
+  for (std::uint32_t program = 0; program < view_->program_count(); ++program) {
+    if ((view_->ranks_of_program(program) & local_ranks_).empty()) continue;
+    site_.machine.check_directory(launch_.spec.programs[program].directory);
+  }
   odls_ = registry().select<Odls>();
   bind_ranks();
   environment_.emplace(*view_, launch_, site_.registry.services().environment, site_.tree().id() == protocol::head_id,

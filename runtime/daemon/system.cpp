@@ -7,6 +7,7 @@
 
 #include "framework/os/children.hpp"
 #include "framework/os/lineage.hpp"
+#include "framework/os/spawn.hpp"
 #include "runtime/daemon/pipe_streams.hpp"
 
 namespace muster::daemon {
@@ -40,7 +41,7 @@ class RealMachine final : public Machine {
   const Scratch& scratch() const override { return scratch_; }
 
   void check_directory(const std::string& path) const override {
-    if (access(concat(path, "/.").c_str(), X_OK) != 0) throw os_error(concat("cannot enter directory '", path, '\''));
+    if (access(concat(path, "/.").c_str(), X_OK) != 0) throw directory_error(path, errno);
   }
 
   std::unique_ptr<RankStreams> open_streams(RankStreams::Options options, RankStreams::Handlers handlers) override {

@@ -14,8 +14,7 @@ std::optional<Error> on_exit(const std::string& program, const Exit& exit, bool 
                  status_of(exit));
   }
   if (exit.code != 0) {
-    return Error(concat(program, " exited with status ", exit.code),
-                 "see its output; with --keep-going, the other ranks run on", exit.code);
+    return Error(concat(program, " exited with status ", exit.code), "see its output for the reason", exit.code);
   }
   if (!must_finalize) return std::nullopt;
   return Error(concat(program, " exited without finalizing"), "call MPI_Finalize on every path before exiting",

@@ -29,8 +29,7 @@ std::function<void(client::Request)> ClientDesk::attach(std::unique_ptr<Connecti
     try {
       receive(client, client::read_request(message));
     } catch (const Error& error) {
-      client::send(*client->connection, client::Fatal{error});
-      leave(client);
+      dismiss(client, error);
     }
   };
   clients_.back()->connection->start(
@@ -43,6 +42,15 @@ std::function<void(client::Request)> ClientDesk::attach(std::unique_ptr<Connecti
 void ClientDesk::receive(const Client& client, client::Request request) {
   Reader::require(client->environment || std::holds_alternative<client::Hello>(request), "it comes before the hello");
   std::visit([&](auto& kind) { serve(client, kind); }, request);
+}
+
+void ClientDesk::dismiss(const Client& client, const Error& why) {
+  client::send(*client->connection, client::Fatal{why});
+  leave(client);
+}
+
+void ClientDesk::dismiss_all(const Error& why) {
+  for (const Client& client : std::list(clients_)) dismiss(client, why);
 }
 
 void ClientDesk::leave(const Client& client) {

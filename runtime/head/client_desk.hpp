@@ -19,6 +19,7 @@ class ClientDesk {
   std::function<void(client::Request)> attach(std::unique_ptr<Connection> connection, Presenter* presenter);
   /// Returns whether there is any client. One that is not reading misses it.
   bool tell_all(const client::Event& event);
+  void dismiss_all(const Error& why);
   void hosts_changed();
   /// Calls back when all clients have been sent what waits for them, or have had their time.
   void flush(Callback on_flushed);
@@ -27,6 +28,7 @@ class ClientDesk {
   using Client = std::shared_ptr<Session>;
 
   void receive(const Client& client, client::Request request);
+  void dismiss(const Client& client, const Error& why);
   void leave(const Client& client);
   void finish_if_flushed();
   static void answer(const Client& client, client::Ticket ticket, const Callback& action);

@@ -98,7 +98,7 @@ class Head::Parts {
     try {
       hosts_.start();
     } catch (const Error& error) {
-      client_desk_.tell_all(client::Fatal{error});
+      client_desk_.dismiss_all(error);
       stop(error);
     }
   }

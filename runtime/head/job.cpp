@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <muster/odls.hpp>
 
+#include "framework/hosts/host_identity.hpp"
 #include "runtime/head/placement/plan.hpp"
 #include "runtime/protocol/parameters.hpp"
 #include "runtime/protocol/wording.hpp"
@@ -160,6 +161,11 @@ protocol::Launch Job::launch_order() {
     launch.inheritance = std::move(parentage_->inheritance);
   }
   run_->view.emplace(launch.layout, dvm_.overlay.heritage().charter.instance, protocol::head_id);
+  // Other hosts cannot reach this one by a name such as localhost.
+  if (request_.spec.torch_variables && placed.nodes.size() > 1 && view()->daemon_of(0) == protocol::head_id &&
+      is_this_host(view()->host_name(0), {})) {
+    launch.environment.set_default("MASTER_ADDR", dvm_.registry.services().host_name);
+  }
   const auto odls = registry().select<Odls>();
   if (Bytes data = odls.component->launch_data(*run_->view); !data.empty())
     launch.launch_data = {odls.name, std::move(data)};

@@ -75,7 +75,10 @@ client::CheckReport tabulate(const Hosts& hosts, Findings findings, const IdSet&
   }
   client::CheckReport report;
   for (const auto& [row, daemons] : findings) {
-    report.rows.emplace_back(decode<client::CheckRow>(row)).hosts = hosts.names_of(daemons);
+    auto& shown = report.rows.emplace_back(decode<client::CheckRow>(row));
+    shown.hosts = hosts.names_of(daemons);
+    if (const auto& loss = hosts.nodes()[daemons[0]].loss; loss && daemons.size() == 1)
+      shown.detail = loss->why.cause();
   }
   return report;
 }

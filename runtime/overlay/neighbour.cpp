@@ -11,7 +11,7 @@ void Neighbour::attach(std::unique_ptr<link::Link> link, Handlers handlers, Pack
   // Shared, because a handler may drop this neighbour.
   auto shared = std::make_shared<const Handlers>(std::move(handlers));
   auto on_message = [shared](BytesView header, Buffer payload) {
-    const auto kept = shared;
+    const auto kept = shared;  // NOLINT(performance-unnecessary-copy-initialization): outlives this closure
     protocol::Frame frame;
     try {
       frame = protocol::read_frame(header);

@@ -120,3 +120,31 @@ def test_an_installation_whose_path_a_shell_would_misread(stage, hosts, muster):
 def test_the_key_is_on_no_command_line_and_ssh_never_prompts(muster, hosts):
     result = muster.run("-H", hosts(1), "--mca", "plm_base_verbose", 10, *hosts.sshd(1), "true")
     assert f"{testhosts.OPENSSH} -x -T -o BatchMode=yes n1 exec {muster.path} daemon 0\n" in result.stderr
+
+
+def test_open_mpis_name_for_the_ssh_launcher(muster, hosts):
+    assert ran_on(muster.run("-H", hosts(2), "--mca", "plm", "rsh", *RANKS), 2)
+
+
+def test_a_launch_that_cannot_listen_says_so_once(muster, hosts):
+    result = muster.run("-H", hosts(2), "--mca", "transport_tcp_port_range", "abc", "true", status=2)
+    assert "abc" in only_message(result)
+
+
+def test_a_missing_directory_starts_no_rank_on_its_host(muster):
+    result = muster.run("-n", 1, "touch", "started", ":", "-n", 1, "--wdir", "/nowhere", "true", status=2)
+    assert "cannot enter directory '/nowhere'" in only_message(result) and not Path("started").exists()
+
+
+def test_the_torch_master_is_never_localhost_for_another_host(muster, hosts):
+    assert muster.run("--torch-env", "-H", f"localhost,{hosts(1)}", "printenv", "MASTER_ADDR").stdout == "head\nhead\n"
+
+
+def test_a_forgotten_value_does_not_swallow_the_rank_count(muster):
+    assert "--mca: it needs" in only_message(muster.run("--mca", "btl", "-n", 2, "true", status=2))
+
+
+def test_a_batchs_log_never_overwrites_its_jobs(muster):
+    Path("jobs").write_text("true\n")
+    assert "would overwrite" in only_message(muster("batch", "--log", "./jobs", "jobs", status=2))
+    assert Path("jobs").read_text() == "true\n"

@@ -6,6 +6,7 @@
 #include "runtime/cli/batch/tally.hpp"
 #include "runtime/cli/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
+#include "runtime/cli/files.hpp"
 #include "runtime/cli/session.hpp"
 
 namespace muster::cli {
@@ -197,6 +198,8 @@ int run_batch(daemon::System& system, const CommandLine& line) {
   print_each_warning_once(registry.services());
   const JobFile file(registry, line);
   std::optional<BatchLog> log;
+  if (is_same_file(line.log, line.operands[0]))
+    throw usage_error("the log would overwrite the file of jobs", "give --log another file");
   if (!line.log.empty()) log.emplace(line.log);
   auto done = log && line.resume ? log->read_successes(file.jobs()) : std::vector<bool>(file.jobs().size());
 

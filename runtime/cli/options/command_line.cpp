@@ -81,16 +81,25 @@ class Parser {
     }
   }
 
+  /// The number of ranks is no value of another option: that one's value was forgotten. Other options may be, as in
+  /// `--mca plm_ssh_args -x`.
+  bool has_value() const {
+    return !rest_.empty() && rest_.front() != "-np" && !(rest_.front() == "-n" && is_count_next());
+  }
+  bool is_count_next() const {
+    return rest_.size() > 1 && rest_[1].find_first_not_of("0123456789") == std::string::npos;
+  }
+
   /// Leaves two values, of which those that the option does not take are empty.
   void read_values(const Option& option, std::vector<std::string>& values) {
     const std::size_t wanted = split(option.operands, ' ').size();
     if (values.size() > wanted) throw usage_error("it takes no value", help_hint(line_.verb));
-    if (values.empty() && wanted > 0 && !rest_.empty()) values.push_back(take());
+    if (values.empty() && wanted > 0 && has_value()) values.push_back(take());
     if (values.size() == 1 && wanted == 2) {
       // Hydra takes NAME=VALUE as well as NAME VALUE.
       if (const auto sign = values[0].find('='); sign != std::string::npos) {
         values = {values[0].substr(0, sign), values[0].substr(sign + 1)};
-      } else if (!rest_.empty()) {
+      } else if (has_value()) {
         values.push_back(take());
       }
     }

@@ -54,7 +54,9 @@ Error write_failure(const Destination& to, int number) {
                            : to.descriptor == STDERR_FILENO ? "standard error"
                                                             : "the events' file";
   if (number == EPIPE) return Error(concat(name, " was closed by its reader"), {}, status::signalled + SIGPIPE);
-  return Error(os_error(concat("cannot write to ", name), number).cause(), "make room, or send the output elsewhere");
+  return Error(
+      os_error(concat("cannot write to ", name), number).cause(),
+      number == ENOSPC || number == EDQUOT ? "make room, or send the output elsewhere" : "send the output elsewhere");
 }
 
 /// The writing thread's own state.
