@@ -12,6 +12,8 @@ template <class... Handlers>
 struct Overloaded : Handlers... {
   using Handlers::operator()...;
 };
+template <class... Handlers>
+Overloaded(Handlers...) -> Overloaded<Handlers...>;
 
 std::uint32_t threads_for(const Parameters& parameters) {
   if (const std::int64_t wanted = parameters.integer(thread_count)) return static_cast<std::uint32_t>(wanted);
