@@ -115,4 +115,5 @@ int main(int count, char** arguments) {
     (void)std::fprintf(stderr, "%s\n", error.what());
     return 1;
   }
+  return 0;
 }
