@@ -98,14 +98,11 @@ Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
     if (!knows_enough(job)) return Verdict::unknown;
     outcome = job.is_spawned() ? pool.place_spawned(job.registry(), job.request().placement)
                                : pool.place(job.registry(), job.request().placement);
-    if (job.request().dry_run && !outcome.placement) {
-      throw usage_error(concat("the job would have to wait: ", outcome.obstacle), "try again when the DVM has room");
-    }
   } catch (const Error& error) {
     job.fail(error);
     return Verdict::left_queue;
   }
-  if (!outcome.placement || (!may_start && !job.request().dry_run)) {
+  if (!outcome.placement || !may_start) {
     job.wait_for(outcome.placement ? concat("job ", waiting_.begin()->first, " has waited longer") : outcome.obstacle);
     return Verdict::must_wait;
   }

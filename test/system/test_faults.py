@@ -194,7 +194,7 @@ def test_an_ssh_control_master_is_spared(muster, hosts, baseline):
     muster.run("-H", hosts(1), *hosts.sshd(1), "--mca", "plm_ssh_args", sharing, "true")
     assert any(each.host == "head" and "[mux]" in " ".join(each.argv) for each in baseline.new_processes())
     baseline.restore()
-    os.unlink("/run/cluster/work/master-n1")
+    Path("/run/cluster/work/master-n1").unlink(missing_ok=True)
 
 
 def test_timeout_names_who_runs_and_who_has_not_joined(muster, hosts, program):

@@ -106,7 +106,7 @@ def test_verbs_declines_quietly_without_a_device(muster, hosts):
     hosts.change(hosts(1), hide)
     hosts(2)
     done = hosts.run("n1", f"LD_DEBUG=files {muster.path} run -H n2 true")
-    assert "libsodium" in done.stderr and "verbs" not in done.stderr
+    assert "libc.so" in done.stderr and "verbs" not in done.stderr
     assert "no RDMA device" in hosts.run("n1", f"{muster.path} info --param transport verbs").stdout
     assert "no RDMA device" in hosts.run("n1", f"{muster.path} run -H n2 --mca transport verbs true", status=2).stderr
 

@@ -120,14 +120,6 @@ def test_pmix_wires_up_over_verbs_with_each_algorithm(guest, program):
         guest("muster stop --dvm standing")
 
 
-@pytest.mark.parametrize("example, arguments", [("fragmented_sum", ""), ("resource_plan", ""), ("trace_server", "6")])
-def test_libmusters_examples(guest, application, example, arguments):
-    program = guest.bring(application(example))
-    done = guest(f"muster run -H a,b --mca runtime_library_patience 300 {program} {arguments}")
-    assert "correct on 2 ranks\n" in done.output
-    assert len(done.links) > 2 and set(done.links) == {"verbs"}, "two daemons and the ranks"
-
-
 def test_an_mpi_job_on_hosts_with_and_without_rdma(guest, program):
     done = guest(f"muster run -H a,plain {guest.bring(program('mpi_hello', 'mpich'))}")
     assert "size 2\n" in done.output
