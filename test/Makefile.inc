@@ -56,7 +56,7 @@ check-system: stage $(check_PROGRAMS) $(check_LTLIBRARIES)
 AM_DISTCHECK_CONFIGURE_FLAGS = PYTEST_FLAGS='-m sanitize'
 
 # `make fuzz` gives each target in fuzz/ a short run with a fixed seed. It needs clang; see docs/testing.md.
-FUZZ_FLAGS = -seed=1 -runs=30000 -max_total_time=15 -max_len=2048 -timeout=60 -verbosity=0
+FUZZ_FLAGS = -seed=1 -runs=30000 -max_total_time=15 -max_len=2048 -timeout=60 -verbosity=0 -print_funcs=0
 fuzzers = $(patsubst $(srcdir)/%.cpp,%.fuzzer,$(wildcard $(srcdir)/%D%/fuzz/*.cpp))
 %.fuzzer: %.cpp %D%/libsim.la $(MUSTER_LIBS)
 	$(AM_V_CXXLD)$(MKDIR_P) $*.corpus && $(CXXLINK) $(AM_CPPFLAGS) $(CPPFLAGS) -XCClinker -fsanitize=fuzzer $^
