@@ -1,4 +1,5 @@
 """Bad input on the head's own port and socket, inside the test hosts, leaves a job undisturbed."""
+import json
 import contextlib
 import os
 import re
@@ -130,3 +131,17 @@ def test_a_host_name_is_never_an_option_or_a_command(muster, name):
     done = muster.run("-H", name, "--mca", "plm_ssh_agent", script("agent", "touch ran"), "true", status=2)
     assert "host" in done.stderr
     assert not Path("ran").exists()
+
+
+def test_the_reported_launch_message_is_the_one_that_crosses_a_link(muster, hosts, baseline):
+    agent = script("agent", """exec bash -c 'exec ssh "$@" < <(tee "down-$1")' - "$@" """)
+    job = ["-H", hosts(3, slots=4), "--env-none", "--map-by", "node", "true", "x" * 1000]
+    plan = json.loads(muster.run("--dry-run", "--json", "--topology", "core:4 pu:1", *job).stdout)
+    muster.run("--mca", "transport", "pipe", "--mca", "plm_ssh_agent", agent, *job)
+    assert not baseline.leftovers(), "the recorders have ended"
+
+    recording = Path("down-n2").read_bytes()
+    briefing = 64 + int(recording[:64].split()[2])
+    sizes = [len(each) for each in frames(recording[briefing:])]
+    sealing = sizes[-1] - 1  # The last message, the order to shut down, has one byte.
+    assert max(sizes) - sealing == plan["launch_message_bytes"]
