@@ -1,12 +1,16 @@
 #include "runtime/daemon/scratch.hpp"
 
 #include <ftw.h>
+#include <glob.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
+#include <climits>
 #include <cstdio>
 #include <muster/error.hpp>
+#include <span>
 
 namespace muster::daemon {
 
@@ -34,8 +38,20 @@ void create_folder(const std::string& path) {
   throw Error(os_error(concat("cannot create ", path), error).cause(), "set TMPDIR to a folder with free space");
 }
 
+/// A link named *.remove stands for files in /dev/shm. Being on disk, that wish outlives the daemon.
+void remove_marked(const char* marker) {
+  std::array<char, PATH_MAX> pattern{};
+  glob_t files{};
+  if (readlink(marker, pattern.data(), pattern.size() - 1) <= 0) return;
+  if (!std::string_view(pattern.data()).starts_with("/dev/shm/")) return;
+  if (glob(pattern.data(), GLOB_NOSORT, nullptr, &files) != 0) return;
+  for (const char* file : std::span(files.gl_pathv, files.gl_pathc)) unlink(file);
+  globfree(&files);
+}
+
 void remove_folder(const std::string& path) {
   auto remove_entry = [](const char* entry, const struct stat* /*status*/, int /*kind*/, FTW* /*position*/) {
+    if (std::string_view(entry).ends_with(".remove")) remove_marked(entry);
     (void)std::remove(entry);
     return 0;
   };

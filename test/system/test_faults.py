@@ -61,6 +61,14 @@ def test_a_killed_daemon_is_named(idle, host, rank):
     job.fails(f"host {host} (rank {rank})", "its daemon has died")
 
 
+def test_a_killed_daemon_leaves_no_shared_memory_of_an_mpi(muster, hosts, program, mpi):
+    script = f"echo $PPID >daemon$MUSTER_RANK; exec {program('mpi_fail', mpi)} abort -1 0"  # No rank aborts: all wait.
+    job = muster.start("run", "-H", hosts(1, slots=2), "sh", "-c", script)
+    wait_until(lambda: len(list(Path().glob("mpi_fail.*"))) == 2, "both ranks to pass MPI_Init")
+    os.kill(int(Path("daemon0").read_text()), signal.SIGKILL)
+    job.finish(125)
+
+
 def test_a_killed_keeper_takes_its_daemon_along(idle):
     job = idle()
     os.kill(parent_of(job.daemons["n1"]), signal.SIGKILL)

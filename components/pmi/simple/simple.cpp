@@ -1,6 +1,4 @@
 // PMI-1, which MPICH and its derivatives speak: a key-value store that a barrier makes known to all hosts.
-#include <glob.h>
-
 #include <charconv>
 #include <muster/codec.hpp>
 #include <muster/pmi.hpp>
@@ -27,25 +25,19 @@ std::vector<std::uint32_t> hosts_of_ranks(const Job& job) {
 }
 
 /// MPICH 5 removes its shared memory only in MPI_Finalize. It names the files by the FNV-1a hash of the job's name.
-void remove_shared_memory(const std::string& job_name) {
+std::string shared_memory_of(const std::string& job_name) {
   std::uint32_t hash = 2166136261U;
   for (const char letter : job_name) hash = (hash ^ static_cast<unsigned char>(letter)) * 16777619U;
   std::array<char, 9> digits{};
   std::to_chars(digits.begin(), digits.end(), hash, 16);
-  glob_t files{};
-  if (::glob(concat("/dev/shm/mpich_*_", digits.data(), "_*").c_str(), GLOB_NOSORT, nullptr, &files) != 0) return;
-  for (const char* file : std::span(files.gl_pathv, files.gl_pathc)) ::unlink(file);
-  ::globfree(&files);
+  return concat("/dev/shm/mpich_*_", digits.data(), "_*");
 }
 
 class Session final : public PmiSession {
  public:
-  Session(Context& context, const Job& job, PmiServices& services)
-      : context_(context), job_(job), name_(job.name()), services_(services) {
+  Session(Context& context, const Job& job, PmiServices& services) : context_(context), job_(job), services_(services) {
     for (const auto& [name, value] : services.inheritance()) store_[name] = value;
   }
-
-  ~Session() override { clean_up(); }
 
   void prepare(Rank rank, Command& command) override {
     Channel::Handlers handlers{[this, rank](const Request& request) { handle(rank, request); },
@@ -66,7 +58,6 @@ class Session final : public PmiSession {
     if (const auto channel = channels_.find(rank); channel != channels_.end()) channel->second.finish();
     has_absentee_ |= !ever_initialized_.contains(rank);
     report_vain_waits();
-    if (++exited_count_ == channels_.size()) clean_up();
   }
 
   void ranks_lost(const IdSet& /*ranks*/) override {
@@ -75,8 +66,15 @@ class Session final : public PmiSession {
   }
 
  private:
-  void clean_up() {
-    if (!std::exchange(unfinalized_, {}).empty()) remove_shared_memory(name_);
+  void claim_shared_memory() {
+    try {
+      services_.make_directories();
+      const auto marker = services_.scratch_directory() + "/mpich.remove";
+      if (::symlink(shared_memory_of(job_.name()).c_str(), marker.c_str()) != 0)
+        throw os_error("cannot create " + marker);
+    } catch (const Error& error) {
+      context_.log().at(verbosity::choice, "MPICH's shared memory may stay behind: ", error.what());
+    }
   }
 
   /// MPI_Init asks for the mapping. MPICH 5 then waits for the host's other ranks in shared memory, not in a barrier.
@@ -109,7 +107,7 @@ class Session final : public PmiSession {
 
   std::string fact(Rank rank, const std::string& command) const {
     if (command == "get_appnum") return concat("appnum appnum=", job_.program_of(rank), " rc=0");
-    if (command == "get_my_kvsname") return concat("my_kvsname kvsname=", name_, " rc=0");
+    if (command == "get_my_kvsname") return concat("my_kvsname kvsname=", job_.name(), " rc=0");
     if (command == "get_universe_size") return concat("universe_size size=", job_.universe_size(), " rc=0");
     if (command == "get_maxes") {
       return concat("maxes kvsname_max=", longest_store_name, " keylen_max=", longest_key,
@@ -120,6 +118,7 @@ class Session final : public PmiSession {
 
   void initialize(Rank rank, std::int64_t version) {
     if (version == 1) {
+      if (ever_initialized_.empty()) claim_shared_memory();
       ever_initialized_.insert(rank);
       unfinalized_.insert(rank);
       services_.initialized(rank);
@@ -222,10 +221,8 @@ class Session final : public PmiSession {
 
   Context& context_;
   const Job& job_;
-  std::string name_;
   PmiServices& services_;
   std::map<Rank, Channel> channels_;
-  std::size_t exited_count_ = 0;
   IdSet ever_initialized_;
   IdSet unfinalized_;
   IdSet asked_for_mapping_;
