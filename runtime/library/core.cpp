@@ -99,7 +99,8 @@ void Core::route(Rank from, Report report, const Buffer& payload) {
 void Core::route(std::vector<Pool::Output> outputs) {
   for (Pool::Output& output : outputs) {
     if (output.session->client == shop_.directory.rank()) {
-      runs_.at(output.session->execution)->arrive(std::move(output));
+      const auto execution = output.session->execution;
+      runs_.at(execution)->arrive(std::move(output));
     } else {
       worker.report(std::move(output));
     }
