@@ -23,9 +23,9 @@ constexpr std::size_t early_step_overhead = 1024;
 constexpr std::size_t released_jobs_remembered = 64;
 
 /// FNV-1a, which is the same on every host.
-std::uint64_t key_of(const Fences::Who& who) {
+std::uint64_t key_of(const std::string& component, const Fences::Who& who) {
   std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : encode(who)) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  for (const char byte : encode(who) + component) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
   return hash;
 }
 
@@ -69,6 +69,7 @@ struct Fences::Group {
   /// Empty while only other daemons have spoken of the group; then `named_job` is all that is known.
   Who who;
   JobId named_job = 0;
+  std::string component;
   /// The members, and those of them that have each job's participants.
   IdSet daemons;
   std::vector<IdSet> daemons_by_job;
@@ -115,25 +116,28 @@ Fences::Who Fences::canonical(Who who) {
   return merged;
 }
 
-Fences::Group& Fences::group_of(const Who& who) {
-  const auto key = key_of(who);
+Fences::Group& Fences::group_of(const std::string& component, const Who& who) {
+  const auto key = key_of(component, who);
   auto& group = groups_[key];
   if (!group) group = std::make_unique<Group>(Group{key});
-  if (group->who.empty()) group->who = who;
+  if (group->who.empty()) {
+    group->who = who;
+    group->component = component;
+  }
   return *group;
 }
 
 // ---- Running a fence
 
-void Fences::entered(RankName rank, const Who& who) {
-  Group& group = group_of(who);
+void Fences::entered(RankName rank, const std::string& component, const Who& who) {
+  Group& group = group_of(component, who);
   group.entered[rank.job].insert(rank.rank);
   if (!group.stall_timer) watch_for_stall(group, first_suspicion);
 }
 
-void Fences::begin(LocalJob& caller, const Who& who, const std::vector<std::shared_ptr<const JobView>>& jobs,
-                   std::optional<Bytes> data, Done done) {
-  Group& group = group_of(who);
+void Fences::begin(LocalJob& caller, const std::string& component, const Who& who,
+                   const std::vector<std::shared_ptr<const JobView>>& jobs, std::optional<Bytes> data, Done done) {
+  Group& group = group_of(component, who);
   if (group.daemons.empty()) find_members(group, jobs);
   ++group.begun;
   group.inside = std::exchange(group.entered, {});
@@ -251,16 +255,30 @@ bool Fences::is_waiting(RankName rank) const {
 
 void Fences::watch_for_stall(Group& group, Duration delay) {
   group.stall_timer = registry_.services().loop.after(delay, [this, &group] {
-    overlay_.tree().announce(encode(protocol::Stalled{group.who, group.finished + 1}));
+    overlay_.tree().announce(encode(
+        protocol::Stalled{group.who, group.finished + 1, group.component, has_waiter_with_one_component(group)}));
     watch_for_stall(group, later_suspicion);
   });
 }
 
+bool Fences::has_waiter_with_one_component(const Group& group) const {
+  auto has_one = [&](const auto& waiting) {
+    const LocalJob* job = find_job_(waiting.first);
+    return job != nullptr && !(waiting.second & job->ranks_only_in(group.component)).empty();
+  };
+  return std::ranges::any_of(group.entered, has_one) || std::ranges::any_of(group.inside, has_one);
+}
+
 void Fences::stalled(const protocol::Stalled& stall) {
   if (std::ranges::none_of(stall.who, [this](const auto& part) { return find_job_(part.job) != nullptr; })) return;
-  Group& group = group_of(stall.who);
+  Group& group = group_of(stall.component, stall.who);
   group.awaited = std::max(group.awaited, stall.fence);
   find_deserters(group);
+  if (!stall.is_waiters_only_component) return;
+  for (const Participants& participants : stall.who) {
+    if (LocalJob* job = find_job_(participants.job))
+      job->awaited_in(stall.component, taking_part(participants, job->local_ranks()));
+  }
 }
 
 void Fences::rank_exited(JobId job) {

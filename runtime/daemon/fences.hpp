@@ -27,10 +27,11 @@ class Fences {
   /// One spelling for each set of participants: by ascending job, each job once.
   static Who canonical(Who who);
 
-  void entered(RankName rank, const Who& who);
+  /// Each pmi component has its own series of fences.
+  void entered(RankName rank, const std::string& component, const Who& who);
   /// `jobs` are the views of the jobs in `who`, which must be canonical. The reply is dropped when `caller` goes.
-  void begin(LocalJob& caller, const Who& who, const std::vector<std::shared_ptr<const JobView>>& jobs,
-             std::optional<Bytes> data, Done done);
+  void begin(LocalJob& caller, const std::string& component, const Who& who,
+             const std::vector<std::shared_ptr<const JobView>>& jobs, std::optional<Bytes> data, Done done);
   void receive(protocol::FenceStep step, Buffer payload);
   bool is_waiting(RankName rank) const;
 
@@ -45,12 +46,13 @@ class Fences {
  private:
   struct Group;
 
-  Group& group_of(const Who& who);
+  Group& group_of(const std::string& component, const Who& who);
   void find_members(Group& group, const std::vector<std::shared_ptr<const JobView>>& jobs) const;
   void start_operations(Group& group);
   void completed(Group& group, JobId caller, const Done& done, Result<std::vector<Buffer>> result);
   void send_step(Group& group, std::uint32_t member, Bytes header, Buffer payload);
   void watch_for_stall(Group& group, Duration delay);
+  bool has_waiter_with_one_component(const Group& group) const;
   void find_deserters(const Group& group);
   void doom(Group& group, const Error& why, Duration delay);
   bool may_miss_steps(const Group& group) const;

@@ -70,7 +70,8 @@ void LocalJob::linger(std::uint64_t most_bytes_sent) {
   was_starved_ = false;
   next_step_ = site_.loop().after(time_to_linger, [this, most_bytes_sent] {
     const bool held_up = was_starved_ || !out_of_credit_.empty();
-    held_up&& output_.bytes_sent() < most_bytes_sent ? linger(most_bytes_sent) : sweep();
+    if (held_up && output_.bytes_sent() < most_bytes_sent) return linger(most_bytes_sent);
+    sweep();
   });
 }
 
@@ -184,10 +185,11 @@ bool LocalJob::oversubscribed() const {
   return ranks_.size() > cpus;
 }
 
-void LocalJob::initialized(Rank rank) {
+void LocalJob::initialized(Rank rank, const std::string& component) {
   if (LocalRank* local = find(rank)) {
-    local->has_initialized = true;
+    local->components.insert(component);
     ++local->open_sessions;
+    blame_if_awaited_elsewhere(*local);
   }
 }
 
@@ -212,24 +214,54 @@ void LocalJob::print(Rank rank, protocol::Stream stream, Bytes text) {
 void LocalJob::deserted(const IdSet& ranks) {
   for (const Rank rank : ranks) {
     LocalRank& local = *find(rank);
-    blame(local, verdict::on_desertion(program_of(rank), local.has_initialized), true);
+    blame(local, verdict::on_desertion(program_of(rank), !local.components.empty()), true);
+  }
+}
+
+IdSet LocalJob::ranks_only_in(const std::string& component) const {
+  IdSet found;
+  for (const LocalRank& rank : ranks_) {
+    if (rank.components.size() == 1 && rank.components.contains(component)) found.insert(rank.rank);
+  }
+  return found;
+}
+
+void LocalJob::awaited_in(const std::string& component, const IdSet& ranks) {
+  awaited_in_[component].insert(ranks);
+  for (LocalRank& rank : ranks_) blame_if_awaited_elsewhere(rank);
+}
+
+void LocalJob::blame_if_awaited_elsewhere(LocalRank& rank) {
+  for (const auto& [component, awaited] : awaited_in_) {
+    if (rank.open_sessions == 0 || rank.components.contains(component) || !awaited.contains(rank.rank)) continue;
+    blame(rank, verdict::on_other_wire_up(program_of(rank.rank), *rank.components.begin(), component), false);
   }
 }
 
 // ---- Failures
 
+std::string LocalJob::place_of(Rank rank) const {
+  return concat("rank ", rank, view_->parent() ? concat(" of spawned job ", id()) : "", " on ", host_);
+}
+
 void LocalJob::blame(LocalRank& rank, const Error& why, bool survivable) {
   if (std::exchange(rank.blamed, true)) return;
-  const auto spawned = view_->parent() ? concat(" of spawned job ", id()) : "";
-  protocol::Failure failure{id(), std::nullopt, why.at(concat("rank ", rank.rank, spawned, " on ", host_))};
+  protocol::Failure failure{id(), std::nullopt, why.at(place_of(rank.rank))};
   if (survivable && launch_.spec.keep_going) failure.survivable = rank.rank;
   report(std::move(failure));
 }
 
-void LocalJob::fail(const Error& why) { report({id(), std::nullopt, why.at(concat("host ", host_))}); }
+void LocalJob::fail(const Error& why) { fail_at(concat("host ", host_), why); }
 
-/// With the failures again, whose notes can have been lost with a daemon on the way.
-void LocalJob::report_end() { site_.tree().answer(inquiry_, encode(failures_)); }
+/// Only the head can tell whether a mistake was found before any rank had started.
+void LocalJob::fail_at(const std::string& place, const Error& why) {
+  const bool is_refusal = why.status() == status::usage;
+  report({id(), std::nullopt, (is_refusal ? verdict::with_status(why, status::failure) : why).at(place), is_refusal});
+}
+
+void LocalJob::report_end() {
+  site_.tree().answer(inquiry_, encode(protocol::LaunchOutcome{launched_ > 0, failures_}));
+}
 
 void LocalJob::report(protocol::Failure failure) {
   if (doomed_) return;

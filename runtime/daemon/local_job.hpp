@@ -2,6 +2,7 @@
 #pragma once
 
 #include <muster/odls.hpp>
+#include <set>
 
 #include "runtime/daemon/job_input.hpp"
 #include "runtime/daemon/job_output.hpp"
@@ -46,13 +47,18 @@ class LocalJob {
   // ---- News from the wire-up
   IdSet cpus_of(Rank rank) const;
   bool oversubscribed() const;
-  void initialized(Rank rank);
+  void initialized(Rank rank, const std::string& component);
   void finalized(Rank rank);
   void aborted(Rank rank, int code, const std::string& message);
   void print(Rank rank, protocol::Stream stream, Bytes text);
+  const IdSet& local_ranks() const { return local_ranks_; }
   const IdSet& exited_ranks() const { return exited_; }
   const IdSet& lost_ranks() const { return lost_; }
   void deserted(const IdSet& ranks);
+  /// The ranks that have initialized with this pmi component, and never with another.
+  IdSet ranks_only_in(const std::string& component) const;
+  /// Ranks that know only `component` wait for these local ones. One that turns out to know only another is blamed.
+  void awaited_in(const std::string& component, const IdSet& ranks);
   /// Reports a failure that is no single rank's.
   void fail(const Error& why);
 
@@ -74,7 +80,8 @@ class LocalJob {
     std::optional<Exit> exit;
     Duration started{};
     Duration ended{};
-    bool has_initialized = false;
+    /// The pmi components that it has initialized with.
+    std::set<std::string> components;
     /// How often it has initialized and not finalized; a process may use two protocols.
     unsigned open_sessions = 0;
     bool blamed = false;
@@ -100,7 +107,10 @@ class LocalJob {
 
   LocalRank* find(Rank rank);
   const std::string& program_of(Rank rank) const;
+  std::string place_of(Rank rank) const;
   void blame(LocalRank& rank, const Error& why, bool survivable);
+  void blame_if_awaited_elsewhere(LocalRank& rank);
+  void fail_at(const std::string& place, const Error& why);
   void report(protocol::Failure failure);
   void report_end();
 
@@ -127,6 +137,7 @@ class LocalJob {
   std::vector<std::uint32_t> out_of_credit_;
   IdSet exited_;
   IdSet lost_;
+  std::map<std::string, IdSet> awaited_in_;
   bool bound_ = false;
   bool was_starved_ = false;
   bool dropped_log_ = false;

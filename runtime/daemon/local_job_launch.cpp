@@ -88,9 +88,10 @@ void LocalJob::launch_some() {
       launch_rank(launched_);
       ++launched_;
     } catch (const Error& error) {
-      blame(ranks_[launched_], error, false);
+      fail_at(place_of(ranks_[launched_].rank), error);
     } catch (const std::exception& error) {
-      blame(ranks_[launched_], Error(concat("odls component ", odls_.name, " failed: ", error.what())), false);
+      fail_at(place_of(ranks_[launched_].rank),
+              Error(concat("odls component ", odls_.name, " failed: ", error.what())));
     }
   }
   next_step_ = site_.loop().after({}, [this] { launch_some(); });

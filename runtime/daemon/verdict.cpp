@@ -37,8 +37,16 @@ Error on_desertion(const std::string& program, bool had_initialized) {
                "call MPI_Init in every rank, or in none", status::left_early);
 }
 
+Error on_other_wire_up(const std::string& program, const std::string& its_component, const std::string& awaited_in) {
+  return Error(
+      concat(program, " wires up through pmi/", its_component, ", but other ranks wait for it in pmi/", awaited_in),
+      "build all programs of a job with the same MPI: Open MPI uses pmi/pmix, and MPICH pmi/simple",
+      status::left_early);
+}
+
 std::optional<Error> on_descriptor_limit(std::uint64_t limit, std::uint32_t ranks, bool all_have_input) {
-  // Output, error and wire-up; the rest is for the daemon's own links.
+  // Output, error and wire-up; the rest is for the daemon's own links. PMIx takes two more for each rank that uses it,
+  // which nobody knows yet: counting them would refuse jobs that can run, and pmi/pmix reports its own shortage.
   const std::uint64_t needed = std::uint64_t{ranks} * (all_have_input ? 4 : 3) + 24;
   if (needed <= limit) return std::nullopt;
   return Error(concat(ranks, ranks == 1 ? " rank needs " : " ranks need ", needed,

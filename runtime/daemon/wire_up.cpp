@@ -29,7 +29,7 @@ class WireUp::Services final : public PmiServices {
     owner_.directories_.create();
   }
 
-  void initialized(Rank rank) override { job_.initialized(rank); }
+  void initialized(Rank rank) override { job_.initialized(rank, component_); }
   void finalized(Rank rank) override { job_.finalized(rank); }
   void aborted(Rank rank, int code, const std::string& message) override { job_.aborted(rank, code, message); }
   void failed(const Error& why) override { job_.fail(why); }
@@ -38,7 +38,7 @@ class WireUp::Services final : public PmiServices {
   }
 
   void entered_fence(Rank rank, const std::vector<Participants>& who) override {
-    site_.fences.entered({job_.id(), rank}, owner_.canonical(who));
+    site_.fences.entered({job_.id(), rank}, component_, owner_.canonical(who));
   }
 
   void fence(const std::vector<Participants>& who, std::optional<Bytes> data,
@@ -47,7 +47,7 @@ class WireUp::Services final : public PmiServices {
       job_.timeline().add_fence(began, site_.overlay.uptime());
       reply(std::move(result));
     };
-    owner_.fence(owner_.canonical(who), std::move(data), timed);
+    owner_.fence(component_, owner_.canonical(who), std::move(data), timed);
   }
 
   void fetch(RankName rank, Reply<Bytes> reply) override {
@@ -138,16 +138,17 @@ Fences::Who WireUp::canonical(Fences::Who who) const {
   return Fences::canonical(std::move(who));
 }
 
-void WireUp::fence(const Fences::Who& who, std::optional<Bytes> data, const Fences::Done& reply) {
+void WireUp::fence(const std::string& component, const Fences::Who& who, std::optional<Bytes> data,
+                   const Fences::Done& reply) {
   Views views;
   for (const Participants& participants : who) {
     if (views.emplace_back(known_view(participants.job))) continue;
     return describe(participants.job, [=, this](const Result<std::shared_ptr<const JobView>>& view) {
-      view.ok() ? fence(who, data, reply) : reply(view.error());
+      view.ok() ? fence(component, who, data, reply) : reply(view.error());
     });
   }
   try {
-    site_.fences.begin(job_, who, views, std::move(data), reply);
+    site_.fences.begin(job_, component, who, views, std::move(data), reply);
   } catch (const Error& error) {
     replies_.add([reply, error] { reply(error); });
   }

@@ -36,7 +36,8 @@ class WireUp {
   void describe(JobId job, const PmiServices::Reply<std::shared_ptr<const JobView>>& reply);
   std::shared_ptr<const JobView> known_view(JobId job) const;
   Fences::Who canonical(Fences::Who who) const;
-  void fence(const Fences::Who& who, std::optional<Bytes> data, const Fences::Done& reply);
+  void fence(const std::string& component, const Fences::Who& who, std::optional<Bytes> data,
+             const Fences::Done& reply);
 
   Site& site_;
   LocalJob& job_;

@@ -4,6 +4,7 @@
 #include <muster/odls.hpp>
 
 #include "framework/hosts/host_identity.hpp"
+#include "runtime/daemon/verdict.hpp"
 #include "runtime/head/placement/plan.hpp"
 #include "runtime/protocol/parameters.hpp"
 #include "runtime/protocol/wording.hpp"
@@ -73,6 +74,9 @@ struct Job::Run {
   IdSet watchers;
   IdSet lost_ranks;
   bool holds_slots = false;
+  bool started_ranks = false;
+  /// The submission's failure is a host's refusal of this job.
+  bool was_refused = false;
 
   std::unique_ptr<Inquiry> running;
   std::unique_ptr<Inquiry> starting;
@@ -210,8 +214,10 @@ void Job::launch() {
   if (is_spawned()) clock_.reset();
   start_clock();
   submission_->tell(client::Started{submission_->ticket, id_, view()->size(), daemons, view()->layout().hosts});
-  auto on_answer = [this](const IdSet& /*who*/, BytesView failures) {
-    for (const auto& failure : decode<std::vector<protocol::Failure>>(failures)) rank_failed(failure);
+  auto on_answer = [this](const IdSet& /*who*/, BytesView answer) {
+    const auto outcome = decode<protocol::LaunchOutcome>(answer);
+    run_->started_ranks |= outcome.started_ranks;
+    for (const auto& failure : outcome.failures) rank_failed(failure);
   };
   run_->running = dvm_.inquiries.ask(daemons, order, {[this] { handle(Event::hosts_done); }, on_answer});
   if (!is_spawned()) return;
@@ -237,6 +243,7 @@ void Job::add_watcher(DaemonId daemon) { run_->watchers.insert(daemon); }
 
 void Job::rank_failed(const protocol::Failure& failure) {
   if (state_ != State::running && state_ != State::examining) return;
+  run_->was_refused = failure.is_refusal && !submission_->failure && !is_spawned();
   failure.survivable ? survive(IdSet::of(*failure.survivable), failure.why) : fail(failure.why);
 }
 
@@ -334,6 +341,8 @@ void Job::finish() {
     run_->watchers.insert(run_->placement.nodes);
     dvm_.inquiries.tell(run_->watchers, protocol::Release{IdSet::of(id_)});
   }
+  if (run_ && run_->was_refused && !run_->started_ranks && submission_->failure)
+    submission_->failure = daemon::verdict::with_status(*submission_->failure, status::usage);
   handlers_.on_ended(*this);
 }
 

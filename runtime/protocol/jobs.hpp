@@ -31,7 +31,7 @@ struct Layout {
 
 // ---- Orders. One that is an inquiry may come again after the tree was mended, and is then answered again.
 
-/// Answered with a vector of Failure when the job has ended on that host and all its output is on its way.
+/// Answered with a LaunchOutcome when the job has ended on that host and all its output is on its way.
 struct Launch {
   Layout layout;
   JobSpec spec;
@@ -80,11 +80,14 @@ struct RanksLost {
   IdSet ranks;
 };
 
-/// Some rank has been waiting for a while in a fence. Daemons check whether a participant has already left.
+/// Some rank has been waiting for a while in a fence. Daemons check whether a participant can never join it.
 struct Stalled {
   std::vector<Participants> who;
   /// Counts the fences among these participants, from 1.
   std::uint64_t fence = 0;
+  /// The pmi component that serves the fence, and whether a rank that waits has never used another.
+  std::string component;
+  bool is_waiters_only_component = false;
 };
 
 /// Sent when all hosts are up. Collectives use only the components that every host has.
@@ -145,6 +148,14 @@ struct Failure {
   /// The rank that is gone, if --keep-going can do without it.
   std::optional<Rank> survivable;
   Error why;
+  /// The host found a mistake of the user's. Its status is that of a failed host, since ranks may run elsewhere.
+  bool is_refusal = false;
+};
+
+struct LaunchOutcome {
+  bool started_ranks = false;
+  /// Again, since their notes can have been lost with a daemon on the way.
+  std::vector<Failure> failures;
 };
 
 struct LogLine {

@@ -136,6 +136,17 @@ def test_a_missing_directory_starts_no_rank_on_its_host(muster):
     assert "cannot enter directory '/nowhere'" in only_message(result) and not Path("started").exists()
 
 
+def test_a_directory_that_all_hosts_lack_is_a_usage_error(muster, hosts):
+    result = muster.run("-H", hosts(3), "--wdir", "/nowhere", "true", status=2)
+    assert "cannot enter directory '/nowhere'" in only_message(result)
+
+
+def test_a_missing_directory_is_no_usage_error_once_ranks_have_started_elsewhere(muster, hosts):
+    only_here = hosts.tmpdir("head")
+    result = muster.run("-H", f"head,{hosts(1)}", "--wdir", only_here, "sleep", 600, status=125)
+    assert f"host n1: cannot enter directory '{only_here}'" in only_message(result)
+
+
 def test_the_torch_master_is_never_localhost_for_another_host(muster, hosts):
     assert muster.run("--torch-env", "-H", f"localhost,{hosts(1)}", "printenv", "MASTER_ADDR").stdout == "head\nhead\n"
 

@@ -93,6 +93,13 @@ def test_a_rank_that_leaves_ends_the_job(muster, hosts, program, toolchain, how,
     assert "rank 1 on n1" in result.stderr and cause in result.stderr
 
 
+@pytest.mark.parametrize("mpich, host_count", [("mpich", 2), *((name, 1) for name in mpis.offered("mpich", "mpich5"))])
+def test_a_job_that_mixes_open_mpi_and_mpich_is_told_so(muster, hosts, program, mpich, host_count):
+    result = muster.run("-H", hosts(host_count), "-n", 1, program("mpi_hello", "openmpi"), ":",
+                        "-n", 1, program("mpi_hello", mpich), status=1)
+    assert "but other ranks wait for it in pmi/" in result.stderr and "the same MPI" in result.stderr
+
+
 def test_a_local_rank_that_never_initializes_is_named(muster, program, mpi):
     result = muster.run("-n", 3, program("mpi_fail", mpi), "early", 2, 0, status=1)
     assert "rank 2 on" in result.stderr and "without joining" in result.stderr

@@ -85,8 +85,7 @@ def test_a_component_that_a_host_lacks_is_named_with_that_host(moved, workshop, 
     names, project = hosts(3), workshop / framework / "mine"
     hosts.change("n2", f"mount -t tmpfs none {project}")
     done = moved.run(*on_path(project), "--mca", framework, "mine", "-H", names, program("mpi_hello", "mpich"),
-                     status=None)
-    assert done.returncode in (2, 125)
+                     status=125)
     assert re.search(f"n2 has no {framework} component 'mine'|mine: host n2 does not have it", done.stderr)
 
 
