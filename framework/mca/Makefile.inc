@@ -5,6 +5,7 @@ libframework_la_SOURCES += \
   %D%/declarations.cpp %D%/declarations.hpp \
   %D%/frameworks.cpp %D%/frameworks.hpp \
   %D%/loader.cpp %D%/loader.hpp \
+  %D%/open_mpi.cpp %D%/open_mpi.hpp \
   %D%/parameter_file.cpp %D%/parameter_file.hpp \
   %D%/registry.cpp %D%/registry.hpp \
   %D%/selector.cpp %D%/selector.hpp \

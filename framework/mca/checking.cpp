@@ -6,6 +6,7 @@
 
 #include "framework/mca/declarations.hpp"
 #include "framework/mca/frameworks.hpp"
+#include "framework/mca/open_mpi.hpp"
 #include "framework/mca/selector.hpp"
 #include "framework/mca/values.hpp"
 #include "framework/os/words.hpp"
@@ -26,6 +27,8 @@ class Checker {
   void check(const Setting& setting) {
     if (const auto* declaration = look_up(setting)) {
       check_declared(setting, *declaration);
+    } else if (const auto advice = advice_for_lacking(setting.name)) {
+      if (!advice->empty()) refuse_lacking(setting, std::string(*advice));
     } else if (!setting.is_borrowed()) {
       has_own_prefix(setting.name) ? check_unknown(setting) : check_passed_on(setting);
     }
@@ -100,6 +103,12 @@ class Checker {
       const int number = errno;
       warn(setting, os_error(concat("cannot search ", in_quotes(folder)), number).cause());
     }
+  }
+
+  void refuse_lacking(const Setting& setting, const std::string& advice) {
+    if (setting.source == Source::command_line && has_own_prefix(setting.name))
+      throw usage_error(concat("Muster lacks the parameter ", in_quotes(setting.name)), advice);
+    warn(setting, concat("Muster lacks this parameter, and ignores it; ", advice));
   }
 
   void check_unknown(const Setting& setting) {

@@ -31,16 +31,6 @@ constexpr std::array framework_table{
 
 constexpr auto other_own_prefixes = std::to_array<std::string_view>({"mca", "runtime", "muster"});
 
-constexpr auto open_mpi_prefixes = std::to_array<std::string_view>(
-    {"accelerator", "allocator", "atomic", "backtrace", "bml",     "btl",    "coll",   "common",     "compress",
-     "crs",         "dl",        "dpm",    "errmgr",    "ess",     "event",  "fbtl",   "fcoll",      "filem",
-     "fs",          "gds",       "hook",   "hwloc",     "if",      "io",     "iof",    "memchecker", "memcpy",
-     "memheap",     "memory",    "mpi",    "mpool",     "mtl",     "ompi",   "oob",    "op",         "opal",
-     "orte",        "osc",       "oshmem", "part",      "patcher", "pmix",   "pml",    "prte",       "psec",
-     "pstat",       "ptl",       "rcache", "reachable", "regx",    "rml",    "routed", "rtc",        "schizo",
-     "scoll",       "sharedfp",  "shmem",  "smsc",      "spml",    "sshmem", "state",  "threads",    "timer",
-     "topo",        "vprotocol"});
-
 }  // namespace
 
 std::span<const FrameworkInfo> frameworks() { return framework_table; }
@@ -67,7 +57,5 @@ std::vector<std::string> own_prefixes() {
 bool has_own_prefix(std::string_view name) {
   return find_framework(prefix_of(name)) != nullptr || std::ranges::count(other_own_prefixes, prefix_of(name)) > 0;
 }
-
-bool has_open_mpi_prefix(std::string_view name) { return std::ranges::count(open_mpi_prefixes, prefix_of(name)) > 0; }
 
 }  // namespace muster::mca

@@ -31,8 +31,6 @@ std::string_view prefix_of(std::string_view name);
 /// The frameworks' names and the few other prefixes that Muster keeps for itself.
 std::vector<std::string> own_prefixes();
 bool has_own_prefix(std::string_view name);
-/// Whether the prefix is one that Open MPI is known to use.
-bool has_open_mpi_prefix(std::string_view name);
 
 inline constexpr Parameter component_path{.name = "mca_base_component_path",
                                           .type = Parameter::Type::path,

@@ -8,6 +8,7 @@
 #include <muster/error.hpp>
 
 #include "framework/mca/frameworks.hpp"
+#include "framework/mca/open_mpi.hpp"
 #include "framework/mca/parameter_file.hpp"
 #include "framework/mca/values.hpp"
 #include "framework/os/words.hpp"
@@ -25,12 +26,6 @@ std::string system_file(const Installation& installation) {
 
 std::string override_file(const Installation& installation) {
   return installation.configuration + "/muster-mca-params-override.conf";
-}
-
-/// A bare OMPI_MCA_plm names Open MPI's components, not Muster's, so it is not among these.
-bool is_for_open_mpi_launcher(std::string_view name) {
-  constexpr auto prefixes = std::to_array<std::string_view>({"plm_", "ras_", "rmaps_", "orte_", "routed_", "hwloc_"});
-  return std::ranges::any_of(prefixes, [name](auto prefix) { return name.starts_with(prefix); });
 }
 
 bool lists_name(std::string_view list, std::string_view name) {
@@ -150,7 +145,10 @@ void Settings::read(const std::string& path, Source source, const Environment& e
       entry.value = environment.get(concat(mpi_variable_prefix, entry.name)).value_or(entry.value);
     add({std::move(entry.name), std::move(entry.value), source, std::move(entry.place)});
   }
-  for (const auto& entry : file.exports) export_variable(entry.name, entry.place, environment);
+  for (const auto& entry : file.exports) {
+    if (!export_variable(entry.name, environment, exports_))
+      warnings_.push_back(concat(entry.place, ": -x names ", in_quotes(entry.name), ", which is not set"));
+  }
 }
 
 void Settings::read_if_present(const std::string& path, Source source, const Environment& environment) {
@@ -158,32 +156,36 @@ void Settings::read_if_present(const std::string& path, Source source, const Env
 }
 
 void Settings::read_variables(const Environment& environment) {
-  for (const auto prefix : {mpi_variable_prefix, own_variable_prefix}) {
+  const auto read_as = [&](const auto& parameter_in) {
     for (const std::string_view entry : environment.entries) {
-      if (!entry.starts_with(prefix)) continue;
       const auto variable = Environment::name_of(entry);
-      const auto name = variable.substr(prefix.size());
-      if (variable == entry || name.empty()) continue;
-      if (prefix == own_variable_prefix || is_for_open_mpi_launcher(name))
+      const std::string_view name = parameter_in(variable);
+      if (variable != entry && !name.empty())
         add({std::string(name), std::string(entry.substr(variable.size() + 1)), Source::environment,
              std::string(variable)});
     }
-  }
+  };
+  // Muster's own come last, and so win.
+  read_as([&](std::string_view variable) { return launcher_parameter_in(variable, environment); });
+  read_as([](std::string_view variable) {
+    return variable.starts_with(own_variable_prefix) ? variable.substr(own_variable_prefix.size()) : "";
+  });
 }
 
-void Settings::export_variable(const std::string& request, const std::string& place, const Environment& environment) {
+bool export_variable(const std::string& request, const Environment& own, Environment& exports) {
   if (request.find('=') != std::string::npos) {
-    exports_.overlay({{request}});
+    exports.overlay({{request}});
   } else if (request.ends_with('*')) {
     const auto prefix = std::string_view(request).substr(0, request.size() - 1);
-    for (const auto& entry : environment.entries) {
-      if (entry.starts_with(prefix)) exports_.overlay({{entry}});
+    for (const auto& entry : own.entries) {
+      if (entry.starts_with(prefix)) exports.overlay({{entry}});
     }
-  } else if (const auto value = environment.get(request)) {
-    exports_.set(request, *value);
+  } else if (const auto value = own.get(request)) {
+    exports.set(request, *value);
   } else {
-    warnings_.push_back(concat(place, ": -x names ", in_quotes(request), ", which is not set"));
+    return false;
   }
+  return true;
 }
 
 }  // namespace muster::mca

@@ -25,7 +25,7 @@ struct Setting {
   std::string place;
 
   /// Whether it is a variable of Open MPI's launcher, which counts only where Muster knows the name.
-  bool is_borrowed() const { return source == Source::environment && place.starts_with("OMPI_MCA_"); }
+  bool is_borrowed() const { return source == Source::environment && !place.starts_with("MUSTER_MCA_"); }
   /// For messages: "--mca NAME", the variable, or "FILE:LINE: NAME".
   std::string where() const;
   /// "command line", "environment (VARIABLE)", "user file (FILE:LINE)" and so on.
@@ -64,11 +64,13 @@ class Settings {
   void read(const std::string& path, Source source, const Environment& environment);
   void read_if_present(const std::string& path, Source source, const Environment& environment);
   void read_variables(const Environment& environment);
-  void export_variable(const std::string& request, const std::string& place, const Environment& environment);
 
   std::vector<Setting> settings_;  // weakest first
   Environment exports_;
   std::vector<std::string> warnings_;
 };
+
+/// Does what `-x NAME`, `NAME=VALUE` or `PREFIX*` asks for. False if `own` lacks that NAME.
+bool export_variable(const std::string& request, const Environment& own, Environment& exports);
 
 }  // namespace muster::mca

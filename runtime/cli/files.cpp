@@ -22,6 +22,16 @@ void make_folders(const std::string& path) {
   }
 }
 
+int obstacle_to_writing_in(std::string folder) {
+  if (!folder.starts_with('/')) folder.insert(0, "./");
+  while (::access((folder + "/.").c_str(), W_OK) != 0) {
+    const auto slash = folder.rfind('/');
+    if (errno != ENOENT || slash == std::string::npos) return errno;
+    folder.resize(slash);
+  }
+  return 0;
+}
+
 std::string working_directory(const Environment& environment) {
   std::array<char, PATH_MAX> actual{};
   if (::getcwd(actual.data(), actual.size()) == nullptr)
@@ -38,6 +48,13 @@ bool same_file(int one, int other) {
   struct stat first {};
   struct stat second {};
   return ::fstat(one, &first) == 0 && ::fstat(other, &second) == 0 && same_inode(first, second);
+}
+
+bool same_file(const std::string& one, const std::string& other) {
+  struct stat first {};
+  struct stat second {};
+  return ::stat(one.c_str(), &first) == 0 && ::stat(other.c_str(), &second) == 0 && S_ISREG(first.st_mode) &&
+         same_inode(first, second);
 }
 
 void silence(int descriptor) {
@@ -57,13 +74,6 @@ void close_descriptors_except(std::vector<int> kept) {
     next = std::max(next, descriptor + 1);
   }
   ::closefrom(next);
-}
-
-bool is_same_file(const std::string& one, const std::string& other) {
-  struct stat first {};
-  struct stat second {};
-  return ::stat(one.c_str(), &first) == 0 && ::stat(other.c_str(), &second) == 0 && S_ISREG(first.st_mode) &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 }  // namespace muster::cli

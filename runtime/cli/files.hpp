@@ -9,20 +9,21 @@ namespace muster::cli {
 
 /// As `mkdir -p` does. Whoever uses the folder learns of a failure.
 void make_folders(const std::string& path);
+/// Why files could not be made in that folder, once it has been made itself: an error's number, or 0. Makes nothing.
+int obstacle_to_writing_in(std::string folder);
 
 /// The working directory, by the name that PWD gives it if that is right, since other hosts may know only that one.
 std::string working_directory(const Environment& environment);
 
 /// Whether two descriptors lead to the same file, pipe or terminal.
 bool same_file(int one, int other);
+/// Whether both paths exist, and lead to one regular file.
+bool same_file(const std::string& one, const std::string& other);
 
 /// Puts /dev/null in the descriptor's place.
 void silence(int descriptor);
 
 /// Closes the other descriptors above standard error, so that a background process holds nobody's pipe open.
 void close_descriptors_except(std::vector<int> kept);
-
-/// Whether both paths exist, and lead to one regular file.
-bool is_same_file(const std::string& one, const std::string& other);
 
 }  // namespace muster::cli

@@ -7,12 +7,11 @@
 #include <csignal>
 
 #include "framework/os/words.hpp"
-#include "runtime/cli/commands.hpp"
+#include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/files.hpp"
-#include "runtime/cli/new_plugin.hpp"
 #include "runtime/cli/options/manual.hpp"
-#include "runtime/cli/output/wording.hpp"
-#include "runtime/cli/prompter.hpp"
+#include "runtime/cli/output/console.hpp"
+#include "runtime/cli/session/prompter.hpp"
 #include "runtime/protocol/parameters.hpp"
 
 namespace muster::cli {
@@ -39,12 +38,6 @@ int printed(std::string_view text) {
   return 0;
 }
 
-int show_parameters(daemon::System& system, const CommandLine& line) {
-  InfoOptions options = line.info;
-  options.json = line.json;
-  return show_info(system.registry(), options);
-}
-
 int carry_out(const CommandLine& line) {
   if (line.help) return printed(help_for(line.verb));
   if (line.version) return printed(concat("Muster ", version(), '\n'));
@@ -68,9 +61,9 @@ int carry_out(const CommandLine& line) {
     case Verb::hosts:
       return list_hosts(system, line);
     case Verb::info:
-      return show_parameters(system, line);
+      return show_info(system, line);
     case Verb::new_plugin:
-      return new_plugin(line.operands[0], line.operands[1]);
+      return new_plugin(line);
     case Verb::signal:
     case Verb::kill:
     case Verb::wait:

@@ -33,7 +33,7 @@ inline constexpr Parameter fan_out{.name = "runtime_fan_out",
                                    .maximum = 65536,
                                    .synonyms = "routed_radix"};
 
-inline constexpr Parameter side_links{.name = "runtime_side_links",
+inline constexpr Parameter side_links{.name = "runtime_max_side_links",
                                       .type = integer,
                                       .default_value = "160",
                                       .help =
@@ -61,6 +61,27 @@ inline constexpr Parameter oversubscribe{.name = "rmaps_base_oversubscribe",
                                          .help = "Allow more ranks than slots, as --oversubscribe does",
                                          .level = 2};
 
+inline constexpr Parameter mapping_policy{.name = "rmaps_base_mapping_policy",
+                                          .type = string,
+                                          .default_value = "",
+                                          .help = "The default of --map-by",
+                                          .level = 2,
+                                          .synonyms = "rmaps_default_mapping_policy"};
+
+inline constexpr Parameter ranking_policy{.name = "rmaps_base_ranking_policy",
+                                          .type = string,
+                                          .default_value = "",
+                                          .help = "The default of --rank-by",
+                                          .level = 2,
+                                          .synonyms = "rmaps_default_ranking_policy"};
+
+inline constexpr Parameter binding_policy{.name = "rmaps_base_binding_policy",
+                                          .type = string,
+                                          .default_value = "",
+                                          .help = "The default of --bind-to",
+                                          .level = 2,
+                                          .synonyms = "hwloc_base_binding_policy,hwloc_default_binding_policy"};
+
 inline constexpr Parameter default_hostfile{.name = "ras_base_default_hostfile",
                                             .type = path,
                                             .default_value = "",
@@ -68,17 +89,12 @@ inline constexpr Parameter default_hostfile{.name = "ras_base_default_hostfile",
                                             .level = 2,
                                             .synonyms = "orte_default_hostfile,prte_default_hostfile"};
 
-inline constexpr Parameter keep_host_names{.name = "ras_base_keep_fqdn_hostnames",
-                                           .type = boolean,
-                                           .default_value = "true",
-                                           .help = "Accepted for Open MPI's scripts; host names always stay as typed",
-                                           .level = 9,
-                                           .synonyms = "orte_keep_fqdn_hostnames,prte_keep_fqdn_hostnames"};
-
 inline constexpr std::array all{
     oversubscribe,
+    mapping_policy,
+    ranking_policy,
+    binding_policy,
     default_hostfile,
-    keep_host_names,
     host_timeout,
     grace_period,
     fan_out,
@@ -92,7 +108,6 @@ inline constexpr std::array all{
     library::send_limit,
     library::thread_count,
     library::worker_patience,
-
 };
 
 }  // namespace muster::parameter

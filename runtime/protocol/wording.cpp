@@ -11,18 +11,26 @@ std::string seconds(Duration duration) {
   return concat(milliseconds / 1000, fraction.empty() ? "" : ".", fraction, " s");
 }
 
-std::string ranks(const IdSet& ranks) {
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return concat(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+std::string numbered(std::string_view noun, const IdSet& numbers) {
   constexpr std::size_t longest = 100;
-  auto list = ranks.to_string();
+  auto list = numbers.to_string();
   const auto cut = list.find(',', longest);
-  if (cut != std::string::npos) list = concat(list.substr(0, cut), ",... (", ranks.size(), " in all)");
-  return concat(ranks.size() == 1 ? "rank " : "ranks ", list);
+  if (cut != std::string::npos) list = concat(list.substr(0, cut), ",... (", numbers.size(), " in all)");
+  return concat(noun, numbers.size() == 1 ? " " : "s ", list);
+}
+
+std::string signal_name(int number) {
+  const char* name = sigabbrev_np(number);
+  return name != nullptr ? concat("SIG", name) : concat("signal ", number);
 }
 
 std::string signal(int number) {
-  const char* name = sigabbrev_np(number);
-  if (name == nullptr) return concat("signal ", number);
-  return concat("signal ", number, " (SIG", name, ", ", sigdescr_np(number), ')');
+  if (sigabbrev_np(number) == nullptr) return signal_name(number);
+  return concat("signal ", number, " (", signal_name(number), ", ", sigdescr_np(number), ')');
 }
 
 }  // namespace muster::wording

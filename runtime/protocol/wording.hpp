@@ -1,4 +1,4 @@
-// Phrases that the messages of the head and the daemons share.
+// Phrases that the messages of the client, the head and the daemons share.
 #pragma once
 
 #include <muster/id_set.hpp>
@@ -7,10 +7,15 @@
 
 namespace muster::wording {
 
-/// "30 s", "0.25 s".
+/// A time limit, exactly: "30 s", "0.25 s".
 std::string seconds(Duration duration);
-/// "rank 3", "ranks 0-2,5". A long list is cut short.
-std::string ranks(const IdSet& ranks);
+/// "1 job", "2 jobs".
+std::string counted(std::uint64_t count, std::string_view noun);
+/// "line 3", "lines 0-2,5". A long list is cut short.
+std::string numbered(std::string_view noun, const IdSet& numbers);
+inline std::string ranks(const IdSet& ranks) { return numbered("rank", ranks); }
+/// "SIGTERM", or "signal 40" for one that has no name.
+std::string signal_name(int number);
 /// "signal 11 (SIGSEGV, Segmentation fault)".
 std::string signal(int number);
 

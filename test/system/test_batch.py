@@ -68,7 +68,7 @@ def test_an_empty_batch_succeeds(muster):
 
 
 @pytest.mark.parametrize("line, cause", [("echo 'open", "quote"), ("-n 0 true", "'0'"), ("-n 2", "no program"),
-                                         ("--detach true", "not an option of a batch's line"),
+                                         ("--detach true", "not an option of a line in a file"),
                                          ("--mca grpcomm rnig true", "ring"), ("-n 3 true", "--oversubscribe")])
 def test_a_bad_line_is_reported_before_anything_runs(muster, line, cause):
     result = muster("batch", "-H", "localhost:2", write_jobs("touch ran", "", line), status=2)

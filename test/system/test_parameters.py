@@ -72,6 +72,8 @@ def test_a_tune_file_from_windows_reaches_remote_ranks(muster, hosts, encoding):
     ("runtime_fan_out", "12abc", "not an integer"),
     ("runtime_fan_out", "0", "1 to 65536"),
     ("plm_rsh_no_tree_spawn", "ture", "did you mean 'true'?"),
+    ("rmaps_base_mapping_policy", "cor3", "--mca rmaps_base_mapping_policy: expected one of"),
+    ("mca_base_env_list", "A=1;B", "give -x"),
     ("plm_base_timeout", "1 fortnight", "not a duration"),
 ])
 def test_a_wrong_parameter_starts_nothing(muster, name, value, advice):
@@ -104,6 +106,26 @@ def test_open_mpis_launcher_variables_count(muster, hosts):
     done = muster.run("printenv", "MUSTER_SIZE", env=env)
     assert (done.stdout, done.stderr) == ("2\n2\n", "")
     assert sorted(Path("logins").read_text().split()) == ["n1", "n2"]
+
+
+@pytest.mark.parametrize("env, options, expected", [
+    ({"OMPI_MCA_rmaps_base_mapping_policy": "node"}, "", "a b a"),
+    ({"OMPI_MCA_rmaps_base_mapping_policy": "node"}, "--map-by slot", "a a b"),
+    ({"OMPI_MCA_rmaps_base_mapping_policy": "node", "OMPI_MCA_orte_launch": 1}, "", "a a b"),
+    ({"PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe"}, "-n 6", "a a a b b b"),
+    ({"MUSTER_MCA_rmaps_base_ranking_policy": "node"}, "", "a b a"),
+    ({"OMPI_MCA_hwloc_base_binding_policy": "core"}, "--mca plm_rsh_disable_qrsh 1", "a:0 a:1 b:0"),
+])
+def test_parameters_give_the_default_placement(muster, env, options, expected):
+    done = muster.run("--dry-run", "--json", "--topology", "core:8 pu:1", "-H", "a:2,b:2", "-n", 3, *options.split(),
+                      "true", env=env)
+    places = [rank["host"] + (f":{rank['pus']}" if rank["pus"] else "") for rank in json.loads(done.stdout)["ranks"]]
+    assert (" ".join(places), done.stderr) == (expected, "")
+
+
+def test_a_launcher_variable_that_muster_lacks_warns(muster):
+    warning, = muster.run("-n", 1, "true", env={"OMPI_MCA_hwloc_base_cpu_list": "0"}).stderr.splitlines()
+    assert "OMPI_MCA_hwloc_base_cpu_list" in warning and warning.endswith("use --cpu-list")
 
 
 @pytest.mark.sanitize

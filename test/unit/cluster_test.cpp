@@ -41,7 +41,7 @@ TEST(cluster_runs_a_job_by_every_algorithm_over_stalling_links) {
     for_seeds(6, [&](std::uint64_t seed) {
       Blueprint blueprint{.hosts = static_cast<std::uint32_t>(seed * seed), .parameters = {{"grpcomm", algorithm}}};
       blueprint.parameters.emplace_back("runtime_fan_out", concat(1 + seed % 4));
-      blueprint.parameters.emplace_back("runtime_side_links", seed % 3 == 0 ? "1" : "160");
+      blueprint.parameters.emplace_back("runtime_max_side_links", seed % 3 == 0 ? "1" : "160");
       Cluster cluster(seed, blueprint);
       cluster.network.stall_at_random(40, 1500ms);
       const Outcome& outcome = cluster.finish(cluster.submit(mpi_program()));

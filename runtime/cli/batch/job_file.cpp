@@ -4,7 +4,7 @@
 #include <set>
 
 #include "framework/os/words.hpp"
-#include "runtime/cli/submission.hpp"
+#include "runtime/cli/session/submission.hpp"
 #include "runtime/protocol/parameters.hpp"
 
 namespace muster::cli {

@@ -1,6 +1,7 @@
 #include "runtime/cli/batch/tally.hpp"
 
-#include "runtime/cli/output/wording.hpp"
+#include "runtime/cli/output/format.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
@@ -19,16 +20,11 @@ std::string Tally::progress_bar(Duration elapsed) const {
 }
 
 std::string Tally::summary(Duration elapsed) const {
-  constexpr std::size_t longest_list = 200;
   std::string text =
-      concat("muster: ", counted(total, "job"), " in ", readable_time(elapsed), ": ", succeeded, " succeeded");
+      concat("muster: ", wording::counted(total, "job"), " in ", readable_time(elapsed), ": ", succeeded, " succeeded");
   if (skipped > 0) text += concat(", ", skipped, " had succeeded before");
   if (const auto rest = total - skipped - succeeded - failed; rest > 0) text += concat(", ", rest, " did not finish");
-  if (failed > 0) {
-    std::string lines = failed_lines.to_string();
-    if (lines.size() > longest_list) lines = lines.substr(0, lines.rfind(',', longest_list)) + ",...";
-    text += concat(", ", failed, " failed (", failed == 1 ? "line " : "lines ", lines, ')');
-  }
+  if (failed > 0) text += concat(", ", failed, " failed (", wording::numbered("line", failed_lines), ')');
   return text + '\n';
 }
 

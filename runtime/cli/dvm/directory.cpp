@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "framework/os/words.hpp"
-#include "runtime/cli/local_socket.hpp"
+#include "runtime/cli/session/local_socket.hpp"
 
 namespace muster::cli {
 

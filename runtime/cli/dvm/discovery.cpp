@@ -7,7 +7,7 @@
 #include <muster/codec.hpp>
 
 #include "runtime/cli/dvm/meeting_place.hpp"
-#include "runtime/cli/output/wording.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
@@ -99,7 +99,7 @@ class Search {
 
   Error giving_up(Duration limit) const {
     const std::string where = meeting_.group.empty() ? "at " + meeting_.head : "on " + meeting_.group;
-    return Error(concat("no head has answered ", where, " within ", readable_time(limit),
+    return Error(concat("no head has answered ", where, " within ", wording::seconds(limit),
                         refuser_.empty() ? "" : concat("; the one at ", refuser_, " has another key")),
                  "start it with the same key file, port and group, and let UDP through", status::timeout);
   }

@@ -7,9 +7,9 @@
 #include "framework/os/stream_connection.hpp"
 #include "runtime/cli/dvm/discovery.hpp"
 #include "runtime/cli/files.hpp"
-#include "runtime/cli/local_socket.hpp"
-#include "runtime/cli/output/wording.hpp"
-#include "runtime/cli/private_head.hpp"
+#include "runtime/cli/output/console.hpp"
+#include "runtime/cli/session/local_socket.hpp"
+#include "runtime/cli/session/private_head.hpp"
 #include "runtime/daemon/keeper.hpp"
 #include "runtime/protocol/parameters.hpp"
 

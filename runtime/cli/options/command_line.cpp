@@ -2,33 +2,13 @@
 
 #include "framework/os/text_file.hpp"
 #include "framework/os/words.hpp"
-#include "runtime/cli/options/declarations.hpp"
+#include "runtime/cli/options/hints.hpp"
 
 namespace muster::cli {
 
 namespace {
 
 using Words = std::span<const std::string>;
-
-bool has_name(std::string_view names, std::string_view name) {
-  for (std::size_t start = 0; start < names.size();) {
-    const auto end = std::min(names.find(' ', start), names.size());
-    if (names.substr(start, end - start) == name) return true;
-    start = end + 1;
-  }
-  return false;
-}
-
-const Option* find_option(std::string_view name, Places places) {
-  for (const OptionGroup& group : option_groups()) {
-    for (const Option& option : group.options) {
-      if ((option.places & places) != 0 && has_name(option.names, name)) return &option;
-    }
-  }
-  return nullptr;
-}
-
-std::string help_hint(Verb verb) { return concat("see `muster ", info_of(verb).name, " --help`"); }
 
 /// Takes words from the front of a command line, or of one line of a file.
 class Parser {
@@ -62,6 +42,7 @@ class Parser {
       if (word == "--") return false;
       read_option(word, program);
     }
+    if (!rest_.empty()) refuse_false_dash(rest_.front());
     return true;
   }
 
@@ -69,7 +50,7 @@ class Parser {
     const std::string spelling = word.substr(0, word.find('='));
     const std::string name = spelling.substr(spelling.starts_with("--") ? 2 : 1);
     const Option* option = find_option(name, places_);
-    if (option == nullptr) throw refusal(spelling, name);
+    if (option == nullptr) throw unknown_option(spelling, line_.verb, places_);
 
     std::vector<std::string> values;
     if (spelling.size() < word.size()) values.push_back(word.substr(spelling.size() + 1));
@@ -108,19 +89,6 @@ class Parser {
     values.resize(2);
   }
 
-  Error refusal(const std::string& spelling, const std::string& name) const {
-    const auto lacking = std::ranges::find_if(lacking_options(), [&](auto each) { return has_name(each.names, name); });
-    if (lacking != lacking_options().end())
-      return usage_error("Muster lacks the option " + in_quotes(spelling), std::string(lacking->advice));
-    if (find_option(name, ~Places{0}) == nullptr) {
-      return usage_error("unknown option " + in_quotes(spelling),
-                         did_you_mean(dashed(name), option_names(places_), help_hint(line_.verb)));
-    }
-    const std::string here =
-        places_ == in_batch_line ? "a batch's line" : concat("`muster ", info_of(line_.verb).name, '`');
-    return usage_error(concat(in_quotes(spelling), " is not an option of ", here), help_hint(line_.verb));
-  }
-
   CommandLine& line_;
   Places places_;
   Words rest_;
@@ -132,6 +100,7 @@ void require_programs(const std::vector<ProgramLine>& programs) {
       throw usage_error(programs.size() == 1 ? "no program was named" : "':' must stand between two programs",
                         "name one after the options, as in `muster run -n 4 ./a.out`");
     }
+    refuse_assignment(program.arguments.front());
   }
 }
 
@@ -149,7 +118,7 @@ void read_app_file(CommandLine& line) {
     try {
       const auto words = split_words(text);
       if (words.empty()) continue;
-      const auto programs = Parser(line, in_batch_line, words).read_programs(start);
+      const auto programs = Parser(line, in_file_line, words).read_programs(start);
       if (!line.app_file.empty()) throw usage_error("an app file cannot name another");
       require_programs(programs);
       line.programs.insert(line.programs.end(), programs.begin(), programs.end());
@@ -173,8 +142,7 @@ void check_operands(const CommandLine& line) {
   const VerbInfo& verb = info_of(line.verb);
   if (line.operands.size() < verb.least_operands)
     throw usage_error(concat("`muster ", verb.name, "` needs ", verb.operands), help_hint(line.verb));
-  if (line.operands.size() > verb.most_operands)
-    throw usage_error(in_quotes(line.operands[verb.most_operands]) + " is one word too many", help_hint(line.verb));
+  if (line.operands.size() > verb.most_operands) throw word_too_many(line.operands[verb.most_operands], line.verb);
 }
 
 void check_combination(const CommandLine& line) {
@@ -186,6 +154,7 @@ void check_combination(const CommandLine& line) {
   refuse_if(line.detach && (line.dry_run || line.json || line.events == "-"),
             "--detach does not go with --dry-run, --json or --events -");
   refuse_if(line.json && !line.dry_run && !line.events.empty(), "--json does not go with --events");
+  refuse_if(line.json && line.info.parsable, "--json and --parsable exclude each other");
   refuse_if(line.resume && line.log.empty(), "--resume needs --log FILE");
   refuse_if(line.verb == Verb::batch && !line.dvm.empty() && line.programs.front().names_hosts(),
             "a batch on a DVM uses that DVM's hosts; name hosts on the lines that need them");
@@ -219,7 +188,7 @@ CommandLine parse_batch_line(const CommandLine& batch, Words words) {
   ProgramLine start = batch.programs.front();
   start.placement.hosts.clear();
   start.placement.hostfiles.clear();
-  line.programs = Parser(line, in_batch_line, words).read_programs(start);
+  line.programs = Parser(line, in_file_line, words).read_programs(start);
   complete_job(line);
 
   for (ProgramLine& program : line.programs) {

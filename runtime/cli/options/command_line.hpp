@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "framework/mca/settings.hpp"
-#include "runtime/cli/info.hpp"
 #include "runtime/cli/output/style.hpp"
 #include "runtime/head/placement/request.hpp"
 #include "runtime/protocol/job_spec.hpp"
@@ -52,6 +51,17 @@ struct Meeting {
   std::uint16_t port = 7477;
   std::uint32_t workers = 0;
   std::uint32_t slots = 0;
+};
+
+/// What `muster info` is to show.
+struct InfoOptions {
+  bool all = false;
+  bool parsable = false;
+  /// 1 to 9, or 0 if none was given.
+  int level = 0;
+  /// The words of --param; empty or "all" for every one.
+  std::string framework;
+  std::string component;
 };
 
 struct CommandLine {

@@ -10,10 +10,11 @@
 
 namespace muster::cli {
 
-/// A set of the places where an option may stand: commands, and a line of a batch file.
+/// A set of the places where an option may stand: commands, and a line of a batch file or an app file.
 using Places = unsigned;
 constexpr Places in(Verb verb) { return 2U << static_cast<unsigned>(verb); }
-inline constexpr Places in_batch_line = 1;
+inline constexpr Places in_file_line = 1;
+inline constexpr Places everywhere = ~Places{0};
 
 struct VerbInfo {
   Verb verb;
@@ -24,6 +25,8 @@ struct VerbInfo {
   std::size_t most_operands;
   const char* summary;
   const char* description;
+  /// The option that a word too many was most likely meant for, if any.
+  const char* likely_option = nullptr;
 };
 
 /// An option as it was typed.
@@ -49,18 +52,15 @@ struct OptionGroup {
   std::span<const Option> options;
 };
 
-/// Options of other launchers that Muster lacks.
-struct LackingOption {
-  std::string_view names;
-  std::string_view advice;
-};
-
 std::span<const VerbInfo> verbs();
 const VerbInfo& info_of(Verb verb);
 const VerbInfo* find_verb(std::string_view name);
 
 std::span<const OptionGroup> option_groups();
-std::span<const LackingOption> lacking_options();
+/// By a name without dashes; null if none of that name may stand there.
+const Option* find_option(std::string_view name, Places places);
+/// Whether `name` is among the space-separated `names`.
+bool has_name(std::string_view names, std::string_view name);
 
 /// "-n", "-np", "--host": as help shows a name, though one dash or two both work.
 std::string dashed(std::string_view name);

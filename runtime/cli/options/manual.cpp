@@ -4,7 +4,7 @@
 #include <muster/text.hpp>
 
 #include "framework/os/words.hpp"
-#include "runtime/cli/output/wording.hpp"
+#include "runtime/cli/output/format.hpp"
 
 namespace muster::cli {
 

@@ -12,8 +12,7 @@ namespace {
 
 using enum Verb;
 
-constexpr Places everywhere = ~Places{0};
-constexpr Places for_a_job = in(run) | in_batch_line;
+constexpr Places for_a_job = in(run) | in_file_line;
 constexpr Places for_all_jobs = for_a_job | in(batch);
 constexpr Places for_launches = in(run) | in(start) | in(batch) | in(check);
 constexpr Places for_meetings = in(start) | in(join);
@@ -34,9 +33,9 @@ void export_list(std::vector<std::string>& exports, const Given& given) {
 void accept_only(const Given& /*given*/) {}
 
 constexpr std::array host_options{
-    Option{"H host hosts", "HOST[:SLOTS],...", for_launches | in_batch_line, "The hosts to use; n[01-16] is a range",
+    Option{"H host hosts", "HOST[:SLOTS],...", for_launches | in_file_line, "The hosts to use; n[01-16] is a range",
            [](const Given& g) { g.program.placement.hosts.push_back(g.value); }},
-    Option{"f hostfile machinefile default-hostfile", "FILE", for_launches | in_batch_line,
+    Option{"f hostfile machinefile default-hostfile", "FILE", for_launches | in_file_line,
            "Read the hosts from a file in Open MPI's or Hydra's form",
            [](const Given& g) { g.program.placement.hostfiles.push_back(g.value); }},
     Option{"dvm", "DVM",
@@ -206,14 +205,14 @@ constexpr std::array compatible_options{
     Option{"pmixmca", "NAME VALUE", for_a_job, "Give the ranks PMIX_MCA_NAME",
            [](const Given& g) { g.line.exports.push_back("PMIX_MCA_" + assignment_in(g)); }},
     Option{"launcher bootstrap", "ssh|slurm", for_launches, "The same as --mca plm NAME",
-           [](const Given& g) { set_parameter(g, "plm", g.value); }},
+           [](const Given& g) { set_parameter(g, "plm", checked_launcher(g.value)); }},
     Option{"launcher-exec bootstrap-exec", "FILE", for_launches, "The same as --mca plm_ssh_agent FILE",
            [](const Given& g) { set_parameter(g, "plm_ssh_agent", g.value); }},
     Option{"iface", "NAME", for_launches, "The same as --mca transport_tcp_if_include NAME",
            [](const Given& g) { set_parameter(g, "transport_tcp_if_include", g.value); }},
     Option{"v verbose", "", for_launches, "The same as --mca plm_base_verbose 10",
            [](const Given& g) { set_parameter(g, "plm_base_verbose", "10"); }},
-    Option{"allow-run-as-root noprefix q quiet", "", for_launches | in_batch_line, "Accepted; Muster behaves so anyway",
+    Option{"allow-run-as-root noprefix q quiet", "", for_launches | in_file_line, "Accepted; Muster behaves so anyway",
            accept_only},
 };
 
@@ -223,9 +222,9 @@ constexpr std::array general_options{
            [](const Given& g) { set_parameter(g, g.value, g.second_value); }},
     Option{"tune", "FILE", everywhere, "Read parameters from files, separated by commas",
            [](const Given& g) { g.line.parameters.tune_files.push_back(g.value); }},
-    Option{"h help", "", everywhere & ~in_batch_line, "Show the command's options",
+    Option{"h help", "", everywhere & ~in_file_line, "Show the command's options",
            [](const Given& g) { g.line.help = true; }},
-    Option{"V version", "", everywhere & ~in_batch_line, "Show the version",
+    Option{"V version", "", everywhere & ~in_file_line, "Show the version",
            [](const Given& g) { g.line.version = true; }},
 };
 
@@ -245,6 +244,24 @@ constexpr std::array all_groups{
 }  // namespace
 
 std::span<const OptionGroup> option_groups() { return all_groups; }
+
+bool has_name(std::string_view names, std::string_view name) {
+  for (std::size_t start = 0; start < names.size();) {
+    const auto end = std::min(names.find(' ', start), names.size());
+    if (names.substr(start, end - start) == name) return true;
+    start = end + 1;
+  }
+  return false;
+}
+
+const Option* find_option(std::string_view name, Places places) {
+  for (const OptionGroup& group : all_groups) {
+    for (const Option& option : group.options) {
+      if ((option.places & places) != 0 && has_name(option.names, name)) return &option;
+    }
+  }
+  return nullptr;
+}
 
 std::string dashed(std::string_view name) { return concat(name.size() <= 2 ? "-" : "--", name); }
 

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "framework/os/words.hpp"
-#include "runtime/cli/output/wording.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
@@ -37,7 +37,7 @@ int parse_signal(const std::string& text) {
   if (starts_with_digit(text)) return static_cast<int>(parse_number(text, 1, static_cast<std::uint32_t>(SIGRTMAX)));
   const std::string wanted = lower_case(text);
   for (int number = 1; number < SIGRTMIN; ++number) {
-    const std::string name = lower_case(signal_name(number));
+    const std::string name = lower_case(wording::signal_name(number));
     if (name == wanted || name == "sig" + wanted) return number;
   }
   throw usage_error(in_quotes(text) + " is not a signal", "give a name such as TERM or USR1, or a number");
@@ -47,6 +47,13 @@ std::string checked_export(std::string text) {
   if (Environment::name_of(text).empty())
     throw usage_error(in_quotes(text) + " names no variable", "write NAME or NAME=VALUE");
   return text;
+}
+
+std::string checked_launcher(std::string name) {
+  if (name == "fork")
+    throw usage_error("Muster lacks 'fork'", "leave it out: a job that names no hosts runs here, without ssh");
+  if (name == "rsh") throw usage_error("Muster lacks 'rsh'", "use --launcher-exec rsh");
+  return name;
 }
 
 void choose_input(protocol::StreamOptions& streams, const std::string& text) {

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "runtime/cli/output/wording.hpp"
+#include "runtime/cli/output/format.hpp"
 
 namespace muster::cli::json {
 
@@ -35,13 +35,16 @@ Json event_of(const char* kind, JobId job, const Json& fields) {
   return event;
 }
 
+Json number_or_null(std::int64_t number) { return number == 0 ? Json() : Json(number); }
+
+Json error_or_null(const std::optional<Error>& error) {
+  if (!error) return nullptr;
+  return {
+      {"place", text_or_null(error->place())}, {"cause", error->cause()}, {"remedy", text_or_null(error->remedy())}};
+}
+
 Json outcome_of(const std::optional<Error>& failure) {
-  if (!failure) return {{"status", 0}, {"error", nullptr}};
-  return {{"status", failure->status()},
-          {"error",
-           {{"place", text_or_null(failure->place())},
-            {"cause", failure->cause()},
-            {"remedy", text_or_null(failure->remedy())}}}};
+  return {{"status", failure ? failure->status() : 0}, {"error", error_or_null(failure)}};
 }
 
 std::string base64_of(BytesView bytes) {
@@ -56,7 +59,7 @@ Json row_of(const RankRow& rank) {
   return {{"rank", rank.rank},
           {"host", rank.host},
           {"state", rank.state},
-          {"pid", rank.pid == 0 ? Json() : Json(rank.pid)},
+          {"pid", number_or_null(rank.pid)},
           {"seconds", seconds_in(rank.elapsed)},
           {"cpu_seconds", seconds_in(rank.usage.cpu_time)},
           {"peak_bytes", rank.usage.peak_bytes},
@@ -95,8 +98,8 @@ std::string event(JobId job, const Timing& timing) {
   Json stages = Json::array();
   for (const Stage& stage : timing.stages) {
     stages.push_back({{"name", stage.name},
-                      {"start", seconds_in(stage.start)},
-                      {"end", seconds_in(stage.end)},
+                      {"start_seconds", seconds_in(stage.start)},
+                      {"end_seconds", seconds_in(stage.end)},
                       {"slowest_host", text_or_null(stage.slowest_host)}});
   }
   return dumped(event_of("timing", job, {{"stages", stages}}));
@@ -128,9 +131,9 @@ std::string listing(const HostTable& table) {
                      {"state", host.state},
                      {"slots", host.slots},
                      {"busy_slots", host.busy_slots},
-                     {"cores", host.cores},
-                     {"pid", host.pid == 0 ? Json() : Json(host.pid)},
-                     {"note", text_or_null(host.note)}});
+                     {"cores", number_or_null(host.cores)},
+                     {"pid", number_or_null(host.pid)},
+                     {"reason", text_or_null(host.note)}});
   }
   return dumped({{"hosts", hosts}}, 2);
 }
@@ -154,7 +157,7 @@ std::string log_record(const Attempt& attempt) {
                  {"status", attempt.status},
                  {"time", timestamp()},
                  {"seconds", seconds_in(attempt.time)},
-                 {"error", text_or_null(attempt.error)}});
+                 {"error", error_or_null(attempt.failure)}});
 }
 
 Attempt read_log_record(std::string_view text) {

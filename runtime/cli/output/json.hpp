@@ -28,7 +28,7 @@ struct Attempt {
   std::uint32_t number = 1;
   int status = 0;
   Duration time{};
-  std::string error;
+  std::optional<Error> failure;
 };
 
 std::string log_record(const Attempt& attempt);

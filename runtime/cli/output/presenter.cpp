@@ -2,8 +2,9 @@
 
 #include <unistd.h>
 
+#include "runtime/cli/output/console.hpp"
+#include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/json.hpp"
-#include "runtime/cli/output/wording.hpp"
 
 namespace muster::cli {
 

@@ -1,4 +1,4 @@
-#include "runtime/cli/input.hpp"
+#include "runtime/cli/session/input.hpp"
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>

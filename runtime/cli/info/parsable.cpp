@@ -3,7 +3,7 @@
 
 #include "framework/mca/values.hpp"
 #include "framework/os/words.hpp"
-#include "runtime/cli/info_inventory.hpp"
+#include "runtime/cli/info/inventory.hpp"
 
 namespace muster::cli::inventory {
 

@@ -1,7 +1,9 @@
-#include "runtime/cli/submission.hpp"
+#include "runtime/cli/session/submission.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <map>
 
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/values.hpp"
@@ -14,18 +16,8 @@ namespace muster::cli {
 namespace {
 
 void apply_export(mca::Registry& registry, const std::string& word, Environment& variables) {
-  const Environment& own = registry.services().environment;
-  if (word.find('=') != std::string::npos) {
-    variables.overlay({{word}});
-  } else if (word.ends_with('*')) {
-    for (const std::string& entry : own.entries) {
-      if (entry.starts_with(std::string_view(word).substr(0, word.size() - 1))) variables.overlay({{entry}});
-    }
-  } else if (const auto value = own.get(word)) {
-    variables.set(word, *value);
-  } else {
-    registry.log("runtime").warn("-x ", word, ": no such variable is set here");
-  }
+  if (!mca::export_variable(word, registry.services().environment, variables))
+    registry.log("runtime").warn("-x names ", in_quotes(word), ", which is not set");
 }
 
 std::string value_for_ranks(const Environment& variables, const Environment& own, std::string_view name) {
@@ -69,7 +61,28 @@ protocol::PlacementRequest placement_of(mca::Registry& registry, const CommandLi
   std::vector<placement::Options> options;
   options.reserve(line.programs.size());
   for (const ProgramLine& part : line.programs) options.push_back(part.placement);
-  return placement::make_request(registry, options);
+
+  // Parameters stand in for the first program's options, which the later programs inherit.
+  std::map<std::string, const mca::Setting*> stand_ins;
+  const auto by_default = [&](std::string& policy, const char* option, const Parameter& parameter) {
+    const mca::Setting* setting = registry.settings().find("", parameter);
+    if (setting == nullptr || !policy.empty()) return;
+    policy = setting->value;
+    stand_ins[option] = setting;
+  };
+  placement::Options& first = options.front();
+  if (first.rankfile.empty()) {
+    if (first.per_host == 0) by_default(first.map_by, "--map-by", parameter::mapping_policy);
+    by_default(first.rank_by, "--rank-by", parameter::ranking_policy);
+  }
+  by_default(first.bind_to, "--bind-to", parameter::binding_policy);
+  try {
+    return placement::make_request(registry, options);
+  } catch (const Error& error) {
+    const auto stand_in = stand_ins.find(error.place());
+    if (stand_in == stand_ins.end()) throw;
+    throw usage_error(error.cause(), error.remedy()).at(stand_in->second->where());
+  }
 }
 
 Duration time_limit_of(const CommandLine& line, const Environment& environment) {
@@ -83,10 +96,18 @@ Duration time_limit_of(const CommandLine& line, const Environment& environment) 
   }
 }
 
+void require_output_folder(const std::string& folder) {
+  if (const int number = obstacle_to_writing_in(folder); number != 0) {
+    throw usage_error(os_error("cannot write to the folder " + in_quotes(folder), number).cause(),
+                      "give --output-filename another");
+  }
+}
+
 }  // namespace
 
 protocol::client::Submit make_submission(mca::Registry& registry, const CommandLine& line) {
   using protocol::client::PlanForm;
+  if (!line.style.folder.empty()) require_output_folder(line.style.folder);
   protocol::client::Submit submit{.spec = line.job,
                                   .placement = placement_of(registry, line),
                                   .timeout = time_limit_of(line, registry.services().environment),

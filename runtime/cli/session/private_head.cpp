@@ -1,4 +1,4 @@
-#include "runtime/cli/private_head.hpp"
+#include "runtime/cli/session/private_head.hpp"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -6,10 +6,11 @@
 #include <csignal>
 
 #include "framework/os/stream_connection.hpp"
-#include "runtime/cli/local_socket.hpp"
-#include "runtime/cli/output/wording.hpp"
+#include "runtime/cli/output/console.hpp"
+#include "runtime/cli/session/local_socket.hpp"
 #include "runtime/daemon/keeper.hpp"
 #include "runtime/protocol/parameters.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
@@ -46,7 +47,7 @@ int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scrat
 }  // namespace
 
 Error ended_by_signal(int number) {
-  return Error(concat("ended by ", signal_name(number)), {}, status::signalled + number);
+  return Error(concat("ended by ", wording::signal_name(number)), {}, status::signalled + number);
 }
 
 std::vector<Handle> stop_on_signals(EventLoop& loop, const std::function<void(const Error&)>& stop) {
@@ -110,13 +111,13 @@ void PrivateHead::reap() {
   // A head that got to exit has cleaned up, and what it left was meant to be spared.
   if (WIFEXITED(state)) return on_end_(WEXITSTATUS(state));
   daemon::clean_up_after(scratch_, inherited_);
-  on_end_(killed_for_.value_or(Error(concat("the head was killed by ", signal_name(WTERMSIG(state))),
+  on_end_(killed_for_.value_or(Error(concat("the head was killed by ", wording::signal_name(WTERMSIG(state))),
                                      "if nobody sent that signal, look in the kernel's log for a lack of memory")));
 }
 
 void PrivateHead::watch_stopped(int checks_left) {
   if (checks_left == 0) {
-    return kill(Error(concat("the head has been stopped for ", readable_time(patience_)),
+    return kill(Error(concat("the head has been stopped for ", wording::seconds(patience_)),
                       "pause a job with Ctrl-Z or SIGTSTP to the client, or raise runtime_host_timeout"));
   }
   stop_watch_ = loop_.after(patience_ / stop_checks, [this, checks_left] { watch_stopped(checks_left - 1); });

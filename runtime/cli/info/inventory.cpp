@@ -1,4 +1,4 @@
-#include "runtime/cli/info_inventory.hpp"
+#include "runtime/cli/info/inventory.hpp"
 
 #include <algorithm>
 #include <array>
@@ -54,11 +54,10 @@ Refusal sample_collectives(const std::string& /*name*/, Component& component) {
 /// `leader` is the available component that is asked before this one, if any is.
 void explain_available(ComponentRow& row, const mca::FrameworkInfo& framework, const ComponentRow* leader) {
   const bool all_serve = std::string_view(framework.name) == Pmi::framework;
-  row.state = all_serve || (framework.takes_first && leader == nullptr) ? "selected"
-              : framework.takes_first                                   ? "outranked"
-                                                                        : "available";
+  if (framework.takes_first) row.state = leader == nullptr ? "selected" : "outranked";
   std::string order = "highest priority";
   if (all_serve) {
+    row.state = "selected";
     order = "all serve at once";
   } else if (leader != nullptr) {
     order = concat(leader->priority > row.priority ? "lower priority than " : "same priority, and by name after ",

@@ -1,5 +1,4 @@
-#include "runtime/cli/new_plugin.hpp"
-
+// `muster new`: a plugin project that works as it stands.
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -11,7 +10,9 @@
 #include "framework/mca/frameworks.hpp"
 #include "framework/os/text_file.hpp"
 #include "framework/os/words.hpp"
-#include "runtime/cli/output/wording.hpp"
+#include "runtime/cli/commands/commands.hpp"
+#include "runtime/cli/output/console.hpp"
+#include "runtime/cli/output/writer.hpp"
 
 namespace muster::cli {
 
@@ -90,11 +91,8 @@ std::vector<ProjectFile> project_files(const Installation& installation, const s
 
 void create_project_file(const ProjectFile& file) {
   const Descriptor out(::open(file.path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  for (std::string_view rest = file.text; !rest.empty();) {
-    const auto written = out ? ::write(out.get(), rest.data(), rest.size()) : -1;
-    if (written < 0) throw os_error("cannot write it").at(file.path);
-    rest.remove_prefix(static_cast<std::size_t>(written));
-  }
+  const int number = out ? write_fully(out.get(), file.text) : errno;
+  if (number != 0) throw os_error("cannot write it", number).at(file.path);
 }
 
 /// Leaves all of the project or none.
@@ -113,7 +111,9 @@ void create_project(const std::string& folder, const std::vector<ProjectFile>& f
 
 }  // namespace
 
-int new_plugin(const std::string& framework, const std::string& name) {
+int new_plugin(const CommandLine& line) {
+  const std::string& framework = line.operands[0];
+  const std::string& name = line.operands[1];
   require_framework(framework);
   require_component_name(name);
   const auto installation = Installation::of_this_program();

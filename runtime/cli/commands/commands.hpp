@@ -18,6 +18,10 @@ int list_hosts(daemon::System& system, const CommandLine& line);
 /// `signal`, `kill` and `wait`.
 int act_on_job(daemon::System& system, const CommandLine& line);
 
+int show_info(daemon::System& system, const CommandLine& line);
+int new_plugin(const CommandLine& line);
+
+/// Not for users: what the build and the completion script ask for.
 std::string describe(daemon::System& system, const std::string& topic, const std::string& detail);
 
 }  // namespace muster::cli

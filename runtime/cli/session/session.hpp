@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/cli/private_head.hpp"
-#include "runtime/cli/prompter.hpp"
+#include "runtime/cli/session/private_head.hpp"
+#include "runtime/cli/session/prompter.hpp"
 
 namespace muster::cli {
 

@@ -1,5 +1,5 @@
 // `muster join`.
-#include "runtime/cli/commands.hpp"
+#include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/discovery.hpp"
 #include "runtime/cli/dvm/key_file.hpp"
 #include "runtime/daemon/main.hpp"

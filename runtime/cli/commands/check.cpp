@@ -1,10 +1,10 @@
 // `muster check`.
 #include "framework/os/words.hpp"
-#include "runtime/cli/commands.hpp"
+#include "runtime/cli/commands/commands.hpp"
+#include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/json.hpp"
-#include "runtime/cli/output/wording.hpp"
-#include "runtime/cli/session.hpp"
-#include "runtime/cli/submission.hpp"
+#include "runtime/cli/session/session.hpp"
+#include "runtime/cli/session/submission.hpp"
 
 namespace muster::cli {
 

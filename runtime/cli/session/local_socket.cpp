@@ -1,4 +1,4 @@
-#include "runtime/cli/local_socket.hpp"
+#include "runtime/cli/session/local_socket.hpp"
 
 #include <sys/socket.h>
 #include <sys/un.h>

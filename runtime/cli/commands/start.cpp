@@ -1,12 +1,12 @@
 // `muster start`.
-#include "runtime/cli/commands.hpp"
+#include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/key_file.hpp"
 #include "runtime/cli/dvm/meeting_place.hpp"
 #include "runtime/cli/dvm/standing_head.hpp"
-#include "runtime/cli/output/wording.hpp"
-#include "runtime/cli/session.hpp"
-#include "runtime/cli/submission.hpp"
+#include "runtime/cli/session/session.hpp"
+#include "runtime/cli/session/submission.hpp"
 #include "runtime/link/switchboard.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
@@ -43,7 +43,7 @@ class Starter {
   }
 
   Error lateness() const {
-    return Error(concat("DVM ", name_, " was not ready within ", readable_time(line_.timeout)),
+    return Error(concat("DVM ", name_, " was not ready within ", wording::seconds(line_.timeout)),
                  "see that its workers run `muster join` with the same key file, port and group", status::timeout);
   }
 

@@ -1,12 +1,12 @@
 // A question is one packet: a letter for its kind, then its text. The answer is one packet with a line.
-#include "runtime/cli/prompter.hpp"
+#include "runtime/cli/session/prompter.hpp"
 
 #include <sys/socket.h>
 
 #include <climits>
 
-#include "runtime/cli/local_socket.hpp"
 #include "runtime/cli/output/writer.hpp"
+#include "runtime/cli/session/local_socket.hpp"
 
 namespace muster::cli {
 

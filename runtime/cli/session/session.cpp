@@ -1,4 +1,4 @@
-#include "runtime/cli/session.hpp"
+#include "runtime/cli/session/session.hpp"
 
 #include <csignal>
 

@@ -1,8 +1,8 @@
 // The inventory for people: on a terminal, and as the reference page.
 #include "framework/mca/values.hpp"
 #include "framework/os/words.hpp"
-#include "runtime/cli/info_inventory.hpp"
-#include "runtime/cli/output/wording.hpp"
+#include "runtime/cli/info/inventory.hpp"
+#include "runtime/cli/output/format.hpp"
 
 namespace muster::cli::inventory {
 

@@ -1,24 +1,11 @@
-#include "runtime/cli/output/wording.hpp"
-
-#include <unistd.h>
+#include "runtime/cli/output/format.hpp"
 
 #include <array>
-#include <csignal>
-#include <cstring>
 #include <ctime>
-
-#include "runtime/cli/output/writer.hpp"
 
 namespace muster::cli {
 
 namespace {
-
-std::string indent_after_newlines(std::string_view text) {
-  while (text.ends_with('\n')) text.remove_suffix(1);
-  std::string result;
-  for (const char byte : text) result += byte == '\n' ? std::string_view("\n  ") : std::string_view(&byte, 1);
-  return result;
-}
 
 std::string tenths(std::int64_t count) { return concat(count / 10, '.', count % 10); }
 
@@ -26,35 +13,7 @@ std::string two_digits(std::int64_t number) { return concat(number / 10, number 
 
 }  // namespace
 
-std::string message_for(const Error& error) {
-  const std::string remedy = error.remedy().empty() ? "" : '\n' + error.remedy();
-  return concat("muster: ", indent_after_newlines(error.what()), indent_after_newlines(remedy), '\n');
-}
-
-int status_of(const std::function<int()>& action) {
-  Error failure;
-  try {
-    return action();
-  } catch (const Error& error) {
-    failure = error;
-  } catch (const std::exception& error) {
-    failure = Error(error.what());
-  }
-  write_fully(STDERR_FILENO, message_for(failure));
-  return failure.status();
-}
-
-void print(std::string_view text) {
-  const int number = write_fully(STDOUT_FILENO, text);
-  if (number != 0 && number != EPIPE) throw os_error("cannot write to standard output", number);
-}
-
 const char* name_of(protocol::Stream stream) { return stream == protocol::Stream::out ? "stdout" : "stderr"; }
-
-std::string signal_name(int number) {
-  const char* name = ::sigabbrev_np(number);
-  return name != nullptr ? concat("SIG", name) : concat("signal ", number);
-}
 
 std::string timestamp() {
   timespec now{};
@@ -79,10 +38,6 @@ std::string readable_size(std::uint64_t bytes) {
   const auto kibibytes = static_cast<std::int64_t>(bytes >> 10);
   if (kibibytes < 1 << 10) return concat(kibibytes, 'K');
   return kibibytes < 1 << 20 ? tenths(kibibytes * 10 >> 10) + 'M' : tenths(kibibytes * 10 >> 20) + 'G';
-}
-
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return concat(count, ' ', noun, count == 1 ? "" : "s");
 }
 
 std::string table(std::vector<std::vector<std::string>> rows) {

@@ -4,7 +4,7 @@
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/values.hpp"
 #include "framework/os/words.hpp"
-#include "runtime/cli/info_inventory.hpp"
+#include "runtime/cli/info/inventory.hpp"
 
 namespace muster::cli::inventory {
 

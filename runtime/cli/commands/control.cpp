@@ -2,12 +2,12 @@
 #include <limits>
 
 #include "framework/os/words.hpp"
-#include "runtime/cli/commands.hpp"
+#include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/options/values.hpp"
+#include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/json.hpp"
-#include "runtime/cli/output/wording.hpp"
-#include "runtime/cli/session.hpp"
+#include "runtime/cli/session/session.hpp"
 
 namespace muster::cli {
 
@@ -68,7 +68,7 @@ std::string job_table(const JobTable& listed) {
 }
 
 std::string host_table(const HostTable& listed) {
-  Rows rows{{"HOST", "STATE", "SLOTS", "BUSY", "CORES", "PID", "NOTE"}};
+  Rows rows{{"HOST", "STATE", "SLOTS", "BUSY", "CORES", "PID", "REASON"}};
   for (const HostRow& host : listed.hosts) {
     rows.push_back({host.name, host.state, concat(host.slots), concat(host.busy_slots), number_or_dash(host.cores),
                     number_or_dash(host.pid), host.note});

@@ -3,13 +3,13 @@
 
 #include <csignal>
 
-#include "runtime/cli/commands.hpp"
+#include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/files.hpp"
-#include "runtime/cli/input.hpp"
-#include "runtime/cli/output/wording.hpp"
-#include "runtime/cli/session.hpp"
-#include "runtime/cli/submission.hpp"
+#include "runtime/cli/output/console.hpp"
+#include "runtime/cli/session/input.hpp"
+#include "runtime/cli/session/session.hpp"
+#include "runtime/cli/session/submission.hpp"
 #include "runtime/head/placement/plan.hpp"
 
 namespace muster::cli {

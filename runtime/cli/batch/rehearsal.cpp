@@ -1,0 +1,49 @@
+#include "runtime/cli/batch/rehearsal.hpp"
+
+namespace muster::cli {
+
+using namespace protocol::client;
+
+Rehearsal::Rehearsal(Session& session, const JobFile& file, Callback on_passed)
+    : session_(session), file_(file), on_passed_(std::move(on_passed)) {
+  session_.send(AwaitHosts{});
+}
+
+void Rehearsal::take(const Event& event) {
+  if (const auto* finished = std::get_if<Finished>(&event)) {
+    take(*finished);
+  } else if (const auto* table = std::get_if<HostTable>(&event)) {
+    phase_ = Phase::trying_placements;
+    // Nothing can be tried on a DVM whose workers are yet to join.
+    std::ranges::any_of(table->hosts, [](const HostRow& host) { return host.slots > 0; }) ? try_next() : pass();
+  } else if (std::holds_alternative<Queued>(event)) {
+    // A job that could never fit would have been refused, so there is no need to wait for its turn.
+    trial_withdrawn_ = true;
+    session_.send(Interrupt{Error("it was only a trial")});
+  }
+}
+
+void Rehearsal::take(const Finished& finished) {
+  if (phase_ == Phase::awaiting_hosts)
+    return finished.failure ? session_.fail(*finished.failure) : session_.send(ListHosts{});
+  if (!std::exchange(trial_withdrawn_, false) && finished.failure)
+    return session_.fail(finished.failure->at(file_.place_of(finished.ticket)));
+  try_next();
+}
+
+void Rehearsal::try_next() {
+  if (next_example_ == file_.examples().size()) return pass();
+  const std::size_t job = file_.examples()[next_example_++];
+  Submit submit = file_.parse(job).submit;
+  submit.ticket = static_cast<Ticket>(job);
+  submit.plan = PlanForm::none;
+  submit.dry_run = true;
+  session_.send(submit);
+}
+
+void Rehearsal::pass() {
+  phase_ = Phase::over;
+  on_passed_();
+}
+
+}  // namespace muster::cli

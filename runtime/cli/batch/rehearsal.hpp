@@ -1,0 +1,33 @@
+// Before a batch runs: waits for the hosts, and has the head try each different placement once, so that a line that can
+// never fit is refused before any job has started.
+#pragma once
+
+#include "runtime/cli/batch/job_file.hpp"
+#include "runtime/cli/session/session.hpp"
+
+namespace muster::cli {
+
+class Rehearsal {
+ public:
+  /// Calls `on_passed`, or fails the session.
+  Rehearsal(Session& session, const JobFile& file, Callback on_passed);
+
+  void take(const protocol::client::Event& event);
+  bool is_over() const { return phase_ == Phase::over; }
+
+ private:
+  enum class Phase : std::uint8_t { awaiting_hosts, trying_placements, over };
+
+  void take(const protocol::client::Finished& finished);
+  void try_next();
+  void pass();
+
+  Session& session_;
+  const JobFile& file_;
+  Callback on_passed_;
+  Phase phase_ = Phase::awaiting_hosts;
+  std::size_t next_example_ = 0;
+  bool trial_withdrawn_ = false;
+};
+
+}  // namespace muster::cli

@@ -1,0 +1,114 @@
+#include "runtime/cli/options/hints.hpp"
+
+#include <array>
+
+#include "framework/os/words.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+/// Options of other launchers that Muster lacks.
+struct LackingOption {
+  std::string_view names;
+  std::string_view advice;
+};
+
+constexpr std::array lacking_options{
+    LackingOption{"debug debugger tv tvsu gdb ddd xterm stop-on-exec stop-in-init stop-in-app output-proctable",
+                  "start the ranks under the debugger (muster run -n 2 xterm -e gdb ./a.out), or attach to a process "
+                  "id from `muster ps`"},
+    LackingOption{"preload-binary preload-files s",
+                  "put the files on a file system that all hosts share; for standard input, use --stdin"},
+    LackingOption{"hnp ompi-server dvm-uri report-uri report-pid pid namespace system-server system-server-first "
+                  "system-server-only nameserver daemonize",
+                  "start standing daemons with `muster start`, and run jobs on them with --dvm NAME"},
+    LackingOption{"add-host add-hostfile", "a host comes into a DVM by `muster join`"},
+    LackingOption{"enable-recovery max-restarts continuous disable-recovery with-ft recoverable",
+                  "--keep-going lets the other ranks run on after a failure"},
+    LackingOption{"debug-daemons debug-daemons-file debug-devel d leave-session-attached show-progress",
+                  "use --timing, `muster check`, or --mca FRAMEWORK_base_verbose 10"},
+    LackingOption{"display-devel-map display-devel-allocation display-diffable-map display-topo",
+                  "use --display-map or --dry-run"},
+    LackingOption{"xml xml-file report-events", "--events FILE writes the job's events as JSON lines"},
+    LackingOption{"outfile outfile-pattern errfile errfile-pattern prepend-pattern output-directory ordered-output",
+                  "use --output-filename DIR or --tag-output"},
+    LackingOption{"launch-agent", "`muster` is started by the same path on every host; --launcher-exec replaces ssh"},
+    LackingOption{"get-stack-traces report-state-on-timeout print-all-exitcodes",
+                  "--timeout names the ranks that still ran, and --keep-going reports every failure"},
+    LackingOption{"binding membind ppr slot-list hetero-nodes topolib", "use --map-by and --bind-to"},
+    LackingOption{"am amca", "use --tune FILE"},
+    LackingOption{"ntasks", "use -n"},
+    LackingOption{"ntasks-per-node nproc-per-node nproc_per_node", "use -N, which counts the ranks on each host"},
+    LackingOption{"nodes nnodes nodelist w", "name the hosts with -H or --hostfile, or run in an allocation"},
+    LackingOption{"cpus-per-task", "use --cpus-per-rank"},
+    LackingOption{"mpi", "leave it out: PMIx and PMI-1 are both on offer"},
+    LackingOption{"tmpdir", "set TMPDIR"},
+    LackingOption{"arch soft file usize rmk demux pmi-port localhost enable-x disable-x gpus-per-proc personality "
+                  "runtime-options rtos set-cwd-to-session-dir index-argv-by-rank report-child-jobs-separately novm "
+                  "max-vm-size forward-signals exec-agent pset app-prefix no-app-prefix pmix-prefix unset-env "
+                  "prepend-env append-env initial-errhandler memory-alloc-kinds ckpointlib ckpoint-interval "
+                  "ckpoint-prefix ckpoint-num cf cartofile",
+                  "leave it out; `muster run --help` lists what there is"},
+};
+
+constexpr std::string_view digits = "0123456789";
+
+/// The option that `name` is the beginning of, if there is just one.
+std::optional<std::string> abbreviated_by(const std::string& name, Places places) {
+  auto names = option_names(places);
+  std::erase_if(names, [&](const std::string& each) { return !each.starts_with("--" + name); });
+  return names.size() == 1 ? std::optional(names.front()) : std::nullopt;
+}
+
+std::string guess_at(const std::string& name, Verb verb, Places places) {
+  const std::string stem = name.substr(0, name.find_last_not_of(digits) + 1);
+  if (const Option* option = find_option(stem, places); option != nullptr && !option->operands.empty())
+    return concat("write '", dashed(stem), ' ', name.substr(stem.size()), "', with a blank");
+  if (verb == Verb::kill && !name.empty() && stem.empty())
+    return "`muster signal JOB SIGNAL` sends a signal of your choice";
+  if (const auto whole = abbreviated_by(name, places))
+    return concat("did you mean '", *whole, "'? Options are never abbreviated");
+  return did_you_mean(dashed(name), option_names(places), help_hint(verb));
+}
+
+}  // namespace
+
+std::string help_hint(Verb verb) { return concat("see `muster ", info_of(verb).name, " --help`"); }
+
+Error unknown_option(const std::string& spelling, Verb verb, Places places) {
+  const std::string name = spelling.substr(spelling.starts_with("--") ? 2 : 1);
+  if (find_option(name, everywhere) != nullptr) {
+    const std::string here = places == in_file_line ? "a line in a file" : concat("`muster ", info_of(verb).name, '`');
+    return usage_error(concat(in_quotes(spelling), " is not an option of ", here), help_hint(verb));
+  }
+  const auto* lacking = std::ranges::find_if(lacking_options, [&](auto each) { return has_name(each.names, name); });
+  if (lacking != lacking_options.end())
+    return usage_error("Muster lacks the option " + in_quotes(spelling), std::string(lacking->advice));
+  return usage_error("unknown option " + in_quotes(spelling), guess_at(name, verb, places));
+}
+
+Error word_too_many(const std::string& word, Verb verb) {
+  const char* option = info_of(verb).likely_option;
+  return usage_error(
+      in_quotes(word) + " is one word too many",
+      option != nullptr ? concat("did you mean ", in_quotes(concat(option, ' ', word)), '?') : help_hint(verb));
+}
+
+void refuse_false_dash(const std::string& word) {
+  // Hyphen, non-breaking hyphen, en dash, em dash and minus sign.
+  for (const std::string_view dash : {"\u2010", "\u2011", "\u2013", "\u2014", "\u2212"}) {
+    if (word.starts_with(dash))
+      throw usage_error(in_quotes(word) + " starts with a typographic dash", "type it again with the keyboard's -");
+  }
+}
+
+void refuse_assignment(const std::string& program) {
+  const std::string_view name = Environment::name_of(program);
+  const auto is_of_a_name = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_'; };
+  if (name.empty() || name == program || !std::ranges::all_of(name, is_of_a_name)) return;
+  throw usage_error(in_quotes(program) + " stands where the program's name belongs",
+                    "to give the ranks a variable, put -x before it");
+}
+
+}  // namespace muster::cli

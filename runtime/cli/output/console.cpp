@@ -1,0 +1,43 @@
+#include "runtime/cli/output/console.hpp"
+
+#include <unistd.h>
+
+#include "runtime/cli/output/writer.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+std::string indent_after_newlines(std::string_view text) {
+  while (text.ends_with('\n')) text.remove_suffix(1);
+  std::string result;
+  for (const char byte : text) result += byte == '\n' ? std::string_view("\n  ") : std::string_view(&byte, 1);
+  return result;
+}
+
+}  // namespace
+
+std::string message_for(const Error& error) {
+  const std::string remedy = error.remedy().empty() ? "" : '\n' + error.remedy();
+  return concat("muster: ", indent_after_newlines(error.what()), indent_after_newlines(remedy), '\n');
+}
+
+int status_of(const std::function<int()>& action) {
+  Error failure;
+  try {
+    return action();
+  } catch (const Error& error) {
+    failure = error;
+  } catch (const std::exception& error) {
+    failure = Error(error.what());
+  }
+  write_fully(STDERR_FILENO, message_for(failure));
+  return failure.status();
+}
+
+void print(std::string_view text) {
+  const int number = write_fully(STDOUT_FILENO, text);
+  if (number != 0 && number != EPIPE) throw os_error("cannot write to standard output", number);
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,17 @@
+// Printing at once, for a command that has no presenter or no longer has one.
+#pragma once
+
+#include <functional>
+#include <muster/error.hpp>
+#include <string>
+
+namespace muster::cli {
+
+/// "muster: PLACE: CAUSE", and the remedy indented below it.
+std::string message_for(const Error& error);
+/// What the action returns; or if it throws, the error's status, once that is on standard error.
+int status_of(const std::function<int()>& action);
+/// Writes to standard output, and throws if it cannot.
+void print(std::string_view text);
+
+}  // namespace muster::cli

@@ -1,0 +1,23 @@
+// Times, sizes and tables as people read them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/protocol/client.hpp"
+
+namespace muster::cli {
+
+const char* name_of(protocol::Stream stream);
+/// The present moment, as "2025-03-01T09:30:00.250Z".
+std::string timestamp();
+/// A measured time, rounded: "2.4ms", "12.3s", "4m05s", "3h20m".
+std::string readable_time(Duration time);
+/// "512K", "12.3M".
+std::string readable_size(std::uint64_t bytes);
+
+/// Rows in aligned columns. Control characters in a cell are shown as `?`.
+std::string table(std::vector<std::vector<std::string>> rows);
+std::string waterfall(const std::vector<protocol::client::Stage>& stages);
+
+}  // namespace muster::cli
