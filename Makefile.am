@@ -38,6 +38,7 @@ libpreloaded_la_SOURCES =
 MUSTER_LIBS = libruntime.la libpreloaded.la liblink.la libframework.la
 
 include framework/muster/Makefile.inc
+include framework/toolbox/Makefile.inc
 include framework/os/Makefile.inc
 include framework/mca/Makefile.inc
 include framework/hosts/Makefile.inc

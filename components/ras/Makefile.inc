@@ -1,13 +1,15 @@
 
 component_LTLIBRARIES += muster_mca_ras_slurm.la
-muster_mca_ras_slurm_la_SOURCES = %D%/slurm/slurm.cpp %D%/slurm/lists.hpp
+muster_mca_ras_slurm_la_SOURCES = %D%/slurm/slurm.cpp
 muster_mca_ras_slurm_la_LDFLAGS = $(MODULE_LDFLAGS)
+muster_mca_ras_slurm_la_LIBADD = libtoolbox.la
 PRELOADED += ras_slurm
 libpreloaded_la_SOURCES += $(muster_mca_ras_slurm_la_SOURCES)
 
 component_LTLIBRARIES += muster_mca_ras_pbs.la
 muster_mca_ras_pbs_la_SOURCES = %D%/pbs/pbs.cpp
 muster_mca_ras_pbs_la_LDFLAGS = $(MODULE_LDFLAGS)
+muster_mca_ras_pbs_la_LIBADD = libtoolbox.la
 PRELOADED += ras_pbs
 libpreloaded_la_SOURCES += $(muster_mca_ras_pbs_la_SOURCES)
 

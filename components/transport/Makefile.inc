@@ -1,6 +1,7 @@
 component_LTLIBRARIES += muster_mca_transport_tcp.la
 muster_mca_transport_tcp_la_SOURCES = %D%/tcp/tcp.cpp %D%/tcp/listener.cpp %D%/tcp/listener.hpp
 muster_mca_transport_tcp_la_LDFLAGS = $(MODULE_LDFLAGS)
+muster_mca_transport_tcp_la_LIBADD = libtoolbox.la
 PRELOADED += transport_tcp
 libpreloaded_la_SOURCES += $(muster_mca_transport_tcp_la_SOURCES)
 
@@ -13,6 +14,7 @@ libpreloaded_la_SOURCES += $(muster_mca_transport_pipe_la_SOURCES)
 component_LTLIBRARIES += muster_mca_transport_verbs.la
 muster_mca_transport_verbs_la_SOURCES = %D%/verbs/verbs.cpp %D%/verbs/support.hpp
 muster_mca_transport_verbs_la_LDFLAGS = $(MODULE_LDFLAGS)
+muster_mca_transport_verbs_la_LIBADD = libtoolbox.la
 PRELOADED += transport_verbs
 libpreloaded_la_SOURCES += $(muster_mca_transport_verbs_la_SOURCES)
 
@@ -27,5 +29,5 @@ muster_support_verbs_la_SOURCES = \
   %D%/verbs/queue_pair.cpp %D%/verbs/queue_pair.hpp \
   %D%/verbs/resources.cpp %D%/verbs/resources.hpp
 muster_support_verbs_la_LDFLAGS = $(MODULE_LDFLAGS)
-muster_support_verbs_la_LIBADD = $(VERBS_LIBS)
+muster_support_verbs_la_LIBADD = libtoolbox.la $(VERBS_LIBS)
 endif

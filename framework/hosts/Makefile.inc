@@ -5,8 +5,6 @@ libframework_la_SOURCES += \
   %D%/host_identity.hpp \
   %D%/host_list.cpp \
   %D%/host_list.hpp \
-  %D%/host_pattern.cpp \
-  %D%/host_pattern.hpp \
   %D%/named_hosts.cpp \
   %D%/named_hosts.hpp \
   %D%/rankfile.cpp \

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <muster/error.hpp>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/os/text_file.hpp"
+#include "framework/toolbox/text_file.hpp"
 
 namespace muster {
 

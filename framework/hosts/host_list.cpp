@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "framework/hosts/host_pattern.hpp"
+#include "framework/toolbox/numbers.hpp"
 
 namespace muster {
 

@@ -1,12 +1,11 @@
 #include "framework/hosts/named_hosts.hpp"
 
 #include <algorithm>
-#include <array>
 #include <muster/rmaps.hpp>
 
 #include "framework/hosts/entry_lines.hpp"
-#include "framework/hosts/host_pattern.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/host_pattern.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster {
 
@@ -78,17 +77,7 @@ void Listing::add_item(std::string_view text, Host host) {
 }
 
 void Listing::add(std::string_view items, const Host& host) {
-  // A list made by a script often ends in a comma.
-  if (items.ends_with(',')) items.remove_suffix(1);
-  bool in_brackets = false;
-  std::size_t start = 0;
-  for (std::size_t at = 0; at < items.size(); ++at) {
-    in_brackets = items[at] == '[' || (in_brackets && items[at] != ']');
-    if (items[at] != ',' || in_brackets) continue;
-    add_item(trim(items.substr(start, at - start)), host);
-    start = at + 1;
-  }
-  add_item(trim(items.substr(start)), host);
+  for (const std::string_view item : host_items(items)) add_item(item, host);
 }
 
 NamedHosts Listing::expand() const {

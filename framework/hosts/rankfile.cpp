@@ -4,10 +4,10 @@
 
 #include "framework/hosts/entry_lines.hpp"
 #include "framework/hosts/host_identity.hpp"
-#include "framework/hosts/host_pattern.hpp"
 #include "framework/hosts/named_hosts.hpp"
 #include "framework/job/topology.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/host_pattern.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster {
 

@@ -2,11 +2,12 @@
 
 #include <sched.h>
 
-#include <array>
-#include <charconv>
-#include <muster/descriptor.hpp>
+#include <muster/error.hpp>
 
 #include "framework/job/topology.hpp"
+#include "framework/toolbox/numbers.hpp"
+#include "framework/toolbox/system_files.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster {
 
@@ -14,17 +15,11 @@ namespace {
 
 /// A file in the kernel's list form. One that is missing is empty.
 IdSet read_kernel_list(const std::string& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 4096> text{};
-  const char* end = text.data() + std::max<ssize_t>(file ? ::read(file.get(), text.data(), text.size() - 1) : 0, 0);
   IdSet ids;
-  for (const char* at = text.data(); at < end; ++at) {
-    IdSet::Id first = 0;
-    const auto number = std::from_chars(at, end, first);
-    if (number.ec != std::errc()) break;
-    IdSet::Id last = first;
-    at = *number.ptr == '-' ? std::from_chars(number.ptr + 1, end, last).ptr : number.ptr;
-    ids.insert({first, last + 1});
+  for (const std::string& item : split(contents_of(path).value_or(""), ',')) {
+    const auto first = whole_number<IdSet::Id>(item.substr(0, item.find('-')));
+    const auto last = whole_number<IdSet::Id>(item.substr(item.find('-') + 1));
+    if (first && last) ids.insert({*first, *last + 1});
   }
   return ids;
 }

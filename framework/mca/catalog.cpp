@@ -1,14 +1,12 @@
 #include "framework/mca/catalog.hpp"
 
-#include <dirent.h>
-
 #include <algorithm>
-#include <memory>
 
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/loader.hpp"
 #include "framework/mca/values.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/system_files.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::mca {
 
@@ -142,11 +140,9 @@ Module* Catalog::find(std::string_view framework, std::string_view name) {
 }
 
 void Catalog::scan(const std::string& folder) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
-  if (!listing) return;
   const auto trust = folder == installation_.components ? Trust::proven : Trust::unproven;
-  while (const dirent* entry = ::readdir(listing.get())) {
-    auto module = module_at(folder, entry->d_name, trust);
+  for (const std::string& file : entries_of(folder)) {
+    auto module = module_at(folder, file, trust);
     if (!module) continue;
     Module* earlier = find(module->framework(), module->name());
     if (earlier == nullptr) {

@@ -9,7 +9,7 @@
 #include "framework/mca/open_mpi.hpp"
 #include "framework/mca/selector.hpp"
 #include "framework/mca/values.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::mca {
 

@@ -1,7 +1,7 @@
 #include "framework/mca/declarations.hpp"
 
 #include "framework/mca/frameworks.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::mca {
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "framework/mca/frameworks.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::mca {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "framework/mca/frameworks.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::mca {
 

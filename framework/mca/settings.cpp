@@ -11,7 +11,7 @@
 #include "framework/mca/open_mpi.hpp"
 #include "framework/mca/parameter_file.hpp"
 #include "framework/mca/values.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::mca {
 

@@ -8,7 +8,7 @@
 #include <optional>
 #include <span>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::mca {
 

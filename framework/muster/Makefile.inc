@@ -10,10 +10,8 @@ sdk_HEADERS += \
   framework/muster/id_set.hpp \
   framework/muster/interface.hpp \
   framework/muster/job.hpp \
-  framework/muster/lifetime.hpp \
   framework/muster/log.hpp \
   framework/muster/loop.hpp \
-  framework/muster/network.hpp \
   framework/muster/odls.hpp \
   framework/muster/parameter.hpp \
   framework/muster/plm.hpp \

@@ -1,7 +1,9 @@
 // The wire format: fields by position, integers as varints, no key strings. A message is a plain struct,
 // and `encode(message)` and `decode<Message>(bytes)` follow its members. Bad input throws Error.
 //
-// A class joins in with `void encode(Writer&) const` and `static Class decode(Reader&)`.
+// A member may be a number, an enumeration, a string, a duration, a vector, array, map, pair, optional or variant, or
+// another such struct. Any other class joins in with `void encode(Writer&) const` and `static Class decode(Reader&)`.
+// The bytes may differ between releases, so do not keep them in files.
 #pragma once
 
 #include <array>
@@ -26,6 +28,9 @@ namespace detail {
 /// A float or a double travels as its bits, low byte first.
 template <class Number>
 using BitsOf = std::conditional_t<sizeof(Number) == sizeof(std::uint32_t), std::uint32_t, std::uint64_t>;
+
+template <class Value>
+concept Map = requires { typename Value::mapped_type; };
 
 struct AnyField {
   template <class Field>
@@ -109,6 +114,9 @@ class Writer {
     } else if constexpr (std::convertible_to<Value, BytesView>) {
       put_number(BytesView(value).size());
       write_raw(value);
+    } else if constexpr (detail::Map<Value>) {
+      put_number(value.size());
+      for (const auto& entry : value) put(entry);
     } else {
       detail::visit_fields(value, [this](const auto&... fields) { this->write(fields...); });
     }
@@ -128,6 +136,11 @@ class Writer {
   template <class Item, std::size_t Count>
   void put(const std::array<Item, Count>& items) {
     for (const Item& item : items) put(item);
+  }
+
+  template <class First, class Second>
+  void put(const std::pair<First, Second>& pair) {
+    write(pair.first, pair.second);
   }
 
   template <class Item>
@@ -176,6 +189,8 @@ class Reader {
       return get_floating<Value>();
     } else if constexpr (std::same_as<Value, Bytes> || std::same_as<Value, BytesView>) {
       return Value(read_raw(read_count()));
+    } else if constexpr (detail::Map<Value>) {
+      return get_map<Value>();
     } else {
       return get(std::type_identity<Value>{});
     }
@@ -195,6 +210,7 @@ class Reader {
 
   BytesView rest() const { return rest_; }
 
+  /// Throws "malformed message: OTHERWISE" unless it holds.
   static void require(bool holds, const char* otherwise) {
     if (!holds) throw Error(concat("malformed message: ", otherwise));
   }
@@ -224,6 +240,19 @@ class Reader {
     const BytesView bytes = read_raw(sizeof bits);
     for (std::size_t byte = sizeof bits; byte-- > 0;) bits = (bits << 8) | static_cast<std::uint8_t>(bytes[byte]);
     return std::bit_cast<Number>(bits);
+  }
+
+  template <class Map>
+  Map get_map() {
+    Map map;
+    for (auto count = read_count(); count > 0; --count)
+      map.insert(read<std::pair<typename Map::key_type, typename Map::mapped_type>>());
+    return map;
+  }
+
+  template <class First, class Second>
+  std::pair<First, Second> get(std::type_identity<std::pair<First, Second>> /*kind*/) {
+    return {read<First>(), read<Second>()};  // braces evaluate in order
   }
 
   template <class Item, std::size_t Count>

@@ -3,13 +3,16 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <muster/text.hpp>
+#include <utility>
 #include <vector>
 
 namespace muster {
 
 class IdSet {
  public:
+  /// Any but the largest.
   using Id = std::uint32_t;
 
   /// The ids from `first` up to, but without, `end`.
@@ -21,17 +24,25 @@ class IdSet {
 
   class Iterator {
    public:
+    using iterator_category = std::forward_iterator_tag;
+    using difference_type = std::ptrdiff_t;
+    using value_type = Id;
+    using pointer = void;
+    using reference = Id;
+
+    Iterator() = default;
     Iterator(const Range* range, Id offset) : range_(range), offset_(offset) {}
     Id operator*() const { return range_->first + offset_; }
     Iterator& operator++() {
       if (++offset_ == range_->end - range_->first) *this = {range_ + 1, 0};
       return *this;
     }
+    Iterator operator++(int) { return std::exchange(*this, ++Iterator(*this)); }
     bool operator==(const Iterator&) const = default;
 
    private:
-    const Range* range_;
-    Id offset_;
+    const Range* range_ = nullptr;
+    Id offset_ = 0;
   };
 
   static IdSet of(Id id) { return between(id, id + 1); }
@@ -65,6 +76,7 @@ class IdSet {
     insert(after);
   }
   void erase(const IdSet& other) {
+    if (&other == this) return ranges_.clear();
     for (const Range range : other.ranges_) erase(range);
   }
 

@@ -5,6 +5,11 @@
 #include <memory>
 #include <string_view>
 
+// Standard strings, vectors and functions pass between Muster and its plugins and applications.
+#if !defined(__GLIBCXX__) || !_GLIBCXX_USE_CXX11_ABI || defined(_GLIBCXX_DEBUG)
+#error "Muster needs the usual layout of libstdc++: no libc++, no _GLIBCXX_USE_CXX11_ABI=0 and no _GLIBCXX_DEBUG"
+#endif
+
 namespace muster {
 
 /// The base of every interface. A released vtable never changes: an addition is an extension, a further
@@ -16,12 +21,16 @@ class Interface {
   Interface& operator=(const Interface&) = delete;
   virtual ~Interface() = default;
 
-  /// The extension of that name, or null.
+  /// The extension of that name, or null. It lives as long as this object does.
   virtual void* find_extension(std::string_view /*name*/) { return nullptr; }
 
   template <class Extension>
   Extension* extension() {
     return static_cast<Extension*>(find_extension(Extension::extension_name));
+  }
+  template <class Extension>
+  const Extension* extension() const {
+    return const_cast<Interface*>(this)->extension<Extension>();
   }
 };
 

@@ -8,6 +8,7 @@ namespace muster {
 
 using Duration = std::chrono::microseconds;
 
+/// A callback must catch what it can throw: an exception that reaches the loop ends the process's work.
 class Loop : public Interface {
  public:
   /// Monotonic time since some fixed moment. Use no other clock: in the simulator this one is virtual.
@@ -17,7 +18,8 @@ class Loop : public Interface {
   /// Call back whenever the descriptor is ready. Drop the handle before closing the descriptor.
   [[nodiscard]] virtual Handle when_readable(int descriptor, Callback callback) = 0;
   [[nodiscard]] virtual Handle when_writable(int descriptor, Callback callback) = 0;
-  /// Runs the callback on the loop's thread. The only member that another thread may call.
+  /// Runs the callback on the loop's thread. The only member that another thread may call. It cannot be cancelled,
+  /// so the callback must check that what it uses is still there.
   virtual void post(Callback callback) = 0;
 };
 

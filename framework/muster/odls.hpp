@@ -7,11 +7,12 @@
 namespace muster {
 
 struct RankLaunch {
+  /// It outlives the rank's Process.
   const Job& job;
   Rank rank;
-  /// What the head's component of the same name added to the launch message.
+  /// What the head's component of the same name added to the launch message. Valid until launch() returns.
   BytesView launch_data;
-  /// Ready to run: streams, binding and wire-up are in place.
+  /// Ready to run: streams, binding and wire-up are in place. Its descriptors stay open until launch() returns.
   Command command;
 };
 
@@ -24,7 +25,8 @@ class Odls : public Component {
 
   /// Called once a job, on the head: a block for the launch message.
   virtual Bytes launch_data(const Job& /*job*/) { return {}; }
-  /// Starts one rank, or throws. The handler is called once, from the loop.
+  /// Starts one rank, or throws, which fails the job. The handler is called once, from the loop. The component outlives
+  /// the Process.
   virtual std::unique_ptr<Process> launch(RankLaunch launch, ExitHandler on_exit) = 0;
 };
 

@@ -9,7 +9,12 @@
 namespace muster {
 
 /// How far a daemon's start got.
-enum class LaunchStep : std::uint8_t { name, login, daemon, connection };
+enum class LaunchStep : std::uint8_t {
+  name,        ///< finding the host
+  login,       ///< running a command there
+  daemon,      ///< starting Muster there
+  connection,  ///< the daemon's link back
+};
 
 struct DaemonLaunch {
   std::vector<Host> hosts;
@@ -45,6 +50,7 @@ class Plm : public Component {
 
   /// Whether daemons can start further daemons. If not, the head starts them all.
   virtual bool launches_trees() const = 0;
+  /// Returns at once, and calls none of the launch's handlers before that.
   virtual std::unique_ptr<Agents> launch(DaemonLaunch launch) = 0;
 };
 

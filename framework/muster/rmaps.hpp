@@ -33,9 +33,12 @@ struct MapPolicy {
   Level level = Level::host;
   /// The N of ppr:N:OBJECT.
   std::uint32_t per_object = 0;
+  /// Whether the objects of all hosts take turns, and not only those of one.
   bool span = false;
   /// Whether a CPU is a hardware thread rather than a core.
   bool hwthread_cpus = false;
+  /// Whether ppr goes round again until there are as many ranks as -n says.
+  bool wraps = false;
 };
 
 /// A host, as it is offered to one program.
@@ -64,12 +67,14 @@ struct MapLine {
     /// Empty for all.
     IdSet numbers;
   };
+  /// A position in the request's hosts.
   std::uint32_t host = 0;
   std::vector<Cpus> cpus;
   /// "FILE:LINE".
   std::string place;
 };
 
+/// It and all that it points to are valid until map() returns.
 struct MapRequest {
   const MapPolicy& policy;
   /// What -n said, or 0.
@@ -111,6 +116,7 @@ class Rmaps : public Component {
   static constexpr const char* framework = "rmaps";
   static constexpr std::uint32_t framework_version = 1;
 
+  /// Why the next component should take this policy, if so.
   virtual Refusal declines(const MapPolicy& policy) = 0;
   /// May throw a usage error. It can be called several times for one job, which waits while too little is free.
   virtual Mapping map(const MapRequest& request) = 0;

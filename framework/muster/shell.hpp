@@ -1,4 +1,4 @@
-// Command lines that users write into a parameter or a file.
+// Command lines that users write into a parameter, and words for a remote shell.
 #pragma once
 
 #include <algorithm>

@@ -1,7 +1,6 @@
 libframework_la_SOURCES += %D%/event_loop.cpp %D%/event_loop.hpp
 libframework_la_SOURCES += %D%/stream_connection.cpp %D%/stream_connection.hpp
 libframework_la_SOURCES += %D%/children.cpp %D%/children.hpp %D%/lineage.cpp %D%/lineage.hpp %D%/spawn.cpp %D%/spawn.hpp
-libframework_la_SOURCES += %D%/text_file.cpp %D%/text_file.hpp %D%/words.cpp %D%/words.hpp
 libframework_la_SOURCES += %D%/installation.cpp %D%/installation.hpp %D%/layout.hpp
 
 # The way from folder $1 to folder $2: relative if both are under the prefix, so that the tree can move.

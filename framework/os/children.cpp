@@ -1,14 +1,13 @@
 #include "framework/os/children.hpp"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <charconv>
 #include <csignal>
-#include <muster/descriptor.hpp>
 
 #include "framework/os/lineage.hpp"
+#include "framework/toolbox/system_files.hpp"
 
 namespace muster {
 
@@ -16,15 +15,8 @@ namespace {
 
 constexpr std::uint64_t kibibyte = 1024;
 
-std::string process_file(pid_t process, const char* name) {
-  const Descriptor file(::open(concat("/proc/", process, '/', name).c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 4096> text{};
-  const auto size = ::read(file.get(), text.data(), text.size());
-  return {text.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
-}
-
 std::uint64_t peak_bytes_of(pid_t process) {
-  const auto status = process_file(process, "status");
+  const auto status = contents_of(concat("/proc/", process, "/status")).value_or("");
   const auto digits = status.find_first_of("0123456789", status.find("VmHWM:"));
   std::uint64_t size = 0;
   if (digits != std::string::npos) std::from_chars(&status[digits], status.data() + status.size(), size);

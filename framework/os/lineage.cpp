@@ -1,16 +1,17 @@
 #include "framework/os/lineage.hpp"
 
-#include <dirent.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <chrono>
 #include <csignal>
-#include <muster/descriptor.hpp>
 #include <thread>
+
+#include "framework/toolbox/numbers.hpp"
+#include "framework/toolbox/system_files.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::lineage {
 
@@ -35,27 +36,20 @@ bool has_child(idtype_t kind, pid_t process) {
 
 /// The kernel's own list, where it keeps one. Children and orphans all belong to the main thread.
 std::optional<std::vector<pid_t>> listed_children() {
-  const Descriptor file(::open(concat("/proc/self/task/", getpid(), "/children").c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return std::nullopt;
-  std::string text;
-  std::array<char, 4096> block{};
-  for (ssize_t size = 0; (size = ::read(file.get(), block.data(), block.size())) > 0;) {
-    text.append(block.data(), static_cast<std::size_t>(size));
-  }
+  const auto text = contents_of(concat("/proc/self/task/", getpid(), "/children"));
+  if (!text) return std::nullopt;
   std::vector<pid_t> found;
-  const char* const end = text.data() + text.size();
-  for (const char* next = text.data(); next < end; ++next) next = std::from_chars(next, end, found.emplace_back()).ptr;
+  for (const std::string& word : split(*text, ' ')) {
+    if (const auto process = whole_number<pid_t>(word)) found.push_back(*process);
+  }
   return found;
 }
 
 std::vector<pid_t> scanned_children() {
   std::vector<pid_t> found;
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("/proc"), closedir);
-  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
-    const std::string_view name = entry->d_name;
-    pid_t process = 0;
-    std::from_chars(name.begin(), name.end(), process);
-    if (process > 0 && has_child(P_PID, process)) found.push_back(process);
+  for (const std::string& name : entries_of("/proc")) {
+    if (const auto process = whole_number<pid_t>(name); process && has_child(P_PID, *process))
+      found.push_back(*process);
   }
   return found;
 }

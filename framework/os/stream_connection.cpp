@@ -9,9 +9,10 @@
 #include <csignal>
 #include <cstring>
 #include <list>
-#include <muster/lifetime.hpp>
 #include <optional>
 #include <span>
+
+#include "framework/toolbox/lifetime.hpp"
 
 namespace muster {
 

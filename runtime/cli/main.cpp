@@ -6,7 +6,7 @@
 #include <array>
 #include <csignal>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/options/manual.hpp"

@@ -128,7 +128,7 @@ void Channels::take(Receive& receive, Rank from, const Buffer& data) {
                               "post a larger buffer, or send the size first"));
   }
   data.view().copy(receive.buffer.data(), data.size());
-  receive.fulfil({}, {from, data.size()});
+  receive.fulfil({}, {from, receive.tag, data.size()});
 }
 
 void Channels::credit(Rank from, Credit credit) {

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <deque>
-#include <muster/lifetime.hpp>
 #include <muster/loop.hpp>
+
+#include "framework/toolbox/lifetime.hpp"
 
 namespace muster::library {
 

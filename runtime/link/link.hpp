@@ -5,11 +5,11 @@
 #include <functional>
 #include <list>
 #include <muster/connection.hpp>
-#include <muster/lifetime.hpp>
 #include <muster/loop.hpp>
 #include <muster/regions.hpp>
 #include <string>
 
+#include "framework/toolbox/lifetime.hpp"
 #include "runtime/link/seal.hpp"
 
 namespace muster::link {

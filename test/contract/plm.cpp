@@ -4,7 +4,7 @@
 #include <climits>
 #include <muster/plm.hpp>
 
-#include "framework/os/text_file.hpp"
+#include "framework/toolbox/text_file.hpp"
 #include "test/contract/subject.hpp"
 #include "test/unit/temporary_folder.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/head/placement/plan.hpp"
 #include "test/sim/virtual_loop.hpp"
 

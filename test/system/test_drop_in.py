@@ -30,6 +30,7 @@ def lines_of(result):
     ("--pernode --default-hostfile hosts --use-hwthread-cpus --bind-to none --", "0 n1,1 n2"),
     ("-n 2 --host n1:1 --map-by :OVERSUBSCRIBE --output rank", "[0] 0 n1,[1] 1 n1"),
     ("-hosts n1,n2 -ppn 2 -genv A x", "0 n1 x,1 n1 x,2 n2 x,3 n2 x"),
+    ("-hosts n1,n2 -ppn 2 -n 5", "0 n1,1 n1,2 n2,3 n2,4 n1"),
     ("-f hosts -n 1 -env A x -l -launcher ssh -launcher-exec ssh -iface eth0", "[0] 0 n1 x"),
     ("-hosts n2 -genv A=x -genvlist PATH -wdir / -prepend-rank", "[0] 0 n2 x"),
 ])

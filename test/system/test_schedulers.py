@@ -115,12 +115,12 @@ def test_inside_a_step_slots_come_from_the_cpus_of_the_job(muster):
 
 
 @pytest.mark.parametrize("nodes, tasks, message", [
-    ("n[1-3", "1(x3)", "SLURM_JOB_NODELIST: expected ']'"),
-    ("n[3-1]", "1(x3)", "backwards"),
-    ("a,,b", "1(x3)", "expected a node's name"),
+    ("n[1-3", "1(x3)", "SLURM_JOB_NODELIST: expected a closing ]"),
+    ("n[3-1]", "1(x3)", "rising range"),
+    ("a,,b", "1(x3)", "expected a host name"),
     ("n[0-4000000000]", "1", "more than"),
     ("n[1-9999]m[1-9999]", "1", "more than"),
-    ("n[1-3]", "1(x3", "SLURM_TASKS_PER_NODE: expected ')'"),
+    ("n[1-3]", "1(x3", "SLURM_TASKS_PER_NODE: expected COUNT or"),
     ("n[1-3]", "1(x2)", "each of the 3 nodes"),
 ])
 def test_bad_slurm_lists_are_refused(muster, nodes, tasks, message):
@@ -128,17 +128,17 @@ def test_bad_slurm_lists_are_refused(muster, nodes, tasks, message):
 
 
 def test_pbs_node_file_gives_hosts_and_slots(muster):
-    Path("nodes").write_bytes(b"n2\r\nn1\n\n n2")
+    Path("nodes").write_bytes(b"\xef\xbb\xbfn2\r\nn1\n\n n2")
     result = muster.run("sh", "-c", "echo $MUSTER_RANK $(hostname)", env={"PBS_NODEFILE": "nodes"})
     assert sorted(result.stdout.splitlines()) == ["0 n2", "1 n2", "2 n1"]
 
 
 def test_bad_pbs_node_files_are_refused(muster):
-    assert "cannot read PBS_NODEFILE nodes" in plan(muster, {"PBS_NODEFILE": "nodes"}, status=2)
+    assert "cannot read the PBS_NODEFILE 'nodes'" in plan(muster, {"PBS_NODEFILE": "nodes"}, status=2)
     Path("nodes").write_text("\n")
     assert "names no host" in plan(muster, {"PBS_NODEFILE": "nodes"}, status=2)
     Path("nodes").write_text("n1\n-oProxyCommand=x\n")
-    assert "nodes:2: expected one host name" in plan(muster, {"PBS_NODEFILE": "nodes"}, status=2)
+    assert "nodes:2: expected a host name" in plan(muster, {"PBS_NODEFILE": "nodes"}, status=2)
 
 
 def test_plm_slurm_keeps_the_contract(scheduler, stage):

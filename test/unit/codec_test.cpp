@@ -1,3 +1,4 @@
+#include <map>
 #include <muster/codec.hpp>
 #include <set>
 
@@ -28,6 +29,12 @@ TEST(codec_round_trips_nested_structs) {
   CHECK_EQUAL(std::get<IdSet>(got.choice).to_string(), "3-8");
   CHECK_EQUAL(std::string(got.result.error().what()), "n1: no");
   CHECK_EQUAL(got.result.error().status(), 7);
+}
+
+TEST(codec_round_trips_maps_and_pairs) {
+  using Table = std::map<std::string, std::pair<int, double>>;
+  const Table sent{{"", {0, 0.0}}, {"pi", {-3, 3.14}}};
+  CHECK(decode<Table>(encode(sent)) == sent);
 }
 
 TEST(codec_refuses_a_false_length) {

@@ -1,9 +1,9 @@
 // Host lists, hostfiles and rankfiles.
 #include "framework/hosts/host_identity.hpp"
 #include "framework/hosts/host_list.hpp"
-#include "framework/hosts/host_pattern.hpp"
 #include "framework/hosts/named_hosts.hpp"
 #include "framework/hosts/rankfile.hpp"
+#include "framework/toolbox/host_pattern.hpp"
 #include "test/sim/seed.hpp"
 
 namespace muster::test::placing_tests {

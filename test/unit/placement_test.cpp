@@ -4,7 +4,7 @@
 
 #include "framework/hosts/rankfile.hpp"
 #include "framework/job/topology.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "test/sim/seed.hpp"
 #include "test/unit/placing.hpp"
 

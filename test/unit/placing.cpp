@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::test::placing_tests {
 

@@ -1,6 +1,8 @@
 // Reading what users write: files, words and spellings.
-#include "framework/os/text_file.hpp"
-#include "framework/os/words.hpp"
+#include <muster/id_set.hpp>
+
+#include "framework/toolbox/text_file.hpp"
+#include "framework/toolbox/words.hpp"
 #include "test/unit/check.hpp"
 #include "test/unit/temporary_folder.hpp"
 
@@ -56,6 +58,17 @@ TEST(text_files_are_read_up_to_a_limit) {
   CHECK_CONTAINS(ERROR_OF(read_file("/dev/zero", "list", 100'000)).what(), "limit");
   CHECK_CONTAINS(ERROR_OF(read_file(folder.path(), "list")).what(), "Is a directory");
   CHECK_EQUAL(ERROR_OF(read_file(path + "x", "list")).status(), status::usage);
+}
+
+TEST(text_is_built_from_strings_characters_and_numbers) {
+  CHECK_EQUAL(concat("a", ' ', -7, ' ', std::uint8_t{65}, ' ', 1.5, ' ', 0.1F), "a -7 65 1.5 0.1");
+}
+
+TEST(text_joins_a_set_of_ids_like_any_other_range) {
+  static_assert(std::ranges::forward_range<IdSet>);
+  IdSet ids = IdSet::between(1, 3);
+  ids.insert(8);
+  CHECK_EQUAL(join(std::vector(ids.begin(), ids.end()), "+"), "1+2+8");
 }
 
 TEST(words_split_as_in_a_shell) {

@@ -1,8 +1,8 @@
 // What the contract suite leaves out: raw streams, and what only tcp or only pipe does.
-#include <muster/network.hpp>
 #include <muster/transport.hpp>
 
 #include "framework/os/stream_connection.hpp"
+#include "framework/toolbox/network.hpp"
 #include "test/unit/check.hpp"
 #include "test/unit/sandbox.hpp"
 

@@ -2,9 +2,10 @@
 #include <sys/mman.h>
 
 #include <deque>
-#include <muster/lifetime.hpp>
 #include <muster/plm.hpp>
 #include <unordered_map>
+
+#include "framework/toolbox/lifetime.hpp"
 
 namespace muster::slurm {
 namespace {

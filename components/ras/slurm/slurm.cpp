@@ -2,14 +2,45 @@
 #include <algorithm>
 #include <muster/ras.hpp>
 
-#include "lists.hpp"
+#include "framework/toolbox/host_pattern.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::slurm {
 namespace {
 
-constexpr const char* remedy = "Leave Slurm's variables as Slurm set them, or ignore them with --mca ras ^slurm.";
+constexpr const char* remedy = "leave Slurm's variables as Slurm set them, or ignore them with --mca ras ^slurm";
 
-class SlurmAllocation : public Ras {
+void check_length(std::uint64_t nodes) {
+  if (nodes > max_hosts) throw Error(concat("more than ", max_hosts, " nodes"));
+}
+
+/// "n[1-2],gpu7" is n1, n2 and gpu7.
+std::vector<std::string> expand_nodes(std::string_view text) {
+  std::vector<std::string> nodes;
+  for (const std::string_view item : host_items(text)) {
+    const HostPattern pattern(item);
+    check_length(nodes.size() + pattern.size());
+    for (std::string& name : pattern.expand()) nodes.push_back(std::move(name));
+  }
+  return nodes;
+}
+
+/// "4(x2),1" is 4, 4 and 1.
+std::vector<std::uint32_t> expand_counts(std::string_view text) {
+  std::vector<std::uint32_t> counts;
+  for (const std::string& item : split(text, ',')) {
+    const std::size_t open = item.ends_with(')') ? item.find("(x") : std::string::npos;
+    const auto count = whole_number<std::uint32_t>(item.substr(0, open));
+    const auto times =
+        open == std::string::npos ? 1U : whole_number<std::uint32_t>(item.substr(open + 2, item.size() - open - 3));
+    if (!count || !times) throw Error(concat("expected COUNT or COUNT(xNODES), but found ", in_quotes(item)));
+    check_length(counts.size() + *times);
+    counts.insert(counts.end(), *times, *count);
+  }
+  return counts;
+}
+
+class SlurmAllocation final : public Ras {
  public:
   explicit SlurmAllocation(Context& context) : environment_(context.environment()) {}
 

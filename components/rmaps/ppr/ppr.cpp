@@ -27,6 +27,23 @@ Mapping lay_pattern(const MapRequest& request, std::uint64_t ranks, bool choosy)
   return mapping;
 }
 
+/// Lays the whole pattern again and again.
+Mapping wrap_pattern(const MapRequest& request, std::uint64_t all) {
+  Mapping mapping = lay_pattern(request, all, false);
+  mapping.seats.resize(request.count);
+  for (std::size_t rank = all; rank < request.count; ++rank) mapping.seats[rank] = mapping.seats[rank - all];
+  return mapping;
+}
+
+Error pattern_too_small(const MapRequest& request, std::uint64_t all) {
+  const std::uint32_t each = request.policy.per_object;
+  const bool by_host = request.policy.level == Level::host;
+  return usage_error(
+      concat("-n asks for ", request.count, " ranks, but ", by_host ? "-N or " : "", "ppr gives only ", all, ": ", each,
+             " on each of ", all / each, by_host ? " host" : " object", all == each ? "" : "s"),
+      "lower -n, raise the ranks on each, or add hosts");
+}
+
 class Ppr final : public Rmaps {
  public:
   Refusal declines(const MapPolicy& policy) override {
@@ -39,14 +56,8 @@ class Ppr final : public Rmaps {
     if (request.count == 0 && all > max_ranks)
       throw usage_error(concat("the job would have ", all, " ranks, past the limit of ", max_ranks), "give -n");
     if (request.count == 0 || all == 0) return lay_pattern(request, all, false);
-    if (request.count > all) {
-      const std::uint32_t each = request.policy.per_object;
-      const bool by_host = request.policy.level == Level::host;
-      throw usage_error(
-          concat("-n asks for ", request.count, " ranks, but ", by_host ? "-N or " : "", "ppr gives only ", all, ": ",
-                 each, " on each of ", all / each, by_host ? " host" : " object", all == each ? "" : "s"),
-          "lower -n, raise the ranks on each, or add hosts");
-    }
+    if (request.count > all && request.policy.wraps) return wrap_pattern(request, all);
+    if (request.count > all) throw pattern_too_small(request, all);
     Mapping mapping = lay_pattern(request, request.count, true);
     // If that falls short, the plain pattern shows Muster which limit is in the way.
     return mapping.seats.size() == request.count ? mapping : lay_pattern(request, request.count, false);

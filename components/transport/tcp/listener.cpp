@@ -2,7 +2,10 @@
 
 #include <netinet/tcp.h>
 
-#include <muster/lifetime.hpp>
+#include <algorithm>
+
+#include "framework/toolbox/lifetime.hpp"
+#include "framework/toolbox/numbers.hpp"
 
 namespace muster::tcp {
 
@@ -53,16 +56,15 @@ std::vector<InterfaceAddress> allowed_addresses(const ListenOptions& options) {
 }
 
 std::pair<std::uint16_t, std::uint16_t> parse_port_range(std::string_view text) {
-  std::pair<std::uint16_t, std::uint16_t> range;
-  if (text.empty()) return range;
+  if (text.empty()) return {};
   const std::size_t dash = text.find('-');
-  const std::string_view last = dash == std::string_view::npos ? text : text.substr(dash + 1);
-  if (!detail::parse_whole(text.substr(0, dash), range.first) || !detail::parse_whole(last, range.second) ||
-      range.first == 0 || range.first > range.second) {
+  const auto first = whole_number<std::uint16_t>(text.substr(0, dash));
+  const auto last = dash == std::string_view::npos ? first : whole_number<std::uint16_t>(text.substr(dash + 1));
+  if (!first || !last || *first == 0 || *first > *last) {
     throw usage_error(concat("transport_tcp_port_range: '", text, "' is not a range of ports"),
                       "Write it like 50000-50100, with ports from 1 to 65535.");
   }
-  return range;
+  return {*first, *last};
 }
 
 /// One socket for every address. Empty if the port is taken.

@@ -1,8 +1,9 @@
 // Listening on TCP, and choosing the addresses to tell peers.
 #pragma once
 
-#include <muster/network.hpp>
 #include <muster/transport.hpp>
+
+#include "framework/toolbox/network.hpp"
 
 namespace muster::tcp {
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <map>
-#include <muster/lifetime.hpp>
 #include <muster/regions.hpp>
 
+#include "framework/toolbox/lifetime.hpp"
 #include "inbox.hpp"
 #include "outbox.hpp"
 #include "support.hpp"

@@ -1,7 +1,8 @@
 // The verbs transport proper: finds this host's RDMA addresses, listens and connects, all through librdmacm.
-#include <muster/network.hpp>
+#include <algorithm>
 
 #include "connection.hpp"
+#include "framework/toolbox/network.hpp"
 
 namespace muster::verbs {
 

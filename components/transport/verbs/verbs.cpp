@@ -1,9 +1,9 @@
 // The front of the verbs transport. On a host without RDMA it declines after one look at sysfs, and loads no library.
-#include <dirent.h>
 #include <sys/resource.h>
 
 #include <limits>
 
+#include "framework/toolbox/system_files.hpp"
 #include "support.hpp"
 
 namespace muster::verbs {
@@ -58,19 +58,8 @@ constexpr std::array verbs_parameters{device_name,    device_port,      interfac
 /// Room for a few links. Those that do not fit go to the next transport.
 constexpr std::size_t least_locked_memory = std::size_t{1} << 20;
 
-std::vector<std::string> entries_of(const std::string& folder) {
-  std::vector<std::string> names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
-  while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
-    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
-  }
-  return names;
-}
-
 bool port_is_active(const std::string& folder) {
-  const Descriptor state(::open((folder + "/state").c_str(), O_RDONLY | O_CLOEXEC));
-  char digit = 0;  // of "4: ACTIVE"
-  return state && ::read(state.get(), &digit, 1) == 1 && digit == '4';
+  return contents_of(folder + "/state").value_or("").starts_with('4');  // "4: ACTIVE"
 }
 
 Refusal lack_of_port(const Options& options) {

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/session/submission.hpp"
 #include "runtime/protocol/parameters.hpp"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/os/text_file.hpp"
+#include "framework/toolbox/text_file.hpp"
 #include "runtime/cli/output/json.hpp"
 
 namespace muster::cli {

@@ -1,5 +1,5 @@
 // `muster check`.
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/json.hpp"

@@ -1,7 +1,7 @@
 // The commands that ask one thing of a DVM: stop, ps, hosts, signal, kill and wait.
 #include <limits>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/options/values.hpp"

@@ -1,6 +1,6 @@
 // `muster describe TOPIC`, for the build and for completion. It is not for users, and may change.
 #include "framework/mca/frameworks.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/info/inventory.hpp"

@@ -8,8 +8,8 @@
 
 #include "framework/mca/catalog.hpp"
 #include "framework/mca/frameworks.hpp"
-#include "framework/os/text_file.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/text_file.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/output/writer.hpp"

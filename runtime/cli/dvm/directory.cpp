@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/session/local_socket.hpp"
 
 namespace muster::cli {

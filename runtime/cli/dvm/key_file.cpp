@@ -5,7 +5,7 @@
 
 #include <muster/descriptor.hpp>
 
-#include "framework/os/text_file.hpp"
+#include "framework/toolbox/text_file.hpp"
 #include "runtime/cli/output/writer.hpp"
 #include "runtime/link/switchboard.hpp"
 

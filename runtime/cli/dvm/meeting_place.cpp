@@ -2,9 +2,10 @@
 
 #include <netinet/in.h>
 
+#include <cstring>
 #include <set>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/link/contact.hpp"
 
 namespace muster::cli {

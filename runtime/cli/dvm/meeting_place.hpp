@@ -2,10 +2,10 @@
 #pragma once
 
 #include <muster/descriptor.hpp>
-#include <muster/network.hpp>
 #include <optional>
 #include <vector>
 
+#include "framework/toolbox/network.hpp"
 #include "runtime/cli/options/command_line.hpp"
 
 namespace muster::cli {

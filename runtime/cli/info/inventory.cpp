@@ -7,7 +7,7 @@
 
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/values.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/protocol/parameters.hpp"
 
 namespace muster::cli::inventory {

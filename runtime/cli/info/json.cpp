@@ -3,7 +3,7 @@
 
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/values.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/info/inventory.hpp"
 
 namespace muster::cli::inventory {

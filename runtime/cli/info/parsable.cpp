@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "framework/mca/values.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/info/inventory.hpp"
 
 namespace muster::cli::inventory {

@@ -1,6 +1,6 @@
 // The inventory for people: on a terminal, and as the reference page.
 #include "framework/mca/values.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/info/inventory.hpp"
 #include "runtime/cli/output/format.hpp"
 

@@ -1,7 +1,7 @@
 #include "runtime/cli/options/command_line.hpp"
 
-#include "framework/os/text_file.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/text_file.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/options/hints.hpp"
 
 namespace muster::cli {

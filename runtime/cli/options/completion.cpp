@@ -1,7 +1,7 @@
 // The bash completion script. It asks `muster describe` for what depends on the installation.
 #include <muster/text.hpp>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/options/manual.hpp"
 
 namespace muster::cli {

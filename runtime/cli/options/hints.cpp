@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::cli {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <muster/text.hpp>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/output/format.hpp"
 
 namespace muster::cli {

@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "framework/mca/values.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/options/declarations.hpp"
 #include "runtime/cli/options/values.hpp"
 
@@ -48,8 +48,13 @@ constexpr std::array host_options{
 constexpr std::array placement_options{
     Option{"n np c", "N", for_a_job, "The number of ranks; by default one a slot",
            [](const Given& g) { g.program.placement.count = count_in(g); }},
-    Option{"N ppn npernode", "N", for_a_job, "The number of ranks on each host",
+    Option{"N npernode", "N", for_a_job, "The number of ranks on each host",
            [](const Given& g) { g.program.placement.per_host = count_in(g); }},
+    Option{"ppn", "N", for_a_job, "The same as -N, but a larger -n goes round the hosts again",
+           [](const Given& g) {
+             g.program.placement.per_host = count_in(g);
+             g.program.placement.per_host_wraps = true;
+           }},
     Option{"map-by mapby", "slot|node|hwthread|core|l1cache|l2cache|l3cache|numa|package|seq|ppr:N:OBJECT", for_a_job,
            "How ranks are dealt out; :PE=N, :SPAN, :OVERSUBSCRIBE, :NOLOCAL and :HWTCPUS may follow",
            [](const Given& g) { g.program.placement.map_by = g.value; }},

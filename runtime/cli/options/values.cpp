@@ -4,7 +4,7 @@
 #include <csignal>
 #include <limits>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "framework/hosts/host_pattern.hpp"
+#include "framework/toolbox/host_pattern.hpp"
 #include "runtime/head/placement/request.hpp"
 
 namespace muster::placement {

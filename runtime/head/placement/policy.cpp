@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <optional>
 
-#include "framework/hosts/host_pattern.hpp"
 #include "framework/job/topology.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/host_pattern.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::placement {
 
@@ -158,6 +158,7 @@ void apply_shorthands(Policy& policy, const Options& options) {
     if (map.by == "node" && program.rank_by == RankBy::mapping) program.rank_by = RankBy::node;
     map.by = "ppr";
     map.per_object = options.per_host;
+    map.wraps = options.per_host_wraps;
   } else {
     throw conflict("-N", "the mapping by " + map.by);
   }

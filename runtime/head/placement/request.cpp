@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "framework/hosts/host_list.hpp"
-#include "framework/hosts/host_pattern.hpp"
 #include "framework/hosts/named_hosts.hpp"
-#include "framework/os/words.hpp"
+#include "framework/toolbox/host_pattern.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/head/placement/policy.hpp"
 #include "runtime/protocol/parameters.hpp"
 
@@ -103,6 +103,7 @@ Options inheriting(Options own, const Options& first) {
     inherit(&Options::map_by);
     inherit(&Options::rankfile);
     inherit(&Options::per_host);
+    inherit(&Options::per_host_wraps);
     inherit(&Options::cpus_per_rank);
   }
   if (!names_hosts(own)) {

@@ -15,6 +15,7 @@ namespace muster::placement {
 struct Options {
   std::uint32_t count = 0;
   std::uint32_t per_host = 0;
+  bool per_host_wraps = false;
   std::vector<std::string> hosts;
   std::vector<std::string> hostfiles;
   std::string map_by;

@@ -32,6 +32,7 @@ enum class Schedule : std::uint8_t {
 
 enum class Severity : std::uint8_t { debug, info, warning, error };
 
+/// Valid inside the call that it is passed to.
 class Fragment : public Interface {
  public:
   virtual std::uint32_t index() const = 0;
@@ -74,7 +75,7 @@ class [[nodiscard]] Execution : public Request<> {
 
 namespace detail {
 
-/// A job, with its type taken away.
+/// A job, with its type taken away. Programs implement it, so an addition must be an extension.
 class Work : public Interface {
  public:
   using Combine = std::function<void(const Fragment&)>;

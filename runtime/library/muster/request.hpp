@@ -11,16 +11,18 @@
 namespace muster {
 
 using Rank = std::uint32_t;
+using Tag = std::uint32_t;
 
 /// What a receive has taken.
 struct Receipt {
   Rank from = 0;
+  Tag tag = 0;
   std::size_t size = 0;
 };
 
 namespace detail {
 
-/// The library's side of a Request.
+/// The library's side of a Request. Programs call it by its vtable, so a release may only add at the end.
 class Pending : public Interface {
  public:
   virtual bool done() const = 0;
@@ -41,7 +43,8 @@ inline std::monostate read_nothing(const Pending& pending) {
 
 }  // namespace detail
 
-/// Dropping a request that has no callback cancels it, if it can be cancelled. Otherwise it goes on.
+/// Dropping a request that has no callback cancels it, if it can be cancelled. Otherwise it goes on. One that was moved
+/// from may only be dropped or assigned to.
 template <class Value = std::monostate>
 class [[nodiscard]] Request {
  public:
@@ -74,6 +77,7 @@ class [[nodiscard]] Request {
   bool cancel() { return pending_->cancel(); }
 
   /// Calls back once it has completed, inside progress() or a wait. What the callback throws comes out there.
+  /// A request has one callback: a second replaces the first.
   void then(std::function<void(Result<Value>)> callback) {
     pending_->then([read = read_, callback = std::move(callback)](const detail::Pending& pending) {
       callback([&]() -> Result<Value> {

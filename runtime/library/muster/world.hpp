@@ -18,7 +18,6 @@
 
 namespace muster {
 
-using Tag = std::uint32_t;
 inline constexpr Rank any_rank = ~Rank{0};
 
 /// The memory of a plain value, or of the elements of a vector, string, array or span: to send from.
@@ -35,8 +34,13 @@ BytesView bytes_of(const Value& value) {
 
 /// The same, to receive into.
 template <class Value>
-  requires(!std::is_const_v<Value>)
-std::span<char> room_in(Value& value) {
+  requires std::ranges::borrowed_range<Value> || std::is_lvalue_reference_v<Value>
+std::span<char> room_in(Value&& value) {
+  if constexpr (requires { std::span(value); }) {
+    static_assert(!std::is_const_v<std::remove_reference_t<decltype(*std::data(value))>>, "its elements are const");
+  } else {
+    static_assert(!std::is_const_v<std::remove_reference_t<Value>>, "it is const");
+  }
   const BytesView bytes = bytes_of(value);
   return {const_cast<char*>(bytes.data()), bytes.size()};  // NOLINT(*-const-cast): the value is not const
 }

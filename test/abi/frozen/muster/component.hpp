@@ -21,14 +21,16 @@ namespace muster {
 
 inline constexpr std::uint32_t abi_version = 1;
 
-/// What a component gets from Muster. It outlives the component.
+/// What a component gets from Muster. It outlives the component. Use it, and all that it gives, on the loop's thread.
 class Context : public Interface {
  public:
   virtual Loop& loop() = 0;
   virtual Log& log() = 0;
   /// The component's own parameters.
   virtual const Parameters& parameters() const = 0;
+  /// It refuses to start any inside an application, where libmuster runs transport and grpcomm components.
   virtual Processes& processes() = 0;
+  /// This host's.
   virtual const std::string& host_name() const = 0;
   /// The environment that this Muster process started with.
   virtual const Environment& environment() const = 0;
@@ -44,7 +46,8 @@ class Context : public Interface {
 /// The reason for declining, or nothing for accepting.
 using Refusal = std::optional<std::string>;
 
-/// The base of every framework's interface. A constructor may take a `Context&`.
+/// The base of every framework's interface. A constructor may take a `Context&`. A process may hold several objects of
+/// one component, since a job with parameters of its own gets its own: keep no state in globals.
 class Component : public Interface {
  public:
   /// Why the component cannot serve on this host at all, if so. The selector then asks the next one.
@@ -55,11 +58,14 @@ struct ComponentInfo {
   /// The default of FRAMEWORK_NAME_priority. Higher ones are asked first.
   int priority = 0;
   const char* summary = "";
+  /// Like the texts, they must be constants: Muster keeps the pointers.
   std::span<const Parameter> parameters = {};
+  /// The component's own, for `muster info`.
   const char* version = "1.0.0";
 };
 
-/// Exported as muster_mca_FRAMEWORK_NAME_component from muster_mca_FRAMEWORK_NAME.so.
+/// Exported as muster_mca_FRAMEWORK_NAME_component from muster_mca_FRAMEWORK_NAME.so. Its abi_version also tells
+/// the layout of all else that is passed by value.
 struct ComponentDescriptor {
   std::uint32_t abi_version;  ///< first in every ABI, so that any mismatch can be named
   std::uint32_t framework_version;

@@ -22,7 +22,8 @@ inline constexpr int not_found = 127;
 inline constexpr int signalled = 128;  ///< plus the signal's number
 }  // namespace status
 
-/// What went wrong, where, what to do about it, and the exit status that it leads to.
+/// What went wrong, where, what to do about it, and the exit status that it leads to. Cause and remedy are phrases, in
+/// lower case and without a full stop.
 class Error : public std::exception {
  public:
   Error() = default;
@@ -73,6 +74,7 @@ class Result {
   Result(Error error) : state_(std::move(error)) {}
 
   bool ok() const { return state_.index() == 0; }
+  /// Only if it is not ok().
   const Error& error() const { return std::get<1>(state_); }
   /// Throws the error if there is no value.
   Value& value() { return ok() ? std::get<0>(state_) : throw Error(error()); }

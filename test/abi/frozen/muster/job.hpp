@@ -9,6 +9,7 @@
 
 namespace muster {
 
+/// A DVM numbers its jobs from 1.
 using JobId = std::uint32_t;
 using Rank = std::uint32_t;
 
@@ -18,7 +19,7 @@ struct RankName {
   Rank rank = 0;
 };
 
-/// A job's hosts are numbered from 0, and so are its programs, whose ranks follow one another.
+/// A job's hosts are numbered from 0, and so are its programs, whose ranks follow one another. It never changes.
 class Job : public Interface {
  public:
   virtual JobId id() const = 0;

@@ -6,12 +6,14 @@
 #include <cstdint>
 #include <muster/environment.hpp>
 #include <muster/id_set.hpp>
+#include <muster/job.hpp>
 #include <muster/loop.hpp>
 #include <string>
 #include <vector>
 
 namespace muster {
 
+/// How to start a process.
 struct Command {
   /// What happens to the descendants that the process leaves behind.
   enum class Strays : std::uint8_t {
@@ -35,11 +37,15 @@ struct Command {
   /// The operating system's numbers of the CPUs to bind to; empty for no binding.
   IdSet cpus;
   Strays strays = Strays::end_with_daemon;
-  std::uint32_t job = 0;
+  /// The job of a rank, whose program is also looked for in its directory; 0 for any other process.
+  JobId job = 0;
+  /// What a later Muster adds to a command, as extensions. Hand it on: change a rank's command, do not build another.
+  std::shared_ptr<const Interface> additions;
 };
 
 struct Usage {
   Duration cpu_time{};
+  /// Of resident memory.
   std::uint64_t peak_bytes = 0;
 };
 
@@ -59,9 +65,11 @@ class Process : public Interface {
   virtual pid_t pid() const = 0;
   /// Signals the process group. Does nothing once the process has ended.
   virtual void signal(int number) = 0;
+  /// So far, or in all once it has ended.
   virtual Usage usage() const = 0;
 };
 
+/// Exit handlers are called once, from the loop.
 class Processes : public Interface {
  public:
   /// Starts the child with default signal handling and the limits that Muster inherited; it dies with its

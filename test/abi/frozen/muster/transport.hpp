@@ -24,9 +24,10 @@ class Transport : public Component {
   using AcceptHandler = std::function<void(std::unique_ptr<Connection>)>;
   using ConnectHandler = std::function<void(Result<std::unique_ptr<Connection>>)>;
 
-  /// Returns null if the transport has no addresses of its own, and throws if it cannot listen.
+  /// Returns null if the transport has no addresses of its own, and throws if it cannot listen. The handler is called
+  /// from the loop, and may drop the listener. Connections outlive their listener, but not the component.
   virtual std::unique_ptr<Listener> listen(AcceptHandler on_accept) = 0;
-  /// Calls back once, from the loop.
+  /// Calls back once, from the loop, unless the handle is dropped first. Any failure goes to the handler.
   [[nodiscard]] virtual Handle connect(const std::string& address, ConnectHandler on_done) = 0;
 };
 

@@ -6,23 +6,21 @@
 #include <string_view>
 #include <vector>
 
+#include "framework/toolbox/numbers.hpp"
+
 namespace muster {
 
 /// The most names in one list of hosts.
 inline constexpr std::uint32_t max_hosts = 1'000'000;
-
-inline constexpr std::string_view decimal_digits = "0123456789";
-
-std::string zero_padded(std::uint64_t number, std::size_t width);
-
-/// Digits alone, within the bounds. `what` names the number in the error.
-std::uint32_t parse_number(std::string_view text, std::string_view what, std::uint32_t least, std::uint32_t most);
 
 /// Refuses what ssh could take for an option, or a shell for its own syntax. `kind` is "host" or "user".
 void check_name(std::string_view name, std::string_view kind, std::string_view punctuation);
 
 /// Whether the name is +nK, the Kth host of the allocation.
 inline bool is_relative_host(std::string_view name) { return name.starts_with("+n"); }
+
+/// The parts of a list between its commas, but for those inside brackets.
+std::vector<std::string_view> host_items(std::string_view list);
 
 class HostPattern {
  public:

@@ -1,14 +1,12 @@
-#include "framework/hosts/host_pattern.hpp"
+#include "framework/toolbox/host_pattern.hpp"
 
 #include <arpa/inet.h>
 
 #include <algorithm>
-#include <charconv>
 #include <muster/error.hpp>
-#include <optional>
 #include <utility>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster {
 
@@ -16,13 +14,6 @@ namespace {
 
 constexpr std::size_t longest_name = 255;
 constexpr std::string_view name_punctuation = "._-";
-
-std::optional<std::uint64_t> whole_number(std::string_view text) {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
 
 std::string ipv6_address(std::string_view text) {
   const bool bracketed = text.starts_with('[') && text.ends_with(']');
@@ -39,20 +30,6 @@ std::string ipv6_address(std::string_view text) {
 
 }  // namespace
 
-std::string zero_padded(std::uint64_t number, std::size_t width) {
-  std::string digits = std::to_string(number);
-  return digits.insert(0, width - std::min(width, digits.size()), '0');
-}
-
-std::uint32_t parse_number(std::string_view text, std::string_view what, std::uint32_t least, std::uint32_t most) {
-  const auto number = whole_number(text);
-  if (!number || *number < least || *number > most) {
-    throw usage_error(concat("expected a number from ", least, " to ", most, " for ", what, ", but found ",
-                             text.empty() ? "nothing" : in_quotes(text)));
-  }
-  return static_cast<std::uint32_t>(*number);
-}
-
 void check_name(std::string_view name, std::string_view kind, std::string_view punctuation) {
   const auto is_plain = [punctuation](char letter) {
     return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') ||
@@ -63,6 +40,22 @@ void check_name(std::string_view name, std::string_view kind, std::string_view p
                       concat("a name has up to ", longest_name, " letters, digits and characters of '", punctuation,
                              "', and does not start with '-'"));
   }
+}
+
+std::vector<std::string_view> host_items(std::string_view list) {
+  // A list made by a script often ends in a comma.
+  if (list.ends_with(',')) list.remove_suffix(1);
+  std::vector<std::string_view> items;
+  bool in_brackets = false;
+  std::size_t start = 0;
+  for (std::size_t at = 0; at < list.size(); ++at) {
+    in_brackets = list[at] == '[' || (in_brackets && list[at] != ']');
+    if (list[at] != ',' || in_brackets) continue;
+    items.push_back(trim(list.substr(start, at - start)));
+    start = at + 1;
+  }
+  items.push_back(trim(list.substr(start)));
+  return items;
 }
 
 HostPattern::HostPattern(std::string_view text) {
@@ -77,8 +70,8 @@ HostPattern::HostPattern(std::string_view text) {
 
 HostPattern::Numbers HostPattern::parse_range(std::string_view text) {
   const std::string_view low = text.substr(0, text.find('-'));
-  const auto first = whole_number(low);
-  const auto last = low.size() == text.size() ? first : whole_number(text.substr(low.size() + 1));
+  const auto first = whole_number<std::uint64_t>(low);
+  const auto last = low.size() == text.size() ? first : whole_number<std::uint64_t>(text.substr(low.size() + 1));
   if (!first || !last || *last < *first)
     throw usage_error(concat("expected a number or a rising range such as 01-16, but found ", in_quotes(text)));
   return {*first, *last, low.size()};

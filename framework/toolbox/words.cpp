@@ -1,4 +1,4 @@
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 
 #include <algorithm>
 #include <numeric>

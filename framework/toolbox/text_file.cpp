@@ -1,10 +1,10 @@
-#include "framework/os/text_file.hpp"
+#include "framework/toolbox/text_file.hpp"
 
 #include <algorithm>
 #include <array>
 #include <muster/descriptor.hpp>
 
-#include "framework/os/words.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster {
 

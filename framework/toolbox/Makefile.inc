@@ -1,0 +1,11 @@
+# Helpers that hold no state of Muster's. A built-in component may link them too; they are not installed.
+noinst_LTLIBRARIES += libtoolbox.la
+libframework_la_LIBADD += libtoolbox.la
+libtoolbox_la_SOURCES = \
+  %D%/host_pattern.cpp %D%/host_pattern.hpp \
+  %D%/lifetime.hpp \
+  %D%/network.cpp %D%/network.hpp \
+  %D%/numbers.cpp %D%/numbers.hpp \
+  %D%/system_files.cpp %D%/system_files.hpp \
+  %D%/text_file.cpp %D%/text_file.hpp \
+  %D%/words.cpp %D%/words.hpp

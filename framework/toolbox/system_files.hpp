@@ -1,0 +1,16 @@
+// Files and folders that may well be absent, such as those of /proc and /sys.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace muster {
+
+/// Nothing if the file cannot be opened.
+std::optional<std::string> contents_of(const std::string& path);
+
+/// The names in a folder, in no order and without those that start with a dot. None if it cannot be read.
+std::vector<std::string> entries_of(const std::string& folder);
+
+}  // namespace muster
