@@ -13,6 +13,7 @@ componentdir = $(pkglibdir)
 sdkdir = $(includedir)/muster
 
 bin_PROGRAMS =
+check_LTLIBRARIES =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 component_LTLIBRARIES =

@@ -6,7 +6,7 @@
 
 #include "framework/toolbox/text_file.hpp"
 #include "test/contract/subject.hpp"
-#include "test/unit/temporary_folder.hpp"
+#include "test/support/temporary_folder.hpp"
 
 namespace muster::contract {
 namespace {

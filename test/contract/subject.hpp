@@ -1,8 +1,8 @@
 // The component that a contract suite is run on. A suite's tests are named after their framework: TEST(odls_...).
 #pragma once
 
-#include "test/unit/check.hpp"
-#include "test/unit/sandbox.hpp"
+#include "test/support/check.hpp"
+#include "test/support/sandbox.hpp"
 
 namespace muster::contract {
 

@@ -5,7 +5,7 @@
 
 #include "runtime/link/switchboard.hpp"
 #include "test/contract/subject.hpp"
-#include "test/unit/pattern.hpp"
+#include "test/support/pattern.hpp"
 
 namespace muster::contract {
 

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "framework/os/no_processes.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/head/placement/plan.hpp"
 #include "test/sim/virtual_loop.hpp"
@@ -10,12 +11,6 @@
 namespace {
 
 using namespace muster;
-
-class NoProcesses final : public Processes {
- public:
-  std::unique_ptr<Process> spawn(const Command& /*command*/, ExitHandler /*on_exit*/) override { std::abort(); }
-  std::unique_ptr<Process> adopt(pid_t /*child*/, ExitHandler /*on_exit*/) override { std::abort(); }
-};
 
 /// Two hosts of two packages of two cores of two threads.
 placement::Pool small_pool() {

@@ -2,30 +2,20 @@
 
 namespace muster::sim {
 
-namespace {
-
-mca::Settings settings_from(const Tuning& tuning) {
-  mca::Settings settings;
-  for (const auto& [name, value] : tuning) settings.add({name, value});
-  return settings;
-}
-
-}  // namespace
-
-Station::Station(Node& own, mca::Catalog& catalog, const Tuning& tuning, std::string& printed)
+Station::Station(Node& own, mca::Catalog& catalog, const test::Values& values, std::string& printed)
     : node(own),
       services{.loop = own,
                .processes = processes,
                .print = [&printed](const std::string& line) { printed += line + '\n'; },
                .random = [&own](std::size_t size) { return own.network().chance().bytes(size); },
                .host_name = own.name()},
-      registry(services, catalog, settings_from(tuning)) {}
+      registry(services, catalog, test::settings_of(values)) {}
 
-Members::Members(mca::Catalog& catalog, const Tuning& tuning, std::uint32_t count, std::uint64_t seed,
-                 const std::map<std::uint32_t, Tuning>& odd)
+Members::Members(mca::Catalog& catalog, const test::Values& values, std::uint32_t count, std::uint64_t seed,
+                 const std::map<std::uint32_t, test::Values>& odd)
     : network(seed, {.jitter = Duration(200)}) {
   for (std::uint32_t host = 0; host < count; ++host) {
-    Tuning own = tuning;
+    test::Values own = values;
     if (odd.contains(host)) own.insert(own.end(), odd.at(host).begin(), odd.at(host).end());
     collectives_.emplace_back(stations_.emplace_back(network.node(concat('n', host)), catalog, own, printed).registry);
   }

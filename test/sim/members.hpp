@@ -6,15 +6,13 @@
 #include "framework/collective/collectives.hpp"
 #include "framework/os/no_processes.hpp"
 #include "test/sim/network.hpp"
+#include "test/support/values.hpp"
 
 namespace muster::sim {
 
-/// Parameter names and values.
-using Tuning = std::vector<std::pair<std::string, std::string>>;
-
 /// A simulated host with a registry. Its log lines are added to `printed`.
 struct Station {
-  Station(Node& own, mca::Catalog& catalog, const Tuning& tuning, std::string& printed);
+  Station(Node& own, mca::Catalog& catalog, const test::Values& values, std::string& printed);
 
   Node& node;
   NoProcesses processes;
@@ -25,8 +23,8 @@ struct Station {
 class Members {
  public:
   /// `odd` gives some members further parameters.
-  Members(mca::Catalog& catalog, const Tuning& tuning, std::uint32_t count, std::uint64_t seed,
-          const std::map<std::uint32_t, Tuning>& odd = {});
+  Members(mca::Catalog& catalog, const test::Values& values, std::uint32_t count, std::uint64_t seed,
+          const std::map<std::uint32_t, test::Values>& odd = {});
 
   std::uint32_t size() const { return static_cast<std::uint32_t>(stations_.size()); }
   Node& node(std::uint32_t host) { return stations_[host].node; }

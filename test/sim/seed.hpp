@@ -7,7 +7,7 @@
 #include <muster/loop.hpp>
 #include <random>
 
-#include "test/unit/check.hpp"
+#include "test/support/check.hpp"
 
 namespace muster::sim {
 

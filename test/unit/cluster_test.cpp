@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "test/unit/check.hpp"
+#include "test/support/check.hpp"
 
 namespace muster::test::whole_cluster {
 namespace {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "test/sim/seed.hpp"
-#include "test/unit/check.hpp"
+#include "test/support/check.hpp"
 
 namespace muster::test {
 namespace {

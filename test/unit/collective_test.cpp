@@ -4,7 +4,7 @@
 
 #include "framework/collective/message.hpp"
 #include "test/sim/trials.hpp"
-#include "test/unit/sandbox.hpp"
+#include "test/support/sandbox.hpp"
 
 namespace muster::test {
 namespace {

@@ -5,8 +5,8 @@
 #include "runtime/daemon/rank_environment.hpp"
 #include "runtime/daemon/verdict.hpp"
 #include "runtime/protocol/tree.hpp"
-#include "test/unit/check.hpp"
-#include "test/unit/sandbox.hpp"
+#include "test/support/check.hpp"
+#include "test/support/sandbox.hpp"
 
 namespace muster::test::daemon_parts {
 namespace {

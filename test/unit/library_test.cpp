@@ -3,7 +3,7 @@
 
 #include "runtime/library/core.hpp"
 #include "test/sim/members.hpp"
-#include "test/unit/sandbox.hpp"
+#include "test/support/sandbox.hpp"
 
 namespace muster::test::of_library {
 namespace {

@@ -6,8 +6,8 @@
 #include "runtime/link/reception.hpp"
 #include "runtime/link/switchboard.hpp"
 #include "test/sim/network.hpp"
-#include "test/unit/pattern.hpp"
-#include "test/unit/sandbox.hpp"
+#include "test/support/pattern.hpp"
+#include "test/support/sandbox.hpp"
 
 namespace muster::link {
 

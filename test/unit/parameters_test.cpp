@@ -3,9 +3,9 @@
 
 #include "framework/mca/parameter_file.hpp"
 #include "framework/mca/values.hpp"
-#include "test/unit/check.hpp"
-#include "test/unit/sandbox.hpp"
-#include "test/unit/temporary_folder.hpp"
+#include "test/support/check.hpp"
+#include "test/support/sandbox.hpp"
+#include "test/support/temporary_folder.hpp"
 
 namespace muster::test {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "runtime/head/placement/plan.hpp"
 #include "runtime/head/placement/request.hpp"
-#include "test/unit/check.hpp"
-#include "test/unit/sandbox.hpp"
+#include "test/support/check.hpp"
+#include "test/support/sandbox.hpp"
 
 namespace muster::test::placing_tests {
 

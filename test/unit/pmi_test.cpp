@@ -1,7 +1,7 @@
 // The parsers of the pmi components. The system tests bring real clients.
 #include "components/pmi/pmix/wire.hpp"
 #include "components/pmi/simple/request.hpp"
-#include "test/unit/check.hpp"
+#include "test/support/check.hpp"
 
 namespace muster::test::wire_up {
 namespace {

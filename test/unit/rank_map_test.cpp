@@ -7,8 +7,8 @@
 #include "framework/job/system_cores.hpp"
 #include "framework/job/topology.hpp"
 #include "test/sim/seed.hpp"
-#include "test/unit/sandbox.hpp"
-#include "test/unit/temporary_folder.hpp"
+#include "test/support/sandbox.hpp"
+#include "test/support/temporary_folder.hpp"
 
 namespace muster::test::placing_tests {
 namespace {

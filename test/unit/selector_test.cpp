@@ -1,8 +1,8 @@
 // The one selector, on a framework that exists only here.
 #include <stdexcept>
 
-#include "test/unit/check.hpp"
-#include "test/unit/sandbox.hpp"
+#include "test/support/check.hpp"
+#include "test/support/sandbox.hpp"
 
 namespace muster::test {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "framework/toolbox/text_file.hpp"
 #include "framework/toolbox/words.hpp"
-#include "test/unit/check.hpp"
-#include "test/unit/temporary_folder.hpp"
+#include "test/support/check.hpp"
+#include "test/support/temporary_folder.hpp"
 
 namespace muster::test {
 namespace {

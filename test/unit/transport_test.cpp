@@ -3,8 +3,8 @@
 
 #include "framework/os/stream_connection.hpp"
 #include "framework/toolbox/network.hpp"
-#include "test/unit/check.hpp"
-#include "test/unit/sandbox.hpp"
+#include "test/support/check.hpp"
+#include "test/support/sandbox.hpp"
 
 namespace muster {
 

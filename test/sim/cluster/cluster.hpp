@@ -7,6 +7,7 @@
 #include "runtime/head/placement/request.hpp"
 #include "test/sim/cluster/computer.hpp"
 #include "test/sim/cluster/script.hpp"
+#include "test/support/values.hpp"
 
 namespace muster::sim {
 
@@ -15,8 +16,7 @@ struct Blueprint {
   std::uint32_t hosts = 4;
   std::uint32_t slots = 2;
   bool standing = false;
-  /// As after --mca.
-  std::vector<std::pair<std::string, std::string>> parameters;
+  test::Values parameters;
   Model model;
   /// A rank takes up to this long to start.
   Duration rank_start{500};

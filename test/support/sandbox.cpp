@@ -1,12 +1,11 @@
-#include "test/unit/sandbox.hpp"
-
-#include <sys/random.h>
+#include "test/support/sandbox.hpp"
 
 #include <cstdlib>
 
 #include "framework/os/children.hpp"
 #include "framework/os/no_processes.hpp"
-#include "test/unit/check.hpp"
+#include "framework/os/surroundings.hpp"
+#include "test/support/check.hpp"
 
 namespace muster::test {
 
@@ -22,18 +21,6 @@ Installation around_this_test() {
     break;
   }
   return installation;
-}
-
-mca::Settings settings_of(const Values& values) {
-  mca::Settings settings;
-  for (const auto& [name, value] : values) settings.add({name, value});
-  return settings;
-}
-
-Bytes random_test_bytes(std::size_t size) {
-  Bytes bytes(size, '\0');
-  CHECK(getrandom(bytes.data(), size, 0) == static_cast<ssize_t>(size));
-  return bytes;
 }
 
 Environment only_path() {
@@ -61,7 +48,7 @@ Sandbox::Sandbox(Loop* loop, const Values& values)
       services{.loop = loop != nullptr ? *loop : *real_->loop,
                .processes = *real_->processes,
                .print = [this](const std::string& line) { printed += line + '\n'; },
-               .random = random_test_bytes,
+               .random = random_bytes,
                .host_name = "here",
                .environment = only_path()},
       catalog(around_this_test(), settings_of(values), {}),

@@ -1,16 +1,19 @@
-#include "test/unit/check.hpp"
+#include "test/support/check.hpp"
+
+#include <fnmatch.h>
 
 #include <csetjmp>
 #include <csignal>
 #include <cstdarg>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <vector>
 
 extern "C" {
 #include <cmocka.h>
 }
-#undef fail  // The tests that share this unit of compilation have members of that name.
+#undef fail  // Files that share this unit of compilation see members of that name.
 
 namespace {
 
@@ -42,6 +45,15 @@ bool muster::test::enlist(const char* name, void (*body)()) noexcept {
 
 int muster::test::run_matching(const char* pattern) {
   (void)std::signal(SIGPIPE, SIG_IGN);
-  cmocka_set_test_filter(pattern);
-  return _cmocka_run_group_tests("muster", enlisted().data(), enlisted().size(), nullptr, nullptr) == 0 ? 0 : 1;
+  std::vector<CMUnitTest> tests = enlisted();
+  std::erase_if(tests, [pattern](const CMUnitTest& test) { return fnmatch(pattern, test.name, 0) != 0; });
+  if (tests.empty()) {
+    print_error("no test matches '%s'\n", pattern);
+    return 1;
+  }
+  return _cmocka_run_group_tests("muster", tests.data(), tests.size(), nullptr, nullptr) == 0 ? 0 : 1;
+}
+
+void muster::test::list_tests() {
+  for (const CMUnitTest& test : enlisted()) std::puts(test.name);
 }

@@ -2,16 +2,12 @@
 #pragma once
 
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "framework/mca/registry.hpp"
 #include "framework/os/event_loop.hpp"
+#include "test/support/values.hpp"
 
 namespace muster::test {
-
-/// Names and values, as after --mca.
-using Values = std::vector<std::pair<std::string, std::string>>;
 
 /// Has the preloaded components and the modules that lie in the build folder. Until a component is opened, a test may
 /// still add to `catalog` and change `services`, whose host is "here" and whose environment is only PATH.

@@ -11,8 +11,10 @@ namespace muster::test {
 /// Adds a test to those that run_matching() hands to CMocka.
 bool enlist(const char* name, void (*body)()) noexcept;
 
-/// Runs the tests whose names match, such as "codec_*", and returns the exit status.
+/// Runs the tests whose names match, such as "codec_*", and returns the exit status. It is a failure if none does.
 int run_matching(const char* pattern);
+/// Prints the name of each test on a line.
+void list_tests();
 
 /// Not an Error, so that the code under test cannot catch it by mistake.
 struct Failure {

@@ -9,7 +9,7 @@
 #include <muster/descriptor.hpp>
 #include <string>
 
-#include "test/unit/check.hpp"
+#include "test/support/check.hpp"
 
 namespace muster::test {
 

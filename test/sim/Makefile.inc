@@ -1,0 +1,17 @@
+# Virtual time and a virtual network.
+noinst_LTLIBRARIES += test/libsim.la
+test_libsim_la_SOURCES = \
+  %D%/members.cpp %D%/members.hpp \
+  %D%/network.cpp %D%/network.hpp \
+  %D%/seed.hpp \
+  %D%/socket.cpp %D%/socket.hpp \
+  %D%/trials.cpp %D%/trials.hpp \
+  %D%/virtual_loop.cpp %D%/virtual_loop.hpp
+
+# A whole DVM on simulated hosts. Only the unit tests and a benchmark need it.
+check_LTLIBRARIES += test/libcluster.la
+test_libcluster_la_SOURCES = \
+  %D%/cluster/cluster.cpp %D%/cluster/cluster.hpp \
+  %D%/cluster/computer.cpp %D%/cluster/computer.hpp \
+  %D%/cluster/ranks.cpp \
+  %D%/cluster/script.hpp
