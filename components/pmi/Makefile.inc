@@ -14,6 +14,7 @@ muster_mca_pmi_pmix_la_SOURCES = %D%/pmix/pmix.cpp %D%/pmix/frame.hpp %D%/pmix/m
   %D%/pmix/listener.cpp %D%/pmix/listener.hpp \
   %D%/pmix/relay.cpp %D%/pmix/relay.hpp \
   %D%/pmix/server_process.cpp %D%/pmix/server_process.hpp \
+  %D%/pmix/shared_gets.cpp %D%/pmix/shared_gets.hpp \
   %D%/pmix/stream.cpp %D%/pmix/stream.hpp \
   %D%/pmix/wire.cpp %D%/pmix/wire.hpp
 muster_mca_pmi_pmix_la_LDFLAGS = $(MODULE_LDFLAGS)

@@ -1,5 +1,6 @@
 // Makes the PMIx calls that its arguments name, in order, and prints what each returns.
-//   get KEY RANK | put KEY VALUE | fence | publish NAME VALUE | offer NAME VALUE (gone once read) | unpublish NAME
+//   get KEY RANK | put KEY VALUE | fence | collect (a fence with data)
+//   publish NAME VALUE | offer NAME VALUE (gone once read) | unpublish NAME
 //   lookup NAME | await NAME | jobs | table | local-table | log TEXT | abort CODE TEXT | spawn COUNT PROGRAM
 //   family ROUNDS (spawns itself, and connects to each child) | child | wait-for FILE
 #include <unistd.h>
@@ -35,6 +36,11 @@ static void put(char** words) {
 }
 
 static void fence(char** words) { report("fence", PMIx_Fence(NULL, 0, NULL, 0)); }
+
+static void collect(char** words) {
+  const pmix_info_t with_data = info_of(PMIX_COLLECT_DATA, &(bool){true}, PMIX_BOOL);
+  report("collect", PMIx_Fence(NULL, 0, &with_data, 1));
+}
 
 static void publish_as(char** words, pmix_persistence_t persistence) {
   const pmix_info_t info[] = {info_of(words[0], words[1], PMIX_STRING),
@@ -141,6 +147,7 @@ static const struct Call {
 } calls[] = {{"get", 2, get},
              {"put", 2, put},
              {"fence", 0, fence},
+             {"collect", 0, collect},
              {"publish", 2, publish},
              {"offer", 2, offer},
              {"unpublish", 1, unpublish},

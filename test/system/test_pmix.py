@@ -67,6 +67,33 @@ def test_a_rank_that_finalizes_without_joining_a_fence_is_named(muster, hosts, c
     assert "rank 3 on n2" in result.stderr and "without joining" in result.stderr
 
 
+def scripted(calls, *scripts):
+    """The programs of a job that has one rank for each script."""
+    return [word for script in scripts for word in (":", "-n", 1, calls, *script.split())][1:]
+
+
+def test_ranks_of_a_host_share_the_reply_to_a_get(muster, hosts, calls, baseline, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    job = muster.start("run", "-l", "-H", hosts(2, slots=2), *scripted(
+        calls, f"collect fence get k 2 wait-for {second}", f"collect fence wait-for {first} get k 2",
+        "put k value collect fence"))
+    job.wait_for("[0] get ok value")
+    server, = (process for process in servers(baseline) if process.host == "n1")
+    os.kill(server.pid, signal.SIGSTOP)
+    first.touch()
+    job.wait_for("[1] get ok value")
+    os.kill(server.pid, signal.SIGCONT)
+    second.touch()
+    job.finish()
+
+
+def test_a_shared_reply_does_not_outlive_the_next_fence_with_data(muster, hosts, calls):
+    result = muster.run("-l", "-H", hosts(2, slots=2), *scripted(
+        calls, "collect fence get k 2 fence collect", "collect fence fence collect get k 2",
+        "put k old collect fence fence put k new collect"))
+    assert sorted(line for line in result.stdout.splitlines() if "get" in line) == ["[0] get ok old", "[1] get ok new"]
+
+
 def test_data_outlives_its_rank_and_a_rank_without_any_is_not_awaited(muster, hosts, calls):
     reader = [calls, "get", "key", 1, "get", "key", 2, "get", "key", 3, "get", "key", 99]
     result = muster.run("-H", hosts(2, slots=2), "-n", 1, *reader, ":", "-n", 2, "true", ":",

@@ -8,8 +8,7 @@ Client::Client(Loop& loop, ServerProcess& server, Descriptor socket, Greeting gr
       greeting_(std::move(greeting)),
       handlers_(std::move(handlers)),
       rank_(loop, std::move(socket),
-            {[this](Tag tag, const Buffer& body) { on_request(tag, body); },
-             [this, on_closed = handlers_.on_closed] { on_closed(*this); }},
+            {[this](Tag tag, const Buffer& body) { on_request(tag, body); }, [this] { on_closed(); }},
             {.acknowledge_at_once = true}) {
   // A client waits only a few seconds for this, which a busy server may miss.
   rank_.send_unframed(Buffer(nullptr, Greeting::welcome));
@@ -18,7 +17,10 @@ Client::Client(Loop& loop, ServerProcess& server, Descriptor socket, Greeting gr
 void Client::on_request(Tag tag, const Buffer& body) {
   try {
     if (!library_) reach_library();
-    handlers_.on_request(*this, tag, Request::parse(body.view(), greeting_.dialect), body);
+    const Request request = Request::parse(body.view(), greeting_.dialect);
+    // These are the frequent ones, and a rank that has sent one waits for its reply.
+    if (request.kind == Request::Kind::fence || request.kind == Request::Kind::get) rank_.acknowledge_with_reply();
+    handlers_.on_request(*this, tag, request, body);
   } catch (const Error& error) {
     handlers_.on_fault(error.at(concat("PMIx request of rank ", rank())));
   }
@@ -34,8 +36,20 @@ void Client::reach_library() {
 }
 
 void Client::on_reply(Tag tag, Buffer body) {
+  if (const auto observer = observers_.extract(tag)) {
+    const bool succeeded = body.view().starts_with(status_reply(PMIX_SUCCESS, greeting_.dialect));
+    observer.mapped()(succeeded ? std::optional(body) : std::nullopt);
+  } else {
+    handlers_.on_unobserved_reply();
+  }
   const auto get = awaited_.extract(tag);
-  if (!get || get.mapped()) rank_.send(tag, {std::move(body)});
+  if (!get || get.mapped()) reply(tag, std::move(body));
+}
+
+void Client::on_closed() {
+  for (const auto& [tag, observer] : std::exchange(observers_, {})) observer(std::nullopt);
+  const auto tell_owner = std::move(handlers_.on_closed);
+  tell_owner(*this);
 }
 
 void Client::forward(Tag tag, Buffer body) {
@@ -43,8 +57,11 @@ void Client::forward(Tag tag, Buffer body) {
   server_.expect_progress();
 }
 
-void Client::answer(Tag tag, pmix_status_t status) {
-  rank_.send(tag, {Buffer(status_reply(status, greeting_.dialect))});
+void Client::answer(Tag tag, pmix_status_t status) { reply(tag, Buffer(status_reply(status, greeting_.dialect))); }
+
+void Client::forward_observed(Tag tag, Buffer body, Observer observer) {
+  observers_[tag] = std::move(observer);
+  forward(tag, std::move(body));
 }
 
 void Client::forward_awaiting(Rank owner, Tag tag, Buffer body) {

@@ -13,6 +13,8 @@ class Client : public std::enable_shared_from_this<Client> {
     Callback on_started;
     /// Each request must be forwarded or answered, now or later.
     std::function<void(Client& client, Tag tag, const Request& request, const Buffer& body)> on_request;
+    /// libpmix has replied to a request that nobody observed. Called before the rank has the reply.
+    Callback on_unobserved_reply;
     std::function<void(const Error& why)> on_fault;
     /// May drop the client.
     std::function<void(Client& client)> on_closed;
@@ -21,8 +23,14 @@ class Client : public std::enable_shared_from_this<Client> {
   Client(Loop& loop, ServerProcess& server, Descriptor socket, Greeting greeting, Handlers handlers);
 
   Rank rank() const { return greeting_.name.rank; }
+  const std::string& release() const { return greeting_.release; }
   void forward(Tag tag, Buffer body);
   void answer(Tag tag, pmix_status_t status);
+  void reply(Tag tag, Buffer body) { rank_.send(tag, {std::move(body)}); }
+
+  /// Is shown a request's reply if that is a success. It gets nothing after a failure, or if the rank leaves first.
+  using Observer = std::function<void(const std::optional<Buffer>& reply)>;
+  void forward_observed(Tag tag, Buffer body, Observer observer);
 
   /// Forwards a get that libpmix holds until a local rank commits its data, which may never happen.
   void forward_awaiting(Rank owner, Tag tag, Buffer body);
@@ -33,6 +41,7 @@ class Client : public std::enable_shared_from_this<Client> {
  private:
   void on_request(Tag tag, const Buffer& body);
   void on_reply(Tag tag, Buffer body);
+  void on_closed();
   void reach_library();
 
   Loop& loop_;
@@ -43,6 +52,7 @@ class Client : public std::enable_shared_from_this<Client> {
   std::optional<Stream> library_;
   /// Whose data each such get waits for; nothing once it was answered here.
   std::map<Tag, std::optional<Rank>> awaited_;
+  std::map<Tag, Observer> observers_;
 };
 
 }  // namespace muster::pmix

@@ -52,6 +52,7 @@ void Relay::admit(Descriptor socket, Greeting greeting) {
   if (clients_.count(rank) == most_connections_of_a_rank) throw Error(concat("rank ", rank, " has too many"));
   Client::Handlers handlers{.on_started = [this, rank] { services_.initialized(rank); },
                             .on_request = std::bind_front(&Relay::route, this),
+                            .on_unobserved_reply = [this] { shared_gets_.forget(); },
                             .on_fault = [this](const Error& why) { services_.failed(why); },
                             .on_closed =
                                 [this, rank](const Client& client) {
@@ -75,7 +76,7 @@ void Relay::route(Client& client, Tag tag, const Request& request, const Buffer&
     case Request::Kind::disconnect:
       return enter_fence(client, tag, request, body);
     case Request::Kind::get:
-      return get(client, tag, request.procs.front(), body);
+      return get(client, tag, request, body);
     case Request::Kind::commit:
       client.forward(tag, body);
       return on_commit_(client.rank());
@@ -87,18 +88,26 @@ void Relay::route(Client& client, Tag tag, const Request& request, const Buffer&
 }
 
 void Relay::enter_fence(Client& client, Tag tag, const Request& request, const Buffer& body) {
-  const auto who = participants(job_, request.procs);
+  const auto& procs = request.procs;
+  const bool is_whole_job = procs.size() == 1 && procs[0].rank == PMIX_RANK_WILDCARD && procs[0].job == name_;
+  const auto who = is_whole_job ? Fences::Who{{job_.id()}} : participants(job_, procs);
   if (!who) return client.answer(tag, PMIX_ERR_BAD_PARAM);
   fences_.enter(*who, {{job_.id(), client.rank()}, client.weak_from_this(), tag, body, request.collects_data});
 }
 
-void Relay::get(Client& client, Tag tag, const Proc& owner, const Buffer& body) {
-  if (owner.job == name_) {
-    if (!local_ranks_.contains(owner.rank) || commits_.made.contains(owner.rank)) return client.forward(tag, body);
-    if (commits_.never.contains(owner.rank)) return client.answer(tag, PMIX_ERR_NOT_FOUND);
-    return client.forward_awaiting(owner.rank, tag, body);
+void Relay::get(Client& client, Tag tag, const Request& request, const Buffer& body) {
+  const auto& [job, owner] = request.procs.front();
+  if (job != name_) return get_from_other_job(client, tag, job, body);
+  if (local_ranks_.contains(owner) && !commits_.made.contains(owner)) {
+    if (commits_.never.contains(owner)) return client.answer(tag, PMIX_ERR_NOT_FOUND);
+    return client.forward_awaiting(owner, tag, body);
   }
-  const auto other = job_named(job_, owner.job);
+  const bool is_alike_for_all = owner < job_.size() && owner != client.rank() && !request.refreshes;
+  is_alike_for_all&& local_ranks_.size() > 1 ? shared_gets_.get(client, tag, body) : client.forward(tag, body);
+}
+
+void Relay::get_from_other_job(Client& client, Tag tag, const std::string& job, const Buffer& body) {
+  const auto other = job_named(job_, job);
   if (!other || introduced_.contains(*other)) return client.forward(tag, body);
   introduce(*other, [waiting = client.weak_from_this(), tag, body](bool ok) {
     if (const auto asker = waiting.lock()) ok ? asker->forward(tag, body) : asker->answer(tag, PMIX_ERR_NOT_FOUND);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fences.hpp"
+#include "shared_gets.hpp"
 
 namespace muster::pmix {
 
@@ -29,7 +30,8 @@ class Relay {
  private:
   void route(Client& client, Tag tag, const Request& request, const Buffer& body);
   void enter_fence(Client& client, Tag tag, const Request& request, const Buffer& body);
-  void get(Client& client, Tag tag, const Proc& owner, const Buffer& body);
+  void get(Client& client, Tag tag, const Request& request, const Buffer& body);
+  void get_from_other_job(Client& client, Tag tag, const std::string& job, const Buffer& body);
   void introduce(JobId other, const std::function<void(bool ok)>& then);
 
   Context& context_;
@@ -41,6 +43,7 @@ class Relay {
   std::string name_;
   IdSet local_ranks_;
   ServerProcess server_;
+  SharedGets shared_gets_;
   std::multimap<Rank, std::shared_ptr<Client>> clients_;
   IdSet introduced_;  // other jobs that libpmix knows
   std::map<JobId, std::vector<std::function<void(bool ok)>>> introducing_;

@@ -40,7 +40,8 @@ Stream::Progress Stream::receive() {
   options_.preamble -= skipped;
   input_ += fresh.substr(skipped);
   if (!deliver()) return Progress::closed;
-  if (const int on = 1; options_.acknowledge_at_once)
+  const bool can_wait = std::exchange(reply_acknowledges_, false) && input_.empty();
+  if (const int on = 1; options_.acknowledge_at_once && !can_wait)
     ::setsockopt(socket_.get(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
   return Progress::some;
 }

@@ -31,6 +31,8 @@ class Stream {
   /// One frame that holds all the parts.
   void send(Tag tag, std::vector<Buffer> parts);
   void send_unframed(Buffer bytes);
+  /// From on_frame: spares the packet that would acknowledge this frame at once.
+  void acknowledge_with_reply() { reply_acknowledges_ = true; }
   /// Delivers all that has arrived, but not the news that the stream has closed.
   void catch_up();
 
@@ -52,6 +54,7 @@ class Stream {
   Bytes input_;
   std::deque<Buffer> output_;
   std::size_t backlog_ = 0;
+  bool reply_acknowledges_ = false;
 };
 
 /// The two ends of a local connection. They block, and close on exec.

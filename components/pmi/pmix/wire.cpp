@@ -50,10 +50,11 @@ class Unpacker {
   }
 
   /// Whether the directives that follow set a flag. Finding its key spares knowing how every other type is packed.
-  bool has_flag(BytesView key) {
-    const auto place = reader_.rest().find(concat(key, '\0'));
+  bool has_flag(const char* name) {
+    const BytesView key(name, std::strlen(name) + 1);
+    const auto place = reader_.rest().find(key);
     if (place == BytesView::npos) return false;
-    reader_.read_raw(place + key.size() + 1);
+    reader_.read_raw(place + key.size());
     integer<pmix_info_directives_t>();
     const auto type = integer<pmix_data_type_t>();
     return type == PMIX_UNDEF || (type == PMIX_BOOL && integer<std::uint8_t>() != 0);
@@ -106,8 +107,11 @@ std::optional<Greeting> Greeting::parse(BytesView bytes) {
   Reader::require(read_big_endian(reader, 1) == 0, "it comes from a tool, not from a rank");
   greeting.name.job = read_terminated(reader);
   greeting.name.rank = static_cast<std::uint32_t>(read_big_endian(reader, 4));
-  Reader::require(std::ranges::count(read_terminated(reader), '.') >= 2, "its release is not a version");
-  greeting.dialect = dialect_named(read_terminated(reader));
+  const BytesView release = read_terminated(reader);
+  Reader::require(std::ranges::count(release, '.') >= 2, "its release is not a version");
+  const BytesView dialect = read_terminated(reader);
+  greeting.dialect = dialect_named(dialect);
+  greeting.release = concat(release, '/', dialect, '/');
   Reader::require(read_big_endian(reader, 1) == 1, "it asks for self-describing buffers");
   Reader::require(read_terminated(reader).find("hash") != BytesView::npos, "it lacks the hash data store");
   return greeting;
@@ -121,6 +125,7 @@ Request Request::parse(BytesView body, Dialect dialect) {
   if (request.kind == Kind::fence || request.kind == Kind::connect || request.kind == Kind::disconnect)
     request.procs = read_participants(fields);
   request.collects_data = request.kind == Kind::fence && fields.has_flag(PMIX_COLLECT_DATA);
+  request.refreshes = request.kind == Kind::get && body.find(PMIX_GET_REFRESH_CACHE) != BytesView::npos;
   return request;
 }
 

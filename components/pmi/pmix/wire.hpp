@@ -15,6 +15,8 @@ enum class Dialect : std::uint8_t { fixed_width, varint };
 struct Greeting {
   Proc name;
   Dialect dialect = Dialect::varint;
+  /// Of its libpmix, with the dialect's name. The server packs its replies to suit both.
+  std::string release;
   /// The same greeting with this process's user and group, which are those that the server expects.
   Bytes for_server;
 
@@ -32,6 +34,8 @@ struct Request {
   /// The participants of a fence, connect or disconnect; the owner of the data for a get.
   std::vector<Proc> procs;
   bool collects_data = false;
+  /// A get that may want newer data than the library has.
+  bool refreshes = false;
 
   static Request parse(BytesView body, Dialect dialect);
 };
