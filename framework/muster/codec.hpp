@@ -212,10 +212,13 @@ class Reader {
 
   /// Throws "malformed message: OTHERWISE" unless it holds.
   static void require(bool holds, const char* otherwise) {
-    if (!holds) throw Error(concat("malformed message: ", otherwise));
+    if (!holds) reject(otherwise);
   }
 
  private:
+  /// Apart, so that the checks are small enough to be inlined.
+  [[noreturn, gnu::cold]] static void reject(const char* why) { throw Error(concat("malformed message: ", why)); }
+
   std::uint64_t get_number() {
     std::uint64_t number = 0;
     for (unsigned shift = 0;; shift += 7) {

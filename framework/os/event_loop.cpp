@@ -41,6 +41,8 @@ struct EventLoop::State {
   Base base = make_base();
   std::exception_ptr escaped;
   bool stopped = false;
+  /// A descriptor's callback is running.
+  bool is_serving_descriptor = false;
 
   Descriptor doorbell{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   Handle doorbell_watch;
@@ -83,17 +85,21 @@ class EventLoop::Event final : public Interface {
     if (event_add(event_.get(), delay) != 0) throw os_error("cannot watch a descriptor");
   }
 
+  void fire_in_this_turn() { event_active(event_.get(), EV_TIMEOUT, 0); }
+
  private:
-  static void fire(evutil_socket_t /*descriptor*/, short /*kind*/, void* self) {
+  static void fire(evutil_socket_t descriptor, short /*kind*/, void* self) {
     // The callback may drop this event, so nothing of it is used afterwards.
     State& state = static_cast<Event*>(self)->state_;
     const auto callback = static_cast<Event*>(self)->callback_;
+    state.is_serving_descriptor = descriptor >= 0;
     try {
       (*callback)();
     } catch (...) {
       state.escaped = std::current_exception();
       event_base_loopbreak(state.base.get());
     }
+    state.is_serving_descriptor = false;
   }
 
   State& state_;
@@ -118,7 +124,8 @@ Handle EventLoop::after(Duration delay, Callback callback) {
   const auto microseconds = std::clamp(delay, Duration::zero(), longest).count();
   const timeval time{microseconds / million, microseconds % million};
   auto timer = std::make_unique<Event>(*state_, -1, 0, std::move(callback));
-  timer->arm(&time);
+  // That spares a poll. A timer's own timer does wait for one, so that a chain of them starves no descriptor.
+  microseconds == 0 && state_->is_serving_descriptor ? timer->fire_in_this_turn() : timer->arm(&time);
   return timer;
 }
 
