@@ -6,8 +6,8 @@ from functools import partial
 import leftovers
 import mpis
 import testhosts
-from launchers import HYDRAS, PMIX_PEERS, Job, commands, muster, test_program
-from measure import WORK, Child, Lost, Options, Row, Words, in_turns, memory_megabytes, milliseconds
+from launchers import HYDRAS, PMIX_PEERS, Job, barrier_floor, commands, muster, test_program
+from measure import FLOOR, WORK, Child, Lost, Options, Row, Words, in_turns, memory_megabytes, milliseconds
 
 
 def _compare(options: Options, title: str, target: float | None, repeats: int, contenders: Mapping[str, Words],
@@ -61,8 +61,10 @@ def pmix(options: Options) -> Iterator[Row]:
     yield _compare(options, "PMIx put of 1 KiB, fence and get, 32 hosts x 2", 0.5, 7,
                    commands(options, Job([fence, "-a", "-b", 1024], 32, 2), PMIX_PEERS),
                    partial(milliseconds, limit=12, output="size 64\n"))
-    yield _compare(options, "One PMIx barrier, 16 hosts", 0.5, 5,
-                   commands(options, Job([fence, "-n", 200, "-t"], 16), PMIX_PEERS), partial(_one_fence, ranks=16))
+    barriers = Job([fence, "-n", 200, "-t"], 16)
+    yield _compare(options, "One PMIx barrier, 16 hosts", 0.5, 15,
+                   {**commands(options, barriers, PMIX_PEERS), FLOOR: barrier_floor(options, barriers)},
+                   partial(_one_fence, ranks=16))
 
 
 def allgather(options: Options) -> Iterator[Row]:
@@ -88,7 +90,7 @@ def output(options: Options) -> Iterator[Row]:
             raise Lost(f"delivered {child.bytes} of {4 * size} bytes")
         return child.seconds * 1000
 
-    yield _compare(options, "400 MB of 80-byte lines from 4 hosts", 0.6, 7, commands(options, Job(["cat", lines], 4)),
+    yield _compare(options, "400 MB of 80-byte lines from 4 hosts", 0.6, 11, commands(options, Job(["cat", lines], 4)),
                    relay)
     lines.unlink()
 

@@ -1,7 +1,7 @@
 """How Muster, each peer and the floor are told to run the same job."""
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import mpis
@@ -54,8 +54,18 @@ def _prrte(path: Path, job: Job) -> Words:
             *job.remote("--prtemca", "plm_ssh_agent", job.agent, "-H"), "-n", job.ranks, *job.program]
 
 
+def _own_program(name: str) -> Path:
+    return mpis.TOOLCHAINS["plain"].build(Path(__file__).with_name(f"{name}.c"))
+
+
+def barrier_floor(options: Options, job: Job) -> Words:
+    """Muster starts the job, but the barest of daemons serves its barriers."""
+    program = [_own_program("barrier_floor"), testhosts.up(1)[0], *job.program]
+    return muster(options.muster, replace(job, program=program))
+
+
 def floor(job: Job) -> Words:
-    path = mpis.TOOLCHAINS["plain"].build(Path(__file__).with_name("floor.c"))
+    path = _own_program("floor")
     local = [str(word) for word in (path, job.ranks_per_host, *job.program)]
     if job.hosts == 0:
         return local
