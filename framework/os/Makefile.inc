@@ -1,5 +1,6 @@
 libframework_la_SOURCES += %D%/event_loop.cpp %D%/event_loop.hpp
-libframework_la_SOURCES += %D%/stream_connection.cpp %D%/stream_connection.hpp
+libframework_la_SOURCES += %D%/stream_connection.cpp %D%/stream_connection.hpp %D%/stream_frames.hpp
+libframework_la_SOURCES += %D%/spool.cpp %D%/spool.hpp
 libframework_la_SOURCES += %D%/children.cpp %D%/children.hpp %D%/lineage.cpp %D%/lineage.hpp %D%/spawn.cpp %D%/spawn.hpp
 libframework_la_SOURCES += %D%/installation.cpp %D%/installation.hpp %D%/layout.hpp
 

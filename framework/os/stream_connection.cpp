@@ -1,24 +1,20 @@
-// On the stream, a message is its length in four bytes, low byte first, and then its bytes.
 #include "framework/os/stream_connection.hpp"
 
-#include <endian.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
 #include <algorithm>
 #include <csignal>
 #include <cstring>
-#include <list>
 #include <optional>
 #include <span>
 
+#include "framework/os/stream_frames.hpp"
 #include "framework/toolbox/lifetime.hpp"
 
 namespace muster {
 
 namespace {
-
-using FrameLength = std::uint32_t;
 
 /// What one connection may read or write before the others get their turn.
 constexpr std::size_t stream_turn_bytes = std::size_t{2} << 20;
@@ -40,85 +36,7 @@ ssize_t write_without_sigpipe(int descriptor, std::span<iovec> parts) {
   return written;
 }
 
-/// The frames that have not left.
-class FrameQueue {
- public:
-  std::size_t size() const { return size_; }
-
-  void push(Bytes head, Buffer body) {
-    const auto length = static_cast<FrameLength>(head.size() + body.size());
-    size_ += sizeof length + length;
-    frames_.push_back({htole32(length), std::move(head), std::move(body)});
-  }
-
-  /// Fills `parts` from the front of the queue.
-  std::span<iovec> gather(std::span<iovec> parts) const {
-    std::size_t used = 0;
-    std::size_t skip = written_;
-    for (auto frame = frames_.begin(); frame != frames_.end() && used + 3 <= parts.size(); ++frame) {
-      const BytesView length(reinterpret_cast<const char*>(&frame->length), sizeof frame->length);
-      for (const BytesView part : {length, BytesView(frame->head), frame->body.view()}) {
-        if (part.size() > skip) parts[used++] = {const_cast<char*>(part.data()) + skip, part.size() - skip};
-        skip -= std::min(skip, part.size());
-      }
-    }
-    return parts.first(used);
-  }
-
-  void consume(std::size_t bytes) {
-    size_ -= bytes;
-    written_ += bytes;
-    while (!frames_.empty() && written_ >= frames_.front().size()) {
-      written_ -= frames_.front().size();
-      frames_.pop_front();
-    }
-  }
-
- private:
-  struct Frame {
-    FrameLength length;
-    Bytes head;
-    Buffer body;
-
-    std::size_t size() const { return sizeof length + head.size() + body.size(); }
-  };
-
-  std::list<Frame> frames_;
-  std::size_t written_ = 0;  ///< of the first frame
-  std::size_t size_ = 0;
-};
-
-/// The frame that is arriving. Each message gets a block of its own, so keeping one pins no other.
-class ArrivingFrame {
- public:
-  /// Where the next bytes of the stream belong.
-  std::span<char> room() {
-    if (has_block()) return {block_.get() + filled_, length() - filled_};
-    return {reinterpret_cast<char*>(&length_) + filled_, sizeof length_ - filled_};
-  }
-  void advance(std::size_t bytes) { filled_ += bytes; }
-
-  std::size_t length() const { return le32toh(length_); }
-  bool has_block() const { return block_ != nullptr; }
-  bool begun() const { return has_block() || filled_ > 0; }
-
-  void make_block() {
-    block_ = std::make_shared_for_overwrite<char[]>(std::max<std::size_t>(length(), 1));
-    filled_ = 0;
-  }
-
-  Buffer take() {
-    const BytesView message(block_.get(), std::exchange(filled_, 0));
-    return {std::move(block_), message};
-  }
-
- private:
-  FrameLength length_ = 0;
-  std::size_t filled_ = 0;
-  std::shared_ptr<char[]> block_;
-};
-
-class StreamConnection final : public Connection {
+class StreamConnection final : public Connection, public Spooling {
  public:
   StreamConnection(Loop& loop, Descriptor in, Descriptor out) : loop_(loop), in_(std::move(in)), out_(std::move(out)) {
     in_.make_nonblocking();
@@ -147,6 +65,15 @@ class StreamConnection final : public Connection {
   std::size_t backlog() const override { return queue_.size(); }
   std::uint64_t bytes_received() const override { return received_; }
   void limit_messages(std::size_t bytes) override { limit_ = std::min(bytes, largest_message); }
+
+  void* find_extension(std::string_view name) override {
+    return name == Spooling::extension_name ? static_cast<Spooling*>(this) : nullptr;
+  }
+
+  void spool_large_messages(const Spools& spools, std::function<void(Payload)> on_message) override {
+    spools_ = &spools;
+    on_spooled_ = std::move(on_message);
+  }
 
  private:
   /// Small messages are read many at a time onto the stack and copied out. Behind a large one, little is read
@@ -203,35 +130,62 @@ class StreamConnection final : public Connection {
   }
 
   void read_turn() {
-    std::array<char, read_ahead> ahead;  // NOLINT(*-member-init): only what was read is used
     const std::uint64_t enough = received_ + stream_turn_bytes;
     if (write_failure_) read_soon();
-    for (bool more = true; more && received_ < enough;) {
-      const auto room = arriving_.room();
-      const bool large = arriving_.has_block() && arriving_.length() > read_ahead;
-      const std::array<iovec, 2> parts{
-          {{room.data(), room.size()}, {ahead.data(), large ? read_ahead_of_large : read_ahead}}};
-      const ssize_t result = ::readv(in_.get(), parts.data(), parts.size());
-      if (result <= 0) return read_nothing(result == 0 ? 0 : errno);
-
-      const auto count = static_cast<std::size_t>(result);
-      const std::size_t in_place = std::min(count, room.size());
-      received_ += count;
-      arriving_.advance(in_place);
-      if (!deliver({ahead.data(), count - in_place})) return;
-      // A short read has emptied the stream. Small messages cost by their number, so they get one read a turn.
-      more = count == room.size() + parts[1].iov_len && arriving_.has_block() && arriving_.length() > read_ahead;
+    while ((spool_ ? fill_spool() : read_some()) && received_ < enough) {
     }
   }
 
-  void read_nothing(int number) {
-    if (number == 0) {
+  /// This and fill_spool() return whether to go on at once. They do not if the connection has closed or is gone.
+  bool read_some() {
+    std::array<char, read_ahead> ahead;  // NOLINT(*-member-init): only what was read is used
+    const auto room = arriving_.room();
+    const std::array<iovec, 2> parts{
+        {{room.data(), room.size()}, {ahead.data(), in_large_messages_ ? read_ahead_of_large : read_ahead}}};
+    const ssize_t result = ::readv(in_.get(), parts.data(), parts.size());
+    if (result <= 0) return read_nothing(result);
+
+    const auto count = static_cast<std::size_t>(result);
+    const std::size_t in_place = std::min(count, room.size());
+    received_ += count;
+    arriving_.advance(in_place);
+    // A short read has emptied the stream. Small messages cost by their number, so they get one read a turn.
+    return deliver({ahead.data(), count - in_place}) && count == room.size() + parts[1].iov_len && in_large_messages_;
+  }
+
+  bool fill_spool() {
+    const ssize_t result = spool_->fill_from(in_.get(), arriving_.length() - spool_->size());
+    if (result < 0 && errno == ENOBUFS) return leave_spool();
+    if (result <= 0) return read_nothing(result);
+    received_ += static_cast<std::size_t>(result);
+    if (spool_->size() < arriving_.length()) return false;
+
+    const auto alive = lifetime_.watch();
+    arriving_ = {};
+    const auto on_message = on_spooled_;
+    on_message(Payload(std::exchange(spool_, nullptr)));
+    return !alive.expired();
+  }
+
+  /// Goes on with the message in memory.
+  bool leave_spool() {
+    const std::size_t size = spool_->size();
+    arriving_.make_block();
+    std::exchange(spool_, nullptr)->read(arriving_.room().first(size));
+    arriving_.advance(size);
+    return true;
+  }
+
+  bool read_nothing(ssize_t result) {
+    const int number = errno;
+    if (result == 0) {
       close(Error(concat("the peer closed the connection", arriving_.begun() ? " in the middle of a message" : "")));
     } else if (number != EAGAIN && number != EINTR) {
       close(os_error("the connection failed", number));
     } else if (write_failure_) {
       close(Error(*write_failure_));
     }
+    return false;
   }
 
   /// Takes in `ahead` and hands over each finished message. False if the connection has closed or is gone.
@@ -246,13 +200,22 @@ class StreamConnection final : public Connection {
       } else if (arriving_.has_block()) {
         std::shared_ptr(handlers_)->on_message(arriving_.take());
         if (alive.expired()) return false;
-      } else if (arriving_.length() <= limit_) {
-        arriving_.make_block();
-      } else {
+      } else if (arriving_.length() > limit_) {
         close(too_long(arriving_.length(), limit_));
         return false;
+      } else if (begin_message(ahead)) {
+        return true;
       }
     }
+  }
+
+  /// Makes a place for the message whose length has come. True if that is a spool, which has then taken `ahead`.
+  bool begin_message(BytesView ahead) {
+    static_assert(read_ahead < Spool::smallest);
+    in_large_messages_ = arriving_.length() > read_ahead;
+    spool_ = spools_ != nullptr ? spools_->open(arriving_.length()) : nullptr;
+    spool_ ? spool_->begin_with(ahead) : arriving_.make_block();
+    return spool_ != nullptr;
   }
 
   void close(const Error& why) {
@@ -263,6 +226,7 @@ class StreamConnection final : public Connection {
     out_ = {};
     queue_ = {};
     arriving_ = {};
+    spool_.reset();
     std::exchange(handlers_, nullptr)->on_closed(why);
   }
 
@@ -278,6 +242,11 @@ class StreamConnection final : public Connection {
   ArrivingFrame arriving_;
   std::size_t limit_ = largest_message;
   std::uint64_t received_ = 0;
+  bool in_large_messages_ = false;
+
+  const Spools* spools_ = nullptr;
+  std::function<void(Payload)> on_spooled_;
+  std::shared_ptr<Spool> spool_;  ///< takes the place of the arriving frame's block
 
   Handle readable_;
   Handle writable_;

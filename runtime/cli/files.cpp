@@ -44,6 +44,11 @@ std::string working_directory(const Environment& environment) {
   return right ? *named : actual.data();
 }
 
+bool is_pipe(int descriptor) {
+  struct stat facts {};
+  return ::fstat(descriptor, &facts) == 0 && S_ISFIFO(facts.st_mode);
+}
+
 bool same_file(int one, int other) {
   struct stat first {};
   struct stat second {};

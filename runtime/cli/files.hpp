@@ -15,6 +15,7 @@ int obstacle_to_writing_in(std::string folder);
 /// The working directory, by the name that PWD gives it if that is right, since other hosts may know only that one.
 std::string working_directory(const Environment& environment);
 
+bool is_pipe(int descriptor);
 /// Whether two descriptors lead to the same file, pipe or terminal.
 bool same_file(int one, int other);
 /// Whether both paths exist, and lead to one regular file.

@@ -30,7 +30,8 @@ void JobOutput::send(Rank rank, protocol::Stream stream, Buffer bytes) {
 }
 
 void JobOutput::send_block(Rank rank, protocol::Stream stream, Buffer bytes, bool wants_credit) {
-  const protocol::Output header{job_, tree_.id(), rank, stream, next_block_++, wants_credit};
+  const bool ends_line = !bytes.empty() && protocol::is_line_end(bytes.view().back());
+  const protocol::Output header{job_, tree_.id(), rank, stream, next_block_++, wants_credit, ends_line};
   const std::size_t cost = bytes.size() + block_overhead;
   owed_ += cost;
   bytes_sent_ += bytes.size();

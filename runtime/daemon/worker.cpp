@@ -20,9 +20,9 @@ Worker::Worker(mca::Registry& registry, Machine& machine, const Bytes& key,
   auto& handlers = overlay_.tree().handlers;
   handlers.on_parent_frame = std::bind_front(&Worker::from_parent, this);
   handlers.on_parent_lost = std::bind_front(&Worker::parent_lost, this);
-  handlers.on_unicast = [this](protocol::DaemonId from, BytesView body, Buffer payload) {
+  handlers.on_unicast = [this](protocol::DaemonId from, BytesView body, Payload payload) {
     try {
-      daemon_.receive(from, protocol::read_note(body), std::move(payload));
+      daemon_.receive(from, protocol::read_note(body), payload.bytes());
     } catch (const Error& error) {
       registry_.log("runtime").warn("dropped a message: ", error.what());
     }

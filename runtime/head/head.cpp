@@ -35,6 +35,7 @@ class Head::Parts {
         dvm_{registry, overlay_, inquiries_, hosts_, setup_.standing} {
     overlay_.heritage().charter = {random_instance(registry), setup_.program};
     registry.services().print = [this](const std::string& line) { log({0, line}); };
+    if (setup_.passes_output_unseen) overlay_.tree().use_spools();
     listen_to_tree();
     listen_to_hosts();
     jobs_.on_ended = [this](JobId job) {
@@ -66,7 +67,7 @@ class Head::Parts {
 
   void listen_to_tree() {
     auto& handlers = overlay_.tree().handlers;
-    handlers.on_unicast = [this](DaemonId from, BytesView body, Buffer payload) {
+    handlers.on_unicast = [this](DaemonId from, BytesView body, Payload payload) {
       dropping_malformed([&] { take_note(from, protocol::read_note(body), std::move(payload)); });
     };
     handlers.on_answers = [this](const protocol::Answers& answers) {
@@ -111,7 +112,7 @@ class Head::Parts {
     }
   }
 
-  void take_note(DaemonId from, protocol::Note note, Buffer payload) {
+  void take_note(DaemonId from, protocol::Note note, Payload payload) {
     auto* request = std::get_if<protocol::Request>(&note);
     if (const auto* output = std::get_if<protocol::Output>(&note)) {
       const Job* job = jobs_.find(output->job);
@@ -123,7 +124,7 @@ class Head::Parts {
     } else if (request != nullptr && !std::holds_alternative<protocol::Fetch>(request->kind)) {
       rank_desk_.serve(from, std::move(*request));
     } else {
-      daemon_.receive(from, std::move(note), std::move(payload));
+      daemon_.receive(from, std::move(note), payload.bytes());
     }
   }
 

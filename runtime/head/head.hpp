@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "framework/mca/registry.hpp"
+#include "framework/os/spool.hpp"
 #include "runtime/daemon/machine.hpp"
 #include "runtime/link/contact.hpp"
 #include "runtime/protocol/client.hpp"
@@ -30,13 +31,15 @@ struct Setup {
   bool admits_joiners = false;
   /// For --dry-run --topology: placement::read_topology(), taken for every host. No host is contacted.
   Bytes assumed_topology;
+  /// The presenter sends output into a pipe as it is, so large blocks need never enter memory.
+  bool passes_output_unseen = false;
 };
 
 /// Takes a client's events in the head's own process, so that output need not pass through the client.
 class Presenter : public Interface {
  public:
   /// Returns false to have the event sent to the client after all.
-  virtual bool present(const protocol::client::Event& event, Buffer payload) = 0;
+  virtual bool present(const protocol::client::Event& event, Payload payload) = 0;
 };
 
 class Head {

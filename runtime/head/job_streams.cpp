@@ -2,7 +2,7 @@
 
 namespace muster::head {
 
-void JobStreams::output(const protocol::Output& header, Buffer bytes) {
+void JobStreams::output(const protocol::Output& header, Payload bytes) {
   // When a daemon on the way was lost, blocks come after a gap, and then all come again.
   std::uint64_t& next = next_output_[header.daemon];
   if (header.block > next || (header.block < next && !header.wants_credit)) return;

@@ -15,7 +15,7 @@ class JobStreams {
   JobStreams(Dvm& dvm, JobId job, const Submission& submission, IdSet input_daemons)
       : dvm_(dvm), job_(job), submission_(submission), input_daemons_(std::move(input_daemons)) {}
 
-  void output(const protocol::Output& header, Buffer bytes);
+  void output(const protocol::Output& header, Payload bytes);
   void input(Bytes bytes);
   /// The client has left, and will give no further credit.
   void client_left();

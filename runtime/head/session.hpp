@@ -19,9 +19,8 @@ struct Session {
   /// The first job of each submission that has not finished.
   std::map<client::Ticket, JobId> submissions;
 
-  void send(const client::Event& event, Buffer payload = {}) const {
-    if (presenter == nullptr || !presenter->present(event, payload))
-      client::send(*connection, event, std::move(payload));
+  void send(const client::Event& event, Payload payload = {}) const {
+    if (presenter == nullptr || !presenter->present(event, payload)) client::send(*connection, event, payload.bytes());
   }
 };
 

@@ -1,5 +1,6 @@
 #include "runtime/link/link.hpp"
 
+#include "framework/os/stream_connection.hpp"
 #include "runtime/link/link_regions.hpp"
 
 namespace muster::link {
@@ -16,7 +17,7 @@ std::size_t wire_size(const Frame& frame) { return Seal::overhead + frame.header
 Link::Link(Loop& loop, std::unique_ptr<Connection> connection, const Seal& seal, std::string transport)
     : loop_(loop), connection_(std::move(connection)), seal_(seal), transport_(std::move(transport)) {
   connection_->limit_messages(Connection::largest_message);
-  connection_->start({.on_message = [this](Buffer message) { arrive(std::move(message)); },
+  connection_->start({.on_message = [this](Buffer message) { arrive(Payload(std::move(message))); },
                       .on_drained = [this] { drained(); },
                       .on_closed = [this](const Error& why) { arrive(why); }});
 }
@@ -45,6 +46,11 @@ Regions& Link::regions() {
   return *regions_;
 }
 
+void Link::use_spools(const Spools& spools) {
+  if (auto* spooling = connection_ ? connection_->extension<Spooling>() : nullptr)
+    spooling->spool_large_messages(spools, [this](Payload message) { arrive(std::move(message)); });
+}
+
 std::size_t Link::backlog() const { return connection_ ? connection_->backlog() + bulk_bytes_ : 0; }
 
 std::uint64_t Link::bytes_received() const { return connection_ ? connection_->bytes_received() : received_in_all_; }
@@ -58,7 +64,7 @@ void Link::enqueue(Frame frame, Lane lane) {
 
 void Link::transmit(Frame frame) {
   Bytes head = seal_.wrap(frame);
-  connection_->send(std::move(head), std::move(frame.payload));
+  connection_->send(std::move(head), frame.payload.bytes());
 }
 
 bool Link::takes_bulk() const { return connection_->backlog() < bulk_window; }
@@ -73,27 +79,28 @@ void Link::drained() {
   if (const auto handlers = handlers_; handlers && handlers->on_drained && backlog() == 0) handlers->on_drained();
 }
 
-void Link::arrive(Result<Buffer> arrival) {
-  if (handlers_ && early_.empty()) return deliver(arrival);
+void Link::arrive(Result<Payload> arrival) {
+  if (handlers_ && early_.empty()) return deliver(std::move(arrival));
   early_.push_back(std::move(arrival));
 }
 
 void Link::catch_up() {
   for (const auto alive = lifetime_.watch(); !alive.expired() && !early_.empty();) {
-    const Result<Buffer> arrival = std::move(early_.front());
+    Result<Payload> arrival = std::move(early_.front());
     early_.pop_front();
-    deliver(arrival);
+    deliver(std::move(arrival));
   }
 }
 
-void Link::deliver(const Result<Buffer>& arrival) {
+void Link::deliver(Result<Payload> arrival) {
   if (!arrival.ok()) return close(arrival.error());
   // Only what the peer did wrong closes the link. What a handler throws is its owner's business.
   Frame frame{};
   Callback notice;
   try {
-    frame = seal_.unwrap(arrival.value());
-    if (frame.kind == FrameKind::region && regions_) notice = regions_->receive(frame.header, frame.payload.view());
+    frame = seal_.unwrap(std::move(arrival.value()));
+    if (frame.kind == FrameKind::region && regions_)
+      notice = regions_->receive(frame.header, frame.payload.bytes().view());
   } catch (const Error& why) {
     return close(why);
   }
@@ -103,10 +110,12 @@ void Link::deliver(const Result<Buffer>& arrival) {
 
 void Link::dispatch(Frame frame) {
   const auto handlers = handlers_;
-  if (frame.kind == FrameKind::message) {
-    handlers->on_message(frame.header, std::move(frame.payload));
+  if (frame.kind == FrameKind::message && handlers->on_payload) {
+    handlers->on_payload(frame.header, std::move(frame.payload));
+  } else if (frame.kind == FrameKind::message) {
+    handlers->on_message(frame.header, frame.payload.bytes());
   } else if (frame.kind == FrameKind::clear && handlers->on_clear_message) {
-    handlers->on_clear_message(frame.header, std::move(frame.payload));
+    handlers->on_clear_message(frame.header, frame.payload.bytes());
   } else {
     close(Error("a message came that was not sealed as it should be"));
   }

@@ -34,6 +34,8 @@ class Link {
     std::function<void(const Error& why)> on_closed;
     /// What came by send_clear(), which anyone on the wire can forge. Without this handler it closes the link.
     std::function<void(BytesView header, Buffer payload)> on_clear_message;
+    /// Takes the place of on_message, for a receiver that can use a payload in a spool.
+    std::function<void(BytesView header, Payload payload)> on_payload;
   };
 
   /// Made by the switchboard. What arrives is kept until start().
@@ -49,6 +51,8 @@ class Link {
   /// The transport's own where it has them and can register the memory, and otherwise emulated in the bulk lane. So
   /// expose() does not throw.
   Regions& regions();
+  /// Has large payloads arrive in spools, where the transport can do so. `spools` must outlive the link.
+  void use_spools(const Spools& spools);
 
   std::size_t backlog() const;
   /// Grows whenever bytes arrive: a sign of life.
@@ -62,9 +66,9 @@ class Link {
   bool takes_bulk() const;
   void drained();
 
-  void arrive(Result<Buffer> arrival);
+  void arrive(Result<Payload> arrival);
   void catch_up();
-  void deliver(const Result<Buffer>& arrival);
+  void deliver(Result<Payload> arrival);
   void dispatch(Frame frame);
   void close(const Error& why);
 
@@ -80,7 +84,7 @@ class Link {
   std::size_t bulk_bytes_ = 0;
 
   /// The messages, and perhaps the end, that came before start().
-  std::list<Result<Buffer>> early_;
+  std::list<Result<Payload>> early_;
   Handle catching_up_;
 
   std::unique_ptr<LinkRegions> regions_;

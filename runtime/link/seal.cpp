@@ -56,13 +56,17 @@ Bytes Seal::wrap(const Frame& frame) {
   return head;
 }
 
-Frame Seal::unwrap(const Buffer& wire) {
-  Reader reader(wire.view());
-  const auto kind = static_cast<FrameKind>(reader.read_raw(1)[0]);
-  const std::size_t header_size = load_low_first(reader.read_raw(prefix_size - 1));
+Frame Seal::unwrap(Payload wire) {
+  const auto take = [&wire](std::size_t count) {
+    Reader::require(count <= wire.size(), "it ends too early");
+    return wire.take_front(count);
+  };
+  const Buffer prefix = take(prefix_size);
+  const auto kind = static_cast<FrameKind>(prefix.view()[0]);
+  const std::size_t header_size = load_low_first(prefix.view().substr(1));
   const bool clear = kind == FrameKind::clear;
-  const BytesView header = reader.read_raw(header_size + (clear ? 0 : tag_size));
-  Frame frame{kind, Bytes(header.substr(0, header_size)), wire.slice(prefix_size + header.size())};
+  const Buffer header = take(header_size + (clear ? 0 : tag_size));
+  Frame frame{kind, Bytes(header.view().substr(0, header_size)), std::move(wire)};
   if (clear) return frame;
 
   const Binding binding(incoming_.count++, kind, frame.payload.size());

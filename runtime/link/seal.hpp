@@ -8,7 +8,8 @@
 
 #include <array>
 #include <cstdint>
-#include <muster/bytes.hpp>
+
+#include "framework/os/spool.hpp"
 
 namespace muster::link {
 
@@ -17,7 +18,7 @@ enum class FrameKind : std::uint8_t { greeting, message, clear, region };
 struct Frame {
   FrameKind kind;
   Bytes header;
-  Buffer payload;
+  Payload payload;
 };
 
 class Seal {
@@ -31,7 +32,7 @@ class Seal {
   /// All of the frame but its payload. Frames must be sent in the order in which they were wrapped.
   Bytes wrap(const Frame& frame);
   /// Throws if the frame is malformed, altered, repeated or out of order.
-  Frame unwrap(const Buffer& wire);
+  Frame unwrap(Payload wire);
 
  private:
   struct Direction {

@@ -10,7 +10,7 @@ void Neighbour::attach(std::unique_ptr<link::Link> link, Handlers handlers, Pack
   link_ = std::move(link);
   // Shared, because a handler may drop this neighbour.
   auto shared = std::make_shared<const Handlers>(std::move(handlers));
-  auto on_message = [shared](BytesView header, Buffer payload) {
+  auto on_payload = [shared](BytesView header, Payload payload) {
     const auto kept = shared;  // NOLINT(performance-unnecessary-copy-initialization): outlives this closure
     protocol::Frame frame;
     try {
@@ -21,7 +21,7 @@ void Neighbour::attach(std::unique_ptr<link::Link> link, Handlers handlers, Pack
     if (!std::holds_alternative<protocol::Heartbeat>(frame)) kept->on_frame(frame, header, std::move(payload));
   };
   auto on_closed = [shared](const Error& why) { std::shared_ptr(shared)->on_lost(Error(why)); };
-  link_->start({.on_message = on_message, .on_closed = on_closed});
+  link_->start({.on_closed = on_closed, .on_payload = on_payload});
 
   if (!first.header.empty()) send(std::move(first));
   for (auto& packet : take_waiting()) send(std::move(packet));

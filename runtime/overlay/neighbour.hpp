@@ -24,7 +24,7 @@ class Neighbour {
  public:
   struct Handlers {
     /// `header` is the frame's own encoding, for passing it on.
-    std::function<void(protocol::Frame& frame, BytesView header, Buffer payload)> on_frame;
+    std::function<void(protocol::Frame& frame, BytesView header, Payload payload)> on_frame;
     /// The link has closed, or has carried a malformed frame.
     std::function<void(const Error& why)> on_lost;
   };

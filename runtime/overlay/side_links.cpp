@@ -71,7 +71,7 @@ void SideLinks::dial(DaemonId id, const link::Contact& contact) {
 void SideLinks::accept(DaemonId peer, std::unique_ptr<link::Link> link) {
   auto known = peers_.find(peer);
   if (known == peers_.end() || known->second.neighbour.attached()) return;
-  auto on_frame = [this, peer](Frame& frame, BytesView /*header*/, Buffer payload) {
+  auto on_frame = [this, peer](Frame& frame, BytesView /*header*/, Payload payload) {
     const auto* unicast = std::get_if<protocol::Unicast>(&frame);
     if (unicast != nullptr) tree_.handlers.on_unicast(peer, unicast->body, std::move(payload));
   };

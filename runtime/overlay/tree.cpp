@@ -51,6 +51,7 @@ void Tree::attach_child(DaemonId child, std::unique_ptr<link::Link> link, const 
                Error(concat("its daemon has died or was cut off (", why.cause(), ')'),
                      "check whether the host went down, or ran out of memory and killed the daemon"));
   };
+  if (spools_) link->use_spools(*spools_);
   children_.at(child).neighbour.attach(std::move(link), {std::bind_front(&Tree::from_child, this, child), on_lost},
                                        {protocol::write(Frame{welcome})});
 }
@@ -146,9 +147,9 @@ void Tree::spread(const protocol::Multicast& multicast, BytesView header) {
 
 // ---- Receiving
 
-void Tree::take_locally(Frame& frame, const Buffer& payload) {
+void Tree::take_locally(Frame& frame, Payload payload) {
   if (const auto* unicast = std::get_if<protocol::Unicast>(&frame)) {
-    handlers.on_unicast(unicast->from, unicast->body, payload);
+    handlers.on_unicast(unicast->from, unicast->body, std::move(payload));
   } else if (const auto* multicast = std::get_if<protocol::Multicast>(&frame)) {
     handlers.on_multicast(multicast->inquiry, multicast->body);
   } else if (const auto* invitation = std::get_if<protocol::Invitation>(&frame)) {
@@ -163,20 +164,20 @@ void Tree::take_locally(Frame& frame, const Buffer& payload) {
 }
 
 /// Deals with a frame that has an address, and returns whether it was one.
-bool Tree::relayed(Frame& frame, BytesView header, Buffer& payload) {
+bool Tree::relayed(Frame& frame, BytesView header, Payload& payload) {
   const auto* unicast = std::get_if<protocol::Unicast>(&frame);
   const auto* invitation = std::get_if<protocol::Invitation>(&frame);
   if (unicast == nullptr && invitation == nullptr) return false;
   const DaemonId to = unicast != nullptr ? unicast->to : invitation->to;
   if (to == id_) {
-    take_locally(frame, payload);
+    take_locally(frame, std::move(payload));
   } else {
-    route(to, {Bytes(header), std::move(payload), unicast != nullptr && unicast->bulk ? Lane::bulk : Lane::control});
+    route(to, {Bytes(header), payload.bytes(), unicast != nullptr && unicast->bulk ? Lane::bulk : Lane::control});
   }
   return true;
 }
 
-void Tree::from_parent(Frame& frame, BytesView header, Buffer payload) {
+void Tree::from_parent(Frame& frame, BytesView header, Payload payload) {
   if (relayed(frame, header, payload)) return;
   const auto* multicast = std::get_if<protocol::Multicast>(&frame);
   if (multicast == nullptr) return handlers.on_parent_frame(frame);
@@ -188,10 +189,10 @@ void Tree::from_parent(Frame& frame, BytesView header, Buffer payload) {
     gathers_.expect(multicast->inquiry, answering);
   }
   spread(*multicast, header);
-  if (for_me) take_locally(frame, payload);
+  if (for_me) take_locally(frame, {});
 }
 
-void Tree::from_child(DaemonId child, Frame& frame, BytesView header, Buffer payload) {
+void Tree::from_child(DaemonId child, Frame& frame, BytesView header, Payload payload) {
   if (relayed(frame, header, payload)) return;
   if (auto* answers = std::get_if<protocol::Answers>(&frame)) {
     gathers_.add(std::move(*answers));

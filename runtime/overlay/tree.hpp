@@ -18,7 +18,7 @@ class Tree {
  public:
   struct Handlers {
     std::function<void(protocol::InquiryId inquiry, BytesView body)> on_multicast;
-    std::function<void(DaemonId from, BytesView body, Buffer payload)> on_unicast;
+    std::function<void(DaemonId from, BytesView body, Payload payload)> on_unicast;
     std::function<void(const protocol::Invitation&)> on_invitation;
     /// A child's link has ended.
     std::function<void(DaemonId child)> on_child_gone;
@@ -48,6 +48,8 @@ class Tree {
   bool is_tunnelled() const { return parent_ && parent_->transport() == "pipe"; }
   bool has_children() const { return !children_.empty(); }
 
+  /// Has large payloads from the children that attach from now on arrive in spools.
+  void use_spools() { spools_.emplace(); }
   void attach_parent(DaemonId parent, std::unique_ptr<link::Link> link);
   void leave_parent() { parent_.reset(); }
   /// From now on, what is sent to `reach` goes to this child, and waits until it is attached.
@@ -79,16 +81,17 @@ class Tree {
   void route(DaemonId to, Packet packet);
   void spread(const protocol::Multicast& multicast, BytesView header);
   void pass_up(Packet packet);
-  void take_locally(protocol::Frame& frame, const Buffer& payload);
-  void from_parent(protocol::Frame& frame, BytesView header, Buffer payload);
-  void from_child(DaemonId child, protocol::Frame& frame, BytesView header, Buffer payload);
-  bool relayed(protocol::Frame& frame, BytesView header, Buffer& payload);
+  void take_locally(protocol::Frame& frame, Payload payload);
+  void from_parent(protocol::Frame& frame, BytesView header, Payload payload);
+  void from_child(DaemonId child, protocol::Frame& frame, BytesView header, Payload payload);
+  bool relayed(protocol::Frame& frame, BytesView header, Payload& payload);
   void detach(protocol::Detached detached);
   void lose_parent(const Error& why);
 
   Duration host_timeout_;
   DaemonId id_ = protocol::head_id;
   DaemonId parent_id_ = protocol::head_id;
+  std::optional<Spools> spools_;
   std::optional<Neighbour> parent_;
   std::map<DaemonId, Child> children_;
   IdSet reach_;

@@ -9,6 +9,8 @@ namespace muster::protocol {
 
 using DaemonId = std::uint32_t;
 
+inline bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
+
 /// The message's payload holds the bytes, which may be none. They end with a whole line, unless the rank has exited,
 /// the line has reached 1 MiB, or unfinished lines are shown.
 struct Output {
@@ -20,6 +22,8 @@ struct Output {
   std::uint64_t block = 0;
   /// Answer with a Credit once these bytes have been written.
   bool wants_credit = false;
+  /// Said here, so that the bytes can be passed on unseen.
+  bool ends_line = false;
 };
 
 /// The daemon's blocks up to and including this one have been written.

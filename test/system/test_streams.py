@@ -60,10 +60,33 @@ def test_binary_data_passes_exactly_both_ways(muster, head):
     assert muster.run(*head, "-n", 1, "cat", input=data, text=False).stdout == data
 
 
-def test_output_copes_with_a_descriptor_that_does_not_block(muster):
+@pytest.mark.sanitize
+@pytest.mark.threads
+@pytest.mark.parametrize("way", ["pipe", "tags", "file"])
+def test_large_blocks_from_other_hosts_stay_whole_and_in_order(muster, hosts, tmp_path, way):
+    """Such blocks pass through the head unseen, but only on their way to a pipe."""
+    expected = [[f"{rank} {line:78}" for line in range(100_000)] for rank in range(2)]
+    for rank, lines in enumerate(expected):
+        (tmp_path / str(rank)).write_text("\n".join(lines) + "\n")
+    job = ["-H", hosts(2), "sh", "-c", f"cat {tmp_path}/$MUSTER_RANK" + (" >&2" if way == "file" else "")]
+    if way == "file":
+        with open(tmp_path / "errors", "a") as errors:
+            muster.run(*job, stderr=errors)
+        text = (tmp_path / "errors").read_text()
+    else:
+        text = muster.run(*["-l"] * (way == "tags"), *job).stdout
+    lines = text.splitlines()
+    assert len(lines) == 200_000
+    for rank in range(2):
+        tag = f"[{rank}] " if way == "tags" else ""
+        assert [line[len(tag):] for line in lines if line.startswith(f"{tag}{rank} ")] == expected[rank]
+
+
+@pytest.mark.parametrize("host", ["localhost", "n1"])
+def test_output_copes_with_a_descriptor_that_does_not_block(muster, host):
     reader, writer = os.pipe()
     os.set_blocking(writer, False)
-    job = muster.start("run", "-n", 1, "head", "-c", 3_000_000, "/dev/zero", stdout=writer)
+    job = muster.start("run", "-H", host, "head", "-c", 3_000_000, "/dev/zero", stdout=writer)
     os.close(writer)
     with open(reader, "rb") as pipe:
         wait_until_full(pipe)

@@ -1,9 +1,12 @@
 // What the contract suite leaves out: raw streams, and what only tcp or only pipe does.
+#include <endian.h>
+
 #include <muster/transport.hpp>
 
 #include "framework/os/stream_connection.hpp"
 #include "framework/toolbox/network.hpp"
 #include "test/support/check.hpp"
+#include "test/support/pattern.hpp"
 #include "test/support/sandbox.hpp"
 
 namespace muster {
@@ -52,6 +55,69 @@ TEST(stream_that_cannot_write_still_delivers_the_last_words) {
   connection->start(transcriber(heard));
   box.run_until([&] { return heard.ends_with('.'); });
   CHECK_EQUAL(heard, "<bye>the connection failed: Broken pipe.");
+}
+
+/// A connection that spools large messages, and the far end of its stream.
+struct SpoolingEnd {
+  SpoolingEnd() {
+    connection->start({.on_message = [this](Buffer message) { heard.emplace_back(std::move(message)); },
+                       .on_closed = [this](const Error& why) { closed = why.what(); }});
+    connection->extension<Spooling>()->spool_large_messages(
+        spools, [this](Payload message) { heard.push_back(std::move(message)); });
+  }
+
+  /// Each piece is read before the next is written.
+  void feed(BytesView message, std::size_t piece, std::size_t missing = 0) {
+    const auto length = htole32(static_cast<std::uint32_t>(message.size() + missing));
+    write_all(stream.write, {reinterpret_cast<const char*>(&length), sizeof length});
+    for (; !message.empty(); message.remove_prefix(std::min(piece, message.size()))) {
+      const auto before = connection->bytes_received();
+      write_all(stream.write, message.substr(0, piece));
+      box.run_until([&] { return connection->bytes_received() >= before + std::min(piece, message.size()); });
+    }
+  }
+
+  test::Sandbox box;
+  Spools spools;
+  Pipe stream = Pipe::open();
+  std::unique_ptr<Connection> connection = connection_over(box.loop(), std::move(stream.read), Pipe::open().write);
+  std::vector<Payload> heard;
+  std::string closed;
+};
+
+TEST(stream_spools_large_messages_and_keeps_in_memory_what_no_spool_can_take) {
+  struct Case {
+    std::size_t size;
+    std::size_t piece;
+    bool is_spooled;
+  };
+  SpoolingEnd end;
+  for (const auto [size, piece, is_spooled] : {Case{100'000, 32768, true},
+                                               {10, 10, false},
+                                               {100'000, 500, false},  // too many fragments
+                                               {Spool::largest + 1, 32768, false},
+                                               {80'000, 32768, true}}) {
+    const Bytes message = test::pattern(size);
+    end.feed(message, piece);
+    end.box.run_until([&] { return !end.heard.empty(); });
+    Payload payload = std::exchange(end.heard, {}).at(0);
+    CHECK_EQUAL(payload.spool() != nullptr, is_spooled);
+    CHECK(payload.take_front(7).view() == message.substr(0, 7) && payload.bytes().view() == message.substr(7));
+  }
+  end.feed(test::pattern(70'000), 32768, 1);
+  end.stream.write = {};
+  end.box.run_until([&] { return !end.closed.empty(); });
+  CHECK_EQUAL(end.closed, "the peer closed the connection in the middle of a message");
+}
+
+TEST(spools_are_few) {
+  const Spools spools;
+  std::vector<std::shared_ptr<Spool>> open;
+  while (open.size() < 100 && open.emplace_back(spools.open(Spool::smallest))) {
+  }
+  CHECK(open.size() < 100);
+  open.clear();
+  CHECK(spools.open(Spool::smallest) != nullptr);
 }
 
 TEST(pipe_skips_what_a_login_script_printed_and_is_silent_until_then) {

@@ -41,9 +41,9 @@ Presenter::Presenter(Loop& loop, Presentation presentation)
       writer_(loop, {.on_credit = [this](const protocol::Credit& credit) { request_(credit); },
                      .on_failure = [this](const Error& why) { on_write_failure(why); }}) {}
 
-bool Presenter::present(const Event& event, Buffer payload) {
+bool Presenter::present(const Event& event, Payload payload) {
   if (const auto* output = std::get_if<protocol::Output>(&event)) {
-    show_output(*output, payload);
+    show_output(*output, std::move(payload));
     return true;
   }
   return std::visit(
@@ -131,19 +131,19 @@ void Presenter::show(const Timing& timing) {
   screen_.lines(Stream::error, waterfall(timing.stages));
 }
 
-void Presenter::show_output(const protocol::Output& output, const Buffer& bytes) {
+void Presenter::show_output(const protocol::Output& output, Payload payload) {
   const Started& job = jobs_[output.job];
   const Submission& submission = submissions_[job.ticket];
   const OutputStyle& style = submission.style ? *submission.style : presentation_.style;
-  if (!bytes.empty() && !style.folder.empty()) {
+  if (!payload.empty() && !style.folder.empty()) {
     const bool spawned = !submission.jobs.empty() && submission.jobs.front() != output.job;
-    writer_.write({{.path = file_for(style, output, job.size, spawned)}, bytes});
+    writer_.write({{.path = file_for(style, output, job.size, spawned)}, payload.bytes()});
   }
-  if (!bytes.empty() && !style.only_to_files) {
+  if (!payload.empty() && !style.only_to_files) {
     if (presentation_.events == STDOUT_FILENO) {
-      record(json::event(output, host_of(job, output.daemon), bytes.view()), false);
+      record(json::event(output, host_of(job, output.daemon), payload.bytes().view()), false);
     } else {
-      screen_.output(output, bytes, prefix_for(style, output));
+      screen_.output(output, std::move(payload), prefix_for(style, output));
     }
   }
   if (output.wants_credit)
@@ -152,7 +152,7 @@ void Presenter::show_output(const protocol::Output& output, const Buffer& bytes)
 
 void Presenter::record(std::string json_line, bool is_message) {
   const Destination to{presentation_.events.value_or(STDOUT_FILENO)};
-  writer_.write({.to = to, .bytes = Buffer(std::move(json_line)), .is_message = is_message});
+  writer_.write({.to = to, .payload = Buffer(std::move(json_line)), .is_message = is_message});
 }
 
 void Presenter::on_write_failure(const Error& why) {

@@ -36,7 +36,7 @@ class Presenter final : public head::Presenter {
   /// Where credit goes, and the interrupt when output cannot be written.
   void answer_through(Requester requester) { request_ = std::move(requester); }
   /// Returns false for the events that the client must see as well.
-  bool present(const protocol::client::Event& event, Buffer payload) override;
+  bool present(const protocol::client::Event& event, Payload payload) override;
 
   /// A style for one job, in place of the presentation's.
   void set_style(protocol::client::Ticket ticket, OutputStyle style);
@@ -65,7 +65,7 @@ class Presenter final : public head::Presenter {
   void show(const protocol::client::Notice& notice);
   void show(const protocol::client::LaunchProgress& progress);
   void show(const protocol::client::Timing& timing);
-  void show_output(const protocol::Output& output, const Buffer& bytes);
+  void show_output(const protocol::Output& output, Payload payload);
   void record(std::string json_line, bool is_message = true);
   void on_write_failure(const Error& why);
 

@@ -13,13 +13,11 @@ using protocol::Stream;
 
 constexpr std::string_view erase_line = "\r\033[K";
 
-bool ends_line(char byte) { return byte == '\n' || byte == '\r'; }
-
 Bytes with_prefix(BytesView bytes, const std::string& prefix, bool at_line_start) {
   Bytes result;
   result.reserve(bytes.size() + bytes.size() / 4 + prefix.size());
   while (!bytes.empty()) {
-    const auto* end = std::ranges::find_if(bytes, ends_line);
+    const auto* end = std::ranges::find_if(bytes, protocol::is_line_end);
     auto length = std::min(static_cast<std::size_t>(end - bytes.begin()) + 1, bytes.size());
     if (bytes.substr(length - 1).starts_with("\r\n")) ++length;
     if (std::exchange(at_line_start, true)) result += prefix;
@@ -36,15 +34,15 @@ std::size_t terminal_columns() {
 
 }  // namespace
 
-void Screen::output(const protocol::Output& from, Buffer bytes, const std::string& prefix) {
-  if (bytes.empty()) return;
+void Screen::output(const protocol::Output& from, Payload payload, const std::string& prefix) {
+  if (payload.empty()) return;
   hide_status();
   auto& open = open_line(from.stream);
   const bool continues = open && open->job == from.job && open->rank == from.rank;
   if (open && !continues && (!prefix.empty() || is_terminal(channel(from.stream)))) put(from.stream, "\n");
-  open = ends_line(bytes.view().back()) ? std::nullopt : std::optional(RankName{from.job, from.rank});
-  if (!prefix.empty()) bytes = Buffer(with_prefix(bytes.view(), prefix, !continues));
-  writer_.write({channel(from.stream).to, std::move(bytes)});
+  open = from.ends_line ? std::nullopt : std::optional(RankName{from.job, from.rank});
+  if (!prefix.empty()) payload = Buffer(with_prefix(payload.bytes().view(), prefix, !continues));
+  writer_.write({channel(from.stream).to, std::move(payload)});
 }
 
 void Screen::lines(Stream stream, std::string text) {
@@ -78,7 +76,7 @@ std::optional<RankName>& Screen::open_line(Stream stream) {
 }
 
 void Screen::put(Stream stream, std::string text) {
-  writer_.write({.to = channel(stream).to, .bytes = Buffer(std::move(text)), .is_message = stream == Stream::error});
+  writer_.write({.to = channel(stream).to, .payload = Buffer(std::move(text)), .is_message = stream == Stream::error});
 }
 
 void Screen::hide_status() {

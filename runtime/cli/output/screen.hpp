@@ -15,7 +15,7 @@ class Screen {
 
   /// A rank's bytes. Another rank's unfinished line is ended first, but only on a terminal or where a prefix has
   /// been asked for, since everywhere else the bytes must stay exact. The prefix starts each line.
-  void output(const protocol::Output& from, Buffer bytes, const std::string& prefix);
+  void output(const protocol::Output& from, Payload payload, const std::string& prefix);
   /// Whole lines of Muster's own.
   void lines(protocol::Stream stream, std::string text);
   /// Shows a line below the output until something else is written; an empty one removes it. Only on a terminal.

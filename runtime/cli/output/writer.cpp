@@ -30,16 +30,20 @@ constexpr std::size_t most_gathered_pieces = 64;
 constexpr std::size_t most_open_files = 64;
 constexpr int wide_pipe_bytes = 1 << 20;
 
+/// After a failed write: waits until it is worth repeating, or returns false. Others may make a descriptor
+/// non-blocking.
+bool await_room(int descriptor) {
+  if (errno != EAGAIN && errno != EINTR) return false;
+  pollfd writable{descriptor, POLLOUT, 0};
+  ::poll(&writable, 1, -1);
+  return true;
+}
+
 int write_parts(int descriptor, std::span<iovec> parts) {
   while (!parts.empty()) {
     const ssize_t result = ::writev(descriptor, parts.data(), static_cast<int>(parts.size()));
-    if (result < 0 && errno != EAGAIN && errno != EINTR) return errno;
-    if (result < 0) {
-      pollfd writable{descriptor, POLLOUT, 0};
-      ::poll(&writable, 1, -1);
-      continue;
-    }
-    auto written = static_cast<std::size_t>(result);
+    if (result < 0 && !await_room(descriptor)) return errno;
+    auto written = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
     for (; !parts.empty() && written >= parts[0].iov_len; parts = parts.subspan(1)) written -= parts[0].iov_len;
     if (written > 0) parts[0] = {static_cast<char*>(parts[0].iov_base) + written, parts[0].iov_len - written};
   }
@@ -47,6 +51,24 @@ int write_parts(int descriptor, std::span<iovec> parts) {
 }
 
 iovec part_of(BytesView bytes) { return {const_cast<char*>(bytes.data()), bytes.size()}; }
+
+/// Only a pipe takes a spool as it is: splice() does not keep apart the processes that share a file's offset.
+int write_pieces(int descriptor, std::vector<OutputWriter::Piece>& pieces) {
+  std::vector<iovec> parts;
+  for (auto& piece : pieces) {
+    Spool* spool = piece.payload.spool();
+    if (spool != nullptr && is_pipe(descriptor)) {
+      if (const int number = write_parts(descriptor, parts); number != 0) return number;
+      parts.clear();
+      while (spool->size() > 0) {
+        if (spool->pour_into(descriptor) < 0 && !await_room(descriptor)) return errno;
+      }
+    } else if (!piece.payload.empty()) {
+      parts.push_back(part_of(piece.payload.bytes().view()));
+    }
+  }
+  return write_parts(descriptor, parts);
+}
 
 Error write_failure(const Destination& to, int number) {
   const std::string name = !to.path.empty()                 ? to.path
@@ -63,17 +85,15 @@ Error write_failure(const Destination& to, int number) {
 class Sink {
  public:
   /// The pieces have one destination.
-  std::optional<Error> write(const std::vector<OutputWriter::Piece>& pieces) {
+  std::optional<Error> write(std::vector<OutputWriter::Piece>& pieces) {
     const Destination& to = pieces.front().to;
-    std::vector<iovec> parts;
-    for (const auto& piece : pieces) {
-      if (!piece.bytes.empty()) parts.push_back(part_of(piece.bytes.view()));
-    }
-    if (parts.empty() || std::ranges::find(failed_, to) != failed_.end()) return std::nullopt;
+    std::size_t size = 0;
+    for (const auto& piece : pieces) size += piece.payload.size();
+    if (size == 0 || std::ranges::find(failed_, to) != failed_.end()) return std::nullopt;
 
     const int descriptor = to.path.empty() ? to.descriptor : file(to.path);
-    const int number = descriptor < 0 ? errno : write_parts(descriptor, parts);
-    if (descriptor == STDOUT_FILENO) widen_when_busy(pieces.front().bytes.size());
+    const int number = descriptor < 0 ? errno : write_pieces(descriptor, pieces);
+    if (descriptor == STDOUT_FILENO) widen_when_busy(size);
     if (number == 0 || (to.descriptor == STDERR_FILENO && pieces.front().is_message)) return std::nullopt;
     failed_.push_back(to);
     return write_failure(to, number);
@@ -125,7 +145,7 @@ class OutputWriter::Queue {
     const std::lock_guard lock(lock_);
     if (piece.is_message) {
       if (message_bytes_ > most_message_bytes) return;
-      message_bytes_ += piece.bytes.size();
+      message_bytes_ += piece.payload.size();
     }
     pieces_.push_back(std::move(piece));
     changed_.notify_one();
@@ -166,7 +186,7 @@ class OutputWriter::Queue {
       const bool belongs = piece.to == pieces_.front().to && piece.is_message == pieces_.front().is_message;
       if (!belongs || bytes >= most_gathered_bytes || gathered.size() == most_gathered_pieces) break;
       gathered.push_back(piece);
-      bytes += piece.bytes.size();
+      bytes += piece.payload.size();
     }
     return gathered;
   }
@@ -178,7 +198,7 @@ class OutputWriter::Queue {
     if (failure) results_.failures.push_back(std::move(*failure));
     for (const Piece& piece : written) {
       if (piece.credit) results_.credits.push_back(*piece.credit);
-      if (piece.is_message) message_bytes_ -= piece.bytes.size();
+      if (piece.is_message) message_bytes_ -= piece.payload.size();
       pieces_.pop_front();
     }
     if (pieces_.empty() || !results_.credits.empty() || !results_.failures.empty()) on_results_();
@@ -203,7 +223,7 @@ OutputWriter::~OutputWriter() {
 }
 
 void OutputWriter::write(Piece piece) {
-  if (abandoned_) return write_without_waiting(piece);
+  if (abandoned_) return write_without_waiting(std::move(piece));
   if (!queue_) start_thread();
   queue_->push(std::move(piece));
 }
@@ -255,10 +275,10 @@ void OutputWriter::abandon() {
   collect();
 }
 
-void OutputWriter::write_without_waiting(const Piece& piece) {
+void OutputWriter::write_without_waiting(Piece piece) {
   pollfd writable{piece.to.descriptor, POLLOUT, 0};
   if (piece.is_message && ::poll(&writable, 1, 0) == 1 && writable.revents == POLLOUT)
-    write_fully(piece.to.descriptor, piece.bytes.view().substr(0, PIPE_BUF));
+    write_fully(piece.to.descriptor, piece.payload.bytes().view().substr(0, PIPE_BUF));
   if (!piece.credit) return;
   loop_.post([this, alive = std::weak_ptr(alive_), credit = *piece.credit] {
     if (!alive.expired()) handlers_.on_credit(credit);

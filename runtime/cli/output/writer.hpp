@@ -10,6 +10,7 @@
 #include <string>
 #include <thread>
 
+#include "framework/os/spool.hpp"
 #include "runtime/protocol/output.hpp"
 
 namespace muster::cli {
@@ -26,7 +27,7 @@ class OutputWriter {
  public:
   struct Piece {
     Destination to;
-    Buffer bytes;
+    Payload payload;
     /// Handed back once these bytes and all before them have been written or dropped.
     std::optional<protocol::Credit> credit;
     /// Muster's own words, which a stalled reader of something else does not lose.
@@ -58,7 +59,7 @@ class OutputWriter {
   void collect();
   void watch_progress();
   void abandon();
-  void write_without_waiting(const Piece& piece);
+  void write_without_waiting(Piece piece);
 
   Loop& loop_;
   Handlers handlers_;

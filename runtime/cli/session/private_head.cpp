@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "framework/os/stream_connection.hpp"
+#include "runtime/cli/files.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/local_socket.hpp"
 #include "runtime/daemon/keeper.hpp"
@@ -29,6 +30,7 @@ int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scrat
   EventLoop& loop = system.loop();
   daemon::Machine& machine = system.become_daemon(scratch);
   Presenter presenter(loop, presentation.value_or(Presentation{}));
+  setup.passes_output_unseen = presentation && is_pipe(STDOUT_FILENO);
   head::Head head(system.registry(), machine, std::move(setup),
                   [&] { presenter.writer().when_idle([&] { loop.stop(); }); });
   presenter.answer_through(head.attach(connection_over(loop, std::move(client)), presentation ? &presenter : nullptr));

@@ -83,11 +83,11 @@ void Cluster::await_hosts() {
   CHECK_EQUAL(finish(outcome).message(), "");
 }
 
-bool Cluster::present(const client::Event& event, Buffer payload) {
+bool Cluster::present(const client::Event& event, Payload payload) {
   if (const auto* output = std::get_if<protocol::Output>(&event)) {
     Outcome& outcome = outcomes_.at(tickets_.at(output->job));
     CHECK(!outcome.finished);
-    if (!payload.empty()) outcome.output[output->rank] += payload.view();
+    if (!payload.empty()) outcome.output[output->rank] += payload.bytes().view();
     if (output->wants_credit) owed_.push_back({output->job, output->daemon, output->block});
     give_credit();
   } else if (const auto* started = std::get_if<client::Started>(&event)) {

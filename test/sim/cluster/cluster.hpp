@@ -74,7 +74,7 @@ class Cluster final : head::Presenter {
   Duration login_time() { return login_time_ / 2 + network.chance().up_to(login_time_ / 2); }
 
  private:
-  bool present(const protocol::client::Event& event, Buffer payload) override;
+  bool present(const protocol::client::Event& event, Payload payload) override;
   void start_head(mca::Settings settings, head::Setup setup);
   void give_credit();
 
