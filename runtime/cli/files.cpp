@@ -14,6 +14,18 @@ bool same_inode(const struct stat& one, const struct stat& other) {
   return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
+std::string working_directory(const Environment& environment) {
+  std::array<char, PATH_MAX> actual{};
+  if (::getcwd(actual.data(), actual.size()) == nullptr)
+    throw usage_error(os_error("cannot tell the working directory").cause(), "change to another, or give --wdir");
+  const auto named = environment.get("PWD");
+  if (!named || *named == actual.data() || !named->starts_with('/')) return actual.data();
+  struct stat there {};
+  struct stat here {};
+  const bool right = ::stat(named->c_str(), &there) == 0 && ::stat(".", &here) == 0 && same_inode(there, here);
+  return right ? *named : actual.data();
+}
+
 }  // namespace
 
 void make_folders(const std::string& path) {
@@ -32,16 +44,9 @@ int obstacle_to_writing_in(std::string folder) {
   return 0;
 }
 
-std::string working_directory(const Environment& environment) {
-  std::array<char, PATH_MAX> actual{};
-  if (::getcwd(actual.data(), actual.size()) == nullptr)
-    throw usage_error(os_error("cannot tell the working directory").cause(), "change to another, or give --wdir");
-  const auto named = environment.get("PWD");
-  if (!named || *named == actual.data() || !named->starts_with('/')) return actual.data();
-  struct stat there {};
-  struct stat here {};
-  const bool right = ::stat(named->c_str(), &there) == 0 && ::stat(".", &here) == 0 && same_inode(there, here);
-  return right ? *named : actual.data();
+std::string absolute_path(const Environment& environment, const std::string& path) {
+  if (path.starts_with('/')) return path;
+  return concat(working_directory(environment), path.empty() ? "" : "/", path);
 }
 
 bool is_pipe(int descriptor) {

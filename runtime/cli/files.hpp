@@ -12,8 +12,9 @@ void make_folders(const std::string& path);
 /// Why files could not be made in that folder, once it has been made itself: an error's number, or 0. Makes nothing.
 int obstacle_to_writing_in(std::string folder);
 
-/// The working directory, by the name that PWD gives it if that is right, since other hosts may know only that one.
-std::string working_directory(const Environment& environment);
+/// An empty path is the working directory. That goes by the name that PWD gives it if that is right, since other hosts
+/// may know only that one.
+std::string absolute_path(const Environment& environment, const std::string& path);
 
 bool is_pipe(int descriptor);
 /// Whether two descriptors lead to the same file, pipe or terminal.

@@ -100,7 +100,10 @@ RankEnvironment::RankEnvironment(const JobView& job, const protocol::Launch& lau
     copy_matching(shared_, own, host_variables);
   }
   // For libmuster, which chooses its components by the same parameters.
-  for (const auto& setting : settings) shared_.set(concat("MUSTER_MCA_", setting.name), setting.value);
+  for (const auto& setting : settings) {
+    // A borrowed one may be an outer launcher's, which must not reach the ranks under another name.
+    if (!setting.is_borrowed()) shared_.set(concat("MUSTER_MCA_", setting.name), setting.value);
+  }
 }
 
 Environment RankEnvironment::of(Rank rank, std::uint32_t local_rank, std::uint32_t local_size) const {

@@ -114,3 +114,10 @@ def test_an_interrupted_batch_says_how_far_it_came(muster):
     assert "another batch" in muster("batch", "--log", "log", "jobs", status=2).stderr
     batch.send_signal(signal.SIGTERM)
     assert "1 succeeded, 30 did not finish" in batch.finish(143).stderr
+
+
+def test_resume_tells_lines_apart_that_are_not_utf_8(muster):
+    Path("jobs").write_bytes(b"echo \xe9\n")
+    muster("batch", "--log", "log", "jobs")
+    Path("jobs").write_bytes(b"echo \xe8\necho \xe9\n")
+    assert muster("batch", "--log", "log", "--resume", "jobs", text=False).stdout == b"\xe8\n"

@@ -54,9 +54,10 @@ def test_a_bad_app_file_is_refused_with_its_line(mpiexec, text, expected):
 
 
 def test_prefix_and_path_come_first_in_the_ranks_search_paths(mpiexec):
-    result = mpiexec("--prefix /opt/mpi --path /tools -H n1", "sh", "-c", "echo $PATH $LD_LIBRARY_PATH",
+    result = mpiexec("--prefix /opt/mpi --path tools -H n1", "sh", "-c", "echo $PATH $LD_LIBRARY_PATH",
                      env={"LD_LIBRARY_PATH": None})
-    assert result.stdout.startswith("/tools:/opt/mpi/bin:") and result.stdout.endswith(" /opt/mpi/lib\n")
+    assert result.stdout.startswith(f"{Path.cwd()}/tools:/opt/mpi/bin:")
+    assert result.stdout.endswith(" /opt/mpi/lib\n")
 
 
 def test_horovod_s_line(mpiexec, program):

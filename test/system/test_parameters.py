@@ -123,6 +123,10 @@ def test_parameters_give_the_default_placement(muster, env, options, expected):
     assert (" ".join(places), done.stderr) == (expected, "")
 
 
+def test_an_outer_launcher_s_variables_do_not_reach_the_ranks_as_parameters(muster):
+    assert "hnp_uri" not in muster.run("-n", 1, "env", env={"OMPI_MCA_orte_hnp_uri": "1.0;tcp://n9"}).stdout
+
+
 def test_a_launcher_variable_that_muster_lacks_warns(muster):
     warning, = muster.run("-n", 1, "true", env={"OMPI_MCA_hwloc_base_cpu_list": "0"}).stderr.splitlines()
     assert "OMPI_MCA_hwloc_base_cpu_list" in warning and warning.endswith("use --cpu-list")

@@ -1,6 +1,7 @@
 // `muster check`.
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
+#include "runtime/cli/files.hpp"
 #include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/json.hpp"
 #include "runtime/cli/session/session.hpp"
@@ -32,7 +33,7 @@ std::string check_table(const CheckReport& report) {
 int check_hosts(daemon::System& system, const CommandLine& line) {
   auto hosts = hosts_for(system.registry(), line);
   const protocol::client::Check check{
-      rank_directory(system.registry().services().environment, line.programs.front().directory)};
+      absolute_path(system.registry().services().environment, line.programs.front().directory)};
   Session session(system);
   auto setup = session.setup_for(std::move(hosts));
   setup.try_every_host = true;

@@ -158,8 +158,9 @@ void check_combination(const CommandLine& line) {
   refuse_if(line.resume && line.log.empty(), "--resume needs --log FILE");
   refuse_if(line.verb == Verb::batch && !line.dvm.empty() && line.programs.front().names_hosts(),
             "a batch on a DVM uses that DVM's hosts; name hosts on the lines that need them");
-  refuse_if(meeting.key_file.empty() && (line.verb == Verb::join || meeting.workers > 0 || !meeting.group.empty()),
-            "joining needs --key-file FILE");
+  const bool is_joining =
+      line.verb == Verb::join || meeting.workers > 0 || !meeting.group.empty() || meeting.port != Meeting::default_port;
+  refuse_if(is_joining && meeting.key_file.empty(), "joining needs --key-file FILE");
   refuse_if(line.verb == Verb::join && meeting.head.empty() == meeting.group.empty(),
             "`muster join` needs either --head or --multicast");
   refuse_if(!meeting.interface.empty() && meeting.group.empty(), "--interface needs --multicast");

@@ -44,11 +44,13 @@ struct ProgramLine {
 
 /// How workers and a head find each other.
 struct Meeting {
+  static constexpr std::uint16_t default_port = 7477;
+
   std::string key_file;
   std::string head;
   std::string group;
   std::string interface;
-  std::uint16_t port = 7477;
+  std::uint16_t port = default_port;
   std::uint32_t workers = 0;
   std::uint32_t slots = 0;
 };

@@ -25,8 +25,8 @@ struct VerbInfo {
   std::size_t most_operands;
   const char* summary;
   const char* description;
-  /// The option that a word too many was most likely meant for, if any.
-  const char* likely_option = nullptr;
+  /// What a word too many was most likely meant for, with % in its place.
+  const char* stray_word_use = "";
 };
 
 /// An option as it was typed.

@@ -65,11 +65,13 @@ std::string guess_at(const std::string& name, Verb verb, Places places) {
   const std::string stem = name.substr(0, name.find_last_not_of(digits) + 1);
   if (const Option* option = find_option(stem, places); option != nullptr && !option->operands.empty())
     return concat("write '", dashed(stem), ' ', name.substr(stem.size()), "', with a blank");
-  if (verb == Verb::kill && !name.empty() && stem.empty())
-    return "`muster signal JOB SIGNAL` sends a signal of your choice";
   if (const auto whole = abbreviated_by(name, places))
     return concat("did you mean '", *whole, "'? Options are never abbreviated");
-  return did_you_mean(dashed(name), option_names(places), help_hint(verb));
+  // Any letter is a near miss of any other.
+  const auto near = name.size() > 1 ? did_you_mean(dashed(name), option_names(places)) : "";
+  if (!near.empty()) return near;
+  const bool is_about_signals = verb == Verb::kill || verb == Verb::signal;
+  return is_about_signals ? "a signal is sent as in `muster signal 7 KILL`, without a dash" : help_hint(verb);
 }
 
 }  // namespace
@@ -80,7 +82,9 @@ Error unknown_option(const std::string& spelling, Verb verb, Places places) {
   const std::string name = spelling.substr(spelling.starts_with("--") ? 2 : 1);
   if (find_option(name, everywhere) != nullptr) {
     const std::string here = places == in_file_line ? "a line in a file" : concat("`muster ", info_of(verb).name, '`');
-    return usage_error(concat(in_quotes(spelling), " is not an option of ", here), help_hint(verb));
+    const bool suits_lines = verb == Verb::batch && find_option(name, in_file_line) != nullptr;
+    return usage_error(concat(in_quotes(spelling), " is not an option of ", here),
+                       suits_lines ? "put it on the lines of the batch's file" : help_hint(verb));
   }
   const auto* lacking = std::ranges::find_if(lacking_options, [&](auto each) { return has_name(each.names, name); });
   if (lacking != lacking_options.end())
@@ -89,10 +93,10 @@ Error unknown_option(const std::string& spelling, Verb verb, Places places) {
 }
 
 Error word_too_many(const std::string& word, Verb verb) {
-  const char* option = info_of(verb).likely_option;
-  return usage_error(
-      in_quotes(word) + " is one word too many",
-      option != nullptr ? concat("did you mean ", in_quotes(concat(option, ' ', word)), '?') : help_hint(verb));
+  std::string meant = info_of(verb).stray_word_use;
+  if (!meant.empty()) meant.replace(meant.find('%'), 1, word);
+  return usage_error(in_quotes(word) + " is one word too many",
+                     meant.empty() ? help_hint(verb) : concat("did you mean ", in_quotes(meant), '?'));
 }
 
 void refuse_false_dash(const std::string& word) {

@@ -16,20 +16,34 @@ constexpr std::size_t help_indent = 30;
 constexpr std::string_view about_options =
     "Options take one dash or two, and match exactly, never by abbreviation. --NAME=VALUE works too.";
 
-struct StatusMeaning {
-  std::string_view status;
+struct Definition {
+  std::string_view term;
   std::string_view meaning;
 };
 
 constexpr std::array status_meanings{
-    StatusMeaning{"0", "Every rank exited 0."},
-    StatusMeaning{"a rank's own", "The first rank that failed exited or aborted with it; 128+N for signal N."},
-    StatusMeaning{"1", "A rank left without finalizing, or without joining a wire-up; or jobs of a batch failed."},
-    StatusMeaning{"2", "Bad usage, parameter, host list or placement. No rank was started."},
-    StatusMeaning{"124", "The time limit passed."},
-    StatusMeaning{"125", "Muster could not start or keep a host, or failed itself."},
-    StatusMeaning{"126, 127", "The program cannot be executed, or was not found."},
-    StatusMeaning{"128+N", "Muster was itself ended by signal N; 141 if the reader of its output left."},
+    Definition{"0", "Every rank exited 0."},
+    Definition{"a rank's own", "The first rank that failed exited or aborted with it; 128+N for signal N."},
+    Definition{"1", "A rank left without finalizing, or without joining a wire-up; or jobs of a batch failed."},
+    Definition{"2", "Bad usage, parameter, host list or placement. No rank was started."},
+    Definition{"124", "The time limit passed."},
+    Definition{"125", "Muster could not start or keep a host, or failed itself."},
+    Definition{"126, 127", "The program cannot be executed, or was not found."},
+    Definition{"128+N", "Muster was itself ended by signal N; 141 if the reader of its output left."},
+};
+
+constexpr std::array variable_meanings{
+    Definition{"MUSTER_MCA_NAME", "Sets the parameter NAME; `muster info --all` lists them."},
+    Definition{"OMPI_MCA_NAME, PRTE_MCA_NAME", "The same, for the names that Muster shares with Open MPI's launcher."},
+    Definition{"MPIEXEC_TIMEOUT", "The default of a job's --timeout."},
+    Definition{"TMPDIR", "Holds the jobs' scratch folders, and the sockets and logs of DVMs."},
+};
+
+constexpr std::array file_meanings{
+    Definition{"~/.muster/mca-params.conf", "The user's parameters."},
+    Definition{"~/.muster/components", "The user's plugins."},
+    Definition{"PREFIX/etc/muster-mca-params.conf", "The system's parameters."},
+    Definition{"PREFIX/etc/muster-mca-params-override.conf", "Parameters that users cannot change."},
 };
 
 /// Breaks the text into lines, all but the first of which are indented.
@@ -85,13 +99,29 @@ std::string roff_item(std::string_view term, std::string_view text) {
   return concat(".TP\n\\fB", roff(term), "\\fR\n", roff(text), '\n');
 }
 
+std::string roff_section(std::string_view title, std::span<const Definition> definitions) {
+  std::string text = concat(".SH ", title, '\n');
+  for (const auto& [term, meaning] : definitions) text += roff_item(term, meaning);
+  return text;
+}
+
+/// `mark` stands on both sides of each term.
+std::string markdown_section(std::string_view title, std::string_view kind, std::span<const Definition> definitions,
+                             std::string_view mark) {
+  std::string text = concat("\n## ", title, "\n\n| ", kind, " | Meaning |\n|---|---|\n");
+  for (const auto& [term, meaning] : definitions) text += concat("| ", mark, term, mark, " | ", meaning, " |\n");
+  return text;
+}
+
 }  // namespace
 
 std::string general_help() {
   std::vector<std::vector<std::string>> rows;
   for (const VerbInfo& verb : verbs()) rows.push_back({concat("  ", verb.name), verb.summary});
-  return concat("Usage: muster COMMAND [options] ...\n\nCommands:\n", table(std::move(rows)),
-                "\n`muster COMMAND --help` lists a command's options.\n");
+  return concat(
+      "Usage: muster COMMAND [options] ...\nLaunches MPI and other parallel jobs, as in `muster run -n 4 "
+      "./a.out`.\n\nCommands:\n",
+      table(std::move(rows)), "\n`muster COMMAND --help` lists a command's options.\n");
 }
 
 std::string help_for(Verb verb) {
@@ -120,14 +150,8 @@ std::string man_page() {
     for (const Option& option : group.options)
       text += roff_item(synopsis_of(option), concat(option.help, ". [", commands_of(option), ']'));
   }
-  text += ".SH EXIT STATUS\n";
-  for (const auto& [status, meaning] : status_meanings) text += roff_item(status, meaning);
-  return concat(text, ".SH ENVIRONMENT\n",
-                roff_item("MUSTER_MCA_NAME", "Sets a parameter; `muster info --all` lists them."),
-                roff_item("MPIEXEC_TIMEOUT", "The default of --timeout."),
-                roff_item("TMPDIR", "Holds scratch folders, and the sockets and logs of DVMs."), ".SH FILES\n",
-                roff_item("~/.muster/mca-params.conf", "The user's parameters."),
-                roff_item("~/.muster/components", "The user's plugins."));
+  return concat(text, roff_section("EXIT STATUS", status_meanings), roff_section("ENVIRONMENT", variable_meanings),
+                roff_section("FILES", file_meanings));
 }
 
 std::string command_reference() {
@@ -143,9 +167,9 @@ std::string command_reference() {
                      replaced(option.help, '<', "&lt;"), " |\n");
     }
   }
-  text += "\n## Exit status\n\n| Status | Meaning |\n|---|---|\n";
-  for (const auto& [status, meaning] : status_meanings) text += concat("| ", status, " | ", meaning, " |\n");
-  return text;
+  return concat(text, markdown_section("Exit status", "Status", status_meanings, ""),
+                markdown_section("Variables that Muster reads", "Variable", variable_meanings, "`"),
+                markdown_section("Files", "Path", file_meanings, "`"));
 }
 
 }  // namespace muster::cli

@@ -30,6 +30,11 @@ void export_list(std::vector<std::string>& exports, const Given& given) {
   given.line.job.forward_environment = false;
 }
 
+void forbid_oversubscribing(const Given& given) {
+  given.program.placement.oversubscribe = false;
+  set_parameter(given, "rmaps_base_oversubscribe", "false");
+}
+
 void accept_only(const Given& /*given*/) {}
 
 constexpr std::array host_options{
@@ -38,11 +43,6 @@ constexpr std::array host_options{
     Option{"f hostfile machinefile default-hostfile", "FILE", for_launches | in_file_line,
            "Read the hosts from a file in Open MPI's or Hydra's form",
            [](const Given& g) { g.program.placement.hostfiles.push_back(g.value); }},
-    Option{"dvm", "DVM",
-           in(run) | in(start) | in(stop) | in(ps) | in(hosts) | in(signal) | in(kill) | in(wait) | in(batch),
-           "The name of the standing daemons", [](const Given& g) { g.line.dvm = g.value; }},
-    Option{"foreground", "", in(start), "Stay until the DVM stops, as systemd and containers want",
-           [](const Given& g) { g.line.foreground = true; }},
 };
 
 constexpr std::array placement_options{
@@ -62,7 +62,7 @@ constexpr std::array placement_options{
            [](const Given& g) { g.program.placement.rank_by = g.value; }},
     Option{"bind-to bindto", "none|hwthread|core|l1cache|l2cache|l3cache|numa|package", for_a_job,
            "What each rank is bound to; :overload-allowed and :if-supported may follow",
-           [](const Given& g) { g.program.placement.bind_to = g.value; }},
+           [](const Given& g) { g.program.placement.bind_to = checked_binding(g.value); }},
     Option{"cpus-per-rank cpus-per-proc", "N", for_a_job, "Bind each rank to N cores",
            [](const Given& g) { g.program.placement.cpus_per_rank = count_in(g); }},
     Option{"cpu-list cpu-set", "LIST", for_a_job, "Use only these cores, such as 0-3,8",
@@ -115,7 +115,7 @@ constexpr std::array stream_options{
     Option{"output-filename", "DIR", for_all_jobs,
            "Also write DIR/JOB/rank.N/stdout and stderr; :nojobid and :nocopy may follow",
            [](const Given& g) { choose_folder(g.line.style, g.value); }},
-    Option{"events", "FILE", in(run), "Write the job's events to a file as JSON lines",
+    Option{"events", "FILE", in(run), "Write the job's events to a file as JSON lines; - is the same as --json",
            [](const Given& g) { g.line.events = g.value; }},
     Option{"json", "", in(run), "Print JSON: the placement with --dry-run, or else events that carry the output",
            [](const Given& g) { g.line.json = true; }},
@@ -130,9 +130,17 @@ constexpr std::array job_options{
            [](const Given& g) { g.line.job.spare_descendants = true; }},
     Option{"app configfile", "FILE", for_a_job, "Read the programs from a file, one a line with its options",
            [](const Given& g) { g.line.app_file = g.value; }},
-    Option{"detach", "", in(run), "With --dvm: print the job's id and return; output goes to muster-DVM-JOB.out",
-           [](const Given& g) { g.line.detach = true; }},
     Option{"timing", "", in(run), "Show where the launch's time went", [](const Given& g) { g.line.timing = true; }},
+};
+
+constexpr std::array dvm_options{
+    Option{"dvm", "DVM",
+           in(run) | in(start) | in(stop) | in(ps) | in(hosts) | in(signal) | in(kill) | in(wait) | in(batch),
+           "The name of the standing daemons", [](const Given& g) { g.line.dvm = g.value; }},
+    Option{"foreground", "", in(start), "Stay until the DVM stops, as systemd and containers want",
+           [](const Given& g) { g.line.foreground = true; }},
+    Option{"detach", "", in(run), "On a DVM: print the job's id and return; output goes to muster-DVM-JOB.out",
+           [](const Given& g) { g.line.detach = true; }},
 };
 
 constexpr std::array batch_options{
@@ -191,8 +199,8 @@ constexpr std::array compatible_options{
            [](const Given& g) { g.program.placement.bind_to = "core"; }},
     Option{"bind-to-socket", "", for_a_job, "The same as --bind-to package",
            [](const Given& g) { g.program.placement.bind_to = "package"; }},
-    Option{"nooversubscribe", "", for_a_job, "Take back an --oversubscribe",
-           [](const Given& g) { g.program.placement.oversubscribe = false; }},
+    Option{"nooversubscribe", "", for_a_job, "Take back --oversubscribe and rmaps_base_oversubscribe",
+           forbid_oversubscribing},
     Option{"env", "NAME VALUE", for_a_job, "The same as -x NAME=VALUE",
            [](const Given& g) { g.program.exports.push_back(assignment_in(g)); }},
     Option{"envlist", "NAME,...", for_a_job, "The same as --env-none with -x for each name",
@@ -239,6 +247,7 @@ constexpr std::array all_groups{
     OptionGroup{"Environment", environment_options},
     OptionGroup{"Input and output", stream_options},
     OptionGroup{"Jobs", job_options},
+    OptionGroup{"Standing daemons", dvm_options},
     OptionGroup{"Batches", batch_options},
     OptionGroup{"Joining", meeting_options},
     OptionGroup{"Listings", listing_options},

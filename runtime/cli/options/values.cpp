@@ -49,6 +49,12 @@ std::string checked_export(std::string text) {
   return text;
 }
 
+std::string checked_binding(std::string policy) {
+  if (const auto parts = split(policy, ':'); parts.size() == 2 && starts_with_digit(parts[1]))
+    throw usage_error("Muster lacks " + in_quotes(policy), "--cpus-per-rank N binds each rank to N cores");
+  return policy;
+}
+
 std::string checked_launcher(std::string name) {
   if (name == "fork")
     throw usage_error("Muster lacks 'fork'", "leave it out: a job that names no hosts runs here, without ssh");

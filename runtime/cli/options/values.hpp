@@ -13,7 +13,8 @@ std::uint16_t parse_port(std::string_view text);
 int parse_signal(const std::string& text);
 /// Returns the NAME, NAME=VALUE or PREFIX* that it was given.
 std::string checked_export(std::string text);
-/// Returns the name that it was given, unless that is a launcher of Hydra's which Muster lacks.
+/// These two return what they were given, unless that is a form of Hydra's which Muster lacks.
+std::string checked_binding(std::string policy);
 std::string checked_launcher(std::string name);
 
 void choose_input(protocol::StreamOptions& streams, const std::string& text);

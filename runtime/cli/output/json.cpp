@@ -47,12 +47,32 @@ Json outcome_of(const std::optional<Error>& failure) {
   return {{"status", failure ? failure->status() : 0}, {"error", error_or_null(failure)}};
 }
 
+Error no_log_record() {
+  return usage_error("this is no record of a batch's log", "give --log the file that the earlier run wrote");
+}
+
 std::string base64_of(BytesView bytes) {
   std::string text(sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
   sodium_bin2base64(text.data(), text.size(), reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
                     sodium_base64_VARIANT_ORIGINAL);
   text.pop_back();
   return text;
+}
+
+Bytes from_base64(const std::string& text) {
+  Bytes bytes(text.size(), '\0');
+  std::size_t size = 0;
+  const int result = sodium_base642bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), text.data(),
+                                       text.size(), nullptr, &size, nullptr, sodium_base64_VARIANT_ORIGINAL);
+  if (result != 0) throw no_log_record();
+  return bytes.substr(0, size);
+}
+
+/// Nothing if some string in it is not UTF-8.
+std::optional<std::string> dumped_exactly(const Json& document) try {
+  return document.dump() + '\n';
+} catch (const Json::type_error&) {
+  return std::nullopt;
 }
 
 Json row_of(const RankRow& rank) {
@@ -81,13 +101,10 @@ std::string event(const Started& started) {
 std::string event(const protocol::Output& output, const std::string& host, BytesView bytes) {
   Json event = event_of("output", output.job,
                         {{"rank", output.rank}, {"host", host}, {"stream", name_of(output.stream)}, {"text", bytes}});
-  try {
-    return event.dump() + '\n';
-  } catch (const Json::type_error&) {
-    event.erase("text");
-    event["base64"] = base64_of(bytes);
-    return dumped(event);
-  }
+  if (auto line = dumped_exactly(event)) return std::move(*line);
+  event.erase("text");
+  event["base64"] = base64_of(bytes);
+  return dumped(event);
 }
 
 std::string event(JobId job, const RankFailed& failed) {
@@ -150,14 +167,16 @@ std::string listing(const CheckReport& report) {
 }
 
 std::string log_record(const Attempt& attempt) {
-  return dumped({{"version", log_version},
-                 {"line", attempt.line},
-                 {"command", attempt.command},
-                 {"attempt", attempt.number},
-                 {"status", attempt.status},
-                 {"time", timestamp()},
-                 {"seconds", seconds_in(attempt.time)},
-                 {"error", error_or_null(attempt.failure)}});
+  Json record{{"version", log_version},
+              {"line", attempt.line},
+              {"command", attempt.command},
+              {"attempt", attempt.number},
+              {"status", attempt.status},
+              {"time", timestamp()},
+              {"seconds", seconds_in(attempt.time)},
+              {"error", error_or_null(attempt.failure)}};
+  if (!dumped_exactly(record["command"])) record["base64"] = base64_of(attempt.command);
+  return dumped(record);
 }
 
 Attempt read_log_record(std::string_view text) {
@@ -167,9 +186,12 @@ Attempt read_log_record(std::string_view text) {
       throw usage_error(concat("the log has version ", record["version"].dump(), ", not ", log_version),
                         "resume it with the Muster that wrote it");
     }
-    return {.line = record.at("line"), .command = record.at("command"), .status = record.at("status")};
+    return {
+        .line = record.at("line"),
+        .command = record.contains("base64") ? from_base64(record["base64"]) : record.at("command").get<std::string>(),
+        .status = record.at("status")};
   } catch (const Json::exception&) {
-    throw usage_error("this is no record of a batch's log", "give --log the file that the earlier run wrote");
+    throw no_log_record();
   }
 }
 

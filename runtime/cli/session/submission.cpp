@@ -26,7 +26,9 @@ std::string value_for_ranks(const Environment& variables, const Environment& own
 
 void put_first(Environment& variables, const Environment& own, std::string_view name, const std::string& folder) {
   const std::string rest = value_for_ranks(variables, own, name);
-  variables.set(name, rest.empty() ? folder : concat(folder, ':', rest));
+  // The ranks may have another working directory.
+  const std::string whole = absolute_path(own, folder);
+  variables.set(name, rest.empty() ? whole : concat(whole, ':', rest));
 }
 
 bool is_program(const std::string& path) {
@@ -45,7 +47,7 @@ void find_in_directory(protocol::Program& program, const Environment& own) {
 
 protocol::Program make_program(mca::Registry& registry, const CommandLine& line, const ProgramLine& part) {
   const Environment& own = registry.services().environment;
-  protocol::Program program{part.arguments, registry.settings().for_ranks(), rank_directory(own, part.directory)};
+  protocol::Program program{part.arguments, registry.settings().for_ranks(), absolute_path(own, part.directory)};
   for (const std::string& word : line.exports) apply_export(registry, word, program.variables);
   for (const std::string& word : part.exports) apply_export(registry, word, program.variables);
   if (!line.prefix.empty()) {
@@ -136,11 +138,6 @@ std::vector<mca::Setting> settings_of_job(mca::Registry& registry) {
 
 std::vector<Host> hosts_for(mca::Registry& registry, const CommandLine& line) {
   return placement::allocate(registry, placement_of(registry, line));
-}
-
-std::string rank_directory(const Environment& environment, const std::string& given) {
-  if (given.starts_with('/')) return given;
-  return concat(working_directory(environment), given.empty() ? "" : "/", given);
 }
 
 }  // namespace muster::cli

@@ -16,7 +16,4 @@ std::vector<mca::Setting> settings_of_job(mca::Registry& registry);
 /// The hosts on which a command without a program starts its daemons.
 std::vector<Host> hosts_for(mca::Registry& registry, const CommandLine& line);
 
-/// The absolute path of a --wdir, which may be empty.
-std::string rank_directory(const Environment& environment, const std::string& given);
-
 }  // namespace muster::cli
