@@ -22,6 +22,7 @@ libruntime_la_SOURCES += \
   %D%/scheduler.cpp \
   %D%/scheduler.hpp \
   %D%/session.hpp \
+  %D%/submission.cpp \
   %D%/submission.hpp \
   %D%/surveys.cpp \
   %D%/surveys.hpp

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/head/placement/request.hpp"
+#include "framework/hosts/host_identity.hpp"
 #include "runtime/protocol/parameters.hpp"
 
 namespace muster::head {
@@ -37,8 +37,8 @@ void Hosts::list(std::vector<Host> hosts) {
   nodes_.reserve(hosts.size() + 1);
   nodes_.push_back({Host{own_name}});
   for (Host& host : hosts) {
-    const bool is_head = !listed_.contains(head_id) && host.user.empty() && host.port == 0 &&
-                         placement::is_this_host(host.name, own_name);
+    const bool is_head =
+        !listed_.contains(head_id) && host.user.empty() && host.port == 0 && is_this_host(host.name, own_name);
     const auto id = is_head ? head_id : static_cast<DaemonId>(nodes_.size());
     listed_.insert(id);
     pool_.add(id, host);
@@ -74,12 +74,13 @@ void Hosts::launch(const IdSet& daemons, Shape shape) {
 }
 
 void Hosts::introduce(const IdSet& daemons) {
-  auto entry = introductions_.emplace(introductions_.end());
-  auto on_complete = [this, entry] {
-    introductions_.erase(entry);
-    settle();
-  };
-  *entry = inquiries_.ask(daemons, protocol::Introduce{}, {on_complete, std::bind_front(&Hosts::introduced, this)});
+  pending_.add([&](const Callback& drop) {
+    auto on_complete = [this, daemons, drop] {
+      drop();
+      settle(daemons);
+    };
+    return inquiries_.ask(daemons, protocol::Introduce{}, {on_complete, std::bind_front(&Hosts::introduced, this)});
+  });
 }
 
 void Hosts::introduced(const IdSet& daemons, BytesView answer) {
@@ -96,16 +97,17 @@ void Hosts::introduced(const IdSet& daemons, BytesView answer) {
   components_[std::move(introduction.grpcomm_components)].insert(daemons & listed_);
 }
 
-void Hosts::settle() {
+void Hosts::settle(const IdSet& introduced) {
   settled_ = (starting_ & IdSet::between(0, first_joiner_)).empty();
   if (!settled_) return;
   progress_timer_.reset();
   if (std::exchange(progress_shown_, false)) handlers.on_progress({first_joiner_ - 1, {}});
-  send_roster();
+  send_roster(introduced);
   handlers.on_changed();
 }
 
-void Hosts::send_roster() {
+/// The other daemons hear of it only if it has changed, so that a joiner does not cost a message to every host.
+void Hosts::send_roster(const IdSet& newcomers) {
   std::set<std::string> all;
   for (const auto& kind : components_) all.insert(kind.first.begin(), kind.first.end());
   protocol::Roster roster;
@@ -116,7 +118,8 @@ void Hosts::send_roster() {
       if (lacking) roster.missing.push_back({name, nodes_[present[0]].host.name});
     }
   }
-  inquiries_.tell(alive_, roster);
+  const Bytes encoded = encode(roster);
+  inquiries_.tell(std::exchange(roster_, encoded) == encoded ? newcomers & alive_ : alive_, roster);
 }
 
 void Hosts::report_progress() {
@@ -166,10 +169,8 @@ void Hosts::detached(const protocol::Detached& news) {
 
 void Hosts::lose(const IdSet& daemons, const Loss& loss) {
   if (daemons.empty()) return;
-  for (const DaemonId id : daemons) {
-    nodes_[id].loss = loss;
-    if (listed_.contains(id)) pool_.remove(id);
-  }
+  for (const DaemonId id : daemons) nodes_[id].loss = loss;
+  pool_.remove(daemons);
   alive_.erase(daemons);
   starting_.erase(daemons);
   adrift_.erase(daemons);
@@ -187,12 +188,13 @@ void Hosts::set_adrift(const IdSet& daemons, DaemonId lost_parent) {
   adrift_.insert(daemons);
   const Error why(concat("its daemon did not reattach after host ", nodes_[lost_parent].host.name, " was lost"),
                   "check that it is up, and can reach the head's host");
-  auto timer = adrift_timers_.emplace(adrift_timers_.end());
-  *timer = registry_.services().loop.after(registry_.parameters().duration(parameter::host_timeout),
-                                           [this, timer, daemons, why] {
-                                             adrift_timers_.erase(timer);
-                                             lose(daemons & adrift_, {std::nullopt, why});
-                                           });
+  pending_.add([&](const Callback& drop) {
+    auto give_up = [this, daemons, why, drop] {
+      lose(daemons & adrift_, {std::nullopt, why});
+      drop();
+    };
+    return registry_.services().loop.after(registry_.parameters().duration(parameter::host_timeout), give_up);
+  });
 }
 
 // ---- Coming
@@ -220,7 +222,7 @@ void Hosts::rejoin(const protocol::Rejoin& orphan, std::unique_ptr<link::Link> l
 /// The branch has a new way to the head, and what was sent along the old one may be lost.
 void Hosts::catch_up(const IdSet& branch) {
   inquiries_.tell(alive_, protocol::TreeChanged{branch, {}});
-  if (settled_) send_roster();
+  if (settled_) send_roster(branch);
   inquiries_.repeat(branch);
   handlers.on_reattached(branch);
 }

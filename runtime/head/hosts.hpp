@@ -1,12 +1,12 @@
 // The DVM's hosts: starts their daemons, learns what they have, and follows them as they come and go.
 #pragma once
 
-#include <list>
 #include <map>
 
 #include "runtime/head/head.hpp"
 #include "runtime/head/inquiries.hpp"
-#include "runtime/head/placement/placement.hpp"
+#include "runtime/head/pending.hpp"
+#include "runtime/head/placement/pool.hpp"
 #include "runtime/overlay/overlay.hpp"
 
 namespace muster::head {
@@ -60,17 +60,18 @@ class Hosts {
   bool knows_topologies() const { return (alive_ & listed_ & without_topology_).empty(); }
   /// Whether every host that was listed at the start is up or has failed.
   bool settled() const { return settled_; }
-  std::uint32_t joined() const { return joined_; }
   /// The first failure before that.
   const std::optional<Error>& launch_failure() const { return launch_failure_; }
+  bool admits_joiners() const { return setup_.admits_joiners; }
+  std::uint32_t joined() const { return joined_; }
 
  private:
   void list(std::vector<Host> hosts);
   void launch(const IdSet& daemons, overlay::Launcher::Shape shape);
   void introduce(const IdSet& daemons);
   void introduced(const IdSet& daemons, BytesView answer);
-  void settle();
-  void send_roster();
+  void settle(const IdSet& introduced);
+  void send_roster(const IdSet& newcomers);
   void report_progress();
   void lose(const IdSet& daemons, const Loss& loss);
   void set_adrift(const IdSet& daemons, DaemonId lost_parent);
@@ -96,10 +97,11 @@ class Hosts {
   std::optional<Error> topology_failure_;
   /// Who has each set of grpcomm components.
   std::map<std::vector<std::string>, IdSet> components_;
+  /// The last that was sent, encoded.
+  Bytes roster_;
 
-  std::list<std::unique_ptr<Inquiry>> introductions_;
+  Pending pending_;
   std::unique_ptr<Inquiry> topologies_;
-  std::list<Handle> adrift_timers_;
   Handle progress_timer_;
   bool progress_shown_ = false;
 };

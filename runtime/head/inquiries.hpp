@@ -11,7 +11,7 @@ namespace muster::head {
 class Inquiries;
 
 /// An order whose answers are awaited. Dropping it stops the waiting, and may be done from inside on_complete.
-class Inquiry {
+class Inquiry final : public Interface {
  public:
   struct Handlers {
     /// Called from the loop, when every daemon has answered or is excused.
@@ -20,9 +20,7 @@ class Inquiry {
   };
 
   Inquiry(Inquiries& owner, const IdSet& targets, const protocol::Order& order, Handlers handlers);
-  Inquiry(const Inquiry&) = delete;
-  Inquiry& operator=(const Inquiry&) = delete;
-  ~Inquiry();
+  ~Inquiry() override;
 
   const IdSet& awaited() const { return awaited_; }
   void excuse(const IdSet& daemons);

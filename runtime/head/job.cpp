@@ -4,7 +4,6 @@
 #include <muster/odls.hpp>
 
 #include "framework/hosts/host_identity.hpp"
-#include "runtime/daemon/verdict.hpp"
 #include "runtime/head/placement/plan.hpp"
 #include "runtime/protocol/parameters.hpp"
 #include "runtime/protocol/wording.hpp"
@@ -24,15 +23,16 @@ std::span<const Job::Transition> Job::life() {
   using enum Event;
   // clang-format off
   static constexpr auto table = std::to_array<Transition>({
+      // state     event       next state  action
       {queued,     placed,     running,    &Job::launch},
-      {queued,     timed_out,  queued,     &Job::give_up_waiting},
+      {queued,     timed_out,  queued,     &Job::give_up_waiting},  // and so fails
       {queued,     failed,     ended,      &Job::finish},
       {queued,     cut_short,  ended,      &Job::finish},
 
-      {running,    hosts_done, accounting, &Job::account},
-      {running,    timed_out,  examining,  &Job::examine},    // asks who still runs, and then fails
-      {running,    failed,     ending,     &Job::terminate},  // SIGTERM, the grace period, SIGKILL
-      {running,    cut_short,  killing,    &Job::kill},       // SIGKILL, and output is dropped
+      {running,    hosts_done, settling,   &Job::await_settling},
+      {running,    timed_out,  examining,  &Job::examine},          // and then fails
+      {running,    failed,     ending,     &Job::terminate},
+      {running,    cut_short,  killing,    &Job::kill},
 
       {examining,  hosts_done, accounting, &Job::account},
       {examining,  failed,     ending,     &Job::terminate},
@@ -44,7 +44,12 @@ std::span<const Job::Transition> Job::life() {
 
       {killing,    hosts_done, accounting, &Job::account},
 
-      {accounting, accounted,  ended,      &Job::finish},     // frees the slots, and reports the status
+      {settling,   settled,    accounting, &Job::account},
+      {settling,   timed_out,  settling,   &Job::give_up_waiting},  // and so fails
+      {settling,   failed,     accounting, &Job::account},
+      {settling,   cut_short,  accounting, &Job::account},
+
+      {accounting, accounted,  ended,      &Job::finish},           // frees the slots, and reports the status
   });
   // clang-format on
   return table;
@@ -243,7 +248,7 @@ void Job::add_watcher(DaemonId daemon) { run_->watchers.insert(daemon); }
 
 void Job::rank_failed(const protocol::Failure& failure) {
   if (state_ != State::running && state_ != State::examining) return;
-  run_->was_refused = failure.is_refusal && !submission_->failure && !is_spawned();
+  run_->was_refused = failure.is_refusal && !submission_->failure() && !is_spawned();
   failure.survivable ? survive(IdSet::of(*failure.survivable), failure.why) : fail(failure.why);
 }
 
@@ -262,10 +267,7 @@ void Job::hosts_lost(const IdSet& daemons, const Error& why) {
 void Job::survive(const IdSet& ranks, const Error& why) {
   if ((run_->lost_ranks & ranks) == ranks) return;
   announce_lost(ranks);
-  submission_->tell(client::RankFailed{submission_->ticket, why});
-  if (submission_->failure) return;
-  submission_->failure = why;
-  submission_->failure_reported = true;
+  submission_->survive(why);
 }
 
 IdSet Job::ranks_on(const IdSet& daemons) const {
@@ -323,6 +325,11 @@ void Job::excuse_absent_hosts() {
   run_->running->excuse(dvm_.hosts.adrift());
 }
 
+/// A host that fails to start fails the run even if it was to get no rank, so that the status depends on no race.
+void Job::await_settling() {
+  if (dvm_.hosts.settled() || submission_->failure()) handle(Event::settled);
+}
+
 void Job::account() {
   if (!request_.timing || !run_->running) return handle(Event::accounted);
   run_->survey =
@@ -341,8 +348,8 @@ void Job::finish() {
     run_->watchers.insert(run_->placement.nodes);
     dvm_.inquiries.tell(run_->watchers, protocol::Release{IdSet::of(id_)});
   }
-  if (run_ && run_->was_refused && !run_->started_ranks && submission_->failure)
-    submission_->failure = daemon::verdict::with_status(*submission_->failure, status::usage);
+  // Status 2 promises that no rank was started.
+  if (run_ && run_->was_refused && !run_->started_ranks) submission_->change_status(status::usage);
   handlers_.on_ended(*this);
 }
 

@@ -21,7 +21,16 @@ struct Parentage {
 
 class Job {
  public:
-  enum class State : std::uint8_t { queued, running, examining, ending, killing, accounting, ended };
+  enum class State : std::uint8_t {
+    queued,      ///< it waits for slots, or for hosts to tell what they have
+    running,     ///< its hosts have the launch message
+    examining,   ///< its time is up, and the hosts are asked which ranks still run
+    ending,      ///< its ranks have had SIGTERM, and get SIGKILL after the grace period
+    killing,     ///< they have had SIGKILL, and their output is dropped
+    settling,    ///< its ranks are done, but hosts that got none are still starting
+    accounting,  ///< the hosts are asked for the times of --timing
+    ended,
+  };
 
   /// How a job is ended. The first two give SIGTERM and the grace period.
   enum class Haste : std::uint8_t {
@@ -60,6 +69,7 @@ class Job {
   // ---- From the daemons
   void rank_failed(const protocol::Failure& failure);
   void hosts_lost(const IdSet& daemons, const Error& why);
+  void hosts_settled() { handle(Event::settled); }
   void reattached(const IdSet& daemons);
 
   // ---- From anywhere
@@ -71,7 +81,15 @@ class Job {
   void add_watcher(DaemonId daemon);
 
  private:
-  enum class Event : std::uint8_t { placed, timed_out, failed, cut_short, hosts_done, accounted };
+  enum class Event : std::uint8_t {
+    placed,
+    timed_out,
+    failed,      ///< a rank, a host, the client or another job of its submission ends it
+    cut_short,   ///< the same, with no grace period
+    hosts_done,  ///< all its hosts have answered the launch, or are excused
+    settled,     ///< every host of the DVM is up
+    accounted,
+  };
   struct Transition;
   struct Run;
   static std::span<const Transition> life();
@@ -82,6 +100,7 @@ class Job {
   void give_up_waiting();
   void terminate();
   void kill();
+  void await_settling();
   void account();
   void finish();
 

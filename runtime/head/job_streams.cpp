@@ -29,12 +29,13 @@ void JobStreams::credit(DaemonId daemon, std::uint64_t block) {
 }
 
 void JobStreams::input(Bytes bytes) {
-  auto entry = feeding_.emplace(feeding_.end());
-  auto on_taken = [this, entry, size = bytes.size()] {
-    feeding_.erase(entry);
-    submission_.tell(client::InputTaken{submission_.ticket, size});
-  };
-  *entry = dvm_.inquiries.ask(input_daemons_, protocol::Feed{job_, next_input_++, std::move(bytes)}, {on_taken});
+  feeding_.add([&](const Callback& drop) {
+    auto on_taken = [this, drop, size = bytes.size()] {
+      submission_.tell(client::InputTaken{submission_.ticket, size});
+      drop();
+    };
+    return dvm_.inquiries.ask(input_daemons_, protocol::Feed{job_, next_input_++, std::move(bytes)}, {on_taken});
+  });
 }
 
 }  // namespace muster::head

@@ -1,10 +1,10 @@
 // One job's output on its way from the daemons to the client, and its input on the way back.
 #pragma once
 
-#include <list>
 #include <map>
 
 #include "runtime/head/dvm.hpp"
+#include "runtime/head/pending.hpp"
 #include "runtime/head/submission.hpp"
 
 namespace muster::head {
@@ -29,7 +29,7 @@ class JobStreams {
   IdSet input_daemons_;
   std::map<DaemonId, std::uint64_t> next_output_;
   std::uint64_t next_input_ = 0;
-  std::list<std::unique_ptr<Inquiry>> feeding_;
+  Pending feeding_;
 };
 
 }  // namespace muster::head

@@ -18,8 +18,7 @@ Jobs::Jobs(Dvm& dvm)
 void Jobs::submit(const std::shared_ptr<Session>& session, client::Submit request) {
   if (closed_) return session->send(client::Finished{request.ticket, closed_});
   const JobId id = last_id_ + 1;
-  auto submission =
-      std::make_shared<Submission>(Submission{session, request.ticket, id, session->environment, request.timeout});
+  auto submission = std::make_shared<Submission>(session, request, id);
   submissions_[id] = submission;
   session->submissions[request.ticket] = id;
   session->send(client::Accepted{request.ticket, id});
@@ -58,15 +57,22 @@ IdSet Jobs::ids() const {
   return ids;
 }
 
+/// The action may end any job, and so change `ids`.
+void Jobs::for_each(const IdSet& ids, const std::function<void(Job&)>& action) const {
+  for (const JobId id : IdSet(ids)) {
+    if (Job* job = find(id)) action(*job);
+  }
+}
+
 Submission* Jobs::submission_of(JobId first_job) const {
   auto found = submissions_.find(first_job);
   return found == submissions_.end() ? nullptr : found->second.get();
 }
 
-void Jobs::wait(JobId id, std::function<void(const std::optional<Error>&)> on_finished) {
+void Jobs::wait(JobId id, Submission::Waiter on_finished) {
   const bool is_over = id > 0 && id <= last_id_ && find(id) == nullptr;
   Submission* submission = is_over ? submission_of(id) : &get(id).submission();
-  if (submission != nullptr) return submission->waiters.push_back(std::move(on_finished));
+  if (submission != nullptr) return submission->add_waiter(std::move(on_finished));
   if (auto failure = failures_.find(id); failure != failures_.end()) return on_finished(failure->second);
   if (id <= forgotten_) {
     throw usage_error(concat("job ", id, " ended too long ago for its status to be known"),
@@ -78,17 +84,8 @@ void Jobs::wait(JobId id, std::function<void(const std::optional<Error>&)> on_fi
 // ---- Ending
 
 void Jobs::end(Submission& submission, const Error& why, Job::Haste haste) {
-  const auto kept = submissions_.at(submission.first_job);
-  if (!submission.failure) {
-    submission.failure = why;
-  } else if (submission.failure_reported && !std::exchange(submission.is_ending, true)) {
-    // The status stays that of the failure that the job survived, but the user must hear what ended it.
-    submission.tell(client::RankFailed{submission.ticket, why});
-  }
-  for (const JobId id : IdSet(submission.jobs)) {
-    if (Job* job = find(id)) job->end(haste);
-  }
-  finish_if_over(submission);
+  submission.fail(why);
+  for_each(submission.jobs, [haste](Job& job) { job.end(haste); });
 }
 
 void Jobs::close(const Error& why, Job::Haste haste) {
@@ -109,36 +106,27 @@ void Jobs::ended(Job& job) {
   scheduler_.remove(job);
   // It is still in the middle of a transition.
   disposal_.add([doomed = std::shared_ptr(std::move(jobs_.extract(id).mapped()))] {});
-  job.submission().jobs.erase(id);
-  if (job.is_spawned()) remember(id, job.submission().failure);
-  finish_if_over(job.submission());
+  Submission& submission = job.submission();
+  submission.jobs.erase(id);
+  if (job.is_spawned()) remember(id, submission.failure());
+  if (submission.jobs.empty()) {
+    submissions_.erase(submission.first_job);
+    remember(submission.first_job, submission.failure());
+    submission.finish();
+  }
   on_ended(id);
-}
-
-/// A host that fails to start fails the run even if it was to get no rank, so that the status depends on no race.
-void Jobs::finish_if_over(Submission& submission) {
-  if (!submission.jobs.empty() || (!submission.failure && !dvm_.hosts.settled())) return;
-  const auto kept = submissions_.extract(submission.first_job);
-  if (kept.empty()) return;
-  remember(submission.first_job, submission.failure);
-  if (const auto session = submission.client.lock()) session->submissions.erase(submission.ticket);
-  submission.tell(client::Finished{submission.ticket, submission.failure, submission.failure_reported});
-  for (const auto& waiter : submission.waiters) waiter(submission.failure);
 }
 
 // ---- Hosts
 
 void Jobs::hosts_changed() {
   scheduler_.wake();
-  if (!dvm_.hosts.settled() || std::exchange(saw_hosts_settle_, true)) return;
-  for (const auto& submission : std::map(submissions_)) finish_if_over(*submission.second);
+  if (dvm_.hosts.settled()) for_each(ids(), [](Job& job) { job.hosts_settled(); });
 }
 
 void Jobs::hosts_lost(const IdSet& daemons, const Error& why) {
   if (const auto& failure = dvm_.hosts.launch_failure()) return close(*failure, Job::Haste::patient);
-  for (const JobId id : ids()) {
-    if (Job* job = find(id)) job->hosts_lost(daemons, why);
-  }
+  for_each(ids(), [&](Job& job) { job.hosts_lost(daemons, why); });
 }
 
 void Jobs::reattached(const IdSet& daemons) {

@@ -24,7 +24,6 @@ class Jobs {
   /// Throws a usage error that says what became of it.
   Job& get(JobId id) const;
   const std::map<JobId, std::unique_ptr<Job>>& all() const { return jobs_; }
-  IdSet ids() const;
   /// Null once it has finished.
   Submission* submission_of(JobId first_job) const;
 
@@ -32,17 +31,18 @@ class Jobs {
   /// Ends all jobs, and refuses later ones, for that reason.
   void close(const Error& why, Job::Haste haste);
   /// Calls back with the status of the job's submission, at once if that has finished. Throws if it is not known.
-  void wait(JobId id, std::function<void(const std::optional<Error>&)> on_finished);
+  void wait(JobId id, Submission::Waiter on_finished);
 
   void hosts_changed();
   void hosts_lost(const IdSet& daemons, const Error& why);
   void reattached(const IdSet& daemons);
 
  private:
+  IdSet ids() const;
+  void for_each(const IdSet& ids, const std::function<void(Job&)>& action) const;
   void add(std::shared_ptr<Submission> submission, client::Submit request, std::unique_ptr<Parentage> parentage);
   void remember(JobId id, const std::optional<Error>& failure);
   void ended(Job& job);
-  void finish_if_over(Submission& submission);
 
   Dvm& dvm_;
   Job::Handlers handlers_;
@@ -52,7 +52,6 @@ class Jobs {
   Scheduler scheduler_;
   overlay::Deferred disposal_;
   std::optional<Error> closed_;
-  bool saw_hosts_settle_ = false;
   /// The latest failures, for `muster wait`. Of the jobs up to `forgotten_`, nothing is known any more.
   std::map<JobId, Error> failures_;
   JobId forgotten_ = 0;

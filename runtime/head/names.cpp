@@ -3,6 +3,7 @@
 namespace muster::head {
 
 namespace {
+/// Of those that are published, and of those that are waited for.
 constexpr std::size_t most_names = 100'000;
 
 Error not_published(const std::string& name) { return Error(concat("the name '", name, "' is not published")); }
@@ -12,6 +13,7 @@ void Names::publish(JobId job, protocol::Publish request) {
   const std::string& name = request.entry.name;
   if (!request.once && entries_.contains(name)) throw Error(concat("the name '", name, "' is already published"));
   if (entries_.size() >= most_names) throw Error(concat("more than ", most_names, " names are published"));
+  publishers_.insert(job);
   entries_.emplace(name, Entry{job, std::move(request.entry.value), request.once});
 
   for (auto seeker = seekers_.begin(); seeker != seekers_.end();) {
@@ -30,6 +32,7 @@ void Names::unpublish(JobId job, const std::string& name) {
 
 void Names::lookup(JobId job, const protocol::Lookup& request, Reply reply) {
   if (auto value = take(request.name)) return reply(std::move(*value));
+  if (seekers_.size() >= most_names) throw Error(concat("more than ", most_names, " lookups are waiting"));
   auto seeker = seekers_.insert(seekers_.end(), Seeker{job, request.name, std::move(reply)});
   seeker->patience = loop_.after(request.patience, [this, seeker] {
     seeker->reply(not_published(seeker->name));
@@ -44,7 +47,7 @@ std::optional<Bytes> Names::take(const std::string& name) {
 }
 
 void Names::job_ended(JobId job) {
-  std::erase_if(entries_, [job](const auto& entry) { return entry.second.job == job; });
+  if (publishers_.erase(job) > 0) std::erase_if(entries_, [job](const auto& entry) { return entry.second.job == job; });
   seekers_.remove_if([job](const Seeker& seeker) { return seeker.job == job; });
 }
 

@@ -3,6 +3,7 @@
 
 #include <list>
 #include <map>
+#include <set>
 
 #include "runtime/protocol/jobs.hpp"
 
@@ -14,7 +15,7 @@ class Names {
 
   explicit Names(Loop& loop) : loop_(loop) {}
 
-  /// These two throw if they cannot.
+  /// These three throw if they cannot.
   void publish(JobId job, protocol::Publish request);
   void unpublish(JobId job, const std::string& name);
   void lookup(JobId job, const protocol::Lookup& request, Reply reply);
@@ -38,6 +39,8 @@ class Names {
 
   Loop& loop_;
   std::multimap<std::string, Entry> entries_;
+  /// Spares the many jobs that publish nothing a search at their end.
+  std::set<JobId> publishers_;
   std::list<Seeker> seekers_;
 };
 

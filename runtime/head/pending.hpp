@@ -1,4 +1,4 @@
-// Keeps the handles of answers that are being put together, each until it is given.
+// Keeps any number of timers, inquiries and surveys going, each until it is over.
 #pragma once
 
 #include <list>

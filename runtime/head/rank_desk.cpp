@@ -78,7 +78,8 @@ void RankDesk::serve(const Caller& caller, protocol::Spawn& request) {
   // MPI gives its caller a code and no words, so the user hears the cause from here.
   auto reply = [reply = caller.reply, submission = caller.job.shared_submission()](Result<JobId> job) {
     if (job.ok()) return reply(encode(job.value()));
-    if (!submission->failure) submission->tell(client::Notice{concat("muster: a spawn failed: ", job.error().what())});
+    if (!submission->failure())
+      submission->tell(client::Notice{concat("muster: a spawn failed: ", job.error().what())});
     reply(job.error());
   };
   try {

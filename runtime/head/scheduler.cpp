@@ -46,11 +46,9 @@ void Scheduler::run_waiting() {
   for (auto next = waiting_.begin(); next != waiting_.end();) {
     const JobId id = next->first;
     if (blocked > 0 && (blocked > lookahead || !may_pass() || dvm_.hosts.pool().free_slots() == 0)) return;
-    if (try_job(*next->second, true) != Verdict::left_queue) {
-      ++blocked;
-    } else if (blocked > 0) {
-      count_pass();
-    }
+    const Verdict verdict = try_job(*next->second, true);
+    if (verdict == Verdict::started && blocked > 0) count_pass();
+    if (verdict == Verdict::must_wait || verdict == Verdict::unknown) ++blocked;
     next = waiting_.upper_bound(id);
   }
 }
@@ -59,12 +57,12 @@ void Scheduler::run_waiting() {
 void Scheduler::run_new() {
   for (unsigned count = 0; !new_.empty(); ++count) {
     if (count == new_jobs_per_turn) return wake();
-    const bool passing = !waiting_.empty();
-    const Verdict verdict = try_job(*new_.begin()->second, !passing || may_pass());
+    Job& job = *new_.begin()->second;
+    const Verdict verdict = try_job(job, waiting_.empty() || may_pass() || job.request().dry_run);
     if (verdict == Verdict::unknown) return;
     if (verdict == Verdict::must_wait) {
       waiting_.insert(new_.extract(new_.begin()));
-    } else if (!waiting_.empty()) {
+    } else if (verdict == Verdict::started) {
       count_pass();
     }
   }
@@ -90,17 +88,33 @@ bool Scheduler::knows_enough(const Job& job) {
   return hosts.settled() || (need == placement::Need::nothing && running_ == 0 && !dvm_.standing);
 }
 
+/// A dry run never waits: where the job would have to, it shows the placement on idle hosts.
+placement::Pool::Outcome Scheduler::place(const Job& job) const {
+  using placement::Company;
+  const placement::Pool& pool = dvm_.hosts.pool();
+  const client::Submit& request = job.request();
+  if (pool.empty()) {
+    constexpr const char* nobody_yet = "no host has joined yet";
+    if (!dvm_.hosts.admits_joiners())
+      throw Error("all hosts were lost", "start the daemons again once the hosts are up");
+    if (request.dry_run) throw usage_error(nobody_yet, "add one with `muster join`");
+    return {.obstacle = nobody_yet};
+  }
+  auto outcome =
+      pool.place(job.registry(), request.placement, job.is_spawned() ? Company::parent : Company::other_jobs);
+  return outcome.placement || !request.dry_run ? std::move(outcome)
+                                               : pool.place(job.registry(), request.placement, Company::none);
+}
+
 Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
   const Duration began = dvm_.overlay.uptime();
-  const placement::Pool& pool = dvm_.hosts.pool();
   placement::Pool::Outcome outcome;
   try {
     if (!knows_enough(job)) return Verdict::unknown;
-    outcome = job.is_spawned() ? pool.place_spawned(job.registry(), job.request().placement)
-                               : pool.place(job.registry(), job.request().placement);
+    outcome = place(job);
   } catch (const Error& error) {
     job.fail(error);
-    return Verdict::left_queue;
+    return Verdict::answered;
   }
   if (!outcome.placement || !may_start) {
     job.wait_for(outcome.placement ? concat("job ", waiting_.begin()->first, " has waited longer") : outcome.obstacle);
@@ -109,7 +123,7 @@ Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
   for (Queue* queue : {&new_, &waiting_, &spawned_}) queue->erase(job.id());
   ++running_;
   job.place(std::move(*outcome.placement), began);
-  return Verdict::left_queue;
+  return job.request().dry_run ? Verdict::answered : Verdict::started;
 }
 
 }  // namespace muster::head

@@ -21,7 +21,12 @@ class Scheduler {
  private:
   using Queue = std::map<JobId, Job*>;
 
-  enum class Verdict : std::uint8_t { left_queue, must_wait, unknown };
+  enum class Verdict : std::uint8_t {
+    started,
+    answered,  ///< it has left the queue and holds nothing: it was refused, or is a dry run
+    must_wait,
+    unknown,  ///< the hosts have yet to tell what its placement needs
+  };
 
   void run();
   void run_spawned();
@@ -29,6 +34,7 @@ class Scheduler {
   void run_new();
   Verdict try_job(Job& job, bool may_start);
   bool knows_enough(const Job& job);
+  placement::Pool::Outcome place(const Job& job) const;
   bool may_pass() const;
   void count_pass();
 

@@ -8,25 +8,47 @@
 
 namespace muster::head {
 
-struct Submission {
-  std::weak_ptr<Session> client;
-  client::Ticket ticket = 0;
-  JobId first_job = 0;
-  std::shared_ptr<const Environment> environment;
-  /// 0 for none.
-  Duration timeout{};
-  Duration started{};
+class Submission {
+ public:
+  using Waiter = std::function<void(const std::optional<Error>& failure)>;
 
+  Submission(const std::shared_ptr<Session>& session, const client::Submit& request, JobId job)
+      : ticket(request.ticket),
+        first_job(job),
+        environment(session->environment),
+        timeout(request.timeout),
+        client(session) {}
+
+  const client::Ticket ticket;
+  const JobId first_job;
+  const std::shared_ptr<const Environment> environment;
+  /// 0 for none. It counts from `started`.
+  const Duration timeout;
+  Duration started{};
+  std::weak_ptr<Session> client;
   /// The jobs that have not ended.
   IdSet jobs;
-  /// The first failure, and whether the client has been shown it.
-  std::optional<Error> failure;
-  bool failure_reported = false;
-  bool is_ending = false;
-  /// Other clients' `wait` and `kill`.
-  std::vector<std::function<void(const std::optional<Error>&)>> waiters;
 
   void tell(const client::Event& event) const { send_to(client, event); }
+
+  /// The first failure gives the status, even if the jobs survived it.
+  const std::optional<Error>& failure() const { return failure_; }
+  /// A failure that --keep-going passes over.
+  void survive(const Error& why);
+  /// Notes why the jobs are being ended.
+  void fail(const Error& why);
+  void change_status(int status);
+
+  /// For other clients' `wait` and `kill`.
+  void add_waiter(Waiter waiter) { waiters_.push_back(std::move(waiter)); }
+  /// All jobs have ended: tells the client and the waiters.
+  void finish();
+
+ private:
+  std::optional<Error> failure_;
+  bool survived_ = false;
+  bool is_ending_ = false;
+  std::vector<Waiter> waiters_;
 };
 
 }  // namespace muster::head

@@ -229,7 +229,44 @@ TEST(cluster_gives_up_a_login_that_hangs) {
   cluster.stop();
 }
 
+TEST(cluster_timeout_holds_while_a_host_without_ranks_hangs_in_its_login) {
+  Cluster cluster(1, {});
+  cluster.host(4).login = Computer::Login::hangs;
+  const Outcome& outcome = cluster.finish(cluster.submit(all_do({}), {.count = 1}, {.timeout = 5s}));
+  CHECK_EQUAL(outcome.message(), "the job timed out after 5 s; no answer from n4");
+  cluster.stop();
+}
+
+TEST(cluster_fails_for_a_host_without_ranks_even_if_the_ranks_end_first) {
+  Cluster cluster(1, {});
+  cluster.host(4).login = Computer::Login::hangs;
+  CHECK_CONTAINS(cluster.finish(cluster.submit(all_do({}), {.count = 1})).message(), "host n4: its daemon did not");
+  cluster.stop();
+}
+
 // ---- Standing daemons
+
+TEST(cluster_fails_the_queue_when_no_host_is_left) {
+  Cluster cluster(1, {.hosts = 1, .standing = true});
+  cluster.await_hosts();
+  cluster.submit(all_do({step::Sleep{24h}}));
+  const Outcome& queued = cluster.submit(all_do({}));
+  cluster.time().advance(1s);
+  cluster.host(1).kill();
+  CHECK_EQUAL(cluster.finish(queued).message(), "all hosts were lost");
+  CHECK_EQUAL(queued.status(), 125);
+  cluster.stop();
+}
+
+TEST(cluster_answers_a_dry_run_while_all_slots_are_busy) {
+  Cluster cluster(1, {.standing = true});
+  cluster.await_hosts();
+  const Outcome& busy = cluster.submit(all_do({step::Sleep{24h}}));
+  CHECK_EQUAL(cluster.finish(cluster.submit(all_do({}), {.count = 8}, {.dry_run = true})).message(), "");
+  CHECK_EQUAL(cluster.finish(cluster.submit(all_do({}), {.count = 9}, {.dry_run = true})).status(), 2);
+  CHECK(!busy.finished);
+  cluster.stop();
+}
 
 TEST(cluster_loses_no_byte_when_a_relaying_host_dies) {
   for_seeds(12, [](std::uint64_t seed) {

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "framework/hosts/host_identity.hpp"
 #include "framework/toolbox/words.hpp"
 
 namespace muster::test::placing_tests {

@@ -4,6 +4,7 @@
 namespace muster::test::placing_tests {
 namespace {
 
+using placement::Company;
 using placement::Need;
 
 TEST(pool_asks_hosts_only_for_what_a_request_needs) {
@@ -41,7 +42,8 @@ TEST(pool_packs_slots_that_are_no_limit_and_runs_a_larger_job_alone) {
   const auto first = placing.run("-n 1");
   const auto second = placing.run("-n 1");
   CHECK(!placing.try_place("-n 1").placement);
-  CHECK_EQUAL(placing.pool.place_spawned(placing.registry, placing.request("-n 3")).placement.value().map.size(), 3U);
+  CHECK_EQUAL(
+      placing.pool.place(placing.registry, placing.request("-n 3"), Company::parent).placement.value().map.size(), 3U);
   placing.pool.release(first);
   CHECK(!placing.try_place("-n 5").placement);
   placing.pool.release(second);
@@ -53,7 +55,7 @@ TEST(pool_keeps_a_spawn_within_given_slots) {
   placing.start("-H a:1,b:2");
   placing.run("-n 1");
   const auto spawn = [&](const char* line) {
-    return placing.pool.place_spawned(placing.registry, placing.request(line));
+    return placing.pool.place(placing.registry, placing.request(line), Company::parent);
   };
   CHECK_EQUAL(placing.show(spawn("-n 2").placement.value()), "b:* b:*");
   CHECK_CONTAINS(spawn("-n 3").obstacle, "its hosts have 2 free");
@@ -97,10 +99,9 @@ TEST(pool_knows_that_a_default_job_on_all_cores_holds_them) {
 
 TEST(pool_outlives_hosts_that_come_and_go) {
   Placing placing;
-  CHECK_CONTAINS(placing.try_place("-n 1").obstacle, "no host");
   placing.start("-H a:1,b:1,c:1");
   const auto job = placing.run("-n 2");
-  placing.pool.remove(1);
+  placing.pool.remove(IdSet::of(1));
   placing.pool.add(7, {.name = "late", .slots = 1, .slots_are_limit = true});
   placing.pool.release(job);
   CHECK_EQUAL(placing.pool.free_slots(), 3U);

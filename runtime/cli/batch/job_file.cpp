@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "framework/hosts/host_identity.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/session/submission.hpp"
 #include "runtime/protocol/parameters.hpp"
@@ -40,7 +41,7 @@ std::vector<Host> JobFile::hosts() const {
   std::map<std::string, std::size_t> positions;
   for (const std::size_t job : examples_) {
     for (const Host& host : placement::allocate(registry_, parse(job).submit.placement)) {
-      const bool is_here = placement::is_this_host(host.name, registry_.services().host_name);
+      const bool is_here = is_this_host(host.name, registry_.services().host_name);
       const auto [known, is_new] = positions.emplace(is_here ? "" : host.name, all.size());
       if (is_new) all.push_back(host);
       if (host.slots == 0 || (all[known->second].slots != 0 && host.slots > all[known->second].slots))

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "framework/hosts/host_identity.hpp"
 #include "framework/os/stream_connection.hpp"
 #include "runtime/head/placement/request.hpp"
 #include "runtime/protocol/client_channel.hpp"
@@ -46,7 +47,7 @@ void Session::forward_signals() {
 head::Setup Session::setup_for(std::vector<Host> hosts) {
   mca::Services& services = system_.registry().services();
   head::Setup setup{.hosts = std::move(hosts), .program = system_.registry().catalog().installation().program};
-  const auto is_here = [&](const Host& host) { return placement::is_this_host(host.name, services.host_name); };
+  const auto is_here = [&](const Host& host) { return is_this_host(host.name, services.host_name); };
   if (std::ranges::all_of(setup.hosts, is_here)) return setup;
 
   if (Descriptor terminal{::open("/dev/tty", O_RDWR | O_CLOEXEC)}) {

@@ -3,6 +3,8 @@ libruntime_la_SOURCES += \
   %D%/attempt.hpp \
   %D%/binder.cpp \
   %D%/binder.hpp \
+  %D%/draft.cpp \
+  %D%/draft.hpp \
   %D%/node.hpp \
   %D%/offer.cpp \
   %D%/offer.hpp \
@@ -12,6 +14,7 @@ libruntime_la_SOURCES += \
   %D%/policy.cpp \
   %D%/policy.hpp \
   %D%/pool.cpp \
+  %D%/pool.hpp \
   %D%/ranking.cpp \
   %D%/ranking.hpp \
   %D%/refusal.cpp \

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "framework/job/topology.hpp"
+#include "runtime/head/placement/draft.hpp"
 #include "runtime/head/placement/offer.hpp"
 #include "runtime/head/placement/ranking.hpp"
 #include "runtime/head/placement/refusal.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::placement {
 
@@ -14,26 +15,14 @@ namespace {
 using protocol::ProgramRequest;
 using BindKind = protocol::BindPolicy::Kind;
 
-/// The job so far.
-struct Draft {
-  struct OnNode {
-    std::uint32_t ranks = 0;
-    const Claims* claims = nullptr;
-  };
-
-  mca::Registry& registry;
-  std::span<const Node> nodes;
-  Company company;
-  /// By the nodes' positions in the pool.
-  std::vector<OnNode> on_node;
-  std::vector<std::uint32_t> position_of_rank;
-  std::deque<Claims> claims;
-};
-
 class ProgramPlacer {
  public:
-  ProgramPlacer(Draft& draft, const ProgramRequest& program, Candidates& candidates)
-      : draft_(draft), program_(program), candidates_(candidates), binder_(program, draft.claims) {}
+  ProgramPlacer(mca::Registry& registry, Draft& draft, const ProgramRequest& program, Candidates& candidates)
+      : registry_(registry),
+        draft_(draft),
+        program_(program),
+        candidates_(candidates),
+        binder_(program, draft.claims) {}
 
   /// Adds the program's ranks to the draft and returns their number.
   std::uint32_t place() {
@@ -116,8 +105,7 @@ class ProgramPlacer {
     if (by_slots || program_.count > 0) check_size(wanted);
     if (describe_hosts(false) < wanted || !by_slots) describe_hosts(true);
 
-    const auto rmaps =
-        draft_.registry.select<Rmaps>([this](auto one) { return one.component->declines(program_.map); });
+    const auto rmaps = registry_.select<Rmaps>([this](auto one) { return one.component->declines(program_.map); });
     Mapping mapping = rmaps.component->map(
         {.policy = program_.map,
          .count = program_.count,
@@ -129,8 +117,8 @@ class ProgramPlacer {
     check_size(mapping.seats.size());
     if (!is_sound(mapping))
       throw Error(concat("the rmaps component ", rmaps.name, " gave seats that were not on offer"));
-    draft_.registry.log(Rmaps::framework)
-        .at(verbosity::choice, counted(mapping.seats.size(), "rank"), " placed by ", rmaps.name);
+    registry_.log(Rmaps::framework)
+        .at(verbosity::choice, wording::counted(mapping.seats.size(), "rank"), " placed by ", rmaps.name);
     return mapping;
   }
 
@@ -178,6 +166,7 @@ class ProgramPlacer {
     }
   }
 
+  mca::Registry& registry_;
   Draft& draft_;
   const ProgramRequest& program_;
   Candidates& candidates_;
@@ -186,59 +175,6 @@ class ProgramPlacer {
   std::vector<MapHost> hosts_;
   std::uint64_t default_count_ = 0;
 };
-
-/// Hosts with the same claims, and equally alone on their node, have the same pattern and hold the same.
-struct Settled {
-  std::uint32_t pattern = 0;
-  IdSet pus;
-  bool by_default = false;
-};
-
-// The daemon's own rule counts on all the host's cores, so it holds only for a job that has the host to itself.
-Settled settle(const Claims& claims, const Node& node, bool alone, BindingTable& table,
-               std::map<Bytes, std::uint32_t>& patterns) {
-  using enum Binding::Kind;
-  std::vector<Binding> bindings = claims.bindings;
-  Settled settled{.by_default =
-                      alone && std::ranges::count(bindings, by_default, &Binding::kind) == std::ssize(bindings)};
-  for (Binding& binding : bindings) {
-    if (binding.kind == by_default && !settled.by_default) binding.kind = none;
-    settled.pus.insert(binding.pus);
-  }
-  if (!settled.pus.empty()) settled.pus = covering(node.topology->at(Level::core), settled.pus);
-  if (std::ranges::count(bindings, bindings[0]) == std::ssize(bindings)) bindings.resize(1);
-  const auto [known, fresh] = patterns.try_emplace(encode(bindings));
-  if (fresh) known->second = table.add_pattern(bindings);
-  settled.pattern = known->second;
-  return settled;
-}
-
-void finish(Draft& draft, Placement& placement) {
-  std::vector<std::uint32_t> positions;
-  for (std::uint32_t position = 0; position < draft.nodes.size(); ++position) {
-    if (draft.on_node[position].ranks > 0) positions.push_back(position);
-  }
-  std::ranges::sort(positions, {}, [&draft](auto position) { return draft.nodes[position].number; });
-
-  BindingTable table;
-  std::map<Bytes, std::uint32_t> patterns;
-  std::map<std::pair<const Claims*, bool>, Settled> kinds;
-  std::vector<std::uint32_t> host_at(draft.nodes.size());
-  for (const auto position : positions) {
-    const Node& node = draft.nodes[position];
-    const auto [ranks, claims] = draft.on_node[position];
-    const bool alone = draft.company == Company::none || node.busy == 0;
-    const auto [kind, fresh] = kinds.try_emplace({claims, alone});
-    if (fresh) kind->second = settle(*claims, node, alone, table, patterns);
-    host_at[position] = table.host_count();
-    table.add_host(kind->second.pattern);
-    placement.nodes.insert(node.number);
-    placement.shares.push_back({node.number, ranks, kind->second.pus, kind->second.by_default});
-  }
-  std::vector<std::uint32_t> hosts = std::move(draft.position_of_rank);
-  for (auto& host : hosts) host = host_at[host];
-  placement.map = RankMap(hosts, std::move(table));
-}
 
 }  // namespace
 
@@ -251,16 +187,16 @@ Result<Placement> attempt_placement(mca::Registry& registry, std::span<const Nod
   if (choices.empty()) choices.push_back(candidates_for({}, nodes, {}));
   Reader::require(!request.programs.empty(), "a job has no program");
 
-  Draft draft{registry, nodes, company, std::vector<Draft::OnNode>(nodes.size())};
+  Draft draft{nodes, company, std::vector<Draft::OnNode>(nodes.size())};
   Placement placement;
   for (const ProgramRequest& program : request.programs) {
     Reader::require(
         program.choice < choices.size() && program.map.level <= Level::host && program.bind.level <= Level::host,
         "a program's placement is out of range");
-    placement.program_sizes.push_back(ProgramPlacer(draft, program, choices[program.choice]).place());
+    placement.program_sizes.push_back(ProgramPlacer(registry, draft, program, choices[program.choice]).place());
     placement.cpus_per_rank.push_back(program.cpus_per_rank);
   }
-  finish(draft, placement);
+  finish(std::move(draft), placement);
   return placement;
 } catch (const Error& error) {
   return error;

@@ -3,7 +3,10 @@
 
 #include <span>
 
+#include "framework/mca/registry.hpp"
+#include "runtime/head/placement/node.hpp"
 #include "runtime/head/placement/placement.hpp"
+#include "runtime/protocol/placement_request.hpp"
 
 namespace muster::placement {
 

@@ -4,6 +4,7 @@
 
 #include "framework/job/topology.hpp"
 #include "runtime/head/placement/refusal.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::placement {
 
@@ -28,7 +29,7 @@ void Binder::choose_cpus(Layout& layout, const IdSet& held) const {
   for (const auto number : program_.cpu_list) {
     if (number >= all.size()) {
       throw usage_error(concat("--cpu-list names ", cpu_word(program_), ' ', number, ", but the host allows ",
-                               counted(all.size(), cpu_word(program_))),
+                               wording::counted(all.size(), cpu_word(program_))),
                         "the numbers are logical ones, from 0; --dry-run draws them");
     }
     layout.cpus.push_back(all[number]);

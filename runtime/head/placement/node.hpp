@@ -28,12 +28,4 @@ struct Node {
   const IdSet& held_pus() const { return ranks_by_default == cores ? topology->at(Level::host)[0] : held; }
 };
 
-/// What one job holds of a node.
-struct Share {
-  std::uint32_t node = 0;
-  std::uint32_t ranks = 0;
-  IdSet pus;
-  bool by_default = false;
-};
-
 }  // namespace muster::placement

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/hosts/host_identity.hpp"
 #include "framework/toolbox/host_pattern.hpp"
 #include "runtime/head/placement/request.hpp"
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/head/placement/binder.hpp"
+#include "runtime/head/placement/node.hpp"
 #include "runtime/head/placement/placement.hpp"
 
 namespace muster::placement {

@@ -1,18 +1,19 @@
-// Places a job's ranks on the hosts of a DVM, and keeps account of what running jobs hold.
+// Where a job's ranks go, and what they hold there.
 #pragma once
 
-#include <map>
-#include <muster/ras.hpp>
-#include <optional>
-#include <string>
-#include <unordered_map>
+#include <vector>
 
 #include "framework/job/rank_map.hpp"
-#include "framework/mca/registry.hpp"
-#include "runtime/head/placement/node.hpp"
-#include "runtime/protocol/placement_request.hpp"
 
 namespace muster::placement {
+
+/// What one job holds of a node.
+struct Share {
+  std::uint32_t node = 0;
+  std::uint32_t ranks = 0;
+  IdSet pus;
+  bool by_default = false;
+};
 
 struct Placement {
   /// The nodes that have ranks. The map numbers them from 0, in this order.
@@ -26,62 +27,10 @@ struct Placement {
 };
 
 /// Whose slots and cores a placement has to leave alone.
-enum class Company : std::uint8_t { none, other_jobs, parent };
-
-/// What must be known of the nodes before a request can be placed.
-enum class Need : std::uint8_t { nothing, cores, topologies };
-
-/// The nodes of a DVM, numbered as their daemons are. Node 0 is the head's host; if it is to have no ranks,
-/// leave it out, or add it with a limit of 0 slots.
-class Pool {
- public:
-  /// Nodes are filled in the order in which they are added, whatever their numbers.
-  void add(std::uint32_t node, Host host);
-  void remove(std::uint32_t node);
-  void set_cores(const IdSet& nodes, std::uint32_t cores);
-  /// Takes Hardware::topology(), which tells the cores as well.
-  void set_topology(const IdSet& nodes, BytesView topology);
-
-  /// What some node has yet to tell.
-  Need needs(const protocol::PlacementRequest& request) const;
-
-  struct Outcome {
-    std::optional<Placement> placement;
-    /// Without a placement: what the job waits for.
-    std::string obstacle;
-  };
-  /// Uses only the slots and cores that no job holds. A job that is larger than all its hosts' slots, where that is
-  /// allowed, waits until they are idle. Throws a usage error if the request can never fit.
-  Outcome place(mca::Registry& registry, const protocol::PlacementRequest& request) const;
-  /// The same for a spawned job, whose parent holds slots: where slots are no limit, it fits at once.
-  Outcome place_spawned(mca::Registry& registry, const protocol::PlacementRequest& request) const;
-
-  void hold(const Placement& placement);
-  void release(const Placement& placement);
-
-  /// A node's slots; 0 while they wait for its cores to be known.
-  std::uint32_t slots(std::uint32_t node) const;
-  std::uint32_t busy_slots(std::uint32_t node) const;
-  /// Over all nodes. Quick.
-  std::uint32_t free_slots() const;
-  /// Null for one that is not in the pool.
-  const Node* find(std::uint32_t node) const;
-
- private:
-  template <class Change>
-  void change(std::uint32_t node, Change apply);
-  void count(const Node& node, std::int64_t sign);
-  Outcome place_among_jobs(mca::Registry& registry, const protocol::PlacementRequest& request, Company company) const;
-
-  std::vector<Node> nodes_;
-  std::unordered_map<std::uint32_t, std::uint32_t> positions_;
-  std::map<Bytes, std::shared_ptr<const Topology>, std::less<>> kinds_;
-  // Sums over the nodes, which count() keeps.
-  std::int64_t free_slots_ = 0;
-  std::int64_t busy_slots_ = 0;
-  std::int64_t counted_by_cores_ = 0;
-  std::int64_t lacking_cores_ = 0;
-  std::int64_t lacking_topology_ = 0;
+enum class Company : std::uint8_t {
+  none,  ///< as if no job ran
+  other_jobs,
+  parent,  ///< a spawned job's, which waits for it: where slots are no limit, the job fits at once
 };
 
 }  // namespace muster::placement

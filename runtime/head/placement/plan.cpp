@@ -6,7 +6,7 @@
 #include "framework/hosts/host_list.hpp"
 #include "framework/job/hardware.hpp"
 #include "framework/job/topology.hpp"
-#include "runtime/head/placement/refusal.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::placement {
 
@@ -110,7 +110,7 @@ std::string draw_group(const LikeHosts& group) {
   if (group.others.empty()) return text;
   std::string names = group.names.to_string();
   if (names.size() > drawing_width) names = names.substr(0, names.rfind(',', drawing_width)) + ",...";
-  return concat(text, "  and alike on ", counted(group.names.size(), "host"), ", ", names, '\n',
+  return concat(text, "  and alike on ", wording::counted(group.names.size(), "host"), ", ", names, '\n',
                 join(group.others, ""));
 }
 
@@ -158,7 +158,8 @@ std::string draw(const Pool& pool, const Placement& placement) {
     const auto [kind, fresh] = kinds.try_emplace({host.node->topology.get(), encode(host.pus)}, groups.size());
     fresh ? groups.push_back({std::move(host)}) : add_alike(groups[kind->second], host);
   }
-  std::string text = concat(counted(map.size(), "rank"), " on ", counted(map.host_count(), "host"), '\n');
+  std::string text =
+      concat(wording::counted(map.size(), "rank"), " on ", wording::counted(map.host_count(), "host"), '\n');
   for (const LikeHosts& group : groups) text += '\n' + draw_group(group);
   return text;
 }

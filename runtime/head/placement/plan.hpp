@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "runtime/head/placement/placement.hpp"
+#include "runtime/head/placement/pool.hpp"
 
 namespace muster::placement {
 

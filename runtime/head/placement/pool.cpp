@@ -1,9 +1,10 @@
+#include "runtime/head/placement/pool.hpp"
+
 #include <algorithm>
 
 #include "framework/job/topology.hpp"
 #include "runtime/head/placement/attempt.hpp"
-#include "runtime/head/placement/placement.hpp"
-#include "runtime/head/placement/refusal.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::placement {
 
@@ -31,17 +32,16 @@ void Pool::count(const Node& node, std::int64_t sign) {
 }
 
 void Pool::add(std::uint32_t node, Host host) {
-  remove(node);
   positions_[node] = static_cast<std::uint32_t>(nodes_.size());
   count(nodes_.emplace_back(Node{node, std::move(host)}), 1);
 }
 
-void Pool::remove(std::uint32_t node) {
-  const auto entry = positions_.extract(node);
-  if (entry.empty()) return;
-  count(nodes_[entry.mapped()], -1);
-  for (auto later = nodes_.erase(nodes_.begin() + entry.mapped()); later != nodes_.end(); ++later)
-    --positions_[later->number];
+void Pool::remove(const IdSet& nodes) {
+  for (const auto number : nodes) {
+    if (const auto entry = positions_.extract(number)) count(nodes_[entry.mapped()], -1);
+  }
+  std::erase_if(nodes_, [&nodes](const Node& node) { return nodes.contains(node.number); });
+  for (std::uint32_t position = 0; position < nodes_.size(); ++position) positions_[nodes_[position].number] = position;
 }
 
 void Pool::set_cores(const IdSet& nodes, std::uint32_t cores) {
@@ -72,19 +72,9 @@ Need Pool::needs(const protocol::PlacementRequest& request) const {
   return need;
 }
 
-Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequest& request) const {
-  return place_among_jobs(registry, request, Company::other_jobs);
-}
-
-Pool::Outcome Pool::place_spawned(mca::Registry& registry, const protocol::PlacementRequest& request) const {
-  return place_among_jobs(registry, request, Company::parent);
-}
-
-Pool::Outcome Pool::place_among_jobs(mca::Registry& registry, const protocol::PlacementRequest& request,
-                                     Company company) const {
-  if (nodes_.empty()) return {.obstacle = "no host has joined yet"};
+Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequest& request, Company company) const {
   const auto attempt = [&](Company with) { return attempt_placement(registry, nodes_, request, with); };
-  if (busy_slots_ == 0) return {std::move(attempt(Company::none).value())};
+  if (busy_slots_ == 0 || company == Company::none) return {std::move(attempt(Company::none).value())};
 
   auto now = attempt(company);
   const bool counts_given = std::ranges::count(request.programs, 0, &protocol::ProgramRequest::count) == 0;
@@ -97,7 +87,7 @@ Pool::Outcome Pool::place_among_jobs(mca::Registry& registry, const protocol::Pl
   if (std::ranges::all_of(alone.shares, [this](const Share& share) { return busy_slots(share.node) == 0; }))
     return {std::move(alone)};
   if (counts_given) return {.obstacle = now.error().what()};
-  return {.obstacle = concat("without -n it has ", counted(alone.map.size(), "rank"),
+  return {.obstacle = concat("without -n it has ", wording::counted(alone.map.size(), "rank"),
                              ", and other jobs hold some of their slots or cores")};
 }
 

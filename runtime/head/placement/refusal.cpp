@@ -4,12 +4,14 @@
 #include <functional>
 
 #include "framework/job/topology.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::placement {
 
 namespace {
 
 using protocol::ProgramRequest;
+using wording::counted;
 
 template <class Measure>
 std::uint64_t sum_over(std::span<const Offer> offers, Measure measure) {
@@ -70,10 +72,6 @@ Error cpu_shortage(const ProgramRequest& program, std::span<const Offer> offers,
 }
 
 }  // namespace
-
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return concat(count, ' ', noun, count == 1 ? "" : "s");
-}
 
 Error shortage(const ProgramRequest& program, std::span<const Offer> offers, std::uint64_t count,
                std::uint32_t placed) {

@@ -9,9 +9,6 @@
 
 namespace muster::placement {
 
-/// "1 core", "2 cores".
-std::string counted(std::uint64_t count, std::string_view noun);
-
 /// The hosts together cannot take `count` ranks. `placed` are those of the job's earlier programs.
 Error shortage(const protocol::ProgramRequest& program, std::span<const Offer> offers, std::uint64_t count,
                std::uint32_t placed);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/hosts/host_identity.hpp"
 #include "framework/hosts/host_list.hpp"
 #include "framework/hosts/named_hosts.hpp"
 #include "framework/toolbox/host_pattern.hpp"

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "framework/hosts/host_identity.hpp"
 #include "framework/mca/registry.hpp"
 #include "runtime/protocol/placement_request.hpp"
 
@@ -34,9 +33,6 @@ protocol::PlacementRequest make_request(mca::Registry& registry, const std::vect
 
 /// The hosts to start daemons on, in order: a scheduler's allocation, the hosts that the request names, or this one.
 std::vector<Host> allocate(mca::Registry& registry, const protocol::PlacementRequest& request);
-
-/// Whether the name certainly means this host. Needs no DNS.
-using muster::is_this_host;
 
 /// The usage error for a host that a request names and an allocation or a DVM lacks.
 Error not_among(const Host& host, const std::vector<Host>& hosts);

@@ -1,0 +1,67 @@
+#include "runtime/head/placement/draft.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "framework/job/topology.hpp"
+
+namespace muster::placement {
+
+namespace {
+
+/// Hosts with the same claims, and equally alone on their node, have the same pattern and hold the same.
+struct Settled {
+  std::uint32_t pattern = 0;
+  IdSet pus;
+  bool by_default = false;
+};
+
+// The daemon's own rule counts on all the host's cores, so it holds only for a job that has the host to itself.
+Settled settle(const Claims& claims, const Node& node, bool alone, BindingTable& table,
+               std::map<Bytes, std::uint32_t>& patterns) {
+  using enum Binding::Kind;
+  std::vector<Binding> bindings = claims.bindings;
+  Settled settled{.by_default =
+                      alone && std::ranges::count(bindings, by_default, &Binding::kind) == std::ssize(bindings)};
+  for (Binding& binding : bindings) {
+    if (binding.kind == by_default && !settled.by_default) binding.kind = none;
+    settled.pus.insert(binding.pus);
+  }
+  if (!settled.pus.empty()) settled.pus = covering(node.topology->at(Level::core), settled.pus);
+  if (std::ranges::count(bindings, bindings[0]) == std::ssize(bindings)) bindings.resize(1);
+  const auto [known, fresh] = patterns.try_emplace(encode(bindings));
+  if (fresh) known->second = table.add_pattern(bindings);
+  settled.pattern = known->second;
+  return settled;
+}
+
+}  // namespace
+
+void finish(Draft&& draft, Placement& placement) {
+  std::vector<std::uint32_t> positions;
+  for (std::uint32_t position = 0; position < draft.nodes.size(); ++position) {
+    if (draft.on_node[position].ranks > 0) positions.push_back(position);
+  }
+  std::ranges::sort(positions, {}, [&draft](auto position) { return draft.nodes[position].number; });
+
+  BindingTable table;
+  std::map<Bytes, std::uint32_t> patterns;
+  std::map<std::pair<const Claims*, bool>, Settled> kinds;
+  std::vector<std::uint32_t> host_at(draft.nodes.size());
+  for (const auto position : positions) {
+    const Node& node = draft.nodes[position];
+    const auto [ranks, claims] = draft.on_node[position];
+    const bool alone = draft.company == Company::none || node.busy == 0;
+    const auto [kind, fresh] = kinds.try_emplace({claims, alone});
+    if (fresh) kind->second = settle(*claims, node, alone, table, patterns);
+    host_at[position] = table.host_count();
+    table.add_host(kind->second.pattern);
+    placement.nodes.insert(node.number);
+    placement.shares.push_back({node.number, ranks, kind->second.pus, kind->second.by_default});
+  }
+  std::vector<std::uint32_t> hosts = std::move(draft.position_of_rank);
+  for (auto& host : hosts) host = host_at[host];
+  placement.map = RankMap(hosts, std::move(table));
+}
+
+}  // namespace muster::placement

@@ -1,0 +1,31 @@
+#include "runtime/head/submission.hpp"
+
+#include "runtime/daemon/verdict.hpp"
+
+namespace muster::head {
+
+void Submission::survive(const Error& why) {
+  tell(client::RankFailed{ticket, why});
+  if (failure_) return;
+  failure_ = why;
+  survived_ = true;
+}
+
+void Submission::fail(const Error& why) {
+  if (std::exchange(is_ending_, true)) return;
+  // The status stays that of the failure that was survived, but the user must hear what ended the jobs.
+  if (survived_) return tell(client::RankFailed{ticket, why});
+  failure_ = why;
+}
+
+void Submission::change_status(int status) {
+  if (failure_) failure_ = daemon::verdict::with_status(*failure_, status);
+}
+
+void Submission::finish() {
+  if (const auto session = client.lock()) session->submissions.erase(ticket);
+  tell(client::Finished{ticket, failure_, survived_});
+  for (const Waiter& waiter : waiters_) waiter(failure_);
+}
+
+}  // namespace muster::head
