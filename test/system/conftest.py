@@ -9,6 +9,7 @@ import leftovers
 import mpis
 import testhosts
 from harness import SOURCE, Hosts, Muster, run
+from standing import Dvm
 
 
 def pytest_configure(config):
@@ -65,6 +66,15 @@ def hosts():
     cluster = Hosts()
     yield cluster
     cluster.restore()
+
+
+@pytest.fixture
+def dvm(muster, hosts):
+    """Standing daemons on n1 and n2, with two slots each."""
+    standing = Dvm(muster, "test")
+    standing("start", "-H", hosts(2, slots=2))
+    yield standing
+    standing("stop")
 
 
 @pytest.fixture(scope="session")

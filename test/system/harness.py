@@ -1,4 +1,4 @@
-"""The objects behind the fixtures of conftest.py."""
+"""The objects behind the fixtures of conftest.py, and the helpers that many tests share."""
 import os
 import shlex
 import signal
@@ -74,6 +74,30 @@ def script(name, body):
     path.write_text(f"#!/bin/sh\ncd {shlex.quote(str(path.parent))}\n{body}\n")
     path.chmod(0o755)
     return path
+
+
+def agent(body):
+    """The options for a launch agent that runs some shell code, with the host in $1, and then logs in."""
+    return ["--mca", "plm_ssh_agent", script("agent", f'{body}\nexec ssh "$@"')]
+
+
+def until_exists(name):
+    """Shell code that waits for a file."""
+    return f"until [ -e {name} ]; do sleep 0.02; done"
+
+
+def sorted_lines(result):
+    return sorted(result.stdout.splitlines())
+
+
+def messages(result):
+    """The first line of each of Muster's own messages."""
+    return [line for line in result.stderr.splitlines() if line.startswith("muster: ")]
+
+
+def only_message(result):
+    [message] = messages(result)
+    return message
 
 
 class Muster:

@@ -1,7 +1,27 @@
-"""A DVM for a test to work with."""
+"""A DVM for a test to work with, and workers that join it."""
 import json
+import os
+import secrets
+import shlex
+from pathlib import Path
 
 from testhosts import wait_until
+
+
+def directory():
+    """Where this user's DVMs keep their sockets and logs."""
+    return Path(os.environ["TMPDIR"], f"muster-dvms-{os.geteuid()}")
+
+
+def write_key(name, text=None, mode=0o600):
+    Path(name).write_text(text or secrets.token_hex(32))
+    Path(name).chmod(mode)
+    return name
+
+
+def start_worker(muster, hosts, host, *options, key="key"):
+    words = [muster.path, "join", "--key-file", Path(key).resolve(), *options]
+    return hosts.start(host, "exec " + shlex.join(map(str, words)))
 
 
 class Dvm:

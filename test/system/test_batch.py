@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import only_message, until_exists
 from standing import Dvm
 from testhosts import wait_until
 
@@ -29,12 +30,9 @@ def test_lines_are_quoted_as_in_a_shell_but_not_run_through_one(muster, hosts):
     assert result.stderr == ""
 
 
-def test_many_jobs_from_standard_input_are_spread_over_a_dvm(muster, hosts):
-    dvm = Dvm(muster, "test")
-    dvm("start", "-H", hosts(2, slots=2))
+def test_many_jobs_from_standard_input_are_spread_over_a_dvm(dvm):
     lines = "".join(f"sh -c 'read host < /proc/sys/kernel/hostname; echo {index} $host'\n" for index in range(300))
     ran = dict(line.split() for line in dvm("batch", "-", input=lines).stdout.splitlines())
-    dvm("stop")
     assert sorted(map(int, ran)) == list(range(300)) and set(ran.values()) == {"n1", "n2"}
 
 
@@ -50,7 +48,7 @@ def test_a_batch_starts_on_a_dvm_that_is_busy(muster):
 
 
 def test_jobs_fill_the_slots_and_no_more(muster):
-    wait = "mkdir running/$$; ls running | wc -l; until [ -e go ]; do sleep 0.02; done; rmdir running/$$"
+    wait = f"mkdir running/$$; ls running | wc -l; {until_exists('go')}; rmdir running/$$"
     Path("running").mkdir()
     batch = muster.start("batch", "-H", "localhost:3", write_jobs(*[f"sh -c '{wait}'"] * 9))
     batch.wait_for("\n", count=3)
@@ -102,6 +100,12 @@ def test_a_log_that_is_not_understood_is_left_alone(muster, text, cause):
     Path("log").write_text(text)
     assert cause in muster("batch", "--log", "log", "--resume", write_jobs("true"), status=2).stderr
     assert Path("log").read_text() == text
+
+
+def test_a_batchs_log_never_overwrites_its_jobs(muster):
+    Path("jobs").write_text("true\n")
+    assert "would overwrite" in only_message(muster("batch", "--log", "./jobs", "jobs", status=2))
+    assert Path("jobs").read_text() == "true\n"
 
 
 def test_a_log_that_cannot_be_written_ends_the_batch(muster):

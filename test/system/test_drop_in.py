@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from harness import sorted_lines
 
 WHERE = ["sh", "-c", "echo $MUSTER_RANK $(hostname) $A"]
 
@@ -17,10 +18,6 @@ def mpiexec(stage, hosts):
     def launch(options, *program, **others):
         return harness.run(stage / "bin/mpiexec.muster", *shlex.split(options), *program, **others)
     return launch
-
-
-def lines_of(result):
-    return sorted(result.stdout.splitlines())
 
 
 @pytest.mark.parametrize("options, expected", [
@@ -36,14 +33,14 @@ def lines_of(result):
 ])
 def test_options_of_open_mpi_and_hydra(mpiexec, options, expected):
     Path("hosts").write_text("n1 slots=2\nn2:2\n")
-    assert lines_of(mpiexec(options, *WHERE)) == expected.split(",")
+    assert sorted_lines(mpiexec(options, *WHERE)) == expected.split(",")
 
 
 @pytest.mark.parametrize("option", ["--app", "-configfile"])
 def test_programs_come_from_a_file(mpiexec, option):
     where = shlex.join(WHERE)
     Path("programs").write_bytes(f"# two programs\r\n-np 1 -H n2 {where}\r\n\r\n-n 2 -H n1:2 -x A=own {where}".encode())
-    assert lines_of(mpiexec(f"-x A=common {option} programs")) == ["0 n2 common", "1 n1 own", "2 n1 own"]
+    assert sorted_lines(mpiexec(f"-x A=common {option} programs")) == ["0 n2 common", "1 n1 own", "2 n1 own"]
 
 
 @pytest.mark.parametrize("text, expected", [("true\n-n x true", "programs:2: -n: 'x'"), ("# nothing", "no program"),
@@ -75,7 +72,7 @@ def test_deepspeed_s_line(mpiexec):
     options = "-n 4 -hostfile hosts --mca btl ^openib --mca btl_tcp_if_include eth0 -x A=x"
     script = "echo $OMPI_COMM_WORLD_LOCAL_RANK $(hostname) $A $OMPI_MCA_btl_tcp_if_include"
     result = mpiexec(options, "sh", "-c", script)
-    assert lines_of(result) == ["0 n1 x eth0", "0 n2 x eth0", "1 n1 x eth0", "1 n2 x eth0"]
+    assert sorted_lines(result) == ["0 n1 x eth0", "0 n2 x eth0", "1 n1 x eth0", "1 n2 x eth0"]
 
 
 def test_kubeflow_s_environment(mpiexec):
@@ -83,14 +80,18 @@ def test_kubeflow_s_environment(mpiexec):
     env = {"OMPI_MCA_orte_default_hostfile": Path("hosts").resolve(), "OMPI_MCA_orte_keep_fqdn_hostnames": "true",
            "OMPI_MCA_plm_rsh_args": "-o ConnectionAttempts=10"}
     result = mpiexec("", *WHERE, env=env)
-    assert (lines_of(result), result.stderr) == (["0 n1", "1 n2", "2 n2"], "")
+    assert (sorted_lines(result), result.stderr) == (["0 n1", "1 n2", "2 n2"], "")
 
 
 def test_torch_variables(mpiexec):
     script = "echo $RANK $WORLD_SIZE $LOCAL_RANK $MASTER_ADDR $MASTER_PORT"
     result = mpiexec("--torch-env -H n1:2,n2:1", "sh", "-c", script)
     port = int(result.stdout.split()[-1])
-    assert lines_of(result) == [f"0 3 0 n1 {port}", f"1 3 1 n1 {port}", f"2 3 0 n1 {port}"]
+    assert sorted_lines(result) == [f"0 3 0 n1 {port}", f"1 3 1 n1 {port}", f"2 3 0 n1 {port}"]
+
+
+def test_the_torch_master_is_never_localhost_for_another_host(muster, hosts):
+    assert muster.run("--torch-env", "-H", f"localhost,{hosts(1)}", "printenv", "MASTER_ADDR").stdout == "head\nhead\n"
 
 
 def test_ctest_runs_a_cmake_project_s_mpi_test(stage):

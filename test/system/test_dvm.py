@@ -8,24 +8,9 @@ from subprocess import PIPE
 import pytest
 
 import harness
-from standing import Dvm
+from harness import only_message, until_exists
+from standing import Dvm, directory
 from testhosts import wait_until
-
-
-def until_exists(name):
-    return f"until [ -e {name} ]; do sleep 0.02; done"
-
-
-def directory():
-    return Path(os.environ["TMPDIR"], f"muster-dvms-{os.geteuid()}")
-
-
-@pytest.fixture
-def dvm(muster, hosts):
-    dvm = Dvm(muster, "test")
-    dvm("start", "-H", hosts(2, slots=2))
-    yield dvm
-    dvm("stop")
 
 
 @pytest.mark.sanitize
@@ -42,7 +27,7 @@ def test_start_run_and_stop(muster, hosts, program):
     job.wait_for("ready", count=4)
     muster("stop")
     assert not directory().exists()
-    assert job.finish(None).returncode != 0 and job.output("stderr").count("muster: ") == 1
+    assert "the DVM was stopped" in only_message(job.finish(143))
 
 
 def test_names_are_checked_and_a_choice_is_never_guessed(muster):
@@ -59,7 +44,7 @@ def test_names_are_checked_and_a_choice_is_never_guessed(muster):
 
 def test_a_start_that_fails_leaves_nothing(muster, hosts):
     result = muster("start", "--dvm", "a", "-H", hosts(1) + ",nowhere", status=125)
-    assert "nowhere" in result.stderr and result.stderr.count("muster: ") == 1
+    assert "nowhere" in only_message(result)
     assert not directory().exists()
 
 
@@ -146,7 +131,7 @@ def test_kill_ends_a_job_whether_it_runs_or_waits(dvm):
     running, queued = dvm.detach("sleep", 600), dvm.detach("touch", "ran")
     for job in queued, running:
         dvm("kill", job)
-        assert dvm("wait", job, status=None).returncode != 0
+        assert "muster kill" in only_message(dvm("wait", job, status=143))
     assert dvm.jobs() == {} and not Path("ran").exists()
     for command in "ps", "kill", "wait":
         assert "99" in dvm(command, 99, status=2).stderr

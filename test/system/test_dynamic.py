@@ -14,13 +14,6 @@ def dynamic_mpi(request, monkeypatch):
     return request.param
 
 
-@pytest.fixture
-def dvm(muster, hosts):
-    muster("start", "--dvm", "d", "-H", hosts(3, slots=2))
-    yield "--dvm", "d"
-    muster("stop", "--dvm", "d")
-
-
 def test_spawn_across_hosts(muster, hosts, program, dynamic_mpi):
     result = muster.run("-H", hosts(3, slots=2), "-n", 3, program("mpi_spawn", dynamic_mpi), 3, 1)
     assert result.stdout == "spawned 3 on n2 n3 n3\n"
@@ -59,19 +52,19 @@ def test_200_spawns_leak_no_slot_or_descriptor(muster, hosts, program, baseline,
     assert job.finish().stdout.count("child ok") == 201
 
 
-def test_one_job_accepts_two_others_in_turn(muster, dvm, program, dynamic_mpi):
+def test_one_job_accepts_two_others_in_turn(dvm, program, dynamic_mpi):
     connect = program("mpi_connect", dynamic_mpi)
-    server = muster.start("run", *dvm, "-n", 3, connect, "accept", "service", 2)
+    server = dvm.start("run", "-n", 2, connect, "accept", "service", 2)
     server.wait_for("published")
     for size in (2, 1):
-        assert muster.run(*dvm, "-n", size, connect, "connect", "service").stdout == "met 3\n"
+        assert dvm("run", "-n", size, connect, "connect", "service").stdout == "met 2\n"
     assert server.finish().stdout == "published\nmet 2\nmet 1\n"
 
 
 @pytest.mark.sanitize
-def test_names_are_shared_by_jobs_and_go_with_their_publisher(muster, dvm, program, tmp_path):
+def test_names_are_shared_by_jobs_and_go_with_their_publisher(dvm, program, tmp_path):
     def job(words):
-        return muster.start("run", *dvm, "-n", 1, program("pmix_calls", "pmix"), *words.split())
+        return dvm.start("run", "-n", 1, program("pmix_calls", "pmix"), *words.split())
     patient = job("await name")
     publisher = job("publish name value publish name again offer turn 1 offer turn 2 wait-for go")
     assert publisher.wait_for("waiting") == "publish ok\npublish failed\npublish ok\npublish ok\nwaiting\n"

@@ -6,16 +6,14 @@ from pathlib import Path
 
 import pytest
 
+import harness
+from harness import agent, only_message, until_exists
 from testhosts import wait_until
 
 # With a fan-out of 2 over four hosts, n1 starts n2 and n3 starts n4.
 TREE = ["--mca", "runtime_fan_out", 2]
 QUICK_TIMEOUT = ["--mca", "runtime_host_timeout", 4]
 STRAY = "setsid sleep 600 </dev/null >/dev/null 2>&1 &"
-
-
-def messages(result):
-    return [line for line in result.stderr.splitlines() if line.startswith("muster:")]
 
 
 def parent_of(pid):
@@ -32,7 +30,7 @@ class Idle:
         self.daemons = {host: int(pid) for _, host, pid in map(str.split, lines)}
 
     def fails(self, *parts, status=125):
-        [message] = messages(self.client.finish(status))
+        message = only_message(self.client.finish(status))
         for part in parts:
             assert part in message
 
@@ -90,9 +88,7 @@ def test_a_killed_daemon_behind_real_ssh(idle, hosts):
 @pytest.mark.parametrize("victim", ["client", "head"])
 @pytest.mark.parametrize("slow_host", ["n1", "n2"])
 def test_a_kill_in_the_middle_of_a_launch(muster, hosts, baseline, victim, slow_host):
-    Path("agent").write_text(f'#!/bin/sh\n[ "$1" = {slow_host} ] && sleep 601\nexec ssh "$@"\n')
-    os.chmod("agent", 0o755)
-    job = muster.start("run", "-H", hosts(4), *TREE, "--mca", "plm_ssh_agent", Path("agent").resolve(),
+    job = muster.start("run", "-H", hosts(4), *TREE, *agent(f'[ "$1" = {slow_host} ] && sleep 601'),
                        "sh", "-c", f"{STRAY} echo ready; exec sleep 600")
     job.wait_for("ready", count=2)
     wait_until(lambda: any(each.argv == ("sleep", "601") for each in baseline.new_processes()), "the slow login")
@@ -132,7 +128,7 @@ def test_no_false_alarm_under_load_and_heavy_output(muster, hosts):
 
 
 def test_keep_going_outlives_a_host(muster, hosts):
-    script = 'echo ready $(hostname) $PPID; while [ ! -e go ]; do sleep 0.05; done; echo "done $MUSTER_RANK"'
+    script = f"echo ready $(hostname) $PPID; {until_exists('go')}; echo done $MUSTER_RANK"
     job = muster.start("run", "-H", hosts(4), *TREE, "--keep-going", "sh", "-c", script)
     daemons = {line.split()[1]: int(line.split()[2]) for line in job.wait_for("\n", count=4).splitlines()}
     os.kill(daemons["n1"], signal.SIGKILL)
@@ -149,13 +145,13 @@ def test_keep_going_outlives_a_host(muster, hosts):
 def test_the_first_failure_ends_the_job_with_its_last_words(muster, hosts, action, status, cause):
     script = f'{STRAY} [ $MUSTER_RANK = 5 ] || exec sleep 600; printf "last words"; {action}'
     result = muster.run("-H", hosts(4, slots=2), *TREE, "sh", "-c", script, status=status)
-    [message] = messages(result)
+    message = only_message(result)
     assert "rank 5 on n3" in message and cause in message
     assert result.stdout == "last words"
 
 
 def second_fails(first_ranks_script):
-    return ["sh", "-c", first_ranks_script, ":", "-n", 1, "sh", "-c", "while [ ! -e up ]; do sleep 0.02; done; exit 3"]
+    return ["sh", "-c", first_ranks_script, ":", "-n", 1, "sh", "-c", f"{until_exists('up')}; exit 3"]
 
 
 def test_a_rank_that_ignores_sigterm_is_killed(muster, hosts):
@@ -165,9 +161,8 @@ def test_a_rank_that_ignores_sigterm_is_killed(muster, hosts):
 
 @pytest.mark.parametrize("wrapper", ["exec ./handler", "./handler; true", "./handler >/dev/null 2>&1; true"])
 def test_a_rank_that_handles_sigterm_gets_its_time_and_no_more(muster, hosts, wrapper):
-    Path("handler").write_text(f"#!/bin/sh\ntrap 'sleep 0.5; echo saved | tee saved; exit' TERM\n{STRAY}\n"
-                               "setsid sleep 600 &\ntouch up\nwhile :; do sleep 0.05; done\n")
-    os.chmod("handler", 0o755)
+    harness.script("handler", f"trap 'sleep 0.5; echo saved | tee saved; exit' TERM\n{STRAY}\n"
+                              "setsid sleep 600 &\ntouch up\nwhile :; do sleep 0.05; done")
     result = muster.run("-H", hosts(2), "--mca", "runtime_grace_period", 600, "-n", 1, *second_fails(wrapper), status=3)
     assert Path("saved").read_text() == "saved\n"
     assert result.stdout == ("" if "null" in wrapper else "saved\n")
@@ -178,7 +173,7 @@ def test_a_relay_of_the_ranks_own_is_not_cut_off_by_a_slow_reader(muster, hosts)
     job = muster.start("run", "-H", hosts(1), "bash", "-c", f"exec > >(cat); head -c {size} /dev/zero; touch done",
                        stdout=subprocess.PIPE)
     # The reader's delay is the fault under test: it outlasts the time that Muster gives a rank's children.
-    subprocess.run("timeout 3 sh -c 'until [ -e done ]; do sleep 0.02; done'; sleep 0.6", shell=True)
+    subprocess.run(f"timeout 3 sh -c '{until_exists('done')}'; sleep 0.6", shell=True)
     assert len(job.stdout.read()) == size
     job.finish()
 
@@ -207,5 +202,5 @@ def test_an_ssh_control_master_is_spared(muster, hosts, baseline):
 
 def test_timeout_names_who_runs_and_who_has_not_joined(muster, hosts, program):
     script = f"[ $MUSTER_RANK = 2 ] && exec sleep 600; exec {program('pmix_fence', 'pmix')}"
-    [message] = messages(muster.run("-H", hosts(2, slots=2), "--timeout", 4, "sh", "-c", script, status=124))
+    message = only_message(muster.run("-H", hosts(2, slots=2), "--timeout", 4, "sh", "-c", script, status=124))
     assert "still running: ranks 0-3 on n[1-2]; had not joined the open fence: rank 2 on n2" in message

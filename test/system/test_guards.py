@@ -1,6 +1,6 @@
 """Bad input on the head's own port and socket, inside the test hosts, leaves a job undisturbed."""
-import json
 import contextlib
+import json
 import os
 import re
 import resource
@@ -12,11 +12,10 @@ from pathlib import Path
 import pytest
 
 import testhosts
-from harness import DEADLINE, run, script
+from harness import DEADLINE, agent, run, script, until_exists
 
 PORT = 5000
 ON_PORT = ["--mca", "transport_tcp_port_range", PORT]
-HELD_BACK = 'touch waiting; while [ ! -e go ]; do sleep 0.05; done; exec ssh "$@"'
 
 
 def call(data=b""):
@@ -47,8 +46,8 @@ def frames(stream):
 
 def start_held_back(muster, hosts, *options):
     """Returns a job whose daemon waits for the file `go`, and the process id of its head."""
-    job = muster.start("run", "-H", hosts(1), *ON_PORT, *options, "--mca", "plm_ssh_agent", script("agent", HELD_BACK),
-                       "echo", "ran")
+    held_back = agent(f"touch waiting; {until_exists('go')}")
+    job = muster.start("run", "-H", hosts(1), *ON_PORT, *options, *held_back, "echo", "ran")
     testhosts.wait_until(Path("waiting").exists, "the launch agent")
     return job, int(re.search(r"pid=(\d+)", run("ss", "-Hltnp", f"sport = {PORT}").stdout)[1])
 
@@ -109,8 +108,9 @@ def test_the_head_outlasts_a_lack_of_descriptors(muster, hosts):
 
 def test_a_recorded_link_hides_its_secrets_and_cannot_be_replayed(muster, hosts):
     force_pipes(hosts)
-    agent = script("agent", """exec bash -c 'exec ssh "$@" < <(tee down) > >(tee up)' - "$@" """)
-    job = muster.start("run", "-H", "n1", *ON_PORT, "--mca", "plm_ssh_agent", agent, "-x", "TOKEN=secret-variable",
+    recorder = script("agent", """exec bash -c 'exec ssh "$@" < <(tee down) > >(tee up)' - "$@" """)
+    job = muster.start("run", "-H", "n1", *ON_PORT, "--mca", "plm_ssh_agent", recorder,
+                       "-x", "TOKEN=secret-variable",
                        "sh", "-c", "read line; echo public-output; cat # secret-argument", stdin=subprocess.PIPE)
     job.stdin.write(b"secret-input\n")
     job.stdin.flush()
@@ -128,16 +128,16 @@ def test_a_recorded_link_hides_its_secrets_and_cannot_be_replayed(muster, hosts)
 
 @pytest.mark.parametrize("name", ["-oProxyCommand=touch${IFS}ran", "n1;touch ran", "$(touch ran)", "n1`>ran`"])
 def test_a_host_name_is_never_an_option_or_a_command(muster, name):
-    done = muster.run("-H", name, "--mca", "plm_ssh_agent", script("agent", "touch ran"), "true", status=2)
+    done = muster.run("-H", name, *agent("touch ran"), "true", status=2)
     assert "host" in done.stderr
     assert not Path("ran").exists()
 
 
 def test_the_reported_launch_message_is_the_one_that_crosses_a_link(muster, hosts, baseline):
-    agent = script("agent", """exec bash -c 'exec ssh "$@" < <(tee "down-$1")' - "$@" """)
+    recorder = script("agent", """exec bash -c 'exec ssh "$@" < <(tee "down-$1")' - "$@" """)
     job = ["-H", hosts(3, slots=4), "--env-none", "--map-by", "node", "true", "x" * 1000]
     plan = json.loads(muster.run("--dry-run", "--json", "--topology", "core:4 pu:1", *job).stdout)
-    muster.run("--mca", "transport", "pipe", "--mca", "plm_ssh_agent", agent, *job)
+    muster.run("--mca", "transport", "pipe", "--mca", "plm_ssh_agent", recorder, *job)
     assert not baseline.leftovers(), "the recorders have ended"
 
     recording = Path("down-n2").read_bytes()

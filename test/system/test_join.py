@@ -1,29 +1,17 @@
 """Workers that come into a DVM by `muster join`."""
-import os
-import secrets
-import shlex
+import functools
 from pathlib import Path
 
 import pytest
 
-from standing import Dvm
+from standing import Dvm, directory, start_worker, write_key
 from testhosts import wait_until
 
 
 @pytest.fixture
 def join(muster, hosts):
     hosts(3)
-
-    def start_worker(host, *options, key="key"):
-        words = [muster.path, "join", "--key-file", Path(key).resolve(), *options]
-        return hosts.start(host, "exec " + shlex.join(map(str, words)))
-    return start_worker
-
-
-def write_key(name, text=None, mode=0o600):
-    Path(name).write_text(text or secrets.token_hex(32))
-    Path(name).chmod(mode)
-    return name
+    return functools.partial(start_worker, muster, hosts)
 
 
 @pytest.mark.sanitize
@@ -60,7 +48,7 @@ def test_a_wrong_key_is_refused_and_logged(muster, hosts, join):
     muster("start", "--key-file", "key", "--port", 7001)
     assert Path("key").stat().st_mode & 0o777 == 0o600 and len(bytes.fromhex(Path("key").read_text())) == 32
     assert "another key" in join("n1", "--head", "head:7001", key=write_key("other")).finish(125).stderr
-    log = Path(os.environ["TMPDIR"], f"muster-dvms-{os.geteuid()}", "default.log")
+    log = directory() / "default.log"
     assert f"refused a worker at {hosts.ipv4('n1')}" in log.read_text()
     assert "n1" not in muster("hosts").stdout
     muster("stop")

@@ -7,32 +7,21 @@ from pathlib import Path
 import pytest
 
 import testhosts
+from harness import Muster, agent, only_message
 
 RANKS = ["sh", "-c", "echo $MUSTER_RANK/$MUSTER_SIZE $(hostname)"]
-
-
-def agent(script):
-    """The options for a launch agent that runs `script`, with the host in $1, and then logs in."""
-    Path("agent").write_text(f'#!/bin/sh\n{script}\nexec ssh "$@"\n')
-    os.chmod("agent", 0o755)
-    return ["--mca", "plm_ssh_agent", Path("agent").resolve()]
 
 
 def ran_on(result, count):
     return sorted(result.stdout.splitlines()) == sorted(f"{rank}/{count} n{rank + 1}" for rank in range(count))
 
 
-def only_message(result):
-    [message] = [line for line in result.stderr.splitlines() if line.startswith("muster:")]
-    return message
-
-
 @pytest.mark.sanitize
 def test_daemons_start_their_own_children(muster, hosts):
-    log = Path("logins").resolve()
-    result = muster.run("-H", hosts(7), "--mca", "runtime_fan_out", 2, *agent(f"echo $(hostname) $1 >>{log}"), *RANKS)
+    result = muster.run("-H", hosts(7), "--mca", "runtime_fan_out", 2, *agent("echo $(hostname) $1 >>logins"), *RANKS)
     assert ran_on(result, 7)
-    assert sorted(log.read_text().splitlines()) == ["head n1", "head n4", "n1 n2", "n1 n3", "n4 n5", "n4 n6", "n6 n7"]
+    logins = Path("logins").read_text().splitlines()
+    assert sorted(logins) == ["head n1", "head n4", "n1 n2", "n1 n3", "n4 n5", "n4 n6", "n6 n7"]
 
 
 def test_an_unknown_host(muster, hosts):
@@ -111,10 +100,10 @@ def test_a_missing_agent(muster, hosts):
     assert "cannot run the launch agent: program 'no-such-ssh' was not found" in only_message(result)
 
 
-def test_an_installation_whose_path_a_shell_would_misread(stage, hosts, muster):
+def test_an_installation_whose_path_a_shell_would_misread(stage, hosts):
     moved = Path("it's $(here) *").resolve()
     shutil.copytree(stage, moved, symlinks=True)
-    assert ran_on(type(muster)(moved / "bin/muster").run("-H", hosts(2), *hosts.sshd(2), *RANKS), 2)
+    assert ran_on(Muster(moved / "bin/muster").run("-H", hosts(2), *hosts.sshd(2), *RANKS), 2)
 
 
 def test_the_key_is_on_no_command_line_and_ssh_never_prompts(muster, hosts):
@@ -129,33 +118,3 @@ def test_open_mpis_name_for_the_ssh_launcher(muster, hosts):
 def test_a_launch_that_cannot_listen_says_so_once(muster, hosts):
     result = muster.run("-H", hosts(2), "--mca", "transport_tcp_port_range", "abc", "true", status=2)
     assert "abc" in only_message(result)
-
-
-def test_a_missing_directory_starts_no_rank_on_its_host(muster):
-    result = muster.run("-n", 1, "touch", "started", ":", "-n", 1, "--wdir", "/nowhere", "true", status=2)
-    assert "cannot enter directory '/nowhere'" in only_message(result) and not Path("started").exists()
-
-
-def test_a_directory_that_all_hosts_lack_is_a_usage_error(muster, hosts):
-    result = muster.run("-H", hosts(3), "--wdir", "/nowhere", "true", status=2)
-    assert "cannot enter directory '/nowhere'" in only_message(result)
-
-
-def test_a_missing_directory_is_no_usage_error_once_ranks_have_started_elsewhere(muster, hosts):
-    only_here = hosts.tmpdir("head")
-    result = muster.run("-H", f"head,{hosts(1)}", "--wdir", only_here, "sleep", 600, status=125)
-    assert f"host n1: cannot enter directory '{only_here}'" in only_message(result)
-
-
-def test_the_torch_master_is_never_localhost_for_another_host(muster, hosts):
-    assert muster.run("--torch-env", "-H", f"localhost,{hosts(1)}", "printenv", "MASTER_ADDR").stdout == "head\nhead\n"
-
-
-def test_a_forgotten_value_does_not_swallow_the_rank_count(muster):
-    assert "--mca: it needs" in only_message(muster.run("--mca", "btl", "-n", 2, "true", status=2))
-
-
-def test_a_batchs_log_never_overwrites_its_jobs(muster):
-    Path("jobs").write_text("true\n")
-    assert "would overwrite" in only_message(muster("batch", "--log", "./jobs", "jobs", status=2))
-    assert Path("jobs").read_text() == "true\n"

@@ -1,14 +1,12 @@
 """libmuster: its examples, and the scenarios of test/programs/library_*.cpp."""
 import re
-import secrets
-import shlex
 import shutil
-from pathlib import Path
 
 import pytest
 
 import harness
 import testhosts
+from standing import start_worker, write_key
 
 TOTAL = 319_999_999 * 320_000_000 // 2
 
@@ -38,13 +36,10 @@ def test_fragmented_sum(muster, hosts, application):
 
 
 def test_fragmented_sum_on_hosts_that_joined_by_multicast(muster, hosts, application):
-    key = Path("key").resolve()
-    key.touch(0o600)
-    key.write_text(secrets.token_hex(32))
-    meeting = ["--key-file", str(key), "--multicast", "239.77.0.9"]
-    join = shlex.join([str(muster.path), "join", *meeting, "--slots", "1"])
-    workers = [hosts.start(host, f"exec {join}") for host in hosts.names(2)]
-    muster("start", "--dvm", "lab", *meeting, "--workers", 2)
+    write_key("key")
+    group = ["--multicast", "239.77.0.9"]
+    workers = [start_worker(muster, hosts, host, *group, "--slots", 1) for host in hosts.names(2)]
+    muster("start", "--dvm", "lab", "--key-file", "key", *group, "--workers", 2)
     check_sum(muster.run("--dvm", "lab", application("fragmented_sum")).stdout, 2, hosts.names(2))
     muster("stop")
     for worker in workers:
@@ -136,7 +131,7 @@ def test_a_lost_hosts_fragments_run_elsewhere(muster, hosts, application):
                        application("library_jobs"), "silent_worker")
     job.wait_for("[n2, rank 1] info: hanging", stream="stderr")
     hosts.cut_off("n2")
-    check_done(job.finish(status=None), 3, missing=[1])
+    check_done(job.finish(125), 3, missing=[1])
 
 
 def test_under_open_mpis_launcher(hosts, application):

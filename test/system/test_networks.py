@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from harness import run, script
+from harness import agent, run
 
 SHOW_LINKS = ["--mca", "transport_base_verbose", "10"]
 TCP_ONLY = ["--mca", "transport", "tcp", *SHOW_LINKS]
@@ -93,9 +93,9 @@ def test_a_firewall_with_no_way_round_is_named(muster, hosts):
 
 @pytest.mark.sanitize
 def test_pipes_alone_carry_a_tree_past_a_chatty_login(muster, hosts):
-    agent = script("agent", 'echo "Welcome to $1"; head -c 100000 /dev/urandom; exec ssh "$@"')
+    chatty = agent('echo "Welcome to $1"; head -c 100000 /dev/urandom')
     data = os.urandom(3_000_000)
-    done = muster.run("-H", hosts(3), "--mca", "transport", "pipe", *SHOW_LINKS, "--mca", "plm_ssh_agent", agent,
+    done = muster.run("-H", hosts(3), "--mca", "transport", "pipe", *SHOW_LINKS, *chatty,
                       "--mca", "runtime_fan_out", 1, "--stdin", 2, "cat", input=data, text=False)
     assert done.stdout == data
     assert done.stderr.count(b"link by pipe to") == 3

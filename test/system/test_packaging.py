@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import harness
+import testhosts
 
 pytestmark = pytest.mark.packaging
 
@@ -65,5 +66,13 @@ def test_from_the_debian_package(tarball, tmp_path, runs_mpi):
     harness.run(harness.SOURCE / "contrib/build-deb", tarball, env={"DEB_BUILD_OPTIONS": "nocheck"},
                 timeout=BUILD_SECONDS)
     assert "libevent-core" in shell("dpkg-deb --field muster_*.deb Depends").stdout
-    shell("dpkg-deb --extract muster_*.deb root")
+    # A root of its own, with a copy of the machine's records, against which dpkg checks dependencies and files.
+    shell("mkdir -p root/var/lib/dpkg/info root/var/lib/dpkg/updates; cd /var/lib/dpkg; "
+          'cp status "$OLDPWD/root/var/lib/dpkg"; cp info/format info/*.list "$OLDPWD/root/var/lib/dpkg/info"')
+    dpkg = f"PATH={testhosts.SYSTEM_PATH} dpkg --root={tmp_path}/root --log=dpkg.log --force-not-root"
+    shell(f"{dpkg} --install muster_*.deb")
+    assert "Status: install ok installed" in shell(f"{dpkg} --status muster").stdout
+    assert shell(f"{dpkg} --verify muster").stdout == ""
     runs_mpi(tmp_path / "root/usr")
+    shell(f"{dpkg} --purge muster")
+    assert [path for path in Path("root/usr").rglob("*") if not path.is_dir()] == []

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from harness import SOURCE, run
+from harness import SOURCE, agent, run
 
 BIG = "pack:2 numa:4 core:16 pu:2"
 REPORT = ["sh", "-c",
@@ -112,12 +112,10 @@ def test_binding_stays_within_an_inherited_mask(muster, two_cores):
 
 def test_unlike_hosts_need_no_flag(muster, hosts, two_cores, tmp_path):
     first, second = two_cores
-    agent = tmp_path / "agent"
-    agent.write_text(f'#!/bin/sh\ncase " $* " in *" n1 "*) exec taskset -c {second} ssh "$@";; esac\nexec ssh "$@"\n')
-    agent.chmod(0o755)
+    narrowing = agent(f'[ "$1" != n1 ] || exec taskset -c {second} ssh "$@"')
     (tmp_path / "hosts").write_text("\n".join(hosts.names(2)))
     for options in ([], ["--map-by", "core"]):
-        result = muster.run("--mca", "plm_ssh_agent", agent, "--hostfile", "hosts", *options, *REPORT)
+        result = muster.run(*narrowing, "--hostfile", "hosts", *options, *REPORT)
         assert affinities(result) == [("n1", {second}), ("n2", {first}), ("n2", {second})]
 
 

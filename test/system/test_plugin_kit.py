@@ -82,7 +82,7 @@ def test_the_search_path_adds_to_the_installed_folder(moved, workshop):
 
 @pytest.mark.parametrize("framework", ["odls", "grpcomm"])
 def test_a_component_that_a_host_lacks_is_named_with_that_host(moved, workshop, hosts, program, framework):
-    names, project = hosts(3), workshop / framework / "mine"
+    names, project = f"head,{hosts(2)}", workshop / framework / "mine"
     hosts.change("n2", f"mount -t tmpfs none {project}")
     done = moved.run(*on_path(project), "--mca", framework, "mine", "-H", names, program("mpi_hello", "mpich"),
                      status=125)

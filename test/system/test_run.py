@@ -7,13 +7,8 @@ from subprocess import PIPE
 
 import pytest
 
-
-def lines_of(result):
-    return sorted(result.stdout.splitlines())
-
-
-def messages_in(text):
-    return [line for line in text.splitlines() if line.startswith("muster: ")]
+import harness
+from harness import messages, only_message, sorted_lines
 
 
 @pytest.mark.parametrize("words, status, expected", [
@@ -38,6 +33,7 @@ def messages_in(text):
     (["run", "--xterm", "0", "true"], 2, "Muster lacks the option '--xterm'"),
     (["run", "--retries", "1", "true"], 2, "not an option of `muster run`"),
     (["run", "-n"], 2, "-n: it needs N"),
+    (["run", "--mca", "btl", "-n", "2", "true"], 2, "--mca: it needs"),
     (["run", "-n", "0", "true"], 2, "-n: '0' is not a whole number"),
     (["run", "-np", "2x", "true"], 2, "-np: '2x'"),
     (["run", "-n", "99999999999", "true"], 2, "is not a whole number"),
@@ -45,7 +41,7 @@ def messages_in(text):
     (["run", "-x", "=1", "true"], 2, "names no variable"),
     (["run", "--timeout", "soon", "true"], 2, "--timeout: "),
     (["run", "--stdin", "first", "true"], 2, "not a rank"),
-    (["run", "-n", "2", "--stdin", "2", "true"], 2, "2"),
+    (["run", "-n", "2", "--stdin", "2", "true"], 2, "--stdin names rank 2"),
     (["run", "--topology", "core:2", "true"], 2, "needs --dry-run"),
     (["run", "--events", "no/such/file", "true"], 2, "no/such/file"),
     (["run", "--hostfile", "absent", "true"], 2, "absent"),
@@ -64,15 +60,8 @@ def messages_in(text):
 def test_bad_input_gets_one_message_and_its_status(muster, words, status, expected):
     result = muster(*words, status=status)
     assert expected in result.stderr
-    assert len(messages_in(result.stderr)) == 1
+    assert len(messages(result)) == 1
     assert result.stdout == ""
-
-
-@pytest.mark.parametrize("failure, status", [("exit 7", 7), ("kill -USR1 $$", 128 + signal.SIGUSR1)])
-def test_the_first_failure_ends_the_job_and_gives_the_status(muster, hosts, failure, status):
-    script = f'if [ $MUSTER_RANK = 3 ]; then {failure}; fi; exec sleep 600'
-    message, = messages_in(muster.run("-H", hosts(2, slots=2), "sh", "-c", script, status=status).stderr)
-    assert "rank 3" in message and "n2" in message
 
 
 def test_keep_going_reports_each_failure_once(muster):
@@ -81,12 +70,12 @@ def test_keep_going_reports_each_failure_once(muster):
     job.wait_for("muster: ", count=2, stream="stderr")
     result = job.finish(5, input="go\n")
     assert result.stdout == "survived\n"
-    assert len(messages_in(result.stderr)) == 2
+    assert len(messages(result)) == 2
 
 
 @pytest.mark.parametrize("options, env", [(["--timeout", "0.1"], {}), ([], {"MPIEXEC_TIMEOUT": "100ms"})])
 def test_a_time_limit_gives_124(muster, options, env):
-    assert len(messages_in(muster.run("-n", 2, *options, "sleep", 600, env=env, status=124).stderr)) == 1
+    assert "timed out after 0.1 s" in only_message(muster.run("-n", 2, *options, "sleep", 600, env=env, status=124))
 
 
 @pytest.mark.sanitize
@@ -95,8 +84,8 @@ def test_ranks_know_who_they_are(muster, hosts):
              "MUSTER_LOCAL_RANK OMPI_COMM_WORLD_LOCAL_RANK OMPI_COMM_WORLD_NODE_RANK MPI_LOCALRANKID "
              "MUSTER_LOCAL_SIZE OMPI_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS MUSTER_JOB").split()
     result = muster.run("-H", hosts(2, slots=2), "sh", "-c", "echo " + " ".join(f"${name}" for name in names))
-    assert lines_of(result) == [" ".join(map(str, [rank] * 4 + [4] * 3 + [rank % 2] * 4 + [2] * 3 + [1]))
-                                for rank in range(4)]
+    assert sorted_lines(result) == [" ".join(map(str, [rank] * 4 + [4] * 3 + [rank % 2] * 4 + [2] * 3 + [1]))
+                                    for rank in range(4)]
 
 
 def test_remote_ranks_get_the_environment_but_keep_their_host_s_own(muster, hosts):
@@ -127,13 +116,28 @@ def test_each_program_has_its_own_options(muster):
     show = ["sh", "-c", 'echo $MUSTER_RANK/$MUSTER_SIZE $WHO $ALL $(basename "$(pwd)")']
     result = muster.run("-genv", "ALL", "all", "-n", 1, "-x", "WHO=a", *show, ":",
                         "-n", 2, "-x", "WHO=b", "--wdir", "inner", *show)
-    assert lines_of(result) == [f"0/3 a all {Path.cwd().name}", "1/3 b all inner", "2/3 b all inner"]
+    assert sorted_lines(result) == [f"0/3 a all {Path.cwd().name}", "1/3 b all inner", "2/3 b all inner"]
+
+
+def test_a_missing_directory_starts_no_rank_on_its_host(muster):
+    result = muster.run("-n", 1, "touch", "started", ":", "-n", 1, "--wdir", "/nowhere", "true", status=2)
+    assert "cannot enter directory '/nowhere'" in only_message(result) and not Path("started").exists()
+
+
+def test_a_directory_that_all_hosts_lack_is_a_usage_error(muster, hosts):
+    result = muster.run("-H", hosts(3), "--wdir", "/nowhere", "true", status=2)
+    assert "cannot enter directory '/nowhere'" in only_message(result)
+
+
+def test_a_missing_directory_is_no_usage_error_once_ranks_have_started_elsewhere(muster, hosts):
+    only_here = hosts.tmpdir("head")
+    result = muster.run("-H", f"head,{hosts(1)}", "--wdir", only_here, "sleep", 600, status=125)
+    assert f"host n1: cannot enter directory '{only_here}'" in only_message(result)
 
 
 def test_the_working_directory_is_searched_after_path(muster):
     for name in ("mine", "echo"):
-        Path(name).write_text("#!/bin/sh\necho from here\n")
-        Path(name).chmod(0o755)
+        harness.script(name, "echo from here")
     assert muster.run("-n", 1, "mine").stdout == "from here\n"
     assert muster.run("-n", 1, "echo", "from PATH").stdout == "from PATH\n"
 

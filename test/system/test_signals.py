@@ -49,12 +49,6 @@ def test_a_second_signal_does_not_wait_for_the_grace_period(muster):
     job.finish(143)
 
 
-def test_a_killed_client_leaves_nothing(muster, hosts):
-    job = start(muster, "-H", hosts(1) + ",head", "sh", "-c", "setsid sleep 600 & " + SLEEPS)
-    job.kill()
-    job.finish(-signal.SIGKILL)
-
-
 def test_user_signals_are_forwarded_and_ignored_ones_stay_ignored(muster, hosts):
     script = "trap 'echo one' USR1; trap 'echo two; exit 0' USR2; echo ready; while :; do sleep 0.02; done 2>/dev/null"
     job = start(muster, "-H", hosts(2), "sh", "-c", script,

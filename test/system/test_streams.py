@@ -27,14 +27,11 @@ for start in range(0, len(text), 777):
 
 
 @pytest.fixture(params=["private", "standing"])
-def head(request, muster, hosts):
+def head(request, hosts):
     """The options for two hosts of two slots, since output takes another way from standing daemons."""
     if request.param == "private":
-        yield ["-H", hosts(2, slots=2)]
-    else:
-        muster("start", "--dvm", "streams", "-H", hosts(2, slots=2))
-        yield ["--dvm", "streams"]
-        muster("stop")
+        return ["-H", hosts(2, slots=2)]
+    return ["--dvm", request.getfixturevalue("dvm").name]
 
 
 def wait_until_full(pipe):

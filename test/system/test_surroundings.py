@@ -70,8 +70,8 @@ def test_a_thousand_ranks_run_and_keep_the_original_descriptor_limit(muster):
 
 
 def test_a_hard_limit_that_is_too_low_is_refused_before_anything_starts(muster):
-    result = in_shell(muster, "ulimit -n 100", "run", "-n", 200, "touch", "ran", status=None)
-    assert result.returncode in (2, 125) and "ulimit" in result.stderr
+    result = in_shell(muster, "ulimit -n 100", "run", "-n", 200, "touch", "ran", status=125)
+    assert "ulimit" in result.stderr
     assert not Path("ran").exists()
 
 

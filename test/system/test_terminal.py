@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from harness import agent, until_exists
 from testhosts import wait_until
 
 
@@ -55,13 +56,6 @@ def terminal():
     yield open_terminal
     for each in opened:
         each.close()
-
-
-def agent(body):
-    """Options for a launch agent that runs some shell code and then ssh."""
-    Path("agent").write_text(f'#!/bin/sh\n{body}\nexec ssh "$@"\n')
-    Path("agent").chmod(0o755)
-    return ["--mca", "plm_ssh_agent", Path("agent").resolve()]
 
 
 def test_ranks_get_a_terminal_and_their_prompts_show(muster, hosts, terminal):
@@ -111,7 +105,7 @@ def test_job_control_in_a_shell(muster, baseline, terminal):
 
 
 def test_a_slow_launch_shows_the_hosts_that_it_waits_for(muster, hosts, terminal):
-    slow = agent('case " $* " in *" n2 "*) until [ -e go ]; do sleep 0.05; done;; esac')
+    slow = agent(f'[ "$1" != n2 ] || {until_exists("go")}')
     user = terminal(muster.path, "run", *slow, "-H", hosts(2), "true")
     user.expect("1 of 2 hosts are up; waiting for n2")
     Path("go").touch()
@@ -151,7 +145,7 @@ def test_ctrl_c_at_a_question_gives_the_echo_back(muster, hosts, terminal):
 
 
 def test_a_batch_shows_its_progress(muster, terminal):
-    Path("jobs").write_text("true\nsh -c 'until [ -e go ]; do sleep 0.05; done'\n")
+    Path("jobs").write_text(f"true\nsh -c '{until_exists('go')}'\n")
     user = terminal(muster.path, "batch", "jobs")
     user.expect("[###############...............] 1/2")
     Path("go").touch()
