@@ -30,7 +30,7 @@ void reopen_closed_streams() {
 }
 
 mca::Settings settings_for(const mca::Request& request) {
-  return mca::Settings::gather(request, daemon::current_environment(), Installation::of_this_program());
+  return mca::Settings::gather(request, current_environment(), Installation::of_this_program());
 }
 
 int printed(std::string_view text) {
@@ -97,7 +97,7 @@ int dispatch(Arguments words) {
     return printed(rest.empty() ? general_help() : help_for(verb_named(rest[0])));
   if (is_one_of(first, {"-V", "-version", "--version"})) return carry_out({.version = true});
   if (rest.empty() && find_verb(first) == nullptr) {
-    if (const auto status = serve_as_askpass(daemon::current_environment(), first)) return *status;
+    if (const auto status = serve_as_askpass(current_environment(), first)) return *status;
   }
   return carry_out(parse_command_line(verb_named(first), rest));
 }

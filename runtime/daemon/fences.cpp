@@ -123,6 +123,7 @@ Fences::Group& Fences::group_of(const std::string& component, const Who& who) {
   if (group->who.empty()) {
     group->who = who;
     group->component = component;
+    group->expiry.reset();
   }
   return *group;
 }

@@ -11,8 +11,6 @@
 
 namespace muster::daemon {
 
-using muster::current_environment;
-
 /// Cheap to make. A forked child makes its own, and neither uses nor destroys its parent's.
 class System {
  public:

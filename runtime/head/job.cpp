@@ -209,6 +209,9 @@ void Job::launch() {
     if (request_.plan != client::PlanForm::none) show_plan(order);
   } catch (const Error& error) {
     return fail(error);
+  } catch (const std::exception& error) {
+    return fail(Error(concat("the launch could not be prepared: ", error.what()),
+                      "check the odls component, with `muster info`"));
   }
   if (request_.dry_run) return handle(Event::hosts_done);
 

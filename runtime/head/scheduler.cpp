@@ -115,6 +115,9 @@ Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
   } catch (const Error& error) {
     job.fail(error);
     return Verdict::answered;
+  } catch (const std::exception& error) {
+    job.fail(Error(concat("the placement failed: ", error.what()), "check the rmaps component, with `muster info`"));
+    return Verdict::answered;
   }
   if (!outcome.placement || !may_start) {
     job.wait_for(outcome.placement ? concat("job ", waiting_.begin()->first, " has waited longer") : outcome.obstacle);

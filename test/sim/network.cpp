@@ -77,8 +77,6 @@ void Network::cut(Node& one, Node& other) {
   }
 }
 
-void Network::mend(const Node& one, const Node& other) { fault(one, other).cut = false; }
-
 /// An address is "NODE:NUMBER".
 class VirtualTransport final : public Transport {
  public:

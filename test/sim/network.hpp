@@ -80,9 +80,8 @@ class Network {
   void stall(const Node& one, const Node& other, Duration time);
   /// From now on, one message in `count` stalls its link for up to `longest`.
   void stall_at_random(std::uint32_t count, Duration longest);
-  /// Breaks the connections between the two, losing what is under way, and refuses new ones until mend().
+  /// Breaks the connections between the two, losing what is under way, and refuses new ones.
   void cut(Node& one, Node& other);
-  void mend(const Node& one, const Node& other);
 
  private:
   friend class Node;

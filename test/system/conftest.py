@@ -32,7 +32,7 @@ def pytest_runtest_makereport(item, call):
 
 @pytest.fixture(scope="session")
 def build():
-    """The build folder, for test programs that are not installed."""
+    """The build folder."""
     return Path(os.environ["MUSTER_BUILD"])
 
 

@@ -258,6 +258,61 @@ TEST(cluster_fails_the_queue_when_no_host_is_left) {
   cluster.stop();
 }
 
+TEST(cluster_outlives_a_mapper_that_throws) {
+  struct Clumsy final : Rmaps {
+    Refusal declines(const MapPolicy& policy) override { return policy.by == "node" ? Refusal() : "not by node"; }
+    Mapping map(const MapRequest& /*request*/) override { throw std::out_of_range("no such host"); }
+  };
+  static constexpr ComponentDescriptor clumsy = describe_component<Clumsy>("clumsy", {.priority = 99});
+  Cluster cluster(1, {.standing = true}, [](Cluster& built) { built.catalog().add(clumsy); });
+  CHECK_CONTAINS(cluster.finish(cluster.submit(all_do({}), {.map_by = "node"})).message(), "no such host");
+  CHECK_EQUAL(cluster.finish(cluster.submit(all_do({}))).message(), "");
+  cluster.stop();
+}
+
+/// A job that ends by itself, or has a time limit, in one of the ways that jobs do.
+const Outcome& submit_any_job(Cluster& cluster) {
+  Chance& chance = cluster.network.chance();
+  const std::vector<Script> scripts{all_do({}),
+                                    mpi_program(),
+                                    with_odd_one(1, {step::Exit{5}}, mpi_program()),
+                                    with_odd_one(0, {}, mpi_program()),
+                                    all_do({step::Fence{}, step::Sleep{chance.up_to(2s)}, step::Fence{}}),
+                                    all_do({step::IgnoreTermination{}, step::Sleep{24h}})};
+  const std::uint32_t kind = chance.below(scripts.size());
+  client::Submit request{.spec = {.keep_going = chance.one_in(3)}, .timing = chance.one_in(4)};
+  if (kind == scripts.size() - 1 || chance.one_in(4)) request.timeout = 1ms + chance.up_to(1s);
+  return cluster.submit(scripts[kind], {.count = 1 + chance.below(12), .map_by = chance.one_in(2) ? "node" : ""},
+                        request);
+}
+
+TEST(cluster_ends_every_job_and_frees_its_slots_whatever_happens) {
+  for_seeds(10, [](std::uint64_t seed) {
+    Cluster cluster(seed, deep_tree(seed % 2 == 0));
+    Chance& chance = cluster.network.chance();
+    std::vector<const Outcome*> jobs{&submit_any_job(cluster)};
+    cluster.await_hosts();
+    IdSet failed;
+    for (int turn = 0; turn < 30; ++turn) {
+      jobs.push_back(&submit_any_job(cluster));
+      cluster.time().advance(chance.up_to(chance.one_in(2) ? 2ms : 500ms));
+      if (chance.one_in(15)) cluster.ask(client::Interrupt{Error("interrupted", {}, 128 + SIGINT), chance.one_in(2)});
+      const std::uint32_t host = 1 + chance.below(13);
+      if (!chance.one_in(12) || failed.size() == 4 || failed.contains(host)) continue;
+      failed.insert(host);
+      chance.one_in(3) ? cluster.host(host).node.freeze() : cluster.host(host).kill();
+    }
+    for (const Outcome* job : jobs) cluster.finish(*job);
+
+    cluster.time().advance(2min);
+    const Outcome& last = cluster.finish(cluster.submit(mpi_program()));
+    CHECK_EQUAL(last.message(), "");
+    CHECK_EQUAL(last.output.size(), 2 * (13 - failed.size()));
+    for (const std::uint32_t host : failed) cluster.host(host).node.thaw();
+    cluster.stop();
+  });
+}
+
 TEST(cluster_answers_a_dry_run_while_all_slots_are_busy) {
   Cluster cluster(1, {.standing = true});
   cluster.await_hosts();
