@@ -31,7 +31,7 @@ void Spool::read(std::span<char> place) {
 }
 
 ssize_t Spool::pour_into(int pipe) {
-  const ssize_t moved = ::splice(pipe_.read.get(), nullptr, pipe, nullptr, size_, 0);
+  const ssize_t moved = ::splice(pipe_.read.get(), nullptr, pipe, nullptr, size_, SPLICE_F_NONBLOCK);
   if (moved > 0) size_ -= static_cast<std::size_t>(moved);
   return moved;
 }

@@ -13,7 +13,7 @@ class Spool {
  public:
   /// Less is not worth the system calls, and more would not fit.
   static constexpr std::size_t smallest = std::size_t{64} << 10;
-  static constexpr std::size_t largest = std::size_t{512} << 10;
+  static constexpr std::size_t largest = std::size_t{1} << 20;
 
   Spool(Pipe pipe, std::shared_ptr<const void> permit) : pipe_(std::move(pipe)), permit_(std::move(permit)) {}
 
@@ -26,7 +26,7 @@ class Spool {
 
   /// `place` is no larger than size().
   void read(std::span<char> place);
-  /// As write() of all the bytes.
+  /// As write() of all the bytes to a pipe that does not block, whether it is set to or not.
   ssize_t pour_into(int pipe);
 
  private:

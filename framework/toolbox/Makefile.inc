@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += libtoolbox.la
 libframework_la_LIBADD += libtoolbox.la
 libtoolbox_la_SOURCES = \
+  %D%/deferred.hpp \
   %D%/host_pattern.cpp %D%/host_pattern.hpp \
   %D%/lifetime.hpp \
   %D%/network.cpp %D%/network.hpp \

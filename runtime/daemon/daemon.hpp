@@ -49,7 +49,7 @@ class Daemon {
 
   Site site_;
   Timeline timeline_;
-  overlay::Deferred later_;
+  Deferred later_;
   std::map<JobId, std::unique_ptr<LocalJob>> jobs_;
   bool stopping_ = false;
   Callback on_stopped_;

@@ -3,7 +3,6 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 namespace muster::daemon {
@@ -12,7 +11,6 @@ namespace {
 
 constexpr std::size_t small_block = 4096;
 constexpr std::size_t ordinary_pipe = std::size_t{64} << 10;
-constexpr std::size_t enlarged_pipe = std::size_t{256} << 10;
 constexpr std::size_t largest_pipe = std::size_t{1} << 20;
 constexpr Duration moment = std::chrono::milliseconds(100);
 
@@ -30,8 +28,29 @@ std::size_t whole_lines(BytesView text) {
 
 }  // namespace
 
-LineReader::LineReader(Loop& loop, Descriptor source, bool show_unfinished, Handlers handlers)
-    : loop_(loop), source_(std::move(source)), show_unfinished_(show_unfinished), handlers_(std::move(handlers)) {
+char* LineReader::Block::room_for(std::size_t more) {
+  if (size_ + more > capacity_) {
+    capacity_ = size_ + std::max(more, size_);
+    auto larger = std::make_shared_for_overwrite<char[]>(capacity_);
+    view().copy(larger.get(), size_);
+    bytes_ = std::move(larger);
+  }
+  return bytes_.get() + size_;
+}
+
+Buffer LineReader::Block::take(std::size_t size) {
+  const Block whole = std::exchange(*this, {});
+  const BytesView rest = whole.view().substr(size);
+  grow(rest.copy(room_for(rest.size()), rest.size()));
+  return {whole.bytes_, whole.view().substr(0, size)};
+}
+
+LineReader::LineReader(Loop& loop, Descriptor source, const RankStreams::Options& options, Handlers handlers)
+    : loop_(loop),
+      source_(std::move(source)),
+      show_unfinished_(options.show_unfinished),
+      busy_pipe_(options.busy_pipe),
+      handlers_(std::move(handlers)) {
   source_.make_nonblocking();
   resume();
 }
@@ -64,30 +83,23 @@ void LineReader::pump() {
 std::size_t LineReader::read_block(std::size_t most) {
   int waiting = 0;
   ioctl(source_.get(), FIONREAD, &waiting);
-  const auto wanted = std::min(static_cast<std::size_t>(waiting), most);
-  const std::size_t before = unfinished_.size();
-  ssize_t got = 0;
-  if (wanted < small_block) {
-    std::array<char, small_block> block;  // NOLINT(*-member-init): filled by read
-    got = ::read(source_.get(), block.data(), block.size());
-    if (got > 0) unfinished_.append(block.data(), static_cast<std::size_t>(got));
-  } else {
-    unfinished_.resize(before + wanted);
-    got = ::read(source_.get(), &unfinished_[before], wanted);
-    unfinished_.resize(before + static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
-  }
+  const auto wanted = std::clamp<std::size_t>(waiting, 1, std::max(most, small_block));
+  const ssize_t got = ::read(source_.get(), unfinished_.room_for(wanted), wanted);
   // A pty's end is an error.
   at_end_ = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
-  if (wanted >= ordinary_pipe && !std::exchange(enlarged_, true)) fcntl(source_.get(), F_SETPIPE_SZ, enlarged_pipe);
-  return unfinished_.size() - before;
+  if (wanted >= ordinary_pipe && busy_pipe_ > ordinary_pipe)
+    fcntl(source_.get(), F_SETPIPE_SZ, static_cast<int>(std::exchange(busy_pipe_, 0)));
+  const auto fresh = static_cast<std::size_t>(std::max<ssize_t>(got, 0));
+  unfinished_.grow(fresh);
+  return fresh;
 }
 
 void LineReader::pass_lines(std::size_t fresh) {
   const std::size_t before = unfinished_.size() - fresh;
-  const std::size_t lines = whole_lines(BytesView(unfinished_).substr(before));
+  const std::size_t lines = whole_lines(unfinished_.view().substr(before));
   if (lines > 0) pass(before + lines);
   if (unfinished_.size() >= longest_line) pass(unfinished_.size());
-  if (show_unfinished_ && !unfinished_.empty() && !showing_) {
+  if (show_unfinished_ && unfinished_.size() > 0 && !showing_) {
     showing_ = loop_.after(moment, [this] {
       // Without credit, the rest of the line may be waiting in the pipe.
       showing_.reset();
@@ -98,9 +110,7 @@ void LineReader::pass_lines(std::size_t fresh) {
 
 void LineReader::pass(std::size_t size) {
   showing_.reset();
-  Bytes lines = std::exchange(unfinished_, unfinished_.substr(size));
-  lines.resize(size);
-  if (size > 0) handlers_.on_lines(Buffer(std::move(lines)));
+  if (size > 0) handlers_.on_lines(unfinished_.take(size));
 }
 
 void LineReader::end() {

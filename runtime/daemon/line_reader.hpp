@@ -6,6 +6,8 @@
 #include <muster/loop.hpp>
 #include <optional>
 
+#include "runtime/daemon/machine.hpp"
+
 namespace muster::daemon {
 
 class LineReader {
@@ -19,13 +21,29 @@ class LineReader {
     Callback on_ended;
   };
 
-  LineReader(Loop& loop, Descriptor source, bool show_unfinished, Handlers handlers);
+  LineReader(Loop& loop, Descriptor source, const RankStreams::Options& options, Handlers handlers);
 
   void resume();
   void drain();
   bool ended() const { return !source_; }
 
  private:
+  /// Bytes with room behind them. A string would first fill that room with zeros.
+  class Block {
+   public:
+    BytesView view() const { return {bytes_.get(), size_}; }
+    std::size_t size() const { return size_; }
+    char* room_for(std::size_t more);
+    void grow(std::size_t more) { size_ += more; }
+    /// Removes so many bytes from the front.
+    Buffer take(std::size_t size);
+
+   private:
+    std::shared_ptr<char[]> bytes_;
+    std::size_t size_ = 0;
+    std::size_t capacity_ = 0;
+  };
+
   void pump();
   std::size_t read_block(std::size_t most);
   void pass_lines(std::size_t fresh);
@@ -35,10 +53,10 @@ class LineReader {
   Loop& loop_;
   Descriptor source_;
   bool show_unfinished_;
+  std::size_t busy_pipe_;  ///< 0 once the pipe has that size
   Handlers handlers_;
-  Bytes unfinished_;
+  Block unfinished_;
   bool at_end_ = false;
-  bool enlarged_ = false;
   /// While draining: how much more can have been written before it began.
   std::optional<std::size_t> left_to_drain_;
   Handle reading_;

@@ -10,6 +10,9 @@ using Input = protocol::StreamOptions::Input;
 
 /// Between these many launches the loop has a turn, for heartbeats, exits and orders.
 constexpr std::uint32_t launches_per_turn = 16;
+/// Wide pipes move output faster, but they count against the user's quota of 64 MiB.
+constexpr std::size_t largest_busy_pipe = std::size_t{512} << 10;
+constexpr std::size_t all_busy_pipes = std::size_t{8} << 20;
 
 }  // namespace
 
@@ -131,6 +134,7 @@ std::unique_ptr<RankStreams> LocalJob::open_streams(std::uint32_t index) {
   const auto& wanted = launch_.spec.streams;
   const Rank rank = ranks_[index].rank;
   RankStreams::Options options{has_input(rank), wanted.merge_error, wanted.terminal || view_->size() == 1};
+  options.busy_pipe = std::min(largest_busy_pipe, all_busy_pipes / ranks_.size());
   if (wanted.terminal) {
     options.rows = wanted.rows > 0 ? wanted.rows : 24;
     options.columns = wanted.columns > 0 ? wanted.columns : 80;

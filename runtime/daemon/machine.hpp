@@ -22,6 +22,8 @@ class RankStreams : public Interface {
     /// Give the rank a pty of this size, if it has one.
     std::uint16_t rows = 0;
     std::uint16_t columns = 0;
+    /// What an output pipe is enlarged to once the rank fills it.
+    std::size_t busy_pipe = 0;
   };
 
   /// None is called from inside a member.

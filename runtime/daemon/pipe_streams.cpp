@@ -73,7 +73,7 @@ class PipeStreams final : public RankStreams {
     auto on_ended = [this] {
       if (std::ranges::all_of(readers_, &LineReader::ended)) handlers_.on_ended();
     };
-    readers_.emplace_back(loop_, std::move(pipe.read), options.show_unfinished,
+    readers_.emplace_back(loop_, std::move(pipe.read), options,
                           LineReader::Handlers{handlers_.may_read, on_lines, on_ended});
   }
 

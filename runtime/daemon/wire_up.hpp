@@ -44,7 +44,7 @@ class WireUp {
   Scratch directories_;
   bool has_directories_ = false;
   std::map<JobId, std::shared_ptr<const JobView>> other_jobs_;
-  overlay::Deferred replies_;
+  Deferred replies_;
   std::vector<std::unique_ptr<Services>> services_;
   std::vector<PmiSession*> sessions_;
 };

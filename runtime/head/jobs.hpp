@@ -3,9 +3,9 @@
 
 #include <map>
 
+#include "framework/toolbox/deferred.hpp"
 #include "runtime/head/job.hpp"
 #include "runtime/head/scheduler.hpp"
-#include "runtime/overlay/deferred.hpp"
 
 namespace muster::head {
 
@@ -50,7 +50,7 @@ class Jobs {
   std::map<JobId, std::unique_ptr<Job>> jobs_;
   std::map<JobId, std::shared_ptr<Submission>> submissions_;
   Scheduler scheduler_;
-  overlay::Deferred disposal_;
+  Deferred disposal_;
   std::optional<Error> closed_;
   /// The latest failures, for `muster wait`. Of the jobs up to `forgotten_`, nothing is known any more.
   std::map<JobId, Error> failures_;

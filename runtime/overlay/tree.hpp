@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "runtime/overlay/deferred.hpp"
+#include "framework/toolbox/deferred.hpp"
 #include "runtime/overlay/gathers.hpp"
 #include "runtime/overlay/neighbour.hpp"
 

@@ -224,8 +224,18 @@ OutputWriter::~OutputWriter() {
 
 void OutputWriter::write(Piece piece) {
   if (abandoned_) return write_without_waiting(std::move(piece));
+  // While the thread has nothing to do, what cannot block is done without waking it.
+  if (!queue_ || !queue_->progress()) {
+    Spool* spool = piece.payload.spool();
+    if (spool != nullptr && is_pipe(piece.to.descriptor)) spool->pour_into(piece.to.descriptor);
+    if (piece.payload.empty()) return hand_back(piece.credit);
+  }
   if (!queue_) start_thread();
   queue_->push(std::move(piece));
+}
+
+void OutputWriter::hand_back(const std::optional<protocol::Credit>& credit) {
+  if (credit) credits_.add([this, credit = *credit] { handlers_.on_credit(credit); });
 }
 
 void OutputWriter::start_thread() {
@@ -279,10 +289,7 @@ void OutputWriter::write_without_waiting(Piece piece) {
   pollfd writable{piece.to.descriptor, POLLOUT, 0};
   if (piece.is_message && ::poll(&writable, 1, 0) == 1 && writable.revents == POLLOUT)
     write_fully(piece.to.descriptor, piece.payload.bytes().view().substr(0, PIPE_BUF));
-  if (!piece.credit) return;
-  loop_.post([this, alive = std::weak_ptr(alive_), credit = *piece.credit] {
-    if (!alive.expired()) handlers_.on_credit(credit);
-  });
+  hand_back(piece.credit);
 }
 
 }  // namespace muster::cli

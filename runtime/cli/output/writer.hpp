@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "framework/os/spool.hpp"
+#include "framework/toolbox/deferred.hpp"
 #include "runtime/protocol/output.hpp"
 
 namespace muster::cli {
@@ -55,6 +56,7 @@ class OutputWriter {
  private:
   class Queue;
 
+  void hand_back(const std::optional<protocol::Credit>& credit);
   void start_thread();
   void collect();
   void watch_progress();
@@ -66,6 +68,7 @@ class OutputWriter {
   /// Shared, because the thread is left behind if its write never returns.
   std::shared_ptr<Queue> queue_;
   std::thread thread_;
+  Deferred credits_{loop_};
   Callback on_idle_;
   Handle patience_;
   bool abandoned_ = false;

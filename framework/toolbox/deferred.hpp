@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace muster::overlay {
+namespace muster {
 
 /// Dropping it cancels what has not run. An action must not drop it.
 class Deferred {
@@ -27,4 +27,4 @@ class Deferred {
   Handle timer_;
 };
 
-}  // namespace muster::overlay
+}  // namespace muster
