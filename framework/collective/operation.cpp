@@ -21,7 +21,7 @@ void Operation::begin(Grpcomm& component) {
 
 void Operation::send(Member to, std::uint32_t step, const IdSet& blocks) {
   check_partner(to, step);
-  if ((blocks & held()) != blocks)
+  if (&blocks != &held() && (blocks & held()) != blocks)
     throw fault(concat("sends blocks ", blocks.to_string(), " but holds ", held().to_string()));
   const Parcel& parcel = blocks_.pack(blocks);
   post(to, Step{step, parcel.members, parcel.sole}, parcel.payload);

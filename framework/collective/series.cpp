@@ -72,11 +72,24 @@ void Series::drive(std::uint64_t sequence, Action action) {
   } catch (const std::exception& why) {
     return fail_from(sequence, Error(concat("a collective has failed: ", why.what())));
   }
-  if (entry.reminder) return;
-  entry.reminder = commons_.loop.after(reminder_delay, [&entry] {
-    entry.reminder.reset();
-    entry.operation->remind();
-  });
+  if (!entry.reminder_due) entry.reminder_due = commons_.loop.now() + reminder_delay;
+  if (!reminder_timer_) reminder_timer_ = commons_.loop.after(reminder_delay, [this] { remind(); });
+}
+
+void Series::remind() {
+  reminder_timer_.reset();
+  const Duration now = commons_.loop.now();
+  std::optional<Duration> next;
+  for (auto& [sequence, entry] : entries_) {
+    if (!entry.reminder_due) continue;
+    if (*entry.reminder_due <= now) {
+      entry.reminder_due.reset();
+      entry.operation->remind();
+    } else if (!next || entry.reminder_due < next) {
+      next = entry.reminder_due;
+    }
+  }
+  if (next) reminder_timer_ = commons_.loop.after(*next - now, [this] { remind(); });
 }
 
 void Series::catch_up(Entry& entry) {

@@ -45,11 +45,13 @@ class Series {
     std::unique_ptr<Operation> operation;  // null until it starts here
     Done done;
     std::map<Slot, Message> parked;
-    Handle reminder;
+    /// When the members that it waits for are told so.
+    std::optional<Duration> reminder_due;
   };
 
   template <class Action>
   void drive(std::uint64_t sequence, Action action);
+  void remind();
   void catch_up(Entry& entry);
   void park(Message message, Slot slot);
   void close(std::uint64_t sequence, Outcome outcome);
@@ -60,6 +62,8 @@ class Series {
   std::uint64_t next_ = 0;
   std::map<std::uint64_t, Entry> entries_;
   std::map<Member, Error> lost_;
+  /// Quick operations in a row share it.
+  Handle reminder_timer_;
 
   std::uint64_t failed_from_ = ~std::uint64_t{0};
   Error failure_;

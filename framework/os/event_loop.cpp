@@ -53,6 +53,11 @@ struct EventLoop::State {
   Handle signal_watch;
   std::map<int, Callback> signal_handlers;
 
+  void dispatch(int flags) {
+    event_base_loop(base.get(), flags);
+    if (escaped) std::rethrow_exception(std::exchange(escaped, nullptr));
+  }
+
   void run_posted() {
     eventfd_t rings = 0;
     eventfd_read(doorbell.get(), &rings);
@@ -167,14 +172,11 @@ Handle EventLoop::when_signalled(int number, Callback callback) {
 }
 
 void EventLoop::run() {
-  while (!state_->stopped) turn(true);
+  while (!state_->stopped) state_->dispatch(0);
   state_->stopped = false;
 }
 
-void EventLoop::turn(bool wait) {
-  event_base_loop(state_->base.get(), wait ? EVLOOP_ONCE : EVLOOP_ONCE | EVLOOP_NONBLOCK);
-  if (state_->escaped) std::rethrow_exception(std::exchange(state_->escaped, nullptr));
-}
+void EventLoop::turn(bool wait) { state_->dispatch(wait ? EVLOOP_ONCE : EVLOOP_ONCE | EVLOOP_NONBLOCK); }
 
 void EventLoop::stop() {
   state_->stopped = true;

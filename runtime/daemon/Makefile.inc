@@ -1,6 +1,8 @@
 libruntime_la_SOURCES += \
   %D%/daemon.cpp \
   %D%/daemon.hpp \
+  %D%/fence_group.cpp \
+  %D%/fence_group.hpp \
   %D%/fences.cpp \
   %D%/fences.hpp \
   %D%/job_input.cpp \

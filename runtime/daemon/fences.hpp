@@ -1,37 +1,24 @@
-// The fences that this host's ranks take part in. Runs each as a collective among the participants' daemons, and finds
-// those that can never end.
+// The groups that this host's ranks fence in. Hands each its steps and news, and keeps the steps that come too early.
 #pragma once
 
 #include <list>
 #include <map>
 
-#include "framework/collective/collectives.hpp"
-#include "runtime/daemon/job_view.hpp"
-#include "runtime/overlay/overlay.hpp"
+#include "runtime/daemon/fence_group.hpp"
 
 namespace muster::daemon {
 
-class LocalJob;
-
 class Fences {
  public:
-  using Who = std::vector<Participants>;
-  using Done = PmiServices::Reply<std::vector<Buffer>>;
-  using JobFinder = std::function<LocalJob*(JobId)>;
+  using Who = FenceGroup::Who;
 
-  Fences(mca::Registry& registry, overlay::Overlay& overlay, JobFinder find_job);
-  ~Fences();
+  explicit Fences(Site& site) : site_(site) {}
   /// Call it before the jobs go, since fences use their components.
-  void clear();
+  void clear() { groups_.clear(); }
 
-  /// One spelling for each set of participants: by ascending job, each job once.
-  static Who canonical(Who who);
-
-  /// Each pmi component has its own series of fences.
-  void entered(RankName rank, const std::string& component, const Who& who);
-  /// `jobs` are the views of the jobs in `who`, which must be canonical. The reply is dropped when `caller` goes.
-  void begin(LocalJob& caller, const std::string& component, const Who& who,
-             const std::vector<std::shared_ptr<const JobView>>& jobs, std::optional<Bytes> data, Done done);
+  /// Each pmi component has its own series of fences. `who` has one spelling: by ascending job, each job once.
+  FenceGroup& group_of(const std::string& component, const Who& who);
+  void begin(FenceGroup& group, FenceGroup::Fence fence);
   void receive(protocol::FenceStep step, Buffer payload);
   bool is_waiting(RankName rank) const;
 
@@ -44,27 +31,24 @@ class Fences {
   void tree_changed(const protocol::TreeChanged& change);
 
  private:
-  struct Group;
+  /// What has come for a group before its first fence has started here.
+  struct EarlySteps {
+    /// A participating job, whose launch message the steps may have overtaken.
+    JobId job = 0;
+    std::vector<std::pair<Bytes, Buffer>> steps;
+    std::size_t bytes = 0;
+    Handle expiry;
+  };
 
-  Group& group_of(const std::string& component, const Who& who);
-  void find_members(Group& group, const std::vector<std::shared_ptr<const JobView>>& jobs) const;
-  void start_operations(Group& group);
-  void completed(Group& group, JobId caller, const Done& done, Result<std::vector<Buffer>> result);
-  void send_step(Group& group, std::uint32_t member, Bytes header, Buffer payload);
-  void watch_for_stall(Group& group, Duration delay);
-  bool has_waiter_with_one_component(const Group& group) const;
-  void find_deserters(const Group& group);
-  void doom(Group& group, const Error& why, Duration delay);
-  bool may_miss_steps(const Group& group) const;
-  void report(const Group& group, const Error& why);
-  void drop_if_unknown(std::uint64_t key, JobId job);
-  std::optional<Error> lost_participant(const Who& who) const;
+  void start(FenceGroup& group);
+  void keep_for_later(protocol::FenceStep step, Buffer payload);
+  void drop_if_unknown(std::uint64_t key);
+  EarlySteps take_early(std::uint64_t key);
 
-  mca::Registry& registry_;
-  overlay::Overlay& overlay_;
-  JobFinder find_job_;
+  Site& site_;
   std::optional<protocol::Roster> roster_;
-  std::map<std::uint64_t, std::unique_ptr<Group>> groups_;
+  std::map<std::uint64_t, FenceGroup> groups_;
+  std::map<std::uint64_t, EarlySteps> early_;
   std::size_t early_bytes_ = 0;
   /// The last few jobs that ended here, whose late messages are no error.
   std::list<JobId> released_;

@@ -9,12 +9,14 @@
 
 namespace muster::daemon {
 
+class LocalJob;
+
 struct Site {
   mca::Registry& registry;
   Machine& machine;
   overlay::Overlay& overlay;
-  Fences::JobFinder find_job;
-  Fences fences{registry, overlay, find_job};
+  std::function<LocalJob*(JobId)> find_job;
+  Fences fences{*this};
   Requests requests{overlay.tree()};
   /// How many running jobs have ranks here that are bound.
   unsigned bound_jobs = 0;

@@ -4,6 +4,28 @@
 
 namespace muster::daemon {
 
+namespace {
+
+/// One spelling for each set of participants. None at all stands for the caller's whole job.
+Fences::Who canonical(Fences::Who who, JobId caller) {
+  if (who.empty()) who.push_back({caller});
+  if (who.size() == 1) return who;
+  std::ranges::sort(who, {}, &Participants::job);
+  Fences::Who merged;
+  for (auto& next : who) {
+    if (merged.empty() || merged.back().job != next.job) {
+      merged.push_back(std::move(next));
+    } else if (next.ranks.empty()) {
+      merged.back().ranks = {};
+    } else if (!merged.back().ranks.empty()) {
+      merged.back().ranks.insert(next.ranks);
+    }
+  }
+  return merged;
+}
+
+}  // namespace
+
 template <class Value>
 void WireUp::ask_head(protocol::Request::Kind&& kind, PmiServices::Reply<Value> reply) {
   site_.requests.send(protocol::head_id, job_.id(), std::move(kind), [reply = std::move(reply)](Result<Bytes> result) {
@@ -38,16 +60,12 @@ class WireUp::Services final : public PmiServices {
   }
 
   void entered_fence(Rank rank, const std::vector<Participants>& who) override {
-    site_.fences.entered({job_.id(), rank}, component_, owner_.canonical(who));
+    site_.fences.group_of(component_, canonical(who, job_.id())).enter({job_.id(), rank});
   }
 
   void fence(const std::vector<Participants>& who, std::optional<Bytes> data,
              Reply<std::vector<Buffer>> reply) override {
-    auto timed = [this, began = site_.overlay.uptime(), reply = std::move(reply)](Result<std::vector<Buffer>> result) {
-      job_.timeline().add_fence(began, site_.overlay.uptime());
-      reply(std::move(result));
-    };
-    owner_.fence(component_, owner_.canonical(who), std::move(data), timed);
+    owner_.fence(component_, canonical(who, job_.id()), {job_.id(), std::move(data), std::move(reply)});
   }
 
   void fetch(RankName rank, Reply<Bytes> reply) override {
@@ -133,25 +151,21 @@ void WireUp::describe(JobId job, const PmiServices::Reply<std::shared_ptr<const 
   });
 }
 
-Fences::Who WireUp::canonical(Fences::Who who) const {
-  if (who.empty()) who.push_back({job_.id()});
-  return Fences::canonical(std::move(who));
-}
-
-void WireUp::fence(const std::string& component, const Fences::Who& who, std::optional<Bytes> data,
-                   const Fences::Done& reply) {
-  Views views;
+void WireUp::fence(const std::string& component, const Fences::Who& who, FenceGroup::Fence fence) {
+  FenceGroup::Views views;
   for (const Participants& participants : who) {
     if (views.emplace_back(known_view(participants.job))) continue;
     return describe(participants.job, [=, this](const Result<std::shared_ptr<const JobView>>& view) {
-      view.ok() ? fence(component, who, data, reply) : reply(view.error());
+      view.ok() ? this->fence(component, who, fence) : fence.done(view.error());
     });
   }
+  FenceGroup& group = site_.fences.group_of(component, who);
   try {
-    site_.fences.begin(job_, component, who, views, std::move(data), reply);
+    group.find_members(views);
   } catch (const Error& error) {
-    replies_.add([reply, error] { reply(error); });
+    return replies_.add([done = std::move(fence.done), error] { done(error); });
   }
+  site_.fences.begin(group, std::move(fence));
 }
 
 }  // namespace muster::daemon

@@ -29,15 +29,12 @@ class WireUp {
 
  private:
   class Services;
-  using Views = std::vector<std::shared_ptr<const JobView>>;
 
   template <class Value>
   void ask_head(protocol::Request::Kind&& kind, PmiServices::Reply<Value> reply);
   void describe(JobId job, const PmiServices::Reply<std::shared_ptr<const JobView>>& reply);
   std::shared_ptr<const JobView> known_view(JobId job) const;
-  Fences::Who canonical(Fences::Who who) const;
-  void fence(const std::string& component, const Fences::Who& who, std::optional<Bytes> data,
-             const Fences::Done& reply);
+  void fence(const std::string& component, const Fences::Who& who, FenceGroup::Fence fence);
 
   Site& site_;
   LocalJob& job_;

@@ -14,7 +14,7 @@ namespace {
 /// Shows each block that a LineReader passes on, with a | after it.
 struct ReadPipe {
   explicit ReadPipe(bool show_unfinished)
-      : reader(box.loop(), std::move(pipe.read), show_unfinished,
+      : reader(box.loop(), std::move(pipe.read), {.show_unfinished = show_unfinished},
                {[] { return SIZE_MAX; }, [this](const Buffer& lines) { seen += concat(lines.view(), '|'); }, [] {}}) {}
 
   void write(std::string_view text) {

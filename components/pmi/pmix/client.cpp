@@ -57,7 +57,7 @@ void Client::forward(Tag tag, Buffer body) {
   server_.expect_progress();
 }
 
-void Client::answer(Tag tag, pmix_status_t status) { reply(tag, Buffer(status_reply(status, greeting_.dialect))); }
+void Client::answer(Tag tag, pmix_status_t status) { rank_.send_short(tag, status_reply(status, greeting_.dialect)); }
 
 void Client::forward_observed(Tag tag, Buffer body, Observer observer) {
   observers_[tag] = std::move(observer);

@@ -5,8 +5,8 @@ namespace {
 
 constexpr std::size_t most_later_entries = 65536;
 
-IdSet among(const Participants& participants, const IdSet& ranks) {
-  return participants.ranks.empty() ? ranks : participants.ranks & ranks;
+std::size_t count_among(const Participants& participants, const IdSet& ranks) {
+  return participants.ranks.empty() ? ranks.size() : (participants.ranks & ranks).size();
 }
 
 void answer_entry(const Fences::Entry& entry, pmix_status_t status) {
@@ -57,9 +57,10 @@ pmix_status_t Fences::check(const Who& who, RankName caller) const {
   for (const Participants& participants : who) {
     const auto job = jobs_.find(participants.job);
     if (job == jobs_.end()) continue;
-    if (!among(participants, job->second.lost).empty()) return PMIX_ERR_UNREACH;
+    if (count_among(participants, job->second.lost) > 0) return PMIX_ERR_UNREACH;
     if (participants.ranks.count_below(job->second.size) < participants.ranks.size()) return PMIX_ERR_BAD_PARAM;
-    includes_caller |= participants.job == caller.job && !among(participants, IdSet::of(caller.rank)).empty();
+    if (participants.job == caller.job)
+      includes_caller = participants.ranks.empty() || participants.ranks.contains(caller.rank);
   }
   return includes_caller ? PMIX_SUCCESS : PMIX_ERR_BAD_PARAM;
 }
@@ -68,7 +69,7 @@ std::size_t Fences::local_count(const Who& who) const {
   std::size_t count = 0;
   for (const Participants& participants : who) {
     if (const auto job = jobs_.find(participants.job); job != jobs_.end())
-      count += among(participants, job->second.ranks).size();
+      count += count_among(participants, job->second.ranks);
   }
   return count;
 }

@@ -73,6 +73,14 @@ void Stream::send(Tag tag, std::vector<Buffer> parts) {
   if (!writable_) flush();
 }
 
+void Stream::send_short(Tag tag, BytesView body) {
+  if (!output_.empty()) return send(tag, {Buffer(Bytes(body))});
+  const Bytes frame = FrameHeader{tag, static_cast<std::uint32_t>(body.size())}.to_bytes().append(body);
+  const auto sent =
+      std::max<ssize_t>(::send(socket_.get(), frame.data(), frame.size(), MSG_DONTWAIT | MSG_NOSIGNAL), 0);
+  if (std::cmp_less(sent, frame.size())) send_unframed(Buffer(frame.substr(sent)));
+}
+
 void Stream::send_unframed(Buffer bytes) {
   enqueue(std::move(bytes));
   if (!writable_) flush();

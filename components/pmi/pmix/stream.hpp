@@ -30,6 +30,8 @@ class Stream {
 
   /// One frame that holds all the parts.
   void send(Tag tag, std::vector<Buffer> parts);
+  /// The same for a few bytes, which mostly leave without being queued.
+  void send_short(Tag tag, BytesView body);
   void send_unframed(Buffer bytes);
   /// From on_frame: spares the packet that would acknowledge this frame at once.
   void acknowledge_with_reply() { reply_acknowledges_ = true; }

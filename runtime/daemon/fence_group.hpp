@@ -1,0 +1,96 @@
+// The fences of one set of ranks, as one host sees them. Runs each as a collective among the participants' daemons, and
+// finds those that can never end.
+#pragma once
+
+#include "framework/collective/collectives.hpp"
+#include "runtime/daemon/job_view.hpp"
+
+namespace muster::daemon {
+
+struct Site;
+
+class FenceGroup {
+ public:
+  using Who = std::vector<Participants>;
+  using Views = std::vector<std::shared_ptr<const JobView>>;
+  using Done = PmiServices::Reply<std::vector<Buffer>>;
+
+  struct Fence {
+    /// The reply is dropped if this job has gone by then.
+    JobId caller = 0;
+    std::optional<Bytes> data;
+    Done done;
+    Duration began{};
+  };
+
+  /// `key` names the group on all hosts.
+  FenceGroup(Site& site, std::uint64_t key, std::string component, Who who);
+
+  std::uint64_t key() const { return key_; }
+  bool involves(JobId job) const;
+  bool is_waiting(RankName rank) const;
+  /// No rank here waits, or is about to.
+  bool is_idle() const { return entered_.empty() && finished_ == begun_; }
+  bool has_local_job() const;
+
+  void enter(RankName rank);
+  /// Call it before begin(), with the participants' jobs. Throws if the participants do not fit them.
+  void find_members(const Views& jobs);
+  /// All local participants have entered. The fence waits for start().
+  void begin(Fence fence);
+  /// Starts the fences that have begun.
+  void start(const protocol::Roster& roster);
+  bool has_started() const { return collectives_ != nullptr; }
+  /// Only once it has started.
+  void receive(BytesView header, Buffer payload) { collectives_->receive(header, std::move(payload)); }
+
+  // ---- News that may mean that a fence cannot end
+  void stalled(const protocol::Stalled& stall);
+  void find_deserters() const;
+  void find_lost_ranks();
+  void job_released(JobId job);
+  void link_lost(protocol::DaemonId peer, const Error& why, Duration doubt);
+  void tree_changed(const protocol::TreeChanged& change);
+
+ private:
+  void open_collectives(const protocol::Roster& roster);
+  void send_step(std::uint32_t member, Bytes header, Buffer payload);
+  void completed(const Fence& fence, collective::Outcome outcome);
+
+  void watch_for_stall();
+  void check_for_stall_when_due();
+  bool has_waiter_with_one_component() const;
+  std::optional<Error> lost_participant() const;
+  bool may_miss_steps() const;
+  void doom(const Error& why, Duration delay);
+  void report(const Error& why) const;
+
+  Site& site_;
+  std::uint64_t key_;
+  std::string component_;
+  Who who_;
+  /// The members, those of them that have each job's participants, and those that were sent a step.
+  IdSet daemons_;
+  std::vector<IdSet> daemons_by_job_;
+  IdSet peers_;
+
+  /// The local ranks that wait in the next fence, and those in the fences that have begun.
+  std::vector<RankName> entered_;
+  std::vector<RankName> inside_;
+  /// Fences are counted from 1. `awaited_` is the last that someone, anywhere, is known to wait in.
+  std::uint64_t begun_ = 0;
+  std::uint64_t finished_ = 0;
+  std::uint64_t awaited_ = 0;
+  Duration last_finished_{};
+  std::vector<Fence> unstarted_;
+  std::unique_ptr<collective::Collectives> collectives_;
+  std::optional<Error> broken_;
+
+  /// When to tell the head that ranks still wait. Quick fences in a row only move it, and share one timer.
+  Duration next_suspicion_{};
+  Duration stall_check_due_{};
+  Handle stall_timer_;
+  Handle doom_timer_;
+};
+
+}  // namespace muster::daemon
