@@ -8,5 +8,6 @@ component_LTLIBRARIES += muster_mca_plm_ssh.la
 muster_mca_plm_ssh_la_SOURCES = \
   %D%/ssh/agent.cpp %D%/ssh/agent.hpp %D%/ssh/command.cpp %D%/ssh/command.hpp %D%/ssh/ssh.cpp
 muster_mca_plm_ssh_la_LDFLAGS = $(MODULE_LDFLAGS)
+muster_mca_plm_ssh_la_LIBADD = libtoolbox.la
 PRELOADED += plm_ssh
 libpreloaded_la_SOURCES += $(muster_mca_plm_ssh_la_SOURCES)

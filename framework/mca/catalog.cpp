@@ -26,6 +26,13 @@ std::optional<Module> module_at(const std::string& folder, std::string_view file
                 trust);
 }
 
+std::vector<std::string> folders_named_by(const Settings& settings, const Environment& environment) {
+  const Setting* path = settings.find("", component_path);
+  auto folders = split(path != nullptr ? path->value : "", ':');
+  for (auto& folder : folders) folder = expand_home(folder, environment);
+  return folders;
+}
+
 void require_version(std::string_view what, std::uint32_t found, std::uint32_t wanted) {
   if (found != wanted)
     throw Error(concat("it was built for ", what, " version ", found, ", and this Muster has ", wanted,
@@ -104,9 +111,7 @@ Catalog::Catalog(const Installation& installation, const Settings& settings, con
   const auto search = [this](std::string folder) {
     if (!folder.empty() && std::ranges::count(search_path_, folder) == 0) search_path_.push_back(std::move(folder));
   };
-  if (const auto* path = settings.find("", component_path)) {
-    for (const auto& folder : split(path->value, ':')) search(expand_home(folder, environment));
-  }
+  for (auto& folder : folders_named_by(settings, environment)) search(std::move(folder));
   if (const auto home = environment.get("HOME")) search(*home + "/.muster/components");
 
   for (const auto* descriptor : loader::preloaded()) add(*descriptor);
@@ -137,6 +142,12 @@ Module* Catalog::find(std::string_view framework, std::string_view name) {
     if (module.name() == name && module.framework() == framework) return &module;
   }
   return nullptr;
+}
+
+std::vector<std::string> Catalog::unsearched(const Settings& settings, const Environment& environment) const {
+  auto folders = folders_named_by(settings, environment);
+  std::erase_if(folders, [this](const auto& one) { return one.empty() || std::ranges::count(search_path_, one) > 0; });
+  return folders;
 }
 
 void Catalog::scan(const std::string& folder) {

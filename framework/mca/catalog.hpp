@@ -75,6 +75,8 @@ class Catalog {
   const Installation& installation() const { return installation_; }
   /// The installed folder comes first, and the first file of a name wins.
   const std::vector<std::string>& search_path() const { return search_path_; }
+  /// The folders that later settings name, and that come too late to be searched.
+  std::vector<std::string> unsearched(const Settings& settings, const Environment& environment) const;
 
  private:
   void scan(const std::string& folder);

@@ -20,10 +20,11 @@ Error missing_component(Catalog& catalog, const std::string& framework, const st
                         const std::string& host_name) {
   std::vector<std::string> present;
   for (const auto* module : catalog.of(framework)) present.push_back(module->name());
-  return usage_error(
-      concat(host_name, " has no ", framework, " component ", in_quotes(name),
-             present.empty() ? "" : concat(", only ", join(present, ", "))),
-      did_you_mean(name, present, concat("install it there, or add its folder to ", component_path.name)));
+  return usage_error(concat(host_name, " has no ", framework, " component ", in_quotes(name),
+                            present.empty() ? "" : concat(", only ", join(present, ", "))),
+                     did_you_mean(name, present,
+                                  concat("install it there, or add its folder to ", component_path.name,
+                                         "; standing daemons look only when they start")));
 }
 
 std::string reason_line(const std::string& name, std::string_view reason) { return concat(name, ": ", reason); }

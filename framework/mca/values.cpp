@@ -149,6 +149,7 @@ void validate(const Parameter& parameter, std::string_view text) {
   if (parameter.type == ValueType::boolean) parse_boolean(text);
   if (parameter.type == ValueType::enumeration) parse_choice(parameter, text);
   if (parameter.type == ValueType::list) parse_list(text);
+  if (parameter.check != nullptr) parameter.check(text);
 }
 
 Selection Selection::parse(std::string_view text) {

@@ -26,7 +26,7 @@ std::string expand_home(std::string_view path, const Environment& environment);
 std::int64_t parse_number(const Parameter& parameter, std::string_view text);
 /// One of an enumeration's values, as the declaration spells it.
 std::string parse_choice(const Parameter& parameter, std::string_view text);
-/// Parses the text as the parameter's type, for the errors alone.
+/// Parses the text as the parameter's type and runs its own check, for the errors alone.
 void validate(const Parameter& parameter, std::string_view text);
 
 /// The value of a framework's own parameter: "a,b" or "^a,b".

@@ -129,6 +129,7 @@ class Writer {
 
   template <class Item>
   void put(const std::vector<Item>& items) {
+    static_assert(!std::is_empty_v<Item>, "items that take no bytes cannot be told from a false length");
     put_number(items.size());
     for (const Item& item : items) put(item);
   }

@@ -45,6 +45,8 @@ class PmiServices : public Interface {
   /// Whether this host has more ranks than CPUs.
   virtual bool oversubscribed() const = 0;
   /// Private folders that go with the job. They exist only after make_directories(), which throws if it fails.
+  /// A symbolic link named NAME.remove in the scratch folder, whose target is a pattern of files in /dev/shm, has those
+  /// removed with the job too, also if the daemon is killed.
   virtual std::string scratch_directory() const = 0;
   virtual std::string shared_memory_directory() const = 0;
   virtual void make_directories() = 0;

@@ -53,6 +53,9 @@ inline std::vector<std::string> split_words(std::string_view line) {
   }
 }
 
+/// For Parameter::check.
+inline void check_words(std::string_view line) { split_words(line); }
+
 /// The text as one word for a shell, whatever it holds.
 inline std::string shell_word(std::string_view text) {
   std::string word = "'";

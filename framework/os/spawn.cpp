@@ -50,7 +50,7 @@ std::vector<char*> pointers_to(const std::vector<std::string>& words) {
 }
 
 std::vector<std::string> candidates_for(const Command& command) {
-  const std::string& program = command.arguments.at(0);
+  const std::string& program = command.arguments[0];
   if (program.empty() || program.find('/') != std::string::npos) return {program};
   std::string path = command.environment.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
   // `mpirun a.out` finds a rank's program in the working directory too.
@@ -213,6 +213,7 @@ Inheritance Inheritance::of_this_process() {
 }
 
 pid_t spawn_child(const Command& command, const Inheritance& inheritance) {
+  if (command.arguments.empty()) throw Error("cannot start a command that has no words");
   ChildPlan plan{command,
                  inheritance,
                  candidates_for(command),

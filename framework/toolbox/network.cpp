@@ -11,6 +11,7 @@
 #include <muster/error.hpp>
 
 #include "framework/toolbox/numbers.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster {
 
@@ -91,6 +92,11 @@ bool InterfaceAddress::matches(const std::string& pattern) const {
 
 bool InterfaceAddress::matches_any(const std::vector<std::string>& patterns) const {
   return std::ranges::count_if(patterns, [this](const auto& each) { return matches(each); }) > 0;
+}
+
+void check_interface_patterns(std::string_view list) {
+  const InterfaceAddress any{"", Endpoint::parse("0.0.0.0:0"), 0};
+  any.matches_any(split(list, ','));
 }
 
 std::vector<InterfaceAddress> interface_addresses() {

@@ -57,6 +57,9 @@ struct InterfaceAddress {
   bool matches_any(const std::vector<std::string>& patterns) const;
 };
 
+/// For Parameter::check: a list of the patterns that InterfaceAddress::matches() takes.
+void check_interface_patterns(std::string_view list);
+
 /// The addresses of the interfaces that are up, but for IPv6's link-local ones, which mean nothing to another host.
 std::vector<InterfaceAddress> interface_addresses();
 

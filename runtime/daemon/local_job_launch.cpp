@@ -117,6 +117,7 @@ void LocalJob::launch_rank(std::uint32_t index) {
   const BytesView own_data = data && data->name == odls_.name ? BytesView(data->value) : BytesView();
   rank.process = odls_.component->launch({*view_, rank.rank, own_data, std::move(command)},
                                          [this, &rank](const Exit& exit) { exited(rank, exit); });
+  if (!rank.process) throw Error(concat("odls component ", odls_.name, " gave no process"));
   rank.started = site_.loop().now();
   rank.streams = std::move(streams);
   rank.streams->launched();

@@ -102,6 +102,10 @@ Job::Job(Dvm& dvm, const Handlers& handlers, JobId id, std::shared_ptr<Submissio
       parameters_(dvm.registry, request_.spec.settings,
                   [this](const std::string& line) { submission_->tell(client::Notice{line}); }),
       since_(dvm.loop().now()) {
+  for (const auto& folder : registry().catalog().unsearched(registry().settings(), registry().services().environment)) {
+    registry().log("runtime").warn("the daemons do not search ", folder,
+                                   " for components; give mca_base_component_path to `muster start`");
+  }
   start_clock();
 }
 

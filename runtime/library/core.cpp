@@ -38,7 +38,7 @@ Core::Core(mca::Registry& registry, Directory& directory, Bytes key, std::functi
             directory,
             pool,
             registry.services().print,
-            registry.parameters().duration(worker_patience),
+            registry.parameters().duration(answer_timeout),
             {},
             [this](ExecutionId id) { runs_.erase(id); }} {}
 

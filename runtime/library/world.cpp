@@ -65,7 +65,10 @@ Rank World::rank() const { return parts_->bootstrap.rank(); }
 std::uint32_t World::size() const { return parts_->bootstrap.size(); }
 const std::vector<World::Host>& World::hosts() const { return parts_->bootstrap.hosts(); }
 const std::string& World::host_of(Rank rank) const { return parts_->bootstrap.card(rank).host; }
-bool World::is_gone(Rank rank) const { return parts_->core.peers.gone(rank) != nullptr; }
+bool World::is_gone(Rank rank) const {
+  parts_->bootstrap.check_rank(rank);
+  return parts_->core.peers.gone(rank) != nullptr;
+}
 
 void World::progress(std::chrono::microseconds patience) { parts_->core.driver.progress(patience); }
 void World::wait_until(const std::function<bool()>& condition) { parts_->core.driver.wait_until(condition); }

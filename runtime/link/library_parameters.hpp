@@ -25,10 +25,10 @@ inline constexpr Parameter thread_count{
     .level = 3,
     .maximum = 4096};
 
-inline constexpr Parameter worker_patience{.name = "runtime_library_patience",
-                                           .type = Parameter::Type::duration,
-                                           .default_value = "2",
-                                           .help = "Time that a fragment is kept for a rank that has not answered",
-                                           .level = 5};
+inline constexpr Parameter answer_timeout{.name = "runtime_library_answer_timeout",
+                                          .type = Parameter::Type::duration,
+                                          .default_value = "2",
+                                          .help = "Time that a fragment is kept for a rank that has not answered",
+                                          .level = 5};
 
 }  // namespace muster::library

@@ -107,7 +107,7 @@ inline constexpr std::array all{
     library::spin_time,
     library::send_limit,
     library::thread_count,
-    library::worker_patience,
+    library::answer_timeout,
 };
 
 }  // namespace muster::parameter

@@ -1,9 +1,8 @@
 // What the daemon relies on in every pmi component, whatever its protocol. Most jobs speak none.
-#include <dirent.h>
-
 #include <muster/pmi.hpp>
 #include <set>
 
+#include "framework/toolbox/system_files.hpp"
 #include "test/contract/one_host_job.hpp"
 #include "test/contract/subject.hpp"
 
@@ -74,12 +73,7 @@ struct ServedJob {
   std::unique_ptr<PmiSession> session;
 };
 
-std::size_t open_descriptors() {
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir("/proc/self/fd"), ::closedir);
-  std::size_t count = 0;
-  while (::readdir(folder.get()) != nullptr) ++count;  // NOLINT(concurrency-mt-unsafe): the stream is ours
-  return count;
-}
+std::size_t open_descriptors() { return entries_of("/proc/self/fd").size(); }
 
 TEST(pmi_only_adds_to_a_command) {
   Subject<Pmi> pmi;

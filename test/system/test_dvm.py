@@ -178,6 +178,7 @@ def test_each_job_has_its_own_environment_directory_and_parameters(muster, hosts
     assert own.stdout == "|y|basic|9|inner\n" * 2
     assert dvm("run", *show).stdout == f"||||{Path.cwd().name}\n" * 2
     assert "no effect" in dvm("run", "--mca", "pmi", "simple", "true").stderr
+    assert f"do not search {Path.cwd()}/inner" in dvm("run", "--mca", "mca_base_component_path", "inner", "true").stderr
     dvm("stop")
 
 

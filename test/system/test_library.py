@@ -14,7 +14,7 @@ TOTAL = 319_999_999 * 320_000_000 // 2
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """However loaded the machine is, each rank gets its first fragment."""
-    monkeypatch.setenv("MUSTER_MCA_runtime_library_patience", "600")
+    monkeypatch.setenv("MUSTER_MCA_runtime_library_answer_timeout", "600")
 
 
 def check_done(result, size, missing=()):
@@ -115,7 +115,7 @@ def test_threads_follow_the_binding(muster, application, binding):
 @pytest.mark.threads
 def test_a_rank_that_makes_no_progress_holds_up_no_job(muster, application):
     job = [application("library_jobs"), "busy_worker"]
-    check_done(muster.run("-n", 3, "--mca", "runtime_library_patience", "50ms", *job), 3)
+    check_done(muster.run("-n", 3, "--mca", "runtime_library_answer_timeout", "50ms", *job), 3)
 
 
 @pytest.mark.sanitize

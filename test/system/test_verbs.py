@@ -128,7 +128,7 @@ def test_an_mpi_job_on_hosts_with_and_without_rdma(guest, program):
 
 @pytest.mark.parametrize("example", ["fragmented_sum", "resource_plan", "trace_server"])
 def test_the_librarys_examples(guest, application, example):
-    done = guest(f"muster run -H guest,a --mca runtime_library_patience 600 {guest.bring(application(example))}")
+    done = guest(f"muster run -H guest,a --mca runtime_library_answer_timeout 600 {guest.bring(application(example))}")
     assert "correct on 2 ranks\n" in done.output
     # One between the daemons, and at least one between the ranks.
     assert len(done.links) >= 2 and set(done.links) == {"verbs"}

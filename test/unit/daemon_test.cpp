@@ -80,5 +80,19 @@ TEST(children_get_no_ignored_signal_and_no_stray_descriptor) {
   CHECK_EQUAL(ending.value_or(Exit{}).signal, SIGPIPE);
 }
 
+TEST(children_that_a_component_forked_itself_are_reaped) {
+  Sandbox box;
+  const pid_t forked = ::fork();
+  if (forked == 0) ::_exit(7);
+  std::optional<Exit> ending;
+  const auto child = box.services.processes.adopt(forked, [&](const Exit& exit) { ending = exit; });
+  box.run_until([&] { return ending.has_value(); });
+  CHECK_EQUAL(ending.value_or(Exit{}).code, 7);
+}
+
+TEST(children_need_a_program) {
+  CHECK_CONTAINS(ERROR_OF(Sandbox().services.processes.spawn({}, {})).what(), "no words");
+}
+
 }  // namespace
 }  // namespace muster::test::daemon_parts

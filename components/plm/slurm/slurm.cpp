@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <muster/plm.hpp>
+#include <muster/shell.hpp>
 #include <unordered_map>
 
 #include "framework/toolbox/lifetime.hpp"
@@ -10,9 +11,14 @@
 namespace muster::slurm {
 namespace {
 
-constexpr Parameter srun_program{"srun", Parameter::Type::string, "srun", "The srun program.", 3};
-constexpr Parameter srun_arguments{"args", Parameter::Type::list, "",
-                                   "Further options for srun, separated by commas, such as --external-launcher.", 3};
+constexpr Parameter srun_program{
+    .name = "srun", .type = Parameter::Type::string, .default_value = "srun", .help = "The srun program", .level = 3};
+constexpr Parameter srun_arguments{.name = "args",
+                                   .type = Parameter::Type::string,
+                                   .default_value = "",
+                                   .help = "Further options for srun, such as --external-launcher",
+                                   .level = 3,
+                                   .check = check_words};
 constexpr std::array parameters{srun_program, srun_arguments};
 
 // srun tells of a task's end only in prose, so a shell on each node says it in a fixed form. The shell waits out the
@@ -43,7 +49,7 @@ Command srun_command(const Context& context, const DaemonLaunch& launch) {
            "--whole", "--overlap", "--cpu-bind=none", "--mpi=none",
            // Muster decides what the loss of one node means for the others.
            "--kill-on-bad-exit=0", "--no-kill", "--wait=0", "--export=ALL", "--chdir=/", "--input=all", "--label"};
-  for (auto& word : context.parameters().list(srun_arguments)) words.push_back(std::move(word));
+  for (auto& word : split_words(context.parameters().string(srun_arguments))) words.push_back(std::move(word));
   words.insert(words.end(), {"/bin/sh", "-c", task_script, "sh"});
   words.insert(words.end(), launch.command.begin(), launch.command.end());
   words.emplace_back("env:SLURMD_NODENAME");
@@ -57,7 +63,7 @@ Command srun_command(const Context& context, const DaemonLaunch& launch) {
   return command;
 }
 
-class Step : public Agents {
+class Step final : public Agents {
  public:
   Step(Context& context, DaemonLaunch launch) : loop_(context.loop()), on_ended_(std::move(launch.on_ended)) {
     for (const auto& host : launch.hosts) names_.push_back(host.name);
@@ -74,7 +80,7 @@ class Step : public Agents {
       srun_ = context.processes().spawn(command, [this](const Exit& exit) { on_srun_exit(exit); });
       watch_ = loop_.when_readable(errors_.get(), [this] { read_errors(); });
     } catch (const Error& error) {
-      end_all(Error(error.cause(), "Name srun with --mca plm_slurm_srun PATH, or use ssh with --mca plm ssh."));
+      end_all(Error(error.cause(), "name srun with --mca plm_slurm_srun PATH, or use ssh with --mca plm ssh"));
     }
   }
 
@@ -125,7 +131,7 @@ class Step : public Agents {
     end(node_and_status.substr(0, space), LaunchStep::daemon,
         Error(concat("the daemon that srun started ended with status ", node_and_status.substr(space + 1),
                      said.empty() ? "" : ": ", said),
-              "Check that Muster is installed under the same path on every node."));
+              "check that Muster is installed under the same path on every node"));
     // Muster waits for the last ending, and srun needs that time to close the step. Otherwise the nodes stay busy.
     if (running_.empty()) teller_.reset();
   }
@@ -145,7 +151,7 @@ class Step : public Agents {
     const auto how =
         exit.signal != 0 ? concat("was ended by signal ", exit.signal) : concat("ended with status ", exit.code);
     end_all(Error(concat("srun ", how, lines_.empty() ? "" : ": ", said_after("")),
-                  "Check that the Slurm job still runs and holds this host, or use ssh with --mca plm ssh."));
+                  "check that the Slurm job still runs and holds this host, or use ssh with --mca plm ssh"));
   }
 
   void end_all(const Error& why) {
@@ -188,7 +194,7 @@ class Step : public Agents {
   Lifetime lifetime_;
 };
 
-class SlurmLauncher : public Plm {
+class SlurmLauncher final : public Plm {
  public:
   explicit SlurmLauncher(Context& context) : context_(context) {}
 

@@ -4,21 +4,19 @@
 #include <cctype>
 #include <muster/shell.hpp>
 
+#include "framework/toolbox/host_pattern.hpp"
+
 namespace muster::ssh {
 
 namespace {
 
 constexpr int ssh_failure = 255;
+constexpr std::string_view name_punctuation = "._-:%@+";
 
 bool consists_of(std::string_view text, std::string_view marks) {
   return !text.empty() && std::ranges::all_of(text, [&](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || marks.find(letter) != std::string_view::npos;
   });
-}
-
-void require_plain(const std::string& name, const char* what) {
-  if (consists_of(name, "._-:%@+") && !name.starts_with('-')) return;
-  throw usage_error(concat('\'', name, "' is not a ", what), "use letters, digits, '.', '_' and '-', and no '-' first");
 }
 
 bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
@@ -36,11 +34,11 @@ std::vector<std::string> login_command(std::vector<std::string> agent, const Dae
     if (launch.prompting.entries.empty()) agent.insert(agent.end(), {"-o", "BatchMode=yes"});
   }
   if (!target.user.empty()) {
-    require_plain(target.user, "user name");
+    check_name(target.user, "user", name_punctuation);
     agent.insert(agent.end(), {"-l", target.user});
   }
   if (target.port != 0) agent.insert(agent.end(), {"-p", concat(target.port)});
-  require_plain(target.name, "host name");
+  check_name(target.name, "host", name_punctuation);
   agent.push_back(target.name);
 
   std::string remote = "exec";

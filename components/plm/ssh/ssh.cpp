@@ -16,13 +16,15 @@ constexpr Parameter agent_command{.name = "agent",
                                   .default_value = "ssh",
                                   .help = "Command that runs a command on another host, as `AGENT HOST COMMAND`",
                                   .level = 1,
-                                  .synonyms = "plm_rsh_agent,orte_rsh_agent"};
+                                  .synonyms = "plm_rsh_agent,orte_rsh_agent",
+                                  .check = check_words};
 constexpr Parameter agent_arguments{.name = "args",
                                     .type = string,
                                     .default_value = "",
                                     .help = "Further options for the agent",
                                     .level = 2,
-                                    .synonyms = "plm_rsh_args"};
+                                    .synonyms = "plm_rsh_args",
+                                    .check = check_words};
 constexpr Parameter no_tree_spawn{.name = "no_tree_spawn",
                                   .type = boolean,
                                   .default_value = "false",
@@ -113,6 +115,7 @@ class Logins final : public Agents {
           std::make_unique<Agent>(context_, std::move(command), launch_.briefing,
                                   Agent::Handlers{on_briefed, [this, host](const Exit& exit) { exited(host, exit); }});
     } catch (const Error& error) {
+      if (error.status() == status::usage) return end_soon(host, {LaunchStep::name, error});
       end_soon(host, {LaunchStep::login, Error(concat("cannot run the launch agent: ", error.cause()),
                                                "install ssh, or name another agent with plm_ssh_agent")});
     }

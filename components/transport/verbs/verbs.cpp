@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "framework/toolbox/network.hpp"
 #include "framework/toolbox/system_files.hpp"
 #include "support.hpp"
 
@@ -27,7 +28,8 @@ constexpr Parameter interface_list{.name = "if_include",
                                    .type = Parameter::Type::list,
                                    .default_value = "",
                                    .help = "Interfaces (ib0) or subnets (10.1.0.0/16) to use; empty for all with RDMA",
-                                   .level = 2};
+                                   .level = 2,
+                                   .check = check_interface_patterns};
 
 constexpr Parameter rdma_threshold{.name = "rdma_threshold",
                                    .type = Parameter::Type::size,

@@ -1,4 +1,5 @@
 // Starts chosen ranks under a prefix command, such as valgrind, numactl or a container runner.
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <limits>
@@ -8,18 +9,6 @@
 namespace {
 
 using namespace muster;
-
-constexpr Parameter prefix_command{.name = "command",
-                                   .type = Parameter::Type::string,
-                                   .default_value = "",
-                                   .help = "Command to put before the program, with its words quoted as for a shell",
-                                   .level = 1};
-constexpr Parameter chosen_ranks{.name = "ranks",
-                                 .type = Parameter::Type::list,
-                                 .default_value = "all",
-                                 .help = "Ranks to start under the command: all, or a list such as 0,4-7",
-                                 .level = 1};
-constexpr std::array parameters{prefix_command, chosen_ranks};
 
 constexpr Rank beyond_all_ranks = std::numeric_limits<Rank>::max();
 
@@ -36,25 +25,37 @@ IdSet::Range parse_range(std::string_view text) {
   const auto first = parse_rank(text.substr(0, dash));
   const auto last = dash == std::string_view::npos ? first : parse_rank(text.substr(dash + 1));
   if (!first || !last || *last < *first)
-    throw usage_error(concat("odls_wrap_ranks: '", text, "' is neither a rank nor a range"),
-                      "give a list such as 0,4-7");
+    throw usage_error(concat('\'', text, "' is neither a rank nor a range"), "give a list such as 0,4-7");
   return {*first, *last + 1};
 }
 
-std::vector<std::string> parse_prefix(const std::string& text) {
-  try {
-    return split_words(text);
-  } catch (const Error& error) {
-    throw error.at("odls_wrap_command");
-  }
+IdSet parse_ranks(std::string list) {
+  std::ranges::replace(list, ',', ' ');
+  IdSet ranks;
+  for (const auto& item : split_words(list)) ranks.insert(parse_range(item));
+  return ranks;
 }
+
+constexpr Parameter prefix_command{.name = "command",
+                                   .type = Parameter::Type::string,
+                                   .default_value = "",
+                                   .help = "Command to put before the program, with its words quoted as for a shell",
+                                   .level = 1,
+                                   .check = check_words};
+constexpr Parameter chosen_ranks{.name = "ranks",
+                                 .type = Parameter::Type::string,
+                                 .default_value = "all",
+                                 .help = "Ranks to start under the command: all, or a list such as 0,4-7",
+                                 .level = 1,
+                                 .check = [](std::string_view list) { parse_ranks(std::string(list)); }};
+constexpr std::array parameters{prefix_command, chosen_ranks};
 
 class Wrap final : public Odls {
  public:
   explicit Wrap(Context& context)
-      : context_(context), prefix_(parse_prefix(context.parameters().string(prefix_command))) {
-    for (const auto& item : context.parameters().list(chosen_ranks)) ranks_.insert(parse_range(item));
-  }
+      : context_(context),
+        prefix_(split_words(context.parameters().string(prefix_command))),
+        ranks_(parse_ranks(context.parameters().string(chosen_ranks))) {}
 
   Refusal unavailable() override { return prefix_.empty() ? Refusal("odls_wrap_command is not set") : std::nullopt; }
 

@@ -45,6 +45,20 @@ std::span<char> room_in(Value&& value) {
   return {const_cast<char*>(bytes.data()), bytes.size()};  // NOLINT(*-const-cast): the value is not const
 }
 
+namespace detail {
+
+template <class Value>
+Value decode_contribution(const Buffer& part) {
+  try {
+    return decode<Value>(part.view());
+  } catch (const Error& why) {
+    throw Error(concat("another rank's value is not of this type: ", why.cause()),
+                "give a collective the same type on all ranks");
+  }
+}
+
+}  // namespace detail
+
 /// This process among the ranks of its job. Make one, and use it and its requests from one thread at a time. Data
 /// moves and callbacks run only inside progress() and the calls that wait. Failures are thrown as Error.
 class World {
@@ -85,7 +99,7 @@ class World {
   template <class Value>
   Request<Value> start_broadcast(Rank root, const Value& value = {}) {
     return {broadcast_bytes(root, rank() == root ? encode(value) : Bytes()),
-            [](const detail::Pending& pending) { return decode<Value>(pending.parts().at(0).view()); }};
+            [](const detail::Pending& pending) { return detail::decode_contribution<Value>(pending.parts().at(0)); }};
   }
   template <class Value>
   Value broadcast(Rank root, const Value& value = {}) {
@@ -98,7 +112,7 @@ class World {
     return {allgather_bytes(encode(value)), [](const detail::Pending& pending) {
               std::vector<Value> values;
               values.reserve(pending.parts().size());
-              for (const Buffer& part : pending.parts()) values.push_back(decode<Value>(part.view()));
+              for (const Buffer& part : pending.parts()) values.push_back(detail::decode_contribution<Value>(part));
               return values;
             }};
   }
