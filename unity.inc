@@ -3,9 +3,13 @@
 
 # The objects, with the ending $2, for the sources $1.
 objects = $(patsubst %.cpp,%$2,$(call by_folder,$(filter %.cpp,$1)))
+# The same for a small target, whose folders together make one unit.
+one_object = $(patsubst %.cpp,%$2,$(call together,$(filter %.cpp,$1)))
 if UNITY
+together = $(call as_unit,$(dir $(word 1,$1)),$1)
 by_folder = $(foreach folder,$(sort $(dir $1)),$(call as_unit,$(folder),$(call in_folder,$(folder),$1)))
 else
+together = $1
 by_folder = $1
 endif
 in_folder = $(strip $(foreach file,$2,$(if $(filter $1,$(dir $(file))),$(file))))
@@ -26,8 +30,8 @@ am_libtoolbox_la_OBJECTS = $(call objects,$(libtoolbox_la_SOURCES),.lo)
 am_libpreloaded_la_OBJECTS = $(call objects,$(libpreloaded_la_SOURCES),.lo)
 am_liblink_la_OBJECTS = $(call objects,$(liblink_la_SOURCES),.lo)
 am_libruntime_la_OBJECTS = $(call objects,$(libruntime_la_SOURCES),.lo)
-am_librank_la_OBJECTS = $(call objects,$(librank_la_SOURCES),.lo)
-am_libmuster_la_OBJECTS = $(call objects,$(libmuster_la_SOURCES),.lo)
+am_librank_la_OBJECTS = $(call one_object,$(librank_la_SOURCES),.lo)
+am_libmuster_la_OBJECTS = $(call one_object,$(libmuster_la_SOURCES),.lo)
 am_muster_OBJECTS = $(call objects,$(muster_SOURCES),.o)
 am_muster_pmix_OBJECTS = $(call objects,$(muster_pmix_SOURCES),.o)
 am_muster_mca_plm_ssh_la_OBJECTS = $(call objects,$(muster_mca_plm_ssh_la_SOURCES),.lo)

@@ -1,7 +1,6 @@
 #include "runtime/library/core.hpp"
 
-#include <sched.h>
-
+#include "framework/job/system_cores.hpp"
 #include "runtime/link/library_parameters.hpp"
 
 namespace muster::library {
@@ -16,10 +15,8 @@ template <class... Handlers>
 Overloaded(Handlers...) -> Overloaded<Handlers...>;
 
 std::uint32_t threads_for(const Parameters& parameters) {
-  if (const std::int64_t wanted = parameters.integer(thread_count)) return static_cast<std::uint32_t>(wanted);
-  std::vector<cpu_set_t> bound(16);  // of 1,024 CPUs each
-  const std::size_t bytes = bound.size() * sizeof(cpu_set_t);
-  return sched_getaffinity(0, bytes, bound.data()) == 0 ? CPU_COUNT_S(bytes, bound.data()) : 1;
+  const auto wanted = static_cast<std::uint32_t>(parameters.integer(thread_count));
+  return wanted > 0 ? wanted : allowed_cpus().size();
 }
 
 }  // namespace
@@ -27,20 +24,20 @@ std::uint32_t threads_for(const Parameters& parameters) {
 Core::Core(mca::Registry& registry, Directory& directory, Bytes key, std::function<void(bool)> turn)
     : driver(registry.services().loop, std::move(turn), registry.parameters().duration(spin_time)),
       peers(registry, directory, std::move(key), handlers()),
-      assembly(registry, driver, peers, directory),
+      collectives(registry, driver, peers, directory),
       channels(driver, peers, directory, registry.parameters().integer(send_limit)),
       roll_call(peers, directory),
       pool(driver.loop(), directory.rank(), registry.services().host_name, threads_for(registry.parameters()),
            [this](auto outputs) { route(std::move(outputs)); }),
       worker(peers, pool),
-      shop_{driver,
-            peers,
-            directory,
-            pool,
-            registry.services().print,
-            registry.parameters().duration(answer_timeout),
-            {},
-            [this](ExecutionId id) { runs_.erase(id); }} {}
+      services_{driver,
+                peers,
+                directory,
+                pool,
+                registry.services().print,
+                registry.parameters().duration(answer_timeout),
+                {},
+                [this](ExecutionId id) { runs_.erase(id); }} {}
 
 Core::~Core() {
   channels.close();
@@ -58,13 +55,13 @@ Peers::Handlers Core::handlers() {
           .on_gone =
               [this](Rank rank, const Error& why) {
                 channels.peer_gone(rank, why);
-                assembly.peer_gone(rank, why);
+                collectives.peer_gone(rank, why);
               },
           .on_lost = [this](Rank rank, const Error& /*why*/) { peer_lost(rank); }};
 }
 
 std::shared_ptr<Promise> Core::execute(std::unique_ptr<detail::Work> work, std::uint32_t count, Schedule schedule) {
-  auto run = std::make_shared<Run>(shop_, ++last_execution_, std::move(work), count, schedule);
+  auto run = std::make_shared<Run>(services_, ++last_execution_, std::move(work), count, schedule);
   runs_.emplace(last_execution_, run);
   run->begin();
   return run;
@@ -80,7 +77,7 @@ void Core::begin_leaving() {
 void Core::route(Rank from, Message message, Buffer payload) {
   std::visit(Overloaded{[](Welcome /*again*/) {}, [](Goodbye /*taken by the peers*/) {},
                         [&](Credit credit) { channels.credit(from, credit); },
-                        [&](const CollectiveStep& step) { assembly.arrive(step, std::move(payload)); },
+                        [&](const CollectiveStep& step) { collectives.arrive(step, std::move(payload)); },
                         [&](Idle idle) { roll_call.arrive(from, idle); },
                         [&](Dismissed dismissed) { roll_call.arrive(dismissed); },
                         [&](const Offer& offer) { worker.arrive(from, offer, payload); },
@@ -91,14 +88,14 @@ void Core::route(Rank from, Message message, Buffer payload) {
 }
 
 void Core::route(Rank from, Report report, const Buffer& payload) {
-  if (std::holds_alternative<Accepted>(report.news)) --shop_.unanswered[from];
+  if (std::holds_alternative<Accepted>(report.news)) --services_.unanswered[from];
   if (const auto run = runs_.find(report.execution); run != runs_.end())
     run->second->arrive(from, std::move(report), payload);
 }
 
 void Core::route(std::vector<Pool::Output> outputs) {
   for (Pool::Output& output : outputs) {
-    if (output.session->client == shop_.directory.rank()) {
+    if (output.session->client == services_.directory.rank()) {
       const auto execution = output.session->execution;
       runs_.at(execution)->arrive(std::move(output));
     } else {

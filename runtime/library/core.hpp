@@ -1,11 +1,14 @@
 // One rank: its parts, and the routing of messages among them.
+//
+// Each folder uses only those after it: fragments/ (jobs, threads and workers), messaging/ (links, channels and
+// collectives), then progress/ (the loop's turns, and requests) and bootstrap/ (who the ranks are).
 #pragma once
 
-#include "runtime/library/assembly.hpp"
-#include "runtime/library/channels.hpp"
-#include "runtime/library/roll_call.hpp"
-#include "runtime/library/run.hpp"
-#include "runtime/library/worker.hpp"
+#include "runtime/library/fragments/run.hpp"
+#include "runtime/library/fragments/worker.hpp"
+#include "runtime/library/messaging/channels.hpp"
+#include "runtime/library/messaging/collectives.hpp"
+#include "runtime/library/messaging/roll_call.hpp"
 
 namespace muster::library {
 
@@ -22,7 +25,7 @@ class Core {
 
   Driver driver;
   Peers peers;
-  Assembly assembly;
+  Collectives collectives;
   Channels channels;
   RollCall roll_call;
   Pool pool;
@@ -35,7 +38,7 @@ class Core {
   void route(std::vector<Pool::Output> outputs);
   void peer_lost(Rank rank);
 
-  Shop shop_;
+  RunServices services_;
   std::map<ExecutionId, std::shared_ptr<Run>> runs_;
   ExecutionId last_execution_ = 0;
 };

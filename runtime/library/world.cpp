@@ -3,7 +3,7 @@
 #include "framework/os/event_loop.hpp"
 #include "framework/os/no_processes.hpp"
 #include "framework/os/surroundings.hpp"
-#include "runtime/library/bootstrap.hpp"
+#include "runtime/library/bootstrap/bootstrap.hpp"
 #include "runtime/library/core.hpp"
 #include "runtime/link/parameters.hpp"
 
@@ -73,13 +73,13 @@ bool World::is_gone(Rank rank) const {
 void World::progress(std::chrono::microseconds patience) { parts_->core.driver.progress(patience); }
 void World::wait_until(const std::function<bool()>& condition) { parts_->core.driver.wait_until(condition); }
 
-Request<> World::start_barrier() { return {parts_->core.assembly.barrier(), detail::read_nothing}; }
+Request<> World::start_barrier() { return {parts_->core.collectives.barrier(), detail::read_nothing}; }
 
 World::Started World::broadcast_bytes(Rank root, Bytes data) {
-  return parts_->core.assembly.broadcast(root, std::move(data));
+  return parts_->core.collectives.broadcast(root, std::move(data));
 }
 
-World::Started World::allgather_bytes(Bytes data) { return parts_->core.assembly.allgather(std::move(data)); }
+World::Started World::allgather_bytes(Bytes data) { return parts_->core.collectives.allgather(std::move(data)); }
 
 std::optional<Request<>> World::try_send(Rank to, Tag tag, BytesView data) {
   auto promise = parts_->core.channels.send(to, tag, data);

@@ -71,7 +71,7 @@ TEST(library_fails_a_barrier_on_all_that_outlive_a_rank) {
     ranks.node(victim).kill();
     std::vector<std::shared_ptr<library::Promise>> barriers;
     for (Rank rank = 0; rank < 6; ++rank)
-      if (rank != victim) barriers.push_back(ranks[rank].assembly.barrier());
+      if (rank != victim) barriers.push_back(ranks[rank].collectives.barrier());
     ranks.run();
     for (const auto& barrier : barriers)
       CHECK_CONTAINS(ERROR_OF(barrier->parts()).what(), concat("rank ", victim, " on"));

@@ -28,6 +28,9 @@ struct Parameter {
   /// Other full names for the same value, separated by commas. A deprecated one works, and warns.
   const char* synonyms = "";
   const char* deprecated_synonyms = "";
+  /// For a value with a syntax of its own: throws a usage error for a bad one. It gets the whole value as it was
+  /// written, the default too, and may run on any host, so it should look at nothing else.
+  void (*check)(std::string_view value) = nullptr;
 };
 
 /// The values in force. They were checked against their declarations.

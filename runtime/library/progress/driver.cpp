@@ -1,4 +1,4 @@
-#include "runtime/library/driver.hpp"
+#include "runtime/library/progress/driver.hpp"
 
 namespace muster::library {
 

@@ -4,21 +4,21 @@
 #include <deque>
 #include <map>
 
-#include "runtime/library/peers.hpp"
-#include "runtime/library/pool.hpp"
-#include "runtime/library/promise.hpp"
-#include "runtime/library/schedule.hpp"
+#include "runtime/library/fragments/pool.hpp"
+#include "runtime/library/fragments/schedule.hpp"
+#include "runtime/library/messaging/peers.hpp"
+#include "runtime/library/progress/promise.hpp"
 
 namespace muster::library {
 
 /// What all of a rank's executions use.
-struct Shop {
+struct RunServices {
   Driver& driver;
   Peers& peers;
   Directory& directory;
   Pool& pool;
   std::function<void(const std::string& line)> print;
-  Duration patience;
+  Duration answer_timeout;
   /// How many offers each rank has yet to answer.
   std::map<Rank, std::uint32_t> unanswered;
   std::function<void(ExecutionId)> on_ended;
@@ -28,7 +28,8 @@ struct Shop {
 /// needs none of that code, so a destructor can wait for it.
 class Run final : public Promise {
  public:
-  Run(Shop& shop, ExecutionId id, std::unique_ptr<detail::Work> work, std::uint32_t count, Schedule schedule);
+  Run(RunServices& services, ExecutionId id, std::unique_ptr<detail::Work> work, std::uint32_t count,
+      Schedule schedule);
 
   void begin();
   void arrive(Rank from, Report report, const Buffer& payload);
@@ -50,7 +51,7 @@ class Run final : public Promise {
   };
 
   /// A rank that has been offered the job, or this one.
-  struct Hand {
+  struct Assignee {
     Window window;  // empty until it accepts
     IdSet outstanding;
     std::map<std::uint32_t, Landing> landings;
@@ -65,9 +66,9 @@ class Run final : public Promise {
   void place(std::uint32_t index);
   Rank rank_on_host(std::uint32_t index) const;
   void hire(Rank rank);
-  void refill(Rank rank, Hand& hand);
+  void refill(Rank rank, Assignee& assignee);
   void give_here(const IdSet& fragments);
-  void give_there(Rank rank, Hand& hand, const IdSet& fragments);
+  void give_there(Rank rank, Assignee& assignee, const IdSet& fragments);
   std::vector<std::uint32_t> take_buffered(IdSet& fragments);
   void dismiss(Rank rank);
 
@@ -84,7 +85,7 @@ class Run final : public Promise {
 
   detail::Work& work() const { return *session_->work.value(); }
 
-  Shop& shop_;
+  RunServices& services_;
   const Rank self_;
   const Schedule schedule_;
   std::shared_ptr<Session> session_;
@@ -93,7 +94,7 @@ class Run final : public Promise {
   Backlog backlog_;
   std::uint32_t placed_ = 0;
   std::uint32_t combined_ = 0;
-  std::map<Rank, Hand> hands_;
+  std::map<Rank, Assignee> assignees_;
   std::map<std::uint32_t, std::span<char>> buffers_;
   bool has_buffers_ = false;
   std::size_t in_pool_ = 0;
@@ -101,7 +102,7 @@ class Run final : public Promise {
   std::deque<Callback> news_;
   bool step_due_ = false;
   std::optional<Result<>> outcome_;
-  Handle patience_;
+  Handle answer_timer_;
   Handle finishing_;
 };
 

@@ -1,4 +1,4 @@
-#include "runtime/library/directory.hpp"
+#include "runtime/library/bootstrap/directory.hpp"
 
 #include <map>
 

@@ -6,7 +6,7 @@
 
 #include <map>
 
-#include "runtime/library/peers.hpp"
+#include "runtime/library/messaging/peers.hpp"
 
 namespace muster::library {
 

@@ -1,5 +1,5 @@
 // How a run gives out its fragments.
-#include "runtime/library/run.hpp"
+#include "runtime/library/fragments/run.hpp"
 
 #include <algorithm>
 
@@ -14,20 +14,21 @@ constexpr std::uint32_t most_buffers_a_thread = 4;
 
 }  // namespace
 
-Run::Run(Shop& shop, ExecutionId id, std::unique_ptr<detail::Work> work, std::uint32_t count, Schedule schedule)
-    : Promise(shop.driver),
-      shop_(shop),
-      self_(shop.directory.rank()),
+Run::Run(RunServices& services, ExecutionId id, std::unique_ptr<detail::Work> work, std::uint32_t count,
+         Schedule schedule)
+    : Promise(services.driver),
+      services_(services),
+      self_(services.directory.rank()),
       schedule_(schedule),
       session_(std::make_shared<Session>(self_, id, count, std::move(work))) {
-  hands_[self_].window = Window(shop.pool.threads());
+  assignees_[self_].window = Window(services.pool.threads());
 }
 
 void Run::begin() {
   news_.emplace_back([this] {
-    if (schedule_ == Schedule::once_per_host && session_->count != shop_.directory.hosts().size()) {
+    if (schedule_ == Schedule::once_per_host && session_->count != services_.directory.hosts().size()) {
       throw usage_error(concat("a job that runs once per host has ", session_->count, " fragments, and there are ",
-                               shop_.directory.hosts().size(), " hosts"),
+                               services_.directory.hosts().size(), " hosts"),
                         "give it World::hosts().size() fragments");
     }
     if (schedule_ == Schedule::cluster) invite_cluster();
@@ -54,7 +55,7 @@ void Run::step() {
     if (!outcome_ && combined_ == session_->count) end({});
     if (!outcome_) {
       place_ahead();
-      for (auto& [rank, hand] : hands_) refill(rank, hand);
+      for (auto& [rank, assignee] : assignees_) refill(rank, assignee);
     }
   } catch (...) {
     end(current_error());
@@ -64,17 +65,17 @@ void Run::step() {
 
 /// A first fragment is kept for each rank, or this one would be through a short job before any had answered.
 void Run::invite_cluster() {
-  const std::uint32_t size = shop_.directory.size();
+  const std::uint32_t size = services_.directory.size();
   for (Rank next = 0; next < size && placed_ < session_->count; ++next) {
     const Rank rank = (self_ + next) % size;
-    const std::uint32_t unanswered = shop_.unanswered[rank];
-    if (shop_.peers.is_lost(rank) || unanswered >= most_unanswered) continue;
+    const std::uint32_t unanswered = services_.unanswered[rank];
+    if (services_.peers.is_lost(rank) || unanswered >= most_unanswered) continue;
     hire(rank);
     if (unanswered == 0) backlog_.keep_for(rank, placed_++);
   }
-  patience_ = driver().loop().after(shop_.patience, [this] {
+  answer_timer_ = driver().loop().after(services_.answer_timeout, [this] {
     queue([this] {
-      for (const auto& [rank, hand] : hands_) backlog_.share(backlog_.release(rank));
+      for (const auto& [rank, assignee] : assignees_) backlog_.share(backlog_.release(rank));
     });
   });
 }
@@ -88,40 +89,40 @@ void Run::place(std::uint32_t index) {
   if (!rank)
     throw usage_error(concat("the job class '", work().id(), "' has no assign()"),
                       "add it, or choose another schedule");
-  shop_.directory.check_rank(*rank);
-  if (shop_.peers.is_lost(*rank)) return backlog_.share(IdSet::of(index));
+  services_.directory.check_rank(*rank);
+  if (services_.peers.is_lost(*rank)) return backlog_.share(IdSet::of(index));
   hire(*rank);
   backlog_.keep_for(*rank, index);
 }
 
 Rank Run::rank_on_host(std::uint32_t index) const {
-  const World::Host& host = shop_.directory.hosts()[index];
-  if (host.name == shop_.directory.card(self_).host) return self_;
+  const World::Host& host = services_.directory.hosts()[index];
+  if (host.name == services_.directory.card(self_).host) return self_;
   for (const Rank rank : host.ranks)
-    if (!shop_.peers.is_lost(rank)) return rank;
+    if (!services_.peers.is_lost(rank)) return rank;
   throw Error(concat("fragment ", index, " has to run on ", host.name, ", whose ranks are all lost"));
 }
 
 void Run::hire(Rank rank) {
-  if (hands_.contains(rank)) return;
+  if (assignees_.contains(rank)) return;
   if (!data_) data_ = Buffer(work().data());
   check_size(data_->size(), "the job");
-  hands_[rank];
-  ++shop_.unanswered[rank];
-  shop_.peers.send(rank, Offer{session_->execution, work().id(), session_->count}, *data_);
+  assignees_[rank];
+  ++services_.unanswered[rank];
+  services_.peers.send(rank, Offer{session_->execution, work().id(), session_->count}, *data_);
 }
 
-void Run::refill(Rank rank, Hand& hand) {
-  const std::uint32_t threads = hand.window.threads();
-  const std::uint32_t window = std::min(hand.window.size(), has_buffers_ ? most_buffers_a_thread * threads : ~0U);
-  const std::uint32_t load = hand.outstanding.size();
-  if (load >= window || shop_.peers.is_lost(rank)) return;
+void Run::refill(Rank rank, Assignee& assignee) {
+  const std::uint32_t threads = assignee.window.threads();
+  const std::uint32_t window = std::min(assignee.window.size(), has_buffers_ ? most_buffers_a_thread * threads : ~0U);
+  const std::uint32_t load = assignee.outstanding.size();
+  if (load >= window || services_.peers.is_lost(rank)) return;
   // Towards the end the shares shrink, so that all finish together.
-  const auto share = std::max<std::uint32_t>(threads, backlog_.shared_count() / (2 * hands_.size()));
+  const auto share = std::max<std::uint32_t>(threads, backlog_.shared_count() / (2 * assignees_.size()));
   const IdSet fragments = backlog_.take(rank, window - load, share - std::min(share, load));
   if (fragments.empty()) return;
-  hand.outstanding.insert(fragments);
-  rank == self_ ? give_here(fragments) : give_there(rank, hand, fragments);
+  assignee.outstanding.insert(fragments);
+  rank == self_ ? give_here(fragments) : give_there(rank, assignee, fragments);
 }
 
 std::vector<std::uint32_t> Run::take_buffered(IdSet& fragments) {
@@ -140,29 +141,30 @@ std::vector<std::uint32_t> Run::take_buffered(IdSet& fragments) {
 void Run::give_here(const IdSet& fragments) {
   IdSet plain = fragments;
   for (const std::uint32_t index : take_buffered(plain)) {
-    shop_.pool.add({session_, {index, index + 1}, buffers_[index]});
+    services_.pool.add({session_, {index, index + 1}, buffers_[index]});
     ++in_pool_;
   }
   for (const IdSet::Range range : plain.ranges()) {
-    shop_.pool.add({session_, range});
+    services_.pool.add({session_, range});
     in_pool_ += range.end - range.first;
   }
 }
 
-void Run::give_there(Rank rank, Hand& hand, const IdSet& fragments) {
+void Run::give_there(Rank rank, Assignee& assignee, const IdSet& fragments) {
   Assignment assignment{session_->execution, fragments, {}};
   for (const std::uint32_t index : take_buffered(assignment.plain)) {
-    Landing& landing = hand.landings[index];
-    landing.region = shop_.peers.link_to(rank)->regions().expose(buffers_[index], [this, rank, index, &landing](auto) {
-      if (!std::exchange(landing.landed, true)) check_landing(rank, index);
-    });
+    Landing& landing = assignee.landings[index];
+    landing.region =
+        services_.peers.link_to(rank)->regions().expose(buffers_[index], [this, rank, index, &landing](auto) {
+          if (!std::exchange(landing.landed, true)) check_landing(rank, index);
+        });
     assignment.buffered.push_back({index, buffers_[index].size(), landing.region->key()});
   }
-  shop_.peers.send(rank, assignment);
+  services_.peers.send(rank, assignment);
 }
 
 void Run::peer_lost(Rank rank) {
-  if (!hands_.contains(rank)) return;
+  if (!assignees_.contains(rank)) return;
   // Behind the results that it has delivered, which need not be computed again.
   queue([this, rank] { dismiss(rank); });
   finish_when_quiet();
@@ -170,8 +172,8 @@ void Run::peer_lost(Rank rank) {
 
 void Run::dismiss(Rank rank) {
   IdSet orphans = backlog_.release(rank);
-  orphans.insert(hands_.at(rank).outstanding);
-  hands_.erase(rank);
+  orphans.insert(assignees_.at(rank).outstanding);
+  assignees_.erase(rank);
   if (schedule_ != Schedule::once_per_host) return backlog_.share(orphans);
   for (const std::uint32_t index : orphans) place(index);
 }

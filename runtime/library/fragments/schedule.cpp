@@ -1,4 +1,4 @@
-#include "runtime/library/schedule.hpp"
+#include "runtime/library/fragments/schedule.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "runtime/library/driver.hpp"
 #include "runtime/library/muster/request.hpp"
+#include "runtime/library/progress/driver.hpp"
 
 namespace muster::library {
 

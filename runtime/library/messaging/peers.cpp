@@ -1,4 +1,4 @@
-#include "runtime/library/peers.hpp"
+#include "runtime/library/messaging/peers.hpp"
 
 namespace muster::library {
 

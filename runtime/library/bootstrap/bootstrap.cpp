@@ -1,4 +1,4 @@
-#include "runtime/library/bootstrap.hpp"
+#include "runtime/library/bootstrap/bootstrap.hpp"
 
 #include <pmix.h>
 

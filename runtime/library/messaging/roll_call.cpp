@@ -1,4 +1,4 @@
-#include "runtime/library/roll_call.hpp"
+#include "runtime/library/messaging/roll_call.hpp"
 
 #include <algorithm>
 

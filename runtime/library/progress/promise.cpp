@@ -1,4 +1,4 @@
-#include "runtime/library/promise.hpp"
+#include "runtime/library/progress/promise.hpp"
 
 namespace muster::library {
 

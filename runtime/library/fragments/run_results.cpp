@@ -2,16 +2,16 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/library/run.hpp"
+#include "runtime/library/fragments/run.hpp"
 
 namespace muster::library {
 
 void Run::arrive(Rank from, Report report, const Buffer& payload) {
-  const auto found = hands_.find(from);
-  Reader::require(found != hands_.end(), "it is about a job that was not offered");
-  Hand& hand = found->second;
+  const auto found = assignees_.find(from);
+  Reader::require(found != assignees_.end(), "it is about a job that was not offered");
+  Assignee& assignee = found->second;
   if (const auto* accepted = std::get_if<Accepted>(&report.news)) {
-    queue([&hand, threads = accepted->threads] { hand.window = Window(std::max(threads, 1U)); });
+    queue([&assignee, threads = accepted->threads] { assignee.window = Window(std::max(threads, 1U)); });
   } else if (const auto* results = std::get_if<Results>(&report.news)) {
     take_results(from, *results, payload);
   } else if (const auto* fault = std::get_if<Fault>(&report.news)) {
@@ -19,7 +19,7 @@ void Run::arrive(Rank from, Report report, const Buffer& payload) {
   } else if (const auto* line = std::get_if<LogLine>(&report.news)) {
     print(from, *line);
   } else {
-    hand.stopped = true;
+    assignee.stopped = true;
     finish_when_quiet();
   }
 }
@@ -32,7 +32,7 @@ void Run::arrive(Pool::Output output) {
   } else {
     queue([this, index = output.index, busy = output.busy,
            action = std::get<detail::Work::Combine>(std::move(output.content))] {
-      hands_.at(self_).window.learn(1, busy);
+      assignees_.at(self_).window.learn(1, busy);
       combine(self_, index, action);
     });
   }
@@ -40,33 +40,33 @@ void Run::arrive(Pool::Output output) {
 }
 
 void Run::take_results(Rank from, const Results& results, const Buffer& payload) {
-  Hand& hand = hands_.at(from);
+  Assignee& assignee = assignees_.at(from);
   std::vector<std::pair<std::uint32_t, Buffer>> plain;
   std::size_t count = 0;
   for (Reader reader(payload.view()); !reader.rest().empty(); ++count) {
     const auto index = reader.read<std::uint32_t>();
     const auto bytes = reader.read<BytesView>();
     Buffer value = payload.slice(bytes.data() - payload.data(), bytes.size());
-    if (const auto landing = hand.landings.find(index); landing != hand.landings.end()) {
+    if (const auto landing = assignee.landings.find(index); landing != assignee.landings.end()) {
       landing->second.value = std::move(value);
       check_landing(from, index);
     } else {
       plain.emplace_back(index, std::move(value));
     }
   }
-  queue([this, from, &hand, count, busy = results.busy, plain = std::move(plain)] {
-    hand.window.learn(count, busy);
+  queue([this, from, &assignee, count, busy = results.busy, plain = std::move(plain)] {
+    assignee.window.learn(count, busy);
     for (auto result = plain.begin(); result != plain.end() && !outcome_; ++result)
       combine(from, result->first, result->second);
   });
 }
 
 void Run::check_landing(Rank from, std::uint32_t index) {
-  Hand& hand = hands_.at(from);
-  const Landing& landing = hand.landings.at(index);
+  Assignee& assignee = assignees_.at(from);
+  const Landing& landing = assignee.landings.at(index);
   if (!landing.landed || !landing.value) return;
-  queue([this, from, index, &hand, value = *landing.value] {
-    hand.landings.erase(index);
+  queue([this, from, index, &assignee, value = *landing.value] {
+    assignee.landings.erase(index);
     combine(from, index, value);
   });
   finish_when_quiet();
@@ -77,11 +77,11 @@ void Run::combine(Rank from, std::uint32_t index, const Buffer& value) {
 }
 
 void Run::combine(Rank from, std::uint32_t index, const detail::Work::Combine& action) {
-  IdSet& outstanding = hands_.at(from).outstanding;
+  IdSet& outstanding = assignees_.at(from).outstanding;
   if (!outstanding.contains(index)) throw placed(Error("a result has come that was not asked for"), from, index);
   outstanding.erase(index);
   const auto buffer = buffers_.extract(index);
-  const FragmentView::Place place{from, shop_.directory.card(from).host,
+  const FragmentView::Place place{from, services_.directory.card(from).host,
                                   [this](const LogLine& line) { print(self_, line); }};
   try {
     action(FragmentView(*session_, index, buffer ? buffer.mapped() : std::span<char>(), place));
@@ -94,11 +94,11 @@ void Run::combine(Rank from, std::uint32_t index, const detail::Work::Combine& a
 void Run::print(Rank from, const LogLine& line) const {
   constexpr std::array names{"debug", "info", "warning", "error"};
   const char* severity = names.at(static_cast<std::size_t>(std::min(line.severity, Severity::error)));
-  shop_.print(concat('[', shop_.directory.card(from).host, ", rank ", from, "] ", severity, ": ", line.text));
+  services_.print(concat('[', services_.directory.card(from).host, ", rank ", from, "] ", severity, ": ", line.text));
 }
 
 Error Run::placed(const Error& why, Rank rank, std::uint32_t index) const {
-  return why.at(concat("fragment ", index, " in ", shop_.directory.describe(rank)));
+  return why.at(concat("fragment ", index, " in ", services_.directory.describe(rank)));
 }
 
 bool Run::cancel() {
@@ -117,10 +117,10 @@ void Run::end(Result<> outcome) {
   if (outcome_) return;
   outcome_ = std::move(outcome);
   news_.clear();
-  patience_.reset();
-  in_pool_ -= shop_.pool.cancel(*session_);
-  for (const auto& [rank, hand] : hands_)
-    if (rank != self_) shop_.peers.send(rank, Withdrawal{session_->execution});
+  answer_timer_.reset();
+  in_pool_ -= services_.pool.cancel(*session_);
+  for (const auto& [rank, assignee] : assignees_)
+    if (rank != self_) services_.peers.send(rank, Withdrawal{session_->execution});
   finish_when_quiet();
 }
 
@@ -131,20 +131,20 @@ void Run::finish_when_quiet() {
 /// With RDMA, a write to a revoked buffer breaks the link. So buffers stay open until no write can be under way.
 bool Run::is_quiet() const {
   const auto under_way = [](const auto& landing) { return landing.second.value && !landing.second.landed; };
-  return in_pool_ == 0 && std::ranges::all_of(hands_, [&](const auto& entry) {
-           const auto& [rank, hand] = entry;
-           return hand.landings.empty() || shop_.peers.is_lost(rank) ||
-                  (hand.stopped && std::ranges::none_of(hand.landings, under_way));
+  return in_pool_ == 0 && std::ranges::all_of(assignees_, [&](const auto& entry) {
+           const auto& [rank, assignee] = entry;
+           return assignee.landings.empty() || services_.peers.is_lost(rank) ||
+                  (assignee.stopped && std::ranges::none_of(assignee.landings, under_way));
          });
 }
 
 void Run::finish() {
   const auto kept = shared_from_this();
-  for (auto& [rank, hand] : hands_) hand.landings.clear();
+  for (auto& [rank, assignee] : assignees_) assignee.landings.clear();
   finishing_.reset();
   data_.reset();
   outcome_->ok() ? fulfil() : fail(outcome_->error());
-  shop_.on_ended(session_->execution);
+  services_.on_ended(session_->execution);
 }
 
 }  // namespace muster::library

@@ -1,35 +1,35 @@
-#include "runtime/library/assembly.hpp"
+#include "runtime/library/messaging/collectives.hpp"
 
 namespace muster::library {
 
-Assembly::Assembly(mca::Registry& registry, Driver& driver, Peers& peers, const Directory& directory)
+Collectives::Collectives(mca::Registry& registry, Driver& driver, Peers& peers, const Directory& directory)
     : driver_(driver),
       peers_(peers),
       membership_{
           .size = directory.size(),
           .index = directory.rank(),
           .send = [this](Rank to, Bytes header, const Buffer& payload) { send(to, std::move(header), payload); }},
-      collectives_(registry) {}
+      base_(registry) {}
 
-std::shared_ptr<Promise> Assembly::barrier() {
+std::shared_ptr<Promise> Collectives::barrier() {
   auto promise = std::make_shared<Promise>(driver_);
-  collectives_.barrier(membership_, keep(promise, 0));
+  base_.barrier(membership_, keep(promise, 0));
   return promise;
 }
 
-std::shared_ptr<Promise> Assembly::broadcast(Rank root, Bytes data) {
+std::shared_ptr<Promise> Collectives::broadcast(Rank root, Bytes data) {
   auto promise = std::make_shared<Promise>(driver_);
-  collectives_.broadcast(membership_, root, Buffer(std::move(data)), keep(promise, 1));
+  base_.broadcast(membership_, root, Buffer(std::move(data)), keep(promise, 1));
   return promise;
 }
 
-std::shared_ptr<Promise> Assembly::allgather(Bytes data) {
+std::shared_ptr<Promise> Collectives::allgather(Bytes data) {
   auto promise = std::make_shared<Promise>(driver_);
-  collectives_.allgather(membership_, Buffer(std::move(data)), keep(promise, membership_.size));
+  base_.allgather(membership_, Buffer(std::move(data)), keep(promise, membership_.size));
   return promise;
 }
 
-void Assembly::send(Rank to, Bytes header, const Buffer& payload) {
+void Collectives::send(Rank to, Bytes header, const Buffer& payload) {
   ++unsent_;
   peers_.send(to, CollectiveStep{std::move(header)}, lend(payload.view(), [this, payload] {
                 if (--unsent_ > 0) return;
@@ -37,7 +37,7 @@ void Assembly::send(Rank to, Bytes header, const Buffer& payload) {
               }));
 }
 
-collective::Done Assembly::keep(const std::shared_ptr<Promise>& promise, std::size_t parts) {
+collective::Done Collectives::keep(const std::shared_ptr<Promise>& promise, std::size_t parts) {
   return [this, promise, parts](collective::Outcome outcome) {
     if (!outcome.ok()) return promise->fail(outcome.error());
     outcome.value().resize(parts);

@@ -1,4 +1,4 @@
-#include "runtime/library/pool.hpp"
+#include "runtime/library/fragments/pool.hpp"
 
 namespace muster::library {
 

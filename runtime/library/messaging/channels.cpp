@@ -1,4 +1,4 @@
-#include "runtime/library/channels.hpp"
+#include "runtime/library/messaging/channels.hpp"
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 #include <muster/environment.hpp>
 #include <muster/loop.hpp>
 
-#include "runtime/library/directory.hpp"
+#include "runtime/library/bootstrap/directory.hpp"
 
 namespace muster::library {
 

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "runtime/library/peers.hpp"
-#include "runtime/library/pool.hpp"
+#include "runtime/library/fragments/pool.hpp"
+#include "runtime/library/messaging/peers.hpp"
 
 namespace muster::library {
 

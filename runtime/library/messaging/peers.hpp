@@ -4,8 +4,8 @@
 #include <map>
 #include <optional>
 
-#include "runtime/library/directory.hpp"
-#include "runtime/library/messages.hpp"
+#include "runtime/library/bootstrap/directory.hpp"
+#include "runtime/library/messaging/messages.hpp"
 #include "runtime/link/switchboard.hpp"
 
 namespace muster::library {

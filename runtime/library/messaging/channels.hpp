@@ -4,8 +4,8 @@
 #include <list>
 #include <map>
 
-#include "runtime/library/peers.hpp"
-#include "runtime/library/promise.hpp"
+#include "runtime/library/messaging/peers.hpp"
+#include "runtime/library/progress/promise.hpp"
 
 namespace muster::library {
 

@@ -1,4 +1,4 @@
-#include "runtime/library/worker.hpp"
+#include "runtime/library/fragments/worker.hpp"
 
 namespace muster::library {
 

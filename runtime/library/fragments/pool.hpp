@@ -1,52 +1,14 @@
 // The threads that compute fragments. This is the only place where the library's state meets another thread.
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
 
-#include "runtime/library/messages.hpp"
+#include "runtime/library/fragments/session.hpp"
 
 namespace muster::library {
-
-/// One execution's job on one rank.
-struct Session {
-  Rank client = 0;
-  ExecutionId execution = 0;
-  std::uint32_t count = 0;
-  /// Or why this rank cannot do it.
-  Result<std::unique_ptr<detail::Work>> work;
-  std::atomic<bool> cancelled = false;
-};
-
-/// A fragment, as a job sees it.
-class FragmentView final : public Fragment {
- public:
-  struct Place {
-    Rank rank;
-    const std::string& host;
-    std::function<void(LogLine)> log;
-  };
-
-  FragmentView(const Session& session, std::uint32_t index, std::span<char> buffer, const Place& place)
-      : session_(session), index_(index), buffer_(buffer), place_(place) {}
-
-  std::uint32_t index() const override { return index_; }
-  std::uint32_t count() const override { return session_.count; }
-  Rank rank() const override { return place_.rank; }
-  const std::string& host() const override { return place_.host; }
-  std::span<char> buffer() const override { return buffer_; }
-  void log(Severity severity, std::string_view line) const override { place_.log({severity, std::string(line)}); }
-  bool cancelled() const override { return session_.cancelled; }
-
- private:
-  const Session& session_;
-  std::uint32_t index_;
-  std::span<char> buffer_;
-  const Place& place_;
-};
 
 /// The exception that is being handled, whatever its type.
 Error current_error();
