@@ -1,7 +1,5 @@
-"""Plugins built against the frozen headers of test/abi/frozen still work."""
-import re
-from pathlib import Path
-
+"""Plugins and applications built against the frozen headers of test/abi/frozen still work."""
+import abi
 from harness import SOURCE, run
 from plugins import in_parallel, on_path
 
@@ -21,18 +19,18 @@ def test_plugins_of_the_first_release_load_and_keep_their_contract(muster, stage
     assert done.stdout == "size 2\n"
 
 
-def layouts(include_folder):
-    """The size of each of Muster's classes and the entries of its vtable, as GCC lays them out."""
-    dump = Path(f"{include_folder.name}.class")
-    source = "".join(f"#include <muster/{header.name}>\n" for header in (FROZEN / "muster").iterdir())
-    run("g++", "-std=c++20", f"-I{include_folder}", "-fsyntax-only", f"-fdump-lang-class={dump}", "-xc++", "-",
-        input=source)
-    text = dump.read_text()
-    return dict(re.findall(r"^(Class muster::[\w:]+)\n(.*)", text, re.MULTILINE)
-                + re.findall(r"^(Vtable for muster::[\w:]+)\n((?:.+\n)+)", text, re.MULTILINE))
+def test_all_that_compiled_plugins_and_applications_rely_on_is_unchanged(stage):
+    source = "".join(f"#include <muster/{header.name}>\n" for header in sorted((FROZEN / "muster").iterdir()))
+    source += "template class muster::Result<>; template class muster::Request<>;"
+    frozen, present = in_parallel(lambda folder: abi.Interface(source, folder), [FROZEN, stage / "include"])
+    promised = frozen.facts()
+    assert {"muster::Process: int _ZNK6muster7Process3pidEv in slot 3", "muster::Exit: int signal at 4",
+            "muster::Schedule: local = 1"} <= promised
+    assert sorted(promised - present.facts()) == []
 
-
-def test_no_frozen_class_has_changed_its_size_or_its_vtable(stage):
-    frozen, present = in_parallel(layouts, [FROZEN, stage / "include"])
-    assert {"Vtable for muster::Context", "Class muster::Command"} <= set(frozen)
-    assert {name: present.get(name) for name in frozen} == frozen
+    header = (FROZEN / "muster/world.hpp").read_text().splitlines()
+    lines = {number for number, line in enumerate(header, 1) if "MUSTER_EXPORT" in line and line[0] != "#"}
+    linked = frozen.symbols_declared_at("muster::World", lines)
+    exported = run("nm", "--dynamic", "--defined-only", stage / "lib/libmuster.so.0").stdout.split()
+    assert len(linked) == len(lines)
+    assert [symbol for symbol in linked if f"{symbol}@@MUSTER_1" not in exported] == []
