@@ -70,7 +70,7 @@ def test_from_the_debian_package(tarball, tmp_path, runs_mpi):
     shell("mkdir -p root/var/lib/dpkg/info root/var/lib/dpkg/updates; cd /var/lib/dpkg; "
           'cp status "$OLDPWD/root/var/lib/dpkg"; cp info/format info/*.list "$OLDPWD/root/var/lib/dpkg/info"')
     dpkg = f"PATH={testhosts.SYSTEM_PATH} dpkg --root={tmp_path}/root --log=dpkg.log --force-not-root"
-    shell(f"{dpkg} --install muster_*.deb")
+    shell(f"{dpkg} --path-include='*' --install muster_*.deb")
     assert "Status: install ok installed" in shell(f"{dpkg} --status muster").stdout
     assert shell(f"{dpkg} --verify muster").stdout == ""
     runs_mpi(tmp_path / "root/usr")
