@@ -43,7 +43,12 @@ class Logins final : public muster::Agents {
   std::vector<std::string> login(std::size_t host) const {
     std::string remote = "exec";
     for (const auto& word : launch_.command) remote += " " + muster::shell_word(word);
-    return {"ssh", "-o", "BatchMode=yes", "--", launch_.hosts[host].name, muster::concat(remote, ' ', host)};
+    const muster::Host& target = launch_.hosts[host];
+    std::vector<std::string> words{"ssh", "-o", "BatchMode=yes"};
+    if (!target.user.empty()) words.insert(words.end(), {"-l", target.user});
+    if (target.port != 0) words.insert(words.end(), {"-p", muster::concat(target.port)});
+    words.insert(words.end(), {"--", target.name, muster::concat(remote, ' ', host)});
+    return words;
   }
 
   muster::DaemonLaunch launch_;

@@ -26,6 +26,8 @@ void collectives(World& world) {
   for (Rank rank = 0; rank <= last; ++rank) EXPECT(all[rank] == share(rank));
   for (int round = 0; round < 20; ++round) EXPECT(world.broadcast(round % world.size(), round) == round);
   EXPECT_ERROR("no member", world.broadcast(world.size(), 0));
+  if (world.rank() == 0) world.broadcast(0, std::pair(1, 2));
+  if (world.rank() != 0) EXPECT_ERROR("not of this type", world.broadcast<int>(0));
 }
 
 void channels(World& world) {
@@ -36,8 +38,9 @@ void channels(World& world) {
   auto sent = world.send(right, 2, large);
 
   Bytes room(large.size() + 1, '\0');
-  const Receipt receipt = world.receive(any_rank, 2, room).wait();
-  EXPECT(receipt.from == left && room.substr(0, receipt.size) == pattern_of(left, large.size()));
+  const Receipt receipt = world.receive(any_rank, 2, room_in(std::span(room))).wait();
+  EXPECT(receipt.from == left && receipt.tag == 2);
+  EXPECT(room.substr(0, receipt.size) == pattern_of(left, large.size()));
   sent.wait();
 
   Bytes word = "......";
@@ -53,6 +56,7 @@ void channels(World& world) {
   EXPECT_ERROR("8 bytes", world.receive(left, 1, word).wait());
   EXPECT(word == "second");
   EXPECT_ERROR("no rank", world.send(world.size(), 0, ""));
+  EXPECT_ERROR("no rank", world.is_gone(world.size()));
 }
 
 void cancelling(World& world) {
