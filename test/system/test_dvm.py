@@ -209,3 +209,9 @@ def test_clients_learn_that_the_head_has_died(muster):
     job.wait_for("ready")
     os.kill(next(iter(dvm.hosts().values()))["pid"], signal.SIGKILL)
     assert "head has gone" in job.finish(125).stderr
+
+
+def test_dry_runs_and_a_batch_s_trials_do_not_wait_for_slots(dvm):
+    dvm.await_ranks(dvm.detach("sleep", 600), 4)
+    assert dvm("run", "--dry-run", "-n", 3, "true").stdout.startswith("3 ranks on 2 hosts")
+    assert "standard input:2: " in dvm("batch", "-", input="-n 2 true\n-n 5 true\n", status=2).stderr

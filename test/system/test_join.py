@@ -75,3 +75,16 @@ def test_each_side_gives_up_at_its_time_limit(muster, join):
 ])
 def test_bad_ways_to_join(muster, key, options, cause):
     assert cause in muster("join", "--key-file", write_key("key", **key), *options, status=2).stderr
+
+
+def test_a_batch_waits_for_the_first_worker_but_a_dry_run_does_not(muster, join):
+    dvm = Dvm(muster, "late")
+    dvm("start", "--key-file", "key")
+    assert "no host has joined" in dvm("run", "--dry-run", "true", status=2).stderr
+    Path("jobs").write_text("hostname\n")
+    batch = dvm.start("batch", "jobs")
+    wait_until(dvm.jobs, "the batch's job to be queued")
+    worker = join("n1", "--head", "head")
+    assert batch.finish().stdout == "n1\n"
+    dvm("stop")
+    worker.finish()

@@ -67,11 +67,9 @@ def test_interface_lists(wire_up, name, value, start):
     assert all(address.startswith(start) for _, address in wire_up(*TCP_ONLY, "--mca", f"transport_tcp_{name}", value))
 
 
-@pytest.mark.parametrize("name, value, cause", [("if_include", "ib7", "eth0 10.77.0.254"),
-                                                ("if_exclude", "10.0.0.0/99", "not a subnet"),
-                                                ("port_range", "9-8", "not a range of ports")])
-def test_a_wrong_parameter_is_named(muster, hosts, name, value, cause):
-    assert cause in muster.run("-H", hosts(1), "--mca", f"transport_tcp_{name}", value, "true", status=2).stderr
+def test_lists_that_leave_no_address_show_those_there_are(muster, hosts):
+    done = muster.run("-H", hosts(1), "--mca", "transport_tcp_if_include", "ib7", "true", status=2)
+    assert "eth0 10.77.0.254" in done.stderr
 
 
 def test_only_ssh_gets_through(muster, hosts, program):

@@ -73,6 +73,8 @@ def test_a_tune_file_from_windows_reaches_remote_ranks(muster, hosts, encoding):
     ("runtime_fan_out", "0", "1 to 65536"),
     ("plm_rsh_no_tree_spawn", "ture", "did you mean 'true'?"),
     ("rmaps_base_mapping_policy", "cor3", "--mca rmaps_base_mapping_policy: expected one of"),
+    ("transport_tcp_port_range", "9-8", "--mca transport_tcp_port_range: '9-8' is not a range of ports"),
+    ("transport_tcp_if_exclude", "10.0.0.0/99", "not a subnet"),
     ("mca_base_env_list", "A=1;B", "give -x"),
     ("plm_base_timeout", "1 fortnight", "not a duration"),
 ])
@@ -114,6 +116,7 @@ def test_open_mpis_launcher_variables_count(muster, hosts):
     ({"OMPI_MCA_rmaps_base_mapping_policy": "node", "OMPI_MCA_orte_launch": 1}, "", "a a b"),
     ({"PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe"}, "-n 6", "a a a b b b"),
     ({"MUSTER_MCA_rmaps_base_ranking_policy": "node"}, "", "a b a"),
+    ({"MUSTER_MCA_rmaps_base_ranking_policy": "node"}, "--map-by seq -n 2", "a b"),
     ({"OMPI_MCA_hwloc_base_binding_policy": "core"}, "--mca plm_rsh_disable_qrsh 1", "a:0 a:1 b:0"),
 ])
 def test_parameters_give_the_default_placement(muster, env, options, expected):

@@ -44,7 +44,7 @@ std::vector<InterfaceAddress> allowed_addresses(const ListenOptions& options) {
     present.reserve(all.size());
     for (const auto& address : all) present.push_back(concat(address.interface, ' ', address.endpoint.host()));
     throw usage_error("transport_tcp_if_include and transport_tcp_if_exclude leave no address to listen on",
-                      concat("This host has: ", join(present, ", "), "."));
+                      "this host has: " + join(present, ", "));
   }
   // An include list is also an order of preference.
   const auto rank = [&](const InterfaceAddress& address) {
@@ -53,18 +53,6 @@ std::vector<InterfaceAddress> allowed_addresses(const ListenOptions& options) {
   };
   std::ranges::stable_sort(allowed, {}, rank);
   return allowed;
-}
-
-std::pair<std::uint16_t, std::uint16_t> parse_port_range(std::string_view text) {
-  if (text.empty()) return {};
-  const std::size_t dash = text.find('-');
-  const auto first = whole_number<std::uint16_t>(text.substr(0, dash));
-  const auto last = dash == std::string_view::npos ? first : whole_number<std::uint16_t>(text.substr(dash + 1));
-  if (!first || !last || *first == 0 || *first > *last) {
-    throw usage_error(concat("transport_tcp_port_range: '", text, "' is not a range of ports"),
-                      "Write it like 50000-50100, with ports from 1 to 65535.");
-  }
-  return {*first, *last};
 }
 
 /// One socket for every address. Empty if the port is taken.
@@ -98,7 +86,7 @@ class TcpListener final : public Listener {
     for (int port = first; port <= last && !socket_; ++port) socket_ = listen_on_port(with_ipv6, port);
     if (!socket_) {
       throw Error(first == 0 ? "no port is free" : concat("no port is free in ", options.port_range),
-                  "Widen transport_tcp_port_range: each daemon on a host needs a port.");
+                  "widen transport_tcp_port_range: each daemon on a host needs a port");
     }
     watch();
   }
@@ -156,6 +144,18 @@ class TcpListener final : public Listener {
 };
 
 }  // namespace
+
+std::pair<std::uint16_t, std::uint16_t> parse_port_range(std::string_view text) {
+  if (text.empty()) return {};
+  const std::size_t dash = text.find('-');
+  const auto first = whole_number<std::uint16_t>(text.substr(0, dash));
+  const auto last = dash == std::string_view::npos ? first : whole_number<std::uint16_t>(text.substr(dash + 1));
+  if (!first || !last || *first == 0 || *first > *last) {
+    throw usage_error(concat('\'', text, "' is not a range of ports"),
+                      "write it like 50000-50100, with ports from 1 to 65535");
+  }
+  return {*first, *last};
+}
 
 Descriptor open_socket(int family) {
   Descriptor socket(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));

@@ -15,6 +15,9 @@ struct ListenOptions {
   std::string port_range;
 };
 
+/// The first port and the last; zeros for empty text. Throws a usage error.
+std::pair<std::uint16_t, std::uint16_t> parse_port_range(std::string_view text);
+
 /// Non-blocking, and without Nagle's delay. Empty, with errno set, if there is none to be had.
 Descriptor open_socket(int family);
 

@@ -11,20 +11,23 @@ constexpr Parameter if_include{
     .default_value = "",
     .help = "Interfaces (eth0, ib*) or subnets (10.1.0.0/16) to listen on, best first; empty for all",
     .level = 1,
-    .synonyms = "oob_tcp_if_include"};
+    .synonyms = "oob_tcp_if_include",
+    .check = check_interface_patterns};
 
 constexpr Parameter if_exclude{.name = "if_exclude",
                                .type = Parameter::Type::list,
                                .default_value = "",
                                .help = "Interfaces or subnets not to listen on",
                                .level = 1,
-                               .synonyms = "oob_tcp_if_exclude"};
+                               .synonyms = "oob_tcp_if_exclude",
+                               .check = check_interface_patterns};
 
 constexpr Parameter port_range{.name = "port_range",
                                .type = Parameter::Type::string,
                                .default_value = "",
                                .help = "Ports to listen on, as FIRST-LAST or one port; empty for any",
-                               .level = 2};
+                               .level = 2,
+                               .check = [](std::string_view range) { parse_port_range(range); }};
 
 constexpr std::array tcp_parameters{if_include, if_exclude, port_range};
 

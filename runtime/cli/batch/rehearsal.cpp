@@ -16,18 +16,13 @@ void Rehearsal::take(const Event& event) {
     phase_ = Phase::trying_placements;
     // Nothing can be tried on a DVM whose workers are yet to join.
     std::ranges::any_of(table->hosts, [](const HostRow& host) { return host.slots > 0; }) ? try_next() : pass();
-  } else if (std::holds_alternative<Queued>(event)) {
-    // A job that could never fit would have been refused, so there is no need to wait for its turn.
-    trial_withdrawn_ = true;
-    session_.send(Interrupt{Error("it was only a trial")});
   }
 }
 
 void Rehearsal::take(const Finished& finished) {
   if (phase_ == Phase::awaiting_hosts)
     return finished.failure ? session_.fail(*finished.failure) : session_.send(ListHosts{});
-  if (!std::exchange(trial_withdrawn_, false) && finished.failure)
-    return session_.fail(finished.failure->at(file_.place_of(finished.ticket)));
+  if (finished.failure) return session_.fail(finished.failure->at(file_.place_of(finished.ticket)));
   try_next();
 }
 

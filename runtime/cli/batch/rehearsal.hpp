@@ -27,7 +27,6 @@ class Rehearsal {
   Callback on_passed_;
   Phase phase_ = Phase::awaiting_hosts;
   std::size_t next_example_ = 0;
-  bool trial_withdrawn_ = false;
 };
 
 }  // namespace muster::cli

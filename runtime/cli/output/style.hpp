@@ -14,8 +14,6 @@ struct OutputStyle {
   std::string folder;
   bool folder_per_job = true;
   bool only_to_files = false;
-
-  bool decorates() const { return tag != Tag::none || timestamps; }
 };
 
 }  // namespace muster::cli

@@ -59,6 +59,12 @@ protocol::Program make_program(mca::Registry& registry, const CommandLine& line,
   return program;
 }
 
+/// Whether a list of hosts or a rankfile gives the ranks their numbers.
+bool has_ranks_in_order(const placement::Options& options) {
+  const std::string mapping = lower_case(options.map_by);
+  return !options.rankfile.empty() || mapping.starts_with("seq") || mapping.starts_with("rankfile");
+}
+
 protocol::PlacementRequest placement_of(mca::Registry& registry, const CommandLine& line) {
   std::vector<placement::Options> options;
   options.reserve(line.programs.size());
@@ -73,10 +79,8 @@ protocol::PlacementRequest placement_of(mca::Registry& registry, const CommandLi
     stand_ins[option] = setting;
   };
   placement::Options& first = options.front();
-  if (first.rankfile.empty()) {
-    if (first.per_host == 0) by_default(first.map_by, "--map-by", parameter::mapping_policy);
-    by_default(first.rank_by, "--rank-by", parameter::ranking_policy);
-  }
+  if (first.rankfile.empty() && first.per_host == 0) by_default(first.map_by, "--map-by", parameter::mapping_policy);
+  if (!has_ranks_in_order(first)) by_default(first.rank_by, "--rank-by", parameter::ranking_policy);
   by_default(first.bind_to, "--bind-to", parameter::binding_policy);
   try {
     return placement::make_request(registry, options);
