@@ -7,7 +7,8 @@ import leftovers
 import mpis
 import testhosts
 from launchers import HYDRAS, PMIX_PEERS, Job, barrier_floor, commands, muster, test_program
-from measure import FLOOR, WORK, Child, Lost, Options, Row, Words, in_turns, memory_megabytes, milliseconds
+from measure import (FLOOR, WORK, Child, Lost, Options, Row, Words, in_turns, joint_megabytes, memory_megabytes,
+                     milliseconds)
 
 
 def _compare(options: Options, title: str, target: float | None, repeats: int, contenders: Mapping[str, Words],
@@ -110,7 +111,7 @@ def memory(options: Options) -> Iterator[Row]:
     """the memory of a host's daemon"""
     totals: dict[str, Callable[[list[int]], float]] = {
         "resident, largest process": lambda pids: max(map(memory_megabytes, pids)),
-        "proportional share, all its processes": lambda pids: sum(memory_megabytes(pid, "Pss") for pid in pids)}
+        "resident, all its processes": joint_megabytes}
     for kind, first, rivals in [("plain", "true", (*HYDRAS, *PMIX_PEERS)),
                                 ("PMIx", test_program("pmix_fence", "pmix"), PMIX_PEERS)]:
         job = Job(["sh", "-c", f"{first} && echo waiting && exec sleep 60"], 1, 4)

@@ -1,11 +1,12 @@
 """Timing one command, taking contenders in turns, and the rows of results."""
+import mmap
 import os
 import select
 import signal
 import statistics
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -157,6 +158,28 @@ def in_turns(row: Row, trials: Mapping[str, Trial], repeats: int, budget: float 
     return row
 
 
-def memory_megabytes(pid: int, kind: str = "Rss") -> float:
+def memory_megabytes(pid: int) -> float:
     lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(f"{kind}:")) / 1024
+    return next(int(line.split()[1]) for line in lines if line.startswith("Rss:")) / 1024
+
+
+def _resident_pages(pid: int) -> Iterator[tuple[object, int]]:
+    """Names a page of a file by its place in the file, and any other by its place in the process."""
+    present, of_file = 1 << 63, 1 << 61
+    with open(f"/proc/{pid}/pagemap", "rb", buffering=0) as pagemap:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            addresses, rights, offset, device, inode = line.split()[:5]
+            first, end = (int(address, 16) // mmap.PAGESIZE for address in addresses.split("-"))
+            if not rights.startswith("r"):
+                continue
+            entries = memoryview(os.pread(pagemap.fileno(), 8 * (end - first), 8 * first)).cast("Q")
+            for index, entry in enumerate(entries):
+                if entry & present and entry & of_file:
+                    yield (device, inode), int(offset, 16) // mmap.PAGESIZE + index
+                elif entry & present:
+                    yield pid, first + index
+
+
+def joint_megabytes(pids: list[int]) -> float:
+    """What the processes have resident together. A page of a program or library that they share counts once."""
+    return len({page for pid in pids for page in _resident_pages(pid)}) * mmap.PAGESIZE / (1 << 20)
