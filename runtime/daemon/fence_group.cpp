@@ -162,7 +162,7 @@ bool FenceGroup::has_waiter_with_one_component() const {
     const LocalJob* job = site_.find_job(participants.job);
     IdSet waiting = ranks_of(participants.job, entered_);
     waiting.insert(ranks_of(participants.job, inside_));
-    return job != nullptr && !(waiting & job->ranks_only_in(component_)).empty();
+    return job != nullptr && !(waiting & job->attendance().only_in(component_)).empty();
   });
 }
 

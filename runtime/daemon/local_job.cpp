@@ -40,7 +40,7 @@ void LocalJob::exited(LocalRank& rank, const Exit& exit) {
   rank.exit = exit;
   rank.ended = site_.loop().now();
   exited_.insert(rank.rank);
-  if (auto failure = verdict::on_exit(program_of(rank.rank), exit, rank.open_sessions > 0)) blame(rank, *failure, true);
+  if (auto failure = verdict::on_exit(program_of(rank.rank), exit, attendance_.must_finalize(rank.rank))) blame(rank, *failure, true);
   site_.fences.rank_exited(id());
   advance();
 }
@@ -186,16 +186,10 @@ bool LocalJob::oversubscribed() const {
 }
 
 void LocalJob::initialized(Rank rank, const std::string& component) {
-  if (LocalRank* local = find(rank)) {
-    local->components.insert(component);
-    ++local->open_sessions;
-    blame_if_awaited_elsewhere(*local);
-  }
-}
-
-void LocalJob::finalized(Rank rank) {
   LocalRank* local = find(rank);
-  if (local != nullptr && local->open_sessions > 0) --local->open_sessions;
+  if (local == nullptr) return;
+  attendance_.initialized(rank, component);
+  blame_if_awaited_elsewhere(*local);
 }
 
 void LocalJob::aborted(Rank rank, int code, const std::string& message) {
@@ -212,30 +206,18 @@ void LocalJob::print(Rank rank, protocol::Stream stream, Bytes text) {
 }
 
 void LocalJob::deserted(const IdSet& ranks) {
-  for (const Rank rank : ranks) {
-    LocalRank& local = *find(rank);
-    blame(local, verdict::on_desertion(program_of(rank), !local.components.empty()), true);
-  }
-}
-
-IdSet LocalJob::ranks_only_in(const std::string& component) const {
-  IdSet found;
-  for (const LocalRank& rank : ranks_) {
-    if (rank.components.size() == 1 && rank.components.contains(component)) found.insert(rank.rank);
-  }
-  return found;
+  for (const Rank rank : ranks)
+    blame(*find(rank), verdict::on_desertion(program_of(rank), attendance_.has_initialized(rank)), true);
 }
 
 void LocalJob::awaited_in(const std::string& component, const IdSet& ranks) {
-  awaited_in_[component].insert(ranks);
+  attendance_.await(component, ranks);
   for (LocalRank& rank : ranks_) blame_if_awaited_elsewhere(rank);
 }
 
 void LocalJob::blame_if_awaited_elsewhere(LocalRank& rank) {
-  for (const auto& [component, awaited] : awaited_in_) {
-    if (rank.open_sessions == 0 || rank.components.contains(component) || !awaited.contains(rank.rank)) continue;
-    blame(rank, verdict::on_other_wire_up(program_of(rank.rank), *rank.components.begin(), component), false);
-  }
+  if (const auto mismatch = attendance_.mismatch(rank.rank))
+    blame(rank, verdict::on_other_wire_up(program_of(rank.rank), mismatch->its_component, mismatch->awaited_in), false);
 }
 
 // ---- Failures

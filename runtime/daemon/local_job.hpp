@@ -2,8 +2,8 @@
 #pragma once
 
 #include <muster/odls.hpp>
-#include <set>
 
+#include "runtime/daemon/attendance.hpp"
 #include "runtime/daemon/job_input.hpp"
 #include "runtime/daemon/job_output.hpp"
 #include "runtime/daemon/job_parameters.hpp"
@@ -48,15 +48,14 @@ class LocalJob {
   IdSet cpus_of(Rank rank) const;
   bool oversubscribed() const;
   void initialized(Rank rank, const std::string& component);
-  void finalized(Rank rank);
+  void finalized(Rank rank) { attendance_.finalized(rank); }
+  const Attendance& attendance() const { return attendance_; }
   void aborted(Rank rank, int code, const std::string& message);
   void print(Rank rank, protocol::Stream stream, Bytes text);
   const IdSet& local_ranks() const { return local_ranks_; }
   const IdSet& exited_ranks() const { return exited_; }
   const IdSet& lost_ranks() const { return lost_; }
   void deserted(const IdSet& ranks);
-  /// The ranks that have initialized with this pmi component, and never with another.
-  IdSet ranks_only_in(const std::string& component) const;
   /// Ranks that know only `component` wait for these local ones. One that turns out to know only another is blamed.
   void awaited_in(const std::string& component, const IdSet& ranks);
   /// Reports a failure that is no single rank's.
@@ -80,10 +79,6 @@ class LocalJob {
     std::optional<Exit> exit;
     Duration started{};
     Duration ended{};
-    /// The pmi components that it has initialized with.
-    std::set<std::string> components;
-    /// How often it has initialized and not finalized; a process may use two protocols.
-    unsigned open_sessions = 0;
     bool blamed = false;
   };
 
@@ -137,7 +132,7 @@ class LocalJob {
   std::vector<std::uint32_t> out_of_credit_;
   IdSet exited_;
   IdSet lost_;
-  std::map<std::string, IdSet> awaited_in_;
+  Attendance attendance_;
   bool bound_ = false;
   bool was_starved_ = false;
   bool dropped_log_ = false;

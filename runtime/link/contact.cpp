@@ -34,7 +34,7 @@ Contact resolve_contact(const std::string& host_and_port) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
   if (const int failure = ::getaddrinfo(host.c_str(), nullptr, &hints, &first); failure != 0) {
-    throw usage_error(concat("cannot look up '", host, "': ", ::gai_strerror(failure)), "Give its numeric address.");
+    throw usage_error(concat("cannot look up '", host, "': ", ::gai_strerror(failure)), "give its numeric address");
   }
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, freeaddrinfo);
   Contact contact;

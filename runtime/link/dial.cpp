@@ -44,7 +44,7 @@ void Dial::plan(const Contact& contact) {
   }
   if (attempts_.empty()) {
     throw Error(concat("the peer has no address on this host's transports (", join(usable, ", "), ")"),
-                "Include a transport that both hosts have; `muster info` lists them.");
+                "include a transport that both hosts have; `muster info` lists them");
   }
 }
 
@@ -152,8 +152,8 @@ Error Dial::summary(const std::string& cause) const {
     outcomes.push_back(concat(attempt.address.transport, " ", attempt.address.address, ": ", attempt.outcome));
   }
   return Error(concat(cause, " (", join(outcomes, "; "), ")"),
-               "Check the firewall and the routes between the hosts. transport_tcp_port_range and "
-               "transport_tcp_if_include choose Muster's ports and interfaces.");
+               "check the firewall and the routes between the hosts; transport_tcp_port_range and "
+               "transport_tcp_if_include choose Muster's ports and interfaces");
 }
 
 void Dial::finish(Result<std::unique_ptr<Link>> result) {

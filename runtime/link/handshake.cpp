@@ -54,7 +54,7 @@ void check_version_and_id(const Party& party, BytesView fields) {
   if (protocol != party.protocol) {
     throw VersionMismatch(concat("version mismatch: the peer runs Muster ", release, " (protocol ", protocol,
                                  ") and this end Muster ", party.release, " (protocol ", party.protocol, ")"),
-                          "Install the same release of Muster on every host.");
+                          "install the same release of Muster on every host");
   }
   const auto id = reader.read<std::uint32_t>();
   if (id != party.id) throw Error(concat("it speaks of peer ", id, ", not of peer ", party.id));

@@ -1,4 +1,5 @@
 // muster-pmix: libpmix's server for one job on one host. Its daemon starts it, and speaks to it as messages.hpp says.
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -89,6 +90,7 @@ int main() {
       throw muster::Error("this program is started by Muster's daemons; use `muster run`");
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     muster::pmix::raise_descriptor_limit();
+    ::mallopt(M_ARENA_MAX, 1);  // The threads take turns, so one heap does for all.
     muster::pmix::Server().run();
   } catch (const std::exception& error) {
     static_cast<void>(std::fprintf(stderr, "muster-pmix: %s\n", error.what()));
