@@ -54,6 +54,7 @@ include components/pmi/Makefile.inc
 include components/transport/Makefile.inc
 include components/grpcomm/Makefile.inc
 
+include runtime/parameters/Makefile.inc
 include runtime/protocol/Makefile.inc
 include runtime/link/Makefile.inc
 include runtime/overlay/Makefile.inc

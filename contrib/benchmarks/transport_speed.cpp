@@ -11,8 +11,8 @@
 #include "framework/mca/values.hpp"
 #include "framework/os/children.hpp"
 #include "framework/os/stream_connection.hpp"
-#include "runtime/link/parameters.hpp"
 #include "runtime/link/switchboard.hpp"
+#include "runtime/parameters/links.hpp"
 
 namespace {
 

@@ -1,5 +1,5 @@
 // The `muster` program: prepares the process, and hands over to the command.
-#include "runtime/daemon/main.hpp"
+#include "runtime/daemon/system/main.hpp"
 
 #include <poll.h>
 
@@ -12,7 +12,7 @@
 #include "runtime/cli/options/manual.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/prompter.hpp"
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/parameters/all.hpp"
 
 namespace muster::cli {
 

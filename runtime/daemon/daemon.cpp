@@ -1,6 +1,6 @@
 #include "runtime/daemon/daemon.hpp"
 
-#include "runtime/daemon/verdict.hpp"
+#include "runtime/daemon/job/verdict.hpp"
 
 namespace muster::daemon {
 

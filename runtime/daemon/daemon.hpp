@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "runtime/daemon/local_job.hpp"
+#include "runtime/daemon/job/local_job.hpp"
 #include "runtime/daemon/site.hpp"
 
 namespace muster::daemon {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "framework/mca/registry.hpp"
-#include "runtime/daemon/fences.hpp"
 #include "runtime/daemon/machine.hpp"
-#include "runtime/daemon/requests.hpp"
+#include "runtime/daemon/wire_up/fences.hpp"
+#include "runtime/daemon/wire_up/requests.hpp"
 #include "runtime/overlay/overlay.hpp"
 
 namespace muster::daemon {

@@ -1,6 +1,6 @@
 #include "runtime/daemon/worker.hpp"
 
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/parameters/all.hpp"
 
 namespace muster::daemon {
 

@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "framework/os/installation.hpp"
-#include "runtime/daemon/rank_environment.hpp"
+#include "runtime/daemon/job/rank_environment.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::head {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "framework/hosts/host_identity.hpp"
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/parameters/all.hpp"
 
 namespace muster::head {
 

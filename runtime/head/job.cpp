@@ -5,7 +5,7 @@
 
 #include "framework/hosts/host_identity.hpp"
 #include "runtime/head/placement/plan.hpp"
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::head {

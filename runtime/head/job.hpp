@@ -1,8 +1,8 @@
 // A job as the head sees it. Its whole life is the table at the top of job.cpp.
 #pragma once
 
-#include "runtime/daemon/job_parameters.hpp"
-#include "runtime/daemon/job_view.hpp"
+#include "runtime/daemon/job/job_parameters.hpp"
+#include "runtime/daemon/job/job_view.hpp"
 #include "runtime/head/dvm.hpp"
 #include "runtime/head/job_streams.hpp"
 #include "runtime/head/submission.hpp"

@@ -1,6 +1,6 @@
 #include "runtime/head/submission.hpp"
 
-#include "runtime/daemon/verdict.hpp"
+#include "runtime/daemon/job/verdict.hpp"
 
 namespace muster::head {
 

@@ -1,7 +1,7 @@
 #include "runtime/library/core.hpp"
 
 #include "framework/job/system_cores.hpp"
-#include "runtime/link/library_parameters.hpp"
+#include "runtime/parameters/library.hpp"
 
 namespace muster::library {
 

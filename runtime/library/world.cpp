@@ -5,7 +5,7 @@
 #include "framework/os/surroundings.hpp"
 #include "runtime/library/bootstrap/bootstrap.hpp"
 #include "runtime/library/core.hpp"
-#include "runtime/link/parameters.hpp"
+#include "runtime/parameters/links.hpp"
 
 namespace muster {
 

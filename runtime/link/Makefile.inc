@@ -4,8 +4,6 @@ liblink_la_SOURCES += \
   %D%/handshake.cpp %D%/handshake.hpp \
   %D%/link.cpp %D%/link.hpp \
   %D%/link_regions.cpp %D%/link_regions.hpp \
-  %D%/parameters.hpp \
   %D%/reception.cpp %D%/reception.hpp \
   %D%/seal.cpp %D%/seal.hpp \
   %D%/switchboard.cpp %D%/switchboard.hpp
-liblink_la_SOURCES += %D%/library_parameters.hpp

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "runtime/link/parameters.hpp"
+#include "runtime/parameters/links.hpp"
 
 namespace muster::link {
 

@@ -2,7 +2,7 @@
 
 #include <muster/transport.hpp>
 
-#include "runtime/link/parameters.hpp"
+#include "runtime/parameters/links.hpp"
 
 namespace muster::link {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::overlay {

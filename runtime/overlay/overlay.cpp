@@ -1,6 +1,6 @@
 #include "runtime/overlay/overlay.hpp"
 
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/parameters/all.hpp"
 
 namespace muster::overlay {
 

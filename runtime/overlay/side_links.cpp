@@ -1,6 +1,6 @@
 #include "runtime/overlay/side_links.hpp"
 
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/parameters/all.hpp"
 
 namespace muster::overlay {
 

@@ -1,4 +1,9 @@
 libruntime_la_SOURCES += \
-  %D%/client.hpp %D%/client_channel.cpp %D%/client_channel.hpp \
-  %D%/job_spec.hpp %D%/output.hpp %D%/parameters.hpp %D%/placement_request.hpp
-libruntime_la_SOURCES += %D%/jobs.cpp %D%/jobs.hpp %D%/tree.cpp %D%/tree.hpp %D%/wording.cpp %D%/wording.hpp
+  %D%/client.hpp \
+  %D%/client_channel.cpp %D%/client_channel.hpp \
+  %D%/job_spec.hpp \
+  %D%/jobs.cpp %D%/jobs.hpp \
+  %D%/output.hpp \
+  %D%/placement_request.hpp \
+  %D%/tree.cpp %D%/tree.hpp \
+  %D%/wording.cpp %D%/wording.hpp

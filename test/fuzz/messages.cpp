@@ -1,7 +1,7 @@
 // The decoders of all that daemons and clients say. What one accepts must encode, and decode again.
 #include <cstdlib>
 
-#include "runtime/daemon/job_view.hpp"
+#include "runtime/daemon/job/job_view.hpp"
 #include "runtime/protocol/client_channel.hpp"
 #include "runtime/protocol/jobs.hpp"
 #include "runtime/protocol/tree.hpp"

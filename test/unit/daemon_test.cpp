@@ -1,9 +1,9 @@
 // The daemon's small parts, on real pipes and processes.
 #include <csignal>
 
-#include "runtime/daemon/line_reader.hpp"
-#include "runtime/daemon/rank_environment.hpp"
-#include "runtime/daemon/verdict.hpp"
+#include "runtime/daemon/job/rank_environment.hpp"
+#include "runtime/daemon/job/verdict.hpp"
+#include "runtime/daemon/system/line_reader.hpp"
 #include "runtime/protocol/tree.hpp"
 #include "test/support/check.hpp"
 #include "test/support/sandbox.hpp"

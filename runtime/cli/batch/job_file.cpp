@@ -6,7 +6,7 @@
 #include "framework/hosts/host_identity.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/session/submission.hpp"
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/parameters/all.hpp"
 
 namespace muster::cli {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/cli/options/command_line.hpp"
-#include "runtime/daemon/system.hpp"
+#include "runtime/daemon/system/system.hpp"
 
 namespace muster::cli {
 

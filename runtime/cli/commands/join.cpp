@@ -2,7 +2,7 @@
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/discovery.hpp"
 #include "runtime/cli/dvm/key_file.hpp"
-#include "runtime/daemon/main.hpp"
+#include "runtime/daemon/system/main.hpp"
 
 namespace muster::cli {
 

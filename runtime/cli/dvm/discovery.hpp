@@ -6,7 +6,7 @@
 #include <set>
 
 #include "runtime/cli/options/command_line.hpp"
-#include "runtime/daemon/system.hpp"
+#include "runtime/daemon/system/system.hpp"
 #include "runtime/link/contact.hpp"
 
 namespace muster::cli {

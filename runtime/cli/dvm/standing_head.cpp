@@ -10,8 +10,8 @@
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/local_socket.hpp"
 #include "runtime/cli/session/private_head.hpp"
-#include "runtime/daemon/keeper.hpp"
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/daemon/system/keeper.hpp"
+#include "runtime/parameters/all.hpp"
 
 namespace muster::cli {
 

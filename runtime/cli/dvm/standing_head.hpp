@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/cli/dvm/directory.hpp"
-#include "runtime/daemon/system.hpp"
+#include "runtime/daemon/system/system.hpp"
 #include "runtime/head/head.hpp"
 
 namespace muster::cli {

@@ -8,7 +8,7 @@
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/values.hpp"
 #include "framework/toolbox/words.hpp"
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/parameters/all.hpp"
 
 namespace muster::cli::inventory {
 

@@ -9,8 +9,8 @@
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/local_socket.hpp"
-#include "runtime/daemon/keeper.hpp"
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/daemon/system/keeper.hpp"
+#include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/cli/output/presenter.hpp"
-#include "runtime/daemon/system.hpp"
+#include "runtime/daemon/system/system.hpp"
 #include "runtime/head/head.hpp"
 
 namespace muster::cli {

@@ -5,8 +5,8 @@
 #include "framework/hosts/host_identity.hpp"
 #include "framework/os/stream_connection.hpp"
 #include "runtime/head/placement/request.hpp"
+#include "runtime/parameters/all.hpp"
 #include "runtime/protocol/client_channel.hpp"
-#include "runtime/protocol/parameters.hpp"
 
 namespace muster::cli {
 

@@ -9,7 +9,7 @@
 #include "framework/mca/values.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/files.hpp"
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/parameters/all.hpp"
 
 namespace muster::cli {
 

@@ -8,7 +8,7 @@
 #include "framework/toolbox/host_pattern.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/head/placement/policy.hpp"
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/parameters/all.hpp"
 
 namespace muster::placement {
 

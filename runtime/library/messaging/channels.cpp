@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/link/library_parameters.hpp"
+#include "runtime/parameters/library.hpp"
 
 namespace muster::library {
 

@@ -1,6 +1,6 @@
 #include "test/sim/cluster/computer.hpp"
 
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/parameters/all.hpp"
 #include "test/sim/cluster/cluster.hpp"
 
 namespace muster::sim {

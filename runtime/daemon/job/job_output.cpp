@@ -1,4 +1,4 @@
-#include "runtime/daemon/job_output.hpp"
+#include "runtime/daemon/job/job_output.hpp"
 
 #include <algorithm>
 

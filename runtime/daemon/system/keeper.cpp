@@ -1,4 +1,4 @@
-#include "runtime/daemon/keeper.hpp"
+#include "runtime/daemon/system/keeper.hpp"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>

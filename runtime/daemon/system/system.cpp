@@ -1,4 +1,4 @@
-#include "runtime/daemon/system.hpp"
+#include "runtime/daemon/system/system.hpp"
 
 #include <malloc.h>
 #include <sys/prctl.h>
@@ -8,7 +8,7 @@
 #include "framework/os/children.hpp"
 #include "framework/os/lineage.hpp"
 #include "framework/os/spawn.hpp"
-#include "runtime/daemon/pipe_streams.hpp"
+#include "runtime/daemon/system/pipe_streams.hpp"
 
 namespace muster::daemon {
 

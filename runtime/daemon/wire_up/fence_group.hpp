@@ -3,7 +3,7 @@
 #pragma once
 
 #include "framework/collective/collectives.hpp"
-#include "runtime/daemon/job_view.hpp"
+#include "runtime/daemon/job/job_view.hpp"
 
 namespace muster::daemon {
 

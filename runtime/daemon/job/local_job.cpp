@@ -1,10 +1,10 @@
 // How a LocalJob runs and ends. Its start is in local_job_launch.cpp.
-#include "runtime/daemon/local_job.hpp"
+#include "runtime/daemon/job/local_job.hpp"
 
 #include <csignal>
 
-#include "runtime/daemon/verdict.hpp"
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/daemon/job/verdict.hpp"
+#include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::daemon {
@@ -40,7 +40,8 @@ void LocalJob::exited(LocalRank& rank, const Exit& exit) {
   rank.exit = exit;
   rank.ended = site_.loop().now();
   exited_.insert(rank.rank);
-  if (auto failure = verdict::on_exit(program_of(rank.rank), exit, attendance_.must_finalize(rank.rank))) blame(rank, *failure, true);
+  if (auto failure = verdict::on_exit(program_of(rank.rank), exit, attendance_.must_finalize(rank.rank)))
+    blame(rank, *failure, true);
   site_.fences.rank_exited(id());
   advance();
 }

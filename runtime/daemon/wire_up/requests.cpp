@@ -1,4 +1,4 @@
-#include "runtime/daemon/requests.hpp"
+#include "runtime/daemon/wire_up/requests.hpp"
 
 namespace muster::daemon {
 

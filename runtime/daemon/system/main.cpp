@@ -1,4 +1,4 @@
-#include "runtime/daemon/main.hpp"
+#include "runtime/daemon/system/main.hpp"
 
 #include <sys/prctl.h>
 
@@ -6,10 +6,10 @@
 #include <csignal>
 
 #include "framework/os/lineage.hpp"
-#include "runtime/daemon/keeper.hpp"
-#include "runtime/daemon/system.hpp"
+#include "runtime/daemon/system/keeper.hpp"
+#include "runtime/daemon/system/system.hpp"
 #include "runtime/daemon/worker.hpp"
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::daemon {

@@ -1,9 +1,9 @@
-#include "runtime/daemon/fence_group.hpp"
+#include "runtime/daemon/wire_up/fence_group.hpp"
 
 #include <algorithm>
 
-#include "runtime/daemon/local_job.hpp"
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/daemon/job/local_job.hpp"
+#include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::daemon {

@@ -1,7 +1,7 @@
 // The variables that a rank starts with.
 #pragma once
 
-#include "runtime/daemon/job_view.hpp"
+#include "runtime/daemon/job/job_view.hpp"
 
 namespace muster::daemon {
 

@@ -1,4 +1,4 @@
-#include "runtime/daemon/job_input.hpp"
+#include "runtime/daemon/job/job_input.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
-#include "runtime/daemon/wire_up.hpp"
+#include "runtime/daemon/wire_up/wire_up.hpp"
 
-#include "runtime/daemon/local_job.hpp"
+#include "runtime/daemon/job/local_job.hpp"
 
 namespace muster::daemon {
 

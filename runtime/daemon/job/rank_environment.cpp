@@ -1,4 +1,4 @@
-#include "runtime/daemon/rank_environment.hpp"
+#include "runtime/daemon/job/rank_environment.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "runtime/daemon/job_view.hpp"
+#include "runtime/daemon/job/job_view.hpp"
 
 #include <algorithm>
 

@@ -1,11 +1,11 @@
-#include "runtime/daemon/pipe_streams.hpp"
+#include "runtime/daemon/system/pipe_streams.hpp"
 
 #include <sys/ioctl.h>
 #include <termios.h>
 
 #include <list>
 
-#include "runtime/daemon/line_reader.hpp"
+#include "runtime/daemon/system/line_reader.hpp"
 
 namespace muster::daemon {
 

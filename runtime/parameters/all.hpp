@@ -5,8 +5,8 @@
 #include <muster/parameter.hpp>
 
 #include "framework/collective/parameters.hpp"
-#include "runtime/link/library_parameters.hpp"
-#include "runtime/link/parameters.hpp"
+#include "runtime/parameters/library.hpp"
+#include "runtime/parameters/links.hpp"
 
 namespace muster::parameter {
 

@@ -3,14 +3,14 @@
 
 #include <muster/odls.hpp>
 
-#include "runtime/daemon/attendance.hpp"
-#include "runtime/daemon/job_input.hpp"
-#include "runtime/daemon/job_output.hpp"
-#include "runtime/daemon/job_parameters.hpp"
-#include "runtime/daemon/rank_environment.hpp"
+#include "runtime/daemon/job/job_input.hpp"
+#include "runtime/daemon/job/job_output.hpp"
+#include "runtime/daemon/job/job_parameters.hpp"
+#include "runtime/daemon/job/rank_environment.hpp"
+#include "runtime/daemon/job/timeline.hpp"
 #include "runtime/daemon/site.hpp"
-#include "runtime/daemon/timeline.hpp"
-#include "runtime/daemon/wire_up.hpp"
+#include "runtime/daemon/wire_up/attendance.hpp"
+#include "runtime/daemon/wire_up/wire_up.hpp"
 
 namespace muster::daemon {
 

@@ -4,7 +4,7 @@
 #include <list>
 #include <map>
 
-#include "runtime/daemon/fence_group.hpp"
+#include "runtime/daemon/wire_up/fence_group.hpp"
 
 namespace muster::daemon {
 

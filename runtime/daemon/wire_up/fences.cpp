@@ -1,9 +1,9 @@
-#include "runtime/daemon/fences.hpp"
+#include "runtime/daemon/wire_up/fences.hpp"
 
 #include <algorithm>
 
-#include "runtime/daemon/local_job.hpp"
-#include "runtime/protocol/parameters.hpp"
+#include "runtime/daemon/job/local_job.hpp"
+#include "runtime/parameters/all.hpp"
 
 namespace muster::daemon {
 

@@ -1,4 +1,4 @@
-#include "runtime/daemon/verdict.hpp"
+#include "runtime/daemon/job/verdict.hpp"
 
 #include <csignal>
 

@@ -1,4 +1,4 @@
-#include "runtime/daemon/line_reader.hpp"
+#include "runtime/daemon/system/line_reader.hpp"
 
 #include <sys/ioctl.h>
 

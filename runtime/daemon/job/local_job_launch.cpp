@@ -1,6 +1,6 @@
 // How a LocalJob starts its ranks.
-#include "runtime/daemon/local_job.hpp"
-#include "runtime/daemon/verdict.hpp"
+#include "runtime/daemon/job/local_job.hpp"
+#include "runtime/daemon/job/verdict.hpp"
 
 namespace muster::daemon {
 

@@ -1,4 +1,4 @@
-#include "runtime/daemon/attendance.hpp"
+#include "runtime/daemon/wire_up/attendance.hpp"
 
 namespace muster::daemon {
 
