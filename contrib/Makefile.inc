@@ -1,4 +1,3 @@
-
 # The tarball holds every file of the project, not only those that the build names.
 dist-hook:
 	cd $(srcdir) && if test -e .git; then git ls-files; \

@@ -1,9 +1,9 @@
-
 component_LTLIBRARIES += muster_mca_plm_slurm.la
 muster_mca_plm_slurm_la_SOURCES = %D%/slurm/slurm.cpp
 muster_mca_plm_slurm_la_LDFLAGS = $(MODULE_LDFLAGS)
 PRELOADED += plm_slurm
 libpreloaded_la_SOURCES += $(muster_mca_plm_slurm_la_SOURCES)
+
 component_LTLIBRARIES += muster_mca_plm_ssh.la
 muster_mca_plm_ssh_la_SOURCES = \
   %D%/ssh/agent.cpp %D%/ssh/agent.hpp %D%/ssh/command.cpp %D%/ssh/command.hpp %D%/ssh/ssh.cpp

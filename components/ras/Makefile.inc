@@ -1,4 +1,3 @@
-
 component_LTLIBRARIES += muster_mca_ras_slurm.la
 muster_mca_ras_slurm_la_SOURCES = %D%/slurm/slurm.cpp
 muster_mca_ras_slurm_la_LDFLAGS = $(MODULE_LDFLAGS)

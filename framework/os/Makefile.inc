@@ -1,8 +1,15 @@
-libframework_la_SOURCES += %D%/event_loop.cpp %D%/event_loop.hpp
-libframework_la_SOURCES += %D%/stream_connection.cpp %D%/stream_connection.hpp %D%/stream_frames.hpp
-libframework_la_SOURCES += %D%/spool.cpp %D%/spool.hpp
-libframework_la_SOURCES += %D%/children.cpp %D%/children.hpp %D%/lineage.cpp %D%/lineage.hpp %D%/spawn.cpp %D%/spawn.hpp
-libframework_la_SOURCES += %D%/installation.cpp %D%/installation.hpp %D%/layout.hpp
+libframework_la_SOURCES += \
+  %D%/children.cpp %D%/children.hpp \
+  %D%/event_loop.cpp %D%/event_loop.hpp \
+  %D%/installation.cpp %D%/installation.hpp \
+  %D%/layout.hpp \
+  %D%/lineage.cpp %D%/lineage.hpp \
+  %D%/no_processes.hpp \
+  %D%/spawn.cpp %D%/spawn.hpp \
+  %D%/spool.cpp %D%/spool.hpp \
+  %D%/stream_connection.cpp %D%/stream_connection.hpp \
+  %D%/stream_frames.hpp \
+  %D%/surroundings.cpp %D%/surroundings.hpp
 
 # The way from folder $1 to folder $2: relative if both are under the prefix, so that the tree can move.
 way_to = $(shell realpath -ms --relative-to='$1' --relative-base='$(prefix)' '$2')
@@ -16,5 +23,3 @@ CLEANFILES += %D%/layout.cpp
 	  'const Folders from_programs$(call ways_from,$(bindir));' \
 	  'const Folders from_libraries$(call ways_from,$(libdir));' \
 	  'const char* const release = "$(PACKAGE_VERSION)";' '}' >$@
-libframework_la_SOURCES += %D%/no_processes.hpp
-libframework_la_SOURCES += %D%/surroundings.cpp %D%/surroundings.hpp

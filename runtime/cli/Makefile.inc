@@ -1,28 +1,54 @@
+bin_PROGRAMS += muster
 muster_LDADD = $(MUSTER_LIBS)
 muster_LDFLAGS = $(START_LDFLAGS)
-muster_SOURCES = %D%/files.cpp %D%/files.hpp %D%/main.cpp
-muster_SOURCES += %D%/commands/batch.cpp %D%/commands/check.cpp %D%/commands/commands.hpp %D%/commands/control.cpp \
-  %D%/commands/describe.cpp %D%/commands/info.cpp %D%/commands/join.cpp %D%/commands/new_plugin.cpp \
-  %D%/commands/run.cpp %D%/commands/start.cpp
-muster_SOURCES += %D%/options/command_line.cpp %D%/options/command_line.hpp %D%/options/completion.cpp \
-  %D%/options/declarations.hpp %D%/options/hints.cpp %D%/options/hints.hpp %D%/options/manual.cpp \
-  %D%/options/manual.hpp %D%/options/options.cpp %D%/options/values.cpp %D%/options/values.hpp %D%/options/verbs.cpp
-muster_SOURCES += %D%/session/input.cpp %D%/session/input.hpp %D%/session/local_socket.cpp \
-  %D%/session/local_socket.hpp %D%/session/private_head.cpp %D%/session/private_head.hpp %D%/session/prompter.cpp \
-  %D%/session/prompter.hpp %D%/session/session.cpp %D%/session/session.hpp %D%/session/submission.cpp \
-  %D%/session/submission.hpp
-muster_SOURCES += %D%/output/console.cpp %D%/output/console.hpp %D%/output/format.cpp %D%/output/format.hpp \
-  %D%/output/json.cpp %D%/output/json.hpp %D%/output/presenter.cpp %D%/output/presenter.hpp %D%/output/screen.cpp \
-  %D%/output/screen.hpp %D%/output/style.hpp %D%/output/writer.cpp %D%/output/writer.hpp
-muster_SOURCES += %D%/dvm/directory.cpp %D%/dvm/directory.hpp %D%/dvm/discovery.cpp %D%/dvm/discovery.hpp \
-  %D%/dvm/key_file.cpp %D%/dvm/key_file.hpp %D%/dvm/meeting_place.cpp %D%/dvm/meeting_place.hpp \
-  %D%/dvm/standing_head.cpp %D%/dvm/standing_head.hpp
-muster_SOURCES += %D%/batch/feeder.cpp %D%/batch/feeder.hpp %D%/batch/job_file.cpp %D%/batch/job_file.hpp \
-  %D%/batch/log.cpp %D%/batch/log.hpp %D%/batch/rehearsal.cpp %D%/batch/rehearsal.hpp %D%/batch/tally.cpp \
-  %D%/batch/tally.hpp
-muster_SOURCES += %D%/info/inventory.cpp %D%/info/inventory.hpp %D%/info/json.cpp %D%/info/parsable.cpp \
-  %D%/info/text.cpp
-bin_PROGRAMS += muster
+muster_SOURCES = \
+  %D%/files.cpp %D%/files.hpp \
+  %D%/main.cpp \
+  %D%/batch/feeder.cpp %D%/batch/feeder.hpp \
+  %D%/batch/job_file.cpp %D%/batch/job_file.hpp \
+  %D%/batch/log.cpp %D%/batch/log.hpp \
+  %D%/batch/rehearsal.cpp %D%/batch/rehearsal.hpp \
+  %D%/batch/tally.cpp %D%/batch/tally.hpp \
+  %D%/commands/batch.cpp \
+  %D%/commands/check.cpp \
+  %D%/commands/commands.hpp \
+  %D%/commands/control.cpp \
+  %D%/commands/describe.cpp \
+  %D%/commands/info.cpp \
+  %D%/commands/join.cpp \
+  %D%/commands/new_plugin.cpp \
+  %D%/commands/run.cpp \
+  %D%/commands/start.cpp \
+  %D%/dvm/directory.cpp %D%/dvm/directory.hpp \
+  %D%/dvm/discovery.cpp %D%/dvm/discovery.hpp \
+  %D%/dvm/key_file.cpp %D%/dvm/key_file.hpp \
+  %D%/dvm/meeting_place.cpp %D%/dvm/meeting_place.hpp \
+  %D%/dvm/standing_head.cpp %D%/dvm/standing_head.hpp \
+  %D%/info/inventory.cpp %D%/info/inventory.hpp \
+  %D%/info/json.cpp \
+  %D%/info/parsable.cpp \
+  %D%/info/text.cpp \
+  %D%/options/command_line.cpp %D%/options/command_line.hpp \
+  %D%/options/completion.cpp \
+  %D%/options/declarations.hpp \
+  %D%/options/hints.cpp %D%/options/hints.hpp \
+  %D%/options/manual.cpp %D%/options/manual.hpp \
+  %D%/options/options.cpp \
+  %D%/options/values.cpp %D%/options/values.hpp \
+  %D%/options/verbs.cpp \
+  %D%/output/console.cpp %D%/output/console.hpp \
+  %D%/output/format.cpp %D%/output/format.hpp \
+  %D%/output/json.cpp %D%/output/json.hpp \
+  %D%/output/presenter.cpp %D%/output/presenter.hpp \
+  %D%/output/screen.cpp %D%/output/screen.hpp \
+  %D%/output/style.hpp \
+  %D%/output/writer.cpp %D%/output/writer.hpp \
+  %D%/session/input.cpp %D%/session/input.hpp \
+  %D%/session/local_socket.cpp %D%/session/local_socket.hpp \
+  %D%/session/private_head.cpp %D%/session/private_head.hpp \
+  %D%/session/prompter.cpp %D%/session/prompter.hpp \
+  %D%/session/session.cpp %D%/session/session.hpp \
+  %D%/session/submission.cpp %D%/session/submission.hpp
 
 install-exec-hook:
 	$(MKDIR_P) '$(DESTDIR)$(bindir)'

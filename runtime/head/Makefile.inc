@@ -1,28 +1,16 @@
 libruntime_la_SOURCES += \
-  %D%/client_desk.cpp \
-  %D%/client_desk.hpp \
+  %D%/client_desk.cpp %D%/client_desk.hpp \
   %D%/dvm.hpp \
-  %D%/head.cpp \
-  %D%/head.hpp \
-  %D%/hosts.cpp \
-  %D%/hosts.hpp \
-  %D%/inquiries.cpp \
-  %D%/inquiries.hpp \
-  %D%/job.cpp \
-  %D%/job.hpp \
-  %D%/job_streams.cpp \
-  %D%/job_streams.hpp \
-  %D%/jobs.cpp \
-  %D%/jobs.hpp \
-  %D%/names.cpp \
-  %D%/names.hpp \
+  %D%/head.cpp %D%/head.hpp \
+  %D%/hosts.cpp %D%/hosts.hpp \
+  %D%/inquiries.cpp %D%/inquiries.hpp \
+  %D%/job.cpp %D%/job.hpp \
+  %D%/job_streams.cpp %D%/job_streams.hpp \
+  %D%/jobs.cpp %D%/jobs.hpp \
+  %D%/names.cpp %D%/names.hpp \
   %D%/pending.hpp \
-  %D%/rank_desk.cpp \
-  %D%/rank_desk.hpp \
-  %D%/scheduler.cpp \
-  %D%/scheduler.hpp \
+  %D%/rank_desk.cpp %D%/rank_desk.hpp \
+  %D%/scheduler.cpp %D%/scheduler.hpp \
   %D%/session.hpp \
-  %D%/submission.cpp \
-  %D%/submission.hpp \
-  %D%/surveys.cpp \
-  %D%/surveys.hpp
+  %D%/submission.cpp %D%/submission.hpp \
+  %D%/surveys.cpp %D%/surveys.hpp

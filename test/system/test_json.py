@@ -42,7 +42,8 @@ def busy_dvm(muster):
 
 def test_the_plan(muster):
     plan = muster.run("--dry-run", "--json", "--topology", "core:2 pu:1", "-H", "a", "--bind-to", "core", "true").stdout
-    assert shape_of(json.loads(plan)) == {"ranks": [{"rank": int, "host": str, "pus": str}], "launch_message_bytes": int}
+    assert shape_of(json.loads(plan)) == {"ranks": [{"rank": int, "host": str, "pus": str}],
+                                          "launch_message_bytes": int}
 
 
 def test_a_job_s_events(muster):

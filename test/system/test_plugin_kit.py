@@ -96,7 +96,8 @@ def test_wrap_starts_the_chosen_ranks_under_its_command(moved, workshop, hosts):
     done = moved.run(*options, "--mca", "odls_wrap_ranks", "0,2-3", "-H", hosts(2, slots=3),
                      "sh", "-c", "echo $MUSTER_RANK$HOW")
     assert sorted(done.stdout.splitlines()) == ["0under $cover", "1", "2under $cover", "3under $cover", "4", "5"]
-    assert "--mca odls_wrap_ranks: '3-1'" in moved.run(*options, "--mca", "odls_wrap_ranks", "3-1", "true", status=2).stderr
+    refused = moved.run(*options, "--mca", "odls_wrap_ranks", "3-1", "true", status=2)
+    assert "--mca odls_wrap_ranks: '3-1'" in refused.stderr
 
 
 def test_cmake_builds_and_tests_a_project(workshop):

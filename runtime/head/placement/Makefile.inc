@@ -1,23 +1,13 @@
 libruntime_la_SOURCES += \
-  %D%/attempt.cpp \
-  %D%/attempt.hpp \
-  %D%/binder.cpp \
-  %D%/binder.hpp \
-  %D%/draft.cpp \
-  %D%/draft.hpp \
+  %D%/attempt.cpp %D%/attempt.hpp \
+  %D%/binder.cpp %D%/binder.hpp \
+  %D%/draft.cpp %D%/draft.hpp \
   %D%/node.hpp \
-  %D%/offer.cpp \
-  %D%/offer.hpp \
+  %D%/offer.cpp %D%/offer.hpp \
   %D%/placement.hpp \
-  %D%/plan.cpp \
-  %D%/plan.hpp \
-  %D%/policy.cpp \
-  %D%/policy.hpp \
-  %D%/pool.cpp \
-  %D%/pool.hpp \
-  %D%/ranking.cpp \
-  %D%/ranking.hpp \
-  %D%/refusal.cpp \
-  %D%/refusal.hpp \
-  %D%/request.cpp \
-  %D%/request.hpp
+  %D%/plan.cpp %D%/plan.hpp \
+  %D%/policy.cpp %D%/policy.hpp \
+  %D%/pool.cpp %D%/pool.hpp \
+  %D%/ranking.cpp %D%/ranking.hpp \
+  %D%/refusal.cpp %D%/refusal.hpp \
+  %D%/request.cpp %D%/request.hpp
