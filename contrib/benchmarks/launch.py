@@ -72,11 +72,11 @@ def allgather(options: Options) -> Iterator[Row]:
     """the four allgather algorithms, by group size and payload"""
     fence = test_program("pmix_fence", "pmix")
     for hosts in (4, 16, 32):
-        for payload, count in [(0, 100), (1024, 20), (65536, 3)]:
-            job = Job([fence, "-n", count, "-b", payload, "-t"], hosts)
+        for payload, count in [(0, 100), (1024, 40), (65536, 8)]:
+            job = Job([fence, "-n", count, "-b", payload, "-l", "-t"], hosts)
             algorithms = {name: muster(options.muster, job, "--mca", "grpcomm", name)
                           for name in ("direct", "rcd", "ring", "bruck")}
-            yield _compare(options, f"One fence, {hosts} hosts, {payload} bytes each", None, 3, algorithms,
+            yield _compare(options, f"One fence, {hosts} hosts, {payload} bytes each", None, 7, algorithms,
                            partial(_one_fence, ranks=hosts))
 
 

@@ -5,6 +5,7 @@
 //   -a          a get may ask the server for what the fence brought, which PRRTE 3 needs
 //   -g GROUPS   ranks that are equal modulo GROUPS fence among themselves (1)
 //   -o          starts all fences, which must be plain barriers, before waiting for any
+//   -l          each put replaces the one before, and only the last is got and checked, after the timing
 //   -t          also prints "fence_us MICROSECONDS", the mean time of a fence, after one to warm up
 //   -x RANK     that rank exits with status 3 before it connects; -X RANK: after it has connected
 //   -k          after a failed fence prints "rank R: fence failed" and finalizes; else "rank R: fence passed"
@@ -15,7 +16,7 @@
 #include "pmix_client.h"
 
 static struct {
-  int fences, groups, on_demand, may_ask, overlap, timed, early_exit, late_exit, tolerant;
+  int fences, groups, on_demand, may_ask, overlap, last_only, timed, early_exit, late_exit, tolerant;
   size_t bytes;
 } options = {.fences = 1, .groups = 1, .early_exit = -1, .late_exit = -1};
 
@@ -24,13 +25,14 @@ static pmix_proc_t* group;  // null for the whole job
 static size_t group_size;
 
 static void read_options(int argc, char** argv) {
-  for (int option; (option = getopt(argc, argv, "n:b:adg:otx:X:k")) != -1;) {
+  for (int option; (option = getopt(argc, argv, "n:b:adg:oltx:X:k")) != -1;) {
     if (option == 'n') options.fences = atoi(optarg);
     if (option == 'b') options.bytes = strtoul(optarg, NULL, 10);
     if (option == 'a') options.may_ask = 1;
     if (option == 'd') options.on_demand = options.may_ask = 1;
     if (option == 'g') options.groups = atoi(optarg);
     if (option == 'o') options.overlap = 1;
+    if (option == 'l') options.last_only = 1;
     if (option == 't') options.timed = 1;
     if (option == 'x') options.early_exit = atoi(optarg);
     if (option == 'X') options.late_exit = atoi(optarg);
@@ -70,21 +72,19 @@ static void check_all(const char* key, int round, char* scratch) {
 static pmix_status_t exchange(int round, char* scratch) {
   if (options.bytes == 0) return PMIx_Fence(group, group_size, NULL, 0);
   pmix_key_t key;
-  snprintf(key, sizeof key, "round%d", round);
+  snprintf(key, sizeof key, "round%d", options.last_only ? 0 : round);
   put(key, round, scratch);
   pmix_info_t collect = {0};
   const bool with_data = !options.on_demand;
   PMIx_Info_load(&collect, PMIX_COLLECT_DATA, &with_data, PMIX_BOOL);
   const pmix_status_t status = PMIx_Fence(group, group_size, &collect, 1);
-  if (status == PMIX_SUCCESS) check_all(key, round, scratch);
+  if (status == PMIX_SUCCESS && !options.last_only) check_all(key, round, scratch);
   return status;
 }
 
-static pmix_status_t run_in_turn(void) {
-  char* scratch = malloc(options.bytes + 1);
+static pmix_status_t run_in_turn(char* scratch) {
   pmix_status_t status = PMIX_SUCCESS;
   for (int round = 0; round < options.fences && status == PMIX_SUCCESS; ++round) status = exchange(round, scratch);
-  free(scratch);
   return status;
 }
 
@@ -119,10 +119,14 @@ int main(int argc, char** argv) {
       group[group_size++] = peer(rank);
   }
 
+  char* scratch = malloc(options.bytes + 1);
   if (options.timed) require(PMIx_Fence(NULL, 0, NULL, 0), "fence");
   const double start = microseconds();
-  const pmix_status_t status = options.overlap ? run_overlapped() : run_in_turn();
+  const pmix_status_t status = options.overlap ? run_overlapped() : run_in_turn(scratch);
   const double each = (microseconds() - start) / options.fences;
+  if (options.last_only && options.bytes > 0 && status == PMIX_SUCCESS)
+    check_all("round0", options.fences - 1, scratch);
+  free(scratch);
 
   if (options.tolerant) {
     printf("rank %u: fence %s\n", me.rank, status == PMIX_SUCCESS ? "passed" : "failed");
