@@ -180,12 +180,10 @@ def test_libpmix_has_no_port_of_its_own(waiting_job):
     assert f":{waiting_job[1]} " in listeners and "muster-pmix" not in listeners
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
 def test_another_user_is_refused(waiting_job):
     job, port, _ = waiting_job
-    try:
-        os.seteuid(65534)
-    except OSError:
-        pytest.skip("there is no second user here")
+    os.seteuid(65534)
     try:
         connection = socket.create_connection(("127.0.0.1", port), timeout=harness.DEADLINE)
     finally:
