@@ -46,7 +46,7 @@ constexpr std::array lacking_parameters{
     LackingParameter{"rmaps_base_no_schedule_local", "use --nolocal"},
     LackingParameter{"rmaps_base_no_oversubscribe", "use rmaps_base_oversubscribe"},
     LackingParameter{"rmaps_base_display_map hwloc_base_report_bindings", "use --display-map"},
-    LackingParameter{"rmaps_rank_file_path orte_rankfile", "use --rankfile"},
+    LackingParameter{"rmaps_rank_file_path", "use --rankfile"},
     LackingParameter{"hwloc_base_bind_to_core hwloc_base_bind_to_socket", "use --bind-to or rmaps_base_binding_policy"},
     LackingParameter{"hwloc_base_cpu_list hwloc_base_cpu_set hwloc_base_slot_list", "use --cpu-list"},
     LackingParameter{"hwloc_base_use_hwthreads_as_cpus", "use --use-hwthread-cpus"},

@@ -68,7 +68,7 @@ std::string guess_at(const std::string& name, Verb verb, Places places) {
   if (const auto whole = abbreviated_by(name, places))
     return concat("did you mean '", *whole, "'? Options are never abbreviated");
   // Any letter is a near miss of any other.
-  const auto near = name.size() > 1 ? did_you_mean(dashed(name), option_names(places)) : "";
+  std::string near = name.size() > 1 ? did_you_mean(dashed(name), option_names(places)) : "";
   if (!near.empty()) return near;
   const bool is_about_signals = verb == Verb::kill || verb == Verb::signal;
   return is_about_signals ? "a signal is sent as in `muster signal 7 KILL`, without a dash" : help_hint(verb);
