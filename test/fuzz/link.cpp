@@ -66,8 +66,9 @@ void fuzz_frames(BytesView input) {
   while (!input.empty()) {
     const std::uint8_t kind = take_number();
     const Bytes header = take(take_number() % 32);
-    const Frame frame{static_cast<FrameKind>(kind % 5), header, Buffer(take(take_number()))};
-    near->send(kind < 128 ? seal.wrap(frame) : header, frame.payload);
+    const Buffer payload(take(take_number()));
+    const Frame frame{static_cast<FrameKind>(kind % 5), header, payload};
+    near->send(kind < 128 ? seal.wrap(frame) : header, payload);
   }
   near.reset();
   network.timeline().run();
