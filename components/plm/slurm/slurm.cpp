@@ -36,15 +36,16 @@ Descriptor file_holding(BytesView bytes) {
   return file;
 }
 
-Command srun_command(const Context& context, const DaemonLaunch& launch) {
-  std::vector<std::string_view> nodes;
-  nodes.reserve(launch.hosts.size());
-  for (const auto& host : launch.hosts) nodes.emplace_back(host.name);
+/// srun reads the nodes from a file, since those of the largest machines do not fit into one argument.
+constexpr int node_list_descriptor = 3;
 
+Command srun_command(const Context& context, const DaemonLaunch& launch) {
+  const std::size_t nodes = launch.hosts.size();
   Command command{.environment = context.environment()};
   auto& words = command.arguments;
-  words = {context.parameters().string(srun_program), "--job-name=muster", concat("--nodelist=", join(nodes, ",")),
-           concat("--nodes=", nodes.size()), concat("--ntasks=", nodes.size()), "--ntasks-per-node=1",
+  words = {context.parameters().string(srun_program), "--job-name=muster",
+           concat("--nodelist=/proc/self/fd/", node_list_descriptor), concat("--nodes=", nodes),
+           concat("--ntasks=", nodes), "--ntasks-per-node=1",
            // A daemon shares out all that the job has on its node, and does not wait for other steps.
            "--whole", "--overlap", "--cpu-bind=none", "--mpi=none",
            // Muster decides what the loss of one node means for the others.
@@ -70,10 +71,12 @@ class Step final : public Agents {
     for (std::size_t host = 0; host < names_.size(); ++host) running_.emplace(names_[host], host);
 
     auto command = srun_command(context, launch);
-    context.log().at(verbosity::choice, "starting ", join(command.arguments, " "));
+    context.log().at(verbosity::choice, "starting ", join(command.arguments, " "), " on ", join(names_, ","));
+    const auto node_list = file_holding(concat(join(names_, "\n"), '\n'));
     const auto briefing = file_holding(launch.briefing);
     auto errors = Pipe::open();
-    command.descriptors = {{briefing.get(), STDIN_FILENO}, {errors.write.get(), STDERR_FILENO}};
+    command.descriptors = {
+        {briefing.get(), STDIN_FILENO}, {errors.write.get(), STDERR_FILENO}, {node_list.get(), node_list_descriptor}};
     errors_ = std::move(errors.read);
     errors_.make_nonblocking();
     try {
