@@ -34,8 +34,7 @@ AS_IF([test "$enable_static_start" != no], [
   # Whole archives, since libtool decides the order of the libraries.
   start_flags='-static-libstdc++ -Wl,--as-needed,--gc-sections,--whole-archive'
   for library in event_core sodium ltdl; do start_flags="$start_flags,$($CXX -print-file-name=lib$library.a)"; done
-  # With these exported, a plugin's own copy of the C++ library throws through the program's.
-  start_flags="$start_flags,--no-whole-archive,--export-dynamic-symbol=__cxa_*,--export-dynamic-symbol=_ZSt9terminatev"
+  start_flags="$start_flags,--no-whole-archive,--dynamic-list=$srcdir/runtime/cli/exports.list"
   saved_libs=$LIBS
   LIBS="$start_flags $LIBS"
   AC_LINK_IFELSE([AC_LANG_PROGRAM([[extern "C" { int lt_dlinit(); int sodium_init(); void* event_base_new(); }]],

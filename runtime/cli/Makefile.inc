@@ -1,6 +1,7 @@
 bin_PROGRAMS += muster
 muster_LDADD = $(MUSTER_LIBS)
 muster_LDFLAGS = $(START_LDFLAGS)
+EXTRA_DIST += %D%/exports.list
 muster_SOURCES = \
   %D%/files.cpp %D%/files.hpp \
   %D%/main.cpp \
