@@ -43,6 +43,7 @@ include framework/toolbox/Makefile.inc
 include framework/os/Makefile.inc
 include framework/mca/Makefile.inc
 include framework/hosts/Makefile.inc
+include framework/hardware/Makefile.inc
 include framework/job/Makefile.inc
 include framework/collective/Makefile.inc
 

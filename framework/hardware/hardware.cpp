@@ -1,10 +1,10 @@
-#include "framework/job/hardware.hpp"
+#include "framework/hardware/hardware.hpp"
 
 #include <muster/codec.hpp>
 #include <optional>
 
-#include "framework/job/hwloc_support.hpp"
-#include "framework/job/system_cores.hpp"
+#include "framework/hardware/hwloc_support.hpp"
+#include "framework/hardware/system_cores.hpp"
 
 namespace muster {
 

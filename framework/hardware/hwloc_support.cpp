@@ -1,4 +1,4 @@
-#include "framework/job/hwloc_support.hpp"
+#include "framework/hardware/hwloc_support.hpp"
 
 #include <hwloc.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "framework/job/topology.hpp"
+#include "framework/hardware/topology.hpp"
 
 namespace muster {
 

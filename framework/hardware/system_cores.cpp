@@ -1,10 +1,10 @@
-#include "framework/job/system_cores.hpp"
+#include "framework/hardware/system_cores.hpp"
 
 #include <sched.h>
 
 #include <muster/error.hpp>
 
-#include "framework/job/topology.hpp"
+#include "framework/hardware/topology.hpp"
 #include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/system_files.hpp"
 #include "framework/toolbox/words.hpp"

@@ -1,4 +1,4 @@
-#include "framework/job/topology.hpp"
+#include "framework/hardware/topology.hpp"
 
 #include <array>
 #include <muster/codec.hpp>

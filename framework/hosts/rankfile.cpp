@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "framework/hardware/topology.hpp"
 #include "framework/hosts/entry_lines.hpp"
 #include "framework/hosts/host_identity.hpp"
 #include "framework/hosts/named_hosts.hpp"
-#include "framework/job/topology.hpp"
 #include "framework/toolbox/host_pattern.hpp"
 #include "framework/toolbox/words.hpp"
 

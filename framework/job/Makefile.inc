@@ -1,12 +1,3 @@
 libframework_la_SOURCES += \
   %D%/binding_table.cpp %D%/binding_table.hpp \
-  %D%/hardware.cpp %D%/hardware.hpp \
-  %D%/hwloc_support.hpp \
-  %D%/rank_map.cpp %D%/rank_map.hpp \
-  %D%/system_cores.cpp %D%/system_cores.hpp \
-  %D%/topology.cpp %D%/topology.hpp
-
-component_LTLIBRARIES += muster_support_hwloc.la
-muster_support_hwloc_la_SOURCES = %D%/hwloc_support.cpp
-muster_support_hwloc_la_LDFLAGS = $(MODULE_LDFLAGS)
-muster_support_hwloc_la_LIBADD = $(HWLOC_LIBS)
+  %D%/rank_map.cpp %D%/rank_map.hpp

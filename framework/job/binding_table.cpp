@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "framework/job/topology.hpp"
+#include "framework/hardware/topology.hpp"
 
 namespace muster {
 

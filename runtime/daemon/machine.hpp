@@ -5,7 +5,7 @@
 #include <muster/job.hpp>
 #include <muster/process.hpp>
 
-#include "framework/job/hardware.hpp"
+#include "framework/hardware/hardware.hpp"
 #include "runtime/daemon/scratch.hpp"
 #include "runtime/protocol/job_spec.hpp"
 

@@ -1,6 +1,6 @@
 #include "runtime/library/core.hpp"
 
-#include "framework/job/system_cores.hpp"
+#include "framework/hardware/system_cores.hpp"
 #include "runtime/parameters/library.hpp"
 
 namespace muster::library {

@@ -2,8 +2,8 @@
 #include <map>
 #include <set>
 
+#include "framework/hardware/topology.hpp"
 #include "framework/hosts/rankfile.hpp"
-#include "framework/job/topology.hpp"
 #include "framework/toolbox/words.hpp"
 #include "test/sim/seed.hpp"
 #include "test/unit/placing.hpp"

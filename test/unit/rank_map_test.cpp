@@ -3,9 +3,9 @@
 
 #include <numeric>
 
-#include "framework/job/hardware.hpp"
-#include "framework/job/system_cores.hpp"
-#include "framework/job/topology.hpp"
+#include "framework/hardware/hardware.hpp"
+#include "framework/hardware/system_cores.hpp"
+#include "framework/hardware/topology.hpp"
 #include "test/sim/seed.hpp"
 #include "test/support/sandbox.hpp"
 #include "test/support/temporary_folder.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "framework/job/topology.hpp"
+#include "framework/hardware/topology.hpp"
 #include "runtime/head/placement/refusal.hpp"
 #include "runtime/protocol/wording.hpp"
 

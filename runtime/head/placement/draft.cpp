@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "framework/job/topology.hpp"
+#include "framework/hardware/topology.hpp"
 
 namespace muster::placement {
 

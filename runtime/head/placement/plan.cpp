@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "framework/hardware/hardware.hpp"
+#include "framework/hardware/topology.hpp"
 #include "framework/hosts/host_list.hpp"
-#include "framework/job/hardware.hpp"
-#include "framework/job/topology.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::placement {

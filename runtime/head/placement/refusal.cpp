@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "framework/job/topology.hpp"
+#include "framework/hardware/topology.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::placement {
