@@ -135,6 +135,23 @@ TEST(cluster_timeout_names_who_has_not_joined) {
   cluster.stop();
 }
 
+TEST(cluster_blames_nobody_for_late_news_of_a_fence_with_a_job_that_has_ended) {
+  Cluster cluster(1, {.hosts = 3, .slots = 1, .standing = true});
+  cluster.await_hosts();
+  const auto meeting = [](JobId other, Duration pause, Duration rest) -> std::vector<Step> {
+    return {step::Sleep{1s}, step::Meet{other}, step::Sleep{pause}, step::Meet{other}, step::Sleep{rest}};
+  };
+  const Script script = with_odd_one(1, meeting(2, 1s, 10s), all_do(meeting(2, 2s, 10s)));
+  const Outcome& parent = cluster.submit(script, {.hosts = {"n1,n2"}});
+  const Outcome& child = cluster.submit(all_do(meeting(1, 2s, 0s)), {.hosts = {"n3"}});
+  // That n2 waits in the second fence is heard only when the child has gone.
+  cluster.time().advance(1500ms);
+  cluster.network.stall(cluster.head().node, cluster.host(2).node, 5s);
+  CHECK_EQUAL(cluster.finish(child).message(), "");
+  CHECK_EQUAL(cluster.finish(parent).message(), "");
+  cluster.stop();
+}
+
 // ---- Hosts that fail
 
 TEST(cluster_ends_promptly_whichever_host_fails_at_whatever_moment) {

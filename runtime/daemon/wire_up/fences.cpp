@@ -91,8 +91,11 @@ Fences::EarlySteps Fences::take_early(std::uint64_t key) {
 // ---- News
 
 void Fences::stalled(const protocol::Stalled& stall) {
-  if (std::ranges::any_of(stall.who, [this](const auto& part) { return site_.find_job(part.job) != nullptr; }))
-    group_of(stall.component, stall.who).stalled(stall);
+  auto is_local = [this](const Participants& part) { return site_.find_job(part.job) != nullptr; };
+  auto is_released = [this](const Participants& part) { return std::ranges::count(released_, part.job) > 0; };
+  // A group that went with one of its jobs must not come back, since it would not know which fences it has passed.
+  if (std::ranges::any_of(stall.who, is_released) && !groups_.contains(key_of(stall.component, stall.who))) return;
+  if (std::ranges::any_of(stall.who, is_local)) group_of(stall.component, stall.who).stalled(stall);
 }
 
 void Fences::rank_exited(JobId job) {

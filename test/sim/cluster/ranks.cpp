@@ -106,6 +106,12 @@ class SimulatedWireUp final : public PmiSession {
     });
   }
 
+  void meet(Rank rank, JobId other, const Release& on_release) {
+    const std::vector<Participants> both{{job_.id()}, {other}};
+    services.entered_fence(rank, both);
+    services.fence(both, std::nullopt, [on_release](const auto& result) { on_release(result.ok()); });
+  }
+
   PmiServices& services;
 
  private:
@@ -189,9 +195,11 @@ class SimulatedRank final : public Process {
     go_on_after({});
   }
 
-  void take(step::Fence step) {
-    wire_up_.fence(rank_, step.with_data,
-                   [this](bool succeeded) { succeeded ? go_on_after({}) : end({failed_fence}); });
+  void take(step::Fence step) { wire_up_.fence(rank_, step.with_data, after_fence()); }
+  void take(step::Meet step) { wire_up_.meet(rank_, step.other, after_fence()); }
+
+  SimulatedWireUp::Release after_fence() {
+    return [this](bool succeeded) { succeeded ? go_on_after({}) : end({failed_fence}); };
   }
 
   void take(step::IgnoreTermination /*step*/) {

@@ -26,6 +26,10 @@ struct Finalize {};
 struct Fence {
   bool with_data = true;
 };
+/// A barrier of the rank's own job and another. No host may have more than one of their ranks.
+struct Meet {
+  JobId other;
+};
 struct IgnoreTermination {};
 struct Exit {
   int code;
@@ -40,7 +44,7 @@ inline std::string line_of(Rank rank, std::uint32_t number) {
 }
 
 using Step = std::variant<step::Sleep, step::Print, step::Echo, step::Initialize, step::Finalize, step::Fence,
-                          step::IgnoreTermination, step::Exit>;
+                          step::Meet, step::IgnoreTermination, step::Exit>;
 
 /// A rank's steps. After the last it exits with 0.
 using Script = std::function<std::vector<Step>(Rank)>;
