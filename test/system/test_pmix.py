@@ -94,6 +94,13 @@ def test_a_shared_reply_does_not_outlive_the_next_fence_with_data(muster, hosts,
     assert sorted(line for line in result.stdout.splitlines() if "get" in line) == ["[0] get ok old", "[1] get ok new"]
 
 
+def test_a_shared_reply_does_not_outlive_a_fetch_of_newer_data(muster, hosts, calls):
+    result = muster.run("-l", "-H", hosts(2, slots=2), *scripted(
+        calls, "fence get k 2 fence fence get other 2 fence", "fence fence fence fence get k 2",
+        "put k old fence fence put k new put other x fence fence"))
+    assert "[0] get ok old" in result.stdout and "[1] get ok new" in result.stdout
+
+
 def test_data_outlives_its_rank_and_a_rank_without_any_is_not_awaited(muster, hosts, calls):
     reader = [calls, "get", "key", 1, "get", "key", 2, "get", "key", 3, "get", "key", 99]
     result = muster.run("-H", hosts(2, slots=2), "-n", 1, *reader, ":", "-n", 2, "true", ":",

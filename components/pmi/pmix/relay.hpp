@@ -28,6 +28,7 @@ class Relay {
   void provide(Rank rank, const PmiServices::Reply<Bytes>& reply);
 
  private:
+  void serve(Tag tag, const to_daemon::Message& call, Buffer payload);
   void route(Client& client, Tag tag, const Request& request, const Buffer& body);
   void enter_fence(Client& client, Tag tag, const Request& request, const Buffer& body);
   void get(Client& client, Tag tag, const Request& request, const Buffer& body);
