@@ -1,6 +1,7 @@
 #include "framework/os/spool.hpp"
 
 #include <poll.h>
+#include <sys/resource.h>
 
 namespace muster {
 
@@ -42,6 +43,9 @@ std::shared_ptr<Spool> Spools::open(std::size_t size) const {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return nullptr;
   Pipe pipe{Descriptor(ends[0]), Descriptor(ends[1])};
+  // The lowest free numbers are taken, so this leaves the upper half to those who cannot do without.
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || static_cast<rlim_t>(ends[1]) >= limit.rlim_cur / 2) return nullptr;
   // This fails once the user's quota is used up.
   if (::fcntl(pipe.write.get(), F_SETPIPE_SZ, static_cast<int>(size)) < 0) return nullptr;
   return std::make_shared<Spool>(std::move(pipe), permit_);

@@ -35,7 +35,7 @@ class Spool {
   std::size_t size_ = 0;
 };
 
-/// Bounds the spools that exist at once, since pipes count against the user's quota.
+/// Bounds the spools that exist at once, since pipes count against the user's quota and the descriptor limit.
 class Spools {
  public:
   /// Null if the bytes are to be kept in memory.

@@ -1,5 +1,6 @@
 // What the contract suite leaves out: raw streams, and what only tcp or only pipe does.
 #include <endian.h>
+#include <sys/resource.h>
 
 #include <muster/transport.hpp>
 
@@ -118,6 +119,16 @@ TEST(spools_are_few) {
   CHECK(open.size() < 100);
   open.clear();
   CHECK(spools.open(Spool::smallest) != nullptr);
+}
+
+TEST(spools_leave_the_last_descriptors_to_others) {
+  rlimit usual{};
+  ::getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit tight{static_cast<rlim_t>(Pipe::open().write.get()) + 2, usual.rlim_max};
+  CHECK_EQUAL(::setrlimit(RLIMIT_NOFILE, &tight), 0);
+  const auto spool = Spools().open(Spool::smallest);
+  ::setrlimit(RLIMIT_NOFILE, &usual);
+  CHECK(spool == nullptr);
 }
 
 TEST(pipe_skips_what_a_login_script_printed_and_is_silent_until_then) {
