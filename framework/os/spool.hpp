@@ -26,7 +26,8 @@ class Spool {
 
   /// `place` is no larger than size().
   void read(std::span<char> place);
-  /// As write() of all the bytes to a pipe that does not block, whether it is set to or not.
+  /// As write() of all the bytes to a pipe, but never waits for room. Not for the loop's thread: it does wait for the
+  /// pipe's lock, which a reader holds for as long as its own splice() is stuck.
   ssize_t pour_into(int pipe);
 
  private:

@@ -1,13 +1,17 @@
 """A job's output and input: whole lines, exact bytes, decoration, and readers that stall or leave."""
 import base64
 import collections
+import contextlib
 import fcntl
 import json
 import os
 import random
 import re
+import select
 import signal
+import socket
 import termios
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from subprocess import PIPE, STDOUT
 
@@ -88,6 +92,25 @@ def test_output_copes_with_a_descriptor_that_does_not_block(muster, host):
     with open(reader, "rb") as pipe:
         wait_until_full(pipe)
         assert len(pipe.read()) == 3_000_000
+    job.finish()
+
+
+def test_a_reader_that_stalls_inside_splice_does_not_hold_up_the_head(muster, hosts, tmp_path):
+    """Such a reader keeps the pipe locked, even against a write that is not to block."""
+    script = ("echo first; read go; yes | dd bs=64K count=1 iflag=fullblock status=none;"
+              "touch written; read go; touch fed")
+    job = muster.start("run", "-H", hosts(1), "--wdir", tmp_path, "sh", "-c", script, stdin=PIPE, stdout=PIPE)
+    assert select.select([job.stdout], [], [], harness.DEADLINE)[0]
+    full, unread = socket.socketpair()
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            full.send(bytes(4096), socket.MSG_DONTWAIT)
+    with full, ThreadPoolExecutor() as reader, unread:
+        reader.submit(os.splice, job.stdout.fileno(), full.fileno(), 1)
+        for sign in "written", "fed":
+            os.write(job.stdin.fileno(), b"\n")
+            wait_until((tmp_path / sign).exists, sign)
+    assert job.stdout.read().count(b"y\n") == 32768
     job.finish()
 
 

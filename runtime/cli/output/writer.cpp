@@ -224,12 +224,8 @@ OutputWriter::~OutputWriter() {
 
 void OutputWriter::write(Piece piece) {
   if (abandoned_) return write_without_waiting(std::move(piece));
-  // While the thread has nothing to do, what cannot block is done without waking it.
-  if (!queue_ || !queue_->progress()) {
-    Spool* spool = piece.payload.spool();
-    if (spool != nullptr && is_pipe(piece.to.descriptor)) spool->pour_into(piece.to.descriptor);
-    if (piece.payload.empty()) return hand_back(piece.credit);
-  }
+  // A credit with nothing before it need not wake the thread. A spool must, since pouring it can block.
+  if (piece.payload.empty() && (!queue_ || !queue_->progress())) return hand_back(piece.credit);
   if (!queue_) start_thread();
   queue_->push(std::move(piece));
 }
