@@ -73,7 +73,7 @@ constexpr Duration wait_after_kill = std::chrono::seconds(3);
 
 struct Job::Run {
   placement::Placement placement;
-  client::Stage placing;
+  client::Period placing;
   std::optional<daemon::JobView> view;
   std::optional<JobStreams> streams;
   IdSet watchers;
@@ -157,7 +157,7 @@ void Job::give_up_waiting() {
 void Job::place(placement::Placement placement, Duration placing_began) {
   run_ = std::make_unique<Run>();
   run_->placement = std::move(placement);
-  run_->placing = {"placement", placing_began, dvm_.overlay.uptime()};
+  run_->placing = {placing_began, dvm_.overlay.uptime()};
   handle(Event::placed);
 }
 
@@ -274,7 +274,7 @@ void Job::hosts_lost(const IdSet& daemons, const Error& why) {
 void Job::survive(const IdSet& ranks, const Error& why) {
   if ((run_->lost_ranks & ranks) == ranks) return;
   announce_lost(ranks);
-  submission_->survive(why);
+  submission_->survive(id_, ranks, why);
 }
 
 IdSet Job::ranks_on(const IdSet& daemons) const {

@@ -4,8 +4,8 @@
 
 namespace muster::head {
 
-void Submission::survive(const Error& why) {
-  tell(client::RankFailed{ticket, why});
+void Submission::survive(JobId job, const IdSet& ranks, const Error& why) {
+  tell(client::RankFailed{ticket, why, job, ranks});
   if (failure_) return;
   failure_ = why;
   survived_ = true;

@@ -34,7 +34,7 @@ class Submission {
   /// The first failure gives the status, even if the jobs survived it.
   const std::optional<Error>& failure() const { return failure_; }
   /// A failure that --keep-going passes over.
-  void survive(const Error& why);
+  void survive(JobId job, const IdSet& ranks, const Error& why);
   /// Notes why the jobs are being ended.
   void fail(const Error& why);
   void change_status(int status);

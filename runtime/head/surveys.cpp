@@ -34,12 +34,15 @@ class Survey final : public Interface {
   std::unique_ptr<Inquiry> inquiry_;
 };
 
-void widen(std::vector<client::Stage>& stages, client::Stage stage, const std::string& host) {
-  stage.slowest_host = host;
-  auto known = std::ranges::find(stages, stage.name, &client::Stage::name);
-  if (known == stages.end()) return stages.push_back(std::move(stage));
-  stage.start = known->start = std::min(known->start, stage.start);
-  if (stage.end > known->end) *known = std::move(stage);
+void widen(std::vector<client::Stage>& stages, const protocol::HostStage& part, const std::string& host) {
+  const client::Period own = part.period;
+  const auto stage = std::ranges::find(stages, part.name, &client::Stage::name);
+  if (stage == stages.end()) return stages.push_back({part.name, own, host, own});
+  stage->whole = {std::min(stage->whole.start, own.start), std::max(stage->whole.end, own.end)};
+  // Those that wait longest in a fence are the quick ones.
+  if (part.is_fence ? own.start <= stage->slowest.start : own.length() <= stage->slowest.length()) return;
+  stage->slowest_host = host;
+  stage->slowest = own;
 }
 
 const char* state_of(const Hosts& hosts, DaemonId id) {
@@ -113,23 +116,23 @@ Handle survey_ranks(Dvm& dvm, const IdSet& daemons, const IdSet& jobs, std::func
                                                                                RankSurvey{}, fold, finish);
 }
 
-Handle survey_times(Dvm& dvm, const IdSet& daemons, JobId job, client::Stage placing,
+Handle survey_times(Dvm& dvm, const IdSet& daemons, JobId job, client::Period placing,
                     std::function<void(std::vector<client::Stage>)> done) {
   using Stages = std::vector<client::Stage>;
-  auto fold = [&dvm](Stages& stages, const IdSet& who, Stages answer) {
-    for (auto& stage : answer) {
+  using HostStages = std::vector<protocol::HostStage>;
+  auto fold = [&dvm](Stages& stages, const IdSet& who, const HostStages& answer) {
+    for (const auto& stage : answer) {
       // A standing daemon's start is no part of this job's.
       const bool is_startup = stage.name == "login" || stage.name == "handshake";
-      if (!is_startup || !dvm.standing) widen(stages, std::move(stage), dvm.hosts.nodes()[who[0]].host.name);
+      if (!is_startup || !dvm.standing) widen(stages, stage, dvm.hosts.nodes()[who[0]].host.name);
     }
   };
   auto finish = [done = std::move(done)](Stages stages, const IdSet& /*silent*/) {
-    std::ranges::stable_sort(stages, {}, &client::Stage::start);
+    std::ranges::stable_sort(stages, {}, [](const client::Stage& stage) { return stage.whole.start; });
     done(std::move(stages));
   };
-  placing.slowest_host = dvm.hosts.nodes().front().host.name;
-  return std::make_unique<Survey<Stages, Stages>>(dvm, daemons, protocol::TellTimes{job}, Stages{placing}, fold,
-                                                  finish);
+  const Stages on_head{{"placement", placing, dvm.hosts.nodes().front().host.name, placing}};
+  return std::make_unique<Survey<Stages, HostStages>>(dvm, daemons, protocol::TellTimes{job}, on_head, fold, finish);
 }
 
 Handle survey_hosts(Dvm& dvm, std::function<void(client::HostTable)> done) {

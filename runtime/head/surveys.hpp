@@ -19,7 +19,7 @@ struct RankSurvey {
                                   std::function<void(RankSurvey)> done);
 
 /// `placing` is the head's own stage.
-[[nodiscard]] Handle survey_times(Dvm& dvm, const IdSet& daemons, JobId job, protocol::client::Stage placing,
+[[nodiscard]] Handle survey_times(Dvm& dvm, const IdSet& daemons, JobId job, protocol::client::Period placing,
                                   std::function<void(std::vector<protocol::client::Stage>)> done);
 
 [[nodiscard]] Handle survey_hosts(Dvm& dvm, std::function<void(protocol::client::HostTable)> done);

@@ -1,6 +1,7 @@
 // What a client and the head say to each other. A message is encode(variant), and after an Output come its bytes.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <muster/codec.hpp>
 #include <muster/process.hpp>
@@ -143,6 +144,9 @@ struct InputTaken {
 struct RankFailed {
   Ticket ticket = 0;
   Error why;
+  /// The ranks that the job goes on without; none for a later failure, which ends it after all.
+  JobId job = 0;
+  IdSet ranks;
 };
 
 /// It comes after all output of the job and of those that it spawned.
@@ -165,12 +169,22 @@ struct LaunchProgress {
   HostList awaited;
 };
 
-struct Stage {
-  std::string name;
-  /// Since the head started: when the first host began the stage, and when the slowest one ended it.
+/// Since the head started.
+struct Period {
   Duration start{};
   Duration end{};
+
+  /// The hosts' clocks are set by a message, so a short period may seem to end before it starts.
+  Duration length() const { return std::max(end - start, Duration()); }
+};
+
+struct Stage {
+  std::string name;
+  /// From when the first host began it until the last had ended it.
+  Period whole;
+  /// The host that took longest, or that was the last to enter a fence, and its own part.
   std::string slowest_host;
+  Period slowest;
 };
 
 struct Timing {

@@ -127,9 +127,14 @@ struct JobRanks {
   std::vector<client::RankRow> ranks;
 };
 
-/// Answered with a vector of client::Stage.
+/// Answered with a vector of HostStage.
 struct TellTimes {
   JobId job = 0;
+};
+struct HostStage {
+  std::string name;
+  client::Period period;
+  bool is_fence = false;
 };
 
 /// Answered with a client::CheckRow that names no hosts.

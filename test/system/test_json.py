@@ -51,11 +51,11 @@ def test_a_job_s_events(muster):
     shapes = shapes_of_events(events)
     stage, = shapes.pop("timing")["stages"]
     assert stage.pop("slowest_host") in (str, NULL)
-    assert stage == {"name": str, "start_seconds": float, "end_seconds": float}
+    assert stage == {"name": str, "start_seconds": float, "end_seconds": float, "slowest_seconds": float}
     assert shapes == {"accepted": {},
                       "started": {"size": int, "hosts": [str]},
                       "output": {"rank": int, "host": str, "stream": str, "text": str},
-                      "rank_failed": {"status": int, "error": ERROR},
+                      "rank_failed": {"ranks": [int], "status": int, "error": ERROR},
                       "finished": {"status": int, "error": ERROR}}
 
 

@@ -53,6 +53,20 @@ TEST(cluster_runs_a_job_by_every_algorithm_over_stalling_links) {
   }
 }
 
+TEST(cluster_timing_names_the_host_that_holds_each_stage_up) {
+  Cluster cluster(1, deep_tree());
+  const Script late_on_n3 = with_odd_one(5, {step::Sleep{10s}, step::Fence{}}, all_do({step::Fence{}}));
+  const Script long_on_n7 = with_odd_one(12, {step::Fence{}, step::Sleep{20s}}, late_on_n3);
+  const auto stages = cluster.finish(cluster.submit(long_on_n7, {}, {.timing = true})).stages;
+  const client::Stage& fence = stages.at("fence 1");
+  CHECK_EQUAL(fence.slowest_host, "n3");
+  CHECK(fence.whole.length() > 9s && fence.slowest.length() < 1s);
+  CHECK_EQUAL(stages.at("run").slowest_host, "n7");
+  CHECK(stages.at("run").slowest.length() > 29s);
+  CHECK(stages.at("exit").whole.length() > 19s && stages.at("exit").slowest.length() < 1s);
+  cluster.stop();
+}
+
 TEST(cluster_replays_a_seed) {
   auto trace = [](std::uint64_t seed) {
     Cluster cluster(seed, deep_tree());

@@ -64,19 +64,22 @@ std::string waterfall(const std::vector<protocol::client::Stage>& stages) {
   Duration first = Duration::max();
   Duration last{};
   for (const auto& stage : stages) {
-    first = std::min(first, stage.start);
-    last = std::max({last, stage.start, stage.end});
+    first = std::min(first, stage.whole.start);
+    last = std::max({last, stage.whole.end, stage.slowest.start});
   }
-  const auto column_of = [&](Duration time) {
-    return static_cast<std::size_t>((time - first).count() * width / ((last - first).count() + 1));
+  const auto draw = [&](std::string& bar, protocol::client::Period period, char mark) {
+    const auto column_of = [&](Duration time) { return (time - first) * width / (last - first + Duration(1)); };
+    const auto end = std::min(column_of(period.start + period.length()), width - 1);
+    for (auto column = column_of(period.start); column <= end; ++column) bar[column] = mark;
   };
-  std::vector<std::vector<std::string>> rows{{"STAGE", "BEGAN", "TOOK", "", "SLOWEST"}};
+  std::vector<std::vector<std::string>> rows{{"STAGE", "BEGAN", "ENDED", "", "SLOWEST", "TOOK"}};
   for (const auto& stage : stages) {
-    const Duration end = std::max(stage.start, stage.end);
     std::string bar(width, '.');
-    for (auto column = column_of(stage.start); column <= column_of(end); ++column) bar[column] = '#';
-    rows.push_back(
-        {stage.name, readable_time(stage.start - first), readable_time(end - stage.start), bar, stage.slowest_host});
+    draw(bar, stage.whole, '=');
+    draw(bar, stage.slowest, '#');
+    const Duration began = stage.whole.start - first;
+    rows.push_back({stage.name, readable_time(began), readable_time(began + stage.whole.length()), bar,
+                    stage.slowest_host, readable_time(stage.slowest.length())});
   }
   return table(std::move(rows));
 }

@@ -108,16 +108,19 @@ std::string event(const protocol::Output& output, const std::string& host, Bytes
 }
 
 std::string event(JobId job, const RankFailed& failed) {
-  return dumped(event_of("rank_failed", job, outcome_of(failed.why)));
+  Json fields = outcome_of(failed.why);
+  fields["ranks"] = std::vector<Rank>(failed.ranks.begin(), failed.ranks.end());
+  return dumped(event_of("rank_failed", failed.ranks.empty() ? job : failed.job, fields));
 }
 
 std::string event(JobId job, const Timing& timing) {
   Json stages = Json::array();
   for (const Stage& stage : timing.stages) {
     stages.push_back({{"name", stage.name},
-                      {"start_seconds", seconds_in(stage.start)},
-                      {"end_seconds", seconds_in(stage.end)},
-                      {"slowest_host", text_or_null(stage.slowest_host)}});
+                      {"start_seconds", seconds_in(stage.whole.start)},
+                      {"end_seconds", seconds_in(stage.whole.end)},
+                      {"slowest_host", text_or_null(stage.slowest_host)},
+                      {"slowest_seconds", seconds_in(stage.slowest.length())}});
   }
   return dumped(event_of("timing", job, {{"stages", stages}}));
 }

@@ -100,6 +100,8 @@ bool Cluster::present(const client::Event& event, Payload payload) {
     outcomes_.at(failed->ticket).survived.push_back(failed->why);
   } else if (const auto* taken = std::get_if<client::InputTaken>(&event)) {
     outcomes_.at(taken->ticket).input_taken += taken->bytes;
+  } else if (const auto* timing = std::get_if<client::Timing>(&event)) {
+    for (const auto& stage : timing->stages) outcomes_.at(timing->ticket).stages[stage.name] = stage;
   } else if (const auto* notice = std::get_if<client::Notice>(&event)) {
     log += notice->line + '\n';
   }

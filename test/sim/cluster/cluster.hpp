@@ -33,6 +33,7 @@ struct Outcome {
   std::vector<Error> survived;
   std::map<Rank, Bytes> output;
   std::uint64_t input_taken = 0;
+  std::map<std::string, protocol::client::Stage> stages;
 
   int status() const { return failure ? failure->status() : 0; }
   std::string message() const { return failure ? failure->what() : ""; }
