@@ -142,13 +142,20 @@ class OutputWriter::Queue {
   explicit Queue(Callback on_results) : on_results_(std::move(on_results)) {}
 
   void push(Piece piece) {
-    const std::lock_guard lock(lock_);
+    std::unique_lock lock(lock_);
     if (piece.is_message) {
       if (message_bytes_ > most_message_bytes) return;
       message_bytes_ += piece.payload.size();
     }
     pieces_.push_back(std::move(piece));
+    lock.unlock();
     changed_.notify_one();
+  }
+
+  /// From now on it is a result too when nothing is left to write.
+  void report_idleness() {
+    const std::lock_guard lock(lock_);
+    reports_idleness_ = true;
   }
 
   Results take_results() {
@@ -201,7 +208,7 @@ class OutputWriter::Queue {
       if (piece.is_message) message_bytes_ -= piece.payload.size();
       pieces_.pop_front();
     }
-    if (pieces_.empty() || !results_.credits.empty() || !results_.failures.empty()) on_results_();
+    if ((pieces_.empty() && reports_idleness_) || !results_.credits.empty() || !results_.failures.empty()) on_results_();
   }
 
   Callback on_results_;
@@ -211,6 +218,7 @@ class OutputWriter::Queue {
   Results results_;
   std::size_t message_bytes_ = 0;
   std::uint64_t writes_ = 0;
+  bool reports_idleness_ = false;
   bool closed_ = false;
 };
 
@@ -252,6 +260,7 @@ void OutputWriter::start_thread() {
 void OutputWriter::when_idle(Callback callback) {
   if (!queue_) return callback();
   on_idle_ = std::move(callback);
+  queue_->report_idleness();
   collect();
 }
 
