@@ -18,12 +18,19 @@ void Client::on_request(Tag tag, const Buffer& body) {
   try {
     if (!library_) reach_library();
     const Request request = Request::parse(body.view(), greeting_.dialect);
-    // These are the frequent ones, and a rank that has sent one waits for its reply.
-    if (request.kind == Request::Kind::fence || request.kind == Request::Kind::get) rank_.acknowledge_with_reply();
+    if (repeats_itself(request.kind)) rank_.acknowledge_with_reply();
     handlers_.on_request(*this, tag, request, body);
   } catch (const Error& error) {
     handlers_.on_fault(error.at(concat("PMIx request of rank ", rank())));
   }
+}
+
+/// A rank that makes fences or gets one after the other, each when the last was answered, has nothing else to send.
+bool Client::repeats_itself(Request::Kind kind) {
+  const bool was_answered = std::exchange(is_answered_, false);
+  const bool is_same = std::exchange(last_kind_, kind) == kind;
+  overlaps_requests_ |= !was_answered;
+  return is_same && !overlaps_requests_ && (kind == Request::Kind::fence || kind == Request::Kind::get);
 }
 
 void Client::reach_library() {
@@ -57,7 +64,15 @@ void Client::forward(Tag tag, Buffer body) {
   server_.expect_progress();
 }
 
-void Client::answer(Tag tag, pmix_status_t status) { rank_.send_short(tag, status_reply(status, greeting_.dialect)); }
+void Client::answer(Tag tag, pmix_status_t status) {
+  is_answered_ = true;
+  rank_.send_short(tag, status_reply(status, greeting_.dialect));
+}
+
+void Client::reply(Tag tag, Buffer body) {
+  is_answered_ = true;
+  rank_.send(tag, {std::move(body)});
+}
 
 void Client::forward_observed(Tag tag, Buffer body, Observer observer) {
   observers_[tag] = std::move(observer);

@@ -26,7 +26,7 @@ class Client : public std::enable_shared_from_this<Client> {
   const std::string& release() const { return greeting_.release; }
   void forward(Tag tag, Buffer body);
   void answer(Tag tag, pmix_status_t status);
-  void reply(Tag tag, Buffer body) { rank_.send(tag, {std::move(body)}); }
+  void reply(Tag tag, Buffer body);
 
   /// Is shown a request's reply if that is a success. It gets nothing after a failure, or if the rank leaves first.
   using Observer = std::function<void(const std::optional<Buffer>& reply)>;
@@ -42,6 +42,7 @@ class Client : public std::enable_shared_from_this<Client> {
   void on_request(Tag tag, const Buffer& body);
   void on_reply(Tag tag, Buffer body);
   void on_closed();
+  bool repeats_itself(Request::Kind kind);
   void reach_library();
 
   Loop& loop_;
@@ -53,6 +54,9 @@ class Client : public std::enable_shared_from_this<Client> {
   /// Whose data each such get waits for; nothing once it was answered here.
   std::map<Tag, std::optional<Rank>> awaited_;
   std::map<Tag, Observer> observers_;
+  Request::Kind last_kind_{};
+  bool is_answered_ = true;
+  bool overlaps_requests_ = false;
 };
 
 }  // namespace muster::pmix
