@@ -74,5 +74,17 @@ TEST(pmix_reads_a_fence_in_both_dialects) {
   }
 }
 
+TEST(pmix_turns_a_get_into_an_immediate_one_for_another_owner) {
+  const auto get_of = [](const Bytes& owner, const Bytes& directives) {
+    return "\2\4\2\10j@1\0\2"s + owner + '\2' + directives + "\2\4k\0"s;
+  };
+  const auto immediate = "\36pmix.immediate\0\0\1\1"s;
+  const auto other = "\4o\0\0\1\1"s;
+  const auto read_ahead = [](const Bytes& get) { return pmix::ReadAhead(get, 300); };
+  CHECK(read_ahead(get_of("\5", "\0"s)).get == get_of("\254\2", "\0"s));
+  CHECK(read_ahead(get_of("\5", "\0"s)).immediate_get == get_of("\254\2", "\1\2" + immediate));
+  CHECK(read_ahead(get_of("\5", "\1\2" + other)).immediate_get == get_of("\254\2", "\2\4" + immediate + other));
+}
+
 }  // namespace
 }  // namespace muster::test::wire_up

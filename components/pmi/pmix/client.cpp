@@ -79,6 +79,18 @@ void Client::forward_observed(Tag tag, Buffer body, Observer observer) {
   forward(tag, std::move(body));
 }
 
+void Client::ask(const std::vector<std::pair<Bytes, Observer>>& questions) {
+  if (!library_) return;
+  Bytes frames;
+  for (const auto& [body, observer] : questions) {
+    observers_[--own_tag_] = observer;
+    awaited_[own_tag_] = std::nullopt;
+    frames += FrameHeader{own_tag_, static_cast<std::uint32_t>(body.size())}.to_bytes() + body;
+  }
+  library_->send_unframed(Buffer(std::move(frames)));
+  server_.expect_progress();
+}
+
 void Client::forward_awaiting(Rank owner, Tag tag, Buffer body) {
   awaited_[tag] = owner;
   forward(tag, std::move(body));

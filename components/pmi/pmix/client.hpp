@@ -23,6 +23,7 @@ class Client : public std::enable_shared_from_this<Client> {
   Client(Loop& loop, ServerProcess& server, Descriptor socket, Greeting greeting, Handlers handlers);
 
   Rank rank() const { return greeting_.name.rank; }
+  Dialect dialect() const { return greeting_.dialect; }
   const std::string& release() const { return greeting_.release; }
   void forward(Tag tag, Buffer body);
   void answer(Tag tag, pmix_status_t status);
@@ -31,6 +32,8 @@ class Client : public std::enable_shared_from_this<Client> {
   /// Is shown a request's reply if that is a success. It gets nothing after a failure, or if the rank leaves first.
   using Observer = std::function<void(const std::optional<Buffer>& reply)>;
   void forward_observed(Tag tag, Buffer body, Observer observer);
+  /// Asks libpmix in this rank's name, all in one write. The rank sees nothing of it.
+  void ask(const std::vector<std::pair<Bytes, Observer>>& questions);
 
   /// Forwards a get that libpmix holds until a local rank commits its data, which may never happen.
   void forward_awaiting(Rank owner, Tag tag, Buffer body);
@@ -51,9 +54,11 @@ class Client : public std::enable_shared_from_this<Client> {
   Handlers handlers_;
   Stream rank_;
   std::optional<Stream> library_;
-  /// Whose data each such get waits for; nothing once it was answered here.
+  /// Whose data each such get waits for; nothing if the rank is not to have the reply.
   std::map<Tag, std::optional<Rank>> awaited_;
   std::map<Tag, Observer> observers_;
+  /// The rank counts its own tags upwards from 100.
+  Tag own_tag_ = std::numeric_limits<Tag>::max();
   Request::Kind last_kind_{};
   bool is_answered_ = true;
   bool overlaps_requests_ = false;

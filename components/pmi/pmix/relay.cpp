@@ -42,7 +42,8 @@ Relay::Relay(Context& context, Duration patience, const Job& job, PmiServices& s
       name_(job.name()),
       local_ranks_(job.ranks_on(job.local_host().value_or(0))),
       server_(context, patience, order_to_serve(job, services),
-              {std::bind_front(&Relay::serve, this), [this](const Error& why) { services_.failed(why); }}) {}
+              {std::bind_front(&Relay::serve, this), [this](const Error& why) { services_.failed(why); }}),
+      shared_gets_(job.size()) {}
 
 void Relay::serve(Tag tag, const to_daemon::Message& call, Buffer payload) {
   std::visit(Call{job_, services_, fences_, server_, tag, std::move(payload)}, call);
@@ -106,8 +107,7 @@ void Relay::get(Client& client, Tag tag, const Request& request, const Buffer& b
     return client.forward_awaiting(owner, tag, body);
   }
   const bool is_alike_for_all = owner < job_.size() && owner != client.rank() && !request.refreshes;
-  if (is_alike_for_all && local_ranks_.size() > 1) return shared_gets_.get(client, tag, owner, body);
-  client.forward(tag, body);
+  is_alike_for_all ? shared_gets_.get(client, tag, owner, body) : client.forward(tag, body);
 }
 
 void Relay::get_from_other_job(Client& client, Tag tag, const std::string& job, const Buffer& body) {

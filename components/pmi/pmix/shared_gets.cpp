@@ -4,10 +4,35 @@ namespace muster::pmix {
 
 void SharedGets::get(Client& client, Tag tag, Rank owner, const Buffer& request) {
   std::shared_ptr<Get>& known = gets_[owner][concat(client.release(), request.view())];
-  if (known && known->reply) return client.reply(tag, *known->reply);
-  if (known && known->is_open) return known->waiters.push_back({client.weak_from_this(), tag});
-  known = std::make_shared<Get>(Get{owner, request});
-  client.forward_observed(tag, request, [this, get = known](const auto& reply) { conclude(*get, reply); });
+  if (known && known->reply) {
+    client.reply(tag, *known->reply);
+  } else if (known && known->is_open) {
+    known->waiters.push_back({client.weak_from_this(), tag});
+  } else {
+    client.forward_observed(tag, request, open(known, owner, request));
+  }
+  if (gets_.contains(owner - 1) && !gets_.contains(owner + 1)) read_ahead(client, owner, request);
+}
+
+Client::Observer SharedGets::open(std::shared_ptr<Get>& place, Rank owner, Buffer request) {
+  place = std::make_shared<Get>(Get{owner, std::move(request)});
+  return [this, get = place](const auto& reply) { conclude(*get, reply); };
+}
+
+/// libpmix answers many gets at once far more cheaply than one at a time.
+void SharedGets::read_ahead(Client& client, Rank owner, const Buffer& request) {
+  constexpr std::size_t most_gets = 64;
+  constexpr std::size_t most_bytes = std::size_t{1} << 20;
+  if (client.dialect() != Dialect::varint || last_reply_size_ == 0) return;
+  const auto count = std::min(most_gets, most_bytes / last_reply_size_);
+  std::vector<std::pair<Bytes, Client::Observer>> questions;
+  for (Rank next = owner + 1; next < job_size_ && next <= owner + count; ++next) {
+    if (next == client.rank() || fetched_.contains(next)) continue;
+    ReadAhead ahead(request.view(), next);
+    std::shared_ptr<Get>& known = gets_[next][client.release() + ahead.get];
+    if (!known) questions.emplace_back(std::move(ahead.immediate_get), open(known, next, Buffer(std::move(ahead.get))));
+  }
+  if (!questions.empty()) client.ask(questions);
 }
 
 void SharedGets::conclude(Get& get, const std::optional<Buffer>& reply) {
@@ -15,6 +40,7 @@ void SharedGets::conclude(Get& get, const std::optional<Buffer>& reply) {
   constexpr std::size_t overhead = 256;
   get.is_open = false;
   get.reply = reply;
+  if (reply) last_reply_size_ = reply->size();
   if (fetched_.contains(get.owner))
     std::erase_if(gets_[get.owner], [&get](const auto& known) { return known.second.get() != &get; });
   for (const Waiter& waiter : std::exchange(get.waiters, {})) {

@@ -1,5 +1,5 @@
-// A host's ranks mostly ask for the same data. libpmix answers such a get once, and the others have a copy of its
-// reply.
+// A host's ranks mostly ask for the same data, and for that of one peer after the other. libpmix answers each such get
+// once, often before it is made, and the ranks have copies of its reply.
 #pragma once
 
 #include "client.hpp"
@@ -8,6 +8,8 @@ namespace muster::pmix {
 
 class SharedGets {
  public:
+  explicit SharedGets(std::uint32_t job_size) : job_size_(job_size) {}
+
   /// The reply must not depend on which rank asks.
   void get(Client& client, Tag tag, Rank owner, const Buffer& request);
   /// The library is asking another host for this rank's data. So a get for one key may renew all the others.
@@ -30,11 +32,15 @@ class SharedGets {
     std::vector<Waiter> waiters;
   };
 
+  Client::Observer open(std::shared_ptr<Get>& place, Rank owner, Buffer request);
+  void read_ahead(Client& client, Rank owner, const Buffer& request);
   void conclude(Get& get, const std::optional<Buffer>& reply);
 
+  std::uint32_t job_size_;
   std::map<Rank, std::map<Bytes, std::shared_ptr<Get>>> gets_;  // by owner, then the client's release and the request
   IdSet fetched_;
   std::size_t bytes_ = 0;
+  std::size_t last_reply_size_ = 0;
 };
 
 }  // namespace muster::pmix

@@ -60,6 +60,8 @@ class Unpacker {
     return type == PMIX_UNDEF || (type == PMIX_BOOL && integer<std::uint8_t>() != 0);
   }
 
+  BytesView rest() const { return reader_.rest(); }
+
  private:
   Reader reader_;
   Dialect dialect_;
@@ -79,6 +81,8 @@ Proc read_owner(Unpacker& fields) {
   fields.expect_one();
   return {std::move(job), fields.integer<pmix_rank_t>()};
 }
+
+Bytes packed_text(BytesView text) { return concat(encode(static_cast<std::int32_t>(text.size() + 1)), text, '\0'); }
 
 Dialect dialect_named(BytesView name) {
   if (name == "v4" || name == "v41") return Dialect::varint;
@@ -127,6 +131,24 @@ Request Request::parse(BytesView body, Dialect dialect) {
   request.collects_data = request.kind == Kind::fence && fields.has_flag(PMIX_COLLECT_DATA);
   request.refreshes = request.kind == Kind::get && body.find(PMIX_GET_REFRESH_CACHE) != BytesView::npos;
   return request;
+}
+
+ReadAhead::ReadAhead(BytesView original, Rank owner) {
+  constexpr std::int32_t one = 1;
+  Unpacker fields(original, Dialect::varint);
+  fields.expect_one();
+  const auto command = fields.integer<std::uint8_t>();
+  const std::string job = read_owner(fields).job;
+  const Bytes start = concat(encode(one), encode(command), encode(one), packed_text(job), encode(one), encode(owner));
+  get = concat(start, fields.rest());
+
+  fields.expect_one();
+  const std::uint64_t directives = fields.integer<std::uint32_t>() + std::uint64_t{1};
+  if (directives > 1) fields.count();
+  const Bytes flag = concat(packed_text(PMIX_IMMEDIATE), encode(pmix_info_directives_t{}),
+                            encode(pmix_data_type_t{PMIX_BOOL}), encode(true));
+  immediate_get = concat(start, encode(one), encode(directives), encode(static_cast<std::int32_t>(directives)), flag,
+                         fields.rest());
 }
 
 Bytes status_reply(pmix_status_t status, Dialect dialect) {

@@ -40,6 +40,16 @@ struct Request {
   static Request parse(BytesView body, Dialect dialect);
 };
 
+/// A get in the varint dialect, turned to another owner.
+struct ReadAhead {
+  ReadAhead(BytesView original, Rank owner);
+
+  /// As the rank would send it.
+  Bytes get;
+  /// The same with PMIX_IMMEDIATE, so that libpmix neither fetches nor waits for what it lacks.
+  Bytes immediate_get;
+};
+
 /// A reply that holds nothing but a status.
 Bytes status_reply(pmix_status_t status, Dialect dialect);
 
