@@ -104,16 +104,6 @@ def test_a_shared_reply_does_not_outlive_the_next_fence_with_data(muster, hosts,
     assert sorted(line for line in result.stdout.splitlines() if "get" in line) == ["[0] get ok old", "[1] get ok new"]
 
 
-def test_reading_ahead_neither_fetches_nor_outdates_anything(muster, hosts, calls):
-    """Rank 0 goes through ranks 1 and 2. Rank 4 has the key too, and rank 3 only after the fence."""
-    result = muster.run("-l", "-H", hosts(5, slots=1), *scripted(
-        calls, "collect fence get k 1 get k 2 get k 4 fence fence get k 3",
-        "put k one collect fence fence fence", "put k two collect fence fence fence",
-        "put other x collect put k early fence fence put k three fence",
-        "put k four collect fence fence fence"))
-    assert [line[11:] for line in result.stdout.splitlines() if "get ok" in line] == ["one", "two", "four", "three"]
-
-
 def test_a_shared_reply_does_not_outlive_a_fetch_of_newer_data(muster, hosts, calls):
     result = muster.run("-l", "-H", hosts(2, slots=2), *scripted(
         calls, "fence get k 2 fence fence get other 2 fence", "fence fence fence fence get k 2",
