@@ -208,7 +208,8 @@ class OutputWriter::Queue {
       if (piece.is_message) message_bytes_ -= piece.payload.size();
       pieces_.pop_front();
     }
-    if ((pieces_.empty() && reports_idleness_) || !results_.credits.empty() || !results_.failures.empty()) on_results_();
+    if ((pieces_.empty() && reports_idleness_) || !results_.credits.empty() || !results_.failures.empty())
+      on_results_();
   }
 
   Callback on_results_;
