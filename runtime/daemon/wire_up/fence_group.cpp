@@ -96,9 +96,10 @@ void FenceGroup::start(const protocol::Roster& roster) {
   if (unstarted_.empty()) return;
   if (!collectives_) open_collectives(roster);
   if (broken_) collectives_->fail(key_, *broken_);
-  const collective::Membership membership{
-      key_, daemons_.size(), daemons_.count_below(site_.tree().id()),
-      [this](auto member, Bytes header, Buffer payload) { send_step(member, std::move(header), std::move(payload)); }};
+  const collective::Membership membership{key_, daemons_.size(), daemons_.count_below(site_.tree().id()),
+                                          [this](std::uint32_t member, Bytes header, Buffer payload) {
+                                            send_step(member, std::move(header), std::move(payload));
+                                          }};
   for (Fence& fence : unstarted_) {
     auto data = std::exchange(fence.data, std::nullopt);
     auto done = std::bind_front(&FenceGroup::completed, this, std::move(fence));
