@@ -2,7 +2,6 @@ liblink_la_SOURCES += \
   %D%/contact.cpp %D%/contact.hpp \
   %D%/dial.cpp %D%/dial.hpp \
   %D%/handshake.cpp %D%/handshake.hpp \
-  %D%/library_parameters.hpp \
   %D%/link.cpp %D%/link.hpp \
   %D%/link_regions.cpp %D%/link_regions.hpp \
   %D%/reception.cpp %D%/reception.hpp \

@@ -4,7 +4,6 @@ libruntime_la_SOURCES += \
   %D%/job_spec.hpp \
   %D%/jobs.cpp %D%/jobs.hpp \
   %D%/output.hpp \
-  %D%/parameters.hpp \
   %D%/placement_request.hpp \
   %D%/tree.cpp %D%/tree.hpp \
   %D%/wording.cpp %D%/wording.hpp
