@@ -16,8 +16,9 @@ PATIENCE = 600  # Seconds, for a boot or a command. Only a hang reaches it.
 AS_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 
 # A host of the guest is a name, since Soft-RoCE does not cross network namespaces. One named plain* has no device.
+# The usual `mount` is setuid, and belongs to nobody where the tests run in a user namespace.
 AGENT = """#!/bin/sh
-case $1 in plain*) hide='mount -t tmpfs none /sys/class/infiniband;' ;; esac
+case $1 in plain*) hide='busybox mount -t tmpfs none /sys/class/infiniband &&' ;; esac
 exec unshare --uts --mount sh -c "echo $1 >/proc/sys/kernel/hostname; $hide $2"
 """
 
