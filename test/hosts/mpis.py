@@ -54,6 +54,7 @@ TOOLCHAINS = {
     "openmpi5": Toolchain(CONDA_OPENMPI / "bin/mpicc", [f"-Wl,-rpath,{CONDA_OPENMPI}/lib"]),
     "mpich5": Toolchain(CONDA_MPICH / "bin/mpicc", [f"-Wl,-rpath,{CONDA_MPICH}/lib"]),
     "pmix": Toolchain(Path("/usr/bin/cc"), package="pmix"),
+    "fuse": Toolchain(Path("/usr/bin/cc"), package="fuse3"),
     "plain": Toolchain(Path("/usr/bin/cc")),
 }
 MPIS = ["openmpi", "mpich", "openmpi5", "mpich5"]

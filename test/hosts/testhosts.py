@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path("/run/cluster")
 HOME = ROOT / "home"
+MOUNTS = ROOT / "mounts"  # What one host mounts below it, all hosts see.
 AGENT = ROOT / "bin/ssh"
 OPENSSH = Path("/usr/bin/ssh")
 HEAD = "head"
@@ -24,6 +25,7 @@ MAX_HOSTS = 250
 
 _NEW_MOUNT_UTS_NET = 0x00020000 | 0x04000000 | 0x40000000
 _BIND = 0x1000
+_SHARED = 0x100000
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -156,9 +158,11 @@ def services(host: str = "*") -> set[int]:
 def found(capacity: int) -> None:
     """Makes the head of a cluster of up to `capacity` hosts. The caller is process 1 of fresh namespaces."""
     _mount("tmpfs", "/run", "tmpfs")
-    for folder in ("bin", "etc", "home", "hosts", "ssh", "sys", "tmp", "work"):
+    for folder in ("bin", "etc", "home", "hosts", "mounts", "ssh", "sys", "tmp", "work"):
         (ROOT / folder).mkdir(parents=True)
     Path("/run").chmod(0o755)
+    _mount("tmpfs", MOUNTS, "tmpfs")
+    _mount("none", MOUNTS, flags=_SHARED)
     (ROOT / "capacity").write_text(str(capacity))
     user = os.environ["USER"] = os.environ["LOGNAME"] = "root" if os.getuid() == 0 else "tester"
     # ssh and sshd take the home folder from passwd, not from HOME.

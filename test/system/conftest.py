@@ -8,6 +8,7 @@ import pytest
 import leftovers
 import mpis
 import testhosts
+from file_server import FileServer
 from harness import SOURCE, Hosts, Muster, run
 from standing import Dvm
 
@@ -75,6 +76,18 @@ def dvm(muster, hosts):
     standing("start", "-H", hosts(2, slots=2))
     yield standing
     standing("stop")
+
+
+@pytest.fixture
+def file_server(program):
+    """A FUSE mount on every host; see FileServer."""
+    server = FileServer(program("file_server", "fuse"))
+    try:
+        if refusal := server.refusal():
+            pytest.skip(f"this machine allows no FUSE mount: {refusal}")
+        yield server
+    finally:
+        server.remove()
 
 
 @pytest.fixture(scope="session")
