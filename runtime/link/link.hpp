@@ -59,6 +59,11 @@ class Link {
   std::uint64_t bytes_received() const;
   /// The name of the component that carries it.
   const std::string& transport() const { return transport_; }
+  /// Null if the connection has no such extension, or has closed.
+  template <class Extension>
+  Extension* extension() {
+    return connection_ ? connection_->extension<Extension>() : nullptr;
+  }
 
  private:
   void enqueue(Frame frame, Lane lane);

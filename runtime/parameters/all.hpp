@@ -12,12 +12,7 @@ namespace muster::parameter {
 
 using enum Parameter::Type;
 
-inline constexpr Parameter host_timeout{.name = "runtime_host_timeout",
-                                        .type = duration,
-                                        .default_value = "30",
-                                        .help = "Silence after which a host is lost",
-                                        .level = 2,
-                                        .minimum = 100'000};
+using link::host_timeout;
 
 inline constexpr Parameter grace_period{.name = "runtime_grace_period",
                                         .type = duration,

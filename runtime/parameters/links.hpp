@@ -5,6 +5,13 @@
 
 namespace muster::link {
 
+inline constexpr Parameter host_timeout{.name = "runtime_host_timeout",
+                                        .type = Parameter::Type::duration,
+                                        .default_value = "30",
+                                        .help = "Silence after which a host is lost",
+                                        .level = 2,
+                                        .minimum = 100'000};
+
 inline constexpr Parameter fallback_delay{.name = "transport_base_fallback_delay",
                                           .type = Parameter::Type::duration,
                                           .default_value = "1500ms",
