@@ -81,10 +81,16 @@ Module::Module(std::string framework, std::string name, std::string file, Trust 
       folder_(folder_of(file_)),
       trust_(trust) {}
 
+void Module::take_verdict(loader::Verdict verdict) {
+  failure_ = std::move(verdict.failure);
+  has_hung_ = verdict.has_hung;
+  if (failure_.empty()) trust_ = Trust::proven;
+}
+
 const ComponentDescriptor* Module::load() {
+  if (awaits_trial()) take_verdict(loader::rehearse({file_}).front());
   if (descriptor_ != nullptr || !failure_.empty()) return descriptor_;
   try {
-    if (trust_ == Trust::unproven) loader::rehearse(file_);
     const auto* descriptor = static_cast<const ComponentDescriptor*>(
         loader::load_completely(file_, concat(module_file_prefix, prefix_, "component")));
     require_sound(*descriptor, *this);
@@ -126,6 +132,27 @@ Module& Catalog::add_file(const std::string& path, Trust trust) {
     throw usage_error(concat(in_quotes(path), " is not named like a component"),
                       "name it muster_mca_FRAMEWORK_NAME.so");
   return put(std::move(*module));
+}
+
+void Catalog::load_unproven() {
+  std::vector<Module*> unproven;
+  std::vector<std::string> files;
+  for (auto& module : modules_) {
+    if (!module.awaits_trial() || find_framework(module.framework()) == nullptr) continue;
+    unproven.push_back(&module);
+    files.push_back(module.file());
+  }
+  auto verdicts = loader::rehearse(files);
+  for (std::size_t index = 0; index < unproven.size(); ++index) {
+    unproven[index]->take_verdict(std::move(verdicts[index]));
+    unproven[index]->load();
+  }
+}
+
+void Catalog::warn_of_hung(Log& log) {
+  for (auto& module : modules_) {
+    if (module.has_hung()) module.warn_once(log, module.failure());
+  }
 }
 
 std::vector<Module*> Catalog::of(std::string_view framework) {

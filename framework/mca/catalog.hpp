@@ -1,4 +1,5 @@
-// The components that can be had on this host. Each is loaded when it is first needed, and never unloaded.
+// The components that can be had on this host. Each is loaded when it is first needed at the latest, and never
+// unloaded.
 #pragma once
 
 #include <deque>
@@ -6,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/mca/loader.hpp"
 #include "framework/mca/settings.hpp"
 
 namespace muster::mca {
@@ -32,6 +34,9 @@ class Module {
   const std::string& folder() const { return folder_; }
 
   bool is_loaded() const { return descriptor_ != nullptr; }
+  bool awaits_trial() const { return trust_ == Trust::unproven && failure_.empty(); }
+  void take_verdict(loader::Verdict verdict);
+  bool has_hung() const { return has_hung_; }
   /// Null if it cannot be loaded; failure() then tells why.
   const ComponentDescriptor* load();
   const std::string& failure() const { return failure_; }
@@ -52,6 +57,7 @@ class Module {
   std::string failure_;
   const ComponentDescriptor* descriptor_ = nullptr;
   Trust trust_ = Trust::proven;
+  bool has_hung_ = false;
   bool warned_ = false;
 };
 
@@ -66,6 +72,11 @@ class Catalog {
   void add(const ComponentDescriptor& descriptor);
   /// A file that need not be on the search path. Throws a usage error if it is not named like a component.
   Module& add_file(const std::string& path, Trust trust = Trust::unproven);
+
+  /// Tries and loads all unproven files now, under one deadline, so that no later call waits for one.
+  void load_unproven();
+  /// Names the files that have made this process wait in vain, even if no selector meets them.
+  void warn_of_hung(Log& log);
 
   /// A framework's components, by name.
   std::vector<Module*> of(std::string_view framework);

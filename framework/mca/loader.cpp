@@ -2,11 +2,13 @@
 
 #include <dlfcn.h>
 #include <ltdl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <csignal>
+#include <set>
 
 namespace muster::mca::loader {
 
@@ -72,6 +74,66 @@ std::string cause_of(const std::exception_ptr& thrown) {
   exit_with_verdict({});
 }
 
+/// The deadline is counted in steps, so that the time during which all processes were stopped uses up only one.
+constexpr int trial_seconds = 5;
+constexpr int steps_per_second = 10;
+
+/// Like the set of loaded files, this belongs to the process.
+std::set<std::string>& hung_files() {
+  static std::set<std::string> files;
+  return files;
+}
+
+std::string hanging() {
+  return concat("it did not load within ", trial_seconds,
+                " s: an initializer hangs, or its file server does not answer");
+}
+
+/// One file's child.
+class Trial {
+ public:
+  explicit Trial(std::string path) : path_(std::move(path)) {
+    try {
+      start();
+    } catch (const Error& error) {
+      failure_ = error.what();
+    }
+  }
+
+  /// Readable when the child has a verdict or has died; negative if there is no child.
+  int report() const { return report_.get(); }
+
+  Verdict conclude(bool has_reported) {
+    if (!report_) return {failure_};
+    ::kill(child_, SIGKILL);
+    // A child that is stuck in the kernel may outlast even that signal.
+    TEMP_FAILURE_RETRY(::waitpid(child_, nullptr, has_reported ? 0 : WNOHANG));
+    if (!has_reported) {
+      hung_files().insert(path_);
+      return {hanging(), true};
+    }
+    std::array<char, 2048> verdict{};
+    const auto length = TEMP_FAILURE_RETRY(::read(report_.get(), verdict.data(), verdict.size()));
+    if (length <= 0) return {"it crashes while it is loaded: the file is cut short, or an initializer fails"};
+    return {std::string(verdict.data(), static_cast<std::size_t>(length) - 1)};
+  }
+
+ private:
+  void start() {
+    if (hung_files().contains(path_)) throw Error(hanging());
+    Pipe report = Pipe::open();
+    child_ = ::fork();
+    if (child_ < 0) throw os_error("cannot fork");
+    if (child_ == 0) report_on_linking(path_, report.write.get());
+    report_ = std::move(report.read);
+  }
+
+  std::string path_;
+  std::string failure_;
+  pid_t child_ = 0;
+  Descriptor report_;
+};
+
 }  // namespace
 
 std::vector<const ComponentDescriptor*> preloaded() {
@@ -100,18 +162,17 @@ void* load_completely(const std::string& path, const std::string& symbol) {
   return load(path, symbol);
 }
 
-void rehearse(const std::string& path) {
-  Pipe report = Pipe::open();
-  const pid_t child = ::fork();
-  if (child < 0) throw os_error("cannot fork");
-  if (child == 0) report_on_linking(path, report.write.get());
-  report.write = {};
-
-  std::array<char, 2048> verdict{};
-  const auto length = TEMP_FAILURE_RETRY(::read(report.read.get(), verdict.data(), verdict.size()));
-  TEMP_FAILURE_RETRY(::waitpid(child, nullptr, 0));
-  if (length <= 0) throw Error("it crashes while it is loaded: the file is cut short, or an initializer fails");
-  if (length > 1) throw Error(std::string(verdict.data(), static_cast<std::size_t>(length) - 1));
+std::vector<Verdict> rehearse(const std::vector<std::string>& paths) {
+  std::vector<Trial> trials(paths.begin(), paths.end());
+  std::vector<Verdict> verdicts;
+  int steps_left = trial_seconds * steps_per_second;
+  for (Trial& trial : trials) {
+    pollfd report{trial.report(), POLLIN, 0};
+    while (report.fd >= 0 && ::poll(&report, 1, steps_left > 0 ? 1000 / steps_per_second : 0) <= 0 && steps_left > 0)
+      --steps_left;
+    verdicts.push_back(trial.conclude(report.revents != 0));
+  }
+  return verdicts;
 }
 
 }  // namespace muster::mca::loader

@@ -16,7 +16,16 @@ void* load(const std::string& path, const std::string& symbol);
 /// The same, but a missing function shows now, and not as a crash at its first call.
 void* load_completely(const std::string& path, const std::string& symbol);
 
-/// Loads the file in a throw-away child. Nothing else survives a file that was cut short or whose initializers fail.
-void rehearse(const std::string& path);
+struct Verdict {
+  /// Empty if the file loads.
+  std::string failure;
+  /// Whether this call has waited for it until the deadline.
+  bool has_hung = false;
+};
+
+/// Loads each file in a throw-away child, all at once. Nothing else survives a file that was cut short, or whose
+/// initializers fail or hang. Blocks for five seconds at most. A file that has hung fails at once from then on, also
+/// in the processes that this one forks.
+std::vector<Verdict> rehearse(const std::vector<std::string>& paths);
 
 }  // namespace muster::mca::loader

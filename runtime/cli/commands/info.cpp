@@ -7,6 +7,7 @@ namespace muster::cli {
 
 int show_info(daemon::System& system, const CommandLine& line) {
   const InfoOptions& options = line.info;
+  if (options.framework.empty()) system.registry().catalog().load_unproven();
   auto found = inventory::take(system.registry(), options.framework, options.component);
   // A bare `muster info` is an overview: of the parameters, it shows those that somebody has set.
   const bool is_overview =

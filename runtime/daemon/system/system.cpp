@@ -95,6 +95,7 @@ Machine& System::become_daemon(const Scratch& scratch) {
   (void)std::signal(SIGPIPE, SIG_IGN);
   keep_freed_blocks();
   parts_->machine = std::make_unique<RealMachine>(parts_->registry, parts_->children, scratch);
+  parts_->catalog.load_unproven();
   return *parts_->machine;
 }
 
