@@ -3,8 +3,11 @@ muster_LDADD = $(MUSTER_LIBS)
 muster_LDFLAGS = $(START_LDFLAGS)
 EXTRA_DIST += %D%/exports.list
 muster_SOURCES = \
+  %D%/awaited_file.cpp %D%/awaited_file.hpp \
   %D%/files.cpp %D%/files.hpp \
   %D%/main.cpp \
+  %D%/threads.cpp %D%/threads.hpp \
+  %D%/watchdog.cpp %D%/watchdog.hpp \
   %D%/batch/feeder.cpp %D%/batch/feeder.hpp \
   %D%/batch/job_file.cpp %D%/batch/job_file.hpp \
   %D%/batch/log.cpp %D%/batch/log.hpp \
@@ -22,6 +25,7 @@ muster_SOURCES = \
   %D%/commands/start.cpp \
   %D%/dvm/directory.cpp %D%/dvm/directory.hpp \
   %D%/dvm/discovery.cpp %D%/dvm/discovery.hpp \
+  %D%/dvm/door.cpp %D%/dvm/door.hpp \
   %D%/dvm/key_file.cpp %D%/dvm/key_file.hpp \
   %D%/dvm/meeting_place.cpp %D%/dvm/meeting_place.hpp \
   %D%/dvm/standing_head.cpp %D%/dvm/standing_head.hpp \
@@ -44,7 +48,10 @@ muster_SOURCES = \
   %D%/output/screen.cpp %D%/output/screen.hpp \
   %D%/output/style.hpp \
   %D%/output/writer.cpp %D%/output/writer.hpp \
+  %D%/session/dvm_head.cpp %D%/session/dvm_head.hpp \
+  %D%/session/head_watch.cpp %D%/session/head_watch.hpp \
   %D%/session/input.cpp %D%/session/input.hpp \
+  %D%/session/input_reader.cpp %D%/session/input_reader.hpp \
   %D%/session/local_socket.cpp %D%/session/local_socket.hpp \
   %D%/session/private_head.cpp %D%/session/private_head.hpp \
   %D%/session/prompter.cpp %D%/session/prompter.hpp \

@@ -1,9 +1,8 @@
 // The `muster` program: prepares the process, and hands over to the command.
 #include "runtime/daemon/system/main.hpp"
 
-#include <poll.h>
+#include <fcntl.h>
 
-#include <array>
 #include <csignal>
 
 #include "framework/toolbox/words.hpp"
@@ -12,6 +11,8 @@
 #include "runtime/cli/options/manual.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/prompter.hpp"
+#include "runtime/cli/session/submission.hpp"
+#include "runtime/cli/watchdog.hpp"
 #include "runtime/parameters/all.hpp"
 
 namespace muster::cli {
@@ -22,15 +23,20 @@ using Arguments = std::span<const std::string>;
 
 /// Or else the next descriptor that is opened would pass for one of them.
 void reopen_closed_streams() {
-  std::array<pollfd, 3> streams{{{STDIN_FILENO, 0, 0}, {STDOUT_FILENO, 0, 0}, {STDERR_FILENO, 0, 0}}};
-  ::poll(streams.data(), streams.size(), 0);
-  for (const pollfd& stream : streams) {
-    if ((stream.revents & POLLNVAL) != 0) silence(stream.fd);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) silence(stream);
   }
 }
 
-mca::Settings settings_for(const mca::Request& request) {
-  return mca::Settings::gather(request, current_environment(), Installation::of_this_program());
+/// A plain `muster run` is spared the thread, and holds no signal until it has read its files.
+void start_watchdog(const CommandLine& line, const Environment& environment) {
+  const Duration limit = time_limit_of(line, environment);
+  if (line.verb == Verb::run) return watchdog::start_preparation(limit);
+  if (line.verb == Verb::batch || line.verb == Verb::start || limit > Duration::zero()) watchdog::start(limit);
+}
+
+mca::Settings settings_for(const mca::Request& request, const Environment& environment) {
+  return mca::Settings::gather(request, environment, Installation::of_this_program());
 }
 
 int printed(std::string_view text) {
@@ -41,7 +47,9 @@ int printed(std::string_view text) {
 int carry_out(const CommandLine& line) {
   if (line.help) return printed(help_for(line.verb));
   if (line.version) return printed(concat("Muster ", version(), '\n'));
-  daemon::System system(settings_for(line.parameters));
+  const Environment environment = current_environment();
+  start_watchdog(line, environment);
+  daemon::System system(settings_for(line.parameters, environment));
   system.registry().check(parameter::all);
   switch (line.verb) {
     case Verb::run:
@@ -90,7 +98,7 @@ int dispatch(Arguments words) {
   const Arguments rest = words.subspan(1);
   if (first == "daemon" && rest.size() == 1) return daemon::run_launched(rest[0]);
   if (first == "describe" && !rest.empty()) {
-    daemon::System system(settings_for({}));
+    daemon::System system(settings_for({}, current_environment()));
     return printed(describe(system, rest.front(), rest.back()));
   }
   if (is_one_of(first, {"help", "-h", "-help", "--help"}))
@@ -99,7 +107,8 @@ int dispatch(Arguments words) {
   if (rest.empty() && find_verb(first) == nullptr) {
     if (const auto status = serve_as_askpass(current_environment(), first)) return *status;
   }
-  return carry_out(parse_command_line(verb_named(first), rest));
+  return carry_out(parse_command_line(verb_named(first), rest,
+                                      [](const CommandLine& line) { start_watchdog(line, current_environment()); }));
 }
 
 /// Whatever a link to the program is called, it is meant as `muster run` if that is what other launchers are called.

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import SOURCE, run
+from harness import SOURCE, messages, run
 from plugins import components, kit_flags, on_path
+from standing import Dvm
 
 FILE = Path("plugins/muster_mca_odls_faulty.so")
 
@@ -74,10 +75,42 @@ def test_many_hosts_give_one_warning(muster, hosts):
     assert done.stderr.count("ABI version 99") == 1
 
 
-def test_checking_parameters_loads_only_the_components_that_they_name(muster):
+def build_hanging(framework="odls"):
+    """Returns the file to which each attempt to load it adds a line."""
+    attempts = Path(f"{framework}.attempts").absolute()
+    build(f'-DON_LOAD=system("echo >> {attempts}"); for (;;) pause()', "-include", "unistd.h",
+          file=FILE.with_name(f"muster_mca_{framework}_faulty.so"))
+    return attempts
+
+
+def test_files_that_hang_are_named_and_left_out(muster, file_server):
+    attempts = [build_hanging(framework) for framework in ("odls", "pmi", "ras")]
+    build(file=file_server.backing / "far.so")
+    FILE.with_name("muster_mca_grpcomm_faulty.so").symlink_to(file_server.path / "far.so")
+    file_server.freeze()
+    done = muster.run(*on_path(FILE.parent), "-n", 1, "echo", "ran")
+    assert done.stdout == "ran\n"
+    assert sorted(warning.split()[3] for warning in messages(done)) == ["grpcomm", "odls", "pmi", "ras"]
+    assert done.stderr.count("did not load within") == 4
+    assert [file.read_text() for file in attempts] == ["\n"] * 3
+
+
+def test_a_serving_daemon_tries_no_file(muster, hosts):
+    attempts = build_hanging("pmi")
+    dvm = Dvm(muster, "test")
+    started = dvm("start", "-H", hosts(1), *on_path(FILE.parent))
+    assert "muster_mca_pmi_faulty.so" in started.stderr
+    assert attempts.read_text() == "\n\n"
+    assert dvm("run", "hostname").stdout == "n1\n"
+    assert attempts.read_text() == "\n\n"
+    dvm("stop")
+
+
+def test_checking_parameters_loads_only_the_components_that_they_name(muster, dvm):
     mark = Path("loaded").absolute()
     build(f'-DON_LOAD=fopen("{mark}", "w")', file=FILE.with_name("muster_mca_plm_faulty.so"))
-    muster.run(*on_path(FILE.parent), "--mca", "plm_rsh_agent", "ssh", "--mca", "plm_slurm_priority", 1, "true")
+    parameters = ["--mca", "plm_rsh_agent", "ssh", "--mca", "plm_slurm_priority", 1]
+    dvm("run", *on_path(FILE.parent), *parameters, "true")
     assert not mark.exists()
     muster("info", *on_path(FILE.parent))
     assert mark.exists()

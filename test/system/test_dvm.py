@@ -1,5 +1,6 @@
 """Standing daemons: their commands, their queue, and how jobs are kept apart."""
 import os
+import shutil
 import signal
 import socket
 from pathlib import Path
@@ -209,6 +210,7 @@ def test_clients_learn_that_the_head_has_died(muster):
     job.wait_for("ready")
     os.kill(next(iter(dvm.hosts().values()))["pid"], signal.SIGKILL)
     assert "head has gone" in job.finish(125).stderr
+    shutil.rmtree(directory())
 
 
 def test_dry_runs_and_a_batch_s_trials_do_not_wait_for_slots(dvm):

@@ -88,3 +88,14 @@ def test_a_batch_waits_for_the_first_worker_but_a_dry_run_does_not(muster, join)
     assert batch.finish().stdout == "n1\n"
     dvm("stop")
     worker.finish()
+
+
+def test_the_time_limit_covers_a_name_server_that_is_dead(hosts, join):
+    hosts.cut_off("n2")
+    Path("resolv.conf").write_text(f"nameserver {hosts.ipv4('n2')}\noptions timeout:30 attempts:5\n")
+    Path("nsswitch.conf").write_text("passwd: files\ngroup: files\nhosts: files dns\n")
+    for name in "resolv.conf", "nsswitch.conf":
+        hosts.change("n1", f"mount --bind {Path(name).absolute()} /etc/{name}")
+    write_key("key")
+    worker = join("n1", "--head", "elsewhere", "--timeout", 1)
+    assert "cannot look up 'elsewhere' within 1 s" in worker.finish(124).stderr

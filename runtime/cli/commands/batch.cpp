@@ -6,6 +6,7 @@
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/files.hpp"
+#include "runtime/cli/session/submission.hpp"
 
 namespace muster::cli {
 
@@ -35,8 +36,9 @@ int run_batch(daemon::System& system, const CommandLine& line) {
   if (line.dvm.empty()) {
     session.fork_head(session.setup_for(file.hosts()), Session::Output::through_client);
   } else {
-    session.connect(DvmDirectory(registry.services().environment).connect(line.dvm).socket);
+    session.connect(DvmDirectory(registry.services().environment).connect(line.dvm, DvmDirectory::Stay::long_term));
   }
+  session.limit_start(time_limit_of(line, registry.services().environment));
 
   Feeder feeder(system.loop(), session, file, log ? &*log : nullptr, std::move(done), line.retries);
   Rehearsal rehearsal(session, file, [&] { feeder.start(); });

@@ -4,6 +4,7 @@
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
+#include "runtime/cli/options/declarations.hpp"
 #include "runtime/cli/options/values.hpp"
 #include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/json.hpp"
@@ -16,13 +17,20 @@ namespace {
 using namespace protocol::client;
 using Rows = std::vector<std::vector<std::string>>;
 
+/// `muster wait` has as much time as its job. The others are to be answered at once.
+void reach_dvm(daemon::System& system, const CommandLine& line, Session& session) {
+  const bool waits = line.verb == Verb::wait;
+  DvmDirectory directory(system.registry().services().environment);
+  session.connect(directory.connect(line.dvm, waits ? DvmDirectory::Stay::long_term : DvmDirectory::Stay::brief));
+  if (!waits) session.require_answers(Error(concat("`muster ", info_of(line.verb).name, "` has given up")));
+}
+
 /// Prints what `conclude` makes of the first answer of that kind.
 template <class Answer>
 int ask(daemon::System& system, const CommandLine& line, const Request& request,
         const std::function<Result<std::string>(Answer)>& conclude) {
-  auto dvm = DvmDirectory(system.registry().services().environment).connect(line.dvm);
   Session session(system);
-  session.connect(std::move(dvm.socket));
+  reach_dvm(system, line, session);
   session.send(request);
   return session.run({.on_event = [&](const Event& event) {
     if (!std::holds_alternative<Answer>(event)) return;
@@ -103,23 +111,17 @@ int act_on_job(daemon::System& system, const CommandLine& line) {
 }
 
 int stop_dvm(daemon::System& system, const CommandLine& line) {
-  DvmDirectory directory(system.registry().services().environment);
-  auto dvm = directory.connect(line.dvm);
-  const Descriptor log(::open(directory.log_path(dvm.name).c_str(), O_RDONLY | O_CLOEXEC));
   Session session(system);
-  session.connect(std::move(dvm.socket));
+  reach_dvm(system, line, session);
   session.send(Stop{});
-
-  // The head closes the connection a moment before it and its keeper exit.
-  Handle next_look;
-  Callback await_exit = [&] {
-    if (DvmDirectory::is_locked(log)) {
-      next_look = system.loop().after(std::chrono::milliseconds(2), await_exit);
-    } else {
-      session.end(0);
-    }
-  };
-  return session.run({.on_closed = await_exit});
+  // The head says which hosts have not confirmed their end, and then exits all the same.
+  int status = 0;
+  return session.run({.on_closed = [&] { session.end(status); },
+                      .on_fatal =
+                          [&](const Error& why) {
+                            session.presenter().report(why);
+                            status = why.status();
+                          }});
 }
 
 }  // namespace muster::cli

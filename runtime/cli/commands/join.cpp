@@ -2,6 +2,7 @@
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/discovery.hpp"
 #include "runtime/cli/dvm/key_file.hpp"
+#include "runtime/cli/watchdog.hpp"
 #include "runtime/daemon/system/main.hpp"
 
 namespace muster::cli {
@@ -9,6 +10,7 @@ namespace muster::cli {
 int join_dvm(daemon::System& system, const CommandLine& line) {
   const Bytes key = read_key_file(line.meeting.key_file);
   const link::Contact head = find_head(system, line.meeting, key, line.timeout);
+  watchdog::stop();
   const Host host{.name = system.registry().services().host_name,
                   .slots = line.meeting.slots,
                   .slots_are_limit = line.meeting.slots > 0};

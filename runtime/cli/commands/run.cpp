@@ -1,8 +1,11 @@
 // `muster run`.
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include <csignal>
 
+#include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/files.hpp"
@@ -10,6 +13,7 @@
 #include "runtime/cli/session/input.hpp"
 #include "runtime/cli/session/session.hpp"
 #include "runtime/cli/session/submission.hpp"
+#include "runtime/cli/watchdog.hpp"
 #include "runtime/head/placement/plan.hpp"
 
 namespace muster::cli {
@@ -39,7 +43,7 @@ class Run {
 
     InputPump input(system_.loop(), source, [&](Bytes bytes) { session.send(Input{0, std::move(bytes)}); });
     return session.run({.on_event = [&](const Event& event) { follow(event, session, input); },
-                        .on_interrupt = [&](const Error& why) { session.send(Interrupt{why}); },
+                        .on_interrupt = [&](const Error& why) { interrupt(why, session); },
                         .on_asking = [&](bool asking) { input.hold(asking); }});
   }
 
@@ -85,14 +89,19 @@ class Run {
   void reach_head(Session& session) {
     mca::Registry& registry = system_.registry();
     if (!line_.dvm.empty() || line_.detach) {
-      auto dvm = DvmDirectory(registry.services().environment).connect(line_.dvm);
-      dvm_name_ = dvm.name;
+      auto dvm = DvmDirectory(registry.services().environment).connect(line_.dvm, DvmDirectory::Stay::long_term);
+      dvm_name_ = dvm.files.name;
       submit_.spec.settings = settings_of_job(registry);
-      return session.connect(std::move(dvm.socket));
+      return session.connect(std::move(dvm));
     }
     auto setup = session.setup_for(placement::allocate(registry, submit_.placement));
     if (!line_.topology.empty()) setup.assumed_topology = placement::read_topology(registry, line_.topology);
     session.fork_head(std::move(setup), Session::Output::from_head);
+  }
+
+  static void interrupt(const Error& why, Session& session) {
+    if (session.waits_for_admission()) return session.fail(why);
+    session.send(Interrupt{why});
   }
 
   void follow(const Event& event, Session& session, InputPump& input) {
@@ -102,6 +111,8 @@ class Run {
       input.taken(taken->bytes);
     } else if (const auto* finished = std::get_if<Finished>(&event)) {
       input.stop();
+      if (const std::string file = input.hung_file(); finished->failure && !file.empty())
+        session.presenter().report(while_waiting_for(file, Error("the job's input has stalled")));
       session.end(finished->failure ? finished->failure->status() : 0);
     } else if (std::holds_alternative<Started>(event) || std::holds_alternative<Queued>(event)) {
       if (on_admitted_) detach(session.presenter());
@@ -124,27 +135,37 @@ class Run {
   Callback on_admitted_;
 };
 
+int await_release(pid_t child, const Descriptor& from_child) {
+  if (unsigned char status = 0; ::read(from_child.get(), &status, 1) == 1) return status;
+  // Its watchdog has said why it exits.
+  if (int state = 0; ::waitpid(child, &state, 0) == child && WIFEXITED(state)) return WEXITSTATUS(state);
+  throw Error("the background client has died");
+}
+
 /// A client in the background keeps the job attached and writes its output. It sends its parent the status to exit
 /// with.
 int run_detached(const mca::Settings& settings, const CommandLine& line) {
   Pipe pipe = Pipe::open();
+  watchdog::stop();
   const pid_t child = ::fork();
   if (child < 0) throw os_error("cannot start the background client");
   if (child > 0) {
     pipe.write = {};
-    unsigned char status = 0;
-    if (::read(pipe.read.get(), &status, 1) != 1) throw Error("the background client has died");
-    return status;
+    return await_release(child, pipe.read);
   }
 
   ::setsid();
+  // Until the job is admitted, whatever ends the command ends this too.
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   close_descriptors_except({pipe.write.get()});
   auto release = [&pipe, released = false](int status) mutable {
     if (std::exchange(released, true)) return;
+    ::prctl(PR_SET_PDEATHSIG, 0);
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) silence(stream);
     write_fully(pipe.write.get(), std::string(1, static_cast<char>(status)));
   };
   release(status_of([&] {
+    watchdog::start_preparation(time_limit_of(line, current_environment()));
     daemon::System system(settings);
     Run run(system, line);
     const int status = run.to_end([&] { release(0); });

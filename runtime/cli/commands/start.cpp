@@ -49,6 +49,7 @@ class Starter {
 
   void give_up(const Error& why) {
     if (!failure_) failure_ = why;
+    session_.require_answers(*failure_);
     session_.send(Stop{});
   }
 
@@ -85,6 +86,7 @@ int start_dvm(daemon::System& system, const CommandLine& line) {
     plan.setup.key = read_key_file(line.meeting.key_file);
     plan.setup.admits_joiners = true;
   }
+  session.hold_signals();
   session.connect(start_standing_head(registry, std::move(plan)));
   return Starter(session, line, name).follow(system.loop());
 }

@@ -15,6 +15,8 @@ namespace muster::cli {
 namespace {
 
 constexpr std::size_t longest_dvm_name = 64;
+constexpr std::string_view job_socket = ".socket";
+constexpr std::string_view control_socket = ".control";
 /// Another command may hold a lock for a moment, to start, stop or clear a DVM.
 constexpr int lock_attempts = 100;
 constexpr std::chrono::milliseconds lock_pause(10);
@@ -42,6 +44,8 @@ bool takes_lock(const Descriptor& log) {
   return log && ::flock(log.get(), LOCK_EX | LOCK_NB) == 0 && ::fstat(log.get(), &about) == 0 && about.st_nlink > 0;
 }
 
+bool is_empty(const Descriptor& log) { return ::lseek(log.get(), 0, SEEK_END) == 0; }
+
 }  // namespace
 
 DvmDirectory::DvmDirectory(const Environment& environment)
@@ -58,78 +62,123 @@ void DvmDirectory::open() {
 }
 
 /// A socket's address is short, and TMPDIR may be long.
-std::string DvmDirectory::socket_path(const std::string& name) const {
-  return concat("/proc/self/fd/", directory_.get(), '/', name, ".socket");
+std::string DvmDirectory::short_path(const std::string& name, std::string_view suffix) const {
+  return concat("/proc/self/fd/", directory_.get(), '/', name, suffix);
 }
 
-DvmDirectory::Connected DvmDirectory::connect(const std::string& name) {
-  if (name.empty()) {
-    const auto names = running();
-    if (names.size() == 1) return connect(names.front());
-    if (names.empty()) throw usage_error("no DVM is running", "start one with `muster start --dvm NAME`");
-    throw usage_error("several DVMs are running: " + join(names, ", "), "choose one with --dvm NAME");
-  }
+DvmConnection DvmDirectory::connect(const std::string& name, Stay stay) {
+  if (name.empty()) return connect(only_name(), stay);
   check_dvm_name(name);
   for (int attempt = 0; attempt < lock_attempts; ++attempt) {
-    if (Descriptor socket = connect_locally(socket_path(name), SOCK_STREAM)) return {name, std::move(socket)};
-    const bool was_there = ::access(log_path(name).c_str(), F_OK) == 0;
-    if (!is_running(name)) {
-      const auto others = running();
-      throw usage_error(concat("no DVM named ", name, " is running", was_there ? "; its stale files were cleared" : ""),
-                        concat("start it with `muster start --dvm ", name, '`',
-                               others.empty() ? "" : ", or choose among: " + join(others, ", ")));
-    }
+    DvmHead::Files files = files_of(name);
+    const std::string address = stay == Stay::brief ? files.control_address() : short_path(name, job_socket);
+    if (Descriptor socket = files.control ? connect_locally(address, SOCK_STREAM) : Descriptor())
+      return {std::move(socket), std::move(files)};
+    if (const State state = state_of(name); state != State::running) throw not_running(name, state);
     std::this_thread::sleep_for(lock_pause);
   }
   throw Error(concat("DVM ", name, " does not answer"), "if it was started on another host, run this command there");
 }
 
+DvmHead::Files DvmDirectory::files_of(const std::string& name) const {
+  const auto open_file = [&](std::string_view suffix, int flags) {
+    return Descriptor(::openat(directory_.get(), concat(name, suffix).c_str(), flags | O_CLOEXEC));
+  };
+  Descriptor control = open_file(control_socket, O_PATH);
+  // A DVM of release 0.1.0 has only the one socket.
+  if (!control) control = open_file(job_socket, O_PATH);
+  return {name, std::move(control), open_file(".log", O_RDONLY)};
+}
+
+std::string DvmDirectory::only_name() const {
+  const auto names = running();
+  if (names.size() == 1) return names.front();
+  if (names.size() > 1)
+    throw usage_error("several DVMs are running: " + join(names, ", "), "choose one with --dvm NAME");
+  std::string cause = "no DVM is running";
+  for (const std::string& name : names_in(State::died))
+    cause += concat("; the head of ", name, " has died, and left its log in ", log_path(name));
+  throw usage_error(cause, "start one with `muster start --dvm NAME`");
+}
+
+Error DvmDirectory::not_running(const std::string& name, State state) const {
+  std::string cause = concat("no DVM named ", name, " is running");
+  if (state == State::cleared) cause += "; its stale files were cleared";
+  if (state == State::died) cause += "; its head has died, and left its log in " + log_path(name);
+  const auto others = running();
+  return usage_error(cause, concat("start it with `muster start --dvm ", name, '`',
+                                   others.empty() ? "" : ", or choose among: " + join(others, ", ")));
+}
+
 Descriptor DvmDirectory::try_to_lock(const std::string& name) {
   if (::mkdir(path_.c_str(), S_IRWXU) != 0 && errno != EEXIST) throw os_error("cannot make " + path_);
   open();
-  Descriptor log(::openat(directory_.get(), (name + ".log").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  Descriptor log(::openat(directory_.get(), (name + ".log").c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
   if (!log && directory_ && errno != ENOENT) throw os_error("cannot make " + log_path(name));
   return takes_lock(log) ? std::move(log) : Descriptor();
 }
 
 DvmDirectory::Claim DvmDirectory::claim(const std::string& name) {
   check_dvm_name(name);
+  std::string earlier_log;
   for (int attempt = 0; attempt < lock_attempts; ++attempt) {
-    if (Descriptor lock = try_to_lock(name)) {
-      ::unlink(socket_path(name).c_str());
-      if (::ftruncate(lock.get(), 0) != 0) throw os_error("cannot empty " + log_path(name));
-      return {std::move(lock), listen_locally(socket_path(name), SOCK_STREAM)};
+    Descriptor lock = try_to_lock(name);
+    if (lock && is_empty(lock)) {
+      remove_sockets(name);
+      Descriptor control = listen_locally(short_path(name, control_socket), SOCK_STREAM);
+      return {std::move(lock), listen_locally(short_path(name, job_socket), SOCK_STREAM), std::move(control),
+              earlier_log};
     }
-    if (connect_locally(socket_path(name), SOCK_STREAM)) break;
-    std::this_thread::sleep_for(lock_pause);
+    if (lock) {
+      earlier_log = put_log_aside(name);
+    } else if (connect_locally(short_path(name, job_socket), SOCK_STREAM)) {
+      break;
+    } else {
+      std::this_thread::sleep_for(lock_pause);
+    }
   }
   throw usage_error(concat("a DVM named ", name, " is already running"),
                     concat("choose another name, or end it with `muster stop --dvm ", name, '`'));
 }
 
+/// As NAME.log.1, or with the first number after that which is free.
+std::string DvmDirectory::put_log_aside(const std::string& name) const {
+  std::string aside;
+  for (int number = 1; aside.empty() || ::access(aside.c_str(), F_OK) == 0; ++number)
+    aside = concat(log_path(name), '.', number);
+  if (::rename(log_path(name).c_str(), aside.c_str()) != 0) throw os_error("cannot rename " + log_path(name));
+  return aside;
+}
+
+void DvmDirectory::remove_sockets(const std::string& name) const {
+  for (const std::string_view suffix : {job_socket, control_socket}) ::unlink(concat(path_, '/', name, suffix).c_str());
+}
+
 void DvmDirectory::release(const std::string& name) const {
-  ::unlink(concat(path_, '/', name, ".socket").c_str());
+  remove_sockets(name);
   ::unlink(log_path(name).c_str());
   ::rmdir(path_.c_str());
 }
 
-bool DvmDirectory::is_running(const std::string& name) const {
+DvmDirectory::State DvmDirectory::state_of(const std::string& name) const {
   const Descriptor log(::openat(directory_.get(), (name + ".log").c_str(), O_WRONLY | O_CLOEXEC));
-  if (!log) return false;
-  if (!takes_lock(log)) return true;
-  release(name);
-  return false;
+  if (!log) return State::absent;
+  if (!takes_lock(log)) return State::running;
+  if (is_empty(log)) {
+    release(name);
+    return State::cleared;
+  }
+  remove_sockets(name);
+  return State::died;
 }
 
-bool DvmDirectory::is_locked(const Descriptor& log) { return log && ::flock(log.get(), LOCK_SH | LOCK_NB) != 0; }
-
-std::vector<std::string> DvmDirectory::running() const {
+std::vector<std::string> DvmDirectory::names_in(State state) const {
   std::vector<std::string> names;
   std::error_code missing;
   for (const auto& entry : std::filesystem::directory_iterator(path_, missing)) {
     if (entry.path().extension() == ".log") names.push_back(entry.path().stem());
   }
-  std::erase_if(names, [this](const std::string& name) { return !is_running(name); });
+  std::erase_if(names, [&](const std::string& name) { return state_of(name) != state; });
   std::ranges::sort(names);
   return names;
 }

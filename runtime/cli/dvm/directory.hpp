@@ -1,11 +1,14 @@
-// Where a user's DVMs are found: TMPDIR/muster-dvms-UID, with NAME.socket and NAME.log for each. A DVM's processes
-// hold a lock on its log, so one whose log is not locked is stale.
+// Where a user's DVMs are found: TMPDIR/muster-dvms-UID, with NAME.socket, NAME.control and NAME.log for each. A DVM's
+// processes hold a lock on its log, and remove all three when they stop in good order. So a log that is not locked is
+// that of a DVM that has died. It stays until the user removes it, unless it is empty.
 #pragma once
 
 #include <muster/descriptor.hpp>
 #include <muster/environment.hpp>
 #include <string>
 #include <vector>
+
+#include "runtime/cli/session/dvm_head.hpp"
 
 namespace muster::cli {
 
@@ -14,32 +17,40 @@ class DvmDirectory {
   /// Throws if the directory exists and is not this user's alone.
   explicit DvmDirectory(const Environment& environment);
 
-  struct Connected {
-    std::string name;
-    Descriptor socket;
-  };
+  /// How long a client may stay, which decides its socket: see Door.
+  enum class Stay : std::uint8_t { brief, long_term };
   /// An empty name means the only one. Clears stale DVMs, and throws a usage error that lists the running ones.
-  Connected connect(const std::string& name);
+  DvmConnection connect(const std::string& name, Stay stay);
+  DvmHead::Files files_of(const std::string& name) const;
 
   struct Claim {
     Descriptor lock;
     Descriptor listener;
+    Descriptor control_listener;
+    /// Where the log of a predecessor that died has been put, if there was one.
+    std::string earlier_log;
   };
   /// Takes the name for a new DVM, or throws a usage error.
   Claim claim(const std::string& name);
   /// Removes the DVM's files, and the directory with the last of them. The caller holds the lock.
   void release(const std::string& name) const;
-  /// Clears the DVM if it is stale.
-  bool is_running(const std::string& name) const;
-  std::vector<std::string> running() const;
-  /// Whether any process of the DVM whose log this is or was still runs.
-  static bool is_locked(const Descriptor& log);
+  /// The same, but the log stays, and so does the directory.
+  void remove_sockets(const std::string& name) const;
+  std::vector<std::string> running() const { return names_in(State::running); }
   std::string log_path(const std::string& name) const { return concat(path_, '/', name, ".log"); }
 
  private:
+  enum class State : std::uint8_t { absent, cleared, died, running };
+
   void open();
-  std::string socket_path(const std::string& name) const;
+  std::string short_path(const std::string& name, std::string_view suffix) const;
+  /// Clears what is stale.
+  State state_of(const std::string& name) const;
+  std::vector<std::string> names_in(State state) const;
+  std::string only_name() const;
+  Error not_running(const std::string& name, State state) const;
   Descriptor try_to_lock(const std::string& name);
+  std::string put_log_aside(const std::string& name) const;
 
   std::string path_;
   /// Empty while the directory does not exist.

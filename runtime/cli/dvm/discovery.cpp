@@ -59,16 +59,18 @@ class Search {
       : system_(system),
         meeting_(meeting),
         key_(discovery_key(key)),
-        nonce_(system.registry().services().random(nonce_size)),
-        callers_(Caller::for_meeting(meeting)) {}
+        nonce_(system.registry().services().random(nonce_size)) {}
 
   link::Contact run(Duration limit) {
     EventLoop& loop = system_.loop();
+    const Duration began = loop.now();
+    callers_ = Caller::for_meeting(meeting_, limit);
+    const Duration left = limit - (loop.now() - began);
     std::vector<Handle> watches;
     watches.reserve(callers_.size() + 1);
     for (const Caller& caller : callers_)
       watches.push_back(loop.when_readable(caller.socket().get(), [this, &caller] { listen(caller); }));
-    if (limit > Duration::zero()) watches.push_back(loop.after(limit, [this, limit] { throw giving_up(limit); }));
+    if (limit > Duration::zero()) watches.push_back(loop.after(left, [this, limit] { throw giving_up(limit); }));
     call();
     loop.run();
     return contact_;

@@ -3,10 +3,13 @@
 #include <netinet/in.h>
 
 #include <cstring>
+#include <future>
 #include <set>
 
 #include "framework/toolbox/words.hpp"
+#include "runtime/cli/threads.hpp"
 #include "runtime/link/contact.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
@@ -67,6 +70,23 @@ void join_group(const Descriptor& socket, Endpoint group, const std::string& int
   if (!joined) throw os_error("cannot join the multicast group " + group.host());
 }
 
+/// A look-up cannot be cancelled, so its thread is left behind when the time is up.
+link::Contact look_up_head(const Meeting& meeting, Duration limit) {
+  const std::string address = with_port(meeting.head, meeting.port);
+  if (limit == Duration::zero()) return link::resolve_contact(address);
+  const auto look_up =
+      std::make_shared<std::packaged_task<link::Contact()>>([address] { return link::resolve_contact(address); });
+  auto contact = look_up->get_future();
+  std::thread thread = start_thread([look_up] { (*look_up)(); });
+  if (contact.wait_for(std::min<Duration>(limit, std::chrono::years(1))) == std::future_status::timeout) {
+    thread.detach();
+    throw Error(concat("cannot look up ", in_quotes(meeting.head), " within ", wording::seconds(limit)),
+                "check the name servers, or give its numeric address", status::timeout);
+  }
+  thread.join();
+  return contact.get();
+}
+
 }  // namespace
 
 std::optional<Datagram> receive_datagram(const Descriptor& socket) {
@@ -103,11 +123,10 @@ Descriptor open_meeting_place(const Meeting& meeting) {
   return socket;
 }
 
-std::vector<Caller> Caller::for_meeting(const Meeting& meeting) {
+std::vector<Caller> Caller::for_meeting(const Meeting& meeting, Duration limit) {
   std::vector<Caller> callers;
   if (meeting.group.empty()) {
-    for (const auto& found : link::resolve_contact(with_port(meeting.head, meeting.port)))
-      callers.push_back({Endpoint::parse(found.address), {}});
+    for (const auto& found : look_up_head(meeting, limit)) callers.push_back({Endpoint::parse(found.address), {}});
   } else {
     callers.push_back({group_of(meeting), meeting.interface});
   }

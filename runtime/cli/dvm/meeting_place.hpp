@@ -27,8 +27,8 @@ Descriptor open_meeting_place(const Meeting& meeting);
 /// A worker's socket for one of the head's addresses, or for the group.
 class Caller {
  public:
-  /// Looks the head's name up, which blocks.
-  static std::vector<Caller> for_meeting(const Meeting& meeting);
+  /// Looks the head's name up, which blocks, for no longer than a limit other than 0.
+  static std::vector<Caller> for_meeting(const Meeting& meeting, Duration limit);
 
   /// To a group it goes on each chosen interface. What cannot be sent is lost, as any datagram may be.
   void send(BytesView bytes);

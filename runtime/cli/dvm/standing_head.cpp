@@ -6,41 +6,36 @@
 
 #include "framework/os/stream_connection.hpp"
 #include "runtime/cli/dvm/discovery.hpp"
+#include "runtime/cli/dvm/door.hpp"
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/output/console.hpp"
+#include "runtime/cli/output/format.hpp"
 #include "runtime/cli/session/local_socket.hpp"
 #include "runtime/cli/session/private_head.hpp"
 #include "runtime/daemon/system/keeper.hpp"
 #include "runtime/parameters/all.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
 namespace {
 
-/// Hands the user's own clients to the head.
-class Door {
+/// Takes the head's log lines off its loop, since standard error may be a stalled pipe or on a dead file server.
+class LogWriter {
  public:
-  Door(Loop& loop, head::Head& head, Descriptor listener) : loop_(loop), head_(head), listener_(std::move(listener)) {
-    watch();
+  explicit LogWriter(Loop& loop) : writer_(loop, {.on_failure = [](const Error& /*why*/) {}}) {}
+
+  void write(const std::string& line) {
+    writer_.write({.to = {STDERR_FILENO}, .payload = Buffer(line + '\n'), .is_message = true});
+  }
+
+  void flush(Callback on_flushed) {
+    writer_.hurry();
+    writer_.when_idle(std::move(on_flushed));
   }
 
  private:
-  void watch() {
-    wait_ = loop_.when_readable(listener_.get(), [this] { admit(); });
-  }
-
-  void admit() {
-    if (Descriptor client = accept_own_user(listener_)) {
-      head_.attach(connection_over(loop_, std::move(client)));
-    } else if (errno == EMFILE || errno == ENFILE) {
-      wait_ = loop_.after(std::chrono::milliseconds(100), [this] { watch(); });
-    }
-  }
-
-  Loop& loop_;
-  head::Head& head_;
-  Descriptor listener_;
-  Handle wait_;
+  OutputWriter writer_;
 };
 
 /// All that the two forked processes share.
@@ -55,8 +50,22 @@ struct Station {
     leave_starter();
     const int status = daemon::run_under_keeper(
         scratch, patience, [this](const Descriptor& keeper) { return status_of([&] { return serve(keeper); }); });
-    plan.directory.release(plan.name);
+    if (status == 0) {
+      plan.directory.release(plan.name);
+    } else {
+      record_death(status);
+      plan.directory.remove_sockets(plan.name);
+    }
     return status;
+  }
+
+  void record_death(int exit_status) const {
+    const Error death =
+        exit_status > status::signalled
+            ? Error(concat("the head was killed by ", wording::signal_name(exit_status - status::signalled)),
+                    "if nobody sent that signal, look in the kernel's log for a lack of memory")
+            : Error(concat("the head has failed with status ", exit_status));
+    write_fully(claim.lock.get(), message_for(death.at(timestamp())));
   }
 
   void leave_starter() {
@@ -74,12 +83,22 @@ struct Station {
   int serve(const Descriptor& keeper) {
     daemon::System system(settings);
     EventLoop& loop = system.loop();
-    head::Head head(system.registry(), system.become_daemon(scratch), plan.setup, [&] { loop.stop(); });
+    mca::Registry& registry = system.registry();
+    daemon::Machine& machine = system.become_daemon(scratch);
+    const auto log = std::make_shared<LogWriter>(loop);
+    registry.services().print = [log](const std::string& line) { log->write(line); };
+    head::Head head(registry, machine, plan.setup, [&] { log->flush([&] { loop.stop(); }); });
     head.attach(connection_over(loop, std::move(first_client)));
-    const Door door(loop, head, std::move(claim.listener));
+    registry.catalog().warn_of_hung(registry.log("runtime"));
+
+    const auto capacities = Door::capacities(registry, machine, plan.setup);
+    const Door job_door(loop, head, std::move(claim.listener), capacities.jobs, [&] {
+      log->write(concat("muster: warning: the head has descriptors for ", capacities.jobs,
+                        " clients at a time, so others have to wait; raise `ulimit -Hn`"));
+    });
+    const Door control_door(loop, head, std::move(claim.control_listener), capacities.control);
     std::optional<Beacon> beacon;
-    if (plan.meeting_place)
-      beacon.emplace(system.registry(), std::move(plan.meeting_place), plan.setup.key, head.contact());
+    if (plan.meeting_place) beacon.emplace(registry, std::move(plan.meeting_place), plan.setup.key, head.contact());
 
     const auto signals = stop_on_signals(loop, [&](const Error& why) { head.stop(why); });
     Handle keeper_watch = loop.when_readable(keeper.get(), [&] {
@@ -94,16 +113,20 @@ struct Station {
 
 }  // namespace
 
-Descriptor start_standing_head(mca::Registry& registry, StandingHead plan) {
+DvmConnection start_standing_head(mca::Registry& registry, StandingHead plan) {
   auto [ours, theirs] = socket_pair();
   auto claim = plan.directory.claim(plan.name);
+  if (!claim.earlier_log.empty())
+    registry.log("runtime").warn("the last head of DVM ", plan.name, " has died; its log is now ", claim.earlier_log);
+  DvmHead::Files files = plan.directory.files_of(plan.name);
   Station station{registry.settings(), daemon::Scratch::choose(registry.services().environment), std::move(plan),
                   std::move(claim), std::move(theirs)};
   const pid_t keeper = ::fork();
   if (keeper < 0) throw os_error("cannot start the head");
-  if (keeper > 0) return std::move(ours);
+  if (keeper > 0) return {std::move(ours), std::move(files)};
 
-  close_descriptors_except({station.claim.lock.get(), station.claim.listener.get(), station.first_client.get(),
+  close_descriptors_except({station.claim.lock.get(), station.claim.listener.get(),
+                            station.claim.control_listener.get(), station.first_client.get(),
                             station.plan.meeting_place.get()});
   ::_exit(status_of([&] { return station.keep(registry.parameters().duration(parameter::host_timeout)); }));
 }

@@ -17,7 +17,7 @@ struct StandingHead {
   bool in_foreground = false;
 };
 
-/// Claims the name and forks. Returns a socket that is the head's first client, so that no failure goes unheard.
-Descriptor start_standing_head(mca::Registry& registry, StandingHead plan);
+/// Claims the name and forks. Returns the connection of the head's first client, so that no failure goes unheard.
+DvmConnection start_standing_head(mca::Registry& registry, StandingHead plan);
 
 }  // namespace muster::cli

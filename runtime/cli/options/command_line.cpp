@@ -168,7 +168,7 @@ void check_combination(const CommandLine& line) {
 
 }  // namespace
 
-CommandLine parse_command_line(Verb verb, Words words) {
+CommandLine parse_command_line(Verb verb, Words words, const std::function<void(const CommandLine&)>& before_app_file) {
   CommandLine line{.verb = verb};
   Parser parser(line, in(verb), words);
   if (verb == Verb::run) {
@@ -177,7 +177,12 @@ CommandLine parse_command_line(Verb verb, Words words) {
     parser.read_command();
   }
   if (line.help || line.version) return line;
-  verb == Verb::run ? complete_job(line) : check_operands(line);
+  if (!line.app_file.empty()) before_app_file(line);
+  if (verb == Verb::run) {
+    complete_job(line);
+  } else {
+    check_operands(line);
+  }
   check_combination(line);
   return line;
 }

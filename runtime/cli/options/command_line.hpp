@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <muster/loop.hpp>
 #include <span>
 #include <string>
@@ -102,8 +103,10 @@ struct CommandLine {
   InfoOptions info;
 };
 
-/// Reads the words after the command's name, and any app file. Throws a usage error.
-CommandLine parse_command_line(Verb verb, std::span<const std::string> words);
+/// Reads the words after the command's name, and any app file. Throws a usage error. `before_app_file` gets what the
+/// words alone say.
+CommandLine parse_command_line(Verb verb, std::span<const std::string> words,
+                               const std::function<void(const CommandLine&)>& before_app_file);
 
 /// Reads one line of a batch file, over the options that `batch` holds for all lines.
 CommandLine parse_batch_line(const CommandLine& batch, std::span<const std::string> words);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "runtime/cli/output/writer.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
@@ -16,6 +17,10 @@ std::string indent_after_newlines(std::string_view text) {
 }
 
 }  // namespace
+
+Error ended_by_signal(int number) {
+  return Error(concat("ended by ", wording::signal_name(number)), {}, status::signalled + number);
+}
 
 std::string message_for(const Error& error) {
   const std::string remedy = error.remedy().empty() ? "" : '\n' + error.remedy();

@@ -1,11 +1,17 @@
 // Printing at once, for a command that has no presenter or no longer has one.
 #pragma once
 
+#include <array>
+#include <csignal>
 #include <functional>
 #include <muster/error.hpp>
 #include <string>
 
 namespace muster::cli {
+
+inline constexpr std::array ending_signals{SIGTERM, SIGINT, SIGHUP, SIGQUIT};
+/// Why Muster ends, with the status that goes with it.
+Error ended_by_signal(int number);
 
 /// "muster: PLACE: CAUSE", and the remedy indented below it.
 std::string message_for(const Error& error);

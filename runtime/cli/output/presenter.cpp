@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/json.hpp"
@@ -29,6 +30,8 @@ std::string file_for(const OutputStyle& style, const protocol::Output& output, s
   return concat(style.folder, job, "/rank.", rank, '/', name_of(output.stream));
 }
 
+Error stuck_on(const std::string& file) { return while_waiting_for(file, Error("dropped the rest of the output")); }
+
 std::string host_of(const Started& job, protocol::DaemonId daemon) {
   return job.daemons.contains(daemon) ? job.hosts[job.daemons.count_below(daemon)] : "";
 }
@@ -39,7 +42,8 @@ Presenter::Presenter(Loop& loop, Presentation presentation)
     : loop_(loop),
       presentation_(std::move(presentation)),
       writer_(loop, {.on_credit = [this](const protocol::Credit& credit) { request_(credit); },
-                     .on_failure = [this](const Error& why) { on_write_failure(why); }}) {}
+                     .on_failure = [this](const Error& why) { on_write_failure(why); },
+                     .on_stuck_file = [this](const std::string& path) { report(stuck_on(path)); }}) {}
 
 bool Presenter::present(const Event& event, Payload payload) {
   if (const auto* output = std::get_if<protocol::Output>(&event)) {
@@ -89,8 +93,12 @@ void Presenter::show(const Started& started) {
   submissions_[started.ticket].jobs.push_back(started.job);
   jobs_[started.job] = started;
   if (presentation_.events) record(json::event(started));
-  if (presentation_.timeout > Duration::zero() && !time_limit_)
-    time_limit_ = loop_.after(presentation_.timeout, [this] { writer_.hurry(); });
+  if (presentation_.timeout == Duration::zero() || time_limit_) return;
+  // A reader may take its time over a job that has ended in time. A file that takes nothing is never waited for.
+  time_limit_ = loop_.after(presentation_.timeout, [this] {
+    if (!jobs_.empty()) writer_.hurry();
+    writer_.hurry_files();
+  });
 }
 
 void Presenter::show(const RankFailed& failed) {
@@ -101,7 +109,6 @@ void Presenter::show(const RankFailed& failed) {
 void Presenter::show(const Finished& finished) {
   if (presentation_.events) record(json::event(accepted_, finished));
   if (presentation_.reports_failures && finished.failure && !finished.already_reported) report(*finished.failure);
-  time_limit_.reset();
   if (finished.failure && finished.failure->status() == status::timeout && presentation_.timeout > Duration::zero())
     writer_.hurry();
   if (auto submission = submissions_.extract(finished.ticket)) {

@@ -16,7 +16,9 @@
 #include <span>
 #include <vector>
 
+#include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/files.hpp"
+#include "runtime/cli/threads.hpp"
 
 namespace muster::cli {
 
@@ -170,6 +172,11 @@ class OutputWriter::Queue {
     return pieces_.empty() ? std::nullopt : std::optional(writes_);
   }
 
+  Destination next_destination() {
+    const std::lock_guard lock(lock_);
+    return pieces_.empty() ? Destination() : pieces_.front().to;
+  }
+
   /// Ends the thread after its present write, and returns what has not been written.
   std::deque<Piece> close() {
     const std::lock_guard lock(lock_);
@@ -227,8 +234,11 @@ OutputWriter::OutputWriter(Loop& loop, Handlers handlers) : loop_(loop), handler
 
 OutputWriter::~OutputWriter() {
   if (!thread_.joinable()) return;
-  const bool idle = queue_->close().empty() && !abandoned_;
-  idle ? thread_.join() : thread_.detach();
+  if (queue_->close().empty() && !abandoned_) {
+    thread_.join();
+  } else {
+    thread_.detach();
+  }
 }
 
 void OutputWriter::write(Piece piece) {
@@ -249,13 +259,7 @@ void OutputWriter::start_thread() {
       if (!alive.expired()) collect();
     });
   });
-  // The thread inherits the mask, so every signal stays with the loop.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
-  thread_ = std::thread([queue = queue_] { queue->serve(); });
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  thread_ = cli::start_thread([queue = queue_] { queue->serve(); });
 }
 
 void OutputWriter::when_idle(Callback callback) {
@@ -274,26 +278,41 @@ void OutputWriter::collect() {
 }
 
 void OutputWriter::hurry() {
+  hurries_all_ = true;
+  hurry_files();
+}
+
+void OutputWriter::hurry_files() {
   if (!patience_) watch_progress();
 }
 
 void OutputWriter::watch_progress() {
   patience_ = loop_.after(reader_patience, [this, before = queue_ ? queue_->progress() : std::nullopt] {
-    before&& before == queue_->progress() ? abandon() : watch_progress();
+    const bool is_stuck = before && before == queue_->progress();
+    if (is_stuck && (hurries_all_ || !awaited_file().empty())) return abandon();
+    watch_progress();
   });
+}
+
+std::string OutputWriter::awaited_file() const {
+  const Destination to = queue_->next_destination();
+  return to.path.empty() ? file_behind(to.descriptor) : to.path;
 }
 
 void OutputWriter::abandon() {
   abandoned_ = true;
+  stuck_file_ = awaited_file();
   const auto unwritten = queue_->close();
   for (const auto& credit : queue_->take_results().credits) handlers_.on_credit(credit);
   for (const Piece& piece : unwritten) write_without_waiting(piece);
+  if (!stuck_file_.empty() && handlers_.on_stuck_file) handlers_.on_stuck_file(stuck_file_);
   collect();
 }
 
 void OutputWriter::write_without_waiting(Piece piece) {
   pollfd writable{piece.to.descriptor, POLLOUT, 0};
-  if (piece.is_message && ::poll(&writable, 1, 0) == 1 && writable.revents == POLLOUT)
+  const bool is_stuck = !stuck_file_.empty() && file_behind(piece.to.descriptor) == stuck_file_;
+  if (piece.is_message && !is_stuck && ::poll(&writable, 1, 0) == 1 && writable.revents == POLLOUT)
     write_fully(piece.to.descriptor, piece.payload.bytes().view().substr(0, PIPE_BUF));
   hand_back(piece.credit);
 }

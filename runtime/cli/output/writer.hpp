@@ -35,10 +35,12 @@ class OutputWriter {
     bool is_message = false;
   };
 
-  /// Both are called from the loop. A destination fails once, and takes nothing afterwards.
+  /// All are called from the loop. A destination fails once, and takes nothing afterwards.
   struct Handlers {
     std::function<void(const protocol::Credit&)> on_credit;
     std::function<void(const Error&)> on_failure;
+    /// The writer has given up on this file. Optional.
+    std::function<void(const std::string& path)> on_stuck_file;
   };
 
   OutputWriter(Loop& loop, Handlers handlers);
@@ -51,6 +53,8 @@ class OutputWriter {
   void when_idle(Callback callback);
   /// From now on, a reader that takes nothing for a while loses the rest.
   void hurry();
+  /// The same, but only for a file, whose server may be dead.
+  void hurry_files();
   bool has_given_up() const { return abandoned_; }
 
  private:
@@ -60,6 +64,7 @@ class OutputWriter {
   void start_thread();
   void collect();
   void watch_progress();
+  std::string awaited_file() const;
   void abandon();
   void write_without_waiting(Piece piece);
 
@@ -71,7 +76,10 @@ class OutputWriter {
   Deferred credits_{loop_};
   Callback on_idle_;
   Handle patience_;
+  bool hurries_all_ = false;
   bool abandoned_ = false;
+  /// Where the thread was stuck when it was abandoned, if that is a file.
+  std::string stuck_file_;
   /// Tells a posted callback whether the writer is still there.
   std::shared_ptr<int> alive_ = std::make_shared<int>();
 };

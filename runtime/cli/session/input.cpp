@@ -1,8 +1,11 @@
 #include "runtime/cli/session/input.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
+#include <sys/uio.h>
 #include <unistd.h>
+
+#include "runtime/cli/awaited_file.hpp"
 
 namespace muster::cli {
 
@@ -11,21 +14,35 @@ namespace {
 constexpr std::size_t input_block = std::size_t{128} << 10;
 /// A shell sends no signal when it brings a running job to the foreground.
 constexpr Duration foreground_check = std::chrono::milliseconds(200);
+constexpr Duration hung_read = std::chrono::milliseconds(500);
 
 bool in_background() {
   const pid_t foreground = ::tcgetpgrp(STDIN_FILENO);
   return foreground > 0 && foreground != ::getpgrp();
 }
 
+/// Spares the thread. Nothing where the kernel cannot do that for this kind of descriptor.
+std::optional<InputReader::Block> read_without_waiting(std::size_t most) {
+  InputReader::Block block{Bytes(most, '\0')};
+  const iovec room{block.bytes.data(), block.bytes.size()};
+  const ssize_t count = ::preadv2(STDIN_FILENO, &room, 1, -1, RWF_NOWAIT);
+  if (count < 0 && errno != EAGAIN) return std::nullopt;
+  if (count < 0) return InputReader::Block{.error = EAGAIN};
+  block.bytes.resize(static_cast<std::size_t>(count));
+  return block;
+}
+
 }  // namespace
 
 InputPump::Source InputPump::inspect() {
-  struct stat about {};
-  if (::fstat(STDIN_FILENO, &about) != 0) return Source::nothing;
-  if (S_ISFIFO(about.st_mode) || S_ISSOCK(about.st_mode)) return Source::stream;
-  if (!S_ISCHR(about.st_mode)) return Source::file;
-  const dev_t null_device = makedev(1, 3);
-  if (about.st_rdev == null_device) return Source::nothing;
+  // fstat() would ask the file's server.
+  struct statx about {};
+  if (::statx(STDIN_FILENO, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &about) != 0)
+    return errno == EBADF ? Source::nothing : Source::file;
+  if (S_ISFIFO(about.stx_mode) || S_ISSOCK(about.stx_mode)) return Source::stream;
+  if (!S_ISCHR(about.stx_mode)) return Source::file;
+  const bool is_null_device = about.stx_rdev_major == 1 && about.stx_rdev_minor == 3;
+  if (is_null_device) return Source::nothing;
   return ::isatty(STDIN_FILENO) == 1 ? Source::terminal : Source::file;
 }
 
@@ -51,9 +68,13 @@ void InputPump::hold(bool held) {
   arm();
 }
 
+std::string InputPump::hung_file() const {
+  return reading_since_ && loop_.now() - *reading_since_ > hung_read ? file_behind(STDIN_FILENO) : "";
+}
+
 void InputPump::arm() {
   wait_.reset();
-  if (!started_ || held_ || room_ == 0 || source_ == Source::nothing) return;
+  if (!started_ || held_ || reading_since_ || room_ == 0 || source_ == Source::nothing) return;
   // A file is always ready, and the loop cannot watch one.
   wait_ = source_ == Source::file ? loop_.after({}, [this] { read(); })
                                   : loop_.when_readable(STDIN_FILENO, [this] { read(); });
@@ -61,16 +82,24 @@ void InputPump::arm() {
 
 void InputPump::read() {
   if (source_ == Source::terminal && in_background()) return wait_for_foreground();
-  Bytes bytes(std::min(room_, input_block), '\0');
-  const ssize_t count = ::read(STDIN_FILENO, bytes.data(), bytes.size());
-  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return arm();
-  if (count < 0 && source_ == Source::terminal && in_background()) return wait_for_foreground();
+  const std::size_t most = std::min(room_, input_block);
+  if (source_ == Source::stream) {
+    if (auto block = read_without_waiting(most)) return take(std::move(*block));
+  }
+  if (!reader_) reader_.emplace(loop_, [this](InputReader::Block block) { take(std::move(block)); });
+  wait_.reset();
+  reading_since_ = loop_.now();
+  reader_->read(most);
+}
 
-  bytes.resize(count < 0 ? 0 : static_cast<std::size_t>(count));
-  room_ -= bytes.size();
-  if (bytes.empty()) source_ = Source::nothing;
-  send_(std::move(bytes));
-  if (source_ == Source::file || source_ == Source::nothing || room_ == 0) arm();
+void InputPump::take(InputReader::Block block) {
+  reading_since_.reset();
+  if (source_ == Source::nothing || block.error == EAGAIN || block.error == EINTR) return arm();
+  if (block.error != 0 && source_ == Source::terminal && in_background()) return wait_for_foreground();
+  room_ -= block.bytes.size();
+  if (block.bytes.empty()) source_ = Source::nothing;
+  send_(std::move(block.bytes));
+  if (!wait_ || source_ == Source::nothing || room_ == 0) arm();
 }
 
 void InputPump::wait_for_foreground() {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <muster/loop.hpp>
+#include <optional>
 
+#include "runtime/cli/session/input_reader.hpp"
 #include "runtime/protocol/client.hpp"
 
 namespace muster::cli {
@@ -22,10 +24,13 @@ class InputPump {
   void taken(std::uint64_t bytes);
   /// Leaves the terminal to somebody else meanwhile.
   void hold(bool held);
+  /// The file, if the input is one and a read of it has hung.
+  std::string hung_file() const;
 
  private:
   void arm();
   void read();
+  void take(InputReader::Block block);
   void wait_for_foreground();
 
   Loop& loop_;
@@ -35,6 +40,9 @@ class InputPump {
   bool started_ = false;
   bool held_ = false;
   Handle wait_;
+  std::optional<InputReader> reader_;
+  /// When the read began that the reader has yet to finish.
+  std::optional<Duration> reading_since_;
 };
 
 }  // namespace muster::cli

@@ -3,6 +3,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <optional>
+
 namespace muster::cli {
 
 namespace {
@@ -15,11 +17,17 @@ bool call_with_address(Call call, const Descriptor& socket, const std::string& n
   return socket && call(socket.get(), reinterpret_cast<sockaddr*>(&address), static_cast<socklen_t>(length)) == 0;
 }
 
-Descriptor if_own_user(Descriptor socket) {
+std::optional<ucred> peer_of(const Descriptor& socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
-  if (!socket || ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return {};
-  if (peer.uid == ::geteuid()) return socket;
+  if (!socket || ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+  return peer;
+}
+
+Descriptor if_own_user(Descriptor socket) {
+  const auto peer = peer_of(socket);
+  if (!peer) return {};
+  if (peer->uid == ::geteuid()) return socket;
   errno = EACCES;
   return {};
 }
@@ -41,6 +49,8 @@ Descriptor connect_locally(const std::string& name, int type) {
 Descriptor accept_own_user(const Descriptor& listener) {
   return if_own_user(Descriptor(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)));
 }
+
+pid_t listening_process(const Descriptor& socket) { return peer_of(socket).value_or(ucred{}).pid; }
 
 std::array<Descriptor, 2> socket_pair() {
   std::array<int, 2> ends{};

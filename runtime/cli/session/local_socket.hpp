@@ -12,6 +12,8 @@ Descriptor listen_locally(const std::string& name, int type);
 Descriptor connect_locally(const std::string& name, int type);
 /// Empty, with errno set, if nobody has called or the caller is another user.
 Descriptor accept_own_user(const Descriptor& listener);
+/// The process at the other end of a socket from connect_locally(), or 0.
+pid_t listening_process(const Descriptor& socket);
 
 std::array<Descriptor, 2> socket_pair();
 

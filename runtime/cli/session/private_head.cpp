@@ -6,9 +6,11 @@
 #include <csignal>
 
 #include "framework/os/stream_connection.hpp"
+#include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/local_socket.hpp"
+#include "runtime/cli/watchdog.hpp"
 #include "runtime/daemon/system/keeper.hpp"
 #include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
@@ -20,12 +22,18 @@ namespace {
 // The presenter outlasts the client's connection, so it is reached by signals.
 constexpr int hurry_signal = SIGALRM;
 constexpr int hush_signal = SIGURG;
+/// Both the probe and its answer. The head is born with it blocked.
+constexpr int probe_signal = SIGIO;
+
+/// Not even SIGKILL ends some waits for a file server.
+constexpr Duration time_to_die = std::chrono::seconds(2);
 
 /// Patience is used up in steps, so that time during which the client was stopped too counts only once.
 constexpr int stop_checks = 10;
 
 int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scratch, head::Setup setup,
                      const std::optional<Presentation>& presentation, Descriptor client) {
+  const pid_t client_process = ::getppid();
   daemon::System system(settings);
   EventLoop& loop = system.loop();
   daemon::Machine& machine = system.become_daemon(scratch);
@@ -34,6 +42,7 @@ int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scrat
   head::Head head(system.registry(), machine, std::move(setup),
                   [&] { presenter.writer().when_idle([&] { loop.stop(); }); });
   presenter.answer_through(head.attach(connection_over(loop, std::move(client)), presentation ? &presenter : nullptr));
+  system.registry().catalog().warn_of_hung(system.registry().log("runtime"));
 
   auto signals = stop_on_signals(loop, [&](const Error& why) {
     presenter.writer().hurry();
@@ -41,16 +50,15 @@ int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scrat
   });
   signals.push_back(loop.when_signalled(hurry_signal, [&] { presenter.writer().hurry(); }));
   signals.push_back(loop.when_signalled(hush_signal, [&] { presenter.hush(); }));
+  signals.push_back(loop.when_signalled(probe_signal, [client_process] {
+    if (::getppid() == client_process) ::kill(client_process, probe_signal);
+  }));
   ::prctl(PR_SET_PDEATHSIG, hurry_signal);
   loop.run();
   return presenter.status();
 }
 
 }  // namespace
-
-Error ended_by_signal(int number) {
-  return Error(concat("ended by ", wording::signal_name(number)), {}, status::signalled + number);
-}
 
 std::vector<Handle> stop_on_signals(EventLoop& loop, const std::function<void(const Error&)>& stop) {
   std::vector<Handle> watches;
@@ -59,15 +67,16 @@ std::vector<Handle> stop_on_signals(EventLoop& loop, const std::function<void(co
   return watches;
 }
 
-PrivateHead::PrivateHead(daemon::System& system, head::Setup setup, const std::optional<Presentation>& presentation,
-                         EndHandler on_end)
+PrivateHead::PrivateHead(daemon::System& system, daemon::Scratch scratch, head::Setup setup,
+                         const std::optional<Presentation>& presentation, Handlers handlers)
     : loop_(system.loop()),
       patience_(system.registry().parameters().duration(parameter::host_timeout)),
       presents_(presentation.has_value()),
-      on_end_(std::move(on_end)),
-      scratch_(daemon::Scratch::choose(system.registry().services().environment)),
+      handlers_(std::move(handlers)),
+      scratch_(std::move(scratch)),
       inherited_(daemon::become_keeper()),
-      child_watch_(loop_.when_signalled(SIGCHLD, [this] { reap(); })) {
+      child_watch_(loop_.when_signalled(SIGCHLD, [this] { reap(); })),
+      answer_watch_(loop_.when_signalled(probe_signal, handlers_.on_alive)) {
   auto [ours, theirs] = socket_pair();
   pid_ = ::fork();
   if (pid_ < 0) throw os_error("cannot start the head");
@@ -96,10 +105,21 @@ void PrivateHead::hush() const {
   if (pid_ != 0 && presents_) ::kill(pid_, hush_signal);
 }
 
+void PrivateHead::probe() const {
+  if (pid_ != 0) ::kill(pid_, probe_signal);
+}
+
+void PrivateHead::kill_stuck(const Error& why) {
+  const Error stuck(concat(why.cause(), "; the head got stuck"),
+                    "if you use components that are not Muster's own, see that none of them blocks", why.status());
+  kill(while_waiting_for(awaited_file(pid_), stuck));
+}
+
 void PrivateHead::kill(const Error& why) {
   if (pid_ == 0) return;
   killed_for_ = why;
   ::kill(pid_, SIGKILL);
+  kill_watch_ = loop_.after(time_to_die, [this, why] { clean_up(why); });
 }
 
 void PrivateHead::reap() {
@@ -109,12 +129,24 @@ void PrivateHead::reap() {
   if (WIFCONTINUED(state)) return;
   if (WIFSTOPPED(state)) return watch_stopped(stop_checks);
 
-  pid_ = 0;
+  if (WIFSIGNALED(state)) {
+    return clean_up(
+        killed_for_.value_or(Error(concat("the head was killed by ", wording::signal_name(WTERMSIG(state))),
+                                   "if nobody sent that signal, look in the kernel's log for a lack of memory")));
+  }
   // A head that got to exit has cleaned up, and what it left was meant to be spared.
-  if (WIFEXITED(state)) return on_end_(WEXITSTATUS(state));
+  pid_ = 0;
+  kill_watch_.reset();
+  handlers_.on_end(WEXITSTATUS(state));
+}
+
+void PrivateHead::clean_up(const Error& why) {
+  pid_ = 0;
+  kill_watch_.reset();
+  // The scratch folder may be what the head was stuck on.
+  watchdog::hurry(why);
   daemon::clean_up_after(scratch_, inherited_);
-  on_end_(killed_for_.value_or(Error(concat("the head was killed by ", wording::signal_name(WTERMSIG(state))),
-                                     "if nobody sent that signal, look in the kernel's log for a lack of memory")));
+  handlers_.on_end(why);
 }
 
 void PrivateHead::watch_stopped(int checks_left) {

@@ -15,9 +15,15 @@ class PrivateHead {
   /// The head's exit status, or why it did not get to exit. All that it started is gone by then.
   using EndHandler = std::function<void(const Result<int>&)>;
 
+  struct Handlers {
+    EndHandler on_end;
+    /// The answer to probe().
+    Callback on_alive;
+  };
+
   /// With a presentation, the head writes the output itself, to the descriptors that it shares with the client.
-  PrivateHead(daemon::System& system, head::Setup setup, const std::optional<Presentation>& presentation,
-              EndHandler on_end);
+  PrivateHead(daemon::System& system, daemon::Scratch scratch, head::Setup setup,
+              const std::optional<Presentation>& presentation, Handlers handlers);
   PrivateHead(const PrivateHead&) = delete;
   PrivateHead& operator=(const PrivateHead&) = delete;
   ~PrivateHead();
@@ -28,27 +34,32 @@ class PrivateHead {
   /// These two reach the presenter inside the head.
   void hurry() const;
   void hush() const;
+  /// Has the head's loop answer, also after the socket has been closed.
+  void probe() const;
+  /// Kills a head that has not answered, and names the file that it waited for.
+  void kill_stuck(const Error& why);
   void kill(const Error& why);
 
  private:
   void reap();
+  void clean_up(const Error& why);
   void watch_stopped(int checks_left);
 
   EventLoop& loop_;
   Duration patience_;
   bool presents_;
-  EndHandler on_end_;
+  Handlers handlers_;
   daemon::Scratch scratch_;
   std::vector<pid_t> inherited_;
   Descriptor socket_;
   pid_t pid_ = 0;
   std::optional<Error> killed_for_;
   Handle child_watch_;
+  Handle answer_watch_;
   Handle stop_watch_;
+  Handle kill_watch_;
 };
 
-/// Why Muster ends, with the status that goes with it.
-Error ended_by_signal(int number);
 /// Has the signals that end a process stop the head in good order.
 std::vector<Handle> stop_on_signals(EventLoop& loop, const std::function<void(const Error&)>& stop);
 

@@ -4,6 +4,8 @@
 
 #include "framework/hosts/host_identity.hpp"
 #include "framework/os/stream_connection.hpp"
+#include "runtime/cli/output/console.hpp"
+#include "runtime/cli/watchdog.hpp"
 #include "runtime/head/placement/request.hpp"
 #include "runtime/parameters/all.hpp"
 #include "runtime/protocol/client_channel.hpp"
@@ -16,6 +18,8 @@ namespace client = protocol::client;
 
 /// What a head gets to end everything after a second Ctrl-C.
 constexpr Duration last_chance = std::chrono::seconds(5);
+/// For a head that may merely be busy, since nobody has set a time limit.
+constexpr Duration longest_silence = std::chrono::seconds(10);
 
 bool is_ignored(int number) {
   struct sigaction action {};
@@ -25,9 +29,17 @@ bool is_ignored(int number) {
 }  // namespace
 
 Session::Session(daemon::System& system, Presentation presentation)
-    : system_(system), loop_(system.loop()), presentation_(std::move(presentation)), presenter_(loop_, presentation_) {
+    : system_(system),
+      loop_(system.loop()),
+      presentation_(std::move(presentation)),
+      presenter_(loop_, presentation_),
+      watch_(loop_, {.probe = [this] { probe(); }, .on_stuck = [this](const Error& why) { on_stuck(why); }}) {
   presenter_.answer_through([this](const client::Request& request) { send(request); });
-  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGQUIT}) {
+}
+
+void Session::hold_signals() {
+  if (std::exchange(holds_signals_, true)) return;
+  for (const int number : ending_signals) {
     // nohup, and a shell that starts a command in the background, mean what they ignore.
     if (number == SIGTERM || !is_ignored(number))
       signals_.push_back(loop_.when_signalled(number, [this, number] { interrupt(number); }));
@@ -62,14 +74,41 @@ head::Setup Session::setup_for(std::vector<Host> hosts) {
 }
 
 void Session::fork_head(head::Setup setup, Output output) {
-  head_ = std::make_unique<PrivateHead>(system_, std::move(setup),
-                                        output == Output::from_head ? std::optional(presentation_) : std::nullopt,
-                                        [this](const Result<int>& ending) { on_head_end(ending); });
+  auto scratch = daemon::Scratch::choose(system_.registry().services().environment);
+  hold_signals();
+  head_ = std::make_unique<PrivateHead>(
+      system_, std::move(scratch), std::move(setup),
+      output == Output::from_head ? std::optional(presentation_) : std::nullopt,
+      PrivateHead::Handlers{.on_end = [this](const Result<int>& ending) { on_head_end(ending); },
+                            .on_alive = [this] { watch_.heard(); }});
   head_runs_ = true;
-  connect(head_->take_socket());
+  open(head_->take_socket());
 }
 
-void Session::connect(Descriptor socket) {
+void Session::connect(DvmConnection dvm) {
+  hold_signals();
+  dvm_.emplace(loop_, std::move(dvm.files));
+  open(std::move(dvm.socket));
+}
+
+void Session::require_answers(const Error& why) {
+  const Duration host_timeout = system_.registry().parameters().duration(parameter::host_timeout);
+  watch_.expect(why, {}, std::clamp(host_timeout, HeadWatch::usual_patience, longest_silence));
+}
+
+void Session::probe() {
+  if (head_) head_->probe();
+  if (dvm_ && connection_) dvm_->probe([this] { watch_.heard(); });
+}
+
+void Session::on_stuck(const Error& why) {
+  presenter_.writer().hurry();
+  if (head_) head_->kill_stuck(why);
+  if (dvm_) fail(dvm_->stuck(why));
+}
+
+void Session::open(Descriptor socket) {
+  watchdog::end_preparation();
   connection_ = connection_over(loop_, std::move(socket));
   send(client::Hello{version(), system_.registry().services().environment});
   connection_->start({.on_message = [this](const Buffer& message) { receive(message); },
@@ -78,7 +117,9 @@ void Session::connect(Descriptor socket) {
 }
 
 void Session::send(const client::Request& request) {
-  if (connection_) client::send(*connection_, request);
+  if (!connection_) return;
+  watch_.sent(request);
+  client::send(*connection_, request);
 }
 
 int Session::run(Handlers handlers) {
@@ -104,6 +145,7 @@ void Session::fail(const Error& why) {
 
 void Session::receive(const Buffer& message) {
   auto [event, payload] = client::read_event(message);
+  watch_.received(event);
   if (const auto* fatal = std::get_if<client::Fatal>(&event))
     return handlers_.on_fatal ? handlers_.on_fatal(fatal->why) : fail(fatal->why);
   if (!head_ || !head_->presents()) presenter_.present(event, std::move(payload));
@@ -112,13 +154,16 @@ void Session::receive(const Buffer& message) {
 
 void Session::on_closed() {
   connection_.reset();
-  if (handlers_.on_closed) {
-    handlers_.on_closed();
-  } else if (head_) {
-    stop_when_done();
-  } else {
-    fail(Error("the DVM's head has gone away", "start the DVM again with `muster start`"));
-  }
+  if (head_) return stop_when_done();
+  // The head closes the connection a moment before it and its keeper exit.
+  require_answers(interruption_.value_or(Error("the DVM has closed the connection, but has not ended")));
+  dvm_->when_gone([this](const std::optional<Error>& death) { on_dvm_gone(death); });
+}
+
+void Session::on_dvm_gone(const std::optional<Error>& death) {
+  if (death) return fail(*death);
+  if (handlers_.on_closed) return handlers_.on_closed();
+  fail(Error("the DVM's head has gone away", "start the DVM again with `muster start`"));
 }
 
 void Session::on_head_end(const Result<int>& ending) {
@@ -135,19 +180,26 @@ void Session::on_head_end(const Result<int>& ending) {
 void Session::interrupt(int number) {
   if (interruption_) return insist();
   interruption_ = ended_by_signal(number);
+  watchdog::hurry(*interruption_);
   presenter_.writer().hurry();
   if (head_) head_->hurry();
   const Parameters& parameters = system_.registry().parameters();
   deadline_ = loop_.after(parameters.duration(parameter::grace_period) + parameters.duration(parameter::host_timeout),
                           [this] { insist(); });
-  handlers_.on_interrupt ? handlers_.on_interrupt(*interruption_) : fail(*interruption_);
+  watch_.expect(*interruption_, parameters.duration(parameter::grace_period));
+  if (!handlers_.on_interrupt) return fail(*interruption_);
+  handlers_.on_interrupt(*interruption_);
 }
 
 void Session::insist() {
   if (std::exchange(insisted_, true)) return;
   const Error why = interruption_.value_or(Error());
   send(client::Interrupt{why, true});
-  deadline_ = loop_.after(last_chance, [this, why] { head_runs_ ? head_->kill(why) : fail(why); });
+  watch_.expect(why, {});
+  deadline_ = loop_.after(last_chance, [this, why] {
+    if (head_runs_) return head_->kill(why);
+    fail(why);
+  });
 }
 
 void Session::suspend_when_sent() {
@@ -160,9 +212,13 @@ void Session::suspend_when_sent() {
 
 void Session::stop_when_done() {
   if (connection_ || head_runs_) return;
+  watch_.stop();
   // A private head that ends before its client has said why.
   if (!status_) status_ = head_status_ != 0 ? head_status_ : status::failure;
   if (fatal_) presenter_.report(*std::exchange(fatal_, std::nullopt));
+  // Only the jobs of a batch have limits that the presenter does not know.
+  if (const Duration limit = watch_.last_limit(); limit > presentation_.timeout)
+    time_for_files_ = loop_.after(limit, [this] { presenter_.writer().hurry_files(); });
   presenter_.writer().when_idle([this] { loop_.stop(); });
 }
 

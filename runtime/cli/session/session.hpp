@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/cli/session/dvm_head.hpp"
+#include "runtime/cli/session/head_watch.hpp"
 #include "runtime/cli/session/private_head.hpp"
 #include "runtime/cli/session/prompter.hpp"
 
@@ -17,7 +19,7 @@ class Session {
     std::function<void(const protocol::client::Event&)> on_event;
     /// The first signal that ends Muster. Without a handler, the session fails at once.
     std::function<void(const Error& why)> on_interrupt;
-    /// The head has closed the connection. Without a handler, that is a failure.
+    /// A standing head has stopped in good order, and is gone. Without a handler, that is a failure.
     Callback on_closed;
     /// The head has failed, and is about to close. Without a handler, the session fails at once.
     std::function<void(const Error& why)> on_fatal;
@@ -25,9 +27,11 @@ class Session {
     std::function<void(bool asking)> on_asking;
   };
 
-  /// Signals wait for run() from here on.
   Session(daemon::System& system, Presentation presentation = {});
 
+  /// The signals that end Muster wait for run() from here on, and so no longer end a wait for a file. Reaching a head
+  /// implies it.
+  void hold_signals();
   /// Passes SIGUSR1 and its like on to this client's jobs, and stops them with the client. Call it first.
   void forward_signals();
   /// The setup for a head on these hosts, whose ssh may ask at the terminal if there is one.
@@ -35,7 +39,11 @@ class Session {
 
   enum class Output : std::uint8_t { through_client, from_head };
   void fork_head(head::Setup setup, Output output);
-  void connect(Descriptor socket);
+  void connect(DvmConnection dvm);
+  /// From now on, a head that does not answer fails the session for that reason.
+  void require_answers(const Error& why);
+  /// The time limit for what the head does before it is sent a job.
+  void limit_start(Duration limit) { watch_.limit_start(limit); }
 
   void send(const protocol::client::Request& request);
   /// Serves the handlers until the session has ended, a private head is gone and all output is written.
@@ -44,11 +52,17 @@ class Session {
   void end(int status);
   void fail(const Error& why);
 
+  /// A DVM that is full lets a client wait outside, and hears none of its requests.
+  bool waits_for_admission() const { return dvm_ && connection_ && connection_->bytes_received() == 0; }
   Presenter& presenter() { return presenter_; }
 
  private:
+  void open(Descriptor socket);
+  void probe();
+  void on_stuck(const Error& why);
   void receive(const Buffer& message);
   void on_closed();
+  void on_dvm_gone(const std::optional<Error>& death);
   void on_head_end(const Result<int>& ending);
   void interrupt(int number);
   void insist();
@@ -63,17 +77,21 @@ class Session {
   std::vector<Handle> signals_;
   std::unique_ptr<Prompter> prompter_;
   std::unique_ptr<PrivateHead> head_;
+  std::optional<DvmHead> dvm_;
   std::unique_ptr<Connection> connection_;
+  HeadWatch watch_;
 
   std::optional<int> status_;
   std::optional<Error> interruption_;
   /// A private head's last words, shown when it has written all that it had.
   std::optional<Error> fatal_;
+  bool holds_signals_ = false;
   bool head_runs_ = false;
   int head_status_ = 0;
   bool suspending_ = false;
   bool insisted_ = false;
   Handle deadline_;
+  Handle time_for_files_;
 };
 
 }  // namespace muster::cli

@@ -91,17 +91,6 @@ protocol::PlacementRequest placement_of(mca::Registry& registry, const CommandLi
   }
 }
 
-Duration time_limit_of(const CommandLine& line, const Environment& environment) {
-  constexpr const char* variable = "MPIEXEC_TIMEOUT";
-  const auto inherited = environment.get(variable).value_or("");
-  if (line.timeout > Duration::zero() || inherited.empty()) return line.timeout;
-  try {
-    return mca::parse_duration(inherited);
-  } catch (const Error& error) {
-    throw error.at(variable);
-  }
-}
-
 void require_output_folder(const std::string& folder) {
   if (const int number = obstacle_to_writing_in(folder); number != 0) {
     throw usage_error(os_error("cannot write to the folder " + in_quotes(folder), number).cause(),
@@ -110,6 +99,18 @@ void require_output_folder(const std::string& folder) {
 }
 
 }  // namespace
+
+Duration time_limit_of(const CommandLine& line, const Environment& environment) {
+  constexpr const char* variable = "MPIEXEC_TIMEOUT";
+  const auto inherited = environment.get(variable).value_or("");
+  const bool has_jobs = line.verb == Verb::run || line.verb == Verb::batch;
+  if (line.timeout > Duration::zero() || !has_jobs || inherited.empty()) return line.timeout;
+  try {
+    return mca::parse_duration(inherited);
+  } catch (const Error& error) {
+    throw error.at(variable);
+  }
+}
 
 protocol::client::Submit make_submission(mca::Registry& registry, const CommandLine& line) {
   using protocol::client::PlanForm;

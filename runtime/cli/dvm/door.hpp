@@ -1,0 +1,43 @@
+// Hands the user's own clients to a standing head, as far as its descriptors allow.
+//
+// A DVM has two doors. Clients that may stay for long, as those of jobs do, come through one, and when it is full they
+// wait in the kernel's queue, which costs the head nothing. Control commands have the other, so they always get in.
+#pragma once
+
+#include <memory>
+#include <muster/descriptor.hpp>
+
+#include "runtime/head/head.hpp"
+
+namespace muster::cli {
+
+class Door {
+ public:
+  struct Capacities {
+    std::size_t jobs;
+    std::size_t control;
+  };
+  /// What is left when the head has enough for itself, its host's ranks and its links.
+  static Capacities capacities(mca::Registry& registry, daemon::Machine& machine, const head::Setup& setup);
+
+  /// `on_full` is called the first time that a client has to wait.
+  Door(Loop& loop, head::Head& head, Descriptor listener, std::size_t capacity, Callback on_full = {});
+
+ private:
+  void watch();
+  void admit();
+  void pause();
+
+  Loop& loop_;
+  head::Head& head_;
+  Descriptor listener_;
+  std::size_t capacity_;
+  Callback on_full_;
+  /// The number of clients, which their connections keep.
+  std::shared_ptr<std::size_t> inside_ = std::make_shared<std::size_t>();
+  /// Given up for a client, in case the ranks have taken all others.
+  Descriptor spare_;
+  Handle wait_;
+};
+
+}  // namespace muster::cli

@@ -1,0 +1,60 @@
+#include "runtime/cli/session/dvm_head.hpp"
+
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "runtime/cli/awaited_file.hpp"
+#include "runtime/cli/session/local_socket.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+bool is_locked(const Descriptor& log) {
+  if (::flock(log.get(), LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+  ::flock(log.get(), LOCK_UN);
+  return false;
+}
+
+bool has_name(const Descriptor& file) {
+  struct stat about {};
+  return ::fstat(file.get(), &about) == 0 && about.st_nlink > 0;
+}
+
+}  // namespace
+
+void DvmHead::probe(Callback on_answer) {
+  if (probe_) return;
+  probe_ = connect_locally(files_.control_address(), SOCK_STREAM | SOCK_NONBLOCK);
+  if (!probe_) return;
+  pid_ = listening_process(probe_);
+  ::shutdown(probe_.get(), SHUT_WR);
+  probe_watch_ = loop_.when_readable(probe_.get(), [this, on_answer = std::move(on_answer)] {
+    probe_watch_.reset();
+    probe_ = {};
+    on_answer();
+  });
+}
+
+Error DvmHead::stuck(const Error& why) const {
+  // Until a new head listens itself, the socket is still its starter's.
+  const bool knows_pid = pid_ > 0 && pid_ != ::getpid();
+  return Error(concat(why.cause(), "; the head of DVM ", files_.name, " does not answer"),
+               concat("its log is ", path_behind(files_.log.get()),
+                      knows_pid ? concat("; `kill -9 ", pid_, "` ends the DVM with all its jobs") : ""),
+               why.status());
+}
+
+void DvmHead::when_gone(const std::function<void(const std::optional<Error>&)>& callback) {
+  if (is_locked(files_.log)) {
+    next_look_ = loop_.after(std::chrono::milliseconds(2), [this, callback] { when_gone(callback); });
+  } else if (has_name(files_.log)) {
+    callback(Error(concat("the DVM's head has gone away, and left its log in ", path_behind(files_.log.get())),
+                   "start the DVM again with `muster start`"));
+  } else {
+    callback(std::nullopt);
+  }
+}
+
+}  // namespace muster::cli

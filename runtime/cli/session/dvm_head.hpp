@@ -1,0 +1,46 @@
+// A standing head as its client sees it, apart from their connection: whether it answers, and how it has ended.
+#pragma once
+
+#include <muster/descriptor.hpp>
+#include <muster/loop.hpp>
+#include <optional>
+#include <string>
+
+namespace muster::cli {
+
+class DvmHead {
+ public:
+  /// They are held open, so that they stay this DVM's even if another takes its name.
+  struct Files {
+    std::string name;
+    /// The file of the socket for control commands.
+    Descriptor control;
+    Descriptor log;
+
+    std::string control_address() const { return concat("/proc/self/fd/", control.get()); }
+  };
+
+  DvmHead(Loop& loop, Files files) : loop_(loop), files_(std::move(files)) {}
+
+  /// Connects and hangs up. The head's loop answers by closing the other end, even while it admits no more jobs.
+  void probe(Callback on_answer);
+  /// The same error, with the news that the head is stuck.
+  Error stuck(const Error& why) const;
+  /// Calls back when the head and its keeper have exited: with nothing if they stopped in good order.
+  void when_gone(const std::function<void(const std::optional<Error>& death)>& callback);
+
+ private:
+  Loop& loop_;
+  Files files_;
+  pid_t pid_ = 0;
+  Descriptor probe_;
+  Handle probe_watch_;
+  Handle next_look_;
+};
+
+struct DvmConnection {
+  Descriptor socket;
+  DvmHead::Files files;
+};
+
+}  // namespace muster::cli

@@ -1,0 +1,165 @@
+#include "runtime/cli/watchdog.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <csignal>
+#include <future>
+#include <mutex>
+#include <optional>
+
+#include "runtime/cli/awaited_file.hpp"
+#include "runtime/cli/output/console.hpp"
+#include "runtime/cli/output/writer.hpp"
+#include "runtime/cli/threads.hpp"
+#include "runtime/protocol/wording.hpp"
+
+namespace muster::cli::watchdog {
+
+namespace {
+
+/// Time is counted in these steps, so that Ctrl-Z uses up none of it.
+constexpr Duration step = std::chrono::milliseconds(250);
+/// A shorter wait is no sign of a dead server.
+constexpr Duration moment = std::chrono::seconds(2);
+
+struct Orders {
+  Duration limit{};
+  /// Only during the preparation: how long it has taken.
+  std::optional<Duration> preparation;
+  std::optional<Error> ending;
+};
+
+std::optional<Error> pending_signal() {
+  sigset_t pending;
+  sigpending(&pending);
+  for (const int number : ending_signals) {
+    if (sigismember(&pending, number) == 1) return ended_by_signal(number);
+  }
+  return std::nullopt;
+}
+
+/// Standard error may be the very file that does not answer.
+[[noreturn]] void exit_with(const Error& why) {
+  std::packaged_task<int()> write([text = message_for(why)] { return write_fully(STDERR_FILENO, text); });
+  try {
+    const auto written = write.get_future();
+    start_thread(std::ref(write)).detach();
+    written.wait_for(moment);
+  } catch (const Error&) {
+    write();
+  }
+  ::_exit(why.status());
+}
+
+class Watchdog {
+ public:
+  /// Never destroyed, since the process may block until its very end.
+  static Watchdog& of_process() {
+    static auto* const only = new Watchdog;
+    return *only;
+  }
+
+  /// Changes the orders, and has the thread run if there are any.
+  void instruct(const std::function<void(std::optional<Orders>&)>& change) {
+    std::unique_lock lock(lock_);
+    change(orders_);
+    lock.unlock();
+    resume();
+  }
+
+ private:
+  Watchdog() = default;
+
+  /// Only a process with one thread can fork safely.
+  static void pause_around_forks() {
+    pthread_atfork([] { of_process().pause(); }, [] { of_process().resume(); }, [] { of_process().forget(); });
+  }
+
+  void pause() {
+    if (!thread_.joinable()) return;
+    std::unique_lock lock(lock_);
+    paused_ = true;
+    lock.unlock();
+    wake_.notify_one();
+    thread_.join();
+  }
+
+  void resume() {
+    if (!orders_) return pause();
+    if (thread_.joinable()) return;
+    if (!std::exchange(knows_of_forks_, true)) pause_around_forks();
+    paused_ = false;
+    pthread_getcpuclockid(pthread_self(), &main_clock_);
+    try {
+      thread_ = start_thread([this] { watch(); });
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the command can do without, unless a server is dead too
+    }
+  }
+
+  void forget() { orders_.reset(); }
+
+  void watch() {
+    std::unique_lock lock(lock_);
+    Duration asleep{};
+    while (!wake_.wait_for(lock, step, [this] { return paused_; }) && orders_) {
+      asleep = main_thread_has_run() ? Duration() : asleep + step;
+      if (orders_->preparation) *orders_->preparation += step;
+      judge(*orders_, asleep);
+    }
+  }
+
+  bool main_thread_has_run() {
+    timespec used{};
+    clock_gettime(main_clock_, &used);
+    return std::exchange(main_nanoseconds_, used.tv_nsec) != used.tv_nsec;
+  }
+
+  static void judge(const Orders& orders, Duration asleep) {
+    const Error late(concat("timed out after ", wording::seconds(orders.limit)), "raise --timeout", status::timeout);
+    if (orders.preparation >= orders.limit)
+      exit_with(while_waiting_for(awaited_file(::getpid()), late).at("before the job could start"));
+    if (asleep < moment) return;
+    auto why = orders.ending ? orders.ending : pending_signal();
+    if (!why && orders.limit > Duration::zero() && asleep >= orders.limit) why = late;
+    if (!why) return;
+    if (const std::string file = awaited_file(::getpid()); !file.empty()) exit_with(while_waiting_for(file, *why));
+  }
+
+  std::mutex lock_;
+  std::condition_variable wake_;
+  std::thread thread_;
+  std::optional<Orders> orders_;
+  bool paused_ = false;
+  bool knows_of_forks_ = false;
+  clockid_t main_clock_{};
+  long main_nanoseconds_ = 0;
+};
+
+}  // namespace
+
+void start(Duration limit) {
+  Watchdog::of_process().instruct([&](auto& orders) { orders = Orders{limit}; });
+}
+
+void start_preparation(Duration limit) {
+  if (limit == Duration::zero()) return;
+  Watchdog::of_process().instruct([&](auto& orders) { orders = Orders{limit, Duration()}; });
+}
+
+void end_preparation() {
+  Watchdog::of_process().instruct([](auto& orders) {
+    if (orders) orders->preparation.reset();
+  });
+}
+
+void hurry(const Error& why) {
+  Watchdog::of_process().instruct([&](auto& orders) { orders = Orders{.ending = why}; });
+}
+
+void stop() {
+  Watchdog::of_process().instruct([](auto& orders) { orders.reset(); });
+}
+
+}  // namespace muster::cli::watchdog
