@@ -1,6 +1,7 @@
 #include "runtime/library/messaging/channels.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "runtime/parameters/library.hpp"
 
@@ -16,37 +17,28 @@ std::size_t cost_of(std::size_t size) { return size + 256; }
 
 Error nobody_left() { return Error("all other ranks have left or are lost"); }
 
-/// Takes the first matching entry out of a tag's queue.
-template <class Entry, class Matches>
-std::optional<Entry> take_first(std::map<Tag, std::list<Entry>>& queues, Tag tag, Matches matches) {
-  const auto queue = queues.find(tag);
-  if (queue == queues.end()) return std::nullopt;
-  const auto found = std::ranges::find_if(queue->second, matches);
-  if (found == queue->second.end()) return std::nullopt;
-  Entry entry = std::move(*found);
-  queue->second.erase(found);
-  if (queue->second.empty()) queues.erase(queue);
-  return entry;
+/// The oldest entry of that sender and tag, or the end.
+template <class Table>
+auto oldest(Table& table, Rank from, Tag tag) {
+  const auto found = table.lower_bound({from, tag, 0});
+  return found != table.end() && found->first.from == from && found->first.tag == tag ? found : table.end();
 }
 
 }  // namespace
 
 class Channels::Receive final : public Promise {
  public:
-  Receive(Channels& channels, Rank wanted_from, Tag wanted_tag, std::span<char> room)
-      : Promise(channels.driver_), from(wanted_from), tag(wanted_tag), buffer(room), channels_(channels) {}
+  Receive(Channels& channels, Key place, std::span<char> room)
+      : Promise(channels.driver_), key(place), buffer(room), channels_(channels) {}
 
   bool cancel() override {
     if (done()) return false;
-    const auto kept = take_first(channels_.posted_, tag, [this](const auto& each) { return each.get() == this; });
+    const auto kept = channels_.posted_.extract(key);
     fail(cancelled_error());
     return true;
   }
 
-  bool takes_from(Rank sender) const { return from == any_rank || from == sender; }
-
-  const Rank from;
-  const Tag tag;
+  const Key key;
   const std::span<char> buffer;
 
  private:
@@ -88,30 +80,55 @@ void Channels::returned(Sent sent) {
 }
 
 void Channels::settle() {
-  for (const auto& [to, promise] : std::exchange(returned_, {}))
-    peers_.is_lost(to) && !peers_.said_goodbye(to) ? promise->fail(*peers_.gone(to)) : promise->fulfil();
+  for (const auto& [to, promise] : std::exchange(returned_, {})) {
+    if (peers_.is_lost(to) && !peers_.said_goodbye(to)) {
+      promise->fail(*peers_.gone(to));
+    } else {
+      promise->fulfil();
+    }
+  }
 }
 
 std::shared_ptr<Promise> Channels::receive(Rank from, Tag tag, std::span<char> buffer) {
   if (from != any_rank) directory_.check_rank(from);
-  auto receive = std::make_shared<Receive>(*this, from, tag, buffer);
-  if (const auto early = take_first(early_, tag, [&](const Early& each) { return receive->takes_from(each.from); })) {
-    take(*receive, early->from, early->data);
+  auto receive = std::make_shared<Receive>(*this, Key{from, tag, ++last_number_}, buffer);
+  if (const auto early = take_early(from, tag)) {
+    take(*receive, early.key().from, early.mapped());
   } else if (const Error* why = peers_.gone(from)) {
     receive->fail(*why);
   } else if (from == any_rank && directory_.size() > 1 && !peers_.watch_anyone()) {
     receive->fail(nobody_left());
   } else {
     if (from != any_rank && from != directory_.rank()) peers_.watch(from);
-    posted_[tag].push_back(receive);
+    posted_.emplace(receive->key, receive);
   }
   return receive;
 }
 
+Channels::Early::node_type Channels::take_early(Rank from, Tag tag) {
+  if (from == any_rank) {
+    const auto first = senders_.lower_bound({tag, 0});
+    if (first == senders_.end() || first->first.first != tag) return {};
+    from = first->second;
+  }
+  const auto message = oldest(early_, from, tag);
+  if (message == early_.end()) return {};
+  senders_.erase({tag, message->first.number});
+  return early_.extract(message);
+}
+
+Channels::Posted::node_type Channels::take_posted(Rank from, Tag tag) {
+  auto first = oldest(posted_, from, tag);
+  const auto from_any = oldest(posted_, any_rank, tag);
+  if (first == posted_.end() || (from_any != posted_.end() && from_any->first.number < first->first.number))
+    first = from_any;
+  return first == posted_.end() ? Posted::node_type() : posted_.extract(first);
+}
+
 void Channels::arrive(Rank from, Tag tag, Buffer data) {
-  if (const auto receive = take_first(posted_, tag, [from](const auto& each) { return each->takes_from(from); }))
-    return take(**receive, from, data);
-  early_[tag].push_back({from, std::move(data)});
+  if (const auto receive = take_posted(from, tag)) return take(*receive.mapped(), from, data);
+  early_.emplace(Key{from, tag, ++last_number_}, std::move(data));
+  senders_.emplace(std::pair(tag, last_number_), from);
 }
 
 void Channels::take(Receive& receive, Rank from, const Buffer& data) {
@@ -120,15 +137,19 @@ void Channels::take(Receive& receive, Rank from, const Buffer& data) {
   account.owed += cost_of(data.size());
   if (account.owed >= credit_granule) {
     const Credit owed{std::exchange(account.owed, 0)};
-    from == directory_.rank() ? credit(from, owed) : peers_.send(from, owed);
+    if (from == directory_.rank()) {
+      credit(from, owed);
+    } else {
+      peers_.send(from, owed);
+    }
   }
   if (data.size() > receive.buffer.size()) {
-    return receive.fail(Error(concat("a message of ", data.size(), " bytes from rank ", from, " with tag ", receive.tag,
-                                     " does not fit a buffer of ", receive.buffer.size()),
+    return receive.fail(Error(concat("a message of ", data.size(), " bytes from rank ", from, " with tag ",
+                                     receive.key.tag, " does not fit a buffer of ", receive.buffer.size()),
                               "post a larger buffer, or send the size first"));
   }
   data.view().copy(receive.buffer.data(), data.size());
-  receive.fulfil({}, {from, receive.tag, data.size()});
+  receive.fulfil({}, {from, receive.key.tag, data.size()});
 }
 
 void Channels::credit(Rank from, Credit credit) {
@@ -137,25 +158,22 @@ void Channels::credit(Rank from, Credit credit) {
 }
 
 void Channels::peer_gone(Rank rank, const Error& why) {
-  fail_receives([rank](const Receive& receive) { return receive.from == rank; }, why);
-  const auto from_any = [](const Receive& receive) { return receive.from == any_rank; };
-  const auto waits_for_any = [&](const auto& queue) {
-    return std::ranges::any_of(queue.second, [&](const auto& receive) { return from_any(*receive); });
-  };
-  if (std::ranges::any_of(posted_, waits_for_any) && !peers_.watch_anyone()) fail_receives(from_any, nobody_left());
+  fail_receives(rank, why);
+  if (first_posted(any_rank) != posted_.end() && !peers_.watch_anyone()) fail_receives(any_rank, nobody_left());
 }
 
 void Channels::close() {
-  fail_receives([](const Receive& /*receive*/) { return true; }, cancelled_error());
+  for (const auto& [key, receive] : std::exchange(posted_, {})) receive->fail(cancelled_error());
 }
 
-void Channels::fail_receives(const std::function<bool(const Receive&)>& which, const Error& why) {
-  for (auto& [tag, queue] : posted_) {
-    for (const auto& receive : queue)
-      if (which(*receive)) receive->fail(why);
-    queue.remove_if([](const auto& receive) { return receive->done(); });
-  }
-  std::erase_if(posted_, [](const auto& queue) { return queue.second.empty(); });
+Channels::Posted::iterator Channels::first_posted(Rank from) {
+  const auto found = posted_.lower_bound({from, std::numeric_limits<Tag>::min(), 0});
+  return found != posted_.end() && found->first.from == from ? found : posted_.end();
+}
+
+void Channels::fail_receives(Rank from, const Error& why) {
+  for (auto next = first_posted(from); next != posted_.end() && next->first.from == from; next = posted_.erase(next))
+    next->second->fail(why);
 }
 
 }  // namespace muster::library

@@ -1,7 +1,7 @@
 // Tagged messages between two ranks. They are sent at once, on credit, and wait at the receiver for a buffer.
 #pragma once
 
-#include <list>
+#include <compare>
 #include <map>
 
 #include "runtime/library/messaging/peers.hpp"
@@ -28,10 +28,18 @@ class Channels {
 
  private:
   class Receive;
-  struct Early {
+  /// Sorts receives and messages so that no match looks at another sender's or tag's.
+  struct Key {
     Rank from;
-    Buffer data;
+    Tag tag;
+    /// Grows with each receive and each early message.
+    std::uint64_t number;
+
+    auto operator<=>(const Key&) const = default;
   };
+  using Posted = std::map<Key, std::shared_ptr<Receive>>;
+  using Early = std::map<Key, Buffer>;
+
   struct Account {
     /// Sent to the peer, and not known to be received.
     std::size_t in_flight = 0;
@@ -43,8 +51,12 @@ class Channels {
     std::shared_ptr<Promise> promise;
   };
 
+  /// These remove the oldest that matches, if any.
+  Early::node_type take_early(Rank from, Tag tag);
+  Posted::node_type take_posted(Rank from, Tag tag);
   void take(Receive& receive, Rank from, const Buffer& data);
-  void fail_receives(const std::function<bool(const Receive&)>& which, const Error& why);
+  Posted::iterator first_posted(Rank from);
+  void fail_receives(Rank from, const Error& why);
   void returned(Sent sent);
   void settle();
 
@@ -52,8 +64,12 @@ class Channels {
   Peers& peers_;
   Directory& directory_;
   std::size_t limit_;
-  std::map<Tag, std::list<std::shared_ptr<Receive>>> posted_;
-  std::map<Tag, std::list<Early>> early_;
+  Posted posted_;
+  /// The messages that came before their receives.
+  Early early_;
+  /// Their senders, by tag and number, for a receive from any rank.
+  std::map<std::pair<Tag, std::uint64_t>, Rank> senders_;
+  std::uint64_t last_number_ = 0;
   std::map<Rank, Account> accounts_;
   /// The sends whose buffers the links have let go of.
   std::vector<Sent> returned_;
