@@ -1,5 +1,8 @@
 component_LTLIBRARIES += muster_mca_transport_tcp.la
-muster_mca_transport_tcp_la_SOURCES = %D%/tcp/tcp.cpp %D%/tcp/listener.cpp %D%/tcp/listener.hpp
+muster_mca_transport_tcp_la_SOURCES = %D%/tcp/tcp.cpp \
+  %D%/tcp/connecting.cpp %D%/tcp/connecting.hpp \
+  %D%/tcp/listener.cpp %D%/tcp/listener.hpp \
+  %D%/tcp/watched_connection.cpp %D%/tcp/watched_connection.hpp
 muster_mca_transport_tcp_la_LDFLAGS = $(MODULE_LDFLAGS)
 muster_mca_transport_tcp_la_LIBADD = libtoolbox.la
 PRELOADED += transport_tcp

@@ -5,6 +5,7 @@ libtoolbox_la_SOURCES = \
   %D%/deferred.hpp \
   %D%/host_pattern.cpp %D%/host_pattern.hpp \
   %D%/lifetime.hpp \
+  %D%/liveness.hpp \
   %D%/network.cpp %D%/network.hpp \
   %D%/numbers.cpp %D%/numbers.hpp \
   %D%/system_files.cpp %D%/system_files.hpp \

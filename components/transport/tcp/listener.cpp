@@ -1,6 +1,6 @@
 #include "listener.hpp"
 
-#include <netinet/tcp.h>
+#include <linux/tcp.h>
 
 #include <algorithm>
 
@@ -19,10 +19,6 @@ constexpr int accepts_a_turn = 32;
 /// The kernel lowers it to net.core.somaxconn.
 constexpr int accept_backlog = 65535;
 constexpr Duration pause_without_descriptors = 100ms;
-
-void set_option(const Descriptor& socket, int level, int name, int value) {
-  ::setsockopt(socket.get(), level, name, &value, sizeof value);
-}
 
 /// Lower is better. Container and virtual-machine bridges tend to have the same address on every host.
 int preference(const InterfaceAddress& address) {
@@ -76,7 +72,7 @@ Endpoint local_endpoint(const Descriptor& socket) {
 
 class TcpListener final : public Listener {
  public:
-  TcpListener(Context& context, const ListenOptions& options, Transport::AcceptHandler on_accept)
+  TcpListener(Context& context, const ListenOptions& options, SocketHandler on_accept)
       : context_(context),
         on_accept_(std::move(on_accept)),
         allowed_(allowed_addresses(options)),
@@ -108,7 +104,10 @@ class TcpListener final : public Listener {
   void accept_some() {
     const auto alive = lifetime_.watch();
     for (int count = 0; count < accepts_a_turn && !alive.expired(); ++count) {
-      Descriptor peer(::accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+      sockaddr_storage storage{};
+      auto* address = reinterpret_cast<sockaddr*>(&storage);
+      socklen_t size = sizeof storage;
+      Descriptor peer(::accept4(socket_.get(), address, &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
       if (!peer) {
         if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) pause();
         return;
@@ -116,7 +115,7 @@ class TcpListener final : public Listener {
       if (!restricted_ || is_allowed(local_endpoint(peer))) {
         // A copy, since the handler may drop this listener.
         const auto on_accept = on_accept_;
-        on_accept(context_.connection_over(std::move(peer), {}));
+        on_accept(std::move(peer), Endpoint(*address));
       }
     }
   }
@@ -134,7 +133,7 @@ class TcpListener final : public Listener {
   }
 
   Context& context_;
-  Transport::AcceptHandler on_accept_;
+  SocketHandler on_accept_;
   std::vector<InterfaceAddress> allowed_;
   bool restricted_;
   bool has_warned_ = false;
@@ -157,6 +156,10 @@ std::pair<std::uint16_t, std::uint16_t> parse_port_range(std::string_view text) 
   return {*first, *last};
 }
 
+void set_option(const Descriptor& socket, int level, int name, int value) {
+  ::setsockopt(socket.get(), level, name, &value, sizeof value);
+}
+
 Descriptor open_socket(int family) {
   Descriptor socket(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   // Accepted sockets inherit it.
@@ -164,7 +167,7 @@ Descriptor open_socket(int family) {
   return socket;
 }
 
-std::unique_ptr<Listener> listen(Context& context, const ListenOptions& options, Transport::AcceptHandler on_accept) {
+std::unique_ptr<Listener> listen(Context& context, const ListenOptions& options, SocketHandler on_accept) {
   return std::make_unique<TcpListener>(context, options, std::move(on_accept));
 }
 

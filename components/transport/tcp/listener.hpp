@@ -21,6 +21,10 @@ std::pair<std::uint16_t, std::uint16_t> parse_port_range(std::string_view text);
 /// Non-blocking, and without Nagle's delay. Empty, with errno set, if there is none to be had.
 Descriptor open_socket(int family);
 
-std::unique_ptr<Listener> listen(Context& context, const ListenOptions& options, Transport::AcceptHandler on_accept);
+void set_option(const Descriptor& socket, int level, int name, int value);
+
+using SocketHandler = std::function<void(Descriptor socket, const Endpoint& peer)>;
+
+std::unique_ptr<Listener> listen(Context& context, const ListenOptions& options, SocketHandler on_accept);
 
 }  // namespace muster::tcp

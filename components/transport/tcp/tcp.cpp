@@ -1,5 +1,7 @@
 // TCP over IPv4 and IPv6. An address is numeric: "1.2.3.4:5" or "[::1]:5".
+#include "framework/toolbox/liveness.hpp"
 #include "listener.hpp"
+#include "watched_connection.hpp"
 
 namespace muster::tcp {
 
@@ -31,61 +33,44 @@ constexpr Parameter port_range{.name = "port_range",
 
 constexpr std::array tcp_parameters{if_include, if_exclude, port_range};
 
-class Connecting final : public Interface {
- public:
-  Connecting(Context& context, const std::string& address, Transport::ConnectHandler on_done)
-      : context_(context), on_done_(std::move(on_done)) {
-    try {
-      Endpoint peer = Endpoint::parse(address);
-      socket_ = open_socket(peer.family());
-      if (!socket_ || (::connect(socket_.get(), peer.get(), peer.size()) != 0 && errno != EINPROGRESS)) {
-        fail_soon(os_error("cannot connect"));
-      } else {
-        wait_ = context.loop().when_writable(socket_.get(), [this] { conclude(); });
-      }
-    } catch (const Error& why) {
-      fail_soon(why);
-    }
-  }
-
- private:
-  void fail_soon(const Error& why) {
-    wait_ = context_.loop().after(Duration::zero(), [on_done = on_done_, why] { on_done(why); });
-  }
-
-  void conclude() {
-    wait_.reset();
-    Descriptor socket = std::move(socket_);
-    const auto on_done = std::move(on_done_);
-    int number = 0;
-    socklen_t size = sizeof number;
-    if (::getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &number, &size) != 0) number = errno;
-    if (number != 0) return on_done(os_error("cannot connect", number));
-    on_done(context_.connection_over(std::move(socket), {}));
-  }
-
-  Context& context_;
-  Transport::ConnectHandler on_done_;
-  Descriptor socket_;
-  Handle wait_;
-};
-
-class Tcp final : public Transport {
+class Tcp final : public Transport, public Liveness {
  public:
   explicit Tcp(Context& context) : context_(context) {}
 
   std::unique_ptr<Listener> listen(AcceptHandler on_accept) override {
     const Parameters& values = context_.parameters();
     return tcp::listen(context_, {values.list(if_include), values.list(if_exclude), values.string(port_range)},
-                       std::move(on_accept));
+                       [this, on_accept = std::move(on_accept)](Descriptor socket, const Endpoint& peer) {
+                         on_accept(connection_over(std::move(socket), peer));
+                       });
   }
 
   Handle connect(const std::string& address, ConnectHandler on_done) override {
-    return std::make_unique<Connecting>(context_, address, std::move(on_done));
+    try {
+      const Endpoint peer = Endpoint::parse(address);
+      const auto retries = host_timeout_ ? std::optional(retries_for(*host_timeout_)) : std::nullopt;
+      return std::make_unique<Connecting>(context_.loop(), peer, retries, [=, this](Result<Descriptor> socket) {
+        if (!socket.ok()) return on_done(socket.error());
+        on_done(connection_over(std::move(socket.value()), peer));
+      });
+    } catch (const Error& why) {
+      return context_.loop().after(Duration::zero(), [on_done, why] { on_done(why); });
+    }
   }
 
+  void* find_extension(std::string_view name) override {
+    return name == Liveness::extension_name ? static_cast<Liveness*>(this) : nullptr;
+  }
+  void watch_hosts(Duration timeout) override { host_timeout_ = timeout; }
+
  private:
+  std::unique_ptr<Connection> connection_over(Descriptor socket, const Endpoint& peer) {
+    if (host_timeout_) return watched_connection(context_, std::move(socket), peer, *host_timeout_);
+    return context_.connection_over(std::move(socket), {});
+  }
+
   Context& context_;
+  std::optional<Duration> host_timeout_;
 };
 
 }  // namespace

@@ -35,6 +35,7 @@ class VerbsConnection::Exposure final : public Region {
 
 VerbsConnection::VerbsConnection(const Common& common, std::shared_ptr<Line> line)
     : loop_(common.loop),
+      probe_interval_(common.probe_interval),
       line_(std::move(line)),
       outbox_(std::in_place, common.rdma_threshold),
       queue_pair_(std::in_place, *line_->id, common.allowance) {}
@@ -51,6 +52,7 @@ void VerbsConnection::start(Handlers handlers) {
   events_watch_ = loop_.when_readable(line_->channel.descriptor(), [this] { hear_events(); });
   completions_watch_ = loop_.when_readable(queue_pair_->descriptor(), [this] { turn(); });
   next_turn_ = loop_.after(Duration::zero(), [this] { turn(); });
+  probe_later();
 }
 
 void VerbsConnection::send(Bytes head, Buffer body) {
@@ -111,6 +113,19 @@ void VerbsConnection::end(Error why) {
   if (handlers_) next_turn_ = loop_.after(Duration::zero(), [this] { turn(); });
 }
 
+void VerbsConnection::probe_later() {
+  if (!probe_interval_) return;
+  next_probe_ = loop_.after(*probe_interval_, [this] {
+    try {
+      // Until the peer's first packet, the connection may not be established.
+      if (is_open() && bytes_received() > 0) queue_pair_->probe();
+      probe_later();
+    } catch (const Error& why) {
+      end(why);
+    }
+  });
+}
+
 void VerbsConnection::hear_events() {
   while (const auto event = line_->channel.next()) {
     if (event->type != RDMA_CM_EVENT_ESTABLISHED && event->type != RDMA_CM_EVENT_ADDR_CHANGE) end(event->as_error());
@@ -119,7 +134,7 @@ void VerbsConnection::hear_events() {
 
 void VerbsConnection::turn() {
   const auto alive = lifetime_.watch();
-  queue_pair_->rearm();
+  if (!queue_pair_->rearm()) end(os_error("the RDMA device has failed"));
   for (int count = 0; const auto delivery = next_delivery(); ++count) {
     if (*delivery) (*delivery)();
     if (alive.expired()) return;
@@ -185,6 +200,7 @@ void VerbsConnection::close() {
   events_watch_.reset();
   completions_watch_.reset();
   next_turn_.reset();
+  next_probe_.reset();
   rdma_disconnect(line_->id.get());
   queue_pair_.reset();
   outbox_.reset();

@@ -22,6 +22,8 @@ struct Common {
   Loop& loop;
   std::size_t rdma_threshold;
   Allowance allowance;
+  /// For the connections that watch their peers' hosts.
+  std::optional<Duration> probe_interval;
 };
 
 class VerbsConnection final : public Connection, public Regions {
@@ -50,6 +52,7 @@ class VerbsConnection final : public Connection, public Regions {
   void flush_addition();
   void end(Error why);
 
+  void probe_later();
   void hear_events();
   void turn();
   std::optional<Callback> next_delivery();
@@ -57,6 +60,7 @@ class VerbsConnection final : public Connection, public Regions {
   void close();
 
   Loop& loop_;
+  std::optional<Duration> probe_interval_;
   std::shared_ptr<Line> line_;
   Inbox inbox_;
   std::optional<Outbox> outbox_;
@@ -74,6 +78,7 @@ class VerbsConnection final : public Connection, public Regions {
   Handle events_watch_;
   Handle completions_watch_;
   Handle next_turn_;
+  Handle next_probe_;
   Lifetime lifetime_;
 };
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "connection.hpp"
+#include "framework/toolbox/liveness.hpp"
 #include "framework/toolbox/network.hpp"
 
 namespace muster::verbs {
@@ -11,6 +12,7 @@ namespace {
 constexpr int listen_backlog = 1024;
 constexpr int requests_a_turn = 16;
 constexpr std::size_t most_rdma_addresses = 8;
+constexpr int probes_a_timeout = 10;
 
 rdma_conn_param connection_terms() {
   // A retry count of 7 would mean for ever. Credits rule out "receiver not ready", so that is not retried at all.
@@ -170,7 +172,7 @@ class Approach final : public Interface {
   Handle timer_;
 };
 
-class Fabric final : public Transport {
+class Fabric final : public Transport, public Liveness {
  public:
   Fabric(Context& context, const Options& options)
       : log_(context.log()),
@@ -200,6 +202,12 @@ class Fabric final : public Transport {
     }
     return approach;
   }
+
+  void* find_extension(std::string_view name) override {
+    return name == Liveness::extension_name ? static_cast<Liveness*>(this) : nullptr;
+  }
+  /// How long a probe may go unanswered is up to the device, which retries it as it does any other packet.
+  void watch_hosts(Duration timeout) override { common_.probe_interval = timeout / probes_a_timeout; }
 
  private:
   /// The user's choice of device, port or interface holds for outgoing connections too.

@@ -36,11 +36,16 @@ QueuePair::QueuePair(rdma_cm_id& id, Allowance allowance)
   while (receives_posted_ < receive_buffers) post_receive();
 }
 
-void QueuePair::rearm() {
+bool QueuePair::rearm() {
   ibv_cq* queue = nullptr;
   void* context = nullptr;
-  if (ibv_get_cq_event(channel_.get(), &queue, &context) == 0) ibv_ack_cq_events(queue, 1);
-  ibv_req_notify_cq(completions_.get(), 0);
+  if (ibv_get_cq_event(channel_.get(), &queue, &context) == 0) {
+    ibv_ack_cq_events(queue, 1);
+  } else if (errno != EAGAIN && errno != EINTR) {
+    return false;
+  }
+  errno = ibv_req_notify_cq(completions_.get(), 0);
+  return errno == 0;
 }
 
 std::optional<QueuePair::Completion> QueuePair::poll() {
@@ -97,6 +102,11 @@ void QueuePair::write(Remote target, Buffer data, Registration registration) {
   post(IBV_WR_RDMA_WRITE, {buffer, data.view().copy(buffer, size)}, target, {size});
 }
 
+void QueuePair::probe() {
+  // A write of no bytes needs no key. Work that is under way is a probe in itself.
+  if (posted_ == completed_) post(IBV_WR_RDMA_WRITE, {}, {}, {});
+}
+
 unsigned QueuePair::read_target_access() const {
   // iWARP lands a read's data as a remote write.
   const bool iwarp = queue_pair_->verbs->device->transport_type == IBV_TRANSPORT_IWARP;
@@ -113,7 +123,7 @@ void QueuePair::post(ibv_wr_opcode operation, BytesView memory, Remote remote, H
   ibv_sge entry = scatter_entry(memory, held.registration ? *held.registration : *pool_registration_);
   ibv_send_wr request{.wr_id = work_id(is_read ? Completion::Kind::read : Completion::Kind::sent),
                       .sg_list = &entry,
-                      .num_sge = 1,
+                      .num_sge = memory.empty() ? 0 : 1,
                       .opcode = operation};
   request.wr.rdma = {remote.address, remote.key};
   ibv_send_wr* refused = nullptr;

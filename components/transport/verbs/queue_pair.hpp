@@ -30,7 +30,8 @@ class QueuePair {
   const Domain& domain() const { return domain_; }
   /// Readable when a completion has come since rearm().
   int descriptor() const { return channel_->fd; }
-  void rearm();
+  /// False, with errno set, if the device is gone. The descriptor then stays readable.
+  bool rearm();
   std::optional<Completion> poll();
 
   bool can_write() const { return posted_ - completed_ < send_buffers; }
@@ -45,6 +46,8 @@ class QueuePair {
   void return_credits();
   /// From the data itself if it is registered, and otherwise from a copy of at most buffer_size bytes.
   void write(Remote target, Buffer data, Registration registration);
+  /// Has the peer's device acknowledge something, which takes neither a credit nor the peer's process.
+  void probe();
   /// How the target of a read must be registered.
   unsigned read_target_access() const;
   /// One at a time.

@@ -112,6 +112,7 @@ class Verbs final : public Transport {
   Handle connect(const std::string& address, ConnectHandler on_done) override {
     return fabric_->connect(address, std::move(on_done));
   }
+  void* find_extension(std::string_view name) override { return fabric_ ? fabric_->find_extension(name) : nullptr; }
 
  private:
   Refusal open_fabric(const Options& options) {
