@@ -12,7 +12,9 @@ librank_la_SOURCES = \
   %D%/messaging/collectives.cpp %D%/messaging/collectives.hpp \
   %D%/messaging/messages.hpp \
   %D%/messaging/peers.cpp %D%/messaging/peers.hpp \
+  %D%/messaging/remote_memory.cpp %D%/messaging/remote_memory.hpp \
   %D%/messaging/roll_call.cpp %D%/messaging/roll_call.hpp \
+  %D%/messaging/stream.cpp %D%/messaging/stream.hpp \
   %D%/progress/driver.cpp %D%/progress/driver.hpp \
   %D%/progress/promise.cpp %D%/progress/promise.hpp
 

@@ -75,16 +75,16 @@ void Core::begin_leaving() {
 }
 
 void Core::route(Rank from, Message message, Buffer payload) {
-  std::visit(Overloaded{[](Welcome /*again*/) {}, [](Goodbye /*taken by the peers*/) {},
-                        [&](Credit credit) { channels.credit(from, credit); },
-                        [&](const CollectiveStep& step) { collectives.arrive(step, std::move(payload)); },
-                        [&](Idle idle) { roll_call.arrive(from, idle); },
-                        [&](Dismissed dismissed) { roll_call.arrive(dismissed); },
-                        [&](const Offer& offer) { worker.arrive(from, offer, payload); },
-                        [&](Assignment& assignment) { worker.arrive(from, std::move(assignment)); },
-                        [&](Withdrawal withdrawal) { worker.arrive(from, withdrawal); },
-                        [&](Report& report) { route(from, std::move(report), payload); }},
-             message);
+  std::visit(
+      Overloaded{[](const auto& /*taken by the peers*/) {}, [&](Credit credit) { channels.credit(from, credit); },
+                 [&](const CollectiveStep& step) { collectives.arrive(step, std::move(payload)); },
+                 [&](Idle idle) { roll_call.arrive(from, idle); },
+                 [&](Dismissed dismissed) { roll_call.arrive(dismissed); },
+                 [&](const Offer& offer) { worker.arrive(from, offer, payload); },
+                 [&](Assignment& assignment) { worker.arrive(from, std::move(assignment)); },
+                 [&](Withdrawal withdrawal) { worker.arrive(from, withdrawal); },
+                 [&](Report& report) { route(from, std::move(report), payload); }},
+      message);
 }
 
 void Core::route(Rank from, Report report, const Buffer& payload) {

@@ -1,6 +1,10 @@
 """libmuster: its examples, and the scenarios of test/programs/library_*.cpp."""
+import os
 import re
 import shutil
+import signal
+import time
+from pathlib import Path
 
 import pytest
 
@@ -132,6 +136,84 @@ def test_a_lost_hosts_fragments_run_elsewhere(muster, hosts, application):
     job.wait_for("[n2, rank 1] info: hanging", stream="stderr")
     hosts.cut_off("n2")
     check_done(job.finish(125), 3, missing=[1])
+
+
+TIMEOUT = 4
+# For the ranks alone: the daemons' own links are not what is tested.
+IMPATIENT_RANKS = ["-x", f"MUSTER_MCA_runtime_host_timeout={TIMEOUT}"]
+
+
+def start_links_in_all_states(muster, hosts, application, *options):
+    """Rank 0 on n1, with an idle link, a busy one, a full one and one that is yet to be made, all to n2."""
+    hosts.names(2)
+    job = muster.start("run", *options, "-H", "n1:1,n2:4", application("library_outages"), "links_in_all_states")
+    job.wait_for("ready")
+    job.wait_for("pid")
+    return job
+
+
+def drop_from(hosts, source, target):
+    hosts.firewall(target, f"ip saddr {hosts.ipv4(source)} drop", f"ip6 saddr {hosts.ipv6(source)} drop")
+
+
+def check_all_lost(job):
+    Path("begun").touch()
+    assert sorted(re.findall(r"^rank (\d) on n2 is lost: ", job.finish(7).stdout, re.MULTILINE)) == list("1234")
+
+
+def check_all_answer(job):
+    Path("over").touch()
+    result = job.finish()
+    assert result.stdout.count("has answered") == 4
+    check_done(result, 5)
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("ways", [[("n1", "n2"), ("n2", "n1")], [("n1", "n2")], [("n2", "n1")]],
+                         ids=["both", "outward", "inward"])
+def test_a_partition_is_noticed_on_a_link_in_any_state(muster, hosts, application, ways):
+    job = start_links_in_all_states(muster, hosts, application, *IMPATIENT_RANKS)
+    for source, target in ways:
+        drop_from(hosts, source, target)
+    check_all_lost(job)
+
+
+def test_the_ranks_have_the_host_timeout_of_their_dvm(muster, hosts, application):
+    muster("start", "--dvm", "d", "-H", f"{hosts(2, slots=4)}", "--mca", "runtime_host_timeout", 45)
+    job = start_links_in_all_states(muster, hosts, application, "--dvm", "d")
+    keepalives = hosts.run("n1", "ss --tcp --numeric --options --processes --no-header").stdout.splitlines()
+    pid = re.search(r"pid (\d+)", job.output())[1]
+    assert b"MUSTER_MCA_runtime_host_timeout=45\0" in Path(f"/proc/{pid}/environ").read_bytes()
+    owners = {re.search(r'users:\(\("(\w+)', line)[1] for line in keepalives if "timer:(keepalive" in line}
+    assert owners == {"library_outages"}, "the daemons' links must have no keepalives"
+    Path("begun").touch()
+    check_all_answer(job)
+    muster("stop", "--dvm", "d")
+
+
+@pytest.mark.parametrize("fault", ["drop", "no route"])
+def test_a_short_outage_costs_nothing_on_a_link_in_any_state(muster, hosts, application, fault):
+    """It is long enough for TCP's next retransmission, 12.6 s after the first, to come too late."""
+    job = start_links_in_all_states(muster, hosts, application, "-x", "MUSTER_MCA_runtime_host_timeout=11")
+    routes = f"ip route VERB unreachable {hosts.ipv4('n2')}; ip route VERB unreachable {hosts.ipv6('n2')}"
+    if fault == "drop":
+        drop_from(hosts, "n2", "n1")
+    else:
+        hosts.change("n1", routes.replace("VERB", "add"))
+    Path("begun").touch()
+    time.sleep(7)
+    hosts.run("n1", "nft flush ruleset" if fault == "drop" else routes.replace("VERB", "delete"))
+    check_all_answer(job)
+
+
+def test_ranks_that_compute_or_are_stopped_are_never_given_up(muster, hosts, application):
+    job = start_links_in_all_states(muster, hosts, application, "-x", "MUSTER_MCA_runtime_host_timeout=2")
+    reader = int(re.search(r"pid (\d+)", job.output())[1])
+    os.kill(reader, signal.SIGSTOP)
+    Path("begun").touch()
+    time.sleep(13)  # By then the probes of the full window are more than twice the timeout apart.
+    os.kill(reader, signal.SIGCONT)
+    check_all_answer(job)
 
 
 def test_under_open_mpis_launcher(hosts, application):

@@ -92,6 +92,32 @@ def guest(stage, tmp_path_factory):
     machine.stop()
 
 
+def until(condition):
+    """Shell code that waits for the condition, or for the end of the process $job."""
+    return f"until {condition} || ! kill -0 $job 2>/dev/null; do sleep 0.2; done"
+
+
+# What breaks every verbs link, and what undoes that once the job has ended. The removal waits for the job's end.
+FAULTS = {
+    "queue pair error": ("ip address delete 10.88.0.1/24 dev rdma0", "ip address add 10.88.0.1/24 dev rdma0"),
+    "device removal": ("rdma link delete rxe0", """rdma link add rxe0 type rxe netdev rdma0
+                       chmod a+rw /dev/infiniband/*
+                       echo 0 >/sys/class/infiniband/rxe0/ports/1/hw_counters/lifespan""")}
+
+
+def in_mid_run(fault, job):
+    """The job says "ready", and runs until there is a file "over"."""
+    cause, repair = FAULTS[fault]
+    return f"""rm -f over; : >out
+        muster run --oversubscribe {job} >>out 2>&1 & job=$!
+        {until("grep -q ready out")}
+        {cause} &
+        {until("grep -q 'link by tcp' out")}
+        touch over; wait $job || status=$?; wait; cat out
+        {repair}
+        exit $status"""
+
+
 def test_the_contract_as_a_user_under_the_usual_limit(guest):
     done = guest(f"""cd /muster/lib/muster
         prlimit --memlock={8 << 20} {AS_USER} ./muster-contract ./muster_mca_transport_verbs.so
@@ -133,6 +159,23 @@ def test_the_librarys_examples(guest, application, example):
     assert "correct on 2 ranks\n" in done.output
     # One between the daemons, and at least one between the ranks.
     assert len(done.links) >= 2 and set(done.links) == {"verbs"}
+
+
+def test_the_library_keeps_its_links_to_ranks_that_compute(guest, application):
+    """The timeout is short, so that many probes pass."""
+    done = guest(f"""rm -f begun over; : >out
+        muster run -n 5 --oversubscribe -x MUSTER_MCA_runtime_host_timeout=1 \\
+            {guest.bring(application("library_outages"))} links_in_all_states >>out & job=$!
+        {until("grep -q ready out")}
+        touch begun; sleep 4; touch over; wait $job; cat out""")
+    assert done.output.count("has answered") == 4 and set(done.links) == {"verbs"}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_librarys_links_fall_back(guest, application, fault):
+    done = guest(in_mid_run(fault, f"-n 2 {guest.bring(application('library_outages'))} traffic"))
+    assert "done 0 of 2\n" in done.output and "done 1 of 2\n" in done.output
+    assert (done.links[0], done.links[-1]) == ("verbs", "tcp")
 
 
 def test_it_declines_with_the_reason(guest):

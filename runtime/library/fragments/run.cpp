@@ -154,10 +154,10 @@ void Run::give_there(Rank rank, Assignee& assignee, const IdSet& fragments) {
   Assignment assignment{session_->execution, fragments, {}};
   for (const std::uint32_t index : take_buffered(assignment.plain)) {
     Landing& landing = assignee.landings[index];
-    landing.region =
-        services_.peers.link_to(rank)->regions().expose(buffers_[index], [this, rank, index, &landing](auto) {
-          if (!std::exchange(landing.landed, true)) check_landing(rank, index);
-        });
+    landing.region = services_.peers.memory_of(rank).expose(buffers_[index], [this, rank, index, &landing] {
+      landing.landed = true;
+      check_landing(rank, index);
+    });
     assignment.buffered.push_back({index, buffers_[index].size(), landing.region->key()});
   }
   services_.peers.send(rank, assignment);

@@ -75,9 +75,7 @@ void Worker::report(Pool::Output output) {
 void Worker::add_result(Engagement& engagement, std::uint32_t index, Pool::Encoded result) {
   if (!result.region.empty()) {
     try {
-      Regions& regions = peers_.link_to(engagement.session->client)->regions();
-      regions.write(result.region, 0, std::move(result.buffer));
-      regions.notify(result.region, index);
+      peers_.memory_of(engagement.session->client).fill(result.region, std::move(result.buffer));
     } catch (const Error& why) {
       return tell(*engagement.session, Fault{index, why});
     }
@@ -88,7 +86,7 @@ void Worker::add_result(Engagement& engagement, std::uint32_t index, Pool::Encod
 }
 
 void Worker::add_line(Engagement& engagement, LogLine line) {
-  if (peers_.link_to(engagement.session->client)->backlog() > most_backlog_for_lines) {
+  if (peers_.backlog(engagement.session->client) > most_backlog_for_lines) {
     ++engagement.dropped_lines;
   } else {
     tell(*engagement.session, std::move(line));

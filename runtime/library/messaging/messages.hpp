@@ -10,8 +10,33 @@
 
 namespace muster::library {
 
+/// What a dialer says in the handshake.
+struct Introduction {
+  Rank rank = 0;
+  /// It has given up on all transports but the last.
+  bool falls_back = false;
+};
+
 /// From the lower rank: this link, which the higher rank has dialed, is the one to use.
 struct Welcome {};
+/// So many of the stream's messages have been delivered. Like Welcome and Replay, it is not counted among them.
+struct Acknowledgement {
+  std::uint64_t count = 0;
+};
+/// The stream goes on from the message of this number.
+struct Replay {
+  std::uint64_t first = 0;
+};
+
+/// Its payload is a part of a buffer that the receiver has exposed.
+struct Piece {
+  std::uint64_t buffer = 0;
+  std::uint64_t offset = 0;
+};
+struct Filled {
+  std::uint64_t buffer = 0;
+};
+
 /// The sender takes no more part in channels and collectives. It still computes fragments.
 struct Goodbye {};
 /// The application has received this much of what the peer has sent.
@@ -79,8 +104,8 @@ struct Report {
   std::variant<Accepted, Results, Fault, LogLine, Stopped> news;
 };
 
-using Message =
-    std::variant<Welcome, Goodbye, Credit, CollectiveStep, Idle, Dismissed, Offer, Assignment, Withdrawal, Report>;
+using Message = std::variant<Welcome, Goodbye, Credit, CollectiveStep, Idle, Dismissed, Offer, Assignment, Withdrawal,
+                             Report, Acknowledgement, Replay, Piece, Filled>;
 
 /// The most that the application may hand over as one message, job or result. A link's limit leaves room for headers.
 inline constexpr std::size_t largest_data = 1000 << 20;

@@ -1,11 +1,17 @@
 // One link to each rank that this one deals with, made on demand.
+//
+// Where two ranks dial each other, the lower one's link wins. So the higher uses its own only once it is welcomed.
+//
+// A link that closes means that the peer is lost, unless the two have a transport below that link's. Then whichever
+// end notices dials the last transport that both have, and says that it falls back. The other end drops its link if
+// it has not, and from then on neither takes a link on another transport. A dead peer refuses that dial.
 #pragma once
 
 #include <map>
 #include <optional>
 
 #include "runtime/library/bootstrap/directory.hpp"
-#include "runtime/library/messaging/messages.hpp"
+#include "runtime/library/messaging/remote_memory.hpp"
 #include "runtime/link/switchboard.hpp"
 
 namespace muster::library {
@@ -23,7 +29,7 @@ class Peers {
 
   Peers(mca::Registry& registry, Directory& directory, Bytes key, Handlers handlers);
 
-  const link::Contact& listen() { return switchboard_.listen(directory_.rank()); }
+  const link::Contact& listen();
   /// Makes a link if there is none, so that the peer's loss will be noticed.
   void watch(Rank rank);
   /// The same for some other rank that is not gone. Returns whether there is one.
@@ -32,8 +38,9 @@ class Peers {
   /// What is sent to a lost peer is dropped.
   void send(Rank to, const Message& message, Buffer payload = {});
   void send_data(Rank to, Tag tag, Buffer data);
-  /// Null until the link is there, and once it is lost.
-  link::Link* link_to(Rank rank);
+  std::size_t backlog(Rank to) { return reach(to).stream.backlog(); }
+  /// For the buffers that either rank opens to the other.
+  RemoteMemory& memory_of(Rank rank) { return reach(rank).memory; }
 
   /// Why the rank has left or is lost; null if it is neither, as far as this rank knows.
   const Error* gone(Rank rank) const;
@@ -43,35 +50,45 @@ class Peers {
   void lose(Rank rank, const Error& cause);
   /// Tells all peers, also those to come.
   void say_goodbye();
+  /// All ranks are leaving, so a link that closes is not worth a dial, which could take the whole host timeout.
+  void expect_closing() { expects_closing_ = true; }
   /// Drops all links and what waits for them, and calls no handler.
   void close() { peers_.clear(); }
 
  private:
-  struct Outgoing {
-    Bytes header;
-    Buffer payload;
-    bool clear = false;
-  };
-
   struct Peer {
+    Peer(Loop& loop, Stream::Handlers handlers) : stream(loop, std::move(handlers)) {}
+
     Handle dialing;
     /// A link that the higher rank has dialed and the lower has not welcomed.
     std::unique_ptr<link::Link> candidate;
-    std::unique_ptr<link::Link> link;
-    std::vector<Outgoing> waiting;
+    Stream stream;
+    RemoteMemory memory{stream};
+    bool has_fallen_back = false;
     std::optional<Error> gone;
     bool said_goodbye = false;
+    bool was_told_goodbye = false;
     bool lost = false;
   };
 
+  Peer& entry(Rank rank);
   Peer& reach(Rank rank);
+  void dial(Rank rank);
   void dialed(Rank rank, Result<std::unique_ptr<link::Link>> result);
   void accepted(std::unique_ptr<link::Link> link, BytesView greeting);
+  void admit(Rank rank, std::unique_ptr<link::Link> link);
   void adopt(Rank rank, std::unique_ptr<link::Link> link, bool welcome);
-  void post(Peer& peer, Outgoing message);
-  void arrive(Rank from, BytesView header, Buffer payload, bool clear);
+
+  std::string last_transport(Rank rank);
+  bool is_replaceable(Rank rank, const link::Link& link) { return link.transport() != last_transport(rank); }
+  void broke(Rank rank, const link::Link& link, const Error& why);
+  void fall_back(Rank rank);
+
+  void arrive(Rank from, Message message, Buffer payload);
+  static void tell_goodbye(Peer& peer);
   const Peer* find(Rank rank) const;
 
+  mca::Registry& registry_;
   Loop& loop_;
   Directory& directory_;
   Handlers handlers_;
@@ -79,6 +96,7 @@ class Peers {
   std::map<Rank, Peer> peers_;
   Rank last_watched_;
   bool leaving_ = false;
+  bool expects_closing_ = false;
 };
 
 }  // namespace muster::library

@@ -70,6 +70,7 @@ std::uint64_t RollCall::round_below(Rank rank) {  // NOLINT(misc-no-recursion): 
 void RollCall::dismiss(std::uint64_t round) {
   if (round <= dismissed_) return;
   dismissed_ = round;
+  if (round == last_round) peers_.expect_closing();
   for (const auto& report : reports_) peers_.send(report.first, Dismissed{round});
 }
 
