@@ -8,6 +8,7 @@ libpreloaded_la_SOURCES += $(muster_mca_pmi_simple_la_SOURCES)
 
 component_LTLIBRARIES += muster_mca_pmi_pmix.la
 muster_mca_pmi_pmix_la_SOURCES = %D%/pmix/pmix.cpp %D%/pmix/frame.hpp %D%/pmix/messages.hpp %D%/pmix/names.hpp \
+  %D%/pmix/budget.hpp \
   %D%/pmix/calls.cpp %D%/pmix/calls.hpp \
   %D%/pmix/client.cpp %D%/pmix/client.hpp \
   %D%/pmix/fences.cpp %D%/pmix/fences.hpp \
@@ -26,6 +27,7 @@ component_PROGRAMS += muster-pmix
 muster_pmix_SOURCES = %D%/pmix/server/main.cpp %D%/pmix/server/door.cpp %D%/pmix/server/info.hpp \
   %D%/pmix/server/daemon_link.cpp %D%/pmix/server/daemon_link.hpp \
   %D%/pmix/server/registration.cpp %D%/pmix/server/registration.hpp \
+  %D%/pmix/server/threads.cpp \
   %D%/pmix/server/upcalls.cpp %D%/pmix/server/upcalls.hpp %D%/pmix/server/directory.cpp
 muster_pmix_LDADD = $(PMIX_LIBS) $(HWLOC_LIBS)
 muster_pmix_LDFLAGS = -pthread -static-libstdc++ -static-libgcc

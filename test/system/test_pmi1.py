@@ -50,6 +50,8 @@ def test_with_keep_going_a_barrier_that_needs_a_lost_rank_fails(muster, hosts):
     ("echo hello", "lacks the field cmd"),
     ("echo cmd=dance", "'dance' is unknown"),
     ("head -c 2000000 /dev/zero", "longer than 1 MiB"),
+    ("yes \"$(printf '%s\\n' mcmd=spawn nprocs=1 execname=$(printf %9000s | tr ' ' x) argcnt=0 info_num=0 "
+     "preput_num=0 spawnssofar=1 totspawns=2 endcmd)\"", "more than 16 MiB"),
     ("yes cmd=get_maxes", "does not read")])
 def test_garbage_ends_the_job_with_its_cause(muster, script, cause):
     result = muster.run("-n", 1, "bash", "-c", f"{script} >&$PMI_FD; exec sleep 600", status=125)

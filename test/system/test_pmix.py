@@ -1,8 +1,12 @@
 """PMIx with real clients: fences, lost ranks, queries, and the guards around libpmix."""
 import os
+import random
+import shutil
 import signal
 import socket
 import struct
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -51,7 +55,32 @@ def test_a_thousand_local_ranks(muster, fence):
 
 def test_running_out_of_descriptors_is_an_error(muster, fence):
     result = harness.run("prlimit", "--nofile=100", muster.path, "run", "-n", 20, fence, status=125)
-    assert "open" in result.stderr
+    assert "Too many open files" in result.stderr and "`ulimit -Hn`" in result.stderr
+
+
+@pytest.fixture
+def public(stage, fence):
+    """A folder that any user can read, with the installation and pmix_fence."""
+    with tempfile.TemporaryDirectory(dir=harness.WORK) as name:
+        for part in ("bin", "lib"):
+            shutil.copytree(stage / part, Path(name, part), symlinks=True)
+        shutil.copy(fence, Path(name, "fence"))
+        harness.run("chmod", "-R", "a+rX", name)
+        yield Path(name)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+@pytest.mark.parametrize("resource, values, name", [
+    ("nproc", range(24, 0, -1), "`ulimit -u`"), ("as", range(160 << 20, 0, -4 << 20), "`ulimit -v`")])
+def test_the_first_limit_that_is_too_low_is_named(public, resource, values, name):
+    user = random.randrange(1 << 20, 1 << 30)  # Processes count over the whole machine.
+    for value in values:
+        result = harness.run("setpriv", "--reuid", user, "--regid", user, "--clear-groups",
+                             "prlimit", f"--{resource}={value}:", public / "bin/muster", "run", "-n", 1,
+                             "prlimit", "--as=unlimited", public / "fence", cwd=public, status=None)
+        if result.returncode != 0:
+            break
+    assert value != values[0] and result.returncode == 125 and name in result.stderr, result.stderr
 
 
 @pytest.mark.parametrize("leaves", ["-x", "-X"], ids=["unconnected", "connected"])
@@ -190,6 +219,38 @@ def test_the_listener_drops_garbage_and_ignores_silence(waiting_job, request):
     with socket.create_connection(("127.0.0.1", port), timeout=harness.DEADLINE) as connection:
         connection.sendall(greeting(name))
         assert connection.recv(8) == bytes(8)
+
+
+def flood(muster, frame, count, limit):
+    """Sends frames in rank 0's name and reads no reply. That job must fail, and its DVM go on. Returns the message."""
+    harness.run("prlimit", limit, muster.path, "start", "--dvm", "d", "-H", "localhost:2")
+    job = muster.start("run", "--dvm", "d", "-n", 2, "sh", "-c",
+                       'echo "${PMIX_SERVER_URI4##*:} $PMIX_NAMESPACE up"; exec sleep 600')
+    port, name = job.wait_for("up", count=2).split()[:2]
+    with socket.create_connection(("127.0.0.1", int(port)), timeout=harness.DEADLINE) as connection:
+        connection.sendall(greeting(name))
+        assert connection.recv(8) == bytes(8)
+        with pytest.raises(ConnectionError):
+            for _ in range(count):
+                connection.sendall(frame(name))
+    message = job.finish(status=125).stderr
+    assert muster.run("--dvm", "d", "-n", 1, "echo", "ran").stdout == "ran\n"
+    muster("stop", "--dvm", "d")
+    return message
+
+
+def test_requests_that_wait_and_replies_that_nobody_reads_are_bounded(muster):
+    def fences(name):
+        whole_job = bytes([2 * len(name) + 2]) + name.encode() + b"\0\xfe\xff\xff\xff\x0f"
+        body = b"\2\3\2\1\2" + whole_job + b"\2\0"
+        return 1000 * (struct.pack("!IIII", 0, 100, len(body), 0) + body)
+    assert "more than 2 GiB" in flood(muster, fences, 100_000, "--as=unlimited")
+
+
+def test_a_request_that_the_daemon_has_no_memory_for_fails_its_job_alone(muster):
+    # Each block after the first lies inside the frame that the first begins.
+    block = struct.pack("!IIII", 0, 100, 1 << 30, 0) + bytes(1 << 20)
+    assert "`ulimit -v`" in flood(muster, lambda _: block, 1000, f"--as={400 << 20}")
 
 
 def test_libpmix_has_no_port_of_its_own(waiting_job):

@@ -2,12 +2,14 @@
 
 namespace muster::pmix {
 
-Client::Client(Loop& loop, ServerProcess& server, Descriptor socket, Greeting greeting, Handlers handlers)
+Client::Client(Loop& loop, Budget& budget, ServerProcess& server, Descriptor socket, Greeting greeting,
+               Handlers handlers)
     : loop_(loop),
+      budget_(budget),
       server_(server),
       greeting_(std::move(greeting)),
       handlers_(std::move(handlers)),
-      rank_(loop, std::move(socket),
+      rank_(loop, budget, std::move(socket),
             {[this](Tag tag, const Buffer& body) { on_request(tag, body); }, [this] { on_closed(); }},
             {.acknowledge_at_once = true}) {
   // A client waits only a few seconds for this, which a busy server may miss.
@@ -19,7 +21,9 @@ void Client::on_request(Tag tag, const Buffer& body) {
     if (!library_) reach_library();
     const Request request = Request::parse(body.view(), greeting_.dialect);
     if (repeats_itself(request.kind)) rank_.acknowledge_with_reply();
-    handlers_.on_request(*this, tag, request, body);
+    // Fences and gets may wait in the daemon, for any length of time and in any number.
+    const bool may_wait = !request.procs.empty();
+    handlers_.on_request(*this, tag, request, may_wait ? budget_.keep(Bytes(body.view()), Budget::item_cost) : body);
   } catch (const Error& error) {
     handlers_.on_fault(error.at(concat("PMIx request of rank ", rank())));
   }
@@ -34,7 +38,7 @@ bool Client::repeats_itself(Request::Kind kind) {
 }
 
 void Client::reach_library() {
-  library_.emplace(loop_, server_.connect(),
+  library_.emplace(loop_, budget_, server_.connect(),
                    Stream::Handlers{[this](Tag tag, Buffer body) { on_reply(tag, std::move(body)); },
                                     [this] { server_.broke(concat("dropped rank ", rank())); }},
                    Stream::Options{.preamble = Greeting::welcome.size()});
@@ -50,7 +54,7 @@ void Client::on_reply(Tag tag, Buffer body) {
     handlers_.on_unobserved_reply();
   }
   const auto get = awaited_.extract(tag);
-  if (!get || get.mapped()) reply(tag, std::move(body));
+  if (!get || get.mapped().owner) reply(tag, std::move(body));
 }
 
 void Client::on_closed() {
@@ -84,7 +88,7 @@ void Client::ask(const std::vector<std::pair<Bytes, Observer>>& questions) {
   Bytes frames;
   for (const auto& [body, observer] : questions) {
     observers_[--own_tag_] = observer;
-    awaited_[own_tag_] = std::nullopt;
+    awaited_[own_tag_] = {};
     frames += FrameHeader{own_tag_, static_cast<std::uint32_t>(body.size())}.to_bytes() + body;
   }
   library_->send_unframed(Buffer(std::move(frames)));
@@ -92,14 +96,14 @@ void Client::ask(const std::vector<std::pair<Bytes, Observer>>& questions) {
 }
 
 void Client::forward_awaiting(Rank owner, Tag tag, Buffer body) {
-  awaited_[tag] = owner;
+  awaited_[tag] = {owner, body};
   forward(tag, std::move(body));
 }
 
 void Client::stop_awaiting(const IdSet& owners) {
-  for (auto& [tag, owner] : awaited_) {
-    if (!owner || !owners.contains(*owner)) continue;
-    owner.reset();
+  for (auto& [tag, get] : awaited_) {
+    if (!get.owner || !owners.contains(*get.owner)) continue;
+    get.owner.reset();
     answer(tag, PMIX_ERR_NOT_FOUND);
   }
 }

@@ -20,7 +20,7 @@ class Client : public std::enable_shared_from_this<Client> {
     std::function<void(Client& client)> on_closed;
   };
 
-  Client(Loop& loop, ServerProcess& server, Descriptor socket, Greeting greeting, Handlers handlers);
+  Client(Loop& loop, Budget& budget, ServerProcess& server, Descriptor socket, Greeting greeting, Handlers handlers);
 
   Rank rank() const { return greeting_.name.rank; }
   Dialect dialect() const { return greeting_.dialect; }
@@ -42,6 +42,13 @@ class Client : public std::enable_shared_from_this<Client> {
   void catch_up() { rank_.catch_up(); }
 
  private:
+  struct Awaited {
+    /// Whose data the get waits for; nothing if the rank is not to have the reply.
+    std::optional<Rank> owner;
+    /// Kept so that it counts against the budget.
+    Buffer request;
+  };
+
   void on_request(Tag tag, const Buffer& body);
   void on_reply(Tag tag, Buffer body);
   void on_closed();
@@ -49,13 +56,13 @@ class Client : public std::enable_shared_from_this<Client> {
   void reach_library();
 
   Loop& loop_;
+  Budget& budget_;
   ServerProcess& server_;
   Greeting greeting_;
   Handlers handlers_;
   Stream rank_;
   std::optional<Stream> library_;
-  /// Whose data each such get waits for; nothing if the rank is not to have the reply.
-  std::map<Tag, std::optional<Rank>> awaited_;
+  std::map<Tag, Awaited> awaited_;
   std::map<Tag, Observer> observers_;
   /// The rank counts its own tags upwards from 100.
   Tag own_tag_ = std::numeric_limits<Tag>::max();

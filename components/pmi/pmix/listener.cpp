@@ -7,6 +7,8 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include "stream.hpp"
+
 namespace muster::pmix {
 namespace {
 
@@ -71,8 +73,7 @@ void Listener::accept() {
   if (!socket) {
     if (errno != EMFILE && errno != ENFILE) return;
     if (!strangers_.empty()) return strangers_.pop_front();
-    on_trouble_(
-        Error(os_error("cannot accept a PMIx client").cause(), "raise `ulimit -Hn`, or put fewer ranks on this host"));
+    on_trouble_(Error(os_error("cannot accept a PMIx client").cause(), more_descriptors));
     watch_ = context_.loop().after(rest_when_out_of_descriptors, [this] { watch(); });
     return;
   }

@@ -41,7 +41,8 @@ Relay::Relay(Context& context, Duration patience, const Job& job, PmiServices& s
       on_commit_(std::move(on_commit)),
       name_(job.name()),
       local_ranks_(job.ranks_on(job.local_host().value_or(0))),
-      server_(context, patience, order_to_serve(job, services),
+      budget_([this](const Error& why) { services_.failed(why); }),
+      server_(context, budget_, patience, order_to_serve(job, services),
               {std::bind_front(&Relay::serve, this), [this](const Error& why) { services_.failed(why); }}),
       shared_gets_(job.size()) {}
 
@@ -64,8 +65,8 @@ void Relay::admit(Descriptor socket, Greeting greeting) {
                                   while (held->second.get() != &client) ++held;
                                   clients_.erase(held);
                                 }};
-  clients_.emplace(rank, std::make_shared<Client>(context_.loop(), server_, std::move(socket), std::move(greeting),
-                                                  std::move(handlers)));
+  clients_.emplace(rank, std::make_shared<Client>(context_.loop(), budget_, server_, std::move(socket),
+                                                  std::move(greeting), std::move(handlers)));
 }
 
 void Relay::catch_up(Rank rank) {

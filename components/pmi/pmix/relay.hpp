@@ -43,6 +43,7 @@ class Relay {
   std::function<void(Rank)> on_commit_;
   std::string name_;
   IdSet local_ranks_;
+  Budget budget_;
   ServerProcess server_;
   SharedGets shared_gets_;
   std::multimap<Rank, std::shared_ptr<Client>> clients_;

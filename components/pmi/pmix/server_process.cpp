@@ -1,5 +1,6 @@
 #include "server_process.hpp"
 
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 namespace muster::pmix {
@@ -21,6 +22,26 @@ Environment server_environment(Environment environment) {
   return environment;
 }
 
+/// Out of threads or memory, libpmix and the loader fail in many ways, and few say why. The server has our limits.
+std::string remedy_for(std::string_view last_words) {
+  const auto limit = [](int resource) {
+    rlimit values{};
+    ::getrlimit(resource, &values);
+    return values.rlim_cur;
+  };
+  std::vector<std::string> suspects;
+  if (last_words.ends_with(std::generic_category().message(EAGAIN))) {
+    const rlim_t tasks = limit(RLIMIT_NPROC);
+    suspects.push_back(tasks == RLIM_INFINITY ? "the cgroup's pids.max" : concat("`ulimit -u` (", tasks, ')'));
+  }
+  for (const auto& [resource, option] : {std::pair(RLIMIT_AS, 'v'), std::pair(RLIMIT_DATA, 'd')}) {
+    if (const rlim_t bytes = limit(resource); bytes != RLIM_INFINITY)
+      suspects.push_back(concat("`ulimit -", option, "` (", bytes / 1024, ')'));
+  }
+  return concat(suspects.empty() ? "run the job again" : "raise " + join(suspects, " or "),
+                "; --mca pmi_base_verbose 10 shows libpmix's own messages");
+}
+
 /// Returns false if there is no room for it yet.
 bool pass_descriptor(int socket, int descriptor) {
   char byte = 0;
@@ -35,8 +56,9 @@ bool pass_descriptor(int socket, int descriptor) {
 
 }  // namespace
 
-ServerProcess::ServerProcess(Context& context, Duration patience, to_server::Serve job, Handlers handlers)
-    : context_(context), patience_(patience), handlers_(std::move(handlers)) {
+ServerProcess::ServerProcess(Context& context, Budget& budget, Duration patience, to_server::Serve job,
+                             Handlers handlers)
+    : context_(context), budget_(budget), patience_(patience), handlers_(std::move(handlers)) {
   auto [messages, their_messages] = socket_pair(SOCK_STREAM);
   auto [door, their_door] = socket_pair(SOCK_SEQPACKET);
   auto [errors, their_errors] = socket_pair(SOCK_STREAM);
@@ -45,7 +67,7 @@ ServerProcess::ServerProcess(Context& context, Duration patience, to_server::Ser
   door_ = std::move(door);
   errors_ = std::move(errors);
   errors_watch_ = context_.loop().when_readable(errors_.get(), [this] { keep_last_words(); });
-  messages_.emplace(context_.loop(), std::move(messages),
+  messages_.emplace(context_.loop(), budget_, std::move(messages),
                     Stream::Handlers{[this](Tag tag, const Buffer& body) { receive(tag, body); },
                                      [this] { broke("lost its connection to the daemon"); }},
                     Stream::Options{});
@@ -74,6 +96,7 @@ void ServerProcess::call(const to_server::Message& message, PmiServices::Reply<B
 }
 
 void ServerProcess::answer(Tag tag, Result<std::vector<Buffer>> payload) {
+  open_calls_.erase(tag);
   const to_server::Message head = Answer{payload.ok() ? Result<>() : payload.error()};
   std::vector<Buffer> parts = payload.ok() ? std::move(payload.value()) : std::vector<Buffer>();
   parts.insert(parts.begin(), Buffer(encode(head)));
@@ -87,7 +110,10 @@ void ServerProcess::receive(Tag tag, const Buffer& body) {
     auto message = reader.read<to_daemon::Message>();
     Buffer payload = body.slice(body.size() - reader.rest().size());
     const auto* reply = std::get_if<Answer>(&message);
-    if (reply == nullptr) return handlers_.on_call(tag, std::move(message), std::move(payload));
+    if (reply == nullptr) {
+      open_calls_.try_emplace(tag, budget_, body.size() - payload.size() + Budget::item_cost);
+      return handlers_.on_call(tag, std::move(message), std::move(payload));
+    }
     if (auto caller = replies_.extract(tag))
       caller.mapped()(reply->outcome.ok() ? Result<Buffer>(std::move(payload)) : reply->outcome.error());
   } catch (const Error& error) {
@@ -149,7 +175,7 @@ void ServerProcess::fail(const std::string& how) {
   tick_.reset();
   process_.reset();
   handlers_.on_failure(Error(concat("the job's PMIx server ", how, last_words_.empty() ? "" : ": ", last_words_),
-                             "run the job again; --mca pmi_base_verbose 10 shows libpmix's own messages"));
+                             remedy_for(last_words_)));
 }
 
 }  // namespace muster::pmix

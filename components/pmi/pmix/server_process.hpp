@@ -18,7 +18,7 @@ class ServerProcess {
     std::function<void(const Error& why)> on_failure;
   };
 
-  ServerProcess(Context& context, Duration patience, to_server::Serve job, Handlers handlers);
+  ServerProcess(Context& context, Budget& budget, Duration patience, to_server::Serve job, Handlers handlers);
 
   void call(const to_server::Message& message, PmiServices::Reply<Buffer> reply);
   void answer(Tag tag, Result<std::vector<Buffer>> payload);
@@ -39,6 +39,7 @@ class ServerProcess {
   void fail(const std::string& how);
 
   Context& context_;
+  Budget& budget_;
   Duration patience_;
   Handlers handlers_;
   std::unique_ptr<Process> process_;
@@ -49,6 +50,8 @@ class ServerProcess {
   std::optional<Stream> messages_;
   std::map<Tag, PmiServices::Reply<Buffer>> replies_;
   Tag next_tag_ = 0;
+  /// The server's calls that are not answered yet.
+  std::map<Tag, Budget::Share> open_calls_;
 
   Descriptor door_;
   std::deque<Descriptor> at_door_;

@@ -7,7 +7,7 @@ void SharedGets::get(Client& client, Tag tag, Rank owner, const Buffer& request)
   if (known && known->reply) {
     client.reply(tag, *known->reply);
   } else if (known && known->is_open) {
-    known->waiters.push_back({client.weak_from_this(), tag});
+    known->waiters.push_back({client.weak_from_this(), tag, request});
   } else {
     client.forward_observed(tag, request, open(known, owner, request));
   }
@@ -45,7 +45,12 @@ void SharedGets::conclude(Get& get, const std::optional<Buffer>& reply) {
     std::erase_if(gets_[get.owner], [&get](const auto& known) { return known.second.get() != &get; });
   for (const Waiter& waiter : std::exchange(get.waiters, {})) {
     const auto client = waiter.client.lock();
-    if (client) reply ? client->reply(waiter.tag, *reply) : client->forward(waiter.tag, get.request);
+    if (!client) continue;
+    if (reply) {
+      client->reply(waiter.tag, *reply);
+    } else {
+      client->forward(waiter.tag, waiter.request);
+    }
   }
   bytes_ += overhead + 2 * get.request.size() + (reply ? reply->size() : 0);
   if (bytes_ > most_bytes) forget();

@@ -21,6 +21,7 @@ class SharedGets {
   struct Waiter {
     std::weak_ptr<Client> client;
     Tag tag = 0;
+    Buffer request;
   };
 
   struct Get {

@@ -14,8 +14,8 @@ constexpr std::size_t read_size = std::size_t{64} << 10;
 
 }  // namespace
 
-Stream::Stream(Loop& loop, Descriptor socket, Handlers handlers, Options options)
-    : loop_(loop), socket_(std::move(socket)), handlers_(std::move(handlers)), options_(options) {
+Stream::Stream(Loop& loop, Budget& budget, Descriptor socket, Handlers handlers, Options options)
+    : loop_(loop), budget_(budget), socket_(std::move(socket)), handlers_(std::move(handlers)), options_(options) {
   readable_ = loop_.when_readable(socket_.get(), [this] {
     if (receive() != Progress::closed) return;
     readable_.reset();
@@ -31,6 +31,18 @@ void Stream::catch_up() {
 }
 
 Stream::Progress Stream::receive() {
+  try {
+    if (budget_.has_room()) return read_block();
+  } catch (const std::bad_alloc&) {
+    Bytes().swap(input_);
+    budget_.exhaust(
+        Error(os_error("cannot hold the ranks' PMIx requests", ENOMEM).cause(), "raise `ulimit -v`, or put less data"));
+  }
+  readable_.reset();
+  return Progress::none;
+}
+
+Stream::Progress Stream::read_block() {
   std::array<char, read_size> block;  // NOLINT(*-member-init)
   const auto count = ::recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT);
   if (count <= 0) return count < 0 && errno == EAGAIN ? Progress::none : Progress::closed;
@@ -40,6 +52,7 @@ Stream::Progress Stream::receive() {
   options_.preamble -= skipped;
   input_ += fresh.substr(skipped);
   if (!deliver()) return Progress::closed;
+  input_share_.resize(input_.size());
   const bool can_wait = std::exchange(reply_acknowledges_, false) && input_.empty();
   if (const int on = 1; options_.acknowledge_at_once && !can_wait)
     ::setsockopt(socket_.get(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
@@ -53,7 +66,7 @@ bool Stream::deliver() {
     return size <= bytes.size() ? size : 0;
   };
   if (whole_frame(input_) > 0) {
-    Buffer rest(std::exchange(input_, {}));
+    Buffer rest = budget_.keep(std::exchange(input_, {}));
     for (std::size_t size = 0; (size = whole_frame(rest.view())) > 0; rest = rest.slice(size))
       handlers_.on_frame(FrameHeader::parse(rest.view()).tag, rest.slice(FrameHeader::size, size - FrameHeader::size));
     input_ = rest.view();
@@ -89,6 +102,7 @@ void Stream::send_unframed(Buffer bytes) {
 void Stream::enqueue(Buffer bytes) {
   backlog_ += bytes.size();
   if (!bytes.empty()) output_.push_back(std::move(bytes));
+  output_share_.resize(output_.size() * Budget::item_cost);
 }
 
 void Stream::flush() {
@@ -102,6 +116,7 @@ void Stream::flush() {
   auto gone = static_cast<std::size_t>(std::max<ssize_t>(sent, 0));
   backlog_ -= gone;
   for (; gone > 0 && gone >= output_.front().size(); output_.pop_front()) gone -= output_.front().size();
+  output_share_.resize(output_.size() * Budget::item_cost);
   if (output_.empty()) return writable_.reset();
   output_.front() = output_.front().slice(gone);
   if (!writable_) writable_ = loop_.when_writable(socket_.get(), [this] { flush(); });
@@ -110,12 +125,14 @@ void Stream::flush() {
 void Stream::abandon_output() {
   writable_.reset();
   output_.clear();
+  output_share_.resize(0);
   backlog_ = 0;
 }
 
 std::pair<Descriptor, Descriptor> socket_pair(int type) {
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) throw os_error("cannot open a socket for PMIx");
+  if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw Error(os_error("cannot open a socket for PMIx").cause(), more_descriptors);
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 

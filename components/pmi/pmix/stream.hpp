@@ -6,6 +6,7 @@
 #include <muster/loop.hpp>
 #include <vector>
 
+#include "budget.hpp"
 #include "frame.hpp"
 
 namespace muster::pmix {
@@ -26,7 +27,7 @@ class Stream {
     bool acknowledge_at_once = false;
   };
 
-  Stream(Loop& loop, Descriptor socket, Handlers handlers, Options options);
+  Stream(Loop& loop, Budget& budget, Descriptor socket, Handlers handlers, Options options);
 
   /// One frame that holds all the parts.
   void send(Tag tag, std::vector<Buffer> parts);
@@ -42,22 +43,29 @@ class Stream {
   enum class Progress : std::uint8_t { some, none, closed };
 
   Progress receive();
+  Progress read_block();
   bool deliver();
   void enqueue(Buffer bytes);
   void flush();
   void abandon_output();
 
   Loop& loop_;
+  Budget& budget_;
   Descriptor socket_;
   Handlers handlers_;
   Options options_;
   Handle readable_;
   Handle writable_;
   Bytes input_;
+  Budget::Share input_share_{budget_, 0};
   std::deque<Buffer> output_;
+  /// For the pieces alone: their bytes count where they were read.
+  Budget::Share output_share_{budget_, 0};
   std::size_t backlog_ = 0;
   bool reply_acknowledges_ = false;
 };
+
+inline constexpr const char* more_descriptors = "raise `ulimit -Hn`, or put fewer ranks on this host";
 
 /// The two ends of a local connection. They block, and close on exec.
 std::pair<Descriptor, Descriptor> socket_pair(int type);

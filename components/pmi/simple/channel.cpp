@@ -9,7 +9,8 @@ namespace muster::pmi1 {
 Channel::Channel(Loop& loop, Handlers handlers) : handlers_(std::move(handlers)) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw os_error("cannot open a socket for PMI-1");
+    throw Error(os_error("cannot open a socket for PMI-1").cause(),
+                "raise `ulimit -Hn`, or put fewer ranks on this host");
   near_ = Descriptor(ends[0]);
   far_ = Descriptor(ends[1]);
   watch_ = loop.when_readable(near_.get(), [this] { receive(); });
@@ -40,12 +41,15 @@ bool Channel::receive() {
     if (count == 0 || errno != EAGAIN) close();
     return false;
   }
-  input_.append(block.data(), static_cast<std::size_t>(count));
   try {
+    input_.append(block.data(), static_cast<std::size_t>(count));
     while (const auto request = Request::take(input_)) handlers_.on_request(*request);
   } catch (const Error& error) {
     close();
     handlers_.on_fault(error);
+  } catch (const std::bad_alloc&) {
+    close();
+    handlers_.on_out_of_memory();
   }
   return true;
 }

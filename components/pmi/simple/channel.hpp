@@ -16,6 +16,8 @@ class Channel {
     std::function<void(const Request&)> on_request;
     /// The rank broke the protocol, and the channel has closed.
     std::function<void(const Error&)> on_fault;
+    /// Likewise, but through no fault of the rank's.
+    Callback on_out_of_memory;
   };
 
   Channel(Loop& loop, Handlers handlers);

@@ -73,6 +73,7 @@ Request::Request(std::string_view fields, char separator) {
     const auto key = field.substr(0, field.find('='));
     if (separator == ' ' && is_free_text(key)) field = fields;
     if (key.size() < field.size()) fields_.emplace(key, field.substr(key.size() + 1));
+    size_ += sizeof(std::string) + field.size();
     fields.remove_prefix(std::min(field.size() + 1, fields.size()));
   }
   command_ = text(separator == ' ' ? "cmd" : "mcmd");
@@ -101,6 +102,7 @@ bool Spawn::add(const Request& part) {
   if (count < 1 || count > std::numeric_limits<int>::max()) throw Error(concat("a spawn of ", count, " ranks"));
   if (programs.size() == most_programs) throw Error(concat("a spawn of more than ", most_programs, " programs"));
 
+  size += part.size();
   SpawnProgram& program = programs.emplace_back();
   program.count = static_cast<std::uint32_t>(count);
   program.arguments = {part.text("execname")};

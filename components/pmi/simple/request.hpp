@@ -22,6 +22,8 @@ class Request {
   static std::optional<Request> take(std::string& input);
 
   const std::string& command() const { return command_; }
+  /// About what its fields take in memory.
+  std::size_t size() const { return size_; }
   /// These throw if the field is missing or, for a number, is none.
   const std::string& text(const std::string& key) const;
   std::int64_t number(const std::string& key) const;
@@ -31,6 +33,7 @@ class Request {
   Request(std::string_view fields, char separator);
 
   std::string command_;
+  std::size_t size_ = 0;
   std::map<std::string, std::string> fields_;
 };
 
@@ -38,6 +41,8 @@ class Request {
 struct Spawn {
   std::vector<SpawnProgram> programs;
   std::vector<NamedValue> inheritance;
+  /// Of the parts so far.
+  std::size_t size = 0;
 
   /// Returns whether that was the last part.
   bool add(const Request& part);

@@ -13,8 +13,12 @@ namespace {
 constexpr int rank_descriptor = 10;
 constexpr const char* mapping_key = "PMI_process_mapping";
 constexpr std::size_t most_bytes_put = std::size_t{256} << 20;
+constexpr std::size_t most_bytes_shared = std::size_t{1} << 30;
+constexpr std::size_t most_bytes_to_spawn = std::size_t{16} << 20;
 
 std::string outcome(bool ok) { return ok ? " rc=0 msg=success" : " rc=-1 msg=failure"; }
+
+std::size_t cost_of(const NamedValue& entry) { return sizeof entry + entry.name.size() + entry.value.size(); }
 
 std::vector<std::uint32_t> hosts_of_ranks(const Job& job) {
   std::vector<std::uint32_t> hosts(job.size());
@@ -41,7 +45,7 @@ class Session final : public PmiSession {
 
   void prepare(Rank rank, Command& command) override {
     Channel::Handlers handlers{[this, rank](const Request& request) { handle(rank, request); },
-                               [this, rank](const Error& error) { fail(rank, error); }};
+                               [this, rank](const Error& error) { fail(rank, error); }, [this] { give_up_store(); }};
     const Channel& channel = channels_.try_emplace(rank, context_.loop(), std::move(handlers)).first->second;
     command.descriptors.push_back({channel.far_end(), rank_descriptor});
     command.environment.set("PMI_FD", concat(rank_descriptor));
@@ -136,7 +140,7 @@ class Session final : public PmiSession {
     const bool fits =
         entry.name.size() <= longest_key && entry.value.size() <= longest_value && bytes_put_ < most_bytes_put;
     if (fits) {
-      bytes_put_ += sizeof entry + entry.name.size() + entry.value.size();
+      bytes_put_ += cost_of(entry);
       store_[entry.name] = entry.value;
       unshared_.push_back(std::move(entry));
     }
@@ -176,13 +180,19 @@ class Session final : public PmiSession {
   bool merge(const std::vector<Buffer>& shares) {
     try {
       for (const Buffer& share : shares) {
-        for (auto& [name, value] : decode<std::vector<NamedValue>>(share.view())) store_[name] = std::move(value);
+        for (NamedValue& entry : decode<std::vector<NamedValue>>(share.view())) {
+          bytes_shared_ += cost_of(entry);
+          if (bytes_shared_ > most_bytes_shared) throw Error("the job's ranks have put more than 1 GiB in all");
+          store_[entry.name] = std::move(entry.value);
+        }
       }
       return true;
     } catch (const Error& error) {
       services_.failed(error.at("PMI-1 barrier"));
-      return false;
+    } catch (const std::bad_alloc&) {
+      give_up_store();
     }
+    return false;
   }
 
   void leave_barrier(bool passed) {
@@ -199,8 +209,11 @@ class Session final : public PmiSession {
   }
 
   void spawn(Rank rank, const Request& part) {
+    bytes_to_spawn_ += part.size();
+    if (bytes_to_spawn_ > most_bytes_to_spawn) throw Error("the unfinished spawns on its host take more than 16 MiB");
     if (!spawns_[rank].add(part)) return waiting_.erase(rank);
     Spawn whole = std::move(spawns_.extract(rank).mapped());
+    bytes_to_spawn_ -= whole.size;
     services_.spawn(rank, std::move(whole.programs), std::move(whole.inheritance),
                     [this, rank](const auto& job) { reply(rank, concat("spawn_result rc=", job.ok() ? 0 : -1)); });
   }
@@ -212,6 +225,14 @@ class Session final : public PmiSession {
   void reply(Rank rank, const std::string& line) {
     waiting_.erase(rank);
     channels_.at(rank).reply(line);
+  }
+
+  /// Memory has run out, and reporting that takes some.
+  void give_up_store() {
+    store_.clear();
+    unshared_.clear();
+    services_.failed(
+        Error(os_error("cannot hold the ranks' PMI-1 data", ENOMEM).cause(), "raise `ulimit -v`, or put less data"));
   }
 
   void fail(Rank rank, const Error& error) {
@@ -233,7 +254,9 @@ class Session final : public PmiSession {
   std::unordered_map<std::string, std::string> store_;
   std::vector<NamedValue> unshared_;  // put here since the last barrier
   std::size_t bytes_put_ = 0;
+  std::size_t bytes_shared_ = 0;  // by all hosts
   std::map<Rank, Spawn> spawns_;
+  std::size_t bytes_to_spawn_ = 0;
 };
 
 class Simple final : public Pmi {
