@@ -32,7 +32,7 @@ SETTINGS = {"plm_ssh_agent": "/mnt/agent", "transport_base_verbose": 10, "transp
 class Outcome:
     output: str
     links: list[str]  # The transport of each.
-    packets: int  # Sent by the device meanwhile.
+    packets: int  # Sent by the device meanwhile. A device that is made anew counts from 0.
 
 
 class Guest:
@@ -72,7 +72,7 @@ class Guest:
         self._machine.stdin.write(b"%d\n" % number)
         self._machine.stdin.flush()
         said = self._machine.wait_for("finished", count=number + 1, timeout=PATIENCE)
-        actual, packets = map(int, re.search(rf"^{number}: (\d+) (\d+)", said, re.MULTILINE).groups())
+        actual, packets = map(int, re.search(rf"^{number}: (\d+) (-?\d+)", said, re.MULTILINE).groups())
         output = (self._folder / f"{number}.out").read_text()
         assert actual == status, output
         return Outcome(output, re.findall(r"link by (\w+) to", output), packets)
