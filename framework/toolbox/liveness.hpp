@@ -14,8 +14,8 @@ class Liveness : public Interface {
  public:
   static constexpr const char* extension_name = "muster.liveness.1";
 
-  /// Holds for the listeners and connects that follow, and their connections: these fail when the peer's host has
-  /// not answered for about that long, and outlast an outage of four fifths of it.
+  /// Call it once, before listen() and connect(). Connects and connections then fail when the peer's host has not
+  /// answered for about that long, and outlast an outage of four fifths of it.
   virtual void watch_hosts(Duration timeout) = 0;
 };
 
