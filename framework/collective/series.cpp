@@ -1,6 +1,7 @@
 #include "framework/collective/series.hpp"
 
 #include "framework/collective/parameters.hpp"
+#include "framework/mca/guard.hpp"
 
 namespace muster::collective {
 
@@ -67,10 +68,8 @@ void Series::drive(std::uint64_t sequence, Action action) {
     action(entry);
     catch_up(entry);
     if (entry.operation->awaited().empty()) return close(sequence, entry.operation->take_result());
-  } catch (const Error& why) {
-    return fail_from(sequence, why);
-  } catch (const std::exception& why) {
-    return fail_from(sequence, Error(concat("a collective has failed: ", why.what())));
+  } catch (...) {
+    return fail_from(sequence, mca::current_error({Grpcomm::framework}));
   }
   if (!entry.reminder_due) entry.reminder_due = commons_.loop.now() + reminder_delay;
   if (!reminder_timer_) reminder_timer_ = commons_.loop.after(reminder_delay, [this] { remind(); });

@@ -4,6 +4,7 @@ libframework_la_SOURCES += \
   %D%/context.cpp %D%/context.hpp \
   %D%/declarations.cpp %D%/declarations.hpp \
   %D%/frameworks.cpp %D%/frameworks.hpp \
+  %D%/guard.cpp %D%/guard.hpp \
   %D%/loader.cpp %D%/loader.hpp \
   %D%/open_mpi.cpp %D%/open_mpi.hpp \
   %D%/parameter_file.cpp %D%/parameter_file.hpp \

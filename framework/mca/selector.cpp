@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/mca/frameworks.hpp"
+#include "framework/mca/guard.hpp"
 #include "framework/toolbox/words.hpp"
 
 namespace muster::mca {
@@ -69,7 +70,7 @@ Selector::Choice Selector::select(const Ask& ask) {
   for (auto& candidate : candidates_) {
     if (!serves(candidate)) continue;
     const std::string& name = candidate.module->name();
-    const Refusal refusal = ask(name, *candidate.component);
+    const Refusal refusal = guarded({framework_, name}, [&] { return ask(name, *candidate.component); });
     if (!refusal) {
       log_.at(verbosity::choice, "chose ", name, " (priority ", candidate.priority, ')');
       return {name, *candidate.component};

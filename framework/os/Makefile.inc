@@ -4,12 +4,16 @@ libframework_la_SOURCES += \
   %D%/installation.cpp %D%/installation.hpp \
   %D%/layout.hpp \
   %D%/lineage.cpp %D%/lineage.hpp \
+  %D%/mounts.cpp %D%/mounts.hpp \
   %D%/no_processes.hpp \
+  %D%/offload.cpp %D%/offload.hpp \
+  %D%/raw_syscall.hpp \
   %D%/spawn.cpp %D%/spawn.hpp \
   %D%/spool.cpp %D%/spool.hpp \
   %D%/stream_connection.cpp %D%/stream_connection.hpp \
   %D%/stream_frames.hpp \
-  %D%/surroundings.cpp %D%/surroundings.hpp
+  %D%/surroundings.cpp %D%/surroundings.hpp \
+  %D%/system_errors.cpp %D%/system_errors.hpp
 
 # The way from folder $1 to folder $2: relative if both are under the prefix, so that the tree can move.
 way_to = $(shell realpath -ms --relative-to='$1' --relative-base='$(prefix)' '$2')

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "framework/os/lineage.hpp"
+#include "framework/toolbox/lifetime.hpp"
 #include "framework/toolbox/system_files.hpp"
 
 namespace muster {
@@ -14,6 +15,10 @@ namespace muster {
 namespace {
 
 constexpr std::uint64_t kibibyte = 1024;
+/// The longest that the loop waits for a file system on a child's behalf; much less while one is known to be slow.
+constexpr Duration patience_for_start = std::chrono::milliseconds(50);
+constexpr Duration patience_beside_late_start = std::chrono::milliseconds(1);
+constexpr Duration late_start_check = std::chrono::milliseconds(10);
 
 std::uint64_t peak_bytes_of(pid_t process) {
   const auto status = contents_of(concat("/proc/", process, "/status")).value_or("");
@@ -40,9 +45,10 @@ Exit exit_of(int status, const rusage& usage) {
 
 }  // namespace
 
-class Children::Child final : public Process {
+class Children::Child final : public Process, public LateStart {
  public:
-  Child(Children& owner, pid_t child, ExitHandler on_exit) : owner_(owner), pid_(child), on_exit_(std::move(on_exit)) {
+  Child(Children& owner, pid_t child, ExitHandler on_exit, std::shared_ptr<Spawn> late = nullptr)
+      : owner_(owner), pid_(child), on_exit_(std::move(on_exit)), late_(std::move(late)) {
     owner_.running_[pid_] = this;
   }
 
@@ -61,9 +67,23 @@ class Children::Child final : public Process {
 
   Usage usage() const override { return final_usage_ ? *final_usage_ : Usage{cpu_time_of(pid_), peak_bytes_of(pid_)}; }
 
+  void* find_extension(std::string_view name) override {
+    return late_ && name == LateStart::extension_name ? static_cast<LateStart*>(this) : nullptr;
+  }
+  std::string path_in_use() const override { return late_ ? late_->path_in_use() : ""; }
+  void when_over(std::function<void(const std::optional<Error>&)> handler) override { on_over_ = std::move(handler); }
+
+  void end_late_start() {
+    const auto spawn = std::exchange(late_, nullptr);
+    if (const auto on_over = std::exchange(on_over_, nullptr)) on_over(spawn->failure());
+  }
+
   void ended(const Exit& exit) {
     final_usage_ = exit.usage;
     owner_.running_.erase(pid_);
+    const auto alive = lifetime_.watch();
+    end_late_start();
+    if (alive.expired()) return;
     if (const auto on_exit = std::move(on_exit_)) on_exit(exit);
   }
 
@@ -72,6 +92,9 @@ class Children::Child final : public Process {
   pid_t pid_;
   ExitHandler on_exit_;
   std::optional<Usage> final_usage_;
+  std::shared_ptr<Spawn> late_;
+  std::function<void(const std::optional<Error>&)> on_over_;
+  Lifetime lifetime_;
 };
 
 class Children::Sweep final : public Interface {
@@ -117,7 +140,33 @@ class Children::Sweep final : public Interface {
 std::unique_ptr<Process> Children::spawn(const Command& command, ExitHandler on_exit) {
   start_reaping();
   if (!inheritance_) inheritance_ = Inheritance::of_this_process();
-  return std::make_unique<Child>(*this, spawn_child(command, *inheritance_), std::move(on_exit));
+  const auto spawn = std::make_shared<Spawn>(command, *inheritance_);
+  spawn->await(late_.empty() ? patience_for_start : patience_beside_late_start);
+  if (!spawn->is_over()) {
+    late_.push_back(spawn);
+    if (late_.size() == 1) late_check_ = loop_.after(late_start_check, [this] { check_late_starts(); });
+    return std::make_unique<Child>(*this, spawn->pid(), std::move(on_exit), spawn);
+  }
+  if (auto failure = spawn->failure()) {
+    waitpid(spawn->pid(), nullptr, 0);
+    throw std::move(*failure);
+  }
+  return std::make_unique<Child>(*this, spawn->pid(), std::move(on_exit));
+}
+
+void Children::check_late_starts() {
+  std::vector<pid_t> over;
+  for (auto& spawn : std::exchange(late_, {})) {
+    if (spawn->is_over()) {
+      over.push_back(spawn->pid());
+    } else {
+      late_.push_back(std::move(spawn));
+    }
+  }
+  if (!late_.empty()) late_check_ = loop_.after(late_start_check, [this] { check_late_starts(); });
+  for (const pid_t process : over) {
+    if (const auto child = running_.find(process); child != running_.end()) child->second->end_late_start();
+  }
 }
 
 std::unique_ptr<Process> Children::adopt(pid_t child, ExitHandler on_exit) {

@@ -11,6 +11,17 @@
 
 namespace muster {
 
+/// An extension that a Process has only while its program does not run yet, because a file system keeps it waiting.
+/// Whoever ignores it sees a failure to start as an exit with that error's status.
+class LateStart : public Interface {
+ public:
+  static constexpr const char* extension_name = "muster.late_start.1";
+
+  virtual std::string path_in_use() const = 0;
+  /// Called once, from the loop, before the exit handler. It may drop the process.
+  virtual void when_over(std::function<void(const std::optional<Error>& failure)> handler) = 0;
+};
+
 /// From its first child on, it reaps every child of this process.
 class Children final : public Processes {
  public:
@@ -32,12 +43,16 @@ class Children final : public Processes {
 
   void start_reaping();
   void reap();
+  void check_late_starts();
 
   EventLoop& loop_;
   std::optional<Inheritance> inheritance_;
   Handle reaping_;
   std::unordered_map<pid_t, Child*> running_;
   std::list<Sweep*> sweeps_;
+  /// They stay here until they are over, also if their Process is dropped.
+  std::list<std::shared_ptr<Spawn>> late_;
+  Handle late_check_;
 };
 
 }  // namespace muster

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <thread>
 
+#include "framework/os/raw_syscall.hpp"
 #include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/system_files.hpp"
 #include "framework/toolbox/words.hpp"
@@ -68,10 +69,10 @@ bool end_unless_spared(pid_t child) {
 
 void mark_self(Mark mark) {
   rlimit limit{};
-  getrlimit(RLIMIT_LOCKS, &limit);
+  raw_syscall(SYS_prlimit64, 0, RLIMIT_LOCKS, 0, &limit);
   limit.rlim_cur = signature << signature_shift | static_cast<rlim_t>(mark.strays) << strays_shift |
                    static_cast<rlim_t>(mark.origin) << origin_shift | mark.job;
-  setrlimit(RLIMIT_LOCKS, &limit);
+  raw_syscall(SYS_prlimit64, 0, RLIMIT_LOCKS, &limit);
 }
 
 // With no origin, and with the pid to tell one such line from another.

@@ -20,7 +20,7 @@ struct Mark {
   std::uint32_t job = 0;
 };
 
-/// Marks the calling process and its descendants. Safe after vfork.
+/// Marks the calling process and its descendants. Safe in a child that shares its parent's memory.
 void mark_self(Mark mark);
 
 /// Starts a spared line of the caller's own, which whoever started the caller will not kill.

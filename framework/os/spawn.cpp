@@ -2,31 +2,37 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <charconv>
 #include <climits>
 #include <csignal>
-#include <muster/error.hpp>
 
 #include "framework/os/lineage.hpp"
+#include "framework/os/raw_syscall.hpp"
+#include "framework/os/system_errors.hpp"
+#include "framework/toolbox/system_files.hpp"
+#include "framework/toolbox/words.hpp"
+
+// The sanitizers take every clone() for a fork, and leave this name of it alone.
+// NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*,readability-identifier-naming)
+extern "C" int __clone(int (*body)(void*), void* stack, int flags, void* argument, ...);
 
 namespace muster {
 
-namespace {
+/// All that the child needs, made beforehand. It must not allocate, and makes only raw system calls.
+struct Spawn::Plan {
+  enum class Step : std::uint8_t { none, descriptors, binding, directory, program };
 
-enum class Step : std::uint8_t { none, descriptors, binding, directory, program };
+  Plan(Command wanted, Inheritance inherited);
 
-/// All that the child needs, made beforehand: it shares our memory and must not allocate.
-struct ChildPlan {
-  const Command& command;
-  const Inheritance& inheritance;
+  Command command;
+  Inheritance inheritance;
   std::vector<std::string> candidates;
   std::vector<char*> arguments;
   std::vector<char*> environment;
@@ -34,12 +40,22 @@ struct ChildPlan {
   std::vector<Command::Redirect> descriptors;
   std::vector<cpu_set_t> cpus;
   pid_t parent = getpid();
+  static constexpr std::size_t stack_size = std::size_t{64} << 10;
+  std::unique_ptr<char[]> stack = std::make_unique_for_overwrite<char[]>(stack_size);
 
+  /// The kernel clears it when the child has let go of this memory.
+  std::atomic<pid_t> is_shared = 1;
   // Written by the child.
-  volatile Step failed_step = Step::none;
-  volatile int error = 0;
-  const char* volatile culprit = nullptr;
+  std::atomic<const char*> path_in_use = nullptr;
+  Step failed_step = Step::none;
+  int error = 0;
+  const char* culprit = nullptr;
 };
+
+namespace {
+
+using Plan = Spawn::Plan;
+using Step = Plan::Step;
 
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
@@ -79,92 +95,113 @@ std::vector<cpu_set_t> mask_of(const IdSet& cpus) {
   return mask;
 }
 
+// ---- In the child
+
 void close_between(int first, int last) {
-  if (first > last || syscall(SYS_close_range, first, last, 0) == 0) return;
+  if (first > last || raw_syscall(SYS_close_range, first, last) == 0) return;
   // Before Linux 5.9. The limit may be a billion, so close only those that are open.
-  const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY);
+  const long folder = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/fd", O_RDONLY | O_DIRECTORY);
   alignas(dirent64) std::array<char, 4096> block{};
-  for (ssize_t size = 0; (size = getdents64(folder, block.data(), block.size())) > 0;) {
+  for (long size = 0; (size = raw_syscall(SYS_getdents64, folder, block.data(), block.size())) > 0;) {
     for (const char* next = block.data(); next < block.data() + size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(next);
       const std::string_view name = entry->d_name;
       int descriptor = -1;
       std::from_chars(name.begin(), name.end(), descriptor);
-      if (descriptor >= first && descriptor <= last && descriptor != folder) close(descriptor);
+      if (descriptor >= first && descriptor <= last && descriptor != folder) raw_syscall(SYS_close, descriptor);
       next += entry->d_reclen;
     }
   }
-  close(folder);
+  raw_syscall(SYS_close, folder);
 }
 
-bool arrange_descriptors(std::vector<Command::Redirect>& descriptors) {
+/// Returns what raw_syscall() does.
+long arrange_descriptors(std::vector<Command::Redirect>& descriptors) {
   const int clear_of_targets = descriptors.back().target + 1;
   for (auto& [source, target] : descriptors) {
-    if (source < 0) source = open("/dev/null", O_RDWR);
-    if (source < clear_of_targets) source = fcntl(source, F_DUPFD, clear_of_targets);
+    long moved = source < 0 ? raw_syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR) : source;
+    if (moved >= 0 && moved < clear_of_targets) moved = raw_syscall(SYS_fcntl, moved, F_DUPFD, clear_of_targets);
+    if (moved < 0) return moved;
+    source = static_cast<int>(moved);
   }
   int unwanted = 0;
   for (const auto [source, target] : descriptors) {
-    if (dup2(source, target) < 0) return false;
+    if (const long result = raw_syscall(SYS_dup3, source, target); result < 0) return result;
     close_between(unwanted, target - 1);
     unwanted = target + 1;
   }
   close_between(unwanted, INT_MAX);
-  return true;
+  return 0;
 }
 
-void detach_from_parent(const ChildPlan& plan) {
-  setsid();
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != plan.parent) _exit(status::failure);
+void detach_from_parent(const Plan& plan) {
+  raw_syscall(SYS_setsid);
+  raw_syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+  if (raw_syscall(SYS_getppid) != plan.parent) raw_syscall(SYS_exit, status::failure);
   const bool spared = plan.command.strays == Command::Strays::spared;
   lineage::mark_self({plan.command.strays, spared ? getpid() : plan.parent, plan.command.job});
-  for (const int number : plan.inheritance.ignored_signals) (void)signal(number, SIG_DFL);
+}
+
+void reset_signals(const Plan& plan) {
+  // All zeros are the default action, and the empty set.
+  const std::array<std::uint64_t, 8> zeros{};
+  for (const int number : plan.inheritance.ignored_signals)
+    raw_syscall(SYS_rt_sigaction, number, zeros.data(), 0, NSIG / CHAR_BIT);
+  raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, zeros.data(), 0, NSIG / CHAR_BIT);
 }
 
 /// Returns only if no candidate runs; the first that exists is the culprit.
-void try_candidates(ChildPlan& plan) {
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+void try_candidates(Plan& plan) {
   for (const auto& candidate : plan.candidates) {
-    if (access(candidate.c_str(), F_OK) != 0) continue;
-    execve(candidate.c_str(), plan.arguments.data(), plan.environment.data());
+    plan.path_in_use = candidate.c_str();
+    if (raw_syscall(SYS_faccessat, AT_FDCWD, candidate.c_str(), F_OK) != 0) continue;
+    const long result = raw_syscall(SYS_execve, candidate.c_str(), plan.arguments.data(), plan.environment.data());
     if (plan.culprit != nullptr) continue;
     plan.culprit = candidate.c_str();
-    plan.error = errno;
+    plan.error = static_cast<int>(-result);
   }
 }
 
 /// Returns only on failure.
-Step become_child(ChildPlan& plan) {
+Step become_program(Plan& plan) {
+  const auto fails = [&plan](long result) { return (plan.error = static_cast<int>(-result)) > 0; };
   detach_from_parent(plan);
-  if (!arrange_descriptors(plan.descriptors)) return Step::descriptors;
-  setrlimit(RLIMIT_NOFILE, &plan.inheritance.descriptor_limit);
+  if (fails(arrange_descriptors(plan.descriptors))) return Step::descriptors;
+  raw_syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &plan.inheritance.descriptor_limit);
   const auto mask_size = plan.cpus.size() * sizeof(cpu_set_t);
-  if (mask_size > 0 && sched_setaffinity(0, mask_size, plan.cpus.data()) != 0) return Step::binding;
-  if (!plan.command.directory.empty() && chdir(plan.command.directory.c_str()) != 0) return Step::directory;
+  if (mask_size > 0 && fails(raw_syscall(SYS_sched_setaffinity, 0, mask_size, plan.cpus.data()))) return Step::binding;
+  reset_signals(plan);
+  const std::string& directory = plan.command.directory;
+  plan.path_in_use = directory.c_str();
+  if (!directory.empty() && fails(raw_syscall(SYS_chdir, directory.c_str()))) return Step::directory;
   try_candidates(plan);
   return Step::program;
 }
 
-__attribute__((noinline, no_sanitize("address", "thread"))) pid_t run_child(ChildPlan& plan) {
-  const pid_t child = vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
-  if (child != 0) return child;
-  plan.failed_step = become_child(plan);  // NOLINT(clang-analyzer-unix.Vfork)
-  if (plan.failed_step != Step::program) plan.error = errno;
-  _exit(status::failure);
+int child_body(void* shared) {
+  Plan& plan = *static_cast<Plan*>(shared);
+  plan.failed_step = become_program(plan);
+  if (plan.failed_step == Step::program) return plan.culprit != nullptr ? status::cannot_execute : status::not_found;
+  return plan.failed_step == Step::directory ? status::usage : status::failure;
 }
 
-Error program_error(const ChildPlan& plan) {
+// ---- In the parent
+
+bool is_runnable(pid_t process) {
+  const auto facts = contents_of(concat("/proc/", process, "/stat")).value_or("");
+  const auto name_end = facts.rfind(')');
+  return name_end != std::string::npos && facts.compare(name_end, 3, ") R") == 0;
+}
+
+Error program_error(const Plan& plan) {
   const std::string& program = plan.command.arguments[0];
   if (plan.culprit == nullptr) {
     const bool searched = program.find('/') == std::string::npos;
-    return Error(concat("program '", program, "' was not found", searched ? " in PATH" : ""),
+    return Error(concat("program ", in_quotes(program), " was not found", searched ? " in PATH" : ""),
                  "check its name, and that it is at the same path on every host", status::not_found);
   }
   auto cannot_execute = [&](std::string_view why, const char* remedy) {
-    return Error(concat("cannot execute '", plan.culprit, "': ", why), remedy, status::cannot_execute);
+    return Error(concat("cannot execute ", in_quotes(plan.culprit), ": ", why), remedy, status::cannot_execute);
   };
   const auto reason = std::generic_category().message(plan.error);
   switch (plan.error) {
@@ -175,28 +212,18 @@ Error program_error(const ChildPlan& plan) {
       return cannot_execute(reason, "build it for this kind of host, or give a script a #! line");
     case E2BIG:
       return cannot_execute(reason, "shorten its arguments or the environment");
+    case ENOMEM:
+    case EAGAIN:
+      return with_limit_named(os_error("cannot execute " + in_quotes(plan.culprit), plan.error));
     default:
       return cannot_execute(reason, "check that it is a file with execute permission");
-  }
-}
-
-Error failure_of(const ChildPlan& plan) {
-  switch (plan.failed_step) {
-    case Step::descriptors:
-      return os_error("cannot set up the descriptors of a new process", plan.error);
-    case Step::binding:
-      return os_error(concat("cannot bind to CPUs ", plan.command.cpus.to_string()), plan.error);
-    case Step::directory:
-      return directory_error(plan.command.directory, plan.error);
-    default:
-      return program_error(plan);
   }
 }
 
 }  // namespace
 
 Error directory_error(const std::string& path, int number) {
-  return usage_error(os_error(concat("cannot enter directory '", path, '\''), number).cause(),
+  return usage_error(os_error("cannot enter directory " + in_quotes(path), number).cause(),
                      "name one that every host has, with --wdir");
 }
 
@@ -212,20 +239,55 @@ Inheritance Inheritance::of_this_process() {
   return inheritance;
 }
 
-pid_t spawn_child(const Command& command, const Inheritance& inheritance) {
+Spawn::Plan::Plan(Command wanted, Inheritance inherited)
+    : command(std::move(wanted)),
+      inheritance(std::move(inherited)),
+      candidates(candidates_for(command)),
+      arguments(pointers_to(command.arguments)),
+      environment(pointers_to(command.environment.entries)),
+      descriptors(all_descriptors(command.descriptors)),
+      cpus(mask_of(command.cpus)) {}
+
+Spawn::Spawn(const Command& command, const Inheritance& inheritance) {
   if (command.arguments.empty()) throw Error("cannot start a command that has no words");
-  ChildPlan plan{command,
-                 inheritance,
-                 candidates_for(command),
-                 pointers_to(command.arguments),
-                 pointers_to(command.environment.entries),
-                 all_descriptors(command.descriptors),
-                 mask_of(command.cpus)};
-  const pid_t child = run_child(plan);
-  if (child < 0) throw Error(os_error("cannot start a process").cause(), "check `ulimit -u` and the free memory");
-  if (plan.failed_step == Step::none) return child;
-  waitpid(child, nullptr, 0);
-  throw failure_of(plan);
+  plan_ = std::make_unique<Plan>(command, inheritance);
+  pid_ = __clone(child_body, plan_->stack.get() + Plan::stack_size, CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD,
+                 plan_.get(), nullptr, nullptr, &plan_->is_shared);
+  if (pid_ < 0) throw with_limit_named(os_error("cannot start a process"));
+}
+
+/// A child that is stuck may outlast even SIGKILL, and the kernel writes to the plan when that child ends.
+Spawn::~Spawn() {
+  if (!is_over()) (void)plan_.release();  // NOLINT(bugprone-unused-return-value)
+}
+
+bool Spawn::is_over() const { return plan_->is_shared == 0; }
+
+void Spawn::await(Duration patience) const {
+  const timespec time{0, std::chrono::nanoseconds(patience).count()};
+  while (!is_over()) {
+    if (raw_syscall(SYS_futex, &plan_->is_shared, FUTEX_WAIT, 1, &time) == -ETIMEDOUT && !is_runnable(pid_)) return;
+  }
+}
+
+std::optional<Error> Spawn::failure() const {
+  switch (plan_->failed_step) {
+    case Step::none:
+      return std::nullopt;
+    case Step::descriptors:
+      return with_limit_named(os_error("cannot set up the descriptors of a new process", plan_->error));
+    case Step::binding:
+      return os_error(concat("cannot bind to CPUs ", plan_->command.cpus.to_string()), plan_->error);
+    case Step::directory:
+      return directory_error(plan_->command.directory, plan_->error);
+    default:
+      return program_error(*plan_);
+  }
+}
+
+std::string Spawn::path_in_use() const {
+  const char* path = plan_->path_in_use;
+  return path != nullptr ? path : "";
 }
 
 }  // namespace muster

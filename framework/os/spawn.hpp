@@ -1,10 +1,15 @@
-// Starts a child by vfork, with nothing of the parent's but what the command names.
+// Starts a child, with nothing of the parent's but what the command names.
+//
+// As with vfork, the child uses its parent's memory until it executes its program. Unlike vfork, the parent may stop
+// waiting for that, since the directory or the program may be on a file server that does not answer.
 #pragma once
 
 #include <sys/resource.h>
 
+#include <memory>
 #include <muster/error.hpp>
 #include <muster/process.hpp>
+#include <optional>
 #include <vector>
 
 namespace muster {
@@ -20,7 +25,31 @@ struct Inheritance {
 /// What to say of a working directory that a child cannot have.
 Error directory_error(const std::string& path, int number);
 
-/// Returns once the program runs. Throws with the cause if it cannot.
-pid_t spawn_child(const Command& command, const Inheritance& inheritance);
+/// A child on its way to its program. The caller reaps it.
+class Spawn {
+ public:
+  /// Throws if there can be no further process.
+  Spawn(const Command& command, const Inheritance& inheritance);
+  Spawn(const Spawn&) = delete;
+  Spawn& operator=(const Spawn&) = delete;
+  ~Spawn();
+
+  pid_t pid() const { return pid_; }
+  /// Whether the program runs, or the child has ended.
+  bool is_over() const;
+  /// Waits until that is so, or until the child is found asleep in the kernel, which is checked once in each
+  /// `patience`.
+  void await(Duration patience) const;
+  /// Once it is over: why the program does not run. The child then exits with this error's status.
+  std::optional<Error> failure() const;
+  /// Until then: the path that the child is at, or nothing.
+  std::string path_in_use() const;
+
+  struct Plan;
+
+ private:
+  std::unique_ptr<Plan> plan_;
+  pid_t pid_ = 0;
+};
 
 }  // namespace muster

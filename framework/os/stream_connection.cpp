@@ -179,7 +179,7 @@ class StreamConnection final : public Connection, public Spooling {
   bool read_nothing(ssize_t result) {
     const int number = errno;
     if (result == 0) {
-      close(Error(concat("the peer closed the connection", arriving_.begun() ? " in the middle of a message" : "")));
+      close(Error(concat(closed_by_peer, arriving_.begun() ? " in the middle of a message" : "")));
     } else if (number != EAGAIN && number != EINTR) {
       close(os_error("the connection failed", number));
     } else if (write_failure_) {

@@ -1,0 +1,12 @@
+// Tells where a path lies without asking the file system that has it, which may not answer.
+#pragma once
+
+#include <string>
+
+namespace muster {
+
+/// Whether an absolute path, with its symbolic links, passes only through this host's own disks and memory. The root
+/// file system counts as that, whatever it is.
+bool is_local_path(const std::string& path);
+
+}  // namespace muster
