@@ -29,6 +29,19 @@ void Registry::check(std::span<const Parameter> runtime_parameters) {
   check_settings(settings_, catalog_, runtime_parameters, warnings, services_.host_name);
 }
 
+void Registry::check_own_files(std::span<const Parameter> runtime_parameters) {
+  Settings own;
+  const auto& all = settings_.all();
+  for (auto setting = all.begin(); setting != all.end(); ++setting) {
+    const bool is_own = setting->source == Source::system_file || setting->source == Source::override_file;
+    const bool is_outweighed = std::ranges::count(setting + 1, all.end(), setting->name, &Setting::name) > 0;
+    if (is_own && !is_outweighed) own.add(*setting);
+  }
+  Services silent{services_.loop, services_.processes};
+  FrameworkLog warnings(silent, Settings(), "mca");
+  check_settings(own, catalog_, runtime_parameters, warnings, services_.host_name);
+}
+
 std::vector<std::string> Registry::loadable(const std::string& framework) {
   const Selection selection = selection_of(settings_, framework);
   std::vector<std::string> names;

@@ -29,10 +29,6 @@ class Registry {
   Services& services() { return services_; }
   Catalog& catalog() { return catalog_; }
   const Settings& settings() const { return settings_; }
-  /// Adds settings, for whatever reads its parameters from now on.
-  void adopt(const std::vector<Setting>& settings) {
-    for (const Setting& setting : settings) settings_.add(setting);
-  }
   /// Values by full name, for the declarations of the runtime itself.
   const Parameters& parameters() const { return parameters_; }
   /// The log that FRAMEWORK_base_verbose governs; "runtime" has one too.
@@ -43,6 +39,9 @@ class Registry {
   /// Checks every setting against the declarations, loading only the components that some setting names. Throws a
   /// usage error or logs a warning, according to the setting's source.
   void check(std::span<const Parameter> runtime_parameters);
+
+  /// The same for a daemon: only what this host's own files put in force, which nobody else has seen, and no warnings.
+  void check_own_files(std::span<const Parameter> runtime_parameters);
 
   /// The included components that are available, in falling priority. Throws with all the reasons if there is none.
   template <class Framework>

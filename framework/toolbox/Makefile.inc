@@ -8,6 +8,7 @@ libtoolbox_la_SOURCES = \
   %D%/liveness.hpp \
   %D%/network.cpp %D%/network.hpp \
   %D%/numbers.cpp %D%/numbers.hpp \
+  %D%/pending.hpp \
   %D%/system_files.cpp %D%/system_files.hpp \
   %D%/text_file.cpp %D%/text_file.hpp \
   %D%/words.cpp %D%/words.hpp

@@ -1,20 +1,34 @@
 #include "runtime/daemon/daemon.hpp"
 
-#include "runtime/daemon/job/verdict.hpp"
+#include <csignal>
+
+#include "framework/mca/guard.hpp"
+#include "runtime/job/verdict.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::daemon {
 
-using protocol::InquiryId;
+using protocol::client::CheckRow;
 
 namespace {
+
 /// For a rank that is stuck in the kernel.
 constexpr Duration time_to_stop = std::chrono::milliseconds(2500);
+/// Less than the head waits for a check's answers.
+constexpr Duration time_for_directory = std::chrono::milliseconds(1500);
+
+CheckRow check_limits(Machine& machine, std::uint32_t slots) {
+  const auto cores = static_cast<std::uint32_t>(machine.hardware().cores().size());
+  if (const auto refusal = verdict::on_descriptor_limit(machine.descriptor_limit(), slots > 0 ? slots : cores, false))
+    return {{}, "limits", refusal->cause(), refusal->remedy()};
+  return {{}, "", wording::counted(cores, "core")};
+}
+
 }  // namespace
 
 Daemon::Daemon(mca::Registry& registry, Machine& machine, overlay::Overlay& overlay)
-    : site_{registry, machine, overlay, std::bind_front(&Daemon::find, this)}, later_(registry.services().loop) {
+    : context_{registry, machine, overlay}, later_(registry.services().loop) {
   overlay.tree().handlers.on_multicast = std::bind_front(&Daemon::take_order, this);
-  overlay.side_links().on_lost = std::bind_front(&Fences::link_lost, &site_.fences);
 }
 
 LocalJob* Daemon::find(JobId job) {
@@ -23,155 +37,167 @@ LocalJob* Daemon::find(JobId job) {
 }
 
 void Daemon::take_order(InquiryId inquiry, BytesView body) {
-  auto dispatch = [this, inquiry](auto& order) {
-    if constexpr (requires { this->answer(order); }) {
-      site_.tree().answer(inquiry, answer(order));
-    } else if constexpr (requires { this->obey(order); }) {
-      obey(order);
+  JobId subject = 0;
+  auto dispatch = [&](auto& order) {
+    if constexpr (requires { order.job; }) subject = order.job;
+    if constexpr (requires { this->begin(order, inquiry); }) {
+      begin(order, inquiry);
     } else {
-      obey(order, inquiry);
+      context_.answer(inquiry, obey(order));
     }
   };
-  try {
+  const auto failure = mca::guard({}, [&] {
     auto order = protocol::read_order(body);
     std::visit(dispatch, order);
-  } catch (const Error& error) {
-    site_.registry.log("runtime").warn("dropped an order: ", error.what());
-  }
+  });
+  if (!failure) return;
+  context_.answer(inquiry, *failure);
+  if (LocalJob* job = find(subject)) return job->failures().fail(*failure);
+  if (inquiry == 0) context_.registry.log("runtime").warn("an order has failed: ", failure->what());
 }
 
 void Daemon::receive(protocol::DaemonId from, protocol::Note note, Buffer payload) {
   if (auto* step = std::get_if<protocol::FenceStep>(&note)) {
-    site_.fences.receive(std::move(*step), std::move(payload));
+    context_.fences.receive(std::move(*step), std::move(payload));
   } else if (const auto* credit = std::get_if<protocol::Credit>(&note)) {
-    if (LocalJob* job = find(credit->job)) job->credit(credit->block);
+    if (LocalJob* job = find(credit->job)) job->io().credit(credit->block);
   } else if (auto* reply = std::get_if<protocol::Reply>(&note)) {
-    site_.requests.receive(std::move(*reply));
+    context_.requests.receive(std::move(*reply));
   } else if (const auto* request = std::get_if<protocol::Request>(&note)) {
     provide(from, *request);
   }
 }
 
 void Daemon::provide(protocol::DaemonId from, const protocol::Request& request) {
-  auto reply = [&tree = site_.tree(), from, number = request.number](Result<Bytes> result) {
+  auto reply = [&tree = context_.tree(), from, number = request.number](Result<Bytes> result) {
     tree.send(from, protocol::write(protocol::Note{protocol::Reply{number, std::move(result)}}));
   };
   const auto* fetch = std::get_if<protocol::Fetch>(&request.kind);
   LocalJob* job = fetch != nullptr ? find(fetch->rank.job) : nullptr;
-  if (job == nullptr || job->wire_up() == nullptr) return reply(Error("its job has ended"));
-  job->wire_up()->provide(*fetch, reply);
+  if (job == nullptr) return reply(Error("its job has ended"));
+  job->wire_up().provide(*fetch, reply);
 }
 
-// ---- Orders
+// ---- Orders about a job
 
-void Daemon::obey(protocol::Launch& launch, InquiryId inquiry) {
-  if (stopping_) return;
-  if (LocalJob* known = find(launch.layout.job)) return known->repeat_reports();
-  auto job = std::make_unique<LocalJob>(site_, std::move(launch), inquiry);
-  const JobId id = job->id();
+void Daemon::begin(protocol::Launch& launch, InquiryId inquiry) {
+  if (stopping_) throw Error("its daemon is ending");
+  const JobId id = launch.layout.job;
+  auto job = std::make_unique<LocalJob>(context_, std::move(launch), inquiry);
   (jobs_[id] = std::move(job))->start();
 }
 
-void Daemon::obey(const protocol::AwaitStart& order, InquiryId inquiry) {
+void Daemon::begin(const protocol::AwaitStart& order, InquiryId inquiry) {
   LocalJob* job = find(order.job);
-  job != nullptr ? job->await_start(inquiry) : site_.tree().answer(inquiry);
+  if (job == nullptr) return context_.answer(inquiry);
+  job->when_started([this, inquiry] { context_.answer(inquiry); });
 }
 
-void Daemon::obey(const protocol::Terminate& order, InquiryId inquiry) {
-  if (LocalJob* job = find(order.job)) job->terminate(order.at_once);
-  site_.tree().answer(inquiry);
-}
-
-void Daemon::obey(protocol::Feed& feed, InquiryId inquiry) {
+void Daemon::begin(protocol::Feed& feed, InquiryId inquiry) {
   LocalJob* job = find(feed.job);
-  job != nullptr ? job->feed(std::move(feed), inquiry) : site_.tree().answer(inquiry);
+  if (job == nullptr) return context_.answer(inquiry);
+  job->io().feed(Buffer(std::move(feed.bytes)), [this, inquiry] { context_.answer(inquiry); });
 }
 
-void Daemon::obey(const protocol::SignalRanks& order) {
-  if (LocalJob* job = find(order.job)) job->signal(order.rank, order.signal);
+Bytes Daemon::obey(const protocol::Terminate& order) {
+  if (LocalJob* job = find(order.job)) job->terminate(order.at_once);
+  return {};
 }
 
-void Daemon::obey(const protocol::Release& order) {
-  std::vector<JobId> ended;
-  for (const auto& [id, job] : jobs_) {
-    if (order.jobs.contains(id)) ended.push_back(id);
-    if (job->wire_up() != nullptr) job->wire_up()->forget_jobs(order.jobs);
+Bytes Daemon::obey(const protocol::SignalRanks& order) {
+  if (LocalJob* job = find(order.job)) job->ranks().signal(order.rank, order.signal);
+  return {};
+}
+
+Bytes Daemon::obey(const protocol::Resize& order) {
+  if (LocalJob* job = find(order.job)) {
+    job->io().resize(order.rows, order.columns);
+    // The kernel tells only those whose controlling terminal it is.
+    job->ranks().signal(std::nullopt, SIGWINCH);
   }
-  for (const JobId job : ended) release(job);
-  if (ended.empty() && order.jobs.size() == 1) site_.fences.job_released(order.jobs[0]);
+  return {};
+}
+
+Bytes Daemon::obey(const protocol::RanksLost& news) {
+  if (LocalJob* job = find(news.job)) job->wire_up().ranks_lost(news.ranks);
+  return {};
+}
+
+Bytes Daemon::obey(const protocol::Release& order) {
+  for (const auto& [id, job] : jobs_) job->wire_up().forget_job(order.job);
+  if (find(order.job) == nullptr) context_.fences.job_released(order.job);
+  release(order.job);
+  return {};
 }
 
 /// The head may have given up on a job that still runs here.
 void Daemon::release(JobId job) {
   LocalJob* local = find(job);
   if (local == nullptr) return;
-  if (!local->done()) {
+  if (!local->is_done()) {
     local->on_done = [this, job] { later_.add([this, job] { release(job); }); };
     return local->terminate(true);
   }
-  // Its fences go first, since they use its components.
-  const auto released = jobs_.extract(job);
-  site_.fences.job_released(job);
+  jobs_.erase(job);
   finish_if_idle();
 }
 
-void Daemon::obey(const protocol::RanksLost& news) {
-  if (LocalJob* job = find(news.job)) job->ranks_lost(news.ranks);
+// ---- News
+
+Bytes Daemon::obey(const protocol::Stalled& stall) {
+  context_.fences.stalled(stall);
+  return {};
 }
 
-void Daemon::obey(const protocol::Stalled& stall) { site_.fences.stalled(stall); }
+Bytes Daemon::obey(const protocol::Roster& roster) {
+  context_.fences.set_roster(roster);
+  return {};
+}
 
-void Daemon::obey(const protocol::Roster& roster) { site_.fences.set_roster(roster); }
-
-void Daemon::obey(const protocol::TreeChanged& change) {
-  site_.requests.tree_changed(change);
-  site_.fences.tree_changed(change);
-  site_.overlay.side_links().forget(change.lost);
+Bytes Daemon::obey(const protocol::HostsLost& news) {
+  context_.requests.hosts_lost(news.daemons);
+  context_.overlay.forget(news.daemons);
+  return {};
 }
 
 // ---- Questions
 
-Bytes Daemon::answer(const protocol::Introduce& /*question*/) {
-  return encode(protocol::Introduction{static_cast<std::uint32_t>(site_.machine.hardware().cores().size()),
-                                       site_.registry.loadable("grpcomm")});
+Bytes Daemon::obey(const protocol::Introduce& /*question*/) {
+  return encode(protocol::Introduction{static_cast<std::uint32_t>(context_.machine.hardware().cores().size()),
+                                       context_.registry.loadable("grpcomm")});
 }
 
-Bytes Daemon::answer(const protocol::TellTopology& /*question*/) {
-  try {
-    return encode(Result<Bytes>(site_.machine.hardware().topology()));
-  } catch (const Error& error) {
-    return encode(Result<Bytes>(error));
-  }
-}
+Bytes Daemon::obey(const protocol::TellTopology& /*question*/) { return context_.machine.hardware().topology(); }
 
-Bytes Daemon::answer(const protocol::TellPid& /*question*/) const { return encode(site_.machine.pid()); }
+Bytes Daemon::obey(const protocol::TellPid& /*question*/) const { return encode(context_.machine.pid()); }
 
-Bytes Daemon::answer(const protocol::TellRanks& question) {
+Bytes Daemon::obey(const protocol::TellRanks& question) {
   std::vector<protocol::JobRanks> listed;
-  for (const auto& [id, job] : jobs_) {
-    if (question.jobs.contains(id)) listed.push_back({id, job->rows()});
+  for (const auto& entry : jobs_) {
+    const auto is_fencing = [&](Rank rank) { return context_.fences.is_waiting({entry.first, rank}); };
+    if (question.jobs.contains(entry.first)) listed.push_back({entry.first, entry.second->ranks().rows(is_fencing)});
   }
   return encode(listed);
 }
 
-Bytes Daemon::answer(const protocol::TellTimes& question) {
+Bytes Daemon::obey(const protocol::TellTimes& question) {
   auto stages = timeline_.stages();
   if (LocalJob* job = find(question.job)) std::ranges::copy(job->timeline().stages(), std::back_inserter(stages));
   return encode(stages);
 }
 
-Bytes Daemon::answer(const protocol::TellFitness& question) {
-  using protocol::client::CheckRow;
-  try {
-    site_.machine.check_directory(question.directory);
-  } catch (const Error& error) {
-    return encode(CheckRow{{}, "directory", error.cause(), error.remedy()});
-  }
-  const auto cores = static_cast<std::uint32_t>(site_.machine.hardware().cores().size());
-  const auto refusal = verdict::on_descriptor_limit(site_.machine.descriptor_limit(),
-                                                    question.slots > 0 ? question.slots : cores, false);
-  if (refusal) return encode(CheckRow{{}, "limits", refusal->cause(), refusal->remedy()});
-  return encode(CheckRow{{}, "", concat(cores, cores == 1 ? " core" : " cores")});
+void Daemon::begin(const protocol::TellFitness& question, InquiryId inquiry) {
+  Machine& machine = context_.machine;
+  const CheckRow limits = check_limits(machine, question.slots);
+  pending_.add([&](const Callback& drop) {
+    auto conclude = [this, inquiry, limits, drop](const Result<Bytes>& directory) {
+      const CheckRow row =
+          directory.ok() ? limits : CheckRow{{}, "directory", directory.error().cause(), directory.error().remedy()};
+      context_.answer(inquiry, encode(row));
+      drop();
+    };
+    return machine.offload(directory_check(machine, question.directory, time_for_directory), conclude);
+  });
 }
 
 // ---- The end
@@ -179,13 +205,16 @@ Bytes Daemon::answer(const protocol::TellFitness& question) {
 void Daemon::stop(Callback on_stopped) {
   stopping_ = true;
   on_stopped_ = std::move(on_stopped);
-  stop_timer_ = site_.loop().after(time_to_stop, [this] { std::exchange(on_stopped_, {})(); });
-  obey(protocol::Release{IdSet::between(0, std::numeric_limits<JobId>::max())});
+  stop_timer_ = context_.loop().after(time_to_stop, [this] { std::exchange(on_stopped_, {})(); });
+  std::vector<JobId> all;
+  all.reserve(jobs_.size());
+  for (const auto& [id, job] : jobs_) all.push_back(id);
+  for (const JobId job : all) release(job);
   finish_if_idle();
 }
 
 void Daemon::finish_if_idle() {
-  if (on_stopped_ && jobs_.empty()) stop_timer_ = site_.loop().after({}, std::exchange(on_stopped_, {}));
+  if (on_stopped_ && jobs_.empty()) stop_timer_ = context_.loop().after({}, std::exchange(on_stopped_, {}));
 }
 
 }  // namespace muster::daemon

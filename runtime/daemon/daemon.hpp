@@ -3,16 +3,16 @@
 
 #include <map>
 
+#include "framework/toolbox/pending.hpp"
 #include "runtime/daemon/job/local_job.hpp"
-#include "runtime/daemon/site.hpp"
 
 namespace muster::daemon {
 
+/// An order that throws is answered with the error, and fails the job that it is about.
 class Daemon {
  public:
   /// Takes the overlay's multicasts.
   Daemon(mca::Registry& registry, Machine& machine, overlay::Overlay& overlay);
-  ~Daemon() { site_.fences.clear(); }
 
   /// The stages of this daemon's own start.
   Timeline& timeline() { return timeline_; }
@@ -23,33 +23,40 @@ class Daemon {
   void stop(Callback on_stopped);
 
  private:
+  using InquiryId = protocol::InquiryId;
+
   LocalJob* find(JobId job);
-  void take_order(protocol::InquiryId inquiry, BytesView body);
+  void take_order(InquiryId inquiry, BytesView body);
   void provide(protocol::DaemonId from, const protocol::Request& request);
   void release(JobId job);
   void finish_if_idle();
 
-  void obey(protocol::Launch& launch, protocol::InquiryId inquiry);
-  void obey(const protocol::AwaitStart& order, protocol::InquiryId inquiry);
-  void obey(const protocol::Terminate& order, protocol::InquiryId inquiry);
-  void obey(protocol::Feed& feed, protocol::InquiryId inquiry);
-  void obey(const protocol::SignalRanks& order);
-  void obey(const protocol::Release& order);
-  void obey(const protocol::RanksLost& news);
-  void obey(const protocol::Stalled& stall);
-  void obey(const protocol::Roster& roster);
-  void obey(const protocol::TreeChanged& change);
+  // These answer in their own time.
+  void begin(protocol::Launch& launch, InquiryId inquiry);
+  void begin(const protocol::AwaitStart& order, InquiryId inquiry);
+  void begin(protocol::Feed& feed, InquiryId inquiry);
+  void begin(const protocol::TellFitness& question, InquiryId inquiry);
 
-  Bytes answer(const protocol::Introduce& question);
-  Bytes answer(const protocol::TellTopology& question);
-  Bytes answer(const protocol::TellPid& question) const;
-  Bytes answer(const protocol::TellRanks& question);
-  Bytes answer(const protocol::TellTimes& question);
-  Bytes answer(const protocol::TellFitness& question);
+  // These return their answer, if they have one.
+  Bytes obey(const protocol::Terminate& order);
+  Bytes obey(const protocol::SignalRanks& order);
+  Bytes obey(const protocol::Resize& order);
+  Bytes obey(const protocol::Release& order);
+  Bytes obey(const protocol::RanksLost& news);
+  Bytes obey(const protocol::Stalled& stall);
+  Bytes obey(const protocol::Roster& roster);
+  Bytes obey(const protocol::HostsLost& news);
+  Bytes obey(const protocol::Introduce& question);
+  Bytes obey(const protocol::TellTopology& question);
+  Bytes obey(const protocol::TellPid& question) const;
+  Bytes obey(const protocol::TellRanks& question);
+  Bytes obey(const protocol::TellTimes& question);
+  static Bytes obey(protocol::Echo& question) { return std::move(question.bytes); }
 
-  Site site_;
+  DaemonContext context_;
   Timeline timeline_;
   Deferred later_;
+  Pending pending_;
   std::map<JobId, std::unique_ptr<LocalJob>> jobs_;
   bool stopping_ = false;
   Callback on_stopped_;

@@ -6,6 +6,7 @@
 #include <muster/process.hpp>
 
 #include "framework/hardware/hardware.hpp"
+#include "framework/os/offload.hpp"
 #include "runtime/daemon/scratch.hpp"
 #include "runtime/protocol/job_spec.hpp"
 
@@ -47,6 +48,8 @@ class RankStreams : public Interface {
   virtual void drain() = 0;
   /// An empty block ends the input.
   virtual void feed(Buffer block) = 0;
+  /// Does nothing unless the rank has a pty.
+  virtual void resize(std::uint16_t /*rows*/, std::uint16_t /*columns*/) {}
 };
 
 class Machine : public Interface {
@@ -55,7 +58,9 @@ class Machine : public Interface {
   virtual pid_t pid() const = 0;
   virtual std::uint64_t descriptor_limit() const = 0;
   virtual const Scratch& scratch() const = 0;
-  /// Throws if a rank could not work there.
+  /// Does work that may block, beside the loop. See muster::offload().
+  [[nodiscard]] virtual Handle offload(const BlockingWork& work, std::function<void(Result<Bytes>)> done) = 0;
+  /// Throws if a rank could not work there. It may block, so offload it.
   virtual void check_directory(const std::string& path) const = 0;
 
   virtual std::unique_ptr<RankStreams> open_streams(RankStreams::Options options, RankStreams::Handlers handlers) = 0;
@@ -63,5 +68,13 @@ class Machine : public Interface {
   /// Kills what a job's ranks have left behind, but for the process groups `spared`, and calls back from the loop.
   [[nodiscard]] virtual Handle end_strays(JobId job, IdSet spared, Callback on_done) = 0;
 };
+
+inline BlockingWork directory_check(const Machine& machine, const std::string& path, Duration limit = {}) {
+  auto check = [&machine, path] {
+    machine.check_directory(path);
+    return Bytes();
+  };
+  return {check, path, limit};
+}
 
 }  // namespace muster::daemon

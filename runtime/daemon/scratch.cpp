@@ -12,6 +12,8 @@
 #include <muster/error.hpp>
 #include <span>
 
+#include "framework/os/mounts.hpp"
+
 namespace muster::daemon {
 
 namespace {
@@ -19,10 +21,16 @@ namespace {
 /// Longer ones leave no room for the names of the sockets that MPI libraries make there.
 constexpr std::size_t longest_base = 200;
 
-std::string usable_or_tmp(const std::string& folder) {
-  const bool usable = folder.starts_with('/') && folder.size() <= longest_base &&
-                      access(concat(folder, "/.").c_str(), W_OK | X_OK) == 0;
-  return usable ? folder : "/tmp";
+constexpr const char* default_base = "/tmp";
+
+std::string writable_or_default(const std::string& folder) {
+  return access(concat(folder, "/.").c_str(), W_OK | X_OK) == 0 ? folder : default_base;
+}
+
+/// The daemon and its pmi components work in these folders from the loop, so no file server must have them.
+std::string base_for(const std::string& named) {
+  const bool fits = named.starts_with('/') && named.size() <= longest_base;
+  return fits && named != default_base && is_local_path(named) ? writable_or_default(named) : default_base;
 }
 
 void create_folder(const std::string& path) {
@@ -67,7 +75,7 @@ Scratch Scratch::choose(const Environment& environment) {
   std::uint64_t number = 0;
   if (getentropy(&number, sizeof number) != 0) throw os_error("cannot get random bytes");
   const auto name = concat("/muster-", number);
-  return {usable_or_tmp(environment.get("TMPDIR").value_or("")) + name, usable_or_tmp("/dev/shm") + name};
+  return {base_for(environment.get("TMPDIR").value_or("")) + name, writable_or_default("/dev/shm") + name};
 }
 
 Scratch Scratch::inside(const std::string& name) const {

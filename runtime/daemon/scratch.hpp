@@ -10,7 +10,7 @@ struct Scratch {
   std::string files;
   std::string shared_memory;
 
-  /// Random names under TMPDIR and /dev/shm, or under /tmp where those will not do. Creates nothing.
+  /// Random names under TMPDIR and /dev/shm, or under /tmp where those are not writable or not local. Creates nothing.
   static Scratch choose(const Environment& environment);
 
   /// The folders of one job.

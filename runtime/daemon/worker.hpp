@@ -13,19 +13,16 @@ class Worker {
          std::function<void(std::optional<Error>)> on_ended);
   ~Worker();
 
-  /// A joiner has been given the DVM's parameters.
-  std::function<void(const std::vector<mca::Setting>&)> on_settings;
-
-  void connect(const link::Contact& contact, protocol::DaemonId parent, const protocol::Greeting& greeting,
+  /// Reports to the daemon that launched this one, or joins the head.
+  void connect(const link::Contact& contact, protocol::DaemonId peer, protocol::Greeting::Purpose purpose,
                Duration deadline);
   /// Ends the ranks and leaves. The daemons below will turn to the head.
   void leave(const Error& why);
 
  private:
-  void from_parent(protocol::Frame& frame);
   void welcomed(protocol::Welcome& welcome);
-  void parent_lost(const Error& why);
-  void end(std::optional<Error> why);
+  void shut_down();
+  void part_has_ended();
 
   mca::Registry& registry_;
   Duration born_;
@@ -34,9 +31,10 @@ class Worker {
   std::vector<std::string> unsent_lines_;
   overlay::Overlay overlay_;
   Daemon daemon_;
-  Handle dialing_;
-  bool welcomed_ = false;
   bool ending_ = false;
+  /// In an orderly end: of this host's ranks and of the branch, how many are not yet gone.
+  unsigned parts_ending_ = 0;
+  IdSet lingering_;
 };
 
 }  // namespace muster::daemon

@@ -5,12 +5,15 @@ libruntime_la_SOURCES += \
   %D%/hosts.cpp %D%/hosts.hpp \
   %D%/inquiries.cpp %D%/inquiries.hpp \
   %D%/job.cpp %D%/job.hpp \
+  %D%/job_account.cpp %D%/job_account.hpp \
   %D%/job_streams.cpp %D%/job_streams.hpp \
   %D%/jobs.cpp %D%/jobs.hpp \
+  %D%/losses.cpp %D%/losses.hpp \
   %D%/names.cpp %D%/names.hpp \
-  %D%/pending.hpp \
+  %D%/quota.hpp \
   %D%/rank_desk.cpp %D%/rank_desk.hpp \
   %D%/scheduler.cpp %D%/scheduler.hpp \
   %D%/session.hpp \
+  %D%/spawning.cpp %D%/spawning.hpp \
   %D%/submission.cpp %D%/submission.hpp \
   %D%/surveys.cpp %D%/surveys.hpp

@@ -2,15 +2,15 @@
 
 #include <csignal>
 
+#include "framework/mca/guard.hpp"
 #include "framework/os/installation.hpp"
-#include "runtime/daemon/job/rank_environment.hpp"
+#include "runtime/job/rank_environment.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::head {
 
 namespace {
 
-constexpr std::size_t most_backlog_for_notices = std::size_t{16} << 20;
 constexpr Duration time_to_flush = std::chrono::seconds(1);
 
 Error ended_by(const std::string& cause, const std::string& remedy = {}) {
@@ -26,11 +26,8 @@ std::function<void(client::Request)> ClientDesk::attach(std::unique_ptr<Connecti
       clients_.emplace_back(std::make_shared<Session>(Session{std::move(connection), presenter}));
   auto on_message = [this, weak](const Buffer& message) {
     const Client client = weak.lock();
-    try {
-      receive(client, client::read_request(message));
-    } catch (const Error& error) {
-      dismiss(client, error);
-    }
+    if (const auto failure = mca::guard({}, [&] { receive(client, client::read_request(message)); }))
+      dismiss(client, *failure);
   };
   clients_.back()->connection->start(
       {on_message, [this] { finish_if_flushed(); }, [this, weak](const Error& /*why*/) { leave(weak.lock()); }});
@@ -71,9 +68,15 @@ void ClientDesk::leave(const Client& client) {
 
 bool ClientDesk::tell_all(const client::Event& event) {
   for (const Client& client : clients_) {
-    if (client->connection->backlog() < most_backlog_for_notices) client->send(event);
+    if (!client->is_swamped() || std::holds_alternative<client::Notice>(event)) client->send(event);
   }
   return !clients_.empty();
+}
+
+void ClientDesk::fail_stop(const Error& why) {
+  for (const Client& client : clients_) {
+    if (client->awaits_stop) client->send(client::Fatal{why});
+  }
 }
 
 void ClientDesk::flush(Callback on_flushed) {
@@ -95,8 +98,7 @@ void ClientDesk::serve(const Client& client, client::Hello& hello) {
     throw Error(concat("the DVM runs Muster ", version(), ", and this client is ", hello.version),
                 "use the same version for both, or start the DVM again");
   }
-  client->environment =
-      std::make_shared<const Environment>(daemon::without_outer_launcher(std::move(hello.environment)));
+  client->environment = std::make_shared<const Environment>(without_outer_launcher(std::move(hello.environment)));
 }
 
 void ClientDesk::serve(const Client& client, client::Submit& request) { jobs_.submit(client, std::move(request)); }
@@ -121,7 +123,13 @@ void ClientDesk::serve(const Client& client, const client::Interrupt& request) {
 
 void ClientDesk::serve(const Client& client, const client::Forward& request) {
   for (const auto& [ticket, first_job] : client->submissions) {
-    for (const JobId id : jobs_.submission_of(first_job)->jobs) jobs_.get(id).signal(std::nullopt, request.signal);
+    for (const JobId id : jobs_.submission_of(first_job)->jobs) jobs_.forward(jobs_.get(id), request.signal);
+  }
+}
+
+void ClientDesk::serve(const Client& client, const client::Resize& request) {
+  for (const auto& [ticket, first_job] : client->submissions) {
+    for (const JobId id : jobs_.submission_of(first_job)->jobs) jobs_.get(id).resize(request.rows, request.columns);
   }
 }
 
@@ -129,11 +137,7 @@ void ClientDesk::serve(const Client& client, const client::Forward& request) {
 
 /// Runs the action, and answers with its error if it has one.
 void ClientDesk::answer(const Client& client, client::Ticket ticket, const Callback& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    client->send(client::Finished{ticket, error});
-  }
+  if (const auto failure = mca::guard({}, action)) client->send(client::Finished{ticket, failure});
 }
 
 void ClientDesk::serve(const Client& client, const client::Signal& request) {
@@ -225,7 +229,8 @@ void ClientDesk::serve(const Client& client, const client::Check& request) {
   hosts_changed();
 }
 
-void ClientDesk::serve(const Client& /*client*/, const client::Stop& /*request*/) const {
+void ClientDesk::serve(const Client& client, const client::Stop& /*request*/) const {
+  client->awaits_stop = true;
   on_stop(ended_by("the DVM was stopped"));
 }
 

@@ -3,8 +3,8 @@
 
 #include <list>
 
+#include "framework/toolbox/pending.hpp"
 #include "runtime/head/jobs.hpp"
-#include "runtime/head/pending.hpp"
 #include "runtime/head/session.hpp"
 
 namespace muster::head {
@@ -20,6 +20,8 @@ class ClientDesk {
   /// Returns whether there is any client. One that is not reading misses it.
   bool tell_all(const client::Event& event);
   void dismiss_all(const Error& why);
+  /// Tells those who asked for the DVM to stop that it has not quite.
+  void fail_stop(const Error& why);
   void hosts_changed();
   /// Calls back when all clients have been sent what waits for them, or have had their time.
   void flush(Callback on_flushed);
@@ -39,6 +41,7 @@ class ClientDesk {
   void serve(const Client& client, const protocol::Credit& credit);
   void serve(const Client& client, const client::Interrupt& request);
   void serve(const Client& client, const client::Forward& request);
+  void serve(const Client& client, const client::Resize& request);
   void serve(const Client& client, const client::Signal& request);
   void serve(const Client& client, const client::Kill& request);
   void serve(const Client& client, const client::Wait& request);

@@ -9,6 +9,7 @@ namespace muster::head {
 
 struct Dvm {
   mca::Registry& registry;
+  daemon::Machine& machine;
   overlay::Overlay& overlay;
   Inquiries& inquiries;
   Hosts& hosts;

@@ -1,10 +1,13 @@
 // Wires the head's parts together, and sorts what comes up the tree.
 #include "runtime/head/head.hpp"
 
+#include "framework/mca/guard.hpp"
 #include "runtime/daemon/daemon.hpp"
 #include "runtime/head/client_desk.hpp"
 #include "runtime/head/rank_desk.hpp"
 #include "runtime/link/switchboard.hpp"
+#include "runtime/parameters/all.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::head {
 
@@ -32,10 +35,15 @@ class Head::Parts {
         daemon_(registry, machine, overlay_),
         inquiries_(registry.services().loop, overlay_.tree()),
         hosts_(registry, overlay_, inquiries_, setup_, static_cast<std::uint32_t>(machine.hardware().cores().size())),
-        dvm_{registry, overlay_, inquiries_, hosts_, setup_.standing} {
-    overlay_.heritage().charter = {random_instance(registry), setup_.program};
+        dvm_{registry, machine, overlay_, inquiries_, hosts_, setup_.standing} {
+    const Parameters& parameters = registry.parameters();
+    overlay_.begin(protocol::head_id, {.instance = random_instance(registry),
+                                       .program = setup_.program,
+                                       .first_joiner = hosts_.first_joiner(),
+                                       .fan_out = static_cast<std::uint32_t>(parameters.integer(parameter::fan_out)),
+                                       .host_timeout = parameters.duration(parameter::host_timeout)});
     registry.services().print = [this](const std::string& line) { log({0, line}); };
-    if (setup_.passes_output_unseen) overlay_.tree().use_spools();
+    if (setup_.passes_output_unseen) overlay_.tree().routes().use_spools();
     listen_to_tree();
     listen_to_hosts();
     jobs_.on_ended = [this](JobId job) {
@@ -51,9 +59,7 @@ class Head::Parts {
   ~Parts() { registry_.services().print = print_locally_; }
 
   ClientDesk& clients() { return client_desk_; }
-  const link::Contact& contact() {
-    return overlay_.heritage().charter.head = overlay_.switchboard().listen(protocol::head_id);
-  }
+  const link::Contact& contact() { return overlay_.listen(); }
 
   void stop(const Error& why) {
     if (stage_ == Stage::serving) stage_ = Stage::ending_jobs;
@@ -65,10 +71,18 @@ class Head::Parts {
  private:
   enum class Stage : std::uint8_t { serving, ending_jobs, ending_daemons };
 
+  /// Daemons that go because they were told to are no news.
+  template <class... Arguments>
+  std::function<void(Arguments...)> while_serving(void (Hosts::*member)(Arguments...)) {
+    return [this, member](Arguments... arguments) {
+      if (stage_ != Stage::ending_daemons) (hosts_.*member)(arguments...);
+    };
+  }
+
   void listen_to_tree() {
     auto& handlers = overlay_.tree().handlers;
     handlers.on_unicast = [this](DaemonId from, BytesView body, Payload payload) {
-      dropping_malformed([&] { take_note(from, protocol::read_note(body), std::move(payload)); });
+      dropping_malformed([&] { take_note(from, body, std::move(payload)); });
     };
     handlers.on_answers = [this](const protocol::Answers& answers) {
       dropping_malformed([&] { inquiries_.receive(answers); });
@@ -76,10 +90,10 @@ class Head::Parts {
     handlers.on_announcement = [this](BytesView body) {
       dropping_malformed([&] { spread_stall(decode<protocol::Stalled>(body)); });
     };
-    handlers.on_detached = [this](const protocol::Detached& news) {
-      if (stage_ != Stage::ending_daemons) hosts_.detached(news);
-    };
-    overlay_.on_newcomer = std::bind_front(&Hosts::newcomer, &hosts_);
+    handlers.on_lost = while_serving(&Hosts::given_up);
+    handlers.on_overdue = while_serving(&Hosts::overdue);
+    overlay_.on_launch_failed = while_serving(&Hosts::launch_failed);
+    overlay_.on_join = std::bind_front(&Hosts::admit, &hosts_);
   }
 
   void listen_to_hosts() {
@@ -91,28 +105,23 @@ class Head::Parts {
       if (setup_.standing && hosts_.settled()) print_locally_(concat("muster: ", why.what()));
       jobs_.hosts_lost(daemons, why);
     };
-    hosts_.handlers.on_reattached = std::bind_front(&Jobs::reattached, &jobs_);
     hosts_.handlers.on_progress = [this](const client::LaunchProgress& progress) { client_desk_.tell_all(progress); };
   }
 
   void start() {
-    try {
-      hosts_.start();
-    } catch (const Error& error) {
-      client_desk_.dismiss_all(error);
-      stop(error);
-    }
+    const auto failure = mca::guard({}, [this] { hosts_.start(); });
+    if (!failure) return;
+    client_desk_.dismiss_all(*failure);
+    stop(*failure);
   }
 
   void dropping_malformed(const Callback& action) {
-    try {
-      action();
-    } catch (const Error& error) {
-      registry_.log("runtime").warn("dropped a message: ", error.what());
-    }
+    if (const auto failure = mca::guard({}, action))
+      registry_.log("runtime").warn("dropped a message: ", failure->what());
   }
 
-  void take_note(DaemonId from, protocol::Note note, Payload payload) {
+  void take_note(DaemonId from, BytesView body, Payload payload) {
+    protocol::Note note = protocol::read_note(body);
     auto* request = std::get_if<protocol::Request>(&note);
     if (const auto* output = std::get_if<protocol::Output>(&note)) {
       const Job* job = jobs_.find(output->job);
@@ -122,7 +131,7 @@ class Head::Parts {
     } else if (const auto* line = std::get_if<protocol::LogLine>(&note)) {
       log(*line);
     } else if (request != nullptr && !std::holds_alternative<protocol::Fetch>(request->kind)) {
-      rank_desk_.serve(from, std::move(*request));
+      rank_desk_.serve(from, std::move(*request), body.size());
     } else {
       daemon_.receive(from, std::move(note), payload.bytes());
     }
@@ -145,7 +154,19 @@ class Head::Parts {
   void shut_down_if_idle() {
     if (stage_ != Stage::ending_jobs || !jobs_.all().empty()) return;
     stage_ = Stage::ending_daemons;
-    overlay_.shut_down([this] { daemon_.stop([this] { client_desk_.flush(on_stopped_); }); });
+    overlay_.shut_down([this](const IdSet& lingering) {
+      report_lingering(lingering & hosts_.alive());
+      daemon_.stop([this] { client_desk_.flush(on_stopped_); });
+    });
+  }
+
+  void report_lingering(IdSet daemons) {
+    daemons.erase(hosts_.starting());
+    if (daemons.empty()) return;
+    const Error why(
+        "the DVM has stopped, but a daemon there did not answer and may remain",
+        concat("it ends by itself within ", wording::seconds(overlay_.charter().host_timeout), ", if its host is up"));
+    client_desk_.fail_stop(why.at(hosts_.place_of(daemons)));
   }
 
   mca::Registry& registry_;

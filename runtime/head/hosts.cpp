@@ -4,12 +4,10 @@
 #include <set>
 
 #include "framework/hosts/host_identity.hpp"
-#include "runtime/parameters/all.hpp"
 
 namespace muster::head {
 
 using protocol::head_id;
-using Shape = overlay::Launcher::Shape;
 
 namespace {
 constexpr Duration quiet_start = std::chrono::seconds(2);
@@ -52,25 +50,27 @@ HostList Hosts::names_of(const IdSet& daemons) const {
   return names;
 }
 
+std::string Hosts::place_of(const IdSet& daemons) const {
+  return concat(daemons.size() == 1 ? "host " : "hosts ", names_of(daemons).to_string());
+}
+
+std::vector<Host> Hosts::hosts_of(const IdSet& daemons) const {
+  std::vector<Host> hosts;
+  for (const DaemonId id : daemons) hosts.push_back(nodes_[id].host);
+  return hosts;
+}
+
 // ---- Starting
 
 void Hosts::start() {
   if (settled_) return;
   const IdSet remote = IdSet::between(1, first_joiner_);
   if (!remote.empty()) {
-    overlay_.heritage().charter.head = overlay_.switchboard().listen(head_id);
+    overlay_.listen();
     progress_timer_ = registry_.services().loop.after(quiet_start, [this] { report_progress(); });
-    launch(remote, Shape::tree);
+    overlay_.launcher().start_below(head_id, hosts_of(remote), setup_.prompting);
   }
   introduce(alive_);
-}
-
-void Hosts::launch(const IdSet& daemons, Shape shape) {
-  for (const auto range : daemons.ranges()) {
-    std::vector<Host> hosts;
-    for (DaemonId id = range.first; id < range.end; ++id) hosts.push_back(nodes_[id].host);
-    overlay_.launcher().start(range.first, hosts, shape, setup_.prompting);
-  }
 }
 
 void Hosts::introduce(const IdSet& daemons) {
@@ -79,7 +79,9 @@ void Hosts::introduce(const IdSet& daemons) {
       drop();
       settle(daemons);
     };
-    return inquiries_.ask(daemons, protocol::Introduce{}, {on_complete, std::bind_front(&Hosts::introduced, this)});
+    auto on_failure = [this](const IdSet& who, const Error& why) { lose(who, {LaunchStep::daemon, why}); };
+    return inquiries_.ask(daemons, protocol::Introduce{},
+                          {on_complete, std::bind_front(&Hosts::introduced, this), on_failure});
   });
 }
 
@@ -98,6 +100,7 @@ void Hosts::introduced(const IdSet& daemons, BytesView answer) {
 }
 
 void Hosts::settle(const IdSet& introduced) {
+  std::erase_if(joining_, [&](const auto& joiner) { return introduced.contains(joiner.second); });
   settled_ = (starting_ & IdSet::between(0, first_joiner_)).empty();
   if (!settled_) return;
   progress_timer_.reset();
@@ -135,100 +138,76 @@ void Hosts::learn_topologies() {
     topologies_.reset();
     handlers.on_changed();
   };
-  auto on_answer = [this](const IdSet& daemons, BytesView answer) {
-    const auto topology = decode<Result<Bytes>>(answer);
-    if (!topology.ok()) {
-      topology_failure_ = topology.error().at(concat("host ", nodes_[daemons[0]].host.name));
-      return;
-    }
-    pool_.set_topology(daemons, topology.value());
+  auto on_answer = [this](const IdSet& daemons, BytesView topology) {
+    pool_.set_topology(daemons, topology);
     without_topology_.erase(daemons);
   };
-  topologies_ = inquiries_.ask(without_topology_ & listed_, protocol::TellTopology{}, {on_complete, on_answer});
+  auto on_failure = [this](const IdSet& daemons, const Error& why) {
+    topology_failure_ = why.at(place_of(IdSet::of(daemons[0])));
+  };
+  topologies_ =
+      inquiries_.ask(without_topology_ & listed_, protocol::TellTopology{}, {on_complete, on_answer, on_failure});
 }
 
 // ---- Going
 
-void Hosts::detached(const protocol::Detached& news) {
-  IdSet branch = news.reach & alive_;
-  if (news.step && news.parent != head_id && !launch_failure_) {
+void Hosts::launch_failed(DaemonId launcher, const protocol::LaunchFailed& news) {
+  if (!starting_.contains(news.id)) return;
+  if (launcher != head_id && !launch_failure_) {
     // Workers often cannot log in to each other, where the head can.
-    registry_.log("plm").at(verbosity::choice, "trying ", names_of(branch).to_string(),
+    IdSet all = news.branch;
+    all.insert(news.id);
+    registry_.log("plm").at(verbosity::choice, "trying ", names_of(all).to_string(),
                             " from the head: ", news.why.cause());
-    launch(branch, Shape::flat);
-    return catch_up(branch);
+    return overlay_.launcher().start_each(news.id, hosts_of(all), setup_.prompting);
   }
-  if (branch.contains(news.id)) lose(IdSet::of(news.id), {news.step, news.why});
-  branch.erase(news.id);
-  if (branch.empty()) return;
-  if (!news.step) return set_adrift(branch, news.id);
-  if (!setup_.try_every_host) return lose(branch, {news.step, Error("the host that was to start it has failed")});
-  launch(branch, Shape::tree);
-  catch_up(branch);
+  lose(IdSet::of(news.id), {news.step, news.why});
+  if (setup_.try_every_host) return overlay_.launcher().start_below(news.id, hosts_of(news.branch), setup_.prompting);
+  lose(news.branch, {news.step, Error("the host that was to start it has failed")});
 }
 
-void Hosts::lose(const IdSet& daemons, const Loss& loss) {
+void Hosts::given_up(DaemonId daemon, const Error& why) { lose(IdSet::of(daemon), {std::nullopt, why}); }
+
+void Hosts::overdue(const IdSet& daemons, DaemonId lost_parent) {
+  IdSet late = daemons & adrift();
+  // Those that the head is starting have deadlines of their own.
+  late.erase(starting_ & overlay_.launcher().started());
+  lose(late, {std::nullopt,
+              Error(concat("its daemon did not reattach after host ", nodes_[lost_parent].host.name, " was lost"),
+                    "check that it is up, and can reach the head's host")});
+}
+
+void Hosts::lose(const IdSet& candidates, const Loss& loss) {
+  const IdSet daemons = candidates & alive_;
   if (daemons.empty()) return;
   for (const DaemonId id : daemons) nodes_[id].loss = loss;
   pool_.remove(daemons);
   alive_.erase(daemons);
   starting_.erase(daemons);
-  adrift_.erase(daemons);
+  lost_.insert(daemons & listed_);
+  overlay_.prune(daemons);
+  if (unannounced_.empty()) {
+    announcing_ = registry_.services().loop.after(
+        {}, [this] { inquiries_.tell(alive_, protocol::HostsLost{std::exchange(unannounced_, {})}); });
+  }
+  unannounced_.insert(daemons);
 
-  const auto place = concat(daemons.size() == 1 ? "host " : "hosts ", names_of(daemons).to_string());
-  const Error why = Error(concat(loss.step ? "" : "lost: ", loss.why.cause()), loss.why.remedy()).at(place);
+  const Error why = Error(concat(loss.step ? "" : "lost: ", loss.why.cause()), loss.why.remedy()).at(place_of(daemons));
   if (!settled_ && !launch_failure_ && !setup_.try_every_host && daemons[0] < first_joiner_) launch_failure_ = why;
   handlers.on_lost(daemons, why);
   inquiries_.lose(daemons);
-  inquiries_.tell(alive_, protocol::TreeChanged{{}, daemons});
   handlers.on_changed();
-}
-
-void Hosts::set_adrift(const IdSet& daemons, DaemonId lost_parent) {
-  adrift_.insert(daemons);
-  const Error why(concat("its daemon did not reattach after host ", nodes_[lost_parent].host.name, " was lost"),
-                  "check that it is up, and can reach the head's host");
-  pending_.add([&](const Callback& drop) {
-    auto give_up = [this, daemons, why, drop] {
-      lose(daemons & adrift_, {std::nullopt, why});
-      drop();
-    };
-    return registry_.services().loop.after(registry_.parameters().duration(parameter::host_timeout), give_up);
-  });
 }
 
 // ---- Coming
 
-void Hosts::newcomer(const protocol::Greeting& greeting, std::unique_ptr<link::Link> link) {
-  if (const auto* orphan = std::get_if<protocol::Rejoin>(&greeting)) {
-    rejoin(*orphan, std::move(link));
-  } else if (setup_.admits_joiners) {
-    admit(std::get<protocol::Join>(greeting).host, std::move(link));
-  }
-}
+std::optional<DaemonId> Hosts::admit(const protocol::Join& join) {
+  if (!setup_.admits_joiners) return std::nullopt;
+  const auto [known, is_new] = joining_.try_emplace(join.token, static_cast<DaemonId>(nodes_.size()));
+  const DaemonId id = known->second;
+  if (!is_new) return alive_.contains(id) ? std::optional(id) : std::nullopt;
 
-/// A daemon that was given up for lost stays lost: its link closes, and it ends itself.
-void Hosts::rejoin(const protocol::Rejoin& orphan, std::unique_ptr<link::Link> link) {
-  if (orphan.id == head_id || !alive_.contains(orphan.id)) return;
-  IdSet branch = orphan.reach & alive_;
-  branch.insert(orphan.id);
-  registry_.log("runtime").at(verbosity::choice, "host ", nodes_[orphan.id].host.name, " has reattached");
-  adrift_.erase(branch);
-  overlay_.tree().expect_child(orphan.id, branch);
-  overlay_.tree().attach_child(orphan.id, std::move(link), {});
-  catch_up(branch);
-}
-
-/// The branch has a new way to the head, and what was sent along the old one may be lost.
-void Hosts::catch_up(const IdSet& branch) {
-  inquiries_.tell(alive_, protocol::TreeChanged{branch, {}});
-  if (settled_) send_roster(branch);
-  inquiries_.repeat(branch);
-  handlers.on_reattached(branch);
-}
-
-void Hosts::admit(Host host, std::unique_ptr<link::Link> link) {
-  const auto id = static_cast<DaemonId>(nodes_.size());
+  Host host = join.host;
   // MPI takes ranks on hosts of one name for neighbours.
   for (const DaemonId other : alive_) {
     if ((other != head_id || listed_.contains(head_id)) && nodes_[other].host.name == host.name) {
@@ -236,14 +215,12 @@ void Hosts::admit(Host host, std::unique_ptr<link::Link> link) {
     }
   }
   registry_.log("runtime").at(verbosity::choice, "host ", host.name, " has joined");
-  const auto now = overlay_.uptime();
-  overlay_.tree().expect_child(id, IdSet::of(id));
-  overlay_.tree().attach_child(
-      id, std::move(link),
-      {id, host.name, overlay_.heritage().charter, {}, now, now, registry_.settings().travelling()});
   nodes_.push_back({std::move(host)});
   for (IdSet* set : {&alive_, &starting_, &without_topology_}) set->insert(id);
+  overlay_.tree().routes().admit(id);
+  if (!lost_.empty()) inquiries_.tell(IdSet::of(id), protocol::HostsLost{lost_});
   introduce(IdSet::of(id));
+  return id;
 }
 
 }  // namespace muster::head

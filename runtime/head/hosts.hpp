@@ -3,9 +3,9 @@
 
 #include <map>
 
+#include "framework/toolbox/pending.hpp"
 #include "runtime/head/head.hpp"
 #include "runtime/head/inquiries.hpp"
-#include "runtime/head/pending.hpp"
 #include "runtime/head/placement/pool.hpp"
 #include "runtime/overlay/overlay.hpp"
 
@@ -33,7 +33,6 @@ class Hosts {
     Callback on_changed;
     /// Comes before the inquiries are excused. The error names the host.
     std::function<void(const IdSet& daemons, const Error& why)> on_lost;
-    std::function<void(const IdSet& daemons)> on_reattached;
     std::function<void(const protocol::client::LaunchProgress&)> on_progress;
   };
 
@@ -43,20 +42,31 @@ class Hosts {
   Handlers handlers;
 
   void start();
-  void detached(const protocol::Detached& news);
-  void newcomer(const protocol::Greeting& greeting, std::unique_ptr<link::Link> link);
+  // News from the overlay.
+  void launch_failed(DaemonId launcher, const protocol::LaunchFailed& news);
+  void given_up(DaemonId daemon, const Error& why);
+  void overdue(const IdSet& daemons, DaemonId lost_parent);
+  std::optional<DaemonId> admit(const protocol::Join& join);
+
   /// Asks for the topologies that are missing. Throws if a host could not tell its own.
   void learn_topologies();
 
   placement::Pool& pool() { return pool_; }
   const std::vector<Node>& nodes() const { return nodes_; }
   HostList names_of(const IdSet& daemons) const;
+  /// "host n1" or "hosts n[1-4]".
+  std::string place_of(const IdSet& daemons) const;
   /// The daemons that are not lost, the head among them.
   const IdSet& alive() const { return alive_; }
   /// The daemons that may have ranks: all but a head whose host was not listed.
   const IdSet& listed() const { return listed_; }
   const IdSet& starting() const { return starting_; }
-  const IdSet& adrift() const { return adrift_; }
+  /// Those whose parent is lost, and that may yet reattach.
+  IdSet adrift() const { return overlay_.tree().routes().adrift(); }
+  /// The listed ones that are lost.
+  const IdSet& lost() const { return lost_; }
+  /// Above the ids of the head and of the hosts that it was started with.
+  DaemonId first_joiner() const { return first_joiner_; }
   bool knows_topologies() const { return (alive_ & listed_ & without_topology_).empty(); }
   /// Whether every host that was listed at the start is up or has failed.
   bool settled() const { return settled_; }
@@ -67,17 +77,13 @@ class Hosts {
 
  private:
   void list(std::vector<Host> hosts);
-  void launch(const IdSet& daemons, overlay::Launcher::Shape shape);
+  std::vector<Host> hosts_of(const IdSet& daemons) const;
   void introduce(const IdSet& daemons);
   void introduced(const IdSet& daemons, BytesView answer);
   void settle(const IdSet& introduced);
   void send_roster(const IdSet& newcomers);
   void report_progress();
-  void lose(const IdSet& daemons, const Loss& loss);
-  void set_adrift(const IdSet& daemons, DaemonId lost_parent);
-  void rejoin(const protocol::Rejoin& orphan, std::unique_ptr<link::Link> link);
-  void catch_up(const IdSet& branch);
-  void admit(Host host, std::unique_ptr<link::Link> link);
+  void lose(const IdSet& candidates, const Loss& loss);
 
   mca::Registry& registry_;
   overlay::Overlay& overlay_;
@@ -88,7 +94,9 @@ class Hosts {
   IdSet alive_;
   IdSet listed_;
   IdSet starting_;
-  IdSet adrift_;
+  IdSet lost_;
+  /// Lost in this turn of the loop. The daemons hear of them all at once.
+  IdSet unannounced_;
   IdSet without_topology_;
   DaemonId first_joiner_ = 0;
   bool settled_ = false;
@@ -99,8 +107,11 @@ class Hosts {
   std::map<std::vector<std::string>, IdSet> components_;
   /// The last that was sent, encoded.
   Bytes roster_;
+  /// The joiners that are starting, by their tokens.
+  std::map<Bytes, DaemonId> joining_;
 
   Pending pending_;
+  Handle announcing_;
   std::unique_ptr<Inquiry> topologies_;
   Handle progress_timer_;
   bool progress_shown_ = false;

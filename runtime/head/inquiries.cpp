@@ -3,14 +3,10 @@
 namespace muster::head {
 
 Inquiry::Inquiry(Inquiries& owner, const IdSet& targets, const protocol::Order& order, Handlers handlers)
-    : owner_(owner),
-      id_(++owner.last_id_),
-      awaited_(targets),
-      body_(protocol::write(order)),
-      handlers_(std::move(handlers)) {
+    : owner_(owner), id_(++owner.last_id_), awaited_(targets), handlers_(std::move(handlers)) {
   owner_.open_[id_] = this;
   excuse(owner_.lost_);
-  owner_.tree_.multicast(awaited_, id_, body_);
+  owner_.tree_.multicast(awaited_, id_, protocol::write(order));
 }
 
 Inquiry::~Inquiry() { owner_.open_.erase(id_); }
@@ -40,8 +36,7 @@ void Inquiries::tell(const IdSet& targets, const protocol::Order& order) {
 }
 
 std::size_t Inquiries::size_of(const IdSet& targets, const protocol::Order& order) const {
-  const Bytes body = protocol::write(order);
-  return protocol::write(protocol::Frame{protocol::Multicast{targets, last_id_ + 1, body}}).size();
+  return tree_.size_of_multicast(targets, last_id_ + 1, protocol::write(order));
 }
 
 void Inquiries::receive(const protocol::Answers& answers) {
@@ -52,17 +47,19 @@ void Inquiries::receive(const protocol::Answers& answers) {
     const IdSet fresh = answer.who & inquiry.awaited_;
     if (fresh.empty()) continue;
     inquiry.excuse(fresh);
-    if (inquiry.handlers_.on_answer) inquiry.handlers_.on_answer(fresh, answer.what);
+    const auto result = decode<Result<BytesView>>(answer.what);
+    if (result.ok()) {
+      if (inquiry.handlers_.on_answer) inquiry.handlers_.on_answer(fresh, result.value());
+    } else {
+      inquiry.failed_.insert(fresh);
+      if (inquiry.handlers_.on_failure) inquiry.handlers_.on_failure(fresh, result.error());
+    }
   }
 }
 
 void Inquiries::lose(const IdSet& daemons) {
   lost_.insert(daemons);
   for (const auto& open : open_) open.second->excuse(daemons);
-}
-
-void Inquiries::repeat(const IdSet& daemons) {
-  for (const auto& [id, inquiry] : open_) tree_.multicast(inquiry->awaited_ & daemons, id, inquiry->body_);
 }
 
 }  // namespace muster::head

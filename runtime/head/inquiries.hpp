@@ -17,12 +17,15 @@ class Inquiry final : public Interface {
     /// Called from the loop, when every daemon has answered or is excused.
     Callback on_complete;
     std::function<void(const IdSet& who, BytesView what)> on_answer;
+    /// In place of an answer: the order has thrown there.
+    std::function<void(const IdSet& who, const Error& why)> on_failure;
   };
 
   Inquiry(Inquiries& owner, const IdSet& targets, const protocol::Order& order, Handlers handlers);
   ~Inquiry() override;
 
   const IdSet& awaited() const { return awaited_; }
+  const IdSet& failed() const { return failed_; }
   void excuse(const IdSet& daemons);
   /// Completes after that time, whoever is still awaited.
   void limit_to(Duration time);
@@ -35,7 +38,7 @@ class Inquiry final : public Interface {
   Inquiries& owner_;
   protocol::InquiryId id_;
   IdSet awaited_;
-  Bytes body_;
+  IdSet failed_;
   Handlers handlers_;
   Handle completion_;
 };
@@ -54,8 +57,6 @@ class Inquiries {
   void receive(const protocol::Answers& answers);
   /// These daemons will never answer again.
   void lose(const IdSet& daemons);
-  /// Asks these daemons again, in the first order, all that they have not answered.
-  void repeat(const IdSet& daemons);
 
  private:
   friend Inquiry;

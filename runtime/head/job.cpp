@@ -4,7 +4,9 @@
 #include <muster/odls.hpp>
 
 #include "framework/hosts/host_identity.hpp"
+#include "framework/mca/guard.hpp"
 #include "runtime/head/placement/plan.hpp"
+#include "runtime/job/verdict.hpp"
 #include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
 
@@ -74,12 +76,13 @@ constexpr Duration wait_after_kill = std::chrono::seconds(3);
 struct Job::Run {
   placement::Placement placement;
   client::Period placing;
-  std::optional<daemon::JobView> view;
+  std::optional<JobView> view;
   std::optional<JobStreams> streams;
   IdSet watchers;
   IdSet lost_ranks;
   bool holds_slots = false;
-  bool started_ranks = false;
+  /// The daemons that have said that they started ranks.
+  IdSet started_on;
   /// The submission's failure is a host's refusal of this job.
   bool was_refused = false;
 
@@ -111,7 +114,7 @@ Job::Job(Dvm& dvm, const Handlers& handlers, JobId id, std::shared_ptr<Submissio
 
 Job::~Job() = default;
 
-const daemon::JobView* Job::view() const { return run_ && run_->view ? &*run_->view : nullptr; }
+const JobView* Job::view() const { return run_ && run_->view ? &*run_->view : nullptr; }
 JobStreams* Job::streams() const { return run_ && run_->streams ? &*run_->streams : nullptr; }
 
 client::JobRow Job::row() const {
@@ -173,15 +176,15 @@ protocol::Launch Job::launch_order() {
     launch.layout.universe_size = parentage_->universe_size;
     launch.inheritance = std::move(parentage_->inheritance);
   }
-  run_->view.emplace(launch.layout, dvm_.overlay.heritage().charter.instance, protocol::head_id);
+  run_->view.emplace(launch.layout, dvm_.overlay.charter().instance, protocol::head_id);
   // Other hosts cannot reach this one by a name such as localhost.
   if (request_.spec.torch_variables && placed.nodes.size() > 1 && view()->daemon_of(0) == protocol::head_id &&
       is_this_host(view()->host_name(0), {})) {
     launch.environment.set_default("MASTER_ADDR", dvm_.registry.services().host_name);
   }
   const auto odls = registry().select<Odls>();
-  if (Bytes data = odls.component->launch_data(*run_->view); !data.empty())
-    launch.launch_data = {odls.name, std::move(data)};
+  Bytes data = mca::guarded({Odls::framework, odls.name}, [&] { return odls.component->launch_data(*run_->view); });
+  if (!data.empty()) launch.launch_data = {odls.name, std::move(data)};
   return launch;
 }
 
@@ -207,16 +210,12 @@ void Job::show_plan(const protocol::Order& launch) {
 void Job::launch() {
   const IdSet& daemons = run_->placement.nodes;
   protocol::Order order;
-  try {
+  const auto failure = mca::guard({}, [&] {
     order = launch_order();
     run_->streams.emplace(dvm_, id_, *submission_, input_daemons());
     if (request_.plan != client::PlanForm::none) show_plan(order);
-  } catch (const Error& error) {
-    return fail(error);
-  } catch (const std::exception& error) {
-    return fail(Error(concat("the launch could not be prepared: ", error.what()),
-                      "check the odls component, with `muster info`"));
-  }
+  });
+  if (failure) return fail(*failure);
   if (request_.dry_run) return handle(Event::hosts_done);
 
   dvm_.hosts.pool().hold(run_->placement);
@@ -226,12 +225,11 @@ void Job::launch() {
   if (is_spawned()) clock_.reset();
   start_clock();
   submission_->tell(client::Started{submission_->ticket, id_, view()->size(), daemons, view()->layout().hosts});
-  auto on_answer = [this](const IdSet& /*who*/, BytesView answer) {
-    const auto outcome = decode<protocol::LaunchOutcome>(answer);
-    run_->started_ranks |= outcome.started_ranks;
-    for (const auto& failure : outcome.failures) rank_failed(failure);
+  auto on_answer = [this](const IdSet& who, BytesView started_ranks) {
+    if (decode<bool>(started_ranks)) run_->started_on.insert(who);
   };
-  run_->running = dvm_.inquiries.ask(daemons, order, {[this] { handle(Event::hosts_done); }, on_answer});
+  run_->running = dvm_.inquiries.ask(
+      daemons, order, {[this] { handle(Event::hosts_done); }, on_answer, std::bind_front(&Job::host_failed, this)});
   if (!is_spawned()) return;
   run_->starting = dvm_.inquiries.ask(daemons, protocol::AwaitStart{id_}, {[this] { answer_parent(id_); }});
 }
@@ -251,12 +249,22 @@ void Job::signal(std::optional<Rank> rank, int number) {
                       protocol::SignalRanks{id_, rank, number});
 }
 
+void Job::resize(std::uint16_t rows, std::uint16_t columns) {
+  request_.spec.streams.rows = rows;
+  request_.spec.streams.columns = columns;
+  if (run_ && run_->running) dvm_.inquiries.tell(run_->running->awaited(), protocol::Resize{id_, rows, columns});
+}
+
 void Job::add_watcher(DaemonId daemon) { run_->watchers.insert(daemon); }
 
 void Job::rank_failed(const protocol::Failure& failure) {
   if (state_ != State::running && state_ != State::examining) return;
   run_->was_refused = failure.is_refusal && !submission_->failure() && !is_spawned();
   failure.survivable ? survive(IdSet::of(*failure.survivable), failure.why) : fail(failure.why);
+}
+
+void Job::host_failed(const IdSet& daemons, const Error& why) {
+  rank_failed({id_, std::nullopt, verdict::with_status(why, status::failure).at(dvm_.hosts.place_of(daemons))});
 }
 
 void Job::hosts_lost(const IdSet& daemons, const Error& why) {
@@ -286,11 +294,6 @@ IdSet Job::ranks_on(const IdSet& daemons) const {
 void Job::announce_lost(const IdSet& ranks) {
   run_->lost_ranks.insert(ranks);
   dvm_.inquiries.tell(run_->placement.nodes, protocol::RanksLost{id_, ranks});
-}
-
-void Job::reattached(const IdSet& daemons) {
-  if (!run_ || run_->lost_ranks.empty()) return;
-  dvm_.inquiries.tell(run_->placement.nodes & daemons, protocol::RanksLost{id_, run_->lost_ranks});
 }
 
 // ---- Ending
@@ -353,11 +356,25 @@ void Job::finish() {
   if (run_ && run_->holds_slots) {
     dvm_.hosts.pool().release(run_->placement);
     run_->watchers.insert(run_->placement.nodes);
-    dvm_.inquiries.tell(run_->watchers, protocol::Release{IdSet::of(id_)});
+    dvm_.inquiries.tell(run_->watchers, protocol::Release{id_});
   }
-  // Status 2 promises that no rank was started.
-  if (run_ && run_->was_refused && !run_->started_ranks) submission_->change_status(status::usage);
+  if (run_) tell_of_started_ranks();
   handlers_.on_ended(*this);
+}
+
+/// A job that some host could not begin may have had its effects on others. Status 2 promises that it has had none.
+void Job::tell_of_started_ranks() {
+  const auto& failure = submission_->failure();
+  if (!failure || is_spawned()) return;
+  if (run_->started_on.empty()) {
+    if (run_->was_refused) submission_->reword(verdict::with_status(*failure, status::usage));
+    return;
+  }
+  const auto& launch_failure = dvm_.hosts.launch_failure();
+  if (!run_->was_refused && (!launch_failure || launch_failure->cause() != failure->cause())) return;
+  const auto cause =
+      concat(failure->cause(), "; ranks had already started on ", dvm_.hosts.names_of(run_->started_on).to_string());
+  submission_->reword(Error(cause, failure->remedy(), failure->status()).at(failure->place()));
 }
 
 }  // namespace muster::head

@@ -1,12 +1,12 @@
 // A job as the head sees it. Its whole life is the table at the top of job.cpp.
 #pragma once
 
-#include "runtime/daemon/job/job_parameters.hpp"
-#include "runtime/daemon/job/job_view.hpp"
 #include "runtime/head/dvm.hpp"
 #include "runtime/head/job_streams.hpp"
 #include "runtime/head/submission.hpp"
 #include "runtime/head/surveys.hpp"
+#include "runtime/job/job_parameters.hpp"
+#include "runtime/job/job_view.hpp"
 
 namespace muster::head {
 
@@ -57,7 +57,7 @@ class Job {
   mca::Registry& registry() const { return parameters_.registry(); }
   bool is_spawned() const { return parentage_ != nullptr; }
   /// Both are null until the job runs.
-  const daemon::JobView* view() const;
+  const JobView* view() const;
   JobStreams* streams() const;
   /// For `muster ps`, without its ranks.
   client::JobRow row() const;
@@ -70,13 +70,13 @@ class Job {
   void rank_failed(const protocol::Failure& failure);
   void hosts_lost(const IdSet& daemons, const Error& why);
   void hosts_settled() { handle(Event::settled); }
-  void reattached(const IdSet& daemons);
 
   // ---- From anywhere
   /// A spawned job that has not started fails alone; any other takes its submission with it.
   void fail(const Error& why, Haste haste = Haste::patient);
   void end(Haste haste);
   void signal(std::optional<Rank> rank, int number);
+  void resize(std::uint16_t rows, std::uint16_t columns);
   /// That daemon is to hear of the job's end, though it has none of its ranks.
   void add_watcher(DaemonId daemon);
 
@@ -111,6 +111,8 @@ class Job {
   void excuse_absent_hosts();
   bool answer_parent(Result<JobId> result);
   IdSet ranks_on(const IdSet& daemons) const;
+  void host_failed(const IdSet& daemons, const Error& why);
+  void tell_of_started_ranks();
   void announce_lost(const IdSet& ranks);
   void survive(const IdSet& ranks, const Error& why);
 
@@ -121,7 +123,7 @@ class Job {
   std::shared_ptr<Submission> submission_;
   client::Submit request_;
   std::unique_ptr<Parentage> parentage_;
-  daemon::JobParameters parameters_;
+  JobParameters parameters_;
   Duration since_;
   std::string obstacle_;
   Handle clock_;

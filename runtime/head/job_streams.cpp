@@ -3,15 +3,8 @@
 namespace muster::head {
 
 void JobStreams::output(const protocol::Output& header, Payload bytes) {
-  // When a daemon on the way was lost, blocks come after a gap, and then all come again.
-  std::uint64_t& next = next_output_[header.daemon];
-  if (header.block > next || (header.block < next && !header.wants_credit)) return;
-  if (header.block == next) {
-    ++next;
-  } else {
-    bytes = {};
-  }
   if (const auto session = submission_.client.lock()) {
+    if (header.wants_credit) awaiting_credit_[header.daemon] = header.block;
     session->send(header, std::move(bytes));
   } else if (header.wants_credit) {
     credit(header.daemon, header.block);
@@ -19,9 +12,7 @@ void JobStreams::output(const protocol::Output& header, Payload bytes) {
 }
 
 void JobStreams::client_left() {
-  for (const auto& [daemon, next] : next_output_) {
-    if (next > 0) credit(daemon, next - 1);
-  }
+  for (const auto& [daemon, block] : awaiting_credit_) credit(daemon, block);
 }
 
 void JobStreams::credit(DaemonId daemon, std::uint64_t block) {
@@ -34,7 +25,7 @@ void JobStreams::input(Bytes bytes) {
       submission_.tell(client::InputTaken{submission_.ticket, size});
       drop();
     };
-    return dvm_.inquiries.ask(input_daemons_, protocol::Feed{job_, next_input_++, std::move(bytes)}, {on_taken});
+    return dvm_.inquiries.ask(input_daemons_, protocol::Feed{job_, std::move(bytes)}, {on_taken});
   });
 }
 

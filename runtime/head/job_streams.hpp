@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "framework/toolbox/pending.hpp"
 #include "runtime/head/dvm.hpp"
-#include "runtime/head/pending.hpp"
 #include "runtime/head/submission.hpp"
 
 namespace muster::head {
@@ -27,8 +27,8 @@ class JobStreams {
   JobId job_;
   const Submission& submission_;
   IdSet input_daemons_;
-  std::map<DaemonId, std::uint64_t> next_output_;
-  std::uint64_t next_input_ = 0;
+  /// The last block of each daemon that the client was asked to give credit for.
+  std::map<DaemonId, std::uint64_t> awaiting_credit_;
   Pending feeding_;
 };
 

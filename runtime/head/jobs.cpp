@@ -1,5 +1,7 @@
 #include "runtime/head/jobs.hpp"
 
+#include <csignal>
+
 namespace muster::head {
 
 namespace {
@@ -19,10 +21,10 @@ void Jobs::submit(const std::shared_ptr<Session>& session, client::Submit reques
   if (closed_) return session->send(client::Finished{request.ticket, closed_});
   const JobId id = last_id_ + 1;
   auto submission = std::make_shared<Submission>(session, request, id);
-  submissions_[id] = submission;
-  session->submissions[request.ticket] = id;
   session->send(client::Accepted{request.ticket, id});
-  add(std::move(submission), std::move(request), nullptr);
+  add(submission, std::move(request), nullptr);
+  session->submissions[submission->ticket] = id;
+  submissions_[id] = std::move(submission);
 }
 
 void Jobs::spawn(const Job& parent, client::Submit request, std::unique_ptr<Parentage> parentage) {
@@ -30,12 +32,12 @@ void Jobs::spawn(const Job& parent, client::Submit request, std::unique_ptr<Pare
   add(parent.shared_submission(), std::move(request), std::move(parentage));
 }
 
-void Jobs::add(std::shared_ptr<Submission> submission, client::Submit request, std::unique_ptr<Parentage> parentage) {
+void Jobs::add(const std::shared_ptr<Submission>& submission, client::Submit request,
+               std::unique_ptr<Parentage> parentage) {
   const JobId id = ++last_id_;
+  auto job = std::make_unique<Job>(dvm_, handlers_, id, submission, std::move(request), std::move(parentage));
   submission->jobs.insert(id);
-  jobs_[id] =
-      std::make_unique<Job>(dvm_, handlers_, id, std::move(submission), std::move(request), std::move(parentage));
-  scheduler_.add(*jobs_[id]);
+  scheduler_.add(*(jobs_[id] = std::move(job)));
 }
 
 // ---- Finding
@@ -79,6 +81,12 @@ void Jobs::wait(JobId id, Submission::Waiter on_finished) {
                       "`muster batch --log` keeps every status");
   }
   on_finished(std::nullopt);
+}
+
+void Jobs::forward(Job& job, int signal) {
+  if (job.state() != Job::State::queued) return job.signal(std::nullopt, signal);
+  if (signal == SIGSTOP) scheduler_.suspend(job);
+  if (signal == SIGCONT) scheduler_.resume(job);
 }
 
 // ---- Ending
@@ -127,13 +135,6 @@ void Jobs::hosts_changed() {
 void Jobs::hosts_lost(const IdSet& daemons, const Error& why) {
   if (const auto& failure = dvm_.hosts.launch_failure()) return close(*failure, Job::Haste::patient);
   for_each(ids(), [&](Job& job) { job.hosts_lost(daemons, why); });
-}
-
-void Jobs::reattached(const IdSet& daemons) {
-  IdSet over = IdSet::between(1, last_id_ + 1);
-  over.erase(ids());
-  dvm_.inquiries.tell(daemons, protocol::Release{over});
-  for (const auto& job : jobs_) job.second->reattached(daemons);
 }
 
 }  // namespace muster::head

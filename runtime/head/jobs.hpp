@@ -27,6 +27,8 @@ class Jobs {
   /// Null once it has finished.
   Submission* submission_of(JobId first_job) const;
 
+  /// A signal from the job's own client. A job that is queued stays so from SIGSTOP until SIGCONT.
+  void forward(Job& job, int signal);
   void end(Submission& submission, const Error& why, Job::Haste haste);
   /// Ends all jobs, and refuses later ones, for that reason.
   void close(const Error& why, Job::Haste haste);
@@ -35,12 +37,11 @@ class Jobs {
 
   void hosts_changed();
   void hosts_lost(const IdSet& daemons, const Error& why);
-  void reattached(const IdSet& daemons);
 
  private:
   IdSet ids() const;
   void for_each(const IdSet& ids, const std::function<void(Job&)>& action) const;
-  void add(std::shared_ptr<Submission> submission, client::Submit request, std::unique_ptr<Parentage> parentage);
+  void add(const std::shared_ptr<Submission>& submission, client::Submit request, std::unique_ptr<Parentage> parentage);
   void remember(JobId id, const std::optional<Error>& failure);
   void ended(Job& job);
 

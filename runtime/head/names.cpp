@@ -3,18 +3,14 @@
 namespace muster::head {
 
 namespace {
-/// Of those that are published, and of those that are waited for.
-constexpr std::size_t most_names = 100'000;
-
 Error not_published(const std::string& name) { return Error(concat("the name '", name, "' is not published")); }
 }  // namespace
 
-void Names::publish(JobId job, protocol::Publish request) {
+void Names::publish(JobId job, const protocol::Publish& request, Quota::Lease lease) {
   const std::string& name = request.entry.name;
   if (!request.once && entries_.contains(name)) throw Error(concat("the name '", name, "' is already published"));
-  if (entries_.size() >= most_names) throw Error(concat("more than ", most_names, " names are published"));
   publishers_.insert(job);
-  entries_.emplace(name, Entry{job, std::move(request.entry.value), request.once});
+  entries_.emplace(name, Entry{job, Buffer(encode(request.entry.value)), request.once, std::move(lease)});
 
   for (auto seeker = seekers_.begin(); seeker != seekers_.end();) {
     const auto value = seeker->name == name ? take(name) : std::nullopt;
@@ -32,7 +28,6 @@ void Names::unpublish(JobId job, const std::string& name) {
 
 void Names::lookup(JobId job, const protocol::Lookup& request, Reply reply) {
   if (auto value = take(request.name)) return reply(std::move(*value));
-  if (seekers_.size() >= most_names) throw Error(concat("more than ", most_names, " lookups are waiting"));
   auto seeker = seekers_.insert(seekers_.end(), Seeker{job, request.name, std::move(reply)});
   seeker->patience = loop_.after(request.patience, [this, seeker] {
     seeker->reply(not_published(seeker->name));
@@ -40,10 +35,10 @@ void Names::lookup(JobId job, const protocol::Lookup& request, Reply reply) {
   });
 }
 
-std::optional<Bytes> Names::take(const std::string& name) {
+std::optional<Buffer> Names::take(const std::string& name) {
   auto entry = entries_.lower_bound(name);
   if (entry == entries_.end() || entry->first != name) return std::nullopt;
-  return entry->second.once ? std::move(entries_.extract(entry).mapped().value) : Bytes(entry->second.value);
+  return entry->second.once ? entries_.extract(entry).mapped().encoded : entry->second.encoded;
 }
 
 void Names::job_ended(JobId job) {

@@ -5,19 +5,21 @@
 #include <map>
 #include <set>
 
+#include "runtime/head/quota.hpp"
 #include "runtime/protocol/jobs.hpp"
 
 namespace muster::head {
 
 class Names {
  public:
-  using Reply = std::function<void(Result<Bytes>)>;
+  using Reply = std::function<void(Result<Buffer>)>;
 
   explicit Names(Loop& loop) : loop_(loop) {}
 
-  /// These three throw if they cannot.
-  void publish(JobId job, protocol::Publish request);
+  /// These two throw if they cannot. The lease is kept for as long as the name.
+  void publish(JobId job, const protocol::Publish& request, Quota::Lease lease);
   void unpublish(JobId job, const std::string& name);
+  /// Replies with the encoded value.
   void lookup(JobId job, const protocol::Lookup& request, Reply reply);
   /// Drops what the job has published, and what it waits for.
   void job_ended(JobId job);
@@ -25,8 +27,9 @@ class Names {
  private:
   struct Entry {
     JobId job = 0;
-    Bytes value;
+    Buffer encoded;
     bool once = false;
+    Quota::Lease lease;
   };
   struct Seeker {
     JobId job = 0;
@@ -35,7 +38,7 @@ class Names {
     Handle patience;
   };
 
-  std::optional<Bytes> take(const std::string& name);
+  std::optional<Buffer> take(const std::string& name);
 
   Loop& loop_;
   std::multimap<std::string, Entry> entries_;

@@ -1,55 +1,40 @@
 #include "runtime/head/rank_desk.hpp"
 
-#include "runtime/head/placement/request.hpp"
+#include "framework/mca/guard.hpp"
+#include "runtime/head/spawning.hpp"
 
 namespace muster::head {
 
 namespace {
-
-/// A spawned job is its parent's in all that the spawn does not name.
-client::Submit spawned_request(const Job& parent, const protocol::Spawn& spawn) {
-  const protocol::JobSpec& inherited = parent.request().spec;
-  const protocol::Program& model = inherited.programs.at(parent.view()->program_of(spawn.parent));
-  client::Submit request{.spec = inherited};
-  request.spec.programs.clear();
-  request.spec.streams.input = protocol::StreamOptions::Input::none;
-
-  std::vector<placement::Options> options;
-  for (const SpawnProgram& wanted : spawn.programs) {
-    if (wanted.arguments.empty() || wanted.count == 0) throw Error("a spawn names no program, or no ranks");
-    protocol::Program& program = request.spec.programs.emplace_back(model);
-    program.arguments = wanted.arguments;
-    program.variables.overlay(wanted.environment);
-    if (!wanted.directory.empty()) {
-      program.directory =
-          wanted.directory.starts_with('/') ? wanted.directory : concat(model.directory, '/', wanted.directory);
-    }
-    options.push_back({.count = wanted.count,
-                       .map_by = wanted.map_by,
-                       .oversubscribe = parent.request().placement.programs.at(0).oversubscribe});
-    if (!wanted.hosts.empty()) options.back().hosts = {wanted.hosts};
-  }
-  if (options.empty()) throw Error("a spawn names no program");
-  request.placement = placement::make_request(parent.registry(), options);
-  return request;
-}
-
+/// What a process that reads a spawn's file counts as, so that a job cannot have many.
+constexpr std::size_t cost_of_reader = std::size_t{1} << 20;
 }  // namespace
 
-void RankDesk::serve(DaemonId from, protocol::Request request) {
-  const Names::Reply reply = [&tree = dvm_.overlay.tree(), from, number = request.number](Result<Bytes> result) {
-    tree.send(from, protocol::write(protocol::Note{protocol::Reply{number, std::move(result)}}));
-  };
-  try {
-    const Caller caller{from, running(request.job), reply};
+void RankDesk::serve(DaemonId from, protocol::Request request, std::size_t size) {
+  const auto failure = mca::guard({}, [&] {
+    Job& job = running(request.job);
+    JobAccount& account = account_of(request.job);
+    // A name is charged by itself, and is answered at once.
+    const bool is_name = std::holds_alternative<protocol::Publish>(request.kind);
+    auto reply = [this, from, id = request.job, number = request.number,
+                  lease = account.charge_request(is_name ? 0 : size)](Result<Buffer> result) {
+      if (const auto own = accounts_.find(id); own != accounts_.end())
+        own->second.reply(from, number, std::move(result), lease);
+    };
+    const Caller caller{from, job, account, std::move(reply)};
     std::visit(
         [&](auto& kind) {
           if constexpr (requires { this->serve(caller, kind); }) serve(caller, kind);
         },
         request.kind);
-  } catch (const Error& error) {
-    reply(error);
-  }
+  });
+  if (failure)
+    dvm_.overlay.tree().send(from, protocol::write(protocol::Note{protocol::Reply{request.number, *failure}}));
+}
+
+void RankDesk::job_ended(JobId job) {
+  names_.job_ended(job);
+  accounts_.erase(job);
 }
 
 Job& RankDesk::running(JobId id) const {
@@ -58,46 +43,84 @@ Job& RankDesk::running(JobId id) const {
   return job;
 }
 
-void RankDesk::serve(const Caller& caller, protocol::Publish& request) {
-  names_.publish(caller.job.id(), std::move(request));
-  caller.reply(Bytes());
+JobAccount& RankDesk::account_of(JobId id) {
+  return accounts_.try_emplace(id, dvm_.loop(), dvm_.overlay.tree()).first->second;
+}
+
+// ---- Names
+
+void RankDesk::serve(const Caller& caller, const protocol::Publish& request) {
+  Quota::Lease lease;
+  try {
+    lease = caller.account.charge_name(request.entry.name.size() + request.entry.value.size());
+  } catch (const Error& error) {
+    // PMIx gives its caller a code and no words.
+    if (!std::exchange(caller.account.has_warned, true))
+      caller.job.submission().tell(client::Notice{concat("muster: a publish failed: ", error.what())});
+    throw;
+  }
+  names_.publish(caller.job.id(), request, std::move(lease));
+  caller.reply(Buffer());
 }
 
 void RankDesk::serve(const Caller& caller, const protocol::Unpublish& request) {
   names_.unpublish(caller.job.id(), request.name);
-  caller.reply(Bytes());
+  caller.reply(Buffer());
 }
 
 void RankDesk::serve(const Caller& caller, const protocol::Lookup& request) {
-  names_.lookup(caller.job.id(), request, [reply = caller.reply](Result<Bytes> value) {
-    value.ok() ? reply(encode(value.value())) : reply(value.error());
-  });
+  names_.lookup(caller.job.id(), request, caller.reply);
 }
+
+// ---- Spawns
 
 void RankDesk::serve(const Caller& caller, protocol::Spawn& request) {
   // MPI gives its caller a code and no words, so the user hears the cause from here.
-  auto reply = [reply = caller.reply, submission = caller.job.shared_submission()](Result<JobId> job) {
-    if (job.ok()) return reply(encode(job.value()));
+  auto reply = [reply = caller.reply, submission = caller.job.shared_submission()](const Result<JobId>& job) {
+    if (job.ok()) return reply(Buffer(encode(job.value())));
     if (!submission->failure())
       submission->tell(client::Notice{concat("muster: a spawn failed: ", job.error().what())});
     reply(job.error());
   };
-  try {
-    auto submit = spawned_request(caller.job, request);
-    jobs_.spawn(caller.job, std::move(submit),
-                std::make_unique<Parentage>(Parentage{{caller.job.id(), request.parent},
-                                                      caller.job.view()->universe_size(),
-                                                      std::move(request.inheritance),
-                                                      reply}));
-  } catch (const Error& error) {
-    reply(error);
-  }
+  if (const auto failure = mca::guard({}, [&] { spawn(caller, request, reply); })) reply(*failure);
 }
+
+void RankDesk::spawn(const Caller& caller, protocol::Spawn& request, const std::function<void(Result<JobId>)>& reply) {
+  Job& parent = caller.job;
+  if (const auto session = parent.submission().client.lock(); session && session->is_swamped())
+    throw Error("the job's client has stopped reading");
+  // Each program is a copy of the parent's.
+  auto lease = caller.account.charge_request(encode(parent.request().spec).size() * request.programs.size());
+  auto submit = [this, &parent, &account = caller.account, job = spawned_request(parent, request),
+                 rank = request.parent, inheritance = std::move(request.inheritance), reply,
+                 lease](const Bytes& placement) mutable {
+    job.placement = decode<protocol::PlacementRequest>(placement);
+    auto answer = [reply, lease, more = account.charge_request(placement.size())](Result<JobId> result) {
+      reply(std::move(result));
+    };
+    Parentage parentage{{parent.id(), rank}, parent.view()->universe_size(), std::move(inheritance), std::move(answer)};
+    jobs_.spawn(parent, std::move(job), std::make_unique<Parentage>(std::move(parentage)));
+  };
+
+  const BlockingWork placing = spawned_placement(parent, request);
+  if (placing.path.empty()) return submit(placing.run());
+  const auto reader = caller.account.charge_request(cost_of_reader);
+  caller.account.work.add([&](const Callback& drop) {
+    return dvm_.machine.offload(placing, [submit, reply, reader, drop](const Result<Bytes>& placement) mutable {
+      drop();
+      if (const auto failure = mca::guard({}, [&] { submit(placement.value()); })) reply(*failure);
+    });
+  });
+}
+
+// ---- Tables
 
 void RankDesk::serve(const Caller& caller, const protocol::Describe& request) {
   Job& job = running(request.job);
   job.add_watcher(caller.daemon);
-  caller.reply(encode(job.view()->layout()));
+  Buffer& layout = account_of(job.id()).layout;
+  if (layout.empty()) layout = Buffer(encode(job.view()->layout()));
+  caller.reply(layout);
 }
 
 void RankDesk::serve(const Caller& caller, const protocol::ListJobs& /*request*/) {
@@ -105,24 +128,34 @@ void RankDesk::serve(const Caller& caller, const protocol::ListJobs& /*request*/
   for (const auto& [id, job] : jobs_.all()) {
     if (job->view() != nullptr) started.insert(id);
   }
-  caller.reply(encode(started));
+  caller.reply(Buffer(encode(started)));
 }
 
 void RankDesk::serve(const Caller& caller, const protocol::ListRanks& request) {
   const JobId id = request.job;
-  const IdSet daemons = running(id).view()->layout().daemons;
-  pending_.add([&](const Callback& drop) {
-    return survey_ranks(dvm_, daemons, IdSet::of(id), [this, id, reply = caller.reply, drop](RankSurvey survey) {
-      const Job* job = jobs_.find(id);
-      std::vector<PmiServices::RankStatus> table;
-      for (const auto& row : job != nullptr ? survey.jobs[id] : std::vector<client::RankRow>()) {
-        const auto& program = job->request().spec.programs.at(job->view()->program_of(row.rank));
-        table.push_back({row.rank, row.host, program.arguments[0], row.pid, row.status});
-      }
-      reply(encode(table));
+  const IdSet& daemons = running(id).view()->layout().daemons;
+  std::vector<Reply>& waiting = awaiting_table_[id];
+  waiting.push_back(caller.reply);
+  if (waiting.size() > 1) return;
+  surveys_.add([&](const Callback& drop) {
+    return survey_ranks(dvm_, daemons, IdSet::of(id), [this, id, drop](RankSurvey survey) {
+      const Buffer table(rank_table(id, survey.jobs[id]));
+      const auto answered = awaiting_table_.extract(id);
+      for (const Reply& reply : answered.mapped()) reply(table);
       drop();
     });
   });
+}
+
+Bytes RankDesk::rank_table(JobId id, const std::vector<client::RankRow>& rows) const {
+  std::vector<PmiServices::RankStatus> table;
+  if (const Job* job = jobs_.find(id)) {
+    for (const auto& row : rows) {
+      const auto& program = job->request().spec.programs.at(job->view()->program_of(row.rank));
+      table.push_back({row.rank, row.host, program.arguments[0], row.pid, row.status});
+    }
+  }
+  return encode(table);
 }
 
 }  // namespace muster::head

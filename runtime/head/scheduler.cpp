@@ -1,5 +1,8 @@
 #include "runtime/head/scheduler.hpp"
 
+#include "framework/mca/guard.hpp"
+#include "runtime/head/losses.hpp"
+
 namespace muster::head {
 
 namespace {
@@ -16,8 +19,23 @@ void Scheduler::add(Job& job) {
 }
 
 void Scheduler::remove(const Job& job) {
-  if (new_.erase(job.id()) + waiting_.erase(job.id()) + spawned_.erase(job.id()) == 0) --running_;
+  if (!dequeue(job.id())) --running_;
   wake();
+}
+
+bool Scheduler::dequeue(JobId id) {
+  return new_.erase(id) + waiting_.erase(id) + spawned_.erase(id) + suspended_.erase(id) > 0;
+}
+
+void Scheduler::suspend(Job& job) {
+  dequeue(job.id());
+  suspended_[job.id()] = &job;
+  job.wait_for("its client is suspended");
+  wake();
+}
+
+void Scheduler::resume(Job& job) {
+  if (suspended_.erase(job.id()) > 0) add(job);
 }
 
 void Scheduler::wake() {
@@ -109,22 +127,24 @@ placement::Pool::Outcome Scheduler::place(const Job& job) const {
 Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
   const Duration began = dvm_.overlay.uptime();
   placement::Pool::Outcome outcome;
-  try {
-    if (!knows_enough(job)) return Verdict::unknown;
-    outcome = place(job);
-  } catch (const Error& error) {
-    job.fail(error);
-    return Verdict::answered;
-  } catch (const std::exception& error) {
-    job.fail(Error(concat("the placement failed: ", error.what()), "check the rmaps component, with `muster info`"));
+  bool is_known = false;
+  const auto failure = mca::guard({}, [&] {
+    is_known = knows_enough(job);
+    if (is_known) outcome = place(job);
+  });
+  if (failure) {
+    job.fail(explained_by_losses(*failure, dvm_.hosts, job.request().placement));
     return Verdict::answered;
   }
+  if (!is_known) return Verdict::unknown;
   if (!outcome.placement || !may_start) {
     job.wait_for(outcome.placement ? concat("job ", waiting_.begin()->first, " has waited longer") : outcome.obstacle);
     return Verdict::must_wait;
   }
-  for (Queue* queue : {&new_, &waiting_, &spawned_}) queue->erase(job.id());
+  dequeue(job.id());
   ++running_;
+  if (auto warning = warning_of_losses(dvm_.hosts, job.request().placement))
+    job.submission().tell(client::Notice{std::move(*warning)});
   job.place(std::move(*outcome.placement), began);
   return job.request().dry_run ? Verdict::answered : Verdict::started;
 }

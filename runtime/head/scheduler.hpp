@@ -15,6 +15,9 @@ class Scheduler {
   void add(Job& job);
   /// The job has ended, in the queue or after running.
   void remove(const Job& job);
+  /// A job that is suspended in the queue does not start, and holds no other up.
+  void suspend(Job& job);
+  void resume(Job& job);
   /// Something has changed: look again, once the caller has returned to the loop.
   void wake();
 
@@ -35,6 +38,7 @@ class Scheduler {
   Verdict try_job(Job& job, bool may_start);
   bool knows_enough(const Job& job);
   placement::Pool::Outcome place(const Job& job) const;
+  bool dequeue(JobId id);
   bool may_pass() const;
   void count_pass();
 
@@ -44,6 +48,7 @@ class Scheduler {
   Queue waiting_;
   /// Their parents hold slots and wait for them, so they go first.
   Queue spawned_;
+  Queue suspended_;
   std::size_t running_ = 0;
   /// How often the first waiting job has been passed.
   JobId passed_job_ = 0;

@@ -18,9 +18,25 @@ struct Session {
   std::shared_ptr<const Environment> environment;
   /// The first job of each submission that has not finished.
   std::map<client::Ticket, JobId> submissions;
+  /// It has asked for the DVM to stop.
+  bool awaits_stop = false;
+  std::uint64_t dropped_notices = 0;
 
-  void send(const client::Event& event, Payload payload = {}) const {
-    if (presenter == nullptr || !presenter->present(event, payload)) client::send(*connection, event, payload.bytes());
+  /// Whether it has left so much unread that it gets no further news that it could do without.
+  bool is_swamped() const {
+    constexpr std::size_t most_backlog = std::size_t{16} << 20;
+    return connection->backlog() >= most_backlog;
+  }
+
+  void send(const client::Event& event, Payload payload = {}) {
+    if (presenter != nullptr && presenter->present(event, payload)) return;
+    if (is_swamped() && std::holds_alternative<client::Notice>(event)) {
+      ++dropped_notices;
+      return;
+    }
+    if (const auto count = std::exchange(dropped_notices, 0); count > 0)
+      client::send(*connection, client::Notice{concat("muster: warning: ", count, " unread messages were dropped")});
+    client::send(*connection, event, payload.bytes());
   }
 };
 

@@ -1,7 +1,5 @@
 #include "runtime/head/submission.hpp"
 
-#include "runtime/daemon/job/verdict.hpp"
-
 namespace muster::head {
 
 void Submission::survive(JobId job, const IdSet& ranks, const Error& why) {
@@ -16,10 +14,6 @@ void Submission::fail(const Error& why) {
   // The status stays that of the failure that was survived, but the user must hear what ended the jobs.
   if (survived_) return tell(client::RankFailed{ticket, why});
   failure_ = why;
-}
-
-void Submission::change_status(int status) {
-  if (failure_) failure_ = daemon::verdict::with_status(*failure_, status);
 }
 
 void Submission::finish() {

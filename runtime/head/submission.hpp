@@ -37,7 +37,8 @@ class Submission {
   void survive(JobId job, const IdSet& ranks, const Error& why);
   /// Notes why the jobs are being ended.
   void fail(const Error& why);
-  void change_status(int status);
+  /// For what is known of the failure only at the end.
+  void reword(const Error& failure) { failure_ = failure; }
 
   /// For other clients' `wait` and `kill`.
   void add_waiter(Waiter waiter) { waiters_.push_back(std::move(waiter)); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/toolbox/words.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::head {
@@ -11,6 +12,10 @@ namespace client = protocol::client;
 namespace {
 
 constexpr Duration time_to_answer = std::chrono::seconds(2);
+/// A host takes its time over a directory that does not answer.
+constexpr Duration time_to_check = std::chrono::seconds(5);
+/// More than a jumbo frame.
+constexpr std::size_t echo_size = std::size_t{16} << 10;
 
 /// Folds the answers to one question into a report.
 template <class Report, class Answer>
@@ -19,14 +24,19 @@ class Survey final : public Interface {
   using Fold = std::function<void(Report&, const IdSet& who, Answer)>;
   using Done = std::function<void(Report, const IdSet& silent)>;
 
-  Survey(Dvm& dvm, const IdSet& daemons, const protocol::Order& question, Report start, Fold fold, Done done)
+  Survey(Dvm& dvm, const IdSet& daemons, const protocol::Order& question, Report start, Fold fold, Done done,
+         Duration limit = time_to_answer)
       : report_(std::move(start)) {
-    auto on_complete = [this, done = std::move(done)] { done(std::move(report_), IdSet(inquiry_->awaited())); };
+    auto on_complete = [this, done = std::move(done)] {
+      IdSet silent = inquiry_->awaited();
+      silent.insert(inquiry_->failed());
+      done(std::move(report_), silent);
+    };
     auto on_answer = [this, fold = std::move(fold)](const IdSet& who, BytesView what) {
       fold(report_, who, decode<Answer>(what));
     };
     inquiry_ = dvm.inquiries.ask(daemons, question, {std::move(on_complete), std::move(on_answer)});
-    inquiry_->limit_to(time_to_answer);
+    inquiry_->limit_to(limit);
   }
 
  private:
@@ -45,9 +55,9 @@ void widen(std::vector<client::Stage>& stages, const protocol::HostStage& part, 
   stage->slowest = own;
 }
 
-const char* state_of(const Hosts& hosts, DaemonId id) {
+const char* state_of(const Hosts& hosts, const IdSet& adrift, DaemonId id) {
   if (!hosts.alive().contains(id)) return "lost";
-  if (hosts.adrift().contains(id)) return "reattaching";
+  if (adrift.contains(id)) return "reattaching";
   return hosts.starting().contains(id) ? "starting" : "up";
 }
 
@@ -85,6 +95,44 @@ client::CheckReport tabulate(const Hosts& hosts, Findings findings, const IdSet&
   }
   return report;
 }
+
+/// Asks each host what it finds, and then sends a large message to those that have answered.
+class FitnessSurvey final : public Interface {
+ public:
+  FitnessSurvey(Dvm& dvm, const protocol::TellFitness& question, std::function<void(client::CheckReport)> done)
+      : dvm_(dvm), done_(std::move(done)) {
+    auto fold = [](Findings& findings, const IdSet& who, const client::CheckRow& row) {
+      findings[encode(row)].insert(who);
+    };
+    asking_ = std::make_unique<Survey<Findings, client::CheckRow>>(dvm, dvm.hosts.listed(), question, Findings{}, fold,
+                                                                   std::bind_front(&FitnessSurvey::echo, this),
+                                                                   time_to_check);
+  }
+
+ private:
+  void echo(Findings findings, const IdSet& silent) {
+    IdSet answering;
+    for (const auto& finding : findings) answering.insert(finding.second);
+    auto on_complete = [this, findings = std::move(findings), silent]() mutable {
+      const IdSet& blocked = echo_->awaited();
+      for (auto& finding : findings) finding.second.erase(blocked);
+      std::erase_if(findings, [](const auto& finding) { return finding.second.empty(); });
+      const client::CheckRow row{{},
+                                 "connection",
+                                 "small messages pass, but a large one does not",
+                                 "check that all hosts and switches on the way agree on the MTU"};
+      if (!blocked.empty()) findings[encode(row)] = blocked;
+      std::exchange(done_, {})(tabulate(dvm_.hosts, std::move(findings), silent));
+    };
+    echo_ = dvm_.inquiries.ask(answering, protocol::Echo{Bytes(echo_size, '.')}, {std::move(on_complete)});
+    echo_->limit_to(time_to_check);
+  }
+
+  Dvm& dvm_;
+  std::function<void(client::CheckReport)> done_;
+  Handle asking_;
+  std::unique_ptr<Inquiry> echo_;
+};
 
 std::string ranks_and_hosts(const std::vector<client::RankRow>& rows, std::initializer_list<std::string_view> states) {
   IdSet ranks;
@@ -142,9 +190,10 @@ Handle survey_hosts(Dvm& dvm, std::function<void(client::HostTable)> done) {
   };
   auto finish = [&hosts = dvm.hosts, done = std::move(done)](Pids pids, const IdSet& /*silent*/) {
     client::HostTable table;
+    const IdSet adrift = hosts.adrift();
     for (const DaemonId id : hosts.listed()) {
       const Hosts::Node& node = hosts.nodes()[id];
-      table.hosts.push_back({node.host.name, state_of(hosts, id), node.loss ? 0 : hosts.pool().slots(id),
+      table.hosts.push_back({node.host.name, state_of(hosts, adrift, id), node.loss ? 0 : hosts.pool().slots(id),
                              node.loss ? 0 : hosts.pool().busy_slots(id), node.cores, pids[id],
                              node.loss ? node.loss->why.cause() : ""});
     }
@@ -157,14 +206,7 @@ Handle survey_fitness(Dvm& dvm, const std::string& directory, std::function<void
   const Hosts& hosts = dvm.hosts;
   std::uint32_t most_slots = 0;
   for (const DaemonId id : hosts.listed()) most_slots = std::max(most_slots, hosts.nodes()[id].host.slots);
-  auto fold = [](Findings& findings, const IdSet& who, const client::CheckRow& row) {
-    findings[encode(row)].insert(who);
-  };
-  auto finish = [&hosts, done = std::move(done)](Findings findings, const IdSet& silent) {
-    done(tabulate(hosts, std::move(findings), silent));
-  };
-  return std::make_unique<Survey<Findings, client::CheckRow>>(
-      dvm, hosts.listed(), protocol::TellFitness{directory, most_slots}, Findings{}, fold, finish);
+  return std::make_unique<FitnessSurvey>(dvm, protocol::TellFitness{directory, most_slots}, std::move(done));
 }
 
 Error timeout_error(Duration limit, const std::vector<client::RankRow>& ranks, const HostList& silent_hosts) {
@@ -173,8 +215,14 @@ Error timeout_error(Duration limit, const std::vector<client::RankRow>& ranks, c
   if (!running.empty()) cause += concat("; still running: ", running);
   const auto absent = ranks_and_hosts(ranks, {"running", "starting"});
   if (!absent.empty() && absent != running) cause += concat("; had not joined the open fence: ", absent);
+  const auto stalled = std::ranges::find_if(ranks, [](const auto& row) { return !row.awaited_path.empty(); });
+  if (stalled != ranks.end())
+    cause += concat("; ", stalled->host, " still waits for ", in_quotes(stalled->awaited_path));
   if (silent_hosts.size() > 0) cause += concat("; no answer from ", silent_hosts.to_string());
-  return Error(cause, "raise --timeout, or look at what these were doing", status::timeout);
+  return Error(
+      cause,
+      stalled != ranks.end() ? "check that path's file server" : "raise --timeout, or look at what these were doing",
+      status::timeout);
 }
 
 }  // namespace muster::head

@@ -1,5 +1,6 @@
 liblink_la_SOURCES += \
   %D%/contact.cpp %D%/contact.hpp \
+  %D%/death_watch.cpp %D%/death_watch.hpp \
   %D%/dial.cpp %D%/dial.hpp \
   %D%/handshake.cpp %D%/handshake.hpp \
   %D%/link.cpp %D%/link.hpp \

@@ -2,6 +2,7 @@
 
 #include <netdb.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdint>
@@ -12,6 +13,8 @@ namespace muster::link {
 
 namespace {
 
+constexpr const char* tunnel_transport = "pipe";
+
 bool is_port(const std::string& text) {
   std::uint16_t port = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), port);
@@ -19,6 +22,15 @@ bool is_port(const std::string& text) {
 }
 
 }  // namespace
+
+Address tunnel_on(int in, int out) { return {tunnel_transport, concat(in, ',', out)}; }
+
+bool is_tunnel(const std::string& transport) { return transport == tunnel_transport; }
+
+Contact plainest_of(const Contact& contact) {
+  if (contact.empty()) return {};
+  return {std::ranges::find(contact, contact.back().transport, &Address::transport), contact.end()};
+}
 
 Contact resolve_contact(const std::string& host_and_port) {
   const std::size_t colon = host_and_port.rfind(':');

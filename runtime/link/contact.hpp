@@ -12,7 +12,15 @@ struct Address {
   std::string address;
 };
 
+/// Those of one transport are neighbours, the best first; the transports are in falling priority.
 using Contact = std::vector<Address>;
+
+/// The address of a tunnel: a link on a launch agent's own streams, which cannot be dialled a second time.
+Address tunnel_on(int in, int out);
+bool is_tunnel(const std::string& transport);
+
+/// The addresses of the transport of lowest priority, which is the likeliest to work.
+Contact plainest_of(const Contact& contact);
 
 /// The tcp addresses of what a user wrote: "HOST:PORT", "1.2.3.4:PORT" or "[::1]:PORT". A name is looked up, which
 /// blocks, so call this before the loop runs. Throws a usage error.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "framework/mca/guard.hpp"
+#include "framework/os/system_errors.hpp"
 #include "runtime/parameters/links.hpp"
 
 namespace muster::link {
@@ -15,6 +17,7 @@ using namespace std::chrono_literals;
 constexpr Duration address_delay = 100ms;
 constexpr Duration first_pause = 20ms;
 constexpr Duration longest_pause = 1s;
+constexpr Duration longest_pause_after_reset = 100ms;
 /// A peer that has accepted the connection is more likely busy than out of reach, so it gets this many delays more.
 constexpr int patience_when_connected = 4;
 
@@ -80,13 +83,13 @@ void Dial::open_other_addresses() {
 
 void Dial::connect(Attempt& attempt) {
   attempt.state = Attempt::State::running;
-  try {
+  const auto failure = mca::guard({Transport::framework, attempt.address.transport}, [&] {
     attempt.pending = attempt.transport->connect(attempt.address.address, [this, &attempt](auto result) {
-      result.ok() ? say_hello(attempt, std::move(result.value())) : fail(attempt, result.error());
+      if (!result.ok()) return fail(attempt, result.error());
+      say_hello(attempt, std::move(result.value()));
     });
-  } catch (const Error& why) {
-    attempt.pending = loop_.after(Duration::zero(), [this, &attempt, why] { fail(attempt, why); });
-  }
+  });
+  if (failure) attempt.pending = loop_.after({}, [this, &attempt, why = *failure] { fail(attempt, why); });
 }
 
 void Dial::say_hello(Attempt& attempt, std::unique_ptr<Connection> connection) {
@@ -96,13 +99,19 @@ void Dial::say_hello(Attempt& attempt, std::unique_ptr<Connection> connection) {
   attempt.connection = std::move(connection);
   attempt.connection->limit_messages(largest_hello);
   attempt.connection->send(attempt.hello, {});
-  attempt.connection->start(
-      {.on_message = [this, &attempt](const Buffer& reply) { hear_reply(attempt, reply.view()); },
-       .on_closed = [this, &attempt](const Error& why) { fail(attempt, why.at("during the handshake")); }});
+  attempt.connection->start({.on_message = [this, &attempt](const Buffer& reply) { hear_reply(attempt, reply.view()); },
+                             .on_closed = [this, &attempt](const Error& why) { broke_off(attempt, why); }});
+}
+
+/// A reset says nothing about the address, so it gets a few more tries.
+void Dial::broke_off(Attempt& attempt, const Error& why) {
+  if (!stems_from(why, {ECONNRESET, ECONNABORTED}) || attempt.pause > longest_pause_after_reset)
+    return fail(attempt, why.at("during the handshake"));
+  call_again(attempt, why.cause());
 }
 
 void Dial::hear_reply(Attempt& attempt, BytesView reply) {
-  if (reply == busy_notice) return call_again(attempt);
+  if (reply == busy_notice) return call_again(attempt, "too busy to answer");
   std::optional<Seal> seal;
   try {
     seal = accept_reply(attempt.party, attempt.hello, reply);
@@ -114,8 +123,8 @@ void Dial::hear_reply(Attempt& attempt, BytesView reply) {
   commit(attempt, *seal);
 }
 
-void Dial::call_again(Attempt& attempt) {
-  attempt.outcome = "too busy to answer";
+void Dial::call_again(Attempt& attempt, const std::string& outcome) {
+  attempt.outcome = outcome;
   attempt.connection.reset();
   attempt.pause = std::clamp(attempt.pause * 2, first_pause, longest_pause);
   attempt.pending = loop_.after(attempt.pause, [this, &attempt] { connect(attempt); });
@@ -126,7 +135,9 @@ void Dial::commit(Attempt& attempt, Seal seal) {
   registry_.log(Transport::framework)
       .at(verbosity::choice, "link by ", transport, " to peer ", request_.peer_id, " at ", address);
   attempt.connection->send(seal.wrap({FrameKind::greeting, std::move(request_.greeting)}), {});
-  finish(std::make_unique<Link>(loop_, std::move(attempt.connection), seal, transport));
+  auto link = std::make_unique<Link>(loop_, std::move(attempt.connection), seal, transport);
+  link->dialled = address;
+  finish(std::move(link));
 }
 
 void Dial::fail(Attempt& attempt, const Error& why) {

@@ -49,7 +49,8 @@ class Dial final : public Interface {
   void connect(Attempt& attempt);
   void say_hello(Attempt& attempt, std::unique_ptr<Connection> connection);
   void hear_reply(Attempt& attempt, BytesView reply);
-  void call_again(Attempt& attempt);
+  void broke_off(Attempt& attempt, const Error& why);
+  void call_again(Attempt& attempt, const std::string& outcome);
   void commit(Attempt& attempt, Seal seal);
   void fail(Attempt& attempt, const Error& why);
 

@@ -51,7 +51,7 @@ void check_version_and_id(const Party& party, BytesView fields) {
   Reader reader(fields);
   const auto protocol = reader.read<std::uint32_t>();
   const auto release = reader.read<BytesView>();
-  if (protocol != party.protocol) {
+  if (protocol != party.protocol || release != party.release) {
     throw VersionMismatch(concat("version mismatch: the peer runs Muster ", release, " (protocol ", protocol,
                                  ") and this end Muster ", party.release, " (protocol ", party.protocol, ")"),
                           "install the same release of Muster on every host");
@@ -77,6 +77,8 @@ Answer answer_hello(const Party& answerer, BytesView hello) {
   const Bytes reply = introduce(answerer, hello);
   try {
     check_version_and_id(answerer, fields);
+  } catch (const VersionMismatch& refusal) {
+    return {reply, refusal, true};
   } catch (const Error& refusal) {
     return {reply, refusal};
   }

@@ -18,7 +18,7 @@
 namespace muster::link {
 
 /// Raise it with every change to what links carry, the runtime's and the library's messages included.
-inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::uint32_t protocol_version = 2;
 
 inline constexpr std::size_t key_size = 32;
 inline constexpr std::size_t nonce_size = 16;
@@ -41,7 +41,7 @@ struct Party {
   std::string release = version();
 };
 
-/// The peer has the key and speaks another protocol, so trying its other addresses is of no use.
+/// The peer has the key and is of another release, so trying its other addresses is of no use.
 class VersionMismatch : public Error {
  public:
   using Error::Error;
@@ -53,6 +53,7 @@ struct Answer {
   Bytes reply;
   /// An error if the dialer is of another version or wants another id. The reply tells it so.
   Result<Seal> seal;
+  bool is_other_version = false;
 };
 
 /// Throws if the hello was not made with the key.

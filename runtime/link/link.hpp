@@ -64,6 +64,8 @@ class Link {
   Extension* extension() {
     return connection_ ? connection_->extension<Extension>() : nullptr;
   }
+  /// The peer's address on that transport, if this end has dialled.
+  std::string dialled;
 
  private:
   void enqueue(Frame frame, Lane lane);

@@ -6,7 +6,7 @@
 
 namespace muster::link {
 
-Reception::Reception(mca::Registry& registry, Bytes key, std::uint32_t own_id, AcceptHandler on_accept)
+Reception::Reception(mca::Registry& registry, Bytes key, std::optional<std::uint32_t> own_id, AcceptHandler on_accept)
     : registry_(registry), key_(std::move(key)), own_id_(own_id), on_accept_(std::move(on_accept)) {}
 
 void Reception::admit(std::unique_ptr<Connection> connection, const std::string& transport) {
@@ -30,9 +30,12 @@ void Reception::await(std::unique_ptr<Connection> connection, const std::string&
 }
 
 void Reception::hear_hello(Place caller, BytesView hello) {
+  if (!own_id_) return dismiss(caller, "this end has no id yet", busy_notice);
   if (answered_.size() == most_answered) return dismiss(caller, "too many handshakes are open", busy_notice);
   try {
-    Answer answer = answer_hello({key_, own_id_, registry_.services().random(nonce_size)}, hello);
+    Answer answer = answer_hello({key_, *own_id_, registry_.services().random(nonce_size)}, hello);
+    if (answer.is_other_version)
+      registry_.log(Transport::framework).warn("refused a caller: ", answer.seal.error().cause());
     // A refused dialer is kept too, until it has read why and hangs up.
     caller->seal = std::move(answer.seal);
     answered_.splice(answered_.end(), strangers_, caller);
@@ -53,7 +56,7 @@ void Reception::hear_greeting(Place caller, const Buffer& wire) {
   if (greeting.kind != FrameKind::greeting) return dismiss(caller, "it did not prove the key");
 
   registry_.log(Transport::framework)
-      .at(verbosity::choice, "link by ", caller->transport, " accepted by peer ", own_id_);
+      .at(verbosity::choice, "link by ", caller->transport, " accepted by peer ", own_id_.value_or(0));
   auto link = std::make_unique<Link>(registry_.services().loop, std::move(caller->connection), caller->seal->value(),
                                      caller->transport);
   answered_.erase(caller);

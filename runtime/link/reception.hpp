@@ -19,7 +19,9 @@ class Reception {
   /// Callers that have had a reply. These may have committed already, so one more is asked to call again.
   static constexpr std::size_t most_answered = 1024;
 
-  Reception(mca::Registry& registry, Bytes key, std::uint32_t own_id, AcceptHandler on_accept);
+  /// Until it has an id, callers are asked to call again.
+  Reception(mca::Registry& registry, Bytes key, std::optional<std::uint32_t> own_id, AcceptHandler on_accept);
+  void set_id(std::uint32_t own_id) { own_id_ = own_id; }
 
   /// Gives the caller transport_base_handshake_timeout to prove the key.
   void admit(std::unique_ptr<Connection> connection, const std::string& transport);
@@ -42,7 +44,7 @@ class Reception {
 
   mca::Registry& registry_;
   Bytes key_;
-  std::uint32_t own_id_;
+  std::optional<std::uint32_t> own_id_;
   AcceptHandler on_accept_;
   /// Oldest first.
   std::list<Caller> strangers_;

@@ -1,5 +1,6 @@
 #include "runtime/link/switchboard.hpp"
 
+#include "framework/mca/guard.hpp"
 #include "runtime/link/dial.hpp"
 #include "runtime/link/reception.hpp"
 
@@ -32,14 +33,23 @@ Switchboard::Switchboard(mca::Registry& registry, Bytes key, AcceptHandler on_ac
 Switchboard::~Switchboard() = default;
 
 const Contact& Switchboard::listen(std::uint32_t own_id) {
+  own_id_ = own_id;
   if (!reception_) {
-    own_id_ = own_id;
-    open_listeners();
+    if (const auto warning = open_listeners(); !warning.empty()) registry_.log(Transport::framework).warn(warning);
   }
+  reception_->set_id(own_id);
   return contact_;
 }
 
-void Switchboard::open_listeners() {
+void Switchboard::listen_early() {
+  // Where somebody depends on the listeners, listen() meets the same failure and tells of it.
+  if (mca::guard({}, [this] { open_listeners(); }) || contact_.empty()) {
+    listeners_.clear();
+    reception_.reset();
+  }
+}
+
+std::string Switchboard::open_listeners() {
   Log& log = registry_.log(Transport::framework);
   const auto& transports = registry_.all<Transport>();
   auto reception = std::make_unique<Reception>(registry_, key_, own_id_, on_accept_);
@@ -48,28 +58,30 @@ void Switchboard::open_listeners() {
   std::string remedy;
   Contact contact;
   for (const auto& transport : transports) {
-    try {
+    const auto failure = mca::guard({Transport::framework, transport.name}, [&] {
       auto listener = transport.component->listen([desk = reception.get(), name = transport.name](auto connection) {
         desk->admit(std::move(connection), name);
       });
-      if (!listener) continue;
+      if (!listener) return;
       for (auto& address : listener->addresses()) contact.push_back({transport.name, std::move(address)});
       listeners.push_back(std::move(listener));
-    } catch (const Error& why) {
-      if (why.status() == status::usage) throw;
-      reasons.push_back(concat(transport.name, ": ", why.what()));
-      remedy = why.remedy();
-      log.at(verbosity::choice, "not listening on ", reasons.back());
-    }
+    });
+    if (!failure) continue;
+    if (failure->status() == status::usage) throw Error(*failure);
+    reasons.push_back(concat(transport.name, ": ", failure->what()));
+    remedy = failure->remedy();
+    log.at(verbosity::choice, "not listening on ", reasons.back());
   }
+  std::string warning;
   if (contact.empty() && !reasons.empty()) {
     const std::string cause = concat("cannot listen (", join(reasons, "; "), ")");
     if (reasons.size() == transports.size()) throw Error(cause, remedy);
-    log.warn(cause, "; only the launch agent's streams are left");
+    warning = concat(cause, "; only the launch agent's streams are left");
   }
   reception_ = std::move(reception);
   listeners_ = std::move(listeners);
   contact_ = std::move(contact);
+  return warning;
 }
 
 Handle Switchboard::answer_on(const Address& address) {
@@ -78,7 +90,7 @@ Handle Switchboard::answer_on(const Address& address) {
     auto on_accept = [alive = lifetime_.watch(), handler = on_accept_](std::unique_ptr<Link> link, BytesView greeting) {
       if (!alive.expired()) handler(std::move(link), greeting);
     };
-    auto reception = std::make_unique<Reception>(registry_, key_, own_id_, std::move(on_accept));
+    auto reception = std::make_unique<Reception>(registry_, key_, own_id_.value_or(0), std::move(on_accept));
     return std::make_unique<OpenLine>(*transport, address, std::move(reception), registry_.log(Transport::framework));
   }
   return nullptr;

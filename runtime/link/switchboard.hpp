@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <muster/transport.hpp>
+#include <optional>
 #include <vector>
 
 #include "framework/mca/registry.hpp"
@@ -28,6 +29,10 @@ class Switchboard {
   /// Starts listening, if it has not, and from then on answers dialers that ask for `own_id`. Throws if no
   /// transport is left, or if its parameters are wrong.
   const Contact& listen(std::uint32_t own_id);
+  /// Starts listening before the id is known; callers are put off until listen(). It fails without a word.
+  void listen_early();
+  /// Empty while it does not listen.
+  const Contact& contact() const { return contact_; }
   /// Answers on a connection that this end opens itself: a launch agent's streams. It waits as long as the handle
   /// lives, and does nothing if that transport is not included. Its id is that of listen(), and 0 before that.
   [[nodiscard]] Handle answer_on(const Address& address);
@@ -39,12 +44,13 @@ class Switchboard {
                             DialHandler on_done);
 
  private:
-  void open_listeners();
+  /// Returns a warning if no transport can listen, where a tunnel may still do.
+  std::string open_listeners();
 
   mca::Registry& registry_;
   Bytes key_;
   AcceptHandler on_accept_;
-  std::uint32_t own_id_ = 0;
+  std::optional<std::uint32_t> own_id_;
   Contact contact_;
   std::unique_ptr<Reception> reception_;
   std::vector<std::unique_ptr<Listener>> listeners_;

@@ -1,7 +1,13 @@
 libruntime_la_SOURCES += \
+  %D%/channel.cpp %D%/channel.hpp \
   %D%/gathers.cpp %D%/gathers.hpp \
+  %D%/heritage.hpp \
   %D%/launcher.cpp %D%/launcher.hpp \
-  %D%/neighbour.cpp %D%/neighbour.hpp \
   %D%/overlay.cpp %D%/overlay.hpp \
+  %D%/rendezvous.cpp %D%/rendezvous.hpp \
+  %D%/routes.cpp %D%/routes.hpp \
+  %D%/sequencer.cpp %D%/sequencer.hpp \
+  %D%/shape.cpp %D%/shape.hpp \
   %D%/side_links.cpp %D%/side_links.hpp \
-  %D%/tree.cpp %D%/tree.hpp
+  %D%/tree.cpp %D%/tree.hpp \
+  %D%/uplink.cpp %D%/uplink.hpp

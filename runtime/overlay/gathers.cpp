@@ -11,11 +11,12 @@ void Gathers::expect(protocol::InquiryId inquiry, const IdSet& daemons) {
   if (!daemons.empty()) open_[inquiry].awaited.insert(daemons);
 }
 
-void Gathers::add(protocol::Answers answers) {
+void Gathers::add(protocol::Answers answers, Receipt receipt) {
   const auto inquiry = answers.inquiry;
   auto found = open_.find(inquiry);
-  if (found == open_.end()) return pass_up_(std::move(answers));
+  if (found == open_.end()) return pass_up_(std::move(answers), std::move(receipt));
   Gather& gather = found->second;
+  gather.receipts.push_back(std::move(receipt));
   for (auto& answer : answers.answers) {
     gather.awaited.erase(answer.who);
     gather.answers[std::move(answer.what)].insert(answer.who);
@@ -37,9 +38,10 @@ void Gathers::flush(protocol::InquiryId inquiry) {
   Gather& gather = open_.at(inquiry);
   protocol::Answers merged{inquiry};
   for (auto& [what, who] : std::exchange(gather.answers, {})) merged.answers.push_back({std::move(who), what});
+  auto receipts = std::make_shared<std::vector<Receipt>>(std::exchange(gather.receipts, {}));
   gather.patience.reset();
   if (gather.awaited.empty()) open_.erase(inquiry);
-  if (!merged.answers.empty()) pass_up_(std::move(merged));
+  if (!merged.answers.empty()) pass_up_(std::move(merged), std::move(receipts));
 }
 
 }  // namespace muster::overlay

@@ -4,17 +4,20 @@
 #include <map>
 #include <muster/loop.hpp>
 
-#include "runtime/protocol/tree.hpp"
+#include "runtime/overlay/channel.hpp"
 
 namespace muster::overlay {
 
 class Gathers {
  public:
-  Gathers(Loop& loop, std::function<void(protocol::Answers)> pass_up) : loop_(loop), pass_up_(std::move(pass_up)) {}
+  /// The receipt stands for those of all the answers that were merged.
+  using PassUp = std::function<void(protocol::Answers, Receipt)>;
+
+  Gathers(Loop& loop, PassUp pass_up) : loop_(loop), pass_up_(std::move(pass_up)) {}
 
   void expect(protocol::InquiryId inquiry, const IdSet& daemons);
   /// Answers that nobody expects are passed up at once.
-  void add(protocol::Answers answers);
+  void add(protocol::Answers answers, Receipt receipt);
   /// These daemons will answer no more.
   void excuse(const IdSet& daemons);
 
@@ -23,13 +26,14 @@ class Gathers {
     IdSet awaited;
     /// Who gave each distinct answer.
     std::map<Bytes, IdSet> answers;
+    std::vector<Receipt> receipts;
     Handle patience;
   };
 
   void flush(protocol::InquiryId inquiry);
 
   Loop& loop_;
-  std::function<void(protocol::Answers)> pass_up_;
+  PassUp pass_up_;
   std::map<protocol::InquiryId, Gather> open_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/mca/guard.hpp"
 #include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
 
@@ -30,121 +31,160 @@ std::vector<Host> hosts_of(const protocol::Branch& branch) {
   return hosts;
 }
 
-void Launcher::start(DaemonId first, std::span<const Host> hosts, Shape shape, const Environment& prompting) {
-  if (hosts.empty()) return;
-  Launch& launch = *launches_.emplace_back(std::make_unique<Launch>());
-  Loop& loop = registry_.services().loop;
-  launch.began = loop.now();
-  try {
-    Plm& plm = *registry_.select<Plm>().component;
-    const auto fan_out = static_cast<std::size_t>(registry_.parameters().integer(parameter::fan_out));
-    divide(launch, first, hosts, shape == Shape::tree && plm.launches_trees() ? fan_out : hosts.size());
-    launch.agents = plm.launch(describe(launch, prompting));
-  } catch (const Error& error) {
-    if (launch.children.empty()) divide(launch, first, hosts, hosts.size());
-    for (Child& child : launch.children) give_up(child, LaunchStep::login, error);
-    return;
-  }
-  running_agents_ += launch.children.size();
-  launch.deadline =
-      loop.after(registry_.parameters().duration(parameter::launch_timeout), [this, &launch] { time_out(launch); });
+// ---- Starting
+
+/// A plm that cannot be had is reported when it is to launch.
+bool Launcher::can_launch_trees() {
+  bool can = false;
+  const auto failure = mca::guard({}, [&] { can = registry_.select<Plm>().component->launches_trees(); });
+  return can && !failure;
 }
 
-/// Cuts the hosts into even blocks. Each block's first host is a child, and the rest is that child's branch.
-void Launcher::divide(Launch& launch, DaemonId first, std::span<const Host> hosts, std::size_t most_children) {
-  const std::size_t blocks = std::min(hosts.size(), most_children);
-  for (std::size_t block = 0; block < blocks; ++block) {
-    const std::size_t begin = block * hosts.size() / blocks;
-    const std::size_t end = (block + 1) * hosts.size() / blocks;
-    const auto id = static_cast<DaemonId>(first + begin);
-    launch.children.push_back({id, hosts[begin], branch_of(hosts.subspan(begin + 1, end - begin - 1))});
-    tree_.expect_child(id, IdSet::between(id, static_cast<DaemonId>(first + end)));
+void Launcher::start_below(DaemonId parent, std::span<const Host> hosts, const Environment& prompting) {
+  if (hosts.empty()) return;
+  const DaemonId first = parent + 1;
+  // Only the head can send a daemon on to its parent.
+  if (own_id_ == protocol::head_id && !can_launch_trees()) return start_each(first, hosts, prompting);
+  const Shape shape = heritage_.shape();
+  std::vector<Login> logins;
+  for (const DaemonId child : shape.children_of(parent)) {
+    const auto block = hosts.subspan(child - first, shape.branch_of(child).size());
+    logins.push_back({child, block.front(), branch_of(block.subspan(1))});
   }
+  start(std::move(logins), prompting);
+}
+
+void Launcher::start_each(DaemonId first, std::span<const Host> hosts, const Environment& prompting) {
+  std::vector<Login> logins;
+  logins.reserve(hosts.size());
+  for (const Host& host : hosts) logins.push_back({static_cast<DaemonId>(first + logins.size()), host});
+  start(std::move(logins), prompting);
+}
+
+void Launcher::start(std::vector<Login> logins, const Environment& prompting) {
+  Launch& launch = *launches_.emplace_back(std::make_unique<Launch>(Launch{std::move(logins)}));
+  Loop& loop = registry_.services().loop;
+  launch.began = loop.now();
+  for (const Login& login : launch.logins) started_.insert(login.id);
+  const auto failure = mca::guard({}, [&] {
+    const auto plm = registry_.select<Plm>();
+    launch.plm = plm.name;
+    launch.deadline =
+        loop.after(registry_.parameters().duration(parameter::launch_timeout), [this, &launch] { time_out(launch); });
+    DaemonLaunch request = describe(launch, prompting);
+    launch.agents = mca::guarded({Plm::framework, plm.name}, [&] { return plm.component->launch(std::move(request)); });
+    if (!launch.agents) throw Error(concat("the plm component ", plm.name, " gave no agents"));
+    running_agents_ += launch.logins.size();
+  });
+  if (!failure) return;
+  for (Login& login : launch.logins) give_up(login, LaunchStep::login, *failure);
 }
 
 DaemonLaunch Launcher::describe(Launch& launch, const Environment& prompting) {
   DaemonLaunch request{.command = {heritage_.charter.program, "daemon"}, .prompting = prompting};
-  for (const Child& child : launch.children) request.hosts.push_back(child.host);
+  for (const Login& login : launch.logins) request.hosts.push_back(login.host);
   request.briefing =
-      protocol::frame({heritage_.key, tree_.id(), switchboard_.listen(tree_.id()),
+      protocol::frame({heritage_.key, own_id_, switchboard_.listen(own_id_),
                        static_cast<std::uint32_t>(launches_.size() - 1), registry_.settings().travelling()});
   request.on_streams = [this, &launch](std::size_t host, Descriptor from_daemon, Descriptor to_daemon) {
-    offer_streams(launch.children.at(host), std::move(from_daemon), std::move(to_daemon));
+    offer_streams(launch.logins.at(host), std::move(from_daemon), std::move(to_daemon));
   };
   request.on_ended = [this, &launch](std::size_t host, LaunchStep step, const Error& why) {
+    Login& login = launch.logins.at(host);
     --running_agents_;
-    give_up(launch.children.at(host), step, why);
-    on_agent_ended();
+    give_up(login, step, why);
+    handlers_.on_agent_ended(login.id, step, why);
   };
   return request;
 }
 
-void Launcher::offer_streams(Child& child, Descriptor from_daemon, Descriptor to_daemon) {
-  if (child.state != State::awaited) return;
-  child.answering = switchboard_.answer_on({"pipe", concat(from_daemon.get(), ',', to_daemon.get())});
-  child.from_daemon = std::move(from_daemon);
-  child.to_daemon = std::move(to_daemon);
+void Launcher::offer_streams(Login& login, Descriptor from_daemon, Descriptor to_daemon) {
+  if (login.state != State::awaited) return;
+  login.answering = switchboard_.answer_on(link::tunnel_on(from_daemon.get(), to_daemon.get()));
+  login.from_daemon = std::move(from_daemon);
+  login.to_daemon = std::move(to_daemon);
 }
 
-void Launcher::accept(const protocol::Claim& claim, std::unique_ptr<link::Link> link) {
-  if (claim.launch >= launches_.size()) return;
-  Launch& launch = *launches_[claim.launch];
-  std::size_t index = 0;
-  if (const auto* name = std::get_if<std::string>(&claim.host)) {
-    while (index < launch.children.size() && launch.children[index].host.name != *name) ++index;
-  } else {
-    index = std::get<std::uint32_t>(claim.host);
+// ---- Reports
+
+/// Past the last login if there is none.
+std::size_t Launcher::index_of(Launch& launch, const protocol::Claim& claim) {
+  const auto* name = std::get_if<std::string>(&claim.host);
+  if (name == nullptr) return std::get<std::uint32_t>(claim.host);
+  if (launch.index_by_name.empty()) {
+    for (std::size_t index = 0; index < launch.logins.size(); ++index)
+      launch.index_by_name.emplace(launch.logins[index].host.name, index);
   }
-  if (index >= launch.children.size() || launch.children[index].state != State::awaited) return;
-
-  Child& child = launch.children[index];
-  const auto now = registry_.services().loop.now();
-  tree_.attach_child(child.id, std::move(link),
-                     {child.id, child.host.name, heritage_.charter, std::move(child.branch), now - heritage_.epoch,
-                      launch.began - heritage_.epoch});
-  settle(child, State::reported);
-  launch.agents->reported(index);
+  const auto found = launch.index_by_name.find(*name);
+  return found != launch.index_by_name.end() ? found->second : launch.logins.size();
 }
 
-void Launcher::settle(Child& child, State state) {
-  child.state = state;
-  child.answering.reset();
-  child.from_daemon = {};
-  child.to_daemon = {};
+std::optional<protocol::Welcome> Launcher::accept(const protocol::Claim& claim) {
+  if (claim.launch >= launches_.size()) return std::nullopt;
+  Launch& launch = *launches_[claim.launch];
+  const std::size_t index = index_of(launch, claim);
+  if (index >= launch.logins.size()) return std::nullopt;
+
+  Login& login = launch.logins[index];
+  if (login.state == State::awaited) {
+    const auto failure = mca::guard({Plm::framework, launch.plm}, [&] { launch.agents->reported(index); });
+    if (failure) give_up(login, LaunchStep::login, *failure);
+  }
+  if (login.state == State::given_up) return std::nullopt;
+  settle(login, State::reported);
+  return protocol::Welcome{.id = login.id, .branch = login.branch, .login_began = launch.began - heritage_.epoch};
 }
 
-void Launcher::give_up(Child& child, LaunchStep step, const Error& why) {
-  if (child.state != State::awaited) return;
-  settle(child, State::given_up);
-  tree_.drop_child(child.id, step, why);
+void Launcher::settle(Login& login, State state) {
+  login.state = state;
+  login.answering.reset();
+  login.from_daemon = {};
+  login.to_daemon = {};
+}
+
+// ---- Giving up
+
+/// Returns what the agent has said.
+std::string Launcher::end_agent(Launch& launch, std::size_t index) {
+  std::string said;
+  const auto failure = mca::guard({Plm::framework, launch.plm}, [&] { said = launch.agents->abandon(index); });
+  return failure ? failure->what() : said;
+}
+
+void Launcher::give_up(Login& login, LaunchStep step, const Error& why) const {
+  if (login.state != State::awaited) return;
+  settle(login, State::given_up);
+  handlers_.on_failed(login.id, IdSet::between(login.id + 1, login.id + 1 + login.branch.names.size()), step, why);
 }
 
 void Launcher::time_out(Launch& launch) {
   const auto limit = wording::seconds(registry_.parameters().duration(parameter::launch_timeout));
-  for (std::size_t index = 0; index < launch.children.size(); ++index) {
-    if (launch.children[index].state != State::awaited) continue;
-    const auto said = launch.agents->abandon(index);
-    give_up(launch.children[index], LaunchStep::login,
+  for (std::size_t index = 0; index < launch.logins.size(); ++index) {
+    if (launch.logins[index].state != State::awaited) continue;
+    const auto said = end_agent(launch, index);
+    give_up(launch.logins[index], LaunchStep::login,
             Error(concat("its daemon did not report within ", limit, said.empty() ? "" : ": ", said),
                   "check that a login there returns by itself; plm_base_timeout sets this limit"));
   }
 }
 
-void Launcher::abandon(DaemonId child) {
-  for (const auto& launch : launches_) {
-    auto found = std::ranges::lower_bound(launch->children, child, {}, &Child::id);
-    if (found == launch->children.end() || found->id != child || found->state != State::reported) continue;
-    found->state = State::given_up;
-    launch->agents->abandon(static_cast<std::size_t>(found - launch->children.begin()));
+void Launcher::abandon(const IdSet& daemons) {
+  for (const DaemonId id : daemons& started_) {
+    for (const auto& launch : launches_) {
+      const auto login = std::ranges::lower_bound(launch->logins, id, {}, &Login::id);
+      if (login == launch->logins.end() || login->id != id || login->state == State::given_up) continue;
+      settle(*login, State::given_up);
+      end_agent(*launch, static_cast<std::size_t>(login - launch->logins.begin()));
+    }
   }
 }
 
 void Launcher::abandon_unreported() {
   for (const auto& launch : launches_) {
-    for (std::size_t index = 0; index < launch->children.size(); ++index) {
-      if (launch->children[index].state != State::awaited) continue;
-      launch->agents->abandon(index);
-      give_up(launch->children[index], LaunchStep::login, Error("the launch was called off"));
+    for (std::size_t index = 0; index < launch->logins.size(); ++index) {
+      if (launch->logins[index].state != State::awaited) continue;
+      settle(launch->logins[index], State::given_up);
+      end_agent(*launch, index);
     }
   }
 }

@@ -1,46 +1,48 @@
-// Starts a daemon's children through the plm, and sees that each reports in time.
+// Starts daemons through the plm, and sees that each reports in time. Whose child each becomes is not its business.
 #pragma once
 
 #include <span>
+#include <unordered_map>
 
 #include "framework/mca/registry.hpp"
 #include "runtime/link/switchboard.hpp"
-#include "runtime/overlay/tree.hpp"
+#include "runtime/overlay/heritage.hpp"
 
 namespace muster::overlay {
-
-/// What a daemon passes on to those that it starts.
-struct Heritage {
-  Bytes key;
-  protocol::Charter charter;
-  /// This loop's time when the head started.
-  Duration epoch{};
-};
 
 std::vector<Host> hosts_of(const protocol::Branch& branch);
 
 class Launcher {
  public:
-  Launcher(mca::Registry& registry, link::Switchboard& switchboard, Tree& tree, const Heritage& heritage)
-      : registry_(registry), switchboard_(switchboard), tree_(tree), heritage_(heritage) {}
+  struct Handlers {
+    /// A daemon has not reported, and never will. It was to start `branch`.
+    std::function<void(DaemonId id, const IdSet& branch, LaunchStep step, const Error& why)> on_failed;
+    /// Any agent has ended, whether its daemon had reported or not.
+    std::function<void(DaemonId id, LaunchStep step, const Error& why)> on_agent_ended;
+  };
 
-  /// An agent has ended.
-  Callback on_agent_ended;
+  Launcher(mca::Registry& registry, link::Switchboard& switchboard, const Heritage& heritage, Handlers handlers)
+      : registry_(registry), switchboard_(switchboard), heritage_(heritage), handlers_(std::move(handlers)) {}
 
-  enum class Shape : std::uint8_t { tree, flat };
-  /// Starts daemons with the ids from `first` on. A failure is reported through Tree::drop_child.
-  void start(DaemonId first, std::span<const Host> hosts, Shape shape, const Environment& prompting = {});
-  void accept(const protocol::Claim& claim, std::unique_ptr<link::Link> link);
+  void set_id(DaemonId own_id) { own_id_ = own_id; }
+  /// Starts the daemons below `parent`, whose ids follow its own: only its children, if they can start the rest.
+  void start_below(DaemonId parent, std::span<const Host> hosts, const Environment& prompting = {});
+  /// Starts each of these itself, with the ids from `first` on.
+  void start_each(DaemonId first, std::span<const Host> hosts, const Environment& prompting);
+  /// The part of its Welcome that only the launcher knows. Nothing if no such daemon is wanted.
+  std::optional<protocol::Welcome> accept(const protocol::Claim& claim);
 
-  /// Ends the agent of a child that is lost.
-  void abandon(DaemonId child);
+  /// The daemons that were started from here.
+  const IdSet& started() const { return started_; }
+  /// Ends the agents of daemons that are lost.
+  void abandon(const IdSet& daemons);
   void abandon_unreported();
   bool has_agents() const { return running_agents_ > 0; }
 
  private:
   enum class State : std::uint8_t { awaited, reported, given_up };
 
-  struct Child {
+  struct Login {
     DaemonId id = 0;
     Host host;
     protocol::Branch branch;
@@ -51,24 +53,33 @@ class Launcher {
   };
 
   struct Launch {
-    std::vector<Child> children;
+    /// By ascending id.
+    std::vector<Login> logins;
+    /// Made when the first daemon reports by its host's name.
+    std::unordered_map<std::string_view, std::size_t> index_by_name;
     Duration began{};
     Handle deadline;
+    std::string plm;
     std::unique_ptr<Agents> agents;
   };
 
-  void divide(Launch& launch, DaemonId first, std::span<const Host> hosts, std::size_t most_children);
+  bool can_launch_trees();
+  void start(std::vector<Login> logins, const Environment& prompting);
   DaemonLaunch describe(Launch& launch, const Environment& prompting);
-  void offer_streams(Child& child, Descriptor from_daemon, Descriptor to_daemon);
-  void give_up(Child& child, LaunchStep step, const Error& why);
+  void offer_streams(Login& login, Descriptor from_daemon, Descriptor to_daemon);
+  static std::size_t index_of(Launch& launch, const protocol::Claim& claim);
+  static std::string end_agent(Launch& launch, std::size_t index);
+  void give_up(Login& login, LaunchStep step, const Error& why) const;
   void time_out(Launch& launch);
-  static void settle(Child& child, State state);
+  static void settle(Login& login, State state);
 
   mca::Registry& registry_;
   link::Switchboard& switchboard_;
-  Tree& tree_;
   const Heritage& heritage_;
+  Handlers handlers_;
+  DaemonId own_id_ = protocol::head_id;
   std::vector<std::unique_ptr<Launch>> launches_;
+  IdSet started_;
   std::size_t running_agents_ = 0;
 };
 

@@ -1,66 +1,164 @@
 #include "runtime/overlay/overlay.hpp"
 
+#include "framework/mca/guard.hpp"
 #include "runtime/parameters/all.hpp"
 
 namespace muster::overlay {
 
+using protocol::head_id;
+
 namespace {
-constexpr Duration time_to_shut_down = std::chrono::seconds(3);
-}
+
+using namespace std::chrono_literals;
+
+/// Shorter further down, so that a daemon can tell its parent who is late before that one stops waiting.
+Duration time_to_shut_down(std::size_t depth) { return std::max<Duration>(3s - depth * 250ms, 1s); }
+
+}  // namespace
 
 Overlay::Overlay(mca::Registry& registry, const Bytes& key)
-    : loop_(registry.services().loop),
-      log_(registry.log("runtime")),
-      host_timeout_(registry.parameters().duration(parameter::host_timeout)),
-      heritage_{key, {}, loop_.now()},
+    : registry_(registry),
+      loop_(registry.services().loop),
+      heritage_{key, {.host_timeout = registry.parameters().duration(parameter::host_timeout)}, loop_.now()},
       switchboard_(registry, key, std::bind_front(&Overlay::accept, this)),
-      tree_(loop_, host_timeout_),
+      tree_(registry, switchboard_, heritage_),
       side_links_(registry, switchboard_, tree_),
-      launcher_(registry, switchboard_, tree_, heritage_) {
-  tree_.handlers.on_invitation = std::bind_front(&SideLinks::invited, &side_links_);
-  tree_.handlers.on_child_gone = [this](DaemonId child) {
-    // A child that was told to end is given the time to clean up.
-    if (!shutting_down_) launcher_.abandon(child);
-    finish_if_alone();
-  };
-  launcher_.on_agent_ended = [this] { finish_if_alone(); };
-  tick();
+      rendezvous_(loop_, heritage_, tree_.routes(),
+                  [this](DaemonId id) {
+                    report_failure(id, {}, LaunchStep::connection,
+                                   Error("its daemon has reported, and then fallen silent", "check its network"));
+                  }),
+      launcher_(registry, switchboard_, heritage_,
+                {.on_failed = std::bind_front(&Overlay::report_failure, this),
+                 .on_agent_ended = [this](DaemonId id, LaunchStep step, const Error& why) {
+                   // No parent may be watching it yet.
+                   if (rendezvous_.has_guest(id)) report_failure(id, {}, step, why);
+                   finish_if_alone();
+                 }}) {
+  tree_.handlers.on_overlay_note = std::bind_front(&Overlay::take_note, this);
+  tree_.handlers.on_child_gone = [this] { finish_if_alone(); };
+  tick_later();
 }
 
-void Overlay::accept(std::unique_ptr<link::Link> link, BytesView greeting) {
-  if (shutting_down_) return;
-  protocol::Greeting caller;
-  try {
-    caller = protocol::read_greeting(greeting);
-  } catch (const Error& error) {
-    return log_.warn("dropped a link: ", error.what());
+void Overlay::begin(DaemonId id, protocol::Charter charter, Duration uptime) {
+  heritage_.charter = std::move(charter);
+  heritage_.epoch = loop_.now() - uptime;
+  tree_.begin(id);
+  launcher_.set_id(id);
+  if (!switchboard_.contact().empty()) switchboard_.listen(id);
+  tick_later();
+}
+
+const link::Contact& Overlay::listen() { return heritage_.charter.head = switchboard_.listen(head_id); }
+
+void Overlay::tick_later() {
+  ticking_ = loop_.after(heritage_.charter.host_timeout / ticks_per_timeout, [this] {
+    tick_later();
+    parting_[1] = std::exchange(parting_[0], {});
+    side_links_.tick();
+    rendezvous_.tick();
+    tree_.tick();
+  });
+}
+
+// ---- Callers
+
+void Overlay::accept(Link link, BytesView bytes) {
+  const auto failure = mca::guard({}, [&] {
+    const protocol::Greeting greeting = protocol::read_greeting(bytes);
+    if (const auto* sideways = std::get_if<protocol::Sideways>(&greeting.purpose)) {
+      side_links_.accept(sideways->id, std::move(link));
+    } else if (const auto* caller = std::get_if<protocol::Attach>(&greeting.purpose)) {
+      attach(*caller, greeting, std::move(link));
+    } else if (std::holds_alternative<protocol::AskSettings>(greeting.purpose)) {
+      link->send(encode(registry_.settings().travelling()));
+      parting_[0].push_back(std::move(link));
+    } else {
+      welcome(greeting, std::move(link));
+    }
+  });
+  if (failure) registry_.log("runtime").warn("dropped a link: ", failure->what());
+}
+
+void Overlay::welcome(const protocol::Greeting& greeting, Link link) {
+  if (shutting_down_) return dismiss(std::move(link), "the DVM is stopping");
+  if (const auto* claim = std::get_if<protocol::Claim>(&greeting.purpose)) {
+    auto welcome = launcher_.accept(*claim);
+    if (!welcome || !tree_.routes().reach().contains(welcome->id))
+      return dismiss(std::move(link), "its launch has been given up");
+    return rendezvous_.arrive(std::move(*welcome), greeting, std::move(link));
   }
-  if (const auto* claim = std::get_if<protocol::Claim>(&caller)) {
-    launcher_.accept(*claim, std::move(link));
-  } else if (const auto* sideways = std::get_if<protocol::Sideways>(&caller)) {
-    side_links_.accept(sideways->id, std::move(link));
-  } else if (on_newcomer) {
-    on_newcomer(caller, std::move(link));
+  const auto id = on_join ? on_join(std::get<protocol::Join>(greeting.purpose)) : std::nullopt;
+  if (!id) return dismiss(std::move(link), "the DVM does not take this worker");
+  rendezvous_.arrive({.id = *id, .login_began = uptime()}, greeting, std::move(link));
+}
+
+/// A daemon that was given up for lost stays lost: it has no route, and ends itself.
+void Overlay::attach(const protocol::Attach& caller, const protocol::Greeting& greeting, Link link) {
+  Routes& routes = tree_.routes();
+  if (!routes.is_child(caller.id)) {
+    if (tree_.id() != head_id || !routes.reach().contains(caller.id))
+      return dismiss(std::move(link), "this host was given up for lost");
+    IdSet branch = caller.reach;
+    branch.insert(caller.id);
+    routes.adopt(caller.id, branch);
+    registry_.log("runtime").at(verbosity::choice, "daemon ", caller.id, " has reattached");
   }
+  routes.attach(caller.id, greeting, std::move(link));
 }
 
-void Overlay::tick() {
-  ticking_ = loop_.after(host_timeout_ / ticks_per_timeout, [this] { tick(); });
-  side_links_.tick();
-  tree_.tick();
+void Overlay::dismiss(Link link, const char* why) {
+  Channel::send(*link, protocol::Farewell{Error(why)});
+  parting_[0].push_back(std::move(link));
 }
 
-void Overlay::shut_down(Callback on_done) {
+// ---- News
+
+void Overlay::report_failure(DaemonId id, const IdSet& branch, LaunchStep step, const Error& why) {
+  const link::Contact contact = tree_.uplink().is_tunnelled() ? link::Contact() : switchboard_.contact();
+  const protocol::OverlayNote note = protocol::LaunchFailed{id, branch, step, why, contact};
+  tree_.send(head_id, protocol::write(note), {}, Flow::overlay);
+}
+
+void Overlay::take_note(DaemonId from, BytesView body) {
+  const auto failure = mca::guard({}, [&] {
+    const protocol::OverlayNote note = protocol::read_overlay_note(body);
+    if (const auto* invitation = std::get_if<protocol::Invitation>(&note))
+      return side_links_.invited(from, *invitation);
+    const auto& news = std::get<protocol::LaunchFailed>(note);
+    if (from != head_id) rendezvous_.introduce(from, news.launcher);
+    on_launch_failed(from, news);
+  });
+  if (failure) registry_.log("runtime").warn("dropped a message: ", failure->what());
+}
+
+void Overlay::prune(const IdSet& lost) {
+  tree_.routes().prune(lost);
+  rendezvous_.hosts_lost(lost);
+}
+
+void Overlay::forget(const IdSet& lost) {
+  tree_.give_up(lost);
+  side_links_.forget(lost);
+  launcher_.abandon(lost);
+}
+
+// ---- The end
+
+void Overlay::shut_down(std::function<void(const IdSet&)> on_done) {
   on_shut_down_ = std::move(on_done);
-  shutting_down_ = loop_.after(time_to_shut_down, [this] { std::exchange(on_shut_down_, {})(); });
+  shutting_down_ = loop_.after(time_to_shut_down(heritage_.shape().path_to(tree_.id()).size()), [this] { finish(); });
   launcher_.abandon_unreported();
-  tree_.tell_children(protocol::Shutdown{});
+  rendezvous_.close(Error("the DVM is stopping"));
+  tree_.routes().shut_down();
   finish_if_alone();
 }
 
 void Overlay::finish_if_alone() {
-  if (!on_shut_down_ || tree_.has_children() || launcher_.has_agents()) return;
-  shutting_down_ = loop_.after({}, std::exchange(on_shut_down_, {}));
+  if (!on_shut_down_ || tree_.routes().has_attached_children() || launcher_.has_agents()) return;
+  shutting_down_ = loop_.after({}, [this] { finish(); });
 }
+
+void Overlay::finish() { std::exchange(on_shut_down_, {})(tree_.routes().lingering()); }
 
 }  // namespace muster::overlay

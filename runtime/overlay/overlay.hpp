@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/overlay/launcher.hpp"
+#include "runtime/overlay/rendezvous.hpp"
 #include "runtime/overlay/side_links.hpp"
 #include "runtime/overlay/tree.hpp"
 
@@ -11,35 +12,58 @@ class Overlay {
  public:
   Overlay(mca::Registry& registry, const Bytes& key);
 
-  /// On the head: a Rejoin or a Join has come.
-  std::function<void(const protocol::Greeting&, std::unique_ptr<link::Link>)> on_newcomer;
+  // On the head alone.
+  /// Returns the worker's id, or nothing to refuse it. It may be asked again about the same worker.
+  std::function<std::optional<DaemonId>(const protocol::Join&)> on_join;
+  /// It may also come for a daemon that has come up since.
+  std::function<void(DaemonId launcher, const protocol::LaunchFailed&)> on_launch_failed;
 
-  Heritage& heritage() { return heritage_; }
-  link::Switchboard& switchboard() { return switchboard_; }
+  /// Takes this daemon's place in the DVM, which has run for `uptime`.
+  void begin(DaemonId id, protocol::Charter charter, Duration uptime = {});
+  /// On the head: where the others reach it. It listens from the first call on.
+  const link::Contact& listen();
+
+  const protocol::Charter& charter() const { return heritage_.charter; }
   Tree& tree() { return tree_; }
   SideLinks& side_links() { return side_links_; }
   Launcher& launcher() { return launcher_; }
   /// The time since the head started.
   Duration uptime() const { return loop_.now() - heritage_.epoch; }
 
-  /// Tells the daemons below to end, and calls back when they and their agents have, or have had their time.
-  void shut_down(Callback on_done);
+  /// On the head: closes the routes to daemons that it has declared lost.
+  void prune(const IdSet& lost);
+  /// On every daemon that hears of a loss: ends the links and agents that served those daemons.
+  void forget(const IdSet& lost);
+
+  /// Tells the daemons below to end, and calls back when they and their agents have, or have had their time. It gets
+  /// those that are not known to have ended.
+  void shut_down(std::function<void(const IdSet& lingering)> on_done);
 
  private:
-  void accept(std::unique_ptr<link::Link> link, BytesView greeting);
-  void tick();
-  void finish_if_alone();
+  using Link = std::unique_ptr<link::Link>;
 
+  void accept(Link link, BytesView bytes);
+  void welcome(const protocol::Greeting& greeting, Link link);
+  void attach(const protocol::Attach& caller, const protocol::Greeting& greeting, Link link);
+  void dismiss(Link link, const char* why);
+  void take_note(DaemonId from, BytesView body);
+  void report_failure(DaemonId id, const IdSet& branch, LaunchStep step, const Error& why);
+  void tick_later();
+  void finish_if_alone();
+  void finish();
+
+  mca::Registry& registry_;
   Loop& loop_;
-  Log& log_;
-  Duration host_timeout_;
   Heritage heritage_;
   link::Switchboard switchboard_;
   Tree tree_;
   SideLinks side_links_;
+  Rendezvous rendezvous_;
   Launcher launcher_;
+  /// Links whose last message may not have left. They are dropped at the next tick but one.
+  std::array<std::vector<Link>, 2> parting_;
   Handle ticking_;
-  Callback on_shut_down_;
+  std::function<void(const IdSet&)> on_shut_down_;
   Handle shutting_down_;
 };
 

@@ -4,12 +4,15 @@
 
 namespace muster::overlay {
 
-using protocol::Frame;
-
 namespace {
 /// How long messages wait for a link before they follow the tree. The link is still used if it comes later.
 constexpr Duration wait_for_link = std::chrono::seconds(1);
 }  // namespace
+
+SideLinks::Peer::Peer(SideLinks& owner, DaemonId id)
+    : channel(owner.registry_.services().loop,
+              {[&owner](Channel::Arrival& arrival) { owner.tree_.receive(arrival); }, [](protocol::Frame& /*frame*/) {},
+               [&owner, id](const Error& /*why*/) { owner.lose(id); }}) {}
 
 SideLinks::SideLinks(mca::Registry& registry, link::Switchboard& switchboard, Tree& tree)
     : registry_(registry),
@@ -21,47 +24,41 @@ void SideLinks::send(DaemonId peer, BytesView body, Buffer payload) {
   auto known = peers_.find(peer);
   Peer* side = known != peers_.end() ? &known->second : nullptr;
   if (side == nullptr && !tree_.is_neighbour(peer)) side = begin_link(peer);
-  if (side == nullptr || (side->follows_tree && !side->neighbour.attached())) {
-    return tree_.send(peer, body, std::move(payload), link::Lane::bulk);
-  }
-  side->neighbour.send(
-      {protocol::write(Frame{protocol::Unicast{tree_.id(), peer, true, body}}), std::move(payload), link::Lane::bulk});
-}
-
-bool SideLinks::used_tree_for(DaemonId peer) const {
-  auto known = peers_.find(peer);
-  return known == peers_.end() || known->second.follows_tree;
+  Packet packet = tree_.address(peer, body, std::move(payload), Flow::sideways);
+  if (side == nullptr || side->follows_tree) return tree_.route(peer, std::move(packet));
+  side->channel.send(std::move(packet));
 }
 
 /// Returns null if this daemon will have no further link. The invitation tells the peer our contact, and asks for its.
 SideLinks::Peer* SideLinks::begin_link(DaemonId id) {
-  if (peers_.size() >= most_links_ || tree_.is_tunnelled()) return nullptr;
-  const link::Contact& contact = switchboard_.listen(tree_.id());
-  if (contact.empty()) return nullptr;
-  Peer& peer = peers_[id];
+  if (peers_.size() >= most_links_ || tree_.uplink().is_tunnelled() || switchboard_.contact().empty()) return nullptr;
+  Peer& peer = peers_.try_emplace(id, *this, id).first->second;
   peer.patience = registry_.services().loop.after(wait_for_link, [this, id] { follow_tree(id); });
-  tree_.invite({tree_.id(), id, contact});
+  invite(id, switchboard_.contact());
   return &peer;
 }
 
-void SideLinks::invited(const protocol::Invitation& invitation) {
-  const DaemonId id = invitation.from;
+void SideLinks::invite(DaemonId id, const link::Contact& contact) {
+  tree_.send(id, protocol::write(protocol::OverlayNote{protocol::Invitation{contact}}), {}, Flow::overlay);
+}
+
+void SideLinks::invited(DaemonId id, const protocol::Invitation& invitation) {
   if (invitation.contact.empty()) {
     if (peers_.contains(id)) follow_tree(id);
   } else if (!peers_.contains(id) && begin_link(id) == nullptr) {
-    tree_.invite({tree_.id(), id, {}});
+    invite(id, {});
   } else if (tree_.id() < id) {
-    dial(id, invitation.contact);
+    dial(id, troubled_.contains(id) ? link::plainest_of(invitation.contact) : invitation.contact);
   }
 }
 
 void SideLinks::dial(DaemonId id, const link::Contact& contact) {
   Peer& peer = peers_.at(id);
-  if (peer.dial || peer.neighbour.attached()) return;
+  if (peer.dial || peer.channel.was_attached()) return;
   auto on_done = [this, id](Result<std::unique_ptr<link::Link>> link) {
     if (link.ok()) return accept(id, std::move(link.value()));
     registry_.log("transport").at(verbosity::choice, "no link to daemon ", id, ": ", link.error().what());
-    tree_.invite({tree_.id(), id, {}});
+    invite(id, {});
     follow_tree(id);
   };
   peer.dial = switchboard_.dial(contact, id, protocol::write(protocol::Greeting{protocol::Sideways{tree_.id()}}),
@@ -70,30 +67,31 @@ void SideLinks::dial(DaemonId id, const link::Contact& contact) {
 
 void SideLinks::accept(DaemonId peer, std::unique_ptr<link::Link> link) {
   auto known = peers_.find(peer);
-  if (known == peers_.end() || known->second.neighbour.attached()) return;
-  auto on_frame = [this, peer](Frame& frame, BytesView /*header*/, Payload payload) {
-    const auto* unicast = std::get_if<protocol::Unicast>(&frame);
-    if (unicast != nullptr) tree_.handlers.on_unicast(peer, unicast->body, std::move(payload));
-  };
+  if (known == peers_.end() || known->second.channel.was_attached()) return;
   known->second.patience.reset();
-  known->second.neighbour.attach(std::move(link),
-                                 {on_frame, std::bind_front(&SideLinks::lose, this, peer, Duration())});
+  known->second.follows_tree = false;
+  known->second.channel.attach(std::move(link));
 }
 
 void SideLinks::follow_tree(DaemonId id) {
   Peer& peer = peers_.at(id);
-  if (peer.neighbour.attached()) return;
+  if (peer.channel.was_attached()) return;
   peer.follows_tree = true;
   peer.patience.reset();
-  for (auto& packet : peer.neighbour.take_waiting()) {
-    const auto unicast = std::get<protocol::Unicast>(protocol::read_frame(packet.header));
-    tree_.send(id, unicast.body, std::move(packet.payload), packet.lane);
-  }
+  divert(id);
 }
 
-void SideLinks::lose(DaemonId id, Duration doubt, const Error& why) {
+void SideLinks::divert(DaemonId id) {
+  peers_.at(id).channel.withdraw([&](const Packet& packet) {
+    tree_.route(id, packet);
+    return true;
+  });
+}
+
+void SideLinks::lose(DaemonId id) {
+  divert(id);
   peers_.erase(id);
-  on_lost(id, why, doubt);
+  troubled_.insert(id);
 }
 
 void SideLinks::forget(const IdSet& peers) {
@@ -101,15 +99,12 @@ void SideLinks::forget(const IdSet& peers) {
 }
 
 void SideLinks::tick() {
-  std::vector<DaemonId> silent;
+  std::vector<DaemonId> quiet;
   for (auto& [id, peer] : peers_) {
-    if (!peer.neighbour.tick()) silent.push_back(id);
+    peer.channel.tick();
+    if (peer.channel.was_attached() && peer.channel.wants_new_link()) quiet.push_back(id);
   }
-  // The tree's ticks and heartbeats are out of step with this link's by up to so many ticks.
-  constexpr unsigned skew = 4;
-  for (const DaemonId id : silent) {
-    lose(id, registry_.parameters().duration(parameter::host_timeout) * skew / ticks_per_timeout, tree_.silence());
-  }
+  for (const DaemonId id : quiet) lose(id);
 }
 
 }  // namespace muster::overlay

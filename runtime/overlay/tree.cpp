@@ -1,209 +1,176 @@
 #include "runtime/overlay/tree.hpp"
 
-#include "runtime/protocol/wording.hpp"
-
 namespace muster::overlay {
 
 using link::Lane;
-using protocol::Frame;
 using protocol::head_id;
+using protocol::Message;
 
-Tree::Tree(Loop& loop, Duration host_timeout)
-    : host_timeout_(host_timeout),
+Tree::Tree(mca::Registry& registry, link::Switchboard& switchboard, const Heritage& heritage)
+    : sequencer_(std::bind_front(&Tree::deliver, this)),
+      routes_(registry, heritage,
+              {.on_message = std::bind_front(&Tree::from_child, this),
+               .on_detached = std::bind_front(&Tree::detached, this),
+               .on_stranded = [this](Packet packet) { uplink_.send(std::move(packet)); },
+               .on_overdue =
+                   [this](const IdSet& daemons, DaemonId parent) {
+                     to_self_.add([this, daemons, parent] { handlers.on_overdue(daemons, parent); });
+                   },
+               .on_child_gone = [this] { handlers.on_child_gone(); }}),
+      uplink_(registry, switchboard, heritage.charter.host_timeout,
+              {.on_message = std::bind_front(&Tree::from_parent, this),
+               .on_welcome = [this](protocol::Welcome& welcome) { handlers.on_welcome(welcome); },
+               .attachment =
+                   [this] {
+                     return protocol::Attach{id_, routes_.reach()};
+                   },
+               .on_cut_off = [this](const Error& why) { handlers.on_cut_off(why); }}),
       // Answers go behind the output that their daemons sent before.
-      gathers_(loop,
-               [this](protocol::Answers answers) {
-                 pass_up({protocol::write(Frame{std::move(answers)}), {}, Lane::bulk});
+      gathers_(registry.services().loop,
+               [this](protocol::Answers answers, Receipt receipt) {
+                 pass_up(std::move(answers), Lane::bulk, std::move(receipt));
                }),
-      to_self_(loop) {}
+      to_self_(registry.services().loop) {}
 
-bool Tree::is_neighbour(DaemonId other) const { return children_.contains(other) || (parent_ && other == parent_id_); }
-
-Error Tree::silence() const {
-  return Error(concat("no sign of life for ", wording::seconds(host_timeout_)),
-               "check that the host and its network are up; runtime_host_timeout sets this limit");
+void Tree::begin(DaemonId id) {
+  id_ = id;
+  routes_.begin(id);
 }
 
-// ---- Shape
-
-void Tree::attach_parent(DaemonId parent, std::unique_ptr<link::Link> link) {
-  parent_id_ = parent;
-  parent_.emplace().attach(std::move(link),
-                           {std::bind_front(&Tree::from_parent, this), std::bind_front(&Tree::lose_parent, this)});
-}
-
-void Tree::lose_parent(const Error& why) {
-  parent_.reset();
-  handlers.on_parent_lost(why);
-}
-
-void Tree::expect_child(DaemonId child, const IdSet& reach) {
-  if (!(reach_ & reach).empty()) {
-    for (auto& other : children_) other.second.reach.erase(reach);
-  }
-  children_[child] = Child{reach};
-  reach_.insert(reach);
-}
-
-void Tree::attach_child(DaemonId child, std::unique_ptr<link::Link> link, const protocol::Welcome& welcome) {
-  auto on_lost = [this, child](const Error& why) {
-    drop_child(child, std::nullopt,
-               Error(concat("its daemon has died or was cut off (", why.cause(), ')'),
-                     "check whether the host went down, or ran out of memory and killed the daemon"));
-  };
-  if (spools_) link->use_spools(*spools_);
-  children_.at(child).neighbour.attach(std::move(link), {std::bind_front(&Tree::from_child, this, child), on_lost},
-                                       {protocol::write(Frame{welcome})});
-}
-
-void Tree::drop_child(DaemonId child, std::optional<LaunchStep> step, const Error& why) {
-  auto dropped = children_.extract(child);
-  if (dropped.empty()) return;
-  detach({child, std::move(dropped.mapped().reach), step, id_, why});
-  handlers.on_child_gone(child);
-}
-
-void Tree::detach(protocol::Detached detached) {
-  reach_.erase(detached.reach);
-  const IdSet gone = detached.reach;
-  pass_up({protocol::write(Frame{std::move(detached)})});
-  gathers_.excuse(gone);
-}
-
-void Tree::tell_children(const Frame& frame) {
-  for (auto& child : children_) child.second.neighbour.send({protocol::write(frame)});
+bool Tree::is_neighbour(DaemonId other) {
+  return (id_ != head_id && other == uplink_.parent()) || routes_.is_child(other);
 }
 
 void Tree::tick() {
   announced_.clear();
-  std::vector<DaemonId> silent;
-  for (auto& [id, child] : children_) {
-    if (!child.neighbour.tick()) silent.push_back(id);
-  }
-  for (const DaemonId child : silent) drop_child(child, std::nullopt, silence());
-  if (parent_ && !parent_->tick()) lose_parent(silence());
+  routes_.tick();
+  uplink_.tick();
 }
 
 // ---- Sending
 
 void Tree::multicast(const IdSet& targets, protocol::InquiryId inquiry, BytesView body) {
-  const protocol::Multicast message{targets, inquiry, body};
-  Bytes header = protocol::write(Frame{message});
-  spread(message, header);
-  if (targets.contains(id_)) route(id_, {std::move(header)});
+  const Packet packet{Buffer(protocol::write(Message{protocol::Multicast{++last_multicast_, targets, inquiry, body}}))};
+  routes_.spread(targets, packet);
+  if (targets.contains(id_)) route(id_, packet);
+}
+
+std::size_t Tree::size_of_multicast(const IdSet& targets, protocol::InquiryId inquiry, BytesView body) const {
+  return protocol::write(Message{protocol::Multicast{last_multicast_ + 1, targets, inquiry, body}}).size();
 }
 
 void Tree::answer(protocol::InquiryId inquiry, Bytes what) {
-  gathers_.add({inquiry, {{IdSet::of(id_), std::move(what)}}});
+  gathers_.add({inquiry, {{IdSet::of(id_), std::move(what)}}}, nullptr);
 }
 
-void Tree::send(DaemonId to, BytesView body, Buffer payload, Lane lane) {
-  route(to, {protocol::write(Frame{protocol::Unicast{id_, to, lane == Lane::bulk, body}}), std::move(payload), lane});
-}
+void Tree::announce(BytesView body) { pass_announcement(body, nullptr); }
 
-void Tree::announce(BytesView body) {
-  if (announced_.emplace(body).second) pass_up({protocol::write(Frame{protocol::Announcement{body}})});
-}
-
-void Tree::invite(const protocol::Invitation& invitation) {
-  route(invitation.to, {protocol::write(Frame{invitation})});
-}
-
-// ---- Routing
-
-/// A branch begins at its child's own id, so the nearest child below the target is nearly always the one.
-Tree::Child* Tree::child_towards(DaemonId target) {
-  if (!reach_.contains(target)) return nullptr;
-  for (auto next = std::make_reverse_iterator(children_.upper_bound(target)); next != children_.rend(); ++next) {
-    if (next->second.reach.contains(target)) return &next->second;
+void Tree::pass_announcement(BytesView body, Receipt receipt) {
+  const auto [entry, is_new] = announced_.try_emplace(Bytes(body));
+  if (is_new) {
+    auto receipts = std::make_shared<std::vector<Receipt>>(1, std::move(receipt));
+    entry->second = receipts;
+    pass_up(protocol::Announcement{body}, Lane::control, std::move(receipts));
+  } else if (const auto receipts = entry->second.lock()) {
+    receipts->push_back(std::move(receipt));
   }
-  return nullptr;
 }
 
-/// What has no way to go is dropped. The head repeats what matters once the tree is mended.
+void Tree::send(DaemonId to, BytesView body, Buffer payload, Flow flow) {
+  route(to, address(to, body, std::move(payload), flow));
+}
+
+Packet Tree::address(DaemonId to, BytesView body, Buffer payload, Flow flow) {
+  const protocol::Unicast unicast{id_, to, flow, sequencer_.next_number(to, flow), body};
+  const bool is_bulk = flow == Flow::output || flow == Flow::sideways;
+  return {Buffer(protocol::write(Message{unicast})), std::move(payload), is_bulk ? Lane::bulk : Lane::control};
+}
+
+/// The head has a route to every daemon that is not lost, so it drops the rest.
 void Tree::route(DaemonId to, Packet packet) {
   if (to == id_) {
-    to_self_.add([this, local = std::move(packet)] {
-      auto frame = protocol::read_frame(local.header);
-      take_locally(frame, local.payload);
-    });
-  } else if (Child* child = child_towards(to)) {
-    child->neighbour.send(std::move(packet));
-  } else if (parent_) {
-    parent_->send(std::move(packet));
+    to_self_.add([this, own = std::move(packet)] { take_own(own); });
+  } else if (routes_.reach().contains(to)) {
+    routes_.send(to, std::move(packet));
+  } else if (id_ != head_id) {
+    uplink_.send(std::move(packet));
   }
 }
 
-void Tree::pass_up(Packet packet) { route(head_id, std::move(packet)); }
+void Tree::pass_up(const Message& message, Lane lane, Receipt receipt) {
+  route(head_id, {Buffer(protocol::write(message)), {}, lane, std::move(receipt)});
+}
 
-void Tree::spread(const protocol::Multicast& multicast, BytesView header) {
-  for (IdSet left = multicast.targets & reach_; !left.empty();) {
-    Child* child = child_towards(left[0]);
-    if (child == nullptr) return;
-    child->neighbour.send({Bytes(header)});
-    left.erase(child->reach);
-  }
+void Tree::detached(const protocol::Detached& news, Receipt receipt) {
+  if (id_ != head_id || news.why) pass_up(news, Lane::control, std::move(receipt));
+  gathers_.excuse(news.reach);
 }
 
 // ---- Receiving
 
-void Tree::take_locally(Frame& frame, Payload payload) {
-  if (const auto* unicast = std::get_if<protocol::Unicast>(&frame)) {
-    handlers.on_unicast(unicast->from, unicast->body, std::move(payload));
-  } else if (const auto* multicast = std::get_if<protocol::Multicast>(&frame)) {
+void Tree::take_own(const Packet& packet) {
+  const Message message = protocol::read_message(packet.header.view());
+  if (const auto* unicast = std::get_if<protocol::Unicast>(&message)) {
+    deliver(unicast->from, unicast->flow, unicast->body, packet.payload);
+  } else if (const auto* multicast = std::get_if<protocol::Multicast>(&message)) {
     handlers.on_multicast(multicast->inquiry, multicast->body);
-  } else if (const auto* invitation = std::get_if<protocol::Invitation>(&frame)) {
-    handlers.on_invitation(*invitation);
-  } else if (const auto* answers = std::get_if<protocol::Answers>(&frame)) {
+  } else if (const auto* answers = std::get_if<protocol::Answers>(&message)) {
     handlers.on_answers(*answers);
-  } else if (const auto* announcement = std::get_if<protocol::Announcement>(&frame)) {
+  } else if (const auto* announcement = std::get_if<protocol::Announcement>(&message)) {
     handlers.on_announcement(announcement->body);
-  } else if (const auto* detached = std::get_if<protocol::Detached>(&frame)) {
-    handlers.on_detached(*detached);
+  } else if (const auto* news = std::get_if<protocol::Detached>(&message); news != nullptr && news->why) {
+    handlers.on_lost(news->child, *news->why);
   }
 }
 
-/// Deals with a frame that has an address, and returns whether it was one.
-bool Tree::relayed(Frame& frame, BytesView header, Payload& payload) {
-  const auto* unicast = std::get_if<protocol::Unicast>(&frame);
-  const auto* invitation = std::get_if<protocol::Invitation>(&frame);
-  if (unicast == nullptr && invitation == nullptr) return false;
-  const DaemonId to = unicast != nullptr ? unicast->to : invitation->to;
-  if (to == id_) {
-    take_locally(frame, std::move(payload));
+void Tree::deliver(DaemonId from, Flow flow, BytesView body, Payload payload) const {
+  if (flow == Flow::overlay) return handlers.on_overlay_note(from, body);
+  handlers.on_unicast(from, body, std::move(payload));
+}
+
+void Tree::receive(Channel::Arrival& arrival) {
+  const auto* unicast = std::get_if<protocol::Unicast>(&arrival.message);
+  if (unicast == nullptr) return;
+  if (unicast->to == id_) return sequencer_.receive(*unicast, std::move(arrival.payload));
+  route(unicast->to, arrival.packet());
+}
+
+void Tree::from_parent(Channel::Arrival& arrival) {
+  if (const auto* unicast = std::get_if<protocol::Unicast>(&arrival.message)) {
+    // Otherwise the news that the route has closed is on its way up, and the parent finds another for its own copy.
+    if (unicast->to == id_ || routes_.reach().contains(unicast->to)) receive(arrival);
+  } else if (const auto* multicast = std::get_if<protocol::Multicast>(&arrival.message)) {
+    relay(*multicast, arrival);
+  } else if (const auto* prune = std::get_if<protocol::Prune>(&arrival.message)) {
+    routes_.prune(prune->daemons);
+    gathers_.excuse(prune->daemons);
+  } else if (std::holds_alternative<protocol::Shutdown>(arrival.message)) {
+    handlers.on_shutdown();
+  }
+}
+
+/// A repeat is passed on too, since its new sender must keep it until the whole branch has it.
+void Tree::relay(const protocol::Multicast& multicast, const Channel::Arrival& arrival) {
+  const bool is_new = multicast.number > last_multicast_;
+  const bool for_me = is_new && multicast.targets.contains(id_);
+  if (is_new) last_multicast_ = multicast.number;
+  if (IdSet branch = multicast.targets & routes_.reach(); !branch.empty()) {
+    routes_.spread(branch, {Buffer(Bytes(arrival.header)), {}, arrival.lane, arrival.receipt()});
+    if (for_me) branch.insert(id_);
+    if (is_new && multicast.inquiry != 0) gathers_.expect(multicast.inquiry, branch);
+  }
+  if (for_me) handlers.on_multicast(multicast.inquiry, multicast.body);
+}
+
+void Tree::from_child(DaemonId child, Channel::Arrival& arrival) {
+  if (auto* answers = std::get_if<protocol::Answers>(&arrival.message)) {
+    gathers_.add(std::move(*answers), arrival.receipt());
+  } else if (const auto* announcement = std::get_if<protocol::Announcement>(&arrival.message)) {
+    pass_announcement(announcement->body, arrival.receipt());
+  } else if (auto* news = std::get_if<protocol::Detached>(&arrival.message)) {
+    routes_.detach(child, std::move(*news), arrival.receipt());
   } else {
-    route(to, {Bytes(header), payload.bytes(), unicast != nullptr && unicast->bulk ? Lane::bulk : Lane::control});
-  }
-  return true;
-}
-
-void Tree::from_parent(Frame& frame, BytesView header, Payload payload) {
-  if (relayed(frame, header, payload)) return;
-  const auto* multicast = std::get_if<protocol::Multicast>(&frame);
-  if (multicast == nullptr) return handlers.on_parent_frame(frame);
-
-  const bool for_me = multicast->targets.contains(id_);
-  if (multicast->inquiry != 0) {
-    IdSet answering = multicast->targets & reach_;
-    if (for_me && !answering.empty()) answering.insert(id_);
-    gathers_.expect(multicast->inquiry, answering);
-  }
-  spread(*multicast, header);
-  if (for_me) take_locally(frame, {});
-}
-
-void Tree::from_child(DaemonId child, Frame& frame, BytesView header, Payload payload) {
-  if (relayed(frame, header, payload)) return;
-  if (auto* answers = std::get_if<protocol::Answers>(&frame)) {
-    gathers_.add(std::move(*answers));
-  } else if (const auto* announcement = std::get_if<protocol::Announcement>(&frame)) {
-    announce(announcement->body);
-  } else if (auto* detached = std::get_if<protocol::Detached>(&frame)) {
-    // Some of the branch may have reattached already.
-    IdSet& reach = children_.at(child).reach;
-    detached->reach = detached->reach & reach;
-    reach.erase(detached->reach);
-    detach(std::move(*detached));
+    receive(arrival);
   }
 }
 

@@ -65,6 +65,12 @@ struct Forward {
   int signal = 0;
 };
 
+/// The terminal that this client's jobs write to has a new size.
+struct Resize {
+  std::uint16_t rows = 0;
+  std::uint16_t columns = 0;
+};
+
 /// These three act on any client's job, and are answered by Finished: Signal at once, the others when the job has
 /// ended. Kill's answer is success, Wait's the job's own.
 struct Signal {
@@ -96,11 +102,11 @@ struct Check {
   std::string directory;
 };
 
-/// Ends all jobs and daemons. The head closes the connection when they are gone.
+/// Ends all jobs and daemons. The head closes the connection when they are gone, after a Fatal if some are not.
 struct Stop {};
 
 using Request = std::variant<Hello, Submit, Input, Credit, Interrupt, Forward, Signal, Kill, Wait, AwaitHosts, ListJobs,
-                             ListHosts, Check, Stop>;
+                             ListHosts, Check, Stop, Resize>;
 
 // ---- From the head
 
@@ -201,6 +207,8 @@ struct RankRow {
   Duration elapsed{};
   Usage usage;
   std::optional<int> status;
+  /// The path whose file system keeps it from starting.
+  std::string awaited_path;
 };
 
 struct JobRow {

@@ -29,9 +29,9 @@ struct Layout {
   std::optional<RankName> parent;
 };
 
-// ---- Orders. One that is an inquiry may come again after the tree was mended, and is then answered again.
+// ---- Orders. An answer is an encoded Result<Bytes>, which holds the error if the order has failed.
 
-/// Answered with a LaunchOutcome when the job has ended on that host and all its output is on its way.
+/// Answered when the job has ended on that host and all its output is on its way: with whether any rank was started.
 struct Launch {
   Layout layout;
   JobSpec spec;
@@ -63,15 +63,20 @@ struct SignalRanks {
 /// Answered when the ranks have taken the bytes.
 struct Feed {
   JobId job = 0;
-  /// Counts from 0.
-  std::uint64_t block = 0;
   /// Empty for the end of the input.
   Bytes bytes;
 };
 
-/// The jobs have ended everywhere.
+/// The client's terminal has a new size.
+struct Resize {
+  JobId job = 0;
+  std::uint16_t rows = 0;
+  std::uint16_t columns = 0;
+};
+
+/// The job has ended everywhere.
 struct Release {
-  IdSet jobs;
+  JobId job = 0;
 };
 
 /// These ranks are gone, and the job goes on.
@@ -99,10 +104,9 @@ struct Roster {
   std::vector<Gap> missing;
 };
 
-/// Messages to and from these daemons may have been lost.
-struct TreeChanged {
-  IdSet reattached;
-  IdSet lost;
+/// These daemons will answer nothing any more.
+struct HostsLost {
+  IdSet daemons;
 };
 
 /// Answered with an Introduction.
@@ -112,7 +116,7 @@ struct Introduction {
   std::vector<std::string> grpcomm_components;
 };
 
-/// Answered with a Result of Hardware::topology().
+/// Answered with Hardware::topology().
 struct TellTopology {};
 
 /// Answered with the daemon's pid.
@@ -143,8 +147,14 @@ struct TellFitness {
   std::uint32_t slots = 0;
 };
 
-using Order = std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Release, RanksLost, Stalled, Roster,
-                           TreeChanged, Introduce, TellTopology, TellPid, TellRanks, TellTimes, TellFitness>;
+/// Answered with the same bytes.
+struct Echo {
+  Bytes bytes;
+};
+
+using Order =
+    std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Resize, Release, RanksLost, Stalled, Roster,
+                 HostsLost, Introduce, TellTopology, TellPid, TellRanks, TellTimes, TellFitness, Echo>;
 
 // ---- Notes
 
@@ -155,12 +165,6 @@ struct Failure {
   Error why;
   /// The host found a mistake of the user's. Its status is that of a failed host, since ranks may run elsewhere.
   bool is_refusal = false;
-};
-
-struct LaunchOutcome {
-  bool started_ranks = false;
-  /// Again, since their notes can have been lost with a daemon on the way.
-  std::vector<Failure> failures;
 };
 
 struct LogLine {
@@ -215,6 +219,10 @@ struct Request {
   JobId job = 0;
   Kind kind;
 };
+
+/// The most bytes that the head holds for one job's requests: published names, and lookups and spawns that wait.
+inline constexpr std::size_t request_quota = std::size_t{16} << 20;
+Error over_request_quota();
 
 struct Reply {
   std::uint64_t number = 0;

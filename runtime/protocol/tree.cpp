@@ -35,7 +35,11 @@ Briefing read_briefing(const std::function<Bytes(std::size_t size)>& read_exactl
 
 Bytes write(const Greeting& greeting) { return encode(greeting); }
 Bytes write(const Frame& frame) { return encode(frame); }
+Bytes write(const Message& message) { return encode(message); }
+Bytes write(const OverlayNote& note) { return encode(note); }
 Greeting read_greeting(BytesView bytes) { return decode<Greeting>(bytes); }
 Frame read_frame(BytesView bytes) { return decode<Frame>(bytes); }
+Message read_message(BytesView bytes) { return decode<Message>(bytes); }
+OverlayNote read_overlay_note(BytesView bytes) { return decode<OverlayNote>(bytes); }
 
 }  // namespace muster::protocol

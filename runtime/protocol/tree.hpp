@@ -1,6 +1,7 @@
 // What daemons say to build the tree, keep it, and carry messages along it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <muster/codec.hpp>
 #include <muster/plm.hpp>
@@ -20,7 +21,7 @@ inline constexpr DaemonId head_id = 0;
 /// Numbers a question of the head's. 0 stands for none.
 using InquiryId = std::uint64_t;
 
-/// All that a daemon needs to reach its parent. It is the same for all daemons of one launch.
+/// All that a daemon needs to reach the one that launched it. It is the same for all daemons of one launch.
 struct Briefing {
   Bytes key;
   DaemonId parent = 0;
@@ -37,32 +38,56 @@ Briefing read_briefing(const std::function<Bytes(std::size_t size)>& read_exactl
 
 // ---- The greeting with which a link is opened
 
-/// A launched daemon reports to its parent.
+/// A launched daemon reports to the one that launched it.
 struct Claim {
   std::uint32_t launch = 0;
   /// Its index among the launch's hosts, or its host's name.
   std::variant<std::uint32_t, std::string> host;
 };
 
-/// A daemon that has lost its parent turns to the head, with all that it still reaches.
-struct Rejoin {
-  DaemonId id = 0;
-  IdSet reach;
-};
-
 struct Join {
   Host host;
+  /// Random. It tells a worker that calls again from a new one.
+  Bytes token;
+};
+
+/// A daemon that has its Welcome calls its parent, or the head in that one's place.
+struct Attach {
+  DaemonId id = 0;
+  /// The daemons below it that it still has a route to.
+  IdSet reach;
 };
 
 struct Sideways {
   DaemonId id = 0;
 };
 
-using Greeting = std::variant<Claim, Rejoin, Join, Sideways>;
+/// A worker is about to join. The head answers with a vector of mca::Setting, and nothing else.
+struct AskSettings {};
 
-// ---- On a link
+struct Greeting {
+  using Purpose = std::variant<Claim, Join, Attach, Sideways, AskSettings>;
+  Purpose purpose;
+  /// Counts the caller's dials, so that a greeting that was held up does not displace a later one.
+  std::uint32_t dial = 0;
+  /// Where the caller listens.
+  link::Contact contact;
+};
 
-struct Heartbeat {};
+// ---- Frames, which concern one link and are not sent again on the next
+
+struct Heartbeat {
+  /// What has become of the messages of one lane.
+  struct Acknowledgement {
+    /// The number of the last that has come.
+    std::uint64_t received = 0;
+    /// Those of them that have yet to reach their goal, in ascending order.
+    std::vector<std::uint64_t> pending;
+  };
+  std::array<Acknowledgement, 2> lanes;
+  /// For so many ticks the sender has heard nothing.
+  std::uint32_t silence = 0;
+};
 
 /// Hosts whose daemons have consecutive ids.
 struct Branch {
@@ -75,29 +100,45 @@ struct Branch {
   std::vector<Login> logins;
 };
 
-/// What all daemons of a DVM know alike.
+/// What all daemons of a DVM know alike, whatever their own hosts' parameter files say.
 struct Charter {
   std::string instance;
   std::string program;
   link::Contact head;
+  /// Above the ids of the head and of the hosts that it was started with.
+  DaemonId first_joiner = 1;
+  std::uint32_t fan_out = 1;
+  Duration host_timeout{};
 };
 
-/// A parent's first message.
+/// The answer to a Claim or a Join.
 struct Welcome {
   DaemonId id = 0;
-  std::string host;
   Charter charter;
   /// The hosts that this daemon starts in turn, from id + 1 on.
   Branch branch;
   /// On the head's clock: now, and when the login to this host began.
   Duration now{};
   Duration login_began{};
-  /// Only for a joiner, which had no briefing.
-  std::vector<mca::Setting> settings;
+  /// Where its parent listens. Empty if the sender is its parent.
+  link::Contact parent;
 };
+
+/// The sender closes the link, and wants no other.
+struct Farewell {
+  Error why;
+  /// After a Shutdown: the daemons below the sender that did not end in time.
+  IdSet lingering;
+};
+
+using Frame = std::variant<Heartbeat, Welcome, Farewell>;
+
+// ---- Messages, which are numbered and kept until they have reached their goal
 
 /// From the head to a set of daemons. Each answers an inquiry once, and the answers are merged on the way up.
 struct Multicast {
+  /// Counts the head's multicasts, from 1.
+  std::uint64_t number = 0;
   IdSet targets;
   InquiryId inquiry = 0;
   BytesView body;
@@ -113,11 +154,20 @@ struct Answers {
   std::vector<Answer> answers;
 };
 
+/// The unicasts of one flow between two daemons keep their order.
+enum class Flow : std::uint8_t {
+  overlay,   ///< an OverlayNote
+  control,   ///< a Note that overtakes those of the next two
+  output,    ///< a Note that stays ahead of its sender's later answers
+  sideways,  ///< a Note that may take a link beside the tree
+};
+
 struct Unicast {
   DaemonId from = 0;
   DaemonId to = 0;
-  /// Keeps its place behind the sender's output.
-  bool bulk = false;
+  Flow flow = Flow::control;
+  /// Counts the flow's unicasts, from 0.
+  std::uint64_t number = 0;
   BytesView body;
 };
 
@@ -126,34 +176,52 @@ struct Announcement {
   BytesView body;
 };
 
-/// A daemon is gone, or never came, and has taken its branch out of reach.
+/// For the head: a daemon has closed the route to its child, which led to `reach`.
 struct Detached {
-  DaemonId id = 0;
+  DaemonId child = 0;
   IdSet reach;
-  /// Where its launch failed, if it never reported.
-  std::optional<LaunchStep> step;
-  /// The daemon that noticed.
-  DaemonId parent = 0;
-  Error why;
+  /// Nothing if the head itself has pruned the child.
+  std::optional<Error> why;
 };
 
-/// Asks for a sideways link. An empty contact declines it.
-struct Invitation {
-  DaemonId from = 0;
-  DaemonId to = 0;
-  link::Contact contact;
+/// From the head, along the route to these daemons: they are lost, or have another route now.
+struct Prune {
+  IdSet daemons;
 };
 
 struct Shutdown {};
 
-/// The views in a frame point into the bytes that it was read from.
-using Frame =
-    std::variant<Heartbeat, Welcome, Multicast, Answers, Unicast, Announcement, Detached, Invitation, Shutdown>;
+/// The views in a message point into the bytes that it was read from.
+using Message = std::variant<Multicast, Answers, Unicast, Announcement, Detached, Prune, Shutdown>;
+
+// ---- The unicasts of the overlay itself
+
+/// Asks for a sideways link. An empty contact declines it.
+struct Invitation {
+  link::Contact contact;
+};
+
+/// For the head: a daemon that was launched has not come.
+struct LaunchFailed {
+  DaemonId id = 0;
+  /// The daemons that it was to launch.
+  IdSet branch;
+  LaunchStep step = LaunchStep::login;
+  Error why;
+  /// Where the sender listens, in case the head starts that daemon itself.
+  link::Contact launcher;
+};
+
+using OverlayNote = std::variant<Invitation, LaunchFailed>;
 
 // The codec is instantiated once, here. Reading throws if the bytes are malformed.
 Bytes write(const Greeting& greeting);
 Bytes write(const Frame& frame);
+Bytes write(const Message& message);
+Bytes write(const OverlayNote& note);
 Greeting read_greeting(BytesView bytes);
 Frame read_frame(BytesView bytes);
+Message read_message(BytesView bytes);
+OverlayNote read_overlay_note(BytesView bytes);
 
 }  // namespace muster::protocol

@@ -1,7 +1,7 @@
 // The decoders of all that daemons and clients say. What one accepts must encode, and decode again.
 #include <cstdlib>
 
-#include "runtime/daemon/job/job_view.hpp"
+#include "runtime/job/job_view.hpp"
 #include "runtime/protocol/client_channel.hpp"
 #include "runtime/protocol/jobs.hpp"
 #include "runtime/protocol/tree.hpp"
@@ -23,12 +23,12 @@ void look_at_launch(BytesView bytes) {
   auto order = protocol::read_order(bytes);
   auto* launch = std::get_if<protocol::Launch>(&order);
   if (launch == nullptr) return;
-  const daemon::JobView job(std::move(launch->layout), "fuzz", 0);
+  const JobView job(std::move(launch->layout), "fuzz", 0);
   if (job.size() > 0 && !job.ranks_on(job.host_of(job.size() - 1)).contains(job.size() - 1)) std::abort();
 }
 
 void decode_as(std::uint8_t kind, BytesView bytes) {
-  switch (kind % 7) {
+  switch (kind % 9) {
     case 0:
       return round_trip(bytes, protocol::read_greeting);
     case 1:
@@ -41,6 +41,10 @@ void decode_as(std::uint8_t kind, BytesView bytes) {
       return (void)protocol::client::read_request(Buffer(Bytes(bytes)));
     case 5:
       return (void)protocol::client::read_event(Buffer(Bytes(bytes)));
+    case 6:
+      return round_trip(bytes, protocol::read_message);
+    case 7:
+      return round_trip(bytes, protocol::read_overlay_note);
     default:
       return look_at_launch(bytes);
   }

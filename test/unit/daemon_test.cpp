@@ -1,9 +1,9 @@
 // The daemon's small parts, on real pipes and processes.
 #include <csignal>
 
-#include "runtime/daemon/job/rank_environment.hpp"
-#include "runtime/daemon/job/verdict.hpp"
 #include "runtime/daemon/system/line_reader.hpp"
+#include "runtime/job/rank_environment.hpp"
+#include "runtime/job/verdict.hpp"
 #include "runtime/protocol/tree.hpp"
 #include "test/support/check.hpp"
 #include "test/support/sandbox.hpp"
@@ -54,15 +54,15 @@ TEST(line_reader_cuts_a_line_at_its_limit) {
 }
 
 TEST(verdict_never_lets_an_abort_look_like_success) {
-  CHECK_EQUAL(daemon::verdict::on_abort("a.out", 256, "").status(), 1);
-  CHECK_EQUAL(daemon::verdict::on_abort("a.out", 806968079, "").status(), 15);
-  CHECK_EQUAL(daemon::verdict::on_abort("a.out", -1, "").status(), 255);
+  CHECK_EQUAL(verdict::on_abort("a.out", 256, "").status(), 1);
+  CHECK_EQUAL(verdict::on_abort("a.out", 806968079, "").status(), 15);
+  CHECK_EQUAL(verdict::on_abort("a.out", -1, "").status(), 255);
 }
 
 TEST(rank_environment_drops_an_outer_launchers_variables_only) {
   const Environment outer{
       {"PMIX_RANK=3", "PMIX_MCA_gds=hash", "PMI_FD=5", "OMPI_MCA_ess=pmi", "OMPI_MCA_pml=ob1", "A=1"}};
-  CHECK_EQUAL(join(daemon::without_outer_launcher(outer).entries, " "), "PMIX_MCA_gds=hash OMPI_MCA_pml=ob1 A=1");
+  CHECK_EQUAL(join(without_outer_launcher(outer).entries, " "), "PMIX_MCA_gds=hash OMPI_MCA_pml=ob1 A=1");
 }
 
 TEST(briefing_of_another_release_is_refused_by_name) {

@@ -14,7 +14,7 @@ int join_dvm(daemon::System& system, const CommandLine& line) {
   const Host host{.name = system.registry().services().host_name,
                   .slots = line.meeting.slots,
                   .slots_are_limit = line.meeting.slots > 0};
-  return daemon::run_joined(system.registry().settings(), key, head, host);
+  return daemon::run_joined(system, key, head, host);
 }
 
 }  // namespace muster::cli

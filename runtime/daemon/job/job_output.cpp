@@ -16,32 +16,25 @@ constexpr std::size_t block_overhead = 256;
 }  // namespace
 
 JobOutput::JobOutput(overlay::Tree& tree, JobId job, std::uint32_t host_count)
-    : tree_(tree),
-      job_(job),
-      window_(std::clamp(job_window / host_count, smallest_window, largest_window)),
-      keeps_bytes_(tree.is_far_from_head()) {}
+    : tree_(tree), job_(job), window_(std::clamp(job_window / host_count, smallest_window, largest_window)) {}
 
 bool JobOutput::is_overdrawn() const { return !discarding_ && owed_ > window_ + job_window; }
 
 void JobOutput::send(Rank rank, protocol::Stream stream, Buffer bytes) {
   if (discarding_) return;
   const bool wants_credit = unasked_ + bytes.size() + block_overhead >= window_ / 2;
-  send_block(rank, stream, std::move(bytes), wants_credit);
-}
-
-void JobOutput::send_block(Rank rank, protocol::Stream stream, Buffer bytes, bool wants_credit) {
   const bool ends_line = !bytes.empty() && protocol::is_line_end(bytes.view().back());
   const protocol::Output header{job_, tree_.id(), rank, stream, next_block_++, wants_credit, ends_line};
   const std::size_t cost = bytes.size() + block_overhead;
   owed_ += cost;
   bytes_sent_ += bytes.size();
   unasked_ = wants_credit ? 0 : unasked_ + cost;
-  uncredited_.push_back({header, keeps_bytes_ ? bytes : Buffer(), cost});
-  tree_.send(protocol::head_id, protocol::write(protocol::Note{header}), std::move(bytes), link::Lane::bulk);
+  uncredited_.push_back({header.block, cost});
+  tree_.send(protocol::head_id, protocol::write(protocol::Note{header}), std::move(bytes), overlay::Flow::output);
 }
 
 void JobOutput::credit(std::uint64_t block) {
-  for (; !uncredited_.empty() && uncredited_.front().header.block <= block; uncredited_.pop_front()) {
+  for (; !uncredited_.empty() && uncredited_.front().number <= block; uncredited_.pop_front()) {
     owed_ -= uncredited_.front().cost;
   }
 }
@@ -49,19 +42,6 @@ void JobOutput::credit(std::uint64_t block) {
 void JobOutput::discard() {
   discarding_ = true;
   uncredited_.clear();
-}
-
-void JobOutput::repeat() {
-  if (!keeps_bytes_) return;
-  for (const Block& block : uncredited_) {
-    tree_.send(protocol::head_id, protocol::write(protocol::Note{block.header}), block.bytes, link::Lane::bulk);
-  }
-}
-
-bool JobOutput::settle() {
-  if (!keeps_bytes_ || uncredited_.empty()) return true;
-  if (unasked_ > 0) send_block(uncredited_.back().header.rank, protocol::Stream::out, {}, true);
-  return false;
 }
 
 }  // namespace muster::daemon

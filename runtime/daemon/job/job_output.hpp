@@ -21,25 +21,16 @@ class JobOutput {
   void credit(std::uint64_t block);
   /// Drops all output from now on.
   void discard();
-  /// Sends again what may have been lost with a daemon between here and the head.
-  void repeat();
-  /// Whether the job's end may be reported, without risk that output is lost. If not, a credit will follow.
-  bool settle();
 
  private:
   struct Block {
-    protocol::Output header;
-    Buffer bytes;
+    std::uint64_t number = 0;
     std::size_t cost = 0;
   };
-
-  void send_block(Rank rank, protocol::Stream stream, Buffer bytes, bool wants_credit);
 
   overlay::Tree& tree_;
   JobId job_;
   std::size_t window_;
-  /// Whether a daemon between here and the head could lose a block, so that its bytes are kept until its credit.
-  bool keeps_bytes_;
   std::size_t owed_ = 0;
   /// Of that, what has been sent since a credit was last asked for.
   std::size_t unasked_ = 0;

@@ -26,6 +26,7 @@ class LineReader {
   void resume();
   void drain();
   bool ended() const { return !source_; }
+  int source() const { return source_.get(); }
 
  private:
   /// Bytes with room behind them. A string would first fill that room with zeros.

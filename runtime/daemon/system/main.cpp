@@ -5,6 +5,7 @@
 #include <charconv>
 #include <csignal>
 
+#include "framework/mca/guard.hpp"
 #include "framework/os/lineage.hpp"
 #include "runtime/daemon/system/keeper.hpp"
 #include "runtime/daemon/system/system.hpp"
@@ -21,7 +22,7 @@ struct Errand {
   Bytes key;
   link::Contact contact;
   protocol::DaemonId parent = protocol::head_id;
-  protocol::Greeting greeting;
+  protocol::Greeting::Purpose purpose;
 };
 
 int complain(const Error& error, const char* prefix) {
@@ -34,12 +35,13 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
   System system(std::move(errand.settings));
   EventLoop& loop = system.loop();
   mca::Registry& registry = system.registry();
+  Machine& machine = system.become_daemon(scratch);
+  registry.check_own_files(parameter::all);
   std::optional<Error> outcome;
-  Worker worker(registry, system.become_daemon(scratch), errand.key, [&](std::optional<Error> why) {
+  Worker worker(registry, machine, errand.key, [&](std::optional<Error> why) {
     outcome = std::move(why);
     loop.stop();
   });
-  worker.on_settings = [&](const std::vector<mca::Setting>& settings) { registry.adopt(settings); };
 
   Handle keeper_watch = loop.when_readable(keeper.get(), [&] {
     keeper_watch.reset();
@@ -52,7 +54,7 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
     }));
   }
   // Half the time that the parent allows, so that it hears the reason and not only silence.
-  worker.connect(errand.contact, errand.parent, errand.greeting,
+  worker.connect(errand.contact, errand.parent, errand.purpose,
                  registry.parameters().duration(parameter::launch_timeout) / 2);
   loop.run();
   return outcome;
@@ -64,12 +66,9 @@ int run(Errand errand, const char* prefix) {
   const Scratch scratch = Scratch::choose(environment);
   const Duration patience = mca::ScopedParameters(errand.settings, environment, "").duration(parameter::host_timeout);
   return run_under_keeper(scratch, patience, [&](const Descriptor& keeper) {
-    try {
-      const auto failure = work(std::move(errand), scratch, keeper);
-      return failure ? complain(*failure, prefix) : 0;
-    } catch (const Error& error) {
-      return complain(error, prefix);
-    }
+    std::optional<Error> outcome;
+    if (auto failure = mca::guard({}, [&] { outcome = work(std::move(errand), scratch, keeper); })) outcome = failure;
+    return outcome ? complain(*outcome, prefix) : 0;
   });
 }
 
@@ -98,6 +97,30 @@ protocol::Claim claim_of(const std::string& who, std::uint32_t launch) {
   return {launch, index};
 }
 
+/// A joiner asks for them first, so that its daemon starts as a launched one does, with all parameters in place.
+std::vector<mca::Setting> settings_of_dvm(System& system, const Bytes& key, const link::Contact& head) {
+  EventLoop& loop = system.loop();
+  const Duration limit = system.registry().parameters().duration(parameter::launch_timeout) / 2;
+  link::Switchboard switchboard(system.registry(), key, {});
+  std::unique_ptr<link::Link> link;
+  std::vector<mca::Setting> settings;
+  auto on_message = [&](BytesView answer, const Buffer& /*payload*/) {
+    settings = decode<std::vector<mca::Setting>>(answer);
+    link.reset();
+    loop.stop();
+  };
+  auto on_closed = [](const Error& why) { throw why.at("while asking the head for its parameters"); };
+  const Handle dial =
+      switchboard.dial(head, protocol::head_id, protocol::write(protocol::Greeting{protocol::AskSettings{}}), limit,
+                       [&](Result<std::unique_ptr<link::Link>> result) {
+                         link = std::move(result.value());
+                         link->start({.on_message = on_message, .on_closed = on_closed});
+                       });
+  const Handle deadline = loop.after(2 * limit, [&] { on_closed(Error("it does not answer")); });
+  loop.run();
+  return settings;
+}
+
 /// An agent that runs this program directly must leave it as free as ssh would: it cleans up after itself, and it may
 /// outlive the daemon that launched it.
 void leave_the_agent() {
@@ -111,7 +134,7 @@ void leave_the_agent() {
 int run_launched(const std::string& who) {
   try {
     auto briefing = protocol::read_briefing(read_input);
-    briefing.contact.push_back({"pipe", concat(STDIN_FILENO, ',', STDOUT_FILENO)});
+    briefing.contact.push_back(link::tunnel_on(STDIN_FILENO, STDOUT_FILENO));
     leave_the_agent();
     return run({mca::Settings::received(briefing.settings, Installation::of_this_program()), std::move(briefing.key),
                 std::move(briefing.contact), briefing.parent, claim_of(who, briefing.launch)},
@@ -121,8 +144,11 @@ int run_launched(const std::string& who) {
   }
 }
 
-int run_joined(const mca::Settings& settings, const Bytes& key, const link::Contact& head, const Host& host) {
-  return run({settings, key, head, protocol::head_id, protocol::Join{host}}, "muster: ");
+int run_joined(System& system, const Bytes& key, const link::Contact& head, const Host& host) {
+  mca::Settings settings = system.registry().settings();
+  for (auto& setting : settings_of_dvm(system, key, head)) settings.add(std::move(setting));
+  const protocol::Join join{host, random_bytes(link::nonce_size)};
+  return run({std::move(settings), key, head, protocol::head_id, join}, "muster: ");
 }
 
 }  // namespace muster::daemon

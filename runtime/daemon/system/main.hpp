@@ -4,7 +4,7 @@
 #include <muster/ras.hpp>
 #include <string>
 
-#include "framework/mca/settings.hpp"
+#include "runtime/daemon/system/system.hpp"
 #include "runtime/link/contact.hpp"
 
 namespace muster::daemon {
@@ -13,7 +13,7 @@ namespace muster::daemon {
 int run_launched(const std::string& who);
 
 /// `muster join`: serves the head at `head` as `host` until the DVM stops, and returns the exit status. If the head
-/// cannot be reached, or refuses, it says why and returns 125.
-int run_joined(const mca::Settings& settings, const Bytes& key, const link::Contact& head, const Host& host);
+/// cannot be reached, or refuses, that is a failure with the status 125.
+int run_joined(System& system, const Bytes& key, const link::Contact& head, const Host& host);
 
 }  // namespace muster::daemon

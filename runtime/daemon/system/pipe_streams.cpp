@@ -66,6 +66,11 @@ class PipeStreams final : public RankStreams {
                       : loop_.after({}, [this] { write_input(); });
   }
 
+  void resize(std::uint16_t rows, std::uint16_t columns) override {
+    const winsize size{rows, columns, 0, 0};
+    ioctl(readers_.front().source(), TIOCSWINSZ, &size);
+  }
+
  private:
   void add_output(Stream stream, Pipe pipe, const Options& options) {
     ranks_outputs_.push_back(std::move(pipe.write));

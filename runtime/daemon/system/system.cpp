@@ -40,6 +40,10 @@ class RealMachine final : public Machine {
   std::uint64_t descriptor_limit() const override { return descriptor_limit_; }
   const Scratch& scratch() const override { return scratch_; }
 
+  Handle offload(const BlockingWork& work, std::function<void(Result<Bytes>)> done) override {
+    return muster::offload(loop_, children_, work, std::move(done));
+  }
+
   void check_directory(const std::string& path) const override {
     if (access(concat(path, "/.").c_str(), X_OK) != 0) throw directory_error(path, errno);
   }

@@ -3,11 +3,9 @@
 #pragma once
 
 #include "framework/collective/collectives.hpp"
-#include "runtime/daemon/job/job_view.hpp"
+#include "runtime/daemon/wire_up/fence_host.hpp"
 
 namespace muster::daemon {
-
-struct Site;
 
 class FenceGroup {
  public:
@@ -24,7 +22,7 @@ class FenceGroup {
   };
 
   /// `key` names the group on all hosts.
-  FenceGroup(Site& site, std::uint64_t key, std::string component, Who who);
+  FenceGroup(FenceHost& host, std::uint64_t key, std::string component, Who who);
 
   std::uint64_t key() const { return key_; }
   bool involves(JobId job) const;
@@ -49,8 +47,6 @@ class FenceGroup {
   void find_deserters() const;
   void find_lost_ranks();
   void job_released(JobId job);
-  void link_lost(protocol::DaemonId peer, const Error& why, Duration doubt);
-  void tree_changed(const protocol::TreeChanged& change);
 
  private:
   void open_collectives(const protocol::Roster& roster);
@@ -61,18 +57,16 @@ class FenceGroup {
   void check_for_stall_when_due();
   bool has_waiter_with_one_component() const;
   std::optional<Error> lost_participant() const;
-  bool may_miss_steps() const;
-  void doom(const Error& why, Duration delay);
+  void break_after(Duration delay, const Error& why);
   void report(const Error& why) const;
 
-  Site& site_;
+  FenceHost& host_;
   std::uint64_t key_;
   std::string component_;
   Who who_;
-  /// The members, those of them that have each job's participants, and those that were sent a step.
+  /// The members, and those of them that have each job's participants.
   IdSet daemons_;
   std::vector<IdSet> daemons_by_job_;
-  IdSet peers_;
 
   /// The local ranks that wait in the next fence, and those in the fences that have begun.
   std::vector<RankName> entered_;
@@ -81,7 +75,6 @@ class FenceGroup {
   std::uint64_t begun_ = 0;
   std::uint64_t finished_ = 0;
   std::uint64_t awaited_ = 0;
-  Duration last_finished_{};
   std::vector<Fence> unstarted_;
   std::unique_ptr<collective::Collectives> collectives_;
   std::optional<Error> broken_;
@@ -90,7 +83,8 @@ class FenceGroup {
   Duration next_suspicion_{};
   Duration stall_check_due_{};
   Handle stall_timer_;
-  Handle doom_timer_;
+  Bytes last_announced_;
+  Handle break_timer_;
 };
 
 }  // namespace muster::daemon

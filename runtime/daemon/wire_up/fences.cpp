@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
-#include "runtime/daemon/job/local_job.hpp"
-#include "runtime/parameters/all.hpp"
-
 namespace muster::daemon {
 
 namespace {
 
 constexpr std::size_t most_early_bytes = std::size_t{1} << 30;
 constexpr std::size_t early_step_overhead = 1024;
+/// Far longer than any launch message is held up.
+constexpr int timeouts_until_unknown = 10;
 constexpr std::size_t released_jobs_remembered = 64;
 
 /// FNV-1a, which is the same on every host.
@@ -24,7 +23,7 @@ std::uint64_t key_of(const std::string& component, const Fences::Who& who) {
 
 FenceGroup& Fences::group_of(const std::string& component, const Who& who) {
   const auto key = key_of(component, who);
-  return groups_.try_emplace(key, site_, key, component, who).first->second;
+  return groups_.try_emplace(key, host_, key, component, who).first->second;
 }
 
 void Fences::begin(FenceGroup& group, FenceGroup::Fence fence) {
@@ -61,13 +60,13 @@ void Fences::keep_for_later(protocol::FenceStep step, Buffer payload) {
   const std::size_t cost = step.header.size() + payload.size() + early_step_overhead;
   if (early_bytes_ + cost > most_early_bytes) {
     const Error why("more than 1 GiB of fence data came before its fence had begun here", "put less data");
-    if (LocalJob* job = site_.find_job(step.job)) return job->fail(why);
-    return site_.registry.log("grpcomm").warn("dropped a message: ", why.cause());
+    if (FenceParticipants* job = host_.find(step.job)) return job->fail(why);
+    return host_.registry.log("grpcomm").warn("dropped a message: ", why.cause());
   }
   EarlySteps& early = early_[step.group];
   if (early.steps.empty()) {
     early.job = step.job;
-    early.expiry = site_.loop().after(site_.registry.parameters().duration(parameter::host_timeout),
+    early.expiry = host_.loop().after(timeouts_until_unknown * host_.overlay.charter().host_timeout,
                                       [this, key = step.group] { drop_if_unknown(key); });
   }
   early_bytes_ += cost;
@@ -77,8 +76,8 @@ void Fences::keep_for_later(protocol::FenceStep step, Buffer payload) {
 
 void Fences::drop_if_unknown(std::uint64_t key) {
   const JobId job = early_.at(key).job;
-  if (site_.find_job(job) != nullptr) return;
-  site_.registry.log("grpcomm").warn("dropped a message for an unknown group of job ", job);
+  if (host_.find(job) != nullptr) return;
+  host_.registry.log("grpcomm").warn("dropped a message for an unknown group of job ", job);
   take_early(key);
 }
 
@@ -91,7 +90,7 @@ Fences::EarlySteps Fences::take_early(std::uint64_t key) {
 // ---- News
 
 void Fences::stalled(const protocol::Stalled& stall) {
-  auto is_local = [this](const Participants& part) { return site_.find_job(part.job) != nullptr; };
+  auto is_local = [this](const Participants& part) { return host_.find(part.job) != nullptr; };
   auto is_released = [this](const Participants& part) { return std::ranges::count(released_, part.job) > 0; };
   // A group that went with one of its jobs must not come back, since it would not know which fences it has passed.
   if (std::ranges::any_of(stall.who, is_released) && !groups_.contains(key_of(stall.component, stall.who))) return;
@@ -112,6 +111,7 @@ void Fences::ranks_lost(JobId job) {
 
 /// A parent may spawn and meet children for days, so a group goes with the first of its jobs if it can.
 void Fences::job_released(JobId job) {
+  host_.jobs.erase(job);
   released_.push_front(job);
   if (released_.size() > released_jobs_remembered) released_.pop_back();
   std::erase_if(groups_, [job](const auto& entry) {
@@ -123,14 +123,6 @@ void Fences::job_released(JobId job) {
   for (auto early = early_.begin(); early != early_.end();) {
     if (const auto& [key, steps] = *early++; steps.job == job) take_early(key);
   }
-}
-
-void Fences::link_lost(protocol::DaemonId peer, const Error& why, Duration doubt) {
-  for (auto& [key, group] : groups_) group.link_lost(peer, why, doubt);
-}
-
-void Fences::tree_changed(const protocol::TreeChanged& change) {
-  for (auto& [key, group] : groups_) group.tree_changed(change);
 }
 
 }  // namespace muster::daemon

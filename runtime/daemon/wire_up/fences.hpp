@@ -12,9 +12,11 @@ class Fences {
  public:
   using Who = FenceGroup::Who;
 
-  explicit Fences(Site& site) : site_(site) {}
-  /// Call it before the jobs go, since fences use their components.
-  void clear() { groups_.clear(); }
+  Fences(mca::Registry& registry, overlay::Overlay& overlay) : host_{registry, overlay} {}
+
+  /// It takes part until job_released().
+  void add_job(JobId job, FenceParticipants& participants) { host_.jobs[job] = &participants; }
+  FenceParticipants* find_job(JobId job) const { return host_.find(job); }
 
   /// Each pmi component has its own series of fences. `who` has one spelling: by ascending job, each job once.
   FenceGroup& group_of(const std::string& component, const Who& who);
@@ -26,9 +28,8 @@ class Fences {
   void stalled(const protocol::Stalled& stall);
   void rank_exited(JobId job);
   void ranks_lost(JobId job);
+  /// Any job, local or not. A local one's components must still be there.
   void job_released(JobId job);
-  void link_lost(protocol::DaemonId peer, const Error& why, Duration doubt);
-  void tree_changed(const protocol::TreeChanged& change);
 
  private:
   /// What has come for a group before its first fence has started here.
@@ -45,7 +46,7 @@ class Fences {
   void drop_if_unknown(std::uint64_t key);
   EarlySteps take_early(std::uint64_t key);
 
-  Site& site_;
+  FenceHost host_;
   std::optional<protocol::Roster> roster_;
   std::map<std::uint64_t, FenceGroup> groups_;
   std::map<std::uint64_t, EarlySteps> early_;

@@ -2,13 +2,22 @@
 
 namespace muster::daemon {
 
+namespace {
+Error host_was_lost() { return Error("its host was lost"); }
+}  // namespace
+
 void Requests::send(protocol::DaemonId to, JobId job, protocol::Request::Kind kind, Handler on_reply) {
   const auto number = next_number_++;
   open_[number] = {to, job, std::move(on_reply)};
-  if (lost_daemons_.contains(to)) {
-    return tree_.send(tree_.id(), protocol::write(protocol::Note{protocol::Reply{number, Error("its host was lost")}}));
-  }
-  tree_.send(to, protocol::write(protocol::Note{protocol::Request{number, job, std::move(kind)}}));
+  const Bytes request = protocol::write(protocol::Note{protocol::Request{number, job, std::move(kind)}});
+  if (lost_daemons_.contains(to)) return refuse(number, host_was_lost());
+  if (request.size() > protocol::request_quota) return refuse(number, protocol::over_request_quota());
+  tree_.send(to, request);
+}
+
+/// By way of the tree, so that the reply comes from the loop.
+void Requests::refuse(std::uint64_t number, const Error& why) {
+  tree_.send(tree_.id(), protocol::write(protocol::Note{protocol::Reply{number, why}}));
 }
 
 void Requests::receive(protocol::Reply reply) {
@@ -16,14 +25,11 @@ void Requests::receive(protocol::Reply reply) {
   if (!request.empty()) request.mapped().on_reply(std::move(reply.result));
 }
 
-void Requests::tree_changed(const protocol::TreeChanged& change) {
-  lost_daemons_.insert(change.lost);
-  std::vector<std::uint64_t> doomed;
+void Requests::hosts_lost(const IdSet& daemons) {
+  lost_daemons_.insert(daemons);
   for (const auto& [number, request] : open_) {
-    const bool crossed_the_gap = change.reattached.contains(request.to) || change.reattached.contains(tree_.id());
-    if (crossed_the_gap || change.lost.contains(request.to)) doomed.push_back(number);
+    if (daemons.contains(request.to)) refuse(number, host_was_lost());
   }
-  for (const auto number : doomed) receive({number, Error("a host on the way was lost")});
 }
 
 void Requests::forget(JobId job) {

@@ -16,8 +16,8 @@ class Requests {
 
   void send(protocol::DaemonId to, JobId job, protocol::Request::Kind kind, Handler on_reply);
   void receive(protocol::Reply reply);
-  /// Fails the requests that may have been lost.
-  void tree_changed(const protocol::TreeChanged& change);
+  /// Fails the requests to these daemons, now and later.
+  void hosts_lost(const IdSet& daemons);
   /// Drops a job's requests with no reply.
   void forget(JobId job);
 
@@ -27,6 +27,8 @@ class Requests {
     JobId job = 0;
     Handler on_reply;
   };
+
+  void refuse(std::uint64_t number, const Error& why);
 
   overlay::Tree& tree_;
   std::uint64_t next_number_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/mca/guard.hpp"
 #include "runtime/head/placement/draft.hpp"
 #include "runtime/head/placement/offer.hpp"
 #include "runtime/head/placement/ranking.hpp"
@@ -106,12 +107,13 @@ class ProgramPlacer {
     if (describe_hosts(false) < wanted || !by_slots) describe_hosts(true);
 
     const auto rmaps = registry_.select<Rmaps>([this](auto one) { return one.component->declines(program_.map); });
-    Mapping mapping = rmaps.component->map(
-        {.policy = program_.map,
-         .count = program_.count,
-         .default_count = static_cast<std::uint32_t>(std::min<std::uint64_t>(default_count_, max_ranks)),
-         .hosts = hosts_,
-         .lines = std::span(candidates_.lines).subspan(candidates_.used_lines)});
+    const MapRequest request{
+        .policy = program_.map,
+        .count = program_.count,
+        .default_count = static_cast<std::uint32_t>(std::min<std::uint64_t>(default_count_, max_ranks)),
+        .hosts = hosts_,
+        .lines = std::span(candidates_.lines).subspan(candidates_.used_lines)};
+    Mapping mapping = mca::guarded({Rmaps::framework, rmaps.name}, [&] { return rmaps.component->map(request); });
     const std::uint64_t least = program_.count > 0 || (by_slots && mapping.pus.empty()) ? wanted : 0;
     if (mapping.seats.empty() || mapping.seats.size() < least) throw too_few(least);
     check_size(mapping.seats.size());

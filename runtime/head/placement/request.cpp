@@ -5,6 +5,7 @@
 #include "framework/hosts/host_identity.hpp"
 #include "framework/hosts/host_list.hpp"
 #include "framework/hosts/named_hosts.hpp"
+#include "framework/mca/guard.hpp"
 #include "framework/toolbox/host_pattern.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/head/placement/policy.hpp"
@@ -192,7 +193,8 @@ std::vector<Host> allocate(mca::Registry& registry, const protocol::PlacementReq
     named = usable_hosts(read_hostfiles({path}, "default hostfile"), own_name);
 
   const auto ras = registry.select<Ras>();
-  std::vector<Host> hosts = ras.component->allocate(named);
+  std::vector<Host> hosts =
+      mca::guarded({Ras::framework, ras.name}, [&, &wanted = named] { return ras.component->allocate(wanted); });
   for (Host& host : hosts) {
     if (host.origin.empty()) host.origin = concat("the ", ras.name, " allocation");
   }

@@ -1,10 +1,10 @@
-#include "runtime/daemon/job/verdict.hpp"
+#include "runtime/job/verdict.hpp"
 
 #include <csignal>
 
 #include "runtime/protocol/wording.hpp"
 
-namespace muster::daemon::verdict {
+namespace muster::verdict {
 
 std::optional<Error> on_exit(const std::string& program, const Exit& exit, bool must_finalize) {
   if (exit.signal != 0) {
@@ -24,7 +24,10 @@ std::optional<Error> on_exit(const std::string& program, const Exit& exit, bool 
 Error on_abort(const std::string& program, int code, const std::string& message) {
   const int low_byte = code & 0xff;
   const bool says_something = !message.empty() && message != "N/A";
-  return Error(concat(program, " aborted the job with code ", code, says_something ? concat(": ", message) : ""),
+  // The head remembers the failures of many jobs.
+  constexpr std::size_t longest_message = 4096;
+  const auto words = concat(": ", message.substr(0, longest_message), message.size() > longest_message ? "..." : "");
+  return Error(concat(program, " aborted the job with code ", code, says_something ? words : ""),
                "see its output for the reason", low_byte != 0 ? low_byte : 1);
 }
 
@@ -54,4 +57,4 @@ std::optional<Error> on_descriptor_limit(std::uint64_t limit, std::uint32_t rank
                "raise `ulimit -Hn`, or put fewer ranks on this host");
 }
 
-}  // namespace muster::daemon::verdict
+}  // namespace muster::verdict

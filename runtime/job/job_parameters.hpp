@@ -5,7 +5,7 @@
 
 #include "framework/mca/registry.hpp"
 
-namespace muster::daemon {
+namespace muster {
 
 class JobParameters {
  public:
@@ -29,4 +29,4 @@ class JobParameters {
   std::unique_ptr<mca::Registry> own_;
 };
 
-}  // namespace muster::daemon
+}  // namespace muster

@@ -1,9 +1,9 @@
 // The variables that a rank starts with.
 #pragma once
 
-#include "runtime/daemon/job/job_view.hpp"
+#include "runtime/job/job_view.hpp"
 
-namespace muster::daemon {
+namespace muster {
 
 /// A launcher's environment without what an outer launcher has put there for its own ranks.
 Environment without_outer_launcher(Environment environment);
@@ -27,4 +27,4 @@ class RankEnvironment {
   bool in_slurm_;
 };
 
-}  // namespace muster::daemon
+}  // namespace muster

@@ -5,7 +5,7 @@
 
 #include "runtime/protocol/jobs.hpp"
 
-namespace muster::daemon {
+namespace muster {
 
 class JobView final : public Job {
  public:
@@ -39,4 +39,4 @@ class JobView final : public Job {
   std::vector<Rank> program_ends_;
 };
 
-}  // namespace muster::daemon
+}  // namespace muster

@@ -1,4 +1,4 @@
-// What the jobs of one daemon share.
+// What the jobs of one daemon share. None of it knows a job's classes.
 #pragma once
 
 #include "framework/mca/registry.hpp"
@@ -9,14 +9,11 @@
 
 namespace muster::daemon {
 
-class LocalJob;
-
-struct Site {
+struct DaemonContext {
   mca::Registry& registry;
   Machine& machine;
   overlay::Overlay& overlay;
-  std::function<LocalJob*(JobId)> find_job;
-  Fences fences{*this};
+  Fences fences{registry, overlay};
   Requests requests{overlay.tree()};
   /// How many running jobs have ranks here that are bound.
   unsigned bound_jobs = 0;
@@ -24,6 +21,9 @@ struct Site {
   Loop& loop() const { return registry.services().loop; }
   overlay::Tree& tree() const { return overlay.tree(); }
   void tell_head(const protocol::Note& note) const { tree().send(protocol::head_id, protocol::write(note)); }
+  void answer(protocol::InquiryId inquiry, const Result<Bytes>& result = {}) const {
+    if (inquiry != 0) tree().answer(inquiry, encode(result));
+  }
 };
 
 }  // namespace muster::daemon

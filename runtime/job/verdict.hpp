@@ -5,7 +5,7 @@
 #include <muster/process.hpp>
 #include <optional>
 
-namespace muster::daemon::verdict {
+namespace muster::verdict {
 
 inline int status_of(const Exit& exit) { return exit.signal != 0 ? status::signalled + exit.signal : exit.code; }
 
@@ -23,4 +23,4 @@ Error on_other_wire_up(const std::string& program, const std::string& its_compon
 /// Nothing if the limit is enough for that many ranks.
 std::optional<Error> on_descriptor_limit(std::uint64_t limit, std::uint32_t ranks, bool all_have_input);
 
-}  // namespace muster::daemon::verdict
+}  // namespace muster::verdict

@@ -1,10 +1,10 @@
-#include "runtime/daemon/job/rank_environment.hpp"
+#include "runtime/job/rank_environment.hpp"
 
 #include <algorithm>
 #include <array>
 #include <span>
 
-namespace muster::daemon {
+namespace muster {
 
 namespace {
 
@@ -142,4 +142,4 @@ void RankEnvironment::add_torch_variables(Environment& environment, Rank rank, s
   environment.set_default("MASTER_PORT", concat(torch_port(job_.name())));
 }
 
-}  // namespace muster::daemon
+}  // namespace muster

@@ -4,7 +4,7 @@
 #include <list>
 #include <muster/interface.hpp>
 
-namespace muster::head {
+namespace muster {
 
 class Pending {
  public:
@@ -19,4 +19,4 @@ class Pending {
   std::list<Handle> handles_;
 };
 
-}  // namespace muster::head
+}  // namespace muster

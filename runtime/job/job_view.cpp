@@ -1,8 +1,8 @@
-#include "runtime/daemon/job/job_view.hpp"
+#include "runtime/job/job_view.hpp"
 
 #include <algorithm>
 
-namespace muster::daemon {
+namespace muster {
 
 JobView::JobView(protocol::Layout layout, std::string instance, protocol::DaemonId viewer)
     : layout_(std::move(layout)), instance_(std::move(instance)) {
@@ -22,4 +22,4 @@ IdSet JobView::ranks_of_program(std::uint32_t program) const {
   return IdSet::between(program == 0 ? 0 : program_ends_.at(program - 1), program_ends_.at(program));
 }
 
-}  // namespace muster::daemon
+}  // namespace muster

@@ -1,0 +1,32 @@
+// What the launch message asks of this host. It does not change, and all parts of a LocalJob read it.
+#pragma once
+
+#include "runtime/daemon/context.hpp"
+#include "runtime/job/job_parameters.hpp"
+#include "runtime/job/job_view.hpp"
+
+namespace muster::daemon {
+
+struct Assignment {
+  /// Throws if the message contradicts itself.
+  Assignment(DaemonContext& context, protocol::Launch message);
+
+  DaemonContext& daemon;
+  std::shared_ptr<const JobView> view;
+  /// Its layout has moved into the view.
+  protocol::Launch launch;
+  JobParameters parameters;
+  std::string host;
+  IdSet local_ranks;
+
+  JobId id() const { return view->id(); }
+  mca::Registry& registry() const { return parameters.registry(); }
+  const protocol::Program& program_of(Rank rank) const { return launch.spec.programs[view->program_of(rank)]; }
+  const std::string& program_name_of(Rank rank) const { return program_of(rank).arguments[0]; }
+  /// "rank 2 on n1".
+  std::string place_of(Rank rank) const;
+  /// For this job's client alone.
+  void warn(const std::string& words) const;
+};
+
+}  // namespace muster::daemon

@@ -1,0 +1,35 @@
+#include "runtime/daemon/job/failure_log.hpp"
+
+#include "framework/os/system_errors.hpp"
+#include "runtime/job/verdict.hpp"
+
+namespace muster::daemon {
+
+void FailureLog::blame(Rank rank, const Error& why, Severity severity) {
+  if (!job_.local_ranks.contains(rank) || blamed_.contains(rank)) return;
+  blamed_.insert(rank);
+  protocol::Failure failure{job_.id(), std::nullopt, why.at(job_.place_of(rank))};
+  if (severity == Severity::survivable && job_.launch.spec.keep_going) failure.survivable = rank;
+  report(failure);
+}
+
+/// A mistake of the user's, such as a directory that is not there, is the same for all ranks of the host.
+void FailureLog::fail_start(Rank rank, const Error& why) {
+  if (why.status() == status::usage) return fail(why);
+  fail_at(job_.place_of(rank), why);
+}
+
+/// Only the head can tell whether a mistake was found before any rank had started.
+void FailureLog::fail_at(const std::string& place, const Error& why) {
+  const bool is_refusal = why.status() == status::usage;
+  const Error failure = is_refusal ? verdict::with_status(why, status::failure) : with_limit_named(why);
+  report({job_.id(), std::nullopt, failure.at(place), is_refusal});
+}
+
+void FailureLog::report(const protocol::Failure& failure) {
+  if (is_closed_) return;
+  is_closed_ = !failure.survivable;
+  job_.daemon.tell_head(failure);
+}
+
+}  // namespace muster::daemon

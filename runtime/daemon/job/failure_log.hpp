@@ -1,0 +1,34 @@
+// Tells the head of a job's failures on this host: one for each rank at most, and none after one that ends the job.
+#pragma once
+
+#include "runtime/daemon/job/assignment.hpp"
+
+namespace muster::daemon {
+
+class FailureLog {
+ public:
+  /// What --keep-going may do about a rank's failure.
+  enum class Severity : std::uint8_t { survivable, fatal };
+
+  explicit FailureLog(const Assignment& job) : job_(job) {}
+
+  void blame(Rank rank, const Error& why, Severity severity);
+  /// A failure that is no single rank's.
+  void fail(const Error& why) { fail_at(concat("host ", job_.host), why); }
+  /// The rank could not be started.
+  void fail_start(Rank rank, const Error& why);
+
+  /// The head is ending the job, so what fails from now on is only a consequence.
+  void close() { is_closed_ = true; }
+  bool is_closed() const { return is_closed_; }
+
+ private:
+  void fail_at(const std::string& place, const Error& why);
+  void report(const protocol::Failure& failure);
+
+  const Assignment& job_;
+  IdSet blamed_;
+  bool is_closed_ = false;
+};
+
+}  // namespace muster::daemon

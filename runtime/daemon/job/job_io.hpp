@@ -1,0 +1,52 @@
+// One job's streams on this host: connects each rank's, and sees their output off when the ranks have ended.
+#pragma once
+
+#include "runtime/daemon/job/assignment.hpp"
+#include "runtime/daemon/job/job_input.hpp"
+#include "runtime/daemon/job/job_output.hpp"
+
+namespace muster::daemon {
+
+class JobIo {
+ public:
+  explicit JobIo(const Assignment& job);
+
+  /// Adds a rank's ends to its command. They count only once spawned() has followed.
+  void connect(Rank rank, Command& command);
+  void spawned(Rank rank);
+  /// No further rank will be started.
+  void begin_input();
+
+  void feed(Buffer bytes, Callback on_taken) { input_.receive(std::move(bytes), std::move(on_taken)); }
+  void credit(std::uint64_t block);
+  void resize(std::uint16_t rows, std::uint16_t columns);
+  /// For text that a rank logs through its wire-up, which cannot be held up at its source.
+  void print(Rank rank, protocol::Stream stream, Bytes text);
+  /// Drops all output from now on.
+  void discard();
+
+  /// Calls back when all streams have closed, or when what holds them open has had a moment. Perhaps at once.
+  void linger(Callback on_over);
+  /// Nobody that matters writes any more. Calls back when all that is there has been sent. Perhaps at once.
+  void drain(Callback on_drained);
+
+ private:
+  bool has_input(Rank rank) const;
+  void linger_until(std::uint64_t most_bytes_sent);
+  void call_waiter();
+
+  const Assignment& job_;
+  JobOutput output_;
+  JobInput input_;
+  std::vector<std::unique_ptr<RankStreams>> streams_;
+  std::unique_ptr<RankStreams> connecting_;
+  std::size_t open_streams_ = 0;
+  std::vector<std::size_t> out_of_credit_;
+  bool was_out_of_credit_ = false;
+  bool has_dropped_text_ = false;
+  /// Of linger() or drain().
+  Callback waiter_;
+  Handle linger_timer_;
+};
+
+}  // namespace muster::daemon

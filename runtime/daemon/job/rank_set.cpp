@@ -1,0 +1,256 @@
+#include "runtime/daemon/job/rank_set.hpp"
+
+#include <csignal>
+
+#include "framework/mca/guard.hpp"
+#include "framework/os/children.hpp"
+#include "framework/toolbox/words.hpp"
+#include "runtime/job/verdict.hpp"
+#include "runtime/parameters/all.hpp"
+#include "runtime/protocol/wording.hpp"
+
+namespace muster::daemon {
+
+namespace {
+/// Between these many launches the loop has a turn, for heartbeats, exits and orders.
+constexpr std::uint32_t launches_per_turn = 16;
+constexpr Duration time_until_stall_warning = std::chrono::seconds(10);
+/// For a rank that is stuck in the kernel, as on a dead file server.
+constexpr Duration time_to_die = std::chrono::seconds(5);
+}  // namespace
+
+RankSet::RankSet(const Assignment& job, FailureLog& failures, Handlers handlers)
+    : job_(job), failures_(failures), handlers_(std::move(handlers)) {
+  ranks_.reserve(job.local_ranks.size());
+  for (const Rank rank : job.local_ranks) ranks_.push_back({rank});
+}
+
+// ---- Preparing
+
+void RankSet::prepare() {
+  DaemonContext& daemon = job_.daemon;
+  const bool all_have_input = job_.launch.spec.streams.input == protocol::StreamOptions::Input::all_ranks;
+  if (auto refusal = verdict::on_descriptor_limit(daemon.machine.descriptor_limit(), ranks_.size(), all_have_input))
+    throw std::move(*refusal);
+  mca::Registry& registry = job_.registry();
+  for (const char* framework : {"odls", "pmi", "grpcomm"})
+    mca::require_included(registry.catalog(), registry.settings(), framework, job_.host);
+  odls_ = registry.select<Odls>();
+  bind();
+  environment_.emplace(*job_.view, job_.launch, daemon.registry.services().environment,
+                       daemon.tree().id() == protocol::head_id, registry.settings().travelling());
+
+  // The first rank tries its own. The others must be known to be good before it starts.
+  std::set<std::string> directories;
+  for (const LocalRank& rank : ranks_) directories.insert(job_.program_of(rank.rank).directory);
+  if (directories.size() > 1) unchecked_directories_.assign(directories.begin(), directories.end());
+}
+
+void RankSet::bind() {
+  Hardware& hardware = job_.daemon.machine.hardware();
+  const auto bindings = job_.view->layout().map.bindings_on(job_.view->local_host().value_or(0));
+  const bool one_to_a_core = job_.daemon.bound_jobs == 0 && hardware.cores().size() == ranks_.size();
+  for (std::size_t index = 0; index < ranks_.size(); ++index) {
+    const Binding& binding = bindings.at(index);
+    if (binding.kind == Binding::Kind::given) ranks_[index].cpus = hardware.cpus_of(binding.pus);
+    if (binding.kind == Binding::Kind::by_default && one_to_a_core) ranks_[index].cpus = hardware.cores()[index];
+  }
+  is_bound_ = std::ranges::any_of(ranks_, [](const LocalRank& rank) { return !rank.cpus.empty(); });
+  if (is_bound_) ++job_.daemon.bound_jobs;
+}
+
+void RankSet::unbind() {
+  if (std::exchange(is_bound_, false)) --job_.daemon.bound_jobs;
+}
+
+// ---- Starting
+
+void RankSet::start() {
+  if (unchecked_directories_.empty() || failures_.is_closed()) return start_some();
+  Machine& machine = job_.daemon.machine;
+  next_start_ =
+      machine.offload(directory_check(machine, unchecked_directories_.back()), [this](const Result<Bytes>& result) {
+        unchecked_directories_.pop_back();
+        if (!result.ok()) failures_.fail(result.error());
+        start();
+      });
+  warn_of_stall_later();
+}
+
+void RankSet::start_some() {
+  stall_warning_.reset();
+  for (std::uint32_t turn = 0; turn < launches_per_turn; ++turn) {
+    if (failures_.is_closed() || next_ == ranks_.size()) return finish_starting();
+    LocalRank& rank = ranks_[next_++];
+    if (const auto failure = mca::guard({}, [&] { spawn(rank); })) failures_.fail_start(rank.rank, *failure);
+    if (late_ != nullptr) return;
+  }
+  next_start_ = job_.daemon.loop().after({}, [this] { start_some(); });
+}
+
+void RankSet::spawn(LocalRank& rank) {
+  const protocol::Launch& launch = job_.launch;
+  const protocol::Program& program = job_.program_of(rank.rank);
+  Command command{.arguments = program.arguments,
+                  .environment = environment_->of(rank.rank, job_.local_ranks.count_below(rank.rank), ranks_.size()),
+                  .directory = program.directory,
+                  .cpus = rank.cpus,
+                  .strays = launch.spec.spare_descendants ? Command::Strays::spared : Command::Strays::end_with_job,
+                  .job = job_.id()};
+  handlers_.on_spawning(rank.rank, command);
+
+  const auto& data = launch.launch_data;
+  const BytesView own_data = data && data->name == odls_.name ? BytesView(data->value) : BytesView();
+  rank.process = mca::guarded({Odls::framework, odls_.name}, [&] {
+    return odls_.component->launch({*job_.view, rank.rank, own_data, std::move(command)},
+                                   [this, &rank](const Exit& exit) { reaped(rank, exit); });
+  });
+  if (!rank.process) throw Error(concat("the odls component ", odls_.name, " gave no process"));
+  rank.started = job_.daemon.loop().now();
+  if (!await_late_start(rank)) any_started_ = true;
+  handlers_.on_spawned(rank.rank);
+  for (const Signal signal : missed_signals_) deliver(rank, signal);
+}
+
+/// Returns whether the rank is late.
+bool RankSet::await_late_start(LocalRank& rank) {
+  auto* start = rank.process->extension<LateStart>();
+  if (start == nullptr) return false;
+  late_ = &rank;
+  start->when_over([this, &rank](const std::optional<Error>& failure) {
+    late_ = nullptr;
+    any_started_ = any_started_ || !failure;
+    if (failure) {
+      failures_.fail_start(rank.rank, *failure);
+      abandon(rank);
+    }
+    next_start_ = job_.daemon.loop().after({}, [this] { start_some(); });
+  });
+  warn_of_stall_later();
+  return true;
+}
+
+void RankSet::warn_of_stall_later() {
+  stall_warning_ = job_.daemon.loop().after(time_until_stall_warning, [this] {
+    if (awaited_path().empty()) return;
+    job_.warn(concat("host ", job_.host, " has waited ", wording::seconds(time_until_stall_warning), " for ",
+                     in_quotes(awaited_path()), " to start its ranks; check that path's file server"));
+  });
+}
+
+/// Empty unless the start of the ranks waits for a file system.
+std::string RankSet::awaited_path() const {
+  if (state_ != State::starting) return {};
+  if (!unchecked_directories_.empty()) return unchecked_directories_.back();
+  const LateStart* start = late_ != nullptr ? late_->process->extension<LateStart>() : nullptr;
+  return start != nullptr ? start->path_in_use() : "";
+}
+
+void RankSet::finish_starting() {
+  if (state_ != State::starting) return;
+  state_ = State::running;
+  if (LocalRank* late = std::exchange(late_, nullptr)) abandon(*late);
+  next_start_.reset();
+  stall_warning_.reset();
+  environment_.reset();
+  missed_signals_.clear();
+  handlers_.on_started();
+  end_if_none_runs();
+}
+
+// ---- Signals
+
+void RankSet::signal(std::optional<Rank> rank, int number) {
+  if (state_ == State::starting) missed_signals_.push_back({rank, number});
+  for (const LocalRank& local : ranks_) deliver(local, {rank, number});
+}
+
+void RankSet::deliver(const LocalRank& rank, Signal signal) {
+  if (!rank.process || signal.rank.value_or(rank.rank) != rank.rank) return;
+  if (const auto failure = mca::guard({Odls::framework, odls_.name}, [&] { rank.process->signal(signal.number); }))
+    failures_.fail(*failure);
+}
+
+void RankSet::terminate() {
+  finish_starting();
+  if (state_ == State::ended || std::exchange(had_sigterm_, true)) return;
+  grace_timer_ =
+      job_.daemon.loop().after(job_.registry().parameters().duration(parameter::grace_period), [this] { kill(); });
+  for (const LocalRank& rank : ranks_) {
+    if (rank.process && !rank.exit) groups_in_grace_.insert(static_cast<IdSet::Id>(rank.process->pid()));
+  }
+  signal(std::nullopt, SIGTERM);
+  signal(std::nullopt, SIGCONT);
+}
+
+void RankSet::kill() {
+  finish_starting();
+  grace_timer_.reset();
+  groups_in_grace_ = {};
+  signal(std::nullopt, SIGKILL);
+  if (state_ == State::running && !kill_timer_)
+    kill_timer_ = job_.daemon.loop().after(time_to_die, [this] { abandon_survivors(); });
+  handlers_.on_killed();
+}
+
+// ---- Reaping
+
+void RankSet::reaped(LocalRank& rank, const Exit& exit) {
+  rank.exit = exit;
+  rank.ended = job_.daemon.loop().now();
+  exited_.insert(rank.rank);
+  handlers_.on_exited(rank.rank, exit);
+  end_if_none_runs();
+}
+
+/// Kills the rank, and does not wait for it.
+void RankSet::abandon(LocalRank& rank) {
+  rank.process.reset();
+  exited_.insert(rank.rank);
+}
+
+void RankSet::abandon_survivors() {
+  IdSet stuck;
+  for (LocalRank& rank : ranks_) {
+    if (!rank.process || rank.exit) continue;
+    stuck.insert(rank.rank);
+    abandon(rank);
+  }
+  job_.warn(concat(wording::ranks(stuck), " on ", job_.host, " did not end on SIGKILL, and may stay behind"));
+  end_if_none_runs();
+}
+
+void RankSet::end_if_none_runs() {
+  // The last ranks tend to end last.
+  const auto runs = [](const LocalRank& rank) { return rank.process && !rank.exit; };
+  if (state_ != State::running || std::any_of(ranks_.rbegin(), ranks_.rend(), runs)) return;
+  state_ = State::ended;
+  kill_timer_.reset();
+  handlers_.on_ended();
+}
+
+// ---- Facts
+
+IdSet RankSet::cpus_of(Rank rank) const {
+  return job_.local_ranks.contains(rank) ? ranks_[job_.local_ranks.count_below(rank)].cpus : IdSet();
+}
+
+std::vector<protocol::client::RankRow> RankSet::rows(const std::function<bool(Rank)>& is_fencing) const {
+  std::vector<protocol::client::RankRow> rows;
+  const std::string path = awaited_path();
+  for (const LocalRank& rank : ranks_) {
+    auto& row = rows.emplace_back(protocol::client::RankRow{rank.rank, job_.host, "starting"});
+    if (!rank.process || &rank == late_) {
+      row.awaited_path = path;
+      continue;
+    }
+    row.state = rank.exit ? "exited" : is_fencing(rank.rank) ? "fencing" : "running";
+    row.pid = rank.process->pid();
+    row.elapsed = (rank.exit ? rank.ended : job_.daemon.loop().now()) - rank.started;
+    row.usage = rank.process->usage();
+    if (rank.exit) row.status = verdict::status_of(*rank.exit);
+  }
+  return rows;
+}
+
+}  // namespace muster::daemon

@@ -1,0 +1,103 @@
+// One job's ranks on this host, as processes: starts, signals, ends and reaps them.
+#pragma once
+
+#include <muster/odls.hpp>
+
+#include "runtime/daemon/job/failure_log.hpp"
+#include "runtime/job/rank_environment.hpp"
+
+namespace muster::daemon {
+
+class RankSet {
+ public:
+  struct Handlers {
+    /// These two may throw, which fails the job. The second means that the command's descriptors are free again.
+    std::function<void(Rank, Command&)> on_spawning;
+    std::function<void(Rank)> on_spawned;
+    std::function<void(Rank, const Exit&)> on_exited;
+    /// No further rank will be started.
+    Callback on_started;
+    /// That, and none runs any more.
+    Callback on_ended;
+    /// The grace period is over, or there was none.
+    Callback on_killed;
+  };
+
+  RankSet(const Assignment& job, FailureLog& failures, Handlers handlers);
+
+  /// Chooses the odls, and works out the binding and the environment. Throws if this host cannot run the job.
+  void prepare();
+  /// Starts the ranks one after another, until the job has failed.
+  void start();
+  /// Ranks that have yet to start get it when they do.
+  void signal(std::optional<Rank> rank, int number);
+  /// SIGTERM now, and SIGKILL after the grace period.
+  void terminate();
+  void kill();
+  /// The ranks' cores are free for another job.
+  void unbind();
+
+  bool any_started() const { return any_started_; }
+  const IdSet& exited() const { return exited_; }
+  /// The process groups that have had SIGTERM, while the grace period lasts.
+  const IdSet& groups_in_grace() const { return groups_in_grace_; }
+  IdSet cpus_of(Rank rank) const;
+  std::vector<protocol::client::RankRow> rows(const std::function<bool(Rank)>& is_fencing) const;
+
+ private:
+  enum class State : std::uint8_t { starting, running, ended };
+
+  struct LocalRank {
+    Rank rank = 0;
+    IdSet cpus;
+    std::unique_ptr<Process> process;
+    std::optional<Exit> exit;
+    Duration started{};
+    Duration ended{};
+  };
+  struct Signal {
+    std::optional<Rank> rank;
+    int number = 0;
+  };
+
+  void bind();
+  void start_some();
+  void spawn(LocalRank& rank);
+  bool await_late_start(LocalRank& rank);
+  void warn_of_stall_later();
+  std::string awaited_path() const;
+  void finish_starting();
+  void deliver(const LocalRank& rank, Signal signal);
+  void reaped(LocalRank& rank, const Exit& exit);
+  void abandon(LocalRank& rank);
+  void abandon_survivors();
+  void end_if_none_runs();
+
+  const Assignment& job_;
+  FailureLog& failures_;
+  Handlers handlers_;
+  mca::Named<Odls> odls_{};
+  std::optional<RankEnvironment> environment_;
+  State state_ = State::starting;
+  std::vector<LocalRank> ranks_;
+  IdSet exited_;
+  bool is_bound_ = false;
+  bool any_started_ = false;
+
+  // While starting.
+  std::vector<std::string> unchecked_directories_;
+  std::size_t next_ = 0;
+  /// The rank that a file system keeps from its program. The others wait for it, since they would wait there too.
+  LocalRank* late_ = nullptr;
+  std::vector<Signal> missed_signals_;
+  Handle next_start_;
+  Handle stall_warning_;
+
+  // While ending.
+  bool had_sigterm_ = false;
+  IdSet groups_in_grace_;
+  Handle grace_timer_;
+  Handle kill_timer_;
+};
+
+}  // namespace muster::daemon

@@ -1,0 +1,48 @@
+#include "runtime/head/losses.hpp"
+
+#include "framework/hosts/host_identity.hpp"
+
+namespace muster::head {
+
+namespace {
+
+std::string were_lost(const Hosts& hosts, const IdSet& daemons) {
+  return concat(hosts.place_of(daemons), daemons.size() == 1 ? " was lost" : " were lost");
+}
+
+/// The first host that the request names, and that is lost. Another of that name may have joined since.
+std::optional<DaemonId> named_and_lost(const Hosts& hosts, const protocol::PlacementRequest& request) {
+  HostFinder finder(hosts.nodes().front().host.name);
+  for (const DaemonId id : hosts.listed() & hosts.alive()) finder.add(hosts.nodes()[id].host, id);
+  for (const DaemonId id : hosts.lost()) finder.add(hosts.nodes()[id].host, id);
+  for (const protocol::HostChoice& choice : request.choices) {
+    for (const Host& host : choice.hosts) {
+      if (const auto id = finder.find(host); id && hosts.lost().contains(*id)) return id;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protocol::PlacementRequest& request) {
+  if (hosts.lost().empty()) return refusal;
+  if (const auto id = named_and_lost(hosts, request)) {
+    const auto& loss = hosts.nodes()[*id].loss;
+    return Error(concat(were_lost(hosts, IdSet::of(*id)), ": ", loss ? loss->why.cause() : ""),
+                 "name other hosts, or start the DVM again once that one is up");
+  }
+  if (refusal.status() != status::usage || !request.choices.empty()) return refusal;
+  return usage_error(concat(refusal.cause(), "; ", were_lost(hosts, hosts.lost())), refusal.remedy())
+      .at(refusal.place());
+}
+
+std::optional<std::string> warning_of_losses(const Hosts& hosts, const protocol::PlacementRequest& request) {
+  const IdSet missing = hosts.lost() & IdSet::between(0, hosts.first_joiner());
+  const bool fills_all_hosts =
+      request.choices.empty() && std::ranges::count(request.programs, 0U, &protocol::ProgramRequest::count) > 0;
+  if (missing.empty() || !fills_all_hosts) return std::nullopt;
+  return concat("muster: warning: this job has fewer ranks, since ", were_lost(hosts, missing));
+}
+
+}  // namespace muster::head

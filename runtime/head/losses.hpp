@@ -1,0 +1,16 @@
+// What a job is told of hosts that were lost before it came.
+#pragma once
+
+#include "runtime/head/hosts.hpp"
+#include "runtime/protocol/placement_request.hpp"
+
+namespace muster::head {
+
+/// Why a placement was refused, with the hosts that it may be missing.
+Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protocol::PlacementRequest& request);
+
+/// For a job whose size follows from the hosts, and so is smaller than it was before. Workers that join are expected to
+/// come and go.
+std::optional<std::string> warning_of_losses(const Hosts& hosts, const protocol::PlacementRequest& request);
+
+}  // namespace muster::head

@@ -1,0 +1,62 @@
+#include "runtime/link/death_watch.hpp"
+
+#include "framework/mca/guard.hpp"
+#include "framework/os/stream_connection.hpp"
+#include "framework/os/system_errors.hpp"
+
+namespace muster::link {
+
+namespace {
+
+constexpr Duration knock_period = std::chrono::milliseconds(500);
+
+/// Any failure that is not the network's or this host's own. So it holds for every transport's words.
+bool is_refusal(const Error& why) {
+  return !stems_from(why, {EHOSTUNREACH, EHOSTDOWN, ENETUNREACH, ENETDOWN, ETIMEDOUT, ECONNRESET, ECONNABORTED, EPERM,
+                           EACCES, EADDRNOTAVAIL, EAFNOSUPPORT, EMFILE, ENFILE, ENOBUFS, ENOMEM});
+}
+
+}  // namespace
+
+DeathWatch::DeathWatch(mca::Registry& registry, const Contact& peer, const Error& closed, Callback on_dead)
+    : loop_(registry.services().loop),
+      closed_in_order_(closed.cause().starts_with(closed_by_peer)),
+      on_dead_(std::move(on_dead)) {
+  const Contact plainest = plainest_of(peer);
+  for (const auto& [name, transport] : registry.all<Transport>()) {
+    if (plainest.empty() || name != plainest.front().transport) continue;
+    transport_ = transport;
+    address_ = plainest.front().address;
+  }
+  knock();
+}
+
+void DeathWatch::knock() {
+  answered_ = false;
+  round_ = loop_.after(knock_period, [this] { end_round(); });
+  const auto failure = mca::guard({}, [this] {
+    if (transport_ != nullptr) knock_ = transport_->connect(address_, [this](const auto& answer) { hear(answer); });
+  });
+  if (failure || transport_ == nullptr) ++refusals_;
+}
+
+void DeathWatch::hear(const Result<std::unique_ptr<Connection>>& answer) {
+  answered_ = answer.ok();
+  refusals_ = !answer.ok() && is_refusal(answer.error()) ? refusals_ + 1 : 0;
+  if (refusals_ >= (closed_in_order_ ? 1 : 2)) conclude();
+}
+
+void DeathWatch::end_round() {
+  if (refusals_ >= 2 || (closed_in_order_ && !answered_)) return conclude();
+  // A peer that lives has closed the link itself, and an outage may yet keep it from coming back.
+  closed_in_order_ = closed_in_order_ && !answered_;
+  knock();
+}
+
+void DeathWatch::conclude() {
+  knock_.reset();
+  round_.reset();
+  std::exchange(on_dead_, {})();
+}
+
+}  // namespace muster::link

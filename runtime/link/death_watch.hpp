@@ -1,0 +1,39 @@
+// Tells a peer's death from a fault of the network, after their link has closed.
+//
+// A reset proves nothing: a firewall sends one, and so does the kernel for a process that dies with unread data. So
+// the watch knocks at the peer's port twice a second. The peer is dead when its host refuses that twice in a row. After
+// an orderly close, which no network makes up, one refusal is enough, and so is no answer.
+#pragma once
+
+#include <muster/transport.hpp>
+
+#include "framework/mca/registry.hpp"
+#include "runtime/link/contact.hpp"
+
+namespace muster::link {
+
+/// Drop it when the peer is back. While the network is out it stays silent, so the caller needs a deadline too.
+class DeathWatch final : public Interface {
+ public:
+  /// `closed` is why the link has closed. Only the first address of the contact's plainest transport is tried; a peer
+  /// without one counts as refusing.
+  DeathWatch(mca::Registry& registry, const Contact& peer, const Error& closed, Callback on_dead);
+
+ private:
+  void knock();
+  void hear(const Result<std::unique_ptr<Connection>>& answer);
+  void end_round();
+  void conclude();
+
+  Loop& loop_;
+  Transport* transport_ = nullptr;
+  std::string address_;
+  bool closed_in_order_;
+  Callback on_dead_;
+  bool answered_ = false;
+  unsigned refusals_ = 0;
+  Handle knock_;
+  Handle round_;
+};
+
+}  // namespace muster::link

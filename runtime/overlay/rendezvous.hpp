@@ -1,0 +1,53 @@
+// Welcomes a daemon that has reported or joined, and gets it to its parent.
+//
+// A daemon that reports to its own parent just stays. Any other has been started by the head, and is its guest until
+// the parent has had its own Welcome. The head adopts a guest whose parent is lost or cannot be called.
+#pragma once
+
+#include <map>
+
+#include "runtime/overlay/routes.hpp"
+
+namespace muster::overlay {
+
+class Rendezvous {
+ public:
+  /// `on_overdue` is called for each guest, two host timeouts after it was last heard. By then it is up, or has failed.
+  Rendezvous(Loop& loop, const Heritage& heritage, Routes& routes, std::function<void(DaemonId)> on_overdue)
+      : loop_(loop), heritage_(heritage), routes_(routes), on_overdue_(std::move(on_overdue)) {}
+
+  /// The Welcome needs only its id, its branch and when the login began. A daemon that has missed it may come again.
+  void arrive(protocol::Welcome welcome, const protocol::Greeting& greeting, std::unique_ptr<link::Link> link);
+  /// That daemon has had its Welcome, and its children can call it there; nowhere if the contact is empty.
+  void introduce(DaemonId parent, const link::Contact& contact);
+  void hosts_lost(const IdSet& daemons);
+  bool has_guest(DaemonId id) const { return guests_.contains(id); }
+  /// Sends all guests away.
+  void close(const Error& why);
+  void tick();
+
+ private:
+  struct Guest {
+    explicit Guest(Loop& loop);
+
+    protocol::Welcome welcome;
+    protocol::Greeting greeting;
+    bool is_tunnelled = false;
+    Channel channel;
+  };
+
+  protocol::Frame completed(protocol::Welcome welcome) const;
+  void place(DaemonId id);
+  void place_children_of(DaemonId parent);
+
+  Loop& loop_;
+  const Heritage& heritage_;
+  Routes& routes_;
+  std::function<void(DaemonId)> on_overdue_;
+  std::map<DaemonId, Guest> guests_;
+  /// The guests that wait for each parent.
+  std::map<DaemonId, IdSet> waiting_;
+  std::map<DaemonId, link::Contact> parents_;
+};
+
+}  // namespace muster::overlay

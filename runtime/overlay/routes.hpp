@@ -1,0 +1,112 @@
+// A daemon's channels to its children, and which daemons each leads to.
+//
+// A route exists from the first message for it, long before its child has come. When a route is closed, the unicasts
+// that were kept for it go up the tree. The head has copies of the multicasts, and parks those with the unicasts until
+// the daemons concerned reattach to it or are lost.
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "framework/mca/registry.hpp"
+#include "runtime/overlay/channel.hpp"
+#include "runtime/overlay/heritage.hpp"
+
+namespace muster::overlay {
+
+class Routes {
+ public:
+  struct Handlers {
+    std::function<void(DaemonId child, Channel::Arrival&)> on_message;
+    /// Part of the branch is out of reach. It comes before any receipt of that part's packets is dropped.
+    std::function<void(const protocol::Detached&, Receipt)> on_detached;
+    /// Not on the head: a unicast needs another way.
+    std::function<void(Packet)> on_stranded;
+    /// On the head, once in each host timeout: these daemons have not reattached since `parent` was lost.
+    std::function<void(const IdSet& daemons, DaemonId parent)> on_overdue;
+    Callback on_child_gone;
+  };
+
+  Routes(mca::Registry& registry, const Heritage& heritage, Handlers handlers)
+      : registry_(registry), heritage_(heritage), handlers_(std::move(handlers)) {}
+
+  /// Call it once the charter is known.
+  void begin(DaemonId own_id);
+  /// On the head: has large payloads from the children that attach from now on arrive in spools.
+  void use_spools() { spools_.emplace(); }
+
+  /// The daemons below this one.
+  const IdSet& reach() const { return reach_; }
+  /// Those of them that have no parent at the moment.
+  IdSet adrift() const;
+  bool is_child(DaemonId id);
+  bool share_a_route(DaemonId one, DaemonId other);
+
+  /// Only for a daemon within reach().
+  void send(DaemonId to, Packet packet) { route_to(to)->channel.send(std::move(packet)); }
+  /// Sends a copy along each route that leads to some of the targets.
+  void spread(const IdSet& targets, const Packet& packet);
+
+  /// Gives a child its link, or a new one.
+  void attach(DaemonId child, const protocol::Greeting& greeting, std::unique_ptr<link::Link> link,
+              const protocol::Frame* first = nullptr);
+  /// On the head: makes a daemon within reach its own child, with those of `branch` that are on the same route as that
+  /// daemon.
+  void adopt(DaemonId id, const IdSet& branch);
+  /// On the head: a worker has joined under this id.
+  void admit(DaemonId id);
+  /// A child has passed this news up.
+  void detach(DaemonId child, protocol::Detached news, Receipt receipt);
+  /// Closes the routes to these daemons, all the way down.
+  void prune(const IdSet& daemons);
+  void tick();
+
+  /// Tells the children to end, also those that are yet to come.
+  void shut_down();
+  bool has_attached_children() const;
+  /// After shut_down(): the daemons that are not known to have ended.
+  IdSet lingering() const;
+
+ private:
+  struct Route {
+    Route(Routes& owner, DaemonId id, IdSet daemons, bool parked);
+
+    /// For a parked route, the daemon with which it was detached.
+    DaemonId child;
+    IdSet reach;
+    bool is_parked;
+    unsigned ticks_parked = 0;
+    std::uint32_t last_dial = 0;
+    link::Contact contact;
+    Handle death_watch;
+    Channel channel;
+  };
+
+  Route* route_to(DaemonId target);
+  Route& add_child(DaemonId child, const IdSet& reach);
+  static std::vector<Packet> split(Route& route, const IdSet& daemons);
+  void strand(std::vector<Packet> packets) const;
+  void cut(Route& route, const protocol::Detached& news, Receipt receipt);
+  void close_behind(Route& route, const IdSet& daemons);
+  void drop(DaemonId child, std::optional<Error> why);
+  void take_frame(DaemonId child, const protocol::Frame& frame);
+  void closed(DaemonId child, const Error& why);
+  bool is_head() const { return own_id_ == protocol::head_id; }
+
+  mca::Registry& registry_;
+  const Heritage& heritage_;
+  Handlers handlers_;
+  DaemonId own_id_ = protocol::head_id;
+  /// On the head: above all ids that have been given out.
+  DaemonId id_end_ = 0;
+  std::optional<Spools> spools_;
+  IdSet reach_;
+  /// The part of the reach that has no route yet.
+  IdSet unrouted_;
+  std::map<DaemonId, Route> children_;
+  std::list<Route> parked_;
+  bool shutting_down_ = false;
+  IdSet lingering_;
+};
+
+}  // namespace muster::overlay

@@ -1,0 +1,157 @@
+#include "runtime/overlay/uplink.hpp"
+
+#include "runtime/link/death_watch.hpp"
+#include "runtime/protocol/wording.hpp"
+
+namespace muster::overlay {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+/// After the longest outage that must cost nothing, and before the parent's verdict.
+constexpr unsigned ticks_until_head = ticks_per_timeout - 3;
+/// More time for the head to answer. It is short, because a daemon that is cut off keeps its ranks running until then.
+constexpr unsigned ticks_for_head = 3;
+/// The first link has no hurry, and thousands of daemons may be calling the head at once.
+constexpr unsigned ticks_between_first_dials = 3;
+/// Keeps a link that closes again and again from taking all of the processor.
+constexpr Duration pause_after_close = 10ms;
+/// For a parent that has never answered: hosts that cannot reach each other should not wait for the host timeout.
+constexpr Duration time_to_reach_parent = 5s;
+
+}  // namespace
+
+Uplink::Uplink(mca::Registry& registry, link::Switchboard& switchboard, const Duration& host_timeout, Handlers handlers)
+    : registry_(registry),
+      switchboard_(switchboard),
+      host_timeout_(host_timeout),
+      handlers_(std::move(handlers)),
+      channel_(registry.services().loop, {handlers_.on_message, std::bind_front(&Uplink::take_frame, this),
+                                          std::bind_front(&Uplink::closed, this)}) {}
+
+// ---- Dialling
+
+void Uplink::connect(const link::Contact& contact, DaemonId peer, protocol::Greeting::Purpose purpose,
+                     Duration deadline) {
+  switchboard_.listen_early();
+  introduction_ = std::move(purpose);
+  parent_ = {peer, contact};
+  std::erase_if(parent_.contact, [](const link::Address& address) { return link::is_tunnel(address.transport); });
+  dial(peer, contact, deadline, std::bind_front(&Uplink::cut_off, this));
+}
+
+void Uplink::dial(DaemonId peer, const link::Contact& contact, Duration deadline,
+                  std::function<void(const Error&)> on_failed) {
+  const protocol::Greeting greeting{introduction_ ? *introduction_ : handlers_.attachment(), ++dials_begun_,
+                                    switchboard_.contact()};
+  const auto entry = dials_.emplace(dials_.end());
+  auto on_done = [this, peer, entry, on_failed = std::move(on_failed)](Result<std::unique_ptr<link::Link>> link) {
+    if (link.ok()) return attach(peer, std::move(link.value()));
+    dials_.erase(entry);
+    if (on_failed) on_failed(link.error());
+  };
+  *entry = switchboard_.dial(contact, peer, protocol::write(greeting), deadline, std::move(on_done));
+}
+
+/// A better transport may be what has failed, so it gets only every third try.
+void Uplink::redial(const Peer& peer) {
+  dial(peer.id, ++redials_ % 3 == 0 ? peer.contact : link::plainest_of(peer.contact), host_timeout_ / 2, {});
+}
+
+void Uplink::attach(DaemonId peer, std::unique_ptr<link::Link> link) {
+  if (peer != parent_.id) turn_to(head_);
+  dials_.clear();
+  death_watch_.reset();
+  next_step_.reset();
+  redials_ = 0;
+  dialled_ = {{link->transport(), link->dialled}};
+  if (auto earlier = channel_.detach()) retired_.push_back(std::move(earlier));
+  channel_.attach(std::move(link));
+}
+
+void Uplink::turn_to(Peer parent) {
+  parent_ = std::move(parent);
+  dials_.clear();
+  death_watch_.reset();
+  next_step_.reset();
+  if (auto earlier = channel_.detach()) retired_.push_back(std::move(earlier));
+  channel_.change_neighbour();
+}
+
+// ---- What the parent says
+
+void Uplink::take_frame(protocol::Frame& frame) {
+  if (auto* welcome = std::get_if<protocol::Welcome>(&frame)) {
+    if (introduction_) welcomed(*welcome);
+  } else if (const auto* farewell = std::get_if<protocol::Farewell>(&frame)) {
+    give_parent_up(farewell->why);
+  } else {
+    retired_.clear();
+  }
+}
+
+void Uplink::welcomed(protocol::Welcome& welcome) {
+  introduction_.reset();
+  head_.contact = welcome.charter.head;
+  const DaemonId parent = Shape(welcome.charter.first_joiner, welcome.charter.fan_out).parent_of(welcome.id);
+  const bool must_move = !welcome.parent.empty();
+  if (must_move) turn_to({parent, welcome.parent});
+  if (parent_.id != protocol::head_id) patience_ += ticks_for_head;
+  handlers_.on_welcome(welcome);
+  if (!must_move || has_left_) return;
+  // The head reads nothing into this close, and gets its descriptor back.
+  retired_.clear();
+  dial(parent_.id, parent_.contact, time_to_reach_parent, std::bind_front(&Uplink::give_parent_up, this));
+}
+
+// ---- Trouble
+
+void Uplink::closed(const Error& why) {
+  next_step_ = registry_.services().loop.after(pause_after_close, [this] { redial(parent_); });
+  const link::Contact plainest = link::plainest_of(parent_.contact);
+  const bool was_plainest = !plainest.empty() && plainest.front().transport == dialled_.front().transport;
+  death_watch_ = std::make_unique<link::DeathWatch>(registry_, was_plainest ? dialled_ : plainest, why,
+                                                    [this, why] { give_parent_up(why); });
+}
+
+void Uplink::tick() {
+  if (has_left_) return;
+  if (!channel_.was_attached()) {
+    if (!dials_.empty() && ++ticks_without_first_link_ % ticks_between_first_dials == 0) redial(parent_);
+    return;
+  }
+  channel_.tick();
+  if (channel_.silence() >= patience_)
+    return cut_off(Error(concat("lost its parent: no sign of life for ", wording::seconds(host_timeout_))));
+  if (!channel_.wants_new_link()) return dials_.clear();
+  redial(parent_);
+  if (can_turn_to_head() && channel_.mutual_silence() >= ticks_until_head) redial(head_);
+}
+
+void Uplink::give_parent_up(const Error& why) {
+  if (!can_turn_to_head()) return cut_off(Error(concat("lost its parent: ", why.cause())));
+  turn_to(head_);
+  redial(head_);
+  // The parent may have ended because the head has. Nothing has closed yet that could say so.
+  death_watch_ =
+      std::make_unique<link::DeathWatch>(registry_, head_.contact, Error(), [this, why] { give_parent_up(why); });
+}
+
+void Uplink::cut_off(const Error& why) {
+  const Error reason = why;  // NOLINT(performance-unnecessary-copy-initialization): `why` may go with the link
+  leave(protocol::Farewell{reason});
+  handlers_.on_cut_off(reason);
+}
+
+void Uplink::leave(const std::optional<protocol::Farewell>& farewell) {
+  has_left_ = true;
+  if (farewell) channel_.send(*farewell);
+  channel_.detach();
+  retired_.clear();
+  dials_.clear();
+  death_watch_.reset();
+  next_step_.reset();
+}
+
+}  // namespace muster::overlay
