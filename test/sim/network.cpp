@@ -4,6 +4,15 @@
 
 namespace muster::sim {
 
+namespace {
+
+Duration back_off(Duration time, Duration pause, const auto& is_dropped) {
+  for (; is_dropped(time); pause = std::min(2 * pause, Network::longest_rto)) time += pause;
+  return time;
+}
+
+}  // namespace
+
 Node::Node(Network& network, std::string name)
     : VirtualLoop(network.timeline()), network_(network), name_(std::move(name)) {}
 
@@ -11,6 +20,13 @@ void Node::kill() {
   VirtualLoop::kill();
   listeners_.clear();
   for (const auto& [number, socket] : sockets_) socket->hang_up();
+}
+
+std::vector<const Node*> Node::connections() const {
+  std::vector<const Node*> peers;
+  for (const auto& [number, socket] : sockets_)
+    if (!killed() && !socket->closed()) peers.push_back(&socket->remote());
+  return peers;
 }
 
 Duration Node::dispatch(std::size_t size) {
@@ -69,12 +85,36 @@ void Network::maybe_stall(const Node& one, const Node& other) {
   if (stall_odds_ > 0 && chance_.one_in(stall_odds_)) stall(one, other, chance_.up_to(longest_stall_));
 }
 
+void Network::reset(Node& node, const Node* peer) {  // NOLINT(readability-convert-member-functions-to-static)
+  for (const auto& [number, socket] : node.sockets_)
+    if (peer == nullptr || &socket->remote() == peer) socket->reset();
+}
+
 void Network::cut(Node& one, Node& other) {
   fault(one, other).cut = true;
-  for (const auto& [near, far] : {std::pair(&one, &other), std::pair(&other, &one)}) {
-    for (const auto& [number, socket] : near->sockets_)
-      if (&socket->remote() == far) socket->reset(Error("the connection was cut"));
-  }
+  reset(one, &other);
+  reset(other, &one);
+}
+
+void Network::outage(const Node& node, const Node* peer, Duration length, Direction direction) {
+  const Duration now = timeline_.now();
+  if (direction != Direction::incoming) outages_.push_back({&node, peer, now, now + length});
+  if (direction != Direction::outgoing) outages_.push_back({peer, &node, now, now + length});
+}
+
+bool Network::drops(const Node& from, const Node& to, Duration time) const {
+  return &from != &to && std::ranges::any_of(outages_, [&](const Outage& outage) {
+    return outage.begin <= time && time < outage.end && (outage.from == nullptr || outage.from == &from) &&
+           (outage.to == nullptr || outage.to == &to);
+  });
+}
+
+Duration Network::delivery(const Node& from, const Node& to, Duration time) const {
+  return back_off(time, shortest_rto, [&](Duration then) { return drops(from, to, then); });
+}
+
+Duration Network::round_trip(const Node& from, const Node& to, Duration time, Duration first_pause) const {
+  return back_off(time, first_pause, [&](Duration then) { return drops(from, to, then) || drops(to, from, then); });
 }
 
 /// An address is "NODE:NUMBER".
@@ -113,8 +153,12 @@ class VirtualTransport final : public Transport {
   class Attempt final : public Interface {
    public:
     Attempt(Node& node, Node& remote, std::uint64_t port, ConnectHandler on_done)
-        : node_(node), remote_(remote), port_(port), on_done_(std::move(on_done)) {
-      wait(2 * node_.network().model_.latency);
+        : node_(node),
+          remote_(remote),
+          port_(port),
+          on_done_(std::move(on_done)),
+          first_answer_(node.now() + 2 * node.network().model_.latency) {
+      wait(first_answer_ - node_.now());
     }
 
    private:
@@ -124,9 +168,11 @@ class VirtualTransport final : public Transport {
 
     void finish() {
       const auto fault = node_.network().fault_of(node_, remote_);
-      if (fault.stalled_until > node_.now()) return wait(fault.stalled_until - node_.now());
+      const Duration due = std::max(fault.stalled_until,
+                                    node_.network().round_trip(node_, remote_, first_answer_, Network::connect_rto));
+      if (due > node_.now()) return wait(due - node_.now());
       const ConnectHandler on_done = std::move(on_done_);
-      if (fault.cut || !remote_.listeners_.contains(port_)) return on_done(Error("connection refused"));
+      if (fault.cut || !remote_.listeners_.contains(port_)) return on_done(os_error("cannot connect", ECONNREFUSED));
 
       auto [near, far] = Socket::pair(node_, remote_);
       remote_.post([&remote = remote_, port = port_, end = std::make_shared<std::unique_ptr<Socket>>(std::move(far))] {
@@ -140,6 +186,7 @@ class VirtualTransport final : public Transport {
     Node& remote_;
     std::uint64_t port_;
     ConnectHandler on_done_;
+    Duration first_answer_;
     Handle timer_;
   };
 

@@ -6,6 +6,7 @@
 #include <muster/transport.hpp>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "test/sim/seed.hpp"
 #include "test/sim/virtual_loop.hpp"
@@ -27,6 +28,9 @@ struct Traffic {
   std::uint64_t bytes = 0;
 };
 
+/// Which of a host's packets an outage drops.
+enum class Direction : std::uint8_t { both, outgoing, incoming };
+
 class Network;
 class Socket;
 
@@ -41,6 +45,8 @@ class Node final : public VirtualLoop {
   void kill() override;
   /// Calls back on the other's loop when a message of that size would arrive. Such messages keep no order.
   void send(Node& to, std::size_t size, Callback on_arrival);
+  /// The far end of each connection that this node holds open.
+  std::vector<const Node*> connections() const;
 
   Traffic sent;
   Traffic received;
@@ -67,6 +73,10 @@ class Network {
  public:
   /// transport/virtual, for Catalog::add. It serves any registry whose loop is a Node.
   static const ComponentDescriptor transport;
+  /// Linux's retransmission timeouts: the bounds for data, and the first for a connect.
+  static constexpr Duration shortest_rto = std::chrono::milliseconds(200);
+  static constexpr Duration longest_rto = std::chrono::seconds(120);
+  static constexpr Duration connect_rto = std::chrono::seconds(1);
 
   explicit Network(std::uint64_t seed, Model model = {}) : model_(model), chance_(seed) {}
   ~Network();
@@ -80,8 +90,20 @@ class Network {
   void stall(const Node& one, const Node& other, Duration time);
   /// From now on, one message in `count` stalls its link for up to `longest`.
   void stall_at_random(std::uint32_t count, Duration longest);
-  /// Breaks the connections between the two, losing what is under way, and refuses new ones.
+  /// Resets the node's connections to `peer`, or all of them if that is null, losing what is under way. The node
+  /// learns of it at once, and the far end when the network lets it.
+  void reset(Node& node, const Node* peer = nullptr);
+  /// Resets the connections between the two, and refuses new ones.
   void cut(Node& one, Node& other);
+  /// Drops the packets between the node and `peer`, or any other if that is null. As with TCP, a connection that loses
+  /// a packet stays stalled until a retransmission gets through, which may be long after the outage has ended.
+  void outage(const Node& node, const Node* peer, Duration length, Direction direction = Direction::both);
+
+  /// When a packet gets through that is first sent at `time`, and again after pauses that double. An outage that
+  /// has yet to begin may make that later, so ask again then.
+  Duration delivery(const Node& from, const Node& to, Duration time) const;
+  /// The same for a packet whose answer must get through too.
+  Duration round_trip(const Node& from, const Node& to, Duration time, Duration first_pause = shortest_rto) const;
 
  private:
   friend class Node;
@@ -93,6 +115,15 @@ class Network {
     bool cut = false;
   };
 
+  /// One way. A null end stands for any node.
+  struct Outage {
+    const Node* from;
+    const Node* to;
+    Duration begin;
+    Duration end;
+  };
+
+  bool drops(const Node& from, const Node& to, Duration time) const;
   Fault& fault(const Node& one, const Node& other) { return faults_[std::minmax({&one, &other})]; }
   Fault fault_of(const Node& one, const Node& other) const;
   void maybe_stall(const Node& one, const Node& other);
@@ -102,6 +133,7 @@ class Network {
   Timeline timeline_;
   std::unordered_map<std::string, Node> nodes_;
   std::map<std::pair<const Node*, const Node*>, Fault> faults_;
+  std::vector<Outage> outages_;
   std::uint32_t stall_odds_ = 0;
   Duration longest_stall_{};
 };

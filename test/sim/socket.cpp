@@ -2,6 +2,10 @@
 
 namespace muster::sim {
 
+namespace {
+Error connection_reset() { return os_error("the connection failed", ECONNRESET); }
+}  // namespace
+
 std::pair<std::unique_ptr<Socket>, std::unique_ptr<Socket>> Socket::pair(Node& one, Node& other) {
   auto near = std::make_unique<Socket>(one, other);
   auto far = std::make_unique<Socket>(other, one);
@@ -35,14 +39,23 @@ void Socket::send(Bytes head, Buffer body) {
 void Socket::hang_up() {
   if (peer_ == nullptr) return;
   peer_->peer_ = nullptr;
+  const bool has_unread = !incoming_.empty() && next_due() <= node_.now();
   const Duration time = node_.now() + node_.network().model_.latency;
-  std::exchange(peer_, nullptr)->expect({time, Error("the peer has closed the connection")});
+  std::exchange(peer_, nullptr)
+      ->expect({time, has_unread ? connection_reset() : Error("the peer closed the connection")});
 }
 
-void Socket::reset(const Error& why) {
-  hang_up();
+void Socket::reset() {
+  if (peer_ != nullptr) peer_->abort({node_.now() + node_.network().model_.latency, connection_reset()});
+  peer_ = nullptr;
+  abort({node_.now(), connection_reset(), true});
+}
+
+void Socket::abort(Arrival reset) {
+  peer_ = nullptr;
   incoming_.clear();
-  expect({node_.now(), why});
+  last_attempt_.reset();
+  expect(std::move(reset));
 }
 
 void Socket::expect(Arrival arrival) {
@@ -51,14 +64,26 @@ void Socket::expect(Arrival arrival) {
   if (incoming_.size() == 1) await_next();
 }
 
+/// A sender that misses an acknowledgement only retransmits, so an outage of the way back stalls the stream too.
+Duration Socket::first_attempt() const {
+  const Duration time = incoming_.front().time;
+  return last_attempt_ ? std::max(time, node_.network().round_trip(remote_, node_, *last_attempt_)) : time;
+}
+
+Duration Socket::next_due() const {
+  if (incoming_.front().is_local) return incoming_.front().time;
+  const Network& network = node_.network();
+  return std::max(network.delivery(remote_, node_, first_attempt()), network.fault_of(node_, remote_).stalled_until);
+}
+
 void Socket::await_next() {
   if (!handlers_ || incoming_.empty()) return;
-  const Duration due = std::max(incoming_.front().time, node_.network().fault_of(node_, remote_).stalled_until);
-  next_ = node_.after(due - node_.now(), [this] { take_next(); });
+  next_ = node_.after(next_due() - node_.now(), [this] { take_next(); });
 }
 
 void Socket::take_next() {
-  if (node_.network().fault_of(node_, remote_).stalled_until > node_.now()) return await_next();
+  if (next_due() > node_.now()) return await_next();
+  last_attempt_ = first_attempt();
   Result<Buffer> message = std::move(incoming_.front().message);
   incoming_.pop_front();
   if (message.ok() && message.value().size() > limit_) message = Error("the peer has sent too long a message");

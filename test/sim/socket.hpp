@@ -24,17 +24,24 @@ class Socket final : public Connection {
   void limit_messages(std::size_t bytes) override { limit_ = bytes; }
 
   const Node& remote() const { return remote_; }
-  /// The peer gets what was sent, and then the end of the stream.
+  bool closed() const { return closed_; }
+  /// The peer gets what was sent, and then the end of the stream: a reset if something lies unread here.
   void hang_up();
-  /// This end loses what is under way, and gets the end of the stream.
-  void reset(const Error& why);
+  /// Both ends lose what is under way. This one gets the reset at once, and the peer through the network.
+  void reset();
 
  private:
   struct Arrival {
+    /// If no packet is dropped.
     Duration time;
     Result<Buffer> message;
+    /// It comes from this host's kernel, so no fault of the network delays it.
+    bool is_local = false;
   };
 
+  void abort(Arrival reset);
+  Duration first_attempt() const;
+  Duration next_due() const;
   void expect(Arrival arrival);
   void await_next();
   void take_next();
@@ -46,6 +53,8 @@ class Socket final : public Connection {
   Socket* peer_ = nullptr;
   std::shared_ptr<const Handlers> handlers_;
   std::list<Arrival> incoming_;
+  /// The first attempt at the message that was taken last.
+  std::optional<Duration> last_attempt_;
   Handle next_;
   Handle drained_;
   std::size_t backlog_ = 0;
