@@ -33,6 +33,7 @@ mca::Settings settings_for(const Blueprint& blueprint) {
 Cluster::Cluster(std::uint64_t seed, const Blueprint& blueprint, const std::function<void(Cluster&)>& on_built)
     : network(seed, blueprint.model),
       rank_start(blueprint.rank_start),
+      flat_launch(blueprint.flat_launch),
       login_time_(blueprint.login_time),
       catalog_((mca::preload_components(), Installation{}), {}, {}) {
   for (const auto* component : {&Network::transport, &simulated_plm, &simulated_odls, &simulated_pmi}) {
@@ -40,9 +41,10 @@ Cluster::Cluster(std::uint64_t seed, const Blueprint& blueprint, const std::func
   }
   head::Setup setup{.program = "muster", .standing = blueprint.standing};
   for (std::uint32_t number = 0; number <= blueprint.hosts; ++number) {
-    const std::string name = number == 0 ? "head" : concat('n', number);
+    const std::string name = host_name(number);
     computers_[name] = std::make_unique<Computer>(*this, network.node(name), blueprint.slots);
-    if (number > 0) setup.hosts.push_back({.name = name, .slots = blueprint.slots, .slots_are_limit = true});
+    if (number > 0 || blueprint.head_has_slots)
+      setup.hosts.push_back({.name = name, .slots = blueprint.slots, .slots_are_limit = true});
   }
   // In a turn of its own, so that what it takes counts as the head's.
   head().node.post([&] { start_head(settings_for(blueprint), std::move(setup)); });
@@ -60,15 +62,14 @@ void Cluster::start_head(mca::Settings settings, head::Setup setup) {
 
 Cluster::~Cluster() = default;
 
+std::string Cluster::install(Script script) {
+  return scripts_.emplace(concat("program", scripts_.size()), std::move(script)).first->first;
+}
+
 Outcome& Cluster::submit(Script script, const placement::Options& options, client::Submit request) {
-  request.ticket = static_cast<client::Ticket>(outcomes_.size());
-  const auto program = concat("program", request.ticket);
-  scripts_[program] = std::move(script);
-  request.spec.programs = {{{program}, {}, "/"}};
+  request.spec.programs = {{{install(std::move(script))}, {}, "/"}};
   request.placement = placement::make_request(*heads_registry_, {options});
-  Outcome& outcome = outcomes_[request.ticket] = {request.ticket};
-  ask(std::move(request));
-  return outcome;
+  return this->request(std::move(request));
 }
 
 const Outcome& Cluster::finish(const Outcome& outcome) {
@@ -76,36 +77,42 @@ const Outcome& Cluster::finish(const Outcome& outcome) {
   return outcome;
 }
 
-void Cluster::await_hosts() {
-  const auto ticket = static_cast<client::Ticket>(outcomes_.size());
-  const Outcome& outcome = outcomes_[ticket];
-  ask(client::AwaitHosts{ticket});
-  CHECK_EQUAL(finish(outcome).message(), "");
-}
+void Cluster::await_hosts() { CHECK_EQUAL(finish(request(client::AwaitHosts{})).message(), ""); }
 
 bool Cluster::present(const client::Event& event, Payload payload) {
   if (const auto* output = std::get_if<protocol::Output>(&event)) {
-    Outcome& outcome = outcomes_.at(tickets_.at(output->job));
-    CHECK(!outcome.finished);
+    Outcome& outcome = *jobs_.at(output->job);
+    CHECK(!outcomes_.at(outcome.ticket).finished);
     if (!payload.empty()) outcome.output[output->rank] += payload.bytes().view();
     if (output->wants_credit) owed_.push_back({output->job, output->daemon, output->block});
     give_credit();
   } else if (const auto* started = std::get_if<client::Started>(&event)) {
-    tickets_[started->job] = started->ticket;
-    outcomes_.at(started->ticket).started = time().now();
+    job_started(*started);
   } else if (const auto* finished = std::get_if<client::Finished>(&event)) {
     CHECK(!std::exchange(outcomes_.at(finished->ticket).finished, true));
     outcomes_.at(finished->ticket).failure = finished->failure;
+    outcomes_.at(finished->ticket).finished_at = time().now();
   } else if (const auto* failed = std::get_if<client::RankFailed>(&event)) {
     outcomes_.at(failed->ticket).survived.push_back(failed->why);
   } else if (const auto* taken = std::get_if<client::InputTaken>(&event)) {
     outcomes_.at(taken->ticket).input_taken += taken->bytes;
   } else if (const auto* timing = std::get_if<client::Timing>(&event)) {
     for (const auto& stage : timing->stages) outcomes_.at(timing->ticket).stages[stage.name] = stage;
+  } else if (const auto* table = std::get_if<client::HostTable>(&event)) {
+    host_table = *table;
   } else if (const auto* notice = std::get_if<client::Notice>(&event)) {
     log += notice->line + '\n';
   }
   return true;
+}
+
+void Cluster::job_started(const client::Started& started) {
+  Outcome& submission = outcomes_.at(started.ticket);
+  Outcome& outcome = submission.started ? submission.spawned.emplace_back(Outcome{started.ticket}) : submission;
+  outcome.job = started.job;
+  outcome.started = time().now();
+  jobs_[started.job] = &outcome;
+  if (outcome.on_started) head().node.post(outcome.on_started);
 }
 
 void Cluster::stall_reader(bool stalled) {
@@ -115,8 +122,8 @@ void Cluster::stall_reader(bool stalled) {
 
 void Cluster::give_credit() {
   if (reader_stalled_ || owed_.empty()) return;
-  client_.post([this, credits = std::exchange(owed_, {})] {
-    for (const auto& credit : head_ ? credits : std::vector<protocol::Credit>()) ask(credit);
+  head().node.post([this, credits = std::exchange(owed_, {})] {
+    for (const auto& credit : credits) ask(credit);
   });
 }
 

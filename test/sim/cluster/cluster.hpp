@@ -1,6 +1,7 @@
 // A whole DVM in one process, on virtual time: the real head, daemons and components on simulated hosts, and a client.
 #pragma once
 
+#include <list>
 #include <map>
 
 #include "runtime/head/head.hpp"
@@ -22,18 +23,41 @@ struct Blueprint {
   Duration rank_start{500};
   /// A login takes between half of this and all of it.
   Duration login_time = std::chrono::milliseconds(100);
+  /// The head starts every daemon itself, as under Slurm.
+  bool flat_launch = false;
+  /// Jobs may use the head's host too.
+  bool head_has_slots = false;
 };
 
-/// What the client has heard of one submission.
+/// What has happened to one rank, as seen on its host.
+struct RankRecord {
+  std::string host;
+  std::uint32_t starts = 0;
+  /// How often each signal has come.
+  std::map<int, std::uint32_t> signals;
+  /// How often its data was fetched.
+  std::uint32_t fetches = 0;
+  /// It has reached its script's end, or an Exit step.
+  bool completed = false;
+};
+
+/// What the client has heard of one request, and what has happened to its job's ranks.
 struct Outcome {
   protocol::client::Ticket ticket = 0;
+  JobId job = 0;
   std::optional<Duration> started;
+  /// Called from the head's loop once the job has started.
+  Callback on_started;
   bool finished = false;
+  Duration finished_at{};
   std::optional<Error> failure;
   std::vector<Error> survived;
   std::map<Rank, Bytes> output;
   std::uint64_t input_taken = 0;
   std::map<std::string, protocol::client::Stage> stages;
+  std::map<Rank, RankRecord> ranks;
+  /// The jobs that it has spawned. They have no status of their own.
+  std::list<Outcome> spawned;
 
   int status() const { return failure ? failure->status() : 0; }
   std::string message() const { return failure ? failure->what() : ""; }
@@ -49,15 +73,29 @@ class Cluster final : head::Presenter {
   Network network;
   /// All that any process has logged.
   std::string log;
+  /// The last answer to ListHosts.
+  std::optional<protocol::client::HostTable> host_table;
 
   Computer& computer(const std::string& name) { return *computers_.at(name); }
-  Computer& host(std::uint32_t number) { return computer(concat('n', number)); }
+  static std::string host_name(std::uint32_t number) { return number == 0 ? "head" : concat('n', number); }
+  /// The head's number is 0.
+  Computer& host(std::uint32_t number) { return computer(host_name(number)); }
   Computer& head() { return computer("head"); }
   Timeline& time() { return network.timeline(); }
 
+  /// Returns the name of a program that follows the script.
+  std::string install(Script script);
   /// `request` needs no ticket, program or placement.
   Outcome& submit(Script script, const placement::Options& options = {}, protocol::client::Submit request = {});
   void ask(protocol::client::Request request) { ask_(std::move(request)); }
+  /// For a request that is answered by Finished. It needs no ticket.
+  template <class Request>
+  Outcome& request(Request request) {
+    request.ticket = static_cast<protocol::client::Ticket>(outcomes_.size());
+    Outcome& outcome = outcomes_[request.ticket] = {request.ticket};
+    ask(std::move(request));
+    return outcome;
+  }
   /// These fail the test if it does not happen within an hour.
   const Outcome& finish(const Outcome& outcome);
   void await_hosts();
@@ -65,11 +103,14 @@ class Cluster final : head::Presenter {
   void stall_reader(bool stalled);
   /// Stops the DVM, and fails the test if a daemon or a rank is left on any host.
   void stop();
+  bool stopped() const { return stopped_; }
   void kill_head();
   void require_all_gone();
 
   // For the simulated components.
   const Duration rank_start;
+  const bool flat_launch;
+  RankRecord& record_of(RankName rank) { return jobs_.at(rank.job)->ranks[rank.rank]; }
   mca::Catalog& catalog() { return catalog_; }
   const Script& script(const std::string& program) const { return scripts_.at(program); }
   Duration login_time() { return login_time_ / 2 + network.chance().up_to(login_time_ / 2); }
@@ -77,6 +118,7 @@ class Cluster final : head::Presenter {
  private:
   bool present(const protocol::client::Event& event, Payload payload) override;
   void start_head(mca::Settings settings, head::Setup setup);
+  void job_started(const protocol::client::Started& started);
   void give_credit();
 
   Duration login_time_;
@@ -87,10 +129,9 @@ class Cluster final : head::Presenter {
   std::unique_ptr<head::Head> head_;
   bool stopped_ = false;
 
-  VirtualLoop client_{network.timeline()};
   std::function<void(protocol::client::Request)> ask_;
   std::map<protocol::client::Ticket, Outcome> outcomes_;
-  std::map<JobId, protocol::client::Ticket> tickets_;
+  std::map<JobId, Outcome*> jobs_;
   bool reader_stalled_ = false;
   std::vector<protocol::Credit> owed_;
 };

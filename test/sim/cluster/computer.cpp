@@ -55,7 +55,9 @@ class SimulatedAgents final : public Agents {
   SimulatedAgents(Computer& origin, DaemonLaunch launch)
       : origin_(origin), launch_(std::move(launch)), logins_(launch_.hosts.size()), ended_(launch_.hosts.size()) {
     for (std::size_t host = 0; host < logins_.size(); ++host) {
-      logins_[host] = origin.node.after(origin.cluster.login_time(), [this, host] { log_in(host); });
+      logins_[host] = origin.node.after(origin.cluster.login_time(), [this, host] {
+        when_reachable(host, origin_.node.now(), [this, host] { log_in(host); });
+      });
     }
   }
 
@@ -67,16 +69,25 @@ class SimulatedAgents final : public Agents {
   }
 
  private:
+  /// An agent's own connection suffers from outages too.
+  void when_reachable(std::size_t host, Duration since, const Callback& action) {
+    const Node& target = origin_.cluster.computer(launch_.hosts[host].name).node;
+    const Duration wait = target.network().round_trip(origin_.node, target, since) - target.now();
+    if (wait <= Duration::zero()) return action();
+    logins_[host] = origin_.node.after(wait, [this, host, since, action] { when_reachable(host, since, action); });
+  }
+
   void log_in(std::size_t host) {
     using enum Computer::Login;
     Computer& target = origin_.cluster.computer(launch_.hosts[host].name);
     if (target.login == hangs) return;
     const bool admitted = target.login == works || (target.login == only_from_head && origin_.node.name() == "head");
     if (!admitted || target.node.killed()) return end(host, "cannot log in: permission denied");
-    target.start_daemon(launch_.briefing, static_cast<std::uint32_t>(host),
-                        [this, host, alive = std::weak_ptr(alive_)] {
-                          if (!alive.expired()) end(host, "its daemon has exited");
-                        });
+    target.start_daemon(
+        launch_.briefing, static_cast<std::uint32_t>(host), [this, host, alive = std::weak_ptr(alive_)] {
+          if (alive.expired() || ended_[host]) return;
+          when_reachable(host, origin_.node.now(), [this, host] { end(host, "its daemon has exited"); });
+        });
   }
 
   void end(std::size_t host, const char* why) {
@@ -97,7 +108,7 @@ class SimulatedPlm final : public Plm {
  public:
   explicit SimulatedPlm(Context& context) : computer_(Computer::of(context)) {}
 
-  bool launches_trees() const override { return true; }
+  bool launches_trees() const override { return !computer_.cluster.flat_launch; }
   std::unique_ptr<Agents> launch(DaemonLaunch launch) override {
     return std::make_unique<SimulatedAgents>(computer_, std::move(launch));
   }

@@ -92,6 +92,17 @@ class SimulatedWireUp final : public PmiSession {
     release(std::exchange(waiting_, {}), false);
   }
 
+  void provide(Rank rank, const PmiServices::Reply<Bytes>& reply) override {
+    ++computer_.cluster.record_of({job_.id(), rank}).fetches;
+    reply(data_of(rank));
+  }
+
+  void fetch(Rank rank, const Release& on_release) {
+    services.fetch({job_.id(), rank}, [on_release, expected = data_of(rank)](const Result<Bytes>& data) {
+      on_release(data.ok() && data.value() == expected);
+    });
+  }
+
   void fence(Rank rank, bool with_data, Release on_release) {
     if (lost_any_) return on_release(false);
     const std::vector<Participants> everyone{{job_.id()}};
@@ -115,6 +126,8 @@ class SimulatedWireUp final : public PmiSession {
   PmiServices& services;
 
  private:
+  Bytes data_of(Rank rank) const { return concat("data of ", job_.id(), '.', rank); }
+
   Bytes contribution(std::uint32_t host, std::uint32_t fence) const {
     return concat(job_.id(), '/', fence, '/', host, std::string(host % 7, '+'));
   }
@@ -141,14 +154,17 @@ namespace {
 
 class SimulatedRank final : public Process {
  public:
-  SimulatedRank(Computer& computer, Rank rank, std::vector<Step> steps, ExitHandler on_exit)
+  SimulatedRank(Computer& computer, RankName name, std::vector<Step> steps, ExitHandler on_exit)
       : computer_(computer),
         streams_(*computer.next_streams),
         wire_up_(*computer.next_wire_up),
-        rank_(rank),
+        record_(computer.cluster.record_of(name)),
+        rank_(name.rank),
         steps_(std::move(steps)),
         on_exit_(std::move(on_exit)) {
     ++computer_.live_ranks;
+    ++record_.starts;
+    record_.host = computer.node.name();
     go_on_after(computer.cluster.network.chance().up_to(computer.cluster.rank_start));
   }
 
@@ -159,6 +175,8 @@ class SimulatedRank final : public Process {
   pid_t pid() const override { return static_cast<pid_t>(rank_ + 2); }
   Usage usage() const override { return {}; }
   void signal(int number) override {
+    ++record_.signals[number];
+    if (awaited_signal_) take(*std::exchange(awaited_signal_, std::nullopt));
     if (number == SIGKILL || (number == SIGTERM && !ignores_termination_)) end({.signal = number});
   }
 
@@ -166,13 +184,23 @@ class SimulatedRank final : public Process {
   void go_on_after(Duration delay) {
     if (ending_) return;
     timer_ = computer_.node.after(delay, [this] {
-      if (next_ == steps_.size()) return end({});
+      if (next_ == steps_.size()) return take(step::Exit{0});
       std::visit([this](const auto& step) { take(step); }, steps_[next_++]);
     });
   }
 
   void take(step::Sleep step) { go_on_after(step.time); }
-  void take(step::Exit step) { end({.code = step.code}); }
+  void take(step::SleepUntil step) { go_on_after(step.time - computer_.node.now()); }
+
+  void take(step::Exit step) {
+    record_.completed = true;
+    end({.code = step.code});
+  }
+
+  void take(step::AwaitSignal step) {
+    if (record_.signals[step.number] >= step.count) return go_on_after({});
+    awaited_signal_ = step;
+  }
 
   void take(step::Print step) {
     if (step.lines == 0 || ending_) return go_on_after({});
@@ -195,11 +223,36 @@ class SimulatedRank final : public Process {
     go_on_after({});
   }
 
-  void take(step::Fence step) { wire_up_.fence(rank_, step.with_data, after_fence()); }
-  void take(step::Meet step) { wire_up_.meet(rank_, step.other, after_fence()); }
+  void take(step::Fence step) { wire_up_.fence(rank_, step.with_data, go_on_or_exit(failed_fence)); }
+  void take(step::Meet step) { wire_up_.meet(rank_, step.other, go_on_or_exit(failed_fence)); }
+  void take(step::Fetch step) { wire_up_.fetch(step.rank, go_on_or_exit(failed_request)); }
+  void take(const step::Publish& step) { wire_up_.services.publish({step.name, step.value}, expect_success<>()); }
+  void take(const step::Offer& step) { wire_up_.services.offer({step.name, step.value}, expect_success<>()); }
 
-  SimulatedWireUp::Release after_fence() {
-    return [this](bool succeeded) { succeeded ? go_on_after({}) : end({failed_fence}); };
+  void take(const step::Spawn& step) {
+    const SpawnProgram program{.arguments = {step.program}, .count = step.count, .hosts = step.hosts};
+    wire_up_.services.spawn(rank_, {program}, {}, expect_success<JobId>());
+  }
+
+  void take(const step::Lookup& step) {
+    auto reply = [release = go_on_or_exit(failed_request), expected = step.expected](const Result<Bytes>& value) {
+      release(value.ok() ? value.value() == expected : !expected);
+    };
+    wire_up_.services.lookup(step.name, step.patience, reply);
+  }
+
+  template <class Value = std::monostate>
+  PmiServices::Reply<Value> expect_success() {
+    return [release = go_on_or_exit(failed_request)](const Result<Value>& result) { release(result.ok()); };
+  }
+
+  SimulatedWireUp::Release go_on_or_exit(int code) {
+    return [this, code, step = next_](bool succeeded) {
+      const bool is_first_reply = std::exchange(last_answered_, step) < step;
+      CHECK(is_first_reply);
+      if (!succeeded) return end({code});
+      go_on_after({});
+    };
   }
 
   void take(step::IgnoreTermination /*step*/) {
@@ -219,10 +272,13 @@ class SimulatedRank final : public Process {
   Computer& computer_;
   SimulatedStreams& streams_;
   SimulatedWireUp& wire_up_;
+  RankRecord& record_;
   Rank rank_;
   std::uint32_t printed_ = 0;
   std::vector<Step> steps_;
   std::size_t next_ = 0;
+  std::size_t last_answered_ = 0;
+  std::optional<step::AwaitSignal> awaited_signal_;
   ExitHandler on_exit_;
   bool ignores_termination_ = false;
   bool ending_ = false;
@@ -235,7 +291,8 @@ class SimulatedOdls final : public Odls {
 
   std::unique_ptr<Process> launch(RankLaunch launch, ExitHandler on_exit) override {
     auto steps = computer_.cluster.script(launch.command.arguments.at(0))(launch.rank);
-    return std::make_unique<SimulatedRank>(computer_, launch.rank, std::move(steps), std::move(on_exit));
+    return std::make_unique<SimulatedRank>(computer_, RankName{launch.job.id(), launch.rank}, std::move(steps),
+                                           std::move(on_exit));
   }
 
  private:

@@ -4,6 +4,8 @@
 #include <functional>
 #include <muster/job.hpp>
 #include <muster/loop.hpp>
+#include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -12,6 +14,9 @@ namespace muster::sim {
 namespace step {
 
 struct Sleep {
+  Duration time;
+};
+struct SleepUntil {
   Duration time;
 };
 /// Writes line_of(rank, 0), line_of(rank, 1) and so on, as fast as its credit allows.
@@ -30,6 +35,38 @@ struct Fence {
 struct Meet {
   JobId other;
 };
+/// These five wait for their reply. The rank exits with `failed_request` if that is an error, or the wrong value.
+struct Publish {
+  std::string name;
+  Bytes value;
+};
+/// Publishes a value for one lookup alone.
+struct Offer {
+  std::string name;
+  Bytes value;
+};
+struct Lookup {
+  std::string name;
+  /// None if the lookup must fail.
+  std::optional<Bytes> expected;
+  Duration patience{};
+};
+/// Gets the data of a rank of its own job, which must have started.
+struct Fetch {
+  Rank rank;
+};
+struct Spawn {
+  /// From Cluster::install().
+  std::string program;
+  std::uint32_t count = 1;
+  /// As --host takes them.
+  std::string hosts;
+};
+/// Waits until the rank has had that signal so many times since its start.
+struct AwaitSignal {
+  int number;
+  std::uint32_t count = 1;
+};
 struct IgnoreTermination {};
 struct Exit {
   int code;
@@ -38,13 +75,15 @@ struct Exit {
 }  // namespace step
 
 inline constexpr int failed_fence = 77;
+inline constexpr int failed_request = 78;
 
 inline std::string line_of(Rank rank, std::uint32_t number) {
   return concat("rank ", rank, " line ", number, std::string(1000, '.'), '\n');
 }
 
-using Step = std::variant<step::Sleep, step::Print, step::Echo, step::Initialize, step::Finalize, step::Fence,
-                          step::Meet, step::IgnoreTermination, step::Exit>;
+using Step = std::variant<step::Sleep, step::SleepUntil, step::Print, step::Echo, step::Initialize, step::Finalize,
+                          step::Fence, step::Meet, step::Publish, step::Offer, step::Lookup, step::Fetch, step::Spawn,
+                          step::AwaitSignal, step::IgnoreTermination, step::Exit>;
 
 /// A rank's steps. After the last it exits with 0.
 using Script = std::function<std::vector<Step>(Rank)>;
