@@ -16,3 +16,7 @@ contrib_muster_transport_speed_LDADD = libpreloaded.la liblink.la libframework.l
 EXTRA_PROGRAMS += contrib/benchmarks/simulated-launch
 contrib_benchmarks_simulated_launch_SOURCES = %D%/benchmarks/simulated_launch.cpp
 contrib_benchmarks_simulated_launch_LDADD = test/libcluster.la test/libsim.la $(MUSTER_LIBS)
+
+EXTRA_PROGRAMS += contrib/benchmarks/simulated-search
+contrib_benchmarks_simulated_search_SOURCES = %D%/benchmarks/simulated_search.cpp
+contrib_benchmarks_simulated_search_LDADD = test/libcluster.la test/libsim.la $(MUSTER_LIBS)

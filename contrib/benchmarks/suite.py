@@ -12,6 +12,7 @@ import launch
 import library
 import placing
 import report
+import search
 import soak
 import simulated
 import standing
@@ -33,17 +34,20 @@ SETS: dict[str, list[Workload]] = {
     "robustness": [soak.soak, soak.faults, soak.wide],
 }
 DEFAULT = [name for name in SETS if name != "long"]
+# These look for faults and measure nothing. Each has a command line of its own.
+SEARCHES = {"search": search}
 
 
-def parse_arguments(top: Path) -> argparse.Namespace:
+def parse_arguments(build: Path) -> argparse.Namespace:
     listing = "".join(f"\n  {name}\n" + "".join(f"    {each.__name__:11} {each.__doc__}\n" for each in workloads)
                       for name, workloads in SETS.items())
+    listing += "\nsearches, each with its own --help:\n"
+    listing += "".join(f"  {name:13} {module.__doc__}\n" for name, module in SEARCHES.items())
     parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__, epilog=f"sets:{listing}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", default=DEFAULT,
                         help="a set or a workload (default: every set but `long`)")
-    parser.add_argument("--build", type=Path, default=os.environ.get("MUSTER_BUILD", top / "build"),
-                        help="the build folder (default: build/)")
+    parser.add_argument("--build", type=Path, default=build, help="the build folder (default: build/)")
     parser.add_argument("--prefix", type=Path, help="the installation to measure (default: BUILD/stage)")
     parser.add_argument("--repeats", type=int, help="runs for each contender (default: 3 to 51, by workload)")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of jobs and launches")
@@ -74,7 +78,10 @@ def rows_of(workload: Workload, options: Options) -> Iterator[Row]:
 
 def main(top: Path) -> int:
     """Fails if Muster lost a run. A missed target only shows in the report."""
-    arguments = parse_arguments(top)
+    build = Path(os.environ.get("MUSTER_BUILD", top / "build"))
+    if len(sys.argv) > 1 and sys.argv[1] in SEARCHES:
+        return int(SEARCHES[sys.argv[1]].main(sys.argv[2:], build))
+    arguments = parse_arguments(build)
     if not testhosts.inside():
         cluster = str(top / "test/hosts/cluster")
         os.execv(cluster, [cluster, "--hosts", "4", "--capacity", "200", *sys.orig_argv])

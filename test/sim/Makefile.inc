@@ -8,10 +8,17 @@ test_libsim_la_SOURCES = \
   %D%/trials.cpp %D%/trials.hpp \
   %D%/virtual_loop.cpp %D%/virtual_loop.hpp
 
-# A whole DVM on simulated hosts. Only the unit tests and a benchmark need it.
+# A whole DVM on simulated hosts. Only the unit tests and contrib/bench need it.
 check_LTLIBRARIES += test/libcluster.la
 test_libcluster_la_SOURCES = \
   %D%/cluster/cluster.cpp %D%/cluster/cluster.hpp \
   %D%/cluster/computer.cpp %D%/cluster/computer.hpp \
   %D%/cluster/ranks.cpp \
-  %D%/cluster/script.hpp
+  %D%/cluster/script.hpp \
+  %D%/search/account.cpp \
+  %D%/search/draw.cpp \
+  %D%/search/judge.cpp \
+  %D%/search/run.cpp \
+  %D%/search/scenario.cpp %D%/search/scenario.hpp \
+  %D%/search/search.cpp %D%/search/search.hpp \
+  %D%/search/workload.cpp %D%/search/workload.hpp

@@ -19,6 +19,10 @@ class Chance {
   std::uint32_t below(std::uint64_t end) { return static_cast<std::uint32_t>(any() % end); }
   bool one_in(std::uint32_t count) { return below(count) == 0; }
   Duration up_to(Duration most) { return Duration(any() % static_cast<std::uint64_t>(most.count() + 1)); }
+  template <class Values>
+  auto among(const Values& values) {
+    return values[below(values.size())];
+  }
   Bytes bytes(std::size_t size) {
     Bytes result(size, '\0');
     for (char& byte : result) byte = static_cast<char>(any());

@@ -19,6 +19,7 @@ test_units_SOURCES = \
   %D%/pmi_test.cpp \
   %D%/pool_test.cpp \
   %D%/rank_map_test.cpp \
+  %D%/search_test.cpp \
   %D%/selector_test.cpp \
   %D%/text_test.cpp \
   %D%/transport_test.cpp
