@@ -16,6 +16,7 @@ FIGURES = {
     "bytes": ("all bytes", "MB", MILLION),
     "head_messages": ("the head's messages", "", 1),
     "head_bytes": ("the head's bytes", "kB", 1000),
+    "head_connections": ("the head's connections once the tree has formed", "", 1),
     "work_us": ("CPU time of all hosts", "s", MILLION),
     "head_work_us": ("the head's CPU time", "ms", 1000),
     "memory_bytes": ("memory of all hosts", "MB", MILLION),
@@ -24,10 +25,11 @@ FIGURES = {
 
 
 def simulated(options: Options) -> Iterator[Row]:
-    """a simulated launch with a barrier on 1,024 to 16,384 hosts x 128 ranks (needs 4 GB)"""
+    """simulated tree and flat launches with a barrier on 1,024 to 16,384 hosts x 128 ranks (needs 4 GB)"""
     subprocess.run(["make", "-s", "-C", options.build, PROGRAM], check=True)
     sizes = [options.scaled(hosts) for hosts in (1024, 4096, 16384)]
-    runs = [json.loads(Child([options.build / PROGRAM, hosts]).finish(limit=900).output) for hosts in sizes]
-    for name, (title, unit, divisor) in FIGURES.items():
-        samples = {f"{run['hosts']:,} hosts": [run[name] / divisor] for run in runs}
-        yield Row(f"Simulated: {title}", unit, samples, against=MUSTER)
+    for launch in ("tree", "flat"):
+        runs = [json.loads(Child([options.build / PROGRAM, launch, hosts]).finish(limit=900).output) for hosts in sizes]
+        for name, (title, unit, divisor) in FIGURES.items():
+            samples = {f"{run['hosts']:,} hosts": [run[name] / divisor] for run in runs}
+            yield Row(f"Simulated {launch} launch: {title}", unit, samples, against=MUSTER)

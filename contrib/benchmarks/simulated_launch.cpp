@@ -1,5 +1,6 @@
-// Usage: simulated-launch HOSTS...
+// Usage: simulated-launch tree|flat HOSTS...
 // A whole launch of HOSTS x 128 ranks with one barrier, on the simulator. Prints a JSON object for each size.
+// In a tree launch daemons start further daemons, as by ssh; in a flat one the head starts them all, as under Slurm.
 #include <malloc.h>
 #include <sys/resource.h>
 
@@ -29,6 +30,8 @@ struct Figures {
   Duration simulated_time{};
   Traffic all;
   Traffic at_head;
+  /// At the end of the job.
+  std::size_t heads_connections = 0;
   Clock::duration work{};
   Clock::duration heads_work{};
 };
@@ -51,32 +54,34 @@ Figures launch(const Blueprint& blueprint) {
   figures.work = Clock::now() - began;
   figures.simulated_time = cluster.time().now();
   figures.at_head = {head.sent.messages + head.received.messages, head.sent.bytes + head.received.bytes};
+  figures.heads_connections = head.connections().size();
   for (std::uint32_t number = 0; number <= blueprint.hosts; ++number) {
-    const Traffic& sent = (number == 0 ? cluster.head() : cluster.host(number)).node.sent;
+    const Traffic& sent = cluster.host(number).node.sent;
     figures.all = {figures.all.messages + sent.messages, figures.all.bytes + sent.bytes};
   }
   return figures;
 }
 
 /// Where only latency takes time, the time is the longest chain of messages.
-std::int64_t count_rounds(std::uint32_t hosts) {
+std::int64_t count_rounds(std::uint32_t hosts, bool flat) {
   const Model latency_alone{.latency = Duration(100), .jitter = {}, .bytes_per_second = ~0ULL >> 12, .overhead = {}};
-  return launch({.hosts = hosts, .slots = 1, .model = latency_alone, .rank_start = {}, .login_time = {}})
-             .simulated_time /
-         latency_alone.latency;
+  const Blueprint blueprint{
+      .hosts = hosts, .slots = 1, .model = latency_alone, .rank_start = {}, .login_time = {}, .flat_launch = flat};
+  return launch(blueprint).simulated_time / latency_alone.latency;
 }
 
-void report(std::uint32_t hosts) {
-  const auto rounds = count_rounds(hosts);
+void report(std::uint32_t hosts, bool flat) {
+  const auto rounds = count_rounds(hosts, flat);
   heap.peak = heap.bytes;
-  const Figures figures = launch({.hosts = hosts, .slots = ranks_per_host});
+  const Figures figures = launch({.hosts = hosts, .slots = ranks_per_host, .flat_launch = flat});
   auto microseconds = [](auto time) { return std::chrono::duration_cast<Duration>(time).count(); };
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   std::puts(concat("{\"hosts\": ", hosts, ", \"ranks\": ", hosts * ranks_per_host, ", \"rounds\": ", rounds,
                    ", \"simulated_us\": ", figures.simulated_time.count(), ", \"messages\": ", figures.all.messages,
                    ", \"bytes\": ", figures.all.bytes, ", \"head_messages\": ", figures.at_head.messages,
-                   ", \"head_bytes\": ", figures.at_head.bytes, ", \"work_us\": ", microseconds(figures.work),
+                   ", \"head_bytes\": ", figures.at_head.bytes, ", \"head_connections\": ", figures.heads_connections,
+                   ", \"work_us\": ", microseconds(figures.work),
                    ", \"head_work_us\": ", microseconds(figures.heads_work),
                    ", \"memory_bytes\": ", usage.ru_maxrss * 1024, ", \"head_memory_bytes\": ", heap.peak, '}')
                 .c_str());
@@ -108,8 +113,10 @@ void operator delete(void* block, std::size_t /*size*/) noexcept { operator dele
 
 int main(int count, char** arguments) {
   try {
-    for (int index = 1; index < count; ++index) {
-      muster::simulated_launch::report(static_cast<std::uint32_t>(std::stoul(arguments[index])));
+    const std::string_view launch = count > 1 ? arguments[1] : "";
+    if (launch != "tree" && launch != "flat") throw muster::Error("usage: simulated-launch tree|flat HOSTS...");
+    for (int index = 2; index < count; ++index) {
+      muster::simulated_launch::report(static_cast<std::uint32_t>(std::stoul(arguments[index])), launch == "flat");
     }
   } catch (const std::exception& error) {
     (void)std::fprintf(stderr, "%s\n", error.what());
