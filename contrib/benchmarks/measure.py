@@ -21,6 +21,13 @@ Words = Sequence[object]
 Trial = Callable[[], float]
 
 
+def enter_cluster() -> None:
+    """Starts this program anew on the head of a cluster of test hosts, unless it runs on one."""
+    if not testhosts.inside():
+        cluster = str(Path(testhosts.__file__).with_name("cluster"))
+        os.execv(cluster, [cluster, "--hosts", "4", "--capacity", "200", *sys.orig_argv])
+
+
 class Lost(Exception):
     """A run hung, failed, or gave a wrong result."""
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import chaos
 import launch
 import library
 import placing
@@ -16,9 +17,8 @@ import search
 import soak
 import simulated
 import standing
-import testhosts
 import transports
-from measure import MUSTER, WORK, Lost, Options, Row
+from measure import MUSTER, WORK, Lost, Options, Row, enter_cluster
 
 Workload = Callable[[Options], Iterator[Row]]
 
@@ -35,7 +35,7 @@ SETS: dict[str, list[Workload]] = {
 }
 DEFAULT = [name for name in SETS if name != "long"]
 # These look for faults and measure nothing. Each has a command line of its own.
-SEARCHES = {"search": search}
+SEARCHES = {"search": search, "chaos": chaos}
 
 
 def parse_arguments(build: Path) -> argparse.Namespace:
@@ -82,9 +82,7 @@ def main(top: Path) -> int:
     if len(sys.argv) > 1 and sys.argv[1] in SEARCHES:
         return int(SEARCHES[sys.argv[1]].main(sys.argv[2:], build))
     arguments = parse_arguments(build)
-    if not testhosts.inside():
-        cluster = str(top / "test/hosts/cluster")
-        os.execv(cluster, [cluster, "--hosts", "4", "--capacity", "200", *sys.orig_argv])
+    enter_cluster()
     options = Options(arguments.build.resolve(), arguments.prefix.resolve(), arguments.repeats, arguments.scale)
     output = (arguments.output or arguments.build / "bench").resolve()
     output.mkdir(parents=True, exist_ok=True)
