@@ -124,14 +124,15 @@ class Cluster final : head::Presenter {
   Duration login_time_;
   mca::Catalog catalog_;
   std::map<std::string, Script> scripts_;
+  /// They outlive the computers, whose ranks write to them.
+  std::map<protocol::client::Ticket, Outcome> outcomes_;
+  std::map<JobId, Outcome*> jobs_;
   std::map<std::string, std::unique_ptr<Computer>> computers_;
   mca::Registry* heads_registry_ = nullptr;
   std::unique_ptr<head::Head> head_;
   bool stopped_ = false;
 
   std::function<void(protocol::client::Request)> ask_;
-  std::map<protocol::client::Ticket, Outcome> outcomes_;
-  std::map<JobId, Outcome*> jobs_;
   bool reader_stalled_ = false;
   std::vector<protocol::Credit> owed_;
 };
