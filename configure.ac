@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([Muster], [0.1.0], [], [muster])
+AC_INIT([Muster], [0.2.0], [], [muster])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_SRCDIR([framework/muster/component.hpp])
