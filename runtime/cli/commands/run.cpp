@@ -41,6 +41,7 @@ class Run {
     reach_head(session);
     session.send(submit_);
 
+    const Handle resizing = submit_.spec.streams.terminal ? follow_terminal(session) : nullptr;
     InputPump input(system_.loop(), source, [&](Bytes bytes) { session.send(Input{0, std::move(bytes)}); });
     return session.run({.on_event = [&](const Event& event) { follow(event, session, input); },
                         .on_interrupt = [&](const Error& why) { interrupt(why, session); },
@@ -51,6 +52,13 @@ class Run {
 
  private:
   bool prints_events() const { return (line_.json && !line_.dry_run) || line_.events == "-"; }
+
+  Handle follow_terminal(Session& session) {
+    return system_.loop().when_signalled(SIGWINCH, [&session] {
+      if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
+        session.send(Resize{size.ws_row, size.ws_col});
+    });
+  }
 
   InputPump::Source choose_streams() {
     using Taker = protocol::StreamOptions::Input;

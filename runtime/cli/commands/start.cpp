@@ -1,4 +1,5 @@
 // `muster start`.
+#include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/key_file.hpp"
 #include "runtime/cli/dvm/meeting_place.hpp"
@@ -67,6 +68,22 @@ class Starter {
   bool ready_ = false;
 };
 
+/// Whether a word of a parameter, such as a launch agent's, or a folder of PATH counts from the working directory.
+bool depends_on_directory(mca::Registry& registry) {
+  const auto is_relative = [](const std::string& path) { return !path.starts_with('/'); };
+  if (std::ranges::any_of(split(registry.services().environment.get("PATH").value_or(""), ':'), is_relative))
+    return true;
+  for (mca::Setting setting : registry.settings().all()) {
+    std::ranges::replace_if(
+        setting.value, [](char letter) { return std::string_view("=\"'").find(letter) != std::string_view::npos; },
+        ' ');
+    for (const std::string& word : split(setting.value, ' ')) {
+      if (is_relative(word) && ::access(word.c_str(), F_OK) == 0) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 int start_dvm(daemon::System& system, const CommandLine& line) {
@@ -86,6 +103,8 @@ int start_dvm(daemon::System& system, const CommandLine& line) {
     plan.setup.key = read_key_file(line.meeting.key_file);
     plan.setup.admits_joiners = true;
   }
+  // A DVM must not keep a file system busy for days. Its jobs have directories of their own.
+  if (!depends_on_directory(registry) && ::chdir("/") != 0) throw os_error("cannot enter /");
   session.hold_signals();
   session.connect(start_standing_head(registry, std::move(plan)));
   return Starter(session, line, name).follow(system.loop());
