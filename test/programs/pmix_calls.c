@@ -2,6 +2,7 @@
 //   get KEY RANK | put KEY VALUE | fence | collect (a fence with data)
 //   publish NAME VALUE | offer NAME VALUE (gone once read) | unpublish NAME
 //   lookup NAME | await NAME | jobs | table | local-table | log TEXT | abort CODE TEXT | spawn COUNT PROGRAM
+//   hoard COUNT BYTES (publishes until one fails) | spawn-by MAPPING PROGRAM
 //   family ROUNDS (spawns itself, and connects to each child) | child | wait-for FILE
 #include <unistd.h>
 
@@ -50,6 +51,21 @@ static void publish_as(char** words, pmix_persistence_t persistence) {
 static void publish(char** words) { publish_as(words, PMIX_PERSIST_APP); }
 static void offer(char** words) { publish_as(words, PMIX_PERSIST_FIRST_READ); }
 
+static void hoard(char** words) {
+  const size_t size = strtoul(words[1], NULL, 10);
+  char name[32], *value = memset(calloc(size + 1, 1), 'x', size);
+  int count = 0;
+  for (pmix_status_t status = PMIX_SUCCESS; status == PMIX_SUCCESS && count < atoi(words[0]);) {
+    snprintf(name, sizeof name, "hoard%d", count);
+    pmix_info_t info = info_of(name, value, PMIX_STRING);
+    status = PMIx_Publish(&info, 1);
+    count += status == PMIX_SUCCESS;
+    PMIX_INFO_DESTRUCT(&info);
+  }
+  free(value);
+  printf("published %d", count);
+}
+
 static void unpublish(char** words) { report("unpublish", PMIx_Unpublish((char*[]){words[0], NULL}, NULL, 0)); }
 
 static void look_up(const char* name, bool wait) {
@@ -97,6 +113,13 @@ static pmix_status_t start(char** argv, int count, pmix_nspace_t name) {
 static void spawn(char** words) {
   pmix_nspace_t name;
   report("spawn", start((char*[]){words[1], NULL}, atoi(words[0]), name));
+}
+
+static void spawn_by(char** words) {
+  pmix_nspace_t name;
+  const pmix_info_t mapping = info_of(PMIX_MAPBY, words[0], PMIX_STRING);
+  const pmix_app_t program = {.cmd = words[1], .argv = (char*[]){words[1], NULL}, .maxprocs = 1};
+  report("spawn", PMIx_Spawn(&mapping, 1, &program, 1, name));
 }
 
 static void meet(pmix_proc_t parent, pmix_proc_t offspring, const pmix_proc_t* other) {
@@ -159,6 +182,8 @@ static const struct Call {
              {"log", 1, log_text},
              {"abort", 2, abort_job},
              {"spawn", 2, spawn},
+             {"spawn-by", 2, spawn_by},
+             {"hoard", 2, hoard},
              {"family", 1, family},
              {"child", 0, child},
              {"wait-for", 1, wait_for},

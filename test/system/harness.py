@@ -160,6 +160,18 @@ class Hosts:
         chain = f"chain on_{hook} {{\ntype filter hook {hook} priority 0\n" + "\n".join(rules) + "\n}"
         self.run(host, "nft -f -", input=f"table inet test {{\n{chain}\n}}\n")
 
+    def links(self, pid, host=testhosts.HEAD):
+        """The hosts with which a process has a TCP connection, one entry for each."""
+        names = {address(name): name for name in testhosts.running() for address in (self.ipv4, self.ipv6)}
+        rows = [row.split() for row in self.run(host, "ss -tnpH state established").stdout.splitlines()]
+        peers = [row[3].rpartition(":")[0].strip("[]").removeprefix("::ffff:") for row in rows
+                 if f"pid={pid}," in row[-1]]
+        return sorted(names[peer] for peer in peers if peer in names)
+
+    def reset(self, host, peer):
+        """Resets all TCP connections between the two."""
+        self.run(host, f"ss -K dst {self.ipv4(peer)} or dst [{self.ipv6(peer)}]")
+
     def cut_off(self, host):
         """Silently drops all that a host sends to or gets from the others."""
         self.firewall(host, "iifname != lo drop")

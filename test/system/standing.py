@@ -45,6 +45,13 @@ class Dvm:
     def hosts(self):
         return {host["host"]: host for host in json.loads(self("hosts", "--json").stdout)["hosts"]}
 
+    @staticmethod
+    def head(baseline):
+        """The head's pid, while there is one DVM: the child of a keeper that has the same command line."""
+        starts = {each.pid: each.parent for each in baseline.new_processes() if each.argv[1:2] == ("start",)}
+        [pid] = [pid for pid, parent in starts.items() if parent in starts]
+        return pid
+
     def await_ranks(self, job, count):
         """Returns the job's ranks once that many are running."""
         def running():

@@ -59,7 +59,8 @@ def test_the_time_limit_covers_the_search_for_the_program(muster, file_server, b
                muster.start("run", "--timeout", 2, "-n", 1, "true",
                             env={"PATH": f"{file_server.path}:{os.environ['PATH']}"})]
     for client in clients:
-        assert "timed out after 2 s" in client.finish(124).stderr
+        said = client.finish(124).stderr
+        assert "timed out after 2 s" in said and str(file_server.path) in said
     assert baseline.leftovers() == []
 
 

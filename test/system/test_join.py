@@ -99,3 +99,34 @@ def test_the_time_limit_covers_a_name_server_that_is_dead(hosts, join):
     write_key("key")
     worker = join("n1", "--head", "elsewhere", "--timeout", 1)
     assert "cannot look up 'elsewhere' within 1 s" in worker.finish(124).stderr
+
+
+def test_a_worker_takes_the_parameters_of_the_dvm(muster, hosts, join):
+    dvm = Dvm(muster, "test")
+    dvm("start", "--key-file", "key", "--mca", "runtime_host_timeout", 2, "--mca", "transport_tcp_port_range", "7600")
+    worker = join("n1", "--head", "head", "--slots", 1)
+    dvm("run", "-n", 1, "sleep", 3)  # Longer than the DVM bears silence.
+    assert ":7600 " in hosts.run("n1", "ss -tlnH").stdout
+    dvm("stop")
+    worker.finish()
+
+
+def test_workers_form_a_tree_and_outlive_their_parent(muster, hosts, join, baseline, program):
+    dvm = Dvm(muster, "test")
+    dvm("start", "--key-file", "key", "--mca", "runtime_fan_out", 2)
+    workers = []
+    for host in hosts.names(5):
+        workers.append(join(host, "--head", "head", "--slots", 1))
+        wait_until(lambda: dvm.hosts().get(host, {}).get("state") == "up", f"{host} to join")
+    assert hosts.links(dvm.head(baseline)) == ["n1", "n2"]
+    assert dvm("run", program("mpi_hello", "mpich")).stdout == "size 5\n"
+
+    workers[0].terminate()
+    workers.pop(0).finish(143)
+    workers.append(join("n1", "--head", "head", "--slots", 1))
+    assert dvm("run", "-H", "n3,n4", program("mpi_hello", "mpich")).stdout == "size 2\n"
+    wait_until(lambda: dvm.hosts()["n1"]["state"] == "up", "n1 to join again")
+    assert dvm("run", "-H", "n1", "hostname").stdout == "n1\n"
+    dvm("stop")
+    for worker in workers:
+        worker.finish()

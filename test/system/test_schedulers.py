@@ -72,6 +72,19 @@ def test_mpi_in_a_batch_job(scheduler, muster, program):
     assert Path("log").read_text().splitlines()[-2:] == ["size 6", "status 0"]
 
 
+@pytest.mark.parametrize("fan_out, children", [(1, ["n1"]), (2, ["n1", "n2"])])
+def test_daemons_that_srun_has_started_form_a_tree(scheduler, muster, hosts, baseline, program, fan_out, children):
+    script = f"{program('mpi_hello', 'mpich')}; echo ready; {harness.until_exists('go')}"
+    job = harness.Started(["salloc", "--quiet", "-N3", muster.path, "run", "--mca", "runtime_fan_out", fan_out,
+                           "sh", "-c", script])
+    assert "size 3" in job.wait_for("ready", count=3)
+    [client] = [each.pid for each in baseline.new_processes() if each.parent == job.pid]
+    [head] = [each.pid for each in baseline.new_processes() if each.parent == client]
+    assert hosts.links(head) == children
+    Path("go").touch()
+    job.finish()
+
+
 def test_scancel_leaves_nothing(scheduler, muster, baseline):
     Path("log").touch()
     job = harness.run("sbatch", "--parsable", "-N3", "-n3", "--output=log", "--wrap",

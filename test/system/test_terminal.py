@@ -38,6 +38,9 @@ class Terminal:
         finally:
             assert shown(), self.screen
 
+    def resize(self, rows, columns):
+        fcntl.ioctl(self._master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+
     def echoes(self):
         return bool(termios.tcgetattr(self._slave)[3] & termios.ECHO)
 
@@ -64,6 +67,15 @@ def test_ranks_get_a_terminal_and_their_prompts_show(muster, hosts, terminal):
     user.expect("size 30 100\r\nname? ")
     user.type("world\n")
     user.expect("hello world\r\n")
+    user.process.finish()
+
+
+def test_a_new_size_reaches_the_ranks(muster, hosts, terminal):
+    script = 'exec 3>&1; trap \'echo "size $(stty size <&3)"; exit\' WINCH; echo ready; while :; do sleep 0.02; done'
+    user = terminal(muster.path, "run", "-H", f"{hosts(1)},head", "sh", "-c", script)
+    user.expect("ready", count=2)
+    user.resize(40, 120)
+    user.expect("size 40 120", count=2)
     user.process.finish()
 
 

@@ -12,6 +12,7 @@ test_units_SOURCES = \
   %D%/link_test.cpp \
   %D%/main.cpp \
   %D%/network_test.cpp \
+  %D%/overlay_test.cpp \
   %D%/parameters_test.cpp \
   %D%/placement_test.cpp \
   %D%/placing.cpp \

@@ -2,6 +2,7 @@
 #include "test/sim/cluster/cluster.hpp"
 
 #include <csignal>
+#include <muster/pmi.hpp>
 
 #include "test/support/check.hpp"
 
@@ -79,13 +80,20 @@ TEST(cluster_replays_a_seed) {
 }
 
 TEST(cluster_head_hears_from_its_children_and_not_from_every_host) {
-  auto messages_at_head = [](std::uint32_t hosts) {
-    Cluster cluster(1, {.hosts = hosts, .parameters = {{"runtime_fan_out", "4"}, {"grpcomm_direct_fan_out", "4"}}});
+  auto messages_at_head = [](std::uint32_t hosts, bool flat_launch) {
+    Blueprint blueprint{.hosts = hosts, .parameters = {{"runtime_fan_out", "4"}, {"grpcomm_direct_fan_out", "4"}}};
+    blueprint.flat_launch = flat_launch;
+    Cluster cluster(1, blueprint);
     cluster.await_hosts();
+    cluster.time().advance(10ms);
+    Node& head = cluster.head().node;
+    CHECK_EQUAL(head.connections().size(), 4U);
+    head.sent = head.received = {};
     CHECK_EQUAL(cluster.finish(cluster.submit(mpi_program(0))).message(), "");
-    return cluster.head().node.received.messages + cluster.head().node.sent.messages;
+    return head.received.messages + head.sent.messages;
   };
-  CHECK_EQUAL(messages_at_head(340), messages_at_head(20));
+  CHECK_EQUAL(messages_at_head(340, false), messages_at_head(20, false));
+  CHECK_EQUAL(messages_at_head(340, true), messages_at_head(20, false));
 }
 
 TEST(cluster_fails_at_once_when_every_algorithm_declines) {
@@ -209,12 +217,13 @@ TEST(cluster_cleans_itself_up_when_the_head_dies) {
   });
 }
 
-TEST(cluster_fails_a_job_whose_hosts_cannot_reach_each_other_any_more) {
+TEST(cluster_routes_around_a_link_that_breaks_inside_a_fence) {
   Cluster cluster(1, {.parameters = {{"grpcomm", "ring"}}});
   const Outcome& outcome = cluster.submit(all_do({step::Fence{}, step::Sleep{10s}, step::Fence{}}));
   cluster.time().advance(5s);
   cluster.network.stall(cluster.host(2).node, cluster.host(3).node, 100h);
-  CHECK_CONTAINS(cluster.finish(outcome).message(), "lost its link to n");
+  CHECK_EQUAL(cluster.finish(outcome).message(), "");
+  CHECK(cluster.time().now() < 20s);
   cluster.stop();
 }
 
@@ -248,15 +257,28 @@ TEST(cluster_head_logs_in_where_workers_cannot) {
     const Outcome& outcome = cluster.finish(cluster.submit(mpi_program()));
     CHECK_EQUAL(outcome.message(), "");
     check_output(outcome, 26, 3);
+    CHECK_EQUAL(cluster.head().node.connections().size(), 3U);
     cluster.stop();
   });
+}
+
+TEST(cluster_head_adopts_the_daemons_that_cannot_reach_their_parent) {
+  Blueprint blueprint = deep_tree();
+  blueprint.flat_launch = true;
+  Cluster cluster(1, blueprint);
+  cluster.network.cut(cluster.host(2).node, cluster.host(1).node);
+  cluster.network.stall(cluster.host(6).node, cluster.host(5).node, 100h);
+  check_output(cluster.finish(cluster.submit(mpi_program())), 26, 3);
+  CHECK_EQUAL(cluster.head().node.connections().size(), 5U);
+  CHECK(cluster.time().now() < 10s);
+  cluster.stop();
 }
 
 TEST(cluster_gives_up_a_login_that_hangs) {
   Cluster cluster(1, deep_tree());
   cluster.host(5).login = Computer::Login::hangs;
   CHECK_EQUAL(cluster.finish(cluster.submit(mpi_program())).message(),
-              "host n5: its daemon did not report within 60 s");
+              "host n5: its daemon did not report within 60 s; ranks had already started on n[1-4],n[9-13]");
   cluster.stop();
 }
 
@@ -298,6 +320,95 @@ TEST(cluster_outlives_a_mapper_that_throws) {
   Cluster cluster(1, {.standing = true}, [](Cluster& built) { built.catalog().add(clumsy); });
   CHECK_CONTAINS(cluster.finish(cluster.submit(all_do({}), {.map_by = "node"})).message(), "no such host");
   CHECK_EQUAL(cluster.finish(cluster.submit(all_do({}))).message(), "");
+  cluster.stop();
+}
+
+/// Throws what is no exception, at the moment that its job's size names.
+struct ThrowingPmi final : Pmi {
+  enum Moment : std::uint8_t { never = 1, in_serve, in_prepare, in_launched, in_exited, in_reply };
+
+  struct Session final : PmiSession {
+    Session(const Job& job, PmiServices& services) : moment(job.size()) {
+      at(in_serve);
+      services.list_jobs([this](const auto& /*jobs*/) { at(in_reply); });
+    }
+    void at(Moment now) const {
+      if (now == moment) throw 42;
+    }
+    void prepare(Rank /*rank*/, Command& /*command*/) override { at(in_prepare); }
+    void launched(Rank /*rank*/) override { at(in_launched); }
+    void exited(Rank /*rank*/) override { at(in_exited); }
+    std::uint32_t moment;
+  };
+
+  std::unique_ptr<PmiSession> serve(const Job& job, PmiServices& services) override {
+    return std::make_unique<Session>(job, services);
+  }
+};
+
+TEST(cluster_fails_only_the_job_in_which_a_pmi_component_throws) {
+  static constexpr ComponentDescriptor throwing = describe_component<ThrowingPmi>("throwing", {});
+  Cluster cluster(1, {.standing = true, .parameters = {{"pmi", "simulated,throwing"}}},
+                  [](Cluster& built) { built.catalog().add(throwing); });
+  const Outcome& bystander = cluster.submit(all_do({step::Sleep{1min}}), {.count = ThrowingPmi::never});
+  for (std::uint32_t moment = ThrowingPmi::in_serve; moment <= ThrowingPmi::in_reply; ++moment) {
+    const Outcome& outcome = cluster.finish(cluster.submit(all_do({step::Sleep{1s}}), {.count = moment}));
+    CHECK_CONTAINS(outcome.message(), "the pmi component throwing failed");
+    CHECK_EQUAL(outcome.status(), 125);
+  }
+  CHECK_EQUAL(cluster.finish(bystander).message(), "");
+  cluster.stop();
+}
+
+TEST(cluster_names_a_plm_that_throws_and_does_without_such_a_transport) {
+  struct ThrowingPlm final : Plm {
+    bool launches_trees() const override { throw std::logic_error("no idea"); }
+    std::unique_ptr<Agents> launch(DaemonLaunch /*launch*/) override { throw std::logic_error("no agent"); }
+  };
+  struct ThrowingTransport final : Transport {
+    struct Port final : Listener {
+      std::vector<std::string> addresses() const override { return {"nowhere"}; }
+    };
+    std::unique_ptr<Listener> listen(AcceptHandler /*on_accept*/) override { return std::make_unique<Port>(); }
+    Handle connect(const std::string& /*address*/, ConnectHandler /*on_done*/) override { throw std::bad_alloc(); }
+  };
+  static constexpr ComponentDescriptor plm = describe_component<ThrowingPlm>("throwing", {});
+  static constexpr ComponentDescriptor transport = describe_component<ThrowingTransport>("throwing", {.priority = 200});
+
+  Cluster failing(1, {.parameters = {{"plm", "throwing"}}}, [](Cluster& built) { built.catalog().add(plm); });
+  CHECK_CONTAINS(failing.finish(failing.submit(all_do({}))).message(), "the plm component throwing failed: no agent");
+  failing.stop();
+  Cluster working(1, {.parameters = {{"transport", "throwing,virtual"}}},
+                  [](Cluster& built) { built.catalog().add(transport); });
+  check_output(working.finish(working.submit(mpi_program())), 8, 3);
+  working.stop();
+}
+
+TEST(cluster_tells_later_jobs_of_a_lost_host) {
+  Cluster cluster(1, {.standing = true});
+  cluster.await_hosts();
+  cluster.host(2).kill();
+  cluster.time().advance(2s);
+  const Outcome& named = cluster.finish(cluster.submit(all_do({}), {.hosts = {"n1,n2"}}));
+  CHECK_CONTAINS(named.message(), "host n2 was lost: its daemon has died");
+  CHECK_EQUAL(named.status(), 125);
+  CHECK_CONTAINS(cluster.finish(cluster.submit(all_do({}), {.count = 8})).message(), "host n2 was lost");
+  CHECK_EQUAL(cluster.finish(cluster.submit(all_do({}))).message(), "");
+  CHECK_CONTAINS(cluster.log, "this job has fewer ranks, since host n2 was lost");
+  cluster.stop();
+}
+
+TEST(cluster_starts_no_job_that_was_suspended_in_the_queue) {
+  Cluster cluster(1, {.standing = true});
+  cluster.await_hosts();
+  const Outcome& first = cluster.submit(all_do({step::Sleep{1s}}));
+  const Outcome& queued = cluster.submit(all_do({}));
+  cluster.time().advance(100ms);
+  cluster.ask(client::Forward{SIGSTOP});
+  cluster.time().advance(1min);
+  CHECK(first.finished && !queued.started);
+  cluster.ask(client::Forward{SIGCONT});
+  CHECK_EQUAL(cluster.finish(queued).message(), "");
   cluster.stop();
 }
 
