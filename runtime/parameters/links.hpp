@@ -8,7 +8,7 @@ namespace muster::link {
 inline constexpr Parameter host_timeout{.name = "runtime_host_timeout",
                                         .type = Parameter::Type::duration,
                                         .default_value = "30",
-                                        .help = "Silence after which a host is lost",
+                                        .help = "Silence after which a host is lost, also to the ranks of libmuster",
                                         .level = 2,
                                         .minimum = 100'000};
 

@@ -36,7 +36,9 @@ constexpr std::array variable_meanings{
     Definition{"MUSTER_MCA_NAME", "Sets the parameter NAME; `muster info --all` lists them."},
     Definition{"OMPI_MCA_NAME, PRTE_MCA_NAME", "The same, for the names that Muster shares with Open MPI's launcher."},
     Definition{"MPIEXEC_TIMEOUT", "The default of a job's --timeout."},
-    Definition{"TMPDIR", "Holds the jobs' scratch folders, and the sockets and logs of DVMs."},
+    Definition{"TMPDIR",
+               "Holds the sockets and logs of DVMs, and the jobs' scratch folders. Where it is on a file server, "
+               "the scratch folders are in /tmp."},
 };
 
 constexpr std::array file_meanings{
