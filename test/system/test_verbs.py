@@ -178,6 +178,30 @@ def test_the_librarys_links_fall_back(guest, application, fault):
     assert (done.links[0], done.links[-1]) == ("verbs", "tcp")
 
 
+ROUNDS_OF_BARRIERS = """
+ask() { echo "cmd=$*" >&$PMI_FD; read -r reply <&$PMI_FD; }
+ask init pmi_version=1 pmi_subversion=1
+for ((round = 0; ; round++)); do
+  [ $PMI_RANK = 0 ] && [ -e over ] && ask put kvsname=k key=last-$round value=yes
+  ask barrier_in
+  echo "rank $PMI_RANK round $round $reply"
+  [ $PMI_RANK$round = 03 ] && echo ready
+  ask get kvsname=k key=last-$round
+  [[ $reply = *value=yes ]] && break
+done
+ask finalize
+"""
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_daemons_links_fall_back(guest, fault):
+    output = guest(in_mid_run(fault, f"-H a,b bash -c {shlex.quote(ROUNDS_OF_BARRIERS)}")).output
+    first, second = (re.findall(rf"^rank {rank} round (\d+) cmd=barrier_out$", output, re.MULTILINE) for rank in (0, 1))
+    assert first == second == [str(number) for number in range(len(first))] and len(first) > 3
+    links = re.findall(r"link by (\w+) to", output)
+    assert (links[0], links[-1]) == ("verbs", "tcp")
+
+
 def test_it_declines_with_the_reason(guest):
     small = f"prlimit --memlock=65536 {AS_USER}"
     done = guest(f"""{small} muster info --param transport verbs
