@@ -112,13 +112,17 @@ void Module::warn_once(Log& log, std::string_view cause) {
 
 Catalog::Catalog() = default;
 
-Catalog::Catalog(const Installation& installation, const Settings& settings, const Environment& environment)
+Catalog::Catalog(const Installation& installation, const Settings& settings, const Environment& environment,
+                 Search search)
     : installation_(installation), search_path_{installation.components} {
-  const auto search = [this](std::string folder) {
-    if (!folder.empty() && std::ranges::count(search_path_, folder) == 0) search_path_.push_back(std::move(folder));
-  };
-  for (auto& folder : folders_named_by(settings, environment)) search(std::move(folder));
-  if (const auto home = environment.get("HOME")) search(*home + "/.muster/components");
+  auto folders = folders_named_by(settings, environment);
+  if (const auto home = environment.get("HOME")) folders.push_back(*home + "/.muster/components");
+  if (search == Search::none) folders.clear();
+  if (search == Search::wary) silent_folders_ = loader::silent_among(folders);
+  for (auto& folder : folders) {
+    if (!folder.empty() && std::ranges::count(search_path_, folder) + std::ranges::count(silent_folders_, folder) == 0)
+      search_path_.push_back(std::move(folder));
+  }
 
   for (const auto* descriptor : loader::preloaded()) add(*descriptor);
   for (const auto& folder : search_path_) scan(folder);

@@ -61,12 +61,20 @@ class Module {
   bool warned_ = false;
 };
 
+/// How a catalog treats the folders outside the installation.
+enum class Search : std::uint8_t {
+  plain,
+  wary,  ///< leaves out those whose file server does not answer within five seconds
+  none,
+};
+
 class Catalog {
  public:
   /// Has only what add() gives it.
   Catalog();
   /// Has the preloaded components and those on the search path.
-  Catalog(const Installation& installation, const Settings& settings, const Environment& environment);
+  Catalog(const Installation& installation, const Settings& settings, const Environment& environment,
+          Search search = Search::plain);
 
   /// A component that is no file, such as a simulated one. The descriptor must outlive the catalog.
   void add(const ComponentDescriptor& descriptor);
@@ -86,6 +94,8 @@ class Catalog {
   const Installation& installation() const { return installation_; }
   /// The installed folder comes first, and the first file of a name wins.
   const std::vector<std::string>& search_path() const { return search_path_; }
+  /// Those that a wary search has left out.
+  const std::vector<std::string>& silent_folders() const { return silent_folders_; }
   /// The folders that later settings name, and that come too late to be searched.
   std::vector<std::string> unsearched(const Settings& settings, const Environment& environment) const;
 
@@ -95,6 +105,7 @@ class Catalog {
 
   Installation installation_;
   std::vector<std::string> search_path_;
+  std::vector<std::string> silent_folders_;
   std::deque<Module> modules_;  // never moves its elements
 };
 

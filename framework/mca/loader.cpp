@@ -10,6 +10,9 @@
 #include <csignal>
 #include <set>
 
+#include "framework/os/mounts.hpp"
+#include "framework/toolbox/system_files.hpp"
+
 namespace muster::mca::loader {
 
 namespace {
@@ -58,7 +61,9 @@ std::string cause_of(const std::exception_ptr& thrown) {
   exit_with_verdict(thrown ? cause_of(thrown) : "it called std::terminate while loading");
 }
 
-[[noreturn]] void report_on_linking(const std::string& path, int report) {
+using Attempt = void (*)(const std::string& path);
+
+[[noreturn]] void report_on(Attempt attempt, const std::string& path, int report) {
   prctl(PR_SET_DUMPABLE, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::dup2(report, verdict_descriptor);
@@ -67,7 +72,7 @@ std::string cause_of(const std::exception_ptr& thrown) {
   // An exception from an initializer cannot always unwind through the linker.
   std::set_terminate(exit_with_exception);
   try {
-    link_now(path);
+    attempt(path);
   } catch (...) {
     exit_with_exception();
   }
@@ -92,9 +97,9 @@ std::string hanging() {
 /// One file's child.
 class Trial {
  public:
-  explicit Trial(std::string path) : path_(std::move(path)) {
+  Trial(Attempt attempt, std::string path) : path_(std::move(path)) {
     try {
-      start();
+      start(attempt);
     } catch (const Error& error) {
       failure_ = error.what();
     }
@@ -119,12 +124,12 @@ class Trial {
   }
 
  private:
-  void start() {
+  void start(Attempt attempt) {
     if (hung_files().contains(path_)) throw Error(hanging());
     Pipe report = Pipe::open();
     child_ = ::fork();
     if (child_ < 0) throw os_error("cannot fork");
-    if (child_ == 0) report_on_linking(path_, report.write.get());
+    if (child_ == 0) report_on(attempt, path_, report.write.get());
     report_ = std::move(report.read);
   }
 
@@ -133,6 +138,21 @@ class Trial {
   pid_t child_ = 0;
   Descriptor report_;
 };
+
+std::vector<Verdict> try_each(Attempt attempt, const std::vector<std::string>& paths) {
+  std::vector<Trial> trials;
+  trials.reserve(paths.size());
+  for (const std::string& path : paths) trials.emplace_back(attempt, path);
+  std::vector<Verdict> verdicts;
+  int steps_left = trial_seconds * steps_per_second;
+  for (Trial& trial : trials) {
+    pollfd report{trial.report(), POLLIN, 0};
+    while (report.fd >= 0 && ::poll(&report, 1, steps_left > 0 ? 1000 / steps_per_second : 0) <= 0 && steps_left > 0)
+      --steps_left;
+    verdicts.push_back(trial.conclude(report.revents != 0));
+  }
+  return verdicts;
+}
 
 }  // namespace
 
@@ -162,17 +182,16 @@ void* load_completely(const std::string& path, const std::string& symbol) {
   return load(path, symbol);
 }
 
-std::vector<Verdict> rehearse(const std::vector<std::string>& paths) {
-  std::vector<Trial> trials(paths.begin(), paths.end());
-  std::vector<Verdict> verdicts;
-  int steps_left = trial_seconds * steps_per_second;
-  for (Trial& trial : trials) {
-    pollfd report{trial.report(), POLLIN, 0};
-    while (report.fd >= 0 && ::poll(&report, 1, steps_left > 0 ? 1000 / steps_per_second : 0) <= 0 && steps_left > 0)
-      --steps_left;
-    verdicts.push_back(trial.conclude(report.revents != 0));
+std::vector<Verdict> rehearse(const std::vector<std::string>& paths) { return try_each(link_now, paths); }
+
+std::vector<std::string> silent_among(std::vector<std::string> folders) {
+  std::erase_if(folders, is_local_path);
+  const auto verdicts = try_each([](const std::string& folder) { entries_of(folder); }, folders);
+  std::vector<std::string> silent;
+  for (std::size_t index = 0; index < folders.size(); ++index) {
+    if (verdicts[index].has_hung) silent.push_back(folders[index]);
   }
-  return verdicts;
+  return silent;
 }
 
 }  // namespace muster::mca::loader

@@ -28,4 +28,7 @@ struct Verdict {
 /// in the processes that this one forks.
 std::vector<Verdict> rehearse(const std::vector<std::string>& paths);
 
+/// The folders that cannot be listed within the same time.
+std::vector<std::string> silent_among(std::vector<std::string> folders);
+
 }  // namespace muster::mca::loader

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <csignal>
 
@@ -16,7 +17,7 @@ namespace {
 
 constexpr std::uint64_t kibibyte = 1024;
 /// The longest that the loop waits for a file system on a child's behalf; much less while one is known to be slow.
-constexpr Duration patience_for_start = std::chrono::milliseconds(50);
+constexpr Duration patience_for_start = std::chrono::milliseconds(10);
 constexpr Duration patience_beside_late_start = std::chrono::milliseconds(1);
 constexpr Duration late_start_check = std::chrono::milliseconds(10);
 
@@ -152,6 +153,11 @@ std::unique_ptr<Process> Children::spawn(const Command& command, ExitHandler on_
     throw std::move(*failure);
   }
   return std::make_unique<Child>(*this, spawn->pid(), std::move(on_exit));
+}
+
+std::string Children::awaited_by_agent() const {
+  const auto found = std::ranges::find_if(late_, [](const auto& spawn) { return spawn->command().job == 0; });
+  return found != late_.end() ? (*found)->path_in_use() : "";
 }
 
 void Children::check_late_starts() {

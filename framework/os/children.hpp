@@ -30,6 +30,9 @@ class Children final : public Processes {
   std::unique_ptr<Process> spawn(const Command& command, ExitHandler on_exit) override;
   std::unique_ptr<Process> adopt(pid_t child, ExitHandler on_exit) override;
 
+  /// The path for which a child that is no rank, such as a launch agent, has yet to start; or nothing.
+  std::string awaited_by_agent() const;
+
   /// Takes all the descriptors that the hard limit allows, and returns their number. Children get the old limit.
   std::uint64_t raise_descriptor_limit();
 

@@ -261,6 +261,8 @@ Spawn::~Spawn() {
   if (!is_over()) (void)plan_.release();  // NOLINT(bugprone-unused-return-value)
 }
 
+const Command& Spawn::command() const { return plan_->command; }
+
 bool Spawn::is_over() const { return plan_->is_shared == 0; }
 
 void Spawn::await(Duration patience) const {

@@ -35,6 +35,7 @@ class Spawn {
   ~Spawn();
 
   pid_t pid() const { return pid_; }
+  const Command& command() const;
   /// Whether the program runs, or the child has ended.
   bool is_over() const;
   /// Waits until that is so, or until the child is found asleep in the kernel, which is checked once in each

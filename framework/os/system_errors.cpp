@@ -9,12 +9,15 @@ namespace muster {
 namespace {
 
 /// `unit` is the bytes that `ulimit` counts as one.
-Error naming_limit(const Error& error, int resource, char option, rlim_t unit, const char* otherwise) {
+std::string limit_of(int resource, char option, rlim_t unit = 1) {
   rlimit limit{};
   ::getrlimit(resource, &limit);
-  const auto value = limit.rlim_cur == RLIM_INFINITY ? "unlimited" : concat(limit.rlim_cur / unit);
-  return Error(concat(error.cause(), " (`ulimit -", option, "` is ", value, ')'),
-               concat("raise that limit, or ", otherwise), error.status())
+  return concat("`ulimit -", option, "` is ",
+                limit.rlim_cur == RLIM_INFINITY ? "unlimited" : concat(limit.rlim_cur / unit));
+}
+
+Error naming(const Error& error, const std::string& limit, const char* otherwise) {
+  return Error(concat(error.cause(), " (", limit, ')'), concat("raise that limit, or ", otherwise), error.status())
       .at(error.place());
 }
 
@@ -26,10 +29,13 @@ bool stems_from(const Error& error, std::initializer_list<int> numbers) {
 }
 
 Error with_limit_named(const Error& error) {
-  if (stems_from(error, {EMFILE})) return naming_limit(error, RLIMIT_NOFILE, 'n', 1, "run fewer ranks on this host");
-  if (stems_from(error, {EAGAIN})) return naming_limit(error, RLIMIT_NPROC, 'u', 1, "the cgroup's pids.max");
-  if (stems_from(error, {ENOMEM})) return naming_limit(error, RLIMIT_AS, 'v', 1024, "free memory on this host");
-  return error;
+  if (stems_from(error, {EMFILE})) return naming(error, limit_of(RLIMIT_NOFILE, 'n'), "run fewer ranks on this host");
+  if (!stems_from(error, {EAGAIN, ENOMEM})) return error;
+  const std::string memory = limit_of(RLIMIT_AS, 'v', 1024);
+  if (stems_from(error, {ENOMEM})) return naming(error, memory, "free memory on this host");
+  // A thread that gets no stack fails with the same number.
+  const std::string either = memory.ends_with("unlimited") ? "" : concat(", and ", memory);
+  return naming(error, limit_of(RLIMIT_NPROC, 'u') + either, "the cgroup's pids.max");
 }
 
 }  // namespace muster

@@ -7,6 +7,7 @@
 #include <climits>
 #include <muster/descriptor.hpp>
 #include <sstream>
+#include <thread>
 
 #include "framework/toolbox/system_files.hpp"
 #include "framework/toolbox/words.hpp"
@@ -53,10 +54,21 @@ std::string path_from(pid_t process, int folder, std::uint64_t address) {
   return path.empty() ? start : concat(start, '/', path);
 }
 
+/// The kernel tells only of one that sleeps, and a waiter wakes for a moment whenever another leaves the queue.
+std::string system_call_of(pid_t process) {
+  std::string call;
+  for (int tries = 0; tries < 100; ++tries) {
+    call = contents_of(concat("/proc/", process, "/syscall")).value_or("");
+    if (!call.starts_with("running")) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return call;
+}
+
 }  // namespace
 
 std::string awaited_file(pid_t process) {
-  std::istringstream words(contents_of(concat("/proc/", process, "/syscall")).value_or(""));
+  std::istringstream words(system_call_of(process));
   int call = 0;
   std::uint64_t first = 0;
   std::uint64_t second = 0;

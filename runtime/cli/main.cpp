@@ -28,10 +28,16 @@ void reopen_closed_streams() {
   }
 }
 
+bool only_asks_dvm(Verb verb) {
+  return std::ranges::count(std::array{Verb::ps, Verb::hosts, Verb::signal, Verb::kill, Verb::wait, Verb::stop}, verb) >
+         0;
+}
+
 /// A plain `muster run` is spared the thread, and holds no signal until it has read its files.
 void start_watchdog(const CommandLine& line, const Environment& environment) {
   const Duration limit = time_limit_of(line, environment);
   if (line.verb == Verb::run) return watchdog::start_preparation(limit);
+  if (only_asks_dvm(line.verb)) return watchdog::start(std::chrono::seconds(10));
   if (line.verb == Verb::batch || line.verb == Verb::start || limit > Duration::zero()) watchdog::start(limit);
 }
 
@@ -47,10 +53,14 @@ int printed(std::string_view text) {
 int carry_out(const CommandLine& line) {
   if (line.help) return printed(help_for(line.verb));
   if (line.version) return printed(concat("Muster ", version(), '\n'));
+  // These need no component, and must work when the home directory's file server is dead.
+  const bool is_bare =
+      only_asks_dvm(line.verb) && line.parameters.options.empty() && line.parameters.tune_files.empty();
+  if (is_bare) ::unsetenv("HOME");  // NOLINT(concurrency-mt-unsafe): the watchdog does not read it
   const Environment environment = current_environment();
   start_watchdog(line, environment);
-  daemon::System system(settings_for(line.parameters, environment));
-  system.registry().check(parameter::all);
+  daemon::System system(settings_for(line.parameters, environment), is_bare ? mca::Search::none : mca::Search::plain);
+  if (!is_bare) system.registry().check(parameter::all);
   switch (line.verb) {
     case Verb::run:
       return run_job(system, line);

@@ -3,6 +3,8 @@
 #include <csignal>
 #include <muster/error.hpp>
 
+#include "framework/os/system_errors.hpp"
+
 namespace muster::cli {
 
 namespace {
@@ -29,8 +31,7 @@ std::thread start_thread(Callback body) {
   try {
     return std::thread(std::move(body));
   } catch (const std::system_error& error) {
-    throw Error(os_error("cannot start a thread", error.code().value()).cause(),
-                "check `ulimit -u` and the free memory");
+    throw with_limit_named(os_error("cannot start a thread", error.code().value()));
   }
 }
 

@@ -58,7 +58,9 @@ void Daemon::take_order(InquiryId inquiry, BytesView body) {
 
 void Daemon::receive(protocol::DaemonId from, protocol::Note note, Buffer payload) {
   if (auto* step = std::get_if<protocol::FenceStep>(&note)) {
-    context_.fences.receive(std::move(*step), std::move(payload));
+    const JobId id = step->job;
+    const auto failure = mca::guard({}, [&] { context_.fences.receive(std::move(*step), std::move(payload)); });
+    if (LocalJob* job = find(id); job != nullptr && failure) job->failures().fail(*failure);
   } else if (const auto* credit = std::get_if<protocol::Credit>(&note)) {
     if (LocalJob* job = find(credit->job)) job->io().credit(credit->block);
   } else if (auto* reply = std::get_if<protocol::Reply>(&note)) {

@@ -60,6 +60,8 @@ class Machine : public Interface {
   virtual const Scratch& scratch() const = 0;
   /// Does work that may block, beside the loop. See muster::offload().
   [[nodiscard]] virtual Handle offload(const BlockingWork& work, std::function<void(Result<Bytes>)> done) = 0;
+  /// The path whose file server keeps a launch agent from starting, if any.
+  virtual std::string awaited_by_agent() const { return {}; }
   /// Throws if a rank could not work there. It may block, so offload it.
   virtual void check_directory(const std::string& path) const = 0;
 

@@ -23,14 +23,15 @@ constexpr std::size_t longest_base = 200;
 
 constexpr const char* default_base = "/tmp";
 
-std::string writable_or_default(const std::string& folder) {
-  return access(concat(folder, "/.").c_str(), W_OK | X_OK) == 0 ? folder : default_base;
-}
+bool is_writable(const std::string& folder) { return access(concat(folder, "/.").c_str(), W_OK | X_OK) == 0; }
 
-/// The daemon and its pmi components work in these folders from the loop, so no file server must have them.
+std::string writable_or_default(const std::string& folder) { return is_writable(folder) ? folder : default_base; }
+
+/// The daemon and its pmi components work in these folders from the loop, so a file server is the last resort.
 std::string base_for(const std::string& named) {
   const bool fits = named.starts_with('/') && named.size() <= longest_base;
-  return fits && named != default_base && is_local_path(named) ? writable_or_default(named) : default_base;
+  if (!fits || named == default_base) return default_base;
+  return is_local_path(named) || !is_writable(default_base) ? writable_or_default(named) : default_base;
 }
 
 void create_folder(const std::string& path) {
@@ -43,7 +44,8 @@ void create_folder(const std::string& path) {
   struct stat found {};
   if (error == EEXIST && lstat(path.c_str(), &found) == 0 && S_ISDIR(found.st_mode) && found.st_uid == geteuid())
     return;
-  throw Error(os_error(concat("cannot create ", path), error).cause(), "set TMPDIR to a folder with free space");
+  throw Error(os_error(concat("cannot create ", path), error).cause(),
+              "set TMPDIR to a folder with free space on this host's own disk");
 }
 
 /// A link named *.remove stands for files in /dev/shm. Being on disk, that wish outlives the daemon.

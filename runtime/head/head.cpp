@@ -163,9 +163,9 @@ class Head::Parts {
   void report_lingering(IdSet daemons) {
     daemons.erase(hosts_.starting());
     if (daemons.empty()) return;
-    const Error why(
-        "the DVM has stopped, but a daemon there did not answer and may remain",
-        concat("it ends by itself within ", wording::seconds(overlay_.charter().host_timeout), ", if its host is up"));
+    const Error why("the DVM has stopped, but a daemon there did not answer and may remain",
+                    concat("if its host is up, it ends by itself after ",
+                           wording::seconds(overlay_.charter().host_timeout), " without its parent"));
     client_desk_.fail_stop(why.at(hosts_.place_of(daemons)));
   }
 

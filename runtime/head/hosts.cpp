@@ -88,6 +88,7 @@ void Hosts::introduce(const IdSet& daemons) {
 void Hosts::introduced(const IdSet& daemons, BytesView answer) {
   auto introduction = decode<protocol::Introduction>(answer);
   starting_.erase(daemons);
+  overlay_.hosts_up(daemons);
   for (const DaemonId id : daemons) {
     nodes_[id].cores = introduction.cores;
     if (id < first_joiner_) continue;

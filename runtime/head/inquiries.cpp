@@ -1,5 +1,7 @@
 #include "runtime/head/inquiries.hpp"
 
+#include "framework/mca/guard.hpp"
+
 namespace muster::head {
 
 Inquiry::Inquiry(Inquiries& owner, const IdSet& targets, const protocol::Order& order, Handlers handlers)
@@ -47,13 +49,14 @@ void Inquiries::receive(const protocol::Answers& answers) {
     const IdSet fresh = answer.who & inquiry.awaited_;
     if (fresh.empty()) continue;
     inquiry.excuse(fresh);
-    const auto result = decode<Result<BytesView>>(answer.what);
-    if (result.ok()) {
+    const auto failure = mca::guard({}, [&] {
+      const auto result = decode<Result<BytesView>>(answer.what);
+      if (!result.ok()) throw result.error();
       if (inquiry.handlers_.on_answer) inquiry.handlers_.on_answer(fresh, result.value());
-    } else {
-      inquiry.failed_.insert(fresh);
-      if (inquiry.handlers_.on_failure) inquiry.handlers_.on_failure(fresh, result.error());
-    }
+    });
+    if (!failure || !open_.contains(answers.inquiry)) continue;
+    inquiry.failed_.insert(fresh);
+    if (inquiry.handlers_.on_failure) inquiry.handlers_.on_failure(fresh, *failure);
   }
 }
 

@@ -17,7 +17,7 @@ class Inquiry final : public Interface {
     /// Called from the loop, when every daemon has answered or is excused.
     Callback on_complete;
     std::function<void(const IdSet& who, BytesView what)> on_answer;
-    /// In place of an answer: the order has thrown there.
+    /// In place of an answer: the order has thrown there, or on_answer here.
     std::function<void(const IdSet& who, const Error& why)> on_failure;
   };
 

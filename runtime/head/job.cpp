@@ -152,7 +152,7 @@ void Job::wait_for(const std::string& obstacle) {
 
 void Job::give_up_waiting() {
   if (is_spawned()) return fail(Error(concat("no room for the spawned job: ", obstacle_), "give the job more slots"));
-  fail(timeout_error(submission_->timeout, {}, dvm_.hosts.names_of(dvm_.hosts.starting())));
+  fail(timeout_error(dvm_, submission_->timeout, {}, dvm_.hosts.starting()));
 }
 
 // ---- Launching
@@ -301,7 +301,7 @@ void Job::announce_lost(const IdSet& ranks) {
 void Job::examine() {
   run_->survey = survey_ranks(dvm_, run_->running->awaited(), IdSet::of(id_), [this](RankSurvey survey) {
     if (state_ != State::examining) return;
-    fail(timeout_error(submission_->timeout, survey.jobs[id_], dvm_.hosts.names_of(survey.silent)), Haste::hurried);
+    fail(timeout_error(dvm_, submission_->timeout, survey.jobs[id_], survey.silent), Haste::hurried);
   });
 }
 

@@ -23,6 +23,10 @@ std::optional<DaemonId> named_and_lost(const Hosts& hosts, const protocol::Place
   return std::nullopt;
 }
 
+bool may_use_any_host(const protocol::PlacementRequest& request, const protocol::ProgramRequest& program) {
+  return request.choices.empty() || request.choices.at(program.choice).hosts.empty();
+}
+
 }  // namespace
 
 Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protocol::PlacementRequest& request) {
@@ -32,15 +36,17 @@ Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protoc
     return Error(concat(were_lost(hosts, IdSet::of(*id)), ": ", loss ? loss->why.cause() : ""),
                  "name other hosts, or start the DVM again once that one is up");
   }
-  if (refusal.status() != status::usage || !request.choices.empty()) return refusal;
+  if (refusal.status() != status::usage ||
+      std::ranges::none_of(request.programs, std::bind_front(may_use_any_host, std::cref(request))))
+    return refusal;
   return usage_error(concat(refusal.cause(), "; ", were_lost(hosts, hosts.lost())), refusal.remedy())
       .at(refusal.place());
 }
 
 std::optional<std::string> warning_of_losses(const Hosts& hosts, const protocol::PlacementRequest& request) {
   const IdSet missing = hosts.lost() & IdSet::between(0, hosts.first_joiner());
-  const bool fills_all_hosts =
-      request.choices.empty() && std::ranges::count(request.programs, 0U, &protocol::ProgramRequest::count) > 0;
+  const bool fills_all_hosts = std::ranges::any_of(
+      request.programs, [&](const auto& program) { return program.count == 0 && may_use_any_host(request, program); });
   if (missing.empty() || !fills_all_hosts) return std::nullopt;
   return concat("muster: warning: this job has fewer ranks, since ", were_lost(hosts, missing));
 }

@@ -209,7 +209,7 @@ Handle survey_fitness(Dvm& dvm, const std::string& directory, std::function<void
   return std::make_unique<FitnessSurvey>(dvm, protocol::TellFitness{directory, most_slots}, std::move(done));
 }
 
-Error timeout_error(Duration limit, const std::vector<client::RankRow>& ranks, const HostList& silent_hosts) {
+Error timeout_error(const Dvm& dvm, Duration limit, const std::vector<client::RankRow>& ranks, const IdSet& silent) {
   std::string cause = concat("the job timed out after ", wording::seconds(limit));
   const auto running = ranks_and_hosts(ranks, {"running", "fencing", "starting"});
   if (!running.empty()) cause += concat("; still running: ", running);
@@ -218,11 +218,13 @@ Error timeout_error(Duration limit, const std::vector<client::RankRow>& ranks, c
   const auto stalled = std::ranges::find_if(ranks, [](const auto& row) { return !row.awaited_path.empty(); });
   if (stalled != ranks.end())
     cause += concat("; ", stalled->host, " still waits for ", in_quotes(stalled->awaited_path));
-  if (silent_hosts.size() > 0) cause += concat("; no answer from ", silent_hosts.to_string());
-  return Error(
-      cause,
-      stalled != ranks.end() ? "check that path's file server" : "raise --timeout, or look at what these were doing",
-      status::timeout);
+  if (!silent.empty()) cause += concat("; no answer from ", dvm.hosts.names_of(silent).to_string());
+  const std::string for_agent = silent.empty() ? "" : dvm.machine.awaited_by_agent();
+  if (!for_agent.empty()) cause += concat("; the launch agent still waits for ", in_quotes(for_agent));
+  const bool names_path = stalled != ranks.end() || !for_agent.empty();
+  return Error(cause,
+               names_path ? "check that path's file server" : "raise --timeout, or look at what these were doing",
+               status::timeout);
 }
 
 }  // namespace muster::head

@@ -86,7 +86,7 @@ class Channel {
   /// Sends a heartbeat, and counts the neighbour's silence from its first link on.
   void tick();
   unsigned silence() const { return silence_; }
-  /// The longer of the two ends' silences, as far as this end knows.
+  /// The most that either end's silence can be, as far as this end knows.
   unsigned mutual_silence() const { return silence_ + neighbours_silence_; }
   /// The last sign of life came up to a tick before it was noticed.
   bool has_timed_out() const { return silence_ >= ticks_per_timeout - 1; }

@@ -2,11 +2,6 @@
 
 namespace muster::overlay {
 
-namespace {
-/// One slow daemon holds up the answers of the others for no longer than this.
-constexpr Duration patience = std::chrono::seconds(1);
-}  // namespace
-
 void Gathers::expect(protocol::InquiryId inquiry, const IdSet& daemons) {
   if (!daemons.empty()) open_[inquiry].awaited.insert(daemons);
 }

@@ -10,6 +10,9 @@ namespace muster::overlay {
 
 class Gathers {
  public:
+  /// One slow daemon holds up the answers of the others for no longer than this.
+  static constexpr Duration patience = std::chrono::seconds(1);
+
   /// The receipt stands for those of all the answers that were merged.
   using PassUp = std::function<void(protocol::Answers, Receipt)>;
 

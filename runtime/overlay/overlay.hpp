@@ -32,6 +32,8 @@ class Overlay {
 
   /// On the head: closes the routes to daemons that it has declared lost.
   void prune(const IdSet& lost);
+  /// On the head: these daemons have answered through the tree.
+  void hosts_up(const IdSet& daemons) { rendezvous_.hosts_up(daemons); }
   /// On every daemon that hears of a loss: ends the links and agents that served those daemons.
   void forget(const IdSet& lost);
 

@@ -1,5 +1,7 @@
 #include "runtime/overlay/rendezvous.hpp"
 
+#include "runtime/overlay/gathers.hpp"
+
 namespace muster::overlay {
 
 Rendezvous::Guest::Guest(Loop& loop)
@@ -63,6 +65,10 @@ void Rendezvous::place_children_of(DaemonId parent) {
   for (const DaemonId id : waiting.mapped()) place(id);
 }
 
+void Rendezvous::hosts_up(const IdSet& daemons) {
+  for (const DaemonId id : daemons) guests_.erase(id);
+}
+
 void Rendezvous::hosts_lost(const IdSet& daemons) {
   for (const DaemonId id : daemons) {
     guests_.erase(id);
@@ -82,7 +88,11 @@ void Rendezvous::tick() {
   std::vector<DaemonId> overdue;
   for (auto& [id, guest] : guests_) {
     guest.channel.tick();
-    if (guest.channel.silence() >= 2 * ticks_per_timeout) overdue.push_back(id);
+    if (guest.channel.silence() < 2 * ticks_per_timeout) continue;
+    // Each daemon above it may hold its first answer up.
+    const Duration beyond =
+        heritage_.charter.host_timeout * (guest.channel.silence() - 2 * ticks_per_timeout) / ticks_per_timeout;
+    if (beyond >= Gathers::patience * std::ssize(heritage_.shape().path_to(id))) overdue.push_back(id);
   }
   for (const DaemonId id : overdue) {
     guests_.erase(id);

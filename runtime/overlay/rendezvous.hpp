@@ -12,7 +12,7 @@ namespace muster::overlay {
 
 class Rendezvous {
  public:
-  /// `on_overdue` is called for each guest, two host timeouts after it was last heard. By then it is up, or has failed.
+  /// `on_overdue` is called for a guest that is not up some two host timeouts after it was last heard.
   Rendezvous(Loop& loop, const Heritage& heritage, Routes& routes, std::function<void(DaemonId)> on_overdue)
       : loop_(loop), heritage_(heritage), routes_(routes), on_overdue_(std::move(on_overdue)) {}
 
@@ -20,6 +20,8 @@ class Rendezvous {
   void arrive(protocol::Welcome welcome, const protocol::Greeting& greeting, std::unique_ptr<link::Link> link);
   /// That daemon has had its Welcome, and its children can call it there; nowhere if the contact is empty.
   void introduce(DaemonId parent, const link::Contact& contact);
+  /// They have answered through the tree.
+  void hosts_up(const IdSet& daemons);
   void hosts_lost(const IdSet& daemons);
   bool has_guest(DaemonId id) const { return guests_.contains(id); }
   /// Sends all guests away.

@@ -211,8 +211,12 @@ void Routes::take_frame(DaemonId child, const protocol::Frame& frame) {
 }
 
 void Routes::closed(DaemonId child, const Error& why) {
-  if (shutting_down_) return drop(child, std::nullopt);
   Route& route = children_.at(child);
+  if (shutting_down_) {
+    // A leaf leaves no orphan, and news of each would cost the head a message a host.
+    if (route.reach.size() == 1) reach_.erase(std::exchange(route.reach, {}));
+    return drop(child, std::nullopt);
+  }
   route.death_watch = std::make_unique<link::DeathWatch>(registry_, route.contact, why,
                                                          [this, child, why] { drop(child, death_of_child(why)); });
 }

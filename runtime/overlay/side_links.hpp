@@ -45,7 +45,7 @@ class SideLinks {
   Tree& tree_;
   std::size_t most_links_;
   std::map<DaemonId, Peer> peers_;
-  /// Those whose link has broken once. A better transport may be what failed.
+  /// Those whose link has broken once. The preferred transport may be what failed.
   IdSet troubled_;
 };
 

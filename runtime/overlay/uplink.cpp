@@ -54,7 +54,7 @@ void Uplink::dial(DaemonId peer, const link::Contact& contact, Duration deadline
   *entry = switchboard_.dial(contact, peer, protocol::write(greeting), deadline, std::move(on_done));
 }
 
-/// A better transport may be what has failed, so it gets only every third try.
+/// The preferred transport may be what has failed, so it gets only every third try.
 void Uplink::redial(const Peer& peer) {
   dial(peer.id, ++redials_ % 3 == 0 ? peer.contact : link::plainest_of(peer.contact), host_timeout_ / 2, {});
 }
@@ -130,6 +130,7 @@ void Uplink::tick() {
 }
 
 void Uplink::give_parent_up(const Error& why) {
+  if (introduction_) return cut_off(why);
   if (!can_turn_to_head()) return cut_off(Error(concat("lost its parent: ", why.cause())));
   turn_to(head_);
   redial(head_);

@@ -102,7 +102,7 @@ struct Check {
   std::string directory;
 };
 
-/// Ends all jobs and daemons. The head closes the connection when they are gone, after a Fatal if some are not.
+/// Ends all jobs and daemons. The head closes the connection when they are gone, after a Finished if some are not.
 struct Stop {};
 
 using Request = std::variant<Hello, Submit, Input, Credit, Interrupt, Forward, Signal, Kill, Wait, AwaitHosts, ListJobs,

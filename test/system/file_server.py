@@ -1,4 +1,5 @@
 """A real file system, mounted on every test host, whose server can be frozen or slowed."""
+import glob
 import os
 import shutil
 import signal
@@ -41,7 +42,8 @@ class FileServer:
 
     def waiting(self):
         """The ids of the processes that have a thread in a call on the mount."""
-        return {int(wchan.parts[2]) for wchan in Path("/proc").glob("[0-9]*/task/*/wchan") if _waits(wchan)}
+        # Unlike pathlib's, this glob passes over a process that ends meanwhile.
+        return {int(wchan.parts[2]) for wchan in map(Path, glob.glob("/proc/[0-9]*/task/*/wchan")) if _waits(wchan)}
 
     def remove(self):
         self._server.kill()

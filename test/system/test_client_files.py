@@ -20,7 +20,6 @@ def commands_on(mount):
         "app": (["run", "--app", f"{mount}/app"], {}),
         "plugins": (["run", "--mca", "mca_base_component_path", f"{mount}/plugins", "true"], {}),
         "home": (["run", "true"], {"HOME": f"{mount}/home"}),
-        "scratch": (["run", "true"], {"TMPDIR": f"{mount}/scratch"}),
         "dvms": (["run", "--dvm", "a", "true"], {"TMPDIR": f"{mount}/dvms"}),
         "detached": (["run", "--detach", "--hostfile", f"{mount}/detached", "true"], {}),
         "nodes": (["run", "true"], {"PBS_NODEFILE": f"{mount}/nodes", "PBS_JOBID": 1, "PBS_ENVIRONMENT": "PBS_BATCH"}),

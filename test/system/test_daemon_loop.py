@@ -1,6 +1,8 @@
 """What must not stall a daemon or the head, nor end one: a dead file server, a bad file, a job that asks too much."""
+import os
 import resource
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -67,6 +69,44 @@ def test_a_job_goes_on_when_its_server_answers_again(watchful, file_server):
     file_server.thaw()
     assert good.finish().stdout == "late\n" * 4
     assert "was not found" in missing.finish(127).stderr
+
+
+def test_a_signal_waits_for_a_rank_that_is_late(watchful, file_server):
+    shutil.copy("/bin/sleep", file_server.backing)
+    file_server.freeze()
+    job = watchful.start("run", "-H", "n1", f"{file_server.path}/sleep", 600)
+    wait_until(file_server.waiting, "the rank to wait for the server")
+    watchful("signal", 2, "USR1")
+    assert watchful.jobs()[2]["ranks"][0]["state"] == "starting"
+    file_server.thaw()
+    job.finish(128 + signal.SIGUSR1)
+
+
+def test_control_commands_need_no_home_directory(muster, hosts, file_server):
+    dvm = Dvm(muster, "test")
+    dvm("start", "-H", hosts(1))
+    job = dvm.detach("sleep", 600)
+    file_server.freeze()
+    home = {"HOME": file_server.path, "MUSTER_MCA_mca_base_component_path": file_server.path}
+    assert "sleep" in dvm("ps", env=home).stdout
+    assert "n1" in dvm("hosts", env=home).stdout
+    dvm("kill", job, env=home)
+    dvm("stop", env=home)
+
+
+def test_a_host_goes_on_without_a_component_folder_that_does_not_answer(muster, hosts, file_server):
+    login = harness.script("login", f'host=$1; shift; exec ssh "$host" "export HOME={file_server.path}; $*"')
+    file_server.freeze()
+    result = muster.run("-H", hosts(1), "--mca", "plm_ssh_agent", login, "hostname")
+    assert result.stdout == "n1\n"
+    assert "n1" in result.stderr and f"'{file_server.path}/.muster/components' does not answer" in result.stderr
+
+
+def test_the_time_limit_names_the_path_that_the_launch_agent_waits_for(muster, hosts, file_server):
+    file_server.freeze()
+    result = muster.run("--timeout", 2, "-H", hosts(2), "/bin/true", status=124,
+                        env={"PATH": f"{file_server.path}:{os.environ['PATH']}"})
+    assert f"the launch agent still waits for '{file_server.path}/ssh'" in only_message(result)
 
 
 def test_a_slow_server_loses_no_host(watchful, file_server):
@@ -152,6 +192,13 @@ def test_a_job_cannot_publish_more_than_the_head_may_hold(muster, hosts, program
         assert result.stdout == "published 15\n"
         assert "a publish failed: a job may keep 16 MiB" in only_message(result)
     dvm("stop")
+
+
+def test_output_for_which_no_thread_can_be_had_fails_its_job(muster):
+    # A thread's stack is as large as the stack limit, which here is more than all the memory allowed.
+    result = harness.run("prlimit", f"--stack={2 << 30}", f"--as={1 << 30}", muster.path, "run", "-n", 2, "seq", 1000000,
+                         status=125)
+    assert "cannot start a thread" in result.stderr and "`ulimit -v` is 1048576" in result.stderr
 
 
 def test_a_lack_of_descriptors_fails_only_the_job_that_meets_it(muster, hosts):

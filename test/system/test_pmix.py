@@ -55,7 +55,7 @@ def test_a_thousand_local_ranks(muster, fence):
 
 def test_running_out_of_descriptors_is_an_error(muster, fence):
     result = harness.run("prlimit", "--nofile=100", muster.path, "run", "-n", 20, fence, status=125)
-    assert "Too many open files" in result.stderr and "`ulimit -Hn`" in result.stderr
+    assert "Too many open files" in result.stderr and "`ulimit -n` is 100" in result.stderr
 
 
 @pytest.fixture

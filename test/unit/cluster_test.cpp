@@ -395,6 +395,9 @@ TEST(cluster_tells_later_jobs_of_a_lost_host) {
   CHECK_CONTAINS(cluster.finish(cluster.submit(all_do({}), {.count = 8})).message(), "host n2 was lost");
   CHECK_EQUAL(cluster.finish(cluster.submit(all_do({}))).message(), "");
   CHECK_CONTAINS(cluster.log, "this job has fewer ranks, since host n2 was lost");
+  cluster.log.clear();
+  CHECK_EQUAL(cluster.finish(cluster.submit(all_do({}), {.hosts = {"^n3"}})).message(), "");
+  CHECK_CONTAINS(cluster.log, "this job has fewer ranks, since host n2 was lost");
   cluster.stop();
 }
 

@@ -116,8 +116,10 @@ class Logins final : public Agents {
                                   Agent::Handlers{on_briefed, [this, host](const Exit& exit) { exited(host, exit); }});
     } catch (const Error& error) {
       if (error.status() == status::usage) return end_soon(host, {LaunchStep::name, error});
-      end_soon(host, {LaunchStep::login, Error(concat("cannot run the launch agent: ", error.cause()),
-                                               "install ssh, or name another agent with plm_ssh_agent")});
+      const char* remedy = error.status() == status::failure
+                               ? "raise `ulimit -n` or `ulimit -u` on the host that logs in"
+                               : "install ssh, or name another agent with plm_ssh_agent";
+      end_soon(host, {LaunchStep::login, Error(concat("cannot run the launch agent: ", error.cause()), remedy)});
     }
   }
 

@@ -116,12 +116,13 @@ int stop_dvm(daemon::System& system, const CommandLine& line) {
   session.send(Stop{});
   // The head says which hosts have not confirmed their end, and then exits all the same.
   int status = 0;
-  return session.run({.on_closed = [&] { session.end(status); },
-                      .on_fatal =
-                          [&](const Error& why) {
-                            session.presenter().report(why);
-                            status = why.status();
-                          }});
+  auto on_event = [&](const Event& event) {
+    const auto* finished = std::get_if<Finished>(&event);
+    if (finished == nullptr || !finished->failure) return;
+    session.presenter().report(*finished->failure);
+    status = finished->failure->status();
+  };
+  return session.run({.on_event = on_event, .on_closed = [&] { session.end(status); }});
 }
 
 }  // namespace muster::cli

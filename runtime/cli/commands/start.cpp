@@ -68,17 +68,20 @@ class Starter {
   bool ready_ = false;
 };
 
-/// Whether a word of a parameter, such as a launch agent's, or a folder of PATH counts from the working directory.
+/// Whether a word of a parameter, such as a launch agent's, or a folder of a search path counts from the working
+/// directory.
 bool depends_on_directory(mca::Registry& registry) {
   const auto is_relative = [](const std::string& path) { return !path.starts_with('/'); };
-  if (std::ranges::any_of(split(registry.services().environment.get("PATH").value_or(""), ':'), is_relative))
-    return true;
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
+    if (std::ranges::any_of(split(registry.services().environment.get(name).value_or(""), ':'), is_relative))
+      return true;
+  }
   for (mca::Setting setting : registry.settings().all()) {
     std::ranges::replace_if(
         setting.value, [](char letter) { return std::string_view("=\"'").find(letter) != std::string_view::npos; },
         ' ');
     for (const std::string& word : split(setting.value, ' ')) {
-      if (is_relative(word) && ::access(word.c_str(), F_OK) == 0) return true;
+      if (is_relative(word) && (word.find("./") != std::string::npos || ::access(word.c_str(), F_OK) == 0)) return true;
     }
   }
   return false;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "framework/mca/guard.hpp"
 #include "runtime/cli/output/writer.hpp"
 #include "runtime/protocol/wording.hpp"
 
@@ -31,10 +32,8 @@ int status_of(const std::function<int()>& action) {
   Error failure;
   try {
     return action();
-  } catch (const Error& error) {
-    failure = error;
-  } catch (const std::exception& error) {
-    failure = Error(error.what());
+  } catch (...) {
+    failure = mca::current_error({});
   }
   write_fully(STDERR_FILENO, message_for(failure));
   return failure.status();

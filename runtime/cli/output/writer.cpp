@@ -16,6 +16,7 @@
 #include <span>
 #include <vector>
 
+#include "framework/mca/guard.hpp"
 #include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/threads.hpp"
@@ -245,8 +246,12 @@ void OutputWriter::write(Piece piece) {
   if (abandoned_) return write_without_waiting(std::move(piece));
   // A credit with nothing before it need not wake the thread. A spool must, since pouring it can block.
   if (piece.payload.empty() && (!queue_ || !queue_->progress())) return hand_back(piece.credit);
-  if (!queue_) start_thread();
-  queue_->push(std::move(piece));
+  const auto failure = queue_ ? std::nullopt : mca::guard({}, [this] { start_thread(); });
+  if (!failure) return queue_->push(std::move(piece));
+  const bool is_lost = !piece.is_message || piece.payload.size() > PIPE_BUF;
+  if (is_lost && !std::exchange(has_lacked_thread_, true))
+    credits_.add([this, why = *failure] { handlers_.on_failure(why); });
+  write_without_waiting(std::move(piece));
 }
 
 void OutputWriter::hand_back(const std::optional<protocol::Credit>& credit) {
@@ -254,16 +259,17 @@ void OutputWriter::hand_back(const std::optional<protocol::Credit>& credit) {
 }
 
 void OutputWriter::start_thread() {
-  queue_ = std::make_shared<Queue>([this, alive = std::weak_ptr(alive_)] {
+  auto queue = std::make_shared<Queue>([this, alive = std::weak_ptr(alive_)] {
     loop_.post([this, alive] {
       if (!alive.expired()) collect();
     });
   });
-  thread_ = cli::start_thread([queue = queue_] { queue->serve(); });
+  thread_ = cli::start_thread([queue] { queue->serve(); });
+  queue_ = std::move(queue);
 }
 
 void OutputWriter::when_idle(Callback callback) {
-  if (!queue_) return callback();
+  if (!queue_) return has_lacked_thread_ ? credits_.add(std::move(callback)) : callback();
   on_idle_ = std::move(callback);
   queue_->report_idleness();
   collect();

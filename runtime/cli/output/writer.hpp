@@ -78,6 +78,8 @@ class OutputWriter {
   Handle patience_;
   bool hurries_all_ = false;
   bool abandoned_ = false;
+  /// A piece was lost because the system refused the thread.
+  bool has_lacked_thread_ = false;
   /// Where the thread was stuck when it was abandoned, if that is a file.
   std::string stuck_file_;
   /// Tells a posted callback whether the writer is still there.

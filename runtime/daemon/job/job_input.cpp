@@ -1,6 +1,7 @@
 #include "runtime/daemon/job/job_input.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace muster::daemon {
 
@@ -13,6 +14,7 @@ void JobInput::open() {
 }
 
 void JobInput::receive(Buffer bytes, Callback on_taken) {
+  if (closed_) return on_taken();
   const Block& block = untaken_.emplace_back(Block{std::move(bytes), std::move(on_taken)});
   if (!open_) return;
   for (const Reader& reader : readers_) reader.streams->feed(block.bytes);
@@ -22,6 +24,11 @@ void JobInput::receive(Buffer bytes, Callback on_taken) {
 void JobInput::fed(std::size_t reader) {
   ++readers_.at(reader).blocks_taken;
   report_taken();
+}
+
+void JobInput::close() {
+  closed_ = true;
+  for (const Block& block : std::exchange(untaken_, {})) block.on_taken();
 }
 
 void JobInput::report_taken() {

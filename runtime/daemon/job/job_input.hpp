@@ -18,6 +18,8 @@ class JobInput {
   /// An empty block ends the input.
   void receive(Buffer bytes, Callback on_taken);
   void fed(std::size_t reader);
+  /// No reader is left, so every block counts as taken.
+  void close();
 
  private:
   struct Reader {
@@ -33,6 +35,7 @@ class JobInput {
 
   std::vector<Reader> readers_;
   bool open_ = false;
+  bool closed_ = false;
   std::list<Block> untaken_;
   std::uint64_t blocks_taken_ = 0;
 };

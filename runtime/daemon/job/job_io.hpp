@@ -18,6 +18,7 @@ class JobIo {
   void begin_input();
 
   void feed(Buffer bytes, Callback on_taken) { input_.receive(std::move(bytes), std::move(on_taken)); }
+  void close_input() { input_.close(); }
   void credit(std::uint64_t block);
   void resize(std::uint16_t rows, std::uint16_t columns);
   /// For text that a rank logs through its wire-up, which cannot be held up at its source.

@@ -98,6 +98,7 @@ void LocalJob::drain() { io_.drain(raising(Event::drained)); }
 
 void LocalJob::finish() {
   io_.discard();
+  io_.close_input();
   wire_up_.remove_directories();
   ranks_.unbind();
   end_stage("exit");

@@ -124,6 +124,7 @@ bool RankSet::await_late_start(LocalRank& rank) {
       failures_.fail_start(rank.rank, *failure);
       abandon(rank);
     }
+    for (const Signal signal : missed_signals_) deliver(rank, signal);
     next_start_ = job_.daemon.loop().after({}, [this] { start_some(); });
   });
   warn_of_stall_later();
@@ -167,6 +168,8 @@ void RankSet::signal(std::optional<Rank> rank, int number) {
 
 void RankSet::deliver(const LocalRank& rank, Signal signal) {
   if (!rank.process || signal.rank.value_or(rank.rank) != rank.rank) return;
+  // A late rank still shares the daemon's memory, which a core dump would write out or tear down.
+  if (&rank == late_ && signal.number != SIGKILL) return;
   if (const auto failure = mca::guard({Odls::framework, odls_.name}, [&] { rank.process->signal(signal.number); }))
     failures_.fail(*failure);
 }

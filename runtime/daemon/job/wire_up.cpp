@@ -34,7 +34,9 @@ void WireUp::ask_head(protocol::Request::Kind&& kind, PmiServices::Reply<Value> 
   daemon_.requests.send(protocol::head_id, job_.id(), std::move(kind),
                         [reply = std::move(reply)](Result<Bytes> result) {
                           if (!result.ok()) return reply(result.error());
-                          reply(decode<Value>(result.value()));
+                          std::optional<Value> value;
+                          const auto failure = mca::guard({}, [&] { value = decode<Value>(result.value()); });
+                          reply(failure ? Result<Value>(*failure) : Result<Value>(std::move(*value)));
                         });
 }
 

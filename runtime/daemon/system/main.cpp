@@ -7,6 +7,7 @@
 
 #include "framework/mca/guard.hpp"
 #include "framework/os/lineage.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/daemon/system/keeper.hpp"
 #include "runtime/daemon/system/system.hpp"
 #include "runtime/daemon/worker.hpp"
@@ -32,7 +33,7 @@ int complain(const Error& error, const char* prefix) {
 }
 
 std::optional<Error> work(Errand errand, const Scratch& scratch, const Descriptor& keeper) {
-  System system(std::move(errand.settings));
+  System system(std::move(errand.settings), mca::Search::wary);
   EventLoop& loop = system.loop();
   mca::Registry& registry = system.registry();
   Machine& machine = system.become_daemon(scratch);
@@ -42,6 +43,9 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
     outcome = std::move(why);
     loop.stop();
   });
+
+  for (const std::string& folder : registry.catalog().silent_folders())
+    registry.log("runtime").warn(in_quotes(folder), " does not answer; going on without its components");
 
   Handle keeper_watch = loop.when_readable(keeper.get(), [&] {
     keeper_watch.reset();

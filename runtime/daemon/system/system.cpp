@@ -44,6 +44,8 @@ class RealMachine final : public Machine {
     return muster::offload(loop_, children_, work, std::move(done));
   }
 
+  std::string awaited_by_agent() const override { return children_.awaited_by_agent(); }
+
   void check_directory(const std::string& path) const override {
     if (access(concat(path, "/.").c_str(), X_OK) != 0) throw directory_error(path, errno);
   }
@@ -74,8 +76,8 @@ class RealMachine final : public Machine {
 }  // namespace
 
 struct System::Parts {
-  explicit Parts(mca::Settings settings)
-      : catalog(Installation::of_this_program(), settings, services.environment),
+  Parts(mca::Settings settings, mca::Search search)
+      : catalog(Installation::of_this_program(), settings, services.environment, search),
         registry(services, catalog, std::move(settings)) {}
 
   EventLoop loop;
@@ -87,7 +89,8 @@ struct System::Parts {
   mca::Registry registry;
 };
 
-System::System(mca::Settings settings) : parts_(std::make_unique<Parts>(std::move(settings))) {}
+System::System(mca::Settings settings, mca::Search search)
+    : parts_(std::make_unique<Parts>(std::move(settings), search)) {}
 System::~System() = default;
 
 EventLoop& System::loop() { return parts_->loop; }

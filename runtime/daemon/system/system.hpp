@@ -15,7 +15,7 @@ namespace muster::daemon {
 class System {
  public:
   /// Logs go to standard error until `registry().services().print` is replaced.
-  explicit System(mca::Settings settings);
+  explicit System(mca::Settings settings, mca::Search search = mca::Search::plain);
   ~System();
 
   EventLoop& loop();
