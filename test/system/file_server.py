@@ -56,6 +56,6 @@ class FileServer:
 
 def _waits(wchan):
     try:
-        return wchan.read_text() in ("request_wait_answer", "fuse_lock_inode")
+        return wchan.read_text() in ("request_wait_answer", "fuse_lock_inode", "d_alloc_parallel")
     except OSError:  # It has just ended.
         return False

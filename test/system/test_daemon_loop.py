@@ -196,8 +196,8 @@ def test_a_job_cannot_publish_more_than_the_head_may_hold(muster, hosts, program
 
 def test_output_for_which_no_thread_can_be_had_fails_its_job(muster):
     # A thread's stack is as large as the stack limit, which here is more than all the memory allowed.
-    result = harness.run("prlimit", f"--stack={2 << 30}", f"--as={1 << 30}", muster.path, "run", "-n", 2, "seq", 1000000,
-                         status=125)
+    result = harness.run("prlimit", f"--stack={2 << 30}", f"--as={1 << 30}", muster.path, "run", "-n", 2,
+                         "seq", 1000000, status=125)
     assert "cannot start a thread" in result.stderr and "`ulimit -v` is 1048576" in result.stderr
 
 

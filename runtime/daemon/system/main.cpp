@@ -45,7 +45,8 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
   });
 
   for (const std::string& folder : registry.catalog().silent_folders())
-    registry.log("runtime").warn(in_quotes(folder), " does not answer; going on without its components");
+    registry.log("runtime").warn("host ", registry.services().host_name, ": ", in_quotes(folder),
+                                 " does not answer; going on without its components");
 
   Handle keeper_watch = loop.when_readable(keeper.get(), [&] {
     keeper_watch.reset();
