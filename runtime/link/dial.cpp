@@ -1,6 +1,7 @@
 #include "runtime/link/dial.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <optional>
 
 #include "framework/mca/guard.hpp"
@@ -127,7 +128,10 @@ void Dial::call_again(Attempt& attempt, const std::string& outcome) {
   attempt.outcome = outcome;
   attempt.connection.reset();
   attempt.pause = std::clamp(attempt.pause * 2, first_pause, longest_pause);
-  attempt.pending = loop_.after(attempt.pause, [this, &attempt] { connect(attempt); });
+  // Callers that were turned away together must not come back together. The nonce is as good as dice.
+  const auto share = static_cast<unsigned char>(attempt.party.nonce.front());
+  attempt.pending =
+      loop_.after(attempt.pause * (UCHAR_MAX + share) / (2 * UCHAR_MAX), [this, &attempt] { connect(attempt); });
 }
 
 void Dial::commit(Attempt& attempt, Seal seal) {
