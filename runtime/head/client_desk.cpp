@@ -75,7 +75,7 @@ bool ClientDesk::tell_all(const client::Event& event) {
 
 void ClientDesk::fail_stop(const Error& why) {
   for (const Client& client : clients_) {
-    if (client->awaits_stop) client->send(client::Finished{.failure = why});
+    if (client->awaits_stop) client->send(client::Lingering{why});
   }
 }
 

@@ -51,7 +51,7 @@ void Inquiries::receive(const protocol::Answers& answers) {
     inquiry.excuse(fresh);
     const auto failure = mca::guard({}, [&] {
       const auto result = decode<Result<BytesView>>(answer.what);
-      if (!result.ok()) throw result.error();
+      if (!result.ok()) throw Error(result.error());
       if (inquiry.handlers_.on_answer) inquiry.handlers_.on_answer(fresh, result.value());
     });
     if (!failure || !open_.contains(answers.inquiry)) continue;

@@ -27,7 +27,7 @@ std::span<const Job::Transition> Job::life() {
   static constexpr auto table = std::to_array<Transition>({
       // state     event       next state  action
       {queued,     placed,     running,    &Job::launch},
-      {queued,     timed_out,  queued,     &Job::give_up_waiting},  // and so fails
+      {queued,     timed_out,  queued,     &Job::give_up_waiting},  // and so fails, as a rule
       {queued,     failed,     ended,      &Job::finish},
       {queued,     cut_short,  ended,      &Job::finish},
 
@@ -151,6 +151,11 @@ void Job::wait_for(const std::string& obstacle) {
 }
 
 void Job::give_up_waiting() {
+  // A spawn's patience is for room. Hosts that have yet to answer have deadlines of their own.
+  if (is_spawned() && state_ == State::queued && obstacle_.empty()) {
+    clock_.reset();
+    return start_clock();
+  }
   if (is_spawned()) return fail(Error(concat("no room for the spawned job: ", obstacle_), "give the job more slots"));
   fail(timeout_error(dvm_, submission_->timeout, {}, dvm_.hosts.starting()));
 }

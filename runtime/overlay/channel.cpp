@@ -87,7 +87,7 @@ std::unique_ptr<link::Link> Channel::detach() {
 
 void Channel::change_neighbour() {
   self_ = std::make_shared<Channel*>(this);
-  neighbours_silence_ = 0;
+  neighbours_silence_ = neighbours_drift_ = 0;
   for (LaneState& lane : lanes_) {
     lane.last_arrived = 0;
     lane.last_received = 0;
@@ -121,7 +121,7 @@ void Channel::send(const protocol::Frame& frame) {
 void Channel::send(link::Link& link, const protocol::Frame& frame) { link.send(tagged(0, protocol::write(frame))); }
 
 void Channel::send_heartbeat() {
-  protocol::Heartbeat heartbeat{.silence = silence_};
+  protocol::Heartbeat heartbeat{.silence = silence_, .drift = drift_};
   for (std::size_t index = 0; index < lanes_.size(); ++index) {
     const LaneState& lane = lanes_[index];
     heartbeat.lanes[index] = {lane.last_received, {lane.pending.begin(), lane.pending.end()}};
@@ -173,6 +173,7 @@ void Channel::receive(BytesView wire, Payload payload) {
 void Channel::hear(const protocol::Heartbeat& heartbeat) {
   link_is_proven_ = heard_heartbeat_ = true;
   neighbours_silence_ = heartbeat.silence;
+  neighbours_drift_ = heartbeat.drift;
   for (std::size_t index = 0; index < lanes_.size(); ++index) {
     const auto& [received, pending] = heartbeat.lanes[index];
     LaneState& lane = lanes_[index];
@@ -184,7 +185,8 @@ void Channel::hear(const protocol::Heartbeat& heartbeat) {
 
 // ---- Liveness
 
-void Channel::tick() {
+void Channel::tick(unsigned drift) {
+  drift_ = drift;
   if (!was_attached_) return;
   const std::uint64_t fresh = link_ ? link_->bytes_received() - bytes_heard_ : 0;
   bytes_heard_ += fresh;

@@ -84,7 +84,9 @@ class Channel {
   void withdraw(const std::function<bool(const Packet&)>& take);
 
   /// Sends a heartbeat, and counts the neighbour's silence from its first link on.
-  void tick();
+  void tick(unsigned drift = 0);
+  /// See protocol::Heartbeat.
+  unsigned neighbours_drift() const { return neighbours_drift_; }
   unsigned silence() const { return silence_; }
   /// The most that either end's silence can be, as far as this end knows.
   unsigned mutual_silence() const { return silence_ + neighbours_silence_; }
@@ -131,6 +133,8 @@ class Channel {
   unsigned link_age_ = 0;
   unsigned silence_ = 0;
   unsigned neighbours_silence_ = 0;
+  unsigned drift_ = 0;
+  unsigned neighbours_drift_ = 0;
   /// The last member, so that no receipt finds the channel half destroyed.
   std::shared_ptr<Channel*> self_;
 };

@@ -221,10 +221,10 @@ void Routes::closed(DaemonId child, const Error& why) {
                                                          [this, child, why] { drop(child, death_of_child(why)); });
 }
 
-void Routes::tick() {
+void Routes::tick(unsigned drift) {
   std::vector<DaemonId> silent;
   for (auto& [id, route] : children_) {
-    route.channel.tick();
+    route.channel.tick(drift);
     if (route.channel.has_timed_out()) silent.push_back(id);
   }
   for (Route& route : parked_) {

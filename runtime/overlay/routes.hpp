@@ -59,7 +59,7 @@ class Routes {
   void detach(DaemonId child, protocol::Detached news, Receipt receipt);
   /// Closes the routes to these daemons, all the way down.
   void prune(const IdSet& daemons);
-  void tick();
+  void tick(unsigned drift);
 
   /// Tells the children to end, also those that are yet to come.
   void shut_down();

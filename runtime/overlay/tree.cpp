@@ -43,8 +43,8 @@ bool Tree::is_neighbour(DaemonId other) {
 
 void Tree::tick() {
   announced_.clear();
-  routes_.tick();
   uplink_.tick();
+  routes_.tick(uplink_.drift());
 }
 
 // ---- Sending

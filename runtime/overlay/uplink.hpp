@@ -1,7 +1,8 @@
 // A daemon's channel to its parent, and the dialling that keeps it up. It is always the child that dials.
 //
 // A link that closes or goes quiet is replaced by a new one to the same parent. A daemon turns to the head instead when
-// its parent is dead, has dismissed it, or is about to give it up for its silence. It then stays with the head.
+// its parent is dead, has dismissed it, is about to give it up for its silence, or is itself about to be given up. It
+// then stays with the head.
 #pragma once
 
 #include <list>
@@ -33,6 +34,8 @@ class Uplink {
   void leave(const std::optional<protocol::Farewell>& farewell);
   void tick();
 
+  /// For how many ticks this daemon has heard nothing from the head's side.
+  unsigned drift() const { return channel_.silence() + channel_.neighbours_drift(); }
   DaemonId parent() const { return parent_.id; }
   /// Whether the link is no network's, so that no other is likely to work.
   bool is_tunnelled() const { return channel_.link() != nullptr && link::is_tunnel(channel_.link()->transport()); }
@@ -71,6 +74,7 @@ class Uplink {
   std::uint32_t dials_begun_ = 0;
   std::uint32_t redials_ = 0;
   unsigned ticks_without_first_link_ = 0;
+  std::optional<Duration> last_tick_;
   /// The silence after which this daemon is cut off.
   unsigned patience_ = ticks_per_timeout;
 

@@ -102,7 +102,7 @@ struct Check {
   std::string directory;
 };
 
-/// Ends all jobs and daemons. The head closes the connection when they are gone, after a Finished if some are not.
+/// Ends all jobs and daemons. The head closes the connection when they are gone, after a Lingering if some are not.
 struct Stop {};
 
 using Request = std::variant<Hello, Submit, Input, Credit, Interrupt, Forward, Signal, Kill, Wait, AwaitHosts, ListJobs,
@@ -256,7 +256,12 @@ struct CheckReport {
   std::vector<CheckRow> rows;
 };
 
+/// A Stop has ended the DVM, but some daemons may remain.
+struct Lingering {
+  Error why;
+};
+
 using Event = std::variant<Fatal, Accepted, Queued, Plan, Started, Output, InputTaken, RankFailed, Finished, Notice,
-                           LaunchProgress, Timing, JobTable, HostTable, CheckReport>;
+                           LaunchProgress, Timing, JobTable, HostTable, CheckReport, Lingering>;
 
 }  // namespace muster::protocol::client

@@ -87,6 +87,8 @@ struct Heartbeat {
   std::array<Acknowledgement, 2> lanes;
   /// For so many ticks the sender has heard nothing.
   std::uint32_t silence = 0;
+  /// From a parent: for so many ticks it has heard nothing from the head's side.
+  std::uint32_t drift = 0;
 };
 
 /// Hosts whose daemons have consecutive ids.

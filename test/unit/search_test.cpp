@@ -8,16 +8,20 @@ TEST(search_passes_the_first_seeds) { sim::for_seeds(100, sim::run_scenario); }
 
 TEST(search_passes_the_seeds_that_once_failed) {
   const std::vector<std::uint64_t> seeds{
-      8,     // a reset link loses its host
-      22,    // a flat launch leaves every host a child of the head
-      29,    // a job that misses a lost host does not say that it was lost
-      46,    // an outage of 0.8 T loses its host
-      150,   // a reset during the handshake fails the launch
-      167,   // a request is lost with a relay
-      227,   // an outage of a side link fails a job
-      384,   // a fence step is lost with a relay
-      5519,  // a signal is lost with a relay
-      6802,  // the news of a host's death is lost with a relay further up
+      8,             // a reset link loses its host
+      22,            // a flat launch leaves every host a child of the head
+      29,            // a job that misses a lost host does not say that it was lost
+      46,            // an outage of 0.8 T loses its host
+      150,           // a reset during the handshake fails the launch
+      167,           // a request is lost with a relay
+      227,           // an outage of a side link fails a job
+      384,           // a fence step is lost with a relay
+      5519,          // a signal is lost with a relay
+      6802,          // the news of a host's death is lost with a relay further up
+      669637054872,  // a host is lost below one that has lost its parent and cannot reach the head
+      669637057203,  // a spawn runs out of patience while hosts are still logging in
+      669637060868,  // the same, while a host is frozen
+      669637105997,  // a daemon that thaws finds out too late that its link is dead
   };
   for (const std::uint64_t seed : seeds) sim::run_scenario(seed);
 }

@@ -117,10 +117,10 @@ int stop_dvm(daemon::System& system, const CommandLine& line) {
   // The head says which hosts have not confirmed their end, and then exits all the same.
   int status = 0;
   auto on_event = [&](const Event& event) {
-    const auto* finished = std::get_if<Finished>(&event);
-    if (finished == nullptr || !finished->failure) return;
-    session.presenter().report(*finished->failure);
-    status = finished->failure->status();
+    const auto* lingering = std::get_if<Lingering>(&event);
+    if (lingering == nullptr) return;
+    session.presenter().report(lingering->why);
+    status = lingering->why.status();
   };
   return session.run({.on_event = on_event, .on_closed = [&] { session.end(status); }});
 }
