@@ -124,11 +124,13 @@ void Uplink::tick() {
   channel_.tick();
   if (channel_.silence() >= patience_)
     return cut_off(Error(concat("lost its parent: no sign of life for ", wording::seconds(host_timeout_))));
-  // The parent has counted on while this process was stopped, so there is no time left to find out if the link works.
+  // The others have counted on while this process was stopped. So it dials at once, and gives its parent one tick.
   const Duration now = registry_.services().loop.now();
   const bool was_stopped = now - std::exchange(last_tick_, now).value_or(now) > host_timeout_ / 2;
   const bool calls_parent = was_stopped || channel_.wants_new_link();
-  const bool calls_head = can_turn_to_head() && std::max(channel_.mutual_silence(), drift()) >= ticks_until_head;
+  const bool has_run_out = std::exchange(was_stopped_, was_stopped) && channel_.link() == nullptr;
+  const bool calls_head =
+      can_turn_to_head() && (has_run_out || std::max(channel_.mutual_silence(), drift()) >= ticks_until_head);
   if (!calls_parent && !calls_head) return dials_.clear();
   if (calls_parent) redial(parent_);
   if (calls_head) redial(head_);
