@@ -65,6 +65,7 @@ void Uplink::attach(DaemonId peer, std::unique_ptr<link::Link> link) {
   death_watch_.reset();
   next_step_.reset();
   redials_ = 0;
+  doubts_link_ = false;
   dialled_ = {{link->transport(), link->dialled}};
   if (auto earlier = channel_.detach()) retired_.push_back(std::move(earlier));
   channel_.attach(std::move(link));
@@ -127,12 +128,13 @@ void Uplink::tick() {
   // The others have counted on while this process was stopped. So it dials at once, and gives its parent one tick.
   const Duration now = registry_.services().loop.now();
   const bool was_stopped = now - std::exchange(last_tick_, now).value_or(now) > host_timeout_ / 2;
-  const bool calls_parent = was_stopped || channel_.wants_new_link();
+  // A link that is heard again may yet be stalled in the other direction, so the doubt lasts until it is replaced.
+  doubts_link_ = was_stopped || channel_.wants_new_link() || (doubts_link_ && !is_tunnelled());
   const bool has_run_out = std::exchange(was_stopped_, was_stopped) && channel_.link() == nullptr;
   const bool calls_head =
       can_turn_to_head() && (has_run_out || std::max(channel_.mutual_silence(), drift()) >= ticks_until_head);
-  if (!calls_parent && !calls_head) return dials_.clear();
-  if (calls_parent) redial(parent_);
+  if (!doubts_link_ && !calls_head) return dials_.clear();
+  if (doubts_link_) redial(parent_);
   if (calls_head) redial(head_);
 }
 

@@ -71,6 +71,7 @@ class Uplink {
   /// The address at which the parent has answered.
   link::Contact dialled_;
   bool has_left_ = false;
+  bool doubts_link_ = false;
   std::uint32_t dials_begun_ = 0;
   std::uint32_t redials_ = 0;
   unsigned ticks_without_first_link_ = 0;

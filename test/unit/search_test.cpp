@@ -22,7 +22,8 @@ TEST(search_passes_the_seeds_that_once_failed) {
       669637057203,  // a spawn runs out of patience while hosts are still logging in
       669637060868,  // the same, while a host is frozen
       669637105997,  // a daemon that thaws finds out too late that its link is dead
-      941930528217,  // the same, when its parent has died meanwhile
+      694333030770,  // a link recovers in one direction only, and a second outage follows
+      941930528217,  // a daemon thaws when its parent has died
   };
   for (const std::uint64_t seed : seeds) sim::run_scenario(seed);
 }
