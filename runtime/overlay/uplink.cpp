@@ -66,6 +66,7 @@ void Uplink::attach(DaemonId peer, std::unique_ptr<link::Link> link) {
   next_step_.reset();
   redials_ = 0;
   doubts_link_ = false;
+  last_awake_ = registry_.services().loop.now();
   dialled_ = {{link->transport(), link->dialled}};
   if (auto earlier = channel_.detach()) retired_.push_back(std::move(earlier));
   channel_.attach(std::move(link));
@@ -127,7 +128,7 @@ void Uplink::tick() {
     return cut_off(Error(concat("lost its parent: no sign of life for ", wording::seconds(host_timeout_))));
   // The others have counted on while this process was stopped. So it dials at once, and gives its parent one tick.
   const Duration now = registry_.services().loop.now();
-  const bool was_stopped = now - std::exchange(last_tick_, now).value_or(now) > host_timeout_ / 2;
+  const bool was_stopped = now - std::exchange(last_awake_, now) > host_timeout_ / 2;
   // A link that is heard again may yet be stalled in the other direction, so the doubt lasts until it is replaced.
   doubts_link_ = was_stopped || channel_.wants_new_link() || (doubts_link_ && !is_tunnelled());
   const bool has_run_out = std::exchange(was_stopped_, was_stopped) && channel_.link() == nullptr;

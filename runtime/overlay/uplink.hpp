@@ -75,7 +75,7 @@ class Uplink {
   std::uint32_t dials_begun_ = 0;
   std::uint32_t redials_ = 0;
   unsigned ticks_without_first_link_ = 0;
-  std::optional<Duration> last_tick_;
+  Duration last_awake_{};
   /// Before the last tick.
   bool was_stopped_ = false;
   /// The silence after which this daemon is cut off.

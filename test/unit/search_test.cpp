@@ -18,6 +18,8 @@ TEST(search_passes_the_seeds_that_once_failed) {
       384,           // a fence step is lost with a relay
       5519,          // a signal is lost with a relay
       6802,          // the news of a host's death is lost with a relay further up
+      158225306867,  // a daemon is stopped before its first tick, and its link is reset meanwhile
+      158225322544,  // the same, with an outage
       669637054872,  // a host is lost below one that has lost its parent and cannot reach the head
       669637057203,  // a spawn runs out of patience while hosts are still logging in
       669637060868,  // the same, while a host is frozen
