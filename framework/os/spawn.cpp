@@ -57,6 +57,13 @@ namespace {
 using Plan = Spawn::Plan;
 using Step = Plan::Step;
 
+// ThreadSanitizer keeps its state in thread-local storage, which the child shares. So there the two must take turns.
+#ifdef __has_feature
+constexpr int taking_turns = __has_feature(thread_sanitizer) ? CLONE_VFORK : 0;
+#else
+constexpr int taking_turns = 0;
+#endif
+
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);
@@ -251,8 +258,9 @@ Spawn::Plan::Plan(Command wanted, Inheritance inherited)
 Spawn::Spawn(const Command& command, const Inheritance& inheritance) {
   if (command.arguments.empty()) throw Error("cannot start a command that has no words");
   plan_ = std::make_unique<Plan>(command, inheritance);
-  pid_ = __clone(child_body, plan_->stack.get() + Plan::stack_size, CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD,
-                 plan_.get(), nullptr, nullptr, &plan_->is_shared);
+  pid_ = __clone(child_body, plan_->stack.get() + Plan::stack_size,
+                 CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD | taking_turns, plan_.get(), nullptr, nullptr,
+                 &plan_->is_shared);
   if (pid_ < 0) throw with_limit_named(os_error("cannot start a process"));
 }
 
