@@ -12,14 +12,6 @@
 
 namespace muster::head {
 
-struct Job::Transition {
-  State from;
-  Event event;
-  State to;
-  void (Job::*action)();
-};
-
-/// An event that has no row in a state changes nothing there.
 std::span<const Job::Transition> Job::life() {
   using enum State;
   using enum Event;
@@ -55,15 +47,6 @@ std::span<const Job::Transition> Job::life() {
   });
   // clang-format on
   return table;
-}
-
-void Job::handle(Event event) {
-  const auto table = life();
-  auto row =
-      std::ranges::find_if(table, [&](const Transition& one) { return one.from == state_ && one.event == event; });
-  if (row == table.end()) return;
-  state_ = row->to;
-  (this->*row->action)();
 }
 
 namespace {

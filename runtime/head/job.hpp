@@ -7,6 +7,7 @@
 #include "runtime/head/surveys.hpp"
 #include "runtime/job/job_parameters.hpp"
 #include "runtime/job/job_view.hpp"
+#include "runtime/job/transition.hpp"
 
 namespace muster::head {
 
@@ -90,11 +91,11 @@ class Job {
     settled,     ///< every host of the DVM is up
     accounted,
   };
-  struct Transition;
+  using Transition = muster::Transition<Job, State, Event>;
   struct Run;
   static std::span<const Transition> life();
 
-  void handle(Event event);
+  void handle(Event event) { follow(life(), *this, state_, event); }
   void launch();
   void examine();
   void give_up_waiting();

@@ -2,4 +2,5 @@ libruntime_la_SOURCES += \
   %D%/job_parameters.hpp \
   %D%/job_view.cpp %D%/job_view.hpp \
   %D%/rank_environment.cpp %D%/rank_environment.hpp \
+  %D%/transition.hpp \
   %D%/verdict.cpp %D%/verdict.hpp

@@ -12,7 +12,6 @@ constexpr std::size_t acknowledgement_batch = std::size_t{256} << 10;
 constexpr std::size_t kept_packet_overhead = 256;
 /// So many bytes in a tick are a sign of life also on a link that is not proven.
 constexpr std::uint64_t clear_progress = std::uint64_t{64} << 10;
-constexpr unsigned ticks_until_new_link = 3;
 
 Bytes tagged(std::uint64_t tag, BytesView body) {
   Writer writer;

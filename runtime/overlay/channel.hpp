@@ -19,6 +19,8 @@ namespace muster::overlay {
 
 /// Silence is counted in ticks and not read off the clock, so a process that was itself stopped accuses nobody.
 inline constexpr unsigned ticks_per_timeout = 20;
+/// A link that has been quiet for so long is replaced.
+inline constexpr unsigned ticks_until_new_link = 3;
 
 /// Keeps a message unacknowledged for as long as any copy of it lives.
 using Receipt = std::shared_ptr<const void>;

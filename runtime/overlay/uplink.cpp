@@ -11,6 +11,8 @@ using namespace std::chrono_literals;
 
 /// After the longest outage that must cost nothing, and before the parent's verdict.
 constexpr unsigned ticks_until_head = ticks_per_timeout - 3;
+/// A daemon that was stopped still tries its parent first, or a suspended DVM would wake up without its tree.
+constexpr unsigned ticks_for_parent_after_stop = 2;
 /// More time for the head to answer. It is short, because a daemon that is cut off keeps its ranks running until then.
 constexpr unsigned ticks_for_head = 3;
 /// The first link has no hurry, and thousands of daemons may be calling the head at once.
@@ -61,24 +63,26 @@ void Uplink::redial(const Peer& peer) {
 
 void Uplink::attach(DaemonId peer, std::unique_ptr<link::Link> link) {
   if (peer != parent_.id) turn_to(head_);
-  dials_.clear();
-  death_watch_.reset();
-  next_step_.reset();
+  retire_link();
   redials_ = 0;
   doubts_link_ = false;
-  last_awake_ = registry_.services().loop.now();
+  last_tick_ = registry_.services().loop.now();
   dialled_ = {{link->transport(), link->dialled}};
-  if (auto earlier = channel_.detach()) retired_.push_back(std::move(earlier));
   channel_.attach(std::move(link));
 }
 
 void Uplink::turn_to(Peer parent) {
   parent_ = std::move(parent);
+  retire_link();
+  channel_.change_neighbour();
+}
+
+/// Also ends all attempts to replace it.
+void Uplink::retire_link() {
   dials_.clear();
   death_watch_.reset();
   next_step_.reset();
   if (auto earlier = channel_.detach()) retired_.push_back(std::move(earlier));
-  channel_.change_neighbour();
 }
 
 // ---- What the parent says
@@ -126,17 +130,22 @@ void Uplink::tick() {
   channel_.tick();
   if (channel_.silence() >= patience_)
     return cut_off(Error(concat("lost its parent: no sign of life for ", wording::seconds(host_timeout_))));
-  // The others have counted on while this process was stopped. So it dials at once, and gives its parent one tick.
-  const Duration now = registry_.services().loop.now();
-  const bool was_stopped = now - std::exchange(last_awake_, now) > host_timeout_ / 2;
-  // A link that is heard again may yet be stalled in the other direction, so the doubt lasts until it is replaced.
-  doubts_link_ = was_stopped || channel_.wants_new_link() || (doubts_link_ && !is_tunnelled());
-  const bool has_run_out = std::exchange(was_stopped_, was_stopped) && channel_.link() == nullptr;
-  const bool calls_head =
-      can_turn_to_head() && (has_run_out || std::max(channel_.mutual_silence(), drift()) >= ticks_until_head);
+  count_lapse();
+  const bool calls_head = can_turn_to_head() && drift() >= ticks_until_head;
   if (!doubts_link_ && !calls_head) return dials_.clear();
   if (doubts_link_) redial(parent_);
   if (calls_head) redial(head_);
+}
+
+/// Unlike the silence, the lapse includes the time for which this process was stopped: the others have counted on.
+void Uplink::count_lapse() {
+  const Duration now = registry_.services().loop.now();
+  const auto passed = (now - std::exchange(last_tick_, now)) * ticks_per_timeout / host_timeout_;
+  const auto with_stop =
+      static_cast<unsigned>(std::min<std::int64_t>(lapse_ + passed, ticks_until_head - ticks_for_parent_after_stop));
+  const bool was_stopped = passed > ticks_until_new_link;
+  doubts_link_ = was_stopped || channel_.wants_new_link() || (doubts_link_ && !is_tunnelled());
+  lapse_ = std::max(channel_.mutual_silence(), doubts_link_ ? std::max(lapse_ + 1, with_stop) : 0);
 }
 
 void Uplink::give_parent_up(const Error& why) {
@@ -158,11 +167,8 @@ void Uplink::cut_off(const Error& why) {
 void Uplink::leave(const std::optional<protocol::Farewell>& farewell) {
   has_left_ = true;
   if (farewell) channel_.send(*farewell);
-  channel_.detach();
+  retire_link();
   retired_.clear();
-  dials_.clear();
-  death_watch_.reset();
-  next_step_.reset();
 }
 
 }  // namespace muster::overlay

@@ -1,10 +1,10 @@
 // A daemon's channel to its parent, and the dialling that keeps it up. It is always the child that dials.
 //
 // A link that closes or goes quiet is replaced by a new one to the same parent. A daemon turns to the head instead when
-// its parent is dead, has dismissed it, is about to give it up for its silence, or is itself about to be given up. It
-// then stays with the head.
+// its parent is dead or has dismissed it, or when its drift nears the host timeout. It then stays with the head.
 #pragma once
 
+#include <algorithm>
 #include <list>
 
 #include "runtime/link/switchboard.hpp"
@@ -34,8 +34,8 @@ class Uplink {
   void leave(const std::optional<protocol::Farewell>& farewell);
   void tick();
 
-  /// For how many ticks this daemon has heard nothing from the head's side.
-  unsigned drift() const { return channel_.silence() + channel_.neighbours_drift(); }
+  /// For how many ticks this daemon may have been out of the head's reach.
+  unsigned drift() const { return std::max(lapse_, channel_.silence() + channel_.neighbours_drift()); }
   DaemonId parent() const { return parent_.id; }
   /// Whether the link is no network's, so that no other is likely to work.
   bool is_tunnelled() const { return channel_.link() != nullptr && link::is_tunnel(channel_.link()->transport()); }
@@ -50,9 +50,11 @@ class Uplink {
             std::function<void(const Error&)> on_failed);
   void redial(const Peer& peer);
   void attach(DaemonId peer, std::unique_ptr<link::Link> link);
+  void retire_link();
   void take_frame(protocol::Frame& frame);
   void welcomed(protocol::Welcome& welcome);
   void closed(const Error& why);
+  void count_lapse();
   void give_parent_up(const Error& why);
   void turn_to(Peer parent);
   void cut_off(const Error& why);
@@ -71,13 +73,14 @@ class Uplink {
   /// The address at which the parent has answered.
   link::Contact dialled_;
   bool has_left_ = false;
+  /// It has gone quiet. What it brings from then on may be old, or may pass one way only, so it must be replaced.
   bool doubts_link_ = false;
+  /// The ticks since both ends were last known to hear each other.
+  unsigned lapse_ = 0;
   std::uint32_t dials_begun_ = 0;
   std::uint32_t redials_ = 0;
   unsigned ticks_without_first_link_ = 0;
-  Duration last_awake_{};
-  /// Before the last tick.
-  bool was_stopped_ = false;
+  Duration last_tick_{};
   /// The silence after which this daemon is cut off.
   unsigned patience_ = ticks_per_timeout;
 

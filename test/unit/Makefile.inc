@@ -3,6 +3,8 @@ check_PROGRAMS += test/units
 TESTS += test/units
 test_units_LDADD = test/libsupport.la test/libcluster.la test/libsim.la librank.la $(MUSTER_LIBS)
 test_units_SOURCES = \
+  %D%/cluster_hosts_test.cpp \
+  %D%/cluster_standing_test.cpp \
   %D%/cluster_test.cpp \
   %D%/codec_test.cpp \
   %D%/collective_test.cpp \
@@ -23,7 +25,8 @@ test_units_SOURCES = \
   %D%/search_test.cpp \
   %D%/selector_test.cpp \
   %D%/text_test.cpp \
-  %D%/transport_test.cpp
+  %D%/transport_test.cpp \
+  %D%/whole_cluster.hpp
 
 # The recorded placements are compiled in, so that the program runs from any folder.
 nodist_test_units_SOURCES = test/data/placement.cpp

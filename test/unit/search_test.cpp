@@ -20,6 +20,9 @@ TEST(search_passes_the_seeds_that_once_failed) {
       6802,          // the news of a host's death is lost with a relay further up
       158225306867,  // a daemon is stopped before its first tick, and its link is reset meanwhile
       158225322544,  // the same, with an outage
+      561687974526,  // a dead parent's last words come late, after an outage, and pass for a sign of life
+      561687998719,  // a daemon that was stopped understates to its children how long it has been adrift
+      561688049852,  // the last words of a frozen parent come late
       669637054872,  // a host is lost below one that has lost its parent and cannot reach the head
       669637057203,  // a spawn runs out of patience while hosts are still logging in
       669637060868,  // the same, while a host is frozen

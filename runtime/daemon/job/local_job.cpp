@@ -4,14 +4,6 @@
 
 namespace muster::daemon {
 
-struct LocalJob::Transition {
-  State from;
-  Event event;
-  State to;
-  void (LocalJob::*action)();
-};
-
-/// An event that has no row in a state changes nothing there.
 std::span<const LocalJob::Transition> LocalJob::life() {
   using enum State;
   using enum Event;
@@ -27,15 +19,6 @@ std::span<const LocalJob::Transition> LocalJob::life() {
   });
   // clang-format on
   return table;
-}
-
-void LocalJob::handle(Event event) {
-  const auto table = life();
-  auto row =
-      std::ranges::find_if(table, [&](const Transition& one) { return one.from == state_ && one.event == event; });
-  if (row == table.end()) return;
-  state_ = row->to;
-  (this->*row->action)();
 }
 
 LocalJob::LocalJob(DaemonContext& context, protocol::Launch launch, protocol::InquiryId inquiry)

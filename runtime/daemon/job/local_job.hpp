@@ -2,12 +2,11 @@
 // and its life is the table at the top of local_job.cpp.
 #pragma once
 
-#include <span>
-
 #include "runtime/daemon/job/containment.hpp"
 #include "runtime/daemon/job/job_io.hpp"
 #include "runtime/daemon/job/rank_set.hpp"
 #include "runtime/daemon/job/wire_up.hpp"
+#include "runtime/job/transition.hpp"
 
 namespace muster::daemon {
 
@@ -40,11 +39,11 @@ class LocalJob {
     done,
   };
   enum class Event : std::uint8_t { started, ranks_ended, quiet, killed, swept, drained };
-  struct Transition;
+  using Transition = muster::Transition<LocalJob, State, Event>;
   static std::span<const Transition> life();
 
   Callback raising(Event event) { return std::bind_front(&LocalJob::handle, this, event); }
-  void handle(Event event);
+  void handle(Event event) { follow(life(), *this, state_, event); }
   void run();
   void linger();
   void sweep();
