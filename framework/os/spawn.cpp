@@ -58,7 +58,9 @@ using Plan = Spawn::Plan;
 using Step = Plan::Step;
 
 // ThreadSanitizer keeps its state in thread-local storage, which the child shares. So there the two must take turns.
-#ifdef __has_feature
+#if defined(__SANITIZE_THREAD__)
+constexpr int taking_turns = CLONE_VFORK;
+#elif defined(__has_feature)
 constexpr int taking_turns = __has_feature(thread_sanitizer) ? CLONE_VFORK : 0;
 #else
 constexpr int taking_turns = 0;

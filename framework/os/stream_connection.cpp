@@ -10,6 +10,7 @@
 #include <span>
 
 #include "framework/os/stream_frames.hpp"
+#include "framework/os/system_errors.hpp"
 #include "framework/toolbox/lifetime.hpp"
 
 namespace muster {
@@ -178,7 +179,10 @@ class StreamConnection final : public Connection, public Spooling {
 
   bool read_nothing(ssize_t result) {
     const int number = errno;
-    if (result == 0) {
+    // The kernel tells of a reset once. If a write has taken that news, the read looks like an orderly close.
+    if (result == 0 && write_failure_ && !stems_from(*write_failure_, {EPIPE})) {
+      close(Error(*write_failure_));
+    } else if (result == 0) {
       close(Error(concat(closed_by_peer, arriving_.begun() ? " in the middle of a message" : "")));
     } else if (number != EAGAIN && number != EINTR) {
       close(os_error("the connection failed", number));

@@ -66,7 +66,8 @@ void Uplink::attach(DaemonId peer, std::unique_ptr<link::Link> link) {
   retire_link();
   redials_ = 0;
   doubts_link_ = false;
-  last_tick_ = registry_.services().loop.now();
+  lapse_ = 0;
+  if (!channel_.was_attached()) last_tick_ = registry_.services().loop.now();
   dialled_ = {{link->transport(), link->dialled}};
   channel_.attach(std::move(link));
 }

@@ -1,5 +1,7 @@
 // What the contract suite leaves out: raw streams, and what only tcp or only pipe does.
 #include <endian.h>
+#include <netinet/in.h>
+#include <poll.h>
 #include <sys/resource.h>
 
 #include <muster/transport.hpp>
@@ -44,6 +46,30 @@ TEST(stream_takes_frames_byte_by_byte_and_names_a_bad_end) {
     box.run_until([&] { return heard.ends_with('.'); });
     CHECK_EQUAL(heard, concat("<hi><>", cause, '.'));
   }
+}
+
+TEST(stream_takes_no_reset_for_an_orderly_close_when_a_write_meets_it_first) {
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htobe32(INADDR_LOOPBACK)}};
+  auto* const name = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  const Descriptor listener(::socket(AF_INET, SOCK_STREAM, 0));
+  Descriptor near(::socket(AF_INET, SOCK_STREAM, 0));
+  CHECK(::bind(listener.get(), name, size) == 0 && ::listen(listener.get(), 1) == 0);
+  CHECK(::getsockname(listener.get(), name, &size) == 0 && ::connect(near.get(), name, size) == 0);
+  Descriptor far(::accept(listener.get(), nullptr, nullptr));
+  const linger by_reset{1, 0};
+  CHECK(::setsockopt(far.get(), SOL_SOCKET, SO_LINGER, &by_reset, sizeof by_reset) == 0);
+  far = {};
+  pollfd reset{near.get(), 0, 0};
+  CHECK_EQUAL(::poll(&reset, 1, -1), 1);
+
+  test::Sandbox box;
+  const auto connection = connection_over(box.loop(), std::move(near), {});
+  connection->send("too late", {});
+  std::string heard;
+  connection->start(transcriber(heard));
+  box.run_until([&] { return heard.ends_with('.'); });
+  CHECK_EQUAL(heard, "the connection failed: Connection reset by peer.");
 }
 
 TEST(stream_that_cannot_write_still_delivers_the_last_words) {
