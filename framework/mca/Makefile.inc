@@ -1,10 +1,12 @@
 libframework_la_SOURCES += \
+  %D%/attribution.hpp \
   %D%/catalog.cpp %D%/catalog.hpp \
   %D%/checking.cpp %D%/checking.hpp \
   %D%/context.cpp %D%/context.hpp \
   %D%/declarations.cpp %D%/declarations.hpp \
   %D%/frameworks.cpp %D%/frameworks.hpp \
   %D%/guard.cpp %D%/guard.hpp \
+  %D%/jobhook.cpp %D%/jobhook.hpp \
   %D%/loader.cpp %D%/loader.hpp \
   %D%/open_mpi.cpp %D%/open_mpi.hpp \
   %D%/parameter_file.cpp %D%/parameter_file.hpp \

@@ -73,6 +73,11 @@ Module::Module(const ComponentDescriptor& descriptor, std::string folder)
       folder_(std::move(folder)),
       descriptor_(&descriptor) {}
 
+Module::Module(const std::shared_ptr<const JobHookDescriptor>& hook, std::string folder)
+    : Module(*hook, std::move(folder)) {
+  hook_ = hook;
+}
+
 Module::Module(std::string framework, std::string name, std::string file, Trust trust)
     : framework_(std::move(framework)),
       name_(std::move(name)),
@@ -91,8 +96,9 @@ const ComponentDescriptor* Module::load() {
   if (awaits_trial()) take_verdict(loader::rehearse({file_}).front());
   if (descriptor_ != nullptr || !failure_.empty()) return descriptor_;
   try {
-    const auto* descriptor = static_cast<const ComponentDescriptor*>(
-        loader::load_completely(file_, concat(module_file_prefix, prefix_, "component")));
+    const void* exported = loader::load_completely(file_, concat(module_file_prefix, prefix_, "component"));
+    if (framework_ == JobHook::framework) hook_ = std::make_shared<JobHookDescriptor>(exported);
+    const auto* descriptor = hook_ ? hook_.get() : static_cast<const ComponentDescriptor*>(exported);
     require_sound(*descriptor, *this);
     descriptor_ = descriptor;
   } catch (const Error& error) {
@@ -124,11 +130,21 @@ Catalog::Catalog(const Installation& installation, const Settings& settings, con
       search_path_.push_back(std::move(folder));
   }
 
-  for (const auto* descriptor : loader::preloaded()) add(*descriptor);
+  for (const auto [symbol, address] : loader::preloaded()) {
+    if (prefix_of(symbol.substr(module_file_prefix.size())) == JobHook::framework) {
+      add(*static_cast<const muster_jobhook*>(address));
+    } else {
+      add(*static_cast<const ComponentDescriptor*>(address));
+    }
+  }
   for (const auto& folder : search_path_) scan(folder);
 }
 
 void Catalog::add(const ComponentDescriptor& descriptor) { put(Module(descriptor, installation_.components)); }
+
+void Catalog::add(const muster_jobhook& hook) {
+  put(Module(std::make_shared<JobHookDescriptor>(&hook), installation_.components));
+}
 
 Module& Catalog::add_file(const std::string& path, Trust trust) {
   auto module = module_at(folder_of(path), path.substr(path.rfind('/') + 1), trust);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/mca/jobhook.hpp"
 #include "framework/mca/loader.hpp"
 #include "framework/mca/settings.hpp"
 
@@ -22,6 +23,7 @@ enum class Trust : std::uint8_t { proven, unproven };
 class Module {
  public:
   Module(const ComponentDescriptor& descriptor, std::string folder);
+  Module(const std::shared_ptr<const JobHookDescriptor>& hook, std::string folder);
   Module(std::string framework, std::string name, std::string file, Trust trust);
 
   const std::string& framework() const { return framework_; }
@@ -56,6 +58,8 @@ class Module {
   std::string folder_;
   std::string failure_;
   const ComponentDescriptor* descriptor_ = nullptr;
+  /// A job hook exports no descriptor, so its own is kept here.
+  std::shared_ptr<const JobHookDescriptor> hook_;
   Trust trust_ = Trust::proven;
   bool has_hung_ = false;
   bool warned_ = false;
@@ -78,6 +82,7 @@ class Catalog {
 
   /// A component that is no file, such as a simulated one. The descriptor must outlive the catalog.
   void add(const ComponentDescriptor& descriptor);
+  void add(const muster_jobhook& hook);
   /// A file that need not be on the search path. Throws a usage error if it is not named like a component.
   Module& add_file(const std::string& path, Trust trust = Trust::unproven);
 

@@ -2,7 +2,6 @@
 
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/values.hpp"
-#include "framework/os/stream_connection.hpp"
 
 namespace muster::mca {
 
@@ -51,7 +50,7 @@ void FrameworkLog::write(int level, std::string_view line) {
 }
 
 std::unique_ptr<Connection> ComponentContext::connection_over(Descriptor in, Descriptor out) {
-  return muster::connection_over(services_.loop, std::move(in), std::move(out));
+  return attribution_.connection_over(std::move(in), std::move(out));
 }
 
 }  // namespace muster::mca

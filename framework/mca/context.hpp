@@ -4,6 +4,7 @@
 #include <muster/component.hpp>
 #include <string>
 
+#include "framework/mca/attribution.hpp"
 #include "framework/mca/catalog.hpp"
 #include "framework/mca/services.hpp"
 #include "framework/mca/settings.hpp"
@@ -47,13 +48,19 @@ class FrameworkLog final : public Log {
 
 class ComponentContext final : public Context {
  public:
-  ComponentContext(Services& services, const Settings& settings, Log& log, const Module& module)
-      : services_(services), log_(log), module_(module), parameters_(settings, services.environment, module.prefix()) {}
+  ComponentContext(Services& services, const Settings& settings, Log& log, Module& module)
+      : services_(services),
+        log_(log),
+        module_(module),
+        attribution_(services, module),
+        parameters_(settings, services.environment, module.prefix()) {}
 
-  Loop& loop() override { return services_.loop; }
+  const ComponentDescriptor& descriptor() const { return *module_.load(); }
+
+  Loop& loop() override { return attribution_.loop(); }
   Log& log() override { return log_; }
   const Parameters& parameters() const override { return parameters_; }
-  Processes& processes() override { return services_.processes; }
+  Processes& processes() override { return attribution_.processes(); }
   const std::string& host_name() const override { return services_.host_name; }
   const Environment& environment() const override { return services_.environment; }
   std::unique_ptr<Connection> connection_over(Descriptor in, Descriptor out) override;
@@ -63,7 +70,8 @@ class ComponentContext final : public Context {
  private:
   Services& services_;
   Log& log_;
-  const Module& module_;
+  Module& module_;
+  Attribution attribution_;
   ScopedParameters parameters_;
 };
 

@@ -10,6 +10,8 @@
 #include <muster/rmaps.hpp>
 #include <muster/transport.hpp>
 
+#include "framework/mca/jobhook.hpp"
+
 namespace muster::mca {
 
 namespace {
@@ -24,6 +26,7 @@ constexpr std::array framework_table{
     framework_row<Plm>("starts the daemons", "chosen once", true),
     framework_row<Rmaps>("places the ranks", "chosen for each job", false),
     framework_row<Odls>("starts, signals and reaps a host's ranks", "chosen once on each host", true),
+    framework_row<JobHook>("acts around a job and its ranks", "all serve, in order", false),
     framework_row<Pmi>("serves the ranks' wire-up", "all serve at once", false),
     framework_row<Transport>("carries messages to one peer", "chosen for each link", false),
     framework_row<Grpcomm>("runs collectives over a group", "chosen for each operation", false),

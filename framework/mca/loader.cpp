@@ -156,14 +156,14 @@ std::vector<Verdict> try_each(Attempt attempt, const std::vector<std::string>& p
 
 }  // namespace
 
-std::vector<const ComponentDescriptor*> preloaded() {
-  std::vector<const ComponentDescriptor*> descriptors;
+std::vector<Symbol> preloaded() {
+  std::vector<Symbol> symbols;
   lt_dlhandle module = open_module("muster_preloaded", lt_dladvise_preload);
-  if (module == nullptr) return descriptors;
+  if (module == nullptr) return symbols;
   for (const auto* symbol = static_cast<const lt_dlsymlist*>(lt_dlsym(module, "index")); symbol->name != nullptr;
        ++symbol)
-    descriptors.push_back(static_cast<const ComponentDescriptor*>(symbol->address));
-  return descriptors;
+    symbols.push_back({symbol->name, symbol->address});
+  return symbols;
 }
 
 void* load(const std::string& path, const std::string& symbol) {

@@ -7,8 +7,13 @@
 
 namespace muster::mca::loader {
 
-/// The descriptors that preload_components() made known.
-std::vector<const ComponentDescriptor*> preloaded();
+struct Symbol {
+  std::string_view name;
+  const void* address;
+};
+
+/// The components' symbols that preload_components() made known.
+std::vector<Symbol> preloaded();
 
 /// Loads a file of Muster's own making, and returns the symbol's address.
 void* load(const std::string& path, const std::string& symbol);

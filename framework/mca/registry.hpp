@@ -43,7 +43,8 @@ class Registry {
   /// The same for a daemon: only what this host's own files put in force, which nobody else has seen, and no warnings.
   void check_own_files(std::span<const Parameter> runtime_parameters);
 
-  /// The included components that are available, in falling priority. Throws with all the reasons if there is none.
+  /// The included components that are available, in falling priority. Throws with all the reasons if there is none,
+  /// but for job hooks, which a job can do without.
   template <class Framework>
   const std::vector<Named<Framework>>& all() {
     Slot& slot = slot_of(Framework::framework);

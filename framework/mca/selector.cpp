@@ -87,7 +87,7 @@ std::vector<Selector::Choice> Selector::all() {
   for (auto& candidate : candidates_) {
     if (serves(candidate)) choices.push_back({candidate.module->name(), *candidate.component});
   }
-  if (choices.empty()) throw none_serves({});
+  if (choices.empty() && framework_ != JobHook::framework) throw none_serves({});
   return choices;
 }
 

@@ -10,6 +10,8 @@ sdk_HEADERS += \
   %D%/id_set.hpp \
   %D%/interface.hpp \
   %D%/job.hpp \
+  %D%/jobhook.h \
+  %D%/jobhook.hpp \
   %D%/log.hpp \
   %D%/loop.hpp \
   %D%/odls.hpp \

@@ -15,6 +15,7 @@ libruntime_la_SOURCES += \
   %D%/job/timeline.hpp \
   %D%/job/wire_up.cpp %D%/job/wire_up.hpp \
   %D%/system/keeper.cpp %D%/system/keeper.hpp \
+  %D%/system/launched.cpp \
   %D%/system/line_reader.cpp %D%/system/line_reader.hpp \
   %D%/system/main.cpp %D%/system/main.hpp \
   %D%/system/pipe_streams.cpp %D%/system/pipe_streams.hpp \

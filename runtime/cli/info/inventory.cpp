@@ -53,12 +53,13 @@ Refusal sample_collectives(const std::string& /*name*/, Component& component) {
 
 /// `leader` is the available component that is asked before this one, if any is.
 void explain_available(ComponentRow& row, const mca::FrameworkInfo& framework, const ComponentRow* leader) {
-  const bool all_serve = std::string_view(framework.name) == Pmi::framework;
+  const std::string_view name = framework.name;
+  const bool all_serve = name == Pmi::framework || name == mca::JobHook::framework;
   if (framework.takes_first) row.state = leader == nullptr ? "selected" : "outranked";
   std::string order = "highest priority";
   if (all_serve) {
     row.state = "selected";
-    order = "all serve at once";
+    order = framework.choice;
   } else if (leader != nullptr) {
     order = concat(leader->priority > row.priority ? "lower priority than " : "same priority, and by name after ",
                    leader->module->name());

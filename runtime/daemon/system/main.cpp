@@ -1,12 +1,8 @@
 #include "runtime/daemon/system/main.hpp"
 
-#include <sys/prctl.h>
-
-#include <charconv>
 #include <csignal>
 
 #include "framework/mca/guard.hpp"
-#include "framework/os/lineage.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/daemon/system/keeper.hpp"
 #include "runtime/daemon/system/system.hpp"
@@ -17,20 +13,6 @@
 namespace muster::daemon {
 
 namespace {
-
-struct Errand {
-  mca::Settings settings;
-  Bytes key;
-  link::Contact contact;
-  protocol::DaemonId parent = protocol::head_id;
-  protocol::Greeting::Purpose purpose;
-};
-
-int complain(const Error& error, const char* prefix) {
-  const auto line = concat(prefix, error.what(), error.remedy().empty() ? "" : "; ", error.remedy(), '\n');
-  [[maybe_unused]] const auto written = ::write(STDERR_FILENO, line.data(), line.size());
-  return error.status();
-}
 
 std::optional<Error> work(Errand errand, const Scratch& scratch, const Descriptor& keeper) {
   System system(std::move(errand.settings), mca::Search::wary);
@@ -65,43 +47,6 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
   return outcome;
 }
 
-/// `prefix` starts its last words, which a launcher quotes and a user reads as they are.
-int run(Errand errand, const char* prefix) {
-  const Environment environment = current_environment();
-  const Scratch scratch = Scratch::choose(environment);
-  const Duration patience = mca::ScopedParameters(errand.settings, environment, "").duration(parameter::host_timeout);
-  return run_under_keeper(scratch, patience, [&](const Descriptor& keeper) {
-    std::optional<Error> outcome;
-    if (auto failure = mca::guard({}, [&] { outcome = work(std::move(errand), scratch, keeper); })) outcome = failure;
-    return outcome ? complain(*outcome, prefix) : 0;
-  });
-}
-
-Bytes read_input(std::size_t size) {
-  Bytes bytes(size, '\0');
-  for (std::size_t got = 0; got < size;) {
-    const auto count = ::read(STDIN_FILENO, &bytes[got], size - got);
-    if (count > 0) {
-      got += static_cast<std::size_t>(count);
-    } else if (count == 0 || errno != EINTR) {
-      throw usage_error("the daemon got no briefing on its standard input",
-                        "the launch agent must pass its input on: use no `ssh -n`, and no login script that reads");
-    }
-  }
-  return bytes;
-}
-
-protocol::Claim claim_of(const std::string& who, std::uint32_t launch) {
-  constexpr std::string_view by_variable = "env:";
-  if (who.starts_with(by_variable))
-    return {launch, current_environment().get(who.substr(by_variable.size())).value_or("")};
-  std::uint32_t index = 0;
-  if (std::from_chars(who.data(), who.data() + who.size(), index).ec != std::errc()) {
-    throw usage_error("`muster daemon` is started by Muster itself", "to start daemons by hand, use `muster join`");
-  }
-  return {launch, index};
-}
-
 /// A joiner asks for them first, so that its daemon starts as a launched one does, with all parameters in place.
 std::vector<mca::Setting> settings_of_dvm(System& system, const Bytes& key, const link::Contact& head) {
   EventLoop& loop = system.loop();
@@ -126,34 +71,30 @@ std::vector<mca::Setting> settings_of_dvm(System& system, const Bytes& key, cons
   return settings;
 }
 
-/// An agent that runs this program directly must leave it as free as ssh would: it cleans up after itself, and it may
-/// outlive the daemon that launched it.
-void leave_the_agent() {
-  setsid();
-  prctl(PR_SET_PDEATHSIG, 0);
-  lineage::break_away();
-}
-
 }  // namespace
 
-int run_launched(const std::string& who) {
-  try {
-    auto briefing = protocol::read_briefing(read_input);
-    briefing.contact.push_back(link::tunnel_on(STDIN_FILENO, STDOUT_FILENO));
-    leave_the_agent();
-    return run({mca::Settings::received(briefing.settings, Installation::of_this_program()), std::move(briefing.key),
-                std::move(briefing.contact), briefing.parent, claim_of(who, briefing.launch)},
-               "");
-  } catch (const Error& error) {
-    return complain(error, "");
-  }
+int complain(const Error& error, const char* prefix) {
+  const auto line = concat(prefix, error.what(), error.remedy().empty() ? "" : "; ", error.remedy(), '\n');
+  [[maybe_unused]] const auto written = ::write(STDERR_FILENO, line.data(), line.size());
+  return error.status();
+}
+
+int run_daemon(Errand errand, const char* prefix) {
+  const Environment environment = current_environment();
+  const Scratch scratch = Scratch::choose(environment);
+  const Duration patience = mca::ScopedParameters(errand.settings, environment, "").duration(parameter::host_timeout);
+  return run_under_keeper(scratch, patience, [&](const Descriptor& keeper) {
+    std::optional<Error> outcome;
+    if (auto failure = mca::guard({}, [&] { outcome = work(std::move(errand), scratch, keeper); })) outcome = failure;
+    return outcome ? complain(*outcome, prefix) : 0;
+  });
 }
 
 int run_joined(System& system, const Bytes& key, const link::Contact& head, const Host& host) {
   mca::Settings settings = system.registry().settings();
   for (auto& setting : settings_of_dvm(system, key, head)) settings.add(std::move(setting));
   const protocol::Join join{host, random_bytes(link::nonce_size)};
-  return run({std::move(settings), key, head, protocol::head_id, join}, "muster: ");
+  return run_daemon({std::move(settings), key, head, protocol::head_id, join}, "muster: ");
 }
 
 }  // namespace muster::daemon

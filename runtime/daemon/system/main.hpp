@@ -6,8 +6,23 @@
 
 #include "runtime/daemon/system/system.hpp"
 #include "runtime/link/contact.hpp"
+#include "runtime/protocol/tree.hpp"
 
 namespace muster::daemon {
+
+struct Errand {
+  mca::Settings settings;
+  Bytes key;
+  link::Contact contact;
+  protocol::DaemonId parent = protocol::head_id;
+  protocol::Greeting::Purpose purpose;
+};
+
+/// Runs a daemon under its keeper, and returns the exit status. `prefix` starts its last words, which a launcher quotes
+/// and a user reads as they are.
+int run_daemon(Errand errand, const char* prefix);
+/// Writes the error to standard error, and returns its status.
+int complain(const Error& error, const char* prefix);
 
 /// `muster daemon WHO`, as a launch agent runs it: the briefing comes on standard input. Returns the exit status.
 int run_launched(const std::string& who);

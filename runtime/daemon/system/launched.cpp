@@ -1,0 +1,63 @@
+// How a daemon that a launch agent has started learns who it is.
+#include <sys/prctl.h>
+
+#include <charconv>
+
+#include "framework/os/lineage.hpp"
+#include "runtime/daemon/system/main.hpp"
+#include "runtime/link/switchboard.hpp"
+
+namespace muster::daemon {
+
+namespace {
+
+Bytes read_input(std::size_t size) {
+  Bytes bytes(size, '\0');
+  for (std::size_t got = 0; got < size;) {
+    const auto count = ::read(STDIN_FILENO, &bytes[got], size - got);
+    if (count > 0) {
+      got += static_cast<std::size_t>(count);
+    } else if (count == 0 || errno != EINTR) {
+      throw usage_error("the daemon got no briefing on its standard input",
+                        "the launch agent must pass its input on: use no `ssh -n`, and no login script that reads");
+    }
+  }
+  return bytes;
+}
+
+protocol::Claim claim_of(const std::string& who, std::uint32_t launch) {
+  constexpr std::string_view by_variable = "env:";
+  if (who.starts_with(by_variable))
+    return {launch, current_environment().get(who.substr(by_variable.size())).value_or("")};
+  std::uint32_t index = 0;
+  if (std::from_chars(who.data(), who.data() + who.size(), index).ec != std::errc()) {
+    throw usage_error("`muster daemon` is started by Muster itself", "to start daemons by hand, use `muster join`");
+  }
+  return {launch, index};
+}
+
+/// An agent that runs this program directly must leave it as free as ssh would: it cleans up after itself, and it may
+/// outlive the daemon that launched it.
+void leave_the_agent() {
+  setsid();
+  prctl(PR_SET_PDEATHSIG, 0);
+  lineage::break_away();
+}
+
+}  // namespace
+
+int run_launched(const std::string& who) {
+  try {
+    auto briefing = protocol::read_briefing(read_input);
+    briefing.contact.push_back(link::tunnel_on(STDIN_FILENO, STDOUT_FILENO));
+    leave_the_agent();
+    return run_daemon(
+        {mca::Settings::received(briefing.settings, Installation::of_this_program()), std::move(briefing.key),
+         std::move(briefing.contact), briefing.parent, claim_of(who, briefing.launch)},
+        "");
+  } catch (const Error& error) {
+    return complain(error, "");
+  }
+}
+
+}  // namespace muster::daemon
