@@ -51,6 +51,7 @@ include components/ras/Makefile.inc
 include components/plm/Makefile.inc
 include components/rmaps/Makefile.inc
 include components/odls/Makefile.inc
+include components/jobhook/Makefile.inc
 include components/pmi/Makefile.inc
 include components/transport/Makefile.inc
 include components/grpcomm/Makefile.inc

@@ -1,4 +1,5 @@
 libframework_la_SOURCES += \
+  %D%/child_setup.hpp \
   %D%/children.cpp %D%/children.hpp \
   %D%/event_loop.cpp %D%/event_loop.hpp \
   %D%/installation.cpp %D%/installation.hpp \

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include <csignal>
+#include <cstring>
 #include <muster/codec.hpp>
 #include <muster/descriptor.hpp>
 
@@ -13,15 +14,30 @@ namespace muster {
 
 namespace {
 
-[[noreturn]] void work_and_exit(const std::function<Bytes()>& work, int report) {
+constexpr int report_descriptor = 3;
+
+/// The work may start programs, which must find the usual streams and signals, and must end with it if it is killed.
+void leave_parent(int report) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::setsid();
+  ::dup2(report, report_descriptor);
+  ::fcntl(report_descriptor, F_SETFD, FD_CLOEXEC);
   // Or a child that is stuck would keep its parent's links and pipes open.
-  ::dup2(report, STDIN_FILENO);
-  ::closefrom(STDOUT_FILENO);
+  ::closefrom(report_descriptor + 1);
+  const Descriptor nowhere(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::dup2(nowhere.get(), stream);
+  (void)std::signal(SIGPIPE, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+}
+
+[[noreturn]] void work_and_exit(const std::function<Bytes()>& work, int report) {
+  leave_parent(report);
   Result<Bytes> result;
   if (auto failure = mca::guard({}, [&] { result = work(); })) result = std::move(*failure);
   const Bytes bytes = encode(result);
-  ::_exit(::write(STDIN_FILENO, bytes.data(), bytes.size()) == static_cast<ssize_t>(bytes.size()) ? 0 : 1);
+  ::_exit(::write(report_descriptor, bytes.data(), bytes.size()) == static_cast<ssize_t>(bytes.size()) ? 0 : 1);
 }
 
 class Offloaded final : public Interface {
@@ -33,8 +49,9 @@ class Offloaded final : public Interface {
       const pid_t child = ::fork();
       if (child < 0) throw os_error("cannot start a process");
       if (child == 0) work_and_exit(work.run, pipe.write.get());
-      child_ = processes.adopt(child, {});
+      child_ = processes.adopt(child, std::bind_front(&Offloaded::conclude, this));
       report_ = std::move(pipe.read);
+      ::fcntl(report_.get(), F_SETFL, O_NONBLOCK);
       waiting_ = loop.when_readable(report_.get(), [this] { read_report(); });
     });
     if (failure) waiting_ = loop.after({}, [this, why = *failure] { finish(why); });
@@ -45,21 +62,31 @@ class Offloaded final : public Interface {
   }
 
  private:
-  void read_report() {
+  /// Returns whether there may be more.
+  bool read_report() {
     std::array<char, 65536> block;  // NOLINT(*-member-init): filled by read
     const ssize_t size = ::read(report_.get(), block.data(), block.size());
-    if (size > 0) {
-      bytes_.append(block.data(), static_cast<std::size_t>(size));
-      return;
-    }
+    if (size > 0) bytes_.append(block.data(), static_cast<std::size_t>(size));
+    if (size == 0) waiting_.reset();
+    return size > 0;
+  }
+
+  /// The child's exit ends the work, and not the pipe's end, which what the child has forked may still hold.
+  void conclude(const Exit& exit) {
+    for (bool has_more = true; has_more;) has_more = read_report();
     Result<Bytes> result;
-    if (mca::guard({}, [&] { result = decode<Result<Bytes>>(bytes_); })) result = Error("a helper process has died");
+    if (mca::guard({}, [&] { result = decode<Result<Bytes>>(bytes_); })) {
+      // NOLINTNEXTLINE(concurrency-mt-unsafe): it is safe for the numbers of real signals
+      const std::string how = exit.signal != 0 ? ::strsignal(exit.signal) : concat("exit status ", exit.code);
+      result = Error(concat("its process has died (", how, ')'));
+    }
     finish(std::move(result));
   }
 
   void finish(Result<Bytes> result) {
     waiting_.reset();
     deadline_.reset();
+    child_.reset();
     std::exchange(done_, {})(std::move(result));
   }
 

@@ -16,7 +16,8 @@ struct BlockingWork {
   Duration limit{};
 };
 
-/// `done` is called from the loop with what the work has returned or thrown. Dropping the handle kills the child.
+/// `done` is called from the loop with what the work has returned or thrown. Dropping the handle kills the child, with
+/// its process group.
 [[nodiscard]] Handle offload(Loop& loop, Processes& processes, const BlockingWork& work,
                              std::function<void(Result<Bytes>)> done);
 

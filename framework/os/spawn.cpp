@@ -3,8 +3,11 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 
 #include <algorithm>
 #include <array>
@@ -12,7 +15,10 @@
 #include <charconv>
 #include <climits>
 #include <csignal>
+#include <muster/codec.hpp>
 
+#include "framework/mca/guard.hpp"
+#include "framework/os/child_setup.hpp"
 #include "framework/os/lineage.hpp"
 #include "framework/os/raw_syscall.hpp"
 #include "framework/os/system_errors.hpp"
@@ -25,20 +31,25 @@ extern "C" int __clone(int (*body)(void*), void* stack, int flags, void* argumen
 
 namespace muster {
 
-/// All that the child needs, made beforehand. It must not allocate, and makes only raw system calls.
+/// All that the child needs, made beforehand. Unless it is a true fork, it must not allocate, and makes only raw system
+/// calls.
 struct Spawn::Plan {
-  enum class Step : std::uint8_t { none, descriptors, binding, directory, program };
+  enum class Step : std::uint8_t { none, descriptors, binding, action, directory, program };
 
   Plan(Command wanted, Inheritance inherited);
 
   Command command;
   Inheritance inheritance;
+  /// Null if the command has none.
+  const ChildSetup* setup;
   std::vector<std::string> candidates;
   std::vector<char*> arguments;
   std::vector<char*> environment;
   /// By ascending target. A negative source stands for /dev/null.
   std::vector<Command::Redirect> descriptors;
   std::vector<cpu_set_t> cpus;
+  /// The target of a true fork's tie to its parent.
+  int tie = -1;
   pid_t parent = getpid();
   static constexpr std::size_t stack_size = std::size_t{64} << 10;
   std::unique_ptr<char[]> stack = std::make_unique_for_overwrite<char[]>(stack_size);
@@ -50,6 +61,8 @@ struct Spawn::Plan {
   Step failed_step = Step::none;
   int error = 0;
   const char* culprit = nullptr;
+  const ChildSetup::Action* action = nullptr;
+  std::chrono::steady_clock::time_point action_began;
 };
 
 namespace {
@@ -102,6 +115,26 @@ std::vector<cpu_set_t> mask_of(const IdSet& cpus) {
   std::vector<cpu_set_t> mask(cpus.ranges().back().end / CPU_SETSIZE + 1);
   for (const auto cpu : cpus) CPU_SET_S(cpu, mask.size() * sizeof(cpu_set_t), mask.data());
   return mask;
+}
+
+const ChildSetup* setup_of(const Command& command) {
+  return command.additions ? command.additions->extension<ChildSetup>() : nullptr;
+}
+
+bool needs_true_fork(const Command& command) {
+  return setup_of(command) != nullptr && !setup_of(command)->actions.empty();
+}
+
+/// A true fork writes to the plan's own fields too, so there they lie in shared memory.
+std::unique_ptr<Plan, void (*)(Plan*)> make_plan(const Command& command, const Inheritance& inheritance) {
+  if (command.arguments.empty()) throw Error("cannot start a command that has no words");
+  if (!needs_true_fork(command)) return {new Plan(command, inheritance), [](Plan* plan) { delete plan; }};
+  void* memory = mmap(nullptr, sizeof(Plan), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw with_limit_named(os_error("cannot start a process"));
+  return {new (memory) Plan(command, inheritance), [](Plan* plan) {
+            std::destroy_at(plan);
+            munmap(plan, sizeof(Plan));
+          }};
 }
 
 // ---- In the child
@@ -159,6 +192,38 @@ void reset_signals(const Plan& plan) {
   raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, zeros.data(), 0, NSIG / CHAR_BIT);
 }
 
+void set_limits(const Plan& plan) {
+  raw_syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &plan.inheritance.descriptor_limit);
+  if (plan.setup == nullptr) return;
+  for (const ChildSetup::Limit& limit : plan.setup->limits) raw_syscall(SYS_prlimit64, 0, limit.resource, &limit.value);
+  if (plan.setup->umask) raw_syscall(SYS_umask, *plan.setup->umask);
+}
+
+void set_alarm(Duration delay) {
+  const auto whole = std::chrono::floor<std::chrono::seconds>(delay);
+  const itimerval timer{{}, {whole.count(), (delay - whole).count()}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+/// Only in a true fork. What an action throws goes to the parent through the tie.
+bool run_actions(Plan& plan) {
+  fcntl(plan.tie, F_SETFD, FD_CLOEXEC);
+  plan.failed_step = Step::action;
+  for (const ChildSetup::Action& action : plan.setup->actions) {
+    plan.action = &action;
+    plan.action_began = std::chrono::steady_clock::now();
+    set_alarm(plan.setup->patience);
+    if (const auto failure = mca::guard({}, [&] { action.run(plan.command); })) {
+      const Bytes words = encode(*failure);
+      raw_syscall(SYS_write, plan.tie, words.data(), words.size());
+      return false;
+    }
+  }
+  set_alarm({});
+  plan.failed_step = Step::none;
+  return true;
+}
+
 /// Returns only if no candidate runs; the first that exists is the culprit.
 void try_candidates(Plan& plan) {
   for (const auto& candidate : plan.candidates) {
@@ -176,10 +241,11 @@ Step become_program(Plan& plan) {
   const auto fails = [&plan](long result) { return (plan.error = static_cast<int>(-result)) > 0; };
   detach_from_parent(plan);
   if (fails(arrange_descriptors(plan.descriptors))) return Step::descriptors;
-  raw_syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &plan.inheritance.descriptor_limit);
+  set_limits(plan);
   const auto mask_size = plan.cpus.size() * sizeof(cpu_set_t);
   if (mask_size > 0 && fails(raw_syscall(SYS_sched_setaffinity, 0, mask_size, plan.cpus.data()))) return Step::binding;
   reset_signals(plan);
+  if (plan.tie >= 0 && !run_actions(plan)) return Step::action;
   const std::string& directory = plan.command.directory;
   plan.path_in_use = directory.c_str();
   if (!directory.empty() && fails(raw_syscall(SYS_chdir, directory.c_str()))) return Step::directory;
@@ -251,19 +317,36 @@ Inheritance Inheritance::of_this_process() {
 Spawn::Plan::Plan(Command wanted, Inheritance inherited)
     : command(std::move(wanted)),
       inheritance(std::move(inherited)),
+      setup(setup_of(command)),
       candidates(candidates_for(command)),
       arguments(pointers_to(command.arguments)),
       environment(pointers_to(command.environment.entries)),
       descriptors(all_descriptors(command.descriptors)),
       cpus(mask_of(command.cpus)) {}
 
-Spawn::Spawn(const Command& command, const Inheritance& inheritance) {
-  if (command.arguments.empty()) throw Error("cannot start a command that has no words");
-  plan_ = std::make_unique<Plan>(command, inheritance);
+Spawn::Spawn(const Command& command, const Inheritance& inheritance) : plan_(make_plan(command, inheritance)) {
+  if (plan_->setup != nullptr) plan_->setup->was_followed = true;
+  if (needs_true_fork(command)) {
+    start_forked();
+  } else {
+    start_shared();
+  }
+  if (pid_ < 0) throw with_limit_named(os_error("cannot start a process"));
+}
+
+void Spawn::start_shared() {
   pid_ = __clone(child_body, plan_->stack.get() + Plan::stack_size,
                  CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD | taking_turns, plan_.get(), nullptr, nullptr,
                  &plan_->is_shared);
-  if (pid_ < 0) throw with_limit_named(os_error("cannot start a process"));
+}
+
+void Spawn::start_forked() {
+  Pipe tie = Pipe::open();
+  plan_->tie = plan_->descriptors.back().target + 1;
+  plan_->descriptors.push_back({tie.write.get(), plan_->tie});
+  pid_ = fork();
+  if (pid_ == 0) _exit(child_body(plan_.get()));
+  tie_ = std::move(tie.read);
 }
 
 /// A child that is stuck may outlast even SIGKILL, and the kernel writes to the plan when that child ends.
@@ -273,9 +356,16 @@ Spawn::~Spawn() {
 
 const Command& Spawn::command() const { return plan_->command; }
 
-bool Spawn::is_over() const { return plan_->is_shared == 0; }
+bool Spawn::is_over() const { return tie_ ? has_let_go({}) : plan_->is_shared == 0; }
+
+bool Spawn::has_let_go(Duration patience) const {
+  pollfd tie{tie_.get(), 0, 0};
+  return poll(&tie, 1, static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(patience).count())) > 0;
+}
 
 void Spawn::await(Duration patience) const {
+  // An action may spin for as long as it likes.
+  if (tie_) return void(has_let_go(patience));
   const timespec time{0, std::chrono::nanoseconds(patience).count()};
   while (!is_over()) {
     if (raw_syscall(SYS_futex, &plan_->is_shared, FUTEX_WAIT, 1, &time) == -ETIMEDOUT && !is_runnable(pid_)) return;
@@ -290,11 +380,23 @@ std::optional<Error> Spawn::failure() const {
       return with_limit_named(os_error("cannot set up the descriptors of a new process", plan_->error));
     case Step::binding:
       return os_error(concat("cannot bind to CPUs ", plan_->command.cpus.to_string()), plan_->error);
+    case Step::action:
+      return failure_of_action();
     case Step::directory:
       return directory_error(plan_->command.directory, plan_->error);
     default:
       return program_error(*plan_);
   }
+}
+
+Error Spawn::failure_of_action() const {
+  std::array<char, 16384> words{};
+  fcntl(tie_.get(), F_SETFL, O_NONBLOCK);
+  if (const auto size = read(tie_.get(), words.data(), words.size()); size > 0)
+    return decode<Error>(BytesView(words.data(), static_cast<std::size_t>(size)));
+  const bool is_late = std::chrono::steady_clock::now() - plan_->action_began >= plan_->setup->patience;
+  return Error(concat(is_late ? "it did not return in time" : "it crashed or exited", " between fork and exec"))
+      .at(plan_->action->place);
 }
 
 std::string Spawn::path_in_use() const {

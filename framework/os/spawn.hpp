@@ -2,11 +2,13 @@
 //
 // As with vfork, the child uses its parent's memory until it executes its program. Unlike vfork, the parent may stop
 // waiting for that, since the directory or the program may be on a file server that does not answer.
+// A child with actions of a ChildSetup is a true fork, and shares only its plan.
 #pragma once
 
 #include <sys/resource.h>
 
 #include <memory>
+#include <muster/descriptor.hpp>
 #include <muster/error.hpp>
 #include <muster/process.hpp>
 #include <optional>
@@ -49,7 +51,14 @@ class Spawn {
   struct Plan;
 
  private:
-  std::unique_ptr<Plan> plan_;
+  void start_shared();
+  void start_forked();
+  bool has_let_go(Duration patience) const;
+  Error failure_of_action() const;
+
+  std::unique_ptr<Plan, void (*)(Plan*)> plan_;
+  /// Of a true fork: it closes when the child lets go of the plan.
+  Descriptor tie_;
   pid_t pid_ = 0;
 };
 

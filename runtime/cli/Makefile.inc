@@ -35,6 +35,7 @@ muster_SOURCES = \
   %D%/info/text.cpp \
   %D%/options/command_line.cpp %D%/options/command_line.hpp \
   %D%/options/completion.cpp \
+  %D%/options/component_options.cpp %D%/options/component_options.hpp \
   %D%/options/declarations.hpp \
   %D%/options/hints.cpp %D%/options/hints.hpp \
   %D%/options/manual.cpp %D%/options/manual.hpp \

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "framework/mca/guard.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/files.hpp"
@@ -50,8 +51,15 @@ int printed(std::string_view text) {
   return 0;
 }
 
+/// A mistake in a parameter file must not cost the user the help.
+std::string help_with_components(Verb verb, const mca::Request& parameters = {}) {
+  std::vector<ComponentOption> added;
+  if ((ComponentOption::places & in(verb)) != 0) (void)mca::guard({}, [&] { added = options_under(parameters); });
+  return help_for(verb, added);
+}
+
 int carry_out(const CommandLine& line) {
-  if (line.help) return printed(help_for(line.verb));
+  if (line.help) return printed(help_with_components(line.verb, line.parameters));
   if (line.version) return printed(concat("Muster ", version(), '\n'));
   // These need no component, and must work when the home directory's file server is dead.
   const bool is_bare =
@@ -112,7 +120,7 @@ int dispatch(Arguments words) {
     return printed(describe(system, rest.front(), rest.back()));
   }
   if (is_one_of(first, {"help", "-h", "-help", "--help"}))
-    return printed(rest.empty() ? general_help() : help_for(verb_named(rest[0])));
+    return printed(rest.empty() ? general_help() : help_with_components(verb_named(rest[0])));
   if (is_one_of(first, {"-V", "-version", "--version"})) return carry_out({.version = true});
   if (rest.empty() && find_verb(first) == nullptr) {
     if (const auto status = serve_as_askpass(current_environment(), first)) return *status;

@@ -7,6 +7,7 @@ libruntime_la_SOURCES += \
   %D%/job/assignment.cpp %D%/job/assignment.hpp \
   %D%/job/containment.cpp %D%/job/containment.hpp \
   %D%/job/failure_log.cpp %D%/job/failure_log.hpp \
+  %D%/job/host_hooks.cpp %D%/job/host_hooks.hpp \
   %D%/job/job_input.cpp %D%/job/job_input.hpp \
   %D%/job/job_io.cpp %D%/job/job_io.hpp \
   %D%/job/job_output.cpp %D%/job/job_output.hpp \

@@ -95,10 +95,27 @@ void Daemon::begin(const protocol::AwaitStart& order, InquiryId inquiry) {
   job->when_started([this, inquiry] { context_.answer(inquiry); });
 }
 
+void Daemon::begin(const protocol::AwaitPrepared& order, InquiryId inquiry) {
+  LocalJob* job = find(order.job);
+  if (job == nullptr) return context_.answer(inquiry, encode(false));
+  job->when_prepared([this, job, inquiry] { context_.answer(inquiry, encode(!job->failures().is_closed())); });
+}
+
+void Daemon::begin(const protocol::EndHooks& order, InquiryId inquiry) {
+  LocalJob* job = find(order.job);
+  if (job == nullptr || stopping_) throw Error("its daemon is ending");
+  job->end_hooks(inquiry);
+}
+
 void Daemon::begin(protocol::Feed& feed, InquiryId inquiry) {
   LocalJob* job = find(feed.job);
   if (job == nullptr) return context_.answer(inquiry);
   job->io().feed(Buffer(std::move(feed.bytes)), [this, inquiry] { context_.answer(inquiry); });
+}
+
+Bytes Daemon::obey(const protocol::StartRanks& order) {
+  if (LocalJob* job = find(order.job)) job->start_ranks();
+  return {};
 }
 
 Bytes Daemon::obey(const protocol::Terminate& order) {
@@ -138,7 +155,8 @@ void Daemon::release(JobId job) {
   if (local == nullptr) return;
   if (!local->is_done()) {
     local->on_done = [this, job] { later_.add([this, job] { release(job); }); };
-    return local->terminate(true);
+    local->terminate(true);
+    return local->end_hooks(0);
   }
   jobs_.erase(job);
   finish_if_idle();
@@ -177,7 +195,7 @@ Bytes Daemon::obey(const protocol::TellRanks& question) {
   std::vector<protocol::JobRanks> listed;
   for (const auto& entry : jobs_) {
     const auto is_fencing = [&](Rank rank) { return context_.fences.is_waiting({entry.first, rank}); };
-    if (question.jobs.contains(entry.first)) listed.push_back({entry.first, entry.second->ranks().rows(is_fencing)});
+    if (question.jobs.contains(entry.first)) listed.push_back({entry.first, entry.second->rows(is_fencing)});
   }
   return encode(listed);
 }
@@ -207,10 +225,13 @@ void Daemon::begin(const protocol::TellFitness& question, InquiryId inquiry) {
 void Daemon::stop(Callback on_stopped) {
   stopping_ = true;
   on_stopped_ = std::move(on_stopped);
-  stop_timer_ = context_.loop().after(time_to_stop, [this] { std::exchange(on_stopped_, {})(); });
   std::vector<JobId> all;
-  all.reserve(jobs_.size());
-  for (const auto& [id, job] : jobs_) all.push_back(id);
+  Duration time_for_hooks{};
+  for (const auto& [id, job] : jobs_) {
+    all.push_back(id);
+    time_for_hooks = std::max(time_for_hooks, job->time_for_hooks());
+  }
+  stop_timer_ = context_.loop().after(time_to_stop + time_for_hooks, [this] { std::exchange(on_stopped_, {})(); });
   for (const JobId job : all) release(job);
   finish_if_idle();
 }

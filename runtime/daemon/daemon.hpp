@@ -19,7 +19,7 @@ class Daemon {
 
   /// A note that is for a daemon; others are dropped.
   void receive(protocol::DaemonId from, protocol::Note note, Buffer payload);
-  /// Kills all ranks, takes no further job, and calls back when all are gone.
+  /// Kills all ranks, takes no further job, and calls back when all are gone and the jobs' hooks have ended.
   void stop(Callback on_stopped);
 
  private:
@@ -34,10 +34,13 @@ class Daemon {
   // These answer in their own time.
   void begin(protocol::Launch& launch, InquiryId inquiry);
   void begin(const protocol::AwaitStart& order, InquiryId inquiry);
+  void begin(const protocol::AwaitPrepared& order, InquiryId inquiry);
+  void begin(const protocol::EndHooks& order, InquiryId inquiry);
   void begin(protocol::Feed& feed, InquiryId inquiry);
   void begin(const protocol::TellFitness& question, InquiryId inquiry);
 
   // These return their answer, if they have one.
+  Bytes obey(const protocol::StartRanks& order);
   Bytes obey(const protocol::Terminate& order);
   Bytes obey(const protocol::SignalRanks& order);
   Bytes obey(const protocol::Resize& order);

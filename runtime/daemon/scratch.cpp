@@ -59,16 +59,27 @@ void remove_marked(const char* marker) {
   globfree(&files);
 }
 
+bool is_there(const std::string& path) { return !path.empty() && access(path.c_str(), F_OK) == 0; }
+
 void remove_folder(const std::string& path) {
   auto remove_entry = [](const char* entry, const struct stat* /*status*/, int /*kind*/, FTW* /*position*/) {
     if (std::string_view(entry).ends_with(".remove")) remove_marked(entry);
     (void)std::remove(entry);
     return 0;
   };
+  // Returns 1 for a folder that could not be listed, since the walk must then begin again.
+  auto unlock = [](const char* entry, const struct stat* status, int kind, FTW* /*position*/) {
+    if ((kind != FTW_D && kind != FTW_DNR) || (status->st_mode & S_IRWXU) == S_IRWXU) return 0;
+    return chmod(entry, S_IRWXU) == 0 && kind == FTW_DNR ? 1 : 0;
+  };
   constexpr int open_folders = 16;
-  if (!path.empty() && access(path.c_str(), F_OK) == 0) {
-    nftw(path.c_str(), remove_entry, open_folders, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-  }
+  constexpr int walk = FTW_PHYS | FTW_MOUNT;
+  if (!is_there(path)) return;
+  nftw(path.c_str(), remove_entry, open_folders, walk | FTW_DEPTH);
+  if (!is_there(path)) return;
+  // A job has left folders that are read-only.
+  for (int is_cut_short = 1; is_cut_short == 1;) is_cut_short = nftw(path.c_str(), unlock, open_folders, walk);
+  nftw(path.c_str(), remove_entry, open_folders, walk | FTW_DEPTH);
 }
 
 }  // namespace
@@ -88,6 +99,8 @@ void Scratch::create() const {
   create_folder(files);
   create_folder(shared_memory);
 }
+
+bool Scratch::exists() const { return is_there(files); }
 
 void Scratch::remove() const {
   remove_folder(files);

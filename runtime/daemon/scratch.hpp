@@ -17,6 +17,7 @@ struct Scratch {
   Scratch inside(const std::string& name) const;
   /// Creates them, and their parents, for this user alone.
   void create() const;
+  bool exists() const;
   void remove() const;
 };
 

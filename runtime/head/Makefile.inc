@@ -2,6 +2,7 @@ libruntime_la_SOURCES += \
   %D%/client_desk.cpp %D%/client_desk.hpp \
   %D%/dvm.hpp \
   %D%/head.cpp %D%/head.hpp \
+  %D%/head_hooks.cpp %D%/head_hooks.hpp \
   %D%/hosts.cpp %D%/hosts.hpp \
   %D%/inquiries.cpp %D%/inquiries.hpp \
   %D%/job.cpp %D%/job.hpp \
@@ -16,4 +17,5 @@ libruntime_la_SOURCES += \
   %D%/session.hpp \
   %D%/spawning.cpp %D%/spawning.hpp \
   %D%/submission.cpp %D%/submission.hpp \
-  %D%/surveys.cpp %D%/surveys.hpp
+  %D%/surveys.cpp %D%/surveys.hpp \
+  %D%/turnstile.hpp

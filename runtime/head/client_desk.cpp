@@ -101,6 +101,10 @@ void ClientDesk::serve(const Client& client, client::Hello& hello) {
   client->environment = std::make_shared<const Environment>(without_outer_launcher(std::move(hello.environment)));
 }
 
+void ClientDesk::serve(const Client& client, client::Submitter& submitter) {
+  client->submitter = std::make_shared<const client::Submitter>(std::move(submitter));
+}
+
 void ClientDesk::serve(const Client& client, client::Submit& request) { jobs_.submit(client, std::move(request)); }
 
 void ClientDesk::serve(const Client& client, client::Input& input) {

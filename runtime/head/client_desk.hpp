@@ -36,6 +36,7 @@ class ClientDesk {
   static void answer(const Client& client, client::Ticket ticket, const Callback& action);
 
   static void serve(const Client& client, client::Hello& hello);
+  static void serve(const Client& client, client::Submitter& submitter);
   void serve(const Client& client, client::Submit& request);
   void serve(const Client& client, client::Input& input);
   void serve(const Client& client, const protocol::Credit& credit);

@@ -20,8 +20,8 @@ std::span<const Job::Transition> Job::life() {
       // state     event       next state  action
       {queued,     placed,     running,    &Job::launch},
       {queued,     timed_out,  queued,     &Job::give_up_waiting},  // and so fails, as a rule
-      {queued,     failed,     ended,      &Job::finish},
-      {queued,     cut_short,  ended,      &Job::finish},
+      {queued,     failed,     finishing,  &Job::release},
+      {queued,     cut_short,  finishing,  &Job::release},
 
       {running,    hosts_done, settling,   &Job::await_settling},
       {running,    timed_out,  examining,  &Job::examine},          // and then fails
@@ -43,7 +43,9 @@ std::span<const Job::Transition> Job::life() {
       {settling,   failed,     accounting, &Job::account},
       {settling,   cut_short,  accounting, &Job::account},
 
-      {accounting, accounted,  ended,      &Job::finish},           // frees the slots, and reports the status
+      {accounting, accounted,  closing,    &Job::close},
+      {closing,    hooks_done, finishing,  &Job::release},          // frees the slots
+      {finishing,  hooks_done, ended,      &Job::finish},           // reports the status
   });
   // clang-format on
   return table;
@@ -66,6 +68,7 @@ struct Job::Run {
   bool holds_slots = false;
   /// The daemons that have said that they started ranks.
   IdSet started_on;
+  IdSet with_hooks_to_end;
   /// The submission's failure is a host's refusal of this job.
   bool was_refused = false;
 
@@ -87,12 +90,13 @@ Job::Job(Dvm& dvm, const Handlers& handlers, JobId id, std::shared_ptr<Submissio
       parentage_(std::move(parentage)),
       parameters_(dvm.registry, request_.spec.settings,
                   [this](const std::string& line) { submission_->tell(client::Notice{line}); }),
+      hooks_(dvm, {id, parentage_ ? parentage_->parent.job : 0, registry(), request_, *submission_},
+             std::bind_front(&Job::hook_failed, this)),
       since_(dvm.loop().now()) {
   for (const auto& folder : registry().catalog().unsearched(registry().settings(), registry().services().environment)) {
     registry().log("runtime").warn("the daemons do not search ", folder,
                                    " for components; give mca_base_component_path to `muster start`");
   }
-  start_clock();
 }
 
 Job::~Job() = default;
@@ -109,6 +113,11 @@ client::JobRow Job::row() const {
 }
 
 // ---- Waiting
+
+void Job::submit() {
+  if (const auto refusal = mca::guard({}, [this] { hooks_.submit(); })) return fail(*refusal);
+  start_clock();
+}
 
 /// --timeout counts a launch that hangs, but not the wait for slots. A spawned job has a limit of its own for that
 /// wait, and then what is left of its submission's time.
@@ -157,7 +166,8 @@ protocol::Launch Job::launch_order() {
   protocol::Launch launch{.layout = {id_, placed.nodes, dvm_.hosts.names_of(placed.nodes), placed.map,
                                      placed.program_sizes, std::max(dvm_.hosts.pool().free_slots(), placed.map.size())},
                           .spec = request_.spec,
-                          .cpus_per_rank = placed.cpus_per_rank};
+                          .cpus_per_rank = placed.cpus_per_rank,
+                          .hooks = hooks_.plan()};
   if (request_.spec.forward_environment) launch.environment = *submission_->environment;
   if (parentage_) {
     launch.layout.parent = parentage_->parent;
@@ -213,11 +223,14 @@ void Job::launch() {
   if (is_spawned()) clock_.reset();
   start_clock();
   submission_->tell(client::Started{submission_->ticket, id_, view()->size(), daemons, view()->layout().hosts});
-  auto on_answer = [this](const IdSet& who, BytesView started_ranks) {
-    if (decode<bool>(started_ranks)) run_->started_on.insert(who);
+  auto on_answer = [this](const IdSet& who, BytesView answer) {
+    const auto ended = decode<protocol::RanksEnded>(answer);
+    if (ended.any_started) run_->started_on.insert(who);
+    if (ended.has_hooks_to_end) run_->with_hooks_to_end.insert(who);
   };
   run_->running = dvm_.inquiries.ask(
       daemons, order, {[this] { handle(Event::hosts_done); }, on_answer, std::bind_front(&Job::host_failed, this)});
+  hooks_.launched(*view());
   if (!is_spawned()) return;
   run_->starting = dvm_.inquiries.ask(daemons, protocol::AwaitStart{id_}, {[this] { answer_parent(id_); }});
 }
@@ -256,6 +269,7 @@ void Job::host_failed(const IdSet& daemons, const Error& why) {
 }
 
 void Job::hosts_lost(const IdSet& daemons, const Error& why) {
+  if (state_ == State::closing) hooks_.hosts_lost(daemons, why);
   if (state_ != State::running && state_ != State::examining) return;
   const IdSet ranks = ranks_on(run_->running->awaited() & daemons);
   // Ranks that had ended there fail nothing, but their daemon can no longer say that a fence waits for them in vain.
@@ -294,10 +308,20 @@ void Job::examine() {
 }
 
 void Job::fail(const Error& why, Haste haste) {
-  answer_parent(why) ? end(haste) : handlers_.on_failed(*this, why, haste);
+  if (!answer_parent(why)) return handlers_.on_failed(*this, why, haste);
+  own_failure_ = why;
+  end(haste);
+}
+
+/// The first failure keeps the status, but the user hears of these too.
+void Job::hook_failed(const Error& why) {
+  if (!submission_->failure() && !own_failure_) return fail(why);
+  submission_->tell(client::Notice{concat("muster: ", why.what())});
 }
 
 void Job::end(Haste haste) {
+  hooks_.stop_preparing();
+  if (haste == Haste::at_once) hooks_.rush();
   handle(haste == Haste::at_once ? Event::cut_short : Event::failed);
   if (haste != Haste::hurried || state_ != State::ending || run_->hurry) return;
   run_->hurry = dvm_.loop().after(registry().parameters().duration(parameter::grace_period) + wait_after_grace,
@@ -337,18 +361,27 @@ void Job::account() {
       });
 }
 
-void Job::finish() {
+void Job::close() {
   clock_.reset();
   // A job can end before its start is confirmed.
-  answer_parent(run_ && run_->running ? Result<JobId>(id_) : Error("the job that spawned it is ending"));
+  if (run_->running) answer_parent(id_);
+  tell_of_started_ranks();
+  hooks_.end_on(run_->with_hooks_to_end, [this] { handle(Event::hooks_done); });
+}
+
+void Job::release() {
+  clock_.reset();
+  answer_parent(Error("the job that spawned it is ending"));
   if (run_ && run_->holds_slots) {
     dvm_.hosts.pool().release(run_->placement);
     run_->watchers.insert(run_->placement.nodes);
     dvm_.inquiries.tell(run_->watchers, protocol::Release{id_});
   }
-  if (run_) tell_of_started_ranks();
-  handlers_.on_ended(*this);
+  handlers_.on_released(*this);
+  hooks_.finish(own_failure_ ? own_failure_ : submission_->failure(), [this] { handle(Event::hooks_done); });
 }
+
+void Job::finish() { handlers_.on_ended(*this); }
 
 /// A job that some host could not begin may have had its effects on others. Status 2 promises that it has had none.
 void Job::tell_of_started_ranks() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/head/dvm.hpp"
+#include "runtime/head/head_hooks.hpp"
 #include "runtime/head/job_streams.hpp"
 #include "runtime/head/submission.hpp"
 #include "runtime/head/surveys.hpp"
@@ -30,6 +31,8 @@ class Job {
     killing,     ///< they have had SIGKILL, and their output is dropped
     settling,    ///< its ranks are done, but hosts that got none are still starting
     accounting,  ///< the hosts are asked for the times of --timing
+    closing,     ///< its hooks are ending on the hosts
+    finishing,   ///< its slots are free, and its hooks are ending on the head
     ended,
   };
 
@@ -43,6 +46,8 @@ class Job {
   struct Handlers {
     /// The whole submission is to end for that reason.
     std::function<void(Job&, const Error& why, Haste)> on_failed;
+    /// It neither waits for slots any more, nor holds any.
+    std::function<void(Job&)> on_released;
     std::function<void(Job&)> on_ended;
   };
 
@@ -60,8 +65,12 @@ class Job {
   /// Both are null until the job runs.
   const JobView* view() const;
   JobStreams* streams() const;
+  HeadHooks& hooks() { return hooks_; }
   /// For `muster ps`, without its ranks.
   client::JobRow row() const;
+
+  /// Shows it to the hooks, which may end it at once.
+  void submit();
 
   // ---- From the scheduler
   void place(placement::Placement placement, Duration placing_began);
@@ -90,6 +99,7 @@ class Job {
     hosts_done,  ///< all its hosts have answered the launch, or are excused
     settled,     ///< every host of the DVM is up
     accounted,
+    hooks_done,
   };
   using Transition = muster::Transition<Job, State, Event>;
   struct Run;
@@ -103,6 +113,8 @@ class Job {
   void kill();
   void await_settling();
   void account();
+  void close();
+  void release();
   void finish();
 
   protocol::Launch launch_order();
@@ -114,6 +126,7 @@ class Job {
   IdSet ranks_on(const IdSet& daemons) const;
   void host_failed(const IdSet& daemons, const Error& why);
   void tell_of_started_ranks();
+  void hook_failed(const Error& why);
   void announce_lost(const IdSet& ranks);
   void survive(const IdSet& ranks, const Error& why);
 
@@ -125,6 +138,9 @@ class Job {
   client::Submit request_;
   std::unique_ptr<Parentage> parentage_;
   JobParameters parameters_;
+  HeadHooks hooks_;
+  /// Of a spawned job that has failed alone.
+  std::optional<Error> own_failure_;
   Duration since_;
   std::string obstacle_;
   Handle clock_;

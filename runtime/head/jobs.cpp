@@ -11,7 +11,7 @@ constexpr std::size_t failures_remembered = 4096;
 Jobs::Jobs(Dvm& dvm)
     : dvm_(dvm),
       handlers_{[this](Job& job, const Error& why, Job::Haste haste) { end(job.submission(), why, haste); },
-                std::bind_front(&Jobs::ended, this)},
+                [this](Job& job) { scheduler_.remove(job); }, std::bind_front(&Jobs::ended, this)},
       scheduler_(dvm),
       disposal_(dvm.loop()) {}
 
@@ -22,22 +22,24 @@ void Jobs::submit(const std::shared_ptr<Session>& session, client::Submit reques
   const JobId id = last_id_ + 1;
   auto submission = std::make_shared<Submission>(session, request, id);
   session->send(client::Accepted{request.ticket, id});
-  add(submission, std::move(request), nullptr);
+  Job& job = add(submission, std::move(request), nullptr);
   session->submissions[submission->ticket] = id;
   submissions_[id] = std::move(submission);
+  job.submit();
 }
 
 void Jobs::spawn(const Job& parent, client::Submit request, std::unique_ptr<Parentage> parentage) {
   if (parent.state() != Job::State::running) return parentage->reply(Error("the job that spawns is ending"));
-  add(parent.shared_submission(), std::move(request), std::move(parentage));
+  add(parent.shared_submission(), std::move(request), std::move(parentage)).submit();
 }
 
-void Jobs::add(const std::shared_ptr<Submission>& submission, client::Submit request,
+Job& Jobs::add(const std::shared_ptr<Submission>& submission, client::Submit request,
                std::unique_ptr<Parentage> parentage) {
   const JobId id = ++last_id_;
   auto job = std::make_unique<Job>(dvm_, handlers_, id, submission, std::move(request), std::move(parentage));
   submission->jobs.insert(id);
-  scheduler_.add(*(jobs_[id] = std::move(job)));
+  scheduler_.add(*job);
+  return *(jobs_[id] = std::move(job));
 }
 
 // ---- Finding
@@ -111,7 +113,6 @@ void Jobs::remember(JobId id, const std::optional<Error>& failure) {
 
 void Jobs::ended(Job& job) {
   const JobId id = job.id();
-  scheduler_.remove(job);
   // It is still in the middle of a transition.
   disposal_.add([doomed = std::shared_ptr(std::move(jobs_.extract(id).mapped()))] {});
   Submission& submission = job.submission();

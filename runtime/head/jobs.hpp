@@ -41,7 +41,7 @@ class Jobs {
  private:
   IdSet ids() const;
   void for_each(const IdSet& ids, const std::function<void(Job&)>& action) const;
-  void add(const std::shared_ptr<Submission>& submission, client::Submit request, std::unique_ptr<Parentage> parentage);
+  Job& add(const std::shared_ptr<Submission>& submission, client::Submit request, std::unique_ptr<Parentage> parentage);
   void remember(JobId id, const std::optional<Error>& failure);
   void ended(Job& job);
 

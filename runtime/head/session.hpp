@@ -16,6 +16,7 @@ struct Session {
   Presenter* presenter = nullptr;
   /// Null until its Hello.
   std::shared_ptr<const Environment> environment;
+  std::shared_ptr<const client::Submitter> submitter = std::make_shared<client::Submitter>();
   /// The first job of each submission that has not finished.
   std::map<client::Ticket, JobId> submissions;
   /// It has asked for the DVM to stop.

@@ -16,14 +16,16 @@ class Submission {
       : ticket(request.ticket),
         first_job(job),
         environment(session->environment),
+        submitter(session->submitter),
         timeout(request.timeout),
         client(session) {}
 
   const client::Ticket ticket;
   const JobId first_job;
   const std::shared_ptr<const Environment> environment;
+  const std::shared_ptr<const client::Submitter> submitter;
   /// 0 for none. It counts from `started`.
-  const Duration timeout;
+  Duration timeout;
   Duration started{};
   std::weak_ptr<Session> client;
   /// The jobs that have not ended.

@@ -218,6 +218,9 @@ Error timeout_error(const Dvm& dvm, Duration limit, const std::vector<client::Ra
   const auto stalled = std::ranges::find_if(ranks, [](const auto& row) { return !row.awaited_path.empty(); });
   if (stalled != ranks.end())
     cause += concat("; ", stalled->host, " still waits for ", in_quotes(stalled->awaited_path));
+  const auto unprepared = std::ranges::find_if(ranks, [](const auto& row) { return !row.awaited_hook.empty(); });
+  if (unprepared != ranks.end())
+    cause += concat("; ", unprepared->host, " is still being prepared by the jobhook ", unprepared->awaited_hook);
   if (!silent.empty()) cause += concat("; no answer from ", dvm.hosts.names_of(silent).to_string());
   const std::string for_agent = silent.empty() ? "" : dvm.machine.awaited_by_agent();
   if (!for_agent.empty()) cause += concat("; the launch agent still waits for ", in_quotes(for_agent));

@@ -3,4 +3,9 @@ libruntime_la_SOURCES += \
   %D%/job_view.cpp %D%/job_view.hpp \
   %D%/rank_environment.cpp %D%/rank_environment.hpp \
   %D%/transition.hpp \
-  %D%/verdict.cpp %D%/verdict.hpp
+  %D%/verdict.cpp %D%/verdict.hpp \
+  %D%/hooks/calls.cpp \
+  %D%/hooks/handles.hpp \
+  %D%/hooks/hook.cpp %D%/hooks/hook.hpp \
+  %D%/hooks/hooked_job.hpp \
+  %D%/hooks/stack.cpp %D%/hooks/stack.hpp

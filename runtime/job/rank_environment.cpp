@@ -91,6 +91,13 @@ Environment without_outer_launcher(Environment environment) {
   return environment;
 }
 
+void apply_variables(Environment& environment, const Environment& variables) {
+  for (const std::string& entry : variables.entries) {
+    if (Environment::name_of(entry) == entry) environment.unset(entry);
+  }
+  environment.overlay(variables);
+}
+
 RankEnvironment::RankEnvironment(const JobView& job, const protocol::Launch& launch, const Environment& own,
                                  bool on_head, const std::vector<mca::Setting>& settings)
     : job_(job), launch_(launch), shared_(launch.environment), in_slurm_(own.get("SLURM_JOB_ID").has_value()) {
@@ -101,8 +108,10 @@ RankEnvironment::RankEnvironment(const JobView& job, const protocol::Launch& lau
   }
   // For libmuster, which chooses its components by the same parameters.
   for (const auto& setting : settings) {
-    // A borrowed one may be an outer launcher's, which must not reach the ranks under another name.
-    if (!setting.is_borrowed()) shared_.set(concat("MUSTER_MCA_", setting.name), setting.value);
+    // A borrowed one may be an outer launcher's, which must not reach the ranks under another name. And a
+    // `muster run` inside a rank is not to be wrapped and prepared a second time.
+    if (!setting.is_borrowed() && !setting.name.starts_with("jobhook"))
+      shared_.set(concat("MUSTER_MCA_", setting.name), setting.value);
   }
 }
 
@@ -111,7 +120,7 @@ Environment RankEnvironment::of(Rank rank, std::uint32_t local_rank, std::uint32
   const protocol::Program& program = launch_.spec.programs.at(index);
   Environment environment = shared_;
   environment.set("PWD", program.directory);
-  environment.overlay(program.variables);
+  apply_variables(environment, program.variables);
   if (const auto cpus = launch_.cpus_per_rank.at(index); cpus > 0) {
     environment.set_default("OMP_NUM_THREADS", concat(cpus));
   }

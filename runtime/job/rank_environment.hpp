@@ -8,6 +8,9 @@ namespace muster {
 /// A launcher's environment without what an outer launcher has put there for its own ranks.
 Environment without_outer_launcher(Environment environment);
 
+/// Applies a Program's variables.
+void apply_variables(Environment& environment, const Environment& variables);
+
 class RankEnvironment {
  public:
   /// `own` is the daemon's environment, and `settings` are the job's parameters that the user set. The job and the
@@ -15,6 +18,8 @@ class RankEnvironment {
   RankEnvironment(const JobView& job, const protocol::Launch& launch, const Environment& own, bool on_head,
                   const std::vector<mca::Setting>& settings);
 
+  /// What all ranks of this host have, before their program's variables.
+  const Environment& of_job() const { return shared_; }
   Environment of(Rank rank, std::uint32_t local_rank, std::uint32_t local_size) const;
 
  private:

@@ -84,6 +84,19 @@ inline constexpr Parameter default_hostfile{.name = "ras_base_default_hostfile",
                                             .level = 2,
                                             .synonyms = "orte_default_hostfile,prte_default_hostfile"};
 
+inline constexpr Parameter required_hooks{.name = "jobhook_base_required",
+                                          .type = list,
+                                          .default_value = "",
+                                          .help = "Hooks without which a job must not run, on any host",
+                                          .level = 2};
+
+inline constexpr Parameter hook_timeout{.name = "jobhook_base_timeout",
+                                        .type = duration,
+                                        .default_value = "300",
+                                        .help = "Time that one hook may take to start or to end a job",
+                                        .level = 2,
+                                        .minimum = 100'000};
+
 inline constexpr std::array all{
     oversubscribe,
     mapping_policy,
@@ -96,6 +109,8 @@ inline constexpr std::array all{
     side_links,
     spawn_patience,
     launch_timeout,
+    required_hooks,
+    hook_timeout,
     collective::parked_limit,
     link::fallback_delay,
     link::handshake_timeout,

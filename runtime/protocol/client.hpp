@@ -1,6 +1,8 @@
 // What a client and the head say to each other. A message is encode(variant), and after an Output come its bytes.
 #pragma once
 
+#include <muster/jobhook.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <muster/codec.hpp>
@@ -27,6 +29,13 @@ struct Hello {
   std::string version;
   /// The environment of this client's jobs.
   Environment environment;
+};
+
+/// It follows the Hello, apart from it so that the Hello of any release can be read.
+struct Submitter {
+  std::uint32_t umask = 0;
+  /// By their RLIMIT_ numbers.
+  std::vector<muster_limit> limits;
 };
 
 enum class PlanForm : std::uint8_t { none, drawing, json };
@@ -106,7 +115,7 @@ struct Check {
 struct Stop {};
 
 using Request = std::variant<Hello, Submit, Input, Credit, Interrupt, Forward, Signal, Kill, Wait, AwaitHosts, ListJobs,
-                             ListHosts, Check, Stop, Resize>;
+                             ListHosts, Check, Stop, Resize, Submitter>;
 
 // ---- From the head
 
@@ -209,6 +218,8 @@ struct RankRow {
   std::optional<int> status;
   /// The path whose file system keeps it from starting.
   std::string awaited_path;
+  /// The hook that is still preparing its host.
+  std::string awaited_hook;
 };
 
 struct JobRow {

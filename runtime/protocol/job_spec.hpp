@@ -14,7 +14,8 @@ namespace muster::protocol {
 
 struct Program {
   std::vector<std::string> arguments;
-  /// What -x names, and what parameters add. It wins over every other source.
+  /// What -x names, and what parameters add. It wins over every other source. A name alone, which only
+  /// a hook can put here, removes that variable.
   Environment variables;
   /// Absolute.
   std::string directory;

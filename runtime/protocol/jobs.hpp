@@ -12,6 +12,7 @@
 #include "framework/hosts/host_list.hpp"
 #include "framework/job/rank_map.hpp"
 #include "runtime/protocol/client.hpp"
+#include "runtime/protocol/hooks.hpp"
 #include "runtime/protocol/job_spec.hpp"
 #include "runtime/protocol/output.hpp"
 
@@ -31,7 +32,7 @@ struct Layout {
 
 // ---- Orders. An answer is an encoded Result<Bytes>, which holds the error if the order has failed.
 
-/// Answered when the job has ended on that host and all its output is on its way: with whether any rank was started.
+/// Answered when the job has ended on that host and all its output is on its way: with a RanksEnded.
 struct Launch {
   Layout layout;
   JobSpec spec;
@@ -41,6 +42,12 @@ struct Launch {
   std::vector<NamedValue> inheritance;
   /// The head's odls component and its block, if it added one.
   std::optional<NamedValue> launch_data;
+  HookPlan hooks;
+};
+struct RanksEnded {
+  bool any_started = false;
+  /// The host wants EndHooks.
+  bool has_hooks_to_end = false;
 };
 
 /// Answered when the host has started all its ranks of the job, or has given up.
@@ -152,9 +159,9 @@ struct Echo {
   Bytes bytes;
 };
 
-using Order =
-    std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Resize, Release, RanksLost, Stalled, Roster,
-                 HostsLost, Introduce, TellTopology, TellPid, TellRanks, TellTimes, TellFitness, Echo>;
+using Order = std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Resize, Release, RanksLost, Stalled,
+                           Roster, HostsLost, Introduce, TellTopology, TellPid, TellRanks, TellTimes, TellFitness, Echo,
+                           AwaitPrepared, StartRanks, EndHooks>;
 
 // ---- Notes
 
@@ -230,7 +237,7 @@ struct Reply {
   Result<Bytes> result;
 };
 
-using Note = std::variant<Output, Credit, Failure, LogLine, FenceStep, Request, Reply>;
+using Note = std::variant<Output, Credit, Failure, LogLine, FenceStep, Request, Reply, HookLacking>;
 
 // The codec is instantiated once, here. Reading throws if the bytes are malformed.
 Bytes write(const Order& order);

@@ -26,17 +26,33 @@ std::vector<std::string> parameter_names(mca::Registry& registry) {
   return names;
 }
 
+std::vector<std::string> added_options(mca::Catalog& catalog, const std::string& command) {
+  std::vector<std::string> names;
+  const VerbInfo* verb = find_verb(command);
+  if (verb == nullptr || (ComponentOption::places & in(verb->verb)) == 0) return names;
+  for (const ComponentOption& option : options_of(catalog)) names.push_back(dashed(option.name));
+  return names;
+}
+
+std::string operand_of_added(mca::Catalog& catalog, const std::string& name) {
+  const auto options = options_of(catalog);
+  const auto found = std::ranges::find(options, name, &ComponentOption::name);
+  return found != options.end() ? found->operand + '\n' : "";
+}
+
 }  // namespace
 
 std::string describe(daemon::System& system, const std::string& topic, const std::string& detail) {
   mca::Registry& registry = system.registry();
-  if (topic == "man") return man_page();
-  if (topic == "commands") return command_reference();
+  if (topic == "man") return man_page(options_of(registry.catalog()));
+  if (topic == "commands") return command_reference(options_of(registry.catalog()));
   if (topic == "completion") return bash_completion();
   if (topic == "parameters") return inventory::as_markdown(inventory::take(registry));
   if (topic == "parameter-names") return one_a_line(parameter_names(registry));
   if (topic == "frameworks") return one_a_line(mca::framework_names());
   if (topic == "components") return one_a_line(component_names(registry.catalog(), detail));
+  if (topic == "options") return one_a_line(added_options(registry.catalog(), detail));
+  if (topic == "operand") return operand_of_added(registry.catalog(), detail);
   if (topic == "dvms") return one_a_line(DvmDirectory(registry.services().environment).running());
   throw usage_error("there is no topic " + in_quotes(topic));
 }

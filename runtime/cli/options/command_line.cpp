@@ -1,7 +1,9 @@
 #include "runtime/cli/options/command_line.hpp"
 
+#include "framework/mca/frameworks.hpp"
 #include "framework/toolbox/text_file.hpp"
 #include "framework/toolbox/words.hpp"
+#include "runtime/cli/options/component_options.hpp"
 #include "runtime/cli/options/hints.hpp"
 
 namespace muster::cli {
@@ -14,6 +16,8 @@ using Words = std::span<const std::string>;
 class Parser {
  public:
   Parser(CommandLine& line, Places places, Words words) : line_(line), places_(places), rest_(words) {}
+
+  std::function<void(const CommandLine&)> before_files;
 
   /// Options and operands in any order.
   void read_command() {
@@ -50,16 +54,48 @@ class Parser {
     const std::string spelling = word.substr(0, word.find('='));
     const std::string name = spelling.substr(spelling.starts_with("--") ? 2 : 1);
     const Option* option = find_option(name, places_);
-    if (option == nullptr) throw unknown_option(spelling, line_.verb, places_);
+    const ComponentOption* added = option == nullptr ? &component_option(spelling, name) : nullptr;
 
     std::vector<std::string> values;
     if (spelling.size() < word.size()) values.push_back(word.substr(spelling.size() + 1));
     try {
+      if (added != nullptr) return set_parameter(*added, spelling, values);
       read_values(*option, values);
       option->apply({line_, program, values[0], values[1]});
     } catch (const Error& error) {
       throw error.at(spelling);
     }
+  }
+
+  /// Throws if no component has it.
+  const ComponentOption& component_option(const std::string& spelling, const std::string& name) {
+    if ((places_ & ComponentOption::places) == 0) throw unknown_option(spelling, line_.verb, places_, {});
+    auto& known = *line_.component_options;
+    if (std::ranges::count(known, name, &ComponentOption::name) == 0) known = options_under(with_later_parameters());
+    const auto found = std::ranges::find(known, name, &ComponentOption::name);
+    if (found == known.end()) throw unknown_option(spelling, line_.verb, places_, known);
+    const auto rival = std::ranges::find(found + 1, known.end(), name, &ComponentOption::name);
+    if (rival == known.end()) return *found;
+    throw usage_error(concat(in_quotes(spelling), " stands for both ", found->parameter, " and ", rival->parameter),
+                      "set the one that you mean with --mca");
+  }
+
+  /// The folder of an option's component may be named further on, in words that cannot be parsed without it.
+  mca::Request with_later_parameters() const {
+    if (before_files) before_files(line_);
+    mca::Request request = line_.parameters;
+    for (std::size_t index = 1; index + 1 < rest_.size(); ++index) {
+      if (rest_[index] == mca::component_path.name && rest_[index - 1].ends_with("mca"))
+        request.options.push_back({.name = rest_[index], .value = rest_[index + 1]});
+    }
+    return request;
+  }
+
+  /// A boolean's option takes a value only after an equals sign.
+  void set_parameter(const ComponentOption& option, const std::string& spelling, std::vector<std::string>& values) {
+    if (!option.operand.empty()) read_values(option.declaration(), values);
+    line_.parameters.options.push_back(
+        {.name = option.parameter, .value = values.empty() ? "true" : values[0], .place = spelling});
   }
 
   /// The number of ranks is no value of another option: that one's value was forgotten. Other options may be, as in
@@ -168,16 +204,17 @@ void check_combination(const CommandLine& line) {
 
 }  // namespace
 
-CommandLine parse_command_line(Verb verb, Words words, const std::function<void(const CommandLine&)>& before_app_file) {
-  CommandLine line{.verb = verb};
+CommandLine parse_command_line(Verb verb, Words words, const std::function<void(const CommandLine&)>& before_files) {
+  CommandLine line{.verb = verb, .component_options = std::make_shared<std::vector<ComponentOption>>()};
   Parser parser(line, in(verb), words);
+  parser.before_files = before_files;
   if (verb == Verb::run) {
     line.programs = parser.read_programs({});
   } else {
     parser.read_command();
   }
   if (line.help || line.version) return line;
-  if (!line.app_file.empty()) before_app_file(line);
+  if (!line.app_file.empty()) before_files(line);
   if (verb == Verb::run) {
     complete_job(line);
   } else {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <muster/loop.hpp>
 #include <span>
 #include <string>
@@ -67,6 +68,8 @@ struct InfoOptions {
   std::string component;
 };
 
+struct ComponentOption;
+
 struct CommandLine {
   Verb verb = Verb::run;
   bool help = false;
@@ -74,6 +77,8 @@ struct CommandLine {
   bool json = false;
   std::vector<std::string> operands;
   mca::Request parameters;
+  /// Looked for when the first option comes that is not Muster's own. The lines of a batch share them.
+  std::shared_ptr<std::vector<ComponentOption>> component_options;
 
   /// Never empty: a command without a program keeps its host options here.
   std::vector<ProgramLine> programs = std::vector<ProgramLine>(1);
@@ -103,10 +108,10 @@ struct CommandLine {
   InfoOptions info;
 };
 
-/// Reads the words after the command's name, and any app file. Throws a usage error. `before_app_file` gets what the
-/// words alone say.
+/// Reads the words after the command's name, and any app file. Throws a usage error. `before_files` gets what the
+/// words have said so far, before any file is read.
 CommandLine parse_command_line(Verb verb, std::span<const std::string> words,
-                               const std::function<void(const CommandLine&)>& before_app_file);
+                               const std::function<void(const CommandLine&)>& before_files);
 
 /// Reads one line of a batch file, over the options that `batch` holds for all lines.
 CommandLine parse_batch_line(const CommandLine& batch, std::span<const std::string> words);

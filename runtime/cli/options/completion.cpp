@@ -27,7 +27,7 @@ _muster() {
       in_program=
     elif [[ $word == -?* && -z $in_program ]]; then
       word=${word#-}
-      read -ra pending <<<"$(_muster_operands "${word#-}")"
+      read -ra pending <<<"$(_muster_operands "${word#-}" || "$program" describe operand "${word#-}" 2>/dev/null)"
     else
       operands=$((operands + 1))
       [[ $verb == run ]] && in_program=yes
@@ -43,7 +43,7 @@ _muster() {
     *'|'*) choices=$(tr '|' '\n' <<<"${pending[0]}" | sed 's/:.*/:/; /^[A-Z]/d') ;;
     '')
       if [[ $current == -* && -z $in_program ]]; then
-        choices=$(_muster_options "$verb")
+        choices=$(_muster_options "$verb"; "$program" describe options "$verb" 2>/dev/null)
       elif [[ $verb == new ]] && ((operands == 0)); then
         choices=$("$program" describe frameworks 2>/dev/null)
       fi
@@ -82,7 +82,7 @@ std::string bash_completion() {
   return concat(
       "# shellcheck shell=bash\n# Completion for muster. Generated from the declarations by `make manuals`.\n",
       "\n_muster_commands() { echo '", join(names, " "), "'; }\n", case_function("_muster_options", options),
-      case_function("_muster_operands", operands), completion_driver);
+      case_function("_muster_operands", operands + "    *) return 1 ;;\n"), completion_driver);
 }
 
 }  // namespace muster::cli

@@ -43,7 +43,7 @@ constexpr std::array lacking_options{
     LackingOption{"nodes nnodes nodelist w", "name the hosts with -H or --hostfile, or run in an allocation"},
     LackingOption{"cpus-per-task", "use --cpus-per-rank"},
     LackingOption{"mpi", "leave it out: PMIx and PMI-1 are both on offer"},
-    LackingOption{"tmpdir", "set TMPDIR"},
+    LackingOption{"tmpdir", "set TMPDIR, or use --private-tmp"},
     LackingOption{"arch soft file usize rmk demux pmi-port localhost enable-x disable-x gpus-per-proc personality "
                   "runtime-options rtos set-cwd-to-session-dir index-argv-by-rank report-child-jobs-separately novm "
                   "max-vm-size forward-signals exec-agent pset app-prefix no-app-prefix pmix-prefix unset-env "
@@ -61,14 +61,16 @@ std::optional<std::string> abbreviated_by(const std::string& name, Places places
   return names.size() == 1 ? std::optional(names.front()) : std::nullopt;
 }
 
-std::string guess_at(const std::string& name, Verb verb, Places places) {
+std::string guess_at(const std::string& name, Verb verb, Places places, std::span<const ComponentOption> added) {
   const std::string stem = name.substr(0, name.find_last_not_of(digits) + 1);
   if (const Option* option = find_option(stem, places); option != nullptr && !option->operands.empty())
     return concat("write '", dashed(stem), ' ', name.substr(stem.size()), "', with a blank");
   if (const auto whole = abbreviated_by(name, places))
     return concat("did you mean '", *whole, "'? Options are never abbreviated");
+  auto names = option_names(places);
+  for (const ComponentOption& option : added) names.push_back(dashed(option.name));
   // Any letter is a near miss of any other.
-  std::string near = name.size() > 1 ? did_you_mean(dashed(name), option_names(places)) : "";
+  std::string near = name.size() > 1 ? did_you_mean(dashed(name), names) : "";
   if (!near.empty()) return near;
   const bool is_about_signals = verb == Verb::kill || verb == Verb::signal;
   return is_about_signals ? "a signal is sent as in `muster signal 7 KILL`, without a dash" : help_hint(verb);
@@ -78,7 +80,7 @@ std::string guess_at(const std::string& name, Verb verb, Places places) {
 
 std::string help_hint(Verb verb) { return concat("see `muster ", info_of(verb).name, " --help`"); }
 
-Error unknown_option(const std::string& spelling, Verb verb, Places places) {
+Error unknown_option(const std::string& spelling, Verb verb, Places places, std::span<const ComponentOption> added) {
   const std::string name = spelling.substr(spelling.starts_with("--") ? 2 : 1);
   if (find_option(name, everywhere) != nullptr) {
     const std::string here = places == in_file_line ? "a line in a file" : concat("`muster ", info_of(verb).name, '`');
@@ -89,7 +91,7 @@ Error unknown_option(const std::string& spelling, Verb verb, Places places) {
   const auto* lacking = std::ranges::find_if(lacking_options, [&](auto each) { return has_name(each.names, name); });
   if (lacking != lacking_options.end())
     return usage_error("Muster lacks the option " + in_quotes(spelling), std::string(lacking->advice));
-  return usage_error("unknown option " + in_quotes(spelling), guess_at(name, verb, places));
+  return usage_error("unknown option " + in_quotes(spelling), guess_at(name, verb, places, added));
 }
 
 Error word_too_many(const std::string& word, Verb verb) {

@@ -48,6 +48,19 @@ constexpr std::array file_meanings{
     Definition{"PREFIX/etc/muster-mca-params-override.conf", "Parameters that users cannot change."},
 };
 
+struct Group {
+  std::string_view title;
+  std::vector<Option> options;
+};
+
+std::vector<Group> groups_with(std::span<const ComponentOption> added) {
+  std::vector<Group> groups;
+  for (const auto& [title, options] : option_groups()) groups.push_back({title, {options.begin(), options.end()}});
+  Group& last = groups.emplace_back(Group{"From components"});
+  for (const ComponentOption& option : added) last.options.push_back(option.declaration());
+  return groups;
+}
+
 /// Breaks the text into lines, all but the first of which are indented.
 std::string wrapped(std::string_view text, std::size_t indent) {
   std::string result;
@@ -126,11 +139,11 @@ std::string general_help() {
       table(std::move(rows)), "\n`muster COMMAND --help` lists a command's options.\n");
 }
 
-std::string help_for(Verb verb) {
+std::string help_for(Verb verb, std::span<const ComponentOption> added) {
   const VerbInfo& info = info_of(verb);
   std::string text =
       concat("Usage: ", usage_of(info), "\n\n", wrapped(concat(info.summary, ". ", info.description), 0));
-  for (const OptionGroup& group : option_groups()) {
+  for (const Group& group : groups_with(added)) {
     std::string lines;
     for (const Option& option : group.options) {
       if ((option.places & in(verb)) != 0) lines += help_line(option);
@@ -140,14 +153,14 @@ std::string help_for(Verb verb) {
   return concat(text, '\n', wrapped(about_options, 0));
 }
 
-std::string man_page() {
+std::string man_page(std::span<const ComponentOption> added) {
   std::string text =
       ".\\\" Generated from the declarations by `make manuals`.\n.TH MUSTER 1\n"
       ".SH NAME\nmuster, mpiexec.muster \\- run parallel jobs\n"
       ".SH SYNOPSIS\n.B muster\n.I command\n[options] ...\n.SH COMMANDS\n";
   for (const VerbInfo& verb : verbs()) text += roff_item(usage_of(verb), concat(verb.summary, ". ", verb.description));
   text += concat(".SH OPTIONS\n", roff(about_options), "\nThe commands that take an option are given in brackets.\n");
-  for (const OptionGroup& group : option_groups()) {
+  for (const Group& group : groups_with(added)) {
     text += concat(".SS ", group.title, '\n');
     for (const Option& option : group.options)
       text += roff_item(synopsis_of(option), concat(option.help, ". [", commands_of(option), ']'));
@@ -156,13 +169,13 @@ std::string man_page() {
                 roff_section("FILES", file_meanings));
 }
 
-std::string command_reference() {
+std::string command_reference(std::span<const ComponentOption> added) {
   std::string text = "# Commands and options\n\n<!-- Generated from the declarations by `make manuals`. -->\n\n";
   text += "| Command | Does |\n|---|---|\n";
   for (const VerbInfo& verb : verbs())
     text += concat("| `", usage_of(verb), "` | ", verb.summary, ". ", verb.description, " |\n");
   text += concat('\n', about_options, '\n');
-  for (const OptionGroup& group : option_groups()) {
+  for (const Group& group : groups_with(added)) {
     text += concat("\n## ", group.title, "\n\n| Option | Commands | Meaning |\n|---|---|---|\n");
     for (const Option& option : group.options) {
       text += concat("| `", replaced(synopsis_of(option), '|', "\\|"), "` | ", commands_of(option), " | ",

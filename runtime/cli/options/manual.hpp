@@ -3,15 +3,15 @@
 
 #include <string>
 
-#include "runtime/cli/options/declarations.hpp"
+#include "runtime/cli/options/component_options.hpp"
 
 namespace muster::cli {
 
 std::string general_help();
-std::string help_for(Verb verb);
-std::string man_page();
+std::string help_for(Verb verb, std::span<const ComponentOption> added);
+std::string man_page(std::span<const ComponentOption> added);
 /// In Markdown.
-std::string command_reference();
+std::string command_reference(std::span<const ComponentOption> added);
 std::string bash_completion();
 
 }  // namespace muster::cli

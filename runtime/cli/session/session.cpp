@@ -5,6 +5,7 @@
 #include "framework/hosts/host_identity.hpp"
 #include "framework/os/stream_connection.hpp"
 #include "runtime/cli/output/console.hpp"
+#include "runtime/cli/session/submission.hpp"
 #include "runtime/cli/watchdog.hpp"
 #include "runtime/head/placement/request.hpp"
 #include "runtime/parameters/all.hpp"
@@ -111,6 +112,7 @@ void Session::open(Descriptor socket) {
   watchdog::end_preparation();
   connection_ = connection_over(loop_, std::move(socket));
   send(client::Hello{version(), system_.registry().services().environment});
+  send(this_submitter());
   connection_->start({.on_message = [this](const Buffer& message) { receive(message); },
                       .on_drained = [this] { suspend_when_sent(); },
                       .on_closed = [this](const Error& /*why*/) { on_closed(); }});

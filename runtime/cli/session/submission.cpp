@@ -1,5 +1,6 @@
 #include "runtime/cli/session/submission.hpp"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -139,6 +140,16 @@ std::vector<mca::Setting> settings_of_job(mca::Registry& registry) {
       registry.log("runtime").warn(setting.name, " has no effect on one job; give it when the daemons are started");
   }
   return own;
+}
+
+protocol::client::Submitter this_submitter() {
+  // It can be read only by setting it. The strictest does no harm to a file that a thread creates meanwhile.
+  const mode_t mask = ::umask(S_IRWXG | S_IRWXO);
+  ::umask(mask);
+  protocol::client::Submitter submitter{mask};
+  for (rlimit limit{}; ::getrlimit(static_cast<int>(submitter.limits.size()), &limit) == 0;)
+    submitter.limits.push_back({limit.rlim_cur, limit.rlim_max});
+  return submitter;
 }
 
 std::vector<Host> hosts_for(mca::Registry& registry, const CommandLine& line) {

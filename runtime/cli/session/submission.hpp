@@ -19,4 +19,7 @@ std::vector<mca::Setting> settings_of_job(mca::Registry& registry);
 /// The hosts on which a command without a program starts its daemons.
 std::vector<Host> hosts_for(mca::Registry& registry, const CommandLine& line);
 
+/// This process's limits and umask.
+protocol::client::Submitter this_submitter();
+
 }  // namespace muster::cli

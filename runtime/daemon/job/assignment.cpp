@@ -19,6 +19,11 @@ Assignment::Assignment(DaemonContext& context, protocol::Launch message)
   local_ranks = view->ranks_on(*local_host);
 }
 
+RankEnvironment Assignment::environment() const {
+  return {*view, launch, daemon.registry.services().environment, daemon.tree().id() == protocol::head_id,
+          registry().settings().travelling()};
+}
+
 std::string Assignment::place_of(Rank rank) const {
   return concat("rank ", rank, view->parent() ? concat(" of spawned job ", id()) : "", " on ", host);
 }

@@ -1,9 +1,10 @@
-// What the launch message asks of this host. It does not change, and all parts of a LocalJob read it.
+// What the launch message asks of this host. All parts of a LocalJob read it, and only hooks change it.
 #pragma once
 
 #include "runtime/daemon/context.hpp"
 #include "runtime/job/job_parameters.hpp"
 #include "runtime/job/job_view.hpp"
+#include "runtime/job/rank_environment.hpp"
 
 namespace muster::daemon {
 
@@ -23,6 +24,7 @@ struct Assignment {
   mca::Registry& registry() const { return parameters.registry(); }
   const protocol::Program& program_of(Rank rank) const { return launch.spec.programs[view->program_of(rank)]; }
   const std::string& program_name_of(Rank rank) const { return program_of(rank).arguments[0]; }
+  RankEnvironment environment() const;
   /// "rank 2 on n1".
   std::string place_of(Rank rank) const;
   /// For this job's client alone.

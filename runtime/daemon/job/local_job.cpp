@@ -9,13 +9,19 @@ std::span<const LocalJob::Transition> LocalJob::life() {
   using enum Event;
   // clang-format off
   static constexpr auto table = std::to_array<Transition>({
-      // state    event        next state  action
-      {starting,  started,     running,    &LocalJob::run},
-      {running,   ranks_ended, lingering,  &LocalJob::linger},
-      {lingering, quiet,       sweeping,   &LocalJob::sweep},
-      {lingering, killed,      sweeping,   &LocalJob::sweep},
-      {sweeping,  swept,       draining,   &LocalJob::drain},
-      {draining,  drained,     done,       &LocalJob::finish},
+      // state    event         next state  action
+      {preparing, prepared,     waiting,    &LocalJob::await_others},
+      {preparing, started,      running,    &LocalJob::skip_hooks},    // the job is ended before any rank has started
+      {waiting,   all_prepared, starting,   &LocalJob::launch_ranks},
+      {waiting,   started,      running,    &LocalJob::run},           // the same
+      {starting,  started,      running,    &LocalJob::run},
+      {running,   ranks_ended,  lingering,  &LocalJob::linger},
+      {lingering, quiet,        sweeping,   &LocalJob::sweep},
+      {lingering, killed,       sweeping,   &LocalJob::sweep},
+      {sweeping,  swept,        draining,   &LocalJob::drain},
+      {draining,  drained,      idle,       &LocalJob::answer_launch},
+      {idle,      over,         closing,    &LocalJob::close},
+      {closing,   hooks_ended,  done,       &LocalJob::finish},
   });
   // clang-format on
   return table;
@@ -30,13 +36,19 @@ LocalJob::LocalJob(DaemonContext& context, protocol::Launch launch, protocol::In
                   [this](Rank rank, Command& command) {
                     io_.connect(rank, command);
                     wire_up_.prepare(rank, command);
+                    hooks_.rank_starting(rank, command);
                   },
               .on_spawned =
                   [this](Rank rank) {
                     io_.spawned(rank);
                     wire_up_.spawned(rank);
+                    hooks_.rank_started();
                   },
-              .on_exited = [this](Rank rank, const Exit& exit) { wire_up_.exited(rank, exit); },
+              .on_exited =
+                  [this](Rank rank, pid_t pid, const Exit& exit) {
+                    wire_up_.exited(rank, exit);
+                    hooks_.rank_exited(rank, pid, exit);
+                  },
               .on_started = raising(Event::started),
               .on_ended = raising(Event::ranks_ended),
               .on_killed = raising(Event::killed)}) {}
@@ -47,11 +59,16 @@ void LocalJob::start() {
     wire_up_.open();
   });
   if (failure) failures_.fail(*failure);
-  ranks_.start();
+  hooks_.prepare(raising(Event::prepared));
+}
+
+void LocalJob::when_prepared(Callback on_prepared) {
+  if (state_ > State::preparing) return on_prepared();
+  awaiting_hooks_.push_back(std::move(on_prepared));
 }
 
 void LocalJob::when_started(Callback on_started) {
-  if (state_ != State::starting) return on_started();
+  if (state_ > State::starting) return on_started();
   awaiting_start_.push_back(std::move(on_started));
 }
 
@@ -60,6 +77,35 @@ void LocalJob::terminate(bool at_once) {
   if (!at_once) return ranks_.terminate();
   io_.discard();
   ranks_.kill();
+}
+
+void LocalJob::end_hooks(protocol::InquiryId inquiry) {
+  if (!hooks_inquiry_) hooks_inquiry_ = inquiry;
+  handle(Event::over);
+}
+
+std::vector<protocol::client::RankRow> LocalJob::rows(const std::function<bool(Rank)>& is_fencing) const {
+  auto rows = ranks_.rows(is_fencing);
+  if (state_ == State::preparing) rows.front().awaited_hook = hooks_.awaited();
+  return rows;
+}
+
+// ---- The table's actions
+
+void LocalJob::await_others() {
+  for (const Callback& on_prepared : std::exchange(awaiting_hooks_, {})) on_prepared();
+  if (!job_.launch.hooks.holds_ranks || failures_.is_closed()) handle(Event::all_prepared);
+}
+
+void LocalJob::launch_ranks() {
+  if (job_.launch.hooks.holds_ranks) end_stage("hooks");
+  ranks_.start();
+}
+
+void LocalJob::skip_hooks() {
+  hooks_.stop_preparing();
+  for (const Callback& on_prepared : std::exchange(awaiting_hooks_, {})) on_prepared();
+  run();
 }
 
 void LocalJob::run() {
@@ -79,13 +125,21 @@ void LocalJob::sweep() { containment_.kill_all(raising(Event::swept)); }
 
 void LocalJob::drain() { io_.drain(raising(Event::drained)); }
 
-void LocalJob::finish() {
+void LocalJob::answer_launch() {
   io_.discard();
   io_.close_input();
   wire_up_.remove_directories();
   ranks_.unbind();
   end_stage("exit");
-  job_.daemon.answer(inquiry_, encode(ranks_.any_started()));
+  const bool has_hooks_to_end = hooks_.need_ending();
+  job_.daemon.answer(inquiry_, encode(protocol::RanksEnded{ranks_.any_started(), has_hooks_to_end}));
+  if (hooks_inquiry_ || !has_hooks_to_end) handle(Event::over);
+}
+
+void LocalJob::close() { hooks_.end(raising(Event::hooks_ended)); }
+
+void LocalJob::finish() {
+  if (hooks_inquiry_) job_.daemon.answer(*hooks_inquiry_, encode(hooks_.results()));
   if (on_done) on_done();
 }
 

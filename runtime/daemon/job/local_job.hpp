@@ -1,8 +1,9 @@
-// One job on this host, from its launch until its ranks and all that they left behind are gone. It joins the parts,
-// and its life is the table at the top of local_job.cpp.
+// One job on this host, from its launch until its ranks and all that they left behind are gone, and its hooks are done.
+// It joins the parts, and its life is the table at the top of local_job.cpp.
 #pragma once
 
 #include "runtime/daemon/job/containment.hpp"
+#include "runtime/daemon/job/host_hooks.hpp"
 #include "runtime/daemon/job/job_io.hpp"
 #include "runtime/daemon/job/rank_set.hpp"
 #include "runtime/daemon/job/wire_up.hpp"
@@ -12,17 +13,25 @@ namespace muster::daemon {
 
 class LocalJob {
  public:
-  /// Answers `inquiry` when the job has ended here. Throws if the launch message contradicts itself.
+  /// Answers `inquiry` when the ranks have ended here. Throws if the launch message contradicts itself.
   LocalJob(DaemonContext& context, protocol::Launch launch, protocol::InquiryId inquiry);
 
   void start();
+  /// Calls back when the hooks have prepared this host, or never will. Perhaps at once.
+  void when_prepared(Callback on_prepared);
+  void start_ranks() { handle(Event::all_prepared); }
   /// Calls back when no further rank will be started. Perhaps at once.
   void when_started(Callback on_started);
   void terminate(bool at_once);
+  /// Answers `inquiry`, unless it is 0, when the hooks have ended. They begin to once the ranks are gone.
+  void end_hooks(protocol::InquiryId inquiry);
+  /// The longest that hooks may take that nobody has yet told to end.
+  Duration time_for_hooks() const { return hooks_inquiry_ ? Duration() : hooks_.time_to_end(); }
   /// The job has ended here.
   Callback on_done;
   bool is_done() const { return state_ == State::done; }
 
+  std::vector<protocol::client::RankRow> rows(const std::function<bool(Rank)>& is_fencing) const;
   FailureLog& failures() { return failures_; }
   RankSet& ranks() { return ranks_; }
   JobIo& io() { return io_; }
@@ -31,33 +40,57 @@ class LocalJob {
 
  private:
   enum class State : std::uint8_t {
+    preparing,  ///< the hooks' job_starting
+    waiting,    ///< for the other hosts to be prepared
     starting,
     running,
     lingering,  ///< the ranks have exited, and something of theirs still writes, or uses the grace period
     sweeping,   ///< what they left behind is being killed
     draining,   ///< the rest of their output is being sent
+    idle,       ///< ranks may still run on other hosts
+    closing,    ///< the hooks' job_ending
     done,
   };
-  enum class Event : std::uint8_t { started, ranks_ended, quiet, killed, swept, drained };
+  enum class Event : std::uint8_t {
+    prepared,
+    all_prepared,
+    started,
+    ranks_ended,
+    quiet,
+    killed,
+    swept,
+    drained,
+    over,
+    hooks_ended
+  };
   using Transition = muster::Transition<LocalJob, State, Event>;
   static std::span<const Transition> life();
 
   Callback raising(Event event) { return std::bind_front(&LocalJob::handle, this, event); }
   void handle(Event event) { follow(life(), *this, state_, event); }
+  void await_others();
+  void launch_ranks();
+  void skip_hooks();
   void run();
   void linger();
   void sweep();
   void drain();
+  void answer_launch();
+  void close();
   void finish();
   void end_stage(const char* name);
 
-  const Assignment job_;
+  Assignment job_;
   protocol::InquiryId inquiry_;
-  State state_ = State::starting;
+  /// Empty until the job is over everywhere.
+  std::optional<protocol::InquiryId> hooks_inquiry_;
+  State state_ = State::preparing;
   Timeline timeline_;
   Duration stage_began_;
+  std::vector<Callback> awaiting_hooks_;
   std::vector<Callback> awaiting_start_;
   FailureLog failures_{job_};
+  HostHooks hooks_{job_, failures_};
   Containment containment_{job_};
   JobIo io_{job_};
   RankSet ranks_;

@@ -37,13 +37,7 @@ void RankSet::prepare() {
     mca::require_included(registry.catalog(), registry.settings(), framework, job_.host);
   odls_ = registry.select<Odls>();
   bind();
-  environment_.emplace(*job_.view, job_.launch, daemon.registry.services().environment,
-                       daemon.tree().id() == protocol::head_id, registry.settings().travelling());
-
-  // The first rank tries its own. The others must be known to be good before it starts.
-  std::set<std::string> directories;
-  for (const LocalRank& rank : ranks_) directories.insert(job_.program_of(rank.rank).directory);
-  if (directories.size() > 1) unchecked_directories_.assign(directories.begin(), directories.end());
+  environment_.emplace(job_.environment());
 }
 
 void RankSet::bind() {
@@ -66,13 +60,21 @@ void RankSet::unbind() {
 // ---- Starting
 
 void RankSet::start() {
+  // The first rank tries its own. The others must be known to be good before it starts.
+  std::set<std::string> directories;
+  for (const LocalRank& rank : ranks_) directories.insert(job_.program_of(rank.rank).directory);
+  if (directories.size() > 1) unchecked_directories_.assign(directories.begin(), directories.end());
+  check_directories();
+}
+
+void RankSet::check_directories() {
   if (unchecked_directories_.empty() || failures_.is_closed()) return start_some();
   Machine& machine = job_.daemon.machine;
   next_start_ =
       machine.offload(directory_check(machine, unchecked_directories_.back()), [this](const Result<Bytes>& result) {
         unchecked_directories_.pop_back();
         if (!result.ok()) failures_.fail(result.error());
-        start();
+        check_directories();
       });
   warn_of_stall_later();
 }
@@ -202,7 +204,7 @@ void RankSet::reaped(LocalRank& rank, const Exit& exit) {
   rank.exit = exit;
   rank.ended = job_.daemon.loop().now();
   exited_.insert(rank.rank);
-  handlers_.on_exited(rank.rank, exit);
+  handlers_.on_exited(rank.rank, rank.process ? rank.process->pid() : 0, exit);
   end_if_none_runs();
 }
 

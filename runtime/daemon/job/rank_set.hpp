@@ -4,7 +4,6 @@
 #include <muster/odls.hpp>
 
 #include "runtime/daemon/job/failure_log.hpp"
-#include "runtime/job/rank_environment.hpp"
 
 namespace muster::daemon {
 
@@ -14,7 +13,7 @@ class RankSet {
     /// These two may throw, which fails the job. The second means that the command's descriptors are free again.
     std::function<void(Rank, Command&)> on_spawning;
     std::function<void(Rank)> on_spawned;
-    std::function<void(Rank, const Exit&)> on_exited;
+    std::function<void(Rank, pid_t, const Exit&)> on_exited;
     /// No further rank will be started.
     Callback on_started;
     /// That, and none runs any more.
@@ -61,6 +60,7 @@ class RankSet {
   };
 
   void bind();
+  void check_directories();
   void start_some();
   void spawn(LocalRank& rank);
   bool await_late_start(LocalRank& rank);

@@ -1,0 +1,25 @@
+component_LTLIBRARIES += muster_mca_jobhook_limits.la
+muster_mca_jobhook_limits_la_SOURCES = %D%/limits/limits.cpp
+muster_mca_jobhook_limits_la_LDFLAGS = $(MODULE_LDFLAGS)
+PRELOADED += jobhook_limits
+libpreloaded_la_SOURCES += $(muster_mca_jobhook_limits_la_SOURCES)
+
+component_LTLIBRARIES += muster_mca_jobhook_script.la
+muster_mca_jobhook_script_la_SOURCES = %D%/script/script.cpp \
+  %D%/script/record.cpp %D%/script/record.hpp \
+  %D%/script/run.cpp %D%/script/run.hpp
+muster_mca_jobhook_script_la_LDFLAGS = $(MODULE_LDFLAGS)
+PRELOADED += jobhook_script
+libpreloaded_la_SOURCES += $(muster_mca_jobhook_script_la_SOURCES)
+
+component_LTLIBRARIES += muster_mca_jobhook_tmpdir.la
+muster_mca_jobhook_tmpdir_la_SOURCES = %D%/tmpdir/tmpdir.cpp
+muster_mca_jobhook_tmpdir_la_LDFLAGS = $(MODULE_LDFLAGS)
+PRELOADED += jobhook_tmpdir
+libpreloaded_la_SOURCES += $(muster_mca_jobhook_tmpdir_la_SOURCES)
+
+component_LTLIBRARIES += muster_mca_jobhook_wrap.la
+muster_mca_jobhook_wrap_la_SOURCES = %D%/wrap/wrap.cpp
+muster_mca_jobhook_wrap_la_LDFLAGS = $(MODULE_LDFLAGS)
+PRELOADED += jobhook_wrap
+libpreloaded_la_SOURCES += $(muster_mca_jobhook_wrap_la_SOURCES)

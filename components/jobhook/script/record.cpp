@@ -1,0 +1,22 @@
+#include "components/jobhook/script/record.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace muster::jobhook_script {
+
+std::string record_of(hook::Job job) {
+  using Json = nlohmann::ordered_json;
+  Json programs = Json::array();
+  for (const hook::Command program : job.programs())
+    programs.push_back({{"arguments", program.arguments()}, {"directory", program.directory()}});
+  Json hosts = Json::array();
+  for (std::uint32_t index = 0; const muster_host_facts* host = job.host(index); ++index)
+    hosts.push_back({{"name", host->name}, {"ranks", host->local_size}});
+  const Json record{
+      {"job", job->id},        {"name", job->name},       {"parent", job->parent != 0 ? Json(job->parent) : Json()},
+      {"status", job->status}, {"message", job->failure}, {"seconds", job->elapsed},
+      {"size", job->size},     {"programs", programs},    {"hosts", hosts}};
+  return record.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace muster::jobhook_script

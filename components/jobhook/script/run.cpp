@@ -1,0 +1,136 @@
+#include "components/jobhook/script/run.hpp"
+
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <muster/descriptor.hpp>
+
+namespace muster::jobhook_script {
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t most_output = std::size_t{1} << 20;
+constexpr std::size_t most_errors = std::size_t{64} << 10;
+constexpr std::size_t most_last_words = 2000;
+
+/// One of the script's two outputs.
+struct Stream {
+  Pipe pipe = Pipe::open();
+  std::string text;
+
+  void read() {
+    std::array<char, 65536> block{};
+    const auto size = ::read(pipe.read.get(), block.data(), block.size());
+    if (size == 0) pipe.read = {};
+    if (size > 0) text.append(block.data(), static_cast<std::size_t>(size));
+  }
+};
+
+/// A file and not a pipe, so that the script need not read it.
+Descriptor file_with(const std::string& text) {
+  Descriptor file(::memfd_create("input", MFD_CLOEXEC));
+  if (!file || ::pwrite(file.get(), text.data(), text.size(), 0) != std::ssize(text))
+    throw os_error("cannot hand a script its input");
+  return file;
+}
+
+/// The directory may be one that the script is to make.
+[[noreturn]] void become(Script script, const std::array<int, 3>& streams) {
+  for (int target = 0; target < std::ssize(streams); ++target) ::dup2(streams.at(target), target);
+  sigset_t none;
+  sigemptyset(&none);
+  ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  if (::chdir(script.directory.c_str()) == 0) script.environment.set("PWD", script.directory);
+  std::vector<char*> variables;
+  for (std::string& entry : script.environment.entries) variables.push_back(entry.data());
+  variables.push_back(nullptr);
+  environ = variables.data();
+  const bool is_here = script.path.find('/') == std::string::npos && ::access(script.path.c_str(), F_OK) == 0;
+  ::execlp(concat(is_here ? "./" : "", script.path).c_str(), script.path.c_str(), nullptr);
+  const std::string cause = os_error("cannot execute it").cause();
+  ::_exit(::write(STDERR_FILENO, cause.data(), cause.size()) > 0 ? status::cannot_execute : status::failure);
+}
+
+class Running {
+ public:
+  explicit Running(const Script& script) : script_(script) {
+    sigset_t exits;
+    sigemptyset(&exits);
+    sigaddset(&exits, SIGCHLD);
+    ::pthread_sigmask(SIG_BLOCK, &exits, nullptr);
+    exits_ = Descriptor(::signalfd(-1, &exits, SFD_CLOEXEC | SFD_NONBLOCK));
+    const Descriptor input = file_with(script.input);
+    pid_ = exits_ ? ::fork() : -1;
+    if (pid_ < 0) throw os_error("cannot start " + script.title());
+    if (pid_ == 0) become(script, {input.get(), out_.pipe.write.get(), error_.pipe.write.get()});
+    for (Stream* stream : {&out_, &error_}) {
+      stream->pipe.write = {};
+      ::fcntl(stream->pipe.read.get(), F_SETFL, O_NONBLOCK);
+    }
+  }
+
+  Output finish() {
+    const auto deadline = Clock::now() + std::chrono::duration<double>(script_.patience);
+    int state = 0;
+    while (::waitpid(pid_, &state, WNOHANG) == 0) {
+      const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+      if (left <= 0)
+        fail(concat("did not end within ", seconds_in_words(script_.patience)), "jobhook_base_timeout sets this limit");
+      await(static_cast<int>(std::min<std::int64_t>(left, 60'000)));
+    }
+    await(0);
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): this process has one thread
+    if (WIFSIGNALED(state)) fail(concat("was killed (", ::strsignal(WTERMSIG(state)), ')'));
+    if (WEXITSTATUS(state) != 0) fail(concat("exited with status ", WEXITSTATUS(state)));
+    return {std::move(out_.text), std::move(error_.text)};
+  }
+
+ private:
+  static std::string seconds_in_words(double seconds) {
+    std::array<char, 32> text{};
+    (void)std::snprintf(text.data(), text.size(), "%g s", seconds);
+    return text.data();
+  }
+
+  /// One read takes all that a pipe holds.
+  void await(int milliseconds) {
+    std::array<pollfd, 3> all{
+        {{exits_.get(), POLLIN, 0}, {out_.pipe.read.get(), POLLIN, 0}, {error_.pipe.read.get(), POLLIN, 0}}};
+    ::poll(all.data(), all.size(), milliseconds);
+    signalfd_siginfo news{};
+    [[maybe_unused]] const auto size = ::read(exits_.get(), &news, sizeof news);
+    out_.read();
+    error_.read();
+    if (error_.text.size() > most_errors) error_.text.erase(0, error_.text.size() - most_errors);
+    if (out_.text.size() > most_output) fail("has printed over 1 MiB", "have it write to a file");
+  }
+
+  [[noreturn]] void fail(const std::string& how, const std::string& remedy = {}) const {
+    std::string words = error_.text.empty() ? out_.text : error_.text;
+    words.erase(words.find_last_not_of(" \t\r\n") + 1);
+    words.erase(0, words.size() - std::min(words.size(), most_last_words));
+    throw Error(concat(script_.title(), ' ', how, words.empty() ? "" : ": ", words), remedy);
+  }
+
+  const Script& script_;
+  Stream out_;
+  Stream error_;
+  Descriptor exits_;
+  pid_t pid_ = 0;
+};
+
+}  // namespace
+
+std::string Script::title() const { return concat("the ", role, " '", path, '\''); }
+
+Output run(const Script& script) { return Running(script).finish(); }
+
+}  // namespace muster::jobhook_script

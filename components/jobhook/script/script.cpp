@@ -1,0 +1,93 @@
+// Runs a site's or a user's scripts around a job: a prolog and an epilog on each host, and one more on the head.
+#include <array>
+#include <sstream>
+
+#include "components/jobhook/script/record.hpp"
+#include "components/jobhook/script/run.hpp"
+
+namespace muster::jobhook_script {
+namespace {
+
+constexpr auto parameters = std::to_array<muster_parameter>(
+    {{"prolog", MUSTER_PATH, "", "Run on each host before the job; its lines `export NAME=VALUE` reach the ranks"},
+     {"epilog", MUSTER_PATH, "", "Run on each host after the job"},
+     {"finish", MUSTER_PATH, "", "Run on the head after the job, with the job's record as JSON on standard input"},
+     {}});
+
+std::vector<std::string> lines_of(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) {
+    if (line.ends_with('\r')) line.pop_back();
+    if (!line.empty()) lines.push_back(line);
+  }
+  return lines;
+}
+
+Script script_for(hook::Job job, const char* parameter, const char* role) {
+  const hook::Command first = job.programs().front();
+  Script script{role, job.parameter(parameter), first.directory(), first.environment(), {}, job->patience};
+  script.environment.set("MUSTER_JOB", concat(job->id));
+  script.environment.set("MUSTER_JOB_NAME", job->name);
+  script.environment.set("MUSTER_HOST", job->host);
+  script.environment.set("MUSTER_SIZE", concat(job->size));
+  script.environment.set("MUSTER_LOCAL_SIZE", concat(job->local_size));
+  return script;
+}
+
+void show(hook::Job job, const std::string& text) {
+  for (const std::string& line : lines_of(text)) job.log(verbosity::warning, line);
+}
+
+void run_and_show(hook::Job job, const Script& script) {
+  if (script.path.empty()) return;
+  const Output output = run(script);
+  show(job, output.out);
+  show(job, output.error);
+}
+
+/// Returns whether the line is an export. All after the equals sign is the value, as in Slurm's task prolog.
+bool take_export(hook::Job job, const Script& prolog, const std::string& line) {
+  std::istringstream stream(line);
+  std::string verb;
+  std::string assignment;
+  if (!(stream >> verb) || verb != "export") return false;
+  std::getline(stream >> std::ws, assignment);
+  const std::string name(Environment::name_of(assignment));
+  if (name.empty() || name == assignment || name.find_first_of(" \t") != std::string::npos)
+    throw Error(concat(prolog.title(), " has printed '", line, '\''), "have it print: export NAME=VALUE");
+  for (const hook::Command program : job.programs()) program.setenv(name, assignment.substr(name.size() + 1));
+  return true;
+}
+
+struct Scripts {
+  static bool wants(hook::Job job) {
+    const bool has_finish = job->local_size == 0 && !job.parameter("finish").empty();
+    return has_finish || !job.parameter("prolog").empty() || !job.parameter("epilog").empty();
+  }
+
+  static void job_starting(hook::Job job) {
+    const Script prolog = script_for(job, "prolog", "prolog");
+    if (prolog.path.empty()) return;
+    const Output output = run(prolog);
+    for (const std::string& line : lines_of(output.out)) {
+      if (!take_export(job, prolog, line)) job.log(verbosity::warning, line);
+    }
+    show(job, output.error);
+  }
+
+  static void job_ending(hook::Job job) { run_and_show(job, script_for(job, "epilog", "epilog")); }
+
+  static void job_finished(hook::Job job) {
+    Script finish = script_for(job, "finish", "finish script");
+    finish.input = record_of(job);
+    run_and_show(job, finish);
+  }
+};
+
+}  // namespace
+
+MUSTER_JOBHOOK_CLASS(script, Scripts, .priority = 50, .summary = "runs a prolog, an epilog and a finish script",
+                     .parameters = parameters.data());
+
+}  // namespace muster::jobhook_script

@@ -1,0 +1,48 @@
+#include "runtime/cli/options/component_options.hpp"
+
+#include "framework/mca/declarations.hpp"
+#include "framework/mca/frameworks.hpp"
+#include "framework/os/surroundings.hpp"
+#include "framework/toolbox/words.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+std::string operand_of(const Parameter& parameter) {
+  if (parameter.type == Parameter::Type::boolean) return {};
+  if (parameter.type == Parameter::Type::path) return "FILE";
+  if (parameter.type == Parameter::Type::enumeration) return join(split(parameter.choices, ','), "|");
+  std::string word = parameter.name;
+  std::ranges::transform(word, word.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  return word;
+}
+
+void add_options(std::vector<ComponentOption>& options, const mca::Declaration& declared) {
+  for (const std::string& synonym : split(declared.parameter.synonyms, ',')) {
+    if (!synonym.starts_with("--") || find_option(synonym.substr(2), everywhere) != nullptr) continue;
+    options.push_back({synonym.substr(2), operand_of(declared.parameter), declared.parameter.help, declared.name()});
+  }
+}
+
+}  // namespace
+
+std::vector<ComponentOption> options_of(mca::Catalog& catalog) {
+  std::vector<ComponentOption> options;
+  for (const std::string& framework : mca::framework_names()) {
+    for (mca::Module* module : catalog.of(framework)) {
+      for (const auto& declared : mca::declarations_of(*module)) add_options(options, declared);
+    }
+  }
+  return options;
+}
+
+std::vector<ComponentOption> options_under(const mca::Request& parameters) {
+  const Environment environment = current_environment();
+  const auto installation = Installation::of_this_program();
+  mca::Catalog catalog(installation, mca::Settings::gather(parameters, environment, installation), environment);
+  catalog.load_unproven();
+  return options_of(catalog);
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,31 @@
+// The options that components give their parameters: each synonym that starts with two dashes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "framework/mca/catalog.hpp"
+#include "runtime/cli/options/declarations.hpp"
+
+namespace muster::cli {
+
+struct ComponentOption {
+  /// Without its dashes.
+  std::string name;
+  /// As Option::operands. Empty for a boolean.
+  std::string operand;
+  std::string help;
+  std::string parameter;
+
+  static constexpr Places places = in(Verb::run) | in(Verb::start) | in(Verb::batch) | in(Verb::check) | in_file_line;
+
+  /// For help and completion. It points into this.
+  Option declaration() const { return {name, operand, places, help, nullptr}; }
+};
+
+/// Loads all components. Muster's own options keep their names.
+std::vector<ComponentOption> options_of(mca::Catalog& catalog);
+/// Of the components that a command with these parameters finds.
+std::vector<ComponentOption> options_under(const mca::Request& parameters);
+
+}  // namespace muster::cli

@@ -1,0 +1,109 @@
+#include "runtime/daemon/job/host_hooks.hpp"
+
+#include "framework/mca/guard.hpp"
+#include "runtime/parameters/all.hpp"
+
+namespace muster::daemon {
+
+muster_job_facts HostHooks::facts() const {
+  const JobView& view = *job_.view;
+  return {.id = view.id(),
+          .name = name_.c_str(),
+          .parent = view.parent().value_or(RankName{}).job,
+          .program_count = view.program_count(),
+          .size = view.size(),
+          .host_count = view.host_count(),
+          .host = job_.host.c_str(),
+          .local_size = job_.local_ranks.size(),
+          .failure = ""};
+}
+
+muster_rank_facts HostHooks::facts_of(Rank rank) const {
+  return {.rank = rank, .local_rank = job_.local_ranks.count_below(rank), .program = job_.view->program_of(rank)};
+}
+
+std::string HostHooks::make_directory(const std::string& hook) {
+  const Scratch own = directories().inside(hook);
+  own.create();
+  return own.files;
+}
+
+void HostHooks::prepare(const Callback& on_done) {
+  if (failures_.is_closed()) return on_done();
+  const auto conclude = [this, on_done](const std::optional<Error>& failure) {
+    if (failure) failures_.fail(*failure);
+    on_done();
+  };
+  const auto failure = mca::guard({}, [this] {
+    for (auto& name : stack_.choose(job_.launch.hooks))
+      job_.daemon.tell_head(protocol::HookLacking{job_.id(), std::move(name)});
+  });
+  if (failure) return conclude(failure);
+  stack_.start(conclude);
+}
+
+// ---- Ranks
+
+void HostHooks::rank_starting(Rank rank, Command& command) {
+  if (!stack_.serves(hooks::rank_starting | hooks::rank_forked)) return;
+  stack_.start_rank(facts_of(rank), command);
+  additions_ = command.additions;
+}
+
+/// An odls of the first release may start ranks in its own way. They do without limits then, but not outside a
+/// container.
+void HostHooks::rank_started() {
+  const auto additions = std::exchange(additions_, nullptr);
+  const auto* setup = additions ? additions->extension<ChildSetup>() : nullptr;
+  if (setup == nullptr || setup->was_followed || setup->actions.empty()) return;
+  throw Error("the odls component has started the rank without this hook's rank_forked",
+              "use one that hands the rank's command on to Processes::spawn")
+      .at(setup->actions.front().place);
+}
+
+void HostHooks::rank_exited(Rank rank, pid_t pid, const Exit& exit) {
+  if (!stack_.serves(hooks::rank_exited)) return;
+  muster_rank_facts facts = facts_of(rank);
+  facts.pid = pid;
+  facts.signal = exit.signal;
+  facts.code = exit.code;
+  facts.cpu_seconds = std::chrono::duration<double>(exit.usage.cpu_time).count();
+  facts.peak_bytes = exit.usage.peak_bytes;
+  if (const auto failure = mca::guard({}, [&] { stack_.rank_has_exited(facts); })) failures_.fail(*failure);
+}
+
+// ---- The end
+
+bool HostHooks::need_ending() const {
+  return stack_.awaits(hooks::job_ending) || !stack_.reports().empty() ||
+         (stack_.awaits(hooks::job_starting) && directories().exists());
+}
+
+Duration HostHooks::time_to_end() const {
+  if (!stack_.serves(hooks::job_ending)) return {};
+  return registry().parameters().duration(parameter::hook_timeout) * registry().all<mca::JobHook>().size();
+}
+
+void HostHooks::end(const Callback& on_done) {
+  stack_.end(
+      hooks::job_ending, [this](const Error& why) { late_failures_.push_back(why); },
+      [this, on_done] { remove_directories(on_done); });
+}
+
+/// Beside the loop, since a job may have left a million files there.
+void HostHooks::remove_directories(const Callback& on_done) {
+  const Scratch all = directories();
+  if (!stack_.serves(hooks::job_starting | hooks::job_ending) || !all.exists()) return on_done();
+  const auto remove = [all] {
+    all.remove();
+    if (all.exists()) throw Error(concat("cannot remove all of ", all.files));
+    return Bytes();
+  };
+  removal_ = offload({remove, all.files, registry().parameters().duration(parameter::hook_timeout)},
+                     [this, on_done](const Result<Bytes>& result) {
+                       if (!result.ok()) job_.warn(concat("host ", job_.host, ": ", result.error().what()));
+                       on_done();
+                     });
+}
+
+}  // namespace muster::daemon

@@ -1,0 +1,58 @@
+// A job's hooks on this host.
+#pragma once
+
+#include "runtime/daemon/job/failure_log.hpp"
+#include "runtime/job/hooks/stack.hpp"
+
+namespace muster::daemon {
+
+class HostHooks final : hooks::HookedJob {
+ public:
+  /// The hooks may change the job's programs.
+  HostHooks(Assignment& job, FailureLog& failures) : job_(job), failures_(failures) {}
+
+  /// Calls back, perhaps at once, when the hooks have prepared the host or the job has failed.
+  void prepare(const Callback& on_done);
+  void stop_preparing() { stack_.cancel(); }
+  /// The hook that is preparing the host, or nothing.
+  std::string awaited() const { return stack_.busy() != nullptr ? stack_.busy()->name() : ""; }
+
+  /// These two throw. The second is for after the odls has started the rank.
+  void rank_starting(Rank rank, Command& command);
+  void rank_started();
+  void rank_exited(Rank rank, pid_t pid, const Exit& exit);
+
+  /// Whether end() has anything to do or to tell.
+  bool need_ending() const;
+  /// The longest that it may take.
+  Duration time_to_end() const;
+  /// Calls back, perhaps at once.
+  void end(const Callback& on_done);
+  protocol::HookResults results() const { return {stack_.reports(), late_failures_}; }
+
+ private:
+  mca::Registry& registry() const override { return job_.registry(); }
+  muster_job_facts facts() const override;
+  std::vector<protocol::Program>& programs() override { return job_.launch.spec.programs; }
+  Environment environment() const override { return job_.environment().of_job(); }
+  void print(const std::string& line) override { job_.daemon.tell_head(protocol::LogLine{job_.id(), line}); }
+  Handle offload(const BlockingWork& work, std::function<void(Result<Bytes>)> done) override {
+    return job_.daemon.machine.offload(work, std::move(done));
+  }
+  std::string make_directory(const std::string& hook) override;
+
+  muster_rank_facts facts_of(Rank rank) const;
+  Scratch directories() const { return job_.daemon.machine.scratch().inside(concat("hooks-", job_.id())); }
+  void remove_directories(const Callback& on_done);
+
+  Assignment& job_;
+  FailureLog& failures_;
+  const std::string name_ = job_.view->name();
+  hooks::Stack stack_{*this};
+  /// That of the rank that is being started.
+  std::shared_ptr<const Interface> additions_;
+  std::vector<Error> late_failures_;
+  Handle removal_;
+};
+
+}  // namespace muster::daemon

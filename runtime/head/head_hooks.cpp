@@ -1,0 +1,161 @@
+#include "runtime/head/head_hooks.hpp"
+
+#include "framework/toolbox/words.hpp"
+#include "runtime/parameters/all.hpp"
+
+namespace muster::head {
+
+namespace {
+
+/// Long enough for most hosts that lack a hook to be named in one line.
+constexpr Duration time_to_gather = std::chrono::milliseconds(500);
+constexpr Duration time_when_rushed = std::chrono::seconds(2);
+/// Of hosts that fail each in words of its own.
+constexpr std::size_t most_failures_shown = 10;
+
+double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
+
+}  // namespace
+
+// ---- What the hooks see
+
+muster_job_facts HeadHooks::facts() const {
+  return {.id = job_.id,
+          .name = name_.c_str(),
+          .parent = job_.parent,
+          .is_dry_run = job_.request.dry_run ? 1 : 0,
+          .program_count = static_cast<std::uint32_t>(job_.request.spec.programs.size()),
+          .size = view_ != nullptr ? view_->size() : 0,
+          .host_count = view_ != nullptr ? view_->host_count() : 0,
+          .host = dvm_.registry.services().host_name.c_str(),
+          .time_limit = in_seconds(job_.submission.timeout),
+          .elapsed = in_seconds(elapsed_),
+          .status = failure_ ? failure_->status() : 0,
+          .failure = failure_ ? failure_->what() : ""};
+}
+
+Environment HeadHooks::environment() const {
+  return job_.request.spec.forward_environment ? *job_.submission.environment : Environment();
+}
+
+muster_submitter_facts HeadHooks::submitter() const {
+  const client::Submitter& who = *job_.submission.submitter;
+  return {who.umask, static_cast<std::uint32_t>(who.limits.size()), who.limits.data()};
+}
+
+void HeadHooks::set_time_limit(Duration limit) {
+  if (job_.parent == 0) job_.submission.timeout = limit;
+}
+
+HeadHooks::Host HeadHooks::host(std::uint32_t index, const std::string& hook) const {
+  Host host{view_->host_name(index), view_->ranks_on(index).size()};
+  if (const auto own = reports_.find(hook); own != reports_.end()) {
+    const auto report = own->second.find(view_->layout().daemons[index]);
+    if (report != own->second.end()) host.report = *report->second;
+  }
+  return host;
+}
+
+// ---- The start
+
+void HeadHooks::submit() {
+  stack_.choose();
+  stack_.submit();
+}
+
+void HeadHooks::launched(const JobView& view) {
+  view_ = &view;
+  launched_at_ = dvm_.loop().now();
+  if (!stack_.holds_ranks()) return;
+  // A host that is not prepared has sent its failure, which may be behind its answer.
+  const auto all_prepared = std::make_shared<bool>(true);
+  auto on_complete = [this, all_prepared] {
+    name_lacking();
+    if (*all_prepared) dvm_.inquiries.tell(view_->layout().daemons, protocol::StartRanks{job_.id});
+  };
+  auto on_answer = [all_prepared](const IdSet& /*who*/, BytesView is_prepared) {
+    if (!decode<bool>(is_prepared)) *all_prepared = false;
+  };
+  preparing_ = dvm_.inquiries.ask(view.layout().daemons, protocol::AwaitPrepared{job_.id}, {on_complete, on_answer});
+}
+
+void HeadHooks::lacking(DaemonId daemon, const std::string& hook) {
+  lacking_[hook].insert(daemon);
+  if (!naming_) naming_ = dvm_.loop().after(time_to_gather, [this] { name_lacking(); });
+}
+
+void HeadHooks::name_lacking() {
+  naming_.reset();
+  for (const auto& [hook, daemons] : std::exchange(lacking_, {})) {
+    print(concat("muster: warning: the job runs without the jobhook ", in_quotes(hook), " on ",
+                 dvm_.hosts.place_of(daemons), "; install it there, or name it in ", parameter::required_hooks.name,
+                 " to have such jobs refused"));
+  }
+}
+
+// ---- The end
+
+void HeadHooks::end_on(const IdSet& daemons, Callback on_done) {
+  if (daemons.empty()) return on_done();
+  begin_waiting(std::move(on_done));
+  auto on_failure = [this](const IdSet& who, const Error& why) { on_failed_(why.at(dvm_.hosts.place_of(who))); };
+  ending_ =
+      dvm_.inquiries.ask(daemons, protocol::EndHooks{job_.id},
+                         {[this] { stop_waiting(); }, std::bind_front(&HeadHooks::take_results, this), on_failure});
+  if (const IdSet lost = daemons & dvm_.hosts.lost(); !lost.empty())
+    on_failure(lost, Error("lost before the job's hooks had ended there"));
+}
+
+void HeadHooks::take_results(const IdSet& daemons, BytesView answer) {
+  auto results = decode<protocol::HookResults>(answer);
+  for (NamedValue& report : results.reports) {
+    const auto text = std::make_shared<const std::string>(std::move(report.value));
+    for (const DaemonId daemon : daemons) reports_[report.name][daemon] = text;
+  }
+  for (Error& why : results.failures) {
+    if (host_failures_.size() >= most_failures_shown && !host_failures_.contains(why.what()))
+      why = Error("its hooks have failed too");
+    host_failures_.try_emplace(why.what(), why, IdSet()).first->second.second.insert(daemons);
+  }
+}
+
+void HeadHooks::hosts_lost(const IdSet& daemons, const Error& why) {
+  if (ending_ && !(ending_->awaited() & daemons).empty())
+    on_failed_(Error(concat(why.cause(), ", before the job's hooks had ended there"), why.remedy()).at(why.place()));
+}
+
+void HeadHooks::finish(const std::optional<Error>& failure, Callback on_done) {
+  name_lacking();
+  if (job_.request.dry_run || !stack_.awaits(hooks::job_finished)) return on_done();
+  failure_ = failure;
+  if (view_ != nullptr) elapsed_ = dvm_.loop().now() - launched_at_;
+  begin_waiting(std::move(on_done));
+  turn_ = dvm_.finishing.enter([this] { stack_.end(hooks::job_finished, on_failed_, [this] { stop_waiting(); }); });
+}
+
+void HeadHooks::begin_waiting(Callback on_done) {
+  on_done_ = std::move(on_done);
+  if (is_rushed_) rush();
+}
+
+void HeadHooks::stop_waiting() {
+  rush_timer_.reset();
+  ending_.reset();
+  stack_.cancel();
+  turn_.reset();
+  for (const auto& [message, failure] : std::exchange(host_failures_, {}))
+    on_failed_(failure.first.at(dvm_.hosts.place_of(failure.second)));
+  std::exchange(on_done_, {})();
+}
+
+void HeadHooks::rush() {
+  is_rushed_ = true;
+  if (!on_done_ || rush_timer_) return;
+  rush_timer_ = dvm_.loop().after(time_when_rushed, [this] {
+    print(concat("muster: warning: did not wait for the job's hooks on ",
+                 ending_ ? dvm_.hosts.place_of(ending_->awaited()) : "the head"));
+    stop_waiting();
+  });
+}
+
+}  // namespace muster::head

@@ -1,0 +1,86 @@
+// A job's hooks as the head sees them: its own callbacks, and the two rounds with the hosts'.
+#pragma once
+
+#include "runtime/head/dvm.hpp"
+#include "runtime/head/submission.hpp"
+#include "runtime/job/hooks/stack.hpp"
+#include "runtime/job/job_view.hpp"
+
+namespace muster::head {
+
+class HeadHooks final : hooks::HookedJob {
+ public:
+  /// All of it outlives the hooks, which may change the request and the submission's time limit.
+  struct Subject {
+    JobId id;
+    /// 0 unless the job was spawned.
+    JobId parent;
+    mca::Registry& registry;
+    client::Submit& request;
+    Submission& submission;
+  };
+
+  /// `on_failed` hears of the failures at the job's end.
+  HeadHooks(Dvm& dvm, Subject job, std::function<void(const Error&)> on_failed)
+      : dvm_(dvm), job_(job), on_failed_(std::move(on_failed)) {}
+
+  /// Throws if a hook refuses the job, or fails.
+  void submit();
+  protocol::HookPlan plan() const { return stack_.plan(); }
+  /// The hosts have been sent the plan. If it holds their ranks, they are told to start them once all are prepared.
+  void launched(const JobView& view);
+  void stop_preparing() { preparing_.reset(); }
+  void lacking(DaemonId daemon, const std::string& hook);
+
+  /// These two call back, perhaps at once.
+  void end_on(const IdSet& daemons, Callback on_done);
+  void finish(const std::optional<Error>& failure, Callback on_done);
+  void hosts_lost(const IdSet& daemons, const Error& why);
+  /// The user will not wait, so from now on each of the two gets only a moment.
+  void rush();
+
+ private:
+  mca::Registry& registry() const override { return job_.registry; }
+  muster_job_facts facts() const override;
+  std::vector<protocol::Program>& programs() override { return job_.request.spec.programs; }
+  Environment environment() const override;
+  void print(const std::string& line) override { job_.submission.tell(client::Notice{line}); }
+  Handle offload(const BlockingWork& work, std::function<void(Result<Bytes>)> done) override {
+    return dvm_.machine.offload(work, std::move(done));
+  }
+  muster_submitter_facts submitter() const override;
+  void set_time_limit(Duration limit) override;
+  Host host(std::uint32_t index, const std::string& hook) const override;
+
+  void name_lacking();
+  void take_results(const IdSet& daemons, BytesView answer);
+  void begin_waiting(Callback on_done);
+  void stop_waiting();
+
+  Dvm& dvm_;
+  Subject job_;
+  std::function<void(const Error&)> on_failed_;
+  const std::string name_ = concat(dvm_.overlay.charter().instance, '@', job_.id);
+  hooks::Stack stack_{*this};
+  /// Null until the job is launched.
+  const JobView* view_ = nullptr;
+  Duration launched_at_{};
+  Duration elapsed_{};
+  std::optional<Error> failure_;
+
+  std::unique_ptr<Inquiry> preparing_;
+  std::map<std::string, IdSet> lacking_;
+  Handle naming_;
+  /// By hook, and then by daemon. Hosts that have said the same share one text.
+  std::map<std::string, std::map<DaemonId, std::shared_ptr<const std::string>>> reports_;
+  /// By their message, so that hosts that fail alike are named together.
+  std::map<std::string, std::pair<Error, IdSet>> host_failures_;
+  std::unique_ptr<Inquiry> ending_;
+  Handle turn_;
+
+  Callback on_done_;
+  bool is_rushed_ = false;
+  Handle rush_timer_;
+};
+
+}  // namespace muster::head

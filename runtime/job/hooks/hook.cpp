@@ -1,0 +1,149 @@
+#include "runtime/job/hooks/hook.hpp"
+
+#include <bit>
+#include <cstring>
+#include <muster/codec.hpp>
+
+#include "framework/mca/guard.hpp"
+#include "runtime/parameters/all.hpp"
+#include "runtime/protocol/wording.hpp"
+
+namespace muster::hooks {
+
+namespace {
+
+/// Beyond its patience, so that a hook that keeps the time itself can say what it was waiting for.
+constexpr Duration time_for_last_words = std::chrono::seconds(1);
+
+struct CallApart final : Interface {
+  Handle process;
+  Handle deadline;
+  std::function<void(std::optional<Error>)> done;
+
+  void finish(std::optional<Error> failure) {
+    process.reset();
+    deadline.reset();
+    std::exchange(done, {})(std::move(failure));
+  }
+};
+
+auto job_callback(const muster_jobhook& table, Stage stage) {
+  if (stage == job_submitted) return table.job_submitted;
+  if (stage == job_starting) return table.job_starting;
+  return stage == job_ending ? table.job_ending : table.job_finished;
+}
+
+auto rank_callback(const muster_jobhook& table, Stage stage) {
+  if (stage == rank_starting) return table.rank_starting;
+  return stage == rank_forked ? table.rank_forked : table.rank_exited;
+}
+
+}  // namespace
+
+const char* name_of(Stage stage) {
+  constexpr std::array names{"wants",       "job_submitted", "job_starting", "rank_starting",
+                             "rank_forked", "rank_exited",   "job_ending",   "job_finished"};
+  return names.at(std::countr_zero(static_cast<unsigned>(stage)));
+}
+
+/// All that comes back from a callback's own process.
+struct Hook::Effects {
+  Bytes state;
+  std::string report;
+  /// Empty if the hook has not looked at them.
+  std::vector<protocol::Program> programs;
+  std::vector<std::string> lines;
+  std::optional<Error> failure;
+};
+
+Hook::Hook(HookedJob& hooked, const mca::JobHook& component)
+    : job_(hooked), component_(component), state_(table().state_size / sizeof(std::max_align_t) + 1) {
+  // Value initialization may leave the padding of a long double as it is.
+  std::memset(state_.data(), 0, state_.size() * sizeof(std::max_align_t));
+}
+
+bool Hook::serves(unsigned stages) const {
+  const auto has_job_callback = [&](Stage stage) { return (stages & stage) != 0 && job_callback(table(), stage); };
+  const auto has_rank_callback = [&](Stage stage) { return (stages & stage) != 0 && rank_callback(table(), stage); };
+  return std::ranges::any_of(std::array{job_submitted, job_starting, job_ending, job_finished}, has_job_callback) ||
+         std::ranges::any_of(std::array{rank_starting, rank_forked, rank_exited}, has_rank_callback);
+}
+
+void Hook::restore(BytesView state) {
+  if (state.size() != table().state_size)
+    throw Error("it is another build than the head's", "install the same one on all hosts").at(place());
+  std::memcpy(state_.data(), state.data(), state.size());
+}
+
+// ---- In this process
+
+void Hook::invoke(Visit& visit, const Callback& callback) {
+  visit_ = &visit;
+  const auto thrown = mca::guard({mca::JobHook::framework, table().name}, callback);
+  visit_ = nullptr;
+  if (thrown && !visit.failure) visit.failure = thrown;
+}
+
+void Hook::invoke(Visit& visit, RankHandle* rank) {
+  invoke(visit, [&] {
+    if (rank != nullptr) return rank_callback(table(), visit.stage)(this, rank);
+    job_callback(table(), visit.stage)(this);
+  });
+  const auto is_empty = [](const auto& program) { return program.second.arguments.empty(); };
+  const bool has_emptied = std::ranges::any_of(visit.programs, is_empty) ||
+                           (visit.stage == rank_starting && rank != nullptr && rank->command.arguments.empty());
+  if (has_emptied && !visit.failure) visit.failure = Error("it has left a command with no word");
+}
+
+bool Hook::wants_job() {
+  if (table().wants == nullptr) return true;
+  Visit visit{wants};
+  bool is_wanted = false;
+  invoke(visit, [&] { is_wanted = table().wants(this) != 0; });
+  if (visit.failure) throw visit.failure->at(place());
+  return is_wanted;
+}
+
+void Hook::call(Stage stage, RankHandle* rank) {
+  if (!serves(stage)) return;
+  Visit visit{.stage = stage, .is_apart = stage == rank_forked};
+  invoke(visit, rank);
+  if (visit.failure) throw visit.failure->at(place());
+}
+
+// ---- In another
+
+Handle Hook::call_apart(Stage stage, std::function<void(std::optional<Error>)> done) {
+  auto call = std::make_unique<CallApart>();
+  call->done = std::move(done);
+  const Duration patience = job_.registry().parameters().duration(parameter::hook_timeout);
+  call->deadline = job_.registry().services().loop.after(patience + time_for_last_words, [=, this, &call = *call] {
+    call.finish(Error(concat(name_of(stage), " did not return within ", wording::seconds(patience)),
+                      concat(parameter::hook_timeout.name, " sets this limit"))
+                    .at(place()));
+  });
+  call->process =
+      job_.offload({[this, stage] { return work_apart(stage); }},
+                   [this, stage, &call = *call](const auto& result) { call.finish(take_effects(stage, result)); });
+  return call;
+}
+
+Bytes Hook::work_apart(Stage stage) {
+  Visit visit{.stage = stage, .is_apart = true};
+  invoke(visit, nullptr);
+  Effects effects{state(), report_, {}, std::move(visit.lines), visit.failure};
+  if (!visit.programs.empty() && !visit.failure) effects.programs = job_.programs();
+  return encode(effects);
+}
+
+std::optional<Error> Hook::take_effects(Stage stage, const Result<Bytes>& result) {
+  if (!result.ok()) return result.error().at(name_of(stage)).at(place());
+  auto effects = decode<Effects>(result.value());
+  restore(effects.state);
+  report_ = std::move(effects.report);
+  if (!effects.programs.empty()) job_.programs() = std::move(effects.programs);
+  for (const std::string& line : effects.lines) job_.print(line);
+  return effects.failure ? std::optional(effects.failure->at(place())) : std::nullopt;
+}
+
+}  // namespace muster::hooks

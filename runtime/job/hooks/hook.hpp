@@ -1,0 +1,81 @@
+// One hook in one job: its state, and its callbacks, on the loop or in a process of their own.
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "framework/mca/jobhook.hpp"
+#include "runtime/job/hooks/handles.hpp"
+#include "runtime/job/hooks/hooked_job.hpp"
+
+namespace muster::hooks {
+
+/// The callbacks, as bits.
+enum Stage : std::uint8_t {
+  wants = 1,
+  job_submitted = 2,
+  job_starting = 4,
+  rank_starting = 8,
+  rank_forked = 16,
+  rank_exited = 32,
+  job_ending = 64,
+  job_finished = 128,
+};
+const char* name_of(Stage stage);
+
+class Hook : public muster_job {
+ public:
+  Hook(HookedJob& hooked, const mca::JobHook& component);
+  Hook(const Hook&) = delete;
+  Hook& operator=(const Hook&) = delete;
+
+  std::string name() const { return table().name; }
+  std::string place() const { return concat("jobhook ", table().name); }
+  const muster_jobhook& table() const { return component_.descriptor.table; }
+  /// Whether it has a callback for any of these stages.
+  bool serves(unsigned stages) const;
+
+  Bytes state() const { return Bytes(reinterpret_cast<const char*>(state_.data()), table().state_size); }
+  /// Throws if the size is not this hook's.
+  void restore(BytesView state);
+  const std::string& report() const { return report_; }
+
+  // These throw the hook's failure, and do nothing if it lacks the callback.
+  bool wants_job();
+  void call(Stage stage, RankHandle* rank = nullptr);
+  /// Calls back from the loop. Dropping the handle kills the callback's process.
+  [[nodiscard]] Handle call_apart(Stage stage, std::function<void(std::optional<Error>)> done);
+
+ private:
+  friend struct Calls;
+  struct Effects;
+
+  /// What a callback has been handed, and has said.
+  struct Visit {
+    Stage stage;
+    bool is_apart = false;
+    std::optional<Error> failure;
+    std::optional<muster_job_facts> facts;
+    muster_submitter_facts submitter{};
+    std::list<muster_host_facts> hosts;
+    std::list<std::string> texts;
+    std::map<std::uint32_t, CommandHandle> programs;
+    /// The log of a process that cannot print.
+    std::vector<std::string> lines;
+  };
+
+  void invoke(Visit& visit, const Callback& callback);
+  void invoke(Visit& visit, RankHandle* rank);
+  Bytes work_apart(Stage stage);
+  std::optional<Error> take_effects(Stage stage, const Result<Bytes>& result);
+
+  HookedJob& job_;
+  const mca::JobHook& component_;
+  /// Never empty, so that a hook with no state has an address too.
+  std::vector<std::max_align_t> state_;
+  std::string report_;
+  /// Null outside a callback.
+  Visit* visit_ = nullptr;
+};
+
+}  // namespace muster::hooks

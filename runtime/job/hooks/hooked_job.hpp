@@ -1,0 +1,38 @@
+// A job as its hooks reach it, on the head or on one host.
+#pragma once
+
+#include <muster/jobhook.h>
+
+#include "framework/mca/registry.hpp"
+#include "framework/os/offload.hpp"
+#include "runtime/protocol/job_spec.hpp"
+
+namespace muster::hooks {
+
+class HookedJob : public Interface {
+ public:
+  virtual mca::Registry& registry() const = 0;
+  /// Its texts last as long as this does.
+  virtual muster_job_facts facts() const = 0;
+  virtual std::vector<protocol::Program>& programs() = 0;
+  /// What the programs' own variables are added to.
+  virtual Environment environment() const = 0;
+  /// A line for the job's client.
+  virtual void print(const std::string& line) = 0;
+  [[nodiscard]] virtual Handle offload(const BlockingWork& work, std::function<void(Result<Bytes>)> done) = 0;
+
+  // Only the head's callbacks reach these.
+  virtual muster_submitter_facts submitter() const { return {}; }
+  virtual void set_time_limit(Duration /*limit*/) {}
+  struct Host {
+    std::string name;
+    std::uint32_t local_size = 0;
+    std::string report;
+  };
+  virtual Host host(std::uint32_t /*index*/, const std::string& /*hook*/) const { return {}; }
+
+  // And only a host's this one.
+  virtual std::string make_directory(const std::string& /*hook*/) { return {}; }
+};
+
+}  // namespace muster::hooks

@@ -1,0 +1,156 @@
+#include "runtime/job/hooks/stack.hpp"
+
+#include "framework/mca/guard.hpp"
+#include "framework/toolbox/words.hpp"
+#include "runtime/parameters/all.hpp"
+
+namespace muster::hooks {
+
+namespace {
+
+using NamedHook = mca::Named<mca::JobHook>;
+
+constexpr unsigned on_hosts = job_starting | rank_starting | rank_forked | rank_exited | job_ending;
+
+std::string why_absent(mca::Registry& registry, const std::string& name) {
+  for (const mca::Standing& standing : registry.survey(mca::JobHook::framework)) {
+    if (standing.module->name() != name) continue;
+    return concat(standing.state == mca::Standing::State::excluded ? "is left out: " : "cannot be used: ",
+                  standing.reason);
+  }
+  return concat("is not installed on ", registry.services().host_name);
+}
+
+}  // namespace
+
+// ---- Choosing
+
+std::vector<std::string> Stack::choose(const protocol::HookPlan& plan) {
+  require(plan.required);
+  require(job_.registry().parameters().list(parameter::required_hooks));
+  const auto& included = job_.registry().all<mca::JobHook>();
+  for (const auto& [name, component] : included) {
+    auto hook = std::make_unique<Hook>(job_, *component);
+    if (const auto planned = std::ranges::find(plan.states, name, &NamedValue::name); planned != plan.states.end())
+      hook->restore(planned->value);
+    if (hook->wants_job()) hooks_.push_back(std::move(hook));
+  }
+  std::vector<std::string> lacking;
+  for (const NamedValue& planned : plan.states) {
+    if (std::ranges::count(included, planned.name, &NamedHook::name) == 0) lacking.push_back(planned.name);
+  }
+  return lacking;
+}
+
+void Stack::require(const std::vector<std::string>& names) const {
+  for (const std::string& name : names) {
+    if (std::ranges::count(job_.registry().all<mca::JobHook>(), name, &NamedHook::name) > 0) continue;
+    throw usage_error(concat("the required jobhook ", in_quotes(name), ' ', why_absent(job_.registry(), name)),
+                      concat("no job runs without the hooks of ", parameter::required_hooks.name));
+  }
+}
+
+protocol::HookPlan Stack::plan() const {
+  protocol::HookPlan plan{.required = job_.registry().parameters().list(parameter::required_hooks)};
+  for (const auto& hook : hooks_) {
+    if (hook->serves(on_hosts)) plan.states.push_back({hook->name(), hook->state()});
+  }
+  plan.holds_ranks = holds_ranks();
+  return plan;
+}
+
+bool Stack::holds_ranks() const {
+  return serves(job_starting) || !job_.registry().parameters().list(parameter::required_hooks).empty();
+}
+
+bool Stack::serves(unsigned stages) const {
+  return std::ranges::any_of(hooks_, [stages](const auto& hook) { return hook->serves(stages); });
+}
+
+std::vector<NamedValue> Stack::reports() const {
+  std::vector<NamedValue> reports;
+  for (const auto& hook : hooks_) {
+    if (!hook->report().empty()) reports.push_back({hook->name(), hook->report()});
+  }
+  return reports;
+}
+
+// ---- On the loop
+
+/// All of them hear of the job's end, whichever refuses it.
+void Stack::submit() {
+  begun_ = hooks_.size();
+  for (const auto& hook : hooks_) hook->call(job_submitted);
+}
+
+void Stack::start_rank(const muster_rank_facts& rank, Command& command) {
+  const auto setup = std::make_shared<ChildSetup>();
+  for (const auto& hook : hooks_) {
+    RankHandle handle = RankHandle::of(*hook, rank, command, setup.get());
+    hook->call(rank_starting, &handle);
+    if (!hook->serves(rank_forked)) continue;
+    setup->patience = job_.registry().parameters().duration(parameter::hook_timeout);
+    setup->actions.push_back({hook->place(), [&hook = *hook, rank](Command as_started) {
+                                RankHandle forked = RankHandle::of(hook, rank, as_started);
+                                hook.call(rank_forked, &forked);
+                              }});
+  }
+  command.additions = setup;
+}
+
+void Stack::rank_has_exited(const muster_rank_facts& rank) {
+  std::optional<Error> first;
+  for (auto next = hooks_.rbegin(); next != hooks_.rend(); ++next) {
+    const auto& hook = *next;
+    Command none;
+    RankHandle handle = RankHandle::of(*hook, rank, none);
+    const auto failure = mca::guard({}, [&] { hook->call(rank_exited, &handle); });
+    if (!first) first = failure;
+  }
+  if (first) throw std::move(*first);
+}
+
+// ---- Apart
+
+void Stack::start(std::function<void(std::optional<Error>)> done) {
+  while (begun_ < hooks_.size()) {
+    Hook& hook = *hooks_[begun_++];
+    if (!hook.serves(job_starting)) continue;
+    busy_ = &hook;
+    call_ = hook.call_apart(job_starting, [this, done = std::move(done)](const std::optional<Error>& failure) {
+      busy_ = nullptr;
+      if (failure) return done(failure);
+      start(done);
+    });
+    return;
+  }
+  done(std::nullopt);
+}
+
+bool Stack::awaits(Stage stage) const {
+  return std::ranges::any_of(std::span(hooks_).first(begun_),
+                             [stage](const auto& hook) { return hook->serves(stage); });
+}
+
+void Stack::end(Stage stage, std::function<void(const Error&)> on_failure, Callback done) {
+  while (begun_ > 0) {
+    Hook& hook = *hooks_[--begun_];
+    if (!hook.serves(stage)) continue;
+    busy_ = &hook;
+    call_ = hook.call_apart(stage, [this, stage, on_failure = std::move(on_failure),
+                                    done = std::move(done)](const std::optional<Error>& failure) {
+      busy_ = nullptr;
+      if (failure) on_failure(*failure);
+      end(stage, on_failure, done);
+    });
+    return;
+  }
+  done();
+}
+
+void Stack::cancel() {
+  busy_ = nullptr;
+  call_.reset();
+}
+
+}  // namespace muster::hooks

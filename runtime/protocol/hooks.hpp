@@ -1,0 +1,44 @@
+// What the head and the daemons say about a job's hooks. A job whose hooks only change commands needs none of the
+// orders here.
+#pragma once
+
+#include <muster/pmi.hpp>
+#include <string>
+#include <vector>
+
+namespace muster::protocol {
+
+/// Part of the launch message.
+struct HookPlan {
+  /// The hooks that want the job on the head and have work on its hosts, each with its state.
+  std::vector<NamedValue> states;
+  std::vector<std::string> required;
+  /// No rank starts before StartRanks.
+  bool holds_ranks = false;
+};
+
+/// Answered when the hooks have prepared the host: with whether they have succeeded.
+struct AwaitPrepared {
+  JobId job = 0;
+};
+
+struct StartRanks {
+  JobId job = 0;
+};
+
+/// For the hosts whose answer to the launch has asked for it. Answered with a HookResults.
+struct EndHooks {
+  JobId job = 0;
+};
+struct HookResults {
+  std::vector<NamedValue> reports;
+  std::vector<Error> failures;
+};
+
+/// A note: the host runs the job without a hook of the plan.
+struct HookLacking {
+  JobId job = 0;
+  std::string name;
+};
+
+}  // namespace muster::protocol
