@@ -6,7 +6,7 @@ kit_cmake_DATA = %D%/muster-config.cmake %D%/muster-config-version.cmake
 CLEANFILES += $(kit_pkgconfig_DATA) $(kit_cmake_DATA)
 
 templatedir = $(pkgdatadir)/templates
-template_DATA = $(wildcard $(srcdir)/contrib/templates/*.cpp)
+template_DATA = $(wildcard $(srcdir)/contrib/templates/*.cpp $(srcdir)/contrib/templates/*.c)
 template_projectdir = $(templatedir)/project
 template_project_DATA = $(wildcard $(srcdir)/contrib/templates/project/*)
 

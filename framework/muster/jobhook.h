@@ -87,7 +87,8 @@ typedef struct muster_jobhook {
   void (*rank_exited)(muster_job* job, muster_rank* rank);
 
   // These run in a forked process of their own, which may block for jobhook_base_timeout. It has none of Muster's
-  // descriptors. Only its state, and what it tells Muster through these calls, outlive it.
+  // descriptors. Only its state, and what it tells Muster through these calls, outlive it. The processes that it
+  // starts may run on until the daemon ends, unless it fails.
 
   /// On each host. No rank of the job starts anywhere until it has returned everywhere. It may change the programs.
   void (*job_starting)(muster_job* job);
@@ -123,10 +124,13 @@ typedef struct muster_job_facts {
   // On the head.
   /// In seconds; 0 for none.
   double time_limit;
-  /// For job_finished: the seconds since the launch, the exit status, and the message, which is empty for status 0.
+  /// For job_finished: the seconds since the launch, the exit status, and the parts of the message, which are empty
+  /// for status 0.
   double elapsed;
   int status;
-  const char* failure;
+  const char* place;
+  const char* cause;
+  const char* remedy;
 } muster_job_facts;
 
 typedef struct muster_host_facts {

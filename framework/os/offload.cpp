@@ -32,12 +32,14 @@ void leave_parent(int report) {
   ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
 }
 
-[[noreturn]] void work_and_exit(const std::function<Bytes()>& work, int report) {
+[[noreturn]] void work_and_exit(const BlockingWork& work, int report) {
   leave_parent(report);
   Result<Bytes> result;
-  if (auto failure = mca::guard({}, [&] { result = work(); })) result = std::move(*failure);
+  if (auto failure = mca::guard({}, [&] { result = work.run(); })) result = std::move(*failure);
   const Bytes bytes = encode(result);
-  ::_exit(::write(report_descriptor, bytes.data(), bytes.size()) == static_cast<ssize_t>(bytes.size()) ? 0 : 1);
+  const bool has_reported = ::write(report_descriptor, bytes.data(), bytes.size()) == std::ssize(bytes);
+  if (work.takes_its_group_along && work.takes_its_group_along()) ::kill(-::getpid(), SIGKILL);
+  ::_exit(has_reported ? 0 : 1);
 }
 
 class Offloaded final : public Interface {
@@ -48,7 +50,7 @@ class Offloaded final : public Interface {
       Pipe pipe = Pipe::open();
       const pid_t child = ::fork();
       if (child < 0) throw os_error("cannot start a process");
-      if (child == 0) work_and_exit(work.run, pipe.write.get());
+      if (child == 0) work_and_exit(work, pipe.write.get());
       child_ = processes.adopt(child, std::bind_front(&Offloaded::conclude, this));
       report_ = std::move(pipe.read);
       ::fcntl(report_.get(), F_SETFL, O_NONBLOCK);

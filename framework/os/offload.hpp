@@ -14,6 +14,8 @@ struct BlockingWork {
   /// What it may wait for, for the error if it is not done within `limit`. A limit of 0 is none.
   std::string path;
   Duration limit{};
+  /// Asked in the child, after `run`: whether the processes that it has started are to end with it.
+  std::function<bool()> takes_its_group_along;
 };
 
 /// `done` is called from the loop with what the work has returned or thrown. Dropping the handle kills the child, with

@@ -31,7 +31,9 @@ muster_job_facts HeadHooks::facts() const {
           .time_limit = in_seconds(job_.submission.timeout),
           .elapsed = in_seconds(elapsed_),
           .status = failure_ ? failure_->status() : 0,
-          .failure = failure_ ? failure_->what() : ""};
+          .place = failure_ ? failure_->place().c_str() : nullptr,
+          .cause = failure_ ? failure_->cause().c_str() : nullptr,
+          .remedy = failure_ ? failure_->remedy().c_str() : nullptr};
 }
 
 Environment HeadHooks::environment() const {

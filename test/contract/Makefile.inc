@@ -3,6 +3,7 @@ component_PROGRAMS += test/muster-contract
 test_muster_contract_LDADD = test/libsupport.la test/libsim.la $(MUSTER_LIBS)
 test_muster_contract_SOURCES = \
   %D%/grpcomm.cpp \
+  %D%/jobhook.cpp \
   %D%/main.cpp \
   %D%/odls.cpp \
   %D%/one_host_job.hpp \

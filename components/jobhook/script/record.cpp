@@ -12,10 +12,16 @@ std::string record_of(hook::Job job) {
   Json hosts = Json::array();
   for (std::uint32_t index = 0; const muster_host_facts* host = job.host(index); ++index)
     hosts.push_back({{"name", host->name}, {"ranks", host->local_size}});
-  const Json record{
-      {"job", job->id},        {"name", job->name},       {"parent", job->parent != 0 ? Json(job->parent) : Json()},
-      {"status", job->status}, {"message", job->failure}, {"seconds", job->elapsed},
-      {"size", job->size},     {"programs", programs},    {"hosts", hosts}};
+  const Json error{{"place", job->place}, {"cause", job->cause}, {"remedy", job->remedy}};
+  const Json record{{"job", job->id},
+                    {"name", job->name},
+                    {"parent", job->parent != 0 ? Json(job->parent) : Json()},
+                    {"status", job->status},
+                    {"error", *job->cause != '\0' ? error : Json()},
+                    {"seconds", job->elapsed},
+                    {"size", job->size},
+                    {"programs", programs},
+                    {"hosts", hosts}};
   return record.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

@@ -1,7 +1,7 @@
 # Builds the component from Muster's installed files alone.
 MODULE = muster_mca_plugin_framework_plugin_name.so
-SOURCES = $(wildcard *.cpp)
-CXXFLAGS ?= -O2 -g -Wall -Wextra
+SOURCES = $(wildcard *.plugin_source)
+plugin_languageFLAGS ?= -O2 -g -Wall -Wextra
 
 # Options for the contract suite, such as: --mca plugin_framework_base_verbose 40
 CHECK_OPTIONS =
@@ -12,8 +12,8 @@ componentdir = $(HOME)/.muster/components
 MUSTER_PKGCONFIG = plugin_pkgconfig
 ask = $(shell PKG_CONFIG_PATH=$(MUSTER_PKGCONFIG):"$$PKG_CONFIG_PATH" pkg-config $1 muster-plugin)
 
-$(MODULE): $(SOURCES) $(wildcard *.hpp)
-	$(CXX) $(call ask,--cflags) $(CPPFLAGS) $(CXXFLAGS) -fPIC -fvisibility=hidden -shared -Wl,-z,defs \
+$(MODULE): $(SOURCES) $(wildcard *.plugin_header)
+	$(plugin_compiler) $(call ask,plugin_cflags) $(CPPFLAGS) $(plugin_languageFLAGS) -fPIC -fvisibility=hidden -shared -Wl,-z,defs \
 	  $(LDFLAGS) -o $@ $(SOURCES) $(LDLIBS)
 
 all: $(MODULE)

@@ -26,6 +26,33 @@ struct ProjectFile {
 /// Each placeholder of the templates, and what takes its place.
 using Placeholders = std::vector<std::pair<std::string_view, std::string>>;
 
+struct Language {
+  /// As make and CMake call it, and its compiler.
+  const char* name;
+  const char* compiler;
+  const char* source;
+  const char* header;
+  const char* cflags;
+};
+constexpr Language in_cpp{"CXX", "CXX", "cpp", "hpp", "--cflags"};
+constexpr Language in_c{"C", "CC", "c", "h", "--cflags-only-I"};
+
+const Language& language_of(const std::string& word, const std::string& framework) {
+  const std::string name = lower_case(word);
+  if (name.empty() || name == "c++" || name == "cpp") return in_cpp;
+  if (name != "c") throw usage_error(concat("there is no template in ", in_quotes(word)), "give --language c or c++");
+  if (framework == mca::JobHook::framework) return in_c;
+  throw usage_error(concat("the ", framework, " framework has no interface in C"),
+                    "only a jobhook can be written in C");
+}
+
+/// The options with which a job uses the template as it stands.
+std::string way_to_use(const std::string& framework, const std::string& name) {
+  if (framework == mca::JobHook::framework) return concat("--", name, "-label TEXT");
+  if (framework == "rmaps") return concat("--map-by ", name);
+  return concat("--mca ", framework, ' ', name);
+}
+
 void require_framework(const std::string& framework) {
   if (mca::find_framework(framework) != nullptr) return;
   const auto known = mca::framework_names();
@@ -73,8 +100,14 @@ std::string filled_in(std::string_view text, const Placeholders& placeholders) {
 }
 
 std::vector<ProjectFile> project_files(const Installation& installation, const std::string& framework,
-                                       const std::string& name) {
+                                       const std::string& name, const Language& language) {
   const Placeholders placeholders{
+      {"plugin_language", language.name},
+      {"plugin_compiler", language.compiler},
+      {"plugin_source", language.source},
+      {"plugin_header", language.header},
+      {"plugin_cflags", language.cflags},
+      {"plugin_use", way_to_use(framework, name)},
       {"plugin_name", name},
       {"plugin_framework", framework},
       {"PluginClass", camel_case(concat(name, '_', framework))},
@@ -83,7 +116,7 @@ std::vector<ProjectFile> project_files(const Installation& installation, const s
     const auto text = read_file(concat(installation.data, "/templates/", source), "template");
     return ProjectFile{concat(name, '/', file), filled_in(text, placeholders)};
   };
-  std::vector<ProjectFile> files{from(framework + ".cpp", name + ".cpp")};
+  std::vector<ProjectFile> files{from(concat(framework, '.', language.source), concat(name, '.', language.source))};
   for (const char* file : {"Makefile", "CMakeLists.txt", "README.md"})
     files.push_back(from(concat("project/", file), file));
   return files;
@@ -117,13 +150,11 @@ int new_plugin(const CommandLine& line) {
   require_framework(framework);
   require_component_name(name);
   const auto installation = Installation::of_this_program();
+  create_project(name, project_files(installation, framework, name, language_of(line.language, framework)));
+  print(concat("Wrote ./", name, ". To build, test and use it:\n\n  make -C ", name, " check install\n  muster run ",
+               way_to_use(framework, name), " ...\n"));
   if (mca::Catalog(installation, {}, {}).find(framework, name) != nullptr)
-    throw usage_error(concat("the installed ", framework, " component ", name, " would hide one of the same name"),
-                      "choose another name");
-
-  create_project(name, project_files(installation, framework, name));
-  print(concat("Wrote ./", name, ". To build, test and use it:\n\n  make -C ", name,
-               " check install\n  muster run --mca ", framework, ' ', name, " ...\n"));
+    print(concat("\nOnce installed, it takes the place of the built-in ", framework, " component ", name, ".\n"));
   return 0;
 }
 

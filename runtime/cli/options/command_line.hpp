@@ -106,6 +106,7 @@ struct CommandLine {
   bool resume = false;
 
   InfoOptions info;
+  std::string language;
 };
 
 /// Reads the words after the command's name, and any app file. Throws a usage error. `before_files` gets what the

@@ -185,6 +185,11 @@ constexpr std::array listing_options{
            [](const Given& g) { g.line.json = true; }},
 };
 
+constexpr std::array project_options{
+    Option{"language", "c|c++", in(new_plugin), "The project's language; a jobhook can be in C",
+           [](const Given& g) { g.line.language = g.value; }},
+};
+
 constexpr std::array compatible_options{
     Option{"pernode", "", for_a_job, "The same as -N 1", [](const Given& g) { g.program.placement.per_host = 1; }},
     Option{"npersocket", "N", for_a_job, "The same as --map-by ppr:N:package",
@@ -251,6 +256,7 @@ constexpr std::array all_groups{
     OptionGroup{"Batches", batch_options},
     OptionGroup{"Joining", meeting_options},
     OptionGroup{"Listings", listing_options},
+    OptionGroup{"New components", project_options},
     OptionGroup{"As in other launchers", compatible_options},
     OptionGroup{"General", general_options},
 };

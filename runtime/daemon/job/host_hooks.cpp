@@ -14,8 +14,7 @@ muster_job_facts HostHooks::facts() const {
           .size = view.size(),
           .host_count = view.host_count(),
           .host = job_.host.c_str(),
-          .local_size = job_.local_ranks.size(),
-          .failure = ""};
+          .local_size = job_.local_ranks.size()};
 }
 
 muster_rank_facts HostHooks::facts_of(Rank rank) const {

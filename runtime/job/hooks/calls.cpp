@@ -75,12 +75,15 @@ struct Calls {
   static const muster_job_facts* job_facts(muster_job* job) {
     Hook& hook = hook_of(job);
     if (hook.visit_->facts) return &*hook.visit_->facts;
-    muster_job_facts& facts = hook.visit_->facts.emplace(muster_job_facts{.name = "", .host = "", .failure = ""});
+    muster_job_facts& facts = hook.visit_->facts.emplace(muster_job_facts{});
     serve(job, "job_about", any_stage, [&](Hook& /*same*/) {
       facts = hook.job_.facts();
       facts.patience =
           std::chrono::duration<double>(hook.job_.registry().parameters().duration(parameter::hook_timeout)).count();
     });
+    for (const char** text : {&facts.name, &facts.host, &facts.place, &facts.cause, &facts.remedy}) {
+      if (*text == nullptr) *text = "";
+    }
     return &facts;
   }
 

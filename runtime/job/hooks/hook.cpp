@@ -122,18 +122,25 @@ Handle Hook::call_apart(Stage stage, std::function<void(std::optional<Error>)> d
                       concat(parameter::hook_timeout.name, " sets this limit"))
                     .at(place()));
   });
-  call->process =
-      job_.offload({[this, stage] { return work_apart(stage); }},
-                   [this, stage, &call = *call](const auto& result) { call.finish(take_effects(stage, result)); });
+  const auto has_failed = std::make_shared<bool>();
+  const BlockingWork work{.run =
+                              [this, stage, has_failed] {
+                                const Effects effects = work_apart(stage);
+                                *has_failed = effects.failure.has_value();
+                                return encode(effects);
+                              },
+                          .takes_its_group_along = [has_failed] { return *has_failed; }};
+  call->process = job_.offload(
+      work, [this, stage, &call = *call](const Result<Bytes>& result) { call.finish(take_effects(stage, result)); });
   return call;
 }
 
-Bytes Hook::work_apart(Stage stage) {
+Hook::Effects Hook::work_apart(Stage stage) {
   Visit visit{.stage = stage, .is_apart = true};
   invoke(visit, nullptr);
   Effects effects{state(), report_, {}, std::move(visit.lines), visit.failure};
   if (!visit.programs.empty() && !visit.failure) effects.programs = job_.programs();
-  return encode(effects);
+  return effects;
 }
 
 std::optional<Error> Hook::take_effects(Stage stage, const Result<Bytes>& result) {

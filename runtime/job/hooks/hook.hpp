@@ -66,7 +66,7 @@ class Hook : public muster_job {
 
   void invoke(Visit& visit, const Callback& callback);
   void invoke(Visit& visit, RankHandle* rank);
-  Bytes work_apart(Stage stage);
+  Effects work_apart(Stage stage);
   std::optional<Error> take_effects(Stage stage, const Result<Bytes>& result);
 
   HookedJob& job_;

@@ -12,7 +12,7 @@ namespace muster::hooks {
 class HookedJob : public Interface {
  public:
   virtual mca::Registry& registry() const = 0;
-  /// Its texts last as long as this does.
+  /// Its texts last as long as this does. A null one counts as empty.
   virtual muster_job_facts facts() const = 0;
   virtual std::vector<protocol::Program>& programs() = 0;
   /// What the programs' own variables are added to.
