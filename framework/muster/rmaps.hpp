@@ -1,10 +1,22 @@
 // The rmaps framework: where a program's ranks go. Chosen per job. Experimental.
 //
 // A component only seats ranks on hosts and objects. Muster checks the limits, numbers the ranks and binds them.
+//
+// The contract suite enforces the rules below. It offers three hosts of four cores, with 2, 4 and 2 slots.
+// - It takes the policy of its own name, or one of Muster's.
+// - It declines a policy that it does not know, with a reason.
+// - Where they fit, it gives as many seats as -n says, or at least one without -n, and needs no qualifier.
+// - If it sets pus, each seat has one or more of its host's hardware threads.
+// - Each seat is on a host and an object of the request.
+// - No host gets more seats than its limit.
+// - A qualifier's name has only lower-case letters, digits, '_' and '-'.
+// - It gives the same mapping for the same request.
+// - Where the ranks do not fit, it gives fewer seats or throws a usage error.
 #pragma once
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <muster/component.hpp>
 #include <muster/id_set.hpp>
 #include <optional>
@@ -55,7 +67,7 @@ struct MapHost {
   std::uint32_t placed = 0;
   /// For each object of the policy's level, the ranks that it has CPUs for.
   std::span<const std::uint32_t> room;
-  /// Null where no option names hardware.
+  /// Null unless an option names hardware, or a QualifiedRmaps has asked for it.
   const Topology* topology = nullptr;
 };
 
@@ -82,7 +94,7 @@ struct MapRequest {
   /// One rank a slot: the usual count without -n.
   std::uint32_t default_count = 0;
   std::span<const MapHost> hosts;
-  /// Those that earlier programs have not used.
+  /// For seq and rankfile: those that earlier programs have not used.
   std::span<const MapLine> lines;
 
   /// As many as -n asks for, or all. Throws if there are too few.
@@ -105,9 +117,11 @@ struct Seat {
 };
 
 struct Mapping {
-  /// One for each rank. If there are too few, Muster tells the user what ran out.
+  /// One for each rank. If there are too few, Muster tells the user what ran out. Without -n, fewer than
+  /// default_count are too few, unless `pus` is set.
   std::vector<Seat> seats;
-  /// Each seat's hardware threads, if the component chooses them itself.
+  /// Each seat's logical hardware threads, if the component chooses them itself. The ranks are bound to them unless
+  /// the user gives `--bind-to none`, and the job waits while another is bound to any of them.
   std::vector<IdSet> pus;
 };
 
@@ -120,6 +134,25 @@ class Rmaps : public Component {
   virtual Refusal declines(const MapPolicy& policy) = 0;
   /// May throw a usage error. It can be called several times for one job, which waits while too little is free.
   virtual Mapping map(const MapRequest& request) = 0;
+};
+
+/// `--map-by NAME:WIDTH=4:TIGHT` gives {"tight", ""} and {"width", "4"}.
+using MapQualifiers = std::map<std::string, std::string>;
+
+/// Derive from this extension instead of Rmaps to have qualifiers of your own, or to ask for the topology.
+class QualifiedRmaps : public Rmaps {
+ public:
+  static constexpr const char* extension_name = "muster.rmaps.qualified.1";
+
+  /// Those that may follow the component's name in --map-by. Each hides one of Muster's own with the same spelling.
+  virtual std::vector<std::string> qualifier_names() const { return {}; }
+  /// Whether every MapHost must have its topology. Finding that out delays a job, so it is not done unasked.
+  virtual bool needs_topology(const MapPolicy& /*policy*/, const MapQualifiers& /*given*/) const { return false; }
+  /// In the place of map(). Throw a usage error for a bad value.
+  virtual Mapping map_qualified(const MapRequest& request, const MapQualifiers& given) = 0;
+
+  Mapping map(const MapRequest& request) final { return map_qualified(request, {}); }
+  void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
 };
 
 }  // namespace muster

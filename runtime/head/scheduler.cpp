@@ -131,12 +131,13 @@ Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
   const auto failure = mca::guard({}, [&] {
     is_known = knows_enough(job);
     if (is_known) outcome = place(job);
+    if (outcome.needs_topologies) dvm_.hosts.learn_topologies();
   });
   if (failure) {
     job.fail(explained_by_losses(*failure, dvm_.hosts, job.request().placement));
     return Verdict::answered;
   }
-  if (!is_known) return Verdict::unknown;
+  if (!is_known || outcome.needs_topologies) return Verdict::unknown;
   if (!outcome.placement || !may_start) {
     job.wait_for(outcome.placement ? concat("job ", waiting_.begin()->first, " has waited longer") : outcome.obstacle);
     return Verdict::must_wait;

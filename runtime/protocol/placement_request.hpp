@@ -46,6 +46,8 @@ struct ProgramRequest {
   bool oversubscribe = false;
   bool no_local = false;
   std::vector<std::uint32_t> cpu_list;
+  /// Those of --map-by that are the mapper's own.
+  MapQualifiers qualifiers;
 
   bool names_hardware() const { return bind.binds() || map.level != Level::host || cpus_per_rank > 0; }
 };

@@ -13,6 +13,7 @@ test_units_SOURCES = \
   %D%/library_test.cpp \
   %D%/link_test.cpp \
   %D%/main.cpp \
+  %D%/mapper_test.cpp \
   %D%/network_test.cpp \
   %D%/overlay_test.cpp \
   %D%/parameters_test.cpp \

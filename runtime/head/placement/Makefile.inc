@@ -2,6 +2,7 @@ libruntime_la_SOURCES += \
   %D%/attempt.cpp %D%/attempt.hpp \
   %D%/binder.cpp %D%/binder.hpp \
   %D%/draft.cpp %D%/draft.hpp \
+  %D%/mapper.hpp \
   %D%/node.hpp \
   %D%/offer.cpp %D%/offer.hpp \
   %D%/placement.hpp \

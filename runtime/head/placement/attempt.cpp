@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "framework/mca/guard.hpp"
 #include "runtime/head/placement/draft.hpp"
+#include "runtime/head/placement/mapper.hpp"
 #include "runtime/head/placement/offer.hpp"
 #include "runtime/head/placement/ranking.hpp"
 #include "runtime/head/placement/refusal.hpp"
@@ -23,13 +23,15 @@ class ProgramPlacer {
         draft_(draft),
         program_(program),
         candidates_(candidates),
-        binder_(program, draft.claims) {}
+        binder_(program, draft.claims),
+        mapper_(registry, program.map),
+        shows_topology_(program.names_hardware() || mapper_.needs_topology(program.map, program.qualifiers)) {}
 
   /// Adds the program's ranks to the draft and returns their number.
   std::uint32_t place() {
     make_offers();
     Mapping mapping = map();
-    if (mapping.pus.empty()) rank_seats(mapping.seats, program_.rank_by, hosts_);
+    rank_mapping(mapping, program_.rank_by, hosts_);
     bind(mapping);
     for (const Seat seat : mapping.seats) draft_.position_of_rank.push_back(candidates_.hosts[seat.host].position);
     const auto size = static_cast<std::uint32_t>(mapping.seats.size());
@@ -38,10 +40,12 @@ class ProgramPlacer {
   }
 
  private:
-  const Layout& layout_of(const Node& node, const Claims* claims) try {
-    if (!program_.names_hardware()) return binder_.layout(nullptr, {}, claims);
-    if (!node.topology) throw Error("its topology is not known yet");
-    return binder_.layout(node.topology.get(), draft_.company == Company::none ? IdSet() : node.held_pus(), claims);
+  /// Ranks that are bound keep off the cores that other jobs hold.
+  const Layout& layout_of(const Node& node, const Claims* claims, bool binds) try {
+    if (!shows_topology_ && !binds) return binder_.layout(nullptr, {}, claims);
+    if (!node.topology) throw TopologyUnknown();
+    return binder_.layout(node.topology.get(), binds && draft_.company != Company::none ? node.held_pus() : IdSet(),
+                          claims);
   } catch (const Error& error) {
     throw error.at(node.host.name);
   }
@@ -51,7 +55,8 @@ class ProgramPlacer {
     for (const Candidate& candidate : candidates_.hosts) {
       const Node& node = draft_.nodes[candidate.position];
       const auto [placed, claims] = draft_.on_node[candidate.position];
-      offers_.push_back(make_offer(program_, candidate, node, layout_of(node, claims), placed, draft_.company));
+      const Layout& layout = layout_of(node, claims, program_.bind.binds());
+      offers_.push_back(make_offer(program_, candidate, node, layout, placed, draft_.company));
       default_count_ += offers_.back().slots;
     }
   }
@@ -106,21 +111,20 @@ class ProgramPlacer {
     if (by_slots || program_.count > 0) check_size(wanted);
     if (describe_hosts(false) < wanted || !by_slots) describe_hosts(true);
 
-    const auto rmaps = registry_.select<Rmaps>([this](auto one) { return one.component->declines(program_.map); });
     const MapRequest request{
         .policy = program_.map,
         .count = program_.count,
         .default_count = static_cast<std::uint32_t>(std::min<std::uint64_t>(default_count_, max_ranks)),
         .hosts = hosts_,
         .lines = std::span(candidates_.lines).subspan(candidates_.used_lines)};
-    Mapping mapping = mca::guarded({Rmaps::framework, rmaps.name}, [&] { return rmaps.component->map(request); });
+    Mapping mapping = mapper_.map(request, program_.qualifiers);
     const std::uint64_t least = program_.count > 0 || (by_slots && mapping.pus.empty()) ? wanted : 0;
     if (mapping.seats.empty() || mapping.seats.size() < least) throw too_few(least);
     check_size(mapping.seats.size());
     if (!is_sound(mapping))
-      throw Error(concat("the rmaps component ", rmaps.name, " gave seats that were not on offer"));
+      throw Error(concat("the rmaps component ", mapper_.name(), " gave seats that were not on offer"));
     registry_.log(Rmaps::framework)
-        .at(verbosity::choice, wording::counted(mapping.seats.size(), "rank"), " placed by ", rmaps.name);
+        .at(verbosity::choice, wording::counted(mapping.seats.size(), "rank"), " placed by ", mapper_.name());
     return mapping;
   }
 
@@ -136,8 +140,10 @@ class ProgramPlacer {
                           std::span<const IdSet> pus) try {
     const Layout& layout = *offer.layout;
     const auto ranks = static_cast<std::uint32_t>(objects.size());
-    if (program_.bind.kind == BindKind::by_default)
-      return binder_.leave_unbound(layout, ranks, Binding::Kind::by_default);
+    if (program_.bind.kind == BindKind::by_default) {
+      if (pus.empty()) return binder_.leave_unbound(layout, ranks, Binding::Kind::by_default);
+      return binder_.pin(layout_of(*offer.node, layout.claims, true), pus);
+    }
     const bool oversubscribed = may_unbind(offer) && ranks > offer.granted;
     if (!program_.bind.binds() || !layout.can_bind || oversubscribed)
       return binder_.leave_unbound(layout, ranks, Binding::Kind::none);
@@ -173,6 +179,8 @@ class ProgramPlacer {
   const ProgramRequest& program_;
   Candidates& candidates_;
   Binder binder_;
+  Mapper mapper_;
+  bool shows_topology_;
   std::vector<Offer> offers_;
   std::vector<MapHost> hosts_;
   std::uint64_t default_count_ = 0;

@@ -10,6 +10,9 @@
 
 namespace muster::placement {
 
+/// Thrown where a mapper turns out to need a topology that some node has yet to tell.
+struct TopologyUnknown {};
+
 /// Without company the error is a refusal for the user; otherwise its cause is what the job waits for.
 Result<Placement> attempt_placement(mca::Registry& registry, std::span<const Node> nodes,
                                     const protocol::PlacementRequest& request, Company company);

@@ -34,7 +34,7 @@ void Binder::choose_cpus(Layout& layout, const IdSet& held) const {
     }
     layout.cpus.push_back(all[number]);
   }
-  if (program_.bind.binds()) std::erase_if(layout.cpus, [&](const IdSet& cpu) { return !(cpu & held).empty(); });
+  std::erase_if(layout.cpus, [&](const IdSet& cpu) { return !(cpu & held).empty(); });
   IdSet pus;
   for (const IdSet& cpu : layout.cpus) pus.insert(cpu);
   layout.usable = restricted(*layout.whole, pus);
@@ -125,8 +125,13 @@ const Claims* Binder::bind(const Layout& layout, const std::vector<std::uint32_t
 const Claims* Binder::pin(const Layout& layout, std::span<const IdSet> pus) {
   Claims& claims = copy_of(layout);
   for (const IdSet& chosen : pus) {
-    if (chosen.empty() || layout.usable.at(Level::host).empty() ||
-        (chosen & layout.usable.at(Level::host)[0]) != chosen)
+    const IdSet& all = layout.whole->at(Level::host)[0];
+    if (chosen.empty() || (chosen & all) != chosen) {
+      throw usage_error(concat("the mapping by ", program_.map.by, " gives a rank hardware threads {",
+                               chosen.to_string(), "}, but the host allows ", all.to_string()),
+                        "ask for fewer ranks or CPUs, or give --bind-to none");
+    }
+    if (layout.usable.at(Level::host).empty() || (chosen & layout.usable.at(Level::host)[0]) != chosen)
       throw usage_error(concat("hardware threads ", chosen.to_string(), " are not free"));
     for (const auto pu : chosen) ++claims.loads[pu];
     claims.bindings.push_back({Binding::Kind::given, chosen});

@@ -6,6 +6,7 @@
 #include "framework/hardware/topology.hpp"
 #include "framework/toolbox/host_pattern.hpp"
 #include "framework/toolbox/words.hpp"
+#include "runtime/head/placement/mapper.hpp"
 
 namespace muster::placement {
 
@@ -45,13 +46,18 @@ Level level_named(std::string_view word) {
   return Level(level);
 }
 
-void apply_map_qualifier(Policy& policy, const std::string& text) {
+void apply_map_qualifier(Policy& policy, const std::string& text, const Words& of_mapper) {
   ProgramRequest& program = policy.program;
   const std::size_t equals = text.find('=');
   const std::string value = equals == std::string::npos ? "" : text.substr(equals + 1);
-  const std::string word =
-      one_of(text.substr(0, equals), {"pe", "span", "oversubscribe", "nooversubscribe", "nolocal", "hwtcpus",
-                                      "corecpus", "file", "pe-list", "ordered", "noinherit"});
+  Words choices{"pe",       "span", "oversubscribe", "nooversubscribe", "nolocal",  "hwtcpus",
+                "corecpus", "file", "pe-list",       "ordered",         "noinherit"};
+  choices.insert(choices.begin(), of_mapper.begin(), of_mapper.end());
+  const std::string word = one_of(text.substr(0, equals), choices);
+  if (std::ranges::count(of_mapper, word) > 0) {
+    program.qualifiers[word] = value;
+    return;
+  }
   if (word == "pe") {
     program.cpus_per_rank = parse_number(value, "PE", 1, max_pus);
   } else if (word == "pe-list") {
@@ -69,19 +75,20 @@ void apply_map_qualifier(Policy& policy, const std::string& text) {
   program.no_local = program.no_local || word == "nolocal";
 }
 
-std::string mapping_word(const std::string& typed, const ComponentNames& components) {
-  const Words own = objects_and({"slot", "node", "ppr", "seq", "rankfile"});
-  if (!matching_word(typed, own) && std::ranges::count(components(), typed) > 0) return typed;
-  return one_of(typed, own);
-}
-
-void parse_map_by(Policy& policy, const std::string& text, const ComponentNames& components) {
+void parse_map_by(Policy& policy, const std::string& text, mca::Registry& registry) {
   const Words parts = split(text, ':');
   if (parts.empty()) return;
   MapPolicy& map = policy.program.map;
   std::size_t next = parts[0].find('=') == std::string::npos ? 1 : 0;
-  if (next == 1 && !parts[0].empty()) {
-    map.by = mapping_word(parts[0], components);
+  const Words own = objects_and({"slot", "node", "ppr", "seq", "rankfile"});
+  Words of_mapper;
+  const bool has_word = next == 1 && !parts[0].empty();
+  if (has_word && !matching_word(parts[0], own) &&
+      std::ranges::count(registry.loadable(Rmaps::framework), parts[0]) > 0) {
+    map.by = parts[0];
+    if (parts.size() > 1) of_mapper = Mapper(registry, map).qualifier_names();
+  } else if (has_word) {
+    map.by = one_of(parts[0], own);
     map.level = level_named(map.by);
     if (map.level != Level::host) map.by = "object";
   }
@@ -92,11 +99,12 @@ void parse_map_by(Policy& policy, const std::string& text, const ComponentNames&
     next = 3;
   }
   for (; next < parts.size(); ++next) {
-    // Qualifiers may also be joined by commas, which a file's name and a list of CPUs keep.
+    // Qualifiers may also be joined by commas, which a file's name, a list of CPUs and a mapper's values keep.
     const std::string key = lower_case(parts[next].substr(0, parts[next].find('=')));
-    const bool whole = parts[next].empty() || key == "file" || key == "pe-list";
+    const bool whole = parts[next].empty() || key == "file" || key == "pe-list" ||
+                       (parts[next].size() > key.size() && std::ranges::count(of_mapper, key) > 0);
     for (const std::string& text_of_one : whole ? Words{parts[next]} : split(parts[next], ','))
-      apply_map_qualifier(policy, text_of_one);
+      apply_map_qualifier(policy, text_of_one, of_mapper);
   }
 }
 
@@ -220,7 +228,7 @@ RankBy default_ranking(const MapPolicy& map) {
 
 }  // namespace
 
-Policy parse_policy(const Options& options, const ComponentNames& components) {
+Policy parse_policy(const Options& options, mca::Registry& registry) {
   Policy policy{.program = {.count = options.count,
                             .map = {.by = "", .hwthread_cpus = options.hwthread_cpus},
                             .oversubscribe = options.oversubscribe,
@@ -228,7 +236,7 @@ Policy parse_policy(const Options& options, const ComponentNames& components) {
   ProgramRequest& program = policy.program;
   if (!options.cpu_list.empty())
     parse_option("--cpu-list", [&] { program.cpu_list = parse_cpu_list(options.cpu_list); });
-  parse_option("--map-by", [&] { parse_map_by(policy, options.map_by, components); });
+  parse_option("--map-by", [&] { parse_map_by(policy, options.map_by, registry); });
   parse_option("--bind-to", [&] { program.bind = parse_bind_to(options.bind_to); });
   parse_option("--rank-by", [&] { program.rank_by = parse_rank_by(options.rank_by); });
   apply_shorthands(policy, options);

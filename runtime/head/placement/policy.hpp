@@ -1,9 +1,7 @@
 // The words of --map-by, --rank-by and --bind-to, and the defaults that each takes from the others.
 #pragma once
 
-#include <functional>
 #include <string>
-#include <vector>
 
 #include "runtime/head/placement/request.hpp"
 
@@ -15,10 +13,7 @@ struct Policy {
   std::string file;
 };
 
-/// The names of the rmaps components. Asked for only when --map-by has a word that Muster does not know.
-using ComponentNames = std::function<std::vector<std::string>()>;
-
-/// Reads no file. Throws a usage error.
-Policy parse_policy(const Options& options, const ComponentNames& components);
+/// Reads no file, and turns to the rmaps components only for a word that Muster does not know. Throws a usage error.
+Policy parse_policy(const Options& options, mca::Registry& registry);
 
 }  // namespace muster::placement

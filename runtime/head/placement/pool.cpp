@@ -72,7 +72,8 @@ Need Pool::needs(const protocol::PlacementRequest& request) const {
   return need;
 }
 
-Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequest& request, Company company) const {
+Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequest& request, Company company) const
+    try {
   const auto attempt = [&](Company with) { return attempt_placement(registry, nodes_, request, with); };
   if (busy_slots_ == 0 || company == Company::none) return {std::move(attempt(Company::none).value())};
 
@@ -89,6 +90,8 @@ Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequ
   if (counts_given) return {.obstacle = now.error().what()};
   return {.obstacle = concat("without -n it has ", wording::counted(alone.map.size(), "rank"),
                              ", and other jobs hold some of their slots or cores")};
+} catch (const TopologyUnknown&) {
+  return {.needs_topologies = true};
 }
 
 void Pool::hold(const Placement& placement) {

@@ -36,6 +36,8 @@ class Pool {
     std::optional<Placement> placement;
     /// Without a placement: what the job waits for.
     std::string obstacle;
+    /// Or else that its mapper needs the topologies, which needs() could not foresee.
+    bool needs_topologies = false;
   };
   /// Uses only the slots and cores that the company does not hold. A job that is larger than all its hosts' slots,
   /// where that is allowed, waits until they are idle. Throws a usage error if the request can never fit.

@@ -1,6 +1,8 @@
 #include "runtime/head/placement/ranking.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <map>
 #include <numeric>
 
 namespace muster::placement {
@@ -34,11 +36,8 @@ void take_turns(std::vector<Seat>& seats, Together together, First first_turn) {
   });
 }
 
-}  // namespace
-
 void rank_seats(std::vector<Seat>& seats, protocol::RankBy order, std::span<const MapHost> hosts) {
   using enum protocol::RankBy;
-  if (order == mapping) return;
   if (order == fill || order == span) sort_seats(seats, [](Seat seat) { return seat.object; });
   sort_seats(seats, [](Seat seat) { return seat.host; });
   if (order == node) {
@@ -49,6 +48,23 @@ void rank_seats(std::vector<Seat>& seats, protocol::RankBy order, std::span<cons
     take_turns(
         seats, [](Seat one, Seat other) { return one.host == other.host && one.object == other.object; },
         [](Seat /*seat*/) { return 0U; });
+  }
+}
+
+}  // namespace
+
+void rank_mapping(Mapping& mapping, protocol::RankBy order, std::span<const MapHost> hosts) {
+  if (order == protocol::RankBy::mapping) return;
+  // The seats on one object keep their order, so each finds its own hardware threads again.
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::deque<IdSet>> pus_on;
+  const auto queue_of = [&](std::size_t at) -> auto& {
+    return pus_on[{mapping.seats[at].host, mapping.seats[at].object}];
+  };
+  for (std::size_t at = 0; at < mapping.pus.size(); ++at) queue_of(at).push_back(std::move(mapping.pus[at]));
+  rank_seats(mapping.seats, order, hosts);
+  for (std::size_t at = 0; at < mapping.pus.size(); ++at) {
+    mapping.pus[at] = std::move(queue_of(at).front());
+    queue_of(at).pop_front();
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace muster::placement {
 
-/// Sorts the seats into the order of their ranks, in linear time.
-void rank_seats(std::vector<Seat>& seats, protocol::RankBy order, std::span<const MapHost> hosts);
+/// Sorts the seats, with their hardware threads, into the order of their ranks.
+void rank_mapping(Mapping& mapping, protocol::RankBy order, std::span<const MapHost> hosts);
 
 }  // namespace muster::placement

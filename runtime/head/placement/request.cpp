@@ -160,7 +160,7 @@ protocol::PlacementRequest make_request(mca::Registry& registry, const std::vect
     Options options = is_first ? typed : inheriting(typed, programs[0]);
     options.oversubscribe = options.oversubscribe || (is_first ? registry.parameters().boolean(parameter::oversubscribe)
                                                                : request.programs[0].oversubscribe);
-    Policy policy = parse_policy(options, [&] { return registry.loadable(Rmaps::framework); });
+    Policy policy = parse_policy(options, registry);
     const std::string lines = policy.program.map.by == "seq" ? "seq " + policy.file : policy.file;
     if (is_first) first_lines = lines;
     if (names_hosts(typed) || (!lines.empty() && (is_first || lines != first_lines))) {
