@@ -45,7 +45,7 @@ BlockingWork spawned_placement(const Job& parent, const protocol::Spawn& spawn) 
                        .map_by = wanted.map_by,
                        .oversubscribe = parent.request().placement.programs.at(0).oversubscribe});
     if (!wanted.hosts.empty()) options.back().hosts = {wanted.hosts};
-    auto own = placement::parse_policy(options.back(), [&] { return registry.loadable(Rmaps::framework); }).file;
+    auto own = placement::parse_policy(options.back(), registry).file;
     // A relative one needs the directory too.
     if (!own.empty() && (file.empty() || !own.starts_with('/'))) file = std::move(own);
   }

@@ -34,11 +34,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   lines.resize(4);
   const auto count = static_cast<std::uint32_t>(size % 12);
   try {
-    const auto policy = placement::parse_policy(
-        {.count = count, .map_by = lines[0], .rank_by = lines[2], .bind_to = lines[1], .cpu_list = lines[3]},
-        [] { return std::vector<std::string>(); });
-    if (policy.program.map.per_object > 100) return -1;  // only slow
-
     sim::Timeline timeline;
     sim::VirtualLoop loop(timeline);
     NoProcesses processes;
@@ -46,6 +41,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     mca::preload_components();
     mca::Catalog catalog({}, {}, {});
     mca::Registry registry(services, catalog, {});
+    const auto policy = placement::parse_policy(
+        {.count = count, .map_by = lines[0], .rank_by = lines[2], .bind_to = lines[1], .cpu_list = lines[3]}, registry);
+    if (policy.program.map.per_object > 100) return -1;  // only slow
+
     const placement::Pool pool = small_pool();
     const auto placed = pool.place(registry, {{policy.program}}).placement.value();
     if ((count > 0 && placed.map.size() != count) || placement::draw(pool, placed).empty()) std::abort();

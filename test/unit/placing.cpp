@@ -63,6 +63,9 @@ placement::Pool::Outcome Placing::try_place(const std::string& line) {
     need == placement::Need::cores ? pool.set_cores(nodes_, cores) : pool.set_topology(nodes_, topology);
   }
   CHECK(pool.needs(job) == placement::Need::nothing);
+  auto outcome = pool.place(registry, job);
+  if (!outcome.needs_topologies) return outcome;
+  pool.set_topology(nodes_, placement::read_topology(registry, topology_));
   return pool.place(registry, job);
 }
 
