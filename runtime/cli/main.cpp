@@ -114,7 +114,8 @@ int dispatch(Arguments words) {
   if (words.empty()) throw usage_error("no command was named", "`muster --help` lists them");
   const std::string& first = words.front();
   const Arguments rest = words.subspan(1);
-  if (first == "daemon" && rest.size() == 1) return daemon::run_launched(rest[0]);
+  if (first == "daemon" && (rest.size() == 1 || rest.size() == 2))
+    return daemon::run_launched(rest.back(), rest.size() == 2 ? rest.front() : "");
   if (first == "describe" && !rest.empty()) {
     daemon::System system(settings_for({}, current_environment()));
     return printed(describe(system, rest.front(), rest.back()));

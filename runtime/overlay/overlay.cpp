@@ -30,11 +30,12 @@ Overlay::Overlay(mca::Registry& registry, const Bytes& key)
                   }),
       launcher_(registry, switchboard_, heritage_,
                 {.on_failed = std::bind_front(&Overlay::report_failure, this),
-                 .on_agent_ended = [this](DaemonId id, LaunchStep step, const Error& why) {
-                   // No parent may be watching it yet.
-                   if (rendezvous_.has_guest(id)) report_failure(id, {}, step, why);
-                   finish_if_alone();
-                 }}) {
+                 .on_agent_ended =
+                     [this](DaemonId id, LaunchStep step, const Error& why) {
+                       // No parent may be watching it yet.
+                       if (rendezvous_.has_guest(id)) report_failure(id, {}, step, why);
+                     },
+                 .on_idle = [this] { finish_if_alone(); }}) {
   tree_.handlers.on_overlay_note = std::bind_front(&Overlay::take_note, this);
   tree_.handlers.on_child_gone = [this] { finish_if_alone(); };
   tick_later();

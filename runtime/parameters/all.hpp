@@ -50,6 +50,12 @@ inline constexpr Parameter launch_timeout{.name = "plm_base_timeout",
                                           .level = 2,
                                           .minimum = 100'000};
 
+inline constexpr Parameter briefing_folder{
+    .name = "plm_base_briefing_dir",
+    .type = path,
+    .default_value = "~",
+    .help = "Shared folder through which the key goes if the launch agent has no input"};
+
 inline constexpr Parameter oversubscribe{.name = "rmaps_base_oversubscribe",
                                          .type = boolean,
                                          .default_value = "false",
@@ -111,6 +117,7 @@ inline constexpr std::array all{
     launch_timeout,
     required_hooks,
     hook_timeout,
+    briefing_folder,
     collective::parked_limit,
     link::fallback_delay,
     link::handshake_timeout,

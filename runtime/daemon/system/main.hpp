@@ -24,8 +24,9 @@ int run_daemon(Errand errand, const char* prefix);
 /// Writes the error to standard error, and returns its status.
 int complain(const Error& error, const char* prefix);
 
-/// `muster daemon WHO`, as a launch agent runs it: the briefing comes on standard input. Returns the exit status.
-int run_launched(const std::string& who);
+/// `muster daemon [FILE] WHO`, as a launch agent runs it: the briefing is in the file, or else on standard input.
+/// Returns the exit status.
+int run_launched(const std::string& who, const std::string& file);
 
 /// `muster join`: serves the head at `head` as `host` until the DVM stops, and returns the exit status. If the head
 /// cannot be reached, or refuses, that is a failure with the status 125.
