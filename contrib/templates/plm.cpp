@@ -1,4 +1,7 @@
 // Starts a daemon on each host. This one runs `ssh HOST COMMAND`; yours may call a scheduler or a container runner.
+//
+// For an agent that passes no input on, derive from muster::StreamlessPlm and leave the briefing out. For one that
+// returns at once, report its status 0 as LaunchStep::detached.
 #include <sys/mman.h>
 
 #include <csignal>

@@ -1,4 +1,5 @@
 libruntime_la_SOURCES += \
+  %D%/briefing_file.cpp %D%/briefing_file.hpp \
   %D%/channel.cpp %D%/channel.hpp \
   %D%/gathers.cpp %D%/gathers.hpp \
   %D%/heritage.hpp \

@@ -65,19 +65,47 @@ void Launcher::start(std::vector<Login> logins, const Environment& prompting) {
   Launch& launch = *launches_.emplace_back(std::make_unique<Launch>(Launch{std::move(logins)}));
   Loop& loop = registry_.services().loop;
   launch.began = loop.now();
+  launch.awaited = launch.logins.size();
   for (const Login& login : launch.logins) started_.insert(login.id);
   const auto failure = mca::guard({}, [&] {
     const auto plm = registry_.select<Plm>();
     launch.plm = plm.name;
     launch.deadline =
         loop.after(registry_.parameters().duration(parameter::launch_timeout), [this, &launch] { time_out(launch); });
-    DaemonLaunch request = describe(launch, prompting);
-    launch.agents = mca::guarded({Plm::framework, plm.name}, [&] { return plm.component->launch(std::move(request)); });
-    if (!launch.agents) throw Error(concat("the plm component ", plm.name, " gave no agents"));
-    running_agents_ += launch.logins.size();
+    const bool by_file = mca::guarded({Plm::framework, plm.name}, [&] {
+      const auto* streamless = plm.component->extension<StreamlessPlm>();
+      return streamless != nullptr && streamless->briefs_by_file();
+    });
+    if (by_file) return brief_by_file(launch, *plm.component, describe(launch, prompting));
+    start_agents(launch, *plm.component, describe(launch, prompting));
   });
-  if (!failure) return;
-  for (Login& login : launch.logins) give_up(login, LaunchStep::login, *failure);
+  if (failure) give_up_all(launch, *failure);
+}
+
+void Launcher::brief_by_file(Launch& launch, Plm& plm, DaemonLaunch request) {
+  if (switchboard_.contact().empty()) {
+    throw usage_error("no transport listens, and the launch agent has no streams to carry a link",
+                      "let the parameter transport include one that uses the network");
+  }
+  const Bytes briefing = std::exchange(request.briefing, {});
+  auto on_written = [this, &launch, &plm, request = std::move(request)](std::optional<Error> failure) mutable {
+    request.command.push_back(launch.file->path());
+    if (!failure) failure = mca::guard({}, [&] { start_agents(launch, plm, std::move(request)); });
+    if (failure) give_up_all(launch, *failure);
+  };
+  launch.file = std::make_unique<BriefingFile>(
+      registry_, briefing, BriefingFile::Handlers{std::move(on_written), [this] { count_ending(); }});
+  ++running_agents_;
+}
+
+void Launcher::start_agents(Launch& launch, Plm& plm, DaemonLaunch request) {
+  launch.agents = mca::guarded({Plm::framework, launch.plm}, [&] { return plm.launch(std::move(request)); });
+  if (!launch.agents) throw Error(concat("the plm component ", launch.plm, " gave no agents"));
+  running_agents_ += launch.logins.size();
+  // Some may have been lost while the file was written.
+  for (std::size_t index = 0; index < launch.logins.size(); ++index) {
+    if (launch.logins[index].state == State::given_up) end_agent(launch, index);
+  }
 }
 
 DaemonLaunch Launcher::describe(Launch& launch, const Environment& prompting) {
@@ -87,13 +115,10 @@ DaemonLaunch Launcher::describe(Launch& launch, const Environment& prompting) {
       protocol::frame({heritage_.key, own_id_, switchboard_.listen(own_id_),
                        static_cast<std::uint32_t>(launches_.size() - 1), registry_.settings().travelling()});
   request.on_streams = [this, &launch](std::size_t host, Descriptor from_daemon, Descriptor to_daemon) {
-    offer_streams(launch.logins.at(host), std::move(from_daemon), std::move(to_daemon));
+    if (!launch.file) offer_streams(launch.logins.at(host), std::move(from_daemon), std::move(to_daemon));
   };
   request.on_ended = [this, &launch](std::size_t host, LaunchStep step, const Error& why) {
-    Login& login = launch.logins.at(host);
-    --running_agents_;
-    give_up(login, step, why);
-    handlers_.on_agent_ended(login.id, step, why);
+    agent_ended(launch, launch.logins.at(host), step, why);
   };
   return request;
 }
@@ -106,6 +131,19 @@ void Launcher::offer_streams(Login& login, Descriptor from_daemon, Descriptor to
 }
 
 // ---- Reports
+
+void Launcher::agent_ended(Launch& launch, Login& login, LaunchStep step, const Error& why) {
+  login.is_detached = step == LaunchStep::detached;
+  if (!login.is_detached) {
+    give_up(launch, login, step, why);
+    handlers_.on_agent_ended(login.id, step, why);
+  }
+  count_ending();
+}
+
+void Launcher::count_ending() {
+  if (--running_agents_ == 0) handlers_.on_idle();
+}
 
 /// Past the last login if there is none.
 std::size_t Launcher::index_of(Launch& launch, const protocol::Claim& claim) {
@@ -123,19 +161,20 @@ std::optional<protocol::Welcome> Launcher::accept(const protocol::Claim& claim) 
   if (claim.launch >= launches_.size()) return std::nullopt;
   Launch& launch = *launches_[claim.launch];
   const std::size_t index = index_of(launch, claim);
-  if (index >= launch.logins.size()) return std::nullopt;
+  if (index >= launch.logins.size() || !launch.agents) return std::nullopt;
 
   Login& login = launch.logins[index];
   if (login.state == State::awaited) {
     const auto failure = mca::guard({Plm::framework, launch.plm}, [&] { launch.agents->reported(index); });
-    if (failure) give_up(login, LaunchStep::login, *failure);
+    if (failure) give_up(launch, login, LaunchStep::login, *failure);
   }
   if (login.state == State::given_up) return std::nullopt;
-  settle(login, State::reported);
+  settle(launch, login, State::reported);
   return protocol::Welcome{.id = login.id, .branch = login.branch, .login_began = launch.began - heritage_.epoch};
 }
 
-void Launcher::settle(Login& login, State state) {
+void Launcher::settle(Launch& launch, Login& login, State state) {
+  if (login.state == State::awaited && --launch.awaited == 0 && launch.file) launch.file->remove();
   login.state = state;
   login.answering.reset();
   login.from_daemon = {};
@@ -147,24 +186,39 @@ void Launcher::settle(Login& login, State state) {
 /// Returns what the agent has said.
 std::string Launcher::end_agent(Launch& launch, std::size_t index) {
   std::string said;
+  if (!launch.agents) return said;
   const auto failure = mca::guard({Plm::framework, launch.plm}, [&] { said = launch.agents->abandon(index); });
   return failure ? failure->what() : said;
 }
 
-void Launcher::give_up(Login& login, LaunchStep step, const Error& why) const {
+void Launcher::give_up(Launch& launch, Login& login, LaunchStep step, const Error& why) const {
   if (login.state != State::awaited) return;
-  settle(login, State::given_up);
+  settle(launch, login, State::given_up);
   handlers_.on_failed(login.id, IdSet::between(login.id + 1, login.id + 1 + login.branch.names.size()), step, why);
+}
+
+void Launcher::give_up_all(Launch& launch, const Error& why) const {
+  for (Login& login : launch.logins) give_up(launch, login, LaunchStep::login, why);
 }
 
 void Launcher::time_out(Launch& launch) {
   const auto limit = wording::seconds(registry_.parameters().duration(parameter::launch_timeout));
+  if (launch.file && !launch.agents) {
+    return give_up_all(launch,
+                       Error(concat("the briefing ", launch.file->path(), " was not written within ", limit),
+                             concat("check that path's file server, or set ", parameter::briefing_folder.name)));
+  }
   for (std::size_t index = 0; index < launch.logins.size(); ++index) {
-    if (launch.logins[index].state != State::awaited) continue;
+    Login& login = launch.logins[index];
+    if (login.state != State::awaited) continue;
     const auto said = end_agent(launch, index);
-    give_up(launch.logins[index], LaunchStep::login,
-            Error(concat("its daemon did not report within ", limit, said.empty() ? "" : ": ", said),
-                  "check that a login there returns by itself; plm_base_timeout sets this limit"));
+    const auto check = login.is_detached && launch.file ? concat("Muster is installed there, and that the host shares ",
+                                                                 parameter::briefing_folder.name)
+                                                        : "a login there returns by itself";
+    give_up(launch, login, LaunchStep::login,
+            Error(concat(login.is_detached ? "its agent has returned, but " : "", "its daemon did not report within ",
+                         limit, said.empty() ? "" : ": ", said),
+                  concat("check that ", check, "; plm_base_timeout sets this limit")));
   }
 }
 
@@ -173,7 +227,7 @@ void Launcher::abandon(const IdSet& daemons) {
     for (const auto& launch : launches_) {
       const auto login = std::ranges::lower_bound(launch->logins, id, {}, &Login::id);
       if (login == launch->logins.end() || login->id != id || login->state == State::given_up) continue;
-      settle(*login, State::given_up);
+      settle(*launch, *login, State::given_up);
       end_agent(*launch, static_cast<std::size_t>(login - launch->logins.begin()));
     }
   }
@@ -183,7 +237,7 @@ void Launcher::abandon_unreported() {
   for (const auto& launch : launches_) {
     for (std::size_t index = 0; index < launch->logins.size(); ++index) {
       if (launch->logins[index].state != State::awaited) continue;
-      settle(launch->logins[index], State::given_up);
+      settle(*launch, launch->logins[index], State::given_up);
       end_agent(*launch, index);
     }
   }

@@ -6,6 +6,7 @@
 
 #include "framework/mca/registry.hpp"
 #include "runtime/link/switchboard.hpp"
+#include "runtime/overlay/briefing_file.hpp"
 #include "runtime/overlay/heritage.hpp"
 
 namespace muster::overlay {
@@ -17,8 +18,10 @@ class Launcher {
   struct Handlers {
     /// A daemon has not reported, and never will. It was to start `branch`.
     std::function<void(DaemonId id, const IdSet& branch, LaunchStep step, const Error& why)> on_failed;
-    /// Any agent has ended, whether its daemon had reported or not.
+    /// An agent has ended with its daemon, whether that had reported or not.
     std::function<void(DaemonId id, LaunchStep step, const Error& why)> on_agent_ended;
+    /// has_agents() has become false.
+    Callback on_idle;
   };
 
   Launcher(mca::Registry& registry, link::Switchboard& switchboard, const Heritage& heritage, Handlers handlers)
@@ -37,6 +40,7 @@ class Launcher {
   /// Ends the agents of daemons that are lost.
   void abandon(const IdSet& daemons);
   void abandon_unreported();
+  /// Also while a briefing's file is yet to be removed.
   bool has_agents() const { return running_agents_ > 0; }
 
  private:
@@ -47,6 +51,8 @@ class Launcher {
     Host host;
     protocol::Branch branch;
     State state = State::awaited;
+    /// Its agent has returned, and will not tell whether the daemon starts.
+    bool is_detached = false;
     Descriptor from_daemon;
     Descriptor to_daemon;
     Handle answering;
@@ -57,21 +63,29 @@ class Launcher {
     std::vector<Login> logins;
     /// Made when the first daemon reports by its host's name.
     std::unordered_map<std::string_view, std::size_t> index_by_name;
+    std::size_t awaited = 0;
     Duration began{};
     Handle deadline;
     std::string plm;
+    std::unique_ptr<BriefingFile> file;
+    /// Null until the file, if there is one, is written.
     std::unique_ptr<Agents> agents;
   };
 
   bool can_launch_trees();
   void start(std::vector<Login> logins, const Environment& prompting);
+  void brief_by_file(Launch& launch, Plm& plm, DaemonLaunch request);
+  void start_agents(Launch& launch, Plm& plm, DaemonLaunch request);
   DaemonLaunch describe(Launch& launch, const Environment& prompting);
   void offer_streams(Login& login, Descriptor from_daemon, Descriptor to_daemon);
+  void agent_ended(Launch& launch, Login& login, LaunchStep step, const Error& why);
+  void count_ending();
   static std::size_t index_of(Launch& launch, const protocol::Claim& claim);
   static std::string end_agent(Launch& launch, std::size_t index);
-  void give_up(Login& login, LaunchStep step, const Error& why) const;
+  void give_up(Launch& launch, Login& login, LaunchStep step, const Error& why) const;
+  void give_up_all(Launch& launch, const Error& why) const;
   void time_out(Launch& launch);
-  static void settle(Login& login, State state);
+  static void settle(Launch& launch, Login& login, State state);
 
   mca::Registry& registry_;
   link::Switchboard& switchboard_;

@@ -16,15 +16,18 @@ Agent::Agent(Context& context, Command command, BytesView briefing, Handlers han
   Pipe errors = Pipe::open();
   command.descriptors = {
       {input.read.get(), STDIN_FILENO}, {output.write.get(), STDOUT_FILENO}, {errors.write.get(), STDERR_FILENO}};
+  if (briefing.empty())
+    command.descriptors = {{errors.write.get(), STDOUT_FILENO}, {errors.write.get(), STDERR_FILENO}};
   command.strays = Command::Strays::spared;
   process_ = context_.processes().spawn(command, handlers_.on_exit);
 
-  input_ = std::move(input.write);
-  output_ = std::move(output.read);
   errors_ = std::move(errors.read);
-  input_.make_nonblocking();
   errors_.make_nonblocking();
   reading_ = context_.loop().when_readable(errors_.get(), [this] { read_errors(); });
+  if (briefing.empty()) return;
+  input_ = std::move(input.write);
+  output_ = std::move(output.read);
+  input_.make_nonblocking();
   write_briefing();
 }
 

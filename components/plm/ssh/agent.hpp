@@ -12,7 +12,8 @@ class Agent {
     ExitHandler on_exit;
   };
 
-  /// The briefing must outlive the agent. Throws if the command cannot be started.
+  /// The briefing must outlive the agent. Without one it gets no input, and its output counts as said.
+  /// Throws if the command cannot be started.
   Agent(Context& context, Command command, BytesView briefing, Handlers handlers);
 
   /// SIGTERM now, SIGKILL a little later.

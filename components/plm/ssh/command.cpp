@@ -41,9 +41,12 @@ std::vector<std::string> login_command(std::vector<std::string> agent, const Dae
   check_name(target.name, "host", name_punctuation);
   agent.push_back(target.name);
 
-  std::string remote = "exec";
-  for (const auto& word : launch.command) remote += concat(' ', consists_of(word, "/._-+:") ? word : shell_word(word));
-  agent.push_back(concat(remote, ' ', host));
+  std::vector<std::string> remote;
+  for (const auto& word : launch.command) remote.push_back(consists_of(word, "/._-+:") ? word : shell_word(word));
+  remote.push_back(concat(host));
+  // Of the agents without input, pbs_tmrsh runs no shell; the others join the words as ssh does.
+  if (!launch.briefing.empty()) remote = {concat("exec ", join(remote, " "))};
+  agent.insert(agent.end(), remote.begin(), remote.end());
   return agent;
 }
 
@@ -63,8 +66,11 @@ Diagnosis diagnose(const std::string& agent, const std::string& program, const E
     return {LaunchStep::name, Error(concat("the name is unknown: ", detail), "check its spelling")};
   }
   if (exit.code != ssh_failure && exit.signal == 0) {
-    return {LaunchStep::daemon, Error(concat("its daemon did not start: ", detail),
-                                      "check that it has the same Muster, and that a login there runs a command")};
+    const bool may_lack_input = exit.code == 0 || mentions(said, {"no briefing"});
+    return {LaunchStep::daemon,
+            Error(concat("its daemon did not start: ", detail),
+                  may_lack_input ? "if the agent passes no input on, or returns at once, set plm_ssh_no_stdin to 1"
+                                 : "check that it has the same Muster, and that a login there runs a command")};
   }
   return {
       LaunchStep::login,

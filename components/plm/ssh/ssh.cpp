@@ -25,6 +25,11 @@ constexpr Parameter agent_arguments{.name = "args",
                                     .level = 2,
                                     .synonyms = "plm_rsh_args",
                                     .check = check_words};
+constexpr Parameter no_stdin{.name = "no_stdin",
+                             .type = boolean,
+                             .default_value = "false",
+                             .help = "The agent passes no input on, and may return at once",
+                             .level = 2};
 constexpr Parameter no_tree_spawn{.name = "no_tree_spawn",
                                   .type = boolean,
                                   .default_value = "false",
@@ -40,7 +45,8 @@ constexpr Parameter retry_period{.name = "retry_period",
                                  .type = duration,
                                  .default_value = "6",
                                  .help = "How long to keep trying a host whose ssh server refuses connections"};
-constexpr std::array parameters{agent_command, agent_arguments, no_tree_spawn, concurrent_logins, retry_period};
+constexpr std::array parameters{agent_command, agent_arguments,   no_stdin,
+                                no_tree_spawn, concurrent_logins, retry_period};
 
 constexpr Duration retry_pause = std::chrono::milliseconds(400);
 
@@ -125,6 +131,9 @@ class Logins final : public Agents {
 
   void exited(std::size_t host, const Exit& exit) {
     Login& login = logins_[host];
+    // The agent is kept, since a daemon that it has left behind may still say why it cannot start.
+    if (launch_.briefing.empty() && exit.code == 0 && exit.signal == 0)
+      return end(host, {LaunchStep::detached, Error()});
     login.last_words = login.agent->said();
     login.agent.reset();
     const Diagnosis diagnosis = diagnose(agent_[0], launch_.command.at(0), exit, login.last_words);
@@ -161,11 +170,12 @@ class Logins final : public Agents {
   Handle starting_;
 };
 
-class Ssh final : public Plm {
+class Ssh final : public StreamlessPlm {
  public:
   explicit Ssh(Context& context) : context_(context) {}
 
   bool launches_trees() const override { return !context_.parameters().boolean(no_tree_spawn); }
+  bool briefs_by_file() const override { return context_.parameters().boolean(no_stdin); }
 
   std::unique_ptr<Agents> launch(DaemonLaunch launch) override {
     return std::make_unique<Logins>(context_, std::move(launch));

@@ -6,23 +6,42 @@
 #include "framework/os/lineage.hpp"
 #include "runtime/daemon/system/main.hpp"
 #include "runtime/link/switchboard.hpp"
+#include "runtime/overlay/briefing_file.hpp"
 
 namespace muster::daemon {
 
 namespace {
 
-Bytes read_input(std::size_t size) {
+/// Throws `if_short` where the bytes end early.
+Bytes read_exactly(int descriptor, std::size_t size, const Error& if_short) {
   Bytes bytes(size, '\0');
   for (std::size_t got = 0; got < size;) {
-    const auto count = ::read(STDIN_FILENO, &bytes[got], size - got);
+    const auto count = ::read(descriptor, &bytes[got], size - got);
     if (count > 0) {
       got += static_cast<std::size_t>(count);
     } else if (count == 0 || errno != EINTR) {
-      throw usage_error("the daemon got no briefing on its standard input",
-                        "the launch agent must pass its input on: use no `ssh -n`, and no login script that reads");
+      throw Error(if_short);
     }
   }
   return bytes;
+}
+
+protocol::Briefing briefing_from_input() {
+  const Error if_short =
+      usage_error("the daemon got no briefing on its standard input",
+                  "the launch agent must pass its input on: use no `ssh -n`, and no login script that reads");
+  auto briefing = protocol::read_briefing([&](std::size_t size) { return read_exactly(STDIN_FILENO, size, if_short); });
+  briefing.contact.push_back(link::tunnel_on(STDIN_FILENO, STDOUT_FILENO));
+  return briefing;
+}
+
+protocol::Briefing briefing_from_file(const std::string& path) {
+  overlay::BriefingFile::limit_wait();
+  const Descriptor file = overlay::BriefingFile::open(path);
+  const Error if_short = usage_error("the briefing is cut short", "check that path's file server").at(path);
+  auto briefing = protocol::read_briefing([&](std::size_t size) { return read_exactly(file.get(), size, if_short); });
+  ::alarm(0);
+  return briefing;
 }
 
 protocol::Claim claim_of(const std::string& who, std::uint32_t launch) {
@@ -46,10 +65,9 @@ void leave_the_agent() {
 
 }  // namespace
 
-int run_launched(const std::string& who) {
+int run_launched(const std::string& who, const std::string& file) {
   try {
-    auto briefing = protocol::read_briefing(read_input);
-    briefing.contact.push_back(link::tunnel_on(STDIN_FILENO, STDOUT_FILENO));
+    auto briefing = file.empty() ? briefing_from_input() : briefing_from_file(file);
     leave_the_agent();
     return run_daemon(
         {mca::Settings::received(briefing.settings, Installation::of_this_program()), std::move(briefing.key),
