@@ -2,6 +2,12 @@
 //
 // Each member starts with one block, its own contribution, which has the member's number. A component only says which
 // blocks go to whom and when. Muster keeps the bytes, holds back what comes early, and deals with failures.
+//
+// The contract suite enforces the rules below. It simulates groups of 1 to 65 members.
+// - Each operation that it takes ends on every member with the right blocks, however late members and messages are.
+// - It takes barriers of at least one size above 1.
+// - A barrier that it takes lets nobody out before the last member is in, and then lets all out.
+// - When a member is lost, each operation ends on every survivor, with the right blocks or with that loss.
 #pragma once
 
 #include <cstdint>

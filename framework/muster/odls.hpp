@@ -1,4 +1,13 @@
 // The odls framework: starts, signals, kills and reaps a host's ranks. Chosen once a host. Stable.
+//
+// The contract suite enforces the rules below. Shell scripts play the ranks.
+// - launch() returns a Process, and does not call the exit handler itself.
+// - The exit handler is called once, with the rank's own status.
+// - The rank gets the command's arguments, variables and directory unchanged.
+// - The rank gets the command's descriptors.
+// - The Process has a pid, and a signal ends the rank with its children, by that signal or with 128 plus its number.
+// - Dropping the Process kills the rank and its children, and the exit handler is not called.
+// - A missing program gives status 127, thrown or as the rank's exit.
 #pragma once
 
 #include <muster/component.hpp>

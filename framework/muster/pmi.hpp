@@ -1,4 +1,13 @@
 // The pmi framework: serves the ranks' wire-up. All components serve at once. Experimental.
+//
+// The contract suite enforces the rules below. Its ranks speak no protocol.
+// - serve() returns a session for every job.
+// - A rank that never makes contact runs as it would without the component.
+// - prepare() only adds: it keeps the arguments, the directory, the user's variables and the descriptors.
+// - A descriptor that prepare() adds is open, and gets a number above 2 that no other has.
+// - For ranks that make no contact it only asks PmiServices questions, and has it do nothing.
+// - Each provide() for a rank that has ended without data is answered once, with an error.
+// - A session that is dropped leaves no descriptor open, even for a rank that was never launched.
 #pragma once
 
 #include <muster/component.hpp>

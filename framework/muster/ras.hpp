@@ -1,4 +1,13 @@
 // The ras framework: which hosts and slots are mine. The first that finds an allocation is chosen. Experimental.
+//
+// The contract suite enforces the rules below. It runs in the environment of `make check`.
+// - It names each host once.
+// - It finds at least one host, even if the user names none.
+// - A name is not empty, does not start with '-', and holds no blank or comma.
+// - Slots that are a limit are more than 0.
+// - max_slots is 0, or at least as large as slots.
+// - It gives the same allocation each time, also from another object of the component.
+// - A host of its allocation stays in it, once, when the user names that host.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,23 @@
 // The transport framework: connections between hosts. Chosen per link. Stable.
+//
+// The contract suite enforces the rules below. Both ends are in one process, and dial the listener's first address. A
+// transport without a listener is given two pipes, as the address "IN,OUT".
+// - No handler is called from inside send(), after on_closed, or once the connection is dropped.
+// - connect() calls back once, and from the loop.
+// - Messages of any size, empty ones too, arrive whole and in order, both ways at once, and count in bytes_received().
+// - A burst of small messages arrives whole and in order.
+// - What the peer does not take counts in backlog(); once it has left, on_drained is called and the bodies are let go.
+// - All that had left arrives before on_closed, which gives a cause; a send() after that queues nothing.
+// - Sending to a peer that has gone leads to on_closed.
+// - A message over the limit closes both ends, and the limit may change between any two messages.
+// - A connection may be dropped inside its handlers.
+// - start() inside a handler replaces the handlers from the next message on.
+// - One component keeps 64 connections apart.
+// - A connect to a malformed address, or to a listener that was dropped, fails with a cause.
+// - A connect whose handle is dropped never calls back, and does not hinder the next.
+// - It carries Muster's handshake; writes to a region land before its notice, and one that does not fit throws.
+// - A region that was revoked is not written to, and hears no notice.
+// - A region cannot be written to through another connection.
 #pragma once
 
 #include <muster/component.hpp>

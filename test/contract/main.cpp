@@ -71,7 +71,8 @@ int run_suite(std::span<char*> words) {
     throw Error(concat("nothing was tested, since the component declines to serve: ", *refusal),
                 "give it the parameters and the environment that it needs", cannot_serve_here);
   }
-  return test::run_matching(concat(descriptor().framework, "_*").c_str());
+  const std::string_view framework = descriptor().framework;
+  return test::run_matching(concat(framework, "_*").c_str(), concat("muster/", framework, ".hpp").c_str());
 }
 
 }  // namespace

@@ -16,8 +16,8 @@ class ScriptRank {
     command.descriptors.push_back({pipe.write.get(), STDOUT_FILENO});
     process = odls->launch({job_, rank, launch_data_, std::move(command)},
                            [this](const Exit& exit) { exits.push_back(exit); });
-    CHECK(process != nullptr);
-    CHECK(exits.empty());
+    CHECK_RULE("launch() returns a Process, and does not call the exit handler itself.",
+               process != nullptr && exits.empty());
     reader_ = std::move(pipe.read);
     reading_ = odls.loop().when_readable(reader_.get(), [this] { read_some(); });
   }
@@ -50,7 +50,7 @@ Command shell_rank(Subject<Odls>& odls, const std::string& script) {
   return {{"sh", "-c", script}, odls.services.environment};
 }
 
-TEST(odls_reports_each_exit_once) {
+TEST(odls_reports_each_exit_once, "The exit handler is called once, with the rank's own status.") {
   Subject<Odls> odls;
   std::vector<std::unique_ptr<ScriptRank>> ranks;
   for (Rank rank = 0; rank < OneHostJob::ranks; ++rank)
@@ -63,7 +63,8 @@ TEST(odls_reports_each_exit_once) {
   }
 }
 
-TEST(odls_hands_over_arguments_environment_and_directory_unchanged) {
+TEST(odls_hands_over_arguments_environment_and_directory_unchanged,
+     "The rank gets the command's arguments, variables and directory unchanged.") {
   Subject<Odls> odls;
   Command command = shell_rank(odls, R"sh(printf '[%s]' "$0" "$1" "$CONTRACT" "$(pwd -P)")sh");
   command.arguments.insert(command.arguments.end(), {"a 'b' $c;", ""});
@@ -74,7 +75,7 @@ TEST(odls_hands_over_arguments_environment_and_directory_unchanged) {
   CHECK_CONTAINS(rank.output, "[a 'b' $c;][][two\nlines][/]");
 }
 
-TEST(odls_hands_over_the_descriptors_of_the_wire_up) {
+TEST(odls_hands_over_the_descriptors_of_the_wire_up, "The rank gets the command's descriptors.") {
   Subject<Odls> odls;
   const Pipe wire = Pipe::open();
   CHECK_EQUAL(::write(wire.write.get(), "hello\n", 6), 6);
@@ -85,7 +86,9 @@ TEST(odls_hands_over_the_descriptors_of_the_wire_up) {
   CHECK_CONTAINS(rank.output, "got hello");
 }
 
-TEST(odls_signals_a_rank_together_with_its_children) {
+TEST(odls_signals_a_rank_together_with_its_children,
+     "The Process has a pid, and a signal ends the rank with its children, by that signal or with 128 plus its "
+     "number.") {
   Subject<Odls> odls;
   const ScriptRank rank(odls, shell_rank(odls, "(echo ready; exec sleep 100) & wait"));
   odls.run_until([&] { return rank.output.ends_with("ready\n"); });
@@ -97,7 +100,8 @@ TEST(odls_signals_a_rank_together_with_its_children) {
   CHECK_EQUAL(rank.exits.size(), 1U);
 }
 
-TEST(odls_kills_a_dropped_rank_and_says_no_more_of_it) {
+TEST(odls_kills_a_dropped_rank_and_says_no_more_of_it,
+     "Dropping the Process kills the rank and its children, and the exit handler is not called.") {
   Subject<Odls> odls;
   ScriptRank rank(odls, shell_rank(odls, "trap '' TERM; echo ready; sleep 100"));
   odls.run_until([&] { return rank.output.ends_with("ready\n"); });
@@ -108,7 +112,7 @@ TEST(odls_kills_a_dropped_rank_and_says_no_more_of_it) {
   CHECK(rank.exits.empty());
 }
 
-TEST(odls_gives_status_127_for_a_missing_program) {
+TEST(odls_gives_status_127_for_a_missing_program, "A missing program gives status 127, thrown or as the rank's exit.") {
   Subject<Odls> odls;
   try {
     const ScriptRank rank(odls, {{"/no/such/program"}, odls.services.environment});

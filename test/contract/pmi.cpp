@@ -52,7 +52,7 @@ class IdleDaemon final : public PmiServices {
 
 struct ServedJob {
   ServedJob(Subject<Pmi>& subject, JobId id) : pmi(subject), job(id), session(subject->serve(job, daemon)) {
-    CHECK(session != nullptr);
+    CHECK_RULE("serve() returns a session for every job.", session != nullptr);
   }
 
   /// Runs a rank that never makes contact, as the daemon would.
@@ -64,7 +64,8 @@ struct ServedJob {
     session->launched(rank);
     pmi.run_until([&] { return exit.has_value(); });
     session->exited(rank);
-    CHECK_EQUAL(exit.value_or(Exit{.code = -1}).code, 0);
+    CHECK_RULE("A rank that never makes contact runs as it would without the component.",
+               exit.value_or(Exit{.code = -1}).code == 0 && exit.value_or(Exit{}).signal == 0);
   }
 
   Subject<Pmi>& pmi;
@@ -75,7 +76,8 @@ struct ServedJob {
 
 std::size_t open_descriptors() { return entries_of("/proc/self/fd").size(); }
 
-TEST(pmi_only_adds_to_a_command) {
+TEST(pmi_only_adds_to_a_command,
+     "prepare() only adds: it keeps the arguments, the directory, the user's variables and the descriptors.") {
   Subject<Pmi> pmi;
   const ServedJob served(pmi, 1);
   const Command before{{"program", "argument"}, {{"MINE=kept"}}, "/", {{1, 1}, {2, 2}}};
@@ -87,13 +89,14 @@ TEST(pmi_only_adds_to_a_command) {
 
   std::set<int> targets{STDIN_FILENO};
   for (const auto [source, target] : command.descriptors) {
-    CHECK(targets.insert(target).second);
-    CHECK(::fcntl(source, F_GETFD) >= 0);
+    CHECK_RULE("A descriptor that prepare() adds is open, and gets a number above 2 that no other has.",
+               targets.insert(target).second && ::fcntl(source, F_GETFD) >= 0);
   }
   CHECK(targets.contains(1) && targets.contains(2));
 }
 
-TEST(pmi_asks_nothing_for_ranks_that_make_no_contact) {
+TEST(pmi_asks_nothing_for_ranks_that_make_no_contact,
+     "For ranks that make no contact it only asks PmiServices questions, and has it do nothing.") {
   Subject<Pmi> pmi;
   ServedJob first(pmi, 1);
   ServedJob second(pmi, 2);
@@ -105,7 +108,8 @@ TEST(pmi_asks_nothing_for_ranks_that_make_no_contact) {
   CHECK_EQUAL(first.daemon.actions + second.daemon.actions, "");
 }
 
-TEST(pmi_refuses_once_to_provide_for_a_rank_that_left_nothing) {
+TEST(pmi_refuses_once_to_provide_for_a_rank_that_left_nothing,
+     "Each provide() for a rank that has ended without data is answered once, with an error.") {
   Subject<Pmi> pmi;
   ServedJob served(pmi, 1);
   std::vector<bool> outcomes;
@@ -119,7 +123,8 @@ TEST(pmi_refuses_once_to_provide_for_a_rank_that_left_nothing) {
   CHECK(outcomes == std::vector{false, false});
 }
 
-TEST(pmi_keeps_no_descriptor_of_a_job_that_is_over) {
+TEST(pmi_keeps_no_descriptor_of_a_job_that_is_over,
+     "A session that is dropped leaves no descriptor open, even for a rank that was never launched.") {
   Subject<Pmi> pmi;
   ServedJob(pmi, 1).run_rank(0);
   const auto before = open_descriptors();

@@ -7,7 +7,8 @@
 namespace muster::contract {
 namespace {
 
-/// Three hosts of two packages of two cores, with 2, 4 and 2 slots, and a line for each slot.
+/// Three hosts of two packages of two cores, with 2, 4 and 2 slots, and a line for each slot. Like the
+/// head, it shows the topology and the lines only to a policy that has a use for them.
 class SmallCluster {
  public:
   SmallCluster() {
@@ -17,17 +18,22 @@ class SmallCluster {
     for (const std::uint32_t host : {1, 0, 2, 1, 1, 0, 1, 2}) lines_.push_back({host, {{.numbers = IdSet::of(host)}}});
   }
 
-  std::vector<MapHost> hosts(const MapPolicy& policy) const {
+  std::vector<MapHost> hosts(const Rmaps& rmaps, const MapPolicy& policy) const {
+    const auto* qualified = rmaps.extension<QualifiedRmaps>();
+    const bool has_topology = policy.level != Level::host || policy.by == "rankfile" ||
+                              (qualified != nullptr && qualified->needs_topology(policy, {}));
     const std::span<const std::uint32_t> room = policy.level == Level::host ? std::span(whole_room_) : package_room_;
     const auto host = [&](const char* name, std::uint32_t slots) {
-      return MapHost{.name = name, .slots = slots, .limit = slots, .room = room, .topology = &topology_};
+      return MapHost{
+          .name = name, .slots = slots, .limit = slots, .room = room, .topology = has_topology ? &topology_ : nullptr};
     };
     return {host("a", 2), host("b", 4), host("c", 2)};
   }
 
   Mapping map(Rmaps& rmaps, const MapPolicy& policy, std::uint32_t count) const {
-    const auto offered = hosts(policy);
-    return rmaps.map({.policy = policy, .count = count, .default_count = 8, .hosts = offered, .lines = lines_});
+    const auto offered = hosts(rmaps, policy);
+    const auto lines = std::span(lines_).first(policy.by == "seq" || policy.by == "rankfile" ? lines_.size() : 0);
+    return rmaps.map({.policy = policy, .count = count, .default_count = 8, .hosts = offered, .lines = lines});
   }
 
  private:
@@ -51,40 +57,56 @@ std::vector<MapPolicy> policies_taken(Rmaps& rmaps) {
   std::erase_if(policies, [&](const MapPolicy& policy) {
     return (policy.by == "ppr" && policy.per_object == 0) || rmaps.declines(policy);
   });
-  CHECK(!policies.empty());
+  CHECK_RULE("It takes the policy of its own name, or one of Muster's.", !policies.empty());
   return policies;
 }
 
-TEST(rmaps_declines_a_policy_that_it_does_not_know_with_a_reason) {
+TEST(rmaps_declines_a_policy_that_it_does_not_know_with_a_reason,
+     "It declines a policy that it does not know, with a reason.") {
   Subject<Rmaps> rmaps;
   CHECK(!rmaps->declines({"no_such_policy"}).value_or("").empty());
 }
 
-TEST(rmaps_seats_every_rank_once_within_the_limits) {
+TEST(rmaps_seats_every_rank_once_within_the_limits,
+     "Where they fit, it gives as many seats as -n says, or at least one without -n, and needs no qualifier.") {
   Subject<Rmaps> rmaps;
   const SmallCluster cluster;
   for (const MapPolicy& policy : policies_taken(*rmaps)) {
     for (std::uint32_t count = 0; count <= 6; ++count) {
       const Mapping mapping = cluster.map(*rmaps, policy, count);
       CHECK(count == 0 ? !mapping.seats.empty() : mapping.seats.size() == count);
-      CHECK(mapping.pus.empty() || mapping.pus.size() == mapping.seats.size());
-      auto hosts = cluster.hosts(policy);
+      const auto is_on_host = [](const IdSet& pus) { return !pus.empty() && (pus & IdSet::between(0, 4)) == pus; };
+      CHECK_RULE("If it sets pus, each seat has one or more of its host's hardware threads.",
+                 mapping.pus.empty() ||
+                     (mapping.pus.size() == mapping.seats.size() && std::ranges::all_of(mapping.pus, is_on_host)));
+      auto hosts = cluster.hosts(*rmaps, policy);
       for (const Seat seat : mapping.seats) {
-        CHECK(seat.host < hosts.size() && seat.object < hosts[seat.host].room.size());
-        CHECK(hosts[seat.host].limit-- > 0);
+        CHECK_RULE("Each seat is on a host and an object of the request.",
+                   seat.host < hosts.size() && seat.object < hosts[seat.host].room.size());
+        CHECK_RULE("No host gets more seats than its limit.", hosts[seat.host].limit-- > 0);
       }
     }
   }
 }
 
-TEST(rmaps_gives_the_same_answer_when_asked_again) {
+TEST(rmaps_names_its_qualifiers_so_that_they_can_be_typed,
+     "A qualifier's name has only lower-case letters, digits, '_' and '-'.") {
+  Subject<Rmaps> rmaps;
+  const auto* qualified = rmaps->extension<QualifiedRmaps>();
+  if (qualified == nullptr) return;
+  for (const std::string& name : qualified->qualifier_names())
+    CHECK(!name.empty() && name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") == std::string::npos);
+}
+
+TEST(rmaps_gives_the_same_answer_when_asked_again, "It gives the same mapping for the same request.") {
   Subject<Rmaps> rmaps;
   const SmallCluster cluster;
   for (const MapPolicy& policy : policies_taken(*rmaps))
     CHECK(encode(cluster.map(*rmaps, policy, 5)) == encode(cluster.map(*rmaps, policy, 5)));
 }
 
-TEST(rmaps_falls_short_or_refuses_when_the_ranks_do_not_fit) {
+TEST(rmaps_falls_short_or_refuses_when_the_ranks_do_not_fit,
+     "Where the ranks do not fit, it gives fewer seats or throws a usage error.") {
   Subject<Rmaps> rmaps;
   for (const MapPolicy& policy : policies_taken(*rmaps)) {
     try {

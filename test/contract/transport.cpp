@@ -30,7 +30,8 @@ struct End {
   }
 
   void hear(const Callback& record) {
-    CHECK(connection && !inside_member && !closed);
+    CHECK_RULE("No handler is called from inside send(), after on_closed, or once the connection is dropped.",
+               connection && !inside_member && !closed);
     record();
     if (then) then();
   }
@@ -69,7 +70,7 @@ class TransportBench {
     std::optional<Result<std::unique_ptr<Connection>>> outcome;
     Handle connecting;
     connecting = transport->connect(address, [&](auto result) {
-      CHECK(connecting && !outcome);
+      CHECK_RULE("connect() calls back once, and from the loop.", connecting && !outcome);
       outcome = std::move(result);
       connecting.reset();
     });
@@ -109,7 +110,9 @@ class TransportBench {
   std::list<End> all_ends_;
 };
 
-TEST(transport_keeps_order_and_content_at_every_size_both_ways_at_once) {
+TEST(transport_keeps_order_and_content_at_every_size_both_ways_at_once,
+     "Messages of any size, empty ones too, arrive whole and in order, both ways at once, and count in "
+     "bytes_received().") {
   std::vector<std::pair<std::size_t, std::size_t>> shapes{
       {0, 0}, {1, 0}, {0, 1}, {70'000, 3}, {5, 5}, {9, mebibyte + 1}, {2, 0}, {40'000, 40'000}, {0, 2 * mebibyte},
       {0, 0}};
@@ -132,7 +135,7 @@ TEST(transport_keeps_order_and_content_at_every_size_both_ways_at_once) {
   }
 }
 
-TEST(transport_carries_a_burst_of_small_messages) {
+TEST(transport_carries_a_burst_of_small_messages, "A burst of small messages arrives whole and in order.") {
   constexpr std::size_t count = 1000;
   TransportBench bench;
   const Ends ends = bench.join();
@@ -146,7 +149,9 @@ TEST(transport_carries_a_burst_of_small_messages) {
   }
 }
 
-TEST(transport_drains_its_backlog_and_lets_go_of_the_body) {
+TEST(transport_drains_its_backlog_and_lets_go_of_the_body,
+     "What the peer does not take counts in backlog(); once it has left, on_drained is called and the bodies are let "
+     "go.") {
   TransportBench bench;
   const Ends ends = bench.join();
   bench.until([&] { return ends.caller.connection->backlog() == 0; });
@@ -162,7 +167,8 @@ TEST(transport_drains_its_backlog_and_lets_go_of_the_body) {
   CHECK_EQUAL(body.use_count(), 1);
 }
 
-TEST(transport_delivers_all_that_has_left_before_it_reports_the_end) {
+TEST(transport_delivers_all_that_has_left_before_it_reports_the_end,
+     "All that had left arrives before on_closed, which gives a cause; a send() after that queues nothing.") {
   TransportBench bench;
   const Ends ends = bench.join();
   ends.caller.send({}, Buffer(pattern(200'000)));
@@ -178,7 +184,7 @@ TEST(transport_delivers_all_that_has_left_before_it_reports_the_end) {
   CHECK_EQUAL(ends.callee.connection->backlog(), 0U);
 }
 
-TEST(transport_survives_sending_to_a_peer_that_has_gone) {
+TEST(transport_survives_sending_to_a_peer_that_has_gone, "Sending to a peer that has gone leads to on_closed.") {
   TransportBench bench;
   const Ends ends = bench.join();
   ends.callee.connection.reset();
@@ -187,7 +193,8 @@ TEST(transport_survives_sending_to_a_peer_that_has_gone) {
   CHECK(ends.caller.messages.empty());
 }
 
-TEST(transport_closes_at_a_message_over_the_limit) {
+TEST(transport_closes_at_a_message_over_the_limit,
+     "A message over the limit closes both ends, and the limit may change between any two messages.") {
   TransportBench bench;
   const Ends ends = bench.join();
   // The limit may change between two messages that arrive together.
@@ -198,7 +205,7 @@ TEST(transport_closes_at_a_message_over_the_limit) {
   CHECK_EQUAL(ends.callee.messages.size(), 2U);
 }
 
-TEST(transport_connection_may_be_dropped_inside_its_handlers) {
+TEST(transport_connection_may_be_dropped_inside_its_handlers, "A connection may be dropped inside its handlers.") {
   TransportBench bench;
   const Ends ends = bench.join();
   ends.callee.then = [&] {
@@ -212,7 +219,8 @@ TEST(transport_connection_may_be_dropped_inside_its_handlers) {
   CHECK_EQUAL(ends.callee.messages.size(), 1U);
 }
 
-TEST(transport_handlers_may_be_replaced_inside_a_handler) {
+TEST(transport_handlers_may_be_replaced_inside_a_handler,
+     "start() inside a handler replaces the handlers from the next message on.") {
   TransportBench bench;
   const Ends ends = bench.join();
   std::string first;
@@ -228,7 +236,7 @@ TEST(transport_handlers_may_be_replaced_inside_a_handler) {
   CHECK_EQUAL(first, "one");
 }
 
-TEST(transport_keeps_64_connections_apart) {
+TEST(transport_keeps_64_connections_apart, "One component keeps 64 connections apart.") {
   TransportBench bench;
   std::vector<Ends> all;
   // 64 ends in this process, as a daemon with a full set of children has.
@@ -237,16 +245,21 @@ TEST(transport_keeps_64_connections_apart) {
   for (std::size_t index = 0; index < all.size(); ++index) bench.expect(all[index].callee, pattern(40'000 + index));
 }
 
-TEST(transport_reports_a_connect_that_fails) {
+TEST(transport_reports_a_connect_that_fails,
+     "A connect to a malformed address, or to a listener that was dropped, fails with a cause.") {
   TransportBench bench;
-  for (const char* address : {"", "no such place", "-1,-1"}) CHECK(!bench.connect(address).error().cause().empty());
+  for (const char* address : {"", "no such place", "-1,-1"}) {
+    const auto outcome = bench.connect(address);
+    CHECK(!outcome.ok() && !outcome.error().cause().empty());
+  }
   if (!bench.listener) return;
   const std::string address = bench.listener->addresses().at(0);
   bench.listener.reset();
   CHECK(!bench.connect(address).ok());
 }
 
-TEST(transport_connect_may_be_cancelled) {
+TEST(transport_connect_may_be_cancelled,
+     "A connect whose handle is dropped never calls back, and does not hinder the next.") {
   TransportBench bench;
   const Streams streams;
   const std::string address = bench.listener ? bench.listener->addresses().at(0) : streams.one_side();
@@ -287,7 +300,8 @@ struct LinkBench {
   bool closed = false;
 };
 
-TEST(transport_carries_a_link_and_its_regions) {
+TEST(transport_carries_a_link_and_its_regions,
+     "It carries Muster's handshake; writes to a region land before its notice, and one that does not fit throws.") {
   LinkBench bench;
   CHECK_EQUAL(bench.near->transport(), descriptor().name);
   bench.near->send("sealed ", Buffer(Bytes("clear")));
@@ -313,7 +327,7 @@ TEST(transport_carries_a_link_and_its_regions) {
   }
 }
 
-TEST(transport_region_is_shut_once_revoked) {
+TEST(transport_region_is_shut_once_revoked, "A region that was revoked is not written to, and hears no notice.") {
   LinkBench bench;
   Bytes memory(64, '.');
   const Bytes key = bench.far->regions().expose(memory, [](std::uint64_t) { CHECK(false); })->key();
@@ -324,7 +338,7 @@ TEST(transport_region_is_shut_once_revoked) {
   CHECK_EQUAL(memory, Bytes(64, '.'));
 }
 
-TEST(transport_region_is_shut_to_other_peers) {
+TEST(transport_region_is_shut_to_other_peers, "A region cannot be written to through another connection.") {
   TransportBench bench;
   const Ends trusted = bench.join();
   const Ends other = bench.join();

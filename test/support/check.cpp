@@ -2,12 +2,14 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
 #include <csetjmp>
 #include <csignal>
 #include <cstdarg>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <optional>
 #include <vector>
 
 extern "C" {
@@ -17,36 +19,90 @@ extern "C" {
 
 namespace {
 
-std::vector<CMUnitTest>& enlisted() {
-  static std::vector<CMUnitTest> tests;
-  return tests;
+struct EnlistedTest {
+  const char* name;
+  void (*body)();
+  const char* rule;
+};
+
+/// CMocka's tests and the checks in them take no arguments, so what they share is kept here.
+struct Suite {
+  std::vector<EnlistedTest> tests;
+  const char* header = nullptr;
+  /// The running test's first, even if the code under test has caught the Failure.
+  const char* broken_rule = nullptr;
+};
+
+Suite& suite() {
+  static Suite the_suite;
+  return the_suite;
 }
 
-bool passes(void (*body)()) {
+/// What went wrong, if anything.
+std::optional<std::string> failure_of(const EnlistedTest& test) {
   try {
-    body();
-    return true;
+    test.body();
+    return std::nullopt;
   } catch (const muster::test::Failure& failure) {
-    print_error("%s\n", failure.message.c_str());
+    return failure.message;
   } catch (const std::exception& error) {
-    print_error("unexpected exception: %s\n", error.what());
+    return muster::concat("unexpected exception: ", error.what());
+  } catch (...) {
+    return "unexpected exception";
+  }
+}
+
+std::string rule_of(const EnlistedTest& test) {
+  if (suite().broken_rule != nullptr) return suite().broken_rule;
+  if (test.rule != nullptr) return test.rule;
+  std::string words = test.name;
+  std::ranges::replace(words, '_', ' ');
+  return words;
+}
+
+bool passes(const EnlistedTest& test) {
+  suite().broken_rule = nullptr;
+  const auto failure = failure_of(test);
+  if (!failure && suite().broken_rule == nullptr) return true;
+  if (suite().header != nullptr || suite().broken_rule != nullptr)
+    print_error("Broken rule: %s\n", rule_of(test).c_str());
+  if (suite().header == nullptr) {
+    print_error("%s\n", failure.value_or("").c_str());
+  } else if (failure && !failure->empty()) {
+    print_error("Failed check: %s\n", failure->c_str());
   }
   return false;
 }
 
-void run(void** body) { assert_true(passes(reinterpret_cast<void (*)()>(*body))); }
+void run(void** test) {
+  if (!passes(*static_cast<const EnlistedTest*>(*test)))
+    _fail(suite().header != nullptr ? suite().header : __FILE__, 1);
+}
 
 }  // namespace
 
-bool muster::test::enlist(const char* name, void (*body)()) noexcept {
-  enlisted().push_back({name, run, nullptr, nullptr, reinterpret_cast<void*>(body)});
+bool muster::test::enlist(const char* name, void (*body)(), const char* rule) noexcept {
+  suite().tests.push_back({name, body, rule});
   return true;
 }
 
-int muster::test::run_matching(const char* pattern) {
+std::string muster::test::source_place(const char* file, int line) {
+  return suite().header != nullptr ? "" : concat(file, ':', line, ": ");
+}
+
+void muster::test::check_rule(bool holds, const char* rule, const char* file, int line) {
+  if (holds) return;
+  if (suite().broken_rule == nullptr) suite().broken_rule = rule;
+  throw Failure{source_place(file, line)};
+}
+
+int muster::test::run_matching(const char* pattern, const char* header) {
   (void)std::signal(SIGPIPE, SIG_IGN);
-  std::vector<CMUnitTest> tests = enlisted();
-  std::erase_if(tests, [pattern](const CMUnitTest& test) { return fnmatch(pattern, test.name, 0) != 0; });
+  suite().header = header;
+  std::vector<CMUnitTest> tests;
+  for (EnlistedTest& test : suite().tests) {
+    if (fnmatch(pattern, test.name, 0) == 0) tests.push_back({test.name, run, nullptr, nullptr, &test});
+  }
   if (tests.empty()) {
     print_error("no test matches '%s'\n", pattern);
     return 1;
@@ -55,5 +111,5 @@ int muster::test::run_matching(const char* pattern) {
 }
 
 void muster::test::list_tests() {
-  for (const CMUnitTest& test : enlisted()) std::puts(test.name);
+  for (const EnlistedTest& test : suite().tests) std::puts(test.name);
 }

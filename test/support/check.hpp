@@ -8,11 +8,12 @@
 
 namespace muster::test {
 
-/// Adds a test to those that run_matching() hands to CMocka.
-bool enlist(const char* name, void (*body)()) noexcept;
+/// Adds a test to those that run_matching() hands to CMocka. `rule` is what it enforces, in words.
+bool enlist(const char* name, void (*body)(), const char* rule = nullptr) noexcept;
 
 /// Runs the tests whose names match, such as "codec_*", and returns the exit status. It is a failure if none does.
-int run_matching(const char* pattern);
+/// With a `header`, failures are told to those who lack this source: as broken rules of that header.
+int run_matching(const char* pattern, const char* header = nullptr);
 /// Prints the name of each test on a line.
 void list_tests();
 
@@ -32,9 +33,15 @@ std::string show(const Value& value) {
   }
 }
 
+/// "FILE:LINE: ", or nothing in a run that cites a header.
+std::string source_place(const char* file, int line);
+
 inline void check(bool holds, std::string_view what, const char* file, int line) {
-  if (!holds) throw Failure{concat(file, ':', line, ": ", what)};
+  if (!holds) throw Failure{concat(source_place(file, line), what)};
 }
+
+/// For a rule other than the test's own, such as one that its helpers enforce.
+void check_rule(bool holds, const char* rule, const char* file, int line);
 
 template <class Actual, class Expected>
 void check_equal(const Actual& actual, const Expected& expected, const char* what, const char* file, int line) {
@@ -52,17 +59,19 @@ Error error_of(Action action, const char* file, int line) {
   } catch (const Error& error) {
     return error;
   }
-  throw Failure{concat(file, ':', line, ": nothing was thrown")};
+  throw Failure{concat(source_place(file, line), "nothing was thrown")};
 }
 
 }  // namespace muster::test
 
-#define TEST(name)                                                \
-  void name();                                                    \
-  const bool name##_enlisted = muster::test::enlist(#name, name); \
+/// TEST(name), or TEST(name, "The rule that it enforces.").
+#define TEST(name, ...)                                                                      \
+  void name();                                                                               \
+  const bool name##_enlisted = muster::test::enlist(#name, name __VA_OPT__(, ) __VA_ARGS__); \
   void name()
 
 #define CHECK(...) muster::test::check(static_cast<bool>(__VA_ARGS__), #__VA_ARGS__, __FILE__, __LINE__)
+#define CHECK_RULE(rule, ...) muster::test::check_rule(static_cast<bool>(__VA_ARGS__), rule, __FILE__, __LINE__)
 #define CHECK_EQUAL(actual, ...) muster::test::check_equal(actual, __VA_ARGS__, #actual, __FILE__, __LINE__)
 #define CHECK_CONTAINS(text, ...) muster::test::check_contains(text, __VA_ARGS__, __FILE__, __LINE__)
 /// The Error that the expression throws.

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import SOURCE, run
+from templates import build_template
 
 # These need what other tests set up: test_schedulers.py has a Slurm, and the verbs tests a device.
 ELSEWHERE = {"plm_slurm", "transport_verbs"}
@@ -28,3 +29,35 @@ def test_contract(stage, component):
 def test_a_component_that_declines_is_not_passed(stage):
     folder = stage / "lib/muster"
     assert "nothing was tested" in run(folder / "muster-contract", folder / "muster_mca_ras_pbs.so", status=77).stderr
+
+
+def rules_of(framework):
+    suite = (SOURCE / f"test/contract/{framework}.cpp").read_text()
+    assert not re.search(r"^TEST\(\w+\)", suite, re.MULTILINE), "each test must say its rule"
+    return ["".join(re.findall('"(.*?)"', literals))
+            for literals in re.findall(r'(?:TEST\(\s*\w+,|CHECK_RULE\()((?:\s*"[^"]*")+)', suite)]
+
+
+@pytest.mark.parametrize("framework", ["ras", "plm", "rmaps", "odls", "pmi", "transport", "grpcomm"])
+def test_the_header_states_the_rules_that_the_suite_enforces(stage, framework):
+    header = (stage / f"include/muster/{framework}.hpp").read_text().replace("\n//   ", " ")
+    assert set(re.findall("^// - (.*)", header, re.MULTILINE)) == set(rules_of(framework))
+
+
+ALLGATHER = "  void allgather("
+
+
+@pytest.mark.parametrize("framework, change, test, rule", [
+    ("grpcomm", (ALLGATHER, f'void barrier(muster::Group&) override {{ throw muster::Error("no"); }} {ALLGATHER}'),
+     "lets_nobody_out", "A barrier that it takes"),
+    ("grpcomm", ("/*kind*/, std::uint32_t size) override {", "kind, std::uint32_t size) override {"
+                 'if (kind == muster::Collective::barrier) return "no";'), "lets_nobody_out", "It takes barriers"),
+    ("grpcomm", ("size <= 64", "size == 1"), "gives_every_member", "It takes barriers"),
+    ("ras", ("return hosts;", "hosts.push_back(hosts[0]); return hosts;"), "names_each", "It names each host once."),
+    ("rmaps", ("if (width > 0) {", 'if (offer.topology == nullptr) throw muster::Error("no"); if (width > 0) {'),
+     "seats_every_rank", "Where they fit"),
+], ids=["barriers_fail", "barriers_are_declined", "groups_are_declined", "host_twice", "topology_unasked"])
+def test_a_failing_suite_says_the_rule_in_words(stage, framework, change, test, rule):
+    done = run(stage / "lib/muster/muster-contract", build_template(stage, framework, change), status=1)
+    assert f"FAILED  ] {framework}_{test}" in done.stderr and f"Broken rule: {rule}" in done.stderr
+    assert set(re.findall(r"[\w/.]+\.[ch]pp", done.stdout + done.stderr)) == {f"muster/{framework}.hpp"}
