@@ -8,12 +8,16 @@
 // This is C99 and C++. A hook links against nothing, and needs no rebuild for a later Muster: each structure and table
 // here only grows at its end. <muster/jobhook.hpp> wraps it for C++.
 //
-// The rules, which muster-contract checks where it can:
-// - A hook keeps what it knows of a job in muster_job_state(), and not in globals, since jobs overlap.
-// - A handle, and all that a call returns, is valid until the callback returns.
-// - A callback makes only the calls that are marked for it. Any other fails the job, and so does an unknown parameter.
-// - job_ending copes with a job_starting that has failed or was cut short, and with ranks that never started.
-// - Every command keeps at least one word.
+// A handle, and all that a call returns, is valid until the callback returns.
+//
+// The contract suite enforces the rules below.
+// - A job of `true` succeeds: no callback makes a call that is not marked for it, asks for an unknown parameter or
+//   leaves a command with no word.
+// - Jobs may overlap, so what a hook knows of one is in muster_job_state(), and not in globals.
+// - job_ending copes with ranks that never started.
+// - job_ending copes with a job_starting that was cut short.
+// - job_finished copes with a job that has no hosts.
+// - job_finished copes with a host that gave no report.
 #pragma once
 
 // NOLINTBEGIN(modernize-*,readability-identifier-naming,performance-enum-size,cppcoreguidelines-macro-usage): it is C

@@ -12,6 +12,7 @@
 
 #include <muster/jobhook.h>
 
+#include <cstddef>
 #include <muster/environment.hpp>
 #include <muster/error.hpp>
 #include <muster/log.hpp>

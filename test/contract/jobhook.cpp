@@ -123,7 +123,9 @@ class HookedLife {
 
 bool has_succeeded(const Exit& exit) { return exit.code == 0 && exit.signal == 0; }
 
-TEST(jobhook_lets_a_plain_job_succeed) {
+TEST(jobhook_lets_a_plain_job_succeed,
+     "A job of `true` succeeds: no callback makes a call that is not marked for it, asks for an unknown parameter or "
+     "leaves a command with no word.") {
   Subject<mca::JobHook> hook;
   HookedLife job(hook);
   job.launch();
@@ -132,7 +134,8 @@ TEST(jobhook_lets_a_plain_job_succeed) {
   job.end(0);
 }
 
-TEST(jobhook_keeps_jobs_apart_that_overlap) {
+TEST(jobhook_keeps_jobs_apart_that_overlap,
+     "Jobs may overlap, so what a hook knows of one is in muster_job_state(), and not in globals.") {
   Subject<mca::JobHook> hook;
   HookedLife first(hook, 1);
   HookedLife second(hook, 2);
@@ -145,7 +148,7 @@ TEST(jobhook_keeps_jobs_apart_that_overlap) {
   second.end(0);
 }
 
-TEST(jobhook_ends_a_job_whose_ranks_never_started) {
+TEST(jobhook_ends_a_job_whose_ranks_never_started, "job_ending copes with ranks that never started.") {
   Subject<mca::JobHook> hook;
   HookedLife job(hook);
   job.launch();
@@ -153,7 +156,7 @@ TEST(jobhook_ends_a_job_whose_ranks_never_started) {
   job.end(status::failure);
 }
 
-TEST(jobhook_ends_a_job_whose_start_was_cut_short) {
+TEST(jobhook_ends_a_job_whose_start_was_cut_short, "job_ending copes with a job_starting that was cut short.") {
   Subject<mca::JobHook> hook;
   HookedLife job(hook);
   job.launch();
@@ -161,12 +164,12 @@ TEST(jobhook_ends_a_job_whose_start_was_cut_short) {
   job.end(status::timeout);
 }
 
-TEST(jobhook_finishes_a_job_that_was_never_placed) {
+TEST(jobhook_finishes_a_job_that_was_never_placed, "job_finished copes with a job that has no hosts.") {
   Subject<mca::JobHook> hook;
   HookedLife(hook).finish(status::usage);
 }
 
-TEST(jobhook_finishes_a_job_whose_host_gave_no_report) {
+TEST(jobhook_finishes_a_job_whose_host_gave_no_report, "job_finished copes with a host that gave no report.") {
   Subject<mca::JobHook> hook;
   HookedLife job(hook);
   job.launch();

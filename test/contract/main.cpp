@@ -5,6 +5,7 @@
 #include <span>
 
 #include "framework/mca/frameworks.hpp"
+#include "framework/mca/jobhook.hpp"
 #include "test/contract/subject.hpp"
 
 namespace muster::contract {
@@ -16,6 +17,8 @@ constexpr int cannot_serve_here = 77;  // "skipped", to Automake and its kin
 /// CMocka's tests take no arguments, so what they run on is kept here.
 struct Trial {
   std::string file;
+  /// It owns a job hook's descriptor.
+  mca::Catalog catalog;
   const ComponentDescriptor* descriptor = nullptr;
   test::Values values;
 };
@@ -38,13 +41,14 @@ void read_arguments(std::span<char*> words) {
 }
 
 void load_subject() {
-  mca::Catalog catalog;
-  mca::Module& module = catalog.add_file(trial().file);
+  mca::Module& module = trial().catalog.add_file(trial().file);
   trial().descriptor = module.load();
   if (trial().descriptor == nullptr) throw Error(module.unusable(module.failure()));
   if (mca::find_framework(module.framework()) == nullptr)
     throw usage_error(concat("there is no framework ", module.framework()));
 }
+
+bool is_hook() { return std::string_view(descriptor().framework) == mca::JobHook::framework; }
 
 /// Throws if the component is broken.
 Refusal refusal_to_serve() {
@@ -56,6 +60,7 @@ Refusal refusal_to_serve() {
     if (standing.module->name() == descriptor().name && standing.state == mca::Standing::State::failed)
       throw Error(standing.module->unusable(standing.reason));
   }
+  if (is_hook() && !hook_wants_a_job()) return "it wants no job";
   return std::nullopt;
 }
 
@@ -72,7 +77,8 @@ int run_suite(std::span<char*> words) {
                 "give it the parameters and the environment that it needs", cannot_serve_here);
   }
   const std::string_view framework = descriptor().framework;
-  return test::run_matching(concat(framework, "_*").c_str(), concat("muster/", framework, ".hpp").c_str());
+  const std::string header = concat("muster/", framework, is_hook() ? ".h" : ".hpp");
+  return test::run_matching(concat(framework, "_*").c_str(), header.c_str());
 }
 
 }  // namespace

@@ -12,6 +12,8 @@ const ComponentDescriptor& descriptor();
 test::Values values(const test::Values& more = {});
 /// Gives a sandbox the component's file and the runner's environment.
 void equip(test::Sandbox& sandbox);
+/// A job hook declines job by job. Throws if it fails or refuses a plain one.
+bool hook_wants_a_job();
 
 /// The component, in a sandbox of its own: `Subject<Odls> odls; odls->launch(...); odls.run_until(...);`
 template <class Framework>

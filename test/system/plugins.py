@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import run
 
-FRAMEWORKS = ["ras", "plm", "rmaps", "odls", "pmi", "transport", "grpcomm"]
+FRAMEWORKS = ["ras", "plm", "rmaps", "odls", "jobhook", "pmi", "transport", "grpcomm"]
 # Unoptimized, to be quick.
 STRICT = "-O0 -Wall -Wextra -Werror"
 

@@ -1,9 +1,12 @@
-"""Plugins and applications built against the frozen headers of test/abi/frozen still work."""
+"""Plugins and applications built against the frozen headers of test/abi still work."""
+import re
+
 import abi
 from harness import SOURCE, run
 from plugins import in_parallel, on_path
 
 FROZEN = SOURCE / "test/abi/frozen"
+FROZEN_HOOKS = SOURCE / "test/abi/frozen-0.2"
 STABLE = ["odls", "grpcomm", "transport"]
 
 
@@ -34,3 +37,17 @@ def test_all_that_compiled_plugins_and_applications_rely_on_is_unchanged(stage):
     exported = run("nm", "--dynamic", "--defined-only", stage / "lib/libmuster.so.0").stdout.split()
     assert len(linked) == len(lines)
     assert [symbol for symbol in linked if f"{symbol}@@MUSTER_1" not in exported] == []
+
+
+def test_the_first_hook_still_works_and_its_structures_have_only_grown(muster, stage):
+    module = "muster_mca_jobhook_plugin_name.so"
+    run("cc", f"-I{FROZEN_HOOKS}", "-shared", "-fPIC", "-o", module, FROZEN_HOOKS / "jobhook.c")
+    run(stage / "lib/muster/muster-contract", module)
+    assert muster.run(*on_path("."), "--plugin_name-label", "old", "-n", 1, "printenv", "HOOKED_BY").stdout == "old\n"
+
+    source = "#include <stddef.h>\n#include <stdint.h>\nnamespace muster {\n#include <muster/jobhook.h>\n}"
+    frozen, present = (abi.Interface(source, folder).facts() for folder in (FROZEN_HOOKS, stage / "include"))
+    assert "muster::muster_jobhook: int priority at 16" in frozen
+    # These two lie in arrays, so their size is part of the interface.
+    grown = re.compile(r"muster::muster_(?!parameter|limit)\w+: \d+ bytes in")
+    assert [fact for fact in frozen - present if not grown.match(fact)] == []

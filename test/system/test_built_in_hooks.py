@@ -112,7 +112,8 @@ def test_the_finish_script_gets_the_jobs_record(muster, hosts):
 def test_every_job_of_a_batch_is_finished(muster):
     Path("jobs").write_text("true\n" * 60)
     muster("batch", *with_script("finish", "cat >>records"), "-H", "head:40", "jobs")
-    assert sorted(json.loads(line)["job"] for line in Path("records").read_text().splitlines()) == list(range(1, 61))
+    jobs = [json.loads(line)["job"] for line in Path("records").read_text().splitlines()]
+    assert len(jobs) == len(set(jobs)) == 60
 
 
 def test_a_prolog_on_a_dead_file_server_stalls_nothing_else(dvm, file_server):

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import SOURCE, run
+from plugins import FRAMEWORKS
 from templates import build_template
 
 # These need what other tests set up: test_schedulers.py has a Slurm, and the verbs tests a device.
@@ -15,6 +16,8 @@ ALLOCATIONS = {
     "ras_slurm": {"SLURM_JOB_ID": 1, "SLURM_JOB_NODELIST": "n[1-3]", "SLURM_TASKS_PER_NODE": "2(x2),1"},
     "ras_pbs": {"PBS_NODEFILE": "nodes"},
 }
+# Without these, the hooks want no job.
+SETTINGS = {"jobhook_script": ["prolog", "true"], "jobhook_tmpdir": ["private", 1], "jobhook_wrap": ["command", "env"]}
 
 
 @pytest.mark.sanitize
@@ -22,13 +25,18 @@ ALLOCATIONS = {
 def test_contract(stage, component):
     Path("nodes").write_text("n1\nn2\nn1\n")
     folder = stage / "lib/muster"
-    done = run(folder / "muster-contract", folder / f"muster_mca_{component}.so", env=ALLOCATIONS.get(component))
+    setting = SETTINGS.get(component)
+    options = ["--mca", f"{component}_{setting[0]}", setting[1]] if setting else []
+    done = run(folder / "muster-contract", folder / f"muster_mca_{component}.so", *options,
+               env=ALLOCATIONS.get(component))
     assert re.search(r"PASSED  \] [1-9]", done.stderr)
 
 
-def test_a_component_that_declines_is_not_passed(stage):
+@pytest.mark.parametrize("component", ["ras_pbs", "jobhook_wrap"])
+def test_a_component_that_declines_is_not_passed(stage, component):
     folder = stage / "lib/muster"
-    assert "nothing was tested" in run(folder / "muster-contract", folder / "muster_mca_ras_pbs.so", status=77).stderr
+    done = run(folder / "muster-contract", folder / f"muster_mca_{component}.so", status=77)
+    assert "nothing was tested" in done.stderr
 
 
 def rules_of(framework):
@@ -38,9 +46,10 @@ def rules_of(framework):
             for literals in re.findall(r'(?:TEST\(\s*\w+,|CHECK_RULE\()((?:\s*"[^"]*")+)', suite)]
 
 
-@pytest.mark.parametrize("framework", ["ras", "plm", "rmaps", "odls", "pmi", "transport", "grpcomm"])
+@pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_the_header_states_the_rules_that_the_suite_enforces(stage, framework):
-    header = (stage / f"include/muster/{framework}.hpp").read_text().replace("\n//   ", " ")
+    name = "jobhook.h" if framework == "jobhook" else f"{framework}.hpp"
+    header = (stage / "include/muster" / name).read_text().replace("\n//   ", " ")
     assert set(re.findall("^// - (.*)", header, re.MULTILINE)) == set(rules_of(framework))
 
 

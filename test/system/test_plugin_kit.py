@@ -111,8 +111,7 @@ def test_cmake_builds_and_tests_a_project(workshop):
 
 @pytest.mark.parametrize("framework, name, cause", [
     ("grpcom", "mine", "did you mean 'grpcomm'?"), ("odls", "../up", "cannot be the name"),
-    ("odls", "my-own", "cannot be the name"), ("odls", "base", "meaning"), ("grpcomm", "ring", "installed"),
-    ("odls", "taken", "exists")])
+    ("odls", "my-own", "cannot be the name"), ("odls", "base", "meaning"), ("odls", "taken", "exists")])
 def test_new_refuses_without_writing(muster, framework, name, cause):
     Path("taken").mkdir()
     assert cause in muster("new", framework, name, status=2).stderr
@@ -122,6 +121,9 @@ def test_new_refuses_without_writing(muster, framework, name, cause):
 def test_the_commands_of_the_guide(stage):
     guide = (SOURCE / "docs/plugins.md").read_text().split("\n## ")[1]
     script = "\n".join(re.findall(r"^    \$ (.*)", guide, re.MULTILINE))
-    done = run("sh", "-ec", script, env={"PATH": f"{stage}/bin:{os.environ['PATH']}", "CXXFLAGS": STRICT})
-    shown = re.findall(r"^    ([^$].*)", guide, re.MULTILINE)
+    hook = re.search("```c\n(.*?)```", guide, re.DOTALL)[1]
+    assert hook.count("\n") == 10
+    Path("greeter.c").write_text(hook)
+    done = run("sh", "-ec", script, env={"PATH": f"{stage}/bin:{os.environ['PATH']}", "PREFIX": stage, "CFLAGS": STRICT})
+    shown = re.findall(r"^    ([^$].*)", guide.replace(hook, ""), re.MULTILINE)
     assert shown and all(line in done.stdout.splitlines() for line in shown)

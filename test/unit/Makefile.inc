@@ -3,6 +3,7 @@ check_PROGRAMS += test/units
 TESTS += test/units
 test_units_LDADD = test/libsupport.la test/libcluster.la test/libsim.la librank.la $(MUSTER_LIBS)
 test_units_SOURCES = \
+  %D%/cluster_hooks_test.cpp \
   %D%/cluster_hosts_test.cpp \
   %D%/cluster_standing_test.cpp \
   %D%/cluster_test.cpp \

@@ -12,7 +12,8 @@ std::string record_of(hook::Job job) {
   Json hosts = Json::array();
   for (std::uint32_t index = 0; const muster_host_facts* host = job.host(index); ++index)
     hosts.push_back({{"name", host->name}, {"ranks", host->local_size}});
-  const Json error{{"place", job->place}, {"cause", job->cause}, {"remedy", job->remedy}};
+  const auto text_or_null = [](const char* text) { return *text != '\0' ? Json(text) : Json(); };
+  const Json error{{"place", text_or_null(job->place)}, {"cause", job->cause}, {"remedy", text_or_null(job->remedy)}};
   const Json record{{"job", job->id},
                     {"name", job->name},
                     {"parent", job->parent != 0 ? Json(job->parent) : Json()},

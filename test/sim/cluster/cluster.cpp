@@ -35,6 +35,7 @@ Cluster::Cluster(std::uint64_t seed, const Blueprint& blueprint, const std::func
       rank_start(blueprint.rank_start),
       flat_launch(blueprint.flat_launch),
       login_time_(blueprint.login_time),
+      blocking_time_(blueprint.blocking_time),
       catalog_((mca::preload_components(), Installation{}), {}, {}) {
   for (const auto* component : {&Network::transport, &simulated_plm, &simulated_odls, &simulated_pmi}) {
     catalog_.add(*component);

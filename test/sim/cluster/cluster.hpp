@@ -27,6 +27,8 @@ struct Blueprint {
   bool flat_launch = false;
   /// Jobs may use the head's host too.
   bool head_has_slots = false;
+  /// Work that may block, such as a hook's start of a job, takes up to this long.
+  Duration blocking_time{};
 };
 
 /// What has happened to one rank, as seen on its host.
@@ -114,6 +116,10 @@ class Cluster final : head::Presenter {
   mca::Catalog& catalog() { return catalog_; }
   const Script& script(const std::string& program) const { return scripts_.at(program); }
   Duration login_time() { return login_time_ / 2 + network.chance().up_to(login_time_ / 2); }
+  /// Draws nothing for a time of 0, so that the seeds of the search keep their meaning.
+  Duration blocking_time() {
+    return blocking_time_ == Duration() ? Duration() : network.chance().up_to(blocking_time_);
+  }
 
  private:
   bool present(const protocol::client::Event& event, Payload payload) override;
@@ -122,6 +128,7 @@ class Cluster final : head::Presenter {
   void give_credit();
 
   Duration login_time_;
+  Duration blocking_time_;
   mca::Catalog catalog_;
   std::map<std::string, Script> scripts_;
   /// They outlive the computers, whose ranks write to them.

@@ -30,7 +30,8 @@ class SimulatedMachine final : public daemon::Machine {
   std::uint64_t descriptor_limit() const override { return 1U << 20; }
   const daemon::Scratch& scratch() const override { return scratch_; }
   Handle offload(const BlockingWork& work, std::function<void(Result<Bytes>)> done) override {
-    return computer_.node.after({}, [result = work.run(), done = std::move(done)] { done(result); });
+    return computer_.node.after(computer_.cluster.blocking_time(),
+                                [result = work.run(), done = std::move(done)] { done(result); });
   }
   void check_directory(const std::string& /*path*/) const override {}
 

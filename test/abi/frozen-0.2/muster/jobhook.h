@@ -1,0 +1,322 @@
+// The jobhook framework: callbacks around a job. All hooks serve, in falling priority, and end in reverse. Stable.
+//
+//   static void greet(muster_job* job, muster_rank* rank) {
+//     muster_command_setenv(muster_rank_command(rank), "GREETING", "hello");
+//   }
+//   MUSTER_JOBHOOK(greeter, .summary = "greets each rank", .rank_starting = greet);
+//
+// This is C99 and C++. A hook links against nothing, and needs no rebuild for a later Muster: each structure and table
+// here only grows at its end. <muster/jobhook.hpp> wraps it for C++.
+//
+// A handle, and all that a call returns, is valid until the callback returns.
+//
+// The contract suite enforces the rules below.
+// - A job of `true` succeeds: no callback makes a call that is not marked for it, asks for an unknown parameter or
+//   leaves a command with no word.
+// - Jobs may overlap, so what a hook knows of one is in muster_job_state(), and not in globals.
+// - job_ending copes with ranks that never started.
+// - job_ending copes with a job_starting that was cut short.
+// - job_finished copes with a job that has no hosts.
+// - job_finished copes with a host that gave no report.
+#pragma once
+
+// NOLINTBEGIN(modernize-*,readability-identifier-naming,performance-enum-size,cppcoreguidelines-macro-usage): it is C
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// Raised by each release that adds to this file. An earlier Muster refuses a hook that was built for a later one.
+#define MUSTER_JOBHOOK_VERSION 1
+
+/// One job, as one hook sees it on the head or on one host.
+typedef struct muster_job muster_job;
+typedef struct muster_rank muster_rank;
+/// The arguments, environment and directory of a program or of a rank.
+typedef struct muster_command muster_command;
+
+// ---- What a hook declares
+
+/// In the order of muster::Parameter::Type.
+typedef enum muster_type {
+  MUSTER_INTEGER,
+  MUSTER_SIZE,
+  MUSTER_DURATION,
+  MUSTER_BOOLEAN,
+  MUSTER_ENUMERATION,
+  MUSTER_STRING,
+  MUSTER_LIST,
+  MUSTER_PATH
+} muster_type;
+
+/// The parameter jobhook_HOOK_NAME. It is read from every source, checked, and listed by `muster info`.
+typedef struct muster_parameter {
+  const char* name;
+  muster_type type;
+  /// As a user would write it.
+  const char* default_value;
+  const char* help;
+  /// Optional: a command-line option that sets it, such as "--container". That of a boolean takes no value.
+  const char* option;
+  /// An enumeration's values, separated by commas.
+  const char* choices;
+} muster_parameter;
+
+/// Every member after the name is optional.
+typedef struct muster_jobhook {
+  uint32_t size;
+  uint32_t version;
+  const char* name;
+
+  /// The default of jobhook_NAME_priority. The built-in hooks have 10 to 90.
+  int priority;
+  const char* summary;
+  /// The hook's own version, for `muster info`.
+  const char* release;
+  /// It ends with an entry that has no name.
+  const muster_parameter* parameters;
+  /// The bytes of muster_job_state(), up to 64 KiB.
+  size_t state_size;
+
+  // These run on Muster's event loop, so they must not block.
+
+  /// Asked first, on the head and then on each host. After a 0 the hook gets no further call there, and costs nothing.
+  int (*wants)(muster_job* job);
+  /// On the head, before the job is placed; also for a dry run. It may change the programs and the time limit.
+  void (*job_submitted)(muster_job* job);
+  /// On the rank's host. It may change the rank's command and limits.
+  void (*rank_starting)(muster_job* job, muster_rank* rank);
+  void (*rank_exited)(muster_job* job, muster_rank* rank);
+
+  // These run in a forked process of their own, which may block for jobhook_base_timeout. It has none of Muster's
+  // descriptors. Only its state, and what it tells Muster through these calls, outlive it. The processes that it
+  // starts may run on until the daemon ends, unless it fails.
+
+  /// On each host. No rank of the job starts anywhere until it has returned everywhere. It may change the programs.
+  void (*job_starting)(muster_job* job);
+  /// On each host where the hook's turn to start the job had come, once no rank runs anywhere.
+  void (*job_ending)(muster_job* job);
+  /// On the head, last of all, with the status and the hosts' reports. Also for a job that never ran, but no dry run.
+  void (*job_finished)(muster_job* job);
+
+  /// In the rank's own process between fork and exec, for cgroups and namespaces. The rank has its descriptors, limits
+  /// and binding, and has yet to enter its directory. Only muster_job_fail() reaches Muster from here.
+  void (*rank_forked)(muster_job* job, muster_rank* rank);
+} muster_jobhook;
+
+// ---- What a hook learns
+
+typedef struct muster_job_facts {
+  /// A DVM numbers its jobs from 1. The name is unique among all DVMs.
+  uint32_t id;
+  const char* name;
+  /// The job that has spawned this one, or 0.
+  uint32_t parent;
+  int is_dry_run;
+  uint32_t program_count;
+  /// Both are 0 until the job is placed.
+  uint32_t size;
+  uint32_t host_count;
+  /// This host's name, and how many of the job's ranks it has; 0 in the head's callbacks.
+  const char* host;
+  uint32_t local_size;
+  /// The seconds that a callback in a process of its own may take. It is killed soon after.
+  double patience;
+
+  // On the head.
+  /// In seconds; 0 for none.
+  double time_limit;
+  /// For job_finished: the seconds since the launch, the exit status, and the parts of the message, which are empty
+  /// for status 0.
+  double elapsed;
+  int status;
+  const char* place;
+  const char* cause;
+  const char* remedy;
+} muster_job_facts;
+
+typedef struct muster_host_facts {
+  const char* name;
+  uint32_t local_size;
+  /// What this hook has reported there. Empty if it has not, or if the host was lost.
+  const char* report;
+} muster_host_facts;
+
+typedef struct muster_rank_facts {
+  uint32_t rank;
+  uint32_t local_rank;
+  uint32_t program;
+
+  // For rank_exited.
+  int pid;
+  /// The signal that has ended it, or else 0 and its exit code.
+  int signal;
+  int code;
+  /// With the children that it has waited for.
+  double cpu_seconds;
+  uint64_t peak_bytes;
+} muster_rank_facts;
+
+/// As in getrlimit(2); UINT64_MAX is unlimited.
+typedef struct muster_limit {
+  uint64_t soft;
+  uint64_t hard;
+} muster_limit;
+
+/// The command that has submitted the job.
+typedef struct muster_submitter_facts {
+  uint32_t umask;
+  /// By their RLIMIT_ numbers.
+  uint32_t limit_count;
+  const muster_limit* limits;
+} muster_submitter_facts;
+
+// ---- What a hook calls
+
+/// Every handle begins with a pointer to this table. Call the functions below, and not its members.
+typedef struct muster_calls {
+  const muster_job_facts* (*job_facts)(muster_job*);
+  void* (*job_state)(muster_job*);
+  const char* (*job_parameter)(muster_job*, const char*);
+  int64_t (*job_number)(muster_job*, const char*);
+  muster_command* (*job_program)(muster_job*, uint32_t);
+  void (*job_log)(muster_job*, int, const char*);
+  void (*job_fail)(muster_job*, const char*, const char*);
+  void (*job_refuse)(muster_job*, const char*, const char*);
+  const muster_submitter_facts* (*job_submitter)(muster_job*);
+  void (*job_set_time_limit)(muster_job*, double);
+  const muster_host_facts* (*job_host)(muster_job*, uint32_t);
+  const char* (*job_directory)(muster_job*);
+  void (*job_report)(muster_job*, const char*);
+  const muster_rank_facts* (*rank_facts)(muster_rank*);
+  muster_command* (*rank_command)(muster_rank*);
+  void (*rank_set_limit)(muster_rank*, int, muster_limit);
+  void (*rank_set_umask)(muster_rank*, uint32_t);
+  const char* const* (*command_arguments)(muster_command*);
+  const char* const* (*command_environment)(muster_command*);
+  const char* (*command_getenv)(muster_command*, const char*);
+  const char* (*command_directory)(muster_command*);
+  void (*command_insert)(muster_command*, size_t, const char*);
+  void (*command_erase)(muster_command*, size_t);
+  void (*command_setenv)(muster_command*, const char*, const char*);
+  void (*command_set_directory)(muster_command*, const char*);
+} muster_calls;
+
+#define MUSTER_CALLS(HANDLE) (*(const muster_calls* const*)(const void*)(HANDLE))
+
+// In any callback.
+
+static inline const muster_job_facts* muster_job_about(muster_job* job) { return MUSTER_CALLS(job)->job_facts(job); }
+/// The hook's own bytes for this job. They start as zeros on the head, and each host starts with a copy of what
+/// job_submitted has left. They move between processes, so they can hold no pointer or descriptor.
+static inline void* muster_job_state(muster_job* job) { return MUSTER_CALLS(job)->job_state(job); }
+/// The job's value of one of the hook's parameters, by its short name.
+static inline const char* muster_job_parameter(muster_job* job, const char* name) {
+  return MUSTER_CALLS(job)->job_parameter(job, name);
+}
+/// The same for an integer, a size in bytes, a duration in microseconds, or a boolean.
+static inline int64_t muster_job_number(muster_job* job, const char* name) {
+  return MUSTER_CALLS(job)->job_number(job, name);
+}
+/// One of the job's programs, or null past the last. A change in job_starting holds for that host alone.
+static inline muster_command* muster_job_program(muster_job* job, uint32_t index) {
+  return MUSTER_CALLS(job)->job_program(job, index);
+}
+/// A line for the job's user. It shows if jobhook_base_verbose is at least `level`: 0, 10, 40 or 60.
+static inline void muster_job_log(muster_job* job, int level, const char* line) {
+  MUSTER_CALLS(job)->job_log(job, level, line);
+}
+/// Once the callback has returned, the job ends with status 125. Cause and remedy are phrases; the remedy may be null.
+static inline void muster_job_fail(muster_job* job, const char* cause, const char* remedy) {
+  MUSTER_CALLS(job)->job_fail(job, cause, remedy);
+}
+/// The same for a mistake of the user's. The status is 2 if no rank has started.
+static inline void muster_job_refuse(muster_job* job, const char* cause, const char* remedy) {
+  MUSTER_CALLS(job)->job_refuse(job, cause, remedy);
+}
+
+// On the head.
+
+/// In job_submitted.
+static inline const muster_submitter_facts* muster_job_submitter(muster_job* job) {
+  return MUSTER_CALLS(job)->job_submitter(job);
+}
+/// In job_submitted; 0 for none. A spawned job has the rest of its parent's time, whatever this says.
+static inline void muster_job_set_time_limit(muster_job* job, double seconds) {
+  MUSTER_CALLS(job)->job_set_time_limit(job, seconds);
+}
+/// In job_finished. Null past the last host.
+static inline const muster_host_facts* muster_job_host(muster_job* job, uint32_t index) {
+  return MUSTER_CALLS(job)->job_host(job, index);
+}
+
+// On a host.
+
+/// In job_starting and job_ending: a folder of this hook and job alone, on the host's own disk. Muster removes it after
+/// the last job_ending, or if the daemon dies.
+static inline const char* muster_job_directory(muster_job* job) { return MUSTER_CALLS(job)->job_directory(job); }
+/// In job_starting, rank_exited and job_ending: up to 16 KiB of text for job_finished. It replaces any earlier one.
+static inline void muster_job_report(muster_job* job, const char* text) { MUSTER_CALLS(job)->job_report(job, text); }
+
+static inline const muster_rank_facts* muster_rank_about(muster_rank* rank) {
+  return MUSTER_CALLS(rank)->rank_facts(rank);
+}
+/// In rank_starting, and to read in rank_forked.
+static inline muster_command* muster_rank_command(muster_rank* rank) { return MUSTER_CALLS(rank)->rank_command(rank); }
+/// In rank_starting. These two cost less than a rank_forked. A limit is cut to the host's hard one. RLIMIT_LOCKS is
+/// Muster's own.
+static inline void muster_rank_set_limit(muster_rank* rank, int resource, muster_limit limit) {
+  MUSTER_CALLS(rank)->rank_set_limit(rank, resource, limit);
+}
+static inline void muster_rank_set_umask(muster_rank* rank, uint32_t mask) {
+  MUSTER_CALLS(rank)->rank_set_umask(rank, mask);
+}
+
+// Commands. What these return is valid until the command is next changed. Both lists end with a null.
+
+static inline const char* const* muster_command_arguments(muster_command* command) {
+  return MUSTER_CALLS(command)->command_arguments(command);
+}
+/// "NAME=VALUE" each.
+static inline const char* const* muster_command_environment(muster_command* command) {
+  return MUSTER_CALLS(command)->command_environment(command);
+}
+/// Null if it is not set.
+static inline const char* muster_command_getenv(muster_command* command, const char* name) {
+  return MUSTER_CALLS(command)->command_getenv(command, name);
+}
+static inline const char* muster_command_directory(muster_command* command) {
+  return MUSTER_CALLS(command)->command_directory(command);
+}
+/// Puts a word before the one at `index`, or at the end if there is none. Word 0 is the program.
+static inline void muster_command_insert(muster_command* command, size_t index, const char* word) {
+  MUSTER_CALLS(command)->command_insert(command, index, word);
+}
+static inline void muster_command_erase(muster_command* command, size_t index) {
+  MUSTER_CALLS(command)->command_erase(command, index);
+}
+/// A null value removes the variable.
+static inline void muster_command_setenv(muster_command* command, const char* name, const char* value) {
+  MUSTER_CALLS(command)->command_setenv(command, name, value);
+}
+/// An absolute path.
+static inline void muster_command_set_directory(muster_command* command, const char* path) {
+  MUSTER_CALLS(command)->command_set_directory(command, path);
+}
+
+#ifdef __cplusplus
+}
+#define MUSTER_JOBHOOK_SYMBOL(NAME) \
+  extern "C" __attribute__((visibility("default"))) const muster_jobhook muster_mca_jobhook_##NAME##_component
+#else
+#define MUSTER_JOBHOOK_SYMBOL(NAME) \
+  __attribute__((visibility("default"))) const muster_jobhook muster_mca_jobhook_##NAME##_component
+#endif
+
+/// Exports the hook from muster_mca_jobhook_NAME.so. The further arguments are muster_jobhook's members, by name.
+#define MUSTER_JOBHOOK(NAME, ...) \
+  MUSTER_JOBHOOK_SYMBOL(NAME) = { \
+      .size = sizeof(muster_jobhook), .version = MUSTER_JOBHOOK_VERSION, .name = #NAME, __VA_ARGS__}
+// NOLINTEND(modernize-*,readability-identifier-naming,performance-enum-size,cppcoreguidelines-macro-usage)
