@@ -140,7 +140,7 @@ typedef struct muster_job_facts {
 typedef struct muster_host_facts {
   const char* name;
   uint32_t local_size;
-  /// What this hook has reported there. Empty if it has not, or if the host was lost.
+  /// For job_finished: what this hook has reported there. Empty if it has not, or if the host was lost.
   const char* report;
 } muster_host_facts;
 
@@ -224,6 +224,10 @@ static inline int64_t muster_job_number(muster_job* job, const char* name) {
 static inline muster_command* muster_job_program(muster_job* job, uint32_t index) {
   return MUSTER_CALLS(job)->job_program(job, index);
 }
+/// One of the job's hosts, or null past the last. There are none before the job is placed.
+static inline const muster_host_facts* muster_job_host(muster_job* job, uint32_t index) {
+  return MUSTER_CALLS(job)->job_host(job, index);
+}
 /// A line for the job's user. It shows if jobhook_base_verbose is at least `level`: 0, 10, 40 or 60.
 static inline void muster_job_log(muster_job* job, int level, const char* line) {
   MUSTER_CALLS(job)->job_log(job, level, line);
@@ -246,10 +250,6 @@ static inline const muster_submitter_facts* muster_job_submitter(muster_job* job
 /// In job_submitted; 0 for none. A spawned job has the rest of its parent's time, whatever this says.
 static inline void muster_job_set_time_limit(muster_job* job, double seconds) {
   MUSTER_CALLS(job)->job_set_time_limit(job, seconds);
-}
-/// In job_finished. Null past the last host.
-static inline const muster_host_facts* muster_job_host(muster_job* job, uint32_t index) {
-  return MUSTER_CALLS(job)->job_host(job, index);
 }
 
 // On a host.

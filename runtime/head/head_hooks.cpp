@@ -132,7 +132,13 @@ void HeadHooks::finish(const std::optional<Error>& failure, Callback on_done) {
   failure_ = failure;
   if (view_ != nullptr) elapsed_ = dvm_.loop().now() - launched_at_;
   begin_waiting(std::move(on_done));
-  turn_ = dvm_.finishing.enter([this] { stack_.end(hooks::job_finished, on_failed_, [this] { stop_waiting(); }); });
+  // The hooks that come later record the status that the user gets.
+  const auto on_failure = [this](const Error& why) {
+    if (!failure_) failure_ = why;
+    on_failed_(why);
+  };
+  turn_ = dvm_.finishing.enter(
+      [this, on_failure] { stack_.end(hooks::job_finished, on_failure, [this] { stop_waiting(); }); });
 }
 
 void HeadHooks::begin_waiting(Callback on_done) {

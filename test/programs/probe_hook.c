@@ -10,6 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifndef NAME
+#define NAME probe
+#define PRIORITY 0
+#endif
 #define TEXT(WORD) #WORD
 #define TEXT_OF(MACRO) TEXT(MACRO)
 #define HOOK(HOOK_NAME, ...) MUSTER_JOBHOOK(HOOK_NAME, __VA_ARGS__)
@@ -21,7 +25,7 @@ static const muster_parameter parameters[] = {
      .default_value = "none",
      .help = "What to do",
      .option = "--" TEXT_OF(NAME) "-act",
-     .choices = "none,fail,refuse,crash,hang,gate,edit,misuse,contain"},
+     .choices = "none,fail,refuse,crash,hang,gate,edit,misuse,contain,introduce"},
     {.name = "in", .type = MUSTER_STRING, .help = "The callback to act in", .option = "--" TEXT_OF(NAME) "-in"},
     {.name = "on", .type = MUSTER_STRING, .help = "The host to act on; all if empty"},
     {0}};
@@ -42,12 +46,20 @@ static void edit(muster_job* job) {
   if (muster_job_about(job)->local_size == 0) muster_job_set_time_limit(job, muster_job_about(job)->time_limit / 1000);
 }
 
+static void introduce(muster_job* job) {
+  const muster_host_facts* last = muster_job_host(job, muster_job_about(job)->host_count - 1);
+  char text[128];
+  (void)snprintf(text, sizeof text, "%s:%u", last->name, last->local_size);
+  muster_command_setenv(muster_job_program(job, 0), "LAST_HOST", text);
+}
+
 static void act(muster_job* job, const char* what) {
   if (strcmp(what, "fail") == 0) muster_job_fail(job, "out of luck", "try later");
   if (strcmp(what, "refuse") == 0) muster_job_refuse(job, "not on my cluster", NULL);
   if (strcmp(what, "crash") == 0) abort();
   if (strcmp(what, "hang") == 0) pause();
   if (strcmp(what, "edit") == 0) edit(job);
+  if (strcmp(what, "introduce") == 0) introduce(job);
   if (strcmp(what, "misuse") == 0) muster_job_set_time_limit(job, 1);
   if (strcmp(what, "contain") == 0 && (unshare(CLONE_NEWUTS) != 0 || sethostname("boxed", 5) != 0))
     muster_job_fail(job, "cannot make a namespace", NULL);

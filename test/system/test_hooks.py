@@ -11,7 +11,7 @@ import pytest
 
 from harness import SOURCE, WORK, Muster, messages, only_message, run, sorted_lines
 from plugins import STRICT, kit_environment, on_path
-from standing import Dvm
+from standing import Dvm, directory
 from testhosts import wait_until
 
 ON_HOSTS = ["job_starting", "rank_starting", "rank_forked", "rank_exited", "job_ending"]
@@ -57,7 +57,7 @@ def test_hooks_begin_in_order_and_end_in_reverse_with_their_state(muster, hosts,
 def test_hooks_carry_an_mpi_job_that_spawns(muster, hosts, probes, program):
     assert muster.run(*probes, "-H", hosts(2, slots=2), program("mpi_hello", "mpich")).stdout == "size 4\n"
     Path("trace").unlink()
-    muster.run(*probes, "-H", hosts(2, slots=4), "-n", 2, program("mpi_spawn", "openmpi"))
+    muster.run(*probes, "-H", hosts(2, slots=4), "-n", 2, program("mpi_spawn", "openmpi"), 3, 1)
     finished = [line for line in trace("head") if line.startswith("outer job_finished 0")]
     assert len(finished) == trace("head").count("outer job_submitted") > 1
 
@@ -67,6 +67,12 @@ def test_a_hook_changes_the_program(muster, hosts, probes, callback):
     done = muster.run(*probes, *acting("edit", callback), "-H", hosts(1, slots=1),
                       "no-such-shell", "-c", 'echo "$0|${OLD-none}|$NEW|$PWD"', env={"OLD": "a $b"})
     assert done.stdout == "added word|none|a $b|/usr\n"
+
+
+def test_a_host_learns_of_the_jobs_other_hosts(muster, hosts, probes):
+    done = muster.run(*probes, *acting("introduce", "job_starting"), "-H", hosts(2, slots=2), "-n", 3,
+                      "printenv", "LAST_HOST")
+    assert done.stdout == "n2:1\n" * 3
 
 
 def test_a_hook_changes_the_time_limit(muster, probes):
@@ -174,6 +180,7 @@ def test_hooks_end_on_a_host_whose_head_has_died(muster, hosts, probes, baseline
     os.kill(dvm.head(baseline), signal.SIGKILL)
     client.finish(125)
     wait_until(lambda: trace("n1")[-1] == "outer job_ending", "the ending")
+    shutil.rmtree(directory())
 
 
 def test_a_host_that_is_lost_before_its_hooks_end_fails_the_job(muster, hosts, probes):

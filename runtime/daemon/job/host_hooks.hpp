@@ -33,6 +33,9 @@ class HostHooks final : hooks::HookedJob {
  private:
   mca::Registry& registry() const override { return job_.registry(); }
   muster_job_facts facts() const override;
+  Host host(std::uint32_t index, const std::string& /*hook*/) const override {
+    return {job_.view->host_name(index), job_.view->ranks_on(index).size()};
+  }
   std::vector<protocol::Program>& programs() override { return job_.launch.spec.programs; }
   Environment environment() const override { return job_.environment().of_job(); }
   void print(const std::string& line) override { job_.daemon.tell_head(protocol::LogLine{job_.id(), line}); }

@@ -155,7 +155,7 @@ struct Calls {
 
   static const muster_host_facts* job_host(muster_job* job, std::uint32_t index) {
     const muster_host_facts* facts = nullptr;
-    serve(job, "job_host", job_finished, [&](Hook& hook) {
+    serve(job, "job_host", any_stage, [&](Hook& hook) {
       if (index >= job_facts(job)->host_count) return;
       auto [name, local_size, report] = hook.job_.host(index, hook.name());
       hook.visit_->hosts.push_back({kept(hook, std::move(name)), local_size, kept(hook, std::move(report))});

@@ -11,9 +11,17 @@ namespace muster::hooks {
 
 class HookedJob : public Interface {
  public:
+  struct Host {
+    std::string name;
+    std::uint32_t local_size = 0;
+    /// The hook's, as far as this process has it.
+    std::string report;
+  };
+
   virtual mca::Registry& registry() const = 0;
   /// Its texts last as long as this does. A null one counts as empty.
   virtual muster_job_facts facts() const = 0;
+  virtual Host host(std::uint32_t index, const std::string& hook) const = 0;
   virtual std::vector<protocol::Program>& programs() = 0;
   /// What the programs' own variables are added to.
   virtual Environment environment() const = 0;
@@ -24,12 +32,6 @@ class HookedJob : public Interface {
   // Only the head's callbacks reach these.
   virtual muster_submitter_facts submitter() const { return {}; }
   virtual void set_time_limit(Duration /*limit*/) {}
-  struct Host {
-    std::string name;
-    std::uint32_t local_size = 0;
-    std::string report;
-  };
-  virtual Host host(std::uint32_t /*index*/, const std::string& /*hook*/) const { return {}; }
 
   // And only a host's this one.
   virtual std::string make_directory(const std::string& /*hook*/) { return {}; }
