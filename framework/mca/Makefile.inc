@@ -8,13 +8,16 @@ libframework_la_SOURCES += \
   %D%/guard.cpp %D%/guard.hpp \
   %D%/jobhook.cpp %D%/jobhook.hpp \
   %D%/loader.cpp %D%/loader.hpp \
+  %D%/module.cpp %D%/module.hpp \
   %D%/open_mpi.cpp %D%/open_mpi.hpp \
   %D%/parameter_file.cpp %D%/parameter_file.hpp \
   %D%/registry.cpp %D%/registry.hpp \
   %D%/selector.cpp %D%/selector.hpp \
   %D%/services.hpp \
   %D%/settings.cpp %D%/settings.hpp \
-  %D%/values.cpp %D%/values.hpp
+  %D%/third_party.cpp %D%/third_party.hpp \
+  %D%/values.cpp %D%/values.hpp \
+  %D%/wanted.cpp %D%/wanted.hpp
 
 nodist_libpreloaded_la_SOURCES = %D%/preloaded.cpp
 EXTRA_DIST += %D%/preloaded.cpp.in

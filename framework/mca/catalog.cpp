@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/mca/context.hpp"
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/loader.hpp"
 #include "framework/mca/values.hpp"
@@ -11,9 +12,6 @@
 namespace muster::mca {
 
 namespace {
-
-constexpr std::string_view module_file_prefix = "muster_mca_";
-constexpr std::string_view module_file_suffix = ".so";
 
 /// Nothing unless the file is named muster_mca_FRAMEWORK_NAME.so.
 std::optional<Module> module_at(const std::string& folder, std::string_view file, Trust trust) {
@@ -26,95 +24,22 @@ std::optional<Module> module_at(const std::string& folder, std::string_view file
                 trust);
 }
 
+/// Those of the setting in force, and then the system file's: a user's folders must not cost the site its plugins.
 std::vector<std::string> folders_named_by(const Settings& settings, const Environment& environment) {
   const Setting* path = settings.find("", component_path);
-  auto folders = split(path != nullptr ? path->value : "", ':');
+  if (path == nullptr) return {};
+  std::string sites;
+  for (const Setting& setting : settings.all()) {
+    if (setting.source == Source::system_file && setting.name == component_path.name) sites = setting.value;
+  }
+  const bool is_users = path->source != Source::system_file && path->source != Source::override_file;
+  auto folders = split(is_users ? concat(path->value, ':', sites) : path->value, ':');
+  std::erase(folders, "");
   for (auto& folder : folders) folder = expand_home(folder, environment);
   return folders;
 }
 
-void require_version(std::string_view what, std::uint32_t found, std::uint32_t wanted) {
-  if (found != wanted)
-    throw Error(concat("it was built for ", what, " version ", found, ", and this Muster has ", wanted,
-                       "; rebuild it against this installation"));
-}
-
-void require_sound(const Parameter& parameter) {
-  for (const char* text : {parameter.name, parameter.default_value, parameter.help, parameter.choices,
-                           parameter.synonyms, parameter.deprecated_synonyms}) {
-    if (text == nullptr) throw Error("one of its parameters lacks a name, a default or a help text");
-  }
-  try {
-    validate(parameter, parameter.default_value);
-  } catch (const Error& error) {
-    throw error.at(concat("the default of its parameter ", parameter.name));
-  }
-}
-
-void require_sound(const ComponentDescriptor& descriptor, const Module& module) {
-  require_version("ABI", descriptor.abi_version, abi_version);
-  if (descriptor.framework == nullptr || descriptor.name == nullptr || descriptor.open == nullptr ||
-      descriptor.info.summary == nullptr || descriptor.info.version == nullptr)
-    throw Error("its descriptor is incomplete; declare it with MUSTER_COMPONENT");
-  if (descriptor.framework != module.framework() || descriptor.name != module.name())
-    throw Error(
-        concat("it holds the ", descriptor.framework, " component ", descriptor.name, ", unlike its file name"));
-  if (const auto* framework = find_framework(module.framework()))
-    require_version(concat(framework->name, " interface"), descriptor.framework_version, framework->version);
-  for (const auto& parameter : descriptor.info.parameters) require_sound(parameter);
-}
-
 }  // namespace
-
-Module::Module(const ComponentDescriptor& descriptor, std::string folder)
-    : framework_(descriptor.framework),
-      name_(descriptor.name),
-      prefix_(concat(framework_, '_', name_, '_')),
-      folder_(std::move(folder)),
-      descriptor_(&descriptor) {}
-
-Module::Module(const std::shared_ptr<const JobHookDescriptor>& hook, std::string folder)
-    : Module(*hook, std::move(folder)) {
-  hook_ = hook;
-}
-
-Module::Module(std::string framework, std::string name, std::string file, Trust trust)
-    : framework_(std::move(framework)),
-      name_(std::move(name)),
-      prefix_(concat(framework_, '_', name_, '_')),
-      file_(std::move(file)),
-      folder_(folder_of(file_)),
-      trust_(trust) {}
-
-void Module::take_verdict(loader::Verdict verdict) {
-  failure_ = std::move(verdict.failure);
-  has_hung_ = verdict.has_hung;
-  if (failure_.empty()) trust_ = Trust::proven;
-}
-
-const ComponentDescriptor* Module::load() {
-  if (awaits_trial()) take_verdict(loader::rehearse({file_}).front());
-  if (descriptor_ != nullptr || !failure_.empty()) return descriptor_;
-  try {
-    const void* exported = loader::load_completely(file_, concat(module_file_prefix, prefix_, "component"));
-    if (framework_ == JobHook::framework) hook_ = std::make_shared<JobHookDescriptor>(exported);
-    const auto* descriptor = hook_ ? hook_.get() : static_cast<const ComponentDescriptor*>(exported);
-    require_sound(*descriptor, *this);
-    descriptor_ = descriptor;
-  } catch (const Error& error) {
-    failure_ = error.what();
-  }
-  return descriptor_;
-}
-
-std::string Module::unusable(std::string_view cause) const {
-  return concat("the ", framework_, " component ", name_, file_.empty() ? "" : concat(" (", file_, ')'),
-                " cannot be used: ", cause);
-}
-
-void Module::warn_once(Log& log, std::string_view cause) {
-  if (!std::exchange(warned_, true)) log.warn(unusable(cause), "; going on without it");
-}
 
 Catalog::Catalog() = default;
 
@@ -126,18 +51,24 @@ Catalog::Catalog(const Installation& installation, const Settings& settings, con
   if (search == Search::none) folders.clear();
   if (search == Search::wary) silent_folders_ = loader::silent_among(folders);
   for (auto& folder : folders) {
-    if (!folder.empty() && std::ranges::count(search_path_, folder) + std::ranges::count(silent_folders_, folder) == 0)
+    if (std::ranges::count(search_path_, folder) + std::ranges::count(silent_folders_, folder) == 0)
       search_path_.push_back(std::move(folder));
   }
 
-  for (const auto [symbol, address] : loader::preloaded()) {
-    if (prefix_of(symbol.substr(module_file_prefix.size())) == JobHook::framework) {
-      add(*static_cast<const muster_jobhook*>(address));
-    } else {
-      add(*static_cast<const ComponentDescriptor*>(address));
-    }
-  }
+  const bool as_linked = ScopedParameters(settings, environment, "").boolean(preload);
+  for (const auto symbol : loader::preloaded()) add_built_in(symbol, as_linked);
   for (const auto& folder : search_path_) scan(folder);
+}
+
+void Catalog::add_built_in(loader::Symbol symbol, bool as_linked) {
+  if (!as_linked) {
+    const auto stem = symbol.name.substr(0, symbol.name.rfind('_'));
+    add_file(concat(installation_.components, '/', stem, module_file_suffix), Trust::proven).count_as_built_in();
+  } else if (prefix_of(symbol.name.substr(module_file_prefix.size())) == JobHook::framework) {
+    add(*static_cast<const muster_jobhook*>(symbol.address));
+  } else {
+    add(*static_cast<const ComponentDescriptor*>(symbol.address));
+  }
 }
 
 void Catalog::add(const ComponentDescriptor& descriptor) { put(Module(descriptor, installation_.components)); }
@@ -158,7 +89,7 @@ void Catalog::load_unproven() {
   std::vector<Module*> unproven;
   std::vector<std::string> files;
   for (auto& module : modules_) {
-    if (!module.awaits_trial() || find_framework(module.framework()) == nullptr) continue;
+    if (!module.awaits_trial()) continue;
     unproven.push_back(&module);
     files.push_back(module.file());
   }
@@ -169,10 +100,18 @@ void Catalog::load_unproven() {
   }
 }
 
-void Catalog::warn_of_hung(Log& log) {
-  for (auto& module : modules_) {
-    if (module.has_hung()) module.warn_once(log, module.failure());
+void Catalog::warn_of_unusable(Log& log) {
+  for (auto& module : modules_) module.warn_if_unusable(log);
+}
+
+std::vector<std::string> Catalog::frameworks() const {
+  auto names = framework_names();
+  const auto own = std::ssize(names);
+  for (const auto& module : modules_) {
+    if (std::ranges::count(names, module.framework()) == 0) names.push_back(module.framework());
   }
+  std::sort(names.begin() + own, names.end());
+  return names;
 }
 
 std::vector<Module*> Catalog::of(std::string_view framework) {
@@ -193,7 +132,7 @@ Module* Catalog::find(std::string_view framework, std::string_view name) {
 
 std::vector<std::string> Catalog::unsearched(const Settings& settings, const Environment& environment) const {
   auto folders = folders_named_by(settings, environment);
-  std::erase_if(folders, [this](const auto& one) { return one.empty() || std::ranges::count(search_path_, one) > 0; });
+  std::erase_if(folders, [this](const auto& one) { return std::ranges::count(search_path_, one) > 0; });
   return folders;
 }
 
@@ -205,6 +144,8 @@ void Catalog::scan(const std::string& folder) {
     Module* earlier = find(module->framework(), module->name());
     if (earlier == nullptr) {
       modules_.push_back(std::move(*module));
+    } else if (trust == Trust::unproven && earlier->folder() == installation_.components) {
+      earlier->yield_to(std::move(*module));
     } else if (trust == Trust::unproven) {
       earlier->hidden_files.push_back(module->file());
     }
@@ -216,11 +157,12 @@ Module& Catalog::put(Module module) {
   return earlier != nullptr ? *earlier = std::move(module) : modules_.emplace_back(std::move(module));
 }
 
+std::string support_module_file(const std::string& name) { return concat("muster_support_", name, module_file_suffix); }
+
 void* load_support_file(const std::string& folder, const std::string& name) {
-  const auto symbol = concat("muster_support_", name);
-  const auto path = concat(folder, '/', symbol, module_file_suffix);
+  const auto path = concat(folder, '/', support_module_file(name));
   try {
-    return loader::load(path, symbol);
+    return loader::load(path, concat("muster_support_", name));
   } catch (const Error& error) {
     throw Error(concat("cannot load ", path, ": ", error.what()),
                 "check that Muster is installed in full on this host");

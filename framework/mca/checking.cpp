@@ -19,10 +19,14 @@ class Checker {
  public:
   Checker(const Settings& settings, Catalog& catalog, std::span<const Parameter> runtime_parameters, Log& log)
       : settings_(settings), catalog_(catalog), log_(log), known_(base_declarations(runtime_parameters)) {
-    for (const auto& framework : frameworks()) {
-      for (auto* module : catalog.of(framework.name)) module->is_loaded() ? learn(*module) : unseen_.push_back(module);
+    for (const auto& framework : catalog.frameworks()) {
+      if (find_framework(framework) == nullptr) learn_if_named(framework);
+      for (auto* module : catalog.of(framework)) module->is_loaded() ? learn(*module) : unseen_.push_back(module);
     }
   }
+
+  /// Muster's, and those of third parties that some setting is for.
+  const std::vector<std::string>& known_frameworks() const { return frameworks_; }
 
   void check(const Setting& setting) {
     if (const auto* declaration = look_up(setting)) {
@@ -30,7 +34,7 @@ class Checker {
     } else if (const auto advice = advice_for_lacking(setting.name)) {
       if (!advice->empty()) refuse_lacking(setting, std::string(*advice));
     } else if (!setting.is_borrowed()) {
-      has_own_prefix(setting.name) ? check_unknown(setting) : check_passed_on(setting);
+      is_claimed(setting.name) ? check_unknown(setting) : check_passed_on(setting);
     }
   }
 
@@ -38,6 +42,18 @@ class Checker {
   void learn(Module& module) {
     for (auto& declaration : declarations_of(module)) known_.push_back(std::move(declaration));
   }
+
+  /// A third party's framework exists if one of its components loads.
+  void learn_if_named(const std::string& framework) {
+    const auto is_for_it = [&](const Setting& setting) { return prefix_of(setting.name) == framework; };
+    const auto loads = [](Module* module) { return module->load() != nullptr; };
+    if (std::ranges::none_of(settings_.all(), is_for_it) || std::ranges::none_of(catalog_.of(framework), loads)) return;
+    frameworks_.push_back(framework);
+    std::ranges::move(framework_declarations(framework), std::back_inserter(known_));
+  }
+
+  bool is_framework(std::string_view name) const { return std::ranges::count(frameworks_, name) > 0; }
+  bool is_claimed(std::string_view name) const { return has_own_prefix(name) || is_framework(prefix_of(name)); }
 
   /// Loads the components whose parameters start with something that `wanted` accepts.
   template <class Predicate>
@@ -58,7 +74,7 @@ class Checker {
     if (known(setting) != nullptr || setting.is_borrowed() || has_open_mpi_prefix(setting.name)) return known(setting);
     // A name with nobody's prefix could be any component's synonym.
     learn_if([&](const std::string& prefix) {
-      return !has_own_prefix(setting.name) || prefix_of(prefix) == prefix_of(setting.name);
+      return !is_claimed(setting.name) || prefix_of(prefix) == prefix_of(setting.name);
     });
     return known(setting);
   }
@@ -71,7 +87,7 @@ class Checker {
         setting.source != Source::system_file && setting.value != in_force.value)
       warn(setting, concat("ignored, since ", in_force.place, " overrides it with ", in_quotes(in_force.value)));
 
-    const bool is_selection = find_framework(setting.name) != nullptr;
+    const bool is_selection = is_framework(setting.name);
     try {
       is_selection ? void(Selection::parse(setting.value)) : validate(declaration.parameter, setting.value);
     } catch (const Error& error) {
@@ -153,6 +169,7 @@ class Checker {
   const Settings& settings_;
   Catalog& catalog_;
   Log& log_;
+  std::vector<std::string> frameworks_ = framework_names();
   std::vector<Declaration> known_;
   std::vector<Module*> unseen_;
 };
@@ -165,7 +182,7 @@ void check_settings(const Settings& settings, Catalog& catalog, std::span<const 
   if (settings.all().empty()) return;
   Checker checker(settings, catalog, runtime_parameters, log);
   for (const auto& setting : settings.all()) checker.check(setting);
-  for (const auto& framework : frameworks()) require_included(catalog, settings, framework.name, host_name);
+  for (const auto& framework : checker.known_frameworks()) require_included(catalog, settings, framework, host_name);
 }
 
 }  // namespace muster::mca

@@ -1,6 +1,7 @@
 #include "framework/mca/context.hpp"
 
 #include "framework/mca/frameworks.hpp"
+#include "framework/mca/third_party.hpp"
 #include "framework/mca/values.hpp"
 
 namespace muster::mca {
@@ -47,6 +48,20 @@ void FrameworkLog::write(int level, std::string_view line) {
   if (!shows(level) || !services_.print) return;
   services_.print(level <= verbosity::warning ? concat("muster: warning: ", line)
                                               : concat("muster: [", services_.host_name, ' ', framework_, "] ", line));
+}
+
+void* ComponentContext::find_extension(std::string_view name) {
+  if (name != Frameworks::extension_name) return nullptr;
+  if (!frameworks_) frameworks_ = std::make_unique<ThirdPartyFrameworks>(services_, catalog_, settings_);
+  return frameworks_.get();
+}
+
+std::string ComponentContext::support_file(const std::string& name) const {
+  return concat(module_.folder_with(name), '/', name);
+}
+
+void* ComponentContext::load_support(const std::string& name) {
+  return load_support_file(module_.folder_with(support_module_file(name)), name);
 }
 
 std::unique_ptr<Connection> ComponentContext::connection_over(Descriptor in, Descriptor out) {

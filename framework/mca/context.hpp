@@ -2,6 +2,7 @@
 #pragma once
 
 #include <muster/component.hpp>
+#include <muster/framework.hpp>
 #include <string>
 
 #include "framework/mca/attribution.hpp"
@@ -48,8 +49,10 @@ class FrameworkLog final : public Log {
 
 class ComponentContext final : public Context {
  public:
-  ComponentContext(Services& services, const Settings& settings, Log& log, Module& module)
+  ComponentContext(Services& services, Catalog& catalog, const Settings& settings, Log& log, Module& module)
       : services_(services),
+        catalog_(catalog),
+        settings_(settings),
         log_(log),
         module_(module),
         attribution_(services, module),
@@ -57,6 +60,7 @@ class ComponentContext final : public Context {
 
   const ComponentDescriptor& descriptor() const { return *module_.load(); }
 
+  void* find_extension(std::string_view name) override;
   Loop& loop() override { return attribution_.loop(); }
   Log& log() override { return log_; }
   const Parameters& parameters() const override { return parameters_; }
@@ -64,15 +68,19 @@ class ComponentContext final : public Context {
   const std::string& host_name() const override { return services_.host_name; }
   const Environment& environment() const override { return services_.environment; }
   std::unique_ptr<Connection> connection_over(Descriptor in, Descriptor out) override;
-  std::string support_file(const std::string& name) const override { return concat(module_.folder(), '/', name); }
-  void* load_support(const std::string& name) override { return load_support_file(module_.folder(), name); }
+  std::string support_file(const std::string& name) const override;
+  void* load_support(const std::string& name) override;
 
  private:
   Services& services_;
+  Catalog& catalog_;
+  const Settings& settings_;
   Log& log_;
   Module& module_;
   Attribution attribution_;
   ScopedParameters parameters_;
+  /// Null until the component asks for it.
+  std::unique_ptr<Frameworks> frameworks_;
 };
 
 }  // namespace muster::mca

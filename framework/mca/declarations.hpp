@@ -20,10 +20,17 @@ struct Declaration {
   std::string name() const { return prefix + parameter.name; }
   /// The name and the synonyms that are not deprecated.
   std::vector<std::string> spellings() const;
+  /// The other full names that are not deprecated.
+  std::vector<std::string> synonyms() const;
+  /// The synonyms that start with two dashes: they are options of the command line, and no names.
+  std::vector<std::string> options() const;
 };
 
-/// Those that belong to no component.
+/// Those that belong to no component, and to no third party's framework.
 std::vector<Declaration> base_declarations(std::span<const Parameter> runtime_parameters);
+
+/// The two that every framework has.
+std::vector<Declaration> framework_declarations(const std::string& framework);
 
 /// Loads the component; there are none if that fails.
 std::vector<Declaration> declarations_of(Module& module);

@@ -35,8 +35,17 @@ bool has_own_prefix(std::string_view name);
 inline constexpr Parameter component_path{.name = "mca_base_component_path",
                                           .type = Parameter::Type::path,
                                           .default_value = "",
-                                          .help = "Further folders to search for components, separated by colons",
+                                          .help =
+                                              "Further folders to search for components, separated by colons; "
+                                              "a user's come before the system file's",
                                           .level = 2};
+
+inline constexpr Parameter preload{
+    .name = "mca_base_preload",
+    .type = Parameter::Type::boolean,
+    .default_value = "true",
+    .help = "Use the built-in components as linked in; false loads their installed files",
+    .level = 7};
 
 /// After the name of a framework.
 inline constexpr Parameter selection_parameter{.name = "",

@@ -35,6 +35,13 @@ void link_now(const std::string& path) {
   throw Error(std::string(cause));
 }
 
+lt_dlhandle open_file(const std::string& path) {
+  lt_dlhandle module = open_module(path, lt_dladvise_local);
+  if (module != nullptr) return module;
+  link_now(path);
+  throw Error("libltdl cannot open it");
+}
+
 /// Where the child of rehearse() reports, since a terminate handler takes no argument.
 constexpr int verdict_descriptor = 3;
 
@@ -167,12 +174,7 @@ std::vector<Symbol> preloaded() {
 }
 
 void* load(const std::string& path, const std::string& symbol) {
-  lt_dlhandle module = open_module(path, lt_dladvise_local);
-  if (module == nullptr) {
-    link_now(path);
-    throw Error("libltdl cannot open it");
-  }
-  void* address = lt_dlsym(module, symbol.c_str());
+  void* address = lt_dlsym(open_file(path), symbol.c_str());
   if (address == nullptr) throw Error(concat("it lacks the symbol ", symbol));
   return address;
 }
@@ -180,6 +182,11 @@ void* load(const std::string& path, const std::string& symbol) {
 void* load_completely(const std::string& path, const std::string& symbol) {
   link_now(path);
   return load(path, symbol);
+}
+
+void* look_up(const std::string& path, const std::string& symbol) {
+  link_now(path);
+  return lt_dlsym(open_file(path), symbol.c_str());
 }
 
 std::vector<Verdict> rehearse(const std::vector<std::string>& paths) { return try_each(link_now, paths); }

@@ -21,6 +21,9 @@ void* load(const std::string& path, const std::string& symbol);
 /// The same, but a missing function shows now, and not as a crash at its first call.
 void* load_completely(const std::string& path, const std::string& symbol);
 
+/// Loads a file completely, and returns the symbol's address, or null if it has none of that name.
+void* look_up(const std::string& path, const std::string& symbol);
+
 struct Verdict {
   /// Empty if the file loads.
   std::string failure;

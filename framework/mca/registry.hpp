@@ -70,6 +70,8 @@ class Registry {
   std::vector<std::string> loadable(const std::string& framework);
   /// How each of a framework's components stands, in falling priority.
   std::vector<Standing> survey(const std::string& framework, const Selector::Ask& ask = {});
+  /// See Selector::standing_of.
+  Standing standing_of(const Module& module) { return slot_of(module.framework()).selector.standing_of(module); }
 
  private:
   struct Slot {

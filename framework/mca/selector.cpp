@@ -57,11 +57,13 @@ void require_included(Catalog& catalog, const Settings& settings, const std::str
   }
 }
 
-Selector::Selector(Services& services, Catalog& catalog, const Settings& settings, std::string framework)
+Selector::Selector(Services& services, Catalog& catalog, const Settings& settings, std::string framework,
+                   std::optional<std::uint32_t> version)
     : services_(services),
       catalog_(catalog),
       settings_(settings),
       framework_(std::move(framework)),
+      version_(version),
       log_(services, settings, framework_) {}
 
 Selector::Choice Selector::select(const Ask& ask) {
@@ -87,7 +89,7 @@ std::vector<Selector::Choice> Selector::all() {
   for (auto& candidate : candidates_) {
     if (serves(candidate)) choices.push_back({candidate.module->name(), *candidate.component});
   }
-  if (choices.empty() && framework_ != JobHook::framework) throw none_serves({});
+  if (choices.empty() && !version_ && framework_ != JobHook::framework) throw none_serves({});
   return choices;
 }
 
@@ -103,6 +105,14 @@ std::vector<Standing> Selector::survey(const Ask& ask) {
   }
   std::ranges::stable_sort(standings, std::greater(), &Standing::priority);
   return standings;
+}
+
+Standing Selector::standing_of(const Module& module) {
+  rank();
+  const auto own = std::ranges::find(candidates_, &module, &Candidate::module);
+  const auto winner = std::find_if(candidates_.begin(), own + 1, [this](Candidate& one) { return serves(one); });
+  if (winner >= own || own->state != StandingState::available) return static_cast<const Standing&>(*own);
+  return {own->module, own->priority, StandingState::outranked, winner->module->name()};
 }
 
 /// Loads the included components for their priorities, but opens none.
@@ -129,6 +139,10 @@ Standing Selector::first_standing(Module& module) const {
   } else if (module.load() == nullptr) {
     standing.state = StandingState::failed;
     standing.reason = module.failure();
+  } else if (const auto built_for = module.load()->framework_version; built_for != version_.value_or(built_for)) {
+    standing.state = StandingState::failed;
+    standing.reason =
+        concat("it was built for ", framework_, " interface version ", built_for, ", and its user has ", *version_);
   }
   if (module.is_loaded()) {
     const ScopedParameters parameters(settings_, services_.environment, module.prefix());
@@ -146,7 +160,7 @@ void Selector::open(Candidate& candidate) {
     candidate.state = state;
     candidate.reason = std::move(reason);
   };
-  candidate.context = std::make_unique<ComponentContext>(services_, settings_, log_, *candidate.module);
+  candidate.context = std::make_unique<ComponentContext>(services_, catalog_, settings_, log_, *candidate.module);
   try {
     candidate.component.reset(candidate.module->load()->open(*candidate.context));
     if (!candidate.component) return give_up(StandingState::failed, "opening it gave nothing");

@@ -13,7 +13,7 @@ namespace muster::mca {
 
 /// How a component stands with the selector, and why.
 struct Standing {
-  enum class State : std::uint8_t { available, excluded, declined, failed };
+  enum class State : std::uint8_t { available, excluded, declined, failed, outranked };
 
   Module* module;
   int priority = 0;
@@ -36,9 +36,12 @@ class Selector {
     Component& component;
   };
 
-  Selector(Services& services, Catalog& catalog, const Settings& settings, std::string framework);
+  /// `version` is that of a third party's interface, which only its user knows.
+  Selector(Services& services, Catalog& catalog, const Settings& settings, std::string framework,
+           std::optional<std::uint32_t> version = {});
 
   const std::string& framework() const { return framework_; }
+  std::optional<std::uint32_t> version() const { return version_; }
   Log& log() { return log_; }
 
   /// As Registry::select and Registry::all.
@@ -47,6 +50,9 @@ class Selector {
   /// Opens every included component, and neither warns nor fails for one that is broken. In falling priority.
   /// What `ask` says of an available component becomes its reason.
   std::vector<Standing> survey(const Ask& ask);
+  /// Where the first available component serves: opens no more than select() would. The reason of one that is outranked
+  /// is the winner's name.
+  Standing standing_of(const Module& module);
 
  private:
   struct Candidate : Standing {
@@ -65,6 +71,7 @@ class Selector {
   Catalog& catalog_;
   const Settings& settings_;
   std::string framework_;
+  std::optional<std::uint32_t> version_;
   FrameworkLog log_;
   Selection selection_;
   std::vector<Candidate> candidates_;

@@ -29,7 +29,8 @@ std::string override_file(const Installation& installation) {
 }
 
 bool lists_name(std::string_view list, std::string_view name) {
-  return list.find(name) != std::string_view::npos && std::ranges::count(split(list, ','), name) > 0;
+  return list.find(name) != std::string_view::npos && !is_option(name) &&
+         std::ranges::count(split(list, ','), name) > 0;
 }
 
 /// Weakest first: the first of several wins, as in Open MPI's lists of files.

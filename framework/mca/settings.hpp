@@ -17,6 +17,9 @@ enum class Source : std::uint8_t { system_file, user_file, tune_file, environmen
 /// "command line", "user file" and so on.
 const char* source_name(Source source);
 
+/// Whether a synonym is its parameter's option on the command line, which no setting can name.
+inline bool is_option(std::string_view synonym) { return synonym.starts_with("--"); }
+
 struct Setting {
   std::string name;
   std::string value;

@@ -6,6 +6,7 @@ sdk_HEADERS += \
   %D%/descriptor.hpp \
   %D%/environment.hpp \
   %D%/error.hpp \
+  %D%/framework.hpp \
   %D%/grpcomm.hpp \
   %D%/id_set.hpp \
   %D%/interface.hpp \

@@ -22,6 +22,7 @@ namespace muster {
 inline constexpr std::uint32_t abi_version = 1;
 
 /// What a component gets from Muster. It outlives the component. Use it, and all that it gives, on the loop's thread.
+/// Its extension Frameworks, of <muster/framework.hpp>, gives the components of a framework of your own.
 class Context : public Interface {
  public:
   virtual Loop& loop() = 0;

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "framework/mca/guard.hpp"
+#include "runtime/job/component_check.hpp"
 #include "runtime/job/verdict.hpp"
 #include "runtime/protocol/wording.hpp"
 
@@ -206,13 +207,22 @@ Bytes Daemon::obey(const protocol::TellTimes& question) {
   return encode(stages);
 }
 
+Bytes Daemon::obey(const protocol::TellUnused& question) const {
+  const JobParameters parameters(context_.registry, question.settings, context_.registry.services().print);
+  std::vector<std::string> reasons;
+  for (const mca::Wanted& wanted : question.components)
+    reasons.push_back(mca::why_unused(parameters.registry(), wanted));
+  return encode(reasons);
+}
+
 void Daemon::begin(const protocol::TellFitness& question, InquiryId inquiry) {
   Machine& machine = context_.machine;
-  const CheckRow limits = check_limits(machine, question.slots);
+  CheckRow rest = check_limits(machine, question.slots);
+  if (rest.failed_step.empty()) rest = check_components(context_.registry, question.required_hooks).value_or(rest);
   pending_.add([&](const Callback& drop) {
-    auto conclude = [this, inquiry, limits, drop](const Result<Bytes>& directory) {
+    auto conclude = [this, inquiry, rest, drop](const Result<Bytes>& directory) {
       const CheckRow row =
-          directory.ok() ? limits : CheckRow{{}, "directory", directory.error().cause(), directory.error().remedy()};
+          directory.ok() ? rest : CheckRow{{}, "directory", directory.error().cause(), directory.error().remedy()};
       context_.answer(inquiry, encode(row));
       drop();
     };

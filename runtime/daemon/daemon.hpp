@@ -54,6 +54,7 @@ class Daemon {
   Bytes obey(const protocol::TellPid& question) const;
   Bytes obey(const protocol::TellRanks& question);
   Bytes obey(const protocol::TellTimes& question);
+  Bytes obey(const protocol::TellUnused& question) const;
   static Bytes obey(protocol::Echo& question) { return std::move(question.bytes); }
 
   DaemonContext context_;

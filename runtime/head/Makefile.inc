@@ -18,4 +18,5 @@ libruntime_la_SOURCES += \
   %D%/spawning.cpp %D%/spawning.hpp \
   %D%/submission.cpp %D%/submission.hpp \
   %D%/surveys.cpp %D%/surveys.hpp \
-  %D%/turnstile.hpp
+  %D%/turnstile.hpp \
+  %D%/unused_components.cpp %D%/unused_components.hpp

@@ -6,6 +6,7 @@
 #include "framework/hosts/host_identity.hpp"
 #include "framework/mca/guard.hpp"
 #include "runtime/head/placement/plan.hpp"
+#include "runtime/head/unused_components.hpp"
 #include "runtime/job/verdict.hpp"
 #include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
@@ -72,6 +73,7 @@ struct Job::Run {
   /// The submission's failure is a host's refusal of this job.
   bool was_refused = false;
 
+  std::optional<UnusedComponents> unused;
   std::unique_ptr<Inquiry> running;
   std::unique_ptr<Inquiry> starting;
   std::unique_ptr<Inquiry> terminating;
@@ -196,6 +198,18 @@ IdSet Job::input_daemons() const {
                     "name one of those, or all, or none");
 }
 
+/// The hosts that lack a hook say so themselves, and only if the hook wants the job.
+void Job::name_unused_components() {
+  const auto warn = [this](const std::string& words) {
+    submission_->tell(client::Notice{"muster: warning: " + words});
+  };
+  for (const auto reach : {mca::Reach::head, mca::Reach::hooks})
+    std::ranges::for_each(mca::unused_on_head(registry(), reach), warn);
+  if (request_.dry_run) return;
+  protocol::TellUnused question{mca::wanted_components(registry(), mca::Reach::hosts), request_.spec.settings};
+  run_->unused.emplace(dvm_, run_->placement.nodes, std::move(question), warn);
+}
+
 void Job::show_plan(const protocol::Order& launch) {
   const placement::Pool& pool = dvm_.hosts.pool();
   const placement::Placement& placed = run_->placement;
@@ -212,6 +226,7 @@ void Job::launch() {
     order = launch_order();
     run_->streams.emplace(dvm_, id_, *submission_, input_daemons());
     if (request_.plan != client::PlanForm::none) show_plan(order);
+    name_unused_components();
   });
   if (failure) return fail(*failure);
   if (request_.dry_run) return handle(Event::hosts_done);
@@ -365,6 +380,7 @@ void Job::close() {
   clock_.reset();
   // A job can end before its start is confirmed.
   if (run_->running) answer_parent(id_);
+  if (run_->unused) run_->unused->conclude();
   tell_of_started_ranks();
   hooks_.end_on(run_->with_hooks_to_end, [this] { handle(Event::hooks_done); });
 }

@@ -118,6 +118,7 @@ class Job {
   void finish();
 
   protocol::Launch launch_order();
+  void name_unused_components();
   void show_plan(const protocol::Order& launch);
   IdSet input_daemons() const;
   void start_clock();

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "framework/toolbox/words.hpp"
+#include "runtime/head/unused_components.hpp"
+#include "runtime/job/component_check.hpp"
+#include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::head {
@@ -96,11 +99,21 @@ client::CheckReport tabulate(const Hosts& hosts, Findings findings, const IdSet&
   return report;
 }
 
+protocol::TellUnused question_about_components(mca::Registry& registry) {
+  auto wanted = mca::wanted_components(registry, mca::Reach::hosts);
+  std::ranges::move(mca::wanted_components(registry, mca::Reach::hooks), std::back_inserter(wanted));
+  return {std::move(wanted)};
+}
+
 /// Asks each host what it finds, and then sends a large message to those that have answered.
 class FitnessSurvey final : public Interface {
  public:
   FitnessSurvey(Dvm& dvm, const protocol::TellFitness& question, std::function<void(client::CheckReport)> done)
-      : dvm_(dvm), done_(std::move(done)) {
+      : dvm_(dvm),
+        done_(std::move(done)),
+        warnings_(mca::unused_on_head(dvm.registry, mca::Reach::head)),
+        unused_(dvm, dvm.hosts.listed(), question_about_components(dvm.registry),
+                [this](const std::string& words) { warnings_.push_back(words); }) {
     auto fold = [](Findings& findings, const IdSet& who, const client::CheckRow& row) {
       findings[encode(row)].insert(who);
     };
@@ -122,14 +135,27 @@ class FitnessSurvey final : public Interface {
                                  "small messages pass, but a large one does not",
                                  "check that all hosts and switches on the way agree on the MTU"};
       if (!blocked.empty()) findings[encode(row)] = blocked;
-      std::exchange(done_, {})(tabulate(dvm_.hosts, std::move(findings), silent));
+      finish(std::move(findings), silent);
     };
     echo_ = dvm_.inquiries.ask(answering, protocol::Echo{Bytes(echo_size, '.')}, {std::move(on_complete)});
     echo_->limit_to(time_to_check);
   }
 
+  void finish(Findings findings, const IdSet& silent) {
+    // The head needs the required hooks even if it runs no rank.
+    if (!dvm_.hosts.listed().contains(protocol::head_id)) {
+      if (const auto row = check_components(dvm_.registry, {})) findings[encode(*row)].insert(protocol::head_id);
+    }
+    unused_.conclude();
+    client::CheckReport report = tabulate(dvm_.hosts, std::move(findings), silent);
+    report.warnings = std::move(warnings_);
+    std::exchange(done_, {})(std::move(report));
+  }
+
   Dvm& dvm_;
   std::function<void(client::CheckReport)> done_;
+  std::vector<std::string> warnings_;
+  UnusedComponents unused_;
   Handle asking_;
   std::unique_ptr<Inquiry> echo_;
 };
@@ -206,7 +232,9 @@ Handle survey_fitness(Dvm& dvm, const std::string& directory, std::function<void
   const Hosts& hosts = dvm.hosts;
   std::uint32_t most_slots = 0;
   for (const DaemonId id : hosts.listed()) most_slots = std::max(most_slots, hosts.nodes()[id].host.slots);
-  return std::make_unique<FitnessSurvey>(dvm, protocol::TellFitness{directory, most_slots}, std::move(done));
+  const protocol::TellFitness question{directory, most_slots,
+                                       dvm.registry.parameters().list(parameter::required_hooks)};
+  return std::make_unique<FitnessSurvey>(dvm, question, std::move(done));
 }
 
 Error timeout_error(const Dvm& dvm, Duration limit, const std::vector<client::RankRow>& ranks, const IdSet& silent) {

@@ -1,4 +1,5 @@
 libruntime_la_SOURCES += \
+  %D%/component_check.cpp %D%/component_check.hpp \
   %D%/job_parameters.hpp \
   %D%/job_view.cpp %D%/job_view.hpp \
   %D%/rank_environment.cpp %D%/rank_environment.hpp \

@@ -1,5 +1,6 @@
 #include "runtime/library/muster/world.hpp"
 
+#include "framework/mca/third_party.hpp"
 #include "framework/os/event_loop.hpp"
 #include "framework/os/no_processes.hpp"
 #include "framework/os/surroundings.hpp"
@@ -44,6 +45,8 @@ struct World::Parts {
       environment};
   mca::Catalog catalog{installation, settings, environment};
   mca::Registry registry{services, catalog, settings};
+  /// Outlives the core's threads, whose fragments may use its components.
+  mca::ThirdPartyFrameworks frameworks{services, catalog, settings};
   library::Core core{registry, bootstrap, bootstrap.agree_on_key(random_bytes(link::key_size)),
                      [this](bool wait) { loop.turn(wait); }};
 };
@@ -113,5 +116,7 @@ void World::serve() {
   const std::uint64_t round = roll_call.enter(false);
   wait_until([&] { return roll_call.is_over(round); });
 }
+
+Frameworks& World::frameworks() { return parts_->frameworks; }
 
 }  // namespace muster

@@ -257,7 +257,8 @@ struct HostTable {
 /// Hosts with the same result.
 struct CheckRow {
   HostList hosts;
-  /// The first step that failed: "name", "login", "daemon", "connection", "directory" or "limits". Empty if none.
+  /// The first step that failed: "name", "login", "daemon", "connection", "directory", "limits" or "components".
+  /// Empty if none.
   std::string failed_step;
   std::string detail;
   std::string remedy;
@@ -265,6 +266,8 @@ struct CheckRow {
 
 struct CheckReport {
   std::vector<CheckRow> rows;
+  /// Of components that a job would do without.
+  std::vector<std::string> warnings;
 };
 
 /// A Stop has ended the DVM, but some daemons may remain.

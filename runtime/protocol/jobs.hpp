@@ -11,6 +11,7 @@
 
 #include "framework/hosts/host_list.hpp"
 #include "framework/job/rank_map.hpp"
+#include "framework/mca/wanted.hpp"
 #include "runtime/protocol/client.hpp"
 #include "runtime/protocol/hooks.hpp"
 #include "runtime/protocol/job_spec.hpp"
@@ -152,6 +153,14 @@ struct HostStage {
 struct TellFitness {
   std::string directory;
   std::uint32_t slots = 0;
+  std::vector<std::string> required_hooks;
+};
+
+/// Answered with a vector of strings: what mca::why_unused says of each component.
+struct TellUnused {
+  std::vector<mca::Wanted> components;
+  /// Those of the job, whose launch comes after this.
+  std::vector<mca::Setting> settings;
 };
 
 /// Answered with the same bytes.
@@ -161,7 +170,7 @@ struct Echo {
 
 using Order = std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Resize, Release, RanksLost, Stalled,
                            Roster, HostsLost, Introduce, TellTopology, TellPid, TellRanks, TellTimes, TellFitness, Echo,
-                           AwaitPrepared, StartRanks, EndHooks>;
+                           AwaitPrepared, StartRanks, EndHooks, TellUnused>;
 
 // ---- Notes
 

@@ -45,7 +45,7 @@ void load_subject() {
   trial().descriptor = module.load();
   if (trial().descriptor == nullptr) throw Error(module.unusable(module.failure()));
   if (mca::find_framework(module.framework()) == nullptr)
-    throw usage_error(concat("there is no framework ", module.framework()));
+    throw usage_error(concat("there is no contract suite for the framework ", module.framework()));
 }
 
 bool is_hook() { return std::string_view(descriptor().framework) == mca::JobHook::framework; }

@@ -2,9 +2,11 @@
 import json
 import os
 import shlex
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-from harness import run
+from harness import SOURCE, Muster, run
 
 FRAMEWORKS = ["ras", "plm", "rmaps", "odls", "jobhook", "pmi", "transport", "grpcomm"]
 # Unoptimized, to be quick.
@@ -22,6 +24,23 @@ def kit_environment(prefix):
 
 def kit_flags(prefix):
     return shlex.split(run("pkg-config", "--cflags", "muster-plugin", env=kit_environment(prefix)).stdout)
+
+
+def build_template(prefix, framework, name, folder):
+    """Builds a framework's template under that name, and returns the file."""
+    file = Path(folder, f"muster_mca_{framework}_{name}.so")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    source = (SOURCE / f"contrib/templates/{framework}.cpp").read_text().replace("plugin_name", name)
+    run("c++", *kit_flags(prefix), "-shared", "-fPIC", "-o", file, "-x", "c++", "-", input=source)
+    return file
+
+
+def own_site(prefix, system_file):
+    """A copy of the installation, whose system file has that text."""
+    shutil.copytree(prefix, "site", symlinks=True)
+    Path("site/etc").mkdir(exist_ok=True)
+    Path("site/etc/muster-mca-params.conf").write_text(system_file)
+    return Muster(Path("site/bin/muster").absolute())
 
 
 def on_path(*folders):

@@ -28,6 +28,7 @@ test_units_SOURCES = \
   %D%/selector_test.cpp \
   %D%/text_test.cpp \
   %D%/transport_test.cpp \
+  %D%/wanted_test.cpp \
   %D%/whole_cluster.hpp
 
 # The recorded placements are compiled in, so that the program runs from any folder.

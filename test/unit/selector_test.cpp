@@ -1,6 +1,7 @@
 // The one selector, on a framework that exists only here.
 #include <stdexcept>
 
+#include "framework/mca/third_party.hpp"
 #include "test/support/check.hpp"
 #include "test/support/sandbox.hpp"
 
@@ -83,6 +84,34 @@ TEST(selector_fails_for_what_was_asked_for_by_name_and_for_a_users_mistake) {
 
 TEST(selector_tells_what_loads_whether_included_or_not) {
   CHECK_EQUAL(join(ToyBox({{"toy", "top"}}).registry.loadable("toy"), " "), "low mid top");
+}
+
+struct LaterToy : Toy {
+  static constexpr std::uint32_t framework_version = 2;
+};
+
+struct Impostor : Component {
+  static constexpr const char* framework = "odls";
+  static constexpr std::uint32_t framework_version = 1;
+};
+
+TEST(selector_gives_a_third_party_only_components_of_its_own_framework_and_version) {
+  ToyBox box;
+  mca::ThirdPartyFrameworks frameworks(box.services, box.catalog, box.registry.settings());
+  CHECK(frameworks.all<Toy>().at(0) == &frameworks.select<Toy>());
+  CHECK(frameworks.all<LaterToy>().empty());
+  CHECK_CONTAINS(box.printed, "built for toy interface version 1, and its user has 2");
+  CHECK_CONTAINS(ERROR_OF(frameworks.select<Impostor>()).what(), "'odls' cannot be the name");
+}
+
+TEST(selector_tells_who_outranks_a_component_without_opening_it) {
+  ToyBox box({{"toy_top_mood", "tired"}, {"toy_low_mood", "broken"}});
+  const auto standing = [&](const char* name) { return box.registry.standing_of(*box.catalog.find("toy", name)); };
+  CHECK(standing("top").state == mca::Standing::State::declined);
+  CHECK(standing("mid").state == mca::Standing::State::available);
+  CHECK(standing("low").state == mca::Standing::State::outranked);
+  CHECK_EQUAL(standing("low").reason, "mid");
+  CHECK_EQUAL(box.printed, "");
 }
 
 }  // namespace

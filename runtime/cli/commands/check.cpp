@@ -44,6 +44,8 @@ int check_hosts(daemon::System& system, const CommandLine& line) {
     if (report == nullptr) return;
     session.presenter().screen().lines(protocol::Stream::out,
                                        line.json ? json::listing(*report) : check_table(*report));
+    for (const std::string& words : report->warnings)
+      session.presenter().screen().lines(protocol::Stream::error, concat("muster: warning: ", words, '\n'));
     const bool passed = std::ranges::all_of(report->rows, [](const auto& row) { return row.failed_step.empty(); });
     session.end(passed ? 0 : status::failure);
   }});

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "framework/mca/wanted.hpp"
 #include "framework/os/stream_connection.hpp"
 #include "runtime/cli/dvm/discovery.hpp"
 #include "runtime/cli/dvm/door.hpp"
@@ -89,7 +90,7 @@ struct Station {
     registry.services().print = [log](const std::string& line) { log->write(line); };
     head::Head head(registry, machine, plan.setup, [&] { log->flush([&] { loop.stop(); }); });
     head.attach(connection_over(loop, std::move(first_client)));
-    registry.catalog().warn_of_hung(registry.log("runtime"));
+    mca::warn_of_left_out(registry);
 
     const auto capacities = Door::capacities(registry, machine, plan.setup);
     const Door job_door(loop, head, std::move(claim.listener), capacities.jobs, [&] {

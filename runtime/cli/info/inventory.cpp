@@ -8,6 +8,7 @@
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/values.hpp"
 #include "framework/toolbox/words.hpp"
+#include "runtime/cli/options/component_options.hpp"
 #include "runtime/parameters/all.hpp"
 
 namespace muster::cli::inventory {
@@ -34,7 +35,8 @@ std::string plain_value(const Parameter& parameter, const std::string& text) {
 ParameterRow parameter_row(const mca::Settings& settings, const mca::Declaration& declaration, std::string component) {
   const auto* setting = settings.find(declaration.prefix, declaration.parameter);
   return {declaration, std::move(component),
-          plain_value(declaration.parameter, setting != nullptr ? setting->value : declaration.default_value), setting};
+          plain_value(declaration.parameter, setting != nullptr ? setting->value : declaration.default_value), setting,
+          options_for(declaration)};
 }
 
 /// A grpcomm component answers for each operation, so a few typical ones stand for them all.
@@ -68,7 +70,7 @@ void explain_available(ComponentRow& row, const mca::FrameworkInfo& framework, c
 }
 
 Section framework_section(mca::Registry& registry, const mca::FrameworkInfo& framework) {
-  Section section{framework.name, concat(framework.job, "; ", framework.choice)};
+  Section section{framework.name, concat(framework.job, "; ", framework.choice), true};
   const bool is_grpcomm = section.name == Grpcomm::framework;
   const auto standings = registry.survey(section.name, is_grpcomm ? sample_collectives : nullptr);
   section.components.reserve(standings.size());
@@ -86,11 +88,27 @@ Section framework_section(mca::Registry& registry, const mca::FrameworkInfo& fra
   return section;
 }
 
+/// Only its components can tell of it, and files that are named for no framework end up here too.
+Section third_party_section(mca::Registry& registry, const std::string& name) {
+  const auto modules = registry.catalog().of(name);
+  const auto loaded = std::ranges::find_if(modules, [](mca::Module* module) { return module->load() != nullptr; });
+  if (loaded == modules.end()) return framework_section(registry, {name.c_str(), 0, "no such framework", "never used"});
+  Section section =
+      framework_section(registry, {name.c_str(), 0, (*loaded)->framework_summary(), "a third party's, by priority"});
+  for (const auto& declaration : mca::framework_declarations(name))
+    section.parameters.push_back(parameter_row(registry.settings(), declaration, whole_framework));
+  return section;
+}
+
+Section bare_section(mca::Registry& registry, const std::string& name) {
+  if (const auto* framework = mca::find_framework(name)) return framework_section(registry, *framework);
+  Section section = third_party_section(registry, name);
+  if (name != "mca" && name != "runtime") return section;
+  return {name, name == "mca" ? "finding components" : "the head and the daemons", false, section.components};
+}
+
 Section section_of(mca::Registry& registry, const std::string& name) {
-  const auto* framework = mca::find_framework(name);
-  Section section = framework != nullptr
-                        ? framework_section(registry, *framework)
-                        : Section{name, name == "mca" ? "finding components" : "the head and the daemons"};
+  Section section = bare_section(registry, name);
   for (const auto& declaration : mca::base_declarations(parameter::all)) {
     if (mca::prefix_of(declaration.name()) == name)
       section.parameters.push_back(parameter_row(registry.settings(), declaration, whole_framework));
@@ -118,8 +136,11 @@ void narrow(std::vector<Section>& sections, const std::string& component) {
 }  // namespace
 
 Inventory take(mca::Registry& registry, const std::string& framework, const std::string& component) {
-  auto names = mca::framework_names();
-  names.insert(names.end(), {"runtime", "mca"});
+  auto names = registry.catalog().frameworks();
+  for (const char* group : {"runtime", "mca"}) {
+    std::erase(names, group);
+    names.emplace_back(group);
+  }
   require_among(framework, names, "framework");
   Inventory inventory{registry.catalog()};
   for (const auto& name : names) {

@@ -26,12 +26,15 @@ struct ParameterRow {
   std::string value;
   /// Null while the default holds.
   const mca::Setting* setting;
+  /// Of the command line, with their dashes.
+  std::vector<std::string> options;
 };
 
 /// A framework, or one of the two groups of parameters that have no components: "runtime" and "mca".
 struct Section {
   std::string name;
   std::string summary;
+  bool is_framework = false;
   std::vector<ComponentRow> components;
   std::vector<ParameterRow> parameters;
 };

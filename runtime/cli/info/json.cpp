@@ -1,7 +1,6 @@
 // The inventory as JSON. The fields are public.
 #include <nlohmann/json.hpp>
 
-#include "framework/mca/frameworks.hpp"
 #include "framework/mca/values.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/info/inventory.hpp"
@@ -22,7 +21,10 @@ Document component_document(const ComponentRow& row) {
           {"summary", loads ? Document(row.descriptor->info.summary) : Document()},
           {"file", text_or_null(row.module->file())},
           {"state", row.state},
-          {"reason", row.reason}};
+          {"reason", row.reason},
+          {"built_in", row.module->is_built_in()},
+          {"replaces_installed", row.module->replaces_installed()},
+          {"failed_replacement", text_or_null(row.module->failed_replacement())}};
 }
 
 Document parameter_document(const Section& section, const ParameterRow& row) {
@@ -39,7 +41,8 @@ Document parameter_document(const Section& section, const ParameterRow& row) {
           {"choices", split(parameter.choices, ',')},
           {"level", parameter.level},
           {"help", parameter.help},
-          {"synonyms", split(parameter.synonyms, ',')},
+          {"synonyms", row.declaration.synonyms()},
+          {"options", row.options},
           {"deprecated_synonyms", split(parameter.deprecated_synonyms, ',')}};
 }
 
@@ -53,7 +56,7 @@ std::string as_json(const Inventory& inventory) {
                     {"parameters", Document::array()}};
   for (const auto& section : inventory.sections) {
     for (const auto& row : section.parameters) document["parameters"].push_back(parameter_document(section, row));
-    if (mca::find_framework(section.name) == nullptr) continue;
+    if (!section.is_framework) continue;
     auto components = Document::array();
     for (const auto& row : section.components) components.push_back(component_document(row));
     document["frameworks"].push_back(

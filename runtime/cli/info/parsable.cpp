@@ -44,6 +44,8 @@ std::string component_lines(const ComponentRow& row) {
   }
   if (row.state == "failed") line("failed", row.reason);
   if (!module.file().empty()) line("file", module.file());
+  if (module.replaces_installed()) line("replaces_installed", "true");
+  if (!module.failed_replacement().empty()) line("failed_replacement", module.failed_replacement());
   line("state", row.state);
   line("reason", row.reason);
   return text;
@@ -69,9 +71,9 @@ std::string parameter_lines(const Section& section, const ParameterRow& row) {
   for (const auto& choice : split(parameter.choices, ',')) line("enumerator:value", concat(position++, ':', choice));
   line("deprecated", "no");
   line("type", mca::type_name(parameter.type));
-  for (const char* list : {parameter.synonyms, parameter.deprecated_synonyms}) {
-    for (const auto& name : split(list, ',')) line("synonym:name", name);
-  }
+  for (const auto& name : row.declaration.synonyms()) line("synonym:name", name);
+  for (const auto& name : split(parameter.deprecated_synonyms, ',')) line("synonym:name", name);
+  for (const auto& option : row.options) line("option", option);
   line("disabled", is_excluded ? "true" : "false");
   line("default", parsable_field(row.declaration.default_value));
   return text;

@@ -23,9 +23,10 @@ std::string type_in_words(const Parameter& parameter) {
   return concat(mca::type_name(parameter.type), range.empty() || is_any_int ? "" : concat(", ", range));
 }
 
-std::string other_names(const Parameter& parameter) {
-  auto names = split(parameter.synonyms, ',');
-  for (const auto& name : split(parameter.deprecated_synonyms, ',')) names.push_back(name + " (deprecated)");
+std::string other_names(const mca::Declaration& declaration) {
+  auto names = declaration.synonyms();
+  for (const auto& name : split(declaration.parameter.deprecated_synonyms, ','))
+    names.push_back(name + " (deprecated)");
   return join(names, ", ");
 }
 
@@ -38,6 +39,8 @@ std::string component_table(const std::vector<ComponentRow>& components) {
                     loads ? concat("priority ", row.priority) : "", concat(row.state, ": ", row.reason)});
     if (loads && *row.descriptor->info.summary != '\0') rows.push_back({"", "", "", row.descriptor->info.summary});
     if (!module.file().empty()) rows.push_back({"", "", "", module.file()});
+    if (module.replaces_installed()) rows.push_back({"", "", "", concat("replaces the built-in ", module.name())});
+    if (!module.failed_replacement().empty()) rows.push_back({"", "", "", module.failed_replacement()});
     for (const auto& file : module.hidden_files) rows.push_back({"", "", "", concat("hides ", file)});
   }
   return indented_lines(table(std::move(rows)));
@@ -49,10 +52,10 @@ std::string parameter_paragraph(const ParameterRow& row) {
   const auto source = row.setting == nullptr ? "the default"
                                              : concat("from the ", row.setting->origin(), "; default ",
                                                       shown(row.declaration.default_value));
-  const auto also = other_names(parameter);
+  const auto also = other_names(row.declaration);
   return concat("\n  ", row.declaration.name(), " = ", shown(row.value), "  (", source, ")\n      ", parameter.help,
                 "\n      ", type_in_words(parameter), "; level ", parameter.level, also.empty() ? "" : "; also ", also,
-                '\n');
+                row.options.empty() ? "" : "; option ", join(row.options, ", "), '\n');
 }
 
 std::string markdown_cell(std::string_view text) {
@@ -61,13 +64,14 @@ std::string markdown_cell(std::string_view text) {
   return cell;
 }
 
-std::string markdown_row(const mca::Declaration& declaration) {
+std::string markdown_row(const ParameterRow& row) {
+  const mca::Declaration& declaration = row.declaration;
   const Parameter& parameter = declaration.parameter;
-  const auto also = other_names(parameter);
+  const auto also = other_names(declaration);
   return concat("| `", declaration.name(), "` | ", type_in_words(parameter), " | ",
                 declaration.default_value.empty() ? "" : concat('`', markdown_cell(declaration.default_value), '`'),
                 " | ", parameter.level, " | ", markdown_cell(parameter.help), also.empty() ? "" : ". Also: ", also,
-                " |\n");
+                row.options.empty() ? "" : concat(". Option: `", join(row.options, "`, `"), '`'), " |\n");
 }
 
 }  // namespace
@@ -90,7 +94,7 @@ std::string as_markdown(const Inventory& inventory) {
   for (const auto& section : inventory.sections) {
     text += concat("\n## ", section.name, ": ", section.summary,
                    "\n\n| Name | Type | Default | Level | Meaning |\n|---|---|---|---|---|\n");
-    for (const auto& row : section.parameters) text += markdown_row(row.declaration);
+    for (const auto& row : section.parameters) text += markdown_row(row);
   }
   return text;
 }

@@ -1,7 +1,5 @@
 #include "runtime/cli/options/component_options.hpp"
 
-#include "framework/mca/declarations.hpp"
-#include "framework/mca/frameworks.hpp"
 #include "framework/os/surroundings.hpp"
 #include "framework/toolbox/words.hpp"
 
@@ -19,17 +17,21 @@ std::string operand_of(const Parameter& parameter) {
 }
 
 void add_options(std::vector<ComponentOption>& options, const mca::Declaration& declared) {
-  for (const std::string& synonym : split(declared.parameter.synonyms, ',')) {
-    if (!synonym.starts_with("--") || find_option(synonym.substr(2), everywhere) != nullptr) continue;
-    options.push_back({synonym.substr(2), operand_of(declared.parameter), declared.parameter.help, declared.name()});
-  }
+  for (const std::string& option : options_for(declared))
+    options.push_back({option.substr(2), operand_of(declared.parameter), declared.parameter.help, declared.name()});
 }
 
 }  // namespace
 
+std::vector<std::string> options_for(const mca::Declaration& declared) {
+  auto options = declared.options();
+  std::erase_if(options, [](const std::string& one) { return find_option(one.substr(2), everywhere) != nullptr; });
+  return options;
+}
+
 std::vector<ComponentOption> options_of(mca::Catalog& catalog) {
   std::vector<ComponentOption> options;
-  for (const std::string& framework : mca::framework_names()) {
+  for (const std::string& framework : catalog.frameworks()) {
     for (mca::Module* module : catalog.of(framework)) {
       for (const auto& declared : mca::declarations_of(*module)) add_options(options, declared);
     }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/mca/catalog.hpp"
+#include "framework/mca/declarations.hpp"
 #include "runtime/cli/options/declarations.hpp"
 
 namespace muster::cli {
@@ -23,7 +23,9 @@ struct ComponentOption {
   Option declaration() const { return {name, operand, places, help, nullptr}; }
 };
 
-/// Loads all components. Muster's own options keep their names.
+/// With their dashes. Muster's own options keep their names.
+std::vector<std::string> options_for(const mca::Declaration& declared);
+/// Loads all components.
 std::vector<ComponentOption> options_of(mca::Catalog& catalog);
 /// Of the components that a command with these parameters finds.
 std::vector<ComponentOption> options_under(const mca::Request& parameters);

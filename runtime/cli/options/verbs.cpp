@@ -34,8 +34,8 @@ constexpr std::array all_verbs{
              "Needs the DVM's key file, and either --head or --multicast. Waits for the head if that has not started, "
              "and serves it until the DVM stops."},
     VerbInfo{Verb::check, "check", "", 0, 0, "Try every step of a launch on every host",
-             "Tries the name, the login, the daemon's version, the connection back, the working directory and the "
-             "limits on all hosts at once, and groups the hosts that have the same result.",
+             "Tries the name, the login, the daemon's version, the connection back, the working directory, the "
+             "limits and the components on all hosts at once, and groups the hosts that have the same result.",
              "--host %"},
     VerbInfo{Verb::info, "info", "", 0, 0, "Show frameworks, components and parameters",
              "Says which components would be chosen and why, and where each parameter's value comes from.",

@@ -166,7 +166,7 @@ std::string listing(const CheckReport& report) {
                        {"detail", text_or_null(row.detail)},
                        {"remedy", text_or_null(row.remedy)}});
   }
-  return dumped({{"results", results}}, 2);
+  return dumped({{"results", results}, {"warnings", report.warnings}}, 2);
 }
 
 std::string log_record(const Attempt& attempt) {

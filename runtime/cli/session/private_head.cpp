@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "framework/mca/wanted.hpp"
 #include "framework/os/stream_connection.hpp"
 #include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/files.hpp"
@@ -42,7 +43,7 @@ int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scrat
   head::Head head(system.registry(), machine, std::move(setup),
                   [&] { presenter.writer().when_idle([&] { loop.stop(); }); });
   presenter.answer_through(head.attach(connection_over(loop, std::move(client)), presentation ? &presenter : nullptr));
-  system.registry().catalog().warn_of_hung(system.registry().log("runtime"));
+  mca::warn_of_left_out(system.registry());
 
   auto signals = stop_on_signals(loop, [&](const Error& why) {
     presenter.writer().hurry();

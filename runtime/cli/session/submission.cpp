@@ -135,7 +135,8 @@ std::vector<mca::Setting> settings_of_job(mca::Registry& registry) {
     auto is_set = [&](const Parameter& parameter) { return setting.names("", parameter); };
     const bool is_of_daemons =
         framework == "ras" || framework == "plm" || framework == "pmi" ||
-        std::ranges::any_of(std::array{parameter::host_timeout, parameter::fan_out, parameter::side_links}, is_set);
+        std::ranges::any_of(
+            std::array{parameter::host_timeout, parameter::fan_out, parameter::side_links, mca::preload}, is_set);
     if (setting.source == mca::Source::command_line && is_of_daemons)
       registry.log("runtime").warn(setting.name, " has no effect on one job; give it when the daemons are started");
   }

@@ -29,6 +29,7 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
   for (const std::string& folder : registry.catalog().silent_folders())
     registry.log("runtime").warn("host ", registry.services().host_name, ": ", in_quotes(folder),
                                  " does not answer; going on without its components");
+  registry.catalog().warn_of_unusable(registry.log("runtime"));
 
   Handle keeper_watch = loop.when_readable(keeper.get(), [&] {
     keeper_watch.reset();

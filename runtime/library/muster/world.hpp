@@ -18,6 +18,8 @@
 
 namespace muster {
 
+class Frameworks;
+
 inline constexpr Rank any_rank = ~Rank{0};
 
 /// The memory of a plain value, or of the elements of a vector, string, array or span: to send from.
@@ -149,6 +151,9 @@ class World {
   }
   /// Works for the others until each of them has called serve() as often, has left or is lost.
   MUSTER_EXPORT void serve();
+
+  /// For the components of the application's own frameworks; see <muster/framework.hpp>.
+  MUSTER_EXPORT Frameworks& frameworks();
 
  private:
   using Started = std::shared_ptr<detail::Pending>;
