@@ -210,8 +210,11 @@ Bytes Daemon::obey(const protocol::TellTimes& question) {
 Bytes Daemon::obey(const protocol::TellUnused& question) const {
   const JobParameters parameters(context_.registry, question.settings, context_.registry.services().print);
   std::vector<std::string> reasons;
-  for (const mca::Wanted& wanted : question.components)
-    reasons.push_back(mca::why_unused(parameters.registry(), wanted));
+  reasons.reserve(question.components.size());
+  for (const mca::Wanted& wanted : question.components) {
+    const bool is_needless = wanted.framework == Plm::framework && context_.overlay.launcher().started().empty();
+    reasons.push_back(is_needless ? "" : mca::why_unused(parameters.registry(), wanted));
+  }
   return encode(reasons);
 }
 

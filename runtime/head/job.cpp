@@ -206,7 +206,7 @@ void Job::name_unused_components() {
   for (const auto reach : {mca::Reach::head, mca::Reach::hooks})
     std::ranges::for_each(mca::unused_on_head(registry(), reach), warn);
   if (request_.dry_run) return;
-  protocol::TellUnused question{mca::wanted_components(registry(), mca::Reach::hosts), request_.spec.settings};
+  protocol::TellUnused question{wanted_on_hosts(dvm_, registry()), request_.spec.settings};
   run_->unused.emplace(dvm_, run_->placement.nodes, std::move(question), warn);
 }
 

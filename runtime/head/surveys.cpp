@@ -99,9 +99,9 @@ client::CheckReport tabulate(const Hosts& hosts, Findings findings, const IdSet&
   return report;
 }
 
-protocol::TellUnused question_about_components(mca::Registry& registry) {
-  auto wanted = mca::wanted_components(registry, mca::Reach::hosts);
-  std::ranges::move(mca::wanted_components(registry, mca::Reach::hooks), std::back_inserter(wanted));
+protocol::TellUnused question_about_components(Dvm& dvm) {
+  auto wanted = wanted_on_hosts(dvm, dvm.registry);
+  std::ranges::move(mca::wanted_components(dvm.registry, mca::Reach::hooks), std::back_inserter(wanted));
   return {std::move(wanted)};
 }
 
@@ -112,7 +112,7 @@ class FitnessSurvey final : public Interface {
       : dvm_(dvm),
         done_(std::move(done)),
         warnings_(mca::unused_on_head(dvm.registry, mca::Reach::head)),
-        unused_(dvm, dvm.hosts.listed(), question_about_components(dvm.registry),
+        unused_(dvm, dvm.hosts.listed(), question_about_components(dvm),
                 [this](const std::string& words) { warnings_.push_back(words); }) {
     auto fold = [](Findings& findings, const IdSet& who, const client::CheckRow& row) {
       findings[encode(row)].insert(who);

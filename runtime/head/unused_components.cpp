@@ -1,6 +1,25 @@
 #include "runtime/head/unused_components.hpp"
 
+#include <muster/plm.hpp>
+
+#include "framework/mca/guard.hpp"
+#include "runtime/parameters/all.hpp"
+
 namespace muster::head {
+
+std::vector<mca::Wanted> wanted_on_hosts(Dvm& dvm, mca::Registry& registry) {
+  auto all = mca::wanted_components(registry, mca::Reach::hosts);
+  if (dvm.standing || dvm.hosts.listed().size() <= registry.parameters().integer(parameter::fan_out)) return all;
+  // In a deep tree daemons start daemons, and should do so with the plugin that the head has used.
+  for (mca::Wanted& wanted : mca::wanted_components(registry, mca::Reach::startup)) {
+    if (!wanted.is_plugin || wanted.framework != Plm::framework) continue;
+    // A plm that cannot be had has failed the launch already.
+    (void)mca::guard({}, [&] {
+      if (wanted.name == registry.select<Plm>().name) all.push_back(std::move(wanted));
+    });
+  }
+  return all;
+}
 
 UnusedComponents::UnusedComponents(Dvm& dvm, const IdSet& daemons, protocol::TellUnused question, Warn warn)
     : dvm_(dvm), wanted_(question.components), warn_(std::move(warn)) {

@@ -7,6 +7,9 @@
 
 namespace muster::head {
 
+/// What to ask the hosts about, under a job's parameters or the DVM's.
+std::vector<mca::Wanted> wanted_on_hosts(Dvm& dvm, mca::Registry& registry);
+
 /// Nothing waits for the answers, and with no such parameter nobody is asked. Make it before the order whose end it is
 /// to precede: a daemon answers in turn, so by then each has been heard.
 class UnusedComponents {

@@ -16,13 +16,14 @@ SHOW = ["sh", "-c", "echo $(hostname) ${W-bare}"]
 
 @pytest.fixture(scope="module")
 def folder(stage):
-    """It has odls/wrap, the odls and plm templates as `mine`, and the hook `probe`."""
+    """It has odls/wrap, the odls and plm templates as `mine`, and in hooks/ the hook `probe`."""
     with tempfile.TemporaryDirectory(dir=WORK) as name:
         in_parallel(lambda framework: build_template(stage, framework, "mine", name), ["odls", "plm"])
         run("c++", *kit_flags(stage), "-shared", "-fPIC", "-o", f"{name}/muster_mca_odls_wrap.so",
             SOURCE / "contrib/odls/wrap/wrap.cpp")
+        Path(name, "hooks").mkdir()
         run("cc", f"-I{stage}/include", "-DNAME=probe", "-DPRIORITY=1", "-shared", "-fPIC",
-            "-o", f"{name}/muster_mca_jobhook_probe.so", SOURCE / "test/programs/probe_hook.c")
+            "-o", f"{name}/hooks/muster_mca_jobhook_probe.so", SOURCE / "test/programs/probe_hook.c")
         yield Path(name)
 
 
@@ -54,6 +55,13 @@ def test_the_hosts_that_lack_a_plugin_are_named_once(muster, uneven):
     assert "n[2-3], despite MUSTER_MCA_odls_wrap_command" in only_message(done)
     user_file("odls_wrap_command = env")
     assert "mca-params.conf:1: odls_wrap_command" in only_message(muster.run(*uneven, "true"))
+
+
+def test_a_plm_is_missed_only_on_the_hosts_that_start_daemons(muster, uneven):
+    options = [*uneven, "--mca", "plm_mine_priority", 90]
+    assert muster.run(*options, "true").stderr == ""
+    done = muster.run(*options, "--mca", "runtime_fan_out", 1, "true")
+    assert "the plm component 'mine' is not used on host n2," in only_message(done)
 
 
 def test_a_job_on_a_dvm_hears_of_its_own_parameters_only(muster, uneven):
@@ -113,7 +121,8 @@ def failures(checked):
             if row["failed_step"]]
 
 
-def test_check_names_the_hosts_that_lack_a_hook(muster, uneven):
+def test_check_names_the_hosts_that_lack_a_hook(muster, folder, uneven):
+    uneven += on_path(folder / "hooks")
     checked = muster("check", *uneven, "--mca", "jobhook_probe_on", "n1")
     assert "the jobhook component 'probe' is not used on hosts n[2-3]" in only_message(checked)
     checked = muster("check", "--json", *uneven, "--mca", "jobhook_base_required", "probe", status=125)
