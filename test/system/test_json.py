@@ -79,7 +79,7 @@ def test_a_dvm_s_listings_and_the_event_of_a_queued_job(busy_dvm):
 
 def test_the_report_of_check(muster):
     assert shape_of(json.loads(muster("check", "--json", "-H", "nowhere", status=125).stdout)) == {
-        "results": [{"hosts": [str], "failed_step": str, "detail": str, "remedy": str}]}
+        "results": [{"hosts": [str], "failed_step": str, "detail": str, "remedy": str}], "warnings": []}
 
 
 def test_a_batch_s_log(muster):
@@ -91,10 +91,10 @@ def test_a_batch_s_log(muster):
 
 def test_info(muster):
     component = {"name": str, "version": str, "priority": int, "summary": str, "file": NULL, "state": str,
-                 "reason": str}
+                 "reason": str, "built_in": bool, "replaces_installed": bool, "failed_replacement": NULL}
     parameter = {"name": str, "framework": str, "component": str, "value": str, "source": str, "place": NULL,
                  "default": str, "type": str, "range": str, "choices": [], "level": int, "help": str, "synonyms": [],
-                 "deprecated_synonyms": []}
+                 "deprecated_synonyms": [], "options": []}
     assert shape_of(json.loads(muster("info", "--json", "--param", "grpcomm", "ring").stdout)) == {
         "version": str, "abi_version": int, "search_path": [str],
         "frameworks": [{"name": str, "summary": str, "components": [component]}], "parameters": [parameter]}
