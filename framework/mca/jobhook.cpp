@@ -13,17 +13,24 @@ constexpr std::size_t largest_state = std::size_t{64} << 10;
 
 const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
 
+/// Today's structure from one of an earlier release, with zeros for the members that it lacks.
+template <class Structure>
+Structure grown(const void* theirs, std::size_t size) {
+  Structure structure{};
+  std::memcpy(&structure, theirs, std::min(size, sizeof structure));
+  return structure;
+}
+
 muster_jobhook copy_of_table(const void* exported) {
   // These two stay first in every version.
   const auto& theirs = *static_cast<const muster_jobhook*>(exported);
-  if (theirs.size < offsetof(muster_jobhook, priority))
-    throw Error("its table is incomplete; declare it with MUSTER_JOBHOOK");
   if (theirs.version > MUSTER_JOBHOOK_VERSION) {
     throw Error(concat("it was built for jobhook interface version ", theirs.version, ", and this Muster has ",
                        MUSTER_JOBHOOK_VERSION, "; rebuild it against this installation"));
   }
-  muster_jobhook table{};
-  std::memcpy(&table, exported, std::min<std::size_t>(theirs.size, sizeof table));
+  const auto table = grown<muster_jobhook>(exported, theirs.size);
+  if (table.name == nullptr || table.parameter_size == 0)
+    throw Error("its table is incomplete; declare it with MUSTER_JOBHOOK");
   if (table.state_size > largest_state) throw Error(concat("its state has over ", largest_state, " bytes"));
   return table;
 }
@@ -51,8 +58,12 @@ Component* open_hook(Context& context) {
 JobHookDescriptor::JobHookDescriptor(const void* exported)
     : ComponentDescriptor{muster::abi_version, JobHook::framework_version, JobHook::framework, nullptr, open_hook},
       table(copy_of_table(exported)) {
-  for (const auto* next = table.parameters; next != nullptr && next->name != nullptr; ++next)
-    parameters.push_back(parameter_of(*next));
+  for (const auto* next = reinterpret_cast<const char*>(table.parameters); next != nullptr;
+       next += table.parameter_size) {
+    const auto declared = grown<muster_parameter>(next, table.parameter_size);
+    if (declared.name == nullptr) break;
+    parameters.push_back(parameter_of(declared));
+  }
   name = table.name;
   info = {table.priority, or_empty(table.summary), parameters, table.release != nullptr ? table.release : "1.0.0"};
 }

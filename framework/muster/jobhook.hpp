@@ -77,6 +77,7 @@ struct Job {
     muster_job_log(handle, level, concat(parts...).c_str());
   }
 
+  void skip(const char* callback) const { muster_job_skip(handle, callback); }
   const muster_submitter_facts& submitter() const { return *muster_job_submitter(handle); }
   void set_time_limit(double seconds) const { muster_job_set_time_limit(handle, seconds); }
   const muster_host_facts* host(std::uint32_t index) const { return muster_job_host(handle, index); }
@@ -123,6 +124,7 @@ constexpr muster_jobhook describe(const char* name, Info info) {
   muster_jobhook table{};
   table.size = sizeof table;
   table.version = MUSTER_JOBHOOK_VERSION;
+  table.parameter_size = sizeof(muster_parameter);
   table.name = name;
   table.priority = info.priority;
   table.summary = info.summary;

@@ -179,15 +179,14 @@ class StreamConnection final : public Connection, public Spooling {
 
   bool read_nothing(ssize_t result) {
     const int number = errno;
+    const bool would_block = result < 0 && (number == EAGAIN || number == EINTR);
     // The kernel tells of a reset once. If a write has taken that news, the read looks like an orderly close.
-    if (result == 0 && write_failure_ && !stems_from(*write_failure_, {EPIPE})) {
+    if (write_failure_ && (would_block || (result == 0 && !stems_from(*write_failure_, {EPIPE})))) {
       close(Error(*write_failure_));
     } else if (result == 0) {
       close(Error(concat(closed_by_peer, arriving_.begun() ? " in the middle of a message" : "")));
-    } else if (number != EAGAIN && number != EINTR) {
+    } else if (!would_block) {
       close(os_error("the connection failed", number));
-    } else if (write_failure_) {
-      close(Error(*write_failure_));
     }
     return false;
   }

@@ -51,15 +51,18 @@ int printed(std::string_view text) {
   return 0;
 }
 
-/// A mistake in a parameter file must not cost the user the help.
-std::string help_with_components(Verb verb, const mca::Request& parameters = {}) {
+/// Muster's own options come first, so that neither a mistake in a parameter file nor a dead file server hides them.
+int show_help(Verb verb, const mca::Request& parameters = {}) {
+  print(help_for(verb));
+  if ((ComponentOption::places & in(verb)) == 0) return 0;
+  watchdog::start(std::chrono::seconds(10));
   std::vector<ComponentOption> added;
-  if ((ComponentOption::places & in(verb)) != 0) (void)mca::guard({}, [&] { added = options_under(parameters); });
-  return help_for(verb, added);
+  (void)mca::guard({}, [&] { added = options_under(parameters); });
+  return printed(help_for(verb, added));
 }
 
 int carry_out(const CommandLine& line) {
-  if (line.help) return printed(help_with_components(line.verb, line.parameters));
+  if (line.help) return show_help(line.verb, line.parameters);
   if (line.version) return printed(concat("Muster ", version(), '\n'));
   // These need no component, and must work when the home directory's file server is dead.
   const bool is_bare =
@@ -121,7 +124,7 @@ int dispatch(Arguments words) {
     return printed(describe(system, rest.front(), rest.back()));
   }
   if (is_one_of(first, {"help", "-h", "-help", "--help"}))
-    return printed(rest.empty() ? general_help() : help_with_components(verb_named(rest[0])));
+    return rest.empty() ? printed(general_help()) : show_help(verb_named(rest[0]));
   if (is_one_of(first, {"-V", "-version", "--version"})) return carry_out({.version = true});
   if (rest.empty() && find_verb(first) == nullptr) {
     if (const auto status = serve_as_askpass(current_environment(), first)) return *status;

@@ -119,6 +119,11 @@ Bytes Daemon::obey(const protocol::StartRanks& order) {
   return {};
 }
 
+Bytes Daemon::obey(const protocol::AbandonHooks& order) {
+  if (LocalJob* job = find(order.job)) job->hooks().abandon();
+  return {};
+}
+
 Bytes Daemon::obey(const protocol::Terminate& order) {
   if (LocalJob* job = find(order.job)) job->terminate(order.at_once);
   return {};
@@ -242,7 +247,7 @@ void Daemon::stop(Callback on_stopped) {
   Duration time_for_hooks{};
   for (const auto& [id, job] : jobs_) {
     all.push_back(id);
-    time_for_hooks = std::max(time_for_hooks, job->time_for_hooks());
+    time_for_hooks = std::max(time_for_hooks, job->hooks().time_to_end());
   }
   stop_timer_ = context_.loop().after(time_to_stop + time_for_hooks, [this] { std::exchange(on_stopped_, {})(); });
   for (const JobId job : all) release(job);

@@ -41,6 +41,7 @@ class Daemon {
 
   // These return their answer, if they have one.
   Bytes obey(const protocol::StartRanks& order);
+  Bytes obey(const protocol::AbandonHooks& order);
   Bytes obey(const protocol::Terminate& order);
   Bytes obey(const protocol::SignalRanks& order);
   Bytes obey(const protocol::Resize& order);

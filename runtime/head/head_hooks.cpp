@@ -60,11 +60,6 @@ HeadHooks::Host HeadHooks::host(std::uint32_t index, const std::string& hook) co
 
 // ---- The start
 
-void HeadHooks::submit() {
-  stack_.choose();
-  stack_.submit();
-}
-
 void HeadHooks::launched(const JobView& view) {
   view_ = &view;
   launched_at_ = dvm_.loop().now();
@@ -162,6 +157,8 @@ void HeadHooks::rush() {
   rush_timer_ = dvm_.loop().after(time_when_rushed, [this] {
     print(concat("muster: warning: did not wait for the job's hooks on ",
                  ending_ ? dvm_.hosts.place_of(ending_->awaited()) : "the head"));
+    // Or an epilog that cleans its host would meet the next job there.
+    if (ending_) dvm_.inquiries.tell(ending_->awaited(), protocol::AbandonHooks{job_.id});
     stop_waiting();
   });
 }

@@ -25,13 +25,14 @@ class HeadHooks final : hooks::HookedJob {
       : dvm_(dvm), job_(job), on_failed_(std::move(on_failed)) {}
 
   /// Throws if a hook refuses the job, or fails.
-  void submit();
+  void submit() { stack_.submit(); }
   protocol::HookPlan plan() const { return stack_.plan(); }
   /// The hosts have been sent the plan. If it holds their ranks, they are told to start them once all are prepared.
   void launched(const JobView& view);
   void stop_preparing() { preparing_.reset(); }
   void lacking(DaemonId daemon, const std::string& hook);
 
+  bool have_work_at_end() const { return stack_.serves(hooks::job_ending); }
   /// These two call back, perhaps at once.
   void end_on(const IdSet& daemons, Callback on_done);
   void finish(const std::optional<Error>& failure, Callback on_done);

@@ -69,6 +69,7 @@ struct Job::Run {
   bool holds_slots = false;
   /// The daemons that have said that they started ranks.
   IdSet started_on;
+  IdSet answered;
   IdSet with_hooks_to_end;
   /// The submission's failure is a host's refusal of this job.
   bool was_refused = false;
@@ -240,6 +241,7 @@ void Job::launch() {
   submission_->tell(client::Started{submission_->ticket, id_, view()->size(), daemons, view()->layout().hosts});
   auto on_answer = [this](const IdSet& who, BytesView answer) {
     const auto ended = decode<protocol::RanksEnded>(answer);
+    run_->answered.insert(who);
     if (ended.any_started) run_->started_on.insert(who);
     if (ended.has_hooks_to_end) run_->with_hooks_to_end.insert(who);
   };
@@ -328,7 +330,7 @@ void Job::fail(const Error& why, Haste haste) {
   end(haste);
 }
 
-/// The first failure keeps the status, but the user hears of these too.
+/// A job that has failed already keeps its status, and the hook's failure is shown beside it.
 void Job::hook_failed(const Error& why) {
   if (!submission_->failure() && !own_failure_) return fail(why);
   submission_->tell(client::Notice{concat("muster: ", why.what())});
@@ -382,7 +384,16 @@ void Job::close() {
   if (run_->running) answer_parent(id_);
   if (run_->unused) run_->unused->conclude();
   tell_of_started_ranks();
+  if (run_->running && hooks_.have_work_at_end()) run_->with_hooks_to_end.insert(late_hosts());
   hooks_.end_on(run_->with_hooks_to_end, [this] { handle(Event::hooks_done); });
+}
+
+/// Those that have the job, and whose ranks it has stopped waiting for.
+IdSet Job::late_hosts() const {
+  IdSet late = run_->placement.nodes;
+  for (const IdSet& others : {run_->answered, run_->running->failed(), dvm_.hosts.lost(), dvm_.hosts.starting()})
+    late.erase(others);
+  return late;
 }
 
 void Job::release() {

@@ -114,6 +114,7 @@ class Job {
   void await_settling();
   void account();
   void close();
+  IdSet late_hosts() const;
   void release();
   void finish();
 

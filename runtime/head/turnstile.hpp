@@ -17,7 +17,7 @@ class Turnstile {
   }
 
  private:
-  /// Those who have had their call keep an empty one.
+  /// An entry's callback is emptied when its turn comes, and the entry stays until the turn ends.
   using Line = std::list<Callback>;
 
   struct Place final : Interface {

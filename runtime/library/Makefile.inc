@@ -21,7 +21,7 @@ librank_la_SOURCES = \
 lib_LTLIBRARIES += libmuster.la
 libmuster_la_SOURCES = %D%/world.cpp %D%/bootstrap/bootstrap.cpp %D%/bootstrap/bootstrap.hpp
 libmuster_la_LIBADD = librank.la liblink.la libframework.la $(PMIX_LIBS)
-libmuster_la_LDFLAGS = -version-info 0:0:0 -pthread -Wl,--version-script=$(srcdir)/%D%/exports.map -Wl,--gc-sections
+libmuster_la_LDFLAGS = -version-info 1:0:1 -pthread -Wl,--version-script=$(srcdir)/%D%/exports.map -Wl,--gc-sections
 EXTRA_libmuster_la_DEPENDENCIES = %D%/exports.map
 
 sdk_HEADERS += %D%/muster/fragments.hpp %D%/muster/request.hpp %D%/muster/world.hpp

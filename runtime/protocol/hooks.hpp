@@ -26,13 +26,18 @@ struct StartRanks {
   JobId job = 0;
 };
 
-/// For the hosts whose answer to the launch has asked for it. Answered with a HookResults.
+/// For the hosts whose answer to the launch has asked for it, or has yet to come. Answered with a HookResults.
 struct EndHooks {
   JobId job = 0;
 };
 struct HookResults {
   std::vector<NamedValue> reports;
   std::vector<Error> failures;
+};
+
+/// The user will wait no longer: kill the callback that is under way, and call no further one.
+struct AbandonHooks {
+  JobId job = 0;
 };
 
 /// A note: the host runs the job without a hook of the plan.

@@ -170,7 +170,7 @@ struct Echo {
 
 using Order = std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Resize, Release, RanksLost, Stalled,
                            Roster, HostsLost, Introduce, TellTopology, TellPid, TellRanks, TellTimes, TellFitness, Echo,
-                           AwaitPrepared, StartRanks, EndHooks, TellUnused>;
+                           AwaitPrepared, StartRanks, EndHooks, AbandonHooks, TellUnused>;
 
 // ---- Notes
 

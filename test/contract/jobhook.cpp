@@ -71,7 +71,6 @@ class OneSide final : public hooks::HookedJob {
 class HookedLife {
  public:
   explicit HookedLife(test::Sandbox& box, JobId id = 1) : box_(box), head_(box, id, 0), host_(box, id, 2) {
-    head_.stack.choose();
     head_.stack.submit();
   }
 
@@ -134,8 +133,7 @@ TEST(jobhook_lets_a_plain_job_succeed,
   job.end(0);
 }
 
-TEST(jobhook_keeps_jobs_apart_that_overlap,
-     "Jobs may overlap, so what a hook knows of one is in muster_job_state(), and not in globals.") {
+TEST(jobhook_lets_jobs_overlap, "Two such jobs succeed when their callbacks are interleaved.") {
   Subject<mca::JobHook> hook;
   HookedLife first(hook, 1);
   HookedLife second(hook, 2);

@@ -11,7 +11,7 @@ import pytest
 from harness import messages, only_message, run, script, sorted_lines, until_exists
 from testhosts import wait_until
 
-SHOW_LIMITS = "echo $(ulimit -s) $(ulimit -c) $(ulimit -n) $(ulimit -Hn) $(umask)"
+SHOW_LIMITS = "echo $(ulimit -s) $(ulimit -c) $(ulimit -n) $(umask); ulimit -n 500"
 
 
 def under(limits, muster, *arguments, **options):
@@ -28,8 +28,8 @@ def test_ranks_get_the_submitters_limits_over_sshd(muster, hosts):
     if any(resource.getrlimit(limit)[1] != -1 for limit in (resource.RLIMIT_STACK, resource.RLIMIT_CORE)):
         pytest.skip("this machine has hard limits on the stack or on cores")
     job = [*hosts.sshd(2), "-H", f"head:1,{hosts(2, slots=1)}", "bash", "-c", SHOW_LIMITS]
-    limits = "ulimit -s unlimited -c unlimited && ulimit -Sn 300 && ulimit -Hn 900 && umask 027"
-    assert under(limits, muster, *job).stdout == "unlimited unlimited 300 900 0027\n" * 3
+    limits = "ulimit -s unlimited -c unlimited && ulimit -Sn 300 && umask 027"
+    assert under(limits, muster, *job).stdout == "unlimited unlimited 300 0027\n" * 3
     assert len(set(sorted_lines(under(limits, muster, "--mca", "jobhook", "^limits", *job)))) == 2
 
 
@@ -37,7 +37,7 @@ def test_each_job_of_a_dvm_has_its_own_submitters_limits(muster, dvm):
     for stack, mask in [(4000, "0077"), (5000, "0002")]:
         done = under(f"ulimit -Ss {stack} -c 0 && ulimit -n 200 && umask {mask}", muster, "--dvm", dvm.name,
                      "bash", "-c", SHOW_LIMITS)
-        assert done.stdout == f"{stack} 0 200 200 {mask}\n" * 4
+        assert done.stdout == f"{stack} 0 200 {mask}\n" * 4
 
 
 def test_a_limit_is_cut_to_the_hosts_hard_one_or_left_to_the_host(muster, hosts):
@@ -57,7 +57,8 @@ def test_scripts_run_once_a_host_and_the_prolog_exports(muster, hosts):
     prolog = with_script("prolog", 'echo "prolog $MUSTER_HOST $MUSTER_LOCAL_SIZE $GIVEN" >>log\n'
                                    'printf "export WHERE=%s \\$x \'y\'=\\r\\n" "$(hostname)"; echo hello')
     epilog = with_script("epilog", 'echo "epilog $WHERE" >>log')
-    done = muster.run(*prolog, *epilog, "-x", "GIVEN=1", "-H", hosts(2, slots=2), "sh", "-c", 'echo "$WHERE" | tee -a log')
+    done = muster.run(*prolog, *epilog, "-x", "GIVEN=1", "-H", hosts(2, slots=2),
+                      "sh", "-c", 'echo "$WHERE" | tee -a log')
     assert sorted_lines(done) == ["n1 $x 'y'="] * 2 + ["n2 $x 'y'="] * 2
     assert sorted(messages(done)) == ["muster: [n1 script] hello", "muster: [n2 script] hello"]
     log = Path("log").read_text().splitlines()
@@ -86,8 +87,9 @@ def test_a_script_that_is_not_there_is_named(muster):
 
 
 def test_a_prolog_may_leave_a_helper_for_the_epilog_to_stop(muster, hosts):
-    muster.run(*with_script("prolog", "sleep 600 & echo $! >helper"), *with_script("epilog", 'kill "$(cat helper)"'),
-               "-H", hosts(1), "sh", "-c", 'kill -0 "$(cat helper)"')
+    helper = f"({until_exists('asked')}; seq 100000; seq 100000 >&2; touch answered; exec sleep 600) & echo $! >helper"
+    muster.run(*with_script("prolog", helper), *with_script("epilog", 'kill "$(cat helper)"'), "--timeout", 30,
+               "-H", hosts(1, slots=1), "sh", "-c", f"touch asked; {until_exists('answered')}")
 
 
 def test_an_epilog_that_fails_is_heard_even_after_another_failure(muster, hosts):
@@ -107,6 +109,18 @@ def test_the_finish_script_gets_the_jobs_record(muster, hosts):
     assert record["hosts"] == [{"name": "n1", "ranks": 2}, {"name": "n2", "ranks": 1}]
     assert (record["job"], record["size"], record["status"], record["parent"]) == (1, 3, 5, None)
     assert record["error"]["place"] == "rank 2 on n2" and record["seconds"] > 0
+
+
+@pytest.mark.parametrize("options", [["--wrap-ranks", 0], ["--mca", "jobhook_base_required", "absent"], ["-n", 999]])
+def test_the_finish_script_hears_of_a_job_that_was_refused(muster, options):
+    muster.run(*with_script("finish", "cat >record"), *options, "-H", "head:1", "true", status=2)
+    assert json.loads(Path("record").read_text())["status"] == 2
+
+
+@pytest.mark.parametrize("kind, waits", [("prolog", True), ("epilog", False), ("finish", False)])
+def test_only_a_prolog_makes_the_ranks_wait_for_all_hosts(muster, hosts, kind, waits):
+    done = muster.run(*with_script(kind, "true"), "--timing", "-H", hosts(2), "true")
+    assert ("\nhooks " in done.stderr) == waits
 
 
 def test_every_job_of_a_batch_is_finished(muster):
@@ -130,7 +144,8 @@ def test_a_prolog_on_a_dead_file_server_stalls_nothing_else(dvm, file_server):
 
 def test_each_job_has_a_tmpdir_of_its_own_on_each_host(dvm, hosts):
     fill = 'cd "$TMPDIR" && ls && mkdir -p a/b && touch a/b/c && chmod 0 a/b && chmod 500 a && echo $(hostname) $PWD'
-    seen = [line.split() for _ in range(2) for line in sorted_lines(dvm("run", "--private-tmp", "-N", 1, "sh", "-c", fill))]
+    seen = [line.split() for _ in range(2)
+            for line in sorted_lines(dvm("run", "--private-tmp", "-N", 1, "sh", "-c", fill))]
     assert len({folder for _, folder in seen}) == 4
     for host, folder in seen:
         assert Path(folder).is_relative_to(hosts.tmpdir(host)) and not hosts.path_on(host, folder).exists()
@@ -162,7 +177,8 @@ def test_wrap_starts_the_chosen_ranks_under_its_command(muster, hosts):
 
 def test_wrap_holds_for_one_line_of_a_batch_and_not_for_a_run_inside_a_rank(muster):
     inner = shlex.join([str(muster.path), "run", "-n", "1", "echo", "inner"])
-    Path("jobs").write_text(f"--wrap=echo wrapped\necho plain\n--wrap 'sh -c \"echo outer; $0\"' {shlex.quote(inner)}\n")
+    Path("jobs").write_text("--wrap=echo wrapped\necho plain\n"
+                            f"--wrap 'sh -c \"echo outer; $0\"' {shlex.quote(inner)}\n")
     assert sorted_lines(muster("batch", "jobs")) == ["inner", "outer", "plain", "wrapped"]
 
 
@@ -170,6 +186,8 @@ def test_wrap_holds_for_one_line_of_a_batch_and_not_for_a_run_inside_a_rank(must
     (["--wrap", "env", "--wrap-ranks", "3-1"], 2, "'3-1' is neither a rank nor a range"),
     (["--wrap-ranks", "0"], 2, "--wrap-ranks needs --wrap"), (["--wrap", "env 'a"], 2, "is not closed"),
     (["--wrap", "env", "--wrap-ranks", "0,7"], 0, "names 7, but the last rank is 0"),
+    (["--wrap", " "], 2, "--wrap has no word"), (["--wrap", "env", "--wrap-ranks", ","], 2, "names no rank"),
+    (["-n", 1, "true", ":", "--wrap", "env"], 2, "--wrap: it holds for the whole job"),
     (["--wrap", "no-such-wrapper"], 127, "'no-such-wrapper' was not found")])
 def test_wrap_names_mistakes(muster, options, status, words):
     assert words in only_message(muster.run(*options, "-n", 1, "true", status=status))

@@ -125,6 +125,8 @@ def test_a_callback_that_crashes_or_hangs_costs_only_its_job(muster, hosts, fold
 def test_a_call_in_the_wrong_callback_is_named(muster, probes):
     done = muster.run(*probes, *acting("misuse", "rank_starting"), "-n", 1, "true", status=125)
     assert "jobhook inner: it has called muster_job_set_time_limit in rank_starting" in only_message(done)
+    done = muster.run(*probes, *acting("edit", "rank_starting"), "-n", 1, "true", status=125)
+    assert "jobhook inner: it has called muster_command_erase in rank_starting" in only_message(done)
 
 
 def test_no_rank_starts_until_all_hosts_are_prepared_and_nothing_else_waits(muster, hosts, folder, probes):
@@ -157,19 +159,53 @@ def test_wait_returns_only_when_the_hooks_are_done(muster, hosts, folder, probes
 
 
 def test_a_timeout_names_the_hook_and_the_job_still_ends(muster, hosts, probes):
-    done = muster.run(*probes, *acting("hang", "job_starting", "n2"), "--timeout", 3, "-H", hosts(2), "true", status=124)
+    done = muster.run(*probes, *acting("hang", "job_starting", "n2"), "--timeout", 3, "-H", hosts(2), "true",
+                      status=124)
     assert "n2 is still being prepared by the jobhook inner" in only_message(done)
     assert trace("n2")[-1] == "outer job_ending"
 
 
-def test_only_a_second_interrupt_cuts_the_hooks_short(muster, hosts, probes):
+def ending_at_gate(dvm, probes):
+    client = dvm.start("run", *probes, *acting("gate", "job_ending"), "sh", "-c", "echo ready; exec sleep 600")
+    client.wait_for("ready")
+    client.send_signal(signal.SIGINT)
+    wait_until(lambda: "inner job_ending" in trace("n1"), "the ending")
+    return client
+
+
+@pytest.fixture
+def hooked(muster, hosts, folder):
+    dvm = Dvm(muster, "hooked")
+    dvm("start", *on_path(folder), "-H", hosts(1, slots=1))
+    yield dvm
+    dvm("stop", status=None)
+
+
+def test_a_first_interrupt_lets_the_hooks_end(hooked, probes):
+    client = ending_at_gate(hooked, probes)
+    Path("trace.open").touch()
+    assert "hooks" not in client.finish(130).stderr
+    assert trace("n1")[-1] == "outer job_ending"
+
+
+def test_a_second_interrupt_kills_the_hooks_before_the_next_job(hooked, probes, baseline):
+    daemons = len(baseline.new_processes())
+    client = ending_at_gate(hooked, probes)
+    client.send_signal(signal.SIGINT)
+    assert "did not wait for the job's hooks on host n1" in client.finish(130).stderr
+    hooked("run", "true")
+    wait_until(lambda: len(baseline.new_processes()) == daemons, "the hook's process to end")
+    assert trace("n1")[-1] == "inner job_ending"
+
+
+def test_a_second_interrupt_leaves_nothing_of_a_run(muster, hosts, probes):
     client = muster.start("run", *probes, *acting("hang", "job_ending"), "-H", hosts(1, slots=1),
                           "sh", "-c", "echo ready; exec sleep 600")
     client.wait_for("ready")
     client.send_signal(signal.SIGINT)
     wait_until(lambda: "inner job_ending" in trace("n1"), "the ending")
     client.send_signal(signal.SIGINT)
-    client.finish(130)
+    assert "may remain" not in client.finish(130).stderr
 
 
 def test_hooks_end_on_a_host_whose_head_has_died(muster, hosts, probes, baseline):
@@ -235,6 +271,14 @@ def test_an_option_of_a_hook_is_shown_checked_and_completed(muster, stage, folde
     assert completions("--wrap", "env", "--private") == ["--private-tmp"]
 
 
+def test_the_help_does_not_wait_for_a_parameter_file(muster):
+    os.mkfifo("tune")
+    client = muster.start("run", "--tune", "tune", "--help")
+    client.wait_for("--timeout")
+    Path("tune").write_text("")
+    assert "--private-tmp" in client.finish().stdout
+
+
 @pytest.mark.parametrize("table, cause", [
     ("{.size = 4096, .version = 2}", "built for jobhook interface version 2"), ("{0}", "its table is incomplete")])
 def test_a_table_that_cannot_be_served_is_named(muster, stage, table, cause):
@@ -246,9 +290,12 @@ def test_a_table_that_cannot_be_served_is_named(muster, stage, table, cause):
 def test_a_shorter_table_is_read_only_as_far_as_it_goes(muster, stage):
     run("cc", f"-I{stage}/include", "-shared", "-fPIC", "-o", "muster_mca_jobhook_old.so", "-xc", "-", input="""
         #include <muster/jobhook.h>
-        static void greet(muster_job* job) { muster_job_log(job, 0, "hello"); }
+        static void greet(muster_job* job) { muster_job_log(job, 0, muster_job_parameter(job, "word")); }
         static void beyond(muster_job* job) { muster_job_fail(job, "beyond the table", 0); }
+        static const struct { const char* name; muster_type type; const char* default_value; } short_ones[] = {
+            {"first", MUSTER_STRING, "unused"}, {"word", MUSTER_STRING, "hello"}, {0}};
         MUSTER_JOBHOOK_SYMBOL(old) = {.size = offsetof(muster_jobhook, rank_starting), .version = 1, .name = "old",
+                                      .parameter_size = sizeof *short_ones, .parameters = (const void*)short_ones,
                                       .job_submitted = greet, .job_finished = beyond};""")
     assert muster.run(*on_path("."), "-n", 1, "true").stderr == "muster: [head old] hello\n"
 
@@ -256,7 +303,8 @@ def test_a_shorter_table_is_read_only_as_far_as_it_goes(muster, stage):
 @pytest.mark.parametrize("language", ["c", "c++"])
 def test_a_new_hook_passes_its_contract_and_carries_a_job(muster, hosts, language):
     advice = muster("new", "jobhook", "mine", "--language", language).stdout
-    compilers = {"CFLAGS": STRICT, "CXXFLAGS": STRICT, "MAKEFLAGS": None, **({"CXX": "false"} if language == "c" else {})}
+    compilers = {"CFLAGS": STRICT, "CXXFLAGS": STRICT, "MAKEFLAGS": None,
+                 **({"CXX": "false"} if language == "c" else {})}
     assert re.search(r"PASSED  \] [1-9]", run("make", "-C", "mine", "check", "install", env=compilers).stderr)
     assert "muster run --mine-label TEXT" in advice
     done = muster.run("--mine-label", "me", "--mca", "jobhook_base_verbose", 10, "-H", hosts(2, slots=2),

@@ -124,6 +124,7 @@ def test_the_commands_of_the_guide(stage):
     hook = re.search("```c\n(.*?)```", guide, re.DOTALL)[1]
     assert hook.count("\n") == 10
     Path("greeter.c").write_text(hook)
-    done = run("sh", "-ec", script, env={"PATH": f"{stage}/bin:{os.environ['PATH']}", "PREFIX": stage, "CFLAGS": STRICT})
+    done = run("sh", "-ec", script,
+               env={"PATH": f"{stage}/bin:{os.environ['PATH']}", "PREFIX": stage, "CFLAGS": STRICT})
     shown = re.findall(r"^    ([^$].*)", guide.replace(hook, ""), re.MULTILINE)
     assert shown and all(line in done.stdout.splitlines() for line in shown)

@@ -82,7 +82,7 @@ def test_standing_daemons_outlive_their_agents(muster, hosts):
 def test_the_death_of_a_detached_daemon_is_noticed(muster, hosts, baseline):
     job = muster.start("run", "-H", hosts(2), *streamless(BACKGROUND), "sh", "-c", "echo up; exec sleep 600")
     job.wait_for("up", count=2)
-    [rank] = [each for each in baseline.new_processes() if each.host == "n2" and "600" in each.argv[-1]]
+    [rank] = [each for each in baseline.new_processes() if each.host == "n2" and each.argv[-1].split()[-1:] == ["600"]]
     os.kill(rank.parent, 9)
     assert "n2" in only_message(job.finish(125))
 

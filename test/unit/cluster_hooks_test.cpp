@@ -47,17 +47,17 @@ struct Witness {
 };
 constexpr muster_jobhook witness = hook::describe<Witness>("witness", {});
 
-/// Standing daemons with that hook, whose starts and ends take up to 300 ms.
+/// Standing daemons with that hook, whose starts and ends take up to `blocking_time`.
 struct HookedCluster {
-  explicit HookedCluster(std::uint64_t seed)
-      : cluster(seed, blueprint(), [](Cluster& built) { built.catalog().add(witness); }) {
+  explicit HookedCluster(std::uint64_t seed, Duration blocking_time = 300ms)
+      : cluster(seed, blueprint(blocking_time), [](Cluster& built) { built.catalog().add(witness); }) {
     ledger = {&cluster};
     cluster.await_hosts();
   }
 
-  static Blueprint blueprint() {
+  static Blueprint blueprint(Duration blocking_time) {
     Blueprint tree = deep_tree(true);
-    tree.blocking_time = 300ms;
+    tree.blocking_time = blocking_time;
     return tree;
   }
 
@@ -130,7 +130,25 @@ TEST(cluster_ends_the_hooks_of_a_job_that_is_killed_during_an_outage) {
     cluster.time().advance(chance.up_to(200ms));
     cluster.finish(cluster.request(client::Kill{.job = outcome.job}));
     CHECK(cluster.finish(outcome).status() != 0);
+    CHECK(ledger.endings == ledger.starts);
     dvm.check_books(outcome);
+  });
+}
+
+TEST(cluster_lets_a_slow_ending_finish_when_the_head_dies) {
+  for_seeds(20, [](std::uint64_t seed) {
+    HookedCluster dvm(seed, 1min);
+    Cluster& cluster = dvm.cluster;
+    cluster.submit(all_do({}));
+    CHECK(cluster.time().run_until([] { return !ledger.endings.empty(); }, 1h));
+    cluster.time().advance(100ms);
+    cluster.kill_head();
+    cluster.time().advance(10s);
+    // Each ending lasts up to a minute, so that at least one of the thirteen still goes on.
+    int waiting = 0;
+    for (std::uint32_t host = 1; host <= 13; ++host) waiting += cluster.host(host).runs_daemon() ? 1 : 0;
+    CHECK(waiting > 0);
+    cluster.require_all_gone();
   });
 }
 
@@ -141,7 +159,7 @@ TEST(cluster_sends_no_message_for_a_hook_that_wants_no_job) {
     CHECK_EQUAL(cluster.finish(cluster.submit(all_do({}))).message(), "");
     return cluster.head().node.sent.messages - before;
   };
-  Cluster plain(1, HookedCluster::blueprint());
+  Cluster plain(1, deep_tree(true));
   plain.await_hosts();
   const auto without_hook = messages_of_a_job(plain);
 

@@ -1,4 +1,5 @@
-// Gives the ranks the resource limits and the umask of the command that has submitted their job.
+// Gives the ranks the soft resource limits and the umask of the command that has submitted their job. The hard limits
+// stay each host's own, as under Slurm, so that a rank's script can still raise a limit.
 #include <sys/resource.h>
 
 #include <array>
@@ -48,7 +49,7 @@ std::vector<std::string> exceptions_of(hook::Job job) {
 }
 
 struct Limits {
-  std::array<muster_limit, resources.size()> limits;
+  std::array<std::uint64_t, resources.size()> limits;
   std::array<bool, resources.size()> is_passed_on;
   std::uint32_t umask;
   bool knows_submitter;
@@ -60,10 +61,9 @@ struct Limits {
       const auto [number, name] = resources[index];
       rlimit own{};
       if (!is_passed_on[index] || ::getrlimit(number, &own) != 0) continue;
-      if (limits[index].soft > own.rlim_max) job.log(verbosity::choice, name, " is cut to ", own.rlim_max);
+      if (limits[index] > own.rlim_max) job.log(verbosity::choice, name, " is cut to ", own.rlim_max);
       // The daemon has raised its own limit of descriptors.
-      is_passed_on[index] =
-          number == RLIMIT_NOFILE || limits[index].soft != own.rlim_cur || limits[index].hard < own.rlim_max;
+      is_passed_on[index] = number == RLIMIT_NOFILE || limits[index] != own.rlim_cur;
     }
     return knows_submitter;
   }
@@ -74,7 +74,7 @@ struct Limits {
     for (std::size_t index = 0; index < resources.size(); ++index) {
       const auto [number, name] = resources[index];
       is_passed_on[index] = std::cmp_less(number, submitter.limit_count) && std::ranges::count(exceptions, name) == 0;
-      if (is_passed_on[index]) limits[index] = submitter.limits[number];
+      if (is_passed_on[index]) limits[index] = submitter.limits[number].soft;
     }
     umask = submitter.umask;
     knows_submitter = submitter.limit_count > 0;
@@ -82,7 +82,7 @@ struct Limits {
 
   void rank_starting(hook::Job /*job*/, hook::Rank rank) const {
     for (std::size_t index = 0; index < resources.size(); ++index) {
-      if (is_passed_on[index]) rank.set_limit(resources[index].number, limits[index]);
+      if (is_passed_on[index]) rank.set_limit(resources[index].number, {limits[index], UINT64_MAX});
     }
     rank.set_umask(umask);
   }

@@ -32,6 +32,16 @@ struct Stream {
     if (size == 0) pipe.read = {};
     if (size > 0) text.append(block.data(), static_cast<std::size_t>(size));
   }
+
+  /// A process that the script has left in the background would die of SIGPIPE without a reader.
+  void discard_rest() {
+    read();
+    if (!pipe.read || ::fork() != 0) return;
+    ::dup2(pipe.read.get(), STDIN_FILENO);
+    ::fcntl(STDIN_FILENO, F_SETFL, 0);
+    ::execl("/bin/cat", "cat", nullptr);
+    ::_exit(status::failure);
+  }
 };
 
 /// A file and not a pipe, so that the script need not read it.
@@ -90,6 +100,7 @@ class Running {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): this process has one thread
     if (WIFSIGNALED(state)) fail(concat("was killed (", ::strsignal(WTERMSIG(state)), ')'));
     if (WEXITSTATUS(state) != 0) fail(concat("exited with status ", WEXITSTATUS(state)));
+    for (Stream* stream : {&out_, &error_}) stream->discard_rest();
     return {std::move(out_.text), std::move(error_.text)};
   }
 

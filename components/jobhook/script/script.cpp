@@ -40,7 +40,6 @@ void show(hook::Job job, const std::string& text) {
 }
 
 void run_and_show(hook::Job job, const Script& script) {
-  if (script.path.empty()) return;
   const Output output = run(script);
   show(job, output.out);
   show(job, output.error);
@@ -62,13 +61,20 @@ bool take_export(hook::Job job, const Script& prolog, const std::string& line) {
 
 struct Scripts {
   static bool wants(hook::Job job) {
-    const bool has_finish = job->local_size == 0 && !job.parameter("finish").empty();
-    return has_finish || !job.parameter("prolog").empty() || !job.parameter("epilog").empty();
+    bool has_any = false;
+    for (const auto& [script, callback] : {std::pair("prolog", "job_starting"), std::pair("epilog", "job_ending"),
+                                           std::pair("finish", "job_finished")}) {
+      if (job.parameter(script).empty()) {
+        job.skip(callback);
+      } else {
+        has_any = true;
+      }
+    }
+    return has_any;
   }
 
   static void job_starting(hook::Job job) {
     const Script prolog = script_for(job, "prolog", "prolog");
-    if (prolog.path.empty()) return;
     const Output output = run(prolog);
     for (const std::string& line : lines_of(output.out)) {
       if (!take_export(job, prolog, line)) job.log(verbosity::warning, line);

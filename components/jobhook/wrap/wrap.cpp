@@ -35,6 +35,7 @@ std::optional<IdSet> chosen_ranks(hook::Job job) {
   std::ranges::replace(list, ',', ' ');
   IdSet ranks;
   for (const std::string& item : split_words(list)) ranks.insert(range_in(item));
+  if (ranks.empty()) throw usage_error("--wrap-ranks names no rank", "give a list such as 0,4-5");
   return ranks;
 }
 
@@ -50,7 +51,9 @@ struct Wrap {
   static bool wants(hook::Job job) {
     const bool chooses_ranks = chosen_ranks(job).has_value();
     if (!wrapper_of(job).empty()) return true;
-    if (chooses_ranks) throw usage_error("--wrap-ranks needs --wrap", "name the command, as in --wrap 'valgrind -q'");
+    constexpr const char* remedy = "name the command, as in --wrap 'valgrind -q'";
+    if (!job.parameter("command").empty()) throw usage_error("--wrap has no word", remedy);
+    if (chooses_ranks) throw usage_error("--wrap-ranks needs --wrap", remedy);
     return false;
   }
 

@@ -42,6 +42,7 @@ std::vector<std::string> login_command(std::vector<std::string> agent, const Dae
   agent.push_back(target.name);
 
   std::vector<std::string> remote;
+  remote.reserve(launch.command.size() + 1);
   for (const auto& word : launch.command) remote.push_back(consists_of(word, "/._-+:") ? word : shell_word(word));
   remote.push_back(concat(host));
   // Of the agents without input, pbs_tmrsh runs no shell; the others join the words as ssh does.

@@ -18,6 +18,8 @@ class Parser {
   Parser(CommandLine& line, Places places, Words words) : line_(line), places_(places), rest_(words) {}
 
   std::function<void(const CommandLine&)> before_files;
+  /// The options that come next stand before one program among several.
+  bool is_among_programs = false;
 
   /// Options and operands in any order.
   void read_command() {
@@ -32,6 +34,7 @@ class Parser {
       ProgramLine& program = programs.emplace_back(start);
       read_options(program);
       while (!rest_.empty() && rest_.front() != ":") program.arguments.push_back(take());
+      is_among_programs = true;
     } while (!rest_.empty() && take() == ":");
     return programs;
   }
@@ -93,6 +96,9 @@ class Parser {
 
   /// A boolean's option takes a value only after an equals sign.
   void set_parameter(const ComponentOption& option, const std::string& spelling, std::vector<std::string>& values) {
+    if (is_among_programs)
+      throw usage_error("it holds for the whole job, and not for one program",
+                        "give it before the first, or before --app");
     if (!option.operand.empty()) read_values(option.declaration(), values);
     line_.parameters.options.push_back(
         {.name = option.parameter, .value = values.empty() ? "true" : values[0], .place = spelling});
@@ -154,7 +160,9 @@ void read_app_file(CommandLine& line) {
     try {
       const auto words = split_words(text);
       if (words.empty()) continue;
-      const auto programs = Parser(line, in_file_line, words).read_programs(start);
+      Parser parser(line, in_file_line, words);
+      parser.is_among_programs = true;
+      const auto programs = parser.read_programs(start);
       if (!line.app_file.empty()) throw usage_error("an app file cannot name another");
       require_programs(programs);
       line.programs.insert(line.programs.end(), programs.begin(), programs.end());

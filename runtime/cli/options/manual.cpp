@@ -108,6 +108,14 @@ std::string help_line(const Option& option) {
   return left + wrapped(option.help, help_indent);
 }
 
+std::string help_on(const Group& group, Verb verb) {
+  std::string lines;
+  for (const Option& option : group.options) {
+    if ((option.places & in(verb)) != 0) lines += help_line(option);
+  }
+  return lines.empty() ? "" : concat('\n', group.title, ":\n", lines);
+}
+
 std::string roff(std::string_view text) { return replaced(replaced(text, '`', "\\(dq"), '-', "\\-"); }
 
 std::string roff_item(std::string_view term, std::string_view text) {
@@ -139,18 +147,16 @@ std::string general_help() {
       table(std::move(rows)), "\n`muster COMMAND --help` lists a command's options.\n");
 }
 
-std::string help_for(Verb verb, std::span<const ComponentOption> added) {
+std::string help_for(Verb verb) {
   const VerbInfo& info = info_of(verb);
   std::string text =
       concat("Usage: ", usage_of(info), "\n\n", wrapped(concat(info.summary, ". ", info.description), 0));
-  for (const Group& group : groups_with(added)) {
-    std::string lines;
-    for (const Option& option : group.options) {
-      if ((option.places & in(verb)) != 0) lines += help_line(option);
-    }
-    if (!lines.empty()) text += concat('\n', group.title, ":\n", lines);
-  }
+  for (const Group& group : groups_with({})) text += help_on(group, verb);
   return concat(text, '\n', wrapped(about_options, 0));
+}
+
+std::string help_for(Verb verb, std::span<const ComponentOption> added) {
+  return help_on(groups_with(added).back(), verb);
 }
 
 std::string man_page(std::span<const ComponentOption> added) {

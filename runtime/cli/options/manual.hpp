@@ -8,6 +8,8 @@
 namespace muster::cli {
 
 std::string general_help();
+std::string help_for(Verb verb);
+/// What follows that.
 std::string help_for(Verb verb, std::span<const ComponentOption> added);
 std::string man_page(std::span<const ComponentOption> added);
 /// In Markdown.

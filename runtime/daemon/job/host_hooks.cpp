@@ -79,29 +79,35 @@ bool HostHooks::need_ending() const {
 }
 
 Duration HostHooks::time_to_end() const {
-  if (!stack_.serves(hooks::job_ending)) return {};
+  if (!stack_.awaits(hooks::job_ending) && !is_ending()) return {};
   return registry().parameters().duration(parameter::hook_timeout) * registry().all<mca::JobHook>().size();
 }
 
-void HostHooks::end(const Callback& on_done) {
+void HostHooks::end(Callback on_done) {
+  on_ended_ = std::move(on_done);
   stack_.end(
-      hooks::job_ending, [this](const Error& why) { late_failures_.push_back(why); },
-      [this, on_done] { remove_directories(on_done); });
+      hooks::job_ending, [this](const Error& why) { late_failures_.push_back(why); }, [this] { remove_directories(); });
+}
+
+void HostHooks::abandon() {
+  const bool was_ending = is_ending();
+  stack_.abandon();
+  if (was_ending) remove_directories();
 }
 
 /// Beside the loop, since a job may have left a million files there.
-void HostHooks::remove_directories(const Callback& on_done) {
+void HostHooks::remove_directories() {
   const Scratch all = directories();
-  if (!stack_.serves(hooks::job_starting | hooks::job_ending) || !all.exists()) return on_done();
+  if (!stack_.serves(hooks::job_starting | hooks::job_ending) || !all.exists()) return on_ended_();
   const auto remove = [all] {
     all.remove();
     if (all.exists()) throw Error(concat("cannot remove all of ", all.files));
     return Bytes();
   };
   removal_ = offload({remove, all.files, registry().parameters().duration(parameter::hook_timeout)},
-                     [this, on_done](const Result<Bytes>& result) {
+                     [this](const Result<Bytes>& result) {
                        if (!result.ok()) job_.warn(concat("host ", job_.host, ": ", result.error().what()));
-                       on_done();
+                       on_ended_();
                      });
 }
 

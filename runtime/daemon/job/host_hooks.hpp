@@ -24,10 +24,12 @@ class HostHooks final : hooks::HookedJob {
 
   /// Whether end() has anything to do or to tell.
   bool need_ending() const;
-  /// The longest that it may take.
+  /// The longest that the rest of end() may take.
   Duration time_to_end() const;
   /// Calls back, perhaps at once.
-  void end(const Callback& on_done);
+  void end(Callback on_done);
+  /// Leaves end() nothing to do but remove the folders.
+  void abandon();
   protocol::HookResults results() const { return {stack_.reports(), late_failures_}; }
 
  private:
@@ -46,15 +48,17 @@ class HostHooks final : hooks::HookedJob {
 
   muster_rank_facts facts_of(Rank rank) const;
   Scratch directories() const { return job_.daemon.machine.scratch().inside(concat("hooks-", job_.id())); }
-  void remove_directories(const Callback& on_done);
+  bool is_ending() const { return on_ended_ && stack_.busy() != nullptr; }
+  void remove_directories();
 
   Assignment& job_;
   FailureLog& failures_;
   const std::string name_ = job_.view->name();
   hooks::Stack stack_{*this};
-  /// That of the rank that is being started.
+  /// What the hooks have added to the command of the rank that is being started.
   std::shared_ptr<const Interface> additions_;
   std::vector<Error> late_failures_;
+  Callback on_ended_;
   Handle removal_;
 };
 

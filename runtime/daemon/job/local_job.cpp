@@ -11,9 +11,9 @@ std::span<const LocalJob::Transition> LocalJob::life() {
   static constexpr auto table = std::to_array<Transition>({
       // state    event         next state  action
       {preparing, prepared,     waiting,    &LocalJob::await_others},
-      {preparing, started,      running,    &LocalJob::skip_hooks},    // the job is ended before any rank has started
+      {preparing, started,      running,    &LocalJob::skip_hooks},    // ended early, with no rank to start
       {waiting,   all_prepared, starting,   &LocalJob::launch_ranks},
-      {waiting,   started,      running,    &LocalJob::run},           // the same
+      {waiting,   started,      running,    &LocalJob::run},           // ended early, with no rank to start
       {starting,  started,      running,    &LocalJob::run},
       {running,   ranks_ended,  lingering,  &LocalJob::linger},
       {lingering, quiet,        sweeping,   &LocalJob::sweep},
@@ -80,6 +80,7 @@ void LocalJob::terminate(bool at_once) {
 }
 
 void LocalJob::end_hooks(protocol::InquiryId inquiry) {
+  if (is_done()) return job_.daemon.answer(inquiry, encode(hooks_.results()));
   if (!hooks_inquiry_) hooks_inquiry_ = inquiry;
   handle(Event::over);
 }

@@ -23,16 +23,15 @@ class LocalJob {
   /// Calls back when no further rank will be started. Perhaps at once.
   void when_started(Callback on_started);
   void terminate(bool at_once);
-  /// Answers `inquiry`, unless it is 0, when the hooks have ended. They begin to once the ranks are gone.
+  /// Ends the hooks as soon as the ranks are gone, and then answers `inquiry`, unless it is 0.
   void end_hooks(protocol::InquiryId inquiry);
-  /// The longest that hooks may take that nobody has yet told to end.
-  Duration time_for_hooks() const { return hooks_inquiry_ ? Duration() : hooks_.time_to_end(); }
   /// The job has ended here.
   Callback on_done;
   bool is_done() const { return state_ == State::done; }
 
   std::vector<protocol::client::RankRow> rows(const std::function<bool(Rank)>& is_fencing) const;
   FailureLog& failures() { return failures_; }
+  HostHooks& hooks() { return hooks_; }
   RankSet& ranks() { return ranks_; }
   JobIo& io() { return io_; }
   WireUp& wire_up() { return wire_up_; }

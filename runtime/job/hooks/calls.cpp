@@ -14,7 +14,6 @@ namespace muster::hooks {
 namespace {
 
 constexpr unsigned any_stage = ~0U;
-constexpr unsigned changing_commands = job_submitted | job_starting | rank_starting;
 constexpr std::size_t longest_report = std::size_t{16} << 10;
 constexpr std::size_t longest_line = 4096;
 constexpr std::size_t most_lines_apart = 1000;
@@ -37,6 +36,10 @@ const char* const* listed(const std::vector<std::string>& words, std::vector<con
 }
 
 CommandHandle& command_of(muster_command* handle) { return static_cast<CommandHandle&>(*handle); }
+/// The stages in which the command may change. Once ranks start, some have had their copy of the program.
+unsigned changing(muster_command* handle) {
+  return command_of(handle).combined ? job_submitted | job_starting : rank_starting;
+}
 RankHandle& rank_of(muster_rank* handle) { return static_cast<RankHandle&>(*handle); }
 
 }  // namespace
@@ -138,6 +141,16 @@ struct Calls {
     });
   }
 
+  static void job_skip(muster_job* job, const char* callback) {
+    serve(job, "job_skip", wants, [&](Hook& hook) {
+      unsigned stage = job_submitted;
+      while (stage <= job_finished && text_of(callback) != name_of(static_cast<Stage>(stage))) stage <<= 1U;
+      if (stage > job_finished)
+        throw Error(concat("it has skipped ", in_quotes(text_of(callback)), ", which is no callback"));
+      hook.skipped_ |= stage;
+    });
+  }
+
   static const muster_submitter_facts* job_submitter(muster_job* job) {
     muster_submitter_facts& facts = hook_of(job).visit_->submitter;
     serve(job, "job_submitter", job_submitted, [&](Hook& hook) { facts = hook.job_.submitter(); });
@@ -225,7 +238,7 @@ struct Calls {
   static const char* command_directory(muster_command* handle) { return command_of(handle).directory.c_str(); }
 
   static void command_insert(muster_command* handle, std::size_t index, const char* word) {
-    serve(handle, "command_insert", changing_commands, [&](Hook& /*hook*/) {
+    serve(handle, "command_insert", changing(handle), [&](Hook& /*hook*/) {
       auto& words = command_of(handle).arguments;
       words.insert(words.begin() + static_cast<std::ptrdiff_t>(std::min(index, words.size())),
                    std::string(text_of(word)));
@@ -233,14 +246,14 @@ struct Calls {
   }
 
   static void command_erase(muster_command* handle, std::size_t index) {
-    serve(handle, "command_erase", changing_commands, [&](Hook& /*hook*/) {
+    serve(handle, "command_erase", changing(handle), [&](Hook& /*hook*/) {
       auto& words = command_of(handle).arguments;
       if (index < words.size()) words.erase(words.begin() + static_cast<std::ptrdiff_t>(index));
     });
   }
 
   static void command_setenv(muster_command* handle, const char* given, const char* value) {
-    serve(handle, "command_setenv", changing_commands, [&](Hook& /*hook*/) {
+    serve(handle, "command_setenv", changing(handle), [&](Hook& /*hook*/) {
       const std::string name(text_of(given));
       if (name.empty() || name.find('=') != std::string::npos)
         throw Error(concat("it has set a variable with the name ", in_quotes(name)));
@@ -254,7 +267,7 @@ struct Calls {
   }
 
   static void command_set_directory(muster_command* handle, const char* path) {
-    serve(handle, "command_set_directory", changing_commands, [&](Hook& /*hook*/) {
+    serve(handle, "command_set_directory", changing(handle), [&](Hook& /*hook*/) {
       if (!text_of(path).starts_with('/')) throw Error(concat("it has set the relative directory ", in_quotes(path)));
       CommandHandle& command = command_of(handle);
       command.directory = std::string(path);
@@ -271,6 +284,7 @@ const muster_calls calls{.job_facts = Calls::job_facts,
                          .job_log = Calls::job_log,
                          .job_fail = Calls::job_fail<status::failure>,
                          .job_refuse = Calls::job_fail<status::usage>,
+                         .job_skip = Calls::job_skip,
                          .job_submitter = Calls::job_submitter,
                          .job_set_time_limit = Calls::job_set_time_limit,
                          .job_host = Calls::job_host,

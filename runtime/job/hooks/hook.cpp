@@ -63,6 +63,7 @@ Hook::Hook(HookedJob& hooked, const mca::JobHook& component)
 }
 
 bool Hook::serves(unsigned stages) const {
+  stages &= ~skipped_;
   const auto has_job_callback = [&](Stage stage) { return (stages & stage) != 0 && job_callback(table(), stage); };
   const auto has_rank_callback = [&](Stage stage) { return (stages & stage) != 0 && rank_callback(table(), stage); };
   return std::ranges::any_of(std::array{job_submitted, job_starting, job_ending, job_finished}, has_job_callback) ||

@@ -32,7 +32,7 @@ class Hook : public muster_job {
   std::string name() const { return table().name; }
   std::string place() const { return concat("jobhook ", table().name); }
   const muster_jobhook& table() const { return component_.descriptor.table; }
-  /// Whether it has a callback for any of these stages.
+  /// Whether it has a callback for any of these stages, and has not skipped it.
   bool serves(unsigned stages) const;
 
   Bytes state() const { return Bytes(reinterpret_cast<const char*>(state_.data()), table().state_size); }
@@ -74,6 +74,7 @@ class Hook : public muster_job {
   /// Never empty, so that a hook with no state has an address too.
   std::vector<std::max_align_t> state_;
   std::string report_;
+  unsigned skipped_ = 0;
   /// Null outside a callback.
   Visit* visit_ = nullptr;
 };

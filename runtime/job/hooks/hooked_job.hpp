@@ -33,7 +33,7 @@ class HookedJob : public Interface {
   virtual muster_submitter_facts submitter() const { return {}; }
   virtual void set_time_limit(Duration /*limit*/) {}
 
-  // And only a host's this one.
+  // Only a host's callbacks reach this.
   virtual std::string make_directory(const std::string& /*hook*/) { return {}; }
 };
 

@@ -26,20 +26,28 @@ std::string why_absent(mca::Registry& registry, const std::string& name) {
 // ---- Choosing
 
 std::vector<std::string> Stack::choose(const protocol::HookPlan& plan) {
-  require(plan.required);
-  require(job_.registry().parameters().list(parameter::required_hooks));
+  auto first = mca::guard({}, [&] {
+    require(plan.required);
+    require(job_.registry().parameters().list(parameter::required_hooks));
+  });
   const auto& included = job_.registry().all<mca::JobHook>();
-  for (const auto& [name, component] : included) {
-    auto hook = std::make_unique<Hook>(job_, *component);
-    if (const auto planned = std::ranges::find(plan.states, name, &NamedValue::name); planned != plan.states.end())
-      hook->restore(planned->value);
-    if (hook->wants_job()) hooks_.push_back(std::move(hook));
+  for (const NamedHook& named : included) {
+    const auto failure = mca::guard({}, [&] { ask(*named.component, plan); });
+    if (!first) first = failure;
   }
+  if (first) throw std::move(*first);
   std::vector<std::string> lacking;
   for (const NamedValue& planned : plan.states) {
     if (std::ranges::count(included, planned.name, &NamedHook::name) == 0) lacking.push_back(planned.name);
   }
   return lacking;
+}
+
+void Stack::ask(const mca::JobHook& component, const protocol::HookPlan& plan) {
+  auto hook = std::make_unique<Hook>(job_, component);
+  const auto planned = std::ranges::find(plan.states, hook->name(), &NamedValue::name);
+  if (planned != plan.states.end()) hook->restore(planned->value);
+  if (hook->wants_job()) hooks_.push_back(std::move(hook));
 }
 
 void Stack::require(const std::vector<std::string>& names) const {
@@ -77,9 +85,11 @@ std::vector<NamedValue> Stack::reports() const {
 
 // ---- On the loop
 
-/// All of them hear of the job's end, whichever refuses it.
+/// Every hook that wants the job hears of its end, whichever refuses it.
 void Stack::submit() {
+  auto refusal = mca::guard({}, [this] { choose(); });
   begun_ = hooks_.size();
+  if (refusal) throw std::move(*refusal);
   for (const auto& hook : hooks_) hook->call(job_submitted);
 }
 
@@ -100,8 +110,8 @@ void Stack::start_rank(const muster_rank_facts& rank, Command& command) {
 
 void Stack::rank_has_exited(const muster_rank_facts& rank) {
   std::optional<Error> first;
-  for (auto next = hooks_.rbegin(); next != hooks_.rend(); ++next) {
-    const auto& hook = *next;
+  for (std::size_t index = hooks_.size(); index-- > 0;) {
+    const auto& hook = hooks_[index];
     Command none;
     RankHandle handle = RankHandle::of(*hook, rank, none);
     const auto failure = mca::guard({}, [&] { hook->call(rank_exited, &handle); });
@@ -151,6 +161,11 @@ void Stack::end(Stage stage, std::function<void(const Error&)> on_failure, Callb
 void Stack::cancel() {
   busy_ = nullptr;
   call_.reset();
+}
+
+void Stack::abandon() {
+  cancel();
+  begun_ = 0;
 }
 
 }  // namespace muster::hooks

@@ -10,8 +10,8 @@ class Stack {
  public:
   explicit Stack(HookedJob& job) : job_(job) {}
 
-  /// Asks each included hook, and returns those of the plan that are not among them. Throws if one fails, or if one
-  /// that the plan or this host's parameters require is not there.
+  /// Asks each included hook, and returns those of the plan that are not among them. Having asked all, it throws
+  /// if one has failed, or if one that the plan or this host's parameters require is not there.
   std::vector<std::string> choose(const protocol::HookPlan& plan = {});
   /// For the hosts, from the head's stack.
   protocol::HookPlan plan() const;
@@ -19,7 +19,7 @@ class Stack {
   bool serves(unsigned stages) const;
   std::vector<NamedValue> reports() const;
 
-  /// These two throw the first failure.
+  /// These two throw the first failure. The first is for the head, and does the choosing too.
   void submit();
   void start_rank(const muster_rank_facts& rank, Command& command);
   /// Tells every hook, and then throws the first failure.
@@ -31,12 +31,15 @@ class Stack {
   void end(Stage stage, std::function<void(const Error&)> on_failure, Callback done);
   /// Kills the callback that is under way. Neither the further ones follow, nor `done`.
   void cancel();
+  /// The same, and no hook gets its end.
+  void abandon();
   /// The hook whose callback is under way, if any.
   const Hook* busy() const { return busy_; }
   /// Whether end() would call any.
   bool awaits(Stage stage) const;
 
  private:
+  void ask(const mca::JobHook& component, const protocol::HookPlan& plan);
   void require(const std::vector<std::string>& names) const;
 
   HookedJob& job_;

@@ -8,12 +8,13 @@
 // This is C99 and C++. A hook links against nothing, and needs no rebuild for a later Muster: each structure and table
 // here only grows at its end. <muster/jobhook.hpp> wraps it for C++.
 //
-// A handle, and all that a call returns, is valid until the callback returns.
+// A handle, and all that a call returns, is valid until the callback returns. Jobs overlap, so keep what you know of
+// one in muster_job_state(), and not in globals.
 //
 // The contract suite enforces the rules below.
 // - A job of `true` succeeds: no callback makes a call that is not marked for it, asks for an unknown parameter or
 //   leaves a command with no word.
-// - Jobs may overlap, so what a hook knows of one is in muster_job_state(), and not in globals.
+// - Two such jobs succeed when their callbacks are interleaved.
 // - job_ending copes with ranks that never started.
 // - job_ending copes with a job_starting that was cut short.
 // - job_finished copes with a job that has no hosts.
@@ -68,6 +69,8 @@ typedef struct muster_parameter {
 typedef struct muster_jobhook {
   uint32_t size;
   uint32_t version;
+  /// sizeof(muster_parameter), by which Muster steps through `parameters`.
+  size_t parameter_size;
   const char* name;
 
   /// The default of jobhook_NAME_priority. The built-in hooks have 10 to 90.
@@ -159,7 +162,7 @@ typedef struct muster_rank_facts {
   uint64_t peak_bytes;
 } muster_rank_facts;
 
-/// As in getrlimit(2); UINT64_MAX is unlimited.
+/// As in getrlimit(2); UINT64_MAX is unlimited. It never grows.
 typedef struct muster_limit {
   uint64_t soft;
   uint64_t hard;
@@ -185,6 +188,7 @@ typedef struct muster_calls {
   void (*job_log)(muster_job*, int, const char*);
   void (*job_fail)(muster_job*, const char*, const char*);
   void (*job_refuse)(muster_job*, const char*, const char*);
+  void (*job_skip)(muster_job*, const char*);
   const muster_submitter_facts* (*job_submitter)(muster_job*);
   void (*job_set_time_limit)(muster_job*, double);
   const muster_host_facts* (*job_host)(muster_job*, uint32_t);
@@ -220,7 +224,7 @@ static inline const char* muster_job_parameter(muster_job* job, const char* name
 static inline int64_t muster_job_number(muster_job* job, const char* name) {
   return MUSTER_CALLS(job)->job_number(job, name);
 }
-/// One of the job's programs, or null past the last. A change in job_starting holds for that host alone.
+/// One of the job's programs, or null past the last. job_submitted may change it, and job_starting for its own host.
 static inline muster_command* muster_job_program(muster_job* job, uint32_t index) {
   return MUSTER_CALLS(job)->job_program(job, index);
 }
@@ -239,6 +243,12 @@ static inline void muster_job_fail(muster_job* job, const char* cause, const cha
 /// The same for a mistake of the user's. The status is 2 if no rank has started.
 static inline void muster_job_refuse(muster_job* job, const char* cause, const char* remedy) {
   MUSTER_CALLS(job)->job_refuse(job, cause, remedy);
+}
+
+/// In wants: leaves out one of the hook's callbacks, by its member's name, for this job and on this side. A job whose
+/// hooks have no job_starting left on the head does not wait for all hosts.
+static inline void muster_job_skip(muster_job* job, const char* callback) {
+  MUSTER_CALLS(job)->job_skip(job, callback);
 }
 
 // On the head.
@@ -265,11 +275,12 @@ static inline const muster_rank_facts* muster_rank_about(muster_rank* rank) {
 }
 /// In rank_starting, and to read in rank_forked.
 static inline muster_command* muster_rank_command(muster_rank* rank) { return MUSTER_CALLS(rank)->rank_command(rank); }
-/// In rank_starting. These two cost less than a rank_forked. A limit is cut to the host's hard one. RLIMIT_LOCKS is
-/// Muster's own.
+/// In rank_starting. Both values are cut to the host's hard limit. Setting RLIMIT_LOCKS fails the job, since Muster
+/// marks a job's processes with it.
 static inline void muster_rank_set_limit(muster_rank* rank, int resource, muster_limit limit) {
   MUSTER_CALLS(rank)->rank_set_limit(rank, resource, limit);
 }
+/// In rank_starting. A rank starts sooner with this and the call above than with a rank_forked.
 static inline void muster_rank_set_umask(muster_rank* rank, uint32_t mask) {
   MUSTER_CALLS(rank)->rank_set_umask(rank, mask);
 }
@@ -316,7 +327,10 @@ static inline void muster_command_set_directory(muster_command* command, const c
 #endif
 
 /// Exports the hook from muster_mca_jobhook_NAME.so. The further arguments are muster_jobhook's members, by name.
-#define MUSTER_JOBHOOK(NAME, ...) \
-  MUSTER_JOBHOOK_SYMBOL(NAME) = { \
-      .size = sizeof(muster_jobhook), .version = MUSTER_JOBHOOK_VERSION, .name = #NAME, __VA_ARGS__}
+#define MUSTER_JOBHOOK(NAME, ...)                                            \
+  MUSTER_JOBHOOK_SYMBOL(NAME) = {.size = sizeof(muster_jobhook),             \
+                                 .version = MUSTER_JOBHOOK_VERSION,          \
+                                 .parameter_size = sizeof(muster_parameter), \
+                                 .name = #NAME,                              \
+                                 __VA_ARGS__}
 // NOLINTEND(modernize-*,readability-identifier-naming,performance-enum-size,cppcoreguidelines-macro-usage)
