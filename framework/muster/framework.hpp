@@ -48,4 +48,4 @@ class Frameworks : public Interface {
 
 /// Marks each file that includes it, so that Muster can tell a framework's components from misnamed files.
 #define MUSTER_FRAMEWORK(NAME, SUMMARY) \
-  extern "C" __attribute__((weak, visibility("default"))) const char muster_mca_##NAME##_framework[] = SUMMARY
+  extern "C" __attribute__((used, visibility("default"))) inline const char muster_mca_##NAME##_framework[] = SUMMARY
