@@ -100,8 +100,8 @@ static int serve(int from) {
 
 int main(int argc, char** argv) {
   if (argc < 3 || !getenv("MUSTER_RANK")) return 2;
-  rank = atoi(getenv("MUSTER_RANK"));
-  size = atoi(getenv("MUSTER_SIZE"));
+  rank = (int)strtol(getenv("MUSTER_RANK"), NULL, 10);
+  size = (int)strtol(getenv("MUSTER_SIZE"), NULL, 10);
   if (size > most_hosts) return 2;
   poller = checked(epoll_create1(0));
   meet_hosts(argv[1]);

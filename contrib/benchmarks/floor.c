@@ -21,7 +21,7 @@ int main(int argc, char** argv) {
       failed |= start((char*[]){argv[2], host, argv[4], NULL});
     }
   } else {
-    for (int left = atoi(argv[1]); left > 0; --left) failed |= start(argv + 2);
+    for (int left = (int)strtol(argv[1], NULL, 10); left > 0; --left) failed |= start(argv + 2);
   }
   for (int status; wait(&status) > 0;) failed |= status;
   return failed != 0;

@@ -6,15 +6,16 @@
 #include <fcntl.h>
 #include <fuse.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static const char* delay_file;
 
 static int answer(long result) {
   const int code = result < 0 ? -errno : (int)result;
-  double seconds = 0;
+  char seconds[32];
   FILE* file = fopen(delay_file, "re");
-  if (file != NULL && fscanf(file, "%lf", &seconds) == 1) usleep((useconds_t)(seconds * 1e6));
+  if (file != NULL && fgets(seconds, sizeof seconds, file) != NULL) usleep((useconds_t)(strtod(seconds, NULL) * 1e6));
   if (file != NULL) fclose(file);
   return code;
 }

@@ -30,7 +30,7 @@ int main(int argc, char** argv) {
     if (rank == 0) MPI_Open_port(MPI_INFO_NULL, port);
     if (rank == 0) MPI_Publish_name(argv[2], MPI_INFO_NULL, port);
     say(rank, "published\n", 0);
-    for (int round = argc > 3 ? atoi(argv[3]) : 1; round > 0; --round) {
+    for (int round = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 1; round > 0; --round) {
       MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &others);
       meet(others, rank);
     }

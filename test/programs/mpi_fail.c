@@ -19,7 +19,8 @@ static const char* sign_of(int rank) {
 int main(int argc, char** argv) {
   if (argc != 4) return 2;
   const char* how = argv[1];
-  const int rank = atoi(getenv("OMPI_COMM_WORLD_RANK")), chosen = atoi(argv[2]), code = atoi(argv[3]);
+  const int rank = (int)strtol(getenv("OMPI_COMM_WORLD_RANK"), NULL, 10), chosen = (int)strtol(argv[2], NULL, 10),
+            code = (int)strtol(argv[3], NULL, 10);
   if (rank == chosen && strcmp(how, "early") == 0) return code;
 
   int size;

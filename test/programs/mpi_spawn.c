@@ -38,10 +38,10 @@ static void spawn(int argc, char** argv) {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   MPI_Info_create(&info);
   if (argc > 5) MPI_Info_set(info, argv[4], argv[5]);
-  for (int round = atoi(argv[2]); round > 0; --round) {
+  for (int round = (int)strtol(argv[2], NULL, 10); round > 0; --round) {
     MPI_Comm children;
-    if (MPI_Comm_spawn(argv[argc > 3 ? 3 : 0], MPI_ARGV_NULL, atoi(argv[1]), info, 0, MPI_COMM_WORLD, &children,
-                       MPI_ERRCODES_IGNORE) == MPI_SUCCESS) {
+    if (MPI_Comm_spawn(argv[argc > 3 ? 3 : 0], MPI_ARGV_NULL, (int)strtol(argv[1], NULL, 10), info, 0, MPI_COMM_WORLD,
+                       &children, MPI_ERRCODES_IGNORE) == MPI_SUCCESS) {
       meet(children, 0);
     } else if (rank == 0) {
       printf("spawn failed\n");

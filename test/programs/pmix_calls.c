@@ -22,7 +22,8 @@ static pmix_info_t info_of(const char* key, const void* value, pmix_data_type_t 
 }
 
 static void get(char** words) {
-  const pmix_proc_t owner = peer(strcmp(words[1], "*") == 0 ? PMIX_RANK_WILDCARD : (pmix_rank_t)atoi(words[1]));
+  const pmix_proc_t owner =
+      peer(strcmp(words[1], "*") == 0 ? PMIX_RANK_WILDCARD : (pmix_rank_t)strtol(words[1], NULL, 10));
   pmix_value_t* value;
   if (!report("get", PMIx_Get(&owner, words[0], NULL, 0, &value))) return;
   if (value->type == PMIX_STRING) printf(" %s", value->data.string);
@@ -55,7 +56,7 @@ static void hoard(char** words) {
   const size_t size = strtoul(words[1], NULL, 10);
   char name[32], *value = memset(calloc(size + 1, 1), 'x', size);
   int count = 0;
-  for (pmix_status_t status = PMIX_SUCCESS; status == PMIX_SUCCESS && count < atoi(words[0]);) {
+  for (pmix_status_t status = PMIX_SUCCESS; status == PMIX_SUCCESS && count < (int)strtol(words[0], NULL, 10);) {
     snprintf(name, sizeof name, "hoard%d", count);
     pmix_info_t info = info_of(name, value, PMIX_STRING);
     status = PMIx_Publish(&info, 1);
@@ -103,7 +104,7 @@ static void log_text(char** words) {
   report("log", PMIx_Log(&text, 1, NULL, 0));
 }
 
-static void abort_job(char** words) { report("abort", PMIx_Abort(atoi(words[0]), words[1], NULL, 0)); }
+static void abort_job(char** words) { report("abort", PMIx_Abort((int)strtol(words[0], NULL, 10), words[1], NULL, 0)); }
 
 static pmix_status_t start(char** argv, int count, pmix_nspace_t name) {
   const pmix_app_t program = {.cmd = argv[0], .argv = argv, .maxprocs = count};
@@ -112,7 +113,7 @@ static pmix_status_t start(char** argv, int count, pmix_nspace_t name) {
 
 static void spawn(char** words) {
   pmix_nspace_t name;
-  report("spawn", start((char*[]){words[1], NULL}, atoi(words[0]), name));
+  report("spawn", start((char*[]){words[1], NULL}, (int)strtol(words[0], NULL, 10), name));
 }
 
 static void spawn_by(char** words) {
@@ -140,7 +141,7 @@ static void put_name(void) {
 
 static void family(char** words) {
   put_name();
-  for (int round = atoi(words[0]); round > 0; --round) {
+  for (int round = (int)strtol(words[0], NULL, 10); round > 0; --round) {
     pmix_proc_t offspring = {.rank = 0};
     require(start((char*[]){(char*)self, "child", NULL}, 1, offspring.nspace), "spawn");
     meet(me, offspring, &offspring);

@@ -47,13 +47,13 @@ int main(int argc, char** argv) {
   const unsigned size = join_job();
   fence();
   if (me.rank == 0) printf("job %s\n", strchr(me.nspace, '@') + 1);  // From now on signals may come.
-  for (int round = 0; round < atoi(argv[1]); ++round) {
+  for (int round = 0; round < (int)strtol(argv[1], NULL, 10); ++round) {
     if (me.rank == 0) copy_input();
     fence();
     printf("rank%u %d\n", me.rank, round);
-    if (me.rank == size - 1 && round % atoi(argv[2]) == 0) spawn_echo(round);
+    if (me.rank == size - 1 && round % (int)strtol(argv[2], NULL, 10) == 0) spawn_echo(round);
   }
-  printf("signals%u %d\n", me.rank, count_signals(&signals, atoi(argv[3])));
+  printf("signals%u %d\n", me.rank, count_signals(&signals, (int)strtol(argv[3], NULL, 10)));
   require(PMIx_Finalize(NULL, 0), "finalize");
   return 0;
 }

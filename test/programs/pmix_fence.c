@@ -26,16 +26,16 @@ static size_t group_size;
 
 static void read_options(int argc, char** argv) {
   for (int option; (option = getopt(argc, argv, "n:b:adg:oltx:X:k")) != -1;) {
-    if (option == 'n') options.fences = atoi(optarg);
+    if (option == 'n') options.fences = (int)strtol(optarg, NULL, 10);
     if (option == 'b') options.bytes = strtoul(optarg, NULL, 10);
     if (option == 'a') options.may_ask = 1;
     if (option == 'd') options.on_demand = options.may_ask = 1;
-    if (option == 'g') options.groups = atoi(optarg);
+    if (option == 'g') options.groups = (int)strtol(optarg, NULL, 10);
     if (option == 'o') options.overlap = 1;
     if (option == 'l') options.last_only = 1;
     if (option == 't') options.timed = 1;
-    if (option == 'x') options.early_exit = atoi(optarg);
-    if (option == 'X') options.late_exit = atoi(optarg);
+    if (option == 'x') options.early_exit = (int)strtol(optarg, NULL, 10);
+    if (option == 'X') options.late_exit = (int)strtol(optarg, NULL, 10);
     if (option == 'k') options.tolerant = 1;
     if (option == '?') exit(2);
   }
@@ -110,7 +110,7 @@ static double microseconds(void) {
 
 int main(int argc, char** argv) {
   read_options(argc, argv);
-  if (options.early_exit >= 0 && options.early_exit == atoi(getenv("PMIX_RANK"))) return 3;
+  if (options.early_exit >= 0 && options.early_exit == (int)strtol(getenv("PMIX_RANK"), NULL, 10)) return 3;
   size = join_job();
   if (options.late_exit == (int)me.rank) _exit(3);
   if (options.groups > 1) {

@@ -60,6 +60,7 @@ Descriptor file_with(const std::string& text) {
   ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
   if (::chdir(script.directory.c_str()) == 0) script.environment.set("PWD", script.directory);
   std::vector<char*> variables;
+  variables.reserve(script.environment.entries.size() + 1);
   for (std::string& entry : script.environment.entries) variables.push_back(entry.data());
   variables.push_back(nullptr);
   environ = variables.data();
