@@ -1,5 +1,7 @@
 #include "framework/collective/operation.hpp"
 
+#include "framework/mca/guard.hpp"
+
 namespace muster::collective {
 
 Operation::Operation(Membership membership, std::uint64_t sequence, Choice choice, Buffer contribution)
@@ -9,14 +11,16 @@ Operation::Operation(Membership membership, std::uint64_t sequence, Choice choic
       blocks_(membership_.size, membership_.index, std::move(contribution)) {}
 
 void Operation::begin(Grpcomm& component) {
-  switch (choice_.kind) {
-    case Collective::allgather:
-      return component.allgather(*this);
-    case Collective::barrier:
-      return component.barrier(*this);
-    case Collective::broadcast:
-      return component.broadcast(*this, choice_.root);
-  }
+  mca::guarded({Grpcomm::framework, choice_.component}, [&] {
+    switch (choice_.kind) {
+      case Collective::allgather:
+        return component.allgather(*this);
+      case Collective::barrier:
+        return component.barrier(*this);
+      case Collective::broadcast:
+        return component.broadcast(*this, choice_.root);
+    }
+  });
 }
 
 void Operation::send(Member to, std::uint32_t step, const IdSet& blocks) {
@@ -47,7 +51,7 @@ void Operation::deliver(Message message) {
   auto& step = std::get<Step>(message.header.body);
   const auto entry = awaited_.extract({message.header.sender, step.number});
   blocks_.add({std::move(step.members), step.sole, std::move(message.payload)});
-  if (entry.mapped()) entry.mapped()();
+  if (entry.mapped()) mca::guarded({Grpcomm::framework, choice_.component}, entry.mapped());
 }
 
 void Operation::remind() {

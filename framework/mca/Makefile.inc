@@ -1,8 +1,11 @@
 libframework_la_SOURCES += \
-  %D%/attribution.hpp \
+  %D%/attribution.cpp %D%/attribution.hpp \
+  %D%/call_record.cpp %D%/call_record.hpp \
+  %D%/call_watch.cpp %D%/call_watch.hpp \
   %D%/catalog.cpp %D%/catalog.hpp \
   %D%/checking.cpp %D%/checking.hpp \
   %D%/context.cpp %D%/context.hpp \
+  %D%/crashes.cpp %D%/crashes.hpp \
   %D%/declarations.cpp %D%/declarations.hpp \
   %D%/frameworks.cpp %D%/frameworks.hpp \
   %D%/guard.cpp %D%/guard.hpp \

@@ -1,24 +1,24 @@
-// The services through which a component is called back.
+// The services through which a component is called back. They run a plugin's callbacks in its name, so that it is the
+// one that is named if they throw, crash or hang. A component that is linked into the program gets the plain services.
 #pragma once
 
 #include "framework/mca/catalog.hpp"
 #include "framework/mca/services.hpp"
-#include "framework/os/stream_connection.hpp"
 
 namespace muster::mca {
 
 class Attribution {
  public:
-  Attribution(Services& services, const Module& /*module*/) : services_(services) {}
+  Attribution(Services& services, const Module& module);
 
-  Loop& loop() { return services_.loop; }
-  Processes& processes() { return services_.processes; }
-  std::unique_ptr<Connection> connection_over(Descriptor in, Descriptor out) {
-    return muster::connection_over(loop(), std::move(in), std::move(out));
-  }
+  Loop& loop() { return loop_ ? *loop_ : services_.loop; }
+  Processes& processes() { return processes_ ? *processes_ : services_.processes; }
+  std::unique_ptr<Connection> connection_over(Descriptor in, Descriptor out);
 
  private:
   Services& services_;
+  std::unique_ptr<Loop> loop_;
+  std::unique_ptr<Processes> processes_;
 };
 
 }  // namespace muster::mca

@@ -18,16 +18,30 @@ Error unwrap_current(Culprit culprit) {
     throw;
   } catch (const Error& error) {
     return error;
-  } catch (const std::bad_alloc&) {
-    return failure_of(culprit, std::generic_category().message(ENOMEM));
-  } catch (const std::exception& thrown) {
-    return failure_of(culprit, thrown.what());
   } catch (...) {
-    return failure_of(culprit, "it threw something that is no exception");
+    return failure_of(culprit, current_words());
   }
 }
 
 }  // namespace
+
+Escape::Escape(Culprit culprit) : Error(with_limit_named(failure_of(culprit, current_words()))) {}
+
+std::string current_words() {
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    return std::generic_category().message(ENOMEM);
+  } catch (const std::exception& thrown) {
+    return thrown.what();
+  } catch (const char* text) {
+    return text != nullptr ? text : "";
+  } catch (const std::string& text) {
+    return text;
+  } catch (...) {
+    return "it threw something that is no exception";
+  }
+}
 
 Error current_error(Culprit culprit) { return with_limit_named(unwrap_current(culprit)); }
 

@@ -1,6 +1,8 @@
-// The one guard around orders and around calls into components: whatever they throw becomes an Error.
+// The one guard around orders and around calls into components: whatever they throw becomes an Error, and a plugin
+// that crashes or hangs inside is named.
 #pragma once
 
+#include <cstdint>
 #include <muster/error.hpp>
 #include <optional>
 #include <string_view>
@@ -13,12 +15,39 @@ struct Culprit {
   std::string_view name;
 };
 
+inline constexpr std::string_view remedy_for_plugin = "mend that component, or leave it out; `muster info` lists all";
+
+struct CallRecord;
+
+/// While it lives, the process's CallRecord says that the culprit's code runs. It does nothing in a thread that has
+/// opened no plugin, or in a forked child.
+class Call {
+ public:
+  explicit Call(Culprit culprit);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call();
+
+ private:
+  CallRecord* record_;
+  std::uint8_t outer_ = 0;
+  bool is_outermost_ = false;
+};
+
+/// The exception that is being handled has left a plugin's callback for the loop.
+struct Escape : Error {
+  explicit Escape(Culprit culprit);
+};
+
+/// What the exception that is being handled says.
+std::string current_words();
 /// The exception that is being handled. An Error keeps its words, and any other is laid at the culprit's door.
 Error current_error(Culprit culprit);
 
 /// Runs the action, and returns what it has thrown, if anything.
 template <class Action>
 [[nodiscard]] std::optional<Error> guard(Culprit culprit, Action&& action) {
+  const Call call(culprit);
   try {
     action();
     return std::nullopt;
@@ -30,6 +59,7 @@ template <class Action>
 /// Returns the action's value, and throws nothing but an Error.
 template <class Action>
 decltype(auto) guarded(Culprit culprit, Action&& action) {
+  const Call call(culprit);
   try {
     return action();
   } catch (...) {

@@ -66,6 +66,13 @@ Selector::Selector(Services& services, Catalog& catalog, const Settings& setting
       version_(version),
       log_(services, settings, framework_) {}
 
+Selector::~Selector() {
+  for (auto& candidate : candidates_) {
+    const Call call({framework_, candidate.module->name()});
+    candidate.component.reset();
+  }
+}
+
 Selector::Choice Selector::select(const Ask& ask) {
   rank();
   std::vector<std::string> reasons;
@@ -162,6 +169,7 @@ void Selector::open(Candidate& candidate) {
   };
   candidate.context = std::make_unique<ComponentContext>(services_, catalog_, settings_, log_, *candidate.module);
   try {
+    const Call call({framework_, candidate.module->name()});
     candidate.component.reset(candidate.module->load()->open(*candidate.context));
     if (!candidate.component) return give_up(StandingState::failed, "opening it gave nothing");
     if (auto refusal = candidate.component->unavailable()) give_up(StandingState::declined, std::move(*refusal));

@@ -39,6 +39,9 @@ class Selector {
   /// `version` is that of a third party's interface, which only its user knows.
   Selector(Services& services, Catalog& catalog, const Settings& settings, std::string framework,
            std::optional<std::uint32_t> version = {});
+  Selector(const Selector&) = delete;
+  Selector& operator=(const Selector&) = delete;
+  ~Selector();
 
   const std::string& framework() const { return framework_; }
   std::optional<std::uint32_t> version() const { return version_; }

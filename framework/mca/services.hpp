@@ -18,6 +18,8 @@ struct Services {
   std::function<Bytes(std::size_t size)> random;
   std::string host_name;
   Environment environment;
+  /// Optional. Called before a component from a file is opened.
+  Callback on_plugin;
 };
 
 }  // namespace muster::mca

@@ -71,6 +71,7 @@ int carry_out(const CommandLine& line) {
   const Environment environment = current_environment();
   start_watchdog(line, environment);
   daemon::System system(settings_for(line.parameters, environment), is_bare ? mca::Search::none : mca::Search::plain);
+  watchdog::watch_plugins(system.registry());
   if (!is_bare) system.registry().check(parameter::all);
   switch (line.verb) {
     case Verb::run:

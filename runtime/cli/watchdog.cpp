@@ -9,10 +9,12 @@
 #include <mutex>
 #include <optional>
 
+#include "framework/mca/call_watch.hpp"
 #include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/output/writer.hpp"
 #include "runtime/cli/threads.hpp"
+#include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::cli::watchdog {
@@ -20,7 +22,7 @@ namespace muster::cli::watchdog {
 namespace {
 
 /// Time is counted in these steps, so that Ctrl-Z uses up none of it.
-constexpr Duration step = std::chrono::milliseconds(250);
+constexpr Duration step = mca::CallWatch::step;
 /// A shorter wait is no sign of a dead server.
 constexpr Duration moment = std::chrono::seconds(2);
 
@@ -69,6 +71,16 @@ class Watchdog {
     resume();
   }
 
+  void watch_calls(Duration patience) {
+    instruct([&](auto& orders) {
+      if (!orders) orders.emplace();
+      if (calls_) return;
+      mca::CallRecord& record = mca::CallRecord::shared();
+      record.use(0);
+      calls_.emplace(record, patience);
+    });
+  }
+
  private:
   Watchdog() = default;
 
@@ -98,7 +110,10 @@ class Watchdog {
     }
   }
 
-  void forget() { orders_.reset(); }
+  void forget() {
+    orders_.reset();
+    calls_.reset();
+  }
 
   void watch() {
     std::unique_lock lock(lock_);
@@ -106,6 +121,7 @@ class Watchdog {
     while (!wake_.wait_for(lock, step, [this] { return paused_; }) && orders_) {
       asleep = main_thread_has_run() ? Duration() : asleep + step;
       if (orders_->preparation) *orders_->preparation += step;
+      if (calls_) calls_->look();
       judge(*orders_, asleep);
     }
   }
@@ -116,21 +132,32 @@ class Watchdog {
     return std::exchange(main_nanoseconds_, used.tv_nsec) != used.tv_nsec;
   }
 
-  static void judge(const Orders& orders, Duration asleep) {
+  /// The same error, with the file and the plugin that have held things up.
+  Error explained(const Error& why) const {
+    Error with_file = while_waiting_for(awaited_file(::getpid()), why);
+    if (!calls_ || !calls_->stall()) return with_file;
+    return mca::held_up_by(*calls_->stall(), with_file);
+  }
+
+  void judge(const Orders& orders, Duration asleep) const {
     const Error late(concat("timed out after ", wording::seconds(orders.limit)), "raise --timeout", status::timeout);
-    if (orders.preparation >= orders.limit)
-      exit_with(while_waiting_for(awaited_file(::getpid()), late).at("before the job could start"));
+    if (orders.preparation >= orders.limit) exit_with(explained(late).at("before the job could start"));
+    const auto stall = calls_ ? calls_->stall() : std::nullopt;
+    if (stall && calls_->is_overdue()) exit_with(while_waiting_for(awaited_file(::getpid()), *stall));
+    // A plugin that spins is no less stuck.
+    if (stall) asleep = std::max(asleep, calls_->length_of_call());
     if (asleep < moment) return;
     auto why = orders.ending ? orders.ending : pending_signal();
     if (!why && orders.limit > Duration::zero() && asleep >= orders.limit) why = late;
     if (!why) return;
-    if (const std::string file = awaited_file(::getpid()); !file.empty()) exit_with(while_waiting_for(file, *why));
+    if (stall || !awaited_file(::getpid()).empty()) exit_with(explained(*why));
   }
 
   std::mutex lock_;
   std::condition_variable wake_;
   std::thread thread_;
   std::optional<Orders> orders_;
+  std::optional<mca::CallWatch> calls_;
   bool paused_ = false;
   bool knows_of_forks_ = false;
   clockid_t main_clock_{};
@@ -156,6 +183,12 @@ void end_preparation() {
 
 void hurry(const Error& why) {
   Watchdog::of_process().instruct([&](auto& orders) { orders = Orders{.ending = why}; });
+}
+
+void watch_plugins(mca::Registry& registry) {
+  registry.services().on_plugin = [&registry] {
+    Watchdog::of_process().watch_calls(registry.parameters().duration(parameter::host_timeout));
+  };
 }
 
 void stop() {

@@ -8,6 +8,8 @@
 #include <muster/error.hpp>
 #include <muster/loop.hpp>
 
+#include "framework/mca/registry.hpp"
+
 namespace muster::cli::watchdog {
 
 /// No single wait for a file may outlast the limit, unless that is 0, or hold up a signal that ends Muster.
@@ -19,5 +21,8 @@ void end_preparation();
 /// Muster is ending for that reason, and waits for no file longer than a moment.
 void hurry(const Error& why);
 void stop();
+/// From the first plugin that this process opens on: names one that crashes, or that does not return within those
+/// limits or the host timeout.
+void watch_plugins(mca::Registry& registry);
 
 }  // namespace muster::cli::watchdog

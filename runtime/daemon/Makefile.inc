@@ -19,6 +19,7 @@ libruntime_la_SOURCES += \
   %D%/system/launched.cpp \
   %D%/system/line_reader.cpp %D%/system/line_reader.hpp \
   %D%/system/main.cpp %D%/system/main.hpp \
+  %D%/system/messenger.cpp %D%/system/messenger.hpp \
   %D%/system/pipe_streams.cpp %D%/system/pipe_streams.hpp \
   %D%/system/system.cpp %D%/system/system.hpp \
   %D%/wire_up/attendance.cpp %D%/wire_up/attendance.hpp \

@@ -32,6 +32,7 @@ void Worker::connect(const link::Contact& contact, protocol::DaemonId peer, prot
 }
 
 void Worker::welcomed(protocol::Welcome& welcome) {
+  if (on_welcome) on_welcome(welcome, overlay_.tree().uplink().dialled());
   const Duration born = welcome.now - (registry_.services().loop.now() - born_);
   daemon_.timeline().add("login", welcome.login_began, born);
   daemon_.timeline().add("handshake", born, welcome.now);
@@ -46,11 +47,11 @@ void Worker::welcomed(protocol::Welcome& welcome) {
 
 /// Ranks that are killed for want of a daemon have not ended well, and the head must not hear that they have ended.
 /// The daemons below are told nothing: they may still reach the head.
-void Worker::leave(const Error& why) {
+void Worker::part(const protocol::Farewell& farewell) {
   if (std::exchange(ending_, true)) return;
   for (const auto& line : unsent_lines_) print_locally_(line);
-  overlay_.tree().uplink().leave(protocol::Farewell{why});
-  daemon_.stop([this, why] { on_ended_(why); });
+  overlay_.tree().uplink().leave(farewell);
+  daemon_.stop([this, why = farewell.why] { on_ended_(why); });
 }
 
 void Worker::shut_down() {

@@ -13,14 +13,20 @@ class Worker {
          std::function<void(std::optional<Error>)> on_ended);
   ~Worker();
 
+  /// Optional. Called before the welcome is acted on, with the address at which its sender was reached.
+  std::function<void(const protocol::Welcome&, const link::Contact& sender)> on_welcome;
+
   /// Reports to the daemon that launched this one, or joins the head.
   void connect(const link::Contact& contact, protocol::DaemonId peer, protocol::Greeting::Purpose purpose,
                Duration deadline);
   /// Ends the ranks and leaves. The daemons below will turn to the head.
-  void leave(const Error& why);
+  void leave(const Error& why) { part({why}); }
+  /// The same, for the fault of a plugin that `why` names.
+  void fail(const Error& why) { part({.why = why, .is_blame = true}); }
 
  private:
   void welcomed(protocol::Welcome& welcome);
+  void part(const protocol::Farewell& farewell);
   void shut_down();
   void part_has_ended();
 

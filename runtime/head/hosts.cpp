@@ -167,7 +167,12 @@ void Hosts::launch_failed(DaemonId launcher, const protocol::LaunchFailed& news)
   lose(news.branch, {news.step, Error("the host that was to start it has failed")});
 }
 
-void Hosts::given_up(DaemonId daemon, const Error& why) { lose(IdSet::of(daemon), {std::nullopt, why}); }
+/// A plugin that blocks is a better reason than the silence that follows.
+void Hosts::given_up(DaemonId daemon, const Error& why) {
+  const auto& stalls = overlay_.keepers().stalls();
+  const auto stall = stalls.find(daemon);
+  lose(IdSet::of(daemon), {std::nullopt, stall != stalls.end() ? stall->second.why : why});
+}
 
 void Hosts::overdue(const IdSet& daemons, DaemonId lost_parent) {
   IdSet late = daemons & adrift();

@@ -4,6 +4,7 @@
 #include <muster/odls.hpp>
 
 #include "framework/hosts/host_identity.hpp"
+#include "framework/mca/call_watch.hpp"
 #include "framework/mca/guard.hpp"
 #include "runtime/head/placement/plan.hpp"
 #include "runtime/head/unused_components.hpp"
@@ -398,6 +399,7 @@ IdSet Job::late_hosts() const {
 
 void Job::release() {
   clock_.reset();
+  tell_of_stall();
   answer_parent(Error("the job that spawned it is ending"));
   if (run_ && run_->holds_slots) {
     dvm_.hosts.pool().release(run_->placement);
@@ -409,6 +411,17 @@ void Job::release() {
 }
 
 void Job::finish() { handlers_.on_ended(*this); }
+
+/// A blocked daemon also holds up the hosts below it, so a job that has timed out hears of any.
+void Job::tell_of_stall() {
+  const auto& failure = submission_->failure();
+  if (!failure || is_spawned()) return;
+  for (const auto& [id, stall] : dvm_.overlay.keepers().stalls()) {
+    if (run_ && run_->answered.contains(id)) continue;
+    if (failure->status() == status::timeout || (run_ && run_->placement.nodes.contains(id)))
+      return submission_->reword(mca::held_up_by(stall.why.at(dvm_.hosts.place_of(IdSet::of(id))), *failure));
+  }
+}
 
 /// A job that some host could not begin may have had its effects on others. Status 2 promises that it has had none.
 void Job::tell_of_started_ranks() {

@@ -127,6 +127,7 @@ class Job {
   bool answer_parent(Result<JobId> result);
   IdSet ranks_on(const IdSet& daemons) const;
   void host_failed(const IdSet& daemons, const Error& why);
+  void tell_of_stall();
   void tell_of_started_ranks();
   void hook_failed(const Error& why);
   void announce_lost(const IdSet& ranks);

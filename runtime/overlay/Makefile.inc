@@ -3,6 +3,7 @@ libruntime_la_SOURCES += \
   %D%/channel.cpp %D%/channel.hpp \
   %D%/gathers.cpp %D%/gathers.hpp \
   %D%/heritage.hpp \
+  %D%/keeper_desk.hpp \
   %D%/launcher.cpp %D%/launcher.hpp \
   %D%/overlay.cpp %D%/overlay.hpp \
   %D%/rendezvous.cpp %D%/rendezvous.hpp \

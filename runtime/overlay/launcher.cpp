@@ -222,15 +222,17 @@ void Launcher::time_out(Launch& launch) {
   }
 }
 
-void Launcher::abandon(const IdSet& daemons) {
+std::string Launcher::abandon(const IdSet& daemons) {
+  std::string said;
   for (const DaemonId id : daemons& started_) {
     for (const auto& launch : launches_) {
       const auto login = std::ranges::lower_bound(launch->logins, id, {}, &Login::id);
       if (login == launch->logins.end() || login->id != id || login->state == State::given_up) continue;
       settle(*launch, *login, State::given_up);
-      end_agent(*launch, static_cast<std::size_t>(login - launch->logins.begin()));
+      said = end_agent(*launch, static_cast<std::size_t>(login - launch->logins.begin()));
     }
   }
+  return said;
 }
 
 void Launcher::abandon_unreported() {

@@ -37,8 +37,8 @@ class Launcher {
 
   /// The daemons that were started from here.
   const IdSet& started() const { return started_; }
-  /// Ends the agents of daemons that are lost.
-  void abandon(const IdSet& daemons);
+  /// Ends the agents of daemons that are lost, and returns what the last of them has said.
+  std::string abandon(const IdSet& daemons);
   void abandon_unreported();
   /// Also while a briefing's file is yet to be removed.
   bool has_agents() const { return running_agents_ > 0; }

@@ -1,5 +1,6 @@
 #include "runtime/overlay/overlay.hpp"
 
+#include "framework/mca/call_watch.hpp"
 #include "framework/mca/guard.hpp"
 #include "runtime/parameters/all.hpp"
 
@@ -38,6 +39,7 @@ Overlay::Overlay(mca::Registry& registry, const Bytes& key)
                  .on_idle = [this] { finish_if_alone(); }}) {
   tree_.handlers.on_overlay_note = std::bind_front(&Overlay::take_note, this);
   tree_.handlers.on_child_gone = [this] { finish_if_alone(); };
+  tree_.handlers.end_agent = [this](DaemonId child) { return launcher_.abandon(IdSet::of(child)); };
   tick_later();
 }
 
@@ -71,6 +73,8 @@ void Overlay::accept(Link link, BytesView bytes) {
       side_links_.accept(sideways->id, std::move(link));
     } else if (const auto* caller = std::get_if<protocol::Attach>(&greeting.purpose)) {
       attach(*caller, greeting, std::move(link));
+    } else if (const auto* blame = std::get_if<protocol::Blame>(&greeting.purpose)) {
+      hear_keeper(*blame, std::move(link));
     } else if (std::holds_alternative<protocol::AskSettings>(greeting.purpose)) {
       link->send(encode(registry_.settings().travelling()));
       parting_[0].push_back(std::move(link));
@@ -108,6 +112,13 @@ void Overlay::attach(const protocol::Attach& caller, const protocol::Greeting& g
   routes.attach(caller.id, greeting, std::move(link));
 }
 
+void Overlay::hear_keeper(const protocol::Blame& blame, Link link) {
+  if (shutting_down_ || tree_.id() != head_id || !tree_.routes().reach().contains(blame.id)) return;
+  if (!blame.is_fatal) return keepers_.accept(blame, std::move(link));
+  keepers_.dismiss(IdSet::of(blame.id));
+  tree_.handlers.on_lost(blame.id, blame.why);
+}
+
 void Overlay::dismiss(Link link, const char* why) {
   Channel::send(*link, protocol::Farewell{Error(why)});
   parting_[0].push_back(std::move(link));
@@ -117,7 +128,8 @@ void Overlay::dismiss(Link link, const char* why) {
 
 void Overlay::report_failure(DaemonId id, const IdSet& branch, LaunchStep step, const Error& why) {
   const link::Contact contact = tree_.uplink().is_tunnelled() ? link::Contact() : switchboard_.contact();
-  const protocol::OverlayNote note = protocol::LaunchFailed{id, branch, step, why, contact};
+  const protocol::OverlayNote note =
+      protocol::LaunchFailed{id, branch, step, mca::blame_among(why.cause()).value_or(why), contact};
   tree_.send(head_id, protocol::write(note), {}, Flow::overlay);
 }
 
@@ -136,6 +148,7 @@ void Overlay::take_note(DaemonId from, BytesView body) {
 void Overlay::prune(const IdSet& lost) {
   tree_.routes().prune(lost);
   rendezvous_.hosts_lost(lost);
+  keepers_.dismiss(lost);
 }
 
 void Overlay::forget(const IdSet& lost) {
@@ -149,6 +162,7 @@ void Overlay::forget(const IdSet& lost) {
 void Overlay::shut_down(std::function<void(const IdSet&)> on_done) {
   on_shut_down_ = std::move(on_done);
   shutting_down_ = loop_.after(time_to_shut_down(heritage_.shape().path_to(tree_.id()).size()), [this] { finish(); });
+  keepers_.dismiss_all();
   launcher_.abandon_unreported();
   rendezvous_.close(Error("the DVM is stopping"));
   tree_.routes().shut_down();

@@ -1,6 +1,7 @@
 // All of one daemon's connections to the others: the tree, the links beside it, and the agents that grow it.
 #pragma once
 
+#include "runtime/overlay/keeper_desk.hpp"
 #include "runtime/overlay/launcher.hpp"
 #include "runtime/overlay/rendezvous.hpp"
 #include "runtime/overlay/side_links.hpp"
@@ -27,6 +28,7 @@ class Overlay {
   Tree& tree() { return tree_; }
   SideLinks& side_links() { return side_links_; }
   Launcher& launcher() { return launcher_; }
+  const KeeperDesk& keepers() const { return keepers_; }
   /// The time since the head started.
   Duration uptime() const { return loop_.now() - heritage_.epoch; }
 
@@ -47,6 +49,7 @@ class Overlay {
   void accept(Link link, BytesView bytes);
   void welcome(const protocol::Greeting& greeting, Link link);
   void attach(const protocol::Attach& caller, const protocol::Greeting& greeting, Link link);
+  void hear_keeper(const protocol::Blame& blame, Link link);
   void dismiss(Link link, const char* why);
   void take_note(DaemonId from, BytesView body);
   void report_failure(DaemonId id, const IdSet& branch, LaunchStep step, const Error& why);
@@ -62,6 +65,7 @@ class Overlay {
   SideLinks side_links_;
   Rendezvous rendezvous_;
   Launcher launcher_;
+  KeeperDesk keepers_;
   /// Links whose last message may not have left. They are dropped at the next tick but one.
   std::array<std::vector<Link>, 2> parting_;
   Handle ticking_;

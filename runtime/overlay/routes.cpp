@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "framework/mca/call_watch.hpp"
 #include "runtime/link/death_watch.hpp"
 #include "runtime/protocol/wording.hpp"
 
@@ -100,6 +101,7 @@ void Routes::attach(DaemonId child, const protocol::Greeting& greeting, std::uni
   route.last_dial = greeting.dial;
   route.contact = greeting.contact;
   route.death_watch.reset();
+  route.is_tunnelled = link::is_tunnel(link->transport());
   if (spools_) link->use_spools(*spools_);
   const bool must_confirm = first == nullptr && !route.channel.was_attached();
   route.channel.attach(std::move(link), first);
@@ -197,6 +199,7 @@ void Routes::close_behind(Route& route, const IdSet& daemons) {
 void Routes::drop(DaemonId child, std::optional<Error> why) {
   const auto dropped = children_.extract(child);
   Route& route = dropped.mapped();
+  if (why && route.is_tunnelled) why = mca::blame_among(handlers_.end_agent(child)).value_or(*why);
   if (why || !route.reach.empty()) cut(route, {child, route.reach, std::move(why)}, nullptr);
   handlers_.on_child_gone();
 }
@@ -207,7 +210,7 @@ void Routes::take_frame(DaemonId child, const protocol::Frame& frame) {
   const auto* farewell = std::get_if<protocol::Farewell>(&frame);
   if (farewell == nullptr) return;
   lingering_.insert(farewell->lingering);
-  drop(child, death_of_child(farewell->why));
+  drop(child, farewell->is_blame ? farewell->why : death_of_child(farewell->why));
 }
 
 void Routes::closed(DaemonId child, const Error& why) {

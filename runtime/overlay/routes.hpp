@@ -25,6 +25,8 @@ class Routes {
     /// On the head, once in each host timeout: these daemons have not reattached since `parent` was lost.
     std::function<void(const IdSet& daemons, DaemonId parent)> on_overdue;
     Callback on_child_gone;
+    /// Ends the launch agent of a child that is given up, and returns what that agent has said.
+    std::function<std::string(DaemonId child)> end_agent;
   };
 
   Routes(mca::Registry& registry, const Heritage& heritage, Handlers handlers)
@@ -80,6 +82,8 @@ class Routes {
     link::Contact contact;
     Handle death_watch;
     Channel channel;
+    /// Its link runs through its launch agent, so it cannot reattach, nor can its keeper call the head.
+    bool is_tunnelled = false;
   };
 
   Route* route_to(DaemonId target);

@@ -16,7 +16,8 @@ Tree::Tree(mca::Registry& registry, link::Switchboard& switchboard, const Herita
                    [this](const IdSet& daemons, DaemonId parent) {
                      to_self_.add([this, daemons, parent] { handlers.on_overdue(daemons, parent); });
                    },
-               .on_child_gone = [this] { handlers.on_child_gone(); }}),
+               .on_child_gone = [this] { handlers.on_child_gone(); },
+               .end_agent = [this](DaemonId child) { return handlers.end_agent(child); }}),
       uplink_(registry, switchboard, heritage.charter.host_timeout,
               {.on_message = std::bind_front(&Tree::from_parent, this),
                .on_welcome = [this](protocol::Welcome& welcome) { handlers.on_welcome(welcome); },

@@ -25,6 +25,8 @@ class Tree {
     std::function<void(DaemonId from, BytesView body, Payload payload)> on_unicast;
     std::function<void(DaemonId from, BytesView body)> on_overlay_note;
     Callback on_child_gone;
+    /// See Routes::Handlers.
+    std::function<std::string(DaemonId child)> end_agent;
 
     // On the head alone.
     std::function<void(const protocol::Answers&)> on_answers;

@@ -37,6 +37,8 @@ class Uplink {
   /// For how many ticks this daemon may have been out of the head's reach.
   unsigned drift() const { return std::max(lapse_, channel_.silence() + channel_.neighbours_drift()); }
   DaemonId parent() const { return parent_.id; }
+  /// The one address by which the latest link was made.
+  const link::Contact& dialled() const { return dialled_; }
   /// Whether the link is no network's, so that no other is likely to work.
   bool is_tunnelled() const { return channel_.link() != nullptr && link::is_tunnel(channel_.link()->transport()); }
 

@@ -65,8 +65,15 @@ struct Sideways {
 /// A worker is about to join. The head answers with a vector of mca::Setting, and nothing else.
 struct AskSettings {};
 
+/// From a worker's keeper to the head: a plugin has ended the daemon, or has not returned.
+struct Blame {
+  DaemonId id = 0;
+  Error why;
+  bool is_fatal = false;
+};
+
 struct Greeting {
-  using Purpose = std::variant<Claim, Join, Attach, Sideways, AskSettings>;
+  using Purpose = std::variant<Claim, Join, Attach, Sideways, AskSettings, Blame>;
   Purpose purpose;
   /// Counts the caller's dials, so that a greeting that was held up does not displace a later one.
   std::uint32_t dial = 0;
@@ -131,6 +138,8 @@ struct Farewell {
   Error why;
   /// After a Shutdown: the daemons below the sender that did not end in time.
   IdSet lingering;
+  /// `why` names a plugin, and is the whole verdict.
+  bool is_blame = false;
 };
 
 using Frame = std::variant<Heartbeat, Welcome, Farewell>;

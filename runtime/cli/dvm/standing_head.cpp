@@ -6,6 +6,7 @@
 
 #include "framework/mca/wanted.hpp"
 #include "framework/os/stream_connection.hpp"
+#include "framework/os/surroundings.hpp"
 #include "runtime/cli/dvm/discovery.hpp"
 #include "runtime/cli/dvm/door.hpp"
 #include "runtime/cli/files.hpp"
@@ -46,11 +47,13 @@ struct Station {
   StandingHead plan;
   DvmDirectory::Claim claim;
   Descriptor first_client;
+  mca::CallRecord& record = mca::CallRecord::shared();
 
   int keep(Duration patience) {
     leave_starter();
+    const daemon::Keeping keeping{patience, record, std::bind_front(&Station::record_stall, this)};
     const int status = daemon::run_under_keeper(
-        scratch, patience, [this](const Descriptor& keeper) { return status_of([&] { return serve(keeper); }); });
+        scratch, keeping, [this](const Descriptor& keeper) { return status_of([&] { return serve(keeper); }); });
     if (status == 0) {
       plan.directory.release(plan.name);
     } else {
@@ -60,13 +63,22 @@ struct Station {
     return status;
   }
 
+  void note(const Error& news) const { write_fully(claim.lock.get(), message_for(news.at(timestamp()))); }
+  void note_blame(const Error& why) const { note(why.at(concat(DvmHead::blame_mark, own_host_name()))); }
+
+  void record_stall(const std::optional<Error>& stall) const {
+    if (stall) return note_blame(*stall);
+    note(Error("that component has returned"));
+  }
+
   void record_death(int exit_status) const {
+    if (const auto last_words = record.last_words()) return note_blame(*last_words);
     const Error death =
         exit_status > status::signalled
             ? Error(concat("the head was killed by ", wording::signal_name(exit_status - status::signalled)),
                     "if nobody sent that signal, look in the kernel's log for a lack of memory")
             : Error(concat("the head has failed with status ", exit_status));
-    write_fully(claim.lock.get(), message_for(death.at(timestamp())));
+    note(death);
   }
 
   void leave_starter() {
@@ -107,7 +119,7 @@ struct Station {
       plan.directory.release(plan.name);
       head.stop(Error("the head's keeper has died"));
     });
-    loop.run();
+    run_head(loop, record);
     return 0;
   }
 };

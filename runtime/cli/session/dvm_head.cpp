@@ -22,6 +22,19 @@ bool has_name(const Descriptor& file) {
   return ::fstat(file.get(), &about) == 0 && about.st_nlink > 0;
 }
 
+/// "; " and what the log's last message says of a plugin; empty if that is about something else.
+std::string blame_in(const Descriptor& log) {
+  constexpr off_t longest = 4096;
+  struct stat about {};
+  if (::fstat(log.get(), &about) != 0) return {};
+  std::string tail(longest, '\0');
+  tail.resize(
+      std::max<ssize_t>(0, ::pread(log.get(), tail.data(), longest, std::max<off_t>(0, about.st_size - longest))));
+  // The other lines of a message are indented.
+  const auto start = tail.find(DvmHead::blame_mark, tail.rfind("\nmuster: ") + 1);
+  return start == std::string::npos ? "" : concat("; ", tail.substr(start, tail.find('\n', start) - start));
+}
+
 }  // namespace
 
 void DvmHead::probe(Callback on_answer) {
@@ -40,7 +53,7 @@ void DvmHead::probe(Callback on_answer) {
 Error DvmHead::stuck(const Error& why) const {
   // Until a new head listens itself, the socket is still its starter's.
   const bool knows_pid = pid_ > 0 && pid_ != ::getpid();
-  return Error(concat(why.cause(), "; the head of DVM ", files_.name, " does not answer"),
+  return Error(concat(why.cause(), "; the head of DVM ", files_.name, " does not answer", blame_in(files_.log)),
                concat("its log is ", path_behind(files_.log.get()),
                       knows_pid ? concat("; `kill -9 ", pid_, "` ends the DVM with all its jobs") : ""),
                why.status());
@@ -50,7 +63,8 @@ void DvmHead::when_gone(const std::function<void(const std::optional<Error>&)>& 
   if (is_locked(files_.log)) {
     next_look_ = loop_.after(std::chrono::milliseconds(2), [this, callback] { when_gone(callback); });
   } else if (has_name(files_.log)) {
-    callback(Error(concat("the DVM's head has gone away, and left its log in ", path_behind(files_.log.get())),
+    callback(Error(concat("the DVM's head has gone away, and left its log in ", path_behind(files_.log.get()),
+                          blame_in(files_.log)),
                    "start the DVM again with `muster start`"));
   } else {
     callback(std::nullopt);

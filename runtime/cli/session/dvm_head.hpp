@@ -20,6 +20,9 @@ class DvmHead {
     std::string control_address() const { return concat("/proc/self/fd/", control.get()); }
   };
 
+  /// Starts what the keeper writes into the log about a plugin that has blocked or ended the head.
+  static constexpr std::string_view blame_mark = "the head on host ";
+
   DvmHead(Loop& loop, Files files) : loop_(loop), files_(std::move(files)) {}
 
   /// Connects and hangs up. The head's loop answers by closing the other end, even while it admits no more jobs.

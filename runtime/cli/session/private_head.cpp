@@ -7,6 +7,7 @@
 
 #include "framework/mca/wanted.hpp"
 #include "framework/os/stream_connection.hpp"
+#include "framework/os/surroundings.hpp"
 #include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/output/console.hpp"
@@ -32,9 +33,12 @@ constexpr Duration time_to_die = std::chrono::seconds(2);
 /// Patience is used up in steps, so that time during which the client was stopped too counts only once.
 constexpr int stop_checks = 10;
 
+std::string own_place() { return concat("host ", own_host_name()); }
+
 int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scratch, head::Setup setup,
-                     const std::optional<Presentation>& presentation, Descriptor client) {
+                     const std::optional<Presentation>& presentation, Descriptor client, mca::CallRecord& record) {
   const pid_t client_process = ::getppid();
+  record.use(client_process);
   daemon::System system(settings);
   EventLoop& loop = system.loop();
   daemon::Machine& machine = system.become_daemon(scratch);
@@ -55,11 +59,20 @@ int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scrat
     if (::getppid() == client_process) ::kill(client_process, probe_signal);
   }));
   ::prctl(PR_SET_PDEATHSIG, hurry_signal);
-  loop.run();
+  run_head(loop, record);
   return presenter.status();
 }
 
 }  // namespace
+
+void run_head(EventLoop& loop, mca::CallRecord& record) {
+  try {
+    loop.run();
+  } catch (const mca::Escape& escape) {
+    record.tell({escape.cause()});
+    ::_exit(status::failure);
+  }
+}
 
 std::vector<Handle> stop_on_signals(EventLoop& loop, const std::function<void(const Error&)>& stop) {
   std::vector<Handle> watches;
@@ -72,12 +85,15 @@ PrivateHead::PrivateHead(daemon::System& system, daemon::Scratch scratch, head::
                          const std::optional<Presentation>& presentation, Handlers handlers)
     : loop_(system.loop()),
       patience_(system.registry().parameters().duration(parameter::host_timeout)),
+      record_(mca::CallRecord::shared()),
+      calls_(record_, patience_),
       presents_(presentation.has_value()),
       handlers_(std::move(handlers)),
       scratch_(std::move(scratch)),
       inherited_(daemon::become_keeper()),
       child_watch_(loop_.when_signalled(SIGCHLD, [this] { reap(); })),
-      answer_watch_(loop_.when_signalled(probe_signal, handlers_.on_alive)) {
+      answer_watch_(loop_.when_signalled(probe_signal, handlers_.on_alive)),
+      call_watch_(loop_.when_signalled(mca::CallRecord::signal, [this] { watch_calls(); })) {
   auto [ours, theirs] = socket_pair();
   pid_ = ::fork();
   if (pid_ < 0) throw os_error("cannot start the head");
@@ -85,7 +101,7 @@ PrivateHead::PrivateHead(daemon::System& system, daemon::Scratch scratch, head::
     ours = {};
     ::_exit(status_of([&, client = theirs.release()] {
       return serve_one_client(system.registry().settings(), scratch_, std::move(setup), presentation,
-                              Descriptor(client));
+                              Descriptor(client), record_);
     }));
   }
   socket_ = std::move(ours);
@@ -118,9 +134,27 @@ void PrivateHead::kill_stuck(const Error& why) {
 
 void PrivateHead::kill(const Error& why) {
   if (pid_ == 0) return;
+  const auto& stall = calls_.stall();
+  end_head(stall ? mca::held_up_by(stall->at(own_place()), why) : why);
+}
+
+void PrivateHead::end_head(const Error& why) {
   killed_for_ = why;
+  next_look_.reset();
   ::kill(pid_, SIGKILL);
   kill_watch_ = loop_.after(time_to_die, [this, why] { clean_up(why); });
+}
+
+void PrivateHead::watch_calls() {
+  if (!next_look_) next_look_ = loop_.after(mca::CallWatch::step, [this] { look_at_calls(); });
+}
+
+void PrivateHead::look_at_calls() {
+  next_look_.reset();
+  if (pid_ == 0 || killed_for_ || !calls_.look()) return;
+  if (const auto& stall = calls_.stall(); stall && calls_.is_overdue())
+    return end_head(while_waiting_for(awaited_file(pid_), *stall).at(own_place()));
+  watch_calls();
 }
 
 void PrivateHead::reap() {
@@ -130,6 +164,7 @@ void PrivateHead::reap() {
   if (WIFCONTINUED(state)) return;
   if (WIFSTOPPED(state)) return watch_stopped(stop_checks);
 
+  if (const auto last_words = record_.last_words()) return clean_up(last_words->at(own_place()));
   if (WIFSIGNALED(state)) {
     return clean_up(
         killed_for_.value_or(Error(concat("the head was killed by ", wording::signal_name(WTERMSIG(state))),

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "framework/mca/call_watch.hpp"
 #include "runtime/cli/output/presenter.hpp"
 #include "runtime/daemon/system/system.hpp"
 #include "runtime/head/head.hpp"
@@ -36,17 +37,22 @@ class PrivateHead {
   void hush() const;
   /// Has the head's loop answer, also after the socket has been closed.
   void probe() const;
-  /// Kills a head that has not answered, and names the file that it waited for.
+  /// Kills a head that has not answered, and names the plugin or the file that it waited for.
   void kill_stuck(const Error& why);
   void kill(const Error& why);
 
  private:
+  void end_head(const Error& why);
   void reap();
+  void watch_calls();
+  void look_at_calls();
   void clean_up(const Error& why);
   void watch_stopped(int checks_left);
 
   EventLoop& loop_;
   Duration patience_;
+  mca::CallRecord& record_;
+  mca::CallWatch calls_;
   bool presents_;
   Handlers handlers_;
   daemon::Scratch scratch_;
@@ -56,9 +62,14 @@ class PrivateHead {
   std::optional<Error> killed_for_;
   Handle child_watch_;
   Handle answer_watch_;
+  Handle call_watch_;
+  Handle next_look_;
   Handle stop_watch_;
   Handle kill_watch_;
 };
+
+/// Runs a head's loop. What a plugin throws at it ends the process, as its last words.
+void run_head(EventLoop& loop, mca::CallRecord& record);
 
 /// Has the signals that end a process stop the head in good order.
 std::vector<Handle> stop_on_signals(EventLoop& loop, const std::function<void(const Error&)>& stop);

@@ -6,16 +6,20 @@
 #include <csignal>
 #include <optional>
 
+#include "framework/mca/call_watch.hpp"
 #include "framework/os/lineage.hpp"
 
 namespace muster::daemon {
 
 namespace {
 
+/// For fatal news, which a silent head or a dead file server may hold up.
+constexpr unsigned seconds_for_messenger = 3;
+
 sigset_t signals_of_keeper() {
   sigset_t set;
   sigemptyset(&set);
-  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT}) sigaddset(&set, number);
+  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, mca::CallRecord::signal}) sigaddset(&set, number);
   return set;
 }
 
@@ -28,39 +32,132 @@ int await_signal(std::optional<Duration> limit) {
   return number < 0 && errno == EAGAIN ? 0 : number;
 }
 
-int outlive(pid_t daemon, Duration patience) {
-  for (bool stopped = false;;) {
-    const int number = await_signal(stopped ? std::optional(patience) : std::nullopt);
-    if (number > 0 && number != SIGCHLD) kill(daemon, stopped ? SIGKILL : number);
-    if (number == 0) kill(daemon, SIGKILL);
+class Keeper {
+ public:
+  Keeper(pid_t daemon, const Keeping& keeping)
+      : daemon_(daemon), keeping_(keeping), record_(keeping.record), watch_(record_, keeping.patience) {}
 
-    int state = 0;
-    for (pid_t child = 0; (child = waitpid(-1, &state, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
-      if (child != daemon) continue;
-      if (WIFEXITED(state)) return WEXITSTATUS(state);
-      if (WIFSIGNALED(state)) return status::signalled + WTERMSIG(state);
-      stopped = WIFSTOPPED(state);
+  int outlive() {
+    while (!status_) {
+      std::optional<Duration> limit;
+      if (watches_) limit = mca::CallWatch::step;
+      if (is_stopped_) limit = keeping_.patience;
+      take_signal(await_signal(limit));
+      reap();
+      if (record_.fate == mca::CallRecord::Fate::told) pass_last_words_on();
+    }
+    recall_messenger();
+    return record_.last_words() ? status::failure : *status_;
+  }
+
+ private:
+  void take_signal(int number) {
+    if (number == mca::CallRecord::signal) {
+      watches_ = true;
+    } else if (number == 0 && !is_stopped_) {
+      look();
+    } else if (number == 0) {
+      kill(daemon_, SIGKILL);
+    } else if (number > 0 && number != SIGCHLD) {
+      // A daemon that is blocked would never take it.
+      if (watch_.is_still_stalled()) return give_daemon_up();
+      kill(daemon_, is_stopped_ ? SIGKILL : number);
     }
   }
-}
+
+  void look() {
+    if (record_.fate != mca::CallRecord::Fate::alive) return;
+    const bool was_stalled = watch_.stall().has_value();
+    watches_ = watch_.look();
+    if (watch_.is_overdue()) return give_daemon_up();
+    if (was_stalled == watch_.stall().has_value()) return;
+    recall_messenger();
+    if (keeping_.on_stall) keeping_.on_stall(watch_.stall());
+    if (const auto& stall = watch_.stall()) send_messenger(*stall, false);
+  }
+
+  void reap() {
+    int state = 0;
+    for (pid_t child = 0; (child = waitpid(-1, &state, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+      const bool has_ended = WIFEXITED(state) || WIFSIGNALED(state);
+      if (child == messenger_ && has_ended) {
+        messenger_ = 0;
+        if (state == 0) end_stalled_daemon();
+      } else if (child == daemon_ && has_ended) {
+        status_ = WIFEXITED(state) ? WEXITSTATUS(state) : status::signalled + WTERMSIG(state);
+      } else if (child == daemon_) {
+        is_stopped_ = WIFSTOPPED(state);
+        if (is_stopped_) look();
+      }
+    }
+  }
+
+  void give_daemon_up() {
+    if (const auto& stall = watch_.stall(); stall && record_.tell({stall->cause()})) pass_last_words_on();
+    kill(daemon_, SIGKILL);
+  }
+
+  /// The messenger has found that the daemon is wanted no more, so nobody is left to tell.
+  void end_stalled_daemon() {
+    const auto& stall = watch_.stall();
+    if (status_ || !stall || !watch_.is_still_stalled() || !record_.tell({stall->cause()})) return;
+    record_.fate = mca::CallRecord::Fate::heard;
+    kill(daemon_, SIGKILL);
+  }
+
+  void pass_last_words_on() {
+    recall_messenger();
+    send_messenger(record_.last_words().value_or(Error()), true);
+    if (messenger_ != 0) waitpid(std::exchange(messenger_, 0), nullptr, 0);
+    record_.fate = mca::CallRecord::Fate::heard;
+  }
+
+  /// It is a process of its own, since it runs components too.
+  void send_messenger(const Error& why, bool is_fatal) {
+    if (!keeping_.carry || record_.return_address.view().empty()) return;
+    if (const pid_t child = fork(); child != 0) {
+      messenger_ = std::max(child, 0);
+      return;
+    }
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (is_fatal) alarm(seconds_for_messenger);
+    _exit(mca::guard({}, [&] { keeping_.carry(why, is_fatal); }) ? status::failure : 0);
+  }
+
+  void recall_messenger() {
+    if (messenger_ != 0) kill(std::exchange(messenger_, 0), SIGKILL);
+  }
+
+  pid_t daemon_;
+  const Keeping& keeping_;
+  mca::CallRecord& record_;
+  mca::CallWatch watch_;
+  pid_t messenger_ = 0;
+  bool watches_ = false;
+  bool is_stopped_ = false;
+  std::optional<int> status_;
+};
 
 }  // namespace
 
-int run_under_keeper(const Scratch& scratch, Duration patience, const std::function<int(Descriptor keeper)>& body) {
+int run_under_keeper(const Scratch& scratch, const Keeping& keeping,
+                     const std::function<int(Descriptor keeper)>& body) {
   const auto inherited = become_keeper();
   const sigset_t signals = signals_of_keeper();
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   Pipe life = Pipe::open();
 
+  const pid_t keeper = getpid();
   const pid_t daemon = fork();
   if (daemon < 0) throw os_error("cannot start the daemon");
   if (daemon == 0) {
     life.write = {};
     // A daemon that is stopped must still learn of its keeper's death.
     prctl(PR_SET_PDEATHSIG, SIGCONT);
+    keeping.record.use(keeper);
     _exit(body(std::move(life.read)));
   }
-  const int exit_status = outlive(daemon, patience);
+  const int exit_status = Keeper(daemon, keeping).outlive();
   clean_up_after(scratch, inherited);
   return exit_status;
 }

@@ -5,6 +5,7 @@
 #include "framework/mca/guard.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/daemon/system/keeper.hpp"
+#include "runtime/daemon/system/messenger.hpp"
 #include "runtime/daemon/system/system.hpp"
 #include "runtime/daemon/worker.hpp"
 #include "runtime/parameters/all.hpp"
@@ -14,7 +15,17 @@ namespace muster::daemon {
 
 namespace {
 
-std::optional<Error> work(Errand errand, const Scratch& scratch, const Descriptor& keeper) {
+/// What a plugin has thrown at the loop leaves the rest sound, so the daemon can say why it leaves, and end its jobs.
+void serve(EventLoop& loop, Worker& worker) {
+  try {
+    loop.run();
+  } catch (const mca::Escape& escape) {
+    worker.fail(escape);
+    if (mca::guard({}, [&] { loop.run(); })) throw;
+  }
+}
+
+std::optional<Error> work(Errand errand, const Scratch& scratch, const Descriptor& keeper, mca::CallRecord& record) {
   System system(std::move(errand.settings), mca::Search::wary);
   EventLoop& loop = system.loop();
   mca::Registry& registry = system.registry();
@@ -25,6 +36,10 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
     outcome = std::move(why);
     loop.stop();
   });
+  worker.on_welcome = [&](const protocol::Welcome& welcome, const link::Contact& sender) {
+    if (link::is_tunnel(sender.front().transport)) return;
+    record.return_address.assign({encode(ReturnAddress{welcome.id, welcome.charter.head, sender})});
+  };
 
   for (const std::string& folder : registry.catalog().silent_folders())
     registry.log("runtime").warn("host ", registry.services().host_name, ": ", in_quotes(folder),
@@ -44,7 +59,7 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
   // Half the time that the parent allows, so that it hears the reason and not only silence.
   worker.connect(errand.contact, errand.parent, errand.purpose,
                  registry.parameters().duration(parameter::launch_timeout) / 2);
-  loop.run();
+  serve(loop, worker);
   return outcome;
 }
 
@@ -60,10 +75,14 @@ std::vector<mca::Setting> settings_of_dvm(System& system, const Bytes& key, cons
     link.reset();
     loop.stop();
   };
-  auto on_closed = [](const Error& why) { throw why.at("while asking the head for its parameters"); };
+  // Not from inside a transport's callback, or the transport would be blamed.
+  Handle failing;
+  auto fail = [&](const Error& why) { failing = loop.after({}, [why] { throw why; }); };
+  auto on_closed = [&](const Error& why) { fail(why.at("while asking the head for its parameters")); };
   const Handle dial =
       switchboard.dial(head, protocol::head_id, protocol::write(protocol::Greeting{protocol::AskSettings{}}), limit,
                        [&](Result<std::unique_ptr<link::Link>> result) {
+                         if (!result.ok()) return fail(result.error());
                          link = std::move(result.value());
                          link->start({.on_message = on_message, .on_closed = on_closed});
                        });
@@ -84,11 +103,24 @@ int run_daemon(Errand errand, const char* prefix) {
   const Environment environment = current_environment();
   const Scratch scratch = Scratch::choose(environment);
   const Duration patience = mca::ScopedParameters(errand.settings, environment, "").duration(parameter::host_timeout);
-  return run_under_keeper(scratch, patience, [&](const Descriptor& keeper) {
+  mca::CallRecord& record = mca::CallRecord::shared();
+  // Before the welcome, or with no network to the head, the launcher quotes what the agent has said.
+  auto on_stall = [&](const std::optional<Error>& stall) {
+    if (record.return_address.view().empty()) complain(stall.value_or(Error("that component has returned")), prefix);
+  };
+  auto carry = [&](const Error& why, bool is_fatal) {
+    const auto to = decode<ReturnAddress>(record.return_address.view());
+    const auto [framework, name] = record.running();
+    carry_blame(errand, to, {to.id, why, is_fatal}, framework == Transport::framework ? name : "");
+  };
+  const int exit_status = run_under_keeper(scratch, {patience, record, on_stall, carry}, [&](const Descriptor& keeper) {
     std::optional<Error> outcome;
-    if (auto failure = mca::guard({}, [&] { outcome = work(std::move(errand), scratch, keeper); })) outcome = failure;
+    if (auto failure = mca::guard({}, [&] { outcome = work(std::move(errand), scratch, keeper, record); }))
+      outcome = failure;
     return outcome ? complain(*outcome, prefix) : 0;
   });
+  const auto last_words = record.last_words();
+  return last_words ? complain(*last_words, prefix) : exit_status;
 }
 
 int run_joined(System& system, const Bytes& key, const link::Contact& head, const Host& host) {

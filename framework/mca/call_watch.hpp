@@ -1,0 +1,42 @@
+// Finds a plugin that does not return, by looking at a CallRecord from another process or thread.
+#pragma once
+
+#include <muster/loop.hpp>
+
+#include "framework/mca/call_record.hpp"
+
+namespace muster::mca {
+
+/// Time is counted in looks, and only while the process is not stopped. So neither Ctrl-Z nor a debugger accuses
+/// anyone.
+class CallWatch {
+ public:
+  /// The time between two looks.
+  static constexpr Duration step = std::chrono::milliseconds(250);
+
+  CallWatch(CallRecord& record, Duration patience) : record_(record), patience_(patience) {}
+
+  /// Returns false if no further look is needed until CallRecord::signal comes.
+  bool look();
+  /// Names the plugin, once one call has lasted a few steps.
+  const std::optional<Error>& stall() const { return stall_; }
+  /// Whether that call has not returned since the last look either.
+  bool is_still_stalled() const { return stall_ && record_.calls == last_call_; }
+  Duration length_of_call() const { return looks_ * step; }
+  /// Whether that call has used up the patience.
+  bool is_overdue() const { return stall_ && length_of_call() >= patience_; }
+
+ private:
+  CallRecord& record_;
+  Duration patience_;
+  std::uint32_t last_call_ = 0;
+  std::int64_t looks_ = 0;
+  std::optional<Error> stall_;
+};
+
+/// The same error, with the plugin that has held things up.
+Error held_up_by(const Error& stall, const Error& why);
+/// A keeper that cannot call the head names a plugin on its standard error. Finds that at the end of an agent's words.
+std::optional<Error> blame_among(const std::string& words);
+
+}  // namespace muster::mca
