@@ -8,8 +8,10 @@
 #include <muster/rmaps.hpp>
 #include <muster/transport.hpp>
 
+#include "framework/mca/declarations.hpp"
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/guard.hpp"
+#include "framework/mca/open_mpi.hpp"
 #include "framework/toolbox/words.hpp"
 
 namespace muster::mca {
@@ -83,6 +85,13 @@ std::string why_not_chosen(Registry& registry, const Module& module, const Wante
                 " NAME", wanted.framework == Odls::framework ? ", or write them as job hooks, which stack" : "");
 }
 
+/// Whether its name is that of a component's parameter, in a framework that works for each job.
+bool is_for_component_of_job(const Setting& setting) {
+  const std::string framework(prefix_of(setting.name));
+  return find_framework(framework) != nullptr && reach_of(framework) != Reach::startup && setting.name != framework &&
+         !setting.name.starts_with(framework + "_base_") && !setting.is_borrowed() && !advice_for_lacking(setting.name);
+}
+
 }  // namespace
 
 std::vector<Wanted> wanted_components(Registry& registry, Reach reach) {
@@ -123,6 +132,21 @@ std::vector<std::string> unused_on_head(Registry& registry, Reach reach) {
   for (const Wanted& wanted : wanted_components(registry, reach)) {
     if (const auto why = why_unused(registry, wanted); !why.empty())
       warnings.push_back(unused_warning(wanted, {}, why));
+  }
+  return warnings;
+}
+
+std::vector<std::string> unknown_to_head(Catalog& catalog, const std::vector<Setting>& settings) {
+  std::vector<std::string> warnings;
+  for (const Setting& setting : settings) {
+    const auto declares_it = [&](Module* module) {
+      return std::ranges::any_of(declarations_of(*module),
+                                 [&](const Declaration& one) { return setting.names(one.prefix, one.parameter); });
+    };
+    if (!is_for_component_of_job(setting) || std::ranges::any_of(catalog.of(prefix_of(setting.name)), declares_it))
+      continue;
+    warnings.push_back(concat(setting.where(), " has no effect, since the DVM has no component with that parameter; ",
+                              "start the DVM again after installing one"));
   }
   return warnings;
 }

@@ -39,6 +39,9 @@ std::string unused_warning(const Wanted& wanted, std::string_view place, std::st
 
 /// Of those that work on the head.
 std::vector<std::string> unused_on_head(Registry& registry, Reach reach);
+/// For a standing head: the warnings for a job's settings that none of its components declares. The client may have
+/// found a plugin that was installed after the head had started.
+std::vector<std::string> unknown_to_head(Catalog& catalog, const std::vector<Setting>& settings);
 /// For a head that has just started: warns of the files and of the components that its startup does without.
 void warn_of_left_out(Registry& registry);
 

@@ -59,7 +59,8 @@ typedef struct muster_parameter {
   /// As a user would write it.
   const char* default_value;
   const char* help;
-  /// Optional: a command-line option that sets it, such as "--container". That of a boolean takes no value.
+  /// Optional: a command-line option that sets it, such as "--container". That of a boolean takes no value. Muster's
+  /// own options keep their names.
   const char* option;
   /// An enumeration's values, separated by commas.
   const char* choices;
@@ -94,7 +95,8 @@ typedef struct muster_jobhook {
   void (*rank_exited)(muster_job* job, muster_rank* rank);
 
   // These run in a forked process of their own, which may block for jobhook_base_timeout. It has none of Muster's
-  // descriptors. Only its state, and what it tells Muster through these calls, outlive it. The processes that it
+  // descriptors, and its standard streams are /dev/null: pass on what a command prints with muster_job_log() or
+  // muster_job_fail(). Only its state, and what it tells Muster through these calls, outlive it. The processes that it
   // starts may run on until the daemon ends, unless it fails.
 
   /// On each host. No rank of the job starts anywhere until it has returned everywhere. It may change the programs.
@@ -105,7 +107,8 @@ typedef struct muster_jobhook {
   void (*job_finished)(muster_job* job);
 
   /// In the rank's own process between fork and exec, for cgroups and namespaces. The rank has its descriptors, limits
-  /// and binding, and has yet to enter its directory. Only muster_job_fail() reaches Muster from here.
+  /// and binding, and has yet to enter its directory. Only muster_job_fail() reaches Muster from here. Its command and
+  /// environment are settled, and setenv(3) does not change them.
   void (*rank_forked)(muster_job* job, muster_rank* rank);
 } muster_jobhook;
 
@@ -129,6 +132,8 @@ typedef struct muster_job_facts {
   double patience;
 
   // On the head.
+  /// The ranks that -n asks for, over all programs; 0 if a program leaves its number to the placement.
+  uint64_t requested_size;
   /// In seconds; 0 for none.
   double time_limit;
   /// For job_finished: the seconds since the launch, the exit status, and the parts of the message, which are empty

@@ -139,11 +139,13 @@ class Watchdog {
     return mca::held_up_by(*calls_->stall(), with_file);
   }
 
-  void judge(const Orders& orders, Duration asleep) const {
+  void judge(const Orders& orders, Duration asleep) {
     const Error late(concat("timed out after ", wording::seconds(orders.limit)), "raise --timeout", status::timeout);
     if (orders.preparation >= orders.limit) exit_with(explained(late).at("before the job could start"));
     const auto stall = calls_ ? calls_->stall() : std::nullopt;
-    if (stall && calls_->is_overdue()) exit_with(while_waiting_for(awaited_file(::getpid()), *stall));
+    // No host waits for a client, and its ras may be waiting for an allocation.
+    if (stall && calls_->is_overdue() && !std::exchange(has_warned_, true))
+      write_fully(STDERR_FILENO, concat("muster: warning: ", stall->what(), "; Ctrl-C ends the wait\n"));
     // A plugin that spins is no less stuck.
     if (stall) asleep = std::max(asleep, calls_->length_of_call());
     if (asleep < moment) return;
@@ -158,6 +160,7 @@ class Watchdog {
   std::thread thread_;
   std::optional<Orders> orders_;
   std::optional<mca::CallWatch> calls_;
+  bool has_warned_ = false;
   bool paused_ = false;
   bool knows_of_forks_ = false;
   clockid_t main_clock_{};

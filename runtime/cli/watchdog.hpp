@@ -22,7 +22,7 @@ void end_preparation();
 void hurry(const Error& why);
 void stop();
 /// From the first plugin that this process opens on: names one that crashes, or that does not return within those
-/// limits or the host timeout.
+/// limits. After the host timeout it only warns.
 void watch_plugins(mca::Registry& registry);
 
 }  // namespace muster::cli::watchdog

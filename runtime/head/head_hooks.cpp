@@ -15,6 +15,15 @@ constexpr std::size_t most_failures_shown = 10;
 
 double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
+std::uint64_t size_asked_for(const protocol::PlacementRequest& request) {
+  std::uint64_t size = 0;
+  for (const protocol::ProgramRequest& program : request.programs) {
+    if (program.count == 0) return 0;
+    size += program.count;
+  }
+  return size;
+}
+
 }  // namespace
 
 // ---- What the hooks see
@@ -28,6 +37,7 @@ muster_job_facts HeadHooks::facts() const {
           .size = view_ != nullptr ? view_->size() : 0,
           .host_count = view_ != nullptr ? view_->host_count() : 0,
           .host = dvm_.registry.services().host_name.c_str(),
+          .requested_size = size_asked_for(job_.request.placement),
           .time_limit = in_seconds(job_.submission.timeout),
           .elapsed = in_seconds(elapsed_),
           .status = failure_ ? failure_->status() : 0,

@@ -205,6 +205,8 @@ void Job::name_unused_components() {
   const auto warn = [this](const std::string& words) {
     submission_->tell(client::Notice{"muster: warning: " + words});
   };
+  if (dvm_.standing && !is_spawned())
+    std::ranges::for_each(mca::unknown_to_head(registry().catalog(), request_.spec.settings), warn);
   for (const auto reach : {mca::Reach::head, mca::Reach::hooks})
     std::ranges::for_each(mca::unused_on_head(registry(), reach), warn);
   if (request_.dry_run) return;

@@ -85,6 +85,7 @@ static struct state* state_of(muster_job* job) { return muster_job_state(job); }
 
 static void job_submitted(muster_job* job) {
   state_of(job)->token = 40;
+  if (muster_job_about(job)->requested_size > 1000) muster_job_refuse(job, "too large", NULL);
   visit(job, __func__, "");
 }
 

@@ -3,6 +3,7 @@ import os
 import resource
 import shutil
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -128,7 +129,7 @@ def test_a_collective(muster, hosts, bad, program, act):
     assert f"the grpcomm component bad {WORDS[act]}" in done.stderr
 
 
-@pytest.mark.parametrize("act", ["segv", checked("abort"), "exit", checked("hang")])
+@pytest.mark.parametrize("act", ["segv", checked("abort"), "exit"])
 def test_the_client_itself(muster, bad, act):
     done = muster.run(*bad(act, "allocate", "head", "ras"), *IMPATIENT, "-H", "head", "true", status=125)
     assert_named(done, None, act, "ras")
@@ -190,6 +191,14 @@ def test_ctrl_c_names_a_plugin_that_hangs(muster, hosts, bad, host):
     wait_until(Path(f"acting.{host}").exists, "the plugin to hang")
     client.send_signal(signal.SIGINT)
     assert_named(client.finish(130), host, "hang")
+
+
+@pytest.mark.threads
+def test_the_client_names_a_plugin_that_waits_and_lets_it(muster, bad):
+    client = muster.start("run", *bad("hang", "allocate", "head", "ras"), *IMPATIENT, "true", stderr=subprocess.STDOUT)
+    client.wait_for("warning: the ras component bad did not return")
+    client.send_signal(signal.SIGTERM)
+    assert client.finish(None).returncode in (-signal.SIGTERM, 128 + signal.SIGTERM)
 
 
 def test_the_time_limit_names_a_plugin_that_hangs_in_the_client(muster, bad):

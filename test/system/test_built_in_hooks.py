@@ -81,9 +81,19 @@ def test_a_prolog_that_fails_is_named_with_its_host_and_words(muster, dvm, basel
     wait_until(lambda: len(baseline.new_processes()) == daemons, "the prolog's processes to end")
 
 
-def test_a_script_that_is_not_there_is_named(muster):
-    done = muster.run("--mca", "jobhook_script_prolog", "/no/prolog", "true", status=125)
-    assert "the prolog '/no/prolog' exited with status 126: cannot execute it: No such file" in only_message(done)
+@pytest.mark.parametrize("path, words", [
+    ("/no/prolog", "the prolog '/no/prolog' was not found"), ("no/prolog", "'no/prolog' was not found in /"),
+    ("from-windows", "its interpreter was not found"), ("/etc/passwd", "'/etc/passwd': Permission denied")])
+def test_a_script_that_cannot_start_is_named(muster, path, words):
+    Path("from-windows").write_bytes(b"#!/bin/sh\r\ntrue\r\n")
+    Path("from-windows").chmod(0o755)
+    assert words in only_message(muster.run("--mca", "jobhook_script_prolog", path, "true", status=125))
+
+
+def test_a_prolog_unsets_a_variable(muster):
+    done = muster.run(*with_script("prolog", "echo unset GIVEN"), "-x", "GIVEN=1", "-n", 1,
+                      "sh", "-c", "echo ${GIVEN-no}")
+    assert (done.stdout, done.stderr) == ("no\n", "")
 
 
 def test_a_prolog_may_leave_a_helper_for_the_epilog_to_stop(muster, hosts):

@@ -81,6 +81,12 @@ def test_a_hook_changes_the_time_limit(muster, probes):
     assert "timed out after 0.5 s" in only_message(done)
 
 
+def test_a_hook_sees_the_size_that_is_asked_for(muster, probes):
+    job = [*probes, "--dry-run", "--topology", "core:2 pu:1", "-H", "a:2000", "-n", 1000, "true"]
+    muster.run(*job)
+    assert "too large" in muster.run(*job, ":", "-n", 1, "true", status=2).stderr
+
+
 def test_a_rank_is_contained_between_fork_and_exec(muster, hosts, probes):
     done = muster.run(*probes, *acting("contain", "rank_forked", "n2"), "-H", hosts(2, slots=2), "hostname")
     assert sorted_lines(done) == ["boxed", "boxed", "n1", "n1"]

@@ -136,3 +136,10 @@ def test_check_fails_where_a_job_would_be_refused(muster, uneven):
     assert (names, step) == (["n2", "n3"], "components") and "no odls component 'mine'" in detail
     checked = muster("check", "--json", "-H", "n1", "--mca", "jobhook_base_required", "probe", status=125)
     assert [names for names, _, _ in failures(checked)] == [["head", "n1"]]
+
+
+def test_a_plugin_that_was_installed_after_the_dvm_had_started_is_named(dvm, folder):
+    shutil.copytree(folder / "hooks", Path.home() / ".muster/components")
+    done = dvm("run", "--probe-act", "refuse", "--probe-in", "job_submitted", "--private-tmp", "-n", 1, "true")
+    assert [line.split()[2] for line in messages(done)] == ["--probe-act:", "--probe-in:"]
+    assert "start the DVM again" in done.stderr

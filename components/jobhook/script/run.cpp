@@ -9,6 +9,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <muster/codec.hpp>
 #include <muster/descriptor.hpp>
 
 namespace muster::jobhook_script {
@@ -21,7 +22,7 @@ constexpr std::size_t most_output = std::size_t{1} << 20;
 constexpr std::size_t most_errors = std::size_t{64} << 10;
 constexpr std::size_t most_last_words = 2000;
 
-/// One of the script's two outputs.
+/// A pipe from the script's process, and what has come through it.
 struct Stream {
   Pipe pipe = Pipe::open();
   std::string text;
@@ -52,8 +53,20 @@ Descriptor file_with(const std::string& text) {
   return file;
 }
 
-/// The directory may be one that the script is to make.
-[[noreturn]] void become(Script script, const std::array<int, 3>& streams) {
+/// Why execvp() has just failed.
+Error start_failure(const Script& script) {
+  const int number = errno;
+  const std::string failure = concat("cannot execute ", script.title());
+  if (number != ENOENT) return Error(os_error(failure, number).cause(), "it must be a program that you may execute");
+  if (::access(script.path.c_str(), F_OK) == 0)
+    return Error(concat(failure, ": its interpreter was not found"),
+                 "check its #! line, also for a Windows line ending");
+  return Error(concat(script.title(), " was not found", script.path.starts_with('/') ? "" : " in " + script.directory),
+               "give the full path of a program that is on this host, without arguments");
+}
+
+/// The directory may be one that the script is to make. If the script cannot start, `report` gets the Error.
+[[noreturn]] void become(Script script, const std::array<int, 3>& streams, int report) {
   for (int target = 0; target < std::ssize(streams); ++target) ::dup2(streams.at(target), target);
   sigset_t none;
   sigemptyset(&none);
@@ -66,8 +79,8 @@ Descriptor file_with(const std::string& text) {
   environ = variables.data();
   const bool is_here = script.path.find('/') == std::string::npos && ::access(script.path.c_str(), F_OK) == 0;
   ::execlp(concat(is_here ? "./" : "", script.path).c_str(), script.path.c_str(), nullptr);
-  const std::string cause = os_error("cannot execute it").cause();
-  ::_exit(::write(STDERR_FILENO, cause.data(), cause.size()) > 0 ? status::cannot_execute : status::failure);
+  const Bytes why = encode(start_failure(script));
+  ::_exit(::write(report, why.data(), why.size()) > 0 ? status::cannot_execute : status::failure);
 }
 
 class Running {
@@ -81,8 +94,9 @@ class Running {
     const Descriptor input = file_with(script.input);
     pid_ = exits_ ? ::fork() : -1;
     if (pid_ < 0) throw os_error("cannot start " + script.title());
-    if (pid_ == 0) become(script, {input.get(), out_.pipe.write.get(), error_.pipe.write.get()});
-    for (Stream* stream : {&out_, &error_}) {
+    if (pid_ == 0)
+      become(script, {input.get(), out_.pipe.write.get(), error_.pipe.write.get()}, start_failure_.pipe.write.get());
+    for (Stream* stream : {&out_, &error_, &start_failure_}) {
       stream->pipe.write = {};
       ::fcntl(stream->pipe.read.get(), F_SETFL, O_NONBLOCK);
     }
@@ -98,6 +112,8 @@ class Running {
       await(static_cast<int>(std::min<std::int64_t>(left, 60'000)));
     }
     await(0);
+    start_failure_.read();
+    if (!start_failure_.text.empty()) throw decode<Error>(start_failure_.text);
     // NOLINTNEXTLINE(concurrency-mt-unsafe): this process has one thread
     if (WIFSIGNALED(state)) fail(concat("was killed (", ::strsignal(WTERMSIG(state)), ')'));
     if (WEXITSTATUS(state) != 0) fail(concat("exited with status ", WEXITSTATUS(state)));
@@ -135,6 +151,7 @@ class Running {
   const Script& script_;
   Stream out_;
   Stream error_;
+  Stream start_failure_;
   Descriptor exits_;
   pid_t pid_ = 0;
 };

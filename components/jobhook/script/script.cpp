@@ -45,17 +45,26 @@ void run_and_show(hook::Job job, const Script& script) {
   show(job, output.error);
 }
 
-/// Returns whether the line is an export. All after the equals sign is the value, as in Slurm's task prolog.
-bool take_export(hook::Job job, const Script& prolog, const std::string& line) {
+/// Returns whether the line sets or unsets a variable. All after the equals sign is the value, as in Slurm's task
+/// prolog.
+bool take_variable(hook::Job job, const Script& prolog, const std::string& line) {
   std::istringstream stream(line);
   std::string verb;
-  std::string assignment;
-  if (!(stream >> verb) || verb != "export") return false;
-  std::getline(stream >> std::ws, assignment);
-  const std::string name(Environment::name_of(assignment));
-  if (name.empty() || name == assignment || name.find_first_of(" \t") != std::string::npos)
-    throw Error(concat(prolog.title(), " has printed '", line, '\''), "have it print: export NAME=VALUE");
-  for (const hook::Command program : job.programs()) program.setenv(name, assignment.substr(name.size() + 1));
+  std::string rest;
+  if (!(stream >> verb) || (verb != "export" && verb != "unset")) return false;
+  std::getline(stream >> std::ws, rest);
+  const std::string name(Environment::name_of(rest));
+  const bool has_value = name != rest;
+  if (name.empty() || has_value != (verb == "export") || name.find_first_of(" \t") != std::string::npos)
+    throw Error(concat(prolog.title(), " has printed '", line, '\''),
+                "have it print: export NAME=VALUE, or unset NAME");
+  for (const hook::Command program : job.programs()) {
+    if (has_value) {
+      program.setenv(name, rest.substr(name.size() + 1));
+    } else {
+      program.unsetenv(name);
+    }
+  }
   return true;
 }
 
@@ -77,7 +86,7 @@ struct Scripts {
     const Script prolog = script_for(job, "prolog", "prolog");
     const Output output = run(prolog);
     for (const std::string& line : lines_of(output.out)) {
-      if (!take_export(job, prolog, line)) job.log(verbosity::warning, line);
+      if (!take_variable(job, prolog, line)) job.log(verbosity::warning, line);
     }
     show(job, output.error);
   }
