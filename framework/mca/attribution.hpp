@@ -1,5 +1,5 @@
 // The services through which a component is called back. They run a plugin's callbacks in its name, so that it is the
-// one that is named if they throw, crash or hang. A component that is linked into the program gets the plain services.
+// one that is named if they throw, crash or hang. A built-in component gets the plain services.
 #pragma once
 
 #include "framework/mca/catalog.hpp"

@@ -20,8 +20,6 @@ class CallWatch {
   bool look();
   /// Names the plugin, once one call has lasted a few steps.
   const std::optional<Error>& stall() const { return stall_; }
-  /// Whether that call has not returned since the last look either.
-  bool is_still_stalled() const { return stall_ && record_.calls == last_call_; }
   Duration length_of_call() const { return looks_ * step; }
   /// Whether that call has used up the patience.
   bool is_overdue() const { return stall_ && length_of_call() >= patience_; }

@@ -1,6 +1,7 @@
 #include "framework/mca/catalog.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "framework/mca/context.hpp"
 #include "framework/mca/frameworks.hpp"
@@ -138,7 +139,12 @@ std::vector<std::string> Catalog::unsearched(const Settings& settings, const Env
 
 void Catalog::scan(const std::string& folder) {
   const auto trust = folder == installation_.components ? Trust::proven : Trust::unproven;
-  for (const std::string& file : entries_of(folder)) {
+  const auto files = entries_of(folder);
+  std::error_code unknown;
+  if (trust == Trust::unproven && !files.empty() &&
+      std::filesystem::equivalent(folder, installation_.components, unknown))
+    return;
+  for (const std::string& file : files) {
     auto module = module_at(folder, file, trust);
     if (!module) continue;
     Module* earlier = find(module->framework(), module->name());

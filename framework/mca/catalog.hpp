@@ -38,7 +38,7 @@ class Catalog {
 
   /// Tries and loads all unproven files now, under one deadline, so that no later call waits for one.
   void load_unproven();
-  /// After that, names the files that are left out even if no selector meets them.
+  /// Names the files that are left out even if no selector meets them. It loads those of others' frameworks.
   void warn_of_unusable(Log& log);
 
   /// Muster's frameworks, and after them, by name, the others that some file is named for.

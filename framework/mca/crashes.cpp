@@ -35,20 +35,31 @@ Culprit culprit_of_file(std::string_view path) {
   return {file.substr(0, file.find('_')), file.substr(file.find('_') + 1)};
 }
 
-/// A plugin's own thread passes no guard, nor does every small call, so there the stack must tell.
-Culprit present_culprit(const CallRecord& record) {
-  if (const Culprit running = record.running(); ::gettid() == record.process && !running.framework.empty())
-    return running;
-  const auto visit = [](_Unwind_Context* frame, void* found) {
+/// The innermost plugin on this thread's stack.
+Culprit culprit_on_stack(const CallRecord& record) {
+  struct Search {
+    const CallRecord& record;
+    Culprit found;
+  } search{record, {}};
+  const auto visit = [](_Unwind_Context* frame, void* argument) {
+    auto& [known, found] = *static_cast<Search*>(argument);
     Dl_info file{};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the unwinder gives a number
     if (::dladdr(reinterpret_cast<void*>(_Unwind_GetIP(frame)), &file) == 0) return _URC_NO_REASON;
-    const Culprit culprit = *static_cast<Culprit*>(found) = culprit_of_file(file.dli_fname);
-    return culprit.framework.empty() ? _URC_NO_REASON : _URC_END_OF_STACK;
+    if (known.number_of(culprit_of_file(file.dli_fname)) == 0) return _URC_NO_REASON;
+    found = culprit_of_file(file.dli_fname);
+    return _URC_END_OF_STACK;
   };
-  Culprit culprit;
-  _Unwind_Backtrace(visit, &culprit);
-  return culprit;
+  _Unwind_Backtrace(visit, &search);
+  return search.found;
+}
+
+/// A plugin's own thread passes no guard, nor does one plugin's call of another, so there the stack must tell. It may
+/// be too broken to walk, so it is left alone where the record is certain.
+Culprit present_culprit(const CallRecord& record) {
+  const Culprit running = ::gettid() == record.process ? record.running() : Culprit{};
+  if (!running.framework.empty() && record.plugin_count == 1) return running;
+  const Culprit on_stack = culprit_on_stack(record);
+  return on_stack.framework.empty() ? running : on_stack;
 }
 
 void blame_present(CallRecord& record, std::string_view deed, std::string_view detail = {}) {

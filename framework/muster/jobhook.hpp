@@ -77,7 +77,7 @@ struct Job {
     muster_job_log(handle, level, concat(parts...).c_str());
   }
 
-  void skip(const char* callback) const { muster_job_skip(handle, callback); }
+  void skip(muster_callback callback) const { muster_job_skip(handle, callback); }
   const muster_submitter_facts& submitter() const { return *muster_job_submitter(handle); }
   void set_time_limit(double seconds) const { muster_job_set_time_limit(handle, seconds); }
   const muster_host_facts* host(std::uint32_t index) const { return muster_job_host(handle, index); }

@@ -207,8 +207,8 @@ void Job::name_unused_components() {
   };
   if (dvm_.standing && !is_spawned())
     std::ranges::for_each(mca::unknown_to_head(registry().catalog(), request_.spec.settings), warn);
-  for (const auto reach : {mca::Reach::head, mca::Reach::hooks})
-    std::ranges::for_each(mca::unused_on_head(registry(), reach), warn);
+  std::ranges::for_each(unused_mappers(registry(), request_.placement), warn);
+  std::ranges::for_each(mca::unused_on_head(registry(), mca::Reach::hooks), warn);
   if (request_.dry_run) return;
   protocol::TellUnused question{wanted_on_hosts(dvm_, registry()), request_.spec.settings};
   run_->unused.emplace(dvm_, run_->placement.nodes, std::move(question), warn);
@@ -391,10 +391,11 @@ void Job::close() {
   hooks_.end_on(run_->with_hooks_to_end, [this] { handle(Event::hooks_done); });
 }
 
-/// Those that have the job, and whose ranks it has stopped waiting for.
+/// Those that have the job, whose ranks it has stopped waiting for, and that may yet answer.
 IdSet Job::late_hosts() const {
   IdSet late = run_->placement.nodes;
-  for (const IdSet& others : {run_->answered, run_->running->failed(), dvm_.hosts.lost(), dvm_.hosts.starting()})
+  for (const IdSet& others : {run_->answered, run_->running->failed(), dvm_.hosts.lost(), dvm_.hosts.starting(),
+                              dvm_.overlay.keepers().stalled()})
     late.erase(others);
   return late;
 }
@@ -414,15 +415,21 @@ void Job::release() {
 
 void Job::finish() { handlers_.on_ended(*this); }
 
-/// A blocked daemon also holds up the hosts below it, so a job that has timed out hears of any.
+/// A blocked daemon also holds up the hosts below it.
 void Job::tell_of_stall() {
   const auto& failure = submission_->failure();
   if (!failure || is_spawned()) return;
   for (const auto& [id, stall] : dvm_.overlay.keepers().stalls()) {
-    if (run_ && run_->answered.contains(id)) continue;
-    if (failure->status() == status::timeout || (run_ && run_->placement.nodes.contains(id)))
+    if (is_held_up_by(dvm_.overlay.shape().branch_of(id)))
       return submission_->reword(mca::held_up_by(stall.why.at(dvm_.hosts.place_of(IdSet::of(id))), *failure));
   }
+}
+
+bool Job::is_held_up_by(IdSet daemons) const {
+  // Before it is placed, a job waits for room or else for the hosts.
+  if (!run_) return obstacle_.empty() && submission_->failure()->status() == status::timeout;
+  daemons.erase(run_->answered);
+  return !(daemons & run_->placement.nodes).empty();
 }
 
 /// A job that some host could not begin may have had its effects on others. Status 2 promises that it has had none.

@@ -128,6 +128,7 @@ class Job {
   IdSet ranks_on(const IdSet& daemons) const;
   void host_failed(const IdSet& daemons, const Error& why);
   void tell_of_stall();
+  bool is_held_up_by(IdSet daemons) const;
   void tell_of_started_ranks();
   void hook_failed(const Error& why);
   void announce_lost(const IdSet& ranks);

@@ -3,12 +3,19 @@
 #include <muster/plm.hpp>
 
 #include "framework/mca/guard.hpp"
+#include "runtime/head/placement/mapper.hpp"
 #include "runtime/parameters/all.hpp"
 
 namespace muster::head {
 
 std::vector<mca::Wanted> wanted_on_hosts(Dvm& dvm, mca::Registry& registry) {
   auto all = mca::wanted_components(registry, mca::Reach::hosts);
+  // A host that lacks a hook says so itself, but would take a built-in one for the plugin that replaces it.
+  for (mca::Wanted& wanted : mca::wanted_components(registry, mca::Reach::hooks)) {
+    if (!registry.catalog().find(wanted.framework, wanted.name)->replaces_installed()) continue;
+    wanted.minds_losing = false;
+    all.push_back(std::move(wanted));
+  }
   if (dvm.standing || dvm.hosts.listed().size() <= registry.parameters().integer(parameter::fan_out)) return all;
   // In a deep tree daemons start daemons, and should do so with the plugin that the head has used.
   for (mca::Wanted& wanted : mca::wanted_components(registry, mca::Reach::startup)) {
@@ -19,6 +26,20 @@ std::vector<mca::Wanted> wanted_on_hosts(Dvm& dvm, mca::Registry& registry) {
     });
   }
   return all;
+}
+
+std::vector<std::string> unused_mappers(mca::Registry& registry, const protocol::PlacementRequest& request) {
+  std::vector<std::string> warnings;
+  for (const mca::Wanted& wanted : mca::wanted_components(registry, mca::Reach::head)) {
+    std::string why = mca::why_unused(registry, wanted);
+    const auto is_mapped_by_it = [&](const protocol::ProgramRequest& program) {
+      return placement::Mapper(registry, program.map).name() == wanted.name;
+    };
+    if (why.empty() && wanted.minds_losing && std::ranges::none_of(request.programs, is_mapped_by_it))
+      why = concat("another has mapped the job; choose it with --map-by ", wanted.name);
+    if (!why.empty()) warnings.push_back(mca::unused_warning(wanted, {}, why));
+  }
+  return warnings;
 }
 
 UnusedComponents::UnusedComponents(Dvm& dvm, const IdSet& daemons, protocol::TellUnused question, Warn warn)

@@ -9,6 +9,8 @@ namespace muster::head {
 
 /// What to ask the hosts about, under a job's parameters or the DVM's.
 std::vector<mca::Wanted> wanted_on_hosts(Dvm& dvm, mca::Registry& registry);
+/// The warnings for a job that has been placed.
+std::vector<std::string> unused_mappers(mca::Registry& registry, const protocol::PlacementRequest& request);
 
 /// Nothing waits for the answers, and with no such parameter nobody is asked. Make it before the order whose end it is
 /// to precede: a daemon answers in turn, so by then each has been heard.

@@ -113,10 +113,15 @@ void Overlay::attach(const protocol::Attach& caller, const protocol::Greeting& g
 }
 
 void Overlay::hear_keeper(const protocol::Blame& blame, Link link) {
-  if (shutting_down_ || tree_.id() != head_id || !tree_.routes().reach().contains(blame.id)) return;
-  if (!blame.is_fatal) return keepers_.accept(blame, std::move(link));
-  keepers_.dismiss(IdSet::of(blame.id));
-  tree_.handlers.on_lost(blame.id, blame.why);
+  if (tree_.id() != head_id) return;
+  const bool is_wanted = !shutting_down_ && tree_.routes().reach().contains(blame.id);
+  if (blame.is_fatal) {
+    keepers_.forget(blame.id);
+    if (is_wanted) tree_.handlers.on_lost(blame.id, blame.why);
+    return;
+  }
+  keepers_.accept(blame, std::move(link));
+  if (!is_wanted) keepers_.dismiss(IdSet::of(blame.id));
 }
 
 void Overlay::dismiss(Link link, const char* why) {
@@ -162,7 +167,7 @@ void Overlay::forget(const IdSet& lost) {
 void Overlay::shut_down(std::function<void(const IdSet&)> on_done) {
   on_shut_down_ = std::move(on_done);
   shutting_down_ = loop_.after(time_to_shut_down(heritage_.shape().path_to(tree_.id()).size()), [this] { finish(); });
-  keepers_.dismiss_all();
+  keepers_.dismiss(keepers_.stalled());
   launcher_.abandon_unreported();
   rendezvous_.close(Error("the DVM is stopping"));
   tree_.routes().shut_down();

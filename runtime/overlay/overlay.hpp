@@ -25,6 +25,7 @@ class Overlay {
   const link::Contact& listen();
 
   const protocol::Charter& charter() const { return heritage_.charter; }
+  Shape shape() const { return heritage_.shape(); }
   Tree& tree() { return tree_; }
   SideLinks& side_links() { return side_links_; }
   Launcher& launcher() { return launcher_; }

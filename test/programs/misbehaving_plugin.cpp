@@ -61,7 +61,10 @@ class Mischief {
     if (what == "abort") std::abort();
     if (what == "exit") std::exit(0);
     if (what == "hang") ::sleep(600);
-    if (what == "nap") ::sleep(2);
+    if (what == "nap") {
+      std::this_thread::sleep_for(2s);
+      ::close(::creat(concat(context_.parameters().string(marks), "/rested").c_str(), 0600));
+    }
     while (what == "spin" && goes_on) continue;
     while (what == "gate" && ::access(concat(context_.parameters().string(marks), "/go").c_str(), F_OK) != 0)
       ::usleep(10'000);

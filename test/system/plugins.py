@@ -6,7 +6,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import SOURCE, Muster, run
+from harness import Muster, run
 
 FRAMEWORKS = ["ras", "plm", "rmaps", "odls", "jobhook", "pmi", "transport", "grpcomm"]
 # Unoptimized, to be quick.
@@ -26,12 +26,15 @@ def kit_flags(prefix):
     return shlex.split(run("pkg-config", "--cflags", "muster-plugin", env=kit_environment(prefix)).stdout)
 
 
-def build_template(prefix, framework, name, folder):
-    """Builds a framework's template under that name, and returns the file."""
-    file = Path(folder, f"muster_mca_{framework}_{name}.so")
+def build_template(prefix, framework, name="mine", folder=".", changes=()):
+    """Builds a framework's template under that name, and returns the file. A change is a text and what replaces it."""
+    file = Path(folder, f"muster_mca_{framework}_{name}.so").absolute()
     file.parent.mkdir(parents=True, exist_ok=True)
-    source = (SOURCE / f"contrib/templates/{framework}.cpp").read_text().replace("plugin_name", name)
-    run("c++", *kit_flags(prefix), "-shared", "-fPIC", "-o", file, "-x", "c++", "-", input=source)
+    source = (prefix / f"share/muster/templates/{framework}.cpp").read_text().replace("plugin_name", name)
+    for old, new in changes:
+        assert old in source
+        source = source.replace(old, new)
+    run("c++", *STRICT.split(), *kit_flags(prefix), "-shared", "-fPIC", "-o", file, "-xc++", "-", input=source)
     return file
 
 

@@ -1,5 +1,6 @@
 """A plugin that throws, crashes or hangs is named as the cause, with its words, on any host."""
 import os
+import re
 import resource
 import shutil
 import signal
@@ -219,6 +220,41 @@ def test_a_plugin_that_is_only_slow_is_not_named(muster, hosts, bad):
     assert "component" not in done.stderr
 
 
+def test_a_reset_during_a_slow_call_costs_nothing(muster, hosts, bad):
+    def callers():
+        links = hosts.run("n1", f"ss -Htnp state established dst {hosts.ipv4('head')}").stdout
+        return set(re.findall(r"pid=(\d+)", links))
+
+    client = muster.start("run", *bad("gate", "launch", "n1"), *PATIENT, "-H", hosts(1, slots=1), "true")
+    wait_until(Path("acting.n1").exists, "the plugin to be called")
+    [daemon, *_] = sorted(callers(), key=int)
+    wait_until(lambda: callers() - {daemon}, "the keeper's call")
+    hosts.reset("head", "n1")
+    wait_until(lambda: callers() - {daemon}, "the keeper's next call")
+    Path("go").touch()
+    assert client.finish().stderr == ""
+
+
+def test_a_plugin_may_take_its_time_to_close(muster, hosts, bad):
+    assert muster.run(*bad("nap", "close", "n1"), "-H", hosts(1, slots=1), "true").stderr == ""
+    wait_until(Path("rested").exists, "the plugin to finish")
+
+
+def test_a_signal_during_a_slow_call_is_passed_on(muster, hosts, bad, baseline):
+    client = muster.start("run", *bad("nap", "launch", "n1"), "-H", hosts(1, slots=1), "sleep", 600)
+    wait_until(Path("acting.n1").exists, "the plugin to be called")
+    daemons = [each for each in baseline.new_processes() if each.host == "n1" and "daemon" in each.argv]
+    [keeper] = [each for each in daemons if each.parent not in [other.pid for other in daemons]]
+    os.kill(keeper.pid, signal.SIGTERM)
+    assert "signal 15" in only_message(client.finish(125)) and Path("rested").exists()
+
+
+def test_an_epilog_is_not_awaited_on_a_host_that_hangs(muster, hosts, bad):
+    done = muster.run(*bad("hang", "launch", "n1"), *PATIENT, "--mca", "jobhook_script_epilog", "true", "--timeout", 2,
+                      "-H", hosts(1, slots=1), "true", status=124)
+    assert_named(done, "n1", "hang")
+
+
 def test_time_for_which_all_was_stopped_does_not_count(muster, hosts, bad, baseline):
     client = muster.start("run", *bad("gate", "launch", "head,n1"), "--mca", "runtime_host_timeout", 4,
                           "-H", f"head:1,{hosts(1, slots=1)}", "true")
@@ -270,6 +306,15 @@ def test_a_standing_daemon_is_named_while_it_hangs_and_serves_afterwards(doomed,
     assert f"host {host}: the odls component bad did not return" in message
     Path("go").touch()
     doomed("run", "true")
+
+
+def test_a_job_elsewhere_that_times_out_accuses_nobody(doomed, hosts, bad):
+    doomed("start", *bad("gate", "launch", "n2"), *PATIENT, "-H", hosts(2, slots=1))
+    job = doomed.detach("-H", "n2", "true")
+    wait_until(Path("acting.n2").exists, "the plugin to be called")
+    assert "component" not in doomed("run", "-H", "n1", "--timeout", 3, "sleep", 600, status=124).stderr
+    Path("go").touch()
+    doomed("wait", job)
 
 
 def test_a_worker_that_has_joined(muster, doomed, hosts, bad):

@@ -31,6 +31,18 @@ def test_a_supplied_component_replaces_the_built_in_one(muster, stage, hosts):
     assert "mca:odls:fork:replaces_installed:true" in muster("info", "--parsable").stdout
 
 
+def test_the_installed_folder_under_another_name_replaces_nothing(muster, stage):
+    assert components(muster, "odls", *on_path(f"{stage}/lib/muster/"))["fork"]["built_in"]
+
+
+def test_a_host_that_has_only_the_built_in_hook_is_named(muster, stage, hosts):
+    names = hosts(2, slots=1)
+    copy_built_in(stage, "jobhook_wrap", "patched")
+    hosts.change("n2", f"mount -t tmpfs none {Path('patched').absolute()}")
+    done = muster.run(*on_path(Path("patched").absolute()), "--wrap", "env", "-H", names, "true")
+    assert re.search("'wrap' is not used on host n2.*the built-in one is used", only_message(done))
+
+
 def test_a_replacement_finds_the_installed_helpers(muster, stage, hosts, program):
     file = copy_built_in(stage, "pmi_pmix", "patched")
     assert components(muster, "pmi", *on_path("patched"))["pmix"]["file"] == file

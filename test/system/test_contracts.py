@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import SOURCE, run
-from plugins import FRAMEWORKS
-from templates import build_template
+from plugins import FRAMEWORKS, build_template
 
 # These need what other tests set up: test_schedulers.py has a Slurm, and the verbs tests a device.
 ELSEWHERE = {"plm_slurm", "transport_verbs"}
@@ -67,6 +66,6 @@ ALLGATHER = "  void allgather("
      "seats_every_rank", "Where they fit"),
 ], ids=["barriers_fail", "barriers_are_declined", "groups_are_declined", "host_twice", "topology_unasked"])
 def test_a_failing_suite_says_the_rule_in_words(stage, framework, change, test, rule):
-    done = run(stage / "lib/muster/muster-contract", build_template(stage, framework, change), status=1)
+    done = run(stage / "lib/muster/muster-contract", build_template(stage, framework, changes=[change]), status=1)
     assert f"FAILED  ] {framework}_{test}" in done.stderr and f"Broken rule: {rule}" in done.stderr
     assert set(re.findall(r"[\w/.]+\.[ch]pp", done.stdout + done.stderr)) == {f"muster/{framework}.hpp"}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import SOURCE, WORK, only_message, run, sorted_lines
-from plugins import components, kit_environment, on_path, parameters
+from plugins import components, kit_environment, kit_flags, on_path, parameters
 
 WELCOME = ["--mca", "odls", "welcome"]
 GERMAN = {"LANGUAGE": "de"}
@@ -42,6 +42,14 @@ def test_an_application_gets_all_in_order(muster, hosts, example):
     alone = {"MUSTER_MCA_mca_base_component_path": example}
     assert run(example / "hello", env=alone).stdout == "hello, rank 0\n"
     assert run(example / "hello").stdout == ""
+
+
+def test_a_component_that_crashes_is_named_and_not_its_caller(muster, stage, example):
+    source = (example / "german.cpp").read_text().replace('"hallo, Rang "', "(abort(), 0)")
+    run("c++", *kit_flags(stage), f"-I{example}", "-shared", "-fPIC", "-o", "muster_mca_greeting_german.so",
+        "-xc++", "-", input=source)
+    done = muster.run(*on_path(Path.cwd(), example), *WELCOME, "-H", "head", "true", env=GERMAN, status=125)
+    assert "the greeting component german crashed" in only_message(done)
 
 
 def test_its_parameters_are_checked_and_listed(muster, example):

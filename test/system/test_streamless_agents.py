@@ -9,8 +9,7 @@ import pytest
 
 import testhosts
 from harness import only_message, run, script, until_exists
-from plugins import on_path
-from templates import build_template
+from plugins import build_template, on_path
 
 CLOSED = 'exec ssh "$@" <&- >&-'
 BACKGROUND = 'ssh "$@" </dev/null >/dev/null 2>&1 &\necho submitted'
@@ -160,11 +159,11 @@ def test_ssh_keeps_the_contract_without_input(stage):
 
 
 def test_a_plugin_whose_agent_returns_at_once(muster, stage, hosts, program):
-    module = build_template(
-        stage, "plm", ("public muster::Plm", "public muster::StreamlessPlm"),
+    module = build_template(stage, "plm", changes=[
+        ("public muster::Plm", "public muster::StreamlessPlm"),
         ("muster::LaunchStep::login", "exit.code + exit.signal == 0 ? muster::LaunchStep::detached "
                                       ": muster::LaunchStep::login"),
-        ('{"ssh", "-o"', '{"sh", "-c", "ssh \\"$@\\" <&- >&- &", "sh", "-o"'))
+        ('{"ssh", "-o"', '{"sh", "-c", "ssh \\"$@\\" <&- >&- &", "sh", "-o"')])
     run(stage / "lib/muster/muster-contract", module)
     done = muster.run(*on_path("."), "--mca", "plm", "mine", "-H", hosts(3), program("mpi_hello", "mpich"))
     assert (done.stdout, done.stderr) == ("size 3\n", "")

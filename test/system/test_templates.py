@@ -5,8 +5,7 @@ import os
 import pytest
 
 from harness import only_message, script, sorted_lines
-from plugins import on_path
-from templates import build_template
+from plugins import build_template, on_path
 
 CPUS = ["sh", "-c", "echo $MUSTER_RANK $(hostname) $(sed -n 's/Cpus_allowed_list://p' /proc/self/status)"]
 
@@ -45,6 +44,12 @@ def test_a_mappers_choice_of_cpus_binds_the_ranks(muster, mapper, hosts, standin
 def test_a_qualifier_that_nobody_takes_is_refused(muster, mapper, policy, words):
     done = muster.run(*mapper, "--map-by", policy, "true", status=2)
     assert only_message(done) and words in done.stderr
+
+
+def test_a_mapper_that_is_tuned_and_not_chosen_is_named(muster, mapper):
+    job = [*mapper, "--mca", "rmaps_mine_priority", 99, "-n", 1]
+    assert "choose it with --map-by mine" in only_message(muster.run(*job, "true"))
+    assert muster.run(*job, "--map-by", "mine", "true").stderr == ""
 
 
 def test_the_pmi_template_serves_beside_the_others(muster, stage, hosts, program):

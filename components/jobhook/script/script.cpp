@@ -71,8 +71,9 @@ bool take_variable(hook::Job job, const Script& prolog, const std::string& line)
 struct Scripts {
   static bool wants(hook::Job job) {
     bool has_any = false;
-    for (const auto& [script, callback] : {std::pair("prolog", "job_starting"), std::pair("epilog", "job_ending"),
-                                           std::pair("finish", "job_finished")}) {
+    for (const auto& [script, callback] :
+         {std::pair("prolog", MUSTER_JOB_STARTING), std::pair("epilog", MUSTER_JOB_ENDING),
+          std::pair("finish", MUSTER_JOB_FINISHED)}) {
       if (job.parameter(script).empty()) {
         job.skip(callback);
       } else {

@@ -15,6 +15,10 @@ namespace {
 
 /// For fatal news, which a silent head or a dead file server may hold up.
 constexpr unsigned seconds_for_messenger = 3;
+/// A shorter call is not reported, or a plugin that is slow on every host would have them all dial the head.
+constexpr Duration longest_unreported_call = std::chrono::seconds(2);
+/// In place of the patience, for a daemon that has been told to end and cannot hear it.
+constexpr Duration longest_last_call = std::chrono::seconds(3);
 
 sigset_t signals_of_keeper() {
   sigset_t set;
@@ -59,8 +63,7 @@ class Keeper {
     } else if (number == 0) {
       kill(daemon_, SIGKILL);
     } else if (number > 0 && number != SIGCHLD) {
-      // A daemon that is blocked would never take it.
-      if (watch_.is_still_stalled()) return give_daemon_up();
+      is_to_end_ = true;
       kill(daemon_, is_stopped_ ? SIGKILL : number);
     }
   }
@@ -69,11 +72,16 @@ class Keeper {
     if (record_.fate != mca::CallRecord::Fate::alive) return;
     const bool was_stalled = watch_.stall().has_value();
     watches_ = watch_.look();
-    if (watch_.is_overdue()) return give_daemon_up();
-    if (was_stalled == watch_.stall().has_value()) return;
-    recall_messenger();
-    if (keeping_.on_stall) keeping_.on_stall(watch_.stall());
-    if (const auto& stall = watch_.stall()) send_messenger(*stall, false);
+    const auto& stall = watch_.stall();
+    const Duration length = watch_.length_of_call();
+    if (watch_.is_overdue() || (stall && is_to_end_ && length >= longest_last_call)) return give_daemon_up();
+    if (was_stalled != stall.has_value() && keeping_.on_stall) keeping_.on_stall(stall);
+    if (was_stalled && !stall) {
+      recall_messenger();
+      is_reported_ = is_to_end_ = false;
+    }
+    if (!stall || length < std::min(longest_unreported_call, keeping_.patience / 4)) return;
+    if (!std::exchange(is_reported_, true)) send_messenger(*stall, false);
   }
 
   void reap() {
@@ -82,7 +90,7 @@ class Keeper {
       const bool has_ended = WIFEXITED(state) || WIFSIGNALED(state);
       if (child == messenger_ && has_ended) {
         messenger_ = 0;
-        if (state == 0) end_stalled_daemon();
+        is_to_end_ = is_to_end_ || state == 0;
       } else if (child == daemon_ && has_ended) {
         status_ = WIFEXITED(state) ? WEXITSTATUS(state) : status::signalled + WTERMSIG(state);
       } else if (child == daemon_) {
@@ -94,14 +102,6 @@ class Keeper {
 
   void give_daemon_up() {
     if (const auto& stall = watch_.stall(); stall && record_.tell({stall->cause()})) pass_last_words_on();
-    kill(daemon_, SIGKILL);
-  }
-
-  /// The messenger has found that the daemon is wanted no more, so nobody is left to tell.
-  void end_stalled_daemon() {
-    const auto& stall = watch_.stall();
-    if (status_ || !stall || !watch_.is_still_stalled() || !record_.tell({stall->cause()})) return;
-    record_.fate = mca::CallRecord::Fate::heard;
     kill(daemon_, SIGKILL);
   }
 
@@ -134,6 +134,8 @@ class Keeper {
   mca::CallWatch watch_;
   pid_t messenger_ = 0;
   bool watches_ = false;
+  bool is_reported_ = false;
+  bool is_to_end_ = false;
   bool is_stopped_ = false;
   std::optional<int> status_;
 };

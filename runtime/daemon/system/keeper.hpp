@@ -19,7 +19,7 @@ struct Keeping {
   /// Optional. A plugin has not returned for half a second; or, with nothing, it has now.
   std::function<void(const std::optional<Error>& stall)> on_stall;
   /// Takes a stall or the last words to the record's return address, if it has one. It runs in a child, which is killed
-  /// when the stall is over. If it returns, the daemon is wanted no more.
+  /// when the stall is over. If it returns, the daemon is to end.
   std::function<void(const Error& why, bool is_fatal)> carry;
 };
 

@@ -38,7 +38,10 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
   });
   worker.on_welcome = [&](const protocol::Welcome& welcome, const link::Contact& sender) {
     if (link::is_tunnel(sender.front().transport)) return;
-    record.return_address.assign({encode(ReturnAddress{welcome.id, welcome.charter.head, sender})});
+    // The address that is known to work goes first.
+    link::Contact head = errand.parent == protocol::head_id ? sender : link::Contact();
+    head.insert(head.end(), welcome.charter.head.begin(), welcome.charter.head.end());
+    record.return_address.assign({encode(ReturnAddress{welcome.id, head})});
   };
 
   for (const std::string& folder : registry.catalog().silent_folders())
@@ -60,6 +63,8 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
   worker.connect(errand.contact, errand.parent, errand.purpose,
                  registry.parameters().duration(parameter::launch_timeout) / 2);
   serve(loop, worker);
+  // The plugins may take their time to close, and the head no longer cares.
+  record.return_address.assign({});
   return outcome;
 }
 

@@ -6,39 +6,66 @@
 
 namespace muster::daemon {
 
+namespace {
+
+class Messenger {
+ public:
+  Messenger(System& system, const Bytes& key, link::Contact head, const protocol::Blame& blame)
+      : registry_(system.registry()),
+        loop_(system.loop()),
+        switchboard_(registry_, key, {}),
+        head_(std::move(head)),
+        blame_(blame) {
+    dial();
+  }
+
+ private:
+  void dial() {
+    link_.reset();
+    // The same plugin may have blocked the head, which is then killed without ever answering.
+    death_watch_ = std::make_unique<link::DeathWatch>(registry_, head_, Error(), [this] { loop_.stop(); });
+    attempt_ = switchboard_.dial(head_, protocol::head_id, protocol::write(protocol::Greeting{blame_}),
+                                 registry_.parameters().duration(parameter::host_timeout),
+                                 std::bind_front(&Messenger::dialled, this));
+  }
+
+  void dialled(Result<std::unique_ptr<link::Link>> result) {
+    if (!result.ok()) return try_again();
+    death_watch_.reset();
+    link_ = std::move(result.value());
+    link_->start({.on_message = [this](BytesView /*header*/, const Buffer& /*payload*/) { loop_.stop(); },
+                  .on_closed = [this](const Error& /*why*/) { try_again(); }});
+  }
+
+  /// A closed link may be the network's doing, or that of a head with too many callers.
+  void try_again() {
+    if (blame_.is_fatal) return loop_.stop();
+    pause_ = loop_.after(std::exchange(next_pause_, 2 * next_pause_), [this] { dial(); });
+  }
+
+  mca::Registry& registry_;
+  EventLoop& loop_;
+  link::Switchboard switchboard_;
+  link::Contact head_;
+  const protocol::Blame& blame_;
+  Duration next_pause_ = std::chrono::milliseconds(250);
+  std::unique_ptr<link::Link> link_;
+  Handle death_watch_;
+  Handle attempt_;
+  Handle pause_;
+};
+
+}  // namespace
+
 void carry_blame(const Errand& errand, ReturnAddress to, const protocol::Blame& blame,
                  std::string_view broken_transport) {
-  const auto is_broken = [&](const link::Address& address) { return address.transport == broken_transport; };
-  std::erase_if(to.head, is_broken);
-  std::erase_if(to.launcher, is_broken);
+  std::erase_if(to.head, [&](const link::Address& address) { return address.transport == broken_transport; });
   mca::Settings settings = errand.settings;
   if (!broken_transport.empty())
     settings.add({Transport::framework, concat('^', broken_transport), mca::Source::override_file});
   System system(std::move(settings), mca::Search::wary);
-  mca::Registry& registry = system.registry();
-  EventLoop& loop = system.loop();
-
-  // The same plugin may have blocked the head, which is then killed without ever answering.
-  Handle death_watch;
-  if (!to.launcher.empty())
-    death_watch = std::make_unique<link::DeathWatch>(registry, to.launcher, Error(), [&] { loop.stop(); });
-
-  link::Switchboard switchboard(registry, errand.key, {});
-  std::unique_ptr<link::Link> link;
-  auto on_dialled = [&](Result<std::unique_ptr<link::Link>> result) {
-    if (!result.ok()) {
-      if (blame.is_fatal) loop.stop();
-      return;
-    }
-    death_watch.reset();
-    link = std::move(result.value());
-    link->start({.on_message = [](BytesView /*header*/, const Buffer& /*payload*/) {},
-                 .on_closed = [&](const Error& /*why*/) { loop.stop(); }});
-  };
-  const Handle dial =
-      switchboard.dial(link::plainest_of(to.head), protocol::head_id, protocol::write(protocol::Greeting{blame}),
-                       registry.parameters().duration(parameter::host_timeout), on_dialled);
-  loop.run();
+  Messenger messenger(system, errand.key, link::plainest_of(to.head), blame);
+  system.loop().run();
 }
 
 }  // namespace muster::daemon

@@ -9,12 +9,10 @@ namespace muster::daemon {
 struct ReturnAddress {
   protocol::DaemonId id = 0;
   link::Contact head;
-  /// Where the daemon has reached the one that welcomed it.
-  link::Contact launcher;
 };
 
-/// Blocks until the daemon is wanted no more: the head has taken the news and closed the link, or the head does not
-/// answer and the launcher has died. `broken_transport` is left out.
+/// Fatal news is offered once. For a stall it blocks until the daemon is to end: the head says so, or has died.
+/// `broken_transport` is left out.
 void carry_blame(const Errand& errand, ReturnAddress to, const protocol::Blame& blame,
                  std::string_view broken_transport);
 

@@ -141,14 +141,8 @@ struct Calls {
     });
   }
 
-  static void job_skip(muster_job* job, const char* callback) {
-    serve(job, "job_skip", wants, [&](Hook& hook) {
-      unsigned stage = job_submitted;
-      while (stage <= job_finished && text_of(callback) != name_of(static_cast<Stage>(stage))) stage <<= 1U;
-      if (stage > job_finished)
-        throw Error(concat("it has skipped ", in_quotes(text_of(callback)), ", which is no callback"));
-      hook.skipped_ |= stage;
-    });
+  static void job_skip(muster_job* job, muster_callback callback) {
+    serve(job, "job_skip", wants, [&](Hook& hook) { hook.skipped_ |= callback; });
   }
 
   static const muster_submitter_facts* job_submitter(muster_job* job) {

@@ -13,13 +13,13 @@ namespace muster::hooks {
 /// The callbacks, as bits.
 enum Stage : std::uint8_t {
   wants = 1,
-  job_submitted = 2,
-  job_starting = 4,
-  rank_starting = 8,
-  rank_forked = 16,
-  rank_exited = 32,
-  job_ending = 64,
-  job_finished = 128,
+  job_submitted = MUSTER_JOB_SUBMITTED,
+  job_starting = MUSTER_JOB_STARTING,
+  rank_starting = MUSTER_RANK_STARTING,
+  rank_forked = MUSTER_RANK_FORKED,
+  rank_exited = MUSTER_RANK_EXITED,
+  job_ending = MUSTER_JOB_ENDING,
+  job_finished = MUSTER_JOB_FINISHED,
 };
 const char* name_of(Stage stage);
 

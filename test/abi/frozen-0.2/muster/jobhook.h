@@ -112,6 +112,17 @@ typedef struct muster_jobhook {
   void (*rank_forked)(muster_job* job, muster_rank* rank);
 } muster_jobhook;
 
+/// For muster_job_skip().
+typedef enum muster_callback {
+  MUSTER_JOB_SUBMITTED = 1 << 1,
+  MUSTER_JOB_STARTING = 1 << 2,
+  MUSTER_RANK_STARTING = 1 << 3,
+  MUSTER_RANK_FORKED = 1 << 4,
+  MUSTER_RANK_EXITED = 1 << 5,
+  MUSTER_JOB_ENDING = 1 << 6,
+  MUSTER_JOB_FINISHED = 1 << 7
+} muster_callback;
+
 // ---- What a hook learns
 
 typedef struct muster_job_facts {
@@ -193,7 +204,7 @@ typedef struct muster_calls {
   void (*job_log)(muster_job*, int, const char*);
   void (*job_fail)(muster_job*, const char*, const char*);
   void (*job_refuse)(muster_job*, const char*, const char*);
-  void (*job_skip)(muster_job*, const char*);
+  void (*job_skip)(muster_job*, muster_callback);
   const muster_submitter_facts* (*job_submitter)(muster_job*);
   void (*job_set_time_limit)(muster_job*, double);
   const muster_host_facts* (*job_host)(muster_job*, uint32_t);
@@ -250,9 +261,9 @@ static inline void muster_job_refuse(muster_job* job, const char* cause, const c
   MUSTER_CALLS(job)->job_refuse(job, cause, remedy);
 }
 
-/// In wants: leaves out one of the hook's callbacks, by its member's name, for this job and on this side. A job whose
+/// In wants: leaves out one of the hook's callbacks for this job, on the head or on this host. A job whose
 /// hooks have no job_starting left on the head does not wait for all hosts.
-static inline void muster_job_skip(muster_job* job, const char* callback) {
+static inline void muster_job_skip(muster_job* job, muster_callback callback) {
   MUSTER_CALLS(job)->job_skip(job, callback);
 }
 
