@@ -19,6 +19,8 @@ extern "C" {
 
 namespace {
 
+using muster::test::cited_header;
+
 struct EnlistedTest {
   const char* name;
   void (*body)();
@@ -28,7 +30,6 @@ struct EnlistedTest {
 /// CMocka's tests and the checks in them take no arguments, so what they share is kept here.
 struct Suite {
   std::vector<EnlistedTest> tests;
-  const char* header = nullptr;
   /// The running test's first, even if the code under test has caught the Failure.
   const char* broken_rule = nullptr;
 };
@@ -64,9 +65,9 @@ bool passes(const EnlistedTest& test) {
   suite().broken_rule = nullptr;
   const auto failure = failure_of(test);
   if (!failure && suite().broken_rule == nullptr) return true;
-  if (suite().header != nullptr || suite().broken_rule != nullptr)
+  if (cited_header != nullptr || suite().broken_rule != nullptr)
     print_error("Broken rule: %s\n", rule_of(test).c_str());
-  if (suite().header == nullptr) {
+  if (cited_header == nullptr) {
     print_error("%s\n", failure.value_or("").c_str());
   } else if (failure && !failure->empty()) {
     print_error("Failed check: %s\n", failure->c_str());
@@ -75,8 +76,7 @@ bool passes(const EnlistedTest& test) {
 }
 
 void run(void** test) {
-  if (!passes(*static_cast<const EnlistedTest*>(*test)))
-    _fail(suite().header != nullptr ? suite().header : __FILE__, 1);
+  if (!passes(*static_cast<const EnlistedTest*>(*test))) _fail(cited_header != nullptr ? cited_header : __FILE__, 1);
 }
 
 }  // namespace
@@ -84,10 +84,6 @@ void run(void** test) {
 bool muster::test::enlist(const char* name, void (*body)(), const char* rule) noexcept {
   suite().tests.push_back({name, body, rule});
   return true;
-}
-
-std::string muster::test::source_place(const char* file, int line) {
-  return suite().header != nullptr ? "" : concat(file, ':', line, ": ");
 }
 
 void muster::test::check_rule(bool holds, const char* rule, const char* file, int line) {
@@ -98,7 +94,7 @@ void muster::test::check_rule(bool holds, const char* rule, const char* file, in
 
 int muster::test::run_matching(const char* pattern, const char* header) {
   (void)std::signal(SIGPIPE, SIG_IGN);
-  suite().header = header;
+  cited_header = header;
   std::vector<CMUnitTest> tests;
   for (EnlistedTest& test : suite().tests) {
     if (fnmatch(pattern, test.name, 0) == 0) tests.push_back({test.name, run, nullptr, nullptr, &test});

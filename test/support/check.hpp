@@ -33,8 +33,14 @@ std::string show(const Value& value) {
   }
 }
 
+/// The header whose rules the running suite enforces, if any. It is here since fuzzers and benchmarks check without
+/// CMocka.
+inline const char* cited_header = nullptr;
+
 /// "FILE:LINE: ", or nothing in a run that cites a header.
-std::string source_place(const char* file, int line);
+inline std::string source_place(const char* file, int line) {
+  return cited_header != nullptr ? "" : concat(file, ':', line, ": ");
+}
 
 inline void check(bool holds, std::string_view what, const char* file, int line) {
   if (!holds) throw Failure{concat(source_place(file, line), what)};
