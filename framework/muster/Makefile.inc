@@ -19,6 +19,7 @@ sdk_HEADERS += \
   %D%/parameter.hpp \
   %D%/plm.hpp \
   %D%/pmi.hpp \
+  %D%/pmi_extensions.hpp \
   %D%/process.hpp \
   %D%/ras.hpp \
   %D%/regions.hpp \

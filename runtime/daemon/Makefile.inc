@@ -12,6 +12,7 @@ libruntime_la_SOURCES += \
   %D%/job/job_io.cpp %D%/job/job_io.hpp \
   %D%/job/job_output.cpp %D%/job/job_output.hpp \
   %D%/job/local_job.cpp %D%/job/local_job.hpp \
+  %D%/job/pmi_services.cpp %D%/job/pmi_services.hpp \
   %D%/job/rank_set.cpp %D%/job/rank_set.hpp \
   %D%/job/timeline.hpp \
   %D%/job/wire_up.cpp %D%/job/wire_up.hpp \

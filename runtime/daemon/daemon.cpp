@@ -78,7 +78,7 @@ void Daemon::provide(protocol::DaemonId from, const protocol::Request& request) 
   const auto* fetch = std::get_if<protocol::Fetch>(&request.kind);
   LocalJob* job = fetch != nullptr ? find(fetch->rank.job) : nullptr;
   if (job == nullptr) return reply(Error("its job has ended"));
-  job->wire_up().provide(*fetch, reply);
+  job->wire_up().provide(request.component, *fetch, reply);
 }
 
 // ---- Orders about a job
@@ -145,6 +145,21 @@ Bytes Daemon::obey(const protocol::Resize& order) {
 
 Bytes Daemon::obey(const protocol::RanksLost& news) {
   if (LocalJob* job = find(news.job)) job->wire_up().ranks_lost(news.ranks);
+  for (const JobId relative : news.relatives) {
+    if (LocalJob* job = find(relative)) job->wire_up().relatives_lost(news.job, news.ranks);
+  }
+  return {};
+}
+
+Bytes Daemon::obey(const protocol::SignalOnRequest& order) {
+  if (LocalJob* job = find(order.job)) job->signal_on_request(order);
+  return {};
+}
+
+Bytes Daemon::obey(const protocol::Notification& news) {
+  for (const JobId id : news.jobs) {
+    if (LocalJob* job = find(id)) job->wire_up().notify(news.component, news.event);
+  }
   return {};
 }
 

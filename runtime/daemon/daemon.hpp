@@ -47,6 +47,8 @@ class Daemon {
   Bytes obey(const protocol::Resize& order);
   Bytes obey(const protocol::Release& order);
   Bytes obey(const protocol::RanksLost& news);
+  Bytes obey(const protocol::SignalOnRequest& order);
+  Bytes obey(const protocol::Notification& news);
   Bytes obey(const protocol::Stalled& stall);
   Bytes obey(const protocol::Roster& roster);
   Bytes obey(const protocol::HostsLost& news);

@@ -172,6 +172,7 @@ protocol::Launch Job::launch_order() {
                           .spec = request_.spec,
                           .cpus_per_rank = placed.cpus_per_rank,
                           .hooks = hooks_.plan()};
+  launch.layout.first_job = submission_->first_job;
   if (request_.spec.forward_environment) launch.environment = *submission_->environment;
   if (parentage_) {
     launch.layout.parent = parentage_->parent;
@@ -268,6 +269,12 @@ void Job::signal(std::optional<Rank> rank, int number) {
   if (!run_ || !run_->running) return;
   dvm_.inquiries.tell(rank ? IdSet::of(view()->daemon_of(*rank)) : run_->running->awaited(),
                       protocol::SignalRanks{id_, rank, number});
+}
+
+void Job::signal_on_request(const protocol::SignalOnRequest& order) {
+  if (!run_ || !run_->running) return;
+  dvm_.inquiries.tell(run_->running->awaited(), order);
+  if (order.dismisses) announce_lost(order.ranks);
 }
 
 void Job::resize(std::uint16_t rows, std::uint16_t columns) {

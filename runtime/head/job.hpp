@@ -86,6 +86,7 @@ class Job {
   void fail(const Error& why, Haste haste = Haste::patient);
   void end(Haste haste);
   void signal(std::optional<Rank> rank, int number);
+  void signal_on_request(const protocol::SignalOnRequest& order);
   void resize(std::uint16_t rows, std::uint16_t columns);
   /// That daemon is to hear of the job's end, though it has none of its ranks.
   void add_watcher(DaemonId daemon);

@@ -24,6 +24,7 @@ class Jobs {
   /// Throws a usage error that says what became of it.
   Job& get(JobId id) const;
   const std::map<JobId, std::unique_ptr<Job>>& all() const { return jobs_; }
+  IdSet ids() const;
   /// Null once it has finished.
   Submission* submission_of(JobId first_job) const;
 
@@ -39,7 +40,6 @@ class Jobs {
   void hosts_lost(const IdSet& daemons, const Error& why);
 
  private:
-  IdSet ids() const;
   void for_each(const IdSet& ids, const std::function<void(Job&)>& action) const;
   Job& add(const std::shared_ptr<Submission>& submission, client::Submit request, std::unique_ptr<Parentage> parentage);
   void remember(JobId id, const std::optional<Error>& failure);

@@ -6,7 +6,7 @@ namespace {
 Error not_published(const std::string& name) { return Error(concat("the name '", name, "' is not published")); }
 }  // namespace
 
-void Names::publish(JobId job, const protocol::Publish& request, Quota::Lease lease) {
+void Names::publish(JobId job, const pmi_call::Publish& request, Quota::Lease lease) {
   const std::string& name = request.entry.name;
   if (!request.once && entries_.contains(name)) throw Error(concat("the name '", name, "' is already published"));
   publishers_.insert(job);
@@ -26,7 +26,7 @@ void Names::unpublish(JobId job, const std::string& name) {
   entries_.erase(entry);
 }
 
-void Names::lookup(JobId job, const protocol::Lookup& request, Reply reply) {
+void Names::lookup(JobId job, const pmi_call::Lookup& request, Reply reply) {
   if (auto value = take(request.name)) return reply(std::move(*value));
   auto seeker = seekers_.insert(seekers_.end(), Seeker{job, request.name, std::move(reply)});
   seeker->patience = loop_.after(request.patience, [this, seeker] {

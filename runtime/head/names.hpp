@@ -17,10 +17,10 @@ class Names {
   explicit Names(Loop& loop) : loop_(loop) {}
 
   /// These two throw if they cannot. The lease is kept for as long as the name.
-  void publish(JobId job, const protocol::Publish& request, Quota::Lease lease);
+  void publish(JobId job, const pmi_call::Publish& request, Quota::Lease lease);
   void unpublish(JobId job, const std::string& name);
   /// Replies with the encoded value.
-  void lookup(JobId job, const protocol::Lookup& request, Reply reply);
+  void lookup(JobId job, const pmi_call::Lookup& request, Reply reply);
   /// Drops what the job has published, and what it waits for.
   void job_ended(JobId job);
 

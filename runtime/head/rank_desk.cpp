@@ -1,5 +1,7 @@
 #include "runtime/head/rank_desk.hpp"
 
+#include <csignal>
+
 #include "framework/mca/guard.hpp"
 #include "runtime/head/spawning.hpp"
 
@@ -15,18 +17,16 @@ void RankDesk::serve(DaemonId from, protocol::Request request, std::size_t size)
     Job& job = running(request.job);
     JobAccount& account = account_of(request.job);
     // A name is charged by itself, and is answered at once.
-    const bool is_name = std::holds_alternative<protocol::Publish>(request.kind);
+    auto* call = std::get_if<pmi_call::Any>(&request.kind);
+    const bool is_name = call != nullptr && std::holds_alternative<pmi_call::Publish>(*call);
     auto reply = [this, from, id = request.job, number = request.number,
                   lease = account.charge_request(is_name ? 0 : size)](Result<Buffer> result) {
       if (const auto own = accounts_.find(id); own != accounts_.end())
         own->second.reply(from, number, std::move(result), lease);
     };
-    const Caller caller{from, job, account, std::move(reply)};
-    std::visit(
-        [&](auto& kind) {
-          if constexpr (requires { this->serve(caller, kind); }) serve(caller, kind);
-        },
-        request.kind);
+    const Caller caller{from, request.component, job, account, std::move(reply)};
+    if (call == nullptr) return serve(caller, std::get<protocol::Describe>(request.kind));
+    std::visit([&](auto& kind) { serve(caller, kind); }, *call);
   });
   if (failure)
     dvm_.overlay.tree().send(from, protocol::write(protocol::Note{protocol::Reply{request.number, *failure}}));
@@ -49,7 +49,7 @@ JobAccount& RankDesk::account_of(JobId id) {
 
 // ---- Names
 
-void RankDesk::serve(const Caller& caller, const protocol::Publish& request) {
+void RankDesk::serve(const Caller& caller, const pmi_call::Publish& request) {
   Quota::Lease lease;
   try {
     lease = caller.account.charge_name(request.entry.name.size() + request.entry.value.size());
@@ -63,18 +63,18 @@ void RankDesk::serve(const Caller& caller, const protocol::Publish& request) {
   caller.reply(Buffer());
 }
 
-void RankDesk::serve(const Caller& caller, const protocol::Unpublish& request) {
+void RankDesk::serve(const Caller& caller, const pmi_call::Unpublish& request) {
   names_.unpublish(caller.job.id(), request.name);
   caller.reply(Buffer());
 }
 
-void RankDesk::serve(const Caller& caller, const protocol::Lookup& request) {
+void RankDesk::serve(const Caller& caller, const pmi_call::Lookup& request) {
   names_.lookup(caller.job.id(), request, caller.reply);
 }
 
 // ---- Spawns
 
-void RankDesk::serve(const Caller& caller, protocol::Spawn& request) {
+void RankDesk::serve(const Caller& caller, pmi_call::Spawn& request) {
   // MPI gives its caller a code and no words, so the user hears the cause from here.
   auto reply = [reply = caller.reply, submission = caller.job.shared_submission()](const Result<JobId>& job) {
     if (job.ok()) return reply(Buffer(encode(job.value())));
@@ -85,7 +85,7 @@ void RankDesk::serve(const Caller& caller, protocol::Spawn& request) {
   if (const auto failure = mca::guard({}, [&] { spawn(caller, request, reply); })) reply(*failure);
 }
 
-void RankDesk::spawn(const Caller& caller, protocol::Spawn& request, const std::function<void(Result<JobId>)>& reply) {
+void RankDesk::spawn(const Caller& caller, pmi_call::Spawn& request, const std::function<void(Result<JobId>)>& reply) {
   Job& parent = caller.job;
   if (const auto session = parent.submission().client.lock(); session && session->is_swamped())
     throw Error("the job's client has stopped reading");
@@ -113,6 +113,44 @@ void RankDesk::spawn(const Caller& caller, protocol::Spawn& request, const std::
   });
 }
 
+// ---- Events, signals and warnings
+
+void RankDesk::serve(const Caller& caller, pmi_call::Notify& request) {
+  protocol::Notification news{{}, caller.component, std::move(request.event)};
+  IdSet daemons;
+  for (const JobId id : request.jobs.empty() ? caller.job.submission().jobs : request.jobs& jobs_.ids()) {
+    const JobView* view = jobs_.get(id).view();
+    if (view == nullptr) continue;
+    news.jobs.insert(id);
+    daemons.insert(view->layout().daemons);
+  }
+  // The request counts against its job until then, which bounds a flood of events.
+  caller.account.work.add([&](const Callback& drop) {
+    return dvm_.inquiries.ask(daemons, std::move(news), {[reply = caller.reply, drop] {
+                                reply(Buffer());
+                                drop();
+                              }});
+  });
+}
+
+void RankDesk::serve(const Caller& caller, pmi_call::Signal& request) {
+  if (request.number < 1 || request.number >= NSIG) throw Error(concat("there is no signal ", request.number));
+  for (auto& [id, ranks] : request.who) {
+    const Job& job = running(id);
+    if (&job.submission() != &caller.job.submission()) throw Error(concat("job ", id, " belongs to another run"));
+    if (ranks.empty()) ranks = IdSet::between(0, job.view()->size());
+    if (ranks.count_below(job.view()->size()) < ranks.size()) throw Error(concat("job ", id, " has no such rank"));
+  }
+  caller.reply(Buffer());
+  for (const auto& [id, ranks] : request.who)
+    running(id).signal_on_request({id, ranks, request.number, request.dismisses});
+}
+
+void RankDesk::serve(const Caller& caller, const pmi_call::Warn& request) {
+  caller.job.submission().warn_once(request.words);
+  caller.reply(Buffer());
+}
+
 // ---- Tables
 
 void RankDesk::serve(const Caller& caller, const protocol::Describe& request) {
@@ -123,7 +161,7 @@ void RankDesk::serve(const Caller& caller, const protocol::Describe& request) {
   caller.reply(layout);
 }
 
-void RankDesk::serve(const Caller& caller, const protocol::ListJobs& /*request*/) {
+void RankDesk::serve(const Caller& caller, const pmi_call::ListJobs& /*request*/) {
   IdSet started;
   for (const auto& [id, job] : jobs_.all()) {
     if (job->view() != nullptr) started.insert(id);
@@ -131,7 +169,7 @@ void RankDesk::serve(const Caller& caller, const protocol::ListJobs& /*request*/
   caller.reply(Buffer(encode(started)));
 }
 
-void RankDesk::serve(const Caller& caller, const protocol::ListRanks& request) {
+void RankDesk::serve(const Caller& caller, const pmi_call::ListRanks& request) {
   const JobId id = request.job;
   const IdSet& daemons = running(id).view()->layout().daemons;
   std::vector<Reply>& waiting = awaiting_table_[id];

@@ -1,4 +1,4 @@
-// Answers what ranks ask of the head through their daemons: names, spawns and tables.
+// Answers what ranks ask of the head through their daemons: names, spawns, events, signals and tables.
 #pragma once
 
 #include "runtime/head/job_account.hpp"
@@ -20,20 +20,24 @@ class RankDesk {
 
   struct Caller {
     DaemonId daemon;
+    const std::string& component;
     Job& job;
     JobAccount& account;
     /// It does nothing once the job has ended.
     Reply reply;
   };
 
-  void serve(const Caller& caller, const protocol::Publish& request);
-  void serve(const Caller& caller, const protocol::Unpublish& request);
-  void serve(const Caller& caller, const protocol::Lookup& request);
-  void serve(const Caller& caller, protocol::Spawn& request);
+  void serve(const Caller& caller, const pmi_call::Publish& request);
+  void serve(const Caller& caller, const pmi_call::Unpublish& request);
+  void serve(const Caller& caller, const pmi_call::Lookup& request);
+  void serve(const Caller& caller, pmi_call::Spawn& request);
   void serve(const Caller& caller, const protocol::Describe& request);
-  void serve(const Caller& caller, const protocol::ListJobs& request);
-  void serve(const Caller& caller, const protocol::ListRanks& request);
-  void spawn(const Caller& caller, protocol::Spawn& request, const std::function<void(Result<JobId>)>& reply);
+  void serve(const Caller& caller, const pmi_call::ListJobs& request);
+  void serve(const Caller& caller, const pmi_call::ListRanks& request);
+  void serve(const Caller& caller, pmi_call::Notify& request);
+  void serve(const Caller& caller, pmi_call::Signal& request);
+  static void serve(const Caller& caller, const pmi_call::Warn& request);
+  void spawn(const Caller& caller, pmi_call::Spawn& request, const std::function<void(Result<JobId>)>& reply);
   Bytes rank_table(JobId id, const std::vector<client::RankRow>& rows) const;
   Job& running(JobId id) const;
   JobAccount& account_of(JobId id);

@@ -11,13 +11,13 @@ namespace muster::head {
 
 namespace {
 
-const protocol::Program& program_of_parent(const Job& parent, const protocol::Spawn& spawn) {
+const protocol::Program& program_of_parent(const Job& parent, const pmi_call::Spawn& spawn) {
   return parent.request().spec.programs.at(parent.view()->program_of(spawn.parent));
 }
 
 }  // namespace
 
-client::Submit spawned_request(const Job& parent, const protocol::Spawn& spawn) {
+client::Submit spawned_request(const Job& parent, const pmi_call::Spawn& spawn) {
   if (spawn.programs.empty()) throw Error("a spawn names no program");
   const protocol::Program& model = program_of_parent(parent, spawn);
   client::Submit request{.spec = parent.request().spec};
@@ -36,7 +36,7 @@ client::Submit spawned_request(const Job& parent, const protocol::Spawn& spawn) 
   return request;
 }
 
-BlockingWork spawned_placement(const Job& parent, const protocol::Spawn& spawn) {
+BlockingWork spawned_placement(const Job& parent, const pmi_call::Spawn& spawn) {
   mca::Registry& registry = parent.registry();
   std::vector<placement::Options> options;
   std::string file;

@@ -2,6 +2,16 @@
 
 namespace muster::head {
 
+void Submission::warn_once(const std::string& words) {
+  constexpr std::size_t most_warnings = 64;
+  constexpr std::size_t longest = 1024;
+  if (warnings_.size() == most_warnings) return;
+  const auto [warning, is_new] = warnings_.insert(words.substr(0, longest));
+  if (!is_new) return;
+  tell(client::Notice{"muster: warning: " + *warning});
+  if (warnings_.size() == most_warnings) tell(client::Notice{"muster: further warnings of the ranks are not shown"});
+}
+
 void Submission::survive(JobId job, const IdSet& ranks, const Error& why) {
   tell(client::RankFailed{ticket, why, job, ranks});
   if (failure_) return;

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 
 #include "runtime/head/session.hpp"
 
@@ -32,6 +33,8 @@ class Submission {
   IdSet jobs;
 
   void tell(const client::Event& event) const { send_to(client, event); }
+  /// For what many ranks may run into. After some dozens of different ones, no more are shown.
+  void warn_once(const std::string& words);
 
   /// The first failure gives the status, even if the jobs survived it.
   const std::optional<Error>& failure() const { return failure_; }
@@ -52,6 +55,7 @@ class Submission {
   bool survived_ = false;
   bool is_ending_ = false;
   std::vector<Waiter> waiters_;
+  std::set<std::string> warnings_;
 };
 
 }  // namespace muster::head

@@ -22,4 +22,9 @@ IdSet JobView::ranks_of_program(std::uint32_t program) const {
   return IdSet::between(program == 0 ? 0 : program_ends_.at(program - 1), program_ends_.at(program));
 }
 
+std::uint32_t JobView::first_node_rank(std::uint32_t host) const {
+  const auto first = layout_.first_node_ranks.find(host);
+  return first == layout_.first_node_ranks.end() ? 0 : first->second;
+}
+
 }  // namespace muster

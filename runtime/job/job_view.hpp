@@ -1,13 +1,13 @@
 // A job's layout, as components see it.
 #pragma once
 
-#include <muster/job.hpp>
+#include <muster/pmi_extensions.hpp>
 
 #include "runtime/protocol/jobs.hpp"
 
 namespace muster {
 
-class JobView final : public Job {
+class JobView final : public Job, public JobDetails {
  public:
   /// Throws if the layout contradicts itself.
   JobView(protocol::Layout layout, std::string instance, protocol::DaemonId viewer);
@@ -30,6 +30,14 @@ class JobView final : public Job {
   std::uint32_t host_of(Rank rank) const override { return layout_.map.host_of(rank); }
   IdSet ranks_on(std::uint32_t host) const override { return layout_.map.ranks_on(host); }
   std::optional<std::uint32_t> local_host() const override { return local_host_; }
+
+  std::uint32_t node_id(std::uint32_t host) const override { return layout_.daemons[host]; }
+  std::uint32_t first_node_rank(std::uint32_t host) const override;
+  JobId first_job() const override { return layout_.first_job; }
+  std::uint32_t rank_offset() const override { return layout_.rank_offset; }
+  void* find_extension(std::string_view name) override {
+    return name == JobDetails::extension_name ? static_cast<JobDetails*>(this) : nullptr;
+  }
 
  private:
   protocol::Layout layout_;

@@ -19,6 +19,7 @@ struct Program {
   Environment variables;
   /// Absolute.
   std::string directory;
+  std::string process_set;
 };
 
 enum class Stream : std::uint8_t { out, error };
@@ -46,6 +47,8 @@ struct JobSpec {
   bool spare_descendants = false;
   /// Set RANK, WORLD_SIZE, LOCAL_RANK, MASTER_ADDR and MASTER_PORT.
   bool torch_variables = false;
+  /// --with-ft: as keep_going, which is set too, but a failure that is survived does not give the status.
+  bool fault_tolerant = false;
 };
 
 }  // namespace muster::protocol

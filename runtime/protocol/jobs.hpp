@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <muster/codec.hpp>
-#include <muster/pmi.hpp>
+#include <muster/pmi_extensions.hpp>
 #include <optional>
 #include <string>
 #include <variant>
@@ -29,6 +30,10 @@ struct Layout {
   std::vector<std::uint32_t> program_sizes;
   std::uint32_t universe_size = 0;
   std::optional<RankName> parent;
+  /// As JobDetails has them. Only the hosts that other jobs use too have a first node rank.
+  JobId first_job = 0;
+  std::uint32_t rank_offset = 0;
+  std::map<std::uint32_t, std::uint32_t> first_node_ranks;
 };
 
 // ---- Orders. An answer is an encoded Result<Bytes>, which holds the error if the order has failed.
@@ -91,6 +96,23 @@ struct Release {
 struct RanksLost {
   JobId job = 0;
   IdSet ranks;
+  /// The other jobs that are to hear of it.
+  IdSet relatives;
+};
+
+/// A signal that a rank has asked for; see pmi_call::Signal.
+struct SignalOnRequest {
+  JobId job = 0;
+  IdSet ranks;
+  int signal = 0;
+  bool dismisses = false;
+};
+
+/// A pmi_call::Notify on its way to the sessions of one pmi component.
+struct Notification {
+  IdSet jobs;
+  std::string component;
+  Bytes event;
 };
 
 /// Some rank has been waiting for a while in a fence. Daemons check whether a participant can never join it.
@@ -101,6 +123,7 @@ struct Stalled {
   /// The pmi component that serves the fence, and whether a rank that waits has never used another.
   std::string component;
   bool is_waiters_only_component = false;
+  std::string series;
 };
 
 /// Sent when all hosts are up. Collectives use only the components that every host has.
@@ -168,9 +191,10 @@ struct Echo {
   Bytes bytes;
 };
 
-using Order = std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Resize, Release, RanksLost, Stalled,
-                           Roster, HostsLost, Introduce, TellTopology, TellPid, TellRanks, TellTimes, TellFitness, Echo,
-                           AwaitPrepared, StartRanks, EndHooks, AbandonHooks, TellUnused>;
+using Order =
+    std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Resize, Release, RanksLost, Stalled, Roster,
+                 HostsLost, Introduce, TellTopology, TellPid, TellRanks, TellTimes, TellFitness, Echo, AwaitPrepared,
+                 StartRanks, EndHooks, AbandonHooks, TellUnused, SignalOnRequest, Notification>;
 
 // ---- Notes
 
@@ -197,42 +221,22 @@ struct FenceStep {
   Bytes header;
 };
 
-struct Publish {
-  NamedValue entry;
-  /// It goes with the first lookup that finds it.
-  bool once = false;
-};
-struct Unpublish {
-  std::string name;
-};
-struct Lookup {
-  std::string name;
-  Duration patience{};
-};
-struct Spawn {
-  Rank parent = 0;
-  std::vector<SpawnProgram> programs;
-  std::vector<NamedValue> inheritance;
-};
 /// Replied with a Layout. The asking daemon then gets that job's Release too.
 struct Describe {
   JobId job = 0;
 };
-struct ListJobs {};
-struct ListRanks {
-  JobId job = 0;
-};
 /// The only request that goes to a daemon and not to the head.
 struct Fetch {
-  std::string component;
   RankName rank;
+  std::optional<Bytes> question;
 };
 
 struct Request {
-  using Kind = std::variant<Publish, Unpublish, Lookup, Spawn, Describe, ListJobs, ListRanks, Fetch>;
+  using Kind = std::variant<pmi_call::Any, Describe, Fetch>;
   std::uint64_t number = 0;
-  /// The job that asks.
+  /// The job that asks, and through which pmi component.
   JobId job = 0;
+  std::string component;
   Kind kind;
 };
 

@@ -1,11 +1,11 @@
 // A job for a component under test.
 #pragma once
 
-#include <muster/job.hpp>
+#include <muster/pmi_extensions.hpp>
 
 namespace muster::contract {
 
-class OneHostJob final : public Job {
+class OneHostJob final : public Job, public JobDetails {
  public:
   static constexpr std::uint32_t ranks = 16;
 
@@ -24,6 +24,14 @@ class OneHostJob final : public Job {
   std::uint32_t host_of(Rank /*rank*/) const override { return 0; }
   IdSet ranks_on(std::uint32_t /*host*/) const override { return IdSet::between(0, ranks); }
   std::optional<std::uint32_t> local_host() const override { return 0; }
+
+  std::uint32_t node_id(std::uint32_t /*host*/) const override { return 0; }
+  std::uint32_t first_node_rank(std::uint32_t /*host*/) const override { return 0; }
+  JobId first_job() const override { return id(); }
+  std::uint32_t rank_offset() const override { return 0; }
+  void* find_extension(std::string_view name) override {
+    return name == JobDetails::extension_name ? static_cast<JobDetails*>(this) : nullptr;
+  }
 
  private:
   JobId id_;

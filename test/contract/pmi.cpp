@@ -1,5 +1,5 @@
 // What the daemon relies on in every pmi component, whatever its protocol. Most jobs speak none.
-#include <muster/pmi.hpp>
+#include <muster/pmi_extensions.hpp>
 #include <set>
 
 #include "framework/toolbox/system_files.hpp"
@@ -10,13 +10,15 @@ namespace muster::contract {
 namespace {
 
 /// Answers questions, and notes each action that it is asked for.
-class IdleDaemon final : public PmiServices {
+class IdleDaemon final : public ExtendedPmiServices {
  public:
   IdSet cpus_of(Rank /*rank*/) const override { return {}; }
   bool oversubscribed() const override { return false; }
   std::string scratch_directory() const override { return "/nonexistent/scratch"; }
   std::string shared_memory_directory() const override { return "/nonexistent/shared"; }
   const std::vector<NamedValue>& inheritance() const override { return inheritance_; }
+  Program program(std::uint32_t /*index*/) const override { return {{"true"}, "/"}; }
+  bool is_fault_tolerant() const override { return false; }
 
   void make_directories() override { note("make_directories"); }
   void initialized(Rank /*rank*/) override { note("initialized"); }
@@ -41,6 +43,16 @@ class IdleDaemon final : public PmiServices {
   void describe(JobId /*job*/, Reply<std::shared_ptr<const Job>> /*reply*/) override { note("describe"); }
   void list_jobs(Reply<IdSet> /*reply*/) override { note("list_jobs"); }
   void list_ranks(JobId /*job*/, Reply<std::vector<RankStatus>> /*reply*/) override { note("list_ranks"); }
+  void topology(Reply<std::string> /*reply*/) override { note("topology"); }
+  void call(BytesView /*call*/, Reply<Bytes> /*reply*/) override { note("call"); }
+  void entered_series(Rank rank, const std::string& /*series*/, const std::vector<Participants>& who) override {
+    entered_fence(rank, who);
+  }
+  void fence_in_series(const std::string& /*series*/, const std::vector<Participants>& who, std::optional<Bytes> data,
+                       Reply<std::vector<Buffer>> reply) override {
+    fence(who, std::move(data), std::move(reply));
+  }
+  void fetch_answer(RankName rank, Bytes /*question*/, Reply<Bytes> reply) override { fetch(rank, std::move(reply)); }
 
   std::string actions;
 

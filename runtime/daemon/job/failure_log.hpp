@@ -13,6 +13,8 @@ class FailureLog {
   explicit FailureLog(const Assignment& job) : job_(job) {}
 
   void blame(Rank rank, const Error& why, Severity severity);
+  /// They are being ended on request, and so will not be blamed.
+  void excuse(const IdSet& ranks) { blamed_.insert(ranks); }
   /// A failure that is no single rank's.
   void fail(const Error& why) { fail_at(concat("host ", job_.host), why); }
   /// The rank could not be started.

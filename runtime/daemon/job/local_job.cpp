@@ -59,7 +59,9 @@ void LocalJob::start() {
     wire_up_.open();
   });
   if (failure) failures_.fail(*failure);
-  hooks_.prepare(raising(Event::prepared));
+  wire_up_.when_open([this] {
+    if (state_ == State::preparing) hooks_.prepare(raising(Event::prepared));
+  });
 }
 
 void LocalJob::when_prepared(Callback on_prepared) {
@@ -77,6 +79,12 @@ void LocalJob::terminate(bool at_once) {
   if (!at_once) return ranks_.terminate();
   io_.discard();
   ranks_.kill();
+}
+
+void LocalJob::signal_on_request(const protocol::SignalOnRequest& order) {
+  const IdSet local = order.ranks & job_.local_ranks;
+  if (order.dismisses) failures_.excuse(local);
+  for (const Rank rank : local) ranks_.signal(rank, order.signal);
 }
 
 void LocalJob::end_hooks(protocol::InquiryId inquiry) {
@@ -124,7 +132,9 @@ void LocalJob::linger() {
 
 void LocalJob::sweep() { containment_.kill_all(raising(Event::swept)); }
 
-void LocalJob::drain() { io_.drain(raising(Event::drained)); }
+void LocalJob::drain() {
+  wire_up_.close([this] { io_.drain(raising(Event::drained)); });
+}
 
 void LocalJob::answer_launch() {
   io_.discard();

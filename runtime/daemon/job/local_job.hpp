@@ -23,6 +23,7 @@ class LocalJob {
   /// Calls back when no further rank will be started. Perhaps at once.
   void when_started(Callback on_started);
   void terminate(bool at_once);
+  void signal_on_request(const protocol::SignalOnRequest& order);
   /// Ends the hooks as soon as the ranks are gone, and then answers `inquiry`, unless it is 0.
   void end_hooks(protocol::InquiryId inquiry);
   /// The job has ended here.
@@ -39,13 +40,13 @@ class LocalJob {
 
  private:
   enum class State : std::uint8_t {
-    preparing,  ///< the hooks' job_starting
+    preparing,  ///< the wire-up opens, and then come the hooks' job_starting
     waiting,    ///< for the other hosts to be prepared
     starting,
     running,
     lingering,  ///< the ranks have exited, and something of theirs still writes, or uses the grace period
     sweeping,   ///< what they left behind is being killed
-    draining,   ///< the rest of their output is being sent
+    draining,   ///< the wire-up closes, and the rest of their output is sent
     idle,       ///< ranks may still run on other hosts
     closing,    ///< the hooks' job_ending
     done,

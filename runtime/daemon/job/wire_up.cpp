@@ -1,147 +1,12 @@
 #include "runtime/daemon/job/wire_up.hpp"
 
 #include "framework/mca/guard.hpp"
+#include "runtime/daemon/job/pmi_services.hpp"
 #include "runtime/job/verdict.hpp"
 
 namespace muster::daemon {
 
 using Severity = FailureLog::Severity;
-
-namespace {
-
-/// One spelling for each set of participants. None at all stands for the caller's whole job.
-Fences::Who canonical(Fences::Who who, JobId caller) {
-  if (who.empty()) who.push_back({caller});
-  if (who.size() == 1) return who;
-  std::ranges::sort(who, {}, &Participants::job);
-  Fences::Who merged;
-  for (auto& next : who) {
-    if (merged.empty() || merged.back().job != next.job) {
-      merged.push_back(std::move(next));
-    } else if (next.ranks.empty()) {
-      merged.back().ranks = {};
-    } else if (!merged.back().ranks.empty()) {
-      merged.back().ranks.insert(next.ranks);
-    }
-  }
-  return merged;
-}
-
-}  // namespace
-
-template <class Value>
-void WireUp::ask_head(protocol::Request::Kind&& kind, PmiServices::Reply<Value> reply) {
-  daemon_.requests.send(protocol::head_id, job_.id(), std::move(kind),
-                        [reply = std::move(reply)](Result<Bytes> result) {
-                          if (!result.ok()) return reply(result.error());
-                          std::optional<Value> value;
-                          const auto failure = mca::guard({}, [&] { value = decode<Value>(result.value()); });
-                          reply(failure ? Result<Value>(*failure) : Result<Value>(std::move(*value)));
-                        });
-}
-
-/// What one component gets for one job.
-class WireUp::Services final : public PmiServices {
- public:
-  Services(WireUp& owner, const mca::Named<Pmi>& pmi) : owner_(owner), job_(owner.job_), component_(pmi.name) {
-    session_ = mca::guarded(culprit(), [&] { return pmi.component->serve(*job_.view, *this); });
-    if (!session_) throw Error(concat("the pmi component ", component_, " gave no session"));
-  }
-
-  const std::string& component() const { return component_; }
-  mca::Culprit culprit() const { return {Pmi::framework, component_}; }
-  PmiSession& session() const { return *session_; }
-
-  IdSet cpus_of(Rank rank) const override { return owner_.ranks_.cpus_of(rank); }
-  bool oversubscribed() const override {
-    std::size_t cpus = 0;
-    for (const IdSet& core : job_.daemon.machine.hardware().cores()) cpus += core.size();
-    return job_.local_ranks.size() > cpus;
-  }
-  std::string scratch_directory() const override { return owner_.directories_.files; }
-  std::string shared_memory_directory() const override { return owner_.directories_.shared_memory; }
-  void make_directories() override {
-    owner_.has_directories_ = true;
-    owner_.directories_.create();
-  }
-
-  void initialized(Rank rank) override { owner_.initialized(rank, component_); }
-  void finalized(Rank rank) override { owner_.attendance_.finalized(rank); }
-  void aborted(Rank rank, int code, const std::string& message) override {
-    if (job_.local_ranks.contains(rank))
-      owner_.failures_.blame(rank, verdict::on_abort(job_.program_name_of(rank), code, message), Severity::fatal);
-  }
-  void failed(const Error& why) override { owner_.fail(why); }
-  void print(Rank rank, bool is_error, Bytes text) override {
-    owner_.io_.print(rank, is_error ? protocol::Stream::error : protocol::Stream::out, std::move(text));
-  }
-
-  void entered_fence(Rank rank, const std::vector<Participants>& who) override {
-    job_.daemon.fences.group_of(component_, canonical(who, job_.id())).enter({job_.id(), rank});
-  }
-
-  void fence(const std::vector<Participants>& who, std::optional<Bytes> data,
-             Reply<std::vector<Buffer>> reply) override {
-    owner_.fence(component_, canonical(who, job_.id()), {job_.id(), std::move(data), guarding(std::move(reply))});
-  }
-
-  void fetch(RankName rank, Reply<Bytes> reply) override {
-    owner_.describe(rank.job, [this, rank,
-                               done = guarding(std::move(reply))](Result<std::shared_ptr<const JobView>> job) {
-      if (!job.ok()) return done(job.error());
-      if (rank.rank >= job.value()->size()) return done(Error(concat("job ", rank.job, " has no rank ", rank.rank)));
-      job_.daemon.requests.send(job.value()->daemon_of(rank.rank), job_.id(), protocol::Fetch{component_, rank}, done);
-    });
-  }
-
-  void publish(NamedValue entry, Reply<std::monostate> reply) override {
-    ask_head(protocol::Publish{std::move(entry)}, std::move(reply));
-  }
-  void offer(NamedValue entry, Reply<std::monostate> reply) override {
-    ask_head(protocol::Publish{std::move(entry), true}, std::move(reply));
-  }
-  void unpublish(std::string name, Reply<std::monostate> reply) override {
-    ask_head(protocol::Unpublish{std::move(name)}, std::move(reply));
-  }
-  void lookup(std::string name, Duration patience, Reply<Bytes> reply) override {
-    ask_head(protocol::Lookup{std::move(name), patience}, std::move(reply));
-  }
-
-  void spawn(Rank parent, std::vector<SpawnProgram> programs, std::vector<NamedValue> inheritance,
-             Reply<JobId> reply) override {
-    ask_head(protocol::Spawn{parent, std::move(programs), std::move(inheritance)}, std::move(reply));
-  }
-  const std::vector<NamedValue>& inheritance() const override { return job_.launch.inheritance; }
-  void describe(JobId job, Reply<std::shared_ptr<const Job>> reply) override {
-    owner_.describe(job, [done = guarding(std::move(reply))](Result<std::shared_ptr<const JobView>> view) {
-      if (!view.ok()) return done(view.error());
-      done(std::shared_ptr<const Job>(view.value()));
-    });
-  }
-  void list_jobs(Reply<IdSet> reply) override { ask_head(protocol::ListJobs{}, std::move(reply)); }
-  void list_ranks(JobId job, Reply<std::vector<RankStatus>> reply) override {
-    ask_head(protocol::ListRanks{job}, std::move(reply));
-  }
-
- private:
-  /// A reply is a call into the component too.
-  template <class Value>
-  Reply<Value> guarding(Reply<Value> reply) {
-    return [this, reply = std::move(reply)](Result<Value> result) {
-      if (const auto failure = mca::guard(culprit(), [&] { reply(std::move(result)); })) owner_.fail(*failure);
-    };
-  }
-
-  template <class Value>
-  void ask_head(protocol::Request::Kind&& kind, Reply<Value> reply) {
-    owner_.ask_head(std::move(kind), guarding(std::move(reply)));
-  }
-
-  WireUp& owner_;
-  const Assignment& job_;
-  std::string component_;
-  std::unique_ptr<PmiSession> session_;
-};
 
 WireUp::WireUp(const Assignment& job, const RankSet& ranks, JobIo& io, FailureLog& failures, Timeline& timeline)
     : job_(job),
@@ -166,6 +31,33 @@ WireUp::~WireUp() {
 
 void WireUp::open() {
   for (const auto& pmi : daemon_.registry.all<Pmi>()) services_.push_back(std::make_unique<Services>(*this, pmi));
+}
+
+void WireUp::when_open(Callback on_open) { await_sessions(&ExtendedPmiSession::open, std::move(on_open)); }
+
+void WireUp::close(Callback on_closed) { await_sessions(&ExtendedPmiSession::close, std::move(on_closed)); }
+
+/// One session after the other, from `next` on. The job goes on from the loop, and not from inside a component.
+void WireUp::await_sessions(void (ExtendedPmiSession::*step)(Callback), Callback then, std::size_t next) {
+  enum class Progress : std::uint8_t { calling, waiting, over };
+  while (next < services_.size()) {
+    const Services& services = *services_[next++];
+    auto* session = services.session().extension<ExtendedPmiSession>();
+    if (session == nullptr) continue;
+    const auto progress = std::make_shared<Progress>();
+    auto done = [=, this] {
+      if (std::exchange(*progress, Progress::over) == Progress::waiting)
+        replies_.add([=, this] { await_sessions(step, then, next); });
+    };
+    if (const auto failure = mca::guard(services.culprit(), [&] { (session->*step)(done); })) {
+      fail(*failure);
+      *progress = Progress::over;
+    }
+    if (*progress == Progress::over) continue;
+    *progress = Progress::waiting;
+    return;
+  }
+  then();
 }
 
 void WireUp::tell(const std::function<void(PmiSession&)>& news) {
@@ -201,10 +93,33 @@ void WireUp::remove_directories() {
   if (has_directories_) directories_.remove();
 }
 
-void WireUp::provide(const protocol::Fetch& fetch, const PmiServices::Reply<Bytes>& reply) {
-  const auto found = std::ranges::find(services_, fetch.component, &Services::component);
-  if (found == services_.end()) return reply(Error(concat("this host has no pmi component ", fetch.component)));
-  const auto failure = mca::guard((*found)->culprit(), [&] { (*found)->session().provide(fetch.rank.rank, reply); });
+void WireUp::relatives_lost(JobId job, const IdSet& ranks) {
+  tell_or_fail([&](PmiSession& session) {
+    if (auto* extended = session.extension<ExtendedPmiSession>()) extended->relatives_lost(job, ranks);
+  });
+}
+
+WireUp::Services* WireUp::services_of(const std::string& component) const {
+  const auto found = std::ranges::find(services_, component, &Services::component);
+  return found == services_.end() ? nullptr : found->get();
+}
+
+void WireUp::notify(const std::string& component, BytesView event) {
+  const Services* services = services_of(component);
+  auto* session = services != nullptr ? services->session().extension<ExtendedPmiSession>() : nullptr;
+  if (session == nullptr) return;
+  if (const auto failure = mca::guard(services->culprit(), [&] { session->notified(event); })) fail(*failure);
+}
+
+void WireUp::provide(const std::string& component, const protocol::Fetch& fetch,
+                     const PmiServices::Reply<Bytes>& reply) {
+  const Services* services = services_of(component);
+  if (services == nullptr) return reply(Error(concat("this host has no pmi component ", component)));
+  const auto failure = mca::guard(services->culprit(), [&] {
+    auto* extended = services->session().extension<ExtendedPmiSession>();
+    if (extended != nullptr && fetch.question) return extended->answer(fetch.rank.rank, *fetch.question, reply);
+    services->session().provide(fetch.rank.rank, reply);
+  });
   if (!failure) return;
   fail(*failure);
   reply(*failure);
@@ -248,23 +163,27 @@ std::shared_ptr<const JobView> WireUp::known_view(JobId job) const {
 
 void WireUp::describe(JobId job, const PmiServices::Reply<std::shared_ptr<const JobView>>& reply) {
   if (auto view = known_view(job)) return replies_.add([view, reply] { reply(view); });
-  ask_head<protocol::Layout>(protocol::Describe{job}, [this, job, reply](Result<protocol::Layout> layout) {
-    if (!layout.ok()) return reply(layout.error());
-    reply(other_jobs_[job] = std::make_shared<const JobView>(std::move(layout.value()),
-                                                             daemon_.overlay.charter().instance, daemon_.tree().id()));
-  });
+  auto on_reply = [this, job, reply](const Result<Bytes>& layout) {
+    std::shared_ptr<const JobView> view;
+    const auto failure = mca::guard({}, [&] {
+      view = std::make_shared<const JobView>(decode<protocol::Layout>(layout.value()),
+                                             daemon_.overlay.charter().instance, daemon_.tree().id());
+    });
+    failure ? reply(*failure) : reply(other_jobs_[job] = view);
+  };
+  daemon_.requests.send(protocol::head_id, {.job = job_.id(), .kind = protocol::Describe{job}}, on_reply);
 }
 
-void WireUp::fence(const std::string& component, const Fences::Who& who, FenceGroup::Fence fence) {
+void WireUp::fence(const FenceSeries& series, FenceGroup::Fence fence) {
   FenceGroup::Views views;
-  for (const Participants& participants : who) {
+  for (const Participants& participants : series.who) {
     if (views.emplace_back(known_view(participants.job))) continue;
     return describe(participants.job, [=, this](const Result<std::shared_ptr<const JobView>>& view) {
       if (!view.ok()) return fence.done(view.error());
-      this->fence(component, who, fence);
+      this->fence(series, fence);
     });
   }
-  FenceGroup& group = daemon_.fences.group_of(component, who);
+  FenceGroup& group = daemon_.fences.group_of(series);
   try {
     group.find_members(views);
   } catch (const Error& error) {

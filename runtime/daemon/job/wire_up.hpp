@@ -3,7 +3,7 @@
 #pragma once
 
 #include <map>
-#include <muster/pmi.hpp>
+#include <muster/pmi_extensions.hpp>
 
 #include "runtime/daemon/job/job_io.hpp"
 #include "runtime/daemon/job/rank_set.hpp"
@@ -21,11 +21,17 @@ class WireUp final : public FenceParticipants {
   void open();
   void prepare(Rank rank, Command& command);
   void spawned(Rank rank);
+  /// Calls back, perhaps at once, when ranks may be prepared.
+  void when_open(Callback on_open);
   void exited(Rank rank, const Exit& exit);
+  /// For when all local ranks are gone. Calls back, perhaps at once.
+  void close(Callback on_closed);
   void remove_directories();
 
   void ranks_lost(const IdSet& ranks);
-  void provide(const protocol::Fetch& fetch, const PmiServices::Reply<Bytes>& reply);
+  void relatives_lost(JobId job, const IdSet& ranks);
+  void notify(const std::string& component, BytesView event);
+  void provide(const std::string& component, const protocol::Fetch& fetch, const PmiServices::Reply<Bytes>& reply);
   /// Another job, which this one may have asked about, has ended.
   void forget_job(JobId job) { other_jobs_.erase(job); }
 
@@ -43,15 +49,15 @@ class WireUp final : public FenceParticipants {
   void awaited_in(const std::string& component, const IdSet& ranks) override;
   void fail(const Error& why) override { failures_.fail(why); }
 
+  Services* services_of(const std::string& component) const;
+  void await_sessions(void (ExtendedPmiSession::*step)(Callback), Callback then, std::size_t next = 0);
   void tell(const std::function<void(PmiSession&)>& news);
   void tell_or_fail(const std::function<void(PmiSession&)>& news);
   void initialized(Rank rank, const std::string& component);
   void blame_if_awaited_elsewhere(Rank rank);
-  template <class Value>
-  void ask_head(protocol::Request::Kind&& kind, PmiServices::Reply<Value> reply);
   void describe(JobId job, const PmiServices::Reply<std::shared_ptr<const JobView>>& reply);
   std::shared_ptr<const JobView> known_view(JobId job) const;
-  void fence(const std::string& component, const Fences::Who& who, FenceGroup::Fence fence);
+  void fence(const FenceSeries& series, FenceGroup::Fence fence);
 
   const Assignment& job_;
   DaemonContext& daemon_;

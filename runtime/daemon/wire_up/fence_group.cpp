@@ -46,8 +46,12 @@ bool is_known_to_head(const Error& why) { return why.status() == status::left_ea
 
 }  // namespace
 
-FenceGroup::FenceGroup(FenceHost& host, std::uint64_t key, std::string component, Who who)
-    : host_(host), key_(key), component_(std::move(component)), who_(std::move(who)) {}
+FenceGroup::FenceGroup(FenceHost& host, std::uint64_t key, FenceSeries series)
+    : host_(host),
+      key_(key),
+      component_(std::move(series.component)),
+      series_(std::move(series.name)),
+      who_(std::move(series.who)) {}
 
 bool FenceGroup::involves(JobId job) const { return std::ranges::count(who_, job, &Participants::job) > 0; }
 
@@ -70,6 +74,7 @@ void FenceGroup::enter(RankName rank) {
 void FenceGroup::begin(Fence fence) {
   watch_for_stall();
   ++begun_;
+  may_be_left_ = fence.may_be_left;
   inside_.swap(entered_);
   entered_.clear();
   if (!broken_) broken_ = lost_participant();
@@ -148,9 +153,10 @@ void FenceGroup::check_for_stall_when_due() {
   stall_check_due_ = next_suspicion_;
   stall_timer_ = host_.loop().after(next_suspicion_ - host_.loop().now(), [this] {
     stall_timer_.reset();
-    if (is_idle()) return;
+    if (is_idle() || (may_be_left_ && entered_.empty() && inside_.empty())) return;
     if (stall_check_due_ != next_suspicion_) return check_for_stall_when_due();
-    const Bytes stall = encode(protocol::Stalled{who_, finished_ + 1, component_, has_waiter_with_one_component()});
+    const Bytes stall =
+        encode(protocol::Stalled{who_, finished_ + 1, component_, has_waiter_with_one_component(), series_});
     if (std::exchange(last_announced_, stall) != stall) host_.overlay.tree().announce(stall);
   });
 }

@@ -7,6 +7,15 @@
 
 namespace muster::daemon {
 
+/// Fences that are matched between hosts by their order.
+struct FenceSeries {
+  std::string component;
+  /// Of the pmi component's choosing.
+  std::string name;
+  /// In one spelling: by ascending job, each job once.
+  std::vector<Participants> who;
+};
+
 class FenceGroup {
  public:
   using Who = std::vector<Participants>;
@@ -18,11 +27,13 @@ class FenceGroup {
     JobId caller = 0;
     std::optional<Bytes> data;
     Done done;
+    /// Only the ranks that have entered wait for it. The others have a time limit.
+    bool may_be_left = false;
     Duration began{};
   };
 
   /// `key` names the group on all hosts.
-  FenceGroup(FenceHost& host, std::uint64_t key, std::string component, Who who);
+  FenceGroup(FenceHost& host, std::uint64_t key, FenceSeries series);
 
   std::uint64_t key() const { return key_; }
   bool involves(JobId job) const;
@@ -63,6 +74,7 @@ class FenceGroup {
   FenceHost& host_;
   std::uint64_t key_;
   std::string component_;
+  std::string series_;
   Who who_;
   /// The members, and those of them that have each job's participants.
   IdSet daemons_;
@@ -75,6 +87,7 @@ class FenceGroup {
   std::uint64_t begun_ = 0;
   std::uint64_t finished_ = 0;
   std::uint64_t awaited_ = 0;
+  bool may_be_left_ = false;
   std::vector<Fence> unstarted_;
   std::unique_ptr<collective::Collectives> collectives_;
   std::optional<Error> broken_;

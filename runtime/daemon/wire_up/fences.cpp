@@ -13,17 +13,17 @@ constexpr int timeouts_until_unknown = 10;
 constexpr std::size_t released_jobs_remembered = 64;
 
 /// FNV-1a, which is the same on every host.
-std::uint64_t key_of(const std::string& component, const Fences::Who& who) {
+std::uint64_t key_of(const FenceSeries& series) {
   std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : encode(who) + component) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  for (const char byte : encode(series)) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
   return hash;
 }
 
 }  // namespace
 
-FenceGroup& Fences::group_of(const std::string& component, const Who& who) {
-  const auto key = key_of(component, who);
-  return groups_.try_emplace(key, host_, key, component, who).first->second;
+FenceGroup& Fences::group_of(const FenceSeries& series) {
+  const auto key = key_of(series);
+  return groups_.try_emplace(key, host_, key, series).first->second;
 }
 
 void Fences::begin(FenceGroup& group, FenceGroup::Fence fence) {
@@ -92,9 +92,10 @@ Fences::EarlySteps Fences::take_early(std::uint64_t key) {
 void Fences::stalled(const protocol::Stalled& stall) {
   auto is_local = [this](const Participants& part) { return host_.find(part.job) != nullptr; };
   auto is_released = [this](const Participants& part) { return std::ranges::count(released_, part.job) > 0; };
+  const FenceSeries series{stall.component, stall.series, stall.who};
   // A group that went with one of its jobs must not come back, since it would not know which fences it has passed.
-  if (std::ranges::any_of(stall.who, is_released) && !groups_.contains(key_of(stall.component, stall.who))) return;
-  if (std::ranges::any_of(stall.who, is_local)) group_of(stall.component, stall.who).stalled(stall);
+  if (std::ranges::any_of(stall.who, is_released) && !groups_.contains(key_of(series))) return;
+  if (std::ranges::any_of(stall.who, is_local)) group_of(series).stalled(stall);
 }
 
 void Fences::rank_exited(JobId job) {

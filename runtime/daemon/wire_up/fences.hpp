@@ -18,8 +18,7 @@ class Fences {
   void add_job(JobId job, FenceParticipants& participants) { host_.jobs[job] = &participants; }
   FenceParticipants* find_job(JobId job) const { return host_.find(job); }
 
-  /// Each pmi component has its own series of fences. `who` has one spelling: by ascending job, each job once.
-  FenceGroup& group_of(const std::string& component, const Who& who);
+  FenceGroup& group_of(const FenceSeries& series);
   void begin(FenceGroup& group, FenceGroup::Fence fence);
   void receive(protocol::FenceStep step, Buffer payload);
   bool is_waiting(RankName rank) const;

@@ -6,13 +6,13 @@ namespace {
 Error host_was_lost() { return Error("its host was lost"); }
 }  // namespace
 
-void Requests::send(protocol::DaemonId to, JobId job, protocol::Request::Kind kind, Handler on_reply) {
-  const auto number = next_number_++;
-  open_[number] = {to, job, std::move(on_reply)};
-  const Bytes request = protocol::write(protocol::Note{protocol::Request{number, job, std::move(kind)}});
+void Requests::send(protocol::DaemonId to, protocol::Request request, Handler on_reply) {
+  const auto number = request.number = next_number_++;
+  open_[number] = {to, request.job, std::move(on_reply)};
+  const Bytes note = protocol::write(protocol::Note{std::move(request)});
   if (lost_daemons_.contains(to)) return refuse(number, host_was_lost());
-  if (request.size() > protocol::request_quota) return refuse(number, protocol::over_request_quota());
-  tree_.send(to, request);
+  if (note.size() > protocol::request_quota) return refuse(number, protocol::over_request_quota());
+  tree_.send(to, note);
 }
 
 /// By way of the tree, so that the reply comes from the loop.

@@ -14,7 +14,8 @@ class Requests {
 
   explicit Requests(overlay::Tree& tree) : tree_(tree) {}
 
-  void send(protocol::DaemonId to, JobId job, protocol::Request::Kind kind, Handler on_reply);
+  /// Gives the request its number.
+  void send(protocol::DaemonId to, protocol::Request request, Handler on_reply);
   void receive(protocol::Reply reply);
   /// Fails the requests to these daemons, now and later.
   void hosts_lost(const IdSet& daemons);

@@ -1,0 +1,108 @@
+#include "runtime/daemon/job/pmi_services.hpp"
+
+#include "runtime/job/verdict.hpp"
+
+namespace muster::daemon {
+
+WireUp::Services::Services(WireUp& owner, const mca::Named<Pmi>& pmi)
+    : owner_(owner), job_(owner.job_), component_(pmi.name) {
+  session_ = mca::guarded(culprit(), [&] { return pmi.component->serve(*job_.view, *this); });
+  if (!session_) throw Error(concat("the pmi component ", component_, " gave no session"));
+}
+
+// ---- This host
+
+bool WireUp::Services::oversubscribed() const {
+  std::size_t cpus = 0;
+  for (const IdSet& core : job_.daemon.machine.hardware().cores()) cpus += core.size();
+  return job_.local_ranks.size() > cpus;
+}
+
+void WireUp::Services::make_directories() {
+  owner_.has_directories_ = true;
+  owner_.directories_.create();
+}
+
+void WireUp::Services::topology(Reply<std::string> reply) {
+  owner_.replies_.add([done = guarding(std::move(reply))] { done(Error("the topology is not known")); });
+}
+
+// ---- The job and its ranks
+
+ExtendedPmiServices::Program WireUp::Services::program(std::uint32_t index) const {
+  const protocol::Program& program = job_.launch.spec.programs.at(index);
+  return {program.arguments, program.directory, program.process_set};
+}
+
+void WireUp::Services::aborted(Rank rank, int code, const std::string& message) {
+  if (!job_.local_ranks.contains(rank)) return;
+  owner_.failures_.blame(rank, verdict::on_abort(job_.program_name_of(rank), code, message),
+                         FailureLog::Severity::fatal);
+}
+
+void WireUp::Services::print(Rank rank, bool is_error, Bytes text) {
+  owner_.io_.print(rank, is_error ? protocol::Stream::error : protocol::Stream::out, std::move(text));
+}
+
+// ---- Other hosts
+
+/// No participants at all stand for the caller's whole job.
+FenceSeries WireUp::Services::series_of(const std::string& name, std::vector<Participants> who) const {
+  if (who.empty()) who.push_back({job_.id()});
+  if (who.size() == 1) return {component_, name, std::move(who)};
+  std::ranges::sort(who, {}, &Participants::job);
+  std::vector<Participants> merged;
+  for (auto& next : who) {
+    if (merged.empty() || merged.back().job != next.job) {
+      merged.push_back(std::move(next));
+    } else if (next.ranks.empty()) {
+      merged.back().ranks = {};
+    } else if (!merged.back().ranks.empty()) {
+      merged.back().ranks.insert(next.ranks);
+    }
+  }
+  return {component_, name, std::move(merged)};
+}
+
+void WireUp::Services::entered_series(Rank rank, const std::string& series, const std::vector<Participants>& who) {
+  job_.daemon.fences.group_of(series_of(series, who)).enter({job_.id(), rank});
+}
+
+void WireUp::Services::fence(const std::vector<Participants>& who, std::optional<Bytes> data,
+                             Reply<std::vector<Buffer>> reply) {
+  owner_.fence(series_of({}, who), {job_.id(), std::move(data), guarding(std::move(reply))});
+}
+
+void WireUp::Services::fence_in_series(const std::string& series, const std::vector<Participants>& who,
+                                       std::optional<Bytes> data, Reply<std::vector<Buffer>> reply) {
+  owner_.fence(series_of(series, who),
+               {.caller = job_.id(), .data = std::move(data), .done = guarding(std::move(reply)), .may_be_left = true});
+}
+
+void WireUp::Services::send(protocol::Fetch fetch, Reply<Bytes> reply) {
+  const RankName rank = fetch.rank;
+  owner_.describe(rank.job, [this, rank, fetch = std::move(fetch),
+                             done = guarding(std::move(reply))](Result<std::shared_ptr<const JobView>> job) {
+    if (!job.ok()) return done(job.error());
+    if (rank.rank >= job.value()->size()) return done(Error(concat("job ", rank.job, " has no rank ", rank.rank)));
+    job_.daemon.requests.send(job.value()->daemon_of(rank.rank),
+                              {.job = job_.id(), .component = component_, .kind = fetch}, done);
+  });
+}
+
+// ---- The head
+
+void WireUp::Services::call(BytesView call, Reply<Bytes> reply) {
+  job_.daemon.requests.send(protocol::head_id,
+                            {.job = job_.id(), .component = component_, .kind = decode<pmi_call::Any>(call)},
+                            guarding(std::move(reply)));
+}
+
+void WireUp::Services::describe(JobId job, Reply<std::shared_ptr<const Job>> reply) {
+  owner_.describe(job, [done = guarding(std::move(reply))](Result<std::shared_ptr<const JobView>> view) {
+    if (!view.ok()) return done(view.error());
+    done(std::shared_ptr<const Job>(view.value()));
+  });
+}
+
+}  // namespace muster::daemon
