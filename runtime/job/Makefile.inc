@@ -2,6 +2,7 @@ libruntime_la_SOURCES += \
   %D%/component_check.cpp %D%/component_check.hpp \
   %D%/job_parameters.hpp \
   %D%/job_view.cpp %D%/job_view.hpp \
+  %D%/process_set.hpp \
   %D%/rank_environment.cpp %D%/rank_environment.hpp \
   %D%/transition.hpp \
   %D%/verdict.cpp %D%/verdict.hpp \

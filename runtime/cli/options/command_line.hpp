@@ -40,6 +40,7 @@ struct ProgramLine {
   std::vector<std::string> exports;
   std::string directory;
   std::string search_path;
+  std::string process_set;
 
   bool names_hosts() const { return !placement.hosts.empty() || !placement.hostfiles.empty(); }
 };

@@ -24,8 +24,8 @@ constexpr std::array lacking_options{
                   "system-server-only nameserver daemonize",
                   "start standing daemons with `muster start`, and run jobs on them with --dvm NAME"},
     LackingOption{"add-host add-hostfile", "a host comes into a DVM by `muster join`"},
-    LackingOption{"enable-recovery max-restarts continuous disable-recovery with-ft recoverable",
-                  "--keep-going lets the other ranks run on after a failure"},
+    LackingOption{"enable-recovery max-restarts continuous disable-recovery recoverable",
+                  "--keep-going lets the other ranks run on after a failure, and --with-ft ulfm lets them recover"},
     LackingOption{"debug-daemons debug-daemons-file debug-devel d leave-session-attached show-progress",
                   "use --timing, `muster check`, or --mca FRAMEWORK_base_verbose 10"},
     LackingOption{"display-devel-map display-devel-allocation display-diffable-map display-topo",
@@ -46,7 +46,7 @@ constexpr std::array lacking_options{
     LackingOption{"tmpdir", "set TMPDIR, or use --private-tmp"},
     LackingOption{"arch soft file usize rmk demux pmi-port localhost enable-x disable-x gpus-per-proc personality "
                   "runtime-options rtos set-cwd-to-session-dir index-argv-by-rank report-child-jobs-separately novm "
-                  "max-vm-size forward-signals exec-agent pset app-prefix no-app-prefix pmix-prefix unset-env "
+                  "max-vm-size forward-signals exec-agent app-prefix no-app-prefix pmix-prefix unset-env "
                   "prepend-env append-env initial-errhandler memory-alloc-kinds ckpointlib ckpoint-interval "
                   "ckpoint-prefix ckpoint-num cf cartofile",
                   "leave it out; `muster run --help` lists what there is"},

@@ -5,6 +5,7 @@
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/options/declarations.hpp"
 #include "runtime/cli/options/values.hpp"
+#include "runtime/job/process_set.hpp"
 
 namespace muster::cli {
 
@@ -126,6 +127,11 @@ constexpr std::array job_options{
            [](const Given& g) { g.line.timeout = mca::parse_duration(g.value); }},
     Option{"keep-going disable-auto-cleanup", "", for_all_jobs, "Let the other ranks run on when one fails",
            [](const Given& g) { g.line.job.keep_going = true; }},
+    Option{"with-ft", "ulfm|no", for_all_jobs,
+           "As --keep-going, for ranks that recover from the loss of others: the status is the survivors'",
+           [](const Given& g) { g.line.job.fault_tolerant = parse_fault_tolerance(g.value); }},
+    Option{"pset", "NAME", for_a_job, "Put this program's ranks into a process set, for MPI sessions",
+           [](const Given& g) { g.program.process_set = checked_process_set(g.value); }},
     Option{"spare-descendants", "", for_all_jobs, "Leave running the processes that the ranks leave behind",
            [](const Given& g) { g.line.job.spare_descendants = true; }},
     Option{"app configfile", "FILE", for_a_job, "Read the programs from a file, one a line with its options",

@@ -43,6 +43,13 @@ int parse_signal(const std::string& text) {
   throw usage_error(in_quotes(text) + " is not a signal", "give a name such as TERM or USR1, or a number");
 }
 
+bool parse_fault_tolerance(const std::string& text) {
+  const std::string word = lower_case(text);
+  if (word == "no" || word == "false" || word == "0") return false;
+  if (word == "ulfm" || word == "mpi" || word == "yes" || word == "true" || word == "1") return true;
+  throw usage_error(in_quotes(text) + " is no kind of fault tolerance", "write ulfm, or no");
+}
+
 std::string checked_export(std::string text) {
   if (Environment::name_of(text).empty())
     throw usage_error(in_quotes(text) + " names no variable", "write NAME or NAME=VALUE");

@@ -11,6 +11,8 @@ std::uint32_t parse_number(std::string_view text, std::uint32_t least, std::uint
 std::uint16_t parse_port(std::string_view text);
 /// "USR1", "SIGUSR1" or a number.
 int parse_signal(const std::string& text);
+/// Whether a value of --with-ft, in any of Open MPI's spellings, turns it on.
+bool parse_fault_tolerance(const std::string& text);
 /// Returns the NAME, NAME=VALUE or PREFIX* that it was given.
 std::string checked_export(std::string text);
 /// These two return what they were given, unless that is a form of Hydra's which Muster lacks.

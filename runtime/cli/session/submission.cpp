@@ -48,7 +48,8 @@ void find_in_directory(protocol::Program& program, const Environment& own) {
 
 protocol::Program make_program(mca::Registry& registry, const CommandLine& line, const ProgramLine& part) {
   const Environment& own = registry.services().environment;
-  protocol::Program program{part.arguments, registry.settings().for_ranks(), absolute_path(own, part.directory)};
+  protocol::Program program{part.arguments, registry.settings().for_ranks(), absolute_path(own, part.directory),
+                            part.process_set};
   for (const std::string& word : line.exports) apply_export(registry, word, program.variables);
   for (const std::string& word : part.exports) apply_export(registry, word, program.variables);
   if (!line.prefix.empty()) {
@@ -122,6 +123,7 @@ protocol::client::Submit make_submission(mca::Registry& registry, const CommandL
                                   .dry_run = line.dry_run,
                                   .timing = line.timing};
   submit.spec.streams.input = protocol::StreamOptions::Input::none;
+  submit.spec.keep_going = line.job.keep_going || line.job.fault_tolerant;
   if (line.dry_run || line.show_map) submit.plan = line.dry_run && line.json ? PlanForm::json : PlanForm::drawing;
   for (const ProgramLine& part : line.programs) submit.spec.programs.push_back(make_program(registry, line, part));
   return submit;
