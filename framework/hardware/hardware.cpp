@@ -29,6 +29,7 @@ class LocalHardware final : public Hardware {
   }
 
   Bytes topology() override { return encode(survey().topology); }
+  Bytes whole_topology() override { return load_hwloc(registry_).export_host().value(); }
 
   IdSet cpus_of(const IdSet& pus) override {
     const auto& numbers = survey().cpus;

@@ -91,6 +91,40 @@ Result<Survey> survey_this_host(const IdSet& allowed) try {
   return error;
 }
 
+/// The component `gl` opens X displays, which may hang or ask for a password. It is a plugin or built in.
+HwlocTopology open_without_displays() {
+  constexpr const char* variable = "HWLOC_PLUGINS_BLACKLIST";
+  // NOLINTBEGIN(concurrency-mt-unsafe)
+  const char* others = std::getenv(variable);
+  ::setenv(variable, concat("hwloc_gl,", others != nullptr ? others : "").c_str(), 1);
+  // NOLINTEND(concurrency-mt-unsafe)
+  hwloc_topology_t topology = nullptr;
+  if (hwloc_topology_init(&topology) != 0) throw os_error("cannot start hwloc");
+  hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "gl");
+  return {topology, hwloc_topology_destroy};
+}
+
+Result<Bytes> export_this_host() try {
+#if HWLOC_API_VERSION >= 0x30000
+  constexpr unsigned long version_2 = HWLOC_TOPOLOGY_EXPORT_XML_FLAG_V2;
+#else
+  constexpr unsigned long version_2 = 0;
+#endif
+  const HwlocTopology topology = open_without_displays();
+  // As MPICH asks for. An MPI that wants fewer filters them as it reads.
+  hwloc_topology_set_io_types_filter(topology.get(), HWLOC_TYPE_FILTER_KEEP_ALL);
+  char* text = nullptr;
+  int size = 0;
+  if (hwloc_topology_load(topology.get()) != 0 ||
+      hwloc_topology_export_xmlbuffer(topology.get(), &text, &size, version_2) != 0)
+    return os_error("hwloc has failed");
+  Bytes xml(text);
+  hwloc_free_xmlbuffer(topology.get(), text);
+  return xml;
+} catch (const Error& error) {
+  return error;
+}
+
 /// The product of the arities in a synthetic string: hwloc would build any number of objects before we could refuse.
 double synthetic_size(const std::string& text) {
   double size = 1;
@@ -126,5 +160,5 @@ Result<Survey> read_described(const std::string& source) try {
 
 }  // namespace muster
 
-extern "C" __attribute__((visibility("default")))
-const muster::HwlocSupport muster_support_hwloc{muster::survey_this_host, muster::read_described};
+extern "C" __attribute__((visibility("default"))) const muster::HwlocSupport muster_support_hwloc{
+    muster::survey_this_host, muster::read_described, muster::export_this_host};

@@ -1,6 +1,7 @@
 // What muster_support_hwloc.so offers. It alone links hwloc, so a launch that names no hardware never loads that.
 #pragma once
 
+#include <muster/bytes.hpp>
 #include <muster/error.hpp>
 #include <muster/rmaps.hpp>
 #include <string>
@@ -18,6 +19,8 @@ struct HwlocSupport {
   /// This host within those CPUs, or what HWLOC_SYNTHETIC or HWLOC_XMLFILE put in its place.
   Result<Survey> (*survey_host)(const IdSet& allowed);
   Result<Survey> (*read)(const std::string& file_or_synthetic);
+  /// See Hardware::whole_topology().
+  Result<Bytes> (*export_host)();
 };
 
 }  // namespace muster

@@ -3,6 +3,7 @@ libruntime_la_SOURCES += \
   %D%/daemon.cpp %D%/daemon.hpp \
   %D%/machine.hpp \
   %D%/scratch.cpp %D%/scratch.hpp \
+  %D%/topology_file.cpp %D%/topology_file.hpp \
   %D%/worker.cpp %D%/worker.hpp \
   %D%/job/assignment.cpp %D%/job/assignment.hpp \
   %D%/job/containment.cpp %D%/job/containment.hpp \

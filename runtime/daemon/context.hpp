@@ -3,6 +3,7 @@
 
 #include "framework/mca/registry.hpp"
 #include "runtime/daemon/machine.hpp"
+#include "runtime/daemon/topology_file.hpp"
 #include "runtime/daemon/wire_up/fences.hpp"
 #include "runtime/daemon/wire_up/requests.hpp"
 #include "runtime/overlay/overlay.hpp"
@@ -15,6 +16,7 @@ struct DaemonContext {
   overlay::Overlay& overlay;
   Fences fences{registry, overlay};
   Requests requests{overlay.tree()};
+  TopologyFile topology{registry.services().loop, machine};
   /// How many running jobs have ranks here that are bound.
   unsigned bound_jobs = 0;
 

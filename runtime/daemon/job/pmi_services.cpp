@@ -24,7 +24,7 @@ void WireUp::Services::make_directories() {
 }
 
 void WireUp::Services::topology(Reply<std::string> reply) {
-  owner_.replies_.add([done = guarding(std::move(reply))] { done(Error("the topology is not known")); });
+  job_.daemon.topology.ask(job_.id(), guarding(std::move(reply)));
 }
 
 // ---- The job and its ranks

@@ -24,6 +24,7 @@ WireUp::~WireUp() {
   daemon_.fences.job_released(job_.id());
   daemon_.requests.forget(job_.id());
   services_.clear();
+  daemon_.topology.forget(job_.id());
   remove_directories();
 }
 

@@ -1,5 +1,6 @@
 #include "test/sim/cluster/computer.hpp"
 
+#include "framework/mca/guard.hpp"
 #include "runtime/parameters/all.hpp"
 #include "test/sim/cluster/cluster.hpp"
 
@@ -15,6 +16,7 @@ class SimulatedHardware final : public Hardware {
 
   const std::vector<IdSet>& cores() override { return cores_; }
   Bytes topology() override { throw Error("a simulated host has no topology"); }
+  Bytes whole_topology() override { return topology(); }
   IdSet cpus_of(const IdSet& pus) override { return pus; }
 
  private:
@@ -30,8 +32,9 @@ class SimulatedMachine final : public daemon::Machine {
   std::uint64_t descriptor_limit() const override { return 1U << 20; }
   const daemon::Scratch& scratch() const override { return scratch_; }
   Handle offload(const BlockingWork& work, std::function<void(Result<Bytes>)> done) override {
-    return computer_.node.after(computer_.cluster.blocking_time(),
-                                [result = work.run(), done = std::move(done)] { done(result); });
+    Result<Bytes> result;
+    if (auto failure = mca::guard({}, [&] { result = work.run(); })) result = std::move(*failure);
+    return computer_.node.after(computer_.cluster.blocking_time(), [result, done = std::move(done)] { done(result); });
   }
   void check_directory(const std::string& /*path*/) const override {}
 

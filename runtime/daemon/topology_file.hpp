@@ -1,0 +1,33 @@
+// This host's whole topology as a file, which spares each rank of an MPI program its own discovery.
+#pragma once
+
+#include <list>
+#include <muster/pmi.hpp>
+
+#include "runtime/daemon/machine.hpp"
+
+namespace muster::daemon {
+
+class TopologyFile {
+ public:
+  TopologyFile(Loop& loop, Machine& machine) : loop_(loop), machine_(machine) {}
+
+  /// Replies from the loop, with the path. Only the first request discovers, also if that fails.
+  void ask(JobId job, PmiServices::Reply<std::string> reply);
+  /// That job's replies are dropped.
+  void forget(JobId job);
+
+ private:
+  void discover();
+  void answer();
+  std::string written(const Bytes& xml) const;
+
+  Loop& loop_;
+  Machine& machine_;
+  std::list<std::pair<JobId, PmiServices::Reply<std::string>>> waiting_;
+  /// Kept, since a cleaner of /tmp may take the file from a daemon that runs for weeks.
+  std::optional<Result<Bytes>> xml_;
+  Handle work_;
+};
+
+}  // namespace muster::daemon
