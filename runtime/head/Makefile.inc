@@ -15,6 +15,7 @@ libruntime_la_SOURCES += \
   %D%/rank_desk.cpp %D%/rank_desk.hpp \
   %D%/scheduler.cpp %D%/scheduler.hpp \
   %D%/session.hpp \
+  %D%/spawn_keys.cpp %D%/spawn_keys.hpp \
   %D%/spawning.cpp %D%/spawning.hpp \
   %D%/submission.cpp %D%/submission.hpp \
   %D%/surveys.cpp %D%/surveys.hpp \

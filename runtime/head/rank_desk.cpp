@@ -78,9 +78,11 @@ void RankDesk::serve(const Caller& caller, pmi_call::Spawn& request) {
   // MPI gives its caller a code and no words, so the user hears the cause from here.
   auto reply = [reply = caller.reply, submission = caller.job.shared_submission()](const Result<JobId>& job) {
     if (job.ok()) return reply(Buffer(encode(job.value())));
-    if (!submission->failure())
-      submission->tell(client::Notice{concat("muster: a spawn failed: ", job.error().what())});
-    reply(job.error());
+    const Error& why = job.error();
+    const std::string remedy = why.remedy().empty() ? "" : "\n  " + why.remedy();
+    if (!submission->is_ending())
+      submission->tell(client::Notice{concat("muster: a spawn failed: ", why.what(), remedy)});
+    reply(why);
   };
   if (const auto failure = mca::guard({}, [&] { spawn(caller, request, reply); })) reply(*failure);
 }
@@ -91,9 +93,9 @@ void RankDesk::spawn(const Caller& caller, pmi_call::Spawn& request, const std::
     throw Error("the job's client has stopped reading");
   // Each program is a copy of the parent's.
   auto lease = caller.account.charge_request(encode(parent.request().spec).size() * request.programs.size());
-  auto submit = [this, &parent, &account = caller.account, job = spawned_request(parent, request),
-                 rank = request.parent, inheritance = std::move(request.inheritance), reply,
-                 lease](const Bytes& placement) mutable {
+  const Spawning spawning(parent, request);
+  auto submit = [this, &parent, &account = caller.account, job = spawning.request(), rank = request.parent,
+                 inheritance = std::move(request.inheritance), reply, lease](const Bytes& placement) mutable {
     job.placement = decode<protocol::PlacementRequest>(placement);
     auto answer = [reply, lease, more = account.charge_request(placement.size())](Result<JobId> result) {
       reply(std::move(result));
@@ -102,7 +104,7 @@ void RankDesk::spawn(const Caller& caller, pmi_call::Spawn& request, const std::
     jobs_.spawn(parent, std::move(job), std::make_unique<Parentage>(std::move(parentage)));
   };
 
-  const BlockingWork placing = spawned_placement(parent, request);
+  const BlockingWork placing = spawning.placement(dvm_.hosts);
   if (placing.path.empty()) return submit(placing.run());
   const auto reader = caller.account.charge_request(cost_of_reader);
   caller.account.work.add([&](const Callback& drop) {

@@ -3,55 +3,57 @@
 #include <unistd.h>
 
 #include "framework/os/spawn.hpp"
-#include "runtime/head/placement/policy.hpp"
-#include "runtime/head/placement/request.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/parameters/all.hpp"
 
 namespace muster::head {
 
-namespace {
-
-const protocol::Program& program_of_parent(const Job& parent, const pmi_call::Spawn& spawn) {
-  return parent.request().spec.programs.at(parent.view()->program_of(spawn.parent));
+Spawning::Spawning(const Job& parent, const pmi_call::Spawn& spawn)
+    : parent_(parent), model_(parent.request().spec.programs.at(parent.view()->program_of(spawn.parent))) {
+  if (spawn.programs.empty()) throw Error("a spawn names no program");
+  for (std::size_t index = 0; index < spawn.programs.size(); ++index) {
+    KeyedProgram& keyed = programs_.emplace_back(spawn, index, parent.registry());
+    keyed.options.oversubscribe = parent.request().placement.programs.at(0).oversubscribe;
+    for (const std::string& key : keyed.unknown_keys)
+      parent.submission().warn_once(concat("a spawn's info key ", in_quotes(key), " is not followed"));
+  }
 }
 
-}  // namespace
-
-client::Submit spawned_request(const Job& parent, const pmi_call::Spawn& spawn) {
-  if (spawn.programs.empty()) throw Error("a spawn names no program");
-  const protocol::Program& model = program_of_parent(parent, spawn);
-  client::Submit request{.spec = parent.request().spec};
+client::Submit Spawning::request() const {
+  client::Submit request{.spec = parent_.request().spec};
   request.spec.programs.clear();
   request.spec.streams.input = protocol::StreamOptions::Input::none;
-  for (const SpawnProgram& wanted : spawn.programs) {
-    if (wanted.arguments.empty() || wanted.count == 0) throw Error("a spawn names no program, or no ranks");
-    protocol::Program& program = request.spec.programs.emplace_back(model);
+  for (const KeyedProgram& keyed : programs_) {
+    const SpawnProgram& wanted = keyed.program;
+    protocol::Program& program = request.spec.programs.emplace_back(model_);
     program.arguments = wanted.arguments;
     program.variables.overlay(wanted.environment);
+    program.process_set = keyed.process_set;
     if (!wanted.directory.empty()) {
       program.directory =
-          wanted.directory.starts_with('/') ? wanted.directory : concat(model.directory, '/', wanted.directory);
+          wanted.directory.starts_with('/') ? wanted.directory : concat(model_.directory, '/', wanted.directory);
     }
   }
   return request;
 }
 
-BlockingWork spawned_placement(const Job& parent, const pmi_call::Spawn& spawn) {
-  mca::Registry& registry = parent.registry();
-  std::vector<placement::Options> options;
+BlockingWork Spawning::placement(const Hosts& hosts) const {
+  mca::Registry& registry = parent_.registry();
   std::string file;
-  for (const SpawnProgram& wanted : spawn.programs) {
-    options.push_back({.count = wanted.count,
-                       .map_by = wanted.map_by,
-                       .oversubscribe = parent.request().placement.programs.at(0).oversubscribe});
-    if (!wanted.hosts.empty()) options.back().hosts = {wanted.hosts};
-    auto own = placement::parse_policy(options.back(), registry).file;
+  for (const KeyedProgram& keyed : programs_) {
     // A relative one needs the directory too.
-    if (!own.empty() && (file.empty() || !own.starts_with('/'))) file = std::move(own);
+    for (const std::string& own : keyed.files) {
+      if (file.empty() || !own.starts_with('/')) file = own;
+    }
   }
-  const std::string directory = file.empty() ? "" : program_of_parent(parent, spawn).directory;
-  auto place = [&registry, options = std::move(options), directory, is_relative = !file.starts_with('/')] {
-    if (!directory.empty() && is_relative && ::chdir(directory.c_str()) != 0) throw directory_error(directory, errno);
+  const std::string directory = file.empty() || file.starts_with('/') ? "" : model_.directory;
+  auto place = [&registry, &hosts, programs = programs_, directory] {
+    if (!directory.empty() && ::chdir(directory.c_str()) != 0) throw directory_error(directory, errno);
+    std::vector<placement::Options> options;
+    for (const KeyedProgram& keyed : programs) {
+      keyed.check_hosts(hosts, registry);
+      options.push_back(keyed.options);
+    }
     Bytes request = encode(placement::make_request(registry, options));
     if (request.size() > protocol::request_quota) throw protocol::over_request_quota();
     return request;

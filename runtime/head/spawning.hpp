@@ -4,14 +4,25 @@
 
 #include "framework/os/offload.hpp"
 #include "runtime/head/job.hpp"
+#include "runtime/head/spawn_keys.hpp"
 
 namespace muster::head {
 
-/// Without its placement. Throws if the spawn makes no sense.
-client::Submit spawned_request(const Job& parent, const pmi_call::Spawn& spawn);
+class Spawning {
+ public:
+  /// Throws if the spawn makes no sense. Warns the user of the keys that are not followed.
+  Spawning(const Job& parent, const pmi_call::Spawn& spawn);
 
-/// Gives the encoded PlacementRequest. It may block only if it has a path, which is then a rankfile or a list of hosts
-/// that counts from the directory of the rank that spawns.
-BlockingWork spawned_placement(const Job& parent, const pmi_call::Spawn& spawn);
+  /// Without its placement.
+  client::Submit request() const;
+  /// Gives the encoded PlacementRequest. It may block only if it has a path, which is then a rankfile or a list of
+  /// hosts that counts from the directory of the rank that spawns.
+  BlockingWork placement(const Hosts& hosts) const;
+
+ private:
+  const Job& parent_;
+  const protocol::Program& model_;
+  std::vector<KeyedProgram> programs_;
+};
 
 }  // namespace muster::head

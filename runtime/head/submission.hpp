@@ -40,8 +40,13 @@ class Submission {
   const std::optional<Error>& failure() const { return failure_; }
   /// A failure that --keep-going passes over.
   void survive(JobId job, const IdSet& ranks, const Error& why);
+  /// A loss under --with-ft, which is only reported.
+  void tolerate(JobId job, const IdSet& ranks, const Error& why);
+  /// No rank of the first job can end well any more, so the first loss gives the status after all.
+  void none_survives();
   /// Notes why the jobs are being ended.
   void fail(const Error& why);
+  bool is_ending() const { return is_ending_; }
   /// For what is known of the failure only at the end.
   void reword(const Error& failure) { failure_ = failure; }
 

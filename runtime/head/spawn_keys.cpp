@@ -1,0 +1,138 @@
+#include "runtime/head/spawn_keys.hpp"
+
+#include "framework/hosts/host_identity.hpp"
+#include "framework/hosts/named_hosts.hpp"
+#include "framework/toolbox/host_pattern.hpp"
+#include "runtime/head/placement/policy.hpp"
+#include "runtime/job/process_set.hpp"
+
+namespace muster::head {
+
+namespace {
+
+using placement::Options;
+
+/// An option's name would mislead, but a line of a file is worth keeping.
+Error at_keys(const Error& error, const std::vector<std::string>& keys) {
+  if (keys.empty()) return error;
+  const Error bare = error.place().starts_with("--") ? Error(error.cause(), error.remedy(), error.status()) : error;
+  return bare.at(concat(keys.size() == 1 ? "info key " : "info keys ", join(keys, ", ")));
+}
+
+/// For what several keys can say.
+template <class Value>
+void set_once(Value& option, const Value& value) {
+  if (option != Value() && option != value) throw usage_error("it contradicts an earlier key", "leave one of them out");
+  option = value;
+}
+
+/// Open MPI 5 sends the key `ppr` as a mapping, with nothing before its count. For Open MPI 4, `n` is a node.
+std::string mapping_of(const NamedValue& key) {
+  std::vector<std::string> parts = split(key.value, ':');
+  if (parts.empty()) throw usage_error("it has no value");
+  if (lower_case(parts[0]) != "ppr" && (key.name == "ppr" || whole_number<std::uint32_t>(parts[0])))
+    parts.insert(parts.begin(), "ppr");
+  if (lower_case(parts[0]) == "ppr" && parts.size() > 2 && lower_case(parts[2]) == "n") parts[2] = "node";
+  return join(parts, ":");
+}
+
+/// These two return whether the key is of their kind.
+bool apply_host_key(Options& options, const NamedValue& key) {
+  const auto& [name, value] = key;
+  const bool is_list = name == "host" || name == "hosts" || name == "add-host";
+  if (!is_list && name != "hostfile" && name != "machinefile" && name != "add-hostfile") return false;
+  if (value.empty()) throw usage_error("it has no value");
+  auto& all = is_list ? options.hosts : options.hostfiles;
+  if (std::ranges::count(all, value) == 0) all.push_back(value);
+  return true;
+}
+
+bool apply_policy_key(Options& options, const NamedValue& key) {
+  const auto& [name, value] = key;
+  if (name == "npernode" || name == "ppn") {
+    set_once(options.per_host, parse_number(value, "a count", 1, max_ranks));
+    options.per_host_wraps = name == "ppn";
+  } else if (name == "pernode") {
+    if (lower_case(value) != "false" && value != "0") set_once(options.per_host, 1U);
+  } else if (name == "map_by" || name == "ppr") {
+    set_once(options.map_by, mapping_of(key));
+  } else if (name == "rank_by" || name == "bind_to") {
+    set_once(name == "rank_by" ? options.rank_by : options.bind_to, value);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+/// The members of SpawnProgram are the first release's way to send two of the keys.
+std::vector<NamedValue> keys_of(const pmi_call::Spawn& spawn, std::size_t index) {
+  auto keys = index < spawn.keys.size() ? spawn.keys[index] : std::vector<NamedValue>();
+  const SpawnProgram& program = spawn.programs[index];
+  if (!program.hosts.empty()) keys.push_back({"host", program.hosts});
+  if (!program.map_by.empty()) keys.push_back({"map_by", program.map_by});
+  return keys;
+}
+
+Error not_in_dvm(const Host& host, const NamedValue& key) {
+  return usage_error(concat(host.name, " is not among the hosts of this run",
+                            key.name.starts_with("add-") ? ", and a spawn cannot add one" : ""),
+                     "give it to `muster run` or `muster start` with the others, or let it `muster join`");
+}
+
+}  // namespace
+
+KeyedProgram::KeyedProgram(const pmi_call::Spawn& spawn, std::size_t index, mca::Registry& registry)
+    : program(spawn.programs.at(index)), options{.count = program.count} {
+  constexpr std::size_t most_keys = 256;
+  if (program.arguments.empty() || program.count == 0) throw Error("a spawn names no program, or no ranks");
+  const std::vector<NamedValue> keys = keys_of(spawn, index);
+  if (keys.size() > most_keys) throw Error(concat("a program of a spawn can have ", most_keys, " info keys at most"));
+  for (const NamedValue& key : keys) apply(key);
+  files = options.hostfiles;
+  try {
+    if (auto file = placement::parse_policy(options, registry).file; !file.empty()) files.push_back(std::move(file));
+  } catch (const Error& error) {
+    throw at_keys(error, policy_keys_);
+  }
+}
+
+void KeyedProgram::apply(const NamedValue& key) try {
+  if (apply_host_key(options, key)) {
+    host_keys_.push_back(key);
+  } else if (apply_policy_key(options, key)) {
+    policy_keys_.push_back(key.name);
+  } else if (key.name == "pset") {
+    process_set = checked_process_set(key.value);
+  } else if (key.name == "wdir") {
+    program.directory = key.value;
+  } else if (key.name == "path") {
+    if (program.arguments[0].find('/') == std::string::npos) program.arguments[0].insert(0, key.value + '/');
+  } else {
+    unknown_keys.push_back(key.name);
+  }
+} catch (const Error& error) {
+  throw at_keys(error, {key.name});
+}
+
+/// A host that is lost passes, since the scheduler says more of it.
+void KeyedProgram::check_hosts(const Hosts& hosts, mca::Registry& registry) const {
+  if (host_keys_.empty()) return;
+  HostFinder finder(registry.services().host_name);
+  for (const DaemonId id : hosts.listed()) finder.add(hosts.nodes()[id].host, id);
+  for (const NamedValue& key : host_keys_) {
+    try {
+      Options alone;
+      apply_host_key(alone, key);
+      const protocol::PlacementRequest request = placement::make_request(registry, {alone});
+      // Beside a hostfile a list only picks from it, so the file may name further hosts.
+      if (alone.hosts.empty() && !options.hosts.empty()) continue;
+      for (const Host& host : request.choices.at(0).hosts) {
+        if (!is_relative_host(host.name) && !finder.find(host)) throw not_in_dvm(host, key);
+      }
+    } catch (const Error& error) {
+      throw at_keys(error, {key.name});
+    }
+  }
+}
+
+}  // namespace muster::head
