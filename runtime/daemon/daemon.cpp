@@ -144,7 +144,11 @@ Bytes Daemon::obey(const protocol::Resize& order) {
 }
 
 Bytes Daemon::obey(const protocol::RanksLost& news) {
-  if (LocalJob* job = find(news.job)) job->wire_up().ranks_lost(news.ranks);
+  if (LocalJob* job = find(news.job)) {
+    job->wire_up().ranks_lost(news.ranks);
+  } else {
+    context_.fences.ranks_lost_elsewhere(news.job, news.ranks);
+  }
   for (const JobId relative : news.relatives) {
     if (LocalJob* job = find(relative)) job->wire_up().relatives_lost(news.job, news.ranks);
   }

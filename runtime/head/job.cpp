@@ -7,6 +7,7 @@
 #include "framework/mca/call_watch.hpp"
 #include "framework/mca/guard.hpp"
 #include "runtime/head/placement/plan.hpp"
+#include "runtime/head/placement/policy.hpp"
 #include "runtime/head/unused_components.hpp"
 #include "runtime/job/verdict.hpp"
 #include "runtime/parameters/all.hpp"
@@ -66,6 +67,7 @@ struct Job::Run {
   std::optional<JobView> view;
   std::optional<JobStreams> streams;
   IdSet watchers;
+  /// Those that have failed or were dismissed, and that the job goes on without.
   IdSet lost_ranks;
   bool holds_slots = false;
   /// The daemons that have said that they started ranks.
@@ -165,19 +167,30 @@ void Job::place(placement::Placement placement, Duration placing_began) {
   handle(Event::placed);
 }
 
+protocol::Layout Job::make_layout() {
+  const placement::Placement& placed = run_->placement;
+  protocol::Layout layout{id_, placed.nodes, dvm_.hosts.names_of(placed.nodes), placed.map, placed.program_sizes};
+  layout.universe_size =
+      parentage_ ? parentage_->universe_size : std::max(dvm_.hosts.pool().free_slots(), placed.map.size());
+  if (parentage_) layout.parent = parentage_->parent;
+  layout.first_job = submission_->first_job;
+  layout.rank_offset = submission_->ranks_started;
+  submission_->ranks_started += placed.map.size();
+  for (std::uint32_t host = 0; host < placed.shares.size(); ++host) {
+    if (const auto first = placed.shares[host].node_ranks.first; first > 0) layout.first_node_ranks[host] = first;
+  }
+  return layout;
+}
+
 protocol::Launch Job::launch_order() {
   const placement::Placement& placed = run_->placement;
-  protocol::Launch launch{.layout = {id_, placed.nodes, dvm_.hosts.names_of(placed.nodes), placed.map,
-                                     placed.program_sizes, std::max(dvm_.hosts.pool().free_slots(), placed.map.size())},
-                          .spec = request_.spec,
-                          .cpus_per_rank = placed.cpus_per_rank,
-                          .hooks = hooks_.plan()};
-  launch.layout.first_job = submission_->first_job;
+  protocol::Launch launch{
+      .layout = make_layout(), .spec = request_.spec, .cpus_per_rank = placed.cpus_per_rank, .hooks = hooks_.plan()};
   if (request_.spec.forward_environment) launch.environment = *submission_->environment;
-  if (parentage_) {
-    launch.layout.parent = parentage_->parent;
-    launch.layout.universe_size = parentage_->universe_size;
-    launch.inheritance = std::move(parentage_->inheritance);
+  if (parentage_) launch.inheritance = std::move(parentage_->inheritance);
+  for (std::uint32_t index = 0; index < request_.placement.programs.size(); ++index) {
+    auto policies = placement::spell_policy(request_.placement.programs[index]);
+    if (policies != protocol::Policies()) launch.policies[index] = std::move(policies);
   }
   run_->view.emplace(launch.layout, dvm_.overlay.charter().instance, protocol::head_id);
   // Other hosts cannot reach this one by a name such as localhost.
@@ -271,10 +284,11 @@ void Job::signal(std::optional<Rank> rank, int number) {
                       protocol::SignalRanks{id_, rank, number});
 }
 
-void Job::signal_on_request(const protocol::SignalOnRequest& order) {
-  if (!run_ || !run_->running) return;
-  dvm_.inquiries.tell(run_->running->awaited(), order);
-  if (order.dismisses) announce_lost(order.ranks);
+/// A host whose ranks have exited hears of it too, or it would blame a dismissed one that a fence waits for.
+Handle Job::signal_on_request(const protocol::SignalOnRequest& order, Callback on_done) {
+  Handle delivery = dvm_.inquiries.ask(run_->placement.nodes, order, {std::move(on_done)});
+  if (order.dismisses && run_->running && state_ <= State::examining) go_on_without(order.ranks);
+  return delivery;
 }
 
 void Job::resize(std::uint16_t rows, std::uint16_t columns) {
@@ -288,7 +302,7 @@ void Job::add_watcher(DaemonId daemon) { run_->watchers.insert(daemon); }
 void Job::rank_failed(const protocol::Failure& failure) {
   if (state_ != State::running && state_ != State::examining) return;
   run_->was_refused = failure.is_refusal && !submission_->failure() && !is_spawned();
-  failure.survivable ? survive(IdSet::of(*failure.survivable), failure.why) : fail(failure.why);
+  failure.survivable ? survive(IdSet::of(*failure.survivable), failure.why, failure.had_finalized) : fail(failure.why);
 }
 
 void Job::host_failed(const IdSet& daemons, const Error& why) {
@@ -308,10 +322,26 @@ void Job::hosts_lost(const IdSet& daemons, const Error& why) {
   request_.spec.keep_going ? survive(ranks, with_ranks) : fail(with_ranks);
 }
 
-void Job::survive(const IdSet& ranks, const Error& why) {
+void Job::survive(const IdSet& ranks, const Error& why, bool had_finalized) {
   if ((run_->lost_ranks & ranks) == ranks) return;
+  if (request_.spec.fault_tolerant && !had_finalized) {
+    submission_->tolerate(id_, ranks, why);
+  } else {
+    submission_->survive(id_, ranks, why);
+  }
+  go_on_without(ranks);
+}
+
+void Job::go_on_without(const IdSet& ranks) {
+  if ((run_->lost_ranks & ranks) == ranks) return;
+  run_->lost_ranks.insert(ranks);
   announce_lost(ranks);
-  submission_->survive(id_, ranks, why);
+  if (!request_.spec.fault_tolerant) return;
+  if (!is_spawned() && run_->lost_ranks.size() == view()->size()) submission_->none_survives();
+  IdSet hosts;
+  for (const Rank rank : ranks) hosts.insert(view()->host_of(rank));
+  for (const auto host : hosts) dvm_.hosts.pool().vacate(run_->placement, host, run_->lost_ranks);
+  handlers_.on_vacated();
 }
 
 IdSet Job::ranks_on(const IdSet& daemons) const {
@@ -321,8 +351,17 @@ IdSet Job::ranks_on(const IdSet& daemons) const {
 }
 
 void Job::announce_lost(const IdSet& ranks) {
-  run_->lost_ranks.insert(ranks);
-  dvm_.inquiries.tell(run_->placement.nodes, protocol::RanksLost{id_, ranks});
+  protocol::RanksLost news{id_, ranks};
+  IdSet daemons;
+  for (const JobId id : submission_->jobs) {
+    const JobView* member = handlers_.find(id)->view();
+    if (member == nullptr) continue;
+    daemons.insert(member->layout().daemons);
+    if (id != id_ && request_.spec.fault_tolerant) news.relatives.insert(id);
+  }
+  // They keep the news until this job is released.
+  run_->watchers.insert(daemons);
+  dvm_.inquiries.tell(daemons, std::move(news));
 }
 
 // ---- Ending

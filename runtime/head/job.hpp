@@ -49,6 +49,10 @@ class Job {
     /// It neither waits for slots any more, nor holds any.
     std::function<void(Job&)> on_released;
     std::function<void(Job&)> on_ended;
+    /// Some of its slots are free, though it runs on.
+    Callback on_vacated;
+    /// Null for a job that has ended.
+    std::function<const Job*(JobId)> find;
   };
 
   Job(Dvm& dvm, const Handlers& handlers, JobId id, std::shared_ptr<Submission> submission, client::Submit request,
@@ -86,7 +90,8 @@ class Job {
   void fail(const Error& why, Haste haste = Haste::patient);
   void end(Haste haste);
   void signal(std::optional<Rank> rank, int number);
-  void signal_on_request(const protocol::SignalOnRequest& order);
+  /// For a job that has a view. Calls back when its hosts have done it.
+  [[nodiscard]] Handle signal_on_request(const protocol::SignalOnRequest& order, Callback on_done);
   void resize(std::uint16_t rows, std::uint16_t columns);
   /// That daemon is to hear of the job's end, though it has none of its ranks.
   void add_watcher(DaemonId daemon);
@@ -119,6 +124,7 @@ class Job {
   void release();
   void finish();
 
+  protocol::Layout make_layout();
   protocol::Launch launch_order();
   void name_unused_components();
   void show_plan(const protocol::Order& launch);
@@ -133,7 +139,8 @@ class Job {
   void tell_of_started_ranks();
   void hook_failed(const Error& why);
   void announce_lost(const IdSet& ranks);
-  void survive(const IdSet& ranks, const Error& why);
+  void survive(const IdSet& ranks, const Error& why, bool had_finalized = false);
+  void go_on_without(const IdSet& ranks);
 
   Dvm& dvm_;
   const Handlers& handlers_;

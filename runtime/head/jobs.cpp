@@ -11,7 +11,8 @@ constexpr std::size_t failures_remembered = 4096;
 Jobs::Jobs(Dvm& dvm)
     : dvm_(dvm),
       handlers_{[this](Job& job, const Error& why, Job::Haste haste) { end(job.submission(), why, haste); },
-                [this](Job& job) { scheduler_.remove(job); }, std::bind_front(&Jobs::ended, this)},
+                [this](Job& job) { scheduler_.remove(job); }, std::bind_front(&Jobs::ended, this),
+                [this] { scheduler_.wake(); }, std::bind_front(&Jobs::find, this)},
       scheduler_(dvm),
       disposal_(dvm.loop()) {}
 

@@ -137,15 +137,22 @@ void RankDesk::serve(const Caller& caller, pmi_call::Notify& request) {
 
 void RankDesk::serve(const Caller& caller, pmi_call::Signal& request) {
   if (request.number < 1 || request.number >= NSIG) throw Error(concat("there is no signal ", request.number));
+  std::map<JobId, IdSet> targets;
   for (auto& [id, ranks] : request.who) {
     const Job& job = running(id);
     if (&job.submission() != &caller.job.submission()) throw Error(concat("job ", id, " belongs to another run"));
     if (ranks.empty()) ranks = IdSet::between(0, job.view()->size());
     if (ranks.count_below(job.view()->size()) < ranks.size()) throw Error(concat("job ", id, " has no such rank"));
+    targets[id].insert(ranks);
   }
   caller.reply(Buffer());
-  for (const auto& [id, ranks] : request.who)
-    running(id).signal_on_request({id, ranks, request.number, request.dismisses});
+  for (const auto& target : targets) {
+    const protocol::SignalOnRequest order{target.first, target.second, request.number, request.dismisses};
+    // The reply holds the request's lease until the hosts have the order, which bounds a flood of signals.
+    caller.account.work.add([&](const Callback& drop) {
+      return running(order.job).signal_on_request(order, [lease = caller.reply, drop] { drop(); });
+    });
+  }
 }
 
 void RankDesk::serve(const Caller& caller, const pmi_call::Warn& request) {

@@ -19,6 +19,17 @@ void Submission::survive(JobId job, const IdSet& ranks, const Error& why) {
   survived_ = true;
 }
 
+void Submission::tolerate(JobId job, const IdSet& ranks, const Error& why) {
+  tell(client::RankFailed{ticket, why, job, ranks});
+  if (!first_loss_) first_loss_ = why;
+}
+
+void Submission::none_survives() {
+  if (failure_ || !first_loss_) return;
+  failure_ = first_loss_;
+  survived_ = true;
+}
+
 void Submission::fail(const Error& why) {
   if (std::exchange(is_ending_, true)) return;
   // The status stays that of the failure that was survived, but the user must hear what ended the jobs.

@@ -31,12 +31,14 @@ class Submission {
   std::weak_ptr<Session> client;
   /// The jobs that have not ended.
   IdSet jobs;
+  /// Of all its jobs so far.
+  std::uint32_t ranks_started = 0;
 
   void tell(const client::Event& event) const { send_to(client, event); }
   /// For what many ranks may run into. After some dozens of different ones, no more are shown.
   void warn_once(const std::string& words);
 
-  /// The first failure gives the status, even if the jobs survived it.
+  /// The first failure that was not tolerated gives the status, even if the jobs survived it.
   const std::optional<Error>& failure() const { return failure_; }
   /// A failure that --keep-going passes over.
   void survive(JobId job, const IdSet& ranks, const Error& why);
@@ -57,6 +59,7 @@ class Submission {
 
  private:
   std::optional<Error> failure_;
+  std::optional<Error> first_loss_;
   bool survived_ = false;
   bool is_ending_ = false;
   std::vector<Waiter> waiters_;

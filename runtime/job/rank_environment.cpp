@@ -128,9 +128,8 @@ Environment RankEnvironment::of(Rank rank, std::uint32_t local_rank, std::uint32
   set_all(environment, {"MUSTER_JOB"}, job_.id());
   set_all(environment, {"MUSTER_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"}, rank);
   set_all(environment, {"MUSTER_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}, job_.size());
-  set_all(environment,
-          {"MUSTER_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK", "MPI_LOCALRANKID"},
-          local_rank);
+  set_all(environment, {"MUSTER_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"}, local_rank);
+  set_all(environment, {"OMPI_COMM_WORLD_NODE_RANK"}, job_.first_node_rank(job_.host_of(rank)) + local_rank);
   set_all(environment, {"MUSTER_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}, local_size);
   if (in_slurm_) {
     set_all(environment, {"SLURM_PROCID"}, rank);

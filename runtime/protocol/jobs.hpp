@@ -36,6 +36,14 @@ struct Layout {
   std::map<std::uint32_t, std::uint32_t> first_node_ranks;
 };
 
+/// What placed a program's ranks, in the words of the options. The binding is empty if it is left to the daemon.
+struct Policies {
+  std::string map_by = "slot";
+  std::string rank_by = "slot";
+  std::string bind_to;
+  bool operator==(const Policies&) const = default;
+};
+
 // ---- Orders. An answer is an encoded Result<Bytes>, which holds the error if the order has failed.
 
 /// Answered when the job has ended on that host and all its output is on its way: with a RanksEnded.
@@ -49,6 +57,8 @@ struct Launch {
   /// The head's odls component and its block, if it added one.
   std::optional<NamedValue> launch_data;
   HookPlan hooks;
+  /// By program, for those that do not have the defaults.
+  std::map<std::uint32_t, Policies> policies;
 };
 struct RanksEnded {
   bool any_started = false;
@@ -92,11 +102,11 @@ struct Release {
   JobId job = 0;
 };
 
-/// These ranks are gone, and the job goes on.
+/// These ranks are gone, and the job goes on. It is for the hosts of the whole submission, whose jobs fence together.
 struct RanksLost {
   JobId job = 0;
   IdSet ranks;
-  /// The other jobs that are to hear of it.
+  /// The other jobs whose sessions are to hear of it.
   IdSet relatives;
 };
 
@@ -205,6 +215,8 @@ struct Failure {
   Error why;
   /// The host found a mistake of the user's. Its status is that of a failed host, since ranks may run elsewhere.
   bool is_refusal = false;
+  /// The rank had finalized, so it was not lost: it has failed, also under --with-ft.
+  bool had_finalized = false;
 };
 
 struct LogLine {

@@ -135,6 +135,23 @@ TEST(pmi_refuses_once_to_provide_for_a_rank_that_left_nothing,
   CHECK(outcomes == std::vector{false, false});
 }
 
+TEST(pmi_says_once_that_a_session_has_opened_and_closed,
+     "An extended session calls the `done` of open() once, and that of close() once, also if no rank made contact.") {
+  Subject<Pmi> pmi;
+  int opened = 0;
+  int closed = 0;
+  ServedJob served(pmi, 1);
+  auto* session = served.session->extension<ExtendedPmiSession>();
+  if (session == nullptr) return;
+  session->open([&opened] { ++opened; });
+  pmi.run_until([&] { return opened > 0; });
+  for (Rank rank = 0; rank < OneHostJob::ranks; ++rank) served.run_rank(rank);
+  session->close([&closed] { ++closed; });
+  pmi.run_until([&] { return closed > 0; });
+  served.session.reset();
+  CHECK(opened == 1 && closed == 1);
+}
+
 TEST(pmi_keeps_no_descriptor_of_a_job_that_is_over,
      "A session that is dropped leaves no descriptor open, even for a rank that was never launched.") {
   Subject<Pmi> pmi;

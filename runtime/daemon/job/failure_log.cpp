@@ -9,7 +9,8 @@ void FailureLog::blame(Rank rank, const Error& why, Severity severity) {
   if (!job_.local_ranks.contains(rank) || blamed_.contains(rank)) return;
   blamed_.insert(rank);
   protocol::Failure failure{job_.id(), std::nullopt, why.at(job_.place_of(rank))};
-  if (severity == Severity::survivable && job_.launch.spec.keep_going) failure.survivable = rank;
+  if (severity != Severity::fatal && job_.launch.spec.keep_going) failure.survivable = rank;
+  failure.had_finalized = severity == Severity::survivable;
   report(failure);
 }
 

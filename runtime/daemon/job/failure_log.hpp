@@ -7,8 +7,11 @@ namespace muster::daemon {
 
 class FailureLog {
  public:
-  /// What --keep-going may do about a rank's failure.
-  enum class Severity : std::uint8_t { survivable, fatal };
+  enum class Severity : std::uint8_t {
+    loss,        ///< --keep-going goes on without the rank, and under --with-ft it does not give the status
+    survivable,  ///< the job goes on likewise, but this always gives the status
+    fatal,
+  };
 
   explicit FailureLog(const Assignment& job) : job_(job) {}
 

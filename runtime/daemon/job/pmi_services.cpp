@@ -31,7 +31,14 @@ void WireUp::Services::topology(Reply<std::string> reply) {
 
 ExtendedPmiServices::Program WireUp::Services::program(std::uint32_t index) const {
   const protocol::Program& program = job_.launch.spec.programs.at(index);
-  return {program.arguments, program.directory, program.process_set};
+  const auto chosen = job_.launch.policies.find(index);
+  auto [map_by, rank_by, bind_to] = chosen == job_.launch.policies.end() ? protocol::Policies() : chosen->second;
+  // Each host settles a binding that nobody asked for.
+  const IdSet local = job_.view->ranks_of_program(index) & job_.local_ranks;
+  const bool is_bound = local.empty() ? !bind_to.empty() : !cpus_of(local[0]).empty();
+  if (!is_bound) bind_to = "none";
+  if (bind_to.empty()) bind_to = "core";
+  return {program.arguments, program.directory, program.process_set, map_by, rank_by, bind_to};
 }
 
 void WireUp::Services::aborted(Rank rank, int code, const std::string& message) {

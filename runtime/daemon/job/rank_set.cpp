@@ -14,6 +14,8 @@ namespace muster::daemon {
 namespace {
 /// Between these many launches the loop has a turn, for heartbeats, exits and orders.
 constexpr std::uint32_t launches_per_turn = 16;
+/// Beyond these, a repeated signal takes the place of the earlier one. Ranks may send any number.
+constexpr std::size_t most_missed_signals = 1024;
 constexpr Duration time_until_stall_warning = std::chrono::seconds(10);
 /// For a rank that is stuck in the kernel, as on a dead file server.
 constexpr Duration time_to_die = std::chrono::seconds(5);
@@ -164,6 +166,9 @@ void RankSet::finish_starting() {
 // ---- Signals
 
 void RankSet::signal(std::optional<Rank> rank, int number) {
+  if (missed_signals_.size() >= most_missed_signals)
+    std::erase_if(missed_signals_,
+                  [&](const Signal& missed) { return missed.rank == rank && missed.number == number; });
   if (state_ == State::starting) missed_signals_.push_back({rank, number});
   for (const LocalRank& local : ranks_) deliver(local, {rank, number});
 }

@@ -3,10 +3,16 @@
 #include "framework/mca/guard.hpp"
 #include "runtime/daemon/job/pmi_services.hpp"
 #include "runtime/job/verdict.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::daemon {
 
 using Severity = FailureLog::Severity;
+
+namespace {
+/// Longer than a component's own deadlines, which give a better message.
+constexpr Duration time_for_session = std::chrono::seconds(120);
+}  // namespace
 
 WireUp::WireUp(const Assignment& job, const RankSet& ranks, JobIo& io, FailureLog& failures, Timeline& timeline)
     : job_(job),
@@ -34,28 +40,34 @@ void WireUp::open() {
   for (const auto& pmi : daemon_.registry.all<Pmi>()) services_.push_back(std::make_unique<Services>(*this, pmi));
 }
 
-void WireUp::when_open(Callback on_open) { await_sessions(&ExtendedPmiSession::open, std::move(on_open)); }
+void WireUp::when_open(const Callback& on_open) { await_sessions(&ExtendedPmiSession::open, on_open); }
 
-void WireUp::close(Callback on_closed) { await_sessions(&ExtendedPmiSession::close, std::move(on_closed)); }
+void WireUp::close(const Callback& on_closed) { await_sessions(&ExtendedPmiSession::close, on_closed); }
 
-/// One session after the other, from `next` on. The job goes on from the loop, and not from inside a component.
-void WireUp::await_sessions(void (ExtendedPmiSession::*step)(Callback), Callback then, std::size_t next) {
-  enum class Progress : std::uint8_t { calling, waiting, over };
+/// One session after the other, from `next` on. The job goes on from the loop, and not from inside a component. A job
+/// that is ended early closes while a session still opens, and the opening then stops.
+void WireUp::await_sessions(void (ExtendedPmiSession::*step)(Callback), const Callback& then, std::size_t next) {
+  session_wait_.reset();
   while (next < services_.size()) {
     const Services& services = *services_[next++];
     auto* session = services.session().extension<ExtendedPmiSession>();
     if (session == nullptr) continue;
-    const auto progress = std::make_shared<Progress>();
-    auto done = [=, this] {
-      if (std::exchange(*progress, Progress::over) == Progress::waiting)
-        replies_.add([=, this] { await_sessions(step, then, next); });
+    const auto go_on = [=, this] { await_sessions(step, Callback(then), next); };
+    const unsigned call = ++awaited_call_;
+    const auto done = [this, go_on, call] {
+      if (call != awaited_call_) return;
+      ++awaited_call_;
+      if (session_wait_) session_wait_ = daemon_.loop().after({}, go_on);
     };
-    if (const auto failure = mca::guard(services.culprit(), [&] { (session->*step)(done); })) {
-      fail(*failure);
-      *progress = Progress::over;
-    }
-    if (*progress == Progress::over) continue;
-    *progress = Progress::waiting;
+    const auto failure = mca::guard(services.culprit(), [&] { (session->*step)(done); });
+    if (failure) fail(*failure);
+    if (failure || call != awaited_call_) continue;
+    session_wait_ = daemon_.loop().after(time_for_session, [this, &services, step, go_on] {
+      fail(Error(concat("the pmi component ", services.component(), " did not ",
+                        step == &ExtendedPmiSession::open ? "open" : "close", " its session within ",
+                        wording::seconds(time_for_session))));
+      go_on();
+    });
     return;
   }
   then();
@@ -79,8 +91,10 @@ void WireUp::spawned(Rank rank) {
 
 void WireUp::exited(Rank rank, const Exit& exit) {
   tell_or_fail([rank](PmiSession& session) { session.exited(rank); });
-  if (const auto failure = verdict::on_exit(job_.program_name_of(rank), exit, attendance_.must_finalize(rank)))
-    failures_.blame(rank, *failure, Severity::survivable);
+  const bool must_finalize = attendance_.must_finalize(rank);
+  const bool left_in_order = attendance_.has_initialized(rank) && !must_finalize && exit.signal == 0;
+  if (const auto failure = verdict::on_exit(job_.program_name_of(rank), exit, must_finalize))
+    failures_.blame(rank, *failure, left_in_order ? Severity::survivable : Severity::loss);
   daemon_.fences.rank_exited(job_.id());
 }
 
@@ -137,7 +151,7 @@ void WireUp::initialized(Rank rank, const std::string& component) {
 void WireUp::deserted(const IdSet& ranks) {
   for (const Rank rank : ranks) {
     failures_.blame(rank, verdict::on_desertion(job_.program_name_of(rank), attendance_.has_initialized(rank)),
-                    Severity::survivable);
+                    Severity::loss);
   }
 }
 

@@ -22,10 +22,10 @@ class WireUp final : public FenceParticipants {
   void prepare(Rank rank, Command& command);
   void spawned(Rank rank);
   /// Calls back, perhaps at once, when ranks may be prepared.
-  void when_open(Callback on_open);
+  void when_open(const Callback& on_open);
   void exited(Rank rank, const Exit& exit);
   /// For when all local ranks are gone. Calls back, perhaps at once.
-  void close(Callback on_closed);
+  void close(const Callback& on_closed);
   void remove_directories();
 
   void ranks_lost(const IdSet& ranks);
@@ -50,7 +50,7 @@ class WireUp final : public FenceParticipants {
   void fail(const Error& why) override { failures_.fail(why); }
 
   Services* services_of(const std::string& component) const;
-  void await_sessions(void (ExtendedPmiSession::*step)(Callback), Callback then, std::size_t next = 0);
+  void await_sessions(void (ExtendedPmiSession::*step)(Callback), const Callback& then, std::size_t next = 0);
   void tell(const std::function<void(PmiSession&)>& news);
   void tell_or_fail(const std::function<void(PmiSession&)>& news);
   void initialized(Rank rank, const std::string& component);
@@ -71,6 +71,9 @@ class WireUp final : public FenceParticipants {
   bool has_directories_ = false;
   std::map<JobId, std::shared_ptr<const JobView>> other_jobs_;
   Deferred replies_;
+  /// Numbers the calls of open() and close(), so that a `done` that comes late or twice is told apart.
+  unsigned awaited_call_ = 0;
+  Handle session_wait_;
   std::vector<std::unique_ptr<Services>> services_;
 };
 

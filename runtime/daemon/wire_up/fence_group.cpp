@@ -193,9 +193,7 @@ void FenceGroup::find_deserters() const {
 
 std::optional<Error> FenceGroup::lost_participant() const {
   for (const Participants& participants : who_) {
-    const FenceParticipants* job = host_.find(participants.job);
-    if (job == nullptr || job->lost_ranks().empty()) continue;
-    if (const IdSet lost = taking_part(participants, job->lost_ranks()); !lost.empty())
+    if (const IdSet lost = taking_part(participants, host_.lost_ranks(participants.job)); !lost.empty())
       return needs_departed(wording::ranks(lost));
   }
   return std::nullopt;

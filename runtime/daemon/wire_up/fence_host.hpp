@@ -33,12 +33,18 @@ struct FenceHost {
   mca::Registry& registry;
   overlay::Overlay& overlay;
   std::map<JobId, FenceParticipants*> jobs;
+  /// The lost ranks of jobs that have none here, until those jobs are released.
+  std::map<JobId, IdSet> lost_elsewhere;
 
   Loop& loop() const { return registry.services().loop; }
   /// Null if the job has no ranks here.
   FenceParticipants* find(JobId job) const {
     const auto found = jobs.find(job);
     return found == jobs.end() ? nullptr : found->second;
+  }
+  IdSet lost_ranks(JobId job) const {
+    if (const FenceParticipants* local = find(job)) return local->lost_ranks();
+    return lost_elsewhere.contains(job) ? lost_elsewhere.at(job) : IdSet();
   }
 };
 

@@ -110,9 +110,15 @@ void Fences::ranks_lost(JobId job) {
   }
 }
 
+void Fences::ranks_lost_elsewhere(JobId job, const IdSet& ranks) {
+  host_.lost_elsewhere[job].insert(ranks);
+  ranks_lost(job);
+}
+
 /// A parent may spawn and meet children for days, so a group goes with the first of its jobs if it can.
 void Fences::job_released(JobId job) {
   host_.jobs.erase(job);
+  host_.lost_elsewhere.erase(job);
   released_.push_front(job);
   if (released_.size() > released_jobs_remembered) released_.pop_back();
   std::erase_if(groups_, [job](const auto& entry) {

@@ -27,6 +27,7 @@ class Fences {
   void stalled(const protocol::Stalled& stall);
   void rank_exited(JobId job);
   void ranks_lost(JobId job);
+  void ranks_lost_elsewhere(JobId job, const IdSet& ranks);
   /// Any job, local or not. A local one's components must still be there.
   void job_released(JobId job);
 

@@ -57,7 +57,8 @@ void finish(Draft&& draft, Placement& placement) {
     host_at[position] = table.host_count();
     table.add_host(kind->second.pattern);
     placement.nodes.insert(node.number);
-    placement.shares.push_back({node.number, ranks, kind->second.pus, kind->second.by_default});
+    placement.shares.push_back(
+        {node.number, ranks, kind->second.pus, kind->second.by_default, node.free_node_ranks(ranks)});
   }
   std::vector<std::uint32_t> hosts = std::move(draft.position_of_rank);
   for (auto& host : hosts) host = host_at[host];

@@ -20,12 +20,30 @@ struct Node {
   IdSet held;
   /// The ranks of the job that left its binding to the daemon. If they are as many as the cores, they hold them all.
   std::uint32_t ranks_by_default = 0;
+  /// The local ranks of that job that are lost, and so hold their cores no more.
+  IdSet lost_by_default;
+  IdSet node_ranks;
 
   bool has_slot_for_each_core() const { return host.slots == 0 && !host.slots_are_limit; }
   std::uint32_t slots() const { return has_slot_for_each_core() ? cores : host.slots; }
   std::uint32_t free_slots() const { return slots() > busy ? slots() - busy : 0; }
   /// Needs the topology.
-  const IdSet& held_pus() const { return ranks_by_default == cores ? topology->at(Level::host)[0] : held; }
+  IdSet held_pus() const {
+    if (ranks_by_default != cores) return held;
+    IdSet pus = topology->at(Level::host)[0];
+    for (const auto core : lost_by_default) pus.erase(topology->at(Level::core)[core]);
+    pus.insert(held);
+    return pus;
+  }
+  /// The lowest that are free and in a row.
+  IdSet::Range free_node_ranks(std::uint32_t count) const {
+    std::uint32_t first = 0;
+    for (const IdSet::Range taken : node_ranks.ranges()) {
+      if (taken.first - first >= count) break;
+      first = taken.end;
+    }
+    return {first, first + count};
+  }
 };
 
 }  // namespace muster::placement

@@ -13,6 +13,8 @@ struct Share {
   std::uint32_t ranks = 0;
   IdSet pus;
   bool by_default = false;
+  /// Its ranks' numbers among those of all jobs on the node.
+  IdSet::Range node_ranks{};
 };
 
 struct Placement {

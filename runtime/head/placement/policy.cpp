@@ -247,4 +247,25 @@ Policy parse_policy(const Options& options, mca::Registry& registry) {
   return policy;
 }
 
+protocol::Policies spell_policy(const ProgramRequest& program) {
+  const MapPolicy& map = program.map;
+  const std::string object(map.level == Level::host ? "node" : name_of(map.level));
+  protocol::Policies words{.map_by = map.by == "object" ? object : map.by};
+  if (map.by == "ppr") words.map_by += concat(':', map.per_object, ':', object);
+  if (program.cpus_per_rank > 0) words.map_by += concat(":PE=", program.cpus_per_rank);
+  if (map.span) words.map_by += ":SPAN";
+  if (map.hwthread_cpus) words.map_by += ":HWTCPUS";
+  if (program.oversubscribe) words.map_by += ":OVERSUBSCRIBE";
+  if (program.no_local) words.map_by += ":NOLOCAL";
+
+  if (program.rank_by == RankBy::node) words.rank_by = "node";
+  if (program.rank_by == RankBy::span) words.rank_by = "span";
+  if (program.rank_by == RankBy::fill || (program.rank_by == RankBy::mapping && map.by == "ppr"))
+    words.rank_by = "fill";
+
+  if (program.bind.kind != BindPolicy::Kind::by_default)
+    words.bind_to = program.bind.binds() && program.bind.level != Level::host ? name_of(program.bind.level) : "none";
+  return words;
+}
+
 }  // namespace muster::placement

@@ -8,6 +8,15 @@
 
 namespace muster::placement {
 
+namespace {
+
+void end_default_binding(Node& node) {
+  node.ranks_by_default = 0;
+  node.lost_by_default = {};
+}
+
+}  // namespace
+
 const Node* Pool::find(std::uint32_t node) const {
   const auto found = positions_.find(node);
   return found == positions_.end() ? nullptr : &nodes_[found->second];
@@ -99,6 +108,7 @@ void Pool::hold(const Placement& placement) {
     change(share.node, [&share](Node& node) {
       node.busy += share.ranks;
       node.held.insert(share.pus);
+      node.node_ranks.insert(share.node_ranks);
       if (share.by_default) node.ranks_by_default = share.ranks;
     });
   }
@@ -109,9 +119,33 @@ void Pool::release(const Placement& placement) {
     change(share.node, [&share](Node& node) {
       node.busy -= std::min(node.busy, share.ranks);
       node.held.erase(share.pus);
-      if (share.by_default) node.ranks_by_default = 0;
+      node.node_ranks.erase(share.node_ranks);
+      if (share.by_default) end_default_binding(node);
     });
   }
+}
+
+void Pool::vacate(Placement& placement, std::uint32_t host, const IdSet& lost) {
+  Share& share = placement.shares.at(host);
+  const auto bindings = placement.map.bindings_on(host);
+  IdSet lost_here;
+  IdSet kept_pus;
+  for (std::uint32_t local = 0; const Rank rank : placement.map.ranks_on(host)) {
+    if (lost.contains(rank)) lost_here.insert(local);
+    if (!lost.contains(rank)) kept_pus.insert(bindings.at(local).pus);
+    ++local;
+  }
+  change(share.node, [&](Node& node) {
+    const auto kept = static_cast<std::uint32_t>(bindings.size()) - lost_here.size();
+    node.busy -= share.ranks - kept;
+    share.ranks = kept;
+    node.held.erase(share.pus);
+    share.pus = kept_pus.empty() ? IdSet() : covering(node.topology->at(Level::core), kept_pus);
+    node.held.insert(share.pus);
+    if (share.by_default) node.lost_by_default = lost_here;
+    // The host may be idle now, and another job take the default binding.
+    if (kept == 0 && std::exchange(share.by_default, false)) end_default_binding(node);
+  });
 }
 
 std::uint32_t Pool::slots(std::uint32_t node) const { return find(node) != nullptr ? find(node)->slots() : 0; }

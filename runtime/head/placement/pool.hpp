@@ -46,6 +46,9 @@ class Pool {
 
   void hold(const Placement& placement);
   void release(const Placement& placement);
+  /// Frees the slots and cores of the `lost` ranks on one host of a placement that is held, and takes them out of its
+  /// share. `lost` includes those of earlier calls.
+  void vacate(Placement& placement, std::uint32_t host, const IdSet& lost);
 
   /// A node's slots; 0 while they wait for its cores to be known.
   std::uint32_t slots(std::uint32_t node) const;
