@@ -5,6 +5,7 @@ test_units_LDADD = test/libsupport.la test/libcluster.la test/libsim.la librank.
 test_units_SOURCES = \
   %D%/cluster_hooks_test.cpp \
   %D%/cluster_hosts_test.cpp \
+  %D%/cluster_services_test.cpp \
   %D%/cluster_standing_test.cpp \
   %D%/cluster_test.cpp \
   %D%/codec_test.cpp \

@@ -61,6 +61,21 @@ TEST(pool_keeps_a_spawn_within_given_slots) {
   CHECK_CONTAINS(spawn("-n 3").obstacle, "its hosts have 2 free");
 }
 
+TEST(pool_frees_the_slots_and_cores_of_lost_ranks) {
+  for (const char* line : {"-n 3", "-n 3 --bind-to core"}) {
+    Placing placing;
+    placing.start("-H a:3", "core:3 pu:1");
+    auto job = placing.run(line);
+    placing.pool.vacate(job, 0, IdSet::of(1));
+    const auto replacement = placing.run("-n 1 --bind-to core");
+    CHECK_EQUAL(placing.show(replacement), "a:1");
+    placing.pool.vacate(job, 0, IdSet::between(0, 2));
+    CHECK_EQUAL(placing.show(placing.place("-n 1 --bind-to core")), "a:0");
+    placing.pool.release(job);
+    CHECK_EQUAL(placing.show(placing.place("-n 2 --bind-to core")), "a:0 a:2");
+  }
+}
+
 TEST(pool_is_filtered_by_a_jobs_hosts) {
   Placing placing;
   placing.start("-H a:2,b:2,here:2");

@@ -40,6 +40,11 @@ class Computer final : public NoProcesses {
   Node& node;
   Login login = Login::works;
   std::uint32_t live_ranks = 0;
+  /// How long its pmi sessions take to open and to close.
+  Duration opening_time{};
+  Duration closing_time{};
+  /// The events and the lost relatives that those sessions have heard of, a line each.
+  std::string heard;
 
   /// Those of the rank that is being launched.
   SimulatedStreams* next_streams = nullptr;

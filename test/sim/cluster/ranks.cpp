@@ -2,7 +2,7 @@
 #include <csignal>
 #include <list>
 #include <muster/odls.hpp>
-#include <muster/pmi.hpp>
+#include <muster/pmi_extensions.hpp>
 
 #include "test/sim/cluster/cluster.hpp"
 #include "test/sim/cluster/computer.hpp"
@@ -78,14 +78,23 @@ class SimulatedStreams final : public daemon::RankStreams {
   Handle timer_;
 };
 
-class SimulatedWireUp final : public PmiSession {
+class SimulatedWireUp final : public ExtendedPmiSession {
  public:
   using Release = std::function<void(bool succeeded)>;
 
   SimulatedWireUp(Computer& computer, const Job& job, PmiServices& daemon)
       : services(daemon), computer_(computer), job_(job), local_size_(job.ranks_on(job.local_host().value()).size()) {}
 
+  void open(Callback done) override { take_time(computer_.opening_time, opening_, std::move(done)); }
+  void close(Callback done) override { take_time(computer_.closing_time, closing_, std::move(done)); }
   void prepare(Rank /*rank*/, Command& /*command*/) override { computer_.next_wire_up = this; }
+
+  void notified(BytesView event) override { computer_.heard += concat("job ", job_.id(), ": ", event, '\n'); }
+  void relatives_lost(JobId job, const IdSet& ranks) override {
+    notified(concat("lost ", job, '.', ranks.to_string()));
+  }
+
+  const Job& job() const { return job_; }
 
   void ranks_lost(const IdSet& /*ranks*/) override {
     lost_any_ = true;
@@ -117,8 +126,8 @@ class SimulatedWireUp final : public PmiSession {
     });
   }
 
-  void meet(Rank rank, JobId other, const Release& on_release) {
-    const std::vector<Participants> both{{job_.id()}, {other}};
+  void meet(Rank rank, const Participants& other, const Release& on_release) {
+    const std::vector<Participants> both{{job_.id()}, other};
     services.entered_fence(rank, both);
     services.fence(both, std::nullopt, [on_release](const auto& result) { on_release(result.ok()); });
   }
@@ -126,6 +135,11 @@ class SimulatedWireUp final : public PmiSession {
   PmiServices& services;
 
  private:
+  void take_time(Duration time, Handle& timer, Callback done) const {
+    if (time == Duration()) return done();
+    timer = computer_.node.after(time, std::move(done));
+  }
+
   Bytes data_of(Rank rank) const { return concat("data of ", job_.id(), '.', rank); }
 
   Bytes contribution(std::uint32_t host, std::uint32_t fence) const {
@@ -148,6 +162,8 @@ class SimulatedWireUp final : public PmiSession {
   std::uint32_t fences_ = 0;
   std::vector<Release> waiting_;
   bool lost_any_ = false;
+  Handle opening_;
+  Handle closing_;
 };
 
 namespace {
@@ -224,7 +240,7 @@ class SimulatedRank final : public Process {
   }
 
   void take(step::Fence step) { wire_up_.fence(rank_, step.with_data, go_on_or_exit(failed_fence)); }
-  void take(step::Meet step) { wire_up_.meet(rank_, step.other, go_on_or_exit(failed_fence)); }
+  void take(const step::Meet& step) { wire_up_.meet(rank_, {step.other, step.its_ranks}, go_on_or_exit(failed_fence)); }
   void take(step::Fetch step) { wire_up_.fetch(step.rank, go_on_or_exit(failed_request)); }
   void take(const step::Publish& step) { wire_up_.services.publish({step.name, step.value}, expect_success<>()); }
   void take(const step::Offer& step) { wire_up_.services.offer({step.name, step.value}, expect_success<>()); }
@@ -232,6 +248,14 @@ class SimulatedRank final : public Process {
   void take(const step::Spawn& step) {
     const SpawnProgram program{.arguments = {step.program}, .count = step.count, .hosts = step.hosts};
     wire_up_.services.spawn(rank_, {program}, {}, expect_success<JobId>());
+  }
+
+  ExtendedPmiServices& extended() const { return *wire_up_.services.extension<ExtendedPmiServices>(); }
+  void take(const step::Call& step) { extended().call(encode(step.call), expect_success<Bytes>()); }
+
+  void take(const step::Inspect& step) {
+    step.look(wire_up_.job(), extended());
+    go_on_after({});
   }
 
   void take(const step::Lookup& step) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <muster/job.hpp>
 #include <muster/loop.hpp>
+#include <muster/pmi_extensions.hpp>
 #include <optional>
 #include <string>
 #include <variant>
@@ -34,6 +35,8 @@ struct Fence {
 /// A barrier of the rank's own job and another. No host may have more than one of their ranks.
 struct Meet {
   JobId other;
+  /// Empty for all.
+  IdSet its_ranks;
 };
 /// These five wait for their reply. The rank exits with `failed_request` if that is an error, or the wrong value.
 struct Publish {
@@ -62,6 +65,14 @@ struct Spawn {
   /// As --host takes them.
   std::string hosts;
 };
+/// Waits for the head's answer, and exits with `failed_request` if that is an error.
+struct Call {
+  pmi_call::Any call;
+};
+/// Shows the test what the rank's pmi session sees.
+struct Inspect {
+  std::function<void(const Job&, ExtendedPmiServices&)> look;
+};
 /// Waits until the rank has had that signal so many times since its start.
 struct AwaitSignal {
   int number;
@@ -83,7 +94,7 @@ inline std::string line_of(Rank rank, std::uint32_t number) {
 
 using Step = std::variant<step::Sleep, step::SleepUntil, step::Print, step::Echo, step::Initialize, step::Finalize,
                           step::Fence, step::Meet, step::Publish, step::Offer, step::Lookup, step::Fetch, step::Spawn,
-                          step::AwaitSignal, step::IgnoreTermination, step::Exit>;
+                          step::Call, step::Inspect, step::AwaitSignal, step::IgnoreTermination, step::Exit>;
 
 /// A rank's steps. After the last it exits with 0.
 using Script = std::function<std::vector<Step>(Rank)>;
