@@ -8,6 +8,7 @@
 // - For ranks that make no contact it only asks PmiServices questions, and has it do nothing.
 // - Each provide() for a rank that has ended without data is answered once, with an error.
 // - A session that is dropped leaves no descriptor open, even for a rank that was never launched.
+// - An ExtendedPmiSession calls the `done` of open() once, and that of close() once, also if no rank made contact.
 #pragma once
 
 #include <muster/component.hpp>

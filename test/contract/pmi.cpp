@@ -136,7 +136,7 @@ TEST(pmi_refuses_once_to_provide_for_a_rank_that_left_nothing,
 }
 
 TEST(pmi_says_once_that_a_session_has_opened_and_closed,
-     "An extended session calls the `done` of open() once, and that of close() once, also if no rank made contact.") {
+     "An ExtendedPmiSession calls the `done` of open() once, and that of close() once, also if no rank made contact.") {
   Subject<Pmi> pmi;
   int opened = 0;
   int closed = 0;

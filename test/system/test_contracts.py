@@ -53,6 +53,7 @@ def test_the_header_states_the_rules_that_the_suite_enforces(stage, framework):
 
 
 ALLGATHER = "  void allgather("
+SESSION = "#include <muster/pmi.hpp>\n\nnamespace {\n\nclass Session final : public muster::PmiSession {\n"
 
 
 @pytest.mark.parametrize("framework, change, test, rule", [
@@ -61,10 +62,13 @@ ALLGATHER = "  void allgather("
     ("grpcomm", ("/*kind*/, std::uint32_t size) override {", "kind, std::uint32_t size) override {"
                  'if (kind == muster::Collective::barrier) return "no";'), "lets_nobody_out", "It takes barriers"),
     ("grpcomm", ("size <= 64", "size == 1"), "gives_every_member", "It takes barriers"),
+    ("pmi", (SESSION, SESSION.replace("pmi.hpp", "pmi_extensions.hpp").replace("Pmi", "ExtendedPmi") +
+             "void close(muster::Callback done) override { done(); done(); }"), "says_once", "An ExtendedPmiSession"),
     ("ras", ("return hosts;", "hosts.push_back(hosts[0]); return hosts;"), "names_each", "It names each host once."),
     ("rmaps", ("if (width > 0) {", 'if (offer.topology == nullptr) throw muster::Error("no"); if (width > 0) {'),
      "seats_every_rank", "Where they fit"),
-], ids=["barriers_fail", "barriers_are_declined", "groups_are_declined", "host_twice", "topology_unasked"])
+], ids=["barriers_fail", "barriers_are_declined", "groups_are_declined", "closed_twice", "host_twice",
+        "topology_unasked"])
 def test_a_failing_suite_says_the_rule_in_words(stage, framework, change, test, rule):
     done = run(stage / "lib/muster/muster-contract", build_template(stage, framework, changes=[change]), status=1)
     assert f"FAILED  ] {framework}_{test}" in done.stderr and f"Broken rule: {rule}" in done.stderr
