@@ -26,7 +26,7 @@ void set_once(Value& option, const Value& value) {
   option = value;
 }
 
-/// Open MPI 5 sends the key `ppr` as a mapping, with nothing before its count. For Open MPI 4, `n` is a node.
+/// Open MPI 5 sends the value of `ppr` as a mapping, with or without that word. For Open MPI 4, `n` is a node.
 std::string mapping_of(const NamedValue& key) {
   std::vector<std::string> parts = split(key.value, ':');
   if (parts.empty()) throw usage_error("it has no value");

@@ -1,6 +1,7 @@
 // What pmi components get beyond the wire-up, on the simulator: fault tolerance, calls to the head, and spawn keys.
 #include <csignal>
 
+#include "test/unit/placing.hpp"
 #include "test/unit/whole_cluster.hpp"
 
 namespace muster::test::whole_cluster {
@@ -23,6 +24,7 @@ step::Call dismiss(JobId job, Rank rank) { return {pmi_call::Signal{{{job, IdSet
 
 std::string hosts_of_ranks(const Outcome& outcome) {
   std::vector<std::string> hosts;
+  hosts.reserve(outcome.ranks.size());
   for (const auto& [rank, record] : outcome.ranks) hosts.push_back(record.host);
   return join(hosts, " ");
 }
@@ -270,6 +272,16 @@ TEST(cluster_follows_a_spawns_keys_as_each_mpi_spells_them) {
                                            {"ppr", "1:n"},           {"ppr", "1:node"},   {"map_by", "1:node"},
                                            {"map_by", "PPR:1:NODE"}, {"map_by", "node"}};
   for (const NamedValue& key : one_a_host) CHECK_EQUAL(spawned_with(3, {key}), "n1 n2 n3");
+}
+
+TEST(cluster_follows_a_spawns_host_file_as_far_as_it_has_those_hosts) {
+  const placing_tests::TextInMemory own("n3 slots=1\nn2:2\n");
+  const placing_tests::TextInMemory more("n2\nn9\n");
+  for (const char* key : {"hostfile", "machinefile", "add-hostfile"}) {
+    CHECK_EQUAL(spawned_with(3, {{key, own.path()}}), "n3 n2 n2");
+    CHECK_CONTAINS(spawned_with(1, {{key, more.path()}}), concat("info key ", key, ": n9 is not among"));
+  }
+  CHECK_EQUAL(spawned_with(1, {{"hostfile", more.path()}, {"host", "n2"}}), "n2");
 }
 
 TEST(cluster_names_a_spawns_key_that_is_wrong_or_not_followed) {
