@@ -7,27 +7,53 @@ PRELOADED += pmi_simple
 libpreloaded_la_SOURCES += $(muster_mca_pmi_simple_la_SOURCES)
 
 component_LTLIBRARIES += muster_mca_pmi_pmix.la
-muster_mca_pmi_pmix_la_SOURCES = %D%/pmix/pmix.cpp %D%/pmix/frame.hpp %D%/pmix/messages.hpp %D%/pmix/names.hpp \
+muster_mca_pmi_pmix_la_SOURCES = \
   %D%/pmix/budget.hpp \
-  %D%/pmix/calls.cpp %D%/pmix/calls.hpp \
   %D%/pmix/client.cpp %D%/pmix/client.hpp \
   %D%/pmix/fences.cpp %D%/pmix/fences.hpp \
+  %D%/pmix/fetches.cpp %D%/pmix/fetches.hpp \
+  %D%/pmix/frame.hpp \
+  %D%/pmix/group_wire.cpp %D%/pmix/group_wire.hpp \
+  %D%/pmix/layout.cpp %D%/pmix/layout.hpp \
   %D%/pmix/listener.cpp %D%/pmix/listener.hpp \
+  %D%/pmix/messages.hpp \
+  %D%/pmix/names.hpp \
+  %D%/pmix/open_mpi.cpp %D%/pmix/open_mpi.hpp \
+  %D%/pmix/packing.hpp \
+  %D%/pmix/pmix.cpp \
   %D%/pmix/relay.cpp %D%/pmix/relay.hpp \
+  %D%/pmix/relayed_gets.cpp %D%/pmix/relayed_gets.hpp \
+  %D%/pmix/relayed_meetings.cpp %D%/pmix/relayed_meetings.hpp \
+  %D%/pmix/release.hpp \
+  %D%/pmix/server_calls.cpp %D%/pmix/server_calls.hpp \
   %D%/pmix/server_process.cpp %D%/pmix/server_process.hpp \
+  %D%/pmix/session.cpp %D%/pmix/session.hpp \
   %D%/pmix/shared_gets.cpp %D%/pmix/shared_gets.hpp \
   %D%/pmix/stream.cpp %D%/pmix/stream.hpp \
   %D%/pmix/wire.cpp %D%/pmix/wire.hpp
+muster_mca_pmi_pmix_la_LIBADD = libtoolbox.la
 muster_mca_pmi_pmix_la_LDFLAGS = $(MODULE_LDFLAGS)
 PRELOADED += pmi_pmix
 libpreloaded_la_SOURCES += $(muster_mca_pmi_pmix_la_SOURCES)
 
 # The one program that links libpmix. With its own copy of the C++ library it starts sooner and is smaller.
 component_PROGRAMS += muster-pmix
-muster_pmix_SOURCES = %D%/pmix/server/main.cpp %D%/pmix/server/door.cpp %D%/pmix/server/info.hpp \
+muster_pmix_SOURCES = \
+  %D%/pmix/server/clients.cpp %D%/pmix/server/clients.hpp \
+  %D%/pmix/server/control.cpp %D%/pmix/server/control.hpp \
   %D%/pmix/server/daemon_link.cpp %D%/pmix/server/daemon_link.hpp \
+  %D%/pmix/server/door.cpp %D%/pmix/server/door.hpp \
+  %D%/pmix/server/info.hpp \
+  %D%/pmix/server/library.cpp %D%/pmix/server/library.hpp \
+  %D%/pmix/server/main.cpp \
+  %D%/pmix/server/meetings.cpp \
+  %D%/pmix/server/names.cpp \
+  %D%/pmix/server/other_jobs.cpp %D%/pmix/server/other_jobs.hpp \
+  %D%/pmix/server/ports.cpp %D%/pmix/server/ports.hpp \
+  %D%/pmix/server/queries.cpp \
   %D%/pmix/server/registration.cpp %D%/pmix/server/registration.hpp \
+  %D%/pmix/server/spawn.cpp \
   %D%/pmix/server/threads.cpp \
-  %D%/pmix/server/upcalls.cpp %D%/pmix/server/upcalls.hpp %D%/pmix/server/directory.cpp
-muster_pmix_LDADD = $(PMIX_LIBS) $(HWLOC_LIBS)
+  %D%/pmix/server/upcalls.cpp %D%/pmix/server/upcalls.hpp
+muster_pmix_LDADD = libtoolbox.la $(PMIX_LIBS) $(HWLOC_LIBS)
 muster_pmix_LDFLAGS = -pthread -static-libstdc++ -static-libgcc

@@ -118,6 +118,7 @@ class ExtendedPmiServices : public PmiServices {
   }
 
   /// Fences of the same ranks are matched in their order only within one series. The plain calls use the series "".
+  /// While a fence_in_series() is open, a rank that enters is one that comes back to it.
   virtual void entered_series(Rank rank, const std::string& series, const std::vector<Participants>& who) = 0;
   /// It is no rank's fault if this fence never ends, unless another has been reported as waiting in it. So leave out
   /// the ranks that wait with a time limit.

@@ -1,9 +1,12 @@
 // Usage: mpi_connect accept|connect SERVICE [ROUNDS]
-// Two jobs find each other by a published name. Rank 0 prints "published" when it is, and "met N" for each peer job.
+//        mpi_connect open FILE [SECONDS before it accepts] | call FILE
+// Two jobs find each other by a published name, or by a port in a file. Rank 0 prints "published" when it is, and "met
+// N" for each peer job.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void say(int rank, const char* format, int number) {
   if (rank == 0) printf(format, number);
@@ -36,8 +39,23 @@ int main(int argc, char** argv) {
     }
     if (rank == 0) MPI_Unpublish_name(argv[2], MPI_INFO_NULL, port);
     if (rank == 0) MPI_Close_port(port);
+  } else if (strcmp(argv[1], "open") == 0) {
+    MPI_Open_port(MPI_INFO_NULL, port);
+    FILE* file = fopen(argv[2], "w");
+    fputs(port, file);
+    fclose(file);
+    say(rank, "published\n", 0);
+    sleep(argc > 3 ? (unsigned)strtol(argv[3], NULL, 10) : 0);
+    MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &others);
+    meet(others, rank);
   } else {
-    if (rank == 0) MPI_Lookup_name(argv[2], MPI_INFO_NULL, port);
+    if (strcmp(argv[1], "call") == 0) {
+      FILE* file = fopen(argv[2], "r");
+      if (!fgets(port, sizeof port, file)) return 2;
+      fclose(file);
+    } else if (rank == 0) {
+      MPI_Lookup_name(argv[2], MPI_INFO_NULL, port);
+    }
     MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &others);
     meet(others, rank);
   }

@@ -122,3 +122,26 @@ def application(stage, tmp_path_factory):
 def mpi(request):
     """Repeats a test for each MPI, whose name it gives."""
     return request.param
+
+
+@pytest.fixture(params=["auto", "off"], ids=["relayed", "plain"])
+def pmix_path(request, monkeypatch):
+    """Repeats a test with the PMIx relay and without it. Gives pmi_pmix_relay's value."""
+    monkeypatch.setenv("MUSTER_MCA_pmi_pmix_relay", request.param)
+    return request.param
+
+
+@pytest.fixture
+def fence(program):
+    return program("pmix_fence", "pmix")
+
+
+@pytest.fixture
+def calls(program):
+    return program("pmix_calls", "pmix")
+
+
+@pytest.fixture(scope="session")
+def libpmix_major(stage):
+    """The major version of the libpmix that serves the jobs."""
+    return run(stage / "lib/muster/muster-pmix", "--major-version", status=None).returncode

@@ -22,8 +22,10 @@ void Client::on_request(Tag tag, const Buffer& body) {
     const Request request = Request::parse(body.view(), greeting_.dialect);
     if (repeats_itself(request.kind)) rank_.acknowledge_with_reply();
     // Fences and gets may wait in the daemon, for any length of time and in any number.
-    const bool may_wait = !request.procs.empty();
-    handlers_.on_request(*this, tag, request, may_wait ? budget_.keep(Bytes(body.view()), Budget::item_cost) : body);
+    const bool may_wait = !request.procs.empty() || !request.group.empty();
+    const Buffer kept = may_wait ? budget_.keep(Bytes(body.view()), Budget::item_cost) : body;
+    if (request.kind == Request::Kind::get && greeting_.dialect != Dialect::varint) to_repeat_[tag] = kept;
+    handlers_.on_request(*this, tag, request, kept);
   } catch (const Error& error) {
     handlers_.on_fault(error.at(concat("PMIx request of rank ", rank())));
   }
@@ -46,19 +48,26 @@ void Client::reach_library() {
   handlers_.on_started();
 }
 
+bool Client::is_success(const Buffer& reply) const {
+  return reply.view().starts_with(status_reply(PMIX_SUCCESS, greeting_.dialect));
+}
+
 void Client::on_reply(Tag tag, Buffer body) {
-  if (const auto observer = observers_.extract(tag)) {
-    const bool succeeded = body.view().starts_with(status_reply(PMIX_SUCCESS, greeting_.dialect));
-    observer.mapped()(succeeded ? std::optional(body) : std::nullopt);
-  } else {
-    handlers_.on_unobserved_reply();
+  if (const auto get = to_repeat_.extract(tag); get && is_success(body)) return forward(tag, get.mapped());
+  if (const auto interceptor = interceptors_.extract(tag)) {
+    try {
+      return interceptor.mapped()(body);
+    } catch (const Error& error) {
+      return handlers_.on_fault(error.at(concat("libpmix's reply to rank ", rank())));
+    }
   }
-  const auto get = awaited_.extract(tag);
-  if (!get || get.mapped().owner) reply(tag, std::move(body));
+  handlers_.on_forwarded_reply();
+  awaited_.erase(tag);
+  reply(tag, std::move(body));
 }
 
 void Client::on_closed() {
-  for (const auto& [tag, observer] : std::exchange(observers_, {})) observer(std::nullopt);
+  for (const auto& [tag, interceptor] : std::exchange(interceptors_, {})) interceptor(std::nullopt);
   const auto tell_owner = std::move(handlers_.on_closed);
   tell_owner(*this);
 }
@@ -70,25 +79,26 @@ void Client::forward(Tag tag, Buffer body) {
 
 void Client::answer(Tag tag, pmix_status_t status) {
   is_answered_ = true;
+  to_repeat_.erase(tag);
   rank_.send_short(tag, status_reply(status, greeting_.dialect));
 }
 
 void Client::reply(Tag tag, Buffer body) {
   is_answered_ = true;
+  to_repeat_.erase(tag);
   rank_.send(tag, {std::move(body)});
 }
 
-void Client::forward_observed(Tag tag, Buffer body, Observer observer) {
-  observers_[tag] = std::move(observer);
+void Client::intercept(Tag tag, Buffer body, Interceptor interceptor) {
+  interceptors_[tag] = std::move(interceptor);
   forward(tag, std::move(body));
 }
 
-void Client::ask(const std::vector<std::pair<Bytes, Observer>>& questions) {
+void Client::ask(const std::vector<std::pair<Bytes, Interceptor>>& questions) {
   if (!library_) return;
   Bytes frames;
-  for (const auto& [body, observer] : questions) {
-    observers_[--own_tag_] = observer;
-    awaited_[own_tag_] = {};
+  for (const auto& [body, interceptor] : questions) {
+    interceptors_[--own_tag_] = interceptor;
     frames += FrameHeader{own_tag_, static_cast<std::uint32_t>(body.size())}.to_bytes() + body;
   }
   library_->send_unframed(Buffer(std::move(frames)));
@@ -100,12 +110,13 @@ void Client::forward_awaiting(Rank owner, Tag tag, Buffer body) {
   forward(tag, std::move(body));
 }
 
-void Client::stop_awaiting(const IdSet& owners) {
-  for (auto& [tag, get] : awaited_) {
-    if (!get.owner || !owners.contains(*get.owner)) continue;
-    get.owner.reset();
-    answer(tag, PMIX_ERR_NOT_FOUND);
-  }
+void Client::stop_awaiting(Rank owner) {
+  std::erase_if(awaited_, [&](const auto& get) {
+    if (get.second.owner != owner) return false;
+    interceptors_[get.first] = [kept = get.second.request](const std::optional<Buffer>& /*too_late*/) {};
+    answer(get.first, PMIX_ERR_NOT_FOUND);
+    return true;
+  });
 }
 
 }  // namespace muster::pmix

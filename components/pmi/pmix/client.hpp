@@ -11,10 +11,10 @@ class Client : public std::enable_shared_from_this<Client> {
   struct Handlers {
     /// The rank has made its first request. Before that it may still give up and connect anew.
     Callback on_started;
-    /// Each request must be forwarded or answered, now or later.
+    /// Each request must be forwarded, intercepted or answered, now or later.
     std::function<void(Client& client, Tag tag, const Request& request, const Buffer& body)> on_request;
-    /// libpmix has replied to a request that nobody observed. Called before the rank has the reply.
-    Callback on_unobserved_reply;
+    /// libpmix has replied to a request that was forwarded. Called before the rank has the reply.
+    Callback on_forwarded_reply;
     std::function<void(const Error& why)> on_fault;
     /// May drop the client.
     std::function<void(Client& client)> on_closed;
@@ -22,29 +22,29 @@ class Client : public std::enable_shared_from_this<Client> {
 
   Client(Loop& loop, Budget& budget, ServerProcess& server, Descriptor socket, Greeting greeting, Handlers handlers);
 
+  const Greeting& greeting() const { return greeting_; }
   Rank rank() const { return greeting_.name.rank; }
-  Dialect dialect() const { return greeting_.dialect; }
-  const std::string& release() const { return greeting_.release; }
+  bool is_success(const Buffer& reply) const;
   void forward(Tag tag, Buffer body);
   void answer(Tag tag, pmix_status_t status);
   void reply(Tag tag, Buffer body);
 
-  /// Is shown a request's reply if that is a success. It gets nothing after a failure, or if the rank leaves first.
-  using Observer = std::function<void(const std::optional<Buffer>& reply)>;
-  void forward_observed(Tag tag, Buffer body, Observer observer);
+  /// Gets libpmix's reply in the rank's place, or nothing if the rank leaves first.
+  using Interceptor = std::function<void(const std::optional<Buffer>& reply)>;
+  void intercept(Tag tag, Buffer body, Interceptor interceptor);
+  bool awaits_interception() const { return !interceptors_.empty(); }
   /// Asks libpmix in this rank's name, all in one write. The rank sees nothing of it.
-  void ask(const std::vector<std::pair<Bytes, Observer>>& questions);
+  void ask(const std::vector<std::pair<Bytes, Interceptor>>& questions);
 
   /// Forwards a get that libpmix holds until a local rank commits its data, which may never happen.
   void forward_awaiting(Rank owner, Tag tag, Buffer body);
-  void stop_awaiting(const IdSet& owners);
+  void stop_awaiting(Rank owner);
 
   void catch_up() { rank_.catch_up(); }
 
  private:
   struct Awaited {
-    /// Whose data the get waits for; nothing if the rank is not to have the reply.
-    std::optional<Rank> owner;
+    Rank owner = 0;
     /// Kept so that it counts against the budget.
     Buffer request;
   };
@@ -63,7 +63,9 @@ class Client : public std::enable_shared_from_this<Client> {
   Stream rank_;
   std::optional<Stream> library_;
   std::map<Tag, Awaited> awaited_;
-  std::map<Tag, Observer> observers_;
+  std::map<Tag, Interceptor> interceptors_;
+  /// libpmix packs the reply to a get that had to wait in its own dialect. So the gets of another are made twice.
+  std::map<Tag, Buffer> to_repeat_;
   /// The rank counts its own tags upwards from 100.
   Tag own_tag_ = std::numeric_limits<Tag>::max();
   Request::Kind last_kind_{};

@@ -3,114 +3,204 @@
 namespace muster::pmix {
 namespace {
 
+using State = Fences::Entry::State;
+
 constexpr std::size_t most_later_entries = 65536;
 
 std::size_t count_among(const Participants& participants, const IdSet& ranks) {
   return participants.ranks.empty() ? ranks.size() : (participants.ranks & ranks).size();
 }
 
-void answer_entry(const Fences::Entry& entry, pmix_status_t status) {
-  if (const auto client = entry.client.lock()) client->answer(entry.tag, status);
-}
-
 }  // namespace
 
-void Fences::add_job(const Job& job, PmiServices& services) {
+void Fences::add_job(const Job& job, ExtendedPmiServices& services) {
   const auto host = job.local_host();
   jobs_[job.id()] = {.services = &services, .size = job.size(), .ranks = host ? job.ranks_on(*host) : IdSet()};
 }
 
 void Fences::remove_job(JobId job) {
   jobs_.erase(job);
+  for (auto& [key, fence] : fences_) {
+    for (auto* entries : {&fence.entries, &fence.later})
+      entries->remove_if([job](const Entry& entry) { return entry.job == job; });
+  }
   fail_if([job](const Fence& fence) {
     if (fence.carrier) return *fence.carrier == job;
-    return std::ranges::count(fence.who, job, &Participants::job) > 0;
+    return std::ranges::count(fence.meeting.who, job, &Participants::job) > 0;
   });
 }
 
 void Fences::ranks_lost(JobId job, const IdSet& ranks) {
   jobs_.at(job).lost.insert(ranks);
-  // One that has started may have ended well on other hosts, so it is left to the daemon.
-  fail_if([this](const Fence& fence) {
-    return !fence.carrier && check(fence.who, fence.entries.begin()->second.rank) != PMIX_SUCCESS;
+  // One that has begun may have ended well on other hosts, so it is left to the daemon.
+  fail_if([&](const Fence& fence) {
+    auto needs_them = [&](const Participants& some) { return some.job == job && count_among(some, ranks) > 0; };
+    return !fence.carrier && std::ranges::any_of(fence.meeting.who, needs_them);
   });
-}
-
-void Fences::enter(const Who& who, Entry entry) {
-  const RankName caller = entry.rank;
-  if (const auto status = check(who, caller); status != PMIX_SUCCESS) return answer_entry(entry, status);
-
-  const Bytes key = encode(who);
-  Fence& fence = fences_[key];
-  if (fence.entries.empty()) fence.who = who;
-  if (fence.carrier || fence.entries.contains({caller.job, caller.rank})) {
-    if (fence.later.size() == most_later_entries) return answer_entry(entry, PMIX_ERR_OUT_OF_RESOURCE);
-    return fence.later.push_back(std::move(entry));
-  }
-  fence.entries[{caller.job, caller.rank}] = std::move(entry);
-  jobs_.at(caller.job).services->entered_fence(caller.rank, who);
-  if (fence.entries.size() == local_count(who)) start(key, fence, caller.job);
-}
-
-pmix_status_t Fences::check(const Who& who, RankName caller) const {
-  bool includes_caller = false;
-  for (const Participants& participants : who) {
-    const auto job = jobs_.find(participants.job);
-    if (job == jobs_.end()) continue;
-    if (count_among(participants, job->second.lost) > 0) return PMIX_ERR_UNREACH;
-    if (participants.ranks.count_below(job->second.size) < participants.ranks.size()) return PMIX_ERR_BAD_PARAM;
-    if (participants.job == caller.job)
-      includes_caller = participants.ranks.empty() || participants.ranks.contains(caller.rank);
-  }
-  return includes_caller ? PMIX_SUCCESS : PMIX_ERR_BAD_PARAM;
-}
-
-std::size_t Fences::local_count(const Who& who) const {
-  std::size_t count = 0;
-  for (const Participants& participants : who) {
-    if (const auto job = jobs_.find(participants.job); job != jobs_.end())
-      count += count_among(participants, job->second.ranks);
-  }
-  return count;
-}
-
-void Fences::start(const Bytes& key, Fence& fence, JobId carrier) {
-  fence.carrier = carrier;
-  // Data that a fence does not bring is fetched when a rank asks for it.
-  const bool has_data = fence.who.size() == 1 && std::ranges::any_of(fence.entries, [](const auto& entry) {
-                          return entry.second.collects_data;
-                        });
-  if (has_data &&
-      std::ranges::none_of(fence.entries, [](const auto& entry) { return entry.second.client.expired(); })) {
-    for (auto& [rank, entry] : fence.entries) entry.client.lock()->forward(entry.tag, std::move(entry.request));
-    return;
-  }
-  jobs_.at(carrier).services->fence(fence.who, has_data ? std::optional(Bytes()) : std::nullopt,
-                                    [this, key](const Result<std::vector<Buffer>>& outcome) {
-                                      finish(key, outcome.ok() ? PMIX_SUCCESS : PMIX_ERR_UNREACH);
-                                    });
-}
-
-void Fences::library_finished(const Who& who) { finish(encode(who), std::nullopt); }
-
-void Fences::finish(const Bytes& key, std::optional<pmix_status_t> status) {
-  const auto node = fences_.extract(key);
-  if (!node) return;
-  Fence& fence = node.mapped();
-  if (status) {
-    for (const auto& [rank, entry] : fence.entries) answer_entry(entry, *status);
-  }
-  for (Entry& entry : fence.later) enter(fence.who, std::move(entry));
 }
 
 void Fences::fail_if(const std::function<bool(const Fence&)>& is_doomed) {
   std::erase_if(fences_, [&](const auto& keyed) {
-    const Fence& fence = keyed.second;
-    if (!is_doomed(fence)) return false;
-    for (const auto& [rank, entry] : fence.entries) answer_entry(entry, PMIX_ERR_UNREACH);
-    for (const Entry& entry : fence.later) answer_entry(entry, PMIX_ERR_UNREACH);
+    if (!is_doomed(keyed.second)) return false;
+    for (const auto* entries : {&keyed.second.entries, &keyed.second.later}) {
+      for (const Held& entry : *entries) entry.waiter->answer(pmix_error(PMIX_ERR_UNREACH));
+    }
     return true;
   });
+}
+
+// ---- Entering
+
+pmix_status_t Fences::check(const Meeting& meeting, const Entry& entry) const {
+  bool includes_caller = false;
+  for (const Participants& participants : meeting.who) {
+    const auto job = jobs_.find(participants.job);
+    if (job == jobs_.end()) continue;
+    if (count_among(participants, job->second.lost) > 0) return PMIX_ERR_UNREACH;
+    if (participants.ranks.count_below(job->second.size) < participants.ranks.size()) return PMIX_ERR_BAD_PARAM;
+    if (participants.job == entry.job) includes_caller = count_among(participants, entry.ranks) > 0;
+  }
+  return includes_caller ? PMIX_SUCCESS : PMIX_ERR_BAD_PARAM;
+}
+
+void Fences::enter(const Meeting& meeting, Entry entry) {
+  if (const auto status = check(meeting, entry); status != PMIX_SUCCESS)
+    return entry.waiter->answer(pmix_error(status));
+  const auto [place, is_new] = fences_.try_emplace(encode(meeting));
+  if (is_new) place->second.meeting = meeting;
+  if (place->second.later.size() == most_later_entries)
+    return entry.waiter->answer(pmix_error(PMIX_ERR_OUT_OF_RESOURCE));
+
+  std::list<Held> newcomer;
+  Held& held = newcomer.emplace_back(Held{std::move(entry)});
+  if (held.limit != Duration()) held.deadline = loop_.now() + held.limit;
+  admit(place, newcomer);
+}
+
+/// Moves the first of `from` into the fence, or else among those for later.
+void Fences::admit(Place place, std::list<Held>& from) {
+  Fence& fence = place->second;
+  Held& entry = from.front();
+  const JobId job = entry.job;
+  const bool is_known = entry.state == State::from_library && replace_passed_on(fence, entry);
+  start_timer(place, entry);
+
+  // A rank whose time ran out may come back to a fence that has begun. To a group's it would come without its data.
+  IdSet& present = fence.present[job];
+  const bool is_in = std::ranges::any_of(entry.ranks, [&](Rank rank) { return present.contains(rank); });
+  if (is_in || (fence.carrier && !fence.meeting.series.empty()))
+    return fence.later.splice(fence.later.end(), from, from.begin());
+
+  present.insert(entry.ranks);
+  fence.entries.splice(fence.entries.end(), from, from.begin());
+  if (!is_known && !entry.deadline) {
+    for (const Rank rank : entry.ranks)
+      jobs_.at(job).services->entered_series(rank, fence.meeting.series, fence.meeting.who);
+  }
+  advance(place, job);
+}
+
+/// Returns whether there were any.
+bool Fences::replace_passed_on(Fence& fence, Held& entry) {
+  IdSet ranks;
+  fence.entries.remove_if([&](const Held& other) {
+    if (other.job != entry.job || other.state != State::in_library) return false;
+    ranks.insert(other.ranks);
+    if (other.deadline) entry.deadline = std::min(*other.deadline, entry.deadline.value_or(*other.deadline));
+    return true;
+  });
+  if (ranks.empty()) return false;
+  fence.present[entry.job].erase(ranks);
+  entry.ranks = std::move(ranks);
+  return true;
+}
+
+void Fences::start_timer(Place place, Held& entry) {
+  if (!entry.deadline) return;
+  entry.timer = loop_.after(*entry.deadline - loop_.now(), [this, place, &entry] { expire(place, entry); });
+}
+
+void Fences::expire(Place place, const Held& entry) {
+  Fence& fence = place->second;
+  entry.waiter->answer(pmix_error(PMIX_ERR_TIMEOUT));
+  auto is_it = [it = &entry](const Held& other) { return &other == it; };
+  if (fence.later.remove_if(is_it) > 0) return;
+  fence.present[entry.job].erase(entry.ranks);
+  fence.entries.remove_if(is_it);
+  if (fence.entries.empty() && !fence.carrier) finish(place, std::vector<Buffer>());
+}
+
+// ---- Beginning and ending
+
+void Fences::advance(Place place, JobId job) {
+  Fence& fence = place->second;
+  auto is_complete = [&](const Participants& some) {
+    const auto local = jobs_.find(some.job);
+    return local == jobs_.end() || fence.present[some.job].size() == count_among(some, local->second.ranks);
+  };
+  if (fence.carrier || !is_complete(*std::ranges::find(fence.meeting.who, job, &Participants::job))) return;
+  if (pass_on(fence, job) || !std::ranges::all_of(fence.meeting.who, is_complete)) return;
+  if (std::ranges::count(fence.entries, State::in_library, &Entry::state) > 0) return;
+
+  std::optional<Bytes> data;
+  for (Held& entry : fence.entries) {
+    if (entry.data) data ? data->append(*entry.data) : data.emplace(std::move(*entry.data));
+    entry.data.reset();
+  }
+  fence.carrier = job;
+  jobs_.at(job).services->fence_in_series(
+      fence.meeting.series, fence.meeting.who, std::move(data),
+      [this, place](const Outcome& outcome) { finish(place, outcome.ok() ? outcome : pmix_error(PMIX_ERR_UNREACH)); });
+}
+
+/// libpmix must get all of the job's requests or none. Data that a fence does not bring is fetched on demand.
+bool Fences::pass_on(Fence& fence, JobId job) {
+  auto is_fit = [job](const Held& entry) {
+    return entry.job != job || (entry.state == State::for_library && entry.waiter->can_pass_on());
+  };
+  if (!std::ranges::all_of(fence.entries, is_fit)) return false;
+  for (Held& entry : fence.entries) {
+    if (entry.job != job) continue;
+    entry.state = State::in_library;
+    entry.timer.reset();
+    entry.waiter->pass_on();
+  }
+  return true;
+}
+
+void Fences::library_answered(const Meeting& meeting, const Waiter& waiter) {
+  const auto place = fences_.find(encode(meeting));
+  if (place == fences_.end()) return;
+  for (Held& entry : place->second.entries) {
+    if (entry.waiter.get() != &waiter) continue;
+    entry.state = State::ready;
+    return advance(place, entry.job);
+  }
+}
+
+void Fences::finish(Place place, const Outcome& outcome) {
+  Fence fence = std::move(fences_.extract(place).mapped());
+  for (const Held& entry : fence.entries) entry.waiter->answer(outcome);
+  while (!fence.later.empty()) {
+    if (const auto status = check(fence.meeting, fence.later.front()); status != PMIX_SUCCESS) {
+      fence.later.front().waiter->answer(pmix_error(status));
+      fence.later.pop_front();
+    } else {
+      admit(fences_.try_emplace(encode(fence.meeting), fence.meeting).first, fence.later);
+    }
+  }
+}
+
+void Fences::pass_all_on(JobId job) {
+  for (auto& [key, fence] : fences_) {
+    auto pass = [job](const Held& entry) {
+      const bool is_held = entry.job == job && entry.state != State::in_library && entry.waiter->can_pass_on();
+      if (is_held) entry.waiter->pass_on();
+      return is_held;
+    };
+    if (!fence.carrier && fence.entries.remove_if(pass) > 0) fence.present.erase(job);
+    fence.later.remove_if(pass);
+  }
 }
 
 }  // namespace muster::pmix

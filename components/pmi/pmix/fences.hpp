@@ -1,61 +1,90 @@
-// The fences, connects and disconnects that this host's ranks are in.
+// The fences, connects and group operations that this host's ranks are in.
 //
-// Requests are held here until all local participants have made theirs. A fence that collects one job's data then
-// goes to libpmix, which packs and stores that data. Any other needs nothing from the library and is answered here.
-// So libpmix never waits for a rank that is gone, and a barrier passes through no process but the daemon.
+// Each begins between the hosts when all of its local participants have entered, who may belong to several jobs. They
+// enter in one of two ways. libpmix enters all of a job's at once. The relay enters them one by one, and holds their
+// requests: so libpmix never waits for a rank that is gone, and a barrier passes through no process but the daemon.
+// Requests that need the library go to it when the job's last has come, and its entry then takes their place.
 #pragma once
 
-#include "client.hpp"
+#include <list>
+#include <muster/loop.hpp>
+
+#include "messages.hpp"
 
 namespace muster::pmix {
 
 class Fences {
  public:
-  using Who = std::vector<Participants>;
+  using Outcome = Result<std::vector<Buffer>>;
 
-  struct Entry {
-    RankName rank;
-    std::weak_ptr<Client> client;
-    Tag tag = 0;
-    Buffer request;
-    bool collects_data = false;
+  class Waiter : public Interface {
+   public:
+    virtual void answer(const Outcome& outcome) = 0;
+    /// These two are for a request that the relay holds. Once it is passed on, libpmix answers it.
+    virtual bool can_pass_on() const { return false; }
+    virtual void pass_on() {}
   };
 
-  void add_job(const Job& job, PmiServices& services);
+  struct Entry {
+    JobId job = 0;
+    IdSet ranks;
+    std::shared_ptr<Waiter> waiter;
+    std::optional<Bytes> data;
+    /// 0 for none.
+    Duration limit{};
+    enum class State : std::uint8_t { ready, for_library, in_library, from_library };
+    State state = State::ready;
+  };
+
+  explicit Fences(Loop& loop) : loop_(loop) {}
+
+  void add_job(const Job& job, ExtendedPmiServices& services);
   void remove_job(JobId job);
   void ranks_lost(JobId job, const IdSet& ranks);
-  const IdSet& lost_ranks(JobId job) const { return jobs_.at(job).lost; }
 
-  void enter(const Who& who, Entry entry);
-  /// libpmix has answered a fence that went to it.
-  void library_finished(const Who& who);
+  void enter(const Meeting& meeting, Entry entry);
+  /// libpmix has answered a request that was passed on, perhaps without having entered for it.
+  void library_answered(const Meeting& meeting, const Waiter& waiter);
+  /// The relay holds no more requests of this job.
+  void pass_all_on(JobId job);
 
  private:
   struct LocalJob {
-    PmiServices* services;
+    ExtendedPmiServices* services;
     std::uint32_t size;
     IdSet ranks;
     IdSet lost;
   };
 
-  struct Fence {
-    Who who;
-    std::map<std::pair<JobId, Rank>, Entry> entries;
-    /// Those for the next fences of the same ranks.
-    std::vector<Entry> later;
-    /// The job whose services carry it, once it has started.
-    std::optional<JobId> carrier;
+  struct Held : Entry {
+    std::optional<Duration> deadline;
+    Handle timer;
   };
 
-  pmix_status_t check(const Who& who, RankName caller) const;
-  std::size_t local_count(const Who& who) const;
-  void start(const Bytes& key, Fence& fence, JobId carrier);
-  /// Answers the entries, unless libpmix has, and lets the next fence begin.
-  void finish(const Bytes& key, std::optional<pmix_status_t> status);
+  struct Fence {
+    Meeting meeting;
+    std::list<Held> entries;
+    std::map<JobId, IdSet> present;
+    /// Those for the next fences of the same ranks.
+    std::list<Held> later;
+    /// The job whose services carry it, once it has begun.
+    std::optional<JobId> carrier;
+  };
+  using Place = std::map<Bytes, Fence>::iterator;
+
+  pmix_status_t check(const Meeting& meeting, const Entry& entry) const;
+  void admit(Place place, std::list<Held>& from);
+  static bool replace_passed_on(Fence& fence, Held& entry);
+  void start_timer(Place place, Held& entry);
+  void expire(Place place, const Held& entry);
+  void advance(Place place, JobId job);
+  static bool pass_on(Fence& fence, JobId job);
+  void finish(Place place, const Outcome& outcome);
   void fail_if(const std::function<bool(const Fence&)>& is_doomed);
 
+  Loop& loop_;
   std::map<JobId, LocalJob> jobs_;
-  std::map<Bytes, Fence> fences_;  // by their encoded participants
+  std::map<Bytes, Fence> fences_;  // by their encoded meetings
 };
 
 }  // namespace muster::pmix

@@ -13,10 +13,16 @@ namespace muster::pmix {
 namespace {
 
 constexpr std::size_t most_strangers = 512;
+constexpr std::size_t most_bytes_of_greeting = 8192;
 constexpr std::chrono::seconds greeting_time{60};
 constexpr std::chrono::seconds rest_when_out_of_descriptors{2};
 
 sockaddr* generic(sockaddr_in& address) { return reinterpret_cast<sockaddr*>(&address); }
+
+/// The socket counts as readable only when it holds so many bytes, or has closed.
+void wake_at(const Descriptor& socket, int bytes) {
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes);
+}
 
 /// Who owns the other end of a connection to our loopback port, where the kernel will tell.
 std::optional<uid_t> owner_of(const sockaddr_in& peer, std::uint16_t our_port) {
@@ -81,26 +87,37 @@ void Listener::accept() {
     return context_.log().at(verbosity::choice, "refused a PMIx connection from uid ", *owner);
 
   if (strangers_.size() == most_strangers) strangers_.pop_front();
-  const auto stranger = strangers_.insert(strangers_.end(), {.socket = std::move(socket)});
-  stranger->readable = context_.loop().when_readable(stranger->socket.get(), [this, stranger] { hear(stranger); });
-  stranger->deadline = context_.loop().after(greeting_time, [this, stranger] { strangers_.erase(stranger); });
+  const auto stranger = strangers_.emplace(strangers_.end());
+  stranger->socket_ = std::move(socket);
+  stranger->readable_ = context_.loop().when_readable(stranger->socket_.get(), [this, stranger] { hear(stranger); });
+  stranger->deadline_ = context_.loop().after(greeting_time, [this, stranger] { strangers_.erase(stranger); });
   hear(stranger);
 }
 
 void Listener::hear(Strangers::iterator stranger) {
-  std::array<char, 1024> block{};
-  const auto count = ::recv(stranger->socket.get(), block.data(), block.size(), MSG_DONTWAIT);
+  std::array<char, most_bytes_of_greeting> block;  // NOLINT(*-member-init)
+  const auto count = ::recv(stranger->socket_.get(), block.data(), block.size(), MSG_DONTWAIT | MSG_PEEK);
   if (count < 0 && errno == EAGAIN) return;
   try {
-    if (count <= 0) throw Error("it closed without a greeting");
-    auto greeting = Greeting::parse(stranger->input.append(block.data(), static_cast<std::size_t>(count)));
-    if (!greeting) return;
-    stranger->readable.reset();
-    admit_(std::move(stranger->socket), std::move(*greeting));
+    if (std::cmp_less_equal(count, stranger->bytes_.size())) throw Error("it closed without a greeting");
+    stranger->bytes_.assign(block.data(), static_cast<std::size_t>(count));
+    if (!admit_(*stranger)) return wake_at(stranger->socket_, static_cast<int>(count + 1));
   } catch (const Error& error) {
     context_.log().at(verbosity::choice, "refused a PMIx connection: ", error.what());
+    if (stranger->socket_) stranger->take();  // Unread bytes would make the close a reset.
   }
   strangers_.erase(stranger);
+}
+
+Descriptor Listener::Stranger::take() {
+  ::recv(socket_.get(), nullptr, bytes_.size(), MSG_DONTWAIT | MSG_TRUNC);
+  return take_unread();
+}
+
+Descriptor Listener::Stranger::take_unread() {
+  readable_.reset();
+  wake_at(socket_, 1);
+  return std::move(socket_);
 }
 
 }  // namespace muster::pmix

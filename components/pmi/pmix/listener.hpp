@@ -4,26 +4,34 @@
 #include <list>
 #include <muster/component.hpp>
 
-#include "wire.hpp"
-
 namespace muster::pmix {
 
 class Listener {
  public:
-  /// Throws to refuse the client.
-  using Admit = std::function<void(Descriptor socket, Greeting greeting)>;
+  /// A connection whose greeting has only been looked at, so that another reader can still have all of it.
+  class Stranger {
+   public:
+    BytesView bytes() const { return bytes_; }
+    Descriptor take();
+    Descriptor take_unread();
+
+   private:
+    friend Listener;
+
+    Descriptor socket_;
+    Bytes bytes_;
+    Handle readable_;
+    Handle deadline_;
+  };
+
+  /// Returns false if the greeting is not whole yet. Throws to refuse the client.
+  using Admit = std::function<bool(Stranger& stranger)>;
 
   /// `on_trouble` is called, again and again, while clients cannot be accepted.
   Listener(Context& context, Admit admit, std::function<void(const Error&)> on_trouble);
   std::uint16_t port() const { return port_; }
 
  private:
-  struct Stranger {
-    Descriptor socket;
-    Bytes input;
-    Handle readable;
-    Handle deadline;
-  };
   using Strangers = std::list<Stranger>;
 
   void watch();

@@ -1,11 +1,13 @@
 // What a daemon and the server process of a job say to each other.
 //
 // A frame holds one message and then its payload, as raw bytes. Either side calls the other under a tag of its own
-// choice, and gets an Answer with that tag.
+// choice, and gets an Answer with that tag. A message with the tag 0 is not answered.
 #pragma once
 
-#include <muster/codec.hpp>
-#include <muster/pmi.hpp>
+#include <muster/pmi_extensions.hpp>
+
+#include "names.hpp"
+#include "release.hpp"
 
 namespace muster::pmix {
 
@@ -15,22 +17,37 @@ inline constexpr int client_descriptor = 4;
 
 /// The server's own name, as its clients know it.
 inline constexpr const char* server_namespace = "muster-server";
+/// With this argument alone, the server program exits with its libpmix's major version.
+inline constexpr std::string_view major_version_option = "--major-version";
+/// In the job's folder: where clients of libpmix 3 and 4 are told that the server's shared store is.
+inline constexpr const char* shared_store_link = "/pmix-store";
 
-struct Proc {
-  std::string job;
-  std::uint32_t rank = 0;
+/// What libpmix is told of other hosts' ranks. It takes 2 kB for each rank that it knows anything of.
+enum class Tables : std::uint8_t {
+  full,
+  /// Only which host each is on, in a store that the host's ranks share.
+  shared,
+  none,
 };
 
 struct JobLayout {
   struct Host {
     std::string name;
     IdSet ranks;
+    std::uint32_t node_id = 0;
+    std::uint32_t first_node_rank = 0;
+    bool is_local = false;
   };
   std::string name;
   std::uint32_t size = 0;
   std::uint32_t universe_size = 0;
+  std::uint32_t host_count = 0;
   std::optional<Proc> parent;
+  JobId first_job = 0;
+  std::uint32_t rank_offset = 0;
   std::vector<IdSet> programs;
+  Tables tables = Tables::full;
+  /// Without tables, and if they are many, only the local one.
   std::vector<Host> hosts;
 };
 
@@ -40,53 +57,112 @@ struct Answer {
 
 namespace to_server {
 
-/// Always the first.
+/// How clients reach libpmix.
+enum class Access : std::uint8_t {
+  own_port,
+  /// The daemon hands them over. The server passes them on to libpmix's port, unless its release suits the relay.
+  by_release,
+  door,
+};
+
+/// Always the first. Answered with a Serving.
 struct Serve {
   JobLayout job;
-  std::uint32_t local_host = 0;
+  Access access = Access::own_port;
+  std::vector<ExtendedPmiServices::Program> programs;
   /// For each local rank; empty where it is not bound.
   std::vector<IdSet> cpus;
   bool oversubscribed = false;
   std::string directory;
+  /// Empty unless the ranks are to be given the topology.
+  std::string topology_file;
+};
+struct Serving {
+  Release release;
+  /// With its own port: the variables of each local rank.
+  std::vector<Environment> environments;
 };
 
 /// Another job, whose data a rank is about to ask for.
 struct Introduce {
-  JobLayout job;
+  JobId job = 0;
 };
 
-/// Answered with what the local rank has committed.
+/// Answered at once, with a Provided.
 struct Provide {
   Rank rank = 0;
+  std::string key;
+};
+struct Provided {
+  /// Nothing before the local rank's first commit.
+  std::optional<Bytes> data;
+  bool has_key = false;
 };
 
 /// Ranks that are gone while the job goes on, for the clients that have asked for such events.
 struct Lost {
+  JobId job = 0;
   IdSet ranks;
+  /// The survivors are to recover from it.
+  bool is_tolerated = false;
 };
+
+/// What another server has sent as a pmi_call::Notify.
+struct Event {
+  Bytes packed;
+};
+
+/// A local rank has exited, and libpmix is to stop waiting for it.
+struct Depart {
+  Rank rank = 0;
+};
+
+/// All local ranks are gone: libpmix is to remove the files that they have registered. Always the last. Answered with
+/// what each has committed.
+struct Retire {};
+using Legacy = std::map<Rank, Bytes>;
 
 /// Answered once the library's own thread has had a turn.
 struct Ping {};
 
-using Message = std::variant<Answer, Serve, Introduce, Provide, Lost, Ping>;
+using Message = std::variant<Answer, Serve, Introduce, Provide, Lost, Event, Depart, Retire, Ping>;
 
 }  // namespace to_server
 
 namespace to_daemon {
 
-/// The payload is this host's data. Answered with that of all hosts.
-struct Fence {
-  std::vector<Proc> who;
+/// The payload is an encoded pmi_call::Any, and that of the answer is the call's own.
+struct Call {};
+
+/// All of the job's local ranks that libpmix expects there have entered. Answered with the data of all hosts.
+struct Meet {
+  Meeting meeting;
+  /// Whether the payload counts.
+  bool has_data = false;
+  /// 0 for none.
+  Duration limit{};
 };
 
-/// The library has stored that answer, and is ready for another fence of the same ranks. Not answered.
-struct FenceOver {
-  std::vector<Proc> who;
-};
-
-/// Answered with the rank's data.
+/// Answered with the rank's data, once that has the key.
 struct Fetch {
-  Proc rank;
+  struct Question {
+    std::string key;
+    Duration limit{};
+  };
+  RankName rank;
+  Question question;
+};
+
+/// Answered with a JobLayout.
+struct Describe {
+  JobId job = 0;
+};
+
+/// Not answered.
+struct ClientNews {
+  enum class Kind : std::uint8_t { connected, committed, finalized, dropped };
+  Rank rank = 0;
+  Kind kind{};
 };
 
 struct Abort {
@@ -101,39 +177,17 @@ struct Print {
   Bytes text;
 };
 
-struct Publish {
-  NamedValue entry;
-  bool read_once = false;
-};
-
-struct Unpublish {
-  std::string name;
-};
-
-/// Answered with the value.
-struct Lookup {
-  std::string name;
-  Duration patience{};
-};
-
-/// Answered with the new job's name.
-struct Spawn {
-  Rank parent = 0;
-  std::vector<SpawnProgram> programs;
-};
-
-/// Answered with their names, separated by commas.
-struct ListJobs {};
-
-/// Answered with an encoded vector of PmiServices::RankStatus.
-struct ListRanks {
-  std::string job;
-  bool only_local = false;
-};
-
-using Message =
-    std::variant<Answer, Fence, FenceOver, Fetch, Abort, Print, Publish, Unpublish, Lookup, Spawn, ListJobs, ListRanks>;
+using Message = std::variant<Answer, Call, Meet, Fetch, Describe, ClientNews, Abort, Print>;
 
 }  // namespace to_daemon
+
+/// PMIx's status travels as that of an Error.
+inline Error pmix_error(pmix_status_t status, std::string cause = {}) { return Error(std::move(cause), {}, status); }
+
+template <class Value>
+pmix_status_t status_of(const Result<Value>& result, pmix_status_t other_failure = PMIX_ERROR) {
+  if (result.ok()) return PMIX_SUCCESS;
+  return result.error().status() < 0 ? result.error().status() : other_failure;
+}
 
 }  // namespace muster::pmix

@@ -15,9 +15,6 @@ Environment server_environment(Environment environment) {
   std::erase_if(environment.entries, [](const std::string& entry) {  // An outer launcher's.
     return entry.starts_with("PMIX_") && !entry.starts_with("PMIX_MCA_") && !entry.starts_with("PMIX_INSTALL_");
   });
-  environment.set("PMIX_MCA_gds", "hash");  // The one store that all releases share.
-  environment.set("PMIX_MCA_psec", "native");
-  environment.set("PMIX_MCA_pmix_server_fence_localonly_opt", "0");
   environment.set("HWLOC_PLUGINS_PATH", "");  // They take longer to load than all the rest.
   return environment;
 }
@@ -56,8 +53,7 @@ bool pass_descriptor(int socket, int descriptor) {
 
 }  // namespace
 
-ServerProcess::ServerProcess(Context& context, Budget& budget, Duration patience, to_server::Serve job,
-                             Handlers handlers)
+ServerProcess::ServerProcess(Context& context, Budget& budget, Duration patience, Handlers handlers)
     : context_(context), budget_(budget), patience_(patience), handlers_(std::move(handlers)) {
   auto [messages, their_messages] = socket_pair(SOCK_STREAM);
   auto [door, their_door] = socket_pair(SOCK_SEQPACKET);
@@ -71,9 +67,22 @@ ServerProcess::ServerProcess(Context& context, Budget& budget, Duration patience
                     Stream::Handlers{[this](Tag tag, const Buffer& body) { receive(tag, body); },
                                      [this] { broke("lost its connection to the daemon"); }},
                     Stream::Options{});
-  call(std::move(job), [this](const Result<Buffer>& outcome) {
+}
+
+Handle ServerProcess::ask_major_version(Context& context, const std::function<void(int)>& on_known) {
+  return context.processes().spawn(
+      {.arguments = {context.support_file("muster-pmix"), std::string(major_version_option)},
+       .environment = server_environment(context.environment())},
+      [on_known](const Exit& exit) { on_known(exit.signal == 0 ? exit.code : 0); });
+}
+
+void ServerProcess::serve(to_server::Serve order) {
+  call(std::move(order), [this](const Result<Buffer>& outcome) {
     if (!outcome.ok()) return fail(concat("could not start: ", outcome.error().what()));
     is_serving_ = true;
+    auto answer = decode<to_server::Serving>(outcome.value().view());
+    release_ = answer.release;
+    handlers_.on_serving(std::move(answer));
     hand_over_clients();
   });
 }
@@ -95,6 +104,12 @@ void ServerProcess::call(const to_server::Message& message, PmiServices::Reply<B
   expect_progress();
 }
 
+void ServerProcess::tell(const to_server::Message& message) {
+  if (is_over_) return;
+  messages_->send(0, {Buffer(encode(message))});
+  expect_progress();
+}
+
 void ServerProcess::answer(Tag tag, Result<std::vector<Buffer>> payload) {
   open_calls_.erase(tag);
   const to_server::Message head = Answer{payload.ok() ? Result<>() : payload.error()};
@@ -111,21 +126,25 @@ void ServerProcess::receive(Tag tag, const Buffer& body) {
     Buffer payload = body.slice(body.size() - reader.rest().size());
     const auto* reply = std::get_if<Answer>(&message);
     if (reply == nullptr) {
-      open_calls_.try_emplace(tag, budget_, body.size() - payload.size() + Budget::item_cost);
+      if (tag != 0) open_calls_.try_emplace(tag, budget_, body.size() - payload.size() + Budget::item_cost);
       return handlers_.on_call(tag, std::move(message), std::move(payload));
     }
     if (auto caller = replies_.extract(tag))
       caller.mapped()(reply->outcome.ok() ? Result<Buffer>(std::move(payload)) : reply->outcome.error());
   } catch (const Error& error) {
-    answer(tag, error);
+    if (tag != 0) answer(tag, error);
   }
 }
 
 Descriptor ServerProcess::connect() {
   auto [ours, theirs] = socket_pair(SOCK_STREAM);
-  at_door_.push_back(std::move(theirs));
-  hand_over_clients();
+  hand_over(std::move(theirs));
   return std::move(ours);
+}
+
+void ServerProcess::hand_over(Descriptor client) {
+  at_door_.push_back(std::move(client));
+  hand_over_clients();
 }
 
 void ServerProcess::hand_over_clients() {
@@ -148,7 +167,7 @@ void ServerProcess::keep_last_words() {
 
 void ServerProcess::expect_progress() {
   was_given_work_ = true;
-  if (!tick_ && !has_failed_)
+  if (!tick_ && !is_over_ && next_tag_ > 0)
     tick_ = context_.loop().after(patience_ / ticks_of_patience, [this] { check_progress(); });
 }
 
@@ -169,11 +188,16 @@ void ServerProcess::broke(const std::string& how) {
   if (!verdict_) verdict_ = context_.loop().after(time_to_be_reaped, [this, how] { fail(how); });
 }
 
-void ServerProcess::fail(const std::string& how) {
-  if (std::exchange(has_failed_, true)) return;
-  keep_last_words();
+void ServerProcess::end() {
+  is_over_ = true;
   tick_.reset();
   process_.reset();
+}
+
+void ServerProcess::fail(const std::string& how) {
+  if (is_over_) return;
+  keep_last_words();
+  end();
   handlers_.on_failure(Error(concat("the job's PMIx server ", how, last_words_.empty() ? "" : ": ", last_words_),
                              remedy_for(last_words_)));
 }

@@ -14,17 +14,31 @@ class ServerProcess {
   struct Handlers {
     /// Throwing makes the error the call's answer.
     std::function<void(Tag tag, to_daemon::Message call, Buffer payload)> on_call;
+    std::function<void(to_server::Serving answer)> on_serving;
     /// It has died, hung or could not start. Called once.
     std::function<void(const Error& why)> on_failure;
   };
 
-  ServerProcess(Context& context, Budget& budget, Duration patience, to_server::Serve job, Handlers handlers);
+  ServerProcess(Context& context, Budget& budget, Duration patience, Handlers handlers);
+  /// Calls back with that of the libpmix that a server would have, or with 0.
+  [[nodiscard]] static Handle ask_major_version(Context& context, const std::function<void(int)>& on_known);
 
+  /// The first call.
+  void serve(to_server::Serve order);
+  bool is_serving() const { return is_serving_ && !is_over_; }
+  /// Of its libpmix, once it is serving.
+  Release release() const { return release_; }
   void call(const to_server::Message& message, PmiServices::Reply<Buffer> reply);
+  void tell(const to_server::Message& message);
   void answer(Tag tag, Result<std::vector<Buffer>> payload);
+  /// Handles all that the server has sent.
+  void catch_up() { messages_->catch_up(); }
+  /// Its end is then no failure.
+  void end();
 
   /// A socket on which to speak to libpmix as one of its clients.
   Descriptor connect();
+  void hand_over(Descriptor client);
   /// The server has been given work, and so must show that it is alive.
   void expect_progress();
   /// Fails, unless the process turns out to have died, which says more.
@@ -44,7 +58,8 @@ class ServerProcess {
   Handlers handlers_;
   std::unique_ptr<Process> process_;
   bool is_serving_ = false;
-  bool has_failed_ = false;
+  Release release_;
+  bool is_over_ = false;
   Handle verdict_;
 
   std::optional<Stream> messages_;

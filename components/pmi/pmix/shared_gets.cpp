@@ -3,34 +3,44 @@
 namespace muster::pmix {
 
 void SharedGets::get(Client& client, Tag tag, Rank owner, const Buffer& request) {
-  std::shared_ptr<Get>& known = gets_[owner][concat(client.release(), request.view())];
+  std::shared_ptr<Get>& known = gets_[owner][concat(client.greeting().speech, request.view())];
   if (known && known->reply) {
     client.reply(tag, *known->reply);
   } else if (known && known->is_open) {
     known->waiters.push_back({client.weak_from_this(), tag, request});
   } else {
-    client.forward_observed(tag, request, open(known, owner, request));
+    client.intercept(tag, request, open(known, client, tag, owner, request));
   }
   if (gets_.contains(owner - 1) && !gets_.contains(owner + 1)) read_ahead(client, owner, request);
 }
 
-Client::Observer SharedGets::open(std::shared_ptr<Get>& place, Rank owner, Buffer request) {
+/// `tag` is that of the asker's own get, if it has made one.
+Client::Interceptor SharedGets::open(std::shared_ptr<Get>& place, Client& asker, std::optional<Tag> tag, Rank owner,
+                                     Buffer request) {
   place = std::make_shared<Get>(Get{owner, std::move(request)});
-  return [this, get = place](const auto& reply) { conclude(*get, reply); };
+  return [this, get = place, &asker, tag](std::optional<Buffer> reply) {
+    const bool is_success = reply && asker.is_success(*reply);
+    if (is_success && addition_ && asker.greeting().dialect == Dialect::varint)
+      reply = Buffer(concat(reply->view(), addition_(get->owner)));
+    conclude(*get, is_success ? reply : std::nullopt);
+    if (reply && tag) asker.reply(*tag, *reply);
+  };
 }
 
 /// libpmix answers many gets at once far more cheaply than one at a time.
 void SharedGets::read_ahead(Client& client, Rank owner, const Buffer& request) {
   constexpr std::size_t most_gets = 64;
   constexpr std::size_t most_bytes = std::size_t{1} << 20;
-  if (client.dialect() != Dialect::varint || last_reply_size_ == 0) return;
+  if (client.greeting().dialect != Dialect::varint || last_reply_size_ == 0) return;
   const auto count = std::min(most_gets, most_bytes / last_reply_size_);
-  std::vector<std::pair<Bytes, Client::Observer>> questions;
+  std::vector<std::pair<Bytes, Client::Interceptor>> questions;
   for (Rank next = owner + 1; next < job_size_ && next <= owner + count; ++next) {
     if (next == client.rank() || fetched_.contains(next)) continue;
     ReadAhead ahead(request.view(), next);
-    std::shared_ptr<Get>& known = gets_[next][client.release() + ahead.get];
-    if (!known) questions.emplace_back(std::move(ahead.immediate_get), open(known, next, Buffer(std::move(ahead.get))));
+    std::shared_ptr<Get>& known = gets_[next][client.greeting().speech + ahead.get];
+    if (!known)
+      questions.emplace_back(std::move(ahead.immediate_get),
+                             open(known, client, std::nullopt, next, Buffer(std::move(ahead.get))));
   }
   if (!questions.empty()) client.ask(questions);
 }

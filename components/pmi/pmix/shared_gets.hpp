@@ -8,7 +8,10 @@ namespace muster::pmix {
 
 class SharedGets {
  public:
-  explicit SharedGets(std::uint32_t job_size) : job_size_(job_size) {}
+  /// What to add to each reply with that rank's data, in the varint dialect.
+  using Addition = std::function<Bytes(Rank owner)>;
+
+  SharedGets(std::uint32_t job_size, Addition addition) : job_size_(job_size), addition_(std::move(addition)) {}
 
   /// The reply must not depend on which rank asks.
   void get(Client& client, Tag tag, Rank owner, const Buffer& request);
@@ -33,12 +36,14 @@ class SharedGets {
     std::vector<Waiter> waiters;
   };
 
-  Client::Observer open(std::shared_ptr<Get>& place, Rank owner, Buffer request);
+  Client::Interceptor open(std::shared_ptr<Get>& place, Client& asker, std::optional<Tag> tag, Rank owner,
+                           Buffer request);
   void read_ahead(Client& client, Rank owner, const Buffer& request);
   void conclude(Get& get, const std::optional<Buffer>& reply);
 
   std::uint32_t job_size_;
-  std::map<Rank, std::map<Bytes, std::shared_ptr<Get>>> gets_;  // by owner, then the client's release and the request
+  Addition addition_;
+  std::map<Rank, std::map<Bytes, std::shared_ptr<Get>>> gets_;  // by owner, then the client's speech and the request
   IdSet fetched_;
   std::size_t bytes_ = 0;
   std::size_t last_reply_size_ = 0;

@@ -9,70 +9,27 @@ namespace {
 
 constexpr std::size_t longest_greeting = 4096;
 
-std::uint64_t read_big_endian(Reader& reader, std::size_t width) {
-  std::uint64_t number = 0;
-  for (const char byte : reader.read_raw(width)) number = number << 8 | static_cast<std::uint8_t>(byte);
-  return number;
-}
-
 BytesView read_terminated(Reader& reader) {
   const BytesView text = reader.read_raw(reader.rest().find('\0'));
   reader.read_raw(1);
   return text;
 }
 
-/// Reads what PMIx_Data_pack wrote. Its varints are the same as Muster's.
-class Unpacker {
- public:
-  Unpacker(BytesView bytes, Dialect dialect) : reader_(bytes), dialect_(dialect) {}
+bool has_flag(Unpacker directives, const char* key) {
+  const auto type = directives.seek(key);
+  return type == PMIX_UNDEF || (type == PMIX_BOOL && directives.integer<std::uint8_t>() != 0);
+}
 
-  /// Each packed array starts with its length.
-  std::uint32_t count() { return static_cast<std::uint32_t>(integer<std::int32_t>()); }
-  void expect_one() { Reader::require(count() == 1, "a field is repeated"); }
-
-  template <class Integer>
-  Integer integer() {
-    if (dialect_ == Dialect::varint && sizeof(Integer) > 1) return reader_.read<Integer>();
-    return static_cast<Integer>(read_big_endian(reader_, sizeof(Integer)));
-  }
-
-  void skip_size() {
-    if (dialect_ == Dialect::varint) {
-      reader_.read<std::uint64_t>();
-    } else {
-      reader_.read_raw(integer<pmix_data_type_t>() == PMIX_UINT32 ? 4 : 8);
-    }
-  }
-
-  std::string text() {
-    const BytesView terminated = reader_.read_raw(count());
-    return std::string(terminated.substr(0, terminated.find('\0')));
-  }
-
-  /// Whether the directives that follow set a flag. Finding its key spares knowing how every other type is packed.
-  bool has_flag(const char* name) {
-    const BytesView key(name, std::strlen(name) + 1);
-    const auto place = reader_.rest().find(key);
-    if (place == BytesView::npos) return false;
-    reader_.read_raw(place + key.size());
-    integer<pmix_info_directives_t>();
-    const auto type = integer<pmix_data_type_t>();
-    return type == PMIX_UNDEF || (type == PMIX_BOOL && integer<std::uint8_t>() != 0);
-  }
-
-  BytesView rest() const { return reader_.rest(); }
-
- private:
-  Reader reader_;
-  Dialect dialect_;
-};
-
-std::vector<Proc> read_participants(Unpacker& fields) {
-  fields.expect_one();
-  fields.skip_size();
-  std::vector<Proc> procs;
-  for (auto count = fields.count(); count > 0; --count) procs.push_back({fields.text(), fields.integer<pmix_rank_t>()});
-  return procs;
+/// The standard makes it an int, and programs use what they have at hand.
+Duration limit_in(Unpacker directives, Dialect dialect) {
+  auto type = directives.seek(PMIX_TIMEOUT);
+  if (dialect == Dialect::fixed_width && (type == PMIX_INT || type == PMIX_UINT))
+    type = directives.integer<pmix_data_type_t>();
+  if (type == PMIX_INT || type == PMIX_INT32)
+    return std::chrono::seconds(std::max(directives.integer<std::int32_t>(), 0));
+  if (type == PMIX_UINT || type == PMIX_UINT32) return std::chrono::seconds(directives.integer<std::uint32_t>());
+  if (type == PMIX_SIZE) return std::chrono::seconds(static_cast<std::uint32_t>(directives.size()));
+  return {};
 }
 
 Proc read_owner(Unpacker& fields) {
@@ -81,8 +38,6 @@ Proc read_owner(Unpacker& fields) {
   fields.expect_one();
   return {std::move(job), fields.integer<pmix_rank_t>()};
 }
-
-Bytes packed_text(BytesView text) { return concat(encode(static_cast<std::int32_t>(text.size() + 1)), text, '\0'); }
 
 Dialect dialect_named(BytesView name) {
   if (name == "v4" || name == "v41") return Dialect::varint;
@@ -115,9 +70,12 @@ std::optional<Greeting> Greeting::parse(BytesView bytes) {
   Reader::require(std::ranges::count(release, '.') >= 2, "its release is not a version");
   const BytesView dialect = read_terminated(reader);
   greeting.dialect = dialect_named(dialect);
-  greeting.release = concat(release, '/', dialect, '/');
+  greeting.release = Release::parse(release);
+  greeting.speech = concat(release, '/', dialect, '/');
   Reader::require(read_big_endian(reader, 1) == 1, "it asks for self-describing buffers");
-  Reader::require(read_terminated(reader).find("hash") != BytesView::npos, "it lacks the hash data store");
+  const BytesView store = read_terminated(reader);
+  greeting.has_shared_store = store == "ds21" || store == "shmem2";
+  Reader::require(greeting.has_shared_store || store.find("hash") != BytesView::npos, "its data store is unknown");
   return greeting;
 }
 
@@ -125,36 +83,66 @@ Request Request::parse(BytesView body, Dialect dialect) {
   Unpacker fields(body, dialect);
   fields.expect_one();
   Request request{.kind = static_cast<Kind>(fields.integer<std::uint8_t>())};
-  if (request.kind == Kind::get) request.procs = {read_owner(fields)};
-  if (request.kind == Kind::fence || request.kind == Kind::connect || request.kind == Kind::disconnect)
-    request.procs = read_participants(fields);
-  request.collects_data = request.kind == Kind::fence && fields.has_flag(PMIX_COLLECT_DATA);
-  request.refreshes = request.kind == Kind::get && body.find(PMIX_GET_REFRESH_CACHE) != BytesView::npos;
+  switch (request.kind) {
+    case Kind::get:
+      request.procs = {read_owner(fields)};
+      request.refreshes = body.find(PMIX_GET_REFRESH_CACHE) != BytesView::npos;
+      return request;
+    case Kind::construct_group:
+    case Kind::destruct_group:
+      Reader::require(dialect == Dialect::varint, "its dialect has no groups");
+      fields.expect_one();
+      request.group = fields.text();
+      if (request.kind == Kind::construct_group) request.procs = fields.procs();
+      break;
+    case Kind::fence:
+    case Kind::connect:
+    case Kind::disconnect:
+      request.procs = fields.procs();
+      request.collects_data = request.kind == Kind::fence && has_flag(fields, PMIX_COLLECT_DATA);
+      break;
+    default:
+      return request;
+  }
+  request.limit = limit_in(fields, dialect);
   return request;
 }
 
+Bytes without_limit(BytesView request) {
+  constexpr BytesView key(PMIX_TIMEOUT, sizeof PMIX_TIMEOUT);
+  Bytes changed(request);
+  if (const auto place = changed.find(key); place != Bytes::npos) changed[place + key.size() - 2] = '-';
+  return changed;
+}
+
+bool asks_for(BytesView get, const char* key) { return get.ends_with(packed_text(key)); }
+
 ReadAhead::ReadAhead(BytesView original, Rank owner) {
-  constexpr std::int32_t one = 1;
+  const Bytes one = packed_count(1);
   Unpacker fields(original, Dialect::varint);
   fields.expect_one();
   const auto command = fields.integer<std::uint8_t>();
-  const std::string job = read_owner(fields).job;
-  const Bytes start = concat(encode(one), encode(command), encode(one), packed_text(job), encode(one), encode(owner));
+  const Bytes start = concat(one, encode(command), one, packed_text(read_owner(fields).job), one, encode(owner));
   get = concat(start, fields.rest());
 
   fields.expect_one();
   const std::uint64_t directives = fields.integer<std::uint32_t>() + std::uint64_t{1};
   if (directives > 1) fields.count();
-  const Bytes flag = concat(packed_text(PMIX_IMMEDIATE), encode(pmix_info_directives_t{}),
-                            encode(pmix_data_type_t{PMIX_BOOL}), encode(true));
-  immediate_get = concat(start, encode(one), encode(directives), encode(static_cast<std::int32_t>(directives)), flag,
-                         fields.rest());
+  immediate_get = concat(start, one, encode(directives), packed_count(directives),
+                         packed_key(PMIX_IMMEDIATE, PMIX_BOOL), encode(true), fields.rest());
 }
 
 Bytes status_reply(pmix_status_t status, Dialect dialect) {
   if (dialect == Dialect::varint) return encode(std::int32_t{1}) + encode(std::int32_t{status});
   const std::array<std::uint32_t, 2> words{htonl(1), htonl(static_cast<std::uint32_t>(status))};
   return {reinterpret_cast<const char*>(words.data()), sizeof words};
+}
+
+PackedValues::PackedValues(const Proc& owner) : values_(packed_count(1) + packed_proc(owner)) {}
+
+PackedValues& PackedValues::add(const char* key, pmix_data_type_t type, BytesView value) {
+  values_ += concat(packed_count(1), packed_text(key), encode(type), value);
+  return *this;
 }
 
 }  // namespace muster::pmix

@@ -2,21 +2,19 @@
 // fixed, so that clients and servers of different releases can talk. Malformed input throws Error.
 #pragma once
 
-#include <pmix_common.h>
-
 #include "messages.hpp"
+#include "packing.hpp"
 
 namespace muster::pmix {
-
-/// How integers are packed: big-endian in "v21" and "v3", as varints in "v4" and "v41".
-enum class Dialect : std::uint8_t { fixed_width, varint };
 
 /// What a client sends first.
 struct Greeting {
   Proc name;
   Dialect dialect = Dialect::varint;
-  /// Of its libpmix, with the dialect's name. The server packs its replies to suit both.
-  std::string release;
+  Release release;
+  /// The release and the dialect in its own words. The server packs its replies to suit both.
+  std::string speech;
+  bool has_shared_store = false;
   /// The same greeting with this process's user and group, which are those that the server expects.
   Bytes for_server;
 
@@ -28,17 +26,35 @@ struct Greeting {
 
 struct Request {
   /// Those that matter to the relay, by their numbers on the wire.
-  enum class Kind : std::uint8_t { commit = 2, fence = 3, get = 4, finalize = 5, connect = 10, disconnect = 11 };
+  enum class Kind : std::uint8_t {
+    commit = 2,
+    fence = 3,
+    get = 4,
+    finalize = 5,
+    connect = 10,
+    disconnect = 11,
+    job_control = 18,
+    construct_group = 24,
+    destruct_group = 28,
+  };
 
   Kind kind{};
-  /// The participants of a fence, connect or disconnect; the owner of the data for a get.
+  /// The participants of a fence, connect, disconnect or a group's construction; the owner of the data for a get.
   std::vector<Proc> procs;
+  std::string group;
   bool collects_data = false;
   /// A get that may want newer data than the library has.
   bool refreshes = false;
+  /// For those with participants; 0 for none.
+  Duration limit{};
 
   static Request parse(BytesView body, Dialect dialect);
 };
+
+/// The request with its time limit under a key that libpmix does not know, since the relay keeps the time.
+Bytes without_limit(BytesView request);
+/// Whether a get in the varint dialect is for this key.
+bool asks_for(BytesView get, const char* key);
 
 /// A get in the varint dialect, turned to another owner.
 struct ReadAhead {
@@ -50,7 +66,24 @@ struct ReadAhead {
   Bytes immediate_get;
 };
 
-/// A reply that holds nothing but a status.
+/// A reply that holds nothing but a status. Every other reply begins with one.
 Bytes status_reply(pmix_status_t status, Dialect dialect);
+
+/// One rank's values, or a job's, as a get's reply in the varint dialect has them after its status.
+class PackedValues {
+ public:
+  explicit PackedValues(const Proc& owner);
+
+  PackedValues& text(const char* key, BytesView value) { return add(key, PMIX_STRING, packed_text(value)); }
+  PackedValues& number(const char* key, pmix_data_type_t type, std::uint32_t value) {
+    return add(key, type, encode(value));
+  }
+  Bytes bytes() const { return concat(packed_count(1), encode(std::uint64_t{values_.size()}), values_); }
+
+ private:
+  PackedValues& add(const char* key, pmix_data_type_t type, BytesView value);
+
+  Bytes values_;
+};
 
 }  // namespace muster::pmix

@@ -68,7 +68,7 @@ bool FenceGroup::has_local_job() const {
 
 void FenceGroup::enter(RankName rank) {
   watch_for_stall();
-  entered_.push_back(rank);
+  (may_be_left_ && finished_ < begun_ ? inside_ : entered_).push_back(rank);
 }
 
 void FenceGroup::begin(Fence fence) {

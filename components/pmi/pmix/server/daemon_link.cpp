@@ -41,7 +41,13 @@ void DaemonLink::call(const to_daemon::Message& message, PmiServices::Reply<Buff
 
 void DaemonLink::notify(const to_daemon::Message& message) { send(0, message, {}); }
 
-void DaemonLink::answer(Tag tag, const Result<>& outcome, BytesView payload) { send(tag, Answer{outcome}, payload); }
+void DaemonLink::answer(Tag tag, const Result<>& outcome, BytesView payload) {
+  if (tag != 0) send(tag, Answer{outcome}, payload);
+}
+
+void DaemonLink::await_end() {
+  for (;;) read_exactly(1);
+}
 
 void DaemonLink::send(Tag tag, const to_daemon::Message& message, BytesView payload) {
   constexpr std::size_t worth_copying = 16384;  // Each write wakes the daemon.

@@ -22,11 +22,23 @@ class DaemonLink {
 
   /// `reply` runs on the main thread.
   void call(const to_daemon::Message& message, PmiServices::Reply<Buffer> reply, BytesView payload = {});
+  template <class Request>
+  void ask(Request request, PmiServices::Reply<typename Request::Answer> reply) {
+    auto decoding = [reply = std::move(reply)](const Result<Buffer>& answer) {
+      answer.ok() ? reply(decode<typename Request::Answer>(answer.value().view())) : reply(answer.error());
+    };
+    call(to_daemon::Call{}, std::move(decoding), encode(pmi_call::Any(std::move(request))));
+  }
+  void warn(std::string words) {
+    ask(pmi_call::Warn{std::move(words)}, [](const Result<>& /*shown*/) {});
+  }
   void notify(const to_daemon::Message& message);
   void answer(Tag tag, const Result<>& outcome, BytesView payload = {});
 
   /// Waits for the daemon's next call, and meanwhile delivers its answers.
   Call next_call();
+  /// Delivers nothing more.
+  [[noreturn]] static void await_end();
 
  private:
   void send(Tag tag, const to_daemon::Message& message, BytesView payload);

@@ -4,11 +4,17 @@
 #include <pmix.h>
 #include <pmix_server.h>
 
-#include <muster/error.hpp>
+#include <muster/codec.hpp>
+#include <muster/loop.hpp>
 #include <span>
 #include <vector>
 
 namespace muster::pmix {
+
+struct Free {
+  void operator()(char* text) const { std::free(text); }  // NOLINT(*-no-malloc)
+};
+using CString = std::unique_ptr<char, Free>;
 
 inline void require(pmix_status_t status, const char* call) {
   if (status != PMIX_SUCCESS && status != PMIX_OPERATION_SUCCEEDED)
@@ -20,6 +26,17 @@ inline pmix_proc_t proc_named(std::string_view job, pmix_rank_t rank) {
   job.copy(proc.nspace, PMIX_MAX_NSLEN);
   return proc;
 }
+
+inline std::vector<std::string> strings_of(char** list) {
+  std::vector<std::string> strings;
+  for (; list != nullptr && *list != nullptr; ++list) strings.emplace_back(*list);
+  return strings;
+}
+
+/// Returns once the library's thread has done all that it was given before.
+inline void await_library() { PMIx_server_register_resources(nullptr, 0, nullptr, nullptr); }
+
+using Infos = std::span<const pmix_info_t>;
 
 /// Owns its values, which are copies of what it is given.
 class InfoArray {
@@ -45,14 +62,47 @@ class InfoArray {
     return add(key, &view, PMIX_DATA_ARRAY);
   }
 
+  InfoArray& procs(const char* key, std::span<pmix_proc_t> value) {
+    const pmix_data_array_t view{PMIX_PROC, value.size(), value.data()};
+    return add(key, &view, PMIX_DATA_ARRAY);
+  }
+  InfoArray& bytes(const char* key, Bytes value) {
+    const pmix_byte_object_t view{value.data(), value.size()};
+    return add(key, &view, PMIX_BYTE_OBJECT);
+  }
+  InfoArray& copy(const pmix_info_t& item) {
+    require(PMIx_Info_xfer(&items_.emplace_back(), &item), "PMIx_Info_xfer");
+    return *this;
+  }
+
+  /// For another server of the DVM. These two throw if libpmix cannot.
+  Bytes pack() {
+    pmix_data_buffer_t buffer{};
+    const auto status = items_.empty()
+                            ? PMIX_SUCCESS
+                            : PMIx_Data_pack(nullptr, &buffer, data(), static_cast<std::int32_t>(size()), PMIX_INFO);
+    const CString owner(buffer.base_ptr);
+    require(status, "PMIx_Data_pack");
+    return encode(size()).append(BytesView(buffer.base_ptr, buffer.bytes_used));
+  }
+  /// Adds what pack() gave.
+  void unpack(BytesView packed) {
+    Reader reader(packed);
+    auto count = static_cast<std::int32_t>(reader.read<std::size_t>());
+    if (count == 0) return;
+    Bytes rest(reader.rest());
+    pmix_data_buffer_t buffer{rest.data(), rest.data() + rest.size(), rest.data(), rest.size(), rest.size()};
+    items_.resize(size() + count);
+    require(PMIx_Data_unpack(nullptr, &buffer, &items_[size() - count], &count, PMIX_INFO), "PMIx_Data_unpack");
+  }
+
+  Infos view() const { return items_; }
   pmix_info_t* data() { return items_.data(); }
   std::size_t size() const { return items_.size(); }
 
  private:
   std::vector<pmix_info_t> items_;
 };
-
-using Infos = std::span<const pmix_info_t>;
 
 /// The value of that key, if it has that type.
 inline const pmix_value_t* find_value(Infos infos, std::string_view key, pmix_data_type_t type) {
@@ -65,6 +115,43 @@ inline const pmix_value_t* find_value(Infos infos, std::string_view key, pmix_da
 inline std::string find_text(Infos infos, std::string_view key, const std::string& otherwise = {}) {
   const pmix_value_t* value = find_value(infos, key, PMIX_STRING);
   return value != nullptr && value->data.string != nullptr ? value->data.string : otherwise;
+}
+
+inline bool is_true(const pmix_info_t& info) {
+  return info.value.type == PMIX_UNDEF || (info.value.type == PMIX_BOOL && info.value.data.flag);
+}
+
+inline bool has_flag(Infos infos, std::string_view key) {
+  return std::ranges::any_of(infos, [key](const pmix_info_t& info) { return info.key == key && is_true(info); });
+}
+
+/// The standard makes such values ints, and programs use what they have at hand. 0 if it is none of those.
+inline std::int64_t find_number(Infos infos, std::string_view key) {
+  const auto info = std::ranges::find_if(infos, [key](const pmix_info_t& one) { return one.key == key; });
+  switch (info == infos.end() ? PMIX_UNDEF : info->value.type) {
+    case PMIX_INT:
+    case PMIX_INT32:
+      return info->value.data.int32;
+    case PMIX_UINT:
+    case PMIX_UINT32:
+      return info->value.data.uint32;
+    case PMIX_SIZE:
+      return static_cast<std::uint32_t>(info->value.data.size);
+    default:
+      return 0;
+  }
+}
+
+/// 0 for none.
+inline Duration limit_in(Infos directives) {
+  return std::chrono::seconds(std::max<std::int64_t>(find_number(directives, PMIX_TIMEOUT), 0));
+}
+
+/// Gives libpmix the array until it is done with it.
+inline void lend(std::unique_ptr<InfoArray> array, pmix_status_t status, pmix_info_cbfunc_t done, void* context) {
+  InfoArray* lent = array.release();
+  auto give_back = [](void* owned) { std::unique_ptr<InfoArray>(static_cast<InfoArray*>(owned)).reset(); };
+  done(status, lent->data(), lent->size(), context, give_back, lent);
 }
 
 }  // namespace muster::pmix

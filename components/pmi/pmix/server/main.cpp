@@ -6,9 +6,11 @@
 #include <csignal>
 #include <cstdio>
 
-#include "daemon_link.hpp"
-#include "info.hpp"
-#include "registration.hpp"
+#include "clients.hpp"
+#include "control.hpp"
+#include "library.hpp"
+#include "other_jobs.hpp"
+#include "upcalls.hpp"
 
 namespace muster::pmix {
 namespace {
@@ -30,47 +32,44 @@ class Server {
   void handle(Tag /*tag*/, const Answer& /*not a call*/) {}
 
   void handle(Tag tag, const to_server::Serve& call) {
-    job_ = call.job.name;
-    start_serving(call);
-    link_.answer(tag, {});
+    local_ranks_ = std::ranges::find(call.job.hosts, true, &JobLayout::Host::is_local)->ranks;
+    link_.answer(tag, {}, encode(start_serving(call)));
   }
 
   void handle(Tag tag, const to_server::Introduce& call) {
-    register_other_job(call.job);
-    link_.answer(tag, {});
+    introduce(call.job, [this, tag](bool is_known) { link_.answer(tag, is_known ? Result<>() : Error("it is gone")); });
   }
 
   void handle(Tag tag, const to_server::Provide& call) {
-    auto answer = [](pmix_status_t status, char* data, std::size_t size, void* context) {
-      const std::unique_ptr<Tag> asked(static_cast<Tag*>(context));
-      DaemonLink::instance().answer(*asked, status == PMIX_SUCCESS ? Result<>() : Error(PMIx_Error_string(status)),
-                                    {data, size});
-    };
-    const pmix_proc_t rank = proc_named(job_, call.rank);
-    require(PMIx_server_dmodex_request(&rank, answer, std::make_unique<Tag>(tag).release()),
-            "PMIx_server_dmodex_request");
+    link_.answer(tag, {}, encode(clients_.provide(call.rank, call.key)));
   }
 
-  void handle(Tag tag, const to_server::Lost& call) {
-    const pmix_proc_t self = proc_named(server_namespace, 0);
-    for (const Rank rank : call.ranks) {
-      const pmix_proc_t lost = proc_named(job_, rank);
-      InfoArray details;  // Kept from default handlers, since MPI's would abort.
-      details.add(PMIX_EVENT_AFFECTED_PROC, &lost, PMIX_PROC).flag(PMIX_EVENT_NON_DEFAULT);
-      PMIx_Notify_event(PMIX_EVENT_PROC_TERMINATED, &self, PMIX_RANGE_LOCAL, details.data(), details.size(), nullptr,
-                        nullptr);
-    }
+  static void handle(Tag /*tag*/, const to_server::Lost& news) { deliver(news); }
+  static void handle(Tag /*tag*/, const to_server::Event& news) { deliver(news); }
+
+  void handle(Tag tag, const to_server::Depart& call) {
+    clients_.depart(call.rank);
     link_.answer(tag, {});
   }
 
+  [[noreturn]] void handle(Tag tag, const to_server::Retire& /*call*/) {
+    to_server::Legacy legacy;
+    for (const Rank rank : local_ranks_) {
+      if (auto data = clients_.provide(rank, {}).data) legacy[rank] = std::move(*data);
+    }
+    PMIx_server_finalize();
+    link_.answer(tag, {}, encode(legacy));
+    DaemonLink::await_end();
+  }
+
   void handle(Tag tag, const to_server::Ping& /*call*/) {
-    // This changes nothing, and waits for the library's thread.
-    PMIx_server_register_resources(nullptr, 0, nullptr, nullptr);
+    await_library();
     link_.answer(tag, {});
   }
 
   DaemonLink& link_ = DaemonLink::instance();
-  std::string job_;
+  Clients& clients_ = Clients::instance();
+  IdSet local_ranks_;
 };
 
 /// There is a socket for each local rank.
@@ -84,8 +83,12 @@ void raise_descriptor_limit() {
 }  // namespace
 }  // namespace muster::pmix
 
-int main() {
+int main(int count, char** arguments) {
   try {
+    const std::string_view option = count == 2 ? arguments[1] : "";
+    if (option == muster::pmix::Clients::stand_in_option) muster::pmix::Clients::be_stand_in();
+    if (option == muster::pmix::major_version_option)
+      return static_cast<int>(muster::pmix::Release::parse(PMIx_Get_version()).numbers[0]);
     if (::send(muster::pmix::message_descriptor, nullptr, 0, MSG_NOSIGNAL) != 0)
       throw muster::Error("this program is started by Muster's daemons; use `muster run`");
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));

@@ -1,12 +1,12 @@
-// Starts libpmix's server, and tells it of jobs.
+// Tells libpmix the facts of jobs.
 #pragma once
 
 #include "components/pmi/pmix/messages.hpp"
 
 namespace muster::pmix {
 
-void start_serving(const to_server::Serve& order);
-/// A job that is served elsewhere, even if it has ranks on this host.
+/// With its local ranks as clients.
+void register_own_job(const to_server::Serve& order, pmix_topology_t& topology);
 void register_other_job(const JobLayout& job);
 
 }  // namespace muster::pmix

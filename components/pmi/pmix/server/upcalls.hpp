@@ -1,13 +1,53 @@
 // What libpmix asks of its host. Each upcall copies its arguments into a call to the daemon, and returns.
 #pragma once
 
-#include <pmix_server.h>
+#include "daemon_link.hpp"
+#include "info.hpp"
 
 namespace muster::pmix {
 
+/// The job that this process serves. It is set before libpmix starts, whose upcalls carry no context.
+struct Served {
+  std::string name;
+  JobId id = 0;
+  std::string host;
+  std::uint32_t node_id = 0;
+  /// The ranks of each.
+  std::map<std::string, IdSet> process_sets;
+  /// Each request from a rank comes as its client has made it.
+  bool is_plain = false;
+
+  static Served& job();
+};
+
 pmix_server_module_t upcalls();
 
-/// Publishing, looking up and querying, which the table above includes.
-void add_directory_upcalls(pmix_server_module_t& table);
+/// The parts of that table.
+void add_client_upcalls(pmix_server_module_t& table);
+void add_meeting_upcalls(pmix_server_module_t& table);
+void add_name_upcalls(pmix_server_module_t& table);
+void add_query_upcalls(pmix_server_module_t& table);
+void add_spawn_upcalls(pmix_server_module_t& table);
+void add_control_upcalls(pmix_server_module_t& table);
+
+/// Tells the user what a rank has asked for in vain, and returns the status for that rank.
+pmix_status_t unserved(const std::string& what);
+/// "PMIX_TIMEOUT" for "pmix.timeout".
+std::string attribute_named(const char* key);
+/// Nothing if one is no rank or job of this DVM.
+std::optional<std::vector<Participants>> participants_among(std::span<const pmix_proc_t> procs);
+
+template <class Value = Buffer>
+PmiServices::Reply<Value> confirming(pmix_op_cbfunc_t done, void* context) {
+  return [=](const Result<Value>& answer) {
+    if (done != nullptr) done(status_of(answer), context);
+  };
+}
+
+/// Holds what the daemon's answers add up to, and hands it to `conclude` when the last of them has let go.
+template <class State, class Conclude>
+std::shared_ptr<State> gathering(Conclude conclude) {
+  return {std::make_unique<State>().release(), [conclude](State* state) { conclude(std::unique_ptr<State>(state)); }};
+}
 
 }  // namespace muster::pmix

@@ -1,0 +1,38 @@
+#include "layout.hpp"
+
+namespace muster::pmix {
+
+Tables TableLimit::tables_for(const Job& job, bool has_shared_store) const {
+  // The server keeps a copy of its own, which costs as much as those of so many ranks would.
+  constexpr std::uint64_t shared_factor = 32;
+  if (job.size() <= ranks_) return Tables::full;
+  return has_shared_store && job.size() <= shared_factor * ranks_ ? Tables::shared : Tables::none;
+}
+
+JobLayout TableLimit::layout_of(const Job& job, Tables tables) const {
+  const JobDetails& details = details_of(job);
+  JobLayout layout{.name = job.name(),
+                   .size = job.size(),
+                   .universe_size = job.universe_size(),
+                   .host_count = job.host_count(),
+                   .first_job = details.first_job(),
+                   .rank_offset = details.rank_offset(),
+                   .tables = tables};
+  if (const auto parent = job.parent()) layout.parent = {job_name(layout.name, parent->job), parent->rank};
+  for (std::uint32_t program = 0; program < job.program_count(); ++program)
+    layout.programs.push_back(job.ranks_of_program(program));
+
+  const auto local = job.local_host();
+  auto add = [&](std::uint32_t host) {
+    layout.hosts.push_back(
+        {job.host_name(host), job.ranks_on(host), details.node_id(host), details.first_node_rank(host), host == local});
+  };
+  if (tables != Tables::none || job.host_count() <= ranks_) {
+    for (std::uint32_t host = 0; host < job.host_count(); ++host) add(host);
+  } else if (local) {
+    add(*local);
+  }
+  return layout;
+}
+
+}  // namespace muster::pmix

@@ -1,0 +1,104 @@
+#include "relayed_gets.hpp"
+
+#include "framework/toolbox/system_files.hpp"
+#include "layout.hpp"
+
+namespace muster::pmix {
+namespace {
+
+bool asks_for_place(const Client& client, const Buffer& get) {
+  constexpr std::array keys{PMIX_LOCAL_RANK, PMIX_NODE_RANK, PMIX_APPNUM, PMIX_APP_RANK, PMIX_GLOBAL_RANK};
+  return client.greeting().dialect == Dialect::varint && get.view().find("pmix.") != BytesView::npos &&
+         std::ranges::any_of(keys, [&](const char* key) { return asks_for(get.view(), key); });
+}
+
+/// What the full tables would say of the rank.
+Bytes place_of(const Job& job, Rank rank) {
+  const JobDetails& details = details_of(job);
+  const auto host = job.host_of(rank);
+  const auto local_rank = job.ranks_on(host).count_below(rank);
+  const auto program = job.program_of(rank);
+  return PackedValues({job.name(), rank})
+      .text(PMIX_HOSTNAME, job.host_name(host))
+      .number(PMIX_NODEID, PMIX_UINT32, details.node_id(host))
+      .number(PMIX_LOCAL_RANK, PMIX_UINT16, static_cast<std::uint16_t>(local_rank))
+      .number(PMIX_NODE_RANK, PMIX_UINT16, static_cast<std::uint16_t>(details.first_node_rank(host) + local_rank))
+      .number(PMIX_APPNUM, PMIX_UINT32, program)
+      .number(PMIX_APP_RANK, PMIX_PROC_RANK, job.ranks_of_program(program).count_below(rank))
+      .number(PMIX_GLOBAL_RANK, PMIX_PROC_RANK, details.rank_offset() + rank)
+      .bytes();
+}
+
+/// A client looks for a rank's host only among what it has. So it learns that of each rank whose data it gets.
+SharedGets::Addition host_for(const Job& job, Tables tables) {
+  if (tables != Tables::none) return {};
+  return [&job](Rank rank) {
+    return PackedValues({job.name(), rank}).text(PMIX_HOSTNAME, job.host_name(job.host_of(rank))).bytes();
+  };
+}
+
+void reply_with(Client& client, Tag tag, const Bytes& values) {
+  client.reply(tag, Buffer(status_reply(PMIX_SUCCESS, Dialect::varint) + values));
+}
+
+}  // namespace
+
+RelayedGets::RelayedGets(const Job& job, ExtendedPmiServices& services, ServerProcess& server, const IdSet& exited,
+                         Tables tables)
+    : job_(job),
+      services_(services),
+      server_(server),
+      exited_(exited),
+      name_(job.name()),
+      local_ranks_(job.ranks_on(job.local_host().value_or(0))),
+      shared_(job.size(), host_for(job, tables)) {}
+
+void RelayedGets::get(Client& client, Tag tag, const Request& request, const Buffer& body) {
+  const auto& [job, owner] = request.procs.front();
+  if (job != name_) return get_from_other_job(client, tag, request.procs.front(), body);
+  if (owner >= job_.size()) {
+    const bool wants_topology =
+        client.greeting().dialect == Dialect::varint && asks_for(body.view(), PMIX_HWLOC_XML_V2);
+    return wants_topology ? get_topology(client, tag) : client.forward(tag, body);
+  }
+  if (asks_for_place(client, body)) return reply_with(client, tag, place_of(job_, owner));
+  if (local_ranks_.contains(owner) && !committed_.contains(owner)) {
+    if (exited_.contains(owner)) return client.answer(tag, PMIX_ERR_NOT_FOUND);
+    return client.forward_awaiting(owner, tag, body);
+  }
+  const bool is_alike_for_all = owner != client.rank() && !request.refreshes;
+  is_alike_for_all ? shared_.get(client, tag, owner, body) : client.forward(tag, body);
+}
+
+/// Open MPI 5 asks so when its libpmix is older than 5, whose clients are given it at the start.
+void RelayedGets::get_topology(Client& client, Tag tag) {
+  services_.topology([this, waiting = client.weak_from_this(), tag](const Result<std::string>& file) {
+    const auto asker = waiting.lock();
+    if (!asker) return;
+    const auto xml = file.ok() ? contents_of(file.value()) : std::nullopt;
+    if (!xml) return asker->answer(tag, PMIX_ERR_NOT_FOUND);
+    reply_with(*asker, tag, PackedValues({name_, PMIX_RANK_WILDCARD}).text(PMIX_HWLOC_XML_V2, *xml).bytes());
+  });
+}
+
+/// A get for a fact is answered at once, from what libpmix has. So it must have heard of the job before.
+void RelayedGets::get_from_other_job(Client& client, Tag tag, const Proc& owner, const Buffer& body) {
+  const auto other = job_named(name_, owner.job);
+  const auto waiting = client.weak_from_this();
+  if (other && owner.rank <= PMIX_RANK_VALID && asks_for_place(client, body)) {
+    return services_.describe(*other, [waiting, tag, rank = owner.rank](const Result<std::shared_ptr<const Job>>& job) {
+      const auto asker = waiting.lock();
+      if (!asker) return;
+      if (!job.ok() || rank >= job.value()->size()) return asker->answer(tag, PMIX_ERR_NOT_FOUND);
+      reply_with(*asker, tag, place_of(*job.value(), rank));
+    });
+  }
+  if (!other || introduced_.contains(*other)) return client.forward(tag, body);
+  server_.call(to_server::Introduce{*other}, [this, id = *other, waiting, tag, body](const Result<Buffer>& outcome) {
+    if (outcome.ok()) introduced_.insert(id);
+    if (const auto asker = waiting.lock())
+      outcome.ok() ? asker->forward(tag, body) : asker->answer(tag, PMIX_ERR_NOT_FOUND);
+  });
+}
+
+}  // namespace muster::pmix

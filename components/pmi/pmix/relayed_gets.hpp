@@ -1,0 +1,34 @@
+// What the relay does with a rank's get.
+#pragma once
+
+#include "shared_gets.hpp"
+
+namespace muster::pmix {
+
+class RelayedGets {
+ public:
+  RelayedGets(const Job& job, ExtendedPmiServices& services, ServerProcess& server, const IdSet& exited, Tables tables);
+
+  void get(Client& client, Tag tag, const Request& request, const Buffer& body);
+
+  void note_commit(Rank rank) { committed_.insert(rank); }
+  bool has_committed(Rank rank) const { return committed_.contains(rank); }
+  void note_fetch(Rank owner) { shared_.note_fetch(owner); }
+  void forget_replies() { shared_.forget(); }
+
+ private:
+  void get_topology(Client& client, Tag tag);
+  void get_from_other_job(Client& client, Tag tag, const Proc& owner, const Buffer& body);
+
+  const Job& job_;
+  ExtendedPmiServices& services_;
+  ServerProcess& server_;
+  const IdSet& exited_;
+  std::string name_;
+  IdSet local_ranks_;
+  IdSet committed_;
+  SharedGets shared_;
+  IdSet introduced_;  // other jobs that libpmix knows
+};
+
+}  // namespace muster::pmix

@@ -1,0 +1,39 @@
+// What the relay does with a rank's fence, connect or group operation: it holds the request, as Fences describes.
+#pragma once
+
+#include "client.hpp"
+#include "fences.hpp"
+
+namespace muster::pmix {
+
+class RelayedMeetings {
+ public:
+  /// `on_new_data` is called when libpmix may have stored some, before a rank hears of it.
+  RelayedMeetings(const Job& job, Fences& fences, ServerProcess& server, Callback on_new_data)
+      : name_(job.name()), id_(job.id()), fences_(fences), server_(server), on_new_data_(std::move(on_new_data)) {}
+
+  void enter(Client& client, Tag tag, const Request& request, const Buffer& body);
+  void pass_all_on() { fences_.pass_all_on(id_); }
+
+ private:
+  class HeldRequest;
+  using Members = std::shared_ptr<const std::vector<Proc>>;
+
+  struct Group {
+    Members members;
+    /// The local ranks that have not asked to end it.
+    IdSet users;
+  };
+
+  Members members_for(const Request& request, Rank rank);
+  std::optional<std::vector<Participants>> participants_in(const std::vector<Proc>& procs) const;
+
+  std::string name_;
+  JobId id_;
+  Fences& fences_;
+  ServerProcess& server_;
+  Callback on_new_data_;
+  std::map<std::string, Group> groups_;
+};
+
+}  // namespace muster::pmix

@@ -1,0 +1,48 @@
+// This server's ranks as libpmix has them: whether they are connected, and what they have committed.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "components/pmi/pmix/messages.hpp"
+
+namespace muster::pmix {
+
+/// libpmix's thread brings the news, and all else is for the main thread.
+class Clients {
+ public:
+  /// With this argument alone, the server program connects as the rank that its variables name, and leaves.
+  static constexpr std::string_view stand_in_option = "--stand-in";
+  [[noreturn]] static void be_stand_in();
+
+  static Clients& instance();
+  void watch_for_drops();
+  void hear(to_daemon::ClientNews news);
+
+  /// What PMIx_server_setup_fork gives.
+  static Environment environment_of(Rank rank);
+  to_server::Provided provide(Rank rank, const std::string& key);
+  void depart(Rank rank);
+
+ private:
+  struct Record {
+    unsigned connections = 0;
+    bool was_dropped = false;
+    bool is_stood_in_for = false;
+    /// libpmix has a request for its data, which it answers once there is a commit.
+    bool is_asked = false;
+    std::optional<Bytes> data;
+    bool has_departed = false;
+  };
+
+  std::optional<Bytes> data_of(Rank rank);
+  void stand_in_for(Rank rank);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::map<Rank, Record> records_;
+  /// Whose data the main thread is waiting for.
+  std::optional<Rank> awaited_;
+};
+
+}  // namespace muster::pmix

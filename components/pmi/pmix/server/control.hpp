@@ -1,0 +1,11 @@
+// Events for this server's clients. Both are for the main thread.
+#pragma once
+
+#include "components/pmi/pmix/messages.hpp"
+
+namespace muster::pmix {
+
+void deliver(const to_server::Event& news);
+void deliver(const to_server::Lost& news);
+
+}  // namespace muster::pmix

@@ -1,0 +1,185 @@
+// The upcalls in which ranks wait for one another, or for one another's data.
+#include <set>
+
+#include "other_jobs.hpp"
+#include "upcalls.hpp"
+
+namespace muster::pmix {
+namespace {
+
+PmiServices::Reply<Buffer> lending(pmix_modex_cbfunc_t done, void* context, pmix_status_t other_failure) {
+  return [=](const Result<Buffer>& answer) {
+    auto lent = std::make_unique<Buffer>(answer.ok() ? answer.value() : Buffer());
+    const BytesView data = lent->view();
+    auto give_back = [](void* owned) { std::unique_ptr<Buffer>(static_cast<Buffer*>(owned)).reset(); };
+    done(status_of(answer, other_failure), data.empty() ? nullptr : data.data(), data.size(), context, give_back,
+         lent.release());
+  };
+}
+
+/// The ranks will go on to ask for facts of the other jobs, which libpmix answers only from what it has.
+void meet(const to_daemon::Meet& call, BytesView data, PmiServices::Reply<Buffer> reply) {
+  auto conclude = [who = call.meeting.who, reply = std::move(reply)](const Result<Buffer>& answer) {
+    const auto last = gathering<bool>([reply, answer](auto /*unused*/) { reply(answer); });
+    for (const Participants& some : who) {
+      if (answer.ok()) introduce(some.job, [last](bool /*is_known*/) {});
+    }
+  };
+  DaemonLink::instance().call(call, std::move(conclude), data);
+}
+
+pmix_status_t on_fence(const pmix_proc_t* procs, std::size_t count, const pmix_info_t* info, std::size_t info_count,
+                       char* data, std::size_t size, pmix_modex_cbfunc_t done, void* context) {
+  const CString owner(data);
+  const auto who = participants_among({procs, count});
+  if (!who) {
+    done(PMIX_ERR_BAD_PARAM, nullptr, 0, context, nullptr, nullptr);
+    return PMIX_SUCCESS;
+  }
+  // Each job has a server of its own, whose data the others could not store. They fetch it on demand.
+  const bool has_data = who->size() == 1 && has_flag({info, info_count}, PMIX_COLLECT_DATA);
+  meet({{*who}, has_data, limit_in({info, info_count})}, {data, has_data ? size : 0},
+       lending(done, context, PMIX_ERR_UNREACH));
+  return PMIX_SUCCESS;
+}
+
+pmix_status_t on_connect(const pmix_proc_t* procs, std::size_t count, const pmix_info_t* info, std::size_t info_count,
+                         pmix_op_cbfunc_t done, void* context) {
+  const auto who = participants_among({procs, count});
+  if (who) {
+    meet({{*who}, false, limit_in({info, info_count})}, {}, confirming(done, context));
+  } else {
+    done(PMIX_ERR_BAD_PARAM, context);
+  }
+  return PMIX_SUCCESS;
+}
+
+// ---- Groups
+
+/// What each server brings to a group's construction.
+struct Share {
+  /// The first server's becomes the group's.
+  std::uint64_t id = 0;
+  /// The members' data before release 6, and their group info from then on.
+  Bytes data;
+  Bytes group_info;
+};
+
+/// Unique among the groups that can share a rank. 20 bits tell the servers of a host apart, 20 more the hosts, and the
+/// rest a server's groups, so an id comes again only after 16 million others, or after a million jobs.
+std::uint64_t next_context_id() {
+  static std::uint64_t count = 0;
+  constexpr std::uint64_t twenty_bits = (1U << 20) - 1;
+  return ++count << 40 | (Served::job().node_id & twenty_bits) << 20 | (Served::job().id & twenty_bits);
+}
+
+Share share_of(Infos directives) {
+  Share share{next_context_id()};
+  if (const pmix_value_t* data = find_value(directives, PMIX_GROUP_ENDPT_DATA, PMIX_BYTE_OBJECT))
+    share.data.assign(data->data.bo.bytes, data->data.bo.size);
+  InfoArray group_info;
+  for (const pmix_info_t& directive : directives) {
+    const pmix_value_t* list = find_value({&directive, 1}, PMIX_GROUP_INFO, PMIX_DATA_ARRAY);
+    if (list == nullptr || list->data.darray->size == 0) continue;
+    if (static_cast<const pmix_info_t*>(list->data.darray->array)->value.type == PMIX_PROC) group_info.copy(directive);
+  }
+  share.group_info = group_info.pack();
+  return share;
+}
+
+void add_results(InfoArray& results, BytesView shares, bool wants_id) {
+  Bytes data;
+  for (Reader reader(shares); !reader.rest().empty();) {
+    const auto share = reader.read<Share>();
+    if (const std::size_t id = share.id; wants_id && results.size() == 0)
+      results.add(PMIX_GROUP_CONTEXT_ID, &id, PMIX_SIZE);
+    if (wants_id) results.unpack(share.group_info);
+    data += share.data;
+  }
+  if (!data.empty()) results.bytes(PMIX_GROUP_ENDPT_DATA, std::move(data));
+}
+
+pmix_status_t on_group(pmix_group_operation_t operation, char* name, const pmix_proc_t* procs, std::size_t count,
+                       const pmix_info_t* info, std::size_t info_count, pmix_info_cbfunc_t done, void* context) {
+  const Infos directives(info, info_count);
+  const auto who = participants_among({procs, count});
+  const bool constructs = operation == PMIX_GROUP_CONSTRUCT;
+  // An error that is returned reaches only the last rank to enter.
+  if (!who || (!constructs && operation != PMIX_GROUP_DESTRUCT)) {
+    done(unserved("a PMIx group whose members do not all list one another"), nullptr, 0, context, nullptr, nullptr);
+    return PMIX_SUCCESS;
+  }
+  if (constructs && Served::job().is_plain && Release::parse(PMIx_Get_version()).is_before(4, 2, 4)) {
+    DaemonLink::instance().warn(
+        "without the relay, a libpmix before 4.2.4 serves groups, and so MPI's sessions, to no newer client; set "
+        "pmi_pmix_relay to auto, or build Muster with a newer libpmix");
+  }
+  auto conclude = [=, members = std::vector(procs, procs + count),
+                   wants_id =
+                       has_flag(directives, PMIX_GROUP_ASSIGN_CONTEXT_ID)](const Result<Buffer>& shares) mutable {
+    auto results = std::make_unique<InfoArray>();
+    if (shares.ok() && constructs) {
+      add_results(*results, shares.value().view(), wants_id);
+      results->procs(PMIX_GROUP_MEMBERSHIP, members);
+    }
+    lend(std::move(results), status_of(shares, PMIX_ERR_UNREACH), done, context);
+  };
+  meet({{*who, series_of_group(name)}, constructs, limit_in(directives)},
+       constructs ? encode(share_of(directives)) : "", std::move(conclude));
+  return PMIX_SUCCESS;
+}
+
+// ---- Gets
+
+/// When libpmix is told of a job, it repeats the upcalls that are open for it.
+class OpenFetches {
+ public:
+  static bool add(void* context) {
+    return change([context](auto& open) { return open.insert(context).second; });
+  }
+  static void remove(void* context) {
+    change([context](auto& open) { return open.erase(context) > 0; });
+  }
+
+ private:
+  static bool change(const std::function<bool(std::set<void*>&)>& action) {
+    static std::mutex mutex;
+    static std::set<void*> open;
+    const std::scoped_lock lock(mutex);
+    return action(open);
+  }
+};
+
+pmix_status_t on_fetch(const pmix_proc_t* owner, const pmix_info_t* info, std::size_t count, pmix_modex_cbfunc_t done,
+                       void* context) {
+  if (!OpenFetches::add(context)) return PMIX_SUCCESS;
+  auto reply = [context, lend = lending(done, context, PMIX_ERR_NOT_FOUND)](const Result<Buffer>& answer) {
+    OpenFetches::remove(context);
+    lend(answer);
+  };
+  const auto job = job_named(Served::job().name, owner->nspace);
+  if (!job || (owner->rank > PMIX_RANK_VALID && *job == Served::job().id)) {
+    reply(Error("there is no such rank"));
+    return PMIX_SUCCESS;
+  }
+  to_daemon::Fetch call{{*job, owner->rank}, {find_text({info, count}, PMIX_REQUIRED_KEY), limit_in({info, count})}};
+  if (call.question.key.starts_with("pmix")) call.question.key.clear();  // No rank will commit it.
+  introduce(*job, [call, reply](bool is_known) {
+    if (!is_known) return reply(Error("there is no such job"));
+    if (call.rank.rank > PMIX_RANK_VALID) return reply(Buffer());
+    DaemonLink::instance().call(call, reply);
+  });
+  return PMIX_SUCCESS;
+}
+
+}  // namespace
+
+void add_meeting_upcalls(pmix_server_module_t& table) {
+  table.fence_nb = on_fence;
+  table.connect = on_connect;
+  table.disconnect = on_connect;
+  table.group = on_group;
+  table.direct_modex = on_fetch;
+}
+
+}  // namespace muster::pmix

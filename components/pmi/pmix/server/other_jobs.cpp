@@ -1,0 +1,42 @@
+#include "other_jobs.hpp"
+
+#include "registration.hpp"
+#include "upcalls.hpp"
+
+namespace muster::pmix {
+namespace {
+
+/// The main thread adds, and libpmix's looks too.
+struct KnownJobs {
+  std::mutex mutex;
+  IdSet jobs = IdSet::of(Served::job().id);
+
+  static KnownJobs& instance() {
+    static KnownJobs known;
+    return known;
+  }
+  bool contains(JobId job) {
+    const std::scoped_lock lock(mutex);
+    return jobs.contains(job);
+  }
+  void insert(JobId job) {
+    const std::scoped_lock lock(mutex);
+    jobs.insert(job);
+  }
+};
+
+}  // namespace
+
+void introduce(JobId job, const std::function<void(bool is_known)>& then) {
+  KnownJobs& known = KnownJobs::instance();
+  if (known.contains(job)) return then(true);
+  DaemonLink::instance().call(to_daemon::Describe{job}, [job, then, &known](const Result<Buffer>& layout) {
+    if (layout.ok() && !known.contains(job)) {
+      register_other_job(decode<JobLayout>(layout.value().view()));
+      known.insert(job);
+    }
+    then(layout.ok());
+  });
+}
+
+}  // namespace muster::pmix

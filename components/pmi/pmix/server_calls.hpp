@@ -1,0 +1,42 @@
+// Carries out what a job's libpmix asks of the daemon.
+#pragma once
+
+#include <set>
+
+#include "fences.hpp"
+#include "layout.hpp"
+#include "server_process.hpp"
+
+namespace muster::pmix {
+
+class ServerCalls {
+ public:
+  ServerCalls(const Job& job, ExtendedPmiServices& services, Fences& fences, TableLimit limit, ServerProcess& server)
+      : job_(job), services_(services), fences_(fences), limit_(limit), server_(server) {}
+
+  /// Each answers when the daemon has. Throwing makes the error the answer.
+  void serve(Tag tag, const to_daemon::Call& call, const Buffer& payload);
+  void serve(Tag tag, const to_daemon::Meet& call, const Buffer& payload);
+  void serve(Tag tag, const to_daemon::Fetch& call, const Buffer& payload);
+  void serve(Tag tag, const to_daemon::Describe& call, const Buffer& payload);
+  void serve(Tag tag, const to_daemon::ClientNews& news, const Buffer& payload);
+  void serve(Tag tag, const to_daemon::Abort& call, const Buffer& payload);
+  void serve(Tag tag, const to_daemon::Print& call, const Buffer& payload);
+
+  /// The ranks with a client that has neither finalized nor gone.
+  IdSet connected() const;
+  /// Some clients reach libpmix past the relay, so that ranks may enter fences unseen.
+  bool is_plain = false;
+
+ private:
+  PmiServices::Reply<Bytes> answering(Tag tag);
+
+  const Job& job_;
+  ExtendedPmiServices& services_;
+  Fences& fences_;
+  TableLimit limit_;
+  ServerProcess& server_;
+  std::multiset<Rank> clients_;
+};
+
+}  // namespace muster::pmix

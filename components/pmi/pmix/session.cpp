@@ -1,0 +1,268 @@
+#include "session.hpp"
+
+#include <pmix_version.h>
+
+namespace muster::pmix {
+namespace {
+
+using to_server::Access;
+
+/// Most ranks that exit are followed by all the others.
+constexpr std::chrono::milliseconds delay_of_departure{200};
+/// Less than the head waits for a job that it has killed.
+constexpr std::chrono::milliseconds time_to_retire{2500};
+constexpr std::size_t most_bytes_of_news = std::size_t{16} << 20;
+
+}  // namespace
+
+Session::Session(Host& host, const Job& job, ExtendedPmiServices& services)
+    : host_(host),
+      job_(job),
+      services_(services),
+      name_(job.name()),
+      id_(job.id()),
+      local_ranks_(job.ranks_on(job.local_host().value_or(0))),
+      open_mpi_(job, services),
+      fetches_(host.context.loop(), exited_) {
+  host_.sessions[name_] = this;
+  host_.fences.add_job(job, services);
+}
+
+Session::~Session() {
+  host_.sessions.erase(name_);
+  host_.fences.remove_job(id_);
+}
+
+// ---- Before the ranks start
+
+/// Open MPI finds the members of a process set by asking for each rank's program, which needs the full tables.
+Tables Session::tables(bool has_shared_store) const {
+  const Tables by_size = host_.settings.table_limit.tables_for(job_, has_shared_store);
+  for (std::uint32_t program = 0; by_size != Tables::full && program < job_.program_count(); ++program) {
+    if (!services_.program(program).process_set.empty()) return Tables::full;
+  }
+  return by_size;
+}
+
+void Session::open(Callback done) {
+  on_done_ = std::move(done);
+  if (host_.settings.relay == RelayUse::never) {
+    start_server(Access::own_port, tables(true), true);
+  } else if (tables(true) == Tables::shared && !host_.major_version) {
+    // The ranks must be told now which shared store there will be.
+    errand_ = ServerProcess::ask_major_version(host_.context, [this](int version) {
+      host_.major_version = version;
+      std::exchange(on_done_, {})();
+    });
+  } else {
+    std::exchange(on_done_, {})();
+  }
+}
+
+void Session::prepare(Rank rank, Command& command) {
+  if (environments_.empty()) {
+    tell_of_relay(rank, command.environment);
+  } else {
+    command.environment.overlay(environments_.at(local_ranks_.count_below(rank)));
+  }
+  open_mpi_.add_to(command.environment, rank);
+}
+
+/// What PMIx_server_setup_fork would set, if the server were running yet.
+void Session::tell_of_relay(Rank rank, Environment& environment) const {
+  const std::string address = concat(server_namespace, ".0;tcp4://127.0.0.1:", host_.port);
+  for (const char* dialect : {"41", "4", "3", "21"}) environment.set(concat("PMIX_SERVER_URI", dialect), address);
+  environment.set("PMIX_NAMESPACE", name_);
+  environment.set("PMIX_RANK", concat(rank));
+  environment.set("PMIX_HOSTNAME", job_.host_name(job_.host_of(rank)));
+  environment.set("PMIX_VERSION", concat(PMIX_VERSION_MAJOR, '.', PMIX_VERSION_MINOR, '.', PMIX_VERSION_RELEASE));
+  environment.set("PMIX_SECURITY_MODE", "native");
+  environment.set("PMIX_BFROP_BUFFER_TYPE", "PMIX_BFROP_BUFFER_NON_DESC");
+
+  const int version = host_.major_version && tables(true) == Tables::shared ? *host_.major_version : 0;
+  environment.set("PMIX_GDS_MODULE", version == 4 ? "ds21,hash" : version == 5 ? "shmem2,hash" : "hash");
+  if (version == 4) environment.set("PMIX_DSTORE_21_BASE_PATH", services_.scratch_directory() + shared_store_link);
+}
+
+// ---- The server
+
+/// Returns false if that has failed the job.
+bool Session::start_server(Access access, Tables tables, bool gives_topology) {
+  try {
+    services_.make_directories();
+    budget_.emplace(std::bind_front(&Session::fail, this));
+    server_.emplace(
+        host_.context, *budget_, host_.settings.patience,
+        ServerProcess::Handlers{std::bind_front(&Session::take_call, this), std::bind_front(&Session::serving, this),
+                                std::bind_front(&Session::fail, this)});
+  } catch (const Error& error) {
+    fail(Error(concat("cannot start the PMIx server: ", error.what()), error.remedy()));
+    return false;
+  }
+  calls_.emplace(job_, services_, host_.fences, host_.settings.table_limit, *server_);
+  calls_->is_plain = access == Access::own_port;
+
+  to_server::Serve order{.job = host_.settings.table_limit.layout_of(job_, tables),
+                         .access = access,
+                         .oversubscribed = services_.oversubscribed(),
+                         .directory = services_.scratch_directory()};
+  for (std::uint32_t program = 0; program < job_.program_count(); ++program)
+    order.programs.push_back(services_.program(program));
+  for (const Rank rank : local_ranks_) order.cpus.push_back(services_.cpus_of(rank));
+  if (!gives_topology) {
+    server_->serve(std::move(order));
+    return true;
+  }
+  services_.topology([this, order = std::move(order)](const Result<std::string>& file) mutable {
+    if (file.ok()) order.topology_file = file.value();
+    server_->serve(std::move(order));
+  });
+  return true;
+}
+
+void Session::serving(to_server::Serving answer) {
+  environments_ = std::move(answer.environments);
+  if (!answer.release.suits_relay() && host_.settings.relay == RelayUse::where_tested) go_plain();
+  for (const auto& [news, size] : std::exchange(news_, {})) server_->tell(news);
+  fetches_.serve_by(*server_);
+  if (on_done_) std::exchange(on_done_, {})();
+}
+
+void Session::fail(const Error& why) {
+  services_.failed(why);
+  if (on_done_) std::exchange(on_done_, {})();
+}
+
+bool Session::fail_if_in_use(const Error& why) {
+  if (server_) fail(why);
+  return server_.has_value();
+}
+
+void Session::take_call(Tag tag, const to_daemon::Message& call, const Buffer& payload) {
+  auto serve = [&](const auto& one) {
+    if constexpr (requires { calls_->serve(tag, one, payload); }) calls_->serve(tag, one, payload);
+  };
+  std::visit(serve, call);
+  if (const auto* news = std::get_if<to_daemon::ClientNews>(&call)) take_news(*news);
+  const auto* fetch = std::get_if<to_daemon::Fetch>(&call);
+  if (relay_ && fetch != nullptr && fetch->rank.job == id_) relay_->note_fetch(fetch->rank.rank);
+}
+
+void Session::take_news(const to_daemon::ClientNews& news) {
+  using enum to_daemon::ClientNews::Kind;
+  if (news.kind == committed) return fetches_.review(news.rank);
+  has_had_client_ = true;
+  tell_of_departures();
+  // The relay knows of its own clients sooner, and they do not wait long for the answer to a finalize.
+  if (relay_ && relay_->has_served(news.rank)) return;
+  if (news.kind == connected) services_.initialized(news.rank);
+  if (news.kind == finalized) services_.finalized(news.rank);
+}
+
+/// libpmix keeps events for the clients that come later, and so does this until there is a libpmix.
+void Session::tell_server(to_server::Message news, std::size_t size) {
+  if (server_ && server_->is_serving()) return server_->tell(news);
+  if (exited_ == local_ranks_) return;
+  news_bytes_ += news_.emplace_back(std::move(news), size + Budget::item_cost).second;
+  if (news_bytes_ <= most_bytes_of_news) return;
+  news_bytes_ -= news_.front().second;
+  news_.pop_front();
+  services_.ask(pmi_call::Warn{"ranks that have not called PMIx_Init yet will miss events: more than 16 MiB wait"},
+                [](const Result<>& /*shown*/) {});
+}
+
+// ---- Clients
+
+void Session::admit(Descriptor socket, Greeting greeting) {
+  if (!local_ranks_.contains(greeting.name.rank))
+    throw Error(concat("rank ", greeting.name.rank, " is not on this host"));
+  const Tables told = tables(greeting.has_shared_store);
+  // From release 5 on, PMIx_Init discovers the hardware unless it is given the topology.
+  const Access access = host_.settings.relay == RelayUse::always ? Access::door : Access::by_release;
+  if (!server_ && !start_server(access, told, !greeting.release.is_before(5))) return;
+  if (!relay_) {
+    relay_.emplace(host_.context, job_, services_, host_.fences, *budget_, *server_, exited_, told);
+    if (calls_->is_plain) relay_->step_aside();
+  }
+  relay_->admit(std::move(socket), std::move(greeting));
+}
+
+void Session::admit_unknown(Descriptor socket) {
+  if (!server_ && !start_server(Access::by_release, tables(true), true)) return;
+  go_plain();
+  server_->hand_over(std::move(socket));
+}
+
+/// libpmix waits for all local ranks of a fence, so the relay cannot hold the requests of some.
+void Session::go_plain() {
+  if (std::exchange(calls_->is_plain, true)) return;
+  host_.context.log().at(verbosity::choice, "job ", id_,
+                         " takes the plain path, since the relay does not know its libpmix");
+  if (relay_) relay_->step_aside();
+}
+
+void Session::exited(Rank rank) {
+  if (relay_) relay_->catch_up(rank);
+  if (server_) server_->catch_up();
+  exited_.insert(rank);
+  if (relay_) relay_->give_up_gets(rank);
+  fetches_.review(rank);
+  tell_of_departures();
+}
+
+/// One at a time, and only while a client is left that might wait for them.
+void Session::tell_of_departures() {
+  if (!calls_ || !calls_->is_plain || departures_ || departed_.size() == exited_.size()) return;
+  const auto tell_next = [this](const auto& again) -> void {
+    IdSet gone = exited_;
+    gone.erase(departed_);
+    IdSet left = calls_->connected();
+    left.erase(exited_);
+    if (gone.empty() || left.empty()) return departures_.reset();
+    departed_.insert(gone[0]);
+    server_->call(to_server::Depart{gone[0]}, [again](const Result<Buffer>& /*done*/) { again(again); });
+  };
+  departures_ = host_.context.loop().after(delay_of_departure, [tell_next] { tell_next(tell_next); });
+}
+
+void Session::close(Callback done) {
+  const bool may_have_cleanup = has_had_client_ && (calls_->is_plain || (relay_ && relay_->has_seen_job_control()));
+  if (!may_have_cleanup || !server_->is_serving()) return done();
+  on_done_ = std::move(done);
+  auto conclude = [this](const Result<Buffer>& legacy) {
+    errand_.reset();
+    server_->end();
+    fetches_.inherit(legacy.ok() ? decode<to_server::Legacy>(legacy.value().view()) : to_server::Legacy());
+    if (on_done_) std::exchange(on_done_, {})();
+  };
+  server_->call(to_server::Retire{}, conclude);
+  errand_ = host_.context.loop().after(time_to_retire, [this, conclude] {
+    services_.ask(pmi_call::Warn{"files that the ranks had registered for removal may stay behind"},
+                  [](const Result<>& /*shown*/) {});
+    conclude(Error("the server has not retired"));
+  });
+}
+
+// ---- News from other hosts
+
+void Session::ranks_lost(const IdSet& ranks) {
+  relatives_lost(id_, ranks);
+  host_.fences.ranks_lost(id_, ranks);
+}
+
+void Session::relatives_lost(JobId job, const IdSet& ranks) {
+  tell_server(to_server::Lost{job, ranks, services_.is_fault_tolerant()});
+}
+
+void Session::notified(BytesView event) { tell_server(to_server::Event{Bytes(event)}, event.size()); }
+
+void Session::provide(Rank rank, const PmiServices::Reply<Bytes>& reply) {
+  answer(rank, encode(Fetches::Question()), reply);
+}
+
+void Session::answer(Rank rank, BytesView question, const PmiServices::Reply<Bytes>& reply) {
+  if (!local_ranks_.contains(rank)) return reply(Error(concat("rank ", rank, " is not on this host")));
+  fetches_.add(rank, decode<Fetches::Question>(question), reply);
+}
+
+}  // namespace muster::pmix

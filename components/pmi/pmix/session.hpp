@@ -1,0 +1,92 @@
+// One job's PMIx on this host: when its server starts, and by which path each client reaches it.
+#pragma once
+
+#include "fetches.hpp"
+#include "open_mpi.hpp"
+#include "relay.hpp"
+#include "server_calls.hpp"
+
+namespace muster::pmix {
+
+enum class RelayUse : std::uint8_t { where_tested, always, never };
+
+struct Settings {
+  RelayUse relay;
+  Duration patience;
+  TableLimit table_limit;
+};
+
+class Session final : public ExtendedPmiSession {
+ public:
+  /// What all of a daemon's jobs share.
+  struct Host {
+    Context& context;
+    Settings settings;
+    Fences fences{context.loop()};
+    /// The daemon's, unless the relay is never used.
+    std::uint16_t port = 0;
+    /// That of the server program's libpmix, once a job has needed to know.
+    std::optional<int> major_version;
+    std::map<std::string, Session*, std::less<>> sessions;  // by their jobs' names
+  };
+
+  Session(Host& host, const Job& job, ExtendedPmiServices& services);
+  ~Session() override;
+
+  /// These two throw to refuse the client. One that the relay does not know has its greeting still in its socket.
+  void admit(Descriptor socket, Greeting greeting);
+  void admit_unknown(Descriptor socket);
+  bool fail_if_in_use(const Error& why);
+
+  void open(Callback done) override;
+  void prepare(Rank rank, Command& command) override;
+  void exited(Rank rank) override;
+  void close(Callback done) override;
+
+  void ranks_lost(const IdSet& ranks) override;
+  void relatives_lost(JobId job, const IdSet& ranks) override;
+  void notified(BytesView event) override;
+  void provide(Rank rank, const PmiServices::Reply<Bytes>& reply) override;
+  void answer(Rank rank, BytesView question, const PmiServices::Reply<Bytes>& reply) override;
+
+ private:
+  Tables tables(bool has_shared_store) const;
+  void tell_of_relay(Rank rank, Environment& environment) const;
+  bool start_server(to_server::Access access, Tables tables, bool gives_topology);
+  void serving(to_server::Serving answer);
+  void take_call(Tag tag, const to_daemon::Message& call, const Buffer& payload);
+  void take_news(const to_daemon::ClientNews& news);
+  void tell_server(to_server::Message news, std::size_t size = 0);
+  void go_plain();
+  void tell_of_departures();
+  void fail(const Error& why);
+
+  Host& host_;
+  const Job& job_;
+  ExtendedPmiServices& services_;
+  std::string name_;
+  JobId id_;
+  IdSet local_ranks_;
+  IdSet exited_;
+  OpenMpiVariables open_mpi_;
+  /// With libpmix's own port: what it wants each local rank to have.
+  std::vector<Environment> environments_;
+  /// From open() or close().
+  Callback on_done_;
+  Handle errand_;
+
+  std::optional<Budget> budget_;
+  std::optional<ServerProcess> server_;
+  std::optional<ServerCalls> calls_;
+  std::optional<Relay> relay_;
+  Fetches fetches_;
+  /// For a server that has yet to start, with their sizes.
+  std::deque<std::pair<to_server::Message, std::size_t>> news_;
+  std::size_t news_bytes_ = 0;
+  /// The ranks that have exited, of which libpmix has been told, or is being told.
+  IdSet departed_;
+  Handle departures_;
+  bool has_had_client_ = false;
+};
+
+}  // namespace muster::pmix
