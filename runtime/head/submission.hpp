@@ -31,17 +31,24 @@ class Submission {
   std::weak_ptr<Session> client;
   /// The jobs that have not ended.
   IdSet jobs;
+  /// Of all its jobs so far.
+  std::uint32_t ranks_started = 0;
 
   void tell(const client::Event& event) const { send_to(client, event); }
   /// For what many ranks may run into. After some dozens of different ones, no more are shown.
   void warn_once(const std::string& words);
 
-  /// The first failure gives the status, even if the jobs survived it.
+  /// The first failure that was not tolerated gives the status, even if the jobs survived it.
   const std::optional<Error>& failure() const { return failure_; }
   /// A failure that --keep-going passes over.
   void survive(JobId job, const IdSet& ranks, const Error& why);
+  /// A loss under --with-ft, which is only reported.
+  void tolerate(JobId job, const IdSet& ranks, const Error& why);
+  /// No rank of the first job can end well any more, so the first loss gives the status after all.
+  void none_survives();
   /// Notes why the jobs are being ended.
   void fail(const Error& why);
+  bool is_ending() const { return is_ending_; }
   /// For what is known of the failure only at the end.
   void reword(const Error& failure) { failure_ = failure; }
 
@@ -52,6 +59,7 @@ class Submission {
 
  private:
   std::optional<Error> failure_;
+  std::optional<Error> first_loss_;
   bool survived_ = false;
   bool is_ending_ = false;
   std::vector<Waiter> waiters_;
