@@ -1,14 +1,16 @@
 """The MPI libraries that the tests and benchmarks use, and programs built with them."""
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
 CACHE = Path(os.environ.get("MUSTER_CACHE", Path.home() / ".cache/muster"))
-CONDA_OPENMPI = CACHE / "conda/openmpi"
-CONDA_MPICH = CACHE / "conda/mpich"
+CONDA = CACHE / "conda"
+CONDA_OPENMPI = CONDA / "openmpi"
+CONDA_MPICH = CONDA / "mpich"
 
 # Test hosts have only TCP and shared memory, so spare each rank the search for other networks.
 # Over UCX's tcp, MPICH 4.0 hangs in one MPI_Finalize of five under any launcher: a rank waits in a PMI barrier while
@@ -23,10 +25,15 @@ class Toolchain:
     compiler: Path
     flags: list[str] = field(default_factory=list)
     package: str = ""  # for pkg-config
+    library: Path | None = None  # linked in place of the package's own, which then gives only the headers
 
     @property
     def installed(self) -> bool:
-        return self.compiler.exists()
+        return self.compiler.exists() and (self.library is None or self.library.exists())
+
+    @property
+    def from_conda(self) -> bool:
+        return (self.library or self.compiler).is_relative_to(CONDA)
 
     def build(self, source: Path, *flags: str) -> Path:
         """Compiles a C file once for each content of it and of the headers beside it; returns the program."""
@@ -45,22 +52,40 @@ class Toolchain:
     def _flags(self) -> list[str]:
         if not self.package:
             return self.flags
-        return subprocess.check_output(["pkg-config", "--cflags", "--libs", self.package], text=True).split()
+        if self.library:
+            return [*self._package_flags("--cflags"), str(self.library), f"-Wl,-rpath,{self.library.parent}"]
+        return self._package_flags("--cflags", "--libs")
+
+    def _package_flags(self, *kinds: str) -> list[str]:
+        return subprocess.check_output(["pkg-config", *kinds, self.package], text=True).split()
+
+
+def _conda_mpi(prefix: Path) -> Toolchain:
+    return Toolchain(prefix / "bin/mpicc", [f"-Wl,-rpath,{prefix}/lib"])
 
 
 TOOLCHAINS = {
     "openmpi": Toolchain(Path("/usr/bin/mpicc.openmpi")),
     "mpich": Toolchain(Path("/usr/bin/mpicc.mpich")),
-    "openmpi5": Toolchain(CONDA_OPENMPI / "bin/mpicc", [f"-Wl,-rpath,{CONDA_OPENMPI}/lib"]),
-    "mpich5": Toolchain(CONDA_MPICH / "bin/mpicc", [f"-Wl,-rpath,{CONDA_MPICH}/lib"]),
+    "openmpi5": _conda_mpi(CONDA_OPENMPI),
+    "mpich5": _conda_mpi(CONDA_MPICH),
+    "openmpi4": _conda_mpi(CONDA / "openmpi4"),  # with its own PMIx 3.2
+    "mvapich": _conda_mpi(CONDA / "mvapich"),
+    # conda-forge has no headers for Intel MPI, which has MPICH's ABI, or for libpmix.
+    "impi": Toolchain(Path("/usr/bin/cc"), package="mpich", library=CONDA / "impi/lib/libmpi.so"),
     "pmix": Toolchain(Path("/usr/bin/cc"), package="pmix"),
+    "pmix5": Toolchain(Path("/usr/bin/cc"), package="pmix", library=CONDA_OPENMPI / "lib/libpmix.so"),
+    "pmix6": Toolchain(Path("/usr/bin/cc"), package="pmix", library=CONDA / "pmix6/lib/libpmix.so"),
+    "pmi2": Toolchain(Path("/usr/bin/cc"), ["-lpmi2"]),
     "fuse": Toolchain(Path("/usr/bin/cc"), package="fuse3"),
     "plain": Toolchain(Path("/usr/bin/cc")),
 }
 MPIS = ["openmpi", "mpich", "openmpi5", "mpich5"]
+X86_ONLY = ["impi", "mvapich"]
 
 
 def offered(*names: str) -> list[str]:
     """Those of these toolchains that are to be tested here: conda-forge's only where micromamba is present."""
-    return [name for name in names
-            if not name.endswith("5") or TOOLCHAINS[name].installed or shutil.which("micromamba")]
+    def can_be_had(name: str) -> bool:
+        return bool(shutil.which("micromamba")) and (name not in X86_ONLY or platform.machine() == "x86_64")
+    return [name for name in names if not TOOLCHAINS[name].from_conda or TOOLCHAINS[name].installed or can_be_had(name)]
