@@ -1,7 +1,14 @@
 component_LTLIBRARIES += muster_mca_pmi_simple.la
 muster_mca_pmi_simple_la_SOURCES = %D%/simple/simple.cpp \
   %D%/simple/channel.cpp %D%/simple/channel.hpp \
-  %D%/simple/request.cpp %D%/simple/request.hpp
+  %D%/simple/mapping.cpp %D%/simple/mapping.hpp \
+  %D%/simple/node_attributes.cpp %D%/simple/node_attributes.hpp \
+  %D%/simple/pmi1.cpp %D%/simple/pmi1.hpp \
+  %D%/simple/pmi2.cpp %D%/simple/pmi2.hpp \
+  %D%/simple/request.cpp %D%/simple/request.hpp \
+  %D%/simple/server.cpp %D%/simple/server.hpp \
+  %D%/simple/spawn.cpp %D%/simple/spawn.hpp \
+  %D%/simple/store.cpp %D%/simple/store.hpp %D%/simple/table.hpp
 muster_mca_pmi_simple_la_LDFLAGS = $(MODULE_LDFLAGS)
 PRELOADED += pmi_simple
 libpreloaded_la_SOURCES += $(muster_mca_pmi_simple_la_SOURCES)

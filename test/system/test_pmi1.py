@@ -46,9 +46,20 @@ def test_with_keep_going_a_barrier_that_needs_a_lost_rank_fails(muster, hosts):
     assert [reply.split()[0] for reply in result.stdout.splitlines()] == ["cmd=barrier_failed"] * 6
 
 
+def test_an_abort_needs_no_code(muster):
+    result = muster.run("-n", 1, *client("ask abort"), status=1)
+    assert "aborted the job with code 1" in result.stderr
+
+
+def test_a_version_that_is_not_served_is_named(muster):
+    result = muster.run("-n", 1, *client("show init pmi_version=3"))
+    assert result.stdout.endswith(" rc=-1\n") and "version 3 of PMI" in result.stderr
+
+
 @pytest.mark.parametrize("script, cause", [
     ("echo hello", "lacks the field cmd"),
     ("echo cmd=dance", "'dance' is unknown"),
+    ("echo cmd=barrier_in group=0:1", "a barrier of a group"),
     ("head -c 2000000 /dev/zero", "longer than 1 MiB"),
     ("yes \"$(printf '%s\\n' mcmd=spawn nprocs=1 execname=$(printf %9000s | tr ' ' x) argcnt=0 info_num=0 "
      "preput_num=0 spawnssofar=1 totspawns=2 endcmd)\"", "more than 16 MiB"),

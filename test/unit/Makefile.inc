@@ -21,6 +21,7 @@ test_units_SOURCES = \
   %D%/placement_test.cpp \
   %D%/placing.cpp \
   %D%/placing.hpp \
+  %D%/pmi_simple_test.cpp \
   %D%/pmi_test.cpp \
   %D%/pool_test.cpp \
   %D%/rank_map_test.cpp \

@@ -1,47 +1,11 @@
-// The parsers of the pmi components. The system tests bring real clients.
+// The parser of pmi/pmix. The system tests bring real clients.
 #include "components/pmi/pmix/wire.hpp"
-#include "components/pmi/simple/request.hpp"
 #include "test/support/check.hpp"
 
 namespace muster::test::wire_up {
 namespace {
 
 using namespace std::string_literals;
-
-std::string mapping_of(const std::vector<std::uint32_t>& hosts) {
-  return pmi1::process_mapping(hosts).value_or("none");
-}
-
-TEST(pmi1_maps_ranks_as_blocks) {
-  CHECK_EQUAL(mapping_of({0}), "(vector,(0,1,1))");
-  CHECK_EQUAL(mapping_of({0, 0, 1, 1, 2}), "(vector,(0,2,2),(2,1,1))");
-  CHECK_EQUAL(mapping_of({0, 1, 0, 1, 0}), "(vector,(0,2,1),(0,2,1),(0,1,1))");
-}
-
-TEST(pmi1_maps_many_rounds_as_one_or_not_at_all) {
-  std::vector<std::uint32_t> hosts;
-  for (std::uint32_t rank = 0; rank < 1000; ++rank) hosts.push_back(rank % 3);
-  CHECK_EQUAL(mapping_of(hosts), "(vector,(0,3,1))");
-  hosts.back() = 3;
-  CHECK_EQUAL(mapping_of(hosts), "none");
-}
-
-TEST(pmi1_takes_requests_only_when_whole) {
-  std::string input = "cmd=put  key=k value=a=b c\nmcmd=spawn\nexecname=my program\n";
-  const auto put = pmi1::Request::take(input);
-  CHECK(put && put->command() == "put" && put->text("key") == "k" && put->text("value") == "a=b c");
-  CHECK(!pmi1::Request::take(input));
-
-  input += "nprocs=2\ntotspawns=1\nspawnssofar=1\nargcnt=1\narg1=a b\npreput_num=1\npreput_key_0=k\npreput_val_0=v\n";
-  input += "info_num=1\ninfo_key_0=wdir\ninfo_val_0=/tmp\nendcmd\n";
-  const auto part = pmi1::Request::take(input);
-  pmi1::Spawn spawn;
-  CHECK(part && spawn.add(*part));
-  CHECK_EQUAL(join(spawn.programs.at(0).arguments, "|"), "my program|a b");
-  CHECK_EQUAL(spawn.programs.at(0).directory, "/tmp");
-  CHECK_EQUAL(spawn.inheritance.at(0).value, "v");
-  CHECK_EQUAL(input, "");
-}
 
 /// PMIx_Fence of ranks 1 and 300 of the job "j@1", with PMIX_COLLECT_DATA.
 Bytes fence_request(pmix::Dialect dialect) {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace muster::pmi1 {
+namespace muster::simple {
 
 Channel::Channel(Loop& loop, Handlers handlers) : handlers_(std::move(handlers)) {
   std::array<int, 2> ends{};
@@ -16,10 +16,14 @@ Channel::Channel(Loop& loop, Handlers handlers) : handlers_(std::move(handlers))
   watch_ = loop.when_readable(near_.get(), [this] { receive(); });
 }
 
-void Channel::reply(const std::string& line) {
+void Channel::owe_reply() {
+  if (std::exchange(owes_reply_, true)) throw Error("it sent a request before the last one was answered");
+}
+
+void Channel::reply(const std::string& text) {
+  owes_reply_ = false;
   if (!near_) return;
   // A client reads each reply before it asks again, so the socket always has room.
-  const std::string text = concat("cmd=", line, '\n');
   const auto sent = ::send(near_.get(), text.data(), text.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   if (sent < 0 ? errno == EAGAIN : static_cast<std::size_t>(sent) < text.size()) {
     close();
@@ -43,7 +47,10 @@ bool Channel::receive() {
   }
   try {
     input_.append(block.data(), static_cast<std::size_t>(count));
-    while (const auto request = Request::take(input_)) handlers_.on_request(*request);
+    while (const auto request = Request::take(input_)) {
+      version_ = request->version;
+      handlers_.on_request(*request);
+    }
   } catch (const Error& error) {
     close();
     handlers_.on_fault(error);
@@ -60,4 +67,4 @@ void Channel::close() {
   input_.clear();
 }
 
-}  // namespace muster::pmi1
+}  // namespace muster::simple

@@ -7,7 +7,7 @@
 
 #include "request.hpp"
 
-namespace muster::pmi1 {
+namespace muster::simple {
 
 class Channel {
  public:
@@ -26,7 +26,13 @@ class Channel {
   int far_end() const { return far_.get(); }
   void close_far_end() { far_ = {}; }
 
-  void reply(const std::string& line);
+  /// The version of PMI that the last request was in.
+  int version() const { return version_; }
+
+  /// Throws if a reply is owed already, so each rank has one open request at most.
+  void owe_reply();
+  void reply(const std::string& text);
+  void skip_reply() { owes_reply_ = false; }
   /// Handles what the rank sent before it exited, and closes.
   void finish();
 
@@ -40,6 +46,8 @@ class Channel {
   Descriptor far_;
   Handle watch_;
   std::string input_;
+  int version_ = 1;
+  bool owes_reply_ = false;
 };
 
-}  // namespace muster::pmi1
+}  // namespace muster::simple

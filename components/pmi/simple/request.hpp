@@ -1,4 +1,9 @@
-// The text of PMI-1: requests, and the one value that the launcher itself provides.
+// The requests of PMI-1 and PMI-2, as they come over a rank's socket.
+//
+//   PMI-1   "cmd=NAME KEY=VALUE ..." on one line, or "mcmd=NAME" and one field a line up to "endcmd"
+//   PMI-2   a length in six characters, then "cmd=NAME;KEY=VALUE;...", where a semicolon in a value is doubled
+//
+// The first bytes of each request tell the two apart. A PMI-2 client, too, begins with PMI-1's "cmd=init".
 #pragma once
 
 #include <cstdint>
@@ -8,47 +13,43 @@
 #include <string>
 #include <vector>
 
-namespace muster::pmi1 {
+namespace muster::simple {
 
 /// The limits that clients are told. MPICH 4 reads a whole reply into 1024 bytes.
 inline constexpr std::size_t longest_store_name = 256;
 inline constexpr std::size_t longest_key = 64;
 inline constexpr std::size_t longest_value = 1024;
 
-/// "cmd=NAME KEY=VALUE ..." on one line, or "mcmd=NAME" and one field a line up to "endcmd".
-class Request {
+class Fields {
  public:
-  /// Removes the first request from `input`, if it is whole. Throws if it is malformed.
-  static std::optional<Request> take(std::string& input);
+  /// Takes "KEY=VALUE", and ignores other text. The first value of a key stands.
+  void add(std::string_view field);
 
-  const std::string& command() const { return command_; }
-  /// About what its fields take in memory.
+  /// About what they take in memory.
   std::size_t size() const { return size_; }
+  bool has(const std::string& key) const { return values_.contains(key); }
   /// These throw if the field is missing or, for a number, is none.
   const std::string& text(const std::string& key) const;
   std::int64_t number(const std::string& key) const;
   std::string text_or(const std::string& key, const std::string& otherwise) const;
+  std::int64_t number_or(const std::string& key, std::int64_t otherwise) const;
 
  private:
-  Request(std::string_view fields, char separator);
-
-  std::string command_;
+  std::map<std::string, std::string> values_;
   std::size_t size_ = 0;
-  std::map<std::string, std::string> fields_;
 };
 
-/// A spawn, which comes as one request for each program.
-struct Spawn {
-  std::vector<SpawnProgram> programs;
-  std::vector<NamedValue> inheritance;
-  /// Of the parts so far.
-  std::size_t size = 0;
+struct Request : Fields {
+  /// Removes the first request from `input`, if it is whole. Throws if it is malformed.
+  static std::optional<Request> take(std::string& input);
 
-  /// Returns whether that was the last part.
-  bool add(const Request& part);
+  int version = 1;
+  std::string command;
+  /// In PMI-2 each field "subcmd" opens a section, whose keys may recur in the next.
+  std::vector<Fields> sections;
 };
 
-/// PMI_process_mapping for each rank's host, or nothing if it would not fit; MPICH then compares host names.
-std::optional<std::string> process_mapping(const std::vector<std::uint32_t>& hosts);
+/// A whole PMI-2 message, which must be shorter than a million bytes.
+std::string pmi2_message(const std::string& command, const std::vector<NamedValue>& fields);
 
-}  // namespace muster::pmi1
+}  // namespace muster::simple

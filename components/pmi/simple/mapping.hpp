@@ -1,0 +1,13 @@
+// PMI_process_mapping, which tells MPICH which ranks share a host.
+#pragma once
+
+#include <muster/job.hpp>
+#include <vector>
+
+namespace muster::simple {
+
+/// For each rank's host. There is none if it would not fit in a reply; MPICH then compares host names.
+std::optional<std::string> process_mapping(const std::vector<std::uint32_t>& hosts);
+std::optional<std::string> process_mapping(const Job& job);
+
+}  // namespace muster::simple

@@ -1,0 +1,32 @@
+// The PMI-1 dialect, version 1.1.
+#pragma once
+
+#include "channel.hpp"
+#include "server.hpp"
+
+namespace muster::simple {
+
+class Pmi1 {
+ public:
+  explicit Pmi1(Server& server) : server_(server) {}
+
+  /// Throws if the request breaks the protocol.
+  void serve(Rank rank, const Request& request, Channel& channel);
+
+ private:
+  struct UnfinishedSpawn {
+    pmi_call::Spawn spawn;
+    std::size_t bytes = 0;
+  };
+
+  void initialize(Rank rank, std::int64_t version, Channel& channel);
+  void enter_barrier(Rank rank, const Request& request, Channel& channel);
+  void spawn(Rank rank, const Request& part, Channel& channel);
+  std::string fact(Rank rank, const std::string& command) const;
+
+  Server& server_;
+  std::map<Rank, UnfinishedSpawn> spawns_;
+  std::size_t bytes_to_spawn_ = 0;
+};
+
+}  // namespace muster::simple

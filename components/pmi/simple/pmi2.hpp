@@ -1,0 +1,12 @@
+// The PMI-2 dialect, as Slurm's libpmi2 and MPICH speak it.
+#pragma once
+
+#include "channel.hpp"
+#include "server.hpp"
+
+namespace muster::simple {
+
+/// Throws if the request breaks the protocol.
+void serve_pmi2(Server& server, Rank rank, const Request& request, Channel& channel);
+
+}  // namespace muster::simple
