@@ -17,7 +17,8 @@ std::optional<Error> on_exit(const std::string& program, const Exit& exit, bool 
     return Error(concat(program, " exited with status ", exit.code), "see its output for the reason", exit.code);
   }
   if (!must_finalize) return std::nullopt;
-  return Error(concat(program, " exited without finalizing"), "call MPI_Finalize on every path before exiting",
+  return Error(concat(program, " exited without finalizing"),
+               "call MPI_Finalize on every path before exiting; with MPICH 5, leave by exit() and not by _exit()",
                status::left_early);
 }
 
