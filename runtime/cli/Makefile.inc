@@ -6,6 +6,7 @@ muster_SOURCES = \
   %D%/awaited_file.cpp %D%/awaited_file.hpp \
   %D%/files.cpp %D%/files.hpp \
   %D%/main.cpp \
+  %D%/singleton.cpp %D%/singleton.hpp \
   %D%/threads.cpp %D%/threads.hpp \
   %D%/watchdog.cpp %D%/watchdog.hpp \
   %D%/batch/feeder.cpp %D%/batch/feeder.hpp \

@@ -13,6 +13,7 @@
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/prompter.hpp"
 #include "runtime/cli/session/submission.hpp"
+#include "runtime/cli/singleton.hpp"
 #include "runtime/cli/watchdog.hpp"
 #include "runtime/parameters/all.hpp"
 
@@ -120,6 +121,7 @@ int dispatch(Arguments words) {
   const Arguments rest = words.subspan(1);
   if (first == "daemon" && (rest.size() == 1 || rest.size() == 2))
     return daemon::run_launched(rest.back(), rest.size() == 2 ? rest.front() : "");
+  if (const auto port = first == "run" ? singleton_port(rest) : std::nullopt) return refuse_singleton(*port);
   if (first == "describe" && !rest.empty()) {
     daemon::System system(settings_for({}, current_environment()));
     return printed(describe(system, rest.front(), rest.back()));
