@@ -4,7 +4,7 @@ import os
 import pytest
 
 import mpis
-from harness import run
+from harness import only_message, run
 
 DERIVED = mpis.offered("impi", "mvapich")
 
@@ -57,3 +57,19 @@ def test_the_spawn_of_a_singleton_fails_with_the_remedy(stage, mpich5, tmp_path)
     (tmp_path / "mpiexec").symlink_to(stage / "bin/muster")
     result = run(mpich5("mpi_spawn"), 1, 1, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
     assert result.stdout == "spawn failed\n" and "start it with `mpiexec -n 1 PROGRAM`" in result.stderr
+
+
+def test_a_spawn_follows_info_keys_and_names_the_others(muster, hosts, mpich5, tmp_path):
+    (tmp_path / "hosts").write_text("n3\n")
+    result = muster.run("-H", hosts(3, slots=2), "-n", 1, mpich5("mpich_spawn_two"),
+                        "hostfile", tmp_path / "hosts", "wdir", "/", "colour", "blue")
+    assert sorted(result.stdout.splitlines())[1:] == ["1 of 3: 1 the second n3 /", "2 of 3: 1 the second n3 /", "sum 3"]
+    assert "colour" in only_message(result) and "wdir" not in result.stderr
+
+
+def test_ranks_read_the_topology_from_a_file_and_not_from_the_devices(muster, hosts, mpich5, tmp_path):
+    traced = f"strace -f -e trace=open,openat -o opened.$MUSTER_RANK {mpich5('mpi_hello')}"
+    assert muster.run("-H", hosts(2, slots=2), "-n", 3, "sh", "-c", traced).stdout == "size 3\n"
+    for rank in range(3):
+        opened = (tmp_path / f"opened.{rank}").read_text()
+        assert '.xml"' in opened and "/sys/bus/pci" not in opened
