@@ -73,3 +73,9 @@ def test_ranks_read_the_topology_from_a_file_and_not_from_the_devices(muster, ho
     for rank in range(3):
         opened = (tmp_path / f"opened.{rank}").read_text()
         assert '.xml"' in opened and "/sys/bus/pci" not in opened
+
+
+def test_a_path_that_mpich_cannot_read_is_not_offered(muster, mpich5, tmp_path):
+    (tmp_path / "two words").mkdir()
+    result = muster.run("-n", 2, mpich5("mpi_hello"), env={"TMPDIR": tmp_path / "two words"})
+    assert result.stdout == "size 2\n" and "hwloc" not in result.stderr

@@ -27,6 +27,13 @@ PmiServices::Reply<std::string> error_as_absence(Found found) {
   };
 }
 
+/// MPICH would cut a path at these characters and complain of a missing file. With no path it discovers for itself.
+PmiServices::Reply<std::string> as_plain_path(Found found) {
+  return error_as_absence([found = std::move(found)](const Value& path) {
+    found(path && path->find_first_of(" ;\\") == std::string::npos ? path : std::nullopt);
+  });
+}
+
 }  // namespace
 
 void Server::initialize(Rank rank) {
@@ -58,7 +65,7 @@ void Server::claim_shared_memory() {
 
 void Server::get(Rank rank, const std::string& key, Found found) {
   if (key == "PMI_process_mapping") return found(mapping_for(rank));
-  if (key == "PMI_hwloc_xmlfile") return services_.topology(error_as_absence(std::move(found)));
+  if (key == "PMI_hwloc_xmlfile") return services_.topology(as_plain_path(std::move(found)));
   found(store_.find(key));
 }
 
