@@ -14,6 +14,7 @@ static void report(MPI_Comm parent, const char* argument) {
   gethostname(host, sizeof host - 1);
   printf("%d of %d: %d %s %s %s\n", rank, size, *program, argument, host, getcwd(directory, sizeof directory));
   MPI_Reduce(&rank, NULL, 1, MPI_INT, MPI_SUM, 0, parent);
+  MPI_Barrier(parent);  // The disconnect does not wait, and the parent may still be connecting to this rank.
   MPI_Comm_disconnect(&parent);
 }
 
@@ -28,6 +29,7 @@ static void spawn(int argc, char** argv) {
   int sum = 0;
   MPI_Reduce(NULL, &sum, 1, MPI_INT, MPI_SUM, MPI_ROOT, children);
   printf("sum %d\n", sum);
+  MPI_Barrier(children);
   MPI_Comm_disconnect(&children);
   MPI_Info_free(&info[1]);
 }
