@@ -17,6 +17,7 @@ component_LTLIBRARIES += muster_mca_pmi_pmix.la
 muster_mca_pmi_pmix_la_SOURCES = \
   %D%/pmix/budget.hpp \
   %D%/pmix/client.cpp %D%/pmix/client.hpp \
+  %D%/pmix/departures.cpp %D%/pmix/departures.hpp \
   %D%/pmix/fences.cpp %D%/pmix/fences.hpp \
   %D%/pmix/fetches.cpp %D%/pmix/fetches.hpp \
   %D%/pmix/frame.hpp \

@@ -1,16 +1,17 @@
 // A library to preload. It makes libpmix seem to be of release 9, both to its host and in its greeting as a client.
+#define _GNU_SOURCE  // NOLINT(*-reserved-identifier,cert-dcl*)
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
 const char* PMIx_Get_version(void) { return "OpenPMIx 9.0.0"; }
 
-// A greeting ends with the release, the dialect, a byte for the type of buffer, and the store.
+// In a greeting the release comes just before the dialect.
 ssize_t send(int socket, const void* data, size_t size, int flags) {
-  static const char ending[] = "\0v41\0\1hash";
+  static const char dialect[] = "\0v41";
   char* copy = memcpy(malloc(size + 1), data, size);
-  if (size > 32 && memcmp(copy + size - sizeof ending, ending, sizeof ending) == 0) {
-    char* digit = copy + size - sizeof ending - 1;
+  char* digit = memmem(copy, size, dialect, sizeof dialect);
+  if (digit != NULL) {
     while (digit[-1] >= '.') --digit;
     *digit = '9';
   }

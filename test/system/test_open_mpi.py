@@ -1,8 +1,5 @@
 """What Open MPI asks of its launcher beyond the wire-up: sessions, fault tolerance, spawns, facts and the topology."""
-import contextlib
-import glob
 import os
-import shutil
 import signal
 from pathlib import Path
 
@@ -71,16 +68,12 @@ def test_survivors_respawn_into_the_lost_slot_and_outlive_the_child(muster, host
     assert result.stdout == "survivors 3\nmended 4\nsurvivors 3\n"
 
 
-def test_survivors_hear_of_a_lost_host(muster, hosts, recover, baseline):
-    job = muster.start("run", "--with-ft", "ulfm", "-H", hosts(3, slots=1), recover, "wait", 2)
+def test_survivors_hear_of_a_lost_host(muster, hosts, recover):
+    rank = f"[ $MUSTER_RANK != 2 ] || echo $PPID >daemon; exec {recover} wait 2"
+    job = muster.start("run", "--with-ft", "ulfm", "-H", hosts(3, slots=1), "sh", "-c", rank)
     job.wait_for("waiting")
-    for process in baseline.new_processes():
-        if process.host == "n3":
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(process.pid, signal.SIGKILL)
+    os.kill(int(Path("daemon").read_text()), signal.SIGKILL)
     assert job.finish().stdout == "waiting\nsurvivors 2\n"
-    for folder in glob.glob("/dev/shm/muster-*") + glob.glob(f"{hosts.tmpdir('n3')}/muster-*"):
-        shutil.rmtree(folder)
 
 
 # ---- Spawns and connects

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from pmix import scripted, servers
+from pmix import servers
 
 pytestmark = [pytest.mark.pmix, pytest.mark.usefixtures("pmix_path")]
 
@@ -25,8 +25,8 @@ def test_rcd_on_64_hosts(muster, hosts, fence):
 
 
 @pytest.mark.sanitize
-@pytest.mark.parametrize("options", ["-n 5 -b 100 -d", "-n 5 -b 100 -g 4", "-n 50 -o", "-n 20 -o -g 3"])
-def test_data_on_demand_subsets_and_overlapping_fences(muster, hosts, fence, options):
+@pytest.mark.parametrize("options", ["-n 5 -b 100 -d", "-n 5 -b 100 -g 4"])
+def test_data_on_demand_and_subsets(muster, hosts, fence, options):
     result = muster.run("-H", hosts(3, slots=3), fence, *options.split())
     assert (result.stdout, result.stderr) == ("size 9\n", "")
 

@@ -17,6 +17,14 @@ from pmix import scripted, servers
 pytestmark = pytest.mark.pmix
 
 
+@pytest.mark.sanitize
+@pytest.mark.parametrize("options", ["-n 50 -o", "-n 20 -o -g 3"])
+def test_fences_of_the_same_ranks_may_overlap(muster, hosts, fence, options):
+    """libpmix alone would take them for one."""
+    result = muster.run("-H", hosts(3, slots=3), fence, *options.split())
+    assert (result.stdout, result.stderr) == ("size 9\n", "")
+
+
 def test_running_out_of_descriptors_is_an_error(muster, fence):
     result = harness.run("prlimit", "--nofile=100", muster.path, "run", "-n", 20, fence, status=125)
     assert "Too many open files" in result.stderr and "`ulimit -n` is 100" in result.stderr

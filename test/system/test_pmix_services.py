@@ -130,7 +130,7 @@ def test_data_is_still_fetched_from_a_host_that_has_cleaned_up(muster, hosts, ca
 
 
 def test_a_rank_signals_one_on_another_host(muster, hosts, calls):
-    target = f"trap 'echo got it; exit' USR1; touch ready; {harness.until_exists('never')}"
+    target = f"trap 'echo got it; exit 0' USR1; touch ready; {harness.until_exists('never')}"
     result = muster.run("-H", hosts(2), "-n", 1, calls, "wait-for", "ready", "signal", 1, int(signal.SIGUSR1), ":",
                         "-n", 1, "sh", "-c", target)
     assert "signal ok" in result.stdout and "got it" in result.stdout
@@ -159,11 +159,11 @@ def facts(muster, calls, asked, *options, others=()):
 
 
 def test_the_keys_that_prrte_gives(muster, hosts, calls, tmp_path):
-    expected = {"pmix.wdir 0": str(tmp_path), "pmix.offset *": "0", "pmix.session.id *": "1", "pmix.mapby *": "node",
+    expected = {"pmix.wdir *": str(tmp_path), "pmix.offset *": "0", "pmix.session.id *": "1", "pmix.mapby *": "node",
                 "pmix.rankby *": "node", "pmix.bindto *": "none", "pmix.lprocs *": "[2]", "pmix.node.size *": "2",
                 "pmix.alias *": "n1", "pmix.grank 0": "0", "pmix.reinc 0": "0", "pmix.grank 3": "3",
                 "pmix.apprank 3": "2", "pmix.nrank 3": "1", "pmix.max.size *": "4"}
-    others = "pmix.app.argv 0", "pmix.pmem *", "pmix.pdir 0"
+    others = "pmix.app.argv *", "pmix.pmem *", "pmix.pdir 0"
     found = facts(muster, calls, [*expected, *others], "-H", hosts(2, slots=2), "--map-by", "node", "--rank-by", "node",
                   "--bind-to", "none", others=(":", "-n", 3, "true"))
     argv, memory, folder = map(found.pop, others)

@@ -2,6 +2,12 @@
 
 namespace muster::pmix {
 
+JobLayout::Host layout_of_host(const Job& job, std::uint32_t host) {
+  const JobDetails& details = details_of(job);
+  return {job.host_name(host), job.ranks_on(host), details.node_id(host), details.first_node_rank(host),
+          host == job.local_host()};
+}
+
 Tables TableLimit::tables_for(const Job& job, bool has_shared_store) const {
   // The server keeps a copy of its own, which costs as much as those of so many ranks would.
   constexpr std::uint64_t shared_factor = 32;
@@ -22,15 +28,10 @@ JobLayout TableLimit::layout_of(const Job& job, Tables tables) const {
   for (std::uint32_t program = 0; program < job.program_count(); ++program)
     layout.programs.push_back(job.ranks_of_program(program));
 
-  const auto local = job.local_host();
-  auto add = [&](std::uint32_t host) {
-    layout.hosts.push_back(
-        {job.host_name(host), job.ranks_on(host), details.node_id(host), details.first_node_rank(host), host == local});
-  };
   if (tables != Tables::none || job.host_count() <= ranks_) {
-    for (std::uint32_t host = 0; host < job.host_count(); ++host) add(host);
-  } else if (local) {
-    add(*local);
+    for (std::uint32_t host = 0; host < job.host_count(); ++host) layout.hosts.push_back(layout_of_host(job, host));
+  } else if (const auto local = job.local_host()) {
+    layout.hosts.push_back(layout_of_host(job, *local));
   }
   return layout;
 }

@@ -17,6 +17,8 @@ class TableLimit {
   std::uint64_t ranks_;
 };
 
+JobLayout::Host layout_of_host(const Job& job, std::uint32_t host);
+
 inline const JobDetails& details_of(const Job& job) { return *job.extension<JobDetails>(); }
 
 }  // namespace muster::pmix

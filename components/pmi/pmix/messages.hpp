@@ -17,10 +17,6 @@ inline constexpr int client_descriptor = 4;
 
 /// The server's own name, as its clients know it.
 inline constexpr const char* server_namespace = "muster-server";
-/// With this argument alone, the server program exits with its libpmix's major version.
-inline constexpr std::string_view major_version_option = "--major-version";
-/// In the job's folder: where clients of libpmix 3 and 4 are told that the server's shared store is.
-inline constexpr const char* shared_store_link = "/pmix-store";
 
 /// What libpmix is told of other hosts' ranks. It takes 2 kB for each rank that it knows anything of.
 enum class Tables : std::uint8_t {
@@ -65,22 +61,32 @@ enum class Access : std::uint8_t {
   door,
 };
 
-/// Always the first. Answered with a Serving.
-struct Serve {
-  JobLayout job;
+/// Always the first: starts the library. Answered with a Started.
+struct Start {
+  std::string job;
+  JobLayout::Host host;
   Access access = Access::own_port;
+  std::string directory;
+  bool has_bound_ranks = false;
+  /// Clients look for such a store before they connect, so it must be there before the job is registered.
+  bool offers_shared_store = false;
+};
+struct Started {
+  Release release;
+  /// What a rank needs to find the shared store.
+  Environment store_variables;
+};
+
+/// Always the second, and the last before any client. Answered with a vector of Environment: with its own port, what
+/// libpmix wants each local rank to have.
+struct Register {
+  JobLayout job;
   std::vector<ExtendedPmiServices::Program> programs;
   /// For each local rank; empty where it is not bound.
   std::vector<IdSet> cpus;
   bool oversubscribed = false;
-  std::string directory;
   /// Empty unless the ranks are to be given the topology.
   std::string topology_file;
-};
-struct Serving {
-  Release release;
-  /// With its own port: the variables of each local rank.
-  std::vector<Environment> environments;
 };
 
 /// Another job, whose data a rank is about to ask for.
@@ -112,7 +118,7 @@ struct Event {
   Bytes packed;
 };
 
-/// A local rank has exited, and libpmix is to stop waiting for it.
+/// A local rank has exited, and libpmix is to stop waiting for it. Answered with false if that must be said again.
 struct Depart {
   Rank rank = 0;
 };
@@ -125,7 +131,7 @@ using Legacy = std::map<Rank, Bytes>;
 /// Answered once the library's own thread has had a turn.
 struct Ping {};
 
-using Message = std::variant<Answer, Serve, Introduce, Provide, Lost, Event, Depart, Retire, Ping>;
+using Message = std::variant<Answer, Start, Register, Introduce, Provide, Lost, Event, Depart, Retire, Ping>;
 
 }  // namespace to_server
 

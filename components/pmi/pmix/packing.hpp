@@ -1,6 +1,7 @@
 // How libpmix packs numbers and texts. Its varints are the same as Muster's.
 #pragma once
 
+#include <cstring>
 #include <muster/codec.hpp>
 
 #include "names.hpp"

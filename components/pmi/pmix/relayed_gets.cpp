@@ -6,10 +6,12 @@
 namespace muster::pmix {
 namespace {
 
-bool asks_for_place(const Client& client, const Buffer& get) {
+/// The key, if the get is for one of those that place_of() gives and that a client asks its server for.
+const char* place_asked_for(const Client& client, const Buffer& get) {
   constexpr std::array keys{PMIX_LOCAL_RANK, PMIX_NODE_RANK, PMIX_APPNUM, PMIX_APP_RANK, PMIX_GLOBAL_RANK};
-  return client.greeting().dialect == Dialect::varint && get.view().find("pmix.") != BytesView::npos &&
-         std::ranges::any_of(keys, [&](const char* key) { return asks_for(get.view(), key); });
+  if (client.greeting().dialect != Dialect::varint || get.view().find("pmix.") == BytesView::npos) return nullptr;
+  const auto* key = std::ranges::find_if(keys, [&](const char* one) { return asks_for(get.view(), one); });
+  return key == keys.end() ? nullptr : *key;
 }
 
 /// What the full tables would say of the rank.
@@ -61,7 +63,7 @@ void RelayedGets::get(Client& client, Tag tag, const Request& request, const Buf
         client.greeting().dialect == Dialect::varint && asks_for(body.view(), PMIX_HWLOC_XML_V2);
     return wants_topology ? get_topology(client, tag) : client.forward(tag, body);
   }
-  if (asks_for_place(client, body)) return reply_with(client, tag, place_of(job_, owner));
+  if (place_asked_for(client, body) != nullptr) return reply_with(client, tag, place_of(job_, owner));
   if (local_ranks_.contains(owner) && !committed_.contains(owner)) {
     if (exited_.contains(owner)) return client.answer(tag, PMIX_ERR_NOT_FOUND);
     return client.forward_awaiting(owner, tag, body);
@@ -82,10 +84,11 @@ void RelayedGets::get_topology(Client& client, Tag tag) {
 }
 
 /// A get for a fact is answered at once, from what libpmix has. So it must have heard of the job before.
-void RelayedGets::get_from_other_job(Client& client, Tag tag, const Proc& owner, const Buffer& body) {
+void RelayedGets::get_from_other_job(Client& client, Tag tag, const Proc& owner, Buffer body) {
+  const char* place = place_asked_for(client, body);
   const auto other = job_named(name_, owner.job);
   const auto waiting = client.weak_from_this();
-  if (other && owner.rank <= PMIX_RANK_VALID && asks_for_place(client, body)) {
+  if (other && owner.rank <= PMIX_RANK_VALID && place != nullptr) {
     return services_.describe(*other, [waiting, tag, rank = owner.rank](const Result<std::shared_ptr<const Job>>& job) {
       const auto asker = waiting.lock();
       if (!asker) return;
@@ -93,6 +96,8 @@ void RelayedGets::get_from_other_job(Client& client, Tag tag, const Proc& owner,
       reply_with(*asker, tag, place_of(*job.value(), rank));
     });
   }
+  // Release 4.2 leaves out which rank it means. Without the key it is given those of all.
+  if (place != nullptr) body = body.slice(0, body.size() - packed_count(1).size() - packed_text(place).size());
   if (!other || introduced_.contains(*other)) return client.forward(tag, body);
   server_.call(to_server::Introduce{*other}, [this, id = *other, waiting, tag, body](const Result<Buffer>& outcome) {
     if (outcome.ok()) introduced_.insert(id);

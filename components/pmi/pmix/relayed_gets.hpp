@@ -18,7 +18,7 @@ class RelayedGets {
 
  private:
   void get_topology(Client& client, Tag tag);
-  void get_from_other_job(Client& client, Tag tag, const Proc& owner, const Buffer& body);
+  void get_from_other_job(Client& client, Tag tag, const Proc& owner, Buffer body);
 
   const Job& job_;
   ExtendedPmiServices& services_;

@@ -58,7 +58,7 @@ ServerProcess::ServerProcess(Context& context, Budget& budget, Duration patience
   auto [messages, their_messages] = socket_pair(SOCK_STREAM);
   auto [door, their_door] = socket_pair(SOCK_SEQPACKET);
   auto [errors, their_errors] = socket_pair(SOCK_STREAM);
-  start(their_messages.get(), their_door.get(), their_errors.get());
+  spawn(their_messages.get(), their_door.get(), their_errors.get());
 
   door_ = std::move(door);
   errors_ = std::move(errors);
@@ -69,25 +69,26 @@ ServerProcess::ServerProcess(Context& context, Budget& budget, Duration patience
                     Stream::Options{});
 }
 
-Handle ServerProcess::ask_major_version(Context& context, const std::function<void(int)>& on_known) {
-  return context.processes().spawn(
-      {.arguments = {context.support_file("muster-pmix"), std::string(major_version_option)},
-       .environment = server_environment(context.environment())},
-      [on_known](const Exit& exit) { on_known(exit.signal == 0 ? exit.code : 0); });
+void ServerProcess::start(to_server::Start order, const std::function<void(to_server::Started)>& reply) {
+  call(std::move(order), [this, reply](const Result<Buffer>& outcome) {
+    if (!outcome.ok()) return fail(concat("could not start: ", outcome.error().what()));
+    auto answer = decode<to_server::Started>(outcome.value().view());
+    release_ = answer.release;
+    reply(std::move(answer));
+  });
 }
 
-void ServerProcess::serve(to_server::Serve order) {
-  call(std::move(order), [this](const Result<Buffer>& outcome) {
-    if (!outcome.ok()) return fail(concat("could not start: ", outcome.error().what()));
+void ServerProcess::register_job(to_server::Register order,
+                                 const std::function<void(std::vector<Environment>)>& reply) {
+  call(std::move(order), [this, reply](const Result<Buffer>& outcome) {
+    if (!outcome.ok()) return fail(concat("could not take the job: ", outcome.error().what()));
     is_serving_ = true;
-    auto answer = decode<to_server::Serving>(outcome.value().view());
-    release_ = answer.release;
-    handlers_.on_serving(std::move(answer));
+    reply(decode<std::vector<Environment>>(outcome.value().view()));
     hand_over_clients();
   });
 }
 
-void ServerProcess::start(int messages, int clients, int errors) {
+void ServerProcess::spawn(int messages, int clients, int errors) {
   const Command command{
       .arguments = {context_.support_file("muster-pmix")},
       .environment = server_environment(context_.environment()),
@@ -167,8 +168,7 @@ void ServerProcess::keep_last_words() {
 
 void ServerProcess::expect_progress() {
   was_given_work_ = true;
-  if (!tick_ && !is_over_ && next_tag_ > 0)
-    tick_ = context_.loop().after(patience_ / ticks_of_patience, [this] { check_progress(); });
+  if (!tick_ && !is_over_) tick_ = context_.loop().after(patience_ / ticks_of_patience, [this] { check_progress(); });
 }
 
 void ServerProcess::check_progress() {

@@ -14,19 +14,17 @@ class ServerProcess {
   struct Handlers {
     /// Throwing makes the error the call's answer.
     std::function<void(Tag tag, to_daemon::Message call, Buffer payload)> on_call;
-    std::function<void(to_server::Serving answer)> on_serving;
     /// It has died, hung or could not start. Called once.
     std::function<void(const Error& why)> on_failure;
   };
 
   ServerProcess(Context& context, Budget& budget, Duration patience, Handlers handlers);
-  /// Calls back with that of the libpmix that a server would have, or with 0.
-  [[nodiscard]] static Handle ask_major_version(Context& context, const std::function<void(int)>& on_known);
 
-  /// The first call.
-  void serve(to_server::Serve order);
+  /// The first two calls. If one fails, so does the server, and there is no reply.
+  void start(to_server::Start order, const std::function<void(to_server::Started)>& reply);
+  void register_job(to_server::Register order, const std::function<void(std::vector<Environment>)>& reply);
   bool is_serving() const { return is_serving_ && !is_over_; }
-  /// Of its libpmix, once it is serving.
+  /// Of its libpmix, once that has started.
   Release release() const { return release_; }
   void call(const to_server::Message& message, PmiServices::Reply<Buffer> reply);
   void tell(const to_server::Message& message);
@@ -45,7 +43,7 @@ class ServerProcess {
   void broke(const std::string& how);
 
  private:
-  void start(int messages, int clients, int errors);
+  void spawn(int messages, int clients, int errors);
   void receive(Tag tag, const Buffer& body);
   void hand_over_clients();
   void keep_last_words();

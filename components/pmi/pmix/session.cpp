@@ -7,8 +7,6 @@ namespace {
 
 using to_server::Access;
 
-/// Most ranks that exit are followed by all the others.
-constexpr std::chrono::milliseconds delay_of_departure{200};
 /// Less than the head waits for a job that it has killed.
 constexpr std::chrono::milliseconds time_to_retire{2500};
 constexpr std::size_t most_bytes_of_news = std::size_t{16} << 20;
@@ -45,18 +43,15 @@ Tables Session::tables(bool has_shared_store) const {
 }
 
 void Session::open(Callback done) {
+  const bool offers_shared_store = tables(true) == Tables::shared;
+  if (host_.settings.relay != RelayUse::never && !offers_shared_store) return done();
   on_done_ = std::move(done);
-  if (host_.settings.relay == RelayUse::never) {
-    start_server(Access::own_port, tables(true), true);
-  } else if (tables(true) == Tables::shared && !host_.major_version) {
-    // The ranks must be told now which shared store there will be.
-    errand_ = ServerProcess::ask_major_version(host_.context, [this](int version) {
-      host_.major_version = version;
-      std::exchange(on_done_, {})();
-    });
-  } else {
-    std::exchange(on_done_, {})();
-  }
+  // Nothing is known of the clients without the relay, so they are given all that any might want.
+  if (start_server(offers_shared_store) && host_.settings.relay == RelayUse::never) register_job(tables(true), true);
+}
+
+void Session::resume() {
+  if (on_done_) std::exchange(on_done_, {})();
 }
 
 void Session::prepare(Rank rank, Command& command) {
@@ -78,64 +73,73 @@ void Session::tell_of_relay(Rank rank, Environment& environment) const {
   environment.set("PMIX_VERSION", concat(PMIX_VERSION_MAJOR, '.', PMIX_VERSION_MINOR, '.', PMIX_VERSION_RELEASE));
   environment.set("PMIX_SECURITY_MODE", "native");
   environment.set("PMIX_BFROP_BUFFER_TYPE", "PMIX_BFROP_BUFFER_NON_DESC");
-
-  const int version = host_.major_version && tables(true) == Tables::shared ? *host_.major_version : 0;
-  environment.set("PMIX_GDS_MODULE", version == 4 ? "ds21,hash" : version == 5 ? "shmem2,hash" : "hash");
-  if (version == 4) environment.set("PMIX_DSTORE_21_BASE_PATH", services_.scratch_directory() + shared_store_link);
+  environment.set("PMIX_GDS_MODULE", "hash");
+  environment.overlay(store_variables_);
 }
 
 // ---- The server
 
 /// Returns false if that has failed the job.
-bool Session::start_server(Access access, Tables tables, bool gives_topology) {
+bool Session::start_server(bool offers_shared_store) {
   try {
     services_.make_directories();
     budget_.emplace(std::bind_front(&Session::fail, this));
     server_.emplace(
         host_.context, *budget_, host_.settings.patience,
-        ServerProcess::Handlers{std::bind_front(&Session::take_call, this), std::bind_front(&Session::serving, this),
-                                std::bind_front(&Session::fail, this)});
+        ServerProcess::Handlers{std::bind_front(&Session::take_call, this), std::bind_front(&Session::fail, this)});
   } catch (const Error& error) {
     fail(Error(concat("cannot start the PMIx server: ", error.what()), error.remedy()));
     return false;
   }
   calls_.emplace(job_, services_, host_.fences, host_.settings.table_limit, *server_);
-  calls_->is_plain = access == Access::own_port;
 
-  to_server::Serve order{.job = host_.settings.table_limit.layout_of(job_, tables),
-                         .access = access,
-                         .oversubscribed = services_.oversubscribed(),
-                         .directory = services_.scratch_directory()};
-  for (std::uint32_t program = 0; program < job_.program_count(); ++program)
-    order.programs.push_back(services_.program(program));
-  for (const Rank rank : local_ranks_) order.cpus.push_back(services_.cpus_of(rank));
-  if (!gives_topology) {
-    server_->serve(std::move(order));
-    return true;
-  }
-  services_.topology([this, order = std::move(order)](const Result<std::string>& file) mutable {
-    if (file.ok()) order.topology_file = file.value();
-    server_->serve(std::move(order));
+  const RelayUse relay = host_.settings.relay;
+  if (relay == RelayUse::never) go_plain();
+  to_server::Start order{.job = name_,
+                         .host = layout_of_host(job_, job_.local_host().value_or(0)),
+                         .access = relay == RelayUse::never    ? Access::own_port
+                                   : relay == RelayUse::always ? Access::door
+                                                               : Access::by_release,
+                         .directory = services_.scratch_directory(),
+                         .has_bound_ranks = std::ranges::any_of(
+                             local_ranks_, [this](Rank rank) { return !services_.cpus_of(rank).empty(); }),
+                         .offers_shared_store = offers_shared_store};
+  server_->start(std::move(order), [this, relay](to_server::Started answer) {
+    store_variables_ = std::move(answer.store_variables);
+    if (relay == RelayUse::where_tested && !answer.release.suits_relay()) go_plain();
+    if (!is_registered_) resume();
   });
   return true;
 }
 
-void Session::serving(to_server::Serving answer) {
-  environments_ = std::move(answer.environments);
-  if (!answer.release.suits_relay() && host_.settings.relay == RelayUse::where_tested) go_plain();
-  for (const auto& [news, size] : std::exchange(news_, {})) server_->tell(news);
-  fetches_.serve_by(*server_);
-  if (on_done_) std::exchange(on_done_, {})();
+void Session::register_job(Tables tables, bool gives_topology) {
+  if (std::exchange(is_registered_, true)) return;
+  to_server::Register order{.job = host_.settings.table_limit.layout_of(job_, tables),
+                            .oversubscribed = services_.oversubscribed()};
+  for (std::uint32_t program = 0; program < job_.program_count(); ++program)
+    order.programs.push_back(services_.program(program));
+  for (const Rank rank : local_ranks_) order.cpus.push_back(services_.cpus_of(rank));
+
+  auto send = [this, order = std::move(order)](const Result<std::string>& topology) mutable {
+    if (topology.ok()) order.topology_file = topology.value();
+    server_->register_job(std::move(order), [this](std::vector<Environment> environments) {
+      environments_ = std::move(environments);
+      for (const auto& [news, size] : std::exchange(news_, {})) server_->tell(news);
+      fetches_.serve_by(*server_);
+      resume();
+    });
+  };
+  gives_topology ? services_.topology(std::move(send)) : send(std::string());
 }
 
 void Session::fail(const Error& why) {
   services_.failed(why);
-  if (on_done_) std::exchange(on_done_, {})();
+  resume();
 }
 
 bool Session::fail_if_in_use(const Error& why) {
-  if (server_) fail(why);
-  return server_.has_value();
+  if (is_registered_) fail(why);
+  return is_registered_;
 }
 
 void Session::take_call(Tag tag, const to_daemon::Message& call, const Buffer& payload) {
@@ -152,7 +156,7 @@ void Session::take_news(const to_daemon::ClientNews& news) {
   using enum to_daemon::ClientNews::Kind;
   if (news.kind == committed) return fetches_.review(news.rank);
   has_had_client_ = true;
-  tell_of_departures();
+  if (departures_) departures_->review();
   // The relay knows of its own clients sooner, and they do not wait long for the answer to a finalize.
   if (relay_ && relay_->has_served(news.rank)) return;
   if (news.kind == connected) services_.initialized(news.rank);
@@ -176,10 +180,10 @@ void Session::tell_server(to_server::Message news, std::size_t size) {
 void Session::admit(Descriptor socket, Greeting greeting) {
   if (!local_ranks_.contains(greeting.name.rank))
     throw Error(concat("rank ", greeting.name.rank, " is not on this host"));
+  if (!server_ && !start_server(false)) return;
   const Tables told = tables(greeting.has_shared_store);
   // From release 5 on, PMIx_Init discovers the hardware unless it is given the topology.
-  const Access access = host_.settings.relay == RelayUse::always ? Access::door : Access::by_release;
-  if (!server_ && !start_server(access, told, !greeting.release.is_before(5))) return;
+  register_job(told, !greeting.release.is_before(5));
   if (!relay_) {
     relay_.emplace(host_.context, job_, services_, host_.fences, *budget_, *server_, exited_, told);
     if (calls_->is_plain) relay_->step_aside();
@@ -188,7 +192,8 @@ void Session::admit(Descriptor socket, Greeting greeting) {
 }
 
 void Session::admit_unknown(Descriptor socket) {
-  if (!server_ && !start_server(Access::by_release, tables(true), true)) return;
+  if (!server_ && !start_server(false)) return;
+  register_job(tables(true), true);
   go_plain();
   server_->hand_over(std::move(socket));
 }
@@ -196,8 +201,8 @@ void Session::admit_unknown(Descriptor socket) {
 /// libpmix waits for all local ranks of a fence, so the relay cannot hold the requests of some.
 void Session::go_plain() {
   if (std::exchange(calls_->is_plain, true)) return;
-  host_.context.log().at(verbosity::choice, "job ", id_,
-                         " takes the plain path, since the relay does not know its libpmix");
+  host_.context.log().at(verbosity::choice, "job ", id_, " takes the plain path to libpmix");
+  departures_.emplace(host_.context.loop(), *server_, *calls_, exited_);
   if (relay_) relay_->step_aside();
 }
 
@@ -207,36 +212,22 @@ void Session::exited(Rank rank) {
   exited_.insert(rank);
   if (relay_) relay_->give_up_gets(rank);
   fetches_.review(rank);
-  tell_of_departures();
-}
-
-/// One at a time, and only while a client is left that might wait for them.
-void Session::tell_of_departures() {
-  if (!calls_ || !calls_->is_plain || departures_ || departed_.size() == exited_.size()) return;
-  const auto tell_next = [this](const auto& again) -> void {
-    IdSet gone = exited_;
-    gone.erase(departed_);
-    IdSet left = calls_->connected();
-    left.erase(exited_);
-    if (gone.empty() || left.empty()) return departures_.reset();
-    departed_.insert(gone[0]);
-    server_->call(to_server::Depart{gone[0]}, [again](const Result<Buffer>& /*done*/) { again(again); });
-  };
-  departures_ = host_.context.loop().after(delay_of_departure, [tell_next] { tell_next(tell_next); });
+  if (departures_) departures_->review();
 }
 
 void Session::close(Callback done) {
+  on_done_ = {};  // The job may have been ended while this was opening.
   const bool may_have_cleanup = has_had_client_ && (calls_->is_plain || (relay_ && relay_->has_seen_job_control()));
   if (!may_have_cleanup || !server_->is_serving()) return done();
   on_done_ = std::move(done);
   auto conclude = [this](const Result<Buffer>& legacy) {
-    errand_.reset();
+    retirement_.reset();
     server_->end();
     fetches_.inherit(legacy.ok() ? decode<to_server::Legacy>(legacy.value().view()) : to_server::Legacy());
-    if (on_done_) std::exchange(on_done_, {})();
+    resume();
   };
   server_->call(to_server::Retire{}, conclude);
-  errand_ = host_.context.loop().after(time_to_retire, [this, conclude] {
+  retirement_ = host_.context.loop().after(time_to_retire, [this, conclude] {
     services_.ask(pmi_call::Warn{"files that the ranks had registered for removal may stay behind"},
                   [](const Result<>& /*shown*/) {});
     conclude(Error("the server has not retired"));

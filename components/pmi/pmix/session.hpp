@@ -1,10 +1,10 @@
 // One job's PMIx on this host: when its server starts, and by which path each client reaches it.
 #pragma once
 
+#include "departures.hpp"
 #include "fetches.hpp"
 #include "open_mpi.hpp"
 #include "relay.hpp"
-#include "server_calls.hpp"
 
 namespace muster::pmix {
 
@@ -25,8 +25,6 @@ class Session final : public ExtendedPmiSession {
     Fences fences{context.loop()};
     /// The daemon's, unless the relay is never used.
     std::uint16_t port = 0;
-    /// That of the server program's libpmix, once a job has needed to know.
-    std::optional<int> major_version;
     std::map<std::string, Session*, std::less<>> sessions;  // by their jobs' names
   };
 
@@ -52,13 +50,13 @@ class Session final : public ExtendedPmiSession {
  private:
   Tables tables(bool has_shared_store) const;
   void tell_of_relay(Rank rank, Environment& environment) const;
-  bool start_server(to_server::Access access, Tables tables, bool gives_topology);
-  void serving(to_server::Serving answer);
+  bool start_server(bool offers_shared_store);
+  void register_job(Tables tables, bool gives_topology);
+  void resume();
   void take_call(Tag tag, const to_daemon::Message& call, const Buffer& payload);
   void take_news(const to_daemon::ClientNews& news);
   void tell_server(to_server::Message news, std::size_t size = 0);
   void go_plain();
-  void tell_of_departures();
   void fail(const Error& why);
 
   Host& host_;
@@ -71,9 +69,10 @@ class Session final : public ExtendedPmiSession {
   OpenMpiVariables open_mpi_;
   /// With libpmix's own port: what it wants each local rank to have.
   std::vector<Environment> environments_;
+  Environment store_variables_;
   /// From open() or close().
   Callback on_done_;
-  Handle errand_;
+  Handle retirement_;
 
   std::optional<Budget> budget_;
   std::optional<ServerProcess> server_;
@@ -83,9 +82,8 @@ class Session final : public ExtendedPmiSession {
   /// For a server that has yet to start, with their sizes.
   std::deque<std::pair<to_server::Message, std::size_t>> news_;
   std::size_t news_bytes_ = 0;
-  /// The ranks that have exited, of which libpmix has been told, or is being told.
-  IdSet departed_;
-  Handle departures_;
+  std::optional<Departures> departures_;
+  bool is_registered_ = false;
   bool has_had_client_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "registration.hpp"
 #include "upcalls.hpp"
 
 namespace muster::pmix {
@@ -32,6 +33,12 @@ void on_drop(std::size_t /*handler*/, pmix_status_t /*code*/, const pmix_proc_t*
   }
   for (const Rank rank : ranks) Clients::instance().hear({rank, Kind::dropped});
   if (done != nullptr) done(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, context);
+}
+
+void expect_clients(std::size_t count) {
+  InfoArray settings;
+  settings.flag(PMIX_REGISTER_NODATA);
+  register_job(Served::job().name, count, settings);
 }
 
 bool has_key(const pmix_proc_t& rank, const std::string& key) {
@@ -116,25 +123,33 @@ std::optional<Bytes> Clients::data_of(Rank rank) {
 // ---- Ranks that have exited
 
 /// libpmix stops counting on a rank only when a client of that name dies without finalizing, and then only in the
-/// fences that name the whole job or are open. So one is made to, if need be, and the name is withdrawn after it.
-void Clients::depart(Rank rank) {
+/// fences that are open or name the whole job. So a stand-in does that, and the name is withdrawn after it.
+///
+/// If the rank has died so itself, the fences that have named it since cannot be told from the others. Each stand-in
+/// then brings all that need it one step nearer to their failure, until the daemon stops asking.
+bool Clients::depart(Rank rank) {
   std::unique_lock lock(mutex_);
   Record& record = records_[rank];
   auto await_closing = [&] { return changed_.wait_for(lock, time_to_notice, [&] { return record.connections == 0; }); };
-  if (await_closing() && !record.was_dropped) {
-    record.is_stood_in_for = true;
-    lock.unlock();
-    stand_in_for(rank);
-    lock.lock();
-  }
-  if (!await_closing()) return;  // libpmix would hang if the name of a connected client were withdrawn.
+  if (!await_closing()) return false;
+  const bool was_dropped = record.was_dropped;
+  const auto expected = Served::job().host.ranks.size() -
+                        std::ranges::count_if(records_, [](auto& one) { return one.second.was_dropped; });
+  record.is_stood_in_for = true;
   lock.unlock();
+  if (was_dropped) expect_clients(expected + 1);
+  stand_in_for(rank);
+  lock.lock();
+  // libpmix would hang if the name of a connected client were withdrawn.
+  if (!await_closing() || was_dropped) return false;
+  lock.unlock();
+
   auto data = data_of(rank);
   const pmix_proc_t client = proc_named(Served::job().name, rank);
   PMIx_server_deregister_client(&client, nullptr, nullptr);
   lock.lock();
   record.data = std::move(data);
-  record.has_departed = true;
+  return record.has_departed = true;
 }
 
 void Clients::stand_in_for(Rank rank) {

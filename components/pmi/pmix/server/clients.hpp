@@ -22,7 +22,8 @@ class Clients {
   /// What PMIx_server_setup_fork gives.
   static Environment environment_of(Rank rank);
   to_server::Provided provide(Rank rank, const std::string& key);
-  void depart(Rank rank);
+  /// Returns whether libpmix has forgotten the rank for good.
+  bool depart(Rank rank);
 
  private:
   struct Record {

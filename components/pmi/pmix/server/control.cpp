@@ -33,7 +33,7 @@ IdSet jobs_in(pmix_data_range_t range, Infos details) {
 }
 
 pmix_status_t on_event(pmix_status_t code, const pmix_proc_t* source, pmix_data_range_t range, pmix_info_t* info,
-                       std::size_t count, pmix_op_cbfunc_t done, void* context) {
+                       std::size_t count, pmix_op_cbfunc_t /*done*/, void* /*context*/) {
   const Served& served = Served::job();
   const bool stays_here = range == PMIX_RANGE_RM || range == PMIX_RANGE_LOCAL || range == PMIX_RANGE_PROC_LOCAL;
   if (stays_here || source->nspace != served.name) return PMIX_OPERATION_SUCCEEDED;
@@ -41,10 +41,12 @@ pmix_status_t on_event(pmix_status_t code, const pmix_proc_t* source, pmix_data_
   for (const pmix_info_t& detail : Infos(info, count)) {
     if (detail.value.type != PMIX_POINTER) details.copy(detail);
   }
-  const Event event{served.id, served.node_id, code, {source->nspace, source->rank}, range, details.pack()};
-  DaemonLink::instance().ask(pmi_call::Notify{jobs_in(range, details.view()), encode(event)},
-                             confirming<std::monostate>(done, context));
-  return PMIX_SUCCESS;
+  const Event event{served.id, served.host.node_id, code, {source->nspace, source->rank}, range, details.pack()};
+  DaemonLink::instance().ask(pmi_call::Notify{jobs_in(range, details.view()), encode(event)}, [](const Result<>& sent) {
+    if (!sent.ok())
+      DaemonLink::instance().warn(concat("a PMIx event has not reached the other hosts: ", sent.error().what()));
+  });
+  return PMIX_OPERATION_SUCCEEDED;  // Release 4.2 does not wait for any other answer.
 }
 
 /// Nothing if it asks for no signal.
@@ -91,7 +93,7 @@ void add_control_upcalls(pmix_server_module_t& table) {
 
 void deliver(const to_server::Event& news) {
   const auto event = decode<Event>(news.packed);
-  if (event.job == Served::job().id && event.node_id == Served::job().node_id) return;
+  if (event.job == Served::job().id && event.node_id == Served::job().host.node_id) return;
   InfoArray details;
   details.unpack(event.details);
   notify(event.code, proc_named(event.source.job, event.source.rank), event.range, details);

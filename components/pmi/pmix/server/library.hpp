@@ -5,7 +5,7 @@
 
 namespace muster::pmix {
 
-/// Registers the job too.
-to_server::Serving start_serving(const to_server::Serve& order);
+/// Registers the local ranks as its clients too.
+to_server::Started start_library(const to_server::Start& order);
 
 }  // namespace muster::pmix

@@ -1,4 +1,5 @@
 // muster-pmix: libpmix's server for one job on one host. Its daemon starts it, and speaks to it as messages.hpp says.
+// With --major-version it only exits with that of its libpmix.
 #include <malloc.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -10,6 +11,7 @@
 #include "control.hpp"
 #include "library.hpp"
 #include "other_jobs.hpp"
+#include "registration.hpp"
 #include "upcalls.hpp"
 
 namespace muster::pmix {
@@ -31,9 +33,17 @@ class Server {
  private:
   void handle(Tag /*tag*/, const Answer& /*not a call*/) {}
 
-  void handle(Tag tag, const to_server::Serve& call) {
-    local_ranks_ = std::ranges::find(call.job.hosts, true, &JobLayout::Host::is_local)->ranks;
-    link_.answer(tag, {}, encode(start_serving(call)));
+  void handle(Tag tag, const to_server::Start& call) {
+    has_own_port_ = call.access == to_server::Access::own_port;
+    link_.answer(tag, {}, encode(start_library(call)));
+  }
+
+  void handle(Tag tag, const to_server::Register& call) {
+    register_own_job(call);
+    std::vector<Environment> environments;
+    for (const Rank rank : has_own_port_ ? Served::job().host.ranks : IdSet())
+      environments.push_back(Clients::environment_of(rank));
+    link_.answer(tag, {}, encode(environments));
   }
 
   void handle(Tag tag, const to_server::Introduce& call) {
@@ -47,14 +57,11 @@ class Server {
   static void handle(Tag /*tag*/, const to_server::Lost& news) { deliver(news); }
   static void handle(Tag /*tag*/, const to_server::Event& news) { deliver(news); }
 
-  void handle(Tag tag, const to_server::Depart& call) {
-    clients_.depart(call.rank);
-    link_.answer(tag, {});
-  }
+  void handle(Tag tag, const to_server::Depart& call) { link_.answer(tag, {}, encode(clients_.depart(call.rank))); }
 
   [[noreturn]] void handle(Tag tag, const to_server::Retire& /*call*/) {
     to_server::Legacy legacy;
-    for (const Rank rank : local_ranks_) {
+    for (const Rank rank : Served::job().host.ranks) {
       if (auto data = clients_.provide(rank, {}).data) legacy[rank] = std::move(*data);
     }
     PMIx_server_finalize();
@@ -69,7 +76,7 @@ class Server {
 
   DaemonLink& link_ = DaemonLink::instance();
   Clients& clients_ = Clients::instance();
-  IdSet local_ranks_;
+  bool has_own_port_ = false;
 };
 
 /// There is a socket for each local rank.
@@ -87,7 +94,7 @@ int main(int count, char** arguments) {
   try {
     const std::string_view option = count == 2 ? arguments[1] : "";
     if (option == muster::pmix::Clients::stand_in_option) muster::pmix::Clients::be_stand_in();
-    if (option == muster::pmix::major_version_option)
+    if (option == "--major-version")
       return static_cast<int>(muster::pmix::Release::parse(PMIx_Get_version()).numbers[0]);
     if (::send(muster::pmix::message_descriptor, nullptr, 0, MSG_NOSIGNAL) != 0)
       throw muster::Error("this program is started by Muster's daemons; use `muster run`");

@@ -70,7 +70,7 @@ struct Share {
 std::uint64_t next_context_id() {
   static std::uint64_t count = 0;
   constexpr std::uint64_t twenty_bits = (1U << 20) - 1;
-  return ++count << 40 | (Served::job().node_id & twenty_bits) << 20 | (Served::job().id & twenty_bits);
+  return ++count << 40 | (Served::job().host.node_id & twenty_bits) << 20 | (Served::job().id & twenty_bits);
 }
 
 Share share_of(Infos directives) {

@@ -20,7 +20,7 @@ void ask_for_table(const std::string& key, const std::string& name, const Answer
     if (!ranks.ok()) return;
     std::vector<pmix_proc_info_t> rows;
     for (auto& rank : ranks.value()) {
-      if (key == PMIX_QUERY_LOCAL_PROC_TABLE && rank.host != Served::job().host) continue;
+      if (key == PMIX_QUERY_LOCAL_PROC_TABLE && rank.host != Served::job().host.name) continue;
       rows.push_back({proc_named(name, rank.rank), rank.host.data(), rank.program.data(), rank.pid,
                       rank.status.value_or(0), state_of(rank)});
     }

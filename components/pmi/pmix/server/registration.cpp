@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include "framework/toolbox/system_files.hpp"
-#include "info.hpp"
+#include "upcalls.hpp"
 
 namespace muster::pmix {
 namespace {
 
 using Host = JobLayout::Host;
-/// Adds what is known only of the job that is served here, or of its local ranks.
+/// Adds what is known only of the job that is served here, for a program or a rank.
 using More = std::function<void(InfoArray& facts, std::uint32_t index)>;
 
 std::string listed(const IdSet& ranks) {
@@ -23,7 +23,10 @@ std::string listed(const IdSet& ranks) {
 // ---- Any job
 
 void add_sizes(InfoArray& info, const JobLayout& job, const More& more_of_program) {
+  InfoArray session;  // The first names it, and the second is what a client of release 4.2 finds.
+  session.number(PMIX_SESSION_ID, job.first_job).number(PMIX_SESSION_ID, job.first_job);
   info.number(PMIX_SESSION_ID, job.first_job)
+      .array(PMIX_SESSION_INFO_ARRAY, session)
       .text(PMIX_JOBID, job.name)
       .number(PMIX_JOB_SIZE, job.size)
       .number(PMIX_MAX_PROCS, job.size)
@@ -62,65 +65,70 @@ void add_hosts(InfoArray& info, const JobLayout& job, const More& more_of_local_
   }
 }
 
+std::uint32_t program_of(const JobLayout& job, Rank rank) {
+  const auto next = std::ranges::partition_point(job.programs, [rank](const IdSet& ranks) { return ranks[0] <= rank; });
+  return static_cast<std::uint32_t>(next - job.programs.begin() - 1);
+}
+
 void add_ranks(InfoArray& info, const JobLayout& job, const Host& host, const More& more_of_rank) {
   std::uint16_t local_rank = 0;
   for (const Rank rank : host.ranks) {
-    const auto program =
-        std::ranges::partition_point(job.programs, [rank](const IdSet& ranks) { return ranks[0] <= rank; }) - 1;
+    const auto program = program_of(job, rank);
     InfoArray facts;
     facts.rank(PMIX_RANK, rank)
         .text(PMIX_HOSTNAME, host.name)
         .number(PMIX_NODEID, host.node_id)
         .small_number(PMIX_LOCAL_RANK, local_rank)
         .small_number(PMIX_NODE_RANK, static_cast<std::uint16_t>(host.first_node_rank + local_rank))
-        .number(PMIX_APPNUM, static_cast<std::uint32_t>(program - job.programs.begin()))
-        .rank(PMIX_APP_RANK, program->count_below(rank))
+        .number(PMIX_APPNUM, program)
+        .rank(PMIX_APP_RANK, job.programs[program].count_below(rank))
         .rank(PMIX_GLOBAL_RANK, job.rank_offset + rank);
-    if (more_of_rank) more_of_rank(facts, local_rank);
+    if (more_of_rank) more_of_rank(facts, rank);
     info.array(PMIX_PROC_DATA, facts);
     ++local_rank;
   }
 }
 
-void register_job(const JobLayout& job, std::uint32_t local_ranks, InfoArray& info) {
-  require(PMIx_server_register_nspace(proc_named(job.name, 0).nspace, static_cast<int>(local_ranks), info.data(),
-                                      info.size(), nullptr, nullptr),
-          "PMIx_server_register_nspace");
-}
-
 // ---- The job that is served here
+
+using Topology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
+
+Topology load_devices(const to_server::Register& order) {
+  hwloc_topology_t made = nullptr;
+  if (!order.topology_file.empty() && !std::ranges::all_of(order.cpus, &IdSet::empty)) hwloc_topology_init(&made);
+  Topology topology(made, hwloc_topology_destroy);
+  if (topology && (hwloc_topology_set_xml(made, order.topology_file.c_str()) != 0 ||
+                   hwloc_topology_set_io_types_filter(made, HWLOC_TYPE_FILTER_KEEP_IMPORTANT) != 0 ||
+                   hwloc_topology_load(made) != 0))
+    topology.reset();
+  return topology;
+}
 
 class OwnJob {
  public:
-  OwnJob(const to_server::Serve& order, pmix_topology_t& topology)
-      : order_(order),
-        job_(order.job),
-        host_(*std::ranges::find(job_.hosts, true, &Host::is_local)),
-        topology_(topology) {}
+  explicit OwnJob(const to_server::Register& order) : order_(order) {}
 
   void enrol() const {
     InfoArray info;
     add_sizes(info, job_, std::bind_front(&OwnJob::add_program, this));
     add_hosts(info, job_, [this](InfoArray& facts, std::uint32_t /*index*/) { add_host(facts); });
     add_job(info);
-    add_ranks(info, job_, host_, std::bind_front(&OwnJob::add_rank, this));
     for (const Host& host : job_.hosts) {
-      if (!host.is_local && job_.tables == Tables::full) add_ranks(info, job_, host, {});
+      if (host.is_local || job_.tables == Tables::full)
+        add_ranks(info, job_, host, std::bind_front(&OwnJob::add_rank, this));
     }
-    // These do not wait: the library's thread takes them before the registration of the job, which does.
-    auto ignore = [](pmix_status_t /*status*/, void* /*context*/) {};
-    for (const Rank rank : host_.ranks) {
-      const pmix_proc_t client = proc_named(job_.name, rank);
-      require(PMIx_server_register_client(&client, ::geteuid(), ::getegid(), nullptr, ignore, nullptr),
-              "PMIx_server_register_client");
+    if (job_.tables == Tables::none && !host_.ranks.contains(job_.size - 1)) {
+      InfoArray last;  // Release 4.2 gives its clients no facts at all if it has none of the last rank.
+      info.array(PMIX_PROC_DATA,
+                 last.rank(PMIX_RANK, job_.size - 1).number(PMIX_APPNUM, program_of(job_, job_.size - 1)));
     }
-    register_job(job_, host_.ranks.size(), info);
+    register_job(job_.name, host_.ranks.size(), info);
   }
 
  private:
   void add_job(InfoArray& info) const {
     const auto& first = order_.programs.front();
-    info.text(PMIX_TMPDIR, order_.directory).text(PMIX_NSDIR, order_.directory).flag(PMIX_TDIR_RMCLEAN);
+    info.text(PMIX_TMPDIR, directory_).text(PMIX_NSDIR, directory_).flag(PMIX_TDIR_RMCLEAN);
     info.text(PMIX_MAPBY, first.map_by).text(PMIX_RANKBY, first.rank_by).text(PMIX_BINDTO, first.bind_to);
     if (order_.oversubscribed) info.flag(PMIX_NODE_OVERSUBSCRIBED);  // Open MPI 5 takes even "false" for a yes.
     if (const auto xml = contents_of(order_.topology_file)) info.text(PMIX_HWLOC_XML_V2, *xml);
@@ -137,9 +145,7 @@ class OwnJob {
   void add_program(InfoArray& facts, std::uint32_t index) const {
     const auto& program = order_.programs.at(index);
     facts.text(PMIX_APP_ARGV, join(program.arguments, " ")).text(PMIX_WDIR, program.directory);
-    // Open MPI cannot list a set if any rank lacks this key.
-    if (std::ranges::any_of(order_.programs, [](const auto& any) { return !any.process_set.empty(); }))
-      facts.text(PMIX_PSET_NAME, program.process_set);
+    if (has_process_sets_) facts.text(PMIX_PSET_NAME, program.process_set);
   }
 
   void add_host(InfoArray& facts) const {
@@ -154,11 +160,14 @@ class OwnJob {
     facts.text(PMIX_HOSTNAME_ALIASES, is_new ? concat(host_.name, ',', name.data()) : host_.name);
   }
 
-  void add_rank(InfoArray& facts, std::uint32_t local_rank) const {
-    const std::string directory = concat(order_.directory, '/', host_.ranks[local_rank]);
+  void add_rank(InfoArray& facts, Rank rank) const {
+    // Open MPI cannot list a set if any rank lacks this key.
+    if (has_process_sets_) facts.text(PMIX_PSET_NAME, order_.programs[program_of(job_, rank)].process_set);
+    if (!host_.ranks.contains(rank)) return;
+    const std::string directory = concat(directory_, '/', rank);
     ::mkdir(directory.c_str(), S_IRWXU);
     facts.text(PMIX_PROCDIR, directory).number(PMIX_REINCARNATION, 0);
-    if (!order_.cpus[local_rank].empty()) add_locality(facts, order_.cpus[local_rank]);
+    if (const IdSet& cpus = order_.cpus[host_.ranks.count_below(rank)]; !cpus.empty()) add_locality(facts, cpus);
     if (!job_.parent) return;
     const pmix_proc_t parent = proc_named(job_.parent->job, job_.parent->rank);
     facts.add(PMIX_PARENT_ID, &parent, PMIX_PROC).flag(PMIX_SPAWNED);
@@ -175,28 +184,45 @@ class OwnJob {
     };
     add(PMIX_LOCALITY_STRING, PMIx_server_generate_locality_string);
     add(PMIX_CPUSET, PMIx_server_generate_cpuset_string);
-    if (!order_.topology_file.empty()) add_distances(facts, cpuset);
+    if (devices_) add_distances(facts, cpuset);
   }
 
   void add_distances(InfoArray& facts, pmix_cpuset_t& cpuset) const {
+    pmix_topology_t topology{cpuset.source, devices_.get()};
     pmix_device_distance_t* distances = nullptr;
     std::size_t count = 0;
-    if (PMIx_Compute_distances(&topology_, &cpuset, nullptr, 0, &distances, &count) != PMIX_SUCCESS || count == 0)
+    if (PMIx_Compute_distances(&topology, &cpuset, nullptr, 0, &distances, &count) != PMIX_SUCCESS || count == 0)
       return;
     const pmix_data_array_t view{PMIX_DEVICE_DIST, count, distances};
     facts.add(PMIX_DEVICE_DISTANCES, &view, PMIX_DATA_ARRAY);
     PMIX_DEVICE_DIST_FREE(distances, count);  // NOLINT(*-no-malloc)
   }
 
-  const to_server::Serve& order_;
-  const JobLayout& job_;
-  const Host& host_;
-  pmix_topology_t& topology_;
+  const to_server::Register& order_;
+  const JobLayout& job_ = order_.job;
+  const Host& host_ = Served::job().host;
+  const std::string& directory_ = Served::job().directory;
+  /// Null unless there are distances to work out.
+  Topology devices_ = load_devices(order_);
+  bool has_process_sets_ =
+      std::ranges::any_of(order_.programs, [](const auto& one) { return !one.process_set.empty(); });
 };
 
 }  // namespace
 
-void register_own_job(const to_server::Serve& order, pmix_topology_t& topology) { OwnJob(order, topology).enrol(); }
+void register_job(const std::string& name, std::size_t local_ranks, InfoArray& facts) {
+  require(PMIx_server_register_nspace(proc_named(name, 0).nspace, static_cast<int>(local_ranks), facts.data(),
+                                      facts.size(), nullptr, nullptr),
+          "PMIx_server_register_nspace");
+}
+
+void register_own_job(const to_server::Register& order) {
+  for (std::size_t program = 0; program < order.programs.size(); ++program) {
+    if (const std::string& name = order.programs[program].process_set; !name.empty())
+      Served::job().process_sets[name].insert(order.job.programs[program]);
+  }
+  OwnJob(order).enrol();
+}
 
 void register_other_job(const JobLayout& job) {
   InfoArray info;
@@ -205,7 +231,7 @@ void register_other_job(const JobLayout& job) {
   for (const Host& host : job.hosts) {
     if (job.tables == Tables::full) add_ranks(info, job, host, {});
   }
-  register_job(job, 0, info);
+  register_job(job.name, 0, info);
 }
 
 }  // namespace muster::pmix

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "components/pmi/pmix/messages.hpp"
+#include "info.hpp"
 
 namespace muster::pmix {
 
-/// With its local ranks as clients.
-void register_own_job(const to_server::Serve& order, pmix_topology_t& topology);
+void register_job(const std::string& name, std::size_t local_ranks, InfoArray& facts);
+void register_own_job(const to_server::Register& order);
 void register_other_job(const JobLayout& job);
 
 }  // namespace muster::pmix

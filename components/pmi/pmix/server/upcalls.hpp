@@ -6,15 +6,15 @@
 
 namespace muster::pmix {
 
-/// The job that this process serves. It is set before libpmix starts, whose upcalls carry no context.
+/// The job that this process serves. It is complete before the first client comes. Upcalls carry no context.
 struct Served {
   std::string name;
   JobId id = 0;
-  std::string host;
-  std::uint32_t node_id = 0;
+  JobLayout::Host host;
+  std::string directory;
   /// The ranks of each.
   std::map<std::string, IdSet> process_sets;
-  /// Each request from a rank comes as its client has made it.
+  /// No relay translates what the clients ask.
   bool is_plain = false;
 
   static Served& job();

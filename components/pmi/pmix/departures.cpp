@@ -1,0 +1,35 @@
+#include "departures.hpp"
+
+namespace muster::pmix {
+namespace {
+/// Most ranks that exit are followed by all the others.
+constexpr Duration first_round = std::chrono::milliseconds(200);
+constexpr Duration slowest_round = std::chrono::seconds(2);
+}  // namespace
+
+void Departures::review() {
+  if (round_ || forgotten_.size() == exited_.size()) return;
+  pause_ = std::clamp(2 * pause_, first_round, slowest_round);
+  told_this_round_ = forgotten_;
+  round_ = loop_.after(pause_, [this] { tell_next(); });
+}
+
+void Departures::tell_next() {
+  IdSet untold = exited_;
+  untold.erase(told_this_round_);
+  IdSet waiters = calls_.connected();
+  waiters.erase(exited_);
+  if (untold.empty() || waiters.empty()) {
+    round_.reset();
+    if (waiters.empty() || forgotten_.size() == exited_.size()) pause_ = {};
+    if (!waiters.empty()) review();
+    return;
+  }
+  told_this_round_.insert(untold[0]);
+  server_.call(to_server::Depart{untold[0]}, [this, rank = untold[0]](const Result<Buffer>& answer) {
+    if (answer.ok() && decode<bool>(answer.value().view())) forgotten_.insert(rank);
+    tell_next();
+  });
+}
+
+}  // namespace muster::pmix
