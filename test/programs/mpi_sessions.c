@@ -1,6 +1,7 @@
 // Usage: mpi_sessions SET... | mpi_sessions spawn
 // Makes a communicator of each process set that the rank is in, and one of every other rank of that. The first rank of
 // each set prints "SET SIZE HALF". With "spawn" it makes one of itself and two children, and prints "family SIZE".
+// With no argument it prints the names of the sets that are not MPI's own.
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
@@ -35,6 +36,16 @@ static void use_set(MPI_Session session, const char* name) {
   if (rank_in(set) == 0) printf("%s %d %d\n", name, all, some);
 }
 
+static void list_sets(MPI_Session session) {
+  int count;
+  MPI_Session_get_num_psets(session, MPI_INFO_NULL, &count);
+  for (int index = 0; index < count; ++index) {
+    char name[MPI_MAX_PSET_NAME_LEN];
+    MPI_Session_get_nth_pset(session, MPI_INFO_NULL, index, &(int){sizeof name}, name);
+    if (!strstr(name, "://")) printf("%s\n", name);
+  }
+}
+
 static int join_family(char** argv) {
   MPI_Comm others, merged;
   MPI_Group group;
@@ -55,6 +66,7 @@ int main(int argc, char** argv) {
   if (argc == 2 && strcmp(argv[1], "spawn") == 0) return join_family(argv);
   MPI_Session session;
   MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+  if (argc == 1) list_sets(session);
   for (int index = 1; index < argc; ++index) use_set(session, argv[index]);
   return MPI_Session_finalize(&session);
 }

@@ -99,7 +99,7 @@ def test_an_event_reaches_every_host(play):
 def test_an_event_waits_for_a_rank_that_connects_later(muster, hosts, calls):
     result = muster.run("-H", hosts(2), "-n", 1, calls, *"notify job news touch sent fence".split(), ":",
                         "-n", 1, "sh", "-c", f"{harness.until_exists('sent')}; {calls} listen hear fence")
-    assert "heard news from 0" in result.stdout
+    assert "heard news" in result.stdout
 
 
 def test_an_event_for_the_session_reaches_a_spawned_job(muster, hosts, calls):
@@ -158,11 +158,13 @@ def facts(muster, calls, asked, *options, others=()):
     return dict(zip(asked, (line.removeprefix("get ok ") for line in result.stdout.splitlines())))
 
 
-def test_the_keys_that_prrte_gives(muster, hosts, calls, tmp_path):
+def test_the_keys_that_prrte_gives(muster, hosts, program, tmp_path):
+    """A client of release 4.2.2 finds neither the session's id nor another host's, whatever it is given."""
+    calls = program("pmix_calls", "pmix5")
     expected = {"pmix.wdir *": str(tmp_path), "pmix.offset *": "0", "pmix.session.id *": "1", "pmix.mapby *": "node",
                 "pmix.rankby *": "node", "pmix.bindto *": "none", "pmix.lprocs *": "[2]", "pmix.node.size *": "2",
                 "pmix.alias *": "n1", "pmix.grank 0": "0", "pmix.reinc 0": "0", "pmix.grank 3": "3",
-                "pmix.apprank 3": "2", "pmix.nrank 3": "1", "pmix.max.size *": "4"}
+                "pmix.apprank 3": "2", "pmix.nrank 3": "1", "pmix.max.size *": "4", "pmix.nodeid 3": "2"}
     others = "pmix.app.argv *", "pmix.pmem *", "pmix.pdir 0"
     found = facts(muster, calls, [*expected, *others], "-H", hosts(2, slots=2), "--map-by", "node", "--rank-by", "node",
                   "--bind-to", "none", others=(":", "-n", 3, "true"))

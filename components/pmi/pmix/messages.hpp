@@ -61,24 +61,18 @@ enum class Access : std::uint8_t {
   door,
 };
 
-/// Always the first: starts the library. Answered with a Started.
+/// Always the first: starts the library. Answered with its Release.
 struct Start {
   std::string job;
   JobLayout::Host host;
   Access access = Access::own_port;
   std::string directory;
   bool has_bound_ranks = false;
-  /// Clients look for such a store before they connect, so it must be there before the job is registered.
   bool offers_shared_store = false;
 };
-struct Started {
-  Release release;
-  /// What a rank needs to find the shared store.
-  Environment store_variables;
-};
 
-/// Always the second, and the last before any client. Answered with a vector of Environment: with its own port, what
-/// libpmix wants each local rank to have.
+/// Comes before any client, and may come again until then. Answered with a vector of Environment: what libpmix wants
+/// each local rank to have if it has its own port, and else the first.
 struct Register {
   JobLayout job;
   std::vector<ExtendedPmiServices::Program> programs;

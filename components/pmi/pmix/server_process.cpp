@@ -69,12 +69,10 @@ ServerProcess::ServerProcess(Context& context, Budget& budget, Duration patience
                     Stream::Options{});
 }
 
-void ServerProcess::start(to_server::Start order, const std::function<void(to_server::Started)>& reply) {
+void ServerProcess::start(to_server::Start order, const std::function<void(Release)>& reply) {
   call(std::move(order), [this, reply](const Result<Buffer>& outcome) {
     if (!outcome.ok()) return fail(concat("could not start: ", outcome.error().what()));
-    auto answer = decode<to_server::Started>(outcome.value().view());
-    release_ = answer.release;
-    reply(std::move(answer));
+    reply(release_ = decode<Release>(outcome.value().view()));
   });
 }
 
@@ -82,10 +80,13 @@ void ServerProcess::register_job(to_server::Register order,
                                  const std::function<void(std::vector<Environment>)>& reply) {
   call(std::move(order), [this, reply](const Result<Buffer>& outcome) {
     if (!outcome.ok()) return fail(concat("could not take the job: ", outcome.error().what()));
-    is_serving_ = true;
     reply(decode<std::vector<Environment>>(outcome.value().view()));
-    hand_over_clients();
   });
+}
+
+void ServerProcess::begin_serving() {
+  is_serving_ = true;
+  hand_over_clients();
 }
 
 void ServerProcess::spawn(int messages, int clients, int errors) {

@@ -20,9 +20,11 @@ class ServerProcess {
 
   ServerProcess(Context& context, Budget& budget, Duration patience, Handlers handlers);
 
-  /// The first two calls. If one fails, so does the server, and there is no reply.
-  void start(to_server::Start order, const std::function<void(to_server::Started)>& reply);
+  /// If one of these two fails, so does the server, and there is no reply.
+  void start(to_server::Start order, const std::function<void(Release)>& reply);
   void register_job(to_server::Register order, const std::function<void(std::vector<Environment>)>& reply);
+  /// Clients wait for this.
+  void begin_serving();
   bool is_serving() const { return is_serving_ && !is_over_; }
   /// Of its libpmix, once that has started.
   Release release() const { return release_; }

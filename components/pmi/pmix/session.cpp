@@ -104,32 +104,58 @@ bool Session::start_server(bool offers_shared_store) {
                          .has_bound_ranks = std::ranges::any_of(
                              local_ranks_, [this](Rank rank) { return !services_.cpus_of(rank).empty(); }),
                          .offers_shared_store = offers_shared_store};
-  server_->start(std::move(order), [this, relay](to_server::Started answer) {
-    store_variables_ = std::move(answer.store_variables);
-    if (relay == RelayUse::where_tested && !answer.release.suits_relay()) go_plain();
-    if (!is_registered_) resume();
+  server_->start(std::move(order), [=, this](Release release) {
+    if (relay == RelayUse::where_tested && !release.suits_relay()) go_plain();
+    if (offers_shared_store && relay != RelayUse::never) offer_shared_store(release);
   });
   return true;
 }
 
-void Session::register_job(Tables tables, bool gives_topology) {
-  if (std::exchange(is_registered_, true)) return;
+/// The clients of release 4 open the job's store before they connect. Later ones learn of it from the server.
+void Session::offer_shared_store(Release release) {
+  if (!release.is_before(5)) {
+    store_variables_.set("PMIX_GDS_MODULE", "shmem2,hash");
+    return resume();
+  }
+  server_->register_job(registration(Tables::shared), [this](const std::vector<Environment>& environments) {
+    for (const std::string& entry : environments.front().entries) {
+      if (entry.starts_with("PMIX_GDS_") || entry.starts_with("PMIX_DSTORE_"))
+        store_variables_.entries.push_back(entry);
+    }
+    has_open_store_ = true;
+    resume();
+  });
+}
+
+to_server::Register Session::registration(Tables tables) const {
   to_server::Register order{.job = host_.settings.table_limit.layout_of(job_, tables),
                             .oversubscribed = services_.oversubscribed()};
   for (std::uint32_t program = 0; program < job_.program_count(); ++program)
     order.programs.push_back(services_.program(program));
   for (const Rank rank : local_ranks_) order.cpus.push_back(services_.cpus_of(rank));
+  return order;
+}
 
-  auto send = [this, order = std::move(order)](const Result<std::string>& topology) mutable {
+/// The first client decides for all.
+void Session::register_job(Tables tables, bool gives_topology) {
+  if (std::exchange(is_in_use_, true)) return;
+  if (has_open_store_ && tables == Tables::shared) return begin_serving();
+  auto send = [this, tables](const Result<std::string>& topology) {
+    auto order = registration(tables);
     if (topology.ok()) order.topology_file = topology.value();
     server_->register_job(std::move(order), [this](std::vector<Environment> environments) {
-      environments_ = std::move(environments);
-      for (const auto& [news, size] : std::exchange(news_, {})) server_->tell(news);
-      fetches_.serve_by(*server_);
-      resume();
+      if (host_.settings.relay == RelayUse::never) environments_ = std::move(environments);
+      begin_serving();
     });
   };
-  gives_topology ? services_.topology(std::move(send)) : send(std::string());
+  gives_topology ? services_.topology(send) : send(std::string());
+}
+
+void Session::begin_serving() {
+  server_->begin_serving();
+  for (const auto& [news, size] : std::exchange(news_, {})) server_->tell(news);
+  fetches_.serve_by(*server_);
+  resume();
 }
 
 void Session::fail(const Error& why) {
@@ -138,8 +164,8 @@ void Session::fail(const Error& why) {
 }
 
 bool Session::fail_if_in_use(const Error& why) {
-  if (is_registered_) fail(why);
-  return is_registered_;
+  if (is_in_use_) fail(why);
+  return is_in_use_;
 }
 
 void Session::take_call(Tag tag, const to_daemon::Message& call, const Buffer& payload) {

@@ -51,7 +51,10 @@ class Session final : public ExtendedPmiSession {
   Tables tables(bool has_shared_store) const;
   void tell_of_relay(Rank rank, Environment& environment) const;
   bool start_server(bool offers_shared_store);
+  void offer_shared_store(Release release);
+  to_server::Register registration(Tables tables) const;
   void register_job(Tables tables, bool gives_topology);
+  void begin_serving();
   void resume();
   void take_call(Tag tag, const to_daemon::Message& call, const Buffer& payload);
   void take_news(const to_daemon::ClientNews& news);
@@ -83,7 +86,9 @@ class Session final : public ExtendedPmiSession {
   std::deque<std::pair<to_server::Message, std::size_t>> news_;
   std::size_t news_bytes_ = 0;
   std::optional<Departures> departures_;
-  bool is_registered_ = false;
+  bool is_in_use_ = false;
+  /// Release 4 has been given the job in advance.
+  bool has_open_store_ = false;
   bool has_had_client_ = false;
 };
 

@@ -1,11 +1,9 @@
 #include "library.hpp"
 
 #include <hwloc.h>
-#include <unistd.h>
 
 #include "clients.hpp"
 #include "door.hpp"
-#include "registration.hpp"
 #include "upcalls.hpp"
 
 namespace muster::pmix {
@@ -58,27 +56,6 @@ void initialize(const to_server::Start& order) {
   require(PMIx_server_init(&table.known, all.data(), all.size()), "PMIx_server_init");
 }
 
-/// These do not wait: the library's thread takes them before the registration of the job, which does.
-void register_clients(const to_server::Start& order) {
-  auto ignore = [](pmix_status_t /*status*/, void* /*context*/) {};
-  for (const Rank rank : order.host.ranks) {
-    const pmix_proc_t client = proc_named(order.job, rank);
-    require(PMIx_server_register_client(&client, ::geteuid(), ::getegid(), nullptr, ignore, nullptr),
-            "PMIx_server_register_client");
-  }
-}
-
-/// The store comes into being with the job, whose facts can follow later.
-Environment open_shared_store(const to_server::Start& order) {
-  InfoArray nothing;
-  register_job(order.job, order.host.ranks.size(), nothing);
-  Environment variables = Clients::environment_of(order.host.ranks[0]);
-  std::erase_if(variables.entries, [](const std::string& entry) {
-    return !entry.starts_with("PMIX_GDS_") && !entry.starts_with("PMIX_DSTORE_");
-  });
-  return variables;
-}
-
 std::uint16_t own_port(const to_server::Start& order) {
   for (const std::string& entry : Clients::environment_of(order.host.ranks[0]).entries) {
     if (entry.starts_with("PMIX_SERVER_URI"))
@@ -89,10 +66,9 @@ std::uint16_t own_port(const to_server::Start& order) {
 
 }  // namespace
 
-to_server::Started start_library(const to_server::Start& order) {
-  to_server::Started answer{Release::parse(PMIx_Get_version())};
-  const bool has_door =
-      order.access == Access::door || (order.access == Access::by_release && answer.release.suits_relay());
+Release start_library(const to_server::Start& order) {
+  const Release release = Release::parse(PMIx_Get_version());
+  const bool has_door = order.access == Access::door || (order.access == Access::by_release && release.suits_relay());
   Served::job() = {.name = order.job,
                    .id = job_named(order.job, order.job).value_or(0),
                    .host = order.host,
@@ -102,10 +78,8 @@ to_server::Started start_library(const to_server::Start& order) {
   set_parameters(order);
   initialize(order);
   Clients::instance().watch_for_drops();
-  register_clients(order);
-  if (order.offers_shared_store) answer.store_variables = open_shared_store(order);
   if (!has_door && order.access != Access::own_port) forward_clients_to(own_port(order));
-  return answer;
+  return release;
 }
 
 }  // namespace muster::pmix

@@ -5,7 +5,6 @@
 
 namespace muster::pmix {
 
-/// Registers the local ranks as its clients too.
-to_server::Started start_library(const to_server::Start& order);
+Release start_library(const to_server::Start& order);
 
 }  // namespace muster::pmix

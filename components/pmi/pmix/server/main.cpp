@@ -39,9 +39,12 @@ class Server {
   }
 
   void handle(Tag tag, const to_server::Register& call) {
+    if (std::exchange(is_registered_, true))
+      PMIx_server_deregister_nspace(proc_named(Served::job().name, 0).nspace, nullptr, nullptr);
     register_own_job(call);
+    const IdSet& ranks = Served::job().host.ranks;
     std::vector<Environment> environments;
-    for (const Rank rank : has_own_port_ ? Served::job().host.ranks : IdSet())
+    for (const Rank rank : has_own_port_ ? ranks : IdSet::of(ranks[0]))
       environments.push_back(Clients::environment_of(rank));
     link_.answer(tag, {}, encode(environments));
   }
@@ -77,6 +80,7 @@ class Server {
   DaemonLink& link_ = DaemonLink::instance();
   Clients& clients_ = Clients::instance();
   bool has_own_port_ = false;
+  bool is_registered_ = false;
 };
 
 /// There is a socket for each local rank.

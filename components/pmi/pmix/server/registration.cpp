@@ -23,10 +23,9 @@ std::string listed(const IdSet& ranks) {
 // ---- Any job
 
 void add_sizes(InfoArray& info, const JobLayout& job, const More& more_of_program) {
-  InfoArray session;  // The first names it, and the second is what a client of release 4.2 finds.
-  session.number(PMIX_SESSION_ID, job.first_job).number(PMIX_SESSION_ID, job.first_job);
+  InfoArray session;  // Only from such an array does release 4.2 pass it on to its clients.
   info.number(PMIX_SESSION_ID, job.first_job)
-      .array(PMIX_SESSION_INFO_ARRAY, session)
+      .array(PMIX_JOB_INFO_ARRAY, session.number(PMIX_SESSION_ID, job.first_job))
       .text(PMIX_JOBID, job.name)
       .number(PMIX_JOB_SIZE, job.size)
       .number(PMIX_MAX_PROCS, job.size)
@@ -121,6 +120,13 @@ class OwnJob {
       InfoArray last;  // Release 4.2 gives its clients no facts at all if it has none of the last rank.
       info.array(PMIX_PROC_DATA,
                  last.rank(PMIX_RANK, job_.size - 1).number(PMIX_APPNUM, program_of(job_, job_.size - 1)));
+    }
+    // These do not wait: the library's thread takes them before the registration of the job, which does.
+    auto ignore = [](pmix_status_t /*status*/, void* /*context*/) {};
+    for (const Rank rank : host_.ranks) {
+      const pmix_proc_t client = proc_named(job_.name, rank);
+      require(PMIx_server_register_client(&client, ::geteuid(), ::getegid(), nullptr, ignore, nullptr),
+              "PMIx_server_register_client");
     }
     register_job(job_.name, host_.ranks.size(), info);
   }
