@@ -81,4 +81,4 @@ stage: all
 CLEANFILES += stage.log
 
 clean-local:
-	rm -rf stage
+	rm -rf stage stage-libpmix*

@@ -14,6 +14,18 @@ check-system: stage
 	  || { test $$? = 77 && test "$$CI" != true && echo 'SKIP: the system tests'; }
 AM_DISTCHECK_CONFIGURE_FLAGS = PYTEST_FLAGS='-m sanitize'
 
+# `make stage-libpmix5` copies the stage to stage-libpmix5, with a muster-pmix that uses conda-forge's libpmix 5;
+# likewise for 6. Those libraries come without headers, so the same objects are linked anew.
+libpmix5_folder = $${MUSTER_CACHE:-$$HOME/.cache/muster}/conda/openmpi/lib
+libpmix6_folder = $${MUSTER_CACHE:-$$HOME/.cache/muster}/conda/pmix6/lib
+muster-pmix-libpmix%: muster-pmix
+	$(muster_pmix_LINK) $(muster_pmix_OBJECTS) libtoolbox.la \
+	  "-Wl,-rpath,$(libpmix$*_folder),$(libpmix$*_folder)/libpmix.so,$(libpmix$*_folder)/libhwloc.so"
+stage-libpmix%: muster-pmix-libpmix% stage
+	$(AM_V_GEN)rm -rf $@ && cp -al stage $@ && mv $< $@/lib/muster/muster-pmix
+	@$@/lib/muster/muster-pmix --major-version; found=$$?; test $$found = $* \
+	  || { echo "$@: muster-pmix --major-version gives $$found, not $*" >&2; exit 1; }
+
 # `make fuzz` gives each target in fuzz/ a short run with a fixed seed. It needs clang; see docs/testing.md.
 FUZZ_FLAGS = -seed=1 -runs=30000 -max_total_time=15 -max_len=2048 -timeout=60 -verbosity=0 -print_funcs=0
 fuzzers = $(patsubst $(srcdir)/%.cpp,%.fuzzer,$(wildcard $(srcdir)/%D%/fuzz/*.cpp))
