@@ -20,14 +20,22 @@ class Job:
     hosts: int = 0  # 0 for the head alone
     ranks_per_host: int = 1
     agent: Path = testhosts.AGENT
+    leader: Words = ()  # The program of a further rank, the first, which has a further host to itself.
 
     @property
     def ranks(self) -> int:
-        return max(self.hosts, 1) * self.ranks_per_host
+        return max(self.hosts, 1) * self.ranks_per_host + bool(self.leader)
+
+    @property
+    def programs(self) -> Words:
+        if self.leader:
+            return ["-n", 1, *self.leader, ":", "-n", self.ranks - 1, *self.program]
+        return ["-n", self.ranks, *self.program]
 
     def remote(self, *options: object) -> Words:
         """The options, then the hosts with their slots; nothing for a local job."""
-        slots = ",".join(f"{host}:{self.ranks_per_host}" for host in testhosts.up(self.hosts))
+        counts = [1] * bool(self.leader) + [self.ranks_per_host] * self.hosts
+        slots = ",".join(f"{host}:{count}" for host, count in zip(testhosts.up(len(counts)), counts))
         return [*options, slots] if self.hosts else []
 
 
@@ -36,22 +44,21 @@ def test_program(name: str, toolchain: str) -> Path:
 
 
 def muster(path: Path, job: Job, *options: object) -> Words:
-    return [path, "run", *options, *job.remote("--mca", "plm_ssh_agent", job.agent, "-H"), "-n", job.ranks,
-            *job.program]
+    return [path, "run", *options, *job.remote("--mca", "plm_ssh_agent", job.agent, "-H"), *job.programs]
 
 
 def _hydra(path: Path, job: Job) -> Words:
-    return [path, *job.remote("-launcher", "ssh", "-launcher-exec", job.agent, "-hosts"), "-n", job.ranks, *job.program]
+    return [path, *job.remote("-launcher", "ssh", "-launcher-exec", job.agent, "-hosts"), *job.programs]
 
 
 def _orte(path: Path, job: Job) -> Words:
     return [path, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
-            *job.remote("--mca", "plm_rsh_agent", job.agent, "-H"), "-n", job.ranks, *job.program]
+            *job.remote("--mca", "plm_rsh_agent", job.agent, "-H"), *job.programs]
 
 
 def _prrte(path: Path, job: Job) -> Words:
     return [path, "--allow-run-as-root", "--map-by", ":OVERSUBSCRIBE", "--bind-to", "none",
-            *job.remote("--prtemca", "plm_ssh_agent", job.agent, "-H"), "-n", job.ranks, *job.program]
+            *job.remote("--prtemca", "plm_ssh_agent", job.agent, "-H"), *job.programs]
 
 
 def _own_program(name: str) -> Path:

@@ -25,7 +25,7 @@ def enter_cluster() -> None:
     """Starts this program anew on the head of a cluster of test hosts, unless it runs on one."""
     if not testhosts.inside():
         cluster = str(Path(testhosts.__file__).with_name("cluster"))
-        os.execv(cluster, [cluster, "--hosts", "4", "--capacity", "200", *sys.orig_argv])
+        os.execv(cluster, [cluster, "--hosts", "4", "--capacity", "201", *sys.orig_argv])
 
 
 class Lost(Exception):
@@ -57,6 +57,7 @@ class Row:
     lost: dict[str, int] = field(default_factory=dict)
     against: str | None = None  # The ratio's denominator; by default the best peer.
     target: float | None = None  # for the ratio
+    limit: float | None = None  # A target for Muster's own figure, in the place of any ratio.
 
     @property
     def medians(self) -> dict[str, float]:
@@ -70,7 +71,7 @@ class Row:
 
     @property
     def ratio(self) -> float | None:
-        return self.medians[MUSTER] / self.medians[self.rival] if self.rival else None
+        return self.medians[MUSTER] / self.medians[self.rival] if self.rival and self.limit is None else None
 
 
 def figure(title: str, unit: str, value: float) -> Row:
@@ -168,6 +169,12 @@ def in_turns(row: Row, trials: Mapping[str, Trial], repeats: int, budget: float 
 def memory_megabytes(pid: int) -> float:
     lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith("Rss:")) / 1024
+
+
+def peak_megabytes(pid: int) -> float:
+    """The most that the process has had resident, shared pages included."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM:")) / 1024
 
 
 def _resident_pages(pid: int) -> Iterator[tuple[object, int]]:

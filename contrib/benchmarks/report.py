@@ -15,10 +15,16 @@ def _cell(row: Row, name: str) -> str:
     return f"{median} (lost {lost} of {lost + len(row.samples[name])})" if lost else median
 
 
+def _outcome(value: float, target: float) -> str:
+    return "met" if value <= target else "MISSED"
+
+
 def _verdict(row: Row) -> str:
+    if row.limit is not None and MUSTER in row.medians:
+        return f"target {row.limit} {row.unit}: {_outcome(row.medians[MUSTER], row.limit)}"
     if row.ratio is None:
         return ""
-    target = "" if row.target is None else f", target {row.target}: {'met' if row.ratio <= row.target else 'MISSED'}"
+    target = "" if row.target is None else f", target {row.target}: {_outcome(row.ratio, row.target)}"
     return f"{row.ratio:.2f} x {row.rival}{target}"
 
 
@@ -29,7 +35,7 @@ def as_text(row: Row) -> str:
 
 def as_json(row: Row) -> dict[str, object]:
     return {"title": row.title, "unit": row.unit, "medians": row.medians, "lost": row.lost, "rival": row.rival,
-            "ratio": row.ratio, "target": row.target,
+            "ratio": row.ratio, "target": row.target, "limit": row.limit,
             "samples": {name: [round(value, 3) for value in values] for name, values in row.samples.items()}}
 
 

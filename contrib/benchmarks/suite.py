@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import chaos
+import clients
 import launch
 import library
 import placing
@@ -28,7 +29,7 @@ SETS: dict[str, list[Workload]] = {
     "collectives": [launch.allgather],
     "network": [transports.links],
     "planning": [placing.placement],
-    "scale": [simulated.simulated],
+    "scale": [clients.clients, clients.million, simulated.simulated],
     "library": [library.channels, library.fragments],
     "long": [standing.endurance],
     "robustness": [soak.soak, soak.faults, soak.wide],
