@@ -34,5 +34,6 @@ fuzzers = $(patsubst $(srcdir)/%.cpp,%.fuzzer,$(wildcard $(srcdir)/%D%/fuzz/*.cp
 %.fuzzed: %.fuzzer
 	$< $(FUZZ_FLAGS) $(addprefix -dict=,$(wildcard $(srcdir)/$*.dict)) $*.corpus $(wildcard $(srcdir)/$*/)
 	@echo 'PASS: $*'
-.PHONY: fuzz
-fuzz: $(fuzzers) $(fuzzers:.fuzzer=.fuzzed)
+.PHONY: fuzz fuzzers
+fuzzers: $(fuzzers)
+fuzz: fuzzers $(fuzzers:.fuzzer=.fuzzed)
