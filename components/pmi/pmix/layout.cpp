@@ -1,6 +1,10 @@
 #include "layout.hpp"
 
 namespace muster::pmix {
+namespace {
+/// The server keeps a copy of a shared store's tables, which costs as much as those of so many ranks would.
+constexpr std::uint64_t shared_factor = 32;
+}  // namespace
 
 JobLayout::Host layout_of_host(const Job& job, std::uint32_t host) {
   const JobDetails& details = details_of(job);
@@ -9,8 +13,6 @@ JobLayout::Host layout_of_host(const Job& job, std::uint32_t host) {
 }
 
 Tables TableLimit::tables_for(const Job& job, bool has_shared_store) const {
-  // The server keeps a copy of its own, which costs as much as those of so many ranks would.
-  constexpr std::uint64_t shared_factor = 32;
   if (job.size() <= ranks_) return Tables::full;
   return has_shared_store && job.size() <= shared_factor * ranks_ ? Tables::shared : Tables::none;
 }
@@ -28,7 +30,7 @@ JobLayout TableLimit::layout_of(const Job& job, Tables tables) const {
   for (std::uint32_t program = 0; program < job.program_count(); ++program)
     layout.programs.push_back(job.ranks_of_program(program));
 
-  if (tables != Tables::none || job.host_count() <= ranks_) {
+  if (tables != Tables::none || (job.host_count() <= ranks_ && job.size() <= shared_factor * ranks_)) {
     for (std::uint32_t host = 0; host < job.host_count(); ++host) layout.hosts.push_back(layout_of_host(job, host));
   } else if (const auto local = job.local_host()) {
     layout.hosts.push_back(layout_of_host(job, *local));

@@ -43,7 +43,7 @@ struct JobLayout {
   std::uint32_t rank_offset = 0;
   std::vector<IdSet> programs;
   Tables tables = Tables::full;
-  /// Without tables, and if they are many, only the local one.
+  /// Without tables, and if they or their ranks are many, only the local one.
   std::vector<Host> hosts;
 };
 

@@ -42,7 +42,7 @@ constexpr std::array lacking_options{
     LackingOption{"ntasks-per-node nproc-per-node nproc_per_node", "use -N, which counts the ranks on each host"},
     LackingOption{"nodes nnodes nodelist w", "name the hosts with -H or --hostfile, or run in an allocation"},
     LackingOption{"cpus-per-task", "use --cpus-per-rank"},
-    LackingOption{"mpi", "leave it out: PMIx and PMI-1 are both on offer"},
+    LackingOption{"mpi", "leave it out: PMIx, PMI-1 and PMI-2 are all on offer"},
     LackingOption{"tmpdir", "set TMPDIR, or use --private-tmp"},
     LackingOption{"arch soft file usize rmk demux pmi-port localhost enable-x disable-x gpus-per-proc personality "
                   "runtime-options rtos set-cwd-to-session-dir index-argv-by-rank report-child-jobs-separately novm "

@@ -36,6 +36,11 @@ inline std::vector<std::string> strings_of(char** list) {
 /// Returns once the library's thread has done all that it was given before.
 inline void await_library() { PMIx_server_register_resources(nullptr, 0, nullptr, nullptr); }
 
+/// For unpacking.
+inline pmix_data_buffer_t buffer_over(Bytes& packed) {
+  return {packed.data(), packed.data() + packed.size(), packed.data(), packed.size(), packed.size()};
+}
+
 using Infos = std::span<const pmix_info_t>;
 
 /// Owns its values, which are copies of what it is given.
@@ -91,7 +96,7 @@ class InfoArray {
     auto count = static_cast<std::int32_t>(reader.read<std::size_t>());
     if (count == 0) return;
     Bytes rest(reader.rest());
-    pmix_data_buffer_t buffer{rest.data(), rest.data() + rest.size(), rest.data(), rest.size(), rest.size()};
+    pmix_data_buffer_t buffer = buffer_over(rest);
     items_.resize(size() + count);
     require(PMIx_Data_unpack(nullptr, &buffer, &items_[size() - count], &count, PMIX_INFO), "PMIx_Data_unpack");
   }

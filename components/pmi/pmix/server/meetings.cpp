@@ -73,10 +73,25 @@ std::uint64_t next_context_id() {
   return ++count << 40 | (Served::job().host.node_id & twenty_bits) << 20 | (Served::job().id & twenty_bits);
 }
 
-Share share_of(Infos directives) {
+/// The data has two numbered parts: what the members have committed, and their group info. The first names a rank but
+/// not its job, so another job's server would take it for one of its own ranks'.
+Bytes without_commits(Bytes data) {
+  pmix_data_buffer_t buffer = buffer_over(data);
+  std::int32_t one = 1;
+  std::uint32_t number = 0;
+  pmix_byte_object_t commits{};
+  require(PMIx_Data_unpack(nullptr, &buffer, &number, &one, PMIX_UINT32), "PMIx_Data_unpack");
+  require(PMIx_Data_unpack(nullptr, &buffer, &commits, &one, PMIX_BYTE_OBJECT), "PMIx_Data_unpack");
+  const CString owner(commits.bytes);
+  return {buffer.unpack_ptr, buffer.pack_ptr};
+}
+
+Share share_of(Infos directives, bool spans_jobs) {
   Share share{next_context_id()};
-  if (const pmix_value_t* data = find_value(directives, PMIX_GROUP_ENDPT_DATA, PMIX_BYTE_OBJECT))
+  if (const pmix_value_t* data = find_value(directives, PMIX_GROUP_ENDPT_DATA, PMIX_BYTE_OBJECT)) {
     share.data.assign(data->data.bo.bytes, data->data.bo.size);
+    if (spans_jobs) share.data = without_commits(std::move(share.data));
+  }
   InfoArray group_info;
   for (const pmix_info_t& directive : directives) {
     const pmix_value_t* list = find_value({&directive, 1}, PMIX_GROUP_INFO, PMIX_DATA_ARRAY);
@@ -125,7 +140,7 @@ pmix_status_t on_group(pmix_group_operation_t operation, char* name, const pmix_
     lend(std::move(results), status_of(shares, PMIX_ERR_UNREACH), done, context);
   };
   meet({{*who, series_of_group(name)}, constructs, limit_in(directives)},
-       constructs ? encode(share_of(directives)) : "", std::move(conclude));
+       constructs ? encode(share_of(directives, who->size() > 1)) : "", std::move(conclude));
   return PMIX_SUCCESS;
 }
 
