@@ -5,7 +5,8 @@
 // - A rank that never makes contact runs as it would without the component.
 // - prepare() only adds: it keeps the arguments, the directory, the user's variables and the descriptors.
 // - A descriptor that prepare() adds is open, and gets a number above 2 that no other has.
-// - For ranks that make no contact it only asks PmiServices questions, and has it do nothing.
+// - For ranks that make no contact it only asks PmiServices questions, and has it do nothing. Only an open() may
+//   do more, where a client could not be served otherwise.
 // - Each provide() for a rank that has ended without data is answered once, with an error.
 // - A session that is dropped leaves no descriptor open, even for a rank that was never launched.
 // - An ExtendedPmiSession calls the `done` of open() once, and that of close() once, also if no rank made contact.

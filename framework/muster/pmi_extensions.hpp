@@ -55,7 +55,8 @@ struct Signal {
   using Answer = std::monostate;
   std::vector<Participants> who;
   int number = 0;
-  /// The signal is meant to end them. They count as lost, and their end is no failure.
+  /// The signal is meant to end them, and SIGKILL follows it. They count as lost, but fail the run only if none is
+  /// left.
   bool dismisses = false;
 };
 
@@ -73,7 +74,7 @@ using Any = std::variant<Publish, Unpublish, Lookup, Spawn, ListJobs, ListRanks,
 /// A job's place among the other jobs of its DVM. Every Job that PmiServices gives has this extension.
 class JobDetails : public Interface {
  public:
-  static constexpr const char* extension_name = "job_details";
+  static constexpr const char* extension_name = "muster.pmi.job_details.1";
 
   /// A number for the host that is the same in all jobs.
   virtual std::uint32_t node_id(std::uint32_t host) const = 0;
@@ -88,7 +89,7 @@ class JobDetails : public Interface {
 /// Every PmiServices that a daemon gives has this extension.
 class ExtendedPmiServices : public PmiServices {
  public:
-  static constexpr const char* extension_name = "extended_pmi_services";
+  static constexpr const char* extension_name = "muster.pmi.services.1";
   void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
 
   struct Program {
@@ -105,7 +106,7 @@ class ExtendedPmiServices : public PmiServices {
   /// The user has said that the ranks recover from the loss of others.
   virtual bool is_fault_tolerant() const = 0;
   /// The path of a file with this host's topology, devices included, in hwloc's XML. The daemon's first such
-  /// request discovers it, which takes long.
+  /// request discovers it, which takes long. It is refused to a job whose hwloc variables differ from the daemon's.
   virtual void topology(Reply<std::string> reply) = 0;
 
   /// Takes an encoded pmi_call::Any, and replies with the encoded Answer.
@@ -131,7 +132,7 @@ class ExtendedPmiServices : public PmiServices {
 /// A session that wants more than PmiSession is told.
 class ExtendedPmiSession : public PmiSession {
  public:
-  static constexpr const char* extension_name = "extended_pmi_session";
+  static constexpr const char* extension_name = "muster.pmi.session.1";
   void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
 
   /// No rank is prepared before `done` is called, which may be at once. It is to be called after a failure too.

@@ -69,6 +69,8 @@ struct Job::Run {
   IdSet watchers;
   /// Those that have failed or were dismissed, and that the job goes on without.
   IdSet lost_ranks;
+  /// Those, and the ranks that had ended on hosts that are lost. All watchers know of them.
+  IdSet announced;
   bool holds_slots = false;
   /// The daemons that have said that they started ranks.
   IdSet started_on;
@@ -177,7 +179,8 @@ protocol::Layout Job::make_layout() {
   layout.rank_offset = submission_->ranks_started;
   submission_->ranks_started += placed.map.size();
   for (std::uint32_t host = 0; host < placed.shares.size(); ++host) {
-    if (const auto first = placed.shares[host].node_ranks.first; first > 0) layout.first_node_ranks[host] = first;
+    if (const auto first = placed.shares[host].node_ranks.first; first > 0)
+      layout.hosts_by_first_node_rank[first].insert(host);
   }
   return layout;
 }
@@ -287,8 +290,17 @@ void Job::signal(std::optional<Rank> rank, int number) {
 /// A host whose ranks have exited hears of it too, or it would blame a dismissed one that a fence waits for.
 Handle Job::signal_on_request(const protocol::SignalOnRequest& order, Callback on_done) {
   Handle delivery = dvm_.inquiries.ask(run_->placement.nodes, order, {std::move(on_done)});
-  if (order.dismisses && run_->running && state_ <= State::examining) go_on_without(order.ranks);
+  if (order.dismisses && run_->running && state_ <= State::examining) dismiss(order.ranks, order.signal);
   return delivery;
+}
+
+void Job::dismiss(IdSet ranks, int signal) {
+  ranks.erase(run_->lost_ranks);
+  if (ranks.empty()) return;
+  const Error why("ended at a rank's request", {}, verdict::status_of({.signal = signal}));
+  submission_->tolerate(id_, ranks,
+                        why.at(concat(wording::ranks(ranks), is_spawned() ? concat(" of spawned job ", id_) : "")));
+  go_on_without(ranks);
 }
 
 void Job::resize(std::uint16_t rows, std::uint16_t columns) {
@@ -297,7 +309,12 @@ void Job::resize(std::uint16_t rows, std::uint16_t columns) {
   if (run_ && run_->running) dvm_.inquiries.tell(run_->running->awaited(), protocol::Resize{id_, rows, columns});
 }
 
-void Job::add_watcher(DaemonId daemon) { run_->watchers.insert(daemon); }
+void Job::add_watchers(IdSet daemons) {
+  daemons.erase(run_->watchers);
+  run_->watchers.insert(daemons);
+  if (!daemons.empty() && !run_->announced.empty())
+    dvm_.inquiries.tell(daemons, protocol::RanksLost{id_, run_->announced});
+}
 
 void Job::rank_failed(const protocol::Failure& failure) {
   if (state_ != State::running && state_ != State::examining) return;
@@ -336,8 +353,8 @@ void Job::go_on_without(const IdSet& ranks) {
   if ((run_->lost_ranks & ranks) == ranks) return;
   run_->lost_ranks.insert(ranks);
   announce_lost(ranks);
-  if (!request_.spec.fault_tolerant) return;
   if (!is_spawned() && run_->lost_ranks.size() == view()->size()) submission_->none_survives();
+  if (!request_.spec.fault_tolerant) return;
   IdSet hosts;
   for (const Rank rank : ranks) hosts.insert(view()->host_of(rank));
   for (const auto host : hosts) dvm_.hosts.pool().vacate(run_->placement, host, run_->lost_ranks);
@@ -352,16 +369,15 @@ IdSet Job::ranks_on(const IdSet& daemons) const {
 
 void Job::announce_lost(const IdSet& ranks) {
   protocol::RanksLost news{id_, ranks};
-  IdSet daemons;
   for (const JobId id : submission_->jobs) {
     const JobView* member = handlers_.find(id)->view();
     if (member == nullptr) continue;
-    daemons.insert(member->layout().daemons);
+    // They keep the news until this job is released.
+    add_watchers(member->layout().daemons);
     if (id != id_ && request_.spec.fault_tolerant) news.relatives.insert(id);
   }
-  // They keep the news until this job is released.
-  run_->watchers.insert(daemons);
-  dvm_.inquiries.tell(daemons, std::move(news));
+  run_->announced.insert(ranks);
+  dvm_.inquiries.tell(run_->watchers, std::move(news));
 }
 
 // ---- Ending

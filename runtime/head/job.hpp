@@ -93,8 +93,8 @@ class Job {
   /// For a job that has a view. Calls back when its hosts have done it.
   [[nodiscard]] Handle signal_on_request(const protocol::SignalOnRequest& order, Callback on_done);
   void resize(std::uint16_t rows, std::uint16_t columns);
-  /// That daemon is to hear of the job's end, though it has none of its ranks.
-  void add_watcher(DaemonId daemon);
+  /// They are to hear of the job's losses and its end, also if they have none of its ranks.
+  void add_watchers(IdSet daemons);
 
  private:
   enum class Event : std::uint8_t {
@@ -140,6 +140,7 @@ class Job {
   void hook_failed(const Error& why);
   void announce_lost(const IdSet& ranks);
   void survive(const IdSet& ranks, const Error& why, bool had_finalized = false);
+  void dismiss(IdSet ranks, int signal);
   void go_on_without(const IdSet& ranks);
 
   Dvm& dvm_;

@@ -164,7 +164,7 @@ void RankDesk::serve(const Caller& caller, const pmi_call::Warn& request) {
 
 void RankDesk::serve(const Caller& caller, const protocol::Describe& request) {
   Job& job = running(request.job);
-  job.add_watcher(caller.daemon);
+  job.add_watchers(IdSet::of(caller.daemon));
   Buffer& layout = account_of(job.id()).layout;
   if (layout.empty()) layout = Buffer(encode(job.view()->layout()));
   caller.reply(layout);

@@ -73,10 +73,12 @@ std::vector<NamedValue> keys_of(const pmi_call::Spawn& spawn, std::size_t index)
   return keys;
 }
 
+bool adds_hosts(const NamedValue& key) { return key.name.starts_with("add-"); }
+
 Error not_in_dvm(const Host& host, const NamedValue& key) {
-  return usage_error(concat(host.name, " is not among the hosts of this run",
-                            key.name.starts_with("add-") ? ", and a spawn cannot add one" : ""),
-                     "give it to `muster run` or `muster start` with the others, or let it `muster join`");
+  return usage_error(
+      concat(host.name, " is not among the hosts of this run", adds_hosts(key) ? ", and a spawn cannot add one" : ""),
+      "give it to `muster run` or `muster start` with the others, or let it `muster join`");
 }
 
 }  // namespace
@@ -89,6 +91,7 @@ KeyedProgram::KeyedProgram(const pmi_call::Spawn& spawn, std::size_t index, mca:
   if (keys.size() > most_keys) throw Error(concat("a program of a spawn can have ", most_keys, " info keys at most"));
   for (const NamedValue& key : keys) apply(key);
   files = options.hostfiles;
+  drop_additions_beside_a_choice();
   try {
     if (auto file = placement::parse_policy(options, registry).file; !file.empty()) files.push_back(std::move(file));
   } catch (const Error& error) {
@@ -114,6 +117,16 @@ void KeyedProgram::apply(const NamedValue& key) try {
   throw at_keys(error, {key.name});
 }
 
+/// The hosts that are to be added are the DVM's already, so beside other keys they must not narrow the choice.
+void KeyedProgram::drop_additions_beside_a_choice() {
+  if (std::ranges::all_of(host_keys_, adds_hosts)) return;
+  options.hosts.clear();
+  options.hostfiles.clear();
+  for (const NamedValue& key : host_keys_) {
+    if (!adds_hosts(key)) apply_host_key(options, key);
+  }
+}
+
 /// A host that is lost passes, since the scheduler says more of it.
 void KeyedProgram::check_hosts(const Hosts& hosts, mca::Registry& registry) const {
   if (host_keys_.empty()) return;
@@ -125,7 +138,7 @@ void KeyedProgram::check_hosts(const Hosts& hosts, mca::Registry& registry) cons
       apply_host_key(alone, key);
       const protocol::PlacementRequest request = placement::make_request(registry, {alone});
       // Beside a hostfile a list only picks from it, so the file may name further hosts.
-      if (alone.hosts.empty() && !options.hosts.empty()) continue;
+      if (alone.hosts.empty() && !options.hosts.empty() && !adds_hosts(key)) continue;
       for (const Host& host : request.choices.at(0).hosts) {
         if (!is_relative_host(host.name) && !finder.find(host)) throw not_in_dvm(host, key);
       }

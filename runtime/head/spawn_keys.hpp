@@ -25,6 +25,7 @@ struct KeyedProgram {
 
  private:
   void apply(const NamedValue& key);
+  void drop_additions_beside_a_choice();
 
   std::vector<NamedValue> host_keys_;
   std::vector<std::string> policy_keys_;

@@ -23,8 +23,10 @@ IdSet JobView::ranks_of_program(std::uint32_t program) const {
 }
 
 std::uint32_t JobView::first_node_rank(std::uint32_t host) const {
-  const auto first = layout_.first_node_ranks.find(host);
-  return first == layout_.first_node_ranks.end() ? 0 : first->second;
+  for (const auto& [first, hosts] : layout_.hosts_by_first_node_rank) {
+    if (hosts.contains(host)) return first;
+  }
+  return 0;
 }
 
 }  // namespace muster

@@ -33,7 +33,7 @@ struct Layout {
   /// As JobDetails has them. Only the hosts that other jobs use too have a first node rank.
   JobId first_job = 0;
   std::uint32_t rank_offset = 0;
-  std::map<std::uint32_t, std::uint32_t> first_node_ranks;
+  std::map<std::uint32_t, IdSet> hosts_by_first_node_rank;
 };
 
 /// What placed a program's ranks, in the words of the options. The binding is empty if it is left to the daemon.

@@ -65,6 +65,19 @@ class IdleDaemon final : public ExtendedPmiServices {
 struct ServedJob {
   ServedJob(Subject<Pmi>& subject, JobId id) : pmi(subject), job(id), session(subject->serve(job, daemon)) {
     CHECK_RULE("serve() returns a session for every job.", session != nullptr);
+    await(&ExtendedPmiSession::open, opened);
+  }
+
+  void close() { await(&ExtendedPmiSession::close, closed); }
+
+  void await(void (ExtendedPmiSession::*step)(Callback), int& count) {
+    auto* extended = session->extension<ExtendedPmiSession>();
+    if (extended == nullptr) {
+      ++count;
+      return;
+    }
+    (extended->*step)([&count] { ++count; });
+    pmi.run_until([&] { return count > 0; });
   }
 
   /// Runs a rank that never makes contact, as the daemon would.
@@ -83,6 +96,8 @@ struct ServedJob {
   Subject<Pmi>& pmi;
   OneHostJob job;
   IdleDaemon daemon;
+  int opened = 0;
+  int closed = 0;
   std::unique_ptr<PmiSession> session;
 };
 
@@ -91,7 +106,7 @@ std::size_t open_descriptors() { return entries_of("/proc/self/fd").size(); }
 TEST(pmi_only_adds_to_a_command,
      "prepare() only adds: it keeps the arguments, the directory, the user's variables and the descriptors.") {
   Subject<Pmi> pmi;
-  const ServedJob served(pmi, 1);
+  ServedJob served(pmi, 1);
   const Command before{{"program", "argument"}, {{"MINE=kept"}}, "/", {{1, 1}, {2, 2}}};
   Command command = before;
   served.session->prepare(0, command);
@@ -112,11 +127,13 @@ TEST(pmi_asks_nothing_for_ranks_that_make_no_contact,
   Subject<Pmi> pmi;
   ServedJob first(pmi, 1);
   ServedJob second(pmi, 2);
+  first.daemon.actions = second.daemon.actions = "";
   for (Rank rank = 0; rank < OneHostJob::ranks; ++rank) {
     first.run_rank(rank);
     second.run_rank(rank);
     second.session->ranks_lost(IdSet::of(rank));
   }
+  first.close();
   CHECK_EQUAL(first.daemon.actions + second.daemon.actions, "");
 }
 
@@ -138,18 +155,11 @@ TEST(pmi_refuses_once_to_provide_for_a_rank_that_left_nothing,
 TEST(pmi_says_once_that_a_session_has_opened_and_closed,
      "An ExtendedPmiSession calls the `done` of open() once, and that of close() once, also if no rank made contact.") {
   Subject<Pmi> pmi;
-  int opened = 0;
-  int closed = 0;
   ServedJob served(pmi, 1);
-  auto* session = served.session->extension<ExtendedPmiSession>();
-  if (session == nullptr) return;
-  session->open([&opened] { ++opened; });
-  pmi.run_until([&] { return opened > 0; });
   for (Rank rank = 0; rank < OneHostJob::ranks; ++rank) served.run_rank(rank);
-  session->close([&closed] { ++closed; });
-  pmi.run_until([&] { return closed > 0; });
+  served.close();
   served.session.reset();
-  CHECK(opened == 1 && closed == 1);
+  CHECK(served.opened == 1 && served.closed == 1);
 }
 
 TEST(pmi_keeps_no_descriptor_of_a_job_that_is_over,

@@ -36,12 +36,12 @@ static void use_set(MPI_Session session, const char* name) {
   if (rank_in(set) == 0) printf("%s %d %d\n", name, all, some);
 }
 
+// Open MPI 5.0 leaves the launcher's sets out of MPI_Session_get_num_psets.
 static void list_sets(MPI_Session session) {
-  int count;
-  MPI_Session_get_num_psets(session, MPI_INFO_NULL, &count);
-  for (int index = 0; index < count; ++index) {
-    char name[MPI_MAX_PSET_NAME_LEN];
-    MPI_Session_get_nth_pset(session, MPI_INFO_NULL, index, &(int){sizeof name}, name);
+  char name[MPI_MAX_PSET_NAME_LEN];
+  MPI_Session_set_errhandler(session, MPI_ERRORS_RETURN);
+  for (int index = 0; MPI_Session_get_nth_pset(session, MPI_INFO_NULL, index, &(int){sizeof name}, name) == MPI_SUCCESS;
+       ++index) {
     if (!strstr(name, "://")) printf("%s\n", name);
   }
 }

@@ -33,7 +33,7 @@ def test_a_session_makes_communicators_from_groups(muster, hosts, sessions, host
 
 def test_sessions_without_the_relay_work_or_say_why_not(muster, hosts, sessions, libpmix_major):
     result = muster.run("--mca", "pmi_pmix_relay", "off", "-H", hosts(2, slots=2), sessions, "mpi://WORLD", status=None)
-    if libpmix_major == 5:
+    if libpmix_major > 4:
         assert (result.returncode, result.stdout) == (0, "mpi://WORLD 4 2\n")
     else:
         assert result.returncode != 0 and "set pmi_pmix_relay to auto" in result.stderr
@@ -129,17 +129,21 @@ def test_a_job_above_the_table_limit_is_one_world(muster, hosts, program, toolch
         assert (result.stdout, result.stderr) == ("size 4\n", "")
 
 
-def openers(muster, program, toolchain):
+def openers(muster, program, toolchain, *options):
     """The programs of a job that have listed the PCI devices, as hwloc does."""
     hello = program("mpi_hello", toolchain)
     trace = "strace", "--follow-forks", "--decode-pids=comm", "--trace=openat", "--output=trace"
-    assert harness.run(*trace, muster.path, "run", "-n", 2, hello).stdout == "size 2\n"
+    assert harness.run(*trace, muster.path, "run", *options, "-n", 2, hello).stdout == "size 2\n"
     return [line.split()[0].partition("<")[2][:-1] for line in Path("trace").read_text().splitlines()
             if 'sys/bus/pci/devices/"' in line or 'sys/bus/pci/devices"' in line]
 
 
 def test_open_mpi_5_is_given_the_topology_which_is_found_once(muster, program):
     assert "mpi_hello" not in (found := openers(muster, program, "openmpi5")) and found
+
+
+def test_a_job_with_hwloc_variables_of_its_own_is_not_given_the_topology(muster, program):
+    assert set(openers(muster, program, "openmpi5", "-x", "HWLOC_COMPONENTS=-gl")) == {"mpi_hello"}
 
 
 def test_open_mpi_4_causes_no_discovery(muster, program):

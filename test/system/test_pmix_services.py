@@ -1,4 +1,5 @@
 """PMIx beyond the wire-up, by both paths: waits and their limits, groups, events, job control and facts."""
+import math
 import os
 import signal
 from pathlib import Path
@@ -14,10 +15,15 @@ pytestmark = [pytest.mark.pmix, pytest.mark.usefixtures("pmix_path")]
 @pytest.fixture
 def play(muster, hosts, calls):
     """Runs a rank for each script, two to a host."""
-    def run(*scripts, options=(), **expected):
-        return muster.run("-l", "-H", hosts((len(scripts) + 1) // 2, slots=2), *options, *scripted(calls, *scripts),
-                          **expected)
+    def run(*scripts, slots=2):
+        return muster.run("-l", "-H", hosts(math.ceil(len(scripts) / slots), slots=slots), *scripted(calls, *scripts))
     return run
+
+
+@pytest.fixture
+def told_of_failure(pmix_path, libpmix_major):
+    """How many of a host's two ranks hear that a fence has failed. Left to themselves, libpmix 5 and 6 tell one."""
+    return 1 if pmix_path == "off" and libpmix_major > 4 else 2
 
 
 @pytest.fixture
@@ -48,18 +54,19 @@ def test_a_get_keeps_its_time_limit(play, before):
 
 @pytest.mark.sanitize
 @pytest.mark.parametrize("call", ["fence", "collect"])
-def test_a_fence_keeps_its_time_limit_and_can_be_tried_again(play, call):
+def test_a_fence_keeps_its_time_limit_and_can_be_tried_again(play, told_of_failure, call):
     """On n1 the fence has begun when the time is up. On n2 it still lacks a local rank."""
     hasty = [f"fence limit 1 {call} touch {rank} limit 0 {call} fence" for rank in range(3)]
-    result = play(*hasty, f"fence wait-for 0 wait-for 1 wait-for 2 {call} fence")
+    result = play(*hasty, f"fence wait-for 0 wait-for 1 wait-for 2 {call} fence", slots=told_of_failure)
     for rank in range(3):
         assert [line for line in said_by(rank, result)[1:] if line.startswith(("fence", "collect"))] == [
             f"{call} timed out", f"{call} ok", "fence ok"]
 
 
-def test_ranks_that_never_come_to_a_fence_with_a_limit_fail_nothing(play):
+def test_ranks_that_never_come_to_a_fence_with_a_limit_fail_nothing(play, told_of_failure):
     result = play("limit 1 fence", "limit 1 fence", "", "")
-    assert said_by(0, result, "fence") == said_by(1, result, "fence") == ["fence timed out"]
+    assert result.stdout.count("fence timed out") == told_of_failure
+    assert ("tell only one rank" in result.stderr) == (told_of_failure == 1)
 
 
 # ---- Groups and process sets
@@ -136,8 +143,9 @@ def test_a_rank_signals_one_on_another_host(muster, hosts, calls):
     assert "signal ok" in result.stdout and "got it" in result.stdout
 
 
-def test_a_rank_that_is_killed_on_request_fails_fences_but_not_the_job(play):
-    result = play("fence kill 2 fence", "fence fence", "fence wait-for never")
+def test_a_rank_that_is_killed_on_request_fails_fences_but_not_the_job(play, told_of_failure):
+    result = play("fence kill 2 fence", "fence fence", "fence wait-for never", slots=told_of_failure)
+    assert "rank 2: ended at a rank's request" in result.stderr
     assert said_by(0, result) == ["fence ok", "kill ok", "fence failed"]
 
 

@@ -201,9 +201,32 @@ TEST(cluster_fails_the_fence_that_waits_for_a_dismissed_rank_and_blames_it_for_n
         ranks_do({{step::Sleep{1s}, dismiss(1, 1), fence, step::Sleep{10s}}, dismissed, {step::Sleep{24h}}});
     const Outcome& outcome = cluster.submit(script, {.count = 2});
     CHECK_EQUAL(cluster.finish(outcome).message(), "");
-    CHECK(has_failed && outcome.survived.empty());
+    CHECK(has_failed);
+    CHECK_EQUAL(std::string(outcome.survived.at(0).what()), "rank 1: ended at a rank's request");
     cluster.stop();
   }
+}
+
+TEST(cluster_kills_a_dismissed_rank_that_stays_and_fails_a_job_of_which_none_is_left) {
+  Cluster cluster(1, {.hosts = 2, .slots = 1});
+  const step::Call dismiss_all{pmi_call::Signal{{{1}}, SIGUSR1, true}};
+  const Script script = ranks_do({{step::Sleep{1s}, dismiss_all, step::Sleep{24h}}, {step::Sleep{24h}}});
+  const Outcome& outcome = cluster.finish(cluster.submit(script));
+  CHECK_EQUAL(outcome.status(), 128 + SIGUSR1);
+  CHECK_EQUAL(outcome.ranks.at(1).signals.count(SIGKILL), 1U);
+  cluster.stop();
+}
+
+TEST(cluster_fails_a_childs_fence_with_a_rank_that_was_lost_before_its_start) {
+  Cluster cluster(1, {.hosts = 3, .slots = 1});
+  const auto child = cluster.install(all_do({step::Meet{1, IdSet::of(1)}, step::Sleep{24h}}));
+  // The second spawn needs the slot of the first.
+  const Steps parent{step::Sleep{1s}, spawn_with(child, 1, {{"host", "n3"}}),
+                     spawn_with(cluster.install(all_do({})), 1, {{"host", "n3"}})};
+  const Outcome& outcome = cluster.submit(ranks_do({parent, {step::Exit{5}}}), {.count = 2}, fault_tolerant());
+  CHECK_EQUAL(cluster.finish(outcome).message(), "");
+  CHECK_EQUAL(outcome.survived.at(1).status(), failed_fence);
+  cluster.stop();
 }
 
 TEST(cluster_fails_a_fence_with_a_dismissed_rank_of_a_child_on_another_host) {
@@ -267,6 +290,7 @@ TEST(cluster_follows_a_spawns_keys_as_each_mpi_spells_them) {
   CHECK_EQUAL(spawned_with(2, {{"host", "n3"}}), "n3 n3");
   CHECK_EQUAL(spawned_with(3, {{"hosts", "n3:1,n2:2"}}), "n3 n2 n2");
   CHECK_EQUAL(spawned_with(1, {{"add-host", "n2"}}), "n2");
+  CHECK_EQUAL(spawned_with(1, {{"add-host", "n2"}, {"host", "n3"}}), "n3");
   CHECK_EQUAL(spawned_with(3, {{"rank_by", "NODE"}}), "n1 n2 n1");
   const std::vector<NamedValue> one_a_host{{"npernode", "1"},        {"pernode", "true"}, {"ppn", "1"},
                                            {"ppr", "1:n"},           {"ppr", "1:node"},   {"map_by", "1:node"},

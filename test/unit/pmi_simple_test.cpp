@@ -38,7 +38,7 @@ TEST(pmi1_takes_requests_only_when_whole) {
   pmi_call::Spawn spawn;
   CHECK(part && simple::add_pmi1_part(spawn, *part));
   CHECK_EQUAL(join(spawn.programs.at(0).arguments, "|"), "my program|a b");
-  CHECK_EQUAL(spawn.programs.at(0).directory, "/tmp");
+  CHECK_EQUAL(spawn.keys.at(0).at(0).value, "/tmp");
   CHECK_EQUAL(spawn.inheritance.at(0).value, "v");
   CHECK_EQUAL(input, "");
 }
@@ -75,9 +75,9 @@ TEST(pmi2_gives_each_program_its_own_info_keys) {
   const auto request = Request::take(input);
   const auto spawn = simple::read_pmi2_spawn(request.value_or(Request()));
   CHECK_EQUAL(join(spawn.programs.at(0).arguments, "|"), "first");
-  CHECK_EQUAL(join(spawn.programs.at(1).arguments, "|"), "/opt/second|x");
-  CHECK(spawn.keys.at(0).empty() && spawn.keys.at(1).size() == 1);
-  CHECK_EQUAL(concat(spawn.keys[1][0].name, '=', spawn.keys[1][0].value), "host=n2");
+  CHECK_EQUAL(join(spawn.programs.at(1).arguments, "|"), "second|x");
+  CHECK(spawn.keys.at(0).empty() && spawn.keys.at(1).size() == 2);
+  CHECK_EQUAL(concat(spawn.keys[1][1].name, '=', spawn.keys[1][1].value), "host=n2");
 }
 
 }  // namespace

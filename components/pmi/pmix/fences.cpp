@@ -11,6 +11,20 @@ std::size_t count_among(const Participants& participants, const IdSet& ranks) {
   return participants.ranks.empty() ? ranks.size() : (participants.ranks & ranks).size();
 }
 
+/// libpmix 5 tells only the first of a host's ranks that a fence has failed, and the others that it has succeeded.
+class LibraryAndItsRanks final : public Fences::Waiter {
+ public:
+  void answer(const Fences::Outcome& outcome) override {
+    library->answer(outcome);
+    for (const auto& rank : ranks) {
+      if (!outcome.ok()) rank->answer(outcome);
+    }
+  }
+
+  std::shared_ptr<Waiter> library;
+  std::vector<std::shared_ptr<Waiter>> ranks;
+};
+
 }  // namespace
 
 void Fences::add_job(const Job& job, ExtendedPmiServices& services) {
@@ -103,15 +117,18 @@ void Fences::admit(Place place, std::list<Held>& from) {
 /// Returns whether there were any.
 bool Fences::replace_passed_on(Fence& fence, Held& entry) {
   IdSet ranks;
+  const auto waiters = std::make_shared<LibraryAndItsRanks>();
   fence.entries.remove_if([&](const Held& other) {
     if (other.job != entry.job || other.state != State::in_library) return false;
     ranks.insert(other.ranks);
+    waiters->ranks.push_back(other.waiter);
     if (other.deadline) entry.deadline = std::min(*other.deadline, entry.deadline.value_or(*other.deadline));
     return true;
   });
   if (ranks.empty()) return false;
   fence.present[entry.job].erase(ranks);
   entry.ranks = std::move(ranks);
+  waiters->library = std::exchange(entry.waiter, waiters);
   return true;
 }
 

@@ -35,6 +35,7 @@ class RelayedMeetings::HeldRequest final : public Fences::Waiter, public std::en
   void pass_on() override {
     const auto client = client_.lock();
     if (!details_) return client->forward(tag_, body_);
+    if (details_->meeting.who.size() > 1) return introduce_from(0);
     if (!client->awaits_interception()) return send();
     // libpmix would add it to the last fence of these ranks, if it has been given that one's end and has had no turn.
     owner_.server_.call(to_server::Ping{},
@@ -43,6 +44,15 @@ class RelayedMeetings::HeldRequest final : public Fences::Waiter, public std::en
 
  private:
   GroupWire wire_of(const Client& client) const { return {client.greeting().release, owner_.server_.release()}; }
+
+  /// libpmix 6 holds a group's request for ever if it has not been told of each member's job.
+  void introduce_from(std::size_t index) {
+    const auto& who = details_->meeting.who;
+    if (index == who.size()) return send();
+    owner_.server_.call(
+        to_server::Introduce{who[index].job},
+        [self = shared_from_this(), index](const Result<Buffer>& /*outcome*/) { self->introduce_from(index + 1); });
+  }
 
   void send() {
     const auto client = client_.lock();

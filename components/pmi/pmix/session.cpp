@@ -60,6 +60,9 @@ void Session::prepare(Rank rank, Command& command) {
   } else {
     command.environment.overlay(environments_.at(local_ranks_.count_below(rank)));
   }
+  // Without a list of its own, a client of release 3 complains of a store that it lacks.
+  if (command.environment.get("PMIX_GDS_MODULE").value_or("").find("shmem2") != std::string::npos)
+    command.environment.set_default("PMIX_MCA_gds", "^ds12");
   open_mpi_.add_to(command.environment, rank);
 }
 

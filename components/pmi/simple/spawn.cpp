@@ -47,22 +47,6 @@ std::vector<NamedValue> read_pairs(const Fields& fields, const PairFields& names
   return pairs;
 }
 
-/// Returns the info keys that are left for the head.
-std::vector<NamedValue> apply_info(SpawnProgram& program, std::vector<NamedValue> info) {
-  std::vector<NamedValue> left;
-  std::string& executable = program.arguments[0];
-  for (NamedValue& key : info) {
-    if (key.name == "wdir") {
-      program.directory = key.value;
-    } else if (key.name != "path") {
-      left.push_back(std::move(key));
-    } else if (executable.find('/') == std::string::npos) {
-      executable = concat(key.value, '/', executable);
-    }
-  }
-  return left;
-}
-
 void add_program(pmi_call::Spawn& spawn, const Fields& fields, const Spelling& names) {
   const auto count = fields.number(names.rank_count);
   if (count < 1 || count > std::numeric_limits<int>::max()) throw Error(concat("a spawn of ", count, " ranks"));
@@ -73,7 +57,7 @@ void add_program(pmi_call::Spawn& spawn, const Fields& fields, const Spelling& n
   program.arguments = {fields.text(names.executable)};
   for (std::int64_t index = 0; index < fields.number(names.argument_count); ++index)
     program.arguments.push_back(fields.text(concat(names.argument, names.first_argument + index)));
-  spawn.keys.push_back(apply_info(program, read_pairs(fields, names.info)));
+  spawn.keys.push_back(read_pairs(fields, names.info));
 }
 
 }  // namespace

@@ -84,7 +84,10 @@ void LocalJob::terminate(bool at_once) {
 void LocalJob::signal_on_request(const protocol::SignalOnRequest& order) {
   const IdSet local = order.ranks & job_.local_ranks;
   if (order.dismisses) failures_.excuse(local);
-  for (const Rank rank : local) ranks_.signal(rank, order.signal);
+  for (const Rank rank : local) {
+    ranks_.signal(rank, order.signal);
+    if (order.dismisses) ranks_.kill_after_grace(rank);
+  }
 }
 
 void LocalJob::end_hooks(protocol::InquiryId inquiry) {

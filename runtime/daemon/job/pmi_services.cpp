@@ -4,6 +4,18 @@
 
 namespace muster::daemon {
 
+namespace {
+
+/// Whether hwloc would find something else in a rank than in the daemon.
+bool has_own_view_of_hardware(const Assignment& job) {
+  const Environment& own = job.daemon.registry.services().environment;
+  const Environment ranks = job.environment().of(job.local_ranks[0], 0, job.local_ranks.size());
+  return std::ranges::any_of(std::array{"HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_FSROOT", "HWLOC_COMPONENTS"},
+                             [&](const char* name) { return ranks.get(name) != own.get(name); });
+}
+
+}  // namespace
+
 WireUp::Services::Services(WireUp& owner, const mca::Named<Pmi>& pmi)
     : owner_(owner), job_(owner.job_), component_(pmi.name) {
   session_ = mca::guarded(culprit(), [&] { return pmi.component->serve(*job_.view, *this); });
@@ -24,7 +36,15 @@ void WireUp::Services::make_directories() {
 }
 
 void WireUp::Services::topology(Reply<std::string> reply) {
-  job_.daemon.topology.ask(job_.id(), guarding(std::move(reply)));
+  if (has_own_view_of_hardware(job_)) return reply(Error("the job has hwloc variables of its own"));
+  auto tell = [this, reply = guarding(std::move(reply))](const Result<std::string>& path) {
+    if (!path.ok()) {
+      const std::string words = concat("ranks look at the hardware themselves, which is slower: ", path.error().what());
+      ask(pmi_call::Warn{words}, [](const Result<>& /*shown*/) {});
+    }
+    reply(path);
+  };
+  job_.daemon.topology.ask(job_.id(), std::move(tell));
 }
 
 // ---- The job and its ranks

@@ -203,6 +203,13 @@ void RankSet::kill() {
   handlers_.on_killed();
 }
 
+void RankSet::kill_after_grace(Rank rank) {
+  Handle& timer = ranks_[job_.local_ranks.count_below(rank)].own_grace;
+  if (timer) return;
+  timer = job_.daemon.loop().after(job_.registry().parameters().duration(parameter::grace_period),
+                                   [this, rank] { signal(rank, SIGKILL); });
+}
+
 // ---- Reaping
 
 void RankSet::reaped(LocalRank& rank, const Exit& exit) {

@@ -33,6 +33,7 @@ class RankSet {
   /// SIGTERM now, and SIGKILL after the grace period.
   void terminate();
   void kill();
+  void kill_after_grace(Rank rank);
   /// The ranks' cores are free for another job.
   void unbind();
 
@@ -53,6 +54,7 @@ class RankSet {
     std::optional<Exit> exit;
     Duration started{};
     Duration ended{};
+    Handle own_grace;
   };
   struct Signal {
     std::optional<Rank> rank;
