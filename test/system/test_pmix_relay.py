@@ -12,7 +12,7 @@ import pytest
 
 import harness
 import mpis
-from pmix import scripted, servers
+from pmix import said_by, scripted, servers
 
 pytestmark = pytest.mark.pmix
 
@@ -92,6 +92,24 @@ def test_a_shared_reply_does_not_outlive_a_fetch_of_newer_data(muster, hosts, ca
         calls, "fence get k 2 fence fence get other 2 fence", "fence fence fence fence get k 2",
         "put k old fence fence put k new put other x fence fence"))
     assert "[0] get ok old" in result.stdout and "[1] get ok new" in result.stdout
+
+
+@pytest.mark.parametrize("first, second", [(1, 0), (0, 1)])
+def test_gets_that_wait_for_one_owner_keep_their_own_limits(muster, hosts, calls, first, second):
+    def asker(limit, before):
+        return f"fence {before} limit {limit} get k 2 touch {'late' if limit else 'done'}"
+    result = muster.run("-l", "-H", hosts(2, slots=2), *scripted(
+        calls, asker(first, ""), asker(second, "sleep 1"), "fence wait-for late put k v wait-for done"))
+    assert [said_by(rank, result, "get") for rank in (0, 1)] == [
+        ["get timed out" if limit else "get ok v"] for limit in (first, second)]
+
+
+def test_a_server_that_cannot_start_in_advance_fails_only_a_job_that_needs_it(muster, fence):
+    options = "--mca", "pmi_pmix_table_limit", 1, "-n", 2
+    broken = {"PMIX_MCA_bfrops": "none-such"}
+    assert muster.run(*options, "echo", "ran", env=broken).stdout == "ran\n" * 2
+    result = muster.run(*options, "env", "-u", "PMIX_MCA_bfrops", fence, env=broken, status=125)
+    assert "PMIx server" in result.stderr
 
 
 def test_a_job_that_never_connects_gets_no_server_and_no_folder(muster, baseline):
@@ -213,13 +231,19 @@ def newer_release(program):
 
 
 def test_the_relay_lets_go_of_a_fence_when_an_unknown_client_comes(muster, calls, newer_release):
+    late = f"{harness.until_exists('go')}; {newer_release} {calls} collect get k 0 fence"
     job = muster.start("run", "--mca", "pmi_base_verbose", 60, "-n", 1, calls, *"put k v collect fence".split(), ":",
-                       "-n", 1, "sh", "-c", f"{harness.until_exists('go')}; {newer_release} {calls} collect get k 0 fence")
+                       "-n", 1, "sh", "-c", late)
     job.wait_for("rank 0 sent PMIx request 3", stream="stderr")
     Path("go").touch()
     result = job.finish()
     assert "takes the plain path" in result.stderr
     assert harness.sorted_lines(result) == ["collect ok"] * 2 + ["fence ok"] * 2 + ["get ok v", "put ok"]
+
+
+def test_a_rank_that_leaves_an_unknown_client_waiting_is_named(muster, calls, newer_release):
+    result = muster.run("-n", 1, "env", newer_release, calls, "fence", ":", "-n", 1, "true", status=1)
+    assert "rank 1 on" in result.stderr and "without joining" in result.stderr
 
 
 def test_a_server_that_the_relay_does_not_know_takes_the_plain_path(muster, fence, newer_release):

@@ -61,6 +61,7 @@ def test_a_fence_keeps_its_time_limit_and_can_be_tried_again(play, told_of_failu
     for rank in range(3):
         assert [line for line in said_by(rank, result)[1:] if line.startswith(("fence", "collect"))] == [
             f"{call} timed out", f"{call} ok", "fence ok"]
+    assert ("before its first try" in result.stderr) == (call == "collect")
 
 
 def test_ranks_that_never_come_to_a_fence_with_a_limit_fail_nothing(play, told_of_failure):
@@ -72,15 +73,23 @@ def test_ranks_that_never_come_to_a_fence_with_a_limit_fail_nothing(play, told_o
 # ---- Groups and process sets
 
 @pytest.mark.sanitize
-def test_groups_have_one_id_each(muster, hosts, native_calls):
+def test_groups_have_one_id_each(muster, hosts, native_calls, pmix_path, libpmix_major):
     """Each host has a group of its own. Then two in turn, of one name, span the hosts."""
-    everyone = "group all 0,1,2,3 group-fence all ungroup all"
+    fence = "fence" if (pmix_path, libpmix_major) == ("off", 5) else "group-fence all"
+    everyone = f"group all 0,1,2,3 {fence} ungroup all"
     scripts = [f"group left 0,1 ungroup left {everyone} {everyone}"] * 2 + [
         f"group right 2,3 ungroup right {everyone} {everyone}"] * 2
     result = muster.run("-H", hosts(2, slots=2), *scripted(native_calls, *scripts))
     made = [line for line in result.stdout.splitlines() if line.startswith("group")]
     assert sorted(made.count(line) for line in set(made)) == [2, 2, 4, 4]
     assert len({line.split()[-1] for line in made}) == 4 and "failed" not in result.stdout
+
+
+def test_a_group_that_has_timed_out_fails_again_at_once(muster, hosts, native_calls):
+    twice = "limit 1 group pair 0,1 limit 0 group pair 0,1 touch done"
+    result = muster.run("-H", hosts(2), *scripted(native_calls, twice, "wait-for done"))
+    assert [line for line in result.stdout.splitlines() if "group" in line] == ["group timed out", "group failed"]
+    assert "under another name" in result.stderr
 
 
 def test_a_member_that_leaves_a_group_waiting_is_named(muster, hosts, native_calls):

@@ -26,7 +26,7 @@ void Departures::tell_next() {
     return;
   }
   told_this_round_.insert(untold[0]);
-  server_.call(to_server::Depart{untold[0]}, [this, rank = untold[0]](const Result<Buffer>& answer) {
+  server_.call(to_server::Depart{untold[0], address_}, [this, rank = untold[0]](const Result<Buffer>& answer) {
     if (answer.ok() && decode<bool>(answer.value().view())) forgotten_.insert(rank);
     tell_next();
   });

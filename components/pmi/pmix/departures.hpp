@@ -9,8 +9,8 @@ namespace muster::pmix {
 class Departures {
  public:
   /// `exited` are the local ranks that have, now and later.
-  Departures(Loop& loop, ServerProcess& server, const ServerCalls& calls, const IdSet& exited)
-      : loop_(loop), server_(server), calls_(calls), exited_(exited) {}
+  Departures(Loop& loop, ServerProcess& server, const ServerCalls& calls, const IdSet& exited, Environment address)
+      : loop_(loop), server_(server), calls_(calls), exited_(exited), address_(std::move(address)) {}
 
   /// A rank has exited, or a client has connected.
   void review();
@@ -22,6 +22,7 @@ class Departures {
   ServerProcess& server_;
   const ServerCalls& calls_;
   const IdSet& exited_;
+  Environment address_;
   IdSet forgotten_;
   IdSet told_this_round_;
   Duration pause_{};

@@ -99,11 +99,13 @@ void Fences::admit(Place place, std::list<Held>& from) {
   const bool is_known = entry.state == State::from_library && replace_passed_on(fence, entry);
   start_timer(place, entry);
 
-  // A rank whose time ran out may come back to a fence that has begun. To a group's it would come without its data.
   IdSet& present = fence.present[job];
-  const bool is_in = std::ranges::any_of(entry.ranks, [&](Rank rank) { return present.contains(rank); });
-  if (is_in || (fence.carrier && !fence.meeting.series.empty()))
+  if (std::ranges::any_of(entry.ranks, [&](Rank rank) { return present.contains(rank); }))
     return fence.later.splice(fence.later.end(), from, from.begin());
+  if (fence.carrier && !may_return(fence, entry)) {
+    entry.waiter->answer(pmix_error(PMIX_ERR_UNREACH));
+    return from.pop_front();
+  }
 
   present.insert(entry.ranks);
   fence.entries.splice(fence.entries.end(), from, from.begin());
@@ -112,6 +114,19 @@ void Fences::admit(Place place, std::list<Held>& from) {
       jobs_.at(job).services->entered_series(rank, fence.meeting.series, fence.meeting.who);
   }
   advance(place, job);
+}
+
+/// A rank whose time ran out comes back to a fence that has begun, and whose data has gone to the other hosts.
+bool Fences::may_return(const Fence& fence, const Entry& entry) const {
+  ExtendedPmiServices& services = *jobs_.at(entry.job).services;
+  const bool is_group = !fence.meeting.series.empty();
+  if (is_group) {
+    warn(services, "a PMIx group that has timed out can be tried again only under another name");
+  } else if (entry.data) {
+    warn(services,
+         "a fence that has timed out is entered again, and collects only what was committed before its first try");
+  }
+  return !is_group;
 }
 
 /// Returns whether there were any.
@@ -180,7 +195,7 @@ bool Fences::pass_on(Fence& fence, JobId job) {
     if (entry.job != job) continue;
     entry.state = State::in_library;
     entry.timer.reset();
-    entry.waiter->pass_on();
+    entry.waiter->pass_on(false);
   }
   return true;
 }
@@ -212,7 +227,7 @@ void Fences::pass_all_on(JobId job) {
   for (auto& [key, fence] : fences_) {
     auto pass = [job](const Held& entry) {
       const bool is_held = entry.job == job && entry.state != State::in_library && entry.waiter->can_pass_on();
-      if (is_held) entry.waiter->pass_on();
+      if (is_held) entry.waiter->pass_on(true);
       return is_held;
     };
     if (!fence.carrier && fence.entries.remove_if(pass) > 0) fence.present.erase(job);

@@ -22,7 +22,7 @@ class Fences {
     virtual void answer(const Outcome& outcome) = 0;
     /// These two are for a request that the relay holds. Once it is passed on, libpmix answers it.
     virtual bool can_pass_on() const { return false; }
-    virtual void pass_on() {}
+    virtual void pass_on(bool /*with_limit*/) {}
   };
 
   struct Entry {
@@ -74,6 +74,7 @@ class Fences {
 
   pmix_status_t check(const Meeting& meeting, const Entry& entry) const;
   void admit(Place place, std::list<Held>& from);
+  bool may_return(const Fence& fence, const Entry& entry) const;
   static bool replace_passed_on(Fence& fence, Held& entry);
   void start_timer(Place place, Held& entry);
   void expire(Place place, const Held& entry);

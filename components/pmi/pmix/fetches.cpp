@@ -66,8 +66,13 @@ void Fetches::consider(const Waiting& fetch, to_server::Provided provided, bool 
   fetch->next_try = loop_.after(fetch->pause, [this, known] { attempt(known.lock()); });
   fetch->pause = std::min(2 * fetch->pause, longest_pause);
   if (fetch->deadline) return;
-  fetch->deadline = loop_.after(patience_for_further_key,
-                                [this, known, rank = fetch->rank] { conclude(known.lock(), no_data(rank)); });
+  fetch->deadline = loop_.after(patience_for_further_key, [this, known] {
+    const Waiting overdue = known.lock();
+    warn(services_,
+         concat("a get has waited ", patience_for_further_key.count(), " s for the key '", overdue->question.key,
+                "' in vain; PMIX_IMMEDIATE asks without waiting, and PMIX_TIMEOUT sets another limit"));
+    conclude(overdue, no_data(overdue->rank));
+  });
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): it may be the last owner.

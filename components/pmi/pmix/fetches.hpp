@@ -12,7 +12,8 @@ class Fetches {
   using Question = to_daemon::Fetch::Question;
 
   /// `exited` are the local ranks that have, now and later.
-  Fetches(Loop& loop, const IdSet& exited) : loop_(loop), exited_(exited) {}
+  Fetches(Loop& loop, ExtendedPmiServices& services, const IdSet& exited)
+      : loop_(loop), services_(services), exited_(exited) {}
 
   void add(Rank rank, Question question, PmiServices::Reply<Bytes> reply);
   void serve_by(ServerProcess& server);
@@ -39,6 +40,7 @@ class Fetches {
   void conclude(Waiting fetch, const Error& if_no_data);
 
   Loop& loop_;
+  ExtendedPmiServices& services_;
   const IdSet& exited_;
   ServerProcess* server_ = nullptr;
   std::optional<to_server::Legacy> legacy_;

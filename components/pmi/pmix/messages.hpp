@@ -115,6 +115,8 @@ struct Event {
 /// A local rank has exited, and libpmix is to stop waiting for it. Answered with false if that must be said again.
 struct Depart {
   Rank rank = 0;
+  /// Where clients connect, unless that is to libpmix's own port.
+  Environment address;
 };
 
 /// All local ranks are gone: libpmix is to remove the files that they have registered. Always the last. Answered with
@@ -180,6 +182,10 @@ struct Print {
 using Message = std::variant<Answer, Call, Meet, Fetch, Describe, ClientNews, Abort, Print>;
 
 }  // namespace to_daemon
+
+inline void warn(ExtendedPmiServices& services, std::string words) {
+  services.ask(pmi_call::Warn{std::move(words)}, [](const Result<>& /*shown*/) {});
+}
 
 /// PMIx's status travels as that of an Error.
 inline Error pmix_error(pmix_status_t status, std::string cause = {}) { return Error(std::move(cause), {}, status); }

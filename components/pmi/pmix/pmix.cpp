@@ -3,7 +3,8 @@
 //   plain    rank ──tcp── libpmix in the job's ServerProcess, through its public interface alone
 //   relayed  rank ──tcp── Listener, then Client and Relay in the daemon ──unix── libpmix
 //
-// With the relay, a job that never connects costs its ranks' variables and nothing else.
+// With the relay, a job that never connects costs only its ranks' variables, unless it is large enough to be offered a
+// shared store.
 #include "listener.hpp"
 #include "session.hpp"
 
@@ -79,7 +80,11 @@ class Pmix final : public Pmi {
     }
     const auto session = host_.sessions.find(greeting->name.job);
     if (session == host_.sessions.end()) throw Error("it names no job on this host");
-    session->second->admit(stranger.take(), std::move(*greeting));
+    if (session->second->has_departed(greeting->name.rank)) {
+      session->second->admit_unknown(stranger.take_unread());
+    } else {
+      session->second->admit(stranger.take(), std::move(*greeting));
+    }
     return true;
   }
 

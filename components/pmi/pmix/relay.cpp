@@ -12,7 +12,7 @@ Relay::Relay(Context& context, const Job& job, ExtendedPmiServices& services, Fe
       services_(services),
       budget_(budget),
       server_(server),
-      gets_(job, services, server, exited, tables),
+      gets_(context.loop(), job, services, server, exited, tables),
       meetings_(job, fences, server, [this] { gets_.forget_replies(); }) {}
 
 void Relay::admit(Descriptor socket, Greeting greeting) {

@@ -39,15 +39,51 @@ SharedGets::Addition host_for(const Job& job, Tables tables) {
   };
 }
 
+/// libpmix lets a host's gets for one rank share the time limit of the first. This gives each its own.
+class LimitedGet : public std::enable_shared_from_this<LimitedGet> {
+ public:
+  LimitedGet(Client& client, Tag tag, Buffer body, SharedGets& shared)
+      : client_(client), tag_(tag), body_(std::move(body)), shared_(shared) {}
+
+  void start(Loop& loop, Duration limit) {
+    if (limit != Duration()) {
+      timer_ = loop.after(limit, [this] {
+        is_answered_ = true;
+        client_.answer(tag_, PMIX_ERR_TIMEOUT);
+      });
+    }
+    ask();
+  }
+
+ private:
+  /// The client keeps this for as long as libpmix has the request.
+  void ask() { client_.intercept(tag_, body_, std::bind_front(&LimitedGet::conclude, shared_from_this())); }
+
+  void conclude(const std::optional<Buffer>& reply) {
+    shared_.forget();
+    if (is_answered_ || !reply) return;
+    if (reply->view().starts_with(status_reply(PMIX_ERR_TIMEOUT, client_.greeting().dialect))) return ask();
+    client_.reply(tag_, *reply);
+  }
+
+  Client& client_;
+  Tag tag_;
+  Buffer body_;
+  SharedGets& shared_;
+  Handle timer_;
+  bool is_answered_ = false;
+};
+
 void reply_with(Client& client, Tag tag, const Bytes& values) {
   client.reply(tag, Buffer(status_reply(PMIX_SUCCESS, Dialect::varint) + values));
 }
 
 }  // namespace
 
-RelayedGets::RelayedGets(const Job& job, ExtendedPmiServices& services, ServerProcess& server, const IdSet& exited,
-                         Tables tables)
-    : job_(job),
+RelayedGets::RelayedGets(Loop& loop, const Job& job, ExtendedPmiServices& services, ServerProcess& server,
+                         const IdSet& exited, Tables tables)
+    : loop_(loop),
+      job_(job),
       services_(services),
       server_(server),
       exited_(exited),
@@ -68,6 +104,9 @@ void RelayedGets::get(Client& client, Tag tag, const Request& request, const Buf
     if (exited_.contains(owner)) return client.answer(tag, PMIX_ERR_NOT_FOUND);
     return client.forward_awaiting(owner, tag, body);
   }
+  has_seen_limit_ |= request.limit != Duration();
+  if (has_seen_limit_ && !local_ranks_.contains(owner))
+    return std::make_shared<LimitedGet>(client, tag, body, shared_)->start(loop_, request.limit);
   const bool is_alike_for_all = owner != client.rank() && !request.refreshes;
   is_alike_for_all ? shared_.get(client, tag, owner, body) : client.forward(tag, body);
 }

@@ -7,7 +7,8 @@ namespace muster::pmix {
 
 class RelayedGets {
  public:
-  RelayedGets(const Job& job, ExtendedPmiServices& services, ServerProcess& server, const IdSet& exited, Tables tables);
+  RelayedGets(Loop& loop, const Job& job, ExtendedPmiServices& services, ServerProcess& server, const IdSet& exited,
+              Tables tables);
 
   void get(Client& client, Tag tag, const Request& request, const Buffer& body);
 
@@ -20,6 +21,7 @@ class RelayedGets {
   void get_topology(Client& client, Tag tag);
   void get_from_other_job(Client& client, Tag tag, const Proc& owner, Buffer body);
 
+  Loop& loop_;
   const Job& job_;
   ExtendedPmiServices& services_;
   ServerProcess& server_;
@@ -29,6 +31,7 @@ class RelayedGets {
   IdSet committed_;
   SharedGets shared_;
   IdSet introduced_;  // other jobs that libpmix knows
+  bool has_seen_limit_ = false;
 };
 
 }  // namespace muster::pmix

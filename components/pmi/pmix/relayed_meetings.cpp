@@ -32,8 +32,9 @@ class RelayedMeetings::HeldRequest final : public Fences::Waiter, public std::en
 
   bool can_pass_on() const override { return !client_.expired(); }
 
-  void pass_on() override {
+  void pass_on(bool with_limit) override {
     const auto client = client_.lock();
+    if (details_ && !with_limit) body_ = Buffer(without_limit(body_.view()));
     if (!details_) return client->forward(tag_, body_);
     if (details_->meeting.who.size() > 1) return introduce_from(0);
     if (!client->awaits_interception()) return send();
@@ -57,7 +58,7 @@ class RelayedMeetings::HeldRequest final : public Fences::Waiter, public std::en
   void send() {
     const auto client = client_.lock();
     if (!client) return;
-    Bytes request = without_limit(body_.view());
+    Bytes request(body_.view());
     if (kind_ == Kind::construct_group) request = wire_of(*client).construct(request, client->greeting().name);
     if (kind_ == Kind::destruct_group) request = wire_of(*client).destruct(request, *details_->members);
     client->intercept(tag_, Buffer(std::move(request)), std::bind_front(&HeldRequest::conclude, shared_from_this()));
@@ -98,7 +99,12 @@ void RelayedMeetings::enter(Client& client, Tag tag, const Request& request, con
   if (!who) return is_group ? client.forward(tag, body) : client.answer(tag, PMIX_ERR_BAD_PARAM);
 
   const Meeting meeting{std::move(*who), is_group ? series_of_group(request.group) : ""};
-  const bool has_data = request.kind == Kind::construct_group || (request.collects_data && meeting.who.size() == 1);
+  // Later releases hold a fence that names a group for ever.
+  const bool suits_library =
+      server_.release().is_before(4, 2, 4) ||
+      std::ranges::none_of(request.procs, [this](const Proc& one) { return groups_.contains(one.job); });
+  const bool has_data =
+      request.kind == Kind::construct_group || (request.collects_data && meeting.who.size() == 1 && suits_library);
   const bool needs_library = is_group || has_data;
   auto details = needs_library ? std::make_unique<HeldRequest::Details>(meeting, request.group, members) : nullptr;
   fences_.enter(meeting,
@@ -121,7 +127,7 @@ RelayedMeetings::Members RelayedMeetings::members_for(const Request& request, Ra
   return members;
 }
 
-/// Clients before release 4.2.4 leave it to the server to put a group's members in the place of its name.
+/// Most releases of the client leave it to the server to put a group's members in the place of its name.
 std::optional<std::vector<Participants>> RelayedMeetings::participants_in(const std::vector<Proc>& procs) const {
   if (procs.size() == 1 && procs[0].rank == PMIX_RANK_WILDCARD && procs[0].job == name_)
     return std::vector{Participants{id_}};

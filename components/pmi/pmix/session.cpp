@@ -21,7 +21,7 @@ Session::Session(Host& host, const Job& job, ExtendedPmiServices& services)
       id_(job.id()),
       local_ranks_(job.ranks_on(job.local_host().value_or(0))),
       open_mpi_(job, services),
-      fetches_(host.context.loop(), exited_) {
+      fetches_(host.context.loop(), services, exited_) {
   host_.sessions[name_] = this;
   host_.fences.add_job(job, services);
 }
@@ -66,10 +66,18 @@ void Session::prepare(Rank rank, Command& command) {
   open_mpi_.add_to(command.environment, rank);
 }
 
+/// Empty if the daemon has no port.
+Environment Session::daemons_address() const {
+  if (host_.port == 0) return {};
+  Environment variables;
+  const std::string address = concat(server_namespace, ".0;tcp4://127.0.0.1:", host_.port);
+  for (const char* dialect : {"41", "4", "3", "21"}) variables.set(concat("PMIX_SERVER_URI", dialect), address);
+  return variables;
+}
+
 /// What PMIx_server_setup_fork would set, if the server were running yet.
 void Session::tell_of_relay(Rank rank, Environment& environment) const {
-  const std::string address = concat(server_namespace, ".0;tcp4://127.0.0.1:", host_.port);
-  for (const char* dialect : {"41", "4", "3", "21"}) environment.set(concat("PMIX_SERVER_URI", dialect), address);
+  environment.overlay(daemons_address());
   environment.set("PMIX_NAMESPACE", name_);
   environment.set("PMIX_RANK", concat(rank));
   environment.set("PMIX_HOSTNAME", job_.host_name(job_.host_of(rank)));
@@ -82,7 +90,7 @@ void Session::tell_of_relay(Rank rank, Environment& environment) const {
 
 // ---- The server
 
-/// Returns false if that has failed the job.
+/// Returns false if that has failed.
 bool Session::start_server(bool offers_shared_store) {
   try {
     services_.make_directories();
@@ -156,14 +164,26 @@ void Session::register_job(Tables tables, bool gives_topology) {
 
 void Session::begin_serving() {
   server_->begin_serving();
-  for (const auto& [news, size] : std::exchange(news_, {})) server_->tell(news);
+  for (const auto& news : std::exchange(news_, {})) server_->tell(news);
   fetches_.serve_by(*server_);
   resume();
 }
 
 void Session::fail(const Error& why) {
-  services_.failed(why);
+  if (has_been_called_ || host_.settings.relay == RelayUse::never) {
+    services_.failed(why);
+  } else if (!early_failure_) {
+    early_failure_ = why;
+  }
   resume();
+}
+
+/// Returns false if the job has failed for want of a server.
+bool Session::need_server() {
+  has_been_called_ = true;
+  if (!early_failure_) return server_ || start_server(false);
+  fail(*early_failure_);
+  return false;
 }
 
 bool Session::fail_if_in_use(const Error& why) {
@@ -196,12 +216,11 @@ void Session::take_news(const to_daemon::ClientNews& news) {
 void Session::tell_server(to_server::Message news, std::size_t size) {
   if (server_ && server_->is_serving()) return server_->tell(news);
   if (exited_ == local_ranks_) return;
-  news_bytes_ += news_.emplace_back(std::move(news), size + Budget::item_cost).second;
-  if (news_bytes_ <= most_bytes_of_news) return;
-  news_bytes_ -= news_.front().second;
-  news_.pop_front();
-  services_.ask(pmi_call::Warn{"ranks that have not called PMIx_Init yet will miss events: more than 16 MiB wait"},
-                [](const Result<>& /*shown*/) {});
+  const std::size_t cost = std::holds_alternative<to_server::Lost>(news) ? 0 : size + Budget::item_cost;
+  if (news_bytes_ + cost > most_bytes_of_news)
+    return warn(services_, "ranks that have not called PMIx_Init yet will miss events: more than 16 MiB wait");
+  news_bytes_ += cost;
+  news_.push_back(std::move(news));
 }
 
 // ---- Clients
@@ -209,7 +228,7 @@ void Session::tell_server(to_server::Message news, std::size_t size) {
 void Session::admit(Descriptor socket, Greeting greeting) {
   if (!local_ranks_.contains(greeting.name.rank))
     throw Error(concat("rank ", greeting.name.rank, " is not on this host"));
-  if (!server_ && !start_server(false)) return;
+  if (!need_server()) return;
   const Tables told = tables(greeting.has_shared_store);
   // From release 5 on, PMIx_Init discovers the hardware unless it is given the topology.
   register_job(told, !greeting.release.is_before(5));
@@ -221,7 +240,7 @@ void Session::admit(Descriptor socket, Greeting greeting) {
 }
 
 void Session::admit_unknown(Descriptor socket) {
-  if (!server_ && !start_server(false)) return;
+  if (!need_server()) return;
   register_job(tables(true), true);
   go_plain();
   server_->hand_over(std::move(socket));
@@ -231,7 +250,7 @@ void Session::admit_unknown(Descriptor socket) {
 void Session::go_plain() {
   if (std::exchange(calls_->is_plain, true)) return;
   host_.context.log().at(verbosity::choice, "job ", id_, " takes the plain path to libpmix");
-  departures_.emplace(host_.context.loop(), *server_, *calls_, exited_);
+  departures_.emplace(host_.context.loop(), *server_, *calls_, exited_, daemons_address());
   if (relay_) relay_->step_aside();
 }
 
@@ -257,8 +276,7 @@ void Session::close(Callback done) {
   };
   server_->call(to_server::Retire{}, conclude);
   retirement_ = host_.context.loop().after(time_to_retire, [this, conclude] {
-    services_.ask(pmi_call::Warn{"files that the ranks had registered for removal may stay behind"},
-                  [](const Result<>& /*shown*/) {});
+    warn(services_, "files that the ranks had registered for removal may stay behind");
     conclude(Error("the server has not retired"));
   });
 }

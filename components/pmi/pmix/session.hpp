@@ -34,6 +34,8 @@ class Session final : public ExtendedPmiSession {
   /// These two throw to refuse the client. One that the relay does not know has its greeting still in its socket.
   void admit(Descriptor socket, Greeting greeting);
   void admit_unknown(Descriptor socket);
+  /// Whether a client of that name is the server's own stand-in.
+  bool has_departed(Rank rank) const { return departures_ && exited_.contains(rank); }
   bool fail_if_in_use(const Error& why);
 
   void open(Callback done) override;
@@ -49,8 +51,10 @@ class Session final : public ExtendedPmiSession {
 
  private:
   Tables tables(bool has_shared_store) const;
+  Environment daemons_address() const;
   void tell_of_relay(Rank rank, Environment& environment) const;
   bool start_server(bool offers_shared_store);
+  bool need_server();
   void offer_shared_store(Release release);
   to_server::Register registration(Tables tables) const;
   void register_job(Tables tables, bool gives_topology);
@@ -82,10 +86,13 @@ class Session final : public ExtendedPmiSession {
   std::optional<ServerCalls> calls_;
   std::optional<Relay> relay_;
   Fetches fetches_;
-  /// For a server that has yet to start, with their sizes.
-  std::deque<std::pair<to_server::Message, std::size_t>> news_;
+  /// For a server that has yet to start. Losses are always kept.
+  std::vector<to_server::Message> news_;
   std::size_t news_bytes_ = 0;
   std::optional<Departures> departures_;
+  /// Of a server that was started in advance. It fails only a job that turns out to use PMIx.
+  std::optional<Error> early_failure_;
+  bool has_been_called_ = false;
   bool is_in_use_ = false;
   /// Release 4 has been given the job in advance.
   bool has_open_store_ = false;

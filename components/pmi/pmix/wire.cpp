@@ -87,7 +87,7 @@ Request Request::parse(BytesView body, Dialect dialect) {
     case Kind::get:
       request.procs = {read_owner(fields)};
       request.refreshes = body.find(PMIX_GET_REFRESH_CACHE) != BytesView::npos;
-      return request;
+      break;
     case Kind::construct_group:
     case Kind::destruct_group:
       Reader::require(dialect == Dialect::varint, "its dialect has no groups");

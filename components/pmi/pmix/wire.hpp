@@ -45,7 +45,7 @@ struct Request {
   bool collects_data = false;
   /// A get that may want newer data than the library has.
   bool refreshes = false;
-  /// For those with participants; 0 for none.
+  /// For those with procs; 0 for none.
   Duration limit{};
 
   static Request parse(BytesView body, Dialect dialect);

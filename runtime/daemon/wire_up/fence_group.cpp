@@ -181,7 +181,8 @@ void FenceGroup::stalled(const protocol::Stalled& stall) {
 }
 
 void FenceGroup::find_deserters() const {
-  if (awaited_ <= begun_) return;
+  // A rank that knew of a loss was told so, and never entered.
+  if (awaited_ <= begun_ || lost_participant()) return;
   for (const Participants& participants : who_) {
     FenceParticipants* job = host_.find(participants.job);
     if (job == nullptr) continue;

@@ -127,7 +127,8 @@ std::optional<Bytes> Clients::data_of(Rank rank) {
 ///
 /// If the rank has died so itself, the fences that have named it since cannot be told from the others. Each stand-in
 /// then brings all that need it one step nearer to their failure, until the daemon stops asking.
-bool Clients::depart(Rank rank) {
+bool Clients::depart(const to_server::Depart& order) {
+  const Rank rank = order.rank;
   std::unique_lock lock(mutex_);
   Record& record = records_[rank];
   auto await_closing = [&] { return changed_.wait_for(lock, time_to_notice, [&] { return record.connections == 0; }); };
@@ -138,7 +139,7 @@ bool Clients::depart(Rank rank) {
   record.is_stood_in_for = true;
   lock.unlock();
   if (was_dropped) expect_clients(expected + 1);
-  stand_in_for(rank);
+  stand_in_for(order);
   lock.lock();
   // libpmix would hang if the name of a connected client were withdrawn.
   if (!await_closing() || was_dropped) return false;
@@ -152,9 +153,12 @@ bool Clients::depart(Rank rank) {
   return record.has_departed = true;
 }
 
-void Clients::stand_in_for(Rank rank) {
+void Clients::stand_in_for(const to_server::Depart& order) {
   Environment environment{strings_of(environ)};
-  environment.overlay(environment_of(rank));
+  environment.overlay(environment_of(order.rank));
+  if (!order.address.entries.empty())
+    std::erase_if(environment.entries, [](const std::string& entry) { return entry.starts_with("PMIX_SERVER_URI"); });
+  environment.overlay(order.address);
   environment.set("HWLOC_SYNTHETIC", "pu:1");
   std::vector<char*> variables;
   for (std::string& entry : environment.entries) variables.push_back(entry.data());

@@ -23,7 +23,7 @@ class Clients {
   static Environment environment_of(Rank rank);
   to_server::Provided provide(Rank rank, const std::string& key);
   /// Returns whether libpmix has forgotten the rank for good.
-  bool depart(Rank rank);
+  bool depart(const to_server::Depart& order);
 
  private:
   struct Record {
@@ -37,7 +37,7 @@ class Clients {
   };
 
   std::optional<Bytes> data_of(Rank rank);
-  void stand_in_for(Rank rank);
+  static void stand_in_for(const to_server::Depart& order);
 
   std::mutex mutex_;
   std::condition_variable changed_;

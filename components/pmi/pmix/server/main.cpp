@@ -60,7 +60,7 @@ class Server {
   static void handle(Tag /*tag*/, const to_server::Lost& news) { deliver(news); }
   static void handle(Tag /*tag*/, const to_server::Event& news) { deliver(news); }
 
-  void handle(Tag tag, const to_server::Depart& call) { link_.answer(tag, {}, encode(clients_.depart(call.rank))); }
+  void handle(Tag tag, const to_server::Depart& call) { link_.answer(tag, {}, encode(clients_.depart(call))); }
 
   [[noreturn]] void handle(Tag tag, const to_server::Retire& /*call*/) {
     to_server::Legacy legacy;
