@@ -15,7 +15,7 @@ check-system: stage
 AM_DISTCHECK_CONFIGURE_FLAGS = PYTEST_FLAGS='-m sanitize'
 
 # `make stage-libpmix5` copies the stage to stage-libpmix5, with a muster-pmix that uses conda-forge's libpmix 5;
-# likewise for 6. Those libraries come without headers, so the same objects are linked anew.
+# likewise for 6. The package has no headers, so the same objects are linked anew.
 libpmix5_folder = $${MUSTER_CACHE:-$$HOME/.cache/muster}/conda/openmpi/lib
 libpmix6_folder = $${MUSTER_CACHE:-$$HOME/.cache/muster}/conda/pmix6/lib
 muster-pmix-libpmix%: muster-pmix

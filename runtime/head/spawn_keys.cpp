@@ -91,7 +91,7 @@ KeyedProgram::KeyedProgram(const pmi_call::Spawn& spawn, std::size_t index, mca:
   if (keys.size() > most_keys) throw Error(concat("a program of a spawn can have ", most_keys, " info keys at most"));
   for (const NamedValue& key : keys) apply(key);
   files = options.hostfiles;
-  drop_additions_beside_a_choice();
+  prefer_host_to_add_host();
   try {
     if (auto file = placement::parse_policy(options, registry).file; !file.empty()) files.push_back(std::move(file));
   } catch (const Error& error) {
@@ -117,8 +117,8 @@ void KeyedProgram::apply(const NamedValue& key) try {
   throw at_keys(error, {key.name});
 }
 
-/// The hosts that are to be added are the DVM's already, so beside other keys they must not narrow the choice.
-void KeyedProgram::drop_additions_beside_a_choice() {
+/// `add-host` and `add-hostfile` name hosts that the DVM has already. Beside `host` or `hostfile` they choose nothing.
+void KeyedProgram::prefer_host_to_add_host() {
   if (std::ranges::all_of(host_keys_, adds_hosts)) return;
   options.hosts.clear();
   options.hostfiles.clear();

@@ -25,7 +25,7 @@ struct KeyedProgram {
 
  private:
   void apply(const NamedValue& key);
-  void drop_additions_beside_a_choice();
+  void prefer_host_to_add_host();
 
   std::vector<NamedValue> host_keys_;
   std::vector<std::string> policy_keys_;

@@ -21,7 +21,7 @@ void Submission::survive(JobId job, const IdSet& ranks, const Error& why) {
 
 void Submission::tolerate(JobId job, const IdSet& ranks, const Error& why) {
   tell(client::RankFailed{ticket, why, job, ranks});
-  if (!first_loss_) first_loss_ = why;
+  if (job == first_job && !first_loss_) first_loss_ = why;
 }
 
 void Submission::none_survives() {

@@ -44,7 +44,7 @@ class Submission {
   void survive(JobId job, const IdSet& ranks, const Error& why);
   /// A loss under --with-ft, which is only reported.
   void tolerate(JobId job, const IdSet& ranks, const Error& why);
-  /// No rank of the first job can end well any more, so the first loss gives the status after all.
+  /// No rank of the first job can end well any more, so its first loss gives the status after all.
   void none_survives();
   /// Notes why the jobs are being ended.
   void fail(const Error& why);

@@ -65,7 +65,10 @@ class IdleDaemon final : public ExtendedPmiServices {
 struct ServedJob {
   ServedJob(Subject<Pmi>& subject, JobId id) : pmi(subject), job(id), session(subject->serve(job, daemon)) {
     CHECK_RULE("serve() returns a session for every job.", session != nullptr);
+    // What open() has done, such as to start a server, does not count.
+    const std::string actions_of_serve = daemon.actions;
     await(&ExtendedPmiSession::open, opened);
+    daemon.actions = actions_of_serve;
   }
 
   void close() { await(&ExtendedPmiSession::close, closed); }
@@ -127,7 +130,6 @@ TEST(pmi_asks_nothing_for_ranks_that_make_no_contact,
   Subject<Pmi> pmi;
   ServedJob first(pmi, 1);
   ServedJob second(pmi, 2);
-  first.daemon.actions = second.daemon.actions = "";
   for (Rank rank = 0; rank < OneHostJob::ranks; ++rank) {
     first.run_rank(rank);
     second.run_rank(rank);

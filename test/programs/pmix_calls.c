@@ -7,6 +7,7 @@
 //   limit SECONDS (for later gets, fences and groups) | get-spawned KEY RANK (of the last spawn) | members SET
 //   group NAME RANK,... | group-fence NAME | ungroup NAME | listen | notify job|family TEXT | hear
 //   cleanup FILE | signal RANK NUMBER | kill RANK | allocate | query KEY
+//   family-fence | family-group NAME (both with the last spawn) | outlive (waits until no other job is left)
 #include <semaphore.h>
 #include <unistd.h>
 
@@ -79,10 +80,24 @@ static void group(char** words) {
   }
 }
 
-static void group_fence(char** words) {
+static pmix_proc_t whole(const char* job) {
   pmix_proc_t all = {.rank = PMIX_RANK_WILDCARD};
-  snprintf(all.nspace, sizeof all.nspace, "%s", words[0]);
-  report("fence", PMIx_Fence(&all, 1, NULL, 0));
+  snprintf(all.nspace, sizeof all.nspace, "%s", job);
+  return all;
+}
+
+static void group_fence(char** words) { report("fence", PMIx_Fence((pmix_proc_t[]){whole(words[0])}, 1, NULL, 0)); }
+
+static void family_fence(char** words) {
+  report("fence", PMIx_Fence((pmix_proc_t[]){whole(me.nspace), whole(spawned)}, 2, NULL, 0));
+}
+
+static void family_group(char** words) {
+  pmix_proc_t members[] = {me, whole(spawned)};
+  members[1].rank = 0;
+  pmix_info_t* results;
+  size_t count;
+  report("group", PMIx_Group_construct(words[0], members, 2, NULL, 0, &results, &count));
 }
 
 static void ungroup(char** words) { report("ungroup", PMIx_Group_destruct(words[0], NULL, 0)); }
@@ -197,6 +212,12 @@ static void members(char** words) {
 
 static void jobs(char** words) { query_text((char*[]){PMIX_QUERY_NAMESPACES}); }
 
+static void outlive(char** words) {
+  const pmix_info_t anew = info_of(PMIX_QUERY_REFRESH_CACHE, &(bool){true}, PMIX_BOOL);
+  for (const pmix_value_t* all; (all = query_with(PMIX_QUERY_NAMESPACES, anew)) && strchr(all->data.string, ',');)
+    usleep(20000);
+}
+
 static void print_table(const pmix_value_t* table) {
   for (size_t row = 0; table && row < table->data.darray->size; ++row) {
     const pmix_proc_info_t* rank = (pmix_proc_info_t*)table->data.darray->array + row;
@@ -302,6 +323,9 @@ static const struct Call {
              {"members", 1, members},
              {"group", 2, group},
              {"group-fence", 1, group_fence},
+             {"family-fence", 0, family_fence},
+             {"family-group", 1, family_group},
+             {"outlive", 0, outlive},
              {"ungroup", 1, ungroup},
              {"listen", 0, listen_for_events},
              {"notify", 2, notify},

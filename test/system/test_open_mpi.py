@@ -36,7 +36,7 @@ def test_sessions_without_the_relay_work_or_say_why_not(muster, hosts, sessions,
     if libpmix_major > 4:
         assert (result.returncode, result.stdout) == (0, "mpi://WORLD 4 2\n")
     else:
-        assert result.returncode != 0 and "set pmi_pmix_relay to auto" in result.stderr
+        assert result.returncode != 0 and "set pmi_pmix_relay to on" in result.stderr
 
 
 def test_a_session_lists_the_process_sets(muster, hosts, sessions):

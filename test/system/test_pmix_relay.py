@@ -104,6 +104,12 @@ def test_gets_that_wait_for_one_owner_keep_their_own_limits(muster, hosts, calls
         ["get timed out" if limit else "get ok v"] for limit in (first, second)]
 
 
+def test_a_get_with_a_limit_brings_the_owners_host_too(muster, hosts, calls):
+    result = muster.run("-l", "--mca", "pmi_pmix_table_limit", 0, "-H", hosts(2), *scripted(
+        calls, "fence limit 60 get k 1 limit 0 get pmix.hname 1 fence", "put k v fence fence"))
+    assert said_by(0, result, "get") == ["get ok v", "get ok n2"]
+
+
 def test_a_server_that_cannot_start_in_advance_fails_only_a_job_that_needs_it(muster, fence):
     options = "--mca", "pmi_pmix_table_limit", 1, "-n", 2
     broken = {"PMIX_MCA_bfrops": "none-such"}
@@ -239,6 +245,14 @@ def test_the_relay_lets_go_of_a_fence_when_an_unknown_client_comes(muster, calls
     result = job.finish()
     assert "takes the plain path" in result.stderr
     assert harness.sorted_lines(result) == ["collect ok"] * 2 + ["fence ok"] * 2 + ["get ok v", "put ok"]
+
+
+def test_an_unknown_client_is_warned_of_what_the_plain_path_lacks(muster, hosts, calls, newer_release, libpmix_major):
+    call, warning = ("group pair 0,1", "serves groups") if libpmix_major == 4 else ("fence", "tell only one rank")
+    job = muster.start("run", "-H", hosts(2, slots=2), "-n", 2, "env", newer_release, calls, "limit", 1, *call.split(),
+                       ":", "-n", 1, "true")
+    job.wait_for(warning, stream="stderr")
+    job.finish()
 
 
 def test_a_rank_that_leaves_an_unknown_client_waiting_is_named(muster, calls, newer_release):

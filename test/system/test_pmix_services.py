@@ -42,6 +42,15 @@ def test_a_get_waits_for_a_key_that_another_host_commits(play, before):
     assert said_by(0, result, "get") == ["get ok late"]
 
 
+def test_a_get_with_a_limit_waits_for_a_key_on_its_own_host(play):
+    result = play("fence limit 60 get k 1 touch done", "put other x fence sleep 3 put k late wait-for done")
+    assert said_by(0, result, "get") == ["get ok late"]
+
+
+def test_a_key_that_is_named_like_a_directive_is_only_absent(play):
+    assert said_by(0, play("fence get pmix.timeout 2", "fence", "put other x fence"), "get") == ["get failed"]
+
+
 def test_a_get_ends_when_the_owner_exits_without_the_key(play):
     assert said_by(0, play("fence get k 2", "fence", "put other x fence"), "get") == ["get failed"]
 
@@ -61,7 +70,7 @@ def test_a_fence_keeps_its_time_limit_and_can_be_tried_again(play, told_of_failu
     for rank in range(3):
         assert [line for line in said_by(rank, result)[1:] if line.startswith(("fence", "collect"))] == [
             f"{call} timed out", f"{call} ok", "fence ok"]
-    assert ("before its first try" in result.stderr) == (call == "collect")
+    assert ("on its second try" in result.stderr) == (call == "collect")
 
 
 def test_ranks_that_never_come_to_a_fence_with_a_limit_fail_nothing(play, told_of_failure):
@@ -90,6 +99,12 @@ def test_a_group_that_has_timed_out_fails_again_at_once(muster, hosts, native_ca
     result = muster.run("-H", hosts(2), *scripted(native_calls, twice, "wait-for done"))
     assert [line for line in result.stdout.splitlines() if "group" in line] == ["group timed out", "group failed"]
     assert "under another name" in result.stderr
+
+
+def test_a_group_with_a_job_that_has_ended_fails(muster, hosts, native_calls):
+    child = harness.script("child", "true")
+    result = muster.run("-H", hosts(2), "-n", 1, native_calls, "spawn", 1, child, "outlive", "family-group", "all")
+    assert result.stdout.splitlines()[-1] == "group failed"
 
 
 def test_a_member_that_leaves_a_group_waiting_is_named(muster, hosts, native_calls):
@@ -156,6 +171,21 @@ def test_a_rank_that_is_killed_on_request_fails_fences_but_not_the_job(play, tol
     result = play("fence kill 2 fence", "fence fence", "fence wait-for never", slots=told_of_failure)
     assert "rank 2: ended at a rank's request" in result.stderr
     assert said_by(0, result) == ["fence ok", "kill ok", "fence failed"]
+
+
+def test_a_rank_that_leaves_a_fence_of_two_jobs_waiting_is_named_also_after_a_loss(muster, hosts, calls):
+    """The child has no rank on its parent's host."""
+    child = harness.script("child", f'[ "$PMIX_RANK" = 1 ] || exec {calls} kill 1 touch killed wait-for never\n'
+                                    + harness.until_exists("never"))
+    result = muster.run("-H", hosts(2, slots=2), *scripted(
+        calls, f"spawn 2 {child} wait-for killed family-fence", "wait-for killed"), status=1)
+    assert "rank 1 on n1" in result.stderr and "without joining" in result.stderr
+
+
+def test_a_child_that_was_killed_on_request_never_gives_the_status(muster, hosts, calls):
+    child = harness.script("child", f"exec {calls} kill 0 wait-for never")
+    parent = f"{calls} spawn 1 {child} outlive; exit 3"
+    muster.run("--with-ft", "ulfm", "-H", hosts(2), "-n", 1, "sh", "-c", parent, status=3)
 
 
 def test_what_is_not_served_fails_on_every_rank_and_is_named_once(play):

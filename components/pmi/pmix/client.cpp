@@ -53,7 +53,7 @@ bool Client::is_success(const Buffer& reply) const {
 }
 
 void Client::on_reply(Tag tag, Buffer body) {
-  if (const auto get = to_repeat_.extract(tag); get && is_success(body)) return forward(tag, get.mapped());
+  if (to_repeat_.contains(tag) && is_success(body)) return forward(tag, to_repeat_.extract(tag).mapped());
   if (const auto interceptor = interceptors_.extract(tag)) {
     try {
       return interceptor.mapped()(body);

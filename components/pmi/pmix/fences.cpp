@@ -123,8 +123,7 @@ bool Fences::may_return(const Fence& fence, const Entry& entry) const {
   if (is_group) {
     warn(services, "a PMIx group that has timed out can be tried again only under another name");
   } else if (entry.data) {
-    warn(services,
-         "a fence that has timed out is entered again, and collects only what was committed before its first try");
+    warn(services, "a fence that has timed out collects no new data on its second try; gets fetch what they lack");
   }
   return !is_group;
 }

@@ -143,6 +143,8 @@ struct Meet {
   bool has_data = false;
   /// 0 for none.
   Duration limit{};
+  /// Not a connect, a disconnect or a group's.
+  bool is_fence = false;
 };
 
 /// Answered with the rank's data, once that has the key.

@@ -55,7 +55,8 @@ class Unpacker {
   std::optional<pmix_data_type_t> seek(const char* name) {
     const BytesView key(name, std::strlen(name) + 1);
     const auto place = reader_.rest().find(key);
-    if (place == BytesView::npos) return std::nullopt;
+    // A get ends with the key that it asks for, which is no directive.
+    if (place == BytesView::npos || place + key.size() == reader_.rest().size()) return std::nullopt;
     reader_.read_raw(place + key.size());
     integer<pmix_info_directives_t>();
     return integer<pmix_data_type_t>();

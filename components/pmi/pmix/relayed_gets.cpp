@@ -42,8 +42,8 @@ SharedGets::Addition host_for(const Job& job, Tables tables) {
 /// libpmix lets a host's gets for one rank share the time limit of the first. This gives each its own.
 class LimitedGet : public std::enable_shared_from_this<LimitedGet> {
  public:
-  LimitedGet(Client& client, Tag tag, Buffer body, SharedGets& shared)
-      : client_(client), tag_(tag), body_(std::move(body)), shared_(shared) {}
+  LimitedGet(Client& client, Tag tag, Buffer body, SharedGets& shared, std::shared_ptr<const Rank> owner)
+      : client_(client), tag_(tag), body_(std::move(body)), shared_(shared), owner_(std::move(owner)) {}
 
   void start(Loop& loop, Duration limit) {
     if (limit != Duration()) {
@@ -63,13 +63,14 @@ class LimitedGet : public std::enable_shared_from_this<LimitedGet> {
     shared_.forget();
     if (is_answered_ || !reply) return;
     if (reply->view().starts_with(status_reply(PMIX_ERR_TIMEOUT, client_.greeting().dialect))) return ask();
-    client_.reply(tag_, *reply);
+    client_.reply(tag_, shared_.with_addition(client_, *owner_, *reply));
   }
 
   Client& client_;
   Tag tag_;
   Buffer body_;
   SharedGets& shared_;
+  std::shared_ptr<const Rank> owner_;
   Handle timer_;
   bool is_answered_ = false;
 };
@@ -104,11 +105,22 @@ void RelayedGets::get(Client& client, Tag tag, const Request& request, const Buf
     if (exited_.contains(owner)) return client.answer(tag, PMIX_ERR_NOT_FOUND);
     return client.forward_awaiting(owner, tag, body);
   }
-  has_seen_limit_ |= request.limit != Duration();
-  if (has_seen_limit_ && !local_ranks_.contains(owner))
-    return std::make_shared<LimitedGet>(client, tag, body, shared_)->start(loop_, request.limit);
+  if (auto limited = hold_if_limited(owner, request.limit))
+    return std::make_shared<LimitedGet>(client, tag, body, shared_, std::move(limited))->start(loop_, request.limit);
   const bool is_alike_for_all = owner != client.rank() && !request.refreshes;
   is_alike_for_all ? shared_.get(client, tag, owner, body) : client.forward(tag, body);
+}
+
+/// Null unless the owner is on another host, and this get or one that still waits for that owner has a time limit.
+std::shared_ptr<const Rank> RelayedGets::hold_if_limited(Rank owner, Duration limit) {
+  if (const auto known = limited_owners_.find(owner); known != limited_owners_.end()) {
+    if (auto held = known->second.lock()) return held;
+    limited_owners_.erase(known);
+  }
+  if (limit == Duration() || local_ranks_.contains(owner)) return nullptr;
+  auto held = std::make_shared<const Rank>(owner);
+  limited_owners_[owner] = held;
+  return held;
 }
 
 /// Open MPI 5 asks so when its libpmix is older than 5, whose clients are given it at the start.

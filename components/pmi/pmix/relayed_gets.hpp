@@ -18,6 +18,7 @@ class RelayedGets {
   void forget_replies() { shared_.forget(); }
 
  private:
+  std::shared_ptr<const Rank> hold_if_limited(Rank owner, Duration limit);
   void get_topology(Client& client, Tag tag);
   void get_from_other_job(Client& client, Tag tag, const Proc& owner, Buffer body);
 
@@ -31,7 +32,7 @@ class RelayedGets {
   IdSet committed_;
   SharedGets shared_;
   IdSet introduced_;  // other jobs that libpmix knows
-  bool has_seen_limit_ = false;
+  std::map<Rank, std::weak_ptr<const Rank>> limited_owners_;
 };
 
 }  // namespace muster::pmix

@@ -50,9 +50,12 @@ class RelayedMeetings::HeldRequest final : public Fences::Waiter, public std::en
   void introduce_from(std::size_t index) {
     const auto& who = details_->meeting.who;
     if (index == who.size()) return send();
-    owner_.server_.call(
-        to_server::Introduce{who[index].job},
-        [self = shared_from_this(), index](const Result<Buffer>& /*outcome*/) { self->introduce_from(index + 1); });
+    auto go_on = [self = shared_from_this(), index](const Result<Buffer>& outcome) {
+      if (outcome.ok()) return self->introduce_from(index + 1);
+      // The job is gone, so the daemon will fail the fence.
+      self->owner_.fences_.library_answered(self->details_->meeting, *self);
+    };
+    owner_.server_.call(to_server::Introduce{who[index].job}, go_on);
   }
 
   void send() {
@@ -99,7 +102,7 @@ void RelayedMeetings::enter(Client& client, Tag tag, const Request& request, con
   if (!who) return is_group ? client.forward(tag, body) : client.answer(tag, PMIX_ERR_BAD_PARAM);
 
   const Meeting meeting{std::move(*who), is_group ? series_of_group(request.group) : ""};
-  // Later releases hold a fence that names a group for ever.
+  // From 4.2.4 on, libpmix holds a fence that names a group for ever. Such a fence goes without it, and without data.
   const bool suits_library =
       server_.release().is_before(4, 2, 4) ||
       std::ranges::none_of(request.procs, [this](const Proc& one) { return groups_.contains(one.job); });

@@ -5,12 +5,18 @@ namespace {
 
 class WaitingLibrary final : public Fences::Waiter {
  public:
-  WaitingLibrary(ServerProcess& server, Tag tag) : server_(server), tag_(tag) {}
-  void answer(const Fences::Outcome& outcome) override { server_.answer(tag_, outcome); }
+  WaitingLibrary(ServerProcess& server, Tag tag, Callback on_failure)
+      : server_(server), tag_(tag), on_failure_(std::move(on_failure)) {}
+
+  void answer(const Fences::Outcome& outcome) override {
+    if (!outcome.ok()) on_failure_();
+    server_.answer(tag_, outcome);
+  }
 
  private:
   ServerProcess& server_;
   Tag tag_;
+  Callback on_failure_;
 };
 
 }  // namespace
@@ -32,10 +38,23 @@ void ServerCalls::serve(Tag tag, const to_daemon::Meet& call, const Buffer& payl
   IdSet ranks = job_.ranks_on(job_.local_host().value_or(0));
   if (!own->ranks.empty()) ranks = ranks & own->ranks;
 
+  const bool constructs_group = !call.meeting.series.empty() && call.has_data;
+  if (is_plain && constructs_group && server_.release().is_before(4, 2, 4)) {
+    warn(services_,
+         "without the relay, a libpmix before 4.2.4 serves groups, and so MPI's sessions, to no newer client; set "
+         "pmi_pmix_relay to on, or build Muster with a newer libpmix");
+  }
+
   auto enter = [this, tag, call, payload](IdSet entered) {
+    auto on_failure = [this, is_shared_fence = call.is_fence && entered.size() > 1] {
+      if (!is_plain || !is_shared_fence || server_.release().is_before(5)) return;
+      warn(services_,
+           "a fence has failed, and without the relay libpmix 5 and 6 tell only one rank of each host so; set "
+           "pmi_pmix_relay to on");
+    };
     fences_.enter(call.meeting, {.job = job_.id(),
                                  .ranks = std::move(entered),
-                                 .waiter = std::make_shared<WaitingLibrary>(server_, tag),
+                                 .waiter = std::make_shared<WaitingLibrary>(server_, tag, on_failure),
                                  .data = call.has_data ? std::optional(Bytes(payload.view())) : std::nullopt,
                                  .limit = call.limit,
                                  .state = Fences::Entry::State::from_library});

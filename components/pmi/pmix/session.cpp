@@ -60,7 +60,8 @@ void Session::prepare(Rank rank, Command& command) {
   } else {
     command.environment.overlay(environments_.at(local_ranks_.count_below(rank)));
   }
-  // Without a list of its own, a client of release 3 complains of a store that it lacks.
+  // A client of release 3 lacks shmem2, and complains of that unless it has a choice of stores of its own. This one
+  // leaves out only a store that is never offered.
   if (command.environment.get("PMIX_GDS_MODULE").value_or("").find("shmem2") != std::string::npos)
     command.environment.set_default("PMIX_MCA_gds", "^ds12");
   open_mpi_.add_to(command.environment, rank);

@@ -20,11 +20,15 @@ Client::Interceptor SharedGets::open(std::shared_ptr<Get>& place, Client& asker,
   place = std::make_shared<Get>(Get{owner, std::move(request)});
   return [this, get = place, &asker, tag](std::optional<Buffer> reply) {
     const bool is_success = reply && asker.is_success(*reply);
-    if (is_success && addition_ && asker.greeting().dialect == Dialect::varint)
-      reply = Buffer(concat(reply->view(), addition_(get->owner)));
+    if (is_success) reply = with_addition(asker, get->owner, *reply);
     conclude(*get, is_success ? reply : std::nullopt);
     if (reply && tag) asker.reply(*tag, *reply);
   };
+}
+
+Buffer SharedGets::with_addition(const Client& asker, Rank owner, const Buffer& reply) const {
+  if (!addition_ || asker.greeting().dialect != Dialect::varint || !asker.is_success(reply)) return reply;
+  return Buffer(concat(reply.view(), addition_(owner)));
 }
 
 /// libpmix answers many gets at once far more cheaply than one at a time.

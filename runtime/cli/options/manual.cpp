@@ -22,7 +22,7 @@ struct Definition {
 };
 
 constexpr std::array status_meanings{
-    Definition{"0", "Every rank exited 0, but for those that --with-ft tolerates or a rank has had ended."},
+    Definition{"0", "Every rank exited 0, except ranks that --with-ft tolerates or that job control ended."},
     Definition{"a rank's own", "The first rank that failed exited or aborted with it; 128+N for signal N."},
     Definition{"1", "A rank left without finalizing, or without joining a wire-up; or jobs of a batch failed."},
     Definition{"2", "Bad usage, parameter, host list or placement. No rank was started."},

@@ -9,9 +9,15 @@ namespace {
 /// Whether hwloc would find something else in a rank than in the daemon.
 bool has_own_view_of_hardware(const Assignment& job) {
   const Environment& own = job.daemon.registry.services().environment;
-  const Environment ranks = job.environment().of(job.local_ranks[0], 0, job.local_ranks.size());
-  return std::ranges::any_of(std::array{"HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_FSROOT", "HWLOC_COMPONENTS"},
-                             [&](const char* name) { return ranks.get(name) != own.get(name); });
+  for (std::uint32_t program = 0; program < job.view->program_count(); ++program) {
+    const IdSet local = job.view->ranks_of_program(program) & job.local_ranks;
+    if (local.empty()) continue;
+    const Environment ranks = job.environment().of(local[0], 0, job.local_ranks.size());
+    for (const char* name : {"HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_FSROOT", "HWLOC_COMPONENTS"}) {
+      if (ranks.get(name) != own.get(name)) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -36,8 +42,10 @@ void WireUp::Services::make_directories() {
 }
 
 void WireUp::Services::topology(Reply<std::string> reply) {
-  if (has_own_view_of_hardware(job_)) return reply(Error("the job has hwloc variables of its own"));
-  auto tell = [this, reply = guarding(std::move(reply))](const Result<std::string>& path) {
+  reply = guarding(std::move(reply));
+  if (has_own_view_of_hardware(job_))
+    return owner_.replies_.add([reply] { reply(Error("the job has hwloc variables of its own")); });
+  auto tell = [this, reply](const Result<std::string>& path) {
     if (!path.ok()) {
       const std::string words = concat("ranks look at the hardware themselves, which is slower: ", path.error().what());
       ask(pmi_call::Warn{words}, [](const Result<>& /*shown*/) {});

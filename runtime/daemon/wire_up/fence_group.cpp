@@ -181,8 +181,12 @@ void FenceGroup::stalled(const protocol::Stalled& stall) {
 }
 
 void FenceGroup::find_deserters() const {
-  // A rank that knew of a loss was told so, and never entered.
-  if (awaited_ <= begun_ || lost_participant()) return;
+  // A pmi component turns away a rank whose fence needs a lost rank of a local job. That rank has not deserted.
+  auto has_lost_one = [this](const Participants& some) {
+    const FenceParticipants* job = host_.find(some.job);
+    return job != nullptr && !taking_part(some, job->lost_ranks()).empty();
+  };
+  if (awaited_ <= begun_ || std::ranges::any_of(who_, has_lost_one)) return;
   for (const Participants& participants : who_) {
     FenceParticipants* job = host_.find(participants.job);
     if (job == nullptr) continue;

@@ -72,8 +72,7 @@ Release start_library(const to_server::Start& order) {
   Served::job() = {.name = order.job,
                    .id = job_named(order.job, order.job).value_or(0),
                    .host = order.host,
-                   .directory = order.directory,
-                   .is_plain = !has_door};
+                   .directory = order.directory};
   if (has_door) replace_port_by_door();
   set_parameters(order);
   initialize(order);

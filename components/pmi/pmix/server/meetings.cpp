@@ -17,10 +17,6 @@ PmiServices::Reply<Buffer> lending(pmix_modex_cbfunc_t done, void* context, pmix
   };
 }
 
-bool is_plain_before(unsigned major, unsigned minor = 0, unsigned patch = 0) {
-  return Served::job().is_plain && Release::parse(PMIx_Get_version()).is_before(major, minor, patch);
-}
-
 /// The ranks will go on to ask for facts of the other jobs, which libpmix answers only from what it has.
 void meet(const to_daemon::Meet& call, BytesView data, PmiServices::Reply<Buffer> reply) {
   auto conclude = [who = call.meeting.who, reply = std::move(reply)](const Result<Buffer>& answer) {
@@ -42,15 +38,8 @@ pmix_status_t on_fence(const pmix_proc_t* procs, std::size_t count, const pmix_i
   }
   // Each job has a server of its own, whose data the others could not store. They fetch it on demand.
   const bool has_data = who->size() == 1 && has_flag({info, info_count}, PMIX_COLLECT_DATA);
-  auto conclude = [lend = lending(done, context, PMIX_ERR_UNREACH)](const Result<Buffer>& answer) {
-    if (!answer.ok() && Served::job().is_plain && !is_plain_before(5) && Served::job().host.ranks.size() > 1) {
-      DaemonLink::instance().warn(
-          "a fence has failed, and without the relay libpmix 5 and 6 tell only one rank of each host so; set "
-          "pmi_pmix_relay to auto");
-    }
-    lend(answer);
-  };
-  meet({{*who}, has_data, limit_in({info, info_count})}, {data, has_data ? size : 0}, std::move(conclude));
+  meet({.meeting = {*who}, .has_data = has_data, .limit = limit_in({info, info_count}), .is_fence = true},
+       {data, has_data ? size : 0}, lending(done, context, PMIX_ERR_UNREACH));
   return PMIX_SUCCESS;
 }
 
@@ -137,11 +126,6 @@ pmix_status_t on_group(pmix_group_operation_t operation, char* name, const pmix_
   }
   // After any other answer, release 5 makes this upcall again and then frees its request twice.
   if (!constructs && has_flag(directives, PMIX_GROUP_LOCAL_ONLY)) return PMIX_OPERATION_SUCCEEDED;
-  if (constructs && is_plain_before(4, 2, 4)) {
-    DaemonLink::instance().warn(
-        "without the relay, a libpmix before 4.2.4 serves groups, and so MPI's sessions, to no newer client; set "
-        "pmi_pmix_relay to auto, or build Muster with a newer libpmix");
-  }
   auto conclude = [=, members = std::vector(procs, procs + count),
                    wants_id =
                        has_flag(directives, PMIX_GROUP_ASSIGN_CONTEXT_ID)](const Result<Buffer>& shares) mutable {

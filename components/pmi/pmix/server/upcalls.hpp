@@ -14,8 +14,6 @@ struct Served {
   std::string directory;
   /// The ranks of each.
   std::map<std::string, IdSet> process_sets;
-  /// No relay translates what the clients ask.
-  bool is_plain = false;
 
   static Served& job();
 };
