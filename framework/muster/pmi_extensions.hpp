@@ -136,9 +136,9 @@ class ExtendedPmiSession : public PmiSession {
   void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
 
   /// No rank is prepared before `done` is called, which may be at once. It is to be called after a failure too.
-  virtual void open(Callback done) { done(); }
+  virtual void open(Callback done) { done(); }  // NOLINT(*-value-param): overrides keep it
   /// All local ranks are gone. The job ends here only once `done` is called, which may be at once.
-  virtual void close(Callback done) { done(); }
+  virtual void close(Callback done) { done(); }  // NOLINT(*-value-param)
   virtual void answer(Rank rank, BytesView /*question*/, const PmiServices::Reply<Bytes>& reply) {
     provide(rank, reply);
   }

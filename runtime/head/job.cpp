@@ -157,7 +157,7 @@ void Job::give_up_waiting() {
     return start_clock();
   }
   if (is_spawned()) return fail(Error(concat("no room for the spawned job: ", obstacle_), "give the job more slots"));
-  fail(timeout_error(dvm_, submission_->timeout, {}, dvm_.hosts.starting()));
+  fail(timeout_error(dvm_, submission_->timeout, id_, {.silent = dvm_.hosts.starting()}));
 }
 
 // ---- Launching
@@ -382,10 +382,16 @@ void Job::announce_lost(const IdSet& ranks) {
 
 // ---- Ending
 
+/// The time is the submission's, so all of its jobs have run out of it.
 void Job::examine() {
-  run_->survey = survey_ranks(dvm_, run_->running->awaited(), IdSet::of(id_), [this](RankSurvey survey) {
+  IdSet daemons;
+  for (const JobId id : submission_->jobs) {
+    const auto& run = handlers_.find(id)->run_;
+    if (run && run->running) daemons.insert(run->running->awaited());
+  }
+  run_->survey = survey_ranks(dvm_, daemons, submission_->jobs, [this](const RankSurvey& survey) {
     if (state_ != State::examining) return;
-    fail(timeout_error(dvm_, submission_->timeout, survey.jobs[id_], survey.silent), Haste::hurried);
+    fail(timeout_error(dvm_, submission_->timeout, submission_->first_job, survey), Haste::hurried);
   });
 }
 

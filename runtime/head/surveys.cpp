@@ -160,7 +160,9 @@ class FitnessSurvey final : public Interface {
   std::unique_ptr<Inquiry> echo_;
 };
 
-std::string ranks_and_hosts(const std::vector<client::RankRow>& rows, std::initializer_list<std::string_view> states) {
+using States = std::initializer_list<std::string_view>;
+
+std::string ranks_and_hosts(const std::vector<client::RankRow>& rows, States states, const std::string& whose) {
   IdSet ranks;
   std::vector<std::string> names;
   for (const auto& row : rows) {
@@ -172,7 +174,19 @@ std::string ranks_and_hosts(const std::vector<client::RankRow>& rows, std::initi
   names.erase(std::unique(names.begin(), names.end()), names.end());
   HostList hosts;
   for (const auto& name : names) hosts.push_back(name);
-  return ranks.empty() ? "" : concat(wording::ranks(ranks), " on ", hosts.to_string());
+  return ranks.empty() ? "" : concat(wording::ranks(ranks), whose, " on ", hosts.to_string());
+}
+
+std::string ranks_and_hosts(const RankSurvey& survey, JobId first_job, States states) {
+  constexpr std::size_t most_jobs = 8;
+  std::vector<std::string> jobs;
+  for (const auto& [job, rows] : survey.jobs) {
+    auto some = ranks_and_hosts(rows, states, job == first_job ? "" : concat(" of spawned job ", job));
+    if (!some.empty()) jobs.push_back(std::move(some));
+  }
+  const std::string rest = jobs.size() > most_jobs ? concat(", and ", jobs.size() - most_jobs, " more jobs") : "";
+  jobs.resize(std::min(jobs.size(), most_jobs));
+  return join(jobs, ", and ") + rest;
 }
 
 }  // namespace
@@ -237,12 +251,18 @@ Handle survey_fitness(Dvm& dvm, const std::string& directory, std::function<void
   return std::make_unique<FitnessSurvey>(dvm, question, std::move(done));
 }
 
-Error timeout_error(const Dvm& dvm, Duration limit, const std::vector<client::RankRow>& ranks, const IdSet& silent) {
+Error timeout_error(const Dvm& dvm, Duration limit, JobId first_job, const RankSurvey& survey) {
   std::string cause = concat("the job timed out after ", wording::seconds(limit));
-  const auto running = ranks_and_hosts(ranks, {"running", "fencing", "starting"});
+  const auto running = ranks_and_hosts(survey, first_job, {"running", "fencing", "starting"});
   if (!running.empty()) cause += concat("; still running: ", running);
-  const auto absent = ranks_and_hosts(ranks, {"running", "starting"});
+  const auto absent = ranks_and_hosts(survey, first_job, {"running", "starting"});
   if (!absent.empty() && absent != running) cause += concat("; had not joined the open fence: ", absent);
+  const IdSet& silent = survey.silent;
+  std::vector<client::RankRow> ranks;
+  for (const auto& [job, rows] : survey.jobs) {
+    std::ranges::copy_if(rows, std::back_inserter(ranks),
+                         [](const auto& row) { return !row.awaited_path.empty() || !row.awaited_hook.empty(); });
+  }
   const auto stalled = std::ranges::find_if(ranks, [](const auto& row) { return !row.awaited_path.empty(); });
   if (stalled != ranks.end())
     cause += concat("; ", stalled->host, " still waits for ", in_quotes(stalled->awaited_path));

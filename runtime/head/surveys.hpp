@@ -29,7 +29,6 @@ struct RankSurvey {
                                     std::function<void(protocol::client::CheckReport)> done);
 
 /// Says which ranks were still running when the time was up, and which had not joined an open fence.
-Error timeout_error(const Dvm& dvm, Duration limit, const std::vector<protocol::client::RankRow>& ranks,
-                    const IdSet& silent);
+Error timeout_error(const Dvm& dvm, Duration limit, JobId first_job, const RankSurvey& survey);
 
 }  // namespace muster::head

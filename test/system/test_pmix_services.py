@@ -188,6 +188,13 @@ def test_a_child_that_was_killed_on_request_never_gives_the_status(muster, hosts
     muster.run("--with-ft", "ulfm", "-H", hosts(2), "-n", 1, "sh", "-c", parent, status=3)
 
 
+def test_a_timeout_names_the_ranks_of_parent_and_child(muster, hosts, calls):
+    child = harness.script("child", harness.until_exists("never"))
+    result = muster.run("--timeout", 5, "-H", hosts(2, slots=1), "-n", 1, calls, "spawn", 1, child, "wait-for", "never",
+                        status=124)
+    assert "still running: rank 0 on n1, and rank 0 of spawned job 2 on n2" in result.stderr
+
+
 def test_what_is_not_served_fails_on_every_rank_and_is_named_once(play):
     result = play(*["allocate query pmix.qry.qlst"] * 4)
     assert harness.sorted_lines(result) == [f"[{rank}] {call} failed" for rank in range(4)

@@ -158,7 +158,8 @@ void Fences::expire(Place place, const Held& entry) {
   if (fence.later.remove_if(is_it) > 0) return;
   fence.present[entry.job].erase(entry.ranks);
   fence.entries.remove_if(is_it);
-  if (fence.entries.empty() && !fence.carrier) finish(place, std::vector<Buffer>());
+  if (fence.entries.empty() && !fence.carrier) return finish(place, std::vector<Buffer>());
+  admit_all(fence.meeting, std::exchange(fence.later, {}));
 }
 
 // ---- Beginning and ending
@@ -212,12 +213,16 @@ void Fences::library_answered(const Meeting& meeting, const Waiter& waiter) {
 void Fences::finish(Place place, const Outcome& outcome) {
   Fence fence = std::move(fences_.extract(place).mapped());
   for (const Held& entry : fence.entries) entry.waiter->answer(outcome);
-  while (!fence.later.empty()) {
-    if (const auto status = check(fence.meeting, fence.later.front()); status != PMIX_SUCCESS) {
-      fence.later.front().waiter->answer(pmix_error(status));
-      fence.later.pop_front();
+  admit_all(fence.meeting, std::move(fence.later));
+}
+
+void Fences::admit_all(const Meeting& meeting, std::list<Held> entries) {
+  while (!entries.empty()) {
+    if (const auto status = check(meeting, entries.front()); status != PMIX_SUCCESS) {
+      entries.front().waiter->answer(pmix_error(status));
+      entries.pop_front();
     } else {
-      admit(fences_.try_emplace(encode(fence.meeting), fence.meeting).first, fence.later);
+      admit(fences_.try_emplace(encode(meeting), meeting).first, entries);
     }
   }
 }

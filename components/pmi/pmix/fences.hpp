@@ -74,6 +74,7 @@ class Fences {
 
   pmix_status_t check(const Meeting& meeting, const Entry& entry) const;
   void admit(Place place, std::list<Held>& from);
+  void admit_all(const Meeting& meeting, std::list<Held> entries);
   bool may_return(const Fence& fence, const Entry& entry) const;
   static bool replace_passed_on(Fence& fence, Held& entry);
   void start_timer(Place place, Held& entry);

@@ -161,6 +161,7 @@ void Clients::stand_in_for(const to_server::Depart& order) {
   environment.overlay(order.address);
   environment.set("HWLOC_SYNTHETIC", "pu:1");
   std::vector<char*> variables;
+  variables.reserve(environment.entries.size() + 1);
   for (std::string& entry : environment.entries) variables.push_back(entry.data());
   variables.push_back(nullptr);
   std::string program = "/proc/self/exe";

@@ -114,6 +114,27 @@ void add_results(InfoArray& results, BytesView shares, bool wants_id) {
   if (!data.empty()) results.bytes(PMIX_GROUP_ENDPT_DATA, std::move(data));
 }
 
+/// Before 4.2.3, libpmix keeps timing a group after its upcall, and frees the request when the time is up. So the
+/// daemon is to answer somewhat earlier, and an answer that is late all the same must be dropped.
+class GroupLimit {
+ public:
+  explicit GroupLimit(Duration asked) : limit_(asked) {
+    if (asked == Duration() || !Release::parse(PMIx_Get_version()).is_before(4, 2, 3)) return;
+    limit_ -= 2 * margin;
+    last_chance_ = Clock::now() + asked - margin;
+  }
+
+  Duration for_daemon() const { return limit_; }
+  bool is_too_late() const { return Clock::now() > last_chance_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds margin{200};
+
+  Duration limit_;
+  Clock::time_point last_chance_ = Clock::time_point::max();
+};
+
 pmix_status_t on_group(pmix_group_operation_t operation, char* name, const pmix_proc_t* procs, std::size_t count,
                        const pmix_info_t* info, std::size_t info_count, pmix_info_cbfunc_t done, void* context) {
   const Infos directives(info, info_count);
@@ -126,9 +147,11 @@ pmix_status_t on_group(pmix_group_operation_t operation, char* name, const pmix_
   }
   // After any other answer, release 5 makes this upcall again and then frees its request twice.
   if (!constructs && has_flag(directives, PMIX_GROUP_LOCAL_ONLY)) return PMIX_OPERATION_SUCCEEDED;
+  const GroupLimit limit(limit_in(directives));
   auto conclude = [=, members = std::vector(procs, procs + count),
                    wants_id =
                        has_flag(directives, PMIX_GROUP_ASSIGN_CONTEXT_ID)](const Result<Buffer>& shares) mutable {
+    if (limit.is_too_late()) return;
     auto results = std::make_unique<InfoArray>();
     if (shares.ok() && constructs) {
       add_results(*results, shares.value().view(), wants_id);
@@ -136,7 +159,7 @@ pmix_status_t on_group(pmix_group_operation_t operation, char* name, const pmix_
     }
     lend(std::move(results), status_of(shares, PMIX_ERR_UNREACH), done, context);
   };
-  meet({{*who, series_of_group(name)}, constructs, limit_in(directives)},
+  meet({{*who, series_of_group(name)}, constructs, limit.for_daemon()},
        constructs ? encode(share_of(directives, who->size() > 1)) : "", std::move(conclude));
   return PMIX_SUCCESS;
 }
