@@ -29,7 +29,13 @@ class LocalHardware final : public Hardware {
   }
 
   Bytes topology() override { return encode(survey().topology); }
-  Bytes whole_topology() override { return load_hwloc(registry_).export_host().value(); }
+  Bytes whole_topology(const std::string& components) override {
+    // NOLINTBEGIN(concurrency-mt-unsafe): offloaded work has one thread.
+    ::unsetenv("HWLOC_COMPONENTS");
+    if (!components.empty()) ::setenv("HWLOC_COMPONENTS", components.c_str(), 1);
+    // NOLINTEND(concurrency-mt-unsafe)
+    return load_hwloc(registry_).export_host().value();
+  }
 
   IdSet cpus_of(const IdSet& pus) override {
     const auto& numbers = survey().cpus;

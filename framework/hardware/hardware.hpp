@@ -17,8 +17,8 @@ class Hardware : public Interface {
   /// The encoded topology, the same bytes on hosts that are alike. Loads hwloc.
   virtual Bytes topology() = 0;
   /// All of the host, devices included, in version 2 of hwloc's XML. It loads hwloc's plugins with their drivers, takes
-  /// long and changes the environment, so offload it.
-  virtual Bytes whole_topology() = 0;
+  /// long and changes the environment, so offload it. `components` is its HWLOC_COMPONENTS, or empty.
+  virtual Bytes whole_topology(const std::string& components) = 0;
   /// The operating system's numbers for logical hardware threads of that topology. Where hwloc's variables put
   /// another machine in this one's place, CPUs that are not really there are left out, here and in cores().
   virtual IdSet cpus_of(const IdSet& pus) = 0;

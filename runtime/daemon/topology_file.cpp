@@ -13,12 +13,12 @@ namespace {
 constexpr Duration time_for_discovery = std::chrono::seconds(20);
 }  // namespace
 
-void TopologyFile::ask(JobId job, PmiServices::Reply<std::string> reply) {
+void TopologyFile::ask(JobId job, const std::string& components, PmiServices::Reply<std::string> reply) {
   waiting_.emplace_back(job, std::move(reply));
   if (xml_) {
     work_ = loop_.after({}, [this] { answer(); });
   } else if (!work_) {
-    discover();
+    discover(components);
   }
 }
 
@@ -26,8 +26,10 @@ void TopologyFile::forget(JobId job) {
   std::erase_if(waiting_, [job](const auto& request) { return request.first == job; });
 }
 
-void TopologyFile::discover() {
-  const BlockingWork discovery{[this] { return machine_.hardware().whole_topology(); }, "hwloc", time_for_discovery};
+void TopologyFile::discover(const std::string& components) {
+  components_ = components;
+  const BlockingWork discovery{[this, components] { return machine_.hardware().whole_topology(components); }, "hwloc",
+                               time_for_discovery};
   work_ = machine_.offload(discovery, [this](Result<Bytes> xml) {
     if (!xml.ok()) xml = Error("cannot discover this host's topology: " + xml.error().cause(), "try `lstopo` there");
     xml_ = std::move(xml);

@@ -12,19 +12,22 @@ class TopologyFile {
  public:
   TopologyFile(Loop& loop, Machine& machine) : loop_(loop), machine_(machine) {}
 
+  /// Whether the file is, or can still be, what hwloc finds with that HWLOC_COMPONENTS.
+  bool suits(const std::string& components) const { return components_.value_or(components) == components; }
   /// Replies from the loop, with the path. Only the first request discovers, also if that fails.
-  void ask(JobId job, PmiServices::Reply<std::string> reply);
+  void ask(JobId job, const std::string& components, PmiServices::Reply<std::string> reply);
   /// That job's replies are dropped.
   void forget(JobId job);
 
  private:
-  void discover();
+  void discover(const std::string& components);
   void answer();
   std::string written(const Bytes& xml) const;
 
   Loop& loop_;
   Machine& machine_;
   std::list<std::pair<JobId, PmiServices::Reply<std::string>>> waiting_;
+  std::optional<std::string> components_;
   /// Kept, since a cleaner of /tmp may take the file from a daemon that runs for weeks.
   std::optional<Result<Bytes>> xml_;
   Handle work_;

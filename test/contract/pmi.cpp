@@ -126,7 +126,8 @@ TEST(pmi_only_adds_to_a_command,
 }
 
 TEST(pmi_asks_nothing_for_ranks_that_make_no_contact,
-     "For ranks that make no contact it only asks PmiServices questions, and has it do nothing.") {
+     "For ranks that make no contact it only asks PmiServices questions, and has it do nothing. Only an open() may "
+     "do more, where a client could not be served otherwise.") {
   Subject<Pmi> pmi;
   ServedJob first(pmi, 1);
   ServedJob second(pmi, 2);

@@ -58,10 +58,24 @@ def test_the_topology_has_the_devices_and_leaves_hwloc_out_of_the_daemon(muster,
 def test_the_topology_is_discovered_once_and_written_again_when_it_is_gone(muster, revealing):
     run("lstopo-no-graphics", "--input", "pack:3 core:1 pu:1", "pretended.xml")
     dvm = Dvm(muster, "topology")
-    dvm("start", *revealing, env={"HWLOC_XMLFILE": Path("pretended.xml").absolute(), "HWLOC_COMPONENTS": None})
+    pretence = {"HWLOC_XMLFILE": Path("pretended.xml").absolute(), "HWLOC_COMPONENTS": None}
+    dvm("start", *revealing, env=pretence)
     try:
         for _ in range(2):
             script = "grep -c 'type=\"Package\"' $TOPOLOGY; rm -rf ${TOPOLOGY%/*} pretended.xml"
-            assert dvm("run", "-n", 1, "sh", "-c", script).stdout == "3\n"
+            assert dvm("run", "-n", 1, "sh", "-c", script, env=pretence).stdout == "3\n"
+    finally:
+        dvm("stop")
+
+
+def test_the_topology_is_discovered_with_the_first_jobs_hwloc_components(muster, hosts, revealing):
+    def topology(components):
+        script = 'cat "$TOPOLOGY" || echo "$TOPOLOGY"'
+        return dvm("run", "-H", "n1", "-x", f"HWLOC_COMPONENTS={components}", "sh", "-c", script).stdout
+    dvm = Dvm(muster, "components")
+    dvm("start", *revealing, "-H", hosts(1))
+    try:
+        assert 'type="PU"' in (bare := topology("no_os,stop")) and 'type="Core"' not in bare
+        assert "variables of its own" in topology("-gl")
     finally:
         dvm("stop")

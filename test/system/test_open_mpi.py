@@ -143,7 +143,7 @@ def test_open_mpi_5_is_given_the_topology_which_is_found_once(muster, program):
 
 
 def test_a_job_with_hwloc_variables_of_its_own_is_not_given_the_topology(muster, program):
-    assert set(openers(muster, program, "openmpi5", "-x", "HWLOC_COMPONENTS=-gl")) == {"mpi_hello"}
+    assert set(openers(muster, program, "openmpi5", "-x", "HWLOC_FSROOT=/")) == {"mpi_hello"}
 
 
 def test_open_mpi_4_causes_no_discovery(muster, program):

@@ -6,18 +6,23 @@ namespace muster::daemon {
 
 namespace {
 
-/// Whether hwloc would find something else in a rank than in the daemon.
-bool has_own_view_of_hardware(const Assignment& job) {
+/// The HWLOC_COMPONENTS of the local ranks. Nothing if they differ in it, or if hwloc would show them another machine
+/// than it shows the daemon.
+std::optional<std::string> hwloc_components_of(const Assignment& job) {
   const Environment& own = job.daemon.registry.services().environment;
+  std::optional<std::string> common;
   for (std::uint32_t program = 0; program < job.view->program_count(); ++program) {
     const IdSet local = job.view->ranks_of_program(program) & job.local_ranks;
     if (local.empty()) continue;
     const Environment ranks = job.environment().of(local[0], 0, job.local_ranks.size());
-    for (const char* name : {"HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_FSROOT", "HWLOC_COMPONENTS"}) {
-      if (ranks.get(name) != own.get(name)) return true;
+    for (const char* name : {"HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_FSROOT"}) {
+      if (ranks.get(name) != own.get(name)) return std::nullopt;
     }
+    const std::string components = ranks.get("HWLOC_COMPONENTS").value_or("");
+    if (common.value_or(components) != components) return std::nullopt;
+    common = components;
   }
-  return false;
+  return common;
 }
 
 }  // namespace
@@ -43,7 +48,8 @@ void WireUp::Services::make_directories() {
 
 void WireUp::Services::topology(Reply<std::string> reply) {
   reply = guarding(std::move(reply));
-  if (has_own_view_of_hardware(job_))
+  const auto components = hwloc_components_of(job_);
+  if (!components || !job_.daemon.topology.suits(*components))
     return owner_.replies_.add([reply] { reply(Error("the job has hwloc variables of its own")); });
   auto tell = [this, reply](const Result<std::string>& path) {
     if (!path.ok()) {
@@ -52,7 +58,7 @@ void WireUp::Services::topology(Reply<std::string> reply) {
     }
     reply(path);
   };
-  job_.daemon.topology.ask(job_.id(), std::move(tell));
+  job_.daemon.topology.ask(job_.id(), *components, std::move(tell));
 }
 
 // ---- The job and its ranks

@@ -16,7 +16,7 @@ class SimulatedHardware final : public Hardware {
 
   const std::vector<IdSet>& cores() override { return cores_; }
   Bytes topology() override { throw Error("a simulated host has no topology"); }
-  Bytes whole_topology() override { return topology(); }
+  Bytes whole_topology(const std::string& /*components*/) override { return topology(); }
   IdSet cpus_of(const IdSet& pus) override { return pus; }
 
  private:
