@@ -25,6 +25,8 @@ struct ChildSetup final : Interface {
 
   std::vector<Limit> limits;
   std::optional<mode_t> umask;
+  /// It is left ignored, as it is in a daemon.
+  bool ignores_sigpipe = false;
   std::vector<Action> actions;
   /// For each action.
   Duration patience{};

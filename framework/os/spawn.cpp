@@ -187,8 +187,10 @@ void detach_from_parent(const Plan& plan) {
 void reset_signals(const Plan& plan) {
   // All zeros are the default action, and the empty set.
   const std::array<std::uint64_t, 8> zeros{};
-  for (const int number : plan.inheritance.ignored_signals)
-    raw_syscall(SYS_rt_sigaction, number, zeros.data(), 0, NSIG / CHAR_BIT);
+  for (const int number : plan.inheritance.ignored_signals) {
+    const bool stays = number == SIGPIPE && plan.setup != nullptr && plan.setup->ignores_sigpipe;
+    if (!stays) raw_syscall(SYS_rt_sigaction, number, zeros.data(), 0, NSIG / CHAR_BIT);
+  }
   raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, zeros.data(), 0, NSIG / CHAR_BIT);
 }
 

@@ -19,6 +19,13 @@ def test_a_lost_rank_is_reported_and_gives_the_status_only_without_fault_toleran
     assert "rank 1" in only_message(result)
 
 
+@pytest.mark.parametrize("hooks", [(), ("--mca", "jobhook", "^limits")], ids=["with hooks", "without"])
+def test_only_tolerant_ranks_survive_a_broken_pipe(muster, hosts, hooks):
+    job = *hooks, "-H", hosts(1), "sh", "-c", "kill -PIPE $$; echo alive"
+    assert muster.run("--with-ft", "ulfm", *job).stdout == "alive\n"
+    muster.run(*job, status=128 + signal.SIGPIPE)
+
+
 def test_another_kind_of_fault_tolerance_is_refused(muster):
     assert "--with-ft: 'restart'" in only_message(muster.run("--with-ft", "restart", "true", status=2))
 

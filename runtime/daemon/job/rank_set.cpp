@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "framework/mca/guard.hpp"
+#include "framework/os/child_setup.hpp"
 #include "framework/os/children.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/job/verdict.hpp"
@@ -101,6 +102,12 @@ void RankSet::spawn(LocalRank& rank) {
                   .cpus = rank.cpus,
                   .strays = launch.spec.spare_descendants ? Command::Strays::spared : Command::Strays::end_with_job,
                   .job = job_.id()};
+  if (launch.spec.fault_tolerant) {
+    // Open MPI 5.0 would die of writing to a lost rank's socket.
+    auto setup = std::make_shared<ChildSetup>();
+    setup->ignores_sigpipe = true;
+    command.additions = std::move(setup);
+  }
   handlers_.on_spawning(rank.rank, command);
 
   const auto& data = launch.launch_data;

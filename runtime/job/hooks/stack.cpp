@@ -95,6 +95,8 @@ void Stack::submit() {
 
 void Stack::start_rank(const muster_rank_facts& rank, Command& command) {
   const auto setup = std::make_shared<ChildSetup>();
+  if (const auto* given = command.additions ? command.additions->extension<ChildSetup>() : nullptr)
+    setup->ignores_sigpipe = given->ignores_sigpipe;
   for (const auto& hook : hooks_) {
     RankHandle handle = RankHandle::of(*hook, rank, command, setup.get());
     hook->call(rank_starting, &handle);
