@@ -10,7 +10,7 @@
 
 // Of Open MPI 5's mpi-ext.h.
 int MPIX_Comm_revoke(MPI_Comm comm);
-int MPIX_Comm_shrink(MPI_Comm comm, MPI_Comm* survivors);
+int MPIX_Comm_shrink(MPI_Comm comm, MPI_Comm* newcomm);
 int MPIX_Comm_agree(MPI_Comm comm, int* flag);
 
 static void count(MPI_Comm comm, const char* what) {

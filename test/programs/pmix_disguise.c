@@ -7,6 +7,7 @@
 const char* PMIx_Get_version(void) { return "OpenPMIx 9.0.0"; }
 
 // In a greeting the release comes just before the dialect.
+// NOLINTNEXTLINE(*-parameter-name): those of the C library are reserved.
 ssize_t send(int socket, const void* data, size_t size, int flags) {
   static const char dialect[] = "\0v41";
   char* copy = memcpy(malloc(size + 1), data, size);

@@ -73,6 +73,13 @@ def test_a_fence_keeps_its_time_limit_and_can_be_tried_again(play, told_of_failu
     assert ("on its second try" in result.stderr) == (call == "collect")
 
 
+@pytest.mark.parametrize("call", ["fence", "collect"])
+def test_a_second_try_passes_a_fence_that_the_others_have_left(play, call):
+    result = play(f"fence limit 1 {call} touch gone wait-for passed sleep 1 limit 0 {call} fence",
+                  f"fence wait-for gone {call} touch passed fence", slots=1)
+    assert said_by(0, result)[-2:] == [f"{call} ok", "fence ok"] and said_by(1, result)[-1] == "fence ok"
+
+
 def test_ranks_that_never_come_to_a_fence_with_a_limit_fail_nothing(play, told_of_failure):
     result = play("limit 1 fence", "limit 1 fence", "", "")
     assert result.stdout.count("fence timed out") == told_of_failure

@@ -80,7 +80,12 @@ pmix_status_t Fences::check(const Meeting& meeting, const Entry& entry) const {
 void Fences::enter(const Meeting& meeting, Entry entry) {
   if (const auto status = check(meeting, entry); status != PMIX_SUCCESS)
     return entry.waiter->answer(pmix_error(status));
-  const auto [place, is_new] = fences_.try_emplace(encode(meeting));
+  Bytes key = encode(meeting);
+  if (has_missed(key, entry)) {
+    const bool passes = may_return(meeting, entry);
+    return entry.waiter->answer(passes ? Outcome(std::vector<Buffer>()) : pmix_error(PMIX_ERR_UNREACH));
+  }
+  const auto [place, is_new] = fences_.try_emplace(std::move(key));
   if (is_new) place->second.meeting = meeting;
   if (place->second.later.size() == most_later_entries)
     return entry.waiter->answer(pmix_error(PMIX_ERR_OUT_OF_RESOURCE));
@@ -89,6 +94,16 @@ void Fences::enter(const Meeting& meeting, Entry entry) {
   Held& held = newcomer.emplace_back(Held{std::move(entry)});
   if (held.limit != Duration()) held.deadline = loop_.now() + held.limit;
   admit(place, newcomer);
+}
+
+/// Whether this is the second try at a fence that has ended since the first timed out. That is true only once.
+bool Fences::has_missed(const Bytes& key, const Entry& entry) {
+  auto& missed = jobs_.at(entry.job).missed;
+  const auto ranks = missed.find(key);
+  if (ranks == missed.end() || (ranks->second & entry.ranks).empty()) return false;
+  ranks->second.erase(entry.ranks);
+  if (ranks->second.empty()) missed.erase(ranks);
+  return true;
 }
 
 /// Moves the first of `from` into the fence, or else among those for later.
@@ -102,7 +117,7 @@ void Fences::admit(Place place, std::list<Held>& from) {
   IdSet& present = fence.present[job];
   if (std::ranges::any_of(entry.ranks, [&](Rank rank) { return present.contains(rank); }))
     return fence.later.splice(fence.later.end(), from, from.begin());
-  if (fence.carrier && !may_return(fence, entry)) {
+  if (fence.carrier && !may_return(fence.meeting, entry)) {
     entry.waiter->answer(pmix_error(PMIX_ERR_UNREACH));
     return from.pop_front();
   }
@@ -117,9 +132,9 @@ void Fences::admit(Place place, std::list<Held>& from) {
 }
 
 /// A rank whose time ran out comes back to a fence that has begun, and whose data has gone to the other hosts.
-bool Fences::may_return(const Fence& fence, const Entry& entry) const {
+bool Fences::may_return(const Meeting& meeting, const Entry& entry) const {
   ExtendedPmiServices& services = *jobs_.at(entry.job).services;
-  const bool is_group = !fence.meeting.series.empty();
+  const bool is_group = !meeting.series.empty();
   if (is_group) {
     warn(services, "a PMIx group that has timed out can be tried again only under another name");
   } else if (entry.data) {
@@ -157,6 +172,7 @@ void Fences::expire(Place place, const Held& entry) {
   auto is_it = [it = &entry](const Held& other) { return &other == it; };
   if (fence.later.remove_if(is_it) > 0) return;
   fence.present[entry.job].erase(entry.ranks);
+  if (fence.carrier) fence.timed_out[entry.job].insert(entry.ranks);
   fence.entries.remove_if(is_it);
   if (fence.entries.empty() && !fence.carrier) return finish(place, std::vector<Buffer>());
   admit_all(fence.meeting, std::exchange(fence.later, {}));
@@ -211,7 +227,12 @@ void Fences::library_answered(const Meeting& meeting, const Waiter& waiter) {
 }
 
 void Fences::finish(Place place, const Outcome& outcome) {
-  Fence fence = std::move(fences_.extract(place).mapped());
+  auto node = fences_.extract(place);
+  Fence& fence = node.mapped();
+  for (auto& [job, absent] : fence.timed_out) {
+    absent.erase(fence.present[job]);
+    if (outcome.ok() && !absent.empty() && jobs_.contains(job)) jobs_.at(job).missed[node.key()].insert(absent);
+  }
   for (const Held& entry : fence.entries) entry.waiter->answer(outcome);
   admit_all(fence.meeting, std::move(fence.later));
 }

@@ -54,6 +54,8 @@ class Fences {
     std::uint32_t size;
     IdSet ranks;
     IdSet lost;
+    /// The ranks that had timed out of a fence when it ended, by its encoded meeting.
+    std::map<Bytes, IdSet> missed;
   };
 
   struct Held : Entry {
@@ -65,6 +67,8 @@ class Fences {
     Meeting meeting;
     std::list<Held> entries;
     std::map<JobId, IdSet> present;
+    /// After it had begun, so it can end without them.
+    std::map<JobId, IdSet> timed_out;
     /// Those for the next fences of the same ranks.
     std::list<Held> later;
     /// The job whose services carry it, once it has begun.
@@ -75,7 +79,8 @@ class Fences {
   pmix_status_t check(const Meeting& meeting, const Entry& entry) const;
   void admit(Place place, std::list<Held>& from);
   void admit_all(const Meeting& meeting, std::list<Held> entries);
-  bool may_return(const Fence& fence, const Entry& entry) const;
+  bool has_missed(const Bytes& key, const Entry& entry);
+  bool may_return(const Meeting& meeting, const Entry& entry) const;
   static bool replace_passed_on(Fence& fence, Held& entry);
   void start_timer(Place place, Held& entry);
   void expire(Place place, const Held& entry);
