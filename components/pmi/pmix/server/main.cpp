@@ -46,7 +46,10 @@ class Server {
     std::vector<Environment> environments;
     for (const Rank rank : has_own_port_ ? ranks : IdSet::of(ranks[0]))
       environments.push_back(Clients::environment_of(rank));
-    link_.answer(tag, {}, encode(environments));
+    auto answer = [this, tag, payload = encode(environments)] { link_.answer(tag, {}, payload); };
+    const auto parent = call.job.parent ? job_named(Served::job().name, call.job.parent->job) : std::nullopt;
+    if (!parent || !has_own_port_) return answer();
+    introduce_relative(*parent, answer);
   }
 
   void handle(Tag tag, const to_server::Introduce& call) {

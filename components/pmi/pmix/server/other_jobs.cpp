@@ -39,4 +39,12 @@ void introduce(JobId job, const std::function<void(bool is_known)>& then) {
   });
 }
 
+void introduce_relative(JobId job, const Callback& then) {
+  if (Release::parse(PMIx_Get_version()).is_before(6)) return then();
+  introduce(job, [job, then](bool is_known) {
+    if (!is_known) register_ended_job(job_name(Served::job().name, job));
+    then();
+  });
+}
+
 }  // namespace muster::pmix
