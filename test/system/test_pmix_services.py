@@ -253,7 +253,7 @@ def test_a_parent_knows_the_places_of_its_children(muster, hosts, calls):
     assert result.stdout.splitlines()[1:3] == ["get ok 1", "get ok 0"]
 
 
-@pytest.mark.parametrize("limit", [1, 0], ids=["shared store", "no tables"])
+@pytest.mark.parametrize("limit", [2, 0], ids=["shared store", "no tables"])
 def test_a_job_above_the_table_limit_runs_as_any_other(muster, hosts, fence, calls, limit):
     options = "--mca", "pmi_pmix_table_limit", limit, "-H", hosts(3, slots=2)
     assert muster.run(*options, fence, "-n", 3, "-b", 100).stdout == "size 6\n"

@@ -2,8 +2,10 @@
 
 namespace muster::pmix {
 namespace {
-/// The server keeps a copy of a shared store's tables, which costs as much as those of so many ranks would.
-constexpr std::uint64_t shared_factor = 32;
+/// A shared store spares the ranks, but costs their server 8 MB, and 3 kB for each rank of the job.
+constexpr std::uint64_t shared_factor = 4;
+/// A list of all hosts with their ranks takes a few bytes a rank.
+constexpr std::uint64_t listed_factor = 32;
 }  // namespace
 
 JobLayout::Host layout_of_host(const Job& job, std::uint32_t host) {
@@ -30,7 +32,7 @@ JobLayout TableLimit::layout_of(const Job& job, Tables tables) const {
   for (std::uint32_t program = 0; program < job.program_count(); ++program)
     layout.programs.push_back(job.ranks_of_program(program));
 
-  if (tables != Tables::none || (job.host_count() <= ranks_ && job.size() <= shared_factor * ranks_)) {
+  if (tables != Tables::none || (job.host_count() <= ranks_ && job.size() <= listed_factor * ranks_)) {
     for (std::uint32_t host = 0; host < job.host_count(); ++host) layout.hosts.push_back(layout_of_host(job, host));
   } else if (const auto local = job.local_host()) {
     layout.hosts.push_back(layout_of_host(job, *local));
