@@ -16,4 +16,5 @@ manuals: stage
 	$(DESCRIBE) man >$(srcdir)/%D%/muster.1
 	$(DESCRIBE) commands >$(srcdir)/%D%/commands.md
 	$(DESCRIBE) parameters >$(srcdir)/%D%/parameter-reference.md
+	$(DESCRIBE) launchers >$(srcdir)/%D%/other-launchers.md
 	$(DESCRIBE) completion >$(srcdir)/contrib/completion/muster

@@ -28,7 +28,7 @@ class LocalHardware final : public Hardware {
     return cores_;
   }
 
-  Bytes topology() override { return encode(survey().topology); }
+  Bytes topology() override { return encode(survey()); }
   Bytes whole_topology(const std::string& components) override {
     // NOLINTBEGIN(concurrency-mt-unsafe): offloaded work has one thread.
     ::unsetenv("HWLOC_COMPONENTS");
@@ -75,7 +75,7 @@ class LocalHardware final : public Hardware {
 std::unique_ptr<Hardware> local_hardware(mca::Registry& registry) { return std::make_unique<LocalHardware>(registry); }
 
 Bytes described_topology(mca::Registry& registry, const std::string& file_or_synthetic) {
-  return encode(load_hwloc(registry).read(file_or_synthetic).value().topology);
+  return encode(load_hwloc(registry).read(file_or_synthetic).value());
 }
 
 }  // namespace muster

@@ -3,6 +3,8 @@
 #include <array>
 #include <muster/codec.hpp>
 
+#include "framework/hardware/hwloc_support.hpp"
+
 namespace muster {
 
 std::string_view name_of(Level level) {
@@ -11,12 +13,13 @@ std::string_view name_of(Level level) {
   return names.at(static_cast<std::size_t>(level));
 }
 
-Topology decode_topology(BytesView bytes) {
-  auto topology = decode<Topology>(bytes);
+NumberedTopology decode_topology(BytesView bytes) {
+  Survey survey = decode<Survey>(bytes);
+  NumberedTopology topology{std::move(survey.topology), std::move(survey.cpus)};
   Reader::require(topology.levels.size() == level_count && topology.at(Level::host).size() == 1,
                   "a topology has the wrong levels");
   const auto pus = static_cast<std::uint32_t>(topology.at(Level::hwthread).size());
-  Reader::require(pus > 0 && pus <= max_pus, "a topology has an impossible size");
+  Reader::require(pus > 0 && pus <= max_pus && pus == topology.cpus.size(), "a topology has an impossible size");
   for (std::size_t level = 0; level < level_count; ++level) {
     const bool is_cache = Level(level) >= Level::l1cache && Level(level) <= Level::l3cache;
     if (is_cache && topology.levels[level].empty()) continue;

@@ -14,8 +14,13 @@ inline constexpr std::size_t level_count = static_cast<std::size_t>(Level::host)
 /// As --map-by spells it.
 std::string_view name_of(Level level);
 
+struct NumberedTopology : Topology {
+  /// The operating system's number for each logical hardware thread.
+  std::vector<std::uint32_t> cpus;
+};
+
 /// Refuses a topology whose levels are not each a division of the host's hardware threads.
-Topology decode_topology(BytesView bytes);
+NumberedTopology decode_topology(BytesView bytes);
 
 /// The objects cut down to those hardware threads, without the ones of which nothing is left.
 Topology restricted(const Topology& topology, const IdSet& pus);

@@ -26,32 +26,48 @@ void add_up(Host& host, const Host& again) {
 
 }  // namespace
 
-bool is_this_host(const std::string& name, const std::string& own_name) {
-  const auto is = [&name](std::string_view other) {
+bool ThisHost::is(const std::string& name) const {
+  const auto is_spelled = [&name](std::string_view other) {
     return name.size() == other.size() && ::strncasecmp(name.data(), other.data(), name.size()) == 0;
   };
-  return is("localhost") || is("127.0.0.1") || is("::1") || is(own_name) ||
-         is(std::string_view(own_name).substr(0, own_name.find('.')));
+  return is_spelled("localhost") || is_spelled("127.0.0.1") || is_spelled("::1") || is_spelled(name_) ||
+         is_spelled(short_name(name_)) || std::ranges::any_of(aliases_, is_spelled);
+}
+
+std::string_view short_name(std::string_view name) {
+  const bool is_address =
+      name.find_first_not_of("0123456789.") == std::string_view::npos || name.find(':') < name.size();
+  return is_address ? name : name.substr(0, name.find('.'));
 }
 
 std::string HostFinder::key_of(const Host& host) const {
-  return host.port != 0 ? concat(host.name, ' ', host.port) : is_this_host(host.name, own_name_) ? "" : host.name;
+  return host.port != 0 ? concat(host.name, ' ', host.port) : own_.is(host.name) ? "" : host.name;
 }
 
 std::uint32_t HostFinder::add(const Host& host, std::uint32_t number) {
   if (host.port != 0) with_any_port_.try_emplace(host.name, number);
-  return exact_.try_emplace(key_of(host), number).first->second;
+  const auto [known, is_new] = exact_.try_emplace(key_of(host), number);
+  if (const auto name = short_name(host.name); is_new && name != host.name) {
+    if (const auto [entry, is_first] = by_short_name_.try_emplace(std::string(name), number); !is_first)
+      entry->second.reset();
+  }
+  return known->second;
 }
 
 std::optional<std::uint32_t> HostFinder::find(const Host& host) const {
   if (const auto found = exact_.find(key_of(host)); found != exact_.end()) return found->second;
   const auto& others = host.port == 0 ? with_any_port_ : exact_;
   if (const auto found = others.find(host.name); found != others.end()) return found->second;
-  return std::nullopt;
+  if (const auto name = short_name(host.name); name != host.name && !by_short_name_.contains(std::string(name))) {
+    const auto found = exact_.find(key_of({.name = std::string(name), .port = host.port}));
+    return found != exact_.end() ? std::optional(found->second) : std::nullopt;
+  }
+  const auto found = by_short_name_.find(host.name);
+  return found != by_short_name_.end() ? found->second : std::nullopt;
 }
 
-std::vector<Host> merge_hosts(const std::vector<Host>& listed, const std::string& own_name) {
-  HostFinder finder(own_name);
+std::vector<Host> merge_hosts(const std::vector<Host>& listed, const ThisHost& own) {
+  HostFinder finder(own);
   std::vector<Host> hosts;
   for (const Host& host : listed) {
     const std::uint32_t number = finder.add(host, static_cast<std::uint32_t>(hosts.size()));
@@ -60,9 +76,9 @@ std::vector<Host> merge_hosts(const std::vector<Host>& listed, const std::string
   return hosts;
 }
 
-void exclude_hosts(std::vector<Host>& hosts, const std::vector<std::string>& names, const std::string& own_name) {
+void exclude_hosts(std::vector<Host>& hosts, const std::vector<std::string>& names, const ThisHost& own) {
   if (names.empty()) return;
-  HostFinder excluded(own_name);
+  HostFinder excluded(own);
   for (const std::string& name : names) excluded.add({.name = name}, 0);
   std::erase_if(hosts, [&](const Host& host) { return excluded.find(host).has_value(); });
 }

@@ -1,4 +1,4 @@
-// Which names mean the same host. Two do only where that is certain without DNS.
+// Which names mean the same host, as far as that is certain without a name service. HostAliases asks one.
 #pragma once
 
 #include <cstdint>
@@ -8,31 +8,51 @@
 #include <unordered_map>
 #include <vector>
 
+#include "framework/mca/services.hpp"
+
 namespace muster {
 
-bool is_this_host(const std::string& name, const std::string& own_name);
+class ThisHost {
+ public:
+  /// Without a name, it is known only as localhost.
+  explicit ThisHost(std::string name = {}, std::vector<std::string> aliases = {})
+      : name_(std::move(name)), aliases_(std::move(aliases)) {}
+  explicit ThisHost(const mca::Services& services) : ThisHost(services.host_name, services.host_aliases) {}
+
+  bool is(const std::string& name) const;
+
+ private:
+  std::string name_;
+  std::vector<std::string> aliases_;
+};
+
+/// "n1" of "n1.example.org". An address has no shorter form.
+std::string_view short_name(std::string_view name);
 
 /// Finds hosts by name. One name with two ports is two hosts, as when ports are forwarded.
 class HostFinder {
  public:
-  explicit HostFinder(std::string own_name) : own_name_(std::move(own_name)) {}
+  explicit HostFinder(ThisHost own) : own_(std::move(own)) {}
 
   /// Returns the number that the host has from now on: `number`, unless it has been added before.
   std::uint32_t add(const Host& host, std::uint32_t number);
-  /// A host without a port is the first of its name.
+  /// A host without a port is the first of its name. A short name finds the only long one that it begins, and a long
+  /// name its short one.
   std::optional<std::uint32_t> find(const Host& host) const;
 
  private:
   std::string key_of(const Host& host) const;
 
-  std::string own_name_;
+  ThisHost own_;
   std::unordered_map<std::string, std::uint32_t> exact_;
   std::unordered_map<std::string, std::uint32_t> with_any_port_;
+  /// Nothing where there are several.
+  std::unordered_map<std::string, std::optional<std::uint32_t>> by_short_name_;
 };
 
 /// Each host once, where and as it was first named, with its counts added up.
-std::vector<Host> merge_hosts(const std::vector<Host>& listed, const std::string& own_name);
+std::vector<Host> merge_hosts(const std::vector<Host>& listed, const ThisHost& own);
 
-void exclude_hosts(std::vector<Host>& hosts, const std::vector<std::string>& names, const std::string& own_name);
+void exclude_hosts(std::vector<Host>& hosts, const std::vector<std::string>& names, const ThisHost& own);
 
 }  // namespace muster

@@ -15,16 +15,19 @@ namespace {
 class Listing {
  public:
   /// `host` is what holds for each item unless it says otherwise.
-  void add(std::string_view items, const Host& host);
+  void add(std::string_view items, const Host& host, const std::string& binding = {});
   NamedHosts expand() const;
+
+  bool has_counts = false;
 
  private:
   struct Item {
     HostPattern names;
     Host host;
     bool excluded = false;
+    std::string binding;
   };
-  void add_item(std::string_view text, Host host);
+  void add_item(std::string_view text, Host host, const std::string& binding);
 
   std::vector<Item> items_;
   std::uint64_t size_ = 0;
@@ -56,7 +59,7 @@ std::size_t count_colon(std::string_view text) {
   return colon == text.rfind(':') ? colon : std::string_view::npos;
 }
 
-void Listing::add_item(std::string_view text, Host host) {
+void Listing::add_item(std::string_view text, Host host, const std::string& binding) {
   const bool excluded = text.starts_with('^');
   if (excluded) text.remove_prefix(1);
   if (const std::size_t at = text.rfind('@'); at != std::string_view::npos) {
@@ -66,9 +69,10 @@ void Listing::add_item(std::string_view text, Host host) {
   const std::size_t colon = count_colon(text);
   if (colon != std::string_view::npos) set_slots(host, text.substr(colon + 1));
   settle_max_slots(host);
+  has_counts = has_counts || colon != std::string_view::npos || host.slots_are_limit;
   const std::string_view names = text.substr(0, colon);
   if (excluded && is_relative_host(names)) throw usage_error("expected a host's name after ^, not its position");
-  items_.push_back({HostPattern(names), std::move(host), excluded});
+  items_.push_back({HostPattern(names), std::move(host), excluded, binding});
   size_ += items_.back().names.size();
   if (size_ > max_hosts) {
     throw usage_error(concat("with ", in_quotes(names), " the list passes the limit of ", max_hosts, " hosts"),
@@ -76,15 +80,17 @@ void Listing::add_item(std::string_view text, Host host) {
   }
 }
 
-void Listing::add(std::string_view items, const Host& host) {
-  for (const std::string_view item : host_items(items)) add_item(item, host);
+void Listing::add(std::string_view items, const Host& host, const std::string& binding) {
+  for (const std::string_view item : host_items(items)) add_item(item, host, binding);
 }
 
 NamedHosts Listing::expand() const {
-  NamedHosts hosts;
+  NamedHosts hosts{.has_counts = has_counts};
   for (const Item& item : items_) {
-    for (std::string& name : item.names.expand())
+    for (std::string& name : item.names.expand()) {
+      if (!item.excluded && !item.binding.empty()) hosts.bindings[hosts.listed.size()] = item.binding;
       (item.excluded ? hosts.excluded.emplace_back() : hosts.listed.emplace_back(item.host).name) = std::move(name);
+    }
   }
   return hosts;
 }
@@ -120,8 +126,17 @@ void add_hostfile_line(Listing& listing, std::span<const EntryWord> words, const
     return;
   }
   if (words[0].value) throw usage_error(concat("expected a host before ", in_quotes(words[0].text + '=')));
-  for (const EntryWord& word : words.subspan(1)) apply_attribute(host, word);
-  listing.add(words[0].text, host);
+  std::string binding;
+  for (const EntryWord& word : words.subspan(1)) {
+    const std::string key = lower_case(word.text);
+    listing.has_counts = listing.has_counts || is_slots_key(key);
+    if (key == "binding" && word.value) {
+      binding = *word.value;
+    } else {
+      apply_attribute(host, word);
+    }
+  }
+  listing.add(words[0].text, host, binding);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Hosts as users name them: --host, and hostfiles in Open MPI's and Hydra's dialects. Mistakes throw usage errors.
 #pragma once
 
+#include <map>
 #include <muster/ras.hpp>
 #include <string>
 #include <vector>
@@ -14,6 +15,10 @@ struct NamedHosts {
   std::vector<Host> listed;
   /// The names after ^.
   std::vector<std::string> excluded;
+  /// Whether any host was given a count of slots, if only `auto`.
+  bool has_counts = false;
+  /// Hydra's binding=, by positions in `listed`.
+  std::map<std::size_t, std::string> bindings;
 };
 
 /// Each value is a list of [^][USER@]HOST[:SLOTS]. A host without a count has one slot.

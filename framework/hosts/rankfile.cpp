@@ -74,8 +74,8 @@ RankEntry parse_rank_entry(std::span<const EntryWord> words, const std::string& 
 
 }  // namespace
 
-RankLines sequence_of(const std::vector<Host>& listed, const std::string& own_name) {
-  HostFinder finder(own_name);
+RankLines sequence_of(const std::vector<Host>& listed, const ThisHost& own) {
+  HostFinder finder(own);
   RankLines sequence;
   for (const Host& host : listed) {
     const std::uint32_t number = finder.add(host, static_cast<std::uint32_t>(sequence.hosts.size()));
@@ -87,7 +87,7 @@ RankLines sequence_of(const std::vector<Host>& listed, const std::string& own_na
   return sequence;
 }
 
-RankLines parse_rankfile(const std::vector<TextLine>& lines, const std::string& file, const std::string& own_name) {
+RankLines parse_rankfile(const std::vector<TextLine>& lines, const std::string& file, const ThisHost& own) {
   std::vector<RankEntry> entries;
   for_each_entry(lines, file,
                  [&](auto words, const std::string& place) { entries.push_back(parse_rank_entry(words, place)); });
@@ -105,7 +105,7 @@ RankLines parse_rankfile(const std::vector<TextLine>& lines, const std::string& 
     }
     listed.push_back(std::move(entry.host));
   }
-  RankLines ranks = sequence_of(listed, own_name);
+  RankLines ranks = sequence_of(listed, own);
   for (RankEntry& entry : entries) ranks.lines[entry.rank].cpus = std::move(entry.cpus);
   return ranks;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/hosts/host_identity.hpp"
 #include "framework/toolbox/text_file.hpp"
 
 namespace muster {
@@ -17,10 +18,10 @@ struct RankLines {
   std::vector<MapLine> lines;
 };
 
-RankLines parse_rankfile(const std::vector<TextLine>& lines, const std::string& file, const std::string& own_name);
+RankLines parse_rankfile(const std::vector<TextLine>& lines, const std::string& file, const ThisHost& own);
 
 /// One rank for each time that a host is listed.
-RankLines sequence_of(const std::vector<Host>& listed, const std::string& own_name);
+RankLines sequence_of(const std::vector<Host>& listed, const ThisHost& own);
 
 /// The numbers of a list such as "4,0-2", in that order and each once.
 std::vector<std::uint32_t> parse_cpu_list(std::string_view text);

@@ -11,7 +11,7 @@ namespace muster {
 /// A rank's CPUs.
 struct Binding {
   enum class Kind : std::uint8_t {
-    /// No option named hardware: the daemon binds one rank to a core if they are exactly as many as its cores.
+    /// No option named hardware, and no other job is on the host: see default_binding().
     by_default,
     none,
     given,
@@ -22,6 +22,12 @@ struct Binding {
 
   bool operator==(const Binding&) const = default;
 };
+
+/// What Kind::by_default comes to. A rank has a core if the host's ranks are exactly as many as its `cores`, and
+/// otherwise it is not bound. The daemon can tell that alone, so the head need not wait to learn the cores.
+inline IdSet default_binding(const std::vector<IdSet>& cores, std::size_t ranks, std::size_t local_rank) {
+  return ranks == cores.size() ? cores[local_rank] : IdSet();
+}
 
 class BindingTable {
  public:

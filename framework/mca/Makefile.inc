@@ -7,6 +7,7 @@ libframework_la_SOURCES += \
   %D%/context.cpp %D%/context.hpp \
   %D%/crashes.cpp %D%/crashes.hpp \
   %D%/declarations.cpp %D%/declarations.hpp \
+  %D%/foreign.cpp %D%/foreign.hpp %D%/foreign_table.cpp \
   %D%/frameworks.cpp %D%/frameworks.hpp \
   %D%/guard.cpp %D%/guard.hpp \
   %D%/jobhook.cpp %D%/jobhook.hpp \

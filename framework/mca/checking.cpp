@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "framework/mca/declarations.hpp"
+#include "framework/mca/foreign.hpp"
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/open_mpi.hpp"
 #include "framework/mca/selector.hpp"
@@ -31,8 +32,8 @@ class Checker {
   void check(const Setting& setting) {
     if (const auto* declaration = look_up(setting)) {
       check_declared(setting, *declaration);
-    } else if (const auto advice = advice_for_lacking(setting.name)) {
-      if (!advice->empty()) refuse_lacking(setting, std::string(*advice));
+    } else if (const Foreign* foreign = find_foreign(setting.name)) {
+      if (foreign->fate == Foreign::Fate::lacking) refuse_lacking(setting, std::string(foreign->text));
     } else if (!setting.is_borrowed()) {
       is_claimed(setting.name) ? check_unknown(setting) : check_passed_on(setting);
     }

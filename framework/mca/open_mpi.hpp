@@ -1,9 +1,8 @@
 // What Muster knows of Open MPI's parameters. Most are for the MPI library and are passed on. Those of its launcher are
-// synonyms of Muster's, or needless, or lacking.
+// synonyms of Muster's, or in the table of foreign.hpp.
 #pragma once
 
 #include <muster/environment.hpp>
-#include <optional>
 #include <string_view>
 
 namespace muster::mca {
@@ -14,8 +13,5 @@ bool is_for_open_mpi_launcher(std::string_view name);
 
 /// NAME, if the variable is an OMPI_MCA_NAME or PRTE_MCA_NAME that the user meant for a launcher; or else empty.
 std::string_view launcher_parameter_in(std::string_view variable, const Environment& environment);
-
-/// For a parameter that scripts pass and Muster lacks: what to do in its place, or "" if Muster has no need of it.
-std::optional<std::string_view> advice_for_lacking(std::string_view name);
 
 }  // namespace muster::mca

@@ -6,9 +6,17 @@
 #include <muster/environment.hpp>
 #include <muster/loop.hpp>
 #include <muster/process.hpp>
+#include <span>
 #include <string>
+#include <vector>
 
 namespace muster::mca {
+
+/// What the name service knows of a host's name.
+struct HostRecord {
+  std::vector<std::string> addresses;
+  bool is_this_host = false;
+};
 
 struct Services {
   Loop& loop;
@@ -20,6 +28,12 @@ struct Services {
   Environment environment;
   /// Optional. Called before a component from a file is opened.
   Callback on_plugin;
+  /// Only in a client, since it blocks. It gives a record for each name.
+  std::function<std::vector<HostRecord>(std::span<const std::string> names)> look_up_hosts;
+  /// The other names of this host that the user has written.
+  std::vector<std::string> host_aliases;
+  /// In a daemon of a scheduler's step: `environment` as it was before this host changed it. Empty elsewhere.
+  Environment exported;
 };
 
 }  // namespace muster::mca

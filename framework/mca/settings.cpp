@@ -7,6 +7,7 @@
 #include <climits>
 #include <muster/error.hpp>
 
+#include "framework/mca/foreign.hpp"
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/open_mpi.hpp"
 #include "framework/mca/parameter_file.hpp"
@@ -106,6 +107,18 @@ Settings Settings::received(const std::vector<Setting>& travelling, const Instal
   return settings;
 }
 
+void Settings::borrow_file(const std::string& path) {
+  if (::access(path.c_str(), F_OK) != 0) return;
+  auto lines = read_lines(path, "parameter file", ParameterFile::size_limit);
+  std::erase_if(lines, [](const TextLine& line) {
+    return !is_for_open_mpi_launcher(trim(std::string_view(line.text).substr(0, line.text.find('='))));
+  });
+  auto next = std::ranges::lower_bound(settings_, Source::user_file, {}, &Setting::source);
+  for (auto& entry : ParameterFile::parse(lines, path).parameters)
+    next = 1 + settings_.insert(next, {std::move(entry.name), std::move(entry.value), Source::user_file,
+                                       std::move(entry.place), true});
+}
+
 void Settings::add(Setting setting) {
   const auto after_its_source = std::ranges::upper_bound(settings_, setting.source, {}, &Setting::source);
   settings_.insert(after_its_source, std::move(setting));
@@ -129,11 +142,13 @@ std::vector<Setting> Settings::travelling() const {
 }
 
 Environment Settings::for_ranks() const {
-  Environment variables = exports_;
+  Environment listed = exports_;
   for (const auto& setting : settings_) {
     if (!has_own_prefix(setting.name) && !setting.is_borrowed())
-      variables.set(concat(mpi_variable_prefix, setting.name), setting.value);
+      listed.entries.push_back(concat(mpi_variable_prefix, setting.name, '=', setting.value));
   }
+  Environment variables;
+  variables.overlay(listed);
   return variables;
 }
 
@@ -167,6 +182,7 @@ void Settings::read_variables(const Environment& environment) {
     }
   };
   // Muster's own come last, and so win.
+  for (Setting& setting : settings_of_hydra(environment)) add(std::move(setting));
   read_as([&](std::string_view variable) { return launcher_parameter_in(variable, environment); });
   read_as([](std::string_view variable) {
     return variable.starts_with(own_variable_prefix) ? variable.substr(own_variable_prefix.size()) : "";
@@ -175,14 +191,14 @@ void Settings::read_variables(const Environment& environment) {
 
 bool export_variable(const std::string& request, const Environment& own, Environment& exports) {
   if (request.find('=') != std::string::npos) {
-    exports.overlay({{request}});
+    exports.entries.push_back(request);
   } else if (request.ends_with('*')) {
     const auto prefix = std::string_view(request).substr(0, request.size() - 1);
     for (const auto& entry : own.entries) {
-      if (entry.starts_with(prefix)) exports.overlay({{entry}});
+      if (entry.starts_with(prefix)) exports.entries.push_back(entry);
     }
   } else if (const auto value = own.get(request)) {
-    exports.set(request, *value);
+    exports.entries.push_back(concat(request, '=', *value));
   } else {
     return false;
   }

@@ -26,9 +26,13 @@ struct Setting {
   Source source = Source::command_line;
   /// "FILE:LINE", or the variable's name.
   std::string place;
+  /// The file is another launcher's.
+  bool is_in_foreign_file = false;
 
-  /// Whether it is a variable of Open MPI's launcher, which counts only where Muster knows the name.
-  bool is_borrowed() const { return source == Source::environment && !place.starts_with("MUSTER_MCA_"); }
+  /// Whether it was written for another launcher, and so counts only where Muster knows the name.
+  bool is_borrowed() const {
+    return is_in_foreign_file || (source == Source::environment && !place.starts_with("MUSTER_MCA_"));
+  }
   /// For messages: "--mca NAME", the variable, or "FILE:LINE: NAME".
   std::string where() const;
   /// "command line", "environment (VARIABLE)", "user file (FILE:LINE)" and so on.
@@ -50,6 +54,9 @@ class Settings {
   /// A daemon's: what the user set, under this host's own override file and above its system file.
   static Settings received(const std::vector<Setting>& travelling, const Installation& installation);
 
+  /// Adds the lines of a parameter file of Open MPI's that are for its launcher, if the file is there. They are weaker
+  /// than the user's other settings.
+  void borrow_file(const std::string& path);
   /// Within one source, the later setting wins.
   void add(Setting setting);
   /// The setting in force for the parameter whose full name starts with `prefix`, or null.
@@ -73,7 +80,7 @@ class Settings {
   std::vector<std::string> warnings_;
 };
 
-/// Does what `-x NAME`, `NAME=VALUE` or `PREFIX*` asks for. False if `own` lacks that NAME.
+/// Appends what `-x NAME`, `NAME=VALUE` or `PREFIX*` asks for, to be overlaid. False if `own` lacks that NAME.
 bool export_variable(const std::string& request, const Environment& own, Environment& exports);
 
 }  // namespace muster::mca

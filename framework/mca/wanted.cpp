@@ -9,9 +9,9 @@
 #include <muster/transport.hpp>
 
 #include "framework/mca/declarations.hpp"
+#include "framework/mca/foreign.hpp"
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/guard.hpp"
-#include "framework/mca/open_mpi.hpp"
 #include "framework/toolbox/words.hpp"
 
 namespace muster::mca {
@@ -89,7 +89,8 @@ std::string why_not_chosen(Registry& registry, const Module& module, const Wante
 bool is_for_component_of_job(const Setting& setting) {
   const std::string framework(prefix_of(setting.name));
   return find_framework(framework) != nullptr && reach_of(framework) != Reach::startup && setting.name != framework &&
-         !setting.name.starts_with(framework + "_base_") && !setting.is_borrowed() && !advice_for_lacking(setting.name);
+         !setting.name.starts_with(framework + "_base_") && !setting.is_borrowed() &&
+         find_foreign(setting.name) == nullptr;
 }
 
 }  // namespace

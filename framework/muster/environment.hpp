@@ -5,6 +5,7 @@
 #include <muster/text.hpp>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace muster {
@@ -33,11 +34,19 @@ struct Environment {
 
   void unset(std::string_view name) { std::erase_if(entries, named(name)); }
 
-  /// Sets all of the other's variables.
+  /// Sets all of the other's variables, in time that is linear in both.
   void overlay(const Environment& other) {
-    for (const std::string_view entry : other.entries) {
-      const auto name = name_of(entry);
-      if (name.size() < entry.size()) set(name, entry.substr(name.size() + 1));
+    std::unordered_map<std::string_view, const std::string*> pending;
+    for (const std::string& entry : other.entries) {
+      if (name_of(entry) != entry) pending[name_of(entry)] = &entry;
+    }
+    for (std::string& entry : entries) {
+      if (pending.empty()) return;
+      if (name_of(entry) == entry) continue;
+      if (const auto found = pending.extract(name_of(entry))) entry = *found.mapped();
+    }
+    for (const std::string& entry : other.entries) {
+      if (const auto found = pending.extract(name_of(entry))) entries.push_back(*found.mapped());
     }
   }
 

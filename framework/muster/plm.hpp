@@ -83,4 +83,26 @@ class StreamlessPlm : public Plm {
   void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
 };
 
+/// Derive from this extension instead of Plm if the daemons run as a step of a SchedulerRas's job, as under srun.
+/// - The head's own host is launched like any other, unless it is the only one. So all ranks are in the step.
+/// - A daemon starts with the Context's environment. What differs is taken for its host's own, and reaches the ranks.
+class StepPlm : public Plm {
+ public:
+  static constexpr const char* extension_name = "muster.plm.step.1";
+
+  /// The scheduler has sent the step a signal, which the ranks on that host of the launch have yet to get.
+  using SignalHandler = std::function<void(std::size_t host, int number)>;
+
+  /// In the place of launch().
+  virtual std::unique_ptr<Agents> launch_step(DaemonLaunch launch, SignalHandler on_signal) = 0;
+  /// Where the head's host is the only one: a step that has no command, and only takes signals until it is abandoned.
+  /// Null if there is no need of one.
+  virtual std::unique_ptr<Agents> listen(DaemonLaunch launch, SignalHandler on_signal) = 0;
+
+  std::unique_ptr<Agents> launch(DaemonLaunch launch) final {
+    return launch_step(std::move(launch), [](std::size_t /*host*/, int /*number*/) {});
+  }
+  void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
+};
+
 }  // namespace muster

@@ -43,4 +43,16 @@ class Ras : public Component {
   virtual std::vector<Host> allocate(const std::vector<Host>& named) = 0;
 };
 
+/// Derive from this extension instead of Ras if the allocation is a scheduler's job. A DVM that is started in that job
+/// without a name then belongs to it.
+class SchedulerRas : public Ras {
+ public:
+  static constexpr const char* extension_name = "muster.ras.scheduler.1";
+
+  /// What tells the job from all others that may share a host with it. Empty if that is not known.
+  virtual std::string job_id() const = 0;
+
+  void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
+};
+
 }  // namespace muster

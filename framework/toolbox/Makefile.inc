@@ -9,6 +9,8 @@ libtoolbox_la_SOURCES = \
   %D%/network.cpp %D%/network.hpp \
   %D%/numbers.cpp %D%/numbers.hpp \
   %D%/pending.hpp \
+  %D%/signals.hpp \
+  %D%/slurm_job.cpp %D%/slurm_job.hpp \
   %D%/system_files.cpp %D%/system_files.hpp \
   %D%/text_file.cpp %D%/text_file.hpp \
   %D%/words.cpp %D%/words.hpp

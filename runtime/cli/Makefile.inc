@@ -6,6 +6,7 @@ muster_SOURCES = \
   %D%/awaited_file.cpp %D%/awaited_file.hpp \
   %D%/files.cpp %D%/files.hpp \
   %D%/main.cpp \
+  %D%/name_service.cpp %D%/name_service.hpp \
   %D%/singleton.cpp %D%/singleton.hpp \
   %D%/threads.cpp %D%/threads.hpp \
   %D%/watchdog.cpp %D%/watchdog.hpp \
@@ -35,17 +36,22 @@ muster_SOURCES = \
   %D%/info/parsable.cpp \
   %D%/info/text.cpp \
   %D%/options/command_line.cpp %D%/options/command_line.hpp \
+  %D%/options/compatible_options.cpp \
   %D%/options/completion.cpp \
   %D%/options/component_options.cpp %D%/options/component_options.hpp \
   %D%/options/declarations.hpp \
   %D%/options/hints.cpp %D%/options/hints.hpp \
+  %D%/options/lacking_options.cpp %D%/options/lacking_options.hpp \
   %D%/options/manual.cpp %D%/options/manual.hpp \
+  %D%/options/option_parts.hpp \
   %D%/options/options.cpp \
+  %D%/options/other_launchers.cpp %D%/options/other_launchers.hpp \
   %D%/options/values.cpp %D%/options/values.hpp \
   %D%/options/verbs.cpp \
   %D%/output/console.cpp %D%/output/console.hpp \
   %D%/output/format.cpp %D%/output/format.hpp \
   %D%/output/json.cpp %D%/output/json.hpp \
+  %D%/output/pattern.cpp %D%/output/pattern.hpp \
   %D%/output/presenter.cpp %D%/output/presenter.hpp \
   %D%/output/screen.cpp %D%/output/screen.hpp \
   %D%/output/style.hpp \

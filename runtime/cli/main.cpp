@@ -9,7 +9,9 @@
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/files.hpp"
+#include "runtime/cli/name_service.hpp"
 #include "runtime/cli/options/manual.hpp"
+#include "runtime/cli/options/other_launchers.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/prompter.hpp"
 #include "runtime/cli/session/submission.hpp"
@@ -43,10 +45,6 @@ void start_watchdog(const CommandLine& line, const Environment& environment) {
   if (line.verb == Verb::batch || line.verb == Verb::start || limit > Duration::zero()) watchdog::start(limit);
 }
 
-mca::Settings settings_for(const mca::Request& request, const Environment& environment) {
-  return mca::Settings::gather(request, environment, Installation::of_this_program());
-}
-
 int printed(std::string_view text) {
   print(text);
   return 0;
@@ -62,18 +60,34 @@ int show_help(Verb verb, const mca::Request& parameters = {}) {
   return printed(help_for(verb, added));
 }
 
-int carry_out(const CommandLine& line) {
+/// A mistake in a parameter file does not hide it.
+int show_version(const CommandLine& line) {
+  const Dialect* dialect = dialects.data();
+  if (line.verb == Verb::run) {
+    watchdog::start(std::chrono::seconds(10));
+    const Environment environment = current_environment();
+    (void)mca::guard({}, [&] {
+      dialect = &dialect_of(mca::ScopedParameters(gather_settings(line.parameters, environment), environment, ""));
+    });
+  }
+  return printed(version_text(line, *dialect));
+}
+
+int carry_out(CommandLine line) {
   if (line.help) return show_help(line.verb, line.parameters);
-  if (line.version) return printed(concat("Muster ", version(), '\n'));
+  if (line.version) return show_version(line);
   // These need no component, and must work when the home directory's file server is dead.
   const bool is_bare =
       only_asks_dvm(line.verb) && line.parameters.options.empty() && line.parameters.tune_files.empty();
   if (is_bare) ::unsetenv("HOME");  // NOLINT(concurrency-mt-unsafe): the watchdog does not read it
   const Environment environment = current_environment();
   start_watchdog(line, environment);
-  daemon::System system(settings_for(line.parameters, environment), is_bare ? mca::Search::none : mca::Search::plain);
+  daemon::System system(gather_settings(line.parameters, environment),
+                        is_bare ? mca::Search::none : mca::Search::plain);
   watchdog::watch_plugins(system.registry());
   if (!is_bare) system.registry().check(parameter::all);
+  system.registry().services().look_up_hosts = NameService();
+  add_foreign_options(line, system.registry(), line.verb == Verb::start || (line.dvm.empty() && !line.detach));
   switch (line.verb) {
     case Verb::run:
       return run_job(system, line);
@@ -115,7 +129,7 @@ bool is_one_of(const std::string& word, std::initializer_list<std::string_view> 
   return std::ranges::find(choices, word) != choices.end();
 }
 
-int dispatch(Arguments words) {
+int dispatch(Arguments words, const std::string& launcher_name) {
   if (words.empty()) throw usage_error("no command was named", "`muster --help` lists them");
   const std::string& first = words.front();
   const Arguments rest = words.subspan(1);
@@ -123,23 +137,19 @@ int dispatch(Arguments words) {
     return daemon::run_launched(rest.back(), rest.size() == 2 ? rest.front() : "");
   if (const auto port = first == "run" ? singleton_port(rest) : std::nullopt) return refuse_singleton(*port);
   if (first == "describe" && !rest.empty()) {
-    daemon::System system(settings_for({}, current_environment()));
+    daemon::System system(gather_settings({}, current_environment()));
     return printed(describe(system, rest.front(), rest.back()));
   }
   if (is_one_of(first, {"help", "-h", "-help", "--help"}))
     return rest.empty() ? printed(general_help()) : show_help(verb_named(rest[0]));
-  if (is_one_of(first, {"-V", "-version", "--version"})) return carry_out({.version = true});
+  if (is_one_of(first, {"-V", "-version", "--version"})) return printed(version_text({}, dialects.front()));
   if (rest.empty() && find_verb(first) == nullptr) {
     if (const auto status = serve_as_askpass(current_environment(), first)) return *status;
   }
-  return carry_out(parse_command_line(verb_named(first), rest,
-                                      [](const CommandLine& line) { start_watchdog(line, current_environment()); }));
-}
-
-/// Whatever a link to the program is called, it is meant as `muster run` if that is what other launchers are called.
-bool is_called_as_launcher(std::string_view path) {
-  const auto name = path.substr(path.rfind('/') + 1);
-  return name.starts_with("mpiexec") || name.starts_with("mpirun");
+  CommandLine line = parse_command_line(
+      verb_named(first), rest, [](const CommandLine& so_far) { start_watchdog(so_far, current_environment()); });
+  note_launcher_name(line, launcher_name);
+  return carry_out(std::move(line));
 }
 
 }  // namespace
@@ -153,7 +163,10 @@ int main(int count, char** arguments) {
   return status_of([&] {
     muster::mca::preload_components();
     std::vector<std::string> words(arguments + std::min(count, 1), arguments + count);
-    if (count > 0 && is_called_as_launcher(arguments[0])) words.insert(words.begin(), "run");
-    return dispatch(words);
+    const std::string_view path = count > 0 ? arguments[0] : "";
+    const std::string name(path.substr(path.rfind('/') + 1));
+    if (!is_launcher_name(name)) return dispatch(words, {});
+    words.insert(words.begin(), "run");
+    return dispatch(words, name);
   });
 }

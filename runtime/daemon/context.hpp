@@ -17,8 +17,6 @@ struct DaemonContext {
   Fences fences{registry, overlay};
   Requests requests{overlay.tree()};
   TopologyFile topology{registry.services().loop, machine};
-  /// How many running jobs have ranks here that are bound.
-  unsigned bound_jobs = 0;
 
   Loop& loop() const { return registry.services().loop; }
   overlay::Tree& tree() const { return overlay.tree(); }

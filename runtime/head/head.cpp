@@ -93,6 +93,7 @@ class Head::Parts {
     handlers.on_lost = while_serving(&Hosts::given_up);
     handlers.on_overdue = while_serving(&Hosts::overdue);
     overlay_.on_launch_failed = while_serving(&Hosts::launch_failed);
+    overlay_.on_signal = std::bind_front(&Jobs::signal_host, &jobs_);
     overlay_.on_join = std::bind_front(&Hosts::admit, &hosts_);
   }
 
@@ -104,8 +105,15 @@ class Head::Parts {
     hosts_.handlers.on_lost = [this](const IdSet& daemons, const Error& why) {
       if (setup_.standing && hosts_.settled()) print_locally_(concat("muster: ", why.what()));
       jobs_.hosts_lost(daemons, why);
+      if (has_outlived_allocation()) starting_ = dvm_.loop().after({}, [this, why] { stop(why); });
     };
     hosts_.handlers.on_progress = [this](const client::LaunchProgress& progress) { client_desk_.tell_all(progress); };
+  }
+
+  /// As on a login node, once `salloc` has ended.
+  bool has_outlived_allocation() {
+    return setup_.standing && setup_.is_scheduled && !setup_.admits_joiners && hosts_.settled() &&
+           !hosts_.launch_failure() && hosts_.pool().empty();
   }
 
   void start() {

@@ -33,6 +33,10 @@ struct Setup {
   Bytes assumed_topology;
   /// The presenter sends output into a pipe as it is, so large blocks need never enter memory.
   bool passes_output_unseen = false;
+  /// The hosts are those of a scheduler's job.
+  bool is_scheduled = false;
+  /// See Services::host_aliases.
+  std::vector<std::string> host_aliases;
 };
 
 /// Takes a client's events in the head's own process, so that output need not pass through the client.

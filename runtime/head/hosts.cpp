@@ -29,17 +29,20 @@ Hosts::Hosts(mca::Registry& registry, overlay::Overlay& overlay, Inquiries& inqu
   if (listed_.contains(head_id)) pool_.set_cores(IdSet::of(head_id), own_cores);
 }
 
-/// The head is daemon 0 wherever its host stands in the list; the others are numbered in order.
+/// The head is daemon 0 wherever its host stands in the list; the others are numbered in order. In a scheduler's step
+/// that host has a daemon of its own, as the others have.
 void Hosts::list(std::vector<Host> hosts) {
-  const std::string& own_name = registry_.services().host_name;
+  registry_.services().host_aliases = setup_.host_aliases;
+  const ThisHost own(registry_.services());
+  const bool all_in_step = setup_.is_scheduled && hosts.size() > 1 && overlay_.launcher().launches_steps();
   nodes_.reserve(hosts.size() + 1);
-  nodes_.push_back({Host{own_name}});
+  nodes_.push_back({Host{registry_.services().host_name}});
   for (Host& host : hosts) {
-    const bool is_head =
-        !listed_.contains(head_id) && host.user.empty() && host.port == 0 && is_this_host(host.name, own_name);
+    const bool is_own = host.user.empty() && host.port == 0 && own.is(host.name);
+    const bool is_head = is_own && !all_in_step && !listed_.contains(head_id);
     const auto id = is_head ? head_id : static_cast<DaemonId>(nodes_.size());
     listed_.insert(id);
-    pool_.add(id, host);
+    pool_.add(id, host, is_own);
     (is_head ? nodes_.front() : nodes_.emplace_back()).host = std::move(host);
   }
 }
@@ -69,6 +72,8 @@ void Hosts::start() {
     overlay_.listen();
     progress_timer_ = registry_.services().loop.after(quiet_start, [this] { report_progress(); });
     overlay_.launcher().start_below(head_id, hosts_of(remote), setup_.prompting);
+  } else if (setup_.is_scheduled && listed_.contains(head_id)) {
+    overlay_.launcher().listen_for_signals(nodes_.front().host);
   }
   introduce(alive_);
 }

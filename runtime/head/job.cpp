@@ -198,7 +198,7 @@ protocol::Launch Job::launch_order() {
   run_->view.emplace(launch.layout, dvm_.overlay.charter().instance, protocol::head_id);
   // Other hosts cannot reach this one by a name such as localhost.
   if (request_.spec.torch_variables && placed.nodes.size() > 1 && view()->daemon_of(0) == protocol::head_id &&
-      is_this_host(view()->host_name(0), {})) {
+      ThisHost().is(view()->host_name(0))) {
     launch.environment.set_default("MASTER_ADDR", dvm_.registry.services().host_name);
   }
   const auto odls = registry().select<Odls>();
@@ -285,6 +285,11 @@ void Job::signal(std::optional<Rank> rank, int number) {
   if (!run_ || !run_->running) return;
   dvm_.inquiries.tell(rank ? IdSet::of(view()->daemon_of(*rank)) : run_->running->awaited(),
                       protocol::SignalRanks{id_, rank, number});
+}
+
+void Job::signal_hosts(const IdSet& daemons, int number) {
+  if (!run_ || !run_->running) return;
+  dvm_.inquiries.tell(daemons & run_->running->awaited(), protocol::SignalRanks{id_, std::nullopt, number});
 }
 
 /// A host whose ranks have exited hears of it too, or it would blame a dismissed one that a fence waits for.

@@ -94,6 +94,10 @@ void Jobs::forward(Job& job, int signal) {
 
 // ---- Ending
 
+void Jobs::signal_host(DaemonId daemon, int signal) {
+  for (const auto& [id, job] : jobs_) job->signal_hosts(IdSet::of(daemon), signal);
+}
+
 void Jobs::end(Submission& submission, const Error& why, Job::Haste haste) {
   submission.fail(why);
   for_each(submission.jobs, [haste](Job& job) { job.end(haste); });

@@ -30,6 +30,8 @@ class Jobs {
 
   /// A signal from the job's own client. A job that is queued stays so from SIGSTOP until SIGCONT.
   void forward(Job& job, int signal);
+  /// To all ranks of all jobs there.
+  void signal_host(DaemonId daemon, int signal);
   void end(Submission& submission, const Error& why, Job::Haste haste);
   /// Ends all jobs, and refuses later ones, for that reason.
   void close(const Error& why, Job::Haste haste);

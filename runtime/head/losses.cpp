@@ -12,7 +12,7 @@ std::string were_lost(const Hosts& hosts, const IdSet& daemons) {
 
 /// The first host that the request names, and that is lost. Another of that name may have joined since.
 std::optional<DaemonId> named_and_lost(const Hosts& hosts, const protocol::PlacementRequest& request) {
-  HostFinder finder(hosts.nodes().front().host.name);
+  HostFinder finder(ThisHost(hosts.nodes().front().host.name, request.host_aliases));
   for (const DaemonId id : hosts.listed() & hosts.alive()) finder.add(hosts.nodes()[id].host, id);
   for (const DaemonId id : hosts.lost()) finder.add(hosts.nodes()[id].host, id);
   for (const protocol::HostChoice& choice : request.choices) {

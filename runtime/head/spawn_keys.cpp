@@ -130,7 +130,7 @@ void KeyedProgram::prefer_host_to_add_host() {
 /// A host that is lost passes, since the scheduler says more of it.
 void KeyedProgram::check_hosts(const Hosts& hosts, mca::Registry& registry) const {
   if (host_keys_.empty()) return;
-  HostFinder finder(registry.services().host_name);
+  HostFinder finder{ThisHost(registry.services())};
   for (const DaemonId id : hosts.listed()) finder.add(hosts.nodes()[id].host, id);
   for (const NamedValue& key : host_keys_) {
     try {

@@ -4,6 +4,7 @@ libruntime_la_SOURCES += \
   %D%/job_view.cpp %D%/job_view.hpp \
   %D%/process_set.hpp \
   %D%/rank_environment.cpp %D%/rank_environment.hpp \
+  %D%/slurm_variables.cpp %D%/slurm_variables.hpp \
   %D%/transition.hpp \
   %D%/verdict.cpp %D%/verdict.hpp \
   %D%/hooks/calls.cpp \

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <span>
+
+#include "runtime/job/slurm_variables.hpp"
+#include "runtime/parameters/all.hpp"
 
 namespace muster {
 
@@ -68,6 +72,26 @@ void copy_matching(Environment& to, const Environment& from, Patterns patterns) 
                        [&](const std::string& entry) { return matches(entry, patterns); });
 }
 
+/// The entries of `one` that `other` lacks, or has with another value.
+Environment differing(const Environment& one, const Environment& other) {
+  const std::set<std::string_view> known(other.entries.begin(), other.entries.end());
+  Environment rest;
+  std::ranges::copy_if(one.entries, std::back_inserter(rest.entries),
+                       [&](const std::string& entry) { return !known.contains(entry); });
+  return rest;
+}
+
+/// Repeats on the job's environment what this host has done to the daemon's, as a task prolog does. A variable that the
+/// user has set anew since the daemons were started stays the user's.
+void add_changes_of_host(Environment& job, const mca::Services& daemon, bool is_forwarded) {
+  const Environment users = is_forwarded ? differing(job, daemon.exported) : Environment();
+  for (const std::string& entry : differing(daemon.exported, daemon.environment).entries) {
+    if (!users.get(Environment::name_of(entry))) job.unset(Environment::name_of(entry));
+  }
+  job.overlay(differing(daemon.environment, daemon.exported));
+  job.overlay(users);
+}
+
 void set_all(Environment& environment, std::initializer_list<std::string_view> names, std::uint32_t number) {
   for (const auto name : names) environment.set(name, concat(number));
 }
@@ -98,21 +122,30 @@ void apply_variables(Environment& environment, const Environment& variables) {
   environment.overlay(variables);
 }
 
-RankEnvironment::RankEnvironment(const JobView& job, const protocol::Launch& launch, const Environment& own,
+RankEnvironment::RankEnvironment(const JobView& job, const protocol::Launch& launch, const mca::Services& daemon,
                                  bool on_head, const std::vector<mca::Setting>& settings)
-    : job_(job), launch_(launch), shared_(launch.environment), in_slurm_(own.get("SLURM_JOB_ID").has_value()) {
-  if (!launch.spec.forward_environment) copy_matching(shared_, own, login_variables);
+    : job_(job), launch_(launch), shared_(launch.environment) {
+  const Environment& own = daemon.environment;
+  if (!daemon.exported.entries.empty()) add_changes_of_host(shared_, daemon, launch.spec.forward_environment);
+  if (!launch.spec.forward_environment) {
+    Environment login;
+    copy_matching(login, own, login_variables);
+    shared_.overlay(login);
+  }
   if (!launch.spec.forward_environment || !on_head) {
     std::erase_if(shared_.entries, [](const std::string& entry) { return matches(entry, host_variables); });
     copy_matching(shared_, own, host_variables);
   }
+  if (own.get("SLURM_JOB_ID") || shared_.get("SLURM_JOB_ID")) of_slurm_ = slurm_variables(job);
   // For libmuster, which chooses its components by the same parameters.
+  Environment parameters;
   for (const auto& setting : settings) {
     // A borrowed one may be an outer launcher's, which must not reach the ranks under another name. And a
-    // `muster run` inside a rank is not to be wrapped and prepared a second time.
-    if (!setting.is_borrowed() && !setting.name.starts_with("jobhook"))
-      shared_.set(concat("MUSTER_MCA_", setting.name), setting.value);
+    // `muster run` inside a rank is not to be wrapped and prepared a second time, or to be read in another dialect.
+    if (!setting.is_borrowed() && !setting.name.starts_with("jobhook") && setting.name != parameter::dialect.name)
+      parameters.entries.push_back(concat("MUSTER_MCA_", setting.name, '=', setting.value));
   }
+  shared_.overlay(parameters);
 }
 
 Environment RankEnvironment::of(Rank rank, std::uint32_t local_rank, std::uint32_t local_size) const {
@@ -131,10 +164,11 @@ Environment RankEnvironment::of(Rank rank, std::uint32_t local_rank, std::uint32
   set_all(environment, {"MUSTER_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"}, local_rank);
   set_all(environment, {"OMPI_COMM_WORLD_NODE_RANK"}, job_.first_node_rank(job_.host_of(rank)) + local_rank);
   set_all(environment, {"MUSTER_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}, local_size);
-  if (in_slurm_) {
+  if (!of_slurm_.entries.empty()) {
+    environment.overlay(of_slurm_);
+    environment.set_default("SLURM_NODEID", concat(job_.host_of(rank)));
     set_all(environment, {"SLURM_PROCID"}, rank);
     set_all(environment, {"SLURM_LOCALID"}, local_rank);
-    set_all(environment, {"SLURM_NTASKS", "SLURM_NPROCS"}, job_.size());
   }
   if (launch_.spec.torch_variables) add_torch_variables(environment, rank, local_rank, local_size);
   return environment;

@@ -1,6 +1,7 @@
 // The variables that a rank starts with.
 #pragma once
 
+#include "framework/mca/services.hpp"
 #include "runtime/job/job_view.hpp"
 
 namespace muster {
@@ -13,9 +14,9 @@ void apply_variables(Environment& environment, const Environment& variables);
 
 class RankEnvironment {
  public:
-  /// `own` is the daemon's environment, and `settings` are the job's parameters that the user set. The job and the
+  /// `daemon` gives this host's environment, and `settings` are the job's parameters that the user set. The job and the
   /// launch must outlive this.
-  RankEnvironment(const JobView& job, const protocol::Launch& launch, const Environment& own, bool on_head,
+  RankEnvironment(const JobView& job, const protocol::Launch& launch, const mca::Services& daemon, bool on_head,
                   const std::vector<mca::Setting>& settings);
 
   /// What all ranks of this host have, before their program's variables.
@@ -29,7 +30,8 @@ class RankEnvironment {
   const JobView& job_;
   const protocol::Launch& launch_;
   Environment shared_;
-  bool in_slurm_;
+  /// Empty outside a Slurm job.
+  Environment of_slurm_;
 };
 
 }  // namespace muster

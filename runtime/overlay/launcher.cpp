@@ -40,6 +40,28 @@ bool Launcher::can_launch_trees() {
   return can && !failure;
 }
 
+StepPlm* Launcher::step_plm() {
+  StepPlm* plm = nullptr;
+  (void)mca::guard({}, [&] { plm = registry_.select<Plm>().component->extension<StepPlm>(); });
+  return plm;
+}
+
+void Launcher::listen_for_signals(const Host& own) {
+  StepPlm* plm = step_plm();
+  if (plm == nullptr) return;
+  auto note = [this](const Error& why) { registry_.log(Plm::framework).at(verbosity::choice, why.what()); };
+  auto on_ended = [this, note](std::size_t /*host*/, LaunchStep /*step*/, const Error& why) {
+    note(why.at("the step that takes signals has ended"));
+    count_ending();
+  };
+  const auto failure = mca::guard({Plm::framework, registry_.select<Plm>().name}, [&] {
+    listener_ = plm->listen({.hosts = {own}, .on_ended = on_ended},
+                            [this](std::size_t /*host*/, int number) { handlers_.on_signal(own_id_, number); });
+  });
+  if (failure) note(*failure);
+  if (listener_) ++running_agents_;
+}
+
 void Launcher::start_below(DaemonId parent, std::span<const Host> hosts, const Environment& prompting) {
   if (hosts.empty()) return;
   const DaemonId first = parent + 1;
@@ -99,7 +121,13 @@ void Launcher::brief_by_file(Launch& launch, Plm& plm, DaemonLaunch request) {
 }
 
 void Launcher::start_agents(Launch& launch, Plm& plm, DaemonLaunch request) {
-  launch.agents = mca::guarded({Plm::framework, launch.plm}, [&] { return plm.launch(std::move(request)); });
+  launch.agents = mca::guarded({Plm::framework, launch.plm}, [&] {
+    auto* stepped = plm.extension<StepPlm>();
+    auto on_signal = [this, &launch](std::size_t host, int number) {
+      handlers_.on_signal(launch.logins.at(host).id, number);
+    };
+    return stepped != nullptr ? stepped->launch_step(std::move(request), on_signal) : plm.launch(std::move(request));
+  });
   if (!launch.agents) throw Error(concat("the plm component ", launch.plm, " gave no agents"));
   running_agents_ += launch.logins.size();
   // Some may have been lost while the file was written.
@@ -111,9 +139,9 @@ void Launcher::start_agents(Launch& launch, Plm& plm, DaemonLaunch request) {
 DaemonLaunch Launcher::describe(Launch& launch, const Environment& prompting) {
   DaemonLaunch request{.command = {heritage_.charter.program, "daemon"}, .prompting = prompting};
   for (const Login& login : launch.logins) request.hosts.push_back(login.host);
-  request.briefing =
-      protocol::frame({heritage_.key, own_id_, switchboard_.listen(own_id_),
-                       static_cast<std::uint32_t>(launches_.size() - 1), registry_.settings().travelling()});
+  request.briefing = protocol::frame(
+      {heritage_.key, own_id_, switchboard_.listen(own_id_), static_cast<std::uint32_t>(launches_.size() - 1),
+       registry_.settings().travelling(), launches_steps() ? registry_.services().environment : Environment()});
   request.on_streams = [this, &launch](std::size_t host, Descriptor from_daemon, Descriptor to_daemon) {
     if (!launch.file) offer_streams(launch.logins.at(host), std::move(from_daemon), std::move(to_daemon));
   };
@@ -236,6 +264,7 @@ std::string Launcher::abandon(const IdSet& daemons) {
 }
 
 void Launcher::abandon_unreported() {
+  if (listener_) (void)mca::guard({}, [this] { listener_->abandon(0); });
   for (const auto& launch : launches_) {
     for (std::size_t index = 0; index < launch->logins.size(); ++index) {
       if (launch->logins[index].state != State::awaited) continue;

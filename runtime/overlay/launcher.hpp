@@ -22,6 +22,8 @@ class Launcher {
     std::function<void(DaemonId id, LaunchStep step, const Error& why)> on_agent_ended;
     /// has_agents() has become false.
     Callback on_idle;
+    /// The scheduler has sent a signal for that daemon's ranks.
+    std::function<void(DaemonId id, int number)> on_signal;
   };
 
   Launcher(mca::Registry& registry, link::Switchboard& switchboard, const Heritage& heritage, Handlers handlers)
@@ -32,6 +34,10 @@ class Launcher {
   void start_below(DaemonId parent, std::span<const Host> hosts, const Environment& prompting = {});
   /// Starts each of these itself, with the ids from `first` on.
   void start_each(DaemonId first, std::span<const Host> hosts, const Environment& prompting);
+  /// Whether the plm makes a step of a scheduler's job: see StepPlm.
+  bool launches_steps() { return step_plm() != nullptr; }
+  /// For a head that has no other host. If that fails, the jobs only miss the scheduler's signals.
+  void listen_for_signals(const Host& own);
   /// The part of its Welcome that only the launcher knows. Nothing if no such daemon is wanted.
   std::optional<protocol::Welcome> accept(const protocol::Claim& claim);
 
@@ -73,6 +79,7 @@ class Launcher {
   };
 
   bool can_launch_trees();
+  StepPlm* step_plm();
   void start(std::vector<Login> logins, const Environment& prompting);
   void brief_by_file(Launch& launch, Plm& plm, DaemonLaunch request);
   void start_agents(Launch& launch, Plm& plm, DaemonLaunch request);
@@ -93,6 +100,7 @@ class Launcher {
   Handlers handlers_;
   DaemonId own_id_ = protocol::head_id;
   std::vector<std::unique_ptr<Launch>> launches_;
+  std::unique_ptr<Agents> listener_;
   IdSet started_;
   std::size_t running_agents_ = 0;
 };

@@ -14,6 +14,13 @@ using enum Parameter::Type;
 
 using link::host_timeout;
 
+inline constexpr Parameter dialect{.name = "runtime_dialect",
+                                   .type = enumeration,
+                                   .default_value = "muster",
+                                   .help = "Whose meaning a command line has where the launchers disagree",
+                                   .level = 1,
+                                   .choices = "muster,ompi4,ompi5,hydra"};
+
 inline constexpr Parameter grace_period{.name = "runtime_grace_period",
                                         .type = duration,
                                         .default_value = "3",
@@ -67,21 +74,22 @@ inline constexpr Parameter mapping_policy{.name = "rmaps_base_mapping_policy",
                                           .default_value = "",
                                           .help = "The default of --map-by",
                                           .level = 2,
-                                          .synonyms = "rmaps_default_mapping_policy"};
+                                          .synonyms = "rmaps_default_mapping_policy,mapby,map_by"};
 
 inline constexpr Parameter ranking_policy{.name = "rmaps_base_ranking_policy",
                                           .type = string,
                                           .default_value = "",
                                           .help = "The default of --rank-by",
                                           .level = 2,
-                                          .synonyms = "rmaps_default_ranking_policy"};
+                                          .synonyms = "rmaps_default_ranking_policy,rankby,rank_by"};
 
-inline constexpr Parameter binding_policy{.name = "rmaps_base_binding_policy",
-                                          .type = string,
-                                          .default_value = "",
-                                          .help = "The default of --bind-to",
-                                          .level = 2,
-                                          .synonyms = "hwloc_base_binding_policy,hwloc_default_binding_policy"};
+inline constexpr Parameter binding_policy{
+    .name = "rmaps_base_binding_policy",
+    .type = string,
+    .default_value = "",
+    .help = "The default of --bind-to",
+    .level = 2,
+    .synonyms = "hwloc_base_binding_policy,hwloc_default_binding_policy,bindto,bind_to"};
 
 inline constexpr Parameter default_hostfile{.name = "ras_base_default_hostfile",
                                             .type = path,
@@ -109,6 +117,7 @@ inline constexpr std::array all{
     ranking_policy,
     binding_policy,
     default_hostfile,
+    dialect,
     host_timeout,
     grace_period,
     fan_out,

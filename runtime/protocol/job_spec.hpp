@@ -33,6 +33,10 @@ struct StreamOptions {
   bool terminal = false;
   std::uint16_t rows = 0;
   std::uint16_t columns = 0;
+  /// Ranks get a pty all the same.
+  bool line_buffered = false;
+  /// Unfinished lines are shown all the same.
+  bool raw = false;
 };
 
 /// All of a job that its daemons need to know, but for its placement and the forwarded environment.
@@ -49,6 +53,8 @@ struct JobSpec {
   bool torch_variables = false;
   /// --with-ft: as keep_going, which is set too, but a failure that is survived does not give the status.
   bool fault_tolerant = false;
+  /// As keep_going, but only for a rank that exits by itself, and in order.
+  bool outlives_statuses = false;
 };
 
 }  // namespace muster::protocol

@@ -8,10 +8,26 @@
 #include <vector>
 
 #include "framework/hosts/rankfile.hpp"
+#include "runtime/parameters/dialect.hpp"
 
 namespace muster::protocol {
 
 enum class RankBy : std::uint8_t { mapping, slot, node, fill, span };
+
+/// Hydra's kind of binding: a host's ranks go round a list of CPU sets, and may share them.
+struct BindingCycle {
+  struct Objects {
+    Level level = Level::core;
+    std::uint32_t count = 1;
+  };
+  /// Each rank is bound to so many objects in a row, and starts in the next group of `step`.
+  Objects each;
+  Objects step;
+  /// Or else these, in the operating system's numbers.
+  std::vector<IdSet> cpus;
+  /// Or else each CPU, in the order of those numbers.
+  bool by_cpu_number = false;
+};
 
 struct BindPolicy {
   enum class Kind : std::uint8_t {
@@ -19,12 +35,18 @@ struct BindPolicy {
     none,
     /// It follows from --map-by, and is dropped on a host that is rightly overfull.
     implied,
+    /// A dialect's default. It never limits or moves ranks, and is dropped wherever they do not fit.
+    preferred,
     asked,
   };
   Kind kind = Kind::by_default;
   Level level = Level::core;
   bool overload_allowed = false;
   bool if_supported = false;
+  CpuOrder order = CpuOrder::unsplit;
+  std::optional<BindingCycle> cycle;
+  /// Some hosts of the program's choice have cycles of their own.
+  bool by_host = false;
 
   bool binds() const { return kind >= Kind::implied; }
 };
@@ -49,7 +71,11 @@ struct ProgramRequest {
   /// Those of --map-by that are the mapper's own.
   MapQualifiers qualifiers;
 
-  bool names_hardware() const { return bind.binds() || map.level != Level::host || cpus_per_rank > 0; }
+  /// See Dialect::takes_turns. A turn has `per_host` ranks, or else the host's count.
+  bool takes_turns() const { return map.by == "seq" && map.wraps; }
+  bool names_hardware() const {
+    return bind.binds() || bind.by_host || map.level != Level::host || cpus_per_rank > 0;
+  }
 };
 
 /// The hosts that one program or several may use.
@@ -59,12 +85,20 @@ struct HostChoice {
   std::vector<std::string> excluded;
   /// For seq and rankfile.
   RankLines ranks;
+  /// For programs that take turns: the list as it was written, but for neighbours of one name.
+  std::vector<Host> turns;
+  std::vector<std::pair<Host, BindingCycle>> bindings;
 };
 
 struct PlacementRequest {
   std::vector<ProgramRequest> programs;
   /// None where no program names a host.
   std::vector<HostChoice> choices;
+  /// What takes the place of `programs` if those come to one or two ranks. Empty if that makes no difference.
+  std::vector<ProgramRequest> programs_of_pair;
+  bool own_host_first = false;
+  /// See Services::host_aliases.
+  std::vector<std::string> host_aliases;
 };
 
 }  // namespace muster::protocol

@@ -28,6 +28,8 @@ struct Briefing {
   link::Contact contact;
   std::uint32_t launch = 0;
   std::vector<mca::Setting> settings;
+  /// The launcher's environment, if the agent passes that on.
+  Environment exported;
 };
 
 /// For a daemon's standard input: a line with the release and the length, which every release can read, then the

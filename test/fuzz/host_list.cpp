@@ -13,7 +13,7 @@ using namespace muster;
 
 template <class Parse>
 void try_hosts(Parse parse) try {
-  const std::vector<Host> hosts = merge_hosts(parse(), "here");
+  const std::vector<Host> hosts = merge_hosts(parse(), ThisHost("here"));
   HostList list;
   for (const Host& host : hosts) list.push_back(host.name);
   list = decode<HostList>(encode(list));
@@ -45,6 +45,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (has_long_ranges(text)) return -1;
   try_hosts([&] { return parse_host_options({text}).listed; });
   try_hosts([&] { return parse_hostfiles({{"file", decode_lines(text, "file")}}).listed; });
-  try_hosts([&] { return parse_rankfile(decode_lines(text, "file"), "file", "here").hosts; });
+  try_hosts([&] { return parse_rankfile(decode_lines(text, "file"), "file", ThisHost("here")).hosts; });
   return 0;
 }

@@ -21,7 +21,7 @@ placement::Pool small_pool() {
       objects.push_back(IdSet::between(first, first + size));
   }
   placement::Pool pool;
-  pool.add(0, {.name = "here"});
+  pool.add(0, {.name = "here"}, true);
   pool.add(1, {.name = "other", .slots = 3, .slots_are_limit = true});
   pool.set_topology(IdSet::between(0, 2), encode(topology));
   return pool;

@@ -11,8 +11,8 @@ namespace {
 
 /// "user@name#port:slots/max", with ~ for a count that is no limit.
 std::string summary(const NamedHosts& named) {
-  auto hosts = merge_hosts(named.listed, "here.example");
-  exclude_hosts(hosts, named.excluded, "here.example");
+  auto hosts = merge_hosts(named.listed, ThisHost("here.example"));
+  exclude_hosts(hosts, named.excluded, ThisHost("here.example"));
   std::vector<std::string> parts;
   parts.reserve(hosts.size());
   for (const Host& host : hosts) {
@@ -94,7 +94,7 @@ TEST(hosts_rankfile_mistakes_name_the_line) {
   for (const char* line : {"rank 0=b slot=1", "rank 2=a slot=1", "rank 1=a", "rank 1=a slot=", "rank x=a slot=1", "a",
                            "rank 1=a,b slot=1", "rank 1=a slot=2-1", "rank 1=a slot=0:", "rank 1=a slot=1 user=me"}) {
     const auto lines = decode_lines(concat("rank 0=a slot=0\n", line), "f");
-    CHECK_EQUAL(ERROR_OF(parse_rankfile(lines, "f", "here")).place(), "f:2");
+    CHECK_EQUAL(ERROR_OF(parse_rankfile(lines, "f", ThisHost("here"))).place(), "f:2");
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "framework/hosts/host_identity.hpp"
 #include "framework/toolbox/words.hpp"
+#include "runtime/head/placement/allocation.hpp"
 
 namespace muster::test::placing_tests {
 
@@ -48,9 +49,9 @@ protocol::PlacementRequest Placing::request(const std::string& line) {
 void Placing::start(const std::string& line, const std::string& topology) {
   std::uint32_t next = 1;
   for (Host& host : placement::allocate(registry, request(line))) {
-    const std::uint32_t node = is_this_host(host.name, services.host_name) ? 0 : next++;
+    const std::uint32_t node = ThisHost(services).is(host.name) ? 0 : next++;
     nodes_.insert(node);
-    pool.add(node, std::move(host));
+    pool.add(node, std::move(host), node == 0);
   }
   topology_ = topology;
 }
@@ -59,7 +60,7 @@ placement::Pool::Outcome Placing::try_place(const std::string& line) {
   const auto job = request(line);
   if (const auto need = pool.needs(job); need != placement::Need::nothing) {
     const Bytes topology = placement::read_topology(registry, topology_);
-    const auto cores = static_cast<std::uint32_t>(decode<Topology>(topology).at(Level::core).size());
+    const auto cores = static_cast<std::uint32_t>(decode_topology(topology).at(Level::core).size());
     need == placement::Need::cores ? pool.set_cores(nodes_, cores) : pool.set_topology(nodes_, topology);
   }
   CHECK(pool.needs(job) == placement::Need::nothing);

@@ -3,27 +3,13 @@
 #include <muster/ras.hpp>
 
 #include "framework/toolbox/host_pattern.hpp"
+#include "framework/toolbox/slurm_job.hpp"
 #include "framework/toolbox/words.hpp"
 
 namespace muster::slurm {
 namespace {
 
 constexpr const char* remedy = "leave Slurm's variables as Slurm set them, or ignore them with --mca ras ^slurm";
-
-void check_length(std::uint64_t nodes) {
-  if (nodes > max_hosts) throw Error(concat("more than ", max_hosts, " nodes"));
-}
-
-/// "n[1-2],gpu7" is n1, n2 and gpu7.
-std::vector<std::string> expand_nodes(std::string_view text) {
-  std::vector<std::string> nodes;
-  for (const std::string_view item : host_items(text)) {
-    const HostPattern pattern(item);
-    check_length(nodes.size() + pattern.size());
-    for (std::string& name : pattern.expand()) nodes.push_back(std::move(name));
-  }
-  return nodes;
-}
 
 /// "4(x2),1" is 4, 4 and 1.
 std::vector<std::uint32_t> expand_counts(std::string_view text) {
@@ -40,7 +26,7 @@ std::vector<std::uint32_t> expand_counts(std::string_view text) {
   return counts;
 }
 
-class SlurmAllocation final : public Ras {
+class SlurmAllocation final : public SchedulerRas {
  public:
   explicit SlurmAllocation(Context& context) : environment_(context.environment()) {}
 
@@ -49,30 +35,34 @@ class SlurmAllocation final : public Ras {
     return "not inside a Slurm job: SLURM_JOB_ID or SLURM_JOB_NODELIST is not set";
   }
 
+  std::string job_id() const override { return environment_.get("SLURM_JOB_ID").value_or(""); }
+
   std::vector<Host> allocate(const std::vector<Host>& /*named*/) override {
-    const auto nodes = read("SLURM_JOB_NODELIST", expand_nodes);
-    const auto slots = slots_of(nodes.size());
     std::vector<Host> hosts;
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      if (slots[i] > 0) hosts.push_back({.name = nodes[i], .slots = slots[i], .slots_are_limit = true});
+    for (const std::string& component : component_suffixes(environment_)) {
+      const auto nodes = read("SLURM_JOB_NODELIST" + component, expand_nodes);
+      const auto slots = slots_of(nodes.size(), component);
+      for (std::size_t i = 0; i < nodes.size(); ++i) {
+        if (slots[i] > 0) hosts.push_back({.name = nodes[i], .slots = slots[i], .slots_are_limit = true});
+      }
     }
     if (hosts.empty()) throw usage_error("the Slurm job has no task on any node", remedy);
     return hosts;
   }
 
  private:
-  std::vector<std::uint32_t> slots_of(std::size_t nodes) const {
+  std::vector<std::uint32_t> slots_of(std::size_t nodes, const std::string& component) const {
     // Inside a step, such as `srun --pty bash`, this counts the tasks of the step and not those of the job.
-    auto slots = read("SLURM_TASKS_PER_NODE", expand_counts);
+    auto slots = read("SLURM_TASKS_PER_NODE" + component, expand_counts);
     if (slots.size() == nodes) return slots;
 
-    slots = read("SLURM_JOB_CPUS_PER_NODE", expand_counts);
+    slots = read("SLURM_JOB_CPUS_PER_NODE" + component, expand_counts);
     if (slots.size() != nodes) {
       throw usage_error(concat("neither SLURM_TASKS_PER_NODE nor SLURM_JOB_CPUS_PER_NODE has a count for each of the ",
-                               nodes, " nodes of SLURM_JOB_NODELIST"),
+                               nodes, " nodes of SLURM_JOB_NODELIST", component),
                         remedy);
     }
-    if (const auto cpus_per_task = read("SLURM_CPUS_PER_TASK", expand_counts); !cpus_per_task.empty()) {
+    if (const auto cpus_per_task = read("SLURM_CPUS_PER_TASK" + component, expand_counts); !cpus_per_task.empty()) {
       for (auto& count : slots) count /= std::max(cpus_per_task.front(), 1U);
     }
     return slots;
@@ -80,7 +70,7 @@ class SlurmAllocation final : public Ras {
 
   /// A list variable; empty if it is not set.
   template <class List>
-  List read(const char* variable, List (*expand)(std::string_view)) const {
+  List read(const std::string& variable, List (*expand)(std::string_view)) const {
     const auto text = environment_.get(variable);
     try {
       return text ? expand(*text) : List();

@@ -13,7 +13,7 @@ constexpr Parameter if_include{
     .default_value = "",
     .help = "Interfaces (eth0, ib*) or subnets (10.1.0.0/16) to listen on, best first; empty for all",
     .level = 1,
-    .synonyms = "oob_tcp_if_include",
+    .synonyms = "oob_tcp_if_include,oob_tcp_include,prte_if_include",
     .check = check_interface_patterns};
 
 constexpr Parameter if_exclude{.name = "if_exclude",
@@ -21,7 +21,7 @@ constexpr Parameter if_exclude{.name = "if_exclude",
                                .default_value = "",
                                .help = "Interfaces or subnets not to listen on",
                                .level = 1,
-                               .synonyms = "oob_tcp_if_exclude",
+                               .synonyms = "oob_tcp_if_exclude,oob_tcp_exclude,prte_if_exclude",
                                .check = check_interface_patterns};
 
 constexpr Parameter port_range{.name = "port_range",

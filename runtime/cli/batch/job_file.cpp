@@ -5,7 +5,9 @@
 
 #include "framework/hosts/host_identity.hpp"
 #include "framework/toolbox/words.hpp"
+#include "runtime/cli/options/other_launchers.hpp"
 #include "runtime/cli/session/submission.hpp"
+#include "runtime/head/placement/allocation.hpp"
 #include "runtime/parameters/all.hpp"
 
 namespace muster::cli {
@@ -41,7 +43,7 @@ std::vector<Host> JobFile::hosts() const {
   std::map<std::string, std::size_t> positions;
   for (const std::size_t job : examples_) {
     for (const Host& host : placement::allocate(registry_, parse(job).submit.placement)) {
-      const bool is_here = is_this_host(host.name, registry_.services().host_name);
+      const bool is_here = ThisHost(registry_.services()).is(host.name);
       const auto [known, is_new] = positions.emplace(is_here ? "" : host.name, all.size());
       if (is_new) all.push_back(host);
       if (host.slots == 0 || (all[known->second].slots != 0 && host.slots > all[known->second].slots))
@@ -62,15 +64,15 @@ JobFile::Parsed JobFile::parse(std::size_t job) const {
 }
 
 JobFile::Parsed JobFile::parse_text(const std::string& text) const {
-  const CommandLine line = parse_batch_line(batch_, split_words(text));
+  CommandLine line = parse_batch_line(batch_, split_words(text));
   std::optional<mca::Registry> own;
   if (has_own_parameters(line, batch_)) {
-    own.emplace(
-        registry_.services(), registry_.catalog(),
-        mca::Settings::gather(line.parameters, registry_.services().environment, registry_.catalog().installation()));
+    own.emplace(registry_.services(), registry_.catalog(),
+                gather_settings(line.parameters, registry_.services().environment));
     own->check(parameter::all);
   }
   mca::Registry& registry = own ? *own : registry_;
+  add_foreign_options(line, registry, false);
   Parsed parsed{make_submission(registry, line), line.style};
   if (own || !batch_.dvm.empty()) parsed.submit.spec.settings = settings_of_job(registry);
   return parsed;

@@ -36,7 +36,7 @@ int run_batch(daemon::System& system, const CommandLine& line) {
   if (line.dvm.empty()) {
     session.fork_head(session.setup_for(file.hosts()), Session::Output::through_client);
   } else {
-    session.connect(DvmDirectory(registry.services().environment).connect(line.dvm, DvmDirectory::Stay::long_term));
+    session.connect(DvmDirectory(registry).connect(line.dvm, DvmDirectory::Stay::long_term));
   }
   session.limit_start(time_limit_of(line, registry.services().environment));
 

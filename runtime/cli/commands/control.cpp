@@ -20,7 +20,7 @@ using Rows = std::vector<std::vector<std::string>>;
 /// `muster wait` has as much time as its job. The others are to be answered at once.
 void reach_dvm(daemon::System& system, const CommandLine& line, Session& session) {
   const bool waits = line.verb == Verb::wait;
-  DvmDirectory directory(system.registry().services().environment);
+  DvmDirectory directory(system.registry());
   session.connect(directory.connect(line.dvm, waits ? DvmDirectory::Stay::long_term : DvmDirectory::Stay::brief));
   if (!waits) session.require_answers(Error(concat("`muster ", info_of(line.verb).name, "` has given up")));
 }

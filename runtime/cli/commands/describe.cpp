@@ -5,6 +5,7 @@
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/info/inventory.hpp"
 #include "runtime/cli/options/manual.hpp"
+#include "runtime/cli/options/other_launchers.hpp"
 
 namespace muster::cli {
 
@@ -46,6 +47,7 @@ std::string describe(daemon::System& system, const std::string& topic, const std
   mca::Registry& registry = system.registry();
   if (topic == "man") return man_page(options_of(registry.catalog()));
   if (topic == "commands") return command_reference(options_of(registry.catalog()));
+  if (topic == "launchers") return launcher_reference();
   if (topic == "completion") return bash_completion();
   if (topic == "parameters") return inventory::as_markdown(inventory::take(registry));
   if (topic == "parameter-names") return one_a_line(parameter_names(registry));
@@ -53,7 +55,7 @@ std::string describe(daemon::System& system, const std::string& topic, const std
   if (topic == "components") return one_a_line(component_names(registry.catalog(), detail));
   if (topic == "options") return one_a_line(added_options(registry.catalog(), detail));
   if (topic == "operand") return operand_of_added(registry.catalog(), detail);
-  if (topic == "dvms") return one_a_line(DvmDirectory(registry.services().environment).running());
+  if (topic == "dvms") return one_a_line(DvmDirectory(registry).running());
   throw usage_error("there is no topic " + in_quotes(topic));
 }
 

@@ -14,6 +14,7 @@
 #include "runtime/cli/session/session.hpp"
 #include "runtime/cli/session/submission.hpp"
 #include "runtime/cli/watchdog.hpp"
+#include "runtime/head/placement/allocation.hpp"
 #include "runtime/head/placement/plan.hpp"
 
 namespace muster::cli {
@@ -97,8 +98,9 @@ class Run {
   void reach_head(Session& session) {
     mca::Registry& registry = system_.registry();
     if (!line_.dvm.empty() || line_.detach) {
-      auto dvm = DvmDirectory(registry.services().environment).connect(line_.dvm, DvmDirectory::Stay::long_term);
-      dvm_name_ = dvm.files.name;
+      DvmDirectory directory(registry);
+      auto dvm = directory.connect(line_.dvm, DvmDirectory::Stay::long_term);
+      dvm_name_ = directory.as_typed(dvm.files.name);
       submit_.spec.settings = settings_of_job(registry);
       return session.connect(std::move(dvm));
     }

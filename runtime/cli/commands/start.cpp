@@ -91,12 +91,12 @@ bool depends_on_directory(mca::Registry& registry) {
 
 int start_dvm(daemon::System& system, const CommandLine& line) {
   mca::Registry& registry = system.registry();
-  const std::string name = line.dvm.empty() ? "default" : line.dvm;
   const bool admits_joiners = !line.meeting.key_file.empty();
   const bool only_workers = admits_joiners && !line.programs.front().names_hosts();
   auto hosts = only_workers ? std::vector<Host>() : hosts_for(registry, line);
 
-  DvmDirectory directory(registry.services().environment);
+  DvmDirectory directory(registry);
+  const std::string name = directory.name_for(line.dvm);
   Session session(system, {.shows_log = !line.foreground});
   StandingHead plan{directory, name, session.setup_for(std::move(hosts)), {}, line.foreground};
   plan.setup.standing = true;

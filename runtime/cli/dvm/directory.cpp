@@ -9,22 +9,33 @@
 
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/session/local_socket.hpp"
+#include "runtime/head/placement/allocation.hpp"
 
 namespace muster::cli {
 
 namespace {
 
 constexpr std::size_t longest_dvm_name = 64;
+constexpr std::string_view plain_default = "default";
+/// What the default names of schedulers' jobs start with.
+constexpr std::string_view jobs_default = "default.";
 constexpr std::string_view job_socket = ".socket";
 constexpr std::string_view control_socket = ".control";
 /// Another command may hold a lock for a moment, to start, stop or clear a DVM.
 constexpr int lock_attempts = 100;
 constexpr std::chrono::milliseconds lock_pause(10);
 
+bool is_allowed(unsigned char byte) {
+  return std::isalnum(byte) != 0 || std::string_view("._-").find(static_cast<char>(byte)) != std::string::npos;
+}
+
+std::string default_name_in(std::string scheduler_job) {
+  std::ranges::replace_if(scheduler_job, std::not_fn(is_allowed), '_');
+  return (scheduler_job.empty() ? concat(plain_default) : concat(jobs_default, scheduler_job))
+      .substr(0, longest_dvm_name);
+}
+
 void check_dvm_name(const std::string& name) {
-  const auto is_allowed = [](unsigned char byte) {
-    return std::isalnum(byte) != 0 || std::string_view("._-").find(static_cast<char>(byte)) != std::string::npos;
-  };
   if (name.empty() || name.size() > longest_dvm_name || name[0] == '.' || name[0] == '-' ||
       !std::ranges::all_of(name, is_allowed)) {
     throw usage_error(
@@ -48,9 +59,18 @@ bool is_empty(const Descriptor& log) { return ::lseek(log.get(), 0, SEEK_END) ==
 
 }  // namespace
 
-DvmDirectory::DvmDirectory(const Environment& environment)
-    : path_(concat(temporary_folder(environment), "/muster-dvms-", ::geteuid())) {
+DvmDirectory::DvmDirectory(mca::Registry& registry)
+    : path_(concat(temporary_folder(registry.services().environment), "/muster-dvms-", ::geteuid())),
+      default_name_(default_name_in(placement::scheduler_job(registry))) {
   open();
+}
+
+std::string DvmDirectory::name_for(const std::string& typed) const {
+  return typed.empty() || typed == plain_default ? default_name_ : typed;
+}
+
+std::string DvmDirectory::as_typed(const std::string& name) const {
+  return name == default_name_ ? std::string(plain_default) : name;
 }
 
 void DvmDirectory::open() {
@@ -66,8 +86,8 @@ std::string DvmDirectory::short_path(const std::string& name, std::string_view s
   return concat("/proc/self/fd/", directory_.get(), '/', name, suffix);
 }
 
-DvmConnection DvmDirectory::connect(const std::string& name, Stay stay) {
-  if (name.empty()) return connect(only_name(), stay);
+DvmConnection DvmDirectory::connect(const std::string& typed, Stay stay) {
+  const std::string name = name_meant(typed);
   check_dvm_name(name);
   for (int attempt = 0; attempt < lock_attempts; ++attempt) {
     DvmHead::Files files = files_of(name);
@@ -90,12 +110,19 @@ DvmHead::Files DvmDirectory::files_of(const std::string& name) const {
   return {name, std::move(control), open_file(".log", O_RDONLY)};
 }
 
-std::string DvmDirectory::only_name() const {
-  const auto names = running();
+std::string DvmDirectory::name_meant(const std::string& typed) const {
+  if (!typed.empty() && typed != plain_default) return typed;
+  const bool is_in_job = default_name_ != plain_default;
+  if ((is_in_job || !typed.empty()) && state_of(default_name_) == State::running) return default_name_;
+  auto names = running();
+  if (is_in_job) std::erase_if(names, [](const std::string& name) { return name.starts_with(jobs_default); });
+  if (!typed.empty())
+    std::erase_if(names, [&](auto& name) { return name != typed && !name.starts_with(jobs_default); });
   if (names.size() == 1) return names.front();
+  if (!typed.empty() && names.empty()) return default_name_;
   if (names.size() > 1)
     throw usage_error("several DVMs are running: " + join(names, ", "), "choose one with --dvm NAME");
-  std::string cause = "no DVM is running";
+  std::string cause = is_in_job ? "no DVM is running in this allocation" : "no DVM is running";
   for (const std::string& name : names_in(State::died))
     cause += concat("; the head of ", name, " has died, and left its log in ", log_path(name));
   throw usage_error(cause, "start one with `muster start --dvm NAME`");

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/mca/registry.hpp"
 #include "runtime/cli/session/dvm_head.hpp"
 
 namespace muster::cli {
@@ -15,12 +16,18 @@ namespace muster::cli {
 class DvmDirectory {
  public:
   /// Throws if the directory exists and is not this user's alone.
-  explicit DvmDirectory(const Environment& environment);
+  explicit DvmDirectory(mca::Registry& registry);
+
+  /// The name of a DVM that is started as `typed`. Inside a scheduler's job, the default is that job's own.
+  std::string name_for(const std::string& typed) const;
+  /// The way back.
+  std::string as_typed(const std::string& name) const;
 
   /// How long a client may stay, which decides its socket: see Door.
   enum class Stay : std::uint8_t { brief, long_term };
-  /// An empty name means the only one. Clears stale DVMs, and throws a usage error that lists the running ones.
-  DvmConnection connect(const std::string& name, Stay stay);
+  /// An empty name means that default, or else the only one that is no other job's.
+  /// Clears stale DVMs, and throws a usage error that lists the running ones.
+  DvmConnection connect(const std::string& typed, Stay stay);
   DvmHead::Files files_of(const std::string& name) const;
 
   struct Claim {
@@ -47,12 +54,13 @@ class DvmDirectory {
   /// Clears what is stale.
   State state_of(const std::string& name) const;
   std::vector<std::string> names_in(State state) const;
-  std::string only_name() const;
+  std::string name_meant(const std::string& typed) const;
   Error not_running(const std::string& name, State state) const;
   Descriptor try_to_lock(const std::string& name);
   std::string put_log_aside(const std::string& name) const;
 
   std::string path_;
+  std::string default_name_;
   /// Empty while the directory does not exist.
   Descriptor directory_;
 };

@@ -47,7 +47,7 @@ std::size_t descriptors_in_reserve(mca::Registry& registry, daemon::Machine& mac
   std::size_t slots = machine.hardware().cores().size();
   std::size_t others = 0;
   for (const Host& host : setup.hosts) {
-    if (is_this_host(host.name, registry.services().host_name)) {
+    if (ThisHost(registry.services()).is(host.name)) {
       slots = std::max<std::size_t>(slots, host.slots);
     } else {
       ++others;

@@ -35,7 +35,7 @@ class Parser {
       read_options(program);
       while (!rest_.empty() && rest_.front() != ":") program.arguments.push_back(take());
       is_among_programs = true;
-    } while (!rest_.empty() && take() == ":");
+    } while (!rest_.empty() && take() == ":" && !rest_.empty());
     return programs;
   }
 
@@ -64,6 +64,7 @@ class Parser {
     try {
       if (added != nullptr) return set_parameter(*added, spelling, values);
       read_values(*option, values);
+      line_.given.insert(option);
       option->apply({line_, program, values[0], values[1]});
     } catch (const Error& error) {
       throw error.at(spelling);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <muster/loop.hpp>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -42,7 +43,7 @@ struct ProgramLine {
   std::string search_path;
   std::string process_set;
 
-  bool names_hosts() const { return !placement.hosts.empty() || !placement.hostfiles.empty(); }
+  bool names_hosts() const { return placement.names_hosts(); }
 };
 
 /// How workers and a head find each other.
@@ -70,6 +71,7 @@ struct InfoOptions {
 };
 
 struct ComponentOption;
+struct Option;
 
 struct CommandLine {
   Verb verb = Verb::run;
@@ -78,6 +80,10 @@ struct CommandLine {
   bool json = false;
   std::vector<std::string> operands;
   mca::Request parameters;
+  /// The options that were typed.
+  std::set<const Option*> given;
+  /// The name under which the program was called, if that is a launcher's.
+  std::string launcher_name;
   /// Looked for when the first option comes that is not Muster's own. The lines of a batch share them.
   std::shared_ptr<std::vector<ComponentOption>> component_options;
 
@@ -89,6 +95,8 @@ struct CommandLine {
   std::string prefix;
   /// Without its programs and settings.
   protocol::JobSpec job{.streams = {.input = protocol::StreamOptions::Input::one_rank}};
+  /// Without it, the dialect decides.
+  std::optional<bool> outlives_statuses;
   Duration timeout{};
   OutputStyle style;
   std::string events;

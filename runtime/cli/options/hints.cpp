@@ -1,56 +1,11 @@
 #include "runtime/cli/options/hints.hpp"
 
-#include <array>
-
 #include "framework/toolbox/words.hpp"
+#include "runtime/cli/options/lacking_options.hpp"
 
 namespace muster::cli {
 
 namespace {
-
-/// Options of other launchers that Muster lacks.
-struct LackingOption {
-  std::string_view names;
-  std::string_view advice;
-};
-
-constexpr std::array lacking_options{
-    LackingOption{"debug debugger tv tvsu gdb ddd xterm stop-on-exec stop-in-init stop-in-app output-proctable",
-                  "start the ranks under the debugger (muster run -n 2 xterm -e gdb ./a.out), or attach to a process "
-                  "id from `muster ps`"},
-    LackingOption{"preload-binary preload-files s",
-                  "put the files on a file system that all hosts share; for standard input, use --stdin"},
-    LackingOption{"hnp ompi-server dvm-uri report-uri report-pid pid namespace system-server system-server-first "
-                  "system-server-only nameserver daemonize",
-                  "start standing daemons with `muster start`, and run jobs on them with --dvm NAME"},
-    LackingOption{"add-host add-hostfile", "a host comes into a DVM by `muster join`"},
-    LackingOption{"enable-recovery max-restarts continuous disable-recovery recoverable",
-                  "--keep-going lets the other ranks run on after a failure, and --with-ft ulfm lets them recover"},
-    LackingOption{"debug-daemons debug-daemons-file debug-devel d leave-session-attached show-progress",
-                  "use --timing, `muster check`, or --mca FRAMEWORK_base_verbose 10"},
-    LackingOption{"display-devel-map display-devel-allocation display-diffable-map display-topo",
-                  "use --display-map or --dry-run"},
-    LackingOption{"xml xml-file report-events", "--events FILE writes the job's events as JSON lines"},
-    LackingOption{"outfile outfile-pattern errfile errfile-pattern prepend-pattern output-directory ordered-output",
-                  "use --output-filename DIR or --tag-output"},
-    LackingOption{"launch-agent", "`muster` is started by the same path on every host; --launcher-exec replaces ssh"},
-    LackingOption{"get-stack-traces report-state-on-timeout print-all-exitcodes",
-                  "--timeout names the ranks that still ran, and --keep-going reports every failure"},
-    LackingOption{"binding membind ppr slot-list hetero-nodes topolib", "use --map-by and --bind-to"},
-    LackingOption{"am amca", "use --tune FILE"},
-    LackingOption{"ntasks", "use -n"},
-    LackingOption{"ntasks-per-node nproc-per-node nproc_per_node", "use -N, which counts the ranks on each host"},
-    LackingOption{"nodes nnodes nodelist w", "name the hosts with -H or --hostfile, or run in an allocation"},
-    LackingOption{"cpus-per-task", "use --cpus-per-rank"},
-    LackingOption{"mpi", "leave it out: PMIx, PMI-1 and PMI-2 are all on offer"},
-    LackingOption{"tmpdir", "set TMPDIR, or use --private-tmp"},
-    LackingOption{"arch soft file usize rmk demux pmi-port localhost enable-x disable-x gpus-per-proc personality "
-                  "runtime-options rtos set-cwd-to-session-dir index-argv-by-rank report-child-jobs-separately novm "
-                  "max-vm-size forward-signals exec-agent app-prefix no-app-prefix pmix-prefix unset-env "
-                  "prepend-env append-env initial-errhandler memory-alloc-kinds ckpointlib ckpoint-interval "
-                  "ckpoint-prefix ckpoint-num cf cartofile",
-                  "leave it out; `muster run --help` lists what there is"},
-};
 
 constexpr std::string_view digits = "0123456789";
 
@@ -88,8 +43,8 @@ Error unknown_option(const std::string& spelling, Verb verb, Places places, std:
     return usage_error(concat(in_quotes(spelling), " is not an option of ", here),
                        suits_lines ? "put it on the lines of the batch's file" : help_hint(verb));
   }
-  const auto* lacking = std::ranges::find_if(lacking_options, [&](auto each) { return has_name(each.names, name); });
-  if (lacking != lacking_options.end())
+  const auto lacking = std::ranges::find_if(lacking_options(), [&](auto each) { return has_name(each.names, name); });
+  if (lacking != lacking_options().end())
     return usage_error("Muster lacks the option " + in_quotes(spelling), std::string(lacking->advice));
   return usage_error("unknown option " + in_quotes(spelling), guess_at(name, verb, places, added));
 }

@@ -35,6 +35,8 @@ constexpr std::array status_meanings{
 constexpr std::array variable_meanings{
     Definition{"MUSTER_MCA_NAME", "Sets the parameter NAME; `muster info --all` lists them."},
     Definition{"OMPI_MCA_NAME, PRTE_MCA_NAME", "The same, for the names that Muster shares with Open MPI's launcher."},
+    Definition{"HYDRA_HOST_FILE, I_MPI_PERHOST and their like",
+               "The options and parameters that they stand for in Hydra and Intel MPI."},
     Definition{"MPIEXEC_TIMEOUT", "The default of a job's --timeout."},
     Definition{"TMPDIR",
                "Holds the sockets and logs of DVMs, and the jobs' scratch folders. Where it is on a file server, "

@@ -1,10 +1,8 @@
 #include <array>
-#include <limits>
 
 #include "framework/mca/values.hpp"
 #include "framework/toolbox/words.hpp"
-#include "runtime/cli/options/declarations.hpp"
-#include "runtime/cli/options/values.hpp"
+#include "runtime/cli/options/option_parts.hpp"
 #include "runtime/job/process_set.hpp"
 
 namespace muster::cli {
@@ -13,35 +11,23 @@ namespace {
 
 using enum Verb;
 
-constexpr Places for_a_job = in(run) | in_file_line;
-constexpr Places for_all_jobs = for_a_job | in(batch);
-constexpr Places for_launches = in(run) | in(start) | in(batch) | in(check);
 constexpr Places for_meetings = in(start) | in(join);
 
-std::uint32_t count_in(const Given& given) { return parse_number(given.value, 1, std::numeric_limits<int>::max()); }
-
-void set_parameter(const Given& given, std::string name, std::string value) {
-  given.line.parameters.options.push_back({.name = std::move(name), .value = std::move(value)});
+/// Open MPI has other names for two components.
+void set_named_parameter(const Given& given) {
+  auto items = split(given.second_value, ',');
+  const bool is_renamed = std::ranges::count(items, given.value == "plm" ? "rsh" : "rank_file") > 0;
+  if (!is_renamed || (given.value != "plm" && given.value != "rmaps"))
+    return set_parameter(given, given.value, given.second_value);
+  std::ranges::replace(items, std::string("rsh"), std::string("ssh"));
+  std::ranges::replace(items, std::string("rank_file"), std::string("rankfile"));
+  set_parameter(given, given.value, muster::join(items, ","));
 }
-
-std::string assignment_in(const Given& given) { return checked_export(concat(given.value, '=', given.second_value)); }
-
-void export_list(std::vector<std::string>& exports, const Given& given) {
-  for (const auto& name : split(given.value, ',')) exports.push_back(checked_export(name));
-  given.line.job.forward_environment = false;
-}
-
-void forbid_oversubscribing(const Given& given) {
-  given.program.placement.oversubscribe = false;
-  set_parameter(given, "rmaps_base_oversubscribe", "false");
-}
-
-void accept_only(const Given& /*given*/) {}
 
 constexpr std::array host_options{
     Option{"H host hosts", "HOST[:SLOTS],...", for_launches | in_file_line, "The hosts to use; n[01-16] is a range",
            [](const Given& g) { g.program.placement.hosts.push_back(g.value); }},
-    Option{"f hostfile machinefile default-hostfile", "FILE", for_launches | in_file_line,
+    Option{"f hostfile machinefile machine default-hostfile", "FILE", for_launches | in_file_line,
            "Read the hosts from a file in Open MPI's or Hydra's form",
            [](const Given& g) { g.program.placement.hostfiles.push_back(g.value); }},
 };
@@ -51,7 +37,7 @@ constexpr std::array placement_options{
            [](const Given& g) { g.program.placement.count = count_in(g); }},
     Option{"N npernode", "N", for_a_job, "The number of ranks on each host",
            [](const Given& g) { g.program.placement.per_host = count_in(g); }},
-    Option{"ppn", "N", for_a_job, "The same as -N, but a larger -n goes round the hosts again",
+    Option{"ppn perhost grr", "N", for_a_job, "The same as -N, but a larger -n goes round the hosts again",
            [](const Given& g) {
              g.program.placement.per_host = count_in(g);
              g.program.placement.per_host_wraps = true;
@@ -62,8 +48,9 @@ constexpr std::array placement_options{
     Option{"rank-by rankby", "slot|node|fill|span", for_a_job, "How the placed ranks are numbered",
            [](const Given& g) { g.program.placement.rank_by = g.value; }},
     Option{"bind-to bindto", "none|hwthread|core|l1cache|l2cache|l3cache|numa|package", for_a_job,
-           "What each rank is bound to; :overload-allowed and :if-supported may follow",
-           [](const Given& g) { g.program.placement.bind_to = checked_binding(g.value); }},
+           "What each rank is bound to; :overload-allowed and :if-supported may follow. Hydra's core:2 and user:0,1 "
+           "work too",
+           [](const Given& g) { g.program.placement.bind_to = g.value; }},
     Option{"cpus-per-rank cpus-per-proc", "N", for_a_job, "Bind each rank to N cores",
            [](const Given& g) { g.program.placement.cpus_per_rank = count_in(g); }},
     Option{"cpu-list cpu-set", "LIST", for_a_job, "Use only these cores, such as 0-3,8",
@@ -72,7 +59,7 @@ constexpr std::array placement_options{
            [](const Given& g) { g.program.placement.rankfile = g.value; }},
     Option{"oversubscribe", "", for_all_jobs, "Allow more ranks than slots",
            [](const Given& g) { g.program.placement.oversubscribe = true; }},
-    Option{"nolocal", "", for_all_jobs, "Place no rank on this host",
+    Option{"nolocal skip-launch-node", "", for_all_jobs, "Place no rank on this host",
            [](const Given& g) { g.program.placement.no_local = true; }},
     Option{"use-hwthread-cpus", "", for_all_jobs, "Count hardware threads, not cores, as CPUs",
            [](const Given& g) { g.program.placement.hwthread_cpus = true; }},
@@ -109,13 +96,16 @@ constexpr std::array stream_options{
            [](const Given& g) { g.line.style.tag = OutputStyle::Tag::job_rank_and_stream; }},
     Option{"l prepend-rank", "", for_all_jobs, "Start each line with [RANK]",
            [](const Given& g) { g.line.style.tag = OutputStyle::Tag::rank; }},
-    Option{"timestamp-output", "", for_all_jobs, "Start each line with the time, in UTC",
+    Option{"timestamp-output prepend-timestamp", "", for_all_jobs, "Start each line with the time, in UTC",
            [](const Given& g) { g.line.style.timestamps = true; }},
     Option{"merge-stderr-to-stdout", "", for_all_jobs, "Send the ranks' standard error to standard output",
            [](const Given& g) { g.line.job.streams.merge_error = true; }},
-    Option{"output-filename", "DIR", for_all_jobs,
+    Option{"output-filename output-directory", "DIR", for_all_jobs,
            "Also write DIR/JOB/rank.N/stdout and stderr; :nojobid and :nocopy may follow",
            [](const Given& g) { choose_folder(g.line.style, g.value); }},
+    Option{"line-buffered", "", for_all_jobs,
+           "Give the ranks a pty wherever their output goes, so that a crash loses no line",
+           [](const Given& g) { g.line.job.streams.line_buffered = true; }},
     Option{"events", "FILE", in(run), "Write the job's events to a file as JSON lines; - is the same as --json",
            [](const Given& g) { g.line.events = g.value; }},
     Option{"json", "", in(run), "Print JSON: the placement with --dry-run, or else events that carry the output",
@@ -196,54 +186,9 @@ constexpr std::array project_options{
            [](const Given& g) { g.line.language = g.value; }},
 };
 
-constexpr std::array compatible_options{
-    Option{"pernode", "", for_a_job, "The same as -N 1", [](const Given& g) { g.program.placement.per_host = 1; }},
-    Option{"npersocket", "N", for_a_job, "The same as --map-by ppr:N:package",
-           [](const Given& g) { g.program.placement.map_by = concat("ppr:", count_in(g), ":package"); }},
-    Option{"bynode", "", for_a_job, "The same as --map-by node",
-           [](const Given& g) { g.program.placement.map_by = "node"; }},
-    Option{"byslot", "", for_a_job, "The same as --map-by slot",
-           [](const Given& g) { g.program.placement.map_by = "slot"; }},
-    Option{"bycore", "", for_a_job, "The same as --map-by core",
-           [](const Given& g) { g.program.placement.map_by = "core"; }},
-    Option{"bind-to-core", "", for_a_job, "The same as --bind-to core",
-           [](const Given& g) { g.program.placement.bind_to = "core"; }},
-    Option{"bind-to-socket", "", for_a_job, "The same as --bind-to package",
-           [](const Given& g) { g.program.placement.bind_to = "package"; }},
-    Option{"nooversubscribe", "", for_a_job, "Take back --oversubscribe and rmaps_base_oversubscribe",
-           forbid_oversubscribing},
-    Option{"env", "NAME VALUE", for_a_job, "The same as -x NAME=VALUE",
-           [](const Given& g) { g.program.exports.push_back(assignment_in(g)); }},
-    Option{"envlist", "NAME,...", for_a_job, "The same as --env-none with -x for each name",
-           [](const Given& g) { export_list(g.program.exports, g); }},
-    Option{"genvlist", "NAME,...", for_a_job, "The same, for all programs",
-           [](const Given& g) { export_list(g.line.exports, g); }},
-    Option{"genvall envall", "", for_a_job, "Forward the environment, as is the default",
-           [](const Given& g) { g.line.job.forward_environment = true; }},
-    Option{"output", "WORD,...", for_a_job, "Any of tag, rank, timestamp, merge-stderr-to-stdout and dir=DIR",
-           [](const Given& g) { choose_output(g.line, g.value); }},
-    Option{"display-allocation", "", for_a_job, "The same as --display-map",
-           [](const Given& g) { g.line.show_map = true; }},
-    Option{"display", "map|bind|allocation", for_a_job, "The same as --display-map",
-           [](const Given& g) { choose_display(g.line, g.value); }},
-    Option{"pmixmca", "NAME VALUE", for_a_job, "Give the ranks PMIX_MCA_NAME",
-           [](const Given& g) { g.line.exports.push_back("PMIX_MCA_" + assignment_in(g)); }},
-    Option{"launcher bootstrap", "ssh|slurm", for_launches, "The same as --mca plm NAME",
-           [](const Given& g) { set_parameter(g, "plm", checked_launcher(g.value)); }},
-    Option{"launcher-exec bootstrap-exec", "FILE", for_launches, "The same as --mca plm_ssh_agent FILE",
-           [](const Given& g) { set_parameter(g, "plm_ssh_agent", g.value); }},
-    Option{"iface", "NAME", for_launches, "The same as --mca transport_tcp_if_include NAME",
-           [](const Given& g) { set_parameter(g, "transport_tcp_if_include", g.value); }},
-    Option{"v verbose", "", for_launches, "The same as --mca plm_base_verbose 10",
-           [](const Given& g) { set_parameter(g, "plm_base_verbose", "10"); }},
-    Option{"allow-run-as-root noprefix q quiet", "", for_launches | in_file_line, "Accepted; Muster behaves so anyway",
-           accept_only},
-};
-
 constexpr std::array general_options{
-    Option{"mca gmca omca prtemca", "PARAMETER VALUE", everywhere,
-           "Set a parameter; one that is not Muster's reaches the ranks as OMPI_MCA_PARAMETER",
-           [](const Given& g) { set_parameter(g, g.value, g.second_value); }},
+    Option{"mca gmca omca gomca prtemca", "PARAMETER VALUE", everywhere,
+           "Set a parameter; one that is not Muster's reaches the ranks as OMPI_MCA_PARAMETER", set_named_parameter},
     Option{"tune", "FILE", everywhere, "Read parameters from files, separated by commas",
            [](const Given& g) { g.line.parameters.tune_files.push_back(g.value); }},
     Option{"h help", "", everywhere & ~in_file_line, "Show the command's options",
@@ -252,24 +197,25 @@ constexpr std::array general_options{
            [](const Given& g) { g.line.version = true; }},
 };
 
-constexpr std::array all_groups{
-    OptionGroup{"Hosts", host_options},
-    OptionGroup{"Placement", placement_options},
-    OptionGroup{"Environment", environment_options},
-    OptionGroup{"Input and output", stream_options},
-    OptionGroup{"Jobs", job_options},
-    OptionGroup{"Standing daemons", dvm_options},
-    OptionGroup{"Batches", batch_options},
-    OptionGroup{"Joining", meeting_options},
-    OptionGroup{"Listings", listing_options},
-    OptionGroup{"New components", project_options},
-    OptionGroup{"As in other launchers", compatible_options},
-    OptionGroup{"General", general_options},
-};
-
 }  // namespace
 
-std::span<const OptionGroup> option_groups() { return all_groups; }
+std::span<const OptionGroup> option_groups() {
+  static const std::array all_groups{
+      OptionGroup{"Hosts", host_options},
+      OptionGroup{"Placement", placement_options},
+      OptionGroup{"Environment", environment_options},
+      OptionGroup{"Input and output", stream_options},
+      OptionGroup{"Jobs", job_options},
+      OptionGroup{"Standing daemons", dvm_options},
+      OptionGroup{"Batches", batch_options},
+      OptionGroup{"Joining", meeting_options},
+      OptionGroup{"Listings", listing_options},
+      OptionGroup{"New components", project_options},
+      OptionGroup{"As in other launchers", compatible_options()},
+      OptionGroup{"General", general_options},
+  };
+  return all_groups;
+}
 
 bool has_name(std::string_view names, std::string_view name) {
   for (std::size_t start = 0; start < names.size();) {
@@ -281,7 +227,7 @@ bool has_name(std::string_view names, std::string_view name) {
 }
 
 const Option* find_option(std::string_view name, Places places) {
-  for (const OptionGroup& group : all_groups) {
+  for (const OptionGroup& group : option_groups()) {
     for (const Option& option : group.options) {
       if ((option.places & places) != 0 && has_name(option.names, name)) return &option;
     }
@@ -293,7 +239,7 @@ std::string dashed(std::string_view name) { return concat(name.size() <= 2 ? "-"
 
 std::vector<std::string> option_names(Places places) {
   std::vector<std::string> names;
-  for (const OptionGroup& group : all_groups) {
+  for (const OptionGroup& group : option_groups()) {
     for (const Option& option : group.options) {
       if ((option.places & places) == 0) continue;
       for (const std::string& name : split(option.names, ' ')) names.push_back(dashed(name));

@@ -4,7 +4,10 @@
 #include <csignal>
 #include <limits>
 
+#include "framework/mca/values.hpp"
 #include "framework/toolbox/words.hpp"
+#include "runtime/cli/options/declarations.hpp"
+#include "runtime/cli/output/pattern.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
@@ -16,6 +19,23 @@ bool remove_suffix(std::string_view& text, std::string_view suffix) {
   if (found) text.remove_suffix(suffix.size());
   return found;
 }
+
+/// They hold for all words of one --output, whichever they follow.
+struct OutputQualifiers {
+  bool is_raw = false;
+  bool copies = true;
+  bool has_job = true;
+
+  std::string_view take_from(std::string_view word) {
+    for (std::size_t before = 0; before != word.size();) {
+      before = word.size();
+      is_raw = remove_suffix(word, ":raw") || is_raw;
+      copies = remove_suffix(word, ":copy") || (!remove_suffix(word, ":nocopy") && copies);
+      has_job = !remove_suffix(word, ":nojobid") && has_job;
+    }
+    return word;
+  }
+};
 
 bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] >= '0' && text[0] <= '9'; }
 
@@ -56,17 +76,9 @@ std::string checked_export(std::string text) {
   return text;
 }
 
-std::string checked_binding(std::string policy) {
-  if (const auto parts = split(policy, ':'); parts.size() == 2 && starts_with_digit(parts[1]))
-    throw usage_error("Muster lacks " + in_quotes(policy), "--cpus-per-rank N binds each rank to N cores");
-  return policy;
-}
-
-std::string checked_launcher(std::string name) {
-  if (name == "fork")
-    throw usage_error("Muster lacks 'fork'", "leave it out: a job that names no hosts runs here, without ssh");
-  if (name == "rsh") throw usage_error("Muster lacks 'rsh'", "use --launcher-exec rsh");
-  return name;
+std::string checked_pattern(std::string pattern, std::optional<Duration> time) {
+  expand_pattern(pattern, {.elapsed = time});
+  return pattern;
 }
 
 void choose_input(protocol::StreamOptions& streams, const std::string& text) {
@@ -92,19 +104,50 @@ void choose_folder(OutputStyle& style, std::string_view text) {
 }
 
 void choose_output(CommandLine& line, const std::string& text) {
-  for (const std::string& word : split(text, ',')) {
+  OutputQualifiers qualifiers;
+  std::string folder;
+  std::string file;
+  for (const std::string& qualified : split(text, ',')) {
+    const std::string word(qualifiers.take_from(qualified));
     const std::string key = lower_case(word.substr(0, word.find('=')));
+    const std::string value = word.substr(std::min(key.size() + 1, word.size()));
     if (key == "tag" || key == "rank") {
       line.style.tag = key == "tag" ? OutputStyle::Tag::job_rank_and_stream : OutputStyle::Tag::rank;
     } else if (key == "timestamp") {
       line.style.timestamps = true;
     } else if (key == "merge" || key == "merge-stderr-to-stdout") {
       line.job.streams.merge_error = true;
-    } else if ((key == "dir" || key == "directory") && key.size() < word.size()) {
-      choose_folder(line.style, word.substr(key.size() + 1));
-    } else {
+    } else if ((key == "dir" || key == "directory" || key == "file" || key == "filename") && !value.empty()) {
+      (key.starts_with("dir") ? folder : file) = value;
+    } else if (!word.empty()) {
       throw usage_error("Muster lacks " + in_quotes(word),
-                        "use tag, rank, timestamp, merge-stderr-to-stdout or dir=DIR");
+                        "use tag, rank, timestamp, merge-stderr-to-stdout, dir=DIR or file=NAME");
+    }
+  }
+  line.job.streams.raw = line.job.streams.raw || qualifiers.is_raw;
+  if (!folder.empty())
+    choose_folder(line.style, concat(folder, qualifiers.copies ? "" : ":nocopy", qualifiers.has_job ? "" : ":nojobid"));
+  if (file.empty()) return;
+  const std::string stem = as_pattern(file) + (qualifiers.has_job ? ".%j.%r" : ".%r");
+  line.style.files = {stem + ".out", stem + ".err"};
+  line.style.copies_files = qualifiers.copies;
+}
+
+void choose_runtime_options(CommandLine& line, const std::string& text) {
+  for (const std::string& word : split(lower_case(text), ',')) {
+    const std::string key = word.substr(0, word.find('='));
+    const std::string value = key == word ? "true" : word.substr(key.size() + 1);
+    if (key == "error-nonzero-status") {
+      line.outlives_statuses = !mca::parse_boolean(value);
+    } else if (key == "recoverable" || key == "continuous") {
+      line.job.keep_going = mca::parse_boolean(value);
+    } else if (key == "timeout") {
+      line.timeout = mca::parse_duration(value);
+    } else if (key == "donotlaunch") {
+      line.dry_run = mca::parse_boolean(value);
+    } else if (!has_name("show-progress report-state-on-timeout aggregate-help notifyerrors", key)) {
+      throw usage_error("Muster lacks " + in_quotes(word),
+                        "use error-nonzero-status, recoverable, timeout or donotlaunch");
     }
   }
 }

@@ -15,14 +15,14 @@ int parse_signal(const std::string& text);
 bool parse_fault_tolerance(const std::string& text);
 /// Returns the NAME, NAME=VALUE or PREFIX* that it was given.
 std::string checked_export(std::string text);
-/// These two return what they were given, unless that is a form of Hydra's which Muster lacks.
-std::string checked_binding(std::string policy);
-std::string checked_launcher(std::string name);
+/// Returns it too. Only one that is given a time may have %t.
+std::string checked_pattern(std::string pattern, std::optional<Duration> time);
 
 void choose_input(protocol::StreamOptions& streams, const std::string& text);
 void choose_folder(OutputStyle& style, std::string_view text);
-/// Open MPI 5's --output and --display.
+/// Open MPI 5's --output, --display and --runtime-options.
 void choose_output(CommandLine& line, const std::string& text);
 void choose_display(CommandLine& line, const std::string& text);
+void choose_runtime_options(CommandLine& line, const std::string& text);
 
 }  // namespace muster::cli

@@ -6,6 +6,7 @@
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/json.hpp"
+#include "runtime/cli/output/pattern.hpp"
 
 namespace muster::cli {
 
@@ -146,11 +147,20 @@ void Presenter::show_output(const protocol::Output& output, Payload payload) {
     const bool spawned = !submission.jobs.empty() && submission.jobs.front() != output.job;
     writer_.write({{.path = file_for(style, output, job.size, spawned)}, payload.bytes()});
   }
-  if (!payload.empty() && !style.only_to_files) {
+  const auto expanded = [&](const std::string& pattern) -> std::string {
+    if (pattern.empty()) return {};
+    const auto group =
+        static_cast<std::size_t>(std::ranges::find(submission.jobs, output.job) - submission.jobs.begin());
+    return expand_pattern(pattern, {output.rank, output.job, group, host_of(job, output.daemon),
+                                    job.daemons.count_below(output.daemon), loop_.now() - began_});
+  };
+  const std::string& file = style.files.at(static_cast<std::size_t>(output.stream));
+  if (!payload.empty() && !file.empty()) writer_.write({{.path = expanded(file)}, payload.bytes()});
+  if (!payload.empty() && !style.only_to_files && (file.empty() || style.copies_files)) {
     if (presentation_.events == STDOUT_FILENO) {
       record(json::event(output, host_of(job, output.daemon), payload.bytes().view()), false);
     } else {
-      screen_.output(output, std::move(payload), prefix_for(style, output));
+      screen_.output(output, std::move(payload), prefix_for(style, output) + expanded(style.prefix));
     }
   }
   if (output.wants_credit)

@@ -70,6 +70,7 @@ class Presenter final : public head::Presenter {
   void on_write_failure(const Error& why);
 
   Loop& loop_;
+  Duration began_ = loop_.now();
   Presentation presentation_;
   Requester request_;
   OutputWriter writer_;

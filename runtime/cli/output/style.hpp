@@ -1,6 +1,7 @@
 // What the user asked to have done to a job's output.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -14,6 +15,11 @@ struct OutputStyle {
   std::string folder;
   bool folder_per_job = true;
   bool only_to_files = false;
+  /// The patterns of output/pattern.hpp: for each line's start, and for the files of standard output and error.
+  std::string prefix;
+  std::array<std::string, 2> files;
+  /// A stream that goes to such files is shown too.
+  bool copies_files = false;
 };
 
 }  // namespace muster::cli

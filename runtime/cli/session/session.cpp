@@ -4,10 +4,11 @@
 
 #include "framework/hosts/host_identity.hpp"
 #include "framework/os/stream_connection.hpp"
+#include "framework/toolbox/signals.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/submission.hpp"
 #include "runtime/cli/watchdog.hpp"
-#include "runtime/head/placement/request.hpp"
+#include "runtime/head/placement/allocation.hpp"
 #include "runtime/parameters/all.hpp"
 #include "runtime/protocol/client_channel.hpp"
 
@@ -21,11 +22,6 @@ namespace client = protocol::client;
 constexpr Duration last_chance = std::chrono::seconds(5);
 /// For a head that may merely be busy, since nobody has set a time limit.
 constexpr Duration longest_silence = std::chrono::seconds(10);
-
-bool is_ignored(int number) {
-  struct sigaction action {};
-  return ::sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
-}
 
 }  // namespace
 
@@ -60,7 +56,9 @@ void Session::forward_signals() {
 head::Setup Session::setup_for(std::vector<Host> hosts) {
   mca::Services& services = system_.registry().services();
   head::Setup setup{.hosts = std::move(hosts), .program = system_.registry().catalog().installation().program};
-  const auto is_here = [&](const Host& host) { return is_this_host(host.name, services.host_name); };
+  setup.is_scheduled = !placement::scheduler_job(system_.registry()).empty();
+  setup.host_aliases = services.host_aliases;
+  const auto is_here = [own = ThisHost(services)](const Host& host) { return own.is(host.name); };
   if (std::ranges::all_of(setup.hosts, is_here)) return setup;
 
   if (Descriptor terminal{::open("/dev/tty", O_RDWR | O_CLOEXEC)}) {

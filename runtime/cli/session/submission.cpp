@@ -10,15 +10,21 @@
 #include "framework/mca/values.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/files.hpp"
+#include "runtime/cli/options/other_launchers.hpp"
+#include "runtime/head/placement/allocation.hpp"
 #include "runtime/parameters/all.hpp"
 
 namespace muster::cli {
 
 namespace {
 
-void apply_export(mca::Registry& registry, const std::string& word, Environment& variables) {
-  if (!mca::export_variable(word, registry.services().environment, variables))
-    registry.log("runtime").warn("-x names ", in_quotes(word), ", which is not set");
+Environment exported(mca::Registry& registry, const std::vector<std::string>& words) {
+  Environment variables;
+  for (const std::string& word : words) {
+    if (!mca::export_variable(word, registry.services().environment, variables))
+      registry.log("runtime").warn("-x names ", in_quotes(word), ", which is not set");
+  }
+  return variables;
 }
 
 std::string value_for_ranks(const Environment& variables, const Environment& own, std::string_view name) {
@@ -46,12 +52,11 @@ void find_in_directory(protocol::Program& program, const Environment& own) {
     name.insert(0, "./");
 }
 
-protocol::Program make_program(mca::Registry& registry, const CommandLine& line, const ProgramLine& part) {
+protocol::Program make_program(mca::Registry& registry, const CommandLine& line, const ProgramLine& part,
+                               const Environment& shared) {
   const Environment& own = registry.services().environment;
-  protocol::Program program{part.arguments, registry.settings().for_ranks(), absolute_path(own, part.directory),
-                            part.process_set};
-  for (const std::string& word : line.exports) apply_export(registry, word, program.variables);
-  for (const std::string& word : part.exports) apply_export(registry, word, program.variables);
+  protocol::Program program{part.arguments, shared, absolute_path(own, part.directory), part.process_set};
+  program.variables.overlay(exported(registry, part.exports));
   if (!line.prefix.empty()) {
     put_first(program.variables, own, "PATH", line.prefix + "/bin");
     put_first(program.variables, own, "LD_LIBRARY_PATH", line.prefix + "/lib");
@@ -82,10 +87,13 @@ protocol::PlacementRequest placement_of(mca::Registry& registry, const CommandLi
   };
   placement::Options& first = options.front();
   if (first.rankfile.empty() && first.per_host == 0) by_default(first.map_by, "--map-by", parameter::mapping_policy);
+  // In Open MPI, to include only this mapper is to ask for its mapping.
+  const mca::Setting* mappers = registry.settings().find("", {.name = Rmaps::framework});
+  if (mappers != nullptr && mappers->value == "seq" && first.map_by.empty()) first.map_by = "seq";
   if (!has_ranks_in_order(first)) by_default(first.rank_by, "--rank-by", parameter::ranking_policy);
   by_default(first.bind_to, "--bind-to", parameter::binding_policy);
   try {
-    return placement::make_request(registry, options);
+    return placement::make_request(registry, options, dialect_of(registry.parameters()));
   } catch (const Error& error) {
     const auto stand_in = stand_ins.find(error.place());
     if (stand_in == stand_ins.end()) throw;
@@ -125,7 +133,10 @@ protocol::client::Submit make_submission(mca::Registry& registry, const CommandL
   submit.spec.streams.input = protocol::StreamOptions::Input::none;
   submit.spec.keep_going = line.job.keep_going || line.job.fault_tolerant;
   if (line.dry_run || line.show_map) submit.plan = line.dry_run && line.json ? PlanForm::json : PlanForm::drawing;
-  for (const ProgramLine& part : line.programs) submit.spec.programs.push_back(make_program(registry, line, part));
+  Environment shared = registry.settings().for_ranks();
+  shared.overlay(exported(registry, line.exports));
+  for (const ProgramLine& part : line.programs)
+    submit.spec.programs.push_back(make_program(registry, line, part, shared));
   return submit;
 }
 

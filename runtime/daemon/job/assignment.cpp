@@ -20,7 +20,7 @@ Assignment::Assignment(DaemonContext& context, protocol::Launch message)
 }
 
 RankEnvironment Assignment::environment() const {
-  return {*view, launch, daemon.registry.services().environment, daemon.tree().id() == protocol::head_id,
+  return {*view, launch, daemon.registry.services(), daemon.tree().id() == protocol::head_id,
           registry().settings().travelling()};
 }
 

@@ -5,11 +5,13 @@
 
 namespace muster::daemon {
 
-void FailureLog::blame(Rank rank, const Error& why, Severity severity) {
+void FailureLog::blame(Rank rank, const Error& why, Severity severity, bool is_only_status) {
   if (!job_.local_ranks.contains(rank) || blamed_.contains(rank)) return;
   blamed_.insert(rank);
   protocol::Failure failure{job_.id(), std::nullopt, why.at(job_.place_of(rank))};
-  if (severity != Severity::fatal && job_.launch.spec.keep_going) failure.survivable = rank;
+  const protocol::JobSpec& spec = job_.launch.spec;
+  if (severity != Severity::fatal && (spec.keep_going || (spec.outlives_statuses && is_only_status)))
+    failure.survivable = rank;
   failure.had_finalized = severity == Severity::survivable;
   report(failure);
 }

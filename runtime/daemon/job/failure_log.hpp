@@ -15,7 +15,8 @@ class FailureLog {
 
   explicit FailureLog(const Assignment& job) : job_(job) {}
 
-  void blame(Rank rank, const Error& why, Severity severity);
+  /// `is_only_status` says that it has exited by itself, with no MPI left to finalize.
+  void blame(Rank rank, const Error& why, Severity severity, bool is_only_status = false);
   /// They are being ended on request, and so will not be blamed.
   void excuse(const IdSet& ranks) { blamed_.insert(ranks); }
   /// A failure that is no single rank's.

@@ -26,9 +26,10 @@ bool JobIo::has_input(Rank rank) const {
 
 void JobIo::connect(Rank rank, Command& command) {
   const auto& wanted = job_.launch.spec.streams;
-  RankStreams::Options options{has_input(rank), wanted.merge_error, wanted.terminal || job_.view->size() == 1};
+  RankStreams::Options options{has_input(rank), wanted.merge_error,
+                               wanted.terminal || wanted.raw || job_.view->size() == 1};
   options.busy_pipe = std::min(largest_busy_pipe, all_busy_pipes / job_.local_ranks.size());
-  if (wanted.terminal) {
+  if (wanted.terminal || wanted.line_buffered) {
     options.rows = wanted.rows > 0 ? wanted.rows : 24;
     options.columns = wanted.columns > 0 ? wanted.columns : 80;
   }

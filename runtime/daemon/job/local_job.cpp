@@ -143,7 +143,6 @@ void LocalJob::answer_launch() {
   io_.discard();
   io_.close_input();
   wire_up_.remove_directories();
-  ranks_.unbind();
   end_stage("exit");
   const bool has_hooks_to_end = hooks_.need_ending();
   job_.daemon.answer(inquiry_, encode(protocol::RanksEnded{ranks_.any_started(), has_hooks_to_end}));

@@ -5,6 +5,7 @@
 #include "framework/mca/guard.hpp"
 #include "framework/os/child_setup.hpp"
 #include "framework/os/children.hpp"
+#include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/job/verdict.hpp"
 #include "runtime/parameters/all.hpp"
@@ -46,18 +47,24 @@ void RankSet::prepare() {
 void RankSet::bind() {
   Hardware& hardware = job_.daemon.machine.hardware();
   const auto bindings = job_.view->layout().map.bindings_on(job_.view->local_host().value_or(0));
-  const bool one_to_a_core = job_.daemon.bound_jobs == 0 && hardware.cores().size() == ranks_.size();
   for (std::size_t index = 0; index < ranks_.size(); ++index) {
     const Binding& binding = bindings.at(index);
     if (binding.kind == Binding::Kind::given) ranks_[index].cpus = hardware.cpus_of(binding.pus);
-    if (binding.kind == Binding::Kind::by_default && one_to_a_core) ranks_[index].cpus = hardware.cores()[index];
+    if (binding.kind == Binding::Kind::by_default)
+      ranks_[index].cpus = default_binding(hardware.cores(), ranks_.size(), index);
   }
-  is_bound_ = std::ranges::any_of(ranks_, [](const LocalRank& rank) { return !rank.cpus.empty(); });
-  if (is_bound_) ++job_.daemon.bound_jobs;
 }
 
-void RankSet::unbind() {
-  if (std::exchange(is_bound_, false)) --job_.daemon.bound_jobs;
+void RankSet::warn_of_crowded_threads(const Command& command) {
+  if (command.cpus.empty() || has_warned_of_threads_) return;
+  const std::string levels = command.environment.get("OMP_NUM_THREADS").value_or("");
+  const auto threads = whole_number<std::uint32_t>(trim(levels.substr(0, levels.find(','))));
+  if (!threads || *threads <= command.cpus.size()) return;
+  has_warned_of_threads_ = true;
+  // It names no host, so that the client shows it once.
+  job_.warn(concat("OMP_NUM_THREADS is ", *threads, ", but a rank is bound to ",
+                   wording::counted(command.cpus.size(), "hardware thread"), "; give --map-by slot:PE=", *threads,
+                   ", or --bind-to none"));
 }
 
 // ---- Starting
@@ -109,6 +116,7 @@ void RankSet::spawn(LocalRank& rank) {
     command.additions = std::move(setup);
   }
   handlers_.on_spawning(rank.rank, command);
+  warn_of_crowded_threads(command);
 
   const auto& data = launch.launch_data;
   const BytesView own_data = data && data->name == odls_.name ? BytesView(data->value) : BytesView();

@@ -34,8 +34,6 @@ class RankSet {
   void terminate();
   void kill();
   void kill_after_grace(Rank rank);
-  /// The ranks' cores are free for another job.
-  void unbind();
 
   bool any_started() const { return any_started_; }
   const IdSet& exited() const { return exited_; }
@@ -62,6 +60,7 @@ class RankSet {
   };
 
   void bind();
+  void warn_of_crowded_threads(const Command& command);
   void check_directories();
   void start_some();
   void spawn(LocalRank& rank);
@@ -83,7 +82,7 @@ class RankSet {
   State state_ = State::starting;
   std::vector<LocalRank> ranks_;
   IdSet exited_;
-  bool is_bound_ = false;
+  bool has_warned_of_threads_ = false;
   bool any_started_ = false;
 
   // While starting.

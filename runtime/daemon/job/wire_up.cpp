@@ -92,9 +92,10 @@ void WireUp::spawned(Rank rank) {
 void WireUp::exited(Rank rank, const Exit& exit) {
   tell_or_fail([rank](PmiSession& session) { session.exited(rank); });
   const bool must_finalize = attendance_.must_finalize(rank);
-  const bool left_in_order = attendance_.has_initialized(rank) && !must_finalize && exit.signal == 0;
+  const bool is_only_status = !must_finalize && exit.signal == 0;
+  const bool left_in_order = attendance_.has_initialized(rank) && is_only_status;
   if (const auto failure = verdict::on_exit(job_.program_name_of(rank), exit, must_finalize))
-    failures_.blame(rank, *failure, left_in_order ? Severity::survivable : Severity::loss);
+    failures_.blame(rank, *failure, left_in_order ? Severity::survivable : Severity::loss, is_only_status);
   daemon_.fences.rank_exited(job_.id());
 }
 

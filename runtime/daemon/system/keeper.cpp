@@ -8,6 +8,7 @@
 
 #include "framework/mca/call_watch.hpp"
 #include "framework/os/lineage.hpp"
+#include "framework/toolbox/signals.hpp"
 
 namespace muster::daemon {
 
@@ -23,7 +24,8 @@ constexpr Duration longest_last_call = std::chrono::seconds(3);
 sigset_t signals_of_keeper() {
   sigset_t set;
   sigemptyset(&set);
-  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, mca::CallRecord::signal}) sigaddset(&set, number);
+  for (const int number : {SIGCHLD, mca::CallRecord::signal}) sigaddset(&set, number);
+  for (const int number : signals_to_leave()) sigaddset(&set, number);
   return set;
 }
 
@@ -120,6 +122,7 @@ class Keeper {
       return;
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    (void)std::signal(SIGALRM, SIG_DFL);
     if (is_fatal) alarm(seconds_for_messenger);
     _exit(mca::guard({}, [&] { keeping_.carry(why, is_fatal); }) ? status::failure : 0);
   }
@@ -162,6 +165,12 @@ int run_under_keeper(const Scratch& scratch, const Keeping& keeping,
   const int exit_status = Keeper(daemon, keeping).outlive();
   clean_up_after(scratch, inherited);
   return exit_status;
+}
+
+std::vector<int> signals_to_leave() {
+  std::vector<int> numbers{SIGTERM, SIGINT, SIGHUP, SIGQUIT};
+  std::erase_if(numbers, is_ignored);
+  return numbers;
 }
 
 std::vector<pid_t> become_keeper() {

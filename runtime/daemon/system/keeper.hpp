@@ -32,4 +32,7 @@ int run_under_keeper(const Scratch& scratch, const Keeping& keeping, const std::
 std::vector<pid_t> become_keeper();
 void clean_up_after(const Scratch& scratch, const std::vector<pid_t>& inherited);
 
+/// Those that end a daemon. One that it was started to ignore, by nohup or in a scheduler's step, is not among them.
+std::vector<int> signals_to_leave();
+
 }  // namespace muster::daemon

@@ -71,7 +71,7 @@ int run_launched(const std::string& who, const std::string& file) {
     leave_the_agent();
     return run_daemon(
         {mca::Settings::received(briefing.settings, Installation::of_this_program()), std::move(briefing.key),
-         std::move(briefing.contact), briefing.parent, claim_of(who, briefing.launch)},
+         std::move(briefing.contact), briefing.parent, claim_of(who, briefing.launch), std::move(briefing.exported)},
         "");
   } catch (const Error& error) {
     return complain(error, "");

@@ -29,6 +29,7 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
   System system(std::move(errand.settings), mca::Search::wary);
   EventLoop& loop = system.loop();
   mca::Registry& registry = system.registry();
+  registry.services().exported = std::move(errand.exported);
   Machine& machine = system.become_daemon(scratch);
   registry.check_own_files(parameter::all);
   std::optional<Error> outcome;
@@ -54,7 +55,7 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
     worker.leave(Error("the daemon's parent process has died"));
   });
   std::vector<Handle> signal_watches;
-  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGQUIT}) {
+  for (const int number : signals_to_leave()) {
     signal_watches.push_back(loop.when_signalled(number, [&worker, number] {
       worker.leave(Error(concat("the daemon got ", wording::signal(number)), {}, status::signalled + number));
     }));

@@ -16,6 +16,7 @@ struct Errand {
   link::Contact contact;
   protocol::DaemonId parent = protocol::head_id;
   protocol::Greeting::Purpose purpose;
+  Environment exported;
 };
 
 /// Runs a daemon under its keeper, and returns the exit status. `prefix` starts its last words, which a launcher quotes

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/head/placement/cycle.hpp"
 #include "runtime/head/placement/draft.hpp"
 #include "runtime/head/placement/mapper.hpp"
 #include "runtime/head/placement/offer.hpp"
@@ -30,6 +31,7 @@ class ProgramPlacer {
   /// Adds the program's ranks to the draft and returns their number.
   std::uint32_t place() {
     make_offers();
+    if (program_.takes_turns()) turn_lines_ = deal_turns(turns(), candidates_.used_lines, program_.count);
     Mapping mapping = map();
     rank_mapping(mapping, program_.rank_by, hosts_);
     bind(mapping);
@@ -63,20 +65,41 @@ class ProgramPlacer {
 
   /// A binding that nobody asked for gives way where more ranks than slots are allowed.
   bool may_unbind(const Offer& offer) const {
-    return program_.bind.kind == BindKind::implied && draft_.company != Company::other_jobs &&
-           (program_.oversubscribe || offer.granted == MapHost::unlimited);
+    if (draft_.company == Company::other_jobs) return false;
+    return program_.bind.kind == BindKind::preferred ||
+           (program_.bind.kind == BindKind::implied && (program_.oversubscribe || offer.granted == MapHost::unlimited));
   }
 
-  bool maps_by_slots() const { return program_.map.per_object == 0 && candidates_.lines.empty(); }
+  bool maps_by_slots() const {
+    return program_.map.per_object == 0 && candidates_.lines.empty() && !program_.takes_turns();
+  }
+
+  /// Where no hosts are named, each has a turn with its free slots. An idle one without a count has one rank a turn.
+  std::vector<Candidates::Turn> turns() const {
+    auto turns = candidates_.turns;
+    for (std::uint32_t host = 0; host < offers_.size() && candidates_.turns.empty(); ++host) {
+      const bool is_uncounted = offers_[host].node->has_slot_for_each_core() && draft_.company == Company::none;
+      const std::uint32_t earlier = draft_.on_node[candidates_.hosts[host].position].ranks;
+      const std::uint32_t slots =
+          draft_.company == Company::none ? offers_[host].node->slots() : offers_[host].slots + earlier;
+      turns.push_back({host, is_uncounted ? 1 : slots});
+    }
+    for (auto& turn : turns) {
+      if (program_.per_host > 0) turn.ranks = program_.per_host;
+      if (offers_[turn.host].barred) turn.ranks = 0;
+    }
+    return turns;
+  }
 
   MapHost describe(const Offer& offer, std::uint32_t placed, bool beyond_cpus) const {
     MapHost host{.name = offer.node->host.name, .placed = placed, .topology = offer.layout->whole};
     if (offer.barred || offer.layout->room.empty()) return host;
     host.room = offer.layout->room;
-    host.limit = beyond_cpus && may_unbind(offer) ? offer.limit : offer.room();
-    if (program_.per_host > 0 || (program_.count == 0 && maps_by_slots()))
+    const bool ignores_cpus = program_.bind.kind == BindKind::preferred && may_unbind(offer);
+    host.limit = ignores_cpus || (beyond_cpus && may_unbind(offer)) ? offer.limit : offer.room();
+    if (maps_by_slots() && (program_.per_host > 0 || program_.count == 0))
       host.limit = std::min(host.limit, offer.slots);
-    host.slots = std::min(offer.slots, offer.room());
+    host.slots = std::min(offer.slots, ignores_cpus ? offer.limit : offer.room());
     if (program_.mapping_by_default && offer.granted != MapHost::unlimited) host.remainder = std::max(host.slots, 1U);
     return host;
   }
@@ -116,7 +139,11 @@ class ProgramPlacer {
         .count = program_.count,
         .default_count = static_cast<std::uint32_t>(std::min<std::uint64_t>(default_count_, max_ranks)),
         .hosts = hosts_,
-        .lines = std::span(candidates_.lines).subspan(candidates_.used_lines)};
+        .lines = program_.takes_turns()
+                     ? std::span(turn_lines_)
+                     : std::span(candidates_.lines)
+                           .subspan(std::min<std::size_t>(candidates_.used_lines, candidates_.lines.size()))};
+    if (program_.takes_turns() && turn_lines_.empty()) throw too_few(program_.count);
     Mapping mapping = mapper_.map(request, program_.qualifiers);
     const std::uint64_t least = program_.count > 0 || (by_slots && mapping.pus.empty()) ? wanted : 0;
     if (mapping.seats.empty() || mapping.seats.size() < least) throw too_few(least);
@@ -136,15 +163,23 @@ class ProgramPlacer {
            });
   }
 
-  const Claims* bind_host(const Offer& offer, const std::vector<std::uint32_t>& objects,
+  const Claims* bind_host(const Offer& offer, const Candidate& candidate, const std::vector<std::uint32_t>& objects,
                           std::span<const IdSet> pus) try {
     const Layout& layout = *offer.layout;
     const auto ranks = static_cast<std::uint32_t>(objects.size());
+    const auto& of_program = program_.bind.cycle;
+    if (const auto* cycle = candidate.binding != nullptr ? candidate.binding : of_program ? &*of_program : nullptr) {
+      const Layout& free = layout_of(*offer.node, layout.claims, true);
+      const Claims*& known = cycled_[{&free, cycle, ranks}];
+      const std::uint32_t earlier = draft_.on_node[candidate.position].ranks;
+      return known = known != nullptr ? known
+                                      : binder_.pin(free, follow_cycle(*cycle, *offer.node->topology, earlier, ranks));
+    }
     if (program_.bind.kind == BindKind::by_default) {
       if (pus.empty()) return binder_.leave_unbound(layout, ranks, Binding::Kind::by_default);
       return binder_.pin(layout_of(*offer.node, layout.claims, true), pus);
     }
-    const bool oversubscribed = may_unbind(offer) && ranks > offer.granted;
+    const bool oversubscribed = may_unbind(offer) && (ranks > offer.granted || is_any_overfull_);
     if (!program_.bind.binds() || !layout.can_bind || oversubscribed)
       return binder_.leave_unbound(layout, ranks, Binding::Kind::none);
     if (layout.cpus.empty()) throw Error("other jobs hold all its cores");
@@ -161,6 +196,8 @@ class ProgramPlacer {
       objects[seat.host].push_back(seat.object);
       if (!pus.empty()) pus[seat.host].push_back(mapping.pus[at]);
     }
+    for (std::size_t host = 0; host < offers_.size() && program_.bind.kind == BindKind::preferred; ++host)
+      is_any_overfull_ = is_any_overfull_ || objects[host].size() > offers_[host].granted;
     for (std::size_t host = 0; host < offers_.size(); ++host) {
       const auto ranks = static_cast<std::uint32_t>(objects[host].size());
       if (ranks == 0) continue;
@@ -168,7 +205,7 @@ class ProgramPlacer {
         throw draft_.company == Company::none ? over_limit(offers_[host], ranks) : too_few(mapping.seats.size());
       Candidate& candidate = candidates_.hosts[host];
       Draft::OnNode& on_node = draft_.on_node[candidate.position];
-      on_node.claims = bind_host(offers_[host], objects[host], pus.empty() ? std::span<IdSet>() : pus[host]);
+      on_node.claims = bind_host(offers_[host], candidate, objects[host], pus.empty() ? std::span<IdSet>() : pus[host]);
       on_node.ranks += ranks;
       candidate.taken += ranks;
     }
@@ -183,23 +220,21 @@ class ProgramPlacer {
   bool shows_topology_;
   std::vector<Offer> offers_;
   std::vector<MapHost> hosts_;
+  std::vector<MapLine> turn_lines_;
+  std::map<std::tuple<const Layout*, const protocol::BindingCycle*, std::uint32_t>, const Claims*> cycled_;
   std::uint64_t default_count_ = 0;
+  /// A preferred binding is then dropped on all hosts.
+  bool is_any_overfull_ = false;
 };
 
-}  // namespace
-
-Result<Placement> attempt_placement(mca::Registry& registry, std::span<const Node> nodes,
-                                    const protocol::PlacementRequest& request, Company company) try {
-  std::vector<Candidates> choices;
-  choices.reserve(request.choices.size());
-  for (const auto& choice : request.choices)
-    choices.push_back(candidates_for(choice, nodes, registry.services().host_name));
-  if (choices.empty()) choices.push_back(candidates_for({}, nodes, {}));
-  Reader::require(!request.programs.empty(), "a job has no program");
-
+Placement place_programs(mca::Registry& registry, std::span<const Node> nodes,
+                         const protocol::PlacementRequest& request, std::span<const ProgramRequest> programs,
+                         Company company) {
+  Reader::require(!programs.empty(), "a job has no program");
+  std::vector<Candidates> choices = candidates_for(request, nodes, registry.services());
   Draft draft{nodes, company, std::vector<Draft::OnNode>(nodes.size())};
   Placement placement;
-  for (const ProgramRequest& program : request.programs) {
+  for (const ProgramRequest& program : programs) {
     Reader::require(
         program.choice < choices.size() && program.map.level <= Level::host && program.bind.level <= Level::host,
         "a program's placement is out of range");
@@ -208,6 +243,15 @@ Result<Placement> attempt_placement(mca::Registry& registry, std::span<const Nod
   }
   finish(std::move(draft), placement);
   return placement;
+}
+
+}  // namespace
+
+Result<Placement> attempt_placement(mca::Registry& registry, std::span<const Node> nodes,
+                                    const protocol::PlacementRequest& request, Company company) try {
+  Placement placement = place_programs(registry, nodes, request, request.programs, company);
+  if (placement.map.size() > 2 || request.programs_of_pair.empty()) return placement;
+  return place_programs(registry, nodes, request, request.programs_of_pair, company);
 } catch (const Error& error) {
   return error;
 }

@@ -17,6 +17,26 @@ std::uint32_t load_of(const IdSet& cpu, const Claims* claims) {
   return load;
 }
 
+/// The objects of a level are in the order of their hardware threads.
+std::size_t object_with(const IdSet& cpu, const std::vector<IdSet>& objects) {
+  const auto after = std::ranges::upper_bound(objects, cpu[0], {}, [](const IdSet& object) { return object[0]; });
+  return static_cast<std::size_t>(after - objects.begin() - 1);
+}
+
+/// The first `count` in a row that lie in one object of each level; none if there are no such.
+std::vector<std::uint32_t> first_within(const std::vector<Level>& levels, const std::vector<std::uint32_t>& cpus,
+                                        std::size_t count, const Layout& layout) {
+  for (std::size_t first = 0; first + count <= cpus.size(); ++first) {
+    const auto row = std::span(cpus).subspan(first, count);
+    const auto holds_row = [&](Level level) {
+      const auto& objects = layout.whole->at(level);
+      return object_with(layout.cpus[row.front()], objects) == object_with(layout.cpus[row.back()], objects);
+    };
+    if (std::ranges::all_of(levels, holds_row)) return {row.begin(), row.end()};
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string_view cpu_word(const protocol::ProgramRequest& program) {
@@ -86,20 +106,41 @@ const Layout& Binder::layout(const Topology* topology, const IdSet& held, const 
 }
 
 Claims& Binder::copy_of(const Layout& layout) {
-  Claims& claims = store_.emplace_back(layout.claims != nullptr ? *layout.claims : Claims());
+  Claims& claims = store_.emplace_back(Claims{.earlier = layout.claims});
+  if (layout.claims != nullptr) claims.loads = layout.claims->loads;
   if (layout.whole != nullptr) claims.loads.resize(layout.whole->at(Level::hwthread).size());
   return claims;
 }
 
+/// The object's CPUs that a rank is to have, or all of them if they are too few.
+std::vector<std::uint32_t> Binder::next_cpus(const Layout& layout, std::uint32_t object, const Claims& claims) const {
+  std::vector<std::uint32_t> cpus = layout.cpus_in[object];
+  std::vector<std::uint32_t> loads(layout.cpus.size());
+  for (const auto cpu : cpus) loads[cpu] = load_of(layout.cpus[cpu], &claims);
+  if (program_.bind.order == CpuOrder::spread && program_.bind.level > cpu_level()) {
+    const auto& targets = layout.usable.at(program_.bind.level);
+    std::vector<std::uint32_t> ranks_in(targets.size());
+    for (const IdSet& cpu : layout.cpus) ranks_in[object_with(cpu, targets)] += load_of(cpu, &claims);
+    std::ranges::stable_sort(cpus, {}, [&](auto cpu) { return ranks_in[object_with(layout.cpus[cpu], targets)]; });
+  }
+  std::ranges::stable_sort(cpus, {}, [&](auto cpu) { return loads[cpu]; });
+  if (program_.bind.order == CpuOrder::unsplit && cpus_per_rank() > 1) {
+    std::vector<std::uint32_t> least = cpus;
+    std::erase_if(least, [&](auto cpu) { return loads[cpu] > loads[cpus.front()]; });
+    for (const auto& levels : {std::vector{Level::numa, Level::package}, {Level::package}, {Level::numa}}) {
+      if (auto together = first_within(levels, least, cpus_per_rank(), layout); !together.empty()) return together;
+    }
+  }
+  cpus.resize(std::min<std::size_t>(cpus.size(), cpus_per_rank()));
+  return cpus;
+}
+
 bool Binder::claim(const Layout& layout, std::uint32_t object, Claims& claims) const {
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> by_load;
-  for (const auto cpu : layout.cpus_in[object]) by_load.emplace_back(load_of(layout.cpus[cpu], &claims), cpu);
-  if (by_load.size() < cpus_per_rank()) return false;
-  const auto chosen = std::span(by_load).first(cpus_per_rank());
-  std::ranges::partial_sort(by_load, by_load.begin() + cpus_per_rank());
-  if (chosen.back().first > 0 && !program_.bind.overload_allowed) return false;
+  const auto chosen = next_cpus(layout, object, claims);
+  if (chosen.size() < cpus_per_rank()) return false;
+  if (load_of(layout.cpus[chosen.back()], &claims) > 0 && !program_.bind.overload_allowed) return false;
   IdSet pus;
-  for (const auto& [load, cpu] : chosen) pus.insert(layout.cpus[cpu]);
+  for (const auto cpu : chosen) pus.insert(layout.cpus[cpu]);
   for (const auto pu : pus) ++claims.loads[pu];
   if (program_.bind.level > cpu_level()) pus = covering(layout.usable.at(program_.bind.level), pus);
   claims.bindings.push_back({Binding::Kind::given, std::move(pus)});
@@ -143,7 +184,7 @@ const Claims* Binder::leave_unbound(const Layout& layout, std::uint32_t ranks, B
   const Claims*& known = unbound_[{&layout, ranks, kind}];
   if (known == nullptr) {
     Claims& claims = copy_of(layout);
-    claims.bindings.resize(claims.bindings.size() + ranks, {kind});
+    claims.bindings.resize(ranks, {kind});
     known = &claims;
   }
   return known;

@@ -17,8 +17,9 @@ namespace muster::placement {
 struct Claims {
   /// By hardware thread, the ranks that claim it.
   std::vector<std::uint32_t> loads;
-  /// By local rank.
+  /// Those of the last program, by local rank, and what the programs before it have.
   std::vector<Binding> bindings;
+  const Claims* earlier = nullptr;
 };
 
 /// A host's CPUs as one program finds them.
@@ -58,6 +59,7 @@ class Binder {
   std::uint32_t cpus_per_rank() const { return std::max(program_.cpus_per_rank, 1U); }
   void choose_cpus(Layout& layout, const IdSet& held) const;
   void measure(Layout& layout) const;
+  std::vector<std::uint32_t> next_cpus(const Layout& layout, std::uint32_t object, const Claims& claims) const;
   bool claim(const Layout& layout, std::uint32_t object, Claims& claims) const;
   Claims& copy_of(const Layout& layout);
 

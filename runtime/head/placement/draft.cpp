@@ -20,7 +20,10 @@ struct Settled {
 Settled settle(const Claims& claims, const Node& node, bool alone, BindingTable& table,
                std::map<Bytes, std::uint32_t>& patterns) {
   using enum Binding::Kind;
-  std::vector<Binding> bindings = claims.bindings;
+  std::vector<Binding> bindings;
+  for (const Claims* each = &claims; each != nullptr; each = each->earlier)
+    bindings.insert(bindings.end(), each->bindings.rbegin(), each->bindings.rend());
+  std::ranges::reverse(bindings);
   Settled settled{.by_default =
                       alone && std::ranges::count(bindings, by_default, &Binding::kind) == std::ssize(bindings)};
   for (Binding& binding : bindings) {

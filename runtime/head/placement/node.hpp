@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <memory>
 #include <muster/ras.hpp>
-#include <muster/rmaps.hpp>
+
+#include "framework/hardware/topology.hpp"
+#include "framework/job/binding_table.hpp"
 
 namespace muster::placement {
 
@@ -13,12 +15,14 @@ struct Node {
   Host host;
   /// 0 and null until the host has told.
   std::uint32_t cores = 0;
-  std::shared_ptr<const Topology> topology;
+  std::shared_ptr<const NumberedTopology> topology;
+  /// Whether the head runs on it.
+  bool is_own = false;
 
   std::uint32_t busy = 0;
   /// The hardware threads of the cores that jobs are bound to.
   IdSet held;
-  /// The ranks of the job that left its binding to the daemon. If they are as many as the cores, they hold them all.
+  /// The ranks of the job that left its binding to the daemon.
   std::uint32_t ranks_by_default = 0;
   /// The local ranks of that job that are lost, and so hold their cores no more.
   IdSet lost_by_default;
@@ -29,10 +33,11 @@ struct Node {
   std::uint32_t free_slots() const { return slots() > busy ? slots() - busy : 0; }
   /// Needs the topology.
   IdSet held_pus() const {
-    if (ranks_by_default != cores) return held;
-    IdSet pus = topology->at(Level::host)[0];
-    for (const auto core : lost_by_default) pus.erase(topology->at(Level::core)[core]);
-    pus.insert(held);
+    IdSet pus = held;
+    for (std::uint32_t local = 0; local < ranks_by_default; ++local) {
+      if (!lost_by_default.contains(local))
+        pus.insert(default_binding(topology->at(Level::core), ranks_by_default, local));
+    }
     return pus;
   }
   /// The lowest that are free and in a row.

@@ -2,59 +2,11 @@
 
 #include <algorithm>
 
-#include "framework/hosts/host_identity.hpp"
-#include "framework/toolbox/host_pattern.hpp"
-#include "runtime/head/placement/request.hpp"
-
 namespace muster::placement {
 
 namespace {
 
 std::uint32_t left_of(std::uint32_t all, std::uint32_t used) { return all - std::min(all, used); }
-
-/// Finds names among some of the pool's nodes.
-class CandidateFinder {
- public:
-  CandidateFinder(std::span<const Candidate> among, std::span<const Node> nodes, const std::string& own_name)
-      : among_(among), nodes_(nodes), finder_(own_name) {
-    for (std::uint32_t at = 0; at < among.size(); ++at) finder_.add(nodes[among[at].position].host, at);
-  }
-
-  std::optional<std::uint32_t> find(const Host& host) const {
-    if (!is_relative_host(host.name)) return finder_.find(host);
-    const std::uint32_t at = parse_number(host.name.substr(2), "a relative host", 0, max_hosts);
-    return at < among_.size() ? std::optional(at) : std::nullopt;
-  }
-
-  std::uint32_t require(const Host& host) const {
-    if (const auto at = find(host)) return *at;
-    std::vector<Host> hosts;
-    for (const Candidate& candidate : among_) hosts.push_back(nodes_[candidate.position].host);
-    throw not_among(host, hosts);
-  }
-
- private:
-  std::span<const Candidate> among_;
-  std::span<const Node> nodes_;
-  HostFinder finder_;
-};
-
-std::vector<Candidate> narrowed(const std::vector<Candidate>& all, const protocol::HostChoice& choice,
-                                std::span<const Node> nodes, const std::string& own_name) {
-  const CandidateFinder finder(all, nodes, own_name);
-  std::vector<bool> passed(all.size());
-  for (const std::string& name : choice.excluded) {
-    if (const auto at = finder.find({.name = name})) passed[*at] = true;
-  }
-  std::vector<Candidate> kept;
-  for (std::size_t at = 0; at < (choice.hosts.empty() ? all.size() : choice.hosts.size()); ++at) {
-    const Host* named = choice.hosts.empty() ? nullptr : &choice.hosts[at];
-    const std::uint32_t position = named != nullptr ? finder.require(*named) : all[at].position;
-    if (!passed[position]) kept.push_back({.position = position, .named = named});
-    passed[position] = true;
-  }
-  return kept;
-}
 
 /// The slots of a host that has one for each CPU.
 std::uint32_t cpu_slots(const protocol::ProgramRequest& program, const Node& node) {
@@ -76,29 +28,10 @@ void limit_by(Offer& offer, const Host& host, std::uint32_t used, bool oversubsc
 
 }  // namespace
 
-Candidates candidates_for(const protocol::HostChoice& choice, std::span<const Node> nodes,
-                          const std::string& own_name) {
-  Candidates candidates{.hosts = std::vector<Candidate>(nodes.size()), .lines = choice.ranks.lines};
-  for (std::uint32_t position = 0; position < nodes.size(); ++position) candidates.hosts[position].position = position;
-  if (!choice.hosts.empty() || !choice.excluded.empty())
-    candidates.hosts = narrowed(candidates.hosts, choice, nodes, own_name);
-  if (candidates.lines.empty()) return candidates;
-
-  const CandidateFinder finder(candidates.hosts, nodes, own_name);
-  std::vector<std::uint32_t> positions;
-  positions.reserve(choice.ranks.hosts.size());
-  for (const Host& host : choice.ranks.hosts) positions.push_back(finder.require(host));
-  for (MapLine& line : candidates.lines) {
-    Reader::require(line.host < positions.size(), "a rank's line has no host");
-    line.host = positions[line.host];
-  }
-  return candidates;
-}
-
 Offer make_offer(const protocol::ProgramRequest& program, const Candidate& candidate, const Node& node,
                  const Layout& layout, std::uint32_t placed, Company company) {
   Offer offer{.node = &node, .layout = &layout};
-  offer.barred = (program.no_local && node.number == 0) || (node.host.slots_are_limit && node.host.slots == 0);
+  offer.barred = (program.no_local && node.is_own) || (node.host.slots_are_limit && node.host.slots == 0);
   if (offer.barred) {
     offer.limit = 0;
     return offer;

@@ -1,4 +1,4 @@
-// Which of the pool's hosts a program may use, and how many ranks each may have.
+// How many of a program's ranks each host may have.
 #pragma once
 
 #include <span>
@@ -6,30 +6,10 @@
 #include <vector>
 
 #include "runtime/head/placement/binder.hpp"
-#include "runtime/head/placement/node.hpp"
+#include "runtime/head/placement/candidates.hpp"
 #include "runtime/head/placement/placement.hpp"
 
 namespace muster::placement {
-
-/// A node that a choice of hosts includes.
-struct Candidate {
-  /// In the pool's order.
-  std::uint32_t position = 0;
-  /// The ranks of the programs with this choice.
-  std::uint32_t taken = 0;
-  /// What the request says of it, if anything.
-  const Host* named = nullptr;
-};
-
-struct Candidates {
-  std::vector<Candidate> hosts;
-  /// With the hosts' positions in `hosts`. The first `used_lines` went to earlier programs.
-  std::vector<MapLine> lines;
-  std::uint32_t used_lines = 0;
-};
-
-/// Throws a usage error for a host that the pool lacks.
-Candidates candidates_for(const protocol::HostChoice& choice, std::span<const Node> nodes, const std::string& own_name);
 
 /// What the counts of slots allow on one host. CPUs may allow less.
 struct Offer {

@@ -26,10 +26,9 @@ PlannedHost planned_host(const Pool& pool, const Placement& placement, std::uint
   PlannedHost planned{pool.find(placement.shares[host].node), placement.map.ranks_on(host)};
   if (planned.node == nullptr) throw Error("a host of the job has left");
   const Topology* topology = planned.node->topology.get();
-  const bool one_each = topology != nullptr && planned.ranks.size() == planned.node->cores;
   for (Binding& binding : placement.map.bindings_on(host)) {
-    if (binding.kind == Binding::Kind::by_default && one_each)
-      binding.pus = topology->at(Level::core)[planned.pus.size()];
+    if (binding.kind == Binding::Kind::by_default && topology != nullptr)
+      binding.pus = default_binding(topology->at(Level::core), planned.ranks.size(), planned.pus.size());
     planned.pus.push_back(std::move(binding.pus));
   }
   return planned;

@@ -6,6 +6,7 @@
 #include "framework/hardware/topology.hpp"
 #include "framework/toolbox/host_pattern.hpp"
 #include "framework/toolbox/words.hpp"
+#include "runtime/head/placement/cycle.hpp"
 #include "runtime/head/placement/mapper.hpp"
 
 namespace muster::placement {
@@ -113,7 +114,8 @@ BindPolicy parse_bind_to(const std::string& text) {
   const Words parts = split(text, ':');
   if (parts.empty()) return bind;
   if (!parts[0].empty()) {
-    const std::string word = lower_case(parts[0]) == "cpu-list" ? "core" : one_of(parts[0], objects_and({"none"}));
+    const std::string typed = lower_case(parts[0]);
+    const std::string word = typed == "cpu-list" || typed == "cpulist" ? "core" : one_of(typed, objects_and({"none"}));
     bind.kind = word == "none" ? BindPolicy::Kind::none : BindPolicy::Kind::asked;
     bind.level = level_named(word);
   }
@@ -127,12 +129,22 @@ BindPolicy parse_bind_to(const std::string& text) {
   return bind;
 }
 
-RankBy parse_rank_by(const std::string& text) {
-  if (text.empty()) return RankBy::mapping;
-  // Open MPI 4 says core or hwthread for fill.
-  const std::string word = one_of(text, {"slot", "node", "fill", "span", "core", "hwthread"});
-  if (word == "slot" || word == "node") return word == "slot" ? RankBy::slot : RankBy::node;
-  return word == "span" ? RankBy::span : RankBy::fill;
+/// Open MPI 4 also ranks by objects, which take turns unless `fill` or `span` follows.
+RankBy parse_rank_by(const std::string& text, const MapPolicy& map) {
+  const Words parts = split(text, ':');
+  if (parts.empty()) return RankBy::mapping;
+  const Words orders{"slot", "node", "fill", "span", "core", "hwthread"};
+  const std::string word = matching_word(parts[0], orders).value_or("");
+  const std::string order = parts.size() > 1 ? one_of(parts[1], {"fill", "span"}) : word;
+  const Level level =
+      word.empty() ? level_named(one_of(parts[0], objects_and({"slot", "node", "fill", "span"}))) : map.level;
+  if (level > map.level && map.level != Level::host) {
+    throw usage_error(concat("Muster cannot rank by ", name_of(level), " what is mapped by ", name_of(map.level)),
+                      concat("map by ", name_of(level), " too"));
+  }
+  if (order == "slot" || order == "node") return order == "slot" ? RankBy::slot : RankBy::node;
+  if (order.empty() && level == map.level) return RankBy::slot;
+  return order == "span" ? RankBy::span : RankBy::fill;
 }
 
 template <class Parse>
@@ -160,6 +172,7 @@ void apply_shorthands(Policy& policy, const Options& options) {
     program.cpus_per_rank = options.cpus_per_rank;
   }
   if (options.per_host == 0) return;
+  if (map.by == "ppr" && map.level == Level::host && map.per_object == options.per_host) return;
   if (map.by == "object") {
     program.per_host = options.per_host;
   } else if (map.by.empty() || map.by == "slot" || map.by == "node") {
@@ -181,19 +194,25 @@ void check_policy(const Policy& policy) {
     throw usage_error("--map-by rankfile needs a file", "write --map-by rankfile:file=FILE, or --rankfile FILE");
   if (by == "rankfile" && (program.cpus_per_rank > 0 || !program.cpu_list.empty()))
     throw conflict("a rankfile", program.cpus_per_rank > 0 ? "PE" : "--cpu-list");
+  if (program.bind.cycle && (by == "rankfile" || program.cpus_per_rank > 0 || !program.cpu_list.empty()))
+    throw conflict("this --bind-to", by == "rankfile" ? "a rankfile" : program.cpus_per_rank > 0 ? "PE" : "--cpu-list");
   const bool by_lines = by == "rankfile" || by == "seq";
   if (by_lines && program.rank_by != RankBy::mapping) throw conflict("--rank-by", "the mapping by " + by);
   if (!by_lines && !policy.file.empty())
     throw usage_error("--map-by: file= goes only with seq and rankfile", "write --map-by seq:file=FILE");
 }
 
-void default_mapping(ProgramRequest& program) {
+void default_mapping(ProgramRequest& program, const Dialect& dialect, const Dialect::Defaults& defaults) {
   MapPolicy& map = program.map;
-  const bool asked = program.bind.kind == BindPolicy::Kind::asked;
-  program.mapping_by_default = map.by.empty() && !asked;
+  const bool asked = program.bind.kind == BindPolicy::Kind::asked && !program.bind.cycle;
+  const bool is_unbound = program.bind.kind == BindPolicy::Kind::none || program.bind.cycle;
   if (map.by.empty()) {
-    map.by = asked && program.cpus_per_rank <= 1 ? "object" : "slot";
-    if (map.by == "object") map.level = program.bind.level;
+    map.level = defaults.mapping;
+    if (dialect.binding_chooses_mapping && asked) map.level = program.bind.level;
+    if (dialect.binding_chooses_mapping && (is_unbound || program.cpus_per_rank > 1)) map.level = Level::host;
+    if (map.level == Level::core && map.hwthread_cpus && !asked) map.level = Level::hwthread;
+    program.mapping_by_default = map.level == Level::host && !asked;
+    map.by = map.level == Level::host ? "slot" : "object";
   }
   if (map.level == Level::hwthread || (asked && program.bind.level == Level::hwthread)) map.hwthread_cpus = true;
   // No core holds several cores: core:PE=2 can only mean the next two.
@@ -203,47 +222,81 @@ void default_mapping(ProgramRequest& program) {
   }
 }
 
-void default_binding(ProgramRequest& program) {
+void default_binding(ProgramRequest& program, const Dialect::Defaults& defaults, bool shares_cpu_list) {
   using enum BindPolicy::Kind;
   BindPolicy& bind = program.bind;
   const MapPolicy& map = program.map;
-  if (bind.kind == none && !program.cpu_list.empty()) {
+  const Level cpu = map.hwthread_cpus ? Level::hwthread : Level::core;
+  if (!program.cpu_list.empty() && (bind.kind == none || (bind.kind == by_default && shares_cpu_list))) {
     bind = {.kind = asked, .level = Level::host, .overload_allowed = true};
   } else if (bind.kind != by_default) {
     return;
   } else if (program.cpus_per_rank > 0 || !program.cpu_list.empty() || map.by == "rankfile") {
     bind.kind = asked;
-    bind.level = map.hwthread_cpus ? Level::hwthread : Level::core;
+    bind.level = cpu;
   } else if (map.level != Level::host) {
-    bind.kind = implied;
+    bind.kind = defaults.binding != Level::host ? preferred : implied;
     bind.level = map.level;
+  } else if (defaults.binding != Level::host) {
+    bind.kind = preferred;
+    bind.level = defaults.binding == Level::core ? cpu : defaults.binding;
   }
 }
 
-RankBy default_ranking(const MapPolicy& map) {
+RankBy default_ranking(const MapPolicy& map, const Dialect& dialect) {
   if (map.by == "node") return RankBy::node;
+  if (map.by == "object" && dialect.ranks_in_turn) return map.span ? RankBy::fill : RankBy::slot;
   if (map.by == "object") return map.span ? RankBy::span : RankBy::fill;
   return map.by == "ppr" && map.span ? RankBy::span : RankBy::mapping;
 }
 
+/// Whether the options are all Hydra's. Any of another launcher's keep the meaning that they have there.
+bool can_take_turns(const Options& options) {
+  return (options.map_by.empty() || counts_objects(options.map_by)) && options.rank_by.empty() &&
+         options.rankfile.empty() && options.cpu_list.empty() && options.cpus_per_rank == 0;
+}
+
+/// Takes --bind-to, and --map-by if it names objects, out of the options.
+BindPolicy take_cycle(Options& options) {
+  const std::string step = counts_objects(options.map_by) ? std::exchange(options.map_by, {}) : "";
+  BindPolicy bind{.overload_allowed = true, .cycle = parse_cycle(std::exchange(options.bind_to, {}), step)};
+  bind.kind = bind.cycle ? BindPolicy::Kind::asked : BindPolicy::Kind::none;
+  return bind;
+}
+
 }  // namespace
 
-Policy parse_policy(const Options& options, mca::Registry& registry) {
+Policy parse_policy(const Options& typed, mca::Registry& registry, const Dialect& dialect, bool is_pair) {
+  Options options = typed;
   Policy policy{.program = {.count = options.count,
                             .map = {.by = "", .hwthread_cpus = options.hwthread_cpus},
                             .oversubscribe = options.oversubscribe,
                             .no_local = options.no_local}};
   ProgramRequest& program = policy.program;
+  const bool takes_turns = dialect.takes_turns && can_take_turns(options);
+  parse_option("--bind-to", [&] {
+    const bool is_cycle = takes_turns || options.binds_in_cycle || is_only_a_cycle(options.bind_to);
+    program.bind = is_cycle ? take_cycle(options) : parse_bind_to(options.bind_to);
+  });
+  if (takes_turns) {
+    program.map = {.by = "seq", .wraps = true};
+    program.per_host = options.per_host;
+    program.oversubscribe = true;
+    check_policy(policy);
+    return policy;
+  }
   if (!options.cpu_list.empty())
     parse_option("--cpu-list", [&] { program.cpu_list = parse_cpu_list(options.cpu_list); });
   parse_option("--map-by", [&] { parse_map_by(policy, options.map_by, registry); });
-  parse_option("--bind-to", [&] { program.bind = parse_bind_to(options.bind_to); });
-  parse_option("--rank-by", [&] { program.rank_by = parse_rank_by(options.rank_by); });
+  parse_option("--rank-by", [&] { program.rank_by = parse_rank_by(options.rank_by, program.map); });
   apply_shorthands(policy, options);
   check_policy(policy);
-  default_mapping(program);
-  default_binding(program);
-  if (program.rank_by == RankBy::mapping) program.rank_by = default_ranking(program.map);
+  const Dialect::Defaults& defaults = is_pair ? dialect.of_pair : dialect.of_many;
+  const bool is_ordered = lower_case(options.map_by).find(":ordered") != std::string::npos;
+  default_mapping(program, dialect, defaults);
+  default_binding(program, defaults, dialect.shares_cpu_list && !is_ordered && program.cpus_per_rank == 0);
+  program.bind.order = program.cpu_list.empty() ? dialect.cpu_order : CpuOrder::first;
+  if (program.rank_by == RankBy::mapping) program.rank_by = default_ranking(program.map, dialect);
   return policy;
 }
 

@@ -12,10 +12,15 @@ struct Policy {
   protocol::ProgramRequest program;
   /// The rankfile or sequence to read.
   std::string file;
+
+  /// Whether a list that the user wrote gives each rank its host.
+  bool has_lines() const { return program.map.by == "rankfile" || (program.map.by == "seq" && !program.takes_turns()); }
 };
 
 /// Reads no file, and turns to the rmaps components only for a word that Muster does not know. Throws a usage error.
-Policy parse_policy(const Options& options, mca::Registry& registry);
+/// `is_pair` says that the job has one or two ranks.
+Policy parse_policy(const Options& options, mca::Registry& registry, const Dialect& dialect = dialects.front(),
+                    bool is_pair = false);
 
 /// The way back, with the defaults filled in. It leaves out files, lists of CPUs and a mapper's own qualifiers.
 protocol::Policies spell_policy(const protocol::ProgramRequest& program);

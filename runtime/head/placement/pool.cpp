@@ -40,9 +40,9 @@ void Pool::count(const Node& node, std::int64_t sign) {
   if (!node.topology) lacking_topology_ += sign;
 }
 
-void Pool::add(std::uint32_t node, Host host) {
+void Pool::add(std::uint32_t node, Host host, bool is_own) {
   positions_[node] = static_cast<std::uint32_t>(nodes_.size());
-  count(nodes_.emplace_back(Node{node, std::move(host)}), 1);
+  count(nodes_.emplace_back(Node{.number = node, .host = std::move(host), .is_own = is_own}), 1);
 }
 
 void Pool::remove(const IdSet& nodes) {
@@ -60,7 +60,7 @@ void Pool::set_cores(const IdSet& nodes, std::uint32_t cores) {
 void Pool::set_topology(const IdSet& nodes, BytesView topology) {
   auto kind = kinds_.find(topology);
   if (kind == kinds_.end())
-    kind = kinds_.emplace(topology, std::make_shared<const Topology>(decode_topology(topology))).first;
+    kind = kinds_.emplace(topology, std::make_shared<const NumberedTopology>(decode_topology(topology))).first;
   for (const auto node : nodes) {
     change(node, [&kind](Node& changed) {
       changed.topology = kind->second;

@@ -17,12 +17,11 @@ namespace muster::placement {
 /// What must be known of the nodes before a request can be placed.
 enum class Need : std::uint8_t { nothing, cores, topologies };
 
-/// The nodes of a DVM, numbered as their daemons are. Node 0 is the head's host; if it is to have no ranks,
-/// leave it out, or add it with a limit of 0 slots.
+/// The nodes of a DVM, numbered as their daemons are.
 class Pool {
  public:
   /// Nodes are filled in the order in which they are added, whatever their numbers.
-  void add(std::uint32_t node, Host host);
+  void add(std::uint32_t node, Host host, bool is_own = false);
   void remove(const IdSet& nodes);
   bool empty() const { return nodes_.empty(); }
   void set_cores(const IdSet& nodes, std::uint32_t cores);
@@ -65,7 +64,7 @@ class Pool {
 
   std::vector<Node> nodes_;
   std::unordered_map<std::uint32_t, std::uint32_t> positions_;
-  std::map<Bytes, std::shared_ptr<const Topology>, std::less<>> kinds_;
+  std::map<Bytes, std::shared_ptr<const NumberedTopology>, std::less<>> kinds_;
   // Sums over the nodes, which count() keeps.
   std::int64_t free_slots_ = 0;
   std::int64_t busy_slots_ = 0;

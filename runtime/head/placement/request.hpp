@@ -26,15 +26,17 @@ struct Options {
   bool oversubscribe = false;
   bool no_local = false;
   bool hwthread_cpus = false;
+  /// `bind_to` is known to be Hydra's, in any dialect.
+  bool binds_in_cycle = false;
+
+  bool names_hosts() const { return !hosts.empty() || !hostfiles.empty(); }
 };
 
+/// `own`, with the hosts and policies of `others` where it has none.
+Options inheriting(Options own, const Options& others);
+
 /// Reads the files and checks the words, or throws a usage error. Later programs inherit the first one's policies.
-protocol::PlacementRequest make_request(mca::Registry& registry, const std::vector<Options>& programs);
-
-/// The hosts to start daemons on, in order: a scheduler's allocation, the hosts that the request names, or this one.
-std::vector<Host> allocate(mca::Registry& registry, const protocol::PlacementRequest& request);
-
-/// The usage error for a host that a request names and an allocation or a DVM lacks.
-Error not_among(const Host& host, const std::vector<Host>& hosts);
+protocol::PlacementRequest make_request(mca::Registry& registry, const std::vector<Options>& programs,
+                                        const Dialect& dialect = dialects.front());
 
 }  // namespace muster::placement

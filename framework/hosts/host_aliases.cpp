@@ -1,0 +1,92 @@
+#include "framework/hosts/host_aliases.hpp"
+
+#include <unordered_set>
+
+#include "framework/toolbox/host_pattern.hpp"
+#include "framework/toolbox/network.hpp"
+
+namespace muster {
+
+namespace {
+
+/// How many different names have each short name and a domain.
+std::unordered_map<std::string_view, std::uint32_t> count_long_names(const std::vector<std::string>& names) {
+  std::unordered_map<std::string_view, std::uint32_t> counts;
+  for (const std::string& name : names) {
+    if (short_name(name) != name) ++counts[short_name(name)];
+  }
+  return counts;
+}
+
+/// Keeps those that may well be aliases.
+void narrow(std::vector<std::string>& names, const std::string& own_name) {
+  std::unordered_map<std::string, std::uint32_t> alike{{std::string(short_name(own_name)), 1}};
+  for (const std::string& name : names) {
+    if (short_name(name) != name) ++alike[std::string(short_name(name))];
+  }
+  for (const std::string& name : names) {
+    if (const auto found = alike.find(name); found != alike.end()) ++found->second;
+  }
+  std::erase_if(names, [&](const std::string& name) {
+    const auto found = alike.find(std::string(short_name(name)));
+    return (found == alike.end() || found->second < 2) && !Endpoint::parse_host(name);
+  });
+}
+
+}  // namespace
+
+void HostAliases::unify(std::vector<Host>& hosts) {
+  const ThisHost own(services_);
+  std::vector<std::string> names;
+  std::unordered_set<std::string_view> seen;
+  for (const Host& host : hosts) {
+    const bool is_settled =
+        host.port != 0 || is_relative_host(host.name) || own.is(host.name) || spellings_.contains(host.name);
+    if (!is_settled && seen.insert(host.name).second) names.push_back(host.name);
+  }
+  if (names.size() > most_look_ups) narrow(names, services_.host_name);
+  const auto records = services_.look_up_hosts && !names.empty() ? services_.look_up_hosts(names)
+                                                                 : std::vector<mca::HostRecord>(names.size());
+  auto long_names = count_long_names(names);
+  for (std::size_t at = 0; at < names.size(); ++at)
+    note(names[at], records[at], long_names[short_name(names[at])] <= 1);
+  for (Host& host : hosts) {
+    if (host.port == 0) host.name = spelling_of(host.name);
+  }
+}
+
+void HostAliases::note(const std::string& name, const mca::HostRecord& record, bool is_unambiguous) {
+  if (record.is_this_host) return services_.host_aliases.push_back(name);
+  std::string& spelling = spellings_[name] = name;
+  const bool is_known = !record.addresses.empty();
+  if (is_unambiguous) {
+    // Where the name service knows both, it has the say.
+    const auto& [kin, is_kin_known] =
+        by_short_name_.try_emplace(std::string(short_name(name)), name, is_known).first->second;
+    const bool is_short_and_long = kin == short_name(name) || name == short_name(kin);
+    if (is_short_and_long && (!is_known || !is_kin_known)) spelling = spelling_of(kin);
+  }
+  for (const std::string& address : record.addresses) {
+    if (const auto known = by_address_.find(address); known != by_address_.end()) spelling = known->second;
+  }
+  for (const std::string& address : record.addresses) by_address_.try_emplace(address, spelling);
+}
+
+std::string HostAliases::spelling_of(const std::string& name) const {
+  const auto found = spellings_.find(name);
+  return found != spellings_.end() ? found->second : name;
+}
+
+void note_own_long_name(const std::vector<Host>& allocation, mca::Services& services) {
+  const ThisHost own(services);
+  const Host* found = nullptr;
+  for (const Host& host : allocation) {
+    if (own.is(host.name)) return;
+    if (short_name(host.name) != services.host_name) continue;
+    if (found != nullptr && found->name != host.name) return;
+    found = &host;
+  }
+  if (found != nullptr) services.host_aliases.push_back(found->name);
+}
+
+}  // namespace muster

@@ -1,0 +1,36 @@
+// Finds the names in users' lists that mean one host: by the name service, or else by their domains.
+#pragma once
+
+#include <map>
+
+#include "framework/hosts/host_identity.hpp"
+
+namespace muster {
+
+class HostAliases {
+ public:
+  /// In a longer list, only addresses and names that begin alike are looked up.
+  static constexpr std::size_t most_look_ups = 256;
+
+  explicit HostAliases(mca::Services& services) : services_(services) {}
+
+  /// Gives each host the name under which it was first seen, in this list or an earlier one. This host's names stay as
+  /// they are, and join the services' host_aliases.
+  void unify(std::vector<Host>& hosts);
+  /// The name that unify() has given to a host of that name.
+  std::string spelling_of(const std::string& name) const;
+
+ private:
+  void note(const std::string& name, const mca::HostRecord& record, bool is_unambiguous);
+
+  mca::Services& services_;
+  std::map<std::string, std::string> spellings_;
+  std::map<std::string, std::string> by_address_;
+  /// The first name of each, and whether the name service knows it.
+  std::map<std::string, std::pair<std::string, bool>> by_short_name_;
+};
+
+/// A scheduler may give this host's name with a domain that the host itself leaves out. This needs no name service.
+void note_own_long_name(const std::vector<Host>& allocation, mca::Services& services);
+
+}  // namespace muster

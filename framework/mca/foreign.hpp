@@ -1,0 +1,31 @@
+// The parameters of Open MPI's launchers, and the variables of Hydra and Intel MPI's, that are no synonyms of Muster's.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "framework/mca/settings.hpp"
+
+namespace muster::mca {
+
+struct Foreign {
+  enum class Fate : std::uint8_t { option, parameter, needless, lacking };
+
+  /// Separated by spaces. A final * stands for any ending.
+  std::string_view names;
+  Fate fate = Fate::needless;
+  /// The parameter's name, or what to do instead, or else the option. There % stands for the value and @ for the name.
+  /// An option without % is given if the value is true, or after a ! if it is false.
+  std::string_view text;
+};
+
+std::span<const Foreign> foreign_settings();
+/// The first entry that has the name, or null.
+const Foreign* find_foreign(std::string_view name);
+
+/// What the variables of Hydra and Intel MPI set.
+std::vector<Setting> settings_of_hydra(const Environment& environment);
+/// What a value of Hydra's -launcher stands for. Throws a usage error.
+std::vector<Setting> settings_of_launcher(const std::string& word);
+
+}  // namespace muster::mca

@@ -1,0 +1,21 @@
+// Asks for the addresses of hosts, and does not wait long for a name server.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "framework/mca/services.hpp"
+
+namespace muster::cli {
+
+/// For Services::look_up_hosts. It asks for each name once, and takes one that gets no answer in time for unknown.
+class NameService {
+ public:
+  std::vector<mca::HostRecord> operator()(std::span<const std::string> names);
+
+ private:
+  std::map<std::string, std::vector<std::string>> addresses_;
+  std::set<std::string> own_;
+};
+
+}  // namespace muster::cli

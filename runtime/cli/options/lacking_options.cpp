@@ -1,0 +1,67 @@
+#include "runtime/cli/options/lacking_options.hpp"
+
+#include <array>
+
+namespace muster::cli {
+
+std::span<const LackingOption> lacking_options() {
+  static constexpr auto table = std::to_array<LackingOption>({
+      {"debug debugger tv tvsu gdb gdba gdb-args ddd xterm stop-on-exec stop-in-init stop-in-app output-proctable",
+       "start the ranks under the debugger (muster run -n 2 xterm -e gdb ./a.out), or attach to a process id from "
+       "`muster ps`"},
+      {"exec-agent gtool gtoolfile aps mps trace check check_mpi", "start the ranks under that tool with --wrap"},
+      {"membind mem-bind", "start the ranks under numactl, with --wrap"},
+      {"preload-binary preload-files s bcast",
+       "put the files on a file system that all hosts share; for standard input, use --stdin"},
+      {"hnp ompi-server dvm-uri report-uri report-pid pid namespace system-server system-server-first "
+       "system-server-only nameserver daemonize keepalive singleton",
+       "start standing daemons with `muster start`, and run jobs on them with --dvm NAME"},
+      {"add-host add-hostfile", "a host comes into a DVM by `muster join`"},
+      {"enable-recovery max-restarts continuous recoverable",
+       "no rank is restarted; --keep-going lets the other ranks run on after a failure, and --with-ft ulfm lets them "
+       "recover"},
+      {"debug-daemons-file debug-devel d profile", "use --timing, `muster check`, or --mca FRAMEWORK_base_verbose 10"},
+      {"display-topo", "--display-map draws each kind of host"},
+      {"display-comm display-comm-finalize", "give --mca ompi_display_comm mpi_init, or mpi_finalize"},
+      {"prot", "give -x I_MPI_DEBUG=2"},
+      {"info", "use `muster info`"},
+      {"xml xml-file report-events parsable parseable", "--events FILE writes the job's events as JSON lines"},
+      {"ordered-output", "lines never mix; --output-filename DIR keeps each rank's apart"},
+      {"stream-buffering unbuffered u", "--line-buffered has the ranks flush each line"},
+      {"label", "use -l"},
+      {"launch-agent", "`muster` is started by the same path on every host"},
+      {"get-stack-traces", "--timeout names the ranks that still ran"},
+      {"print-all-exitcodes", "--keep-going reports every failure"},
+      {"spawn-timeout", "set the parameter runtime_spawn_timeout"},
+      {"forward-signals", "SIGUSR1, SIGUSR2, SIGALRM and SIGXCPU are forwarded; on a DVM `muster signal` sends any"},
+      {"slot-list cpu-bind cpu_bind distribution hint", "use --map-by, --bind-to or --cpu-list"},
+      {"rankmap order-nodes", "list a host for each rank in a file, and give --map-by seq:file=FILE"},
+      {"hosts-group nodes nnodes nodelist w max-vm-size",
+       "name the hosts with -H, which takes ranges such as n[01-16], or with --hostfile"},
+      {"rmk", "the scheduler is found by its variables, or chosen with --mca ras NAME"},
+      {"localhost", "choose the network with --iface"},
+      {"usize", "MPI_UNIVERSE_SIZE is the number of slots"},
+      {"am amca", "use --tune FILE"},
+      {"ntasks", "use -n"},
+      {"ntasks-per-node nproc-per-node nproc_per_node", "use -N, which counts the ranks on each host"},
+      {"ntasks-per-socket ntasks-per-core", "use --map-by ppr:N:OBJECT"},
+      {"cpus-per-task depth", "use --cpus-per-rank"},
+      {"time", "use --timeout, where a bare number is seconds"},
+      {"gpus gres gpus-per-node gpus-per-task gpus-per-proc gpu-bind mem exclusive partition account",
+       "ask the scheduler for that; each rank can use all that the job has on its host"},
+      {"mpi", "leave it out: PMIx, PMI-1 and PMI-2 are all on offer"},
+      {"tmpdir", "each host's TMPDIR holds the scratch folders"},
+      {"gwdir chdir set-cwd-to-session-dir", "give each program its directory with --wdir"},
+      {"gpath app-prefix pmix-prefix app-pmix-prefix prepend-env append-env export enable-x",
+       "give the ranks the variables with -x NAME=VALUE"},
+      {"unset-env genvexcl envexcl", "put `env -u NAME` before the program"},
+      {"fwd-environment forward-environment", "the environment is forwarded unless --env-none is given"},
+      {"initial-errhandler", "give -x OMPI_MCA_mpi_initial_errhandler=NAME"},
+      {"memory-alloc-kinds gpu-support arch soft file set-sid index-argv-by-rank report-child-jobs-separately "
+       "ckpointlib ckpoint-interval ckpoint-prefix ckpoint-num cf cartofile",
+       "leave it out; `muster run --help` lists what there is"},
+  });
+  return table;
+}
+
+}  // namespace muster::cli
