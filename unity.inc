@@ -27,6 +27,7 @@ CLEANFILES += $(call unit_files,*.unit.cpp) $(call unit_files,$(DEPDIR)/*.unit.P
 # These take the place of the lists that automake would make.
 am_libframework_la_OBJECTS = $(call objects,$(libframework_la_SOURCES),.lo)
 am_libtoolbox_la_OBJECTS = $(call objects,$(libtoolbox_la_SOURCES),.lo)
+am_liblaunch_la_OBJECTS = $(call objects,$(liblaunch_la_SOURCES),.lo)
 am_libpreloaded_la_OBJECTS = $(call objects,$(libpreloaded_la_SOURCES),.lo)
 am_liblink_la_OBJECTS = $(call objects,$(liblink_la_SOURCES),.lo)
 am_libruntime_la_OBJECTS = $(call objects,$(libruntime_la_SOURCES),.lo)

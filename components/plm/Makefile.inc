@@ -5,9 +5,29 @@ PRELOADED += plm_slurm
 libpreloaded_la_SOURCES += $(muster_mca_plm_slurm_la_SOURCES)
 
 component_LTLIBRARIES += muster_mca_plm_ssh.la
-muster_mca_plm_ssh_la_SOURCES = \
-  %D%/ssh/agent.cpp %D%/ssh/agent.hpp %D%/ssh/command.cpp %D%/ssh/command.hpp %D%/ssh/ssh.cpp
+muster_mca_plm_ssh_la_SOURCES = %D%/ssh/command.cpp %D%/ssh/command.hpp %D%/ssh/ssh.cpp
 muster_mca_plm_ssh_la_LDFLAGS = $(MODULE_LDFLAGS)
-muster_mca_plm_ssh_la_LIBADD = libtoolbox.la
+muster_mca_plm_ssh_la_LIBADD = liblaunch.la libtoolbox.la
 PRELOADED += plm_ssh
 libpreloaded_la_SOURCES += $(muster_mca_plm_ssh_la_SOURCES)
+
+component_LTLIBRARIES += muster_mca_plm_gridengine.la
+muster_mca_plm_gridengine_la_SOURCES = %D%/gridengine/gridengine.cpp
+muster_mca_plm_gridengine_la_LDFLAGS = $(MODULE_LDFLAGS)
+muster_mca_plm_gridengine_la_LIBADD = liblaunch.la libtoolbox.la
+PRELOADED += plm_gridengine
+libpreloaded_la_SOURCES += $(muster_mca_plm_gridengine_la_SOURCES)
+
+component_LTLIBRARIES += muster_mca_plm_lsf.la
+muster_mca_plm_lsf_la_SOURCES = %D%/lsf/lsf.cpp
+muster_mca_plm_lsf_la_LDFLAGS = $(MODULE_LDFLAGS)
+muster_mca_plm_lsf_la_LIBADD = liblaunch.la libtoolbox.la
+PRELOADED += plm_lsf
+libpreloaded_la_SOURCES += $(muster_mca_plm_lsf_la_SOURCES)
+
+component_LTLIBRARIES += muster_mca_plm_pbs.la
+muster_mca_plm_pbs_la_SOURCES = %D%/pbs/pbs.cpp
+muster_mca_plm_pbs_la_LDFLAGS = $(MODULE_LDFLAGS)
+muster_mca_plm_pbs_la_LIBADD = liblaunch.la libtoolbox.la
+PRELOADED += plm_pbs
+libpreloaded_la_SOURCES += $(muster_mca_plm_pbs_la_SOURCES)

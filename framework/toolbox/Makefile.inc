@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += libtoolbox.la
 libframework_la_LIBADD += libtoolbox.la
 libtoolbox_la_SOURCES = \
+  %D%/allocation.hpp \
   %D%/deferred.hpp \
   %D%/host_pattern.cpp %D%/host_pattern.hpp \
   %D%/lifetime.hpp \
@@ -12,3 +13,12 @@ libtoolbox_la_SOURCES = \
   %D%/system_files.cpp %D%/system_files.hpp \
   %D%/text_file.cpp %D%/text_file.hpp \
   %D%/words.cpp %D%/words.hpp
+
+# What the plm components share. It is a library of its own, since libmuster and muster-pmix start no daemons.
+noinst_LTLIBRARIES += liblaunch.la
+libpreloaded_la_LIBADD = liblaunch.la
+liblaunch_la_SOURCES = \
+  %D%/launch/agent.cpp %D%/launch/agent.hpp \
+  %D%/launch/diagnosis.cpp %D%/launch/diagnosis.hpp \
+  %D%/launch/logins.cpp %D%/launch/logins.hpp \
+  %D%/launch/scheduler_plm.cpp %D%/launch/scheduler_plm.hpp

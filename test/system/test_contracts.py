@@ -7,13 +7,15 @@ import pytest
 from harness import SOURCE, run
 from plugins import FRAMEWORKS, build_template
 
-# These need what other tests set up: test_schedulers.py has a Slurm, and the verbs tests a device.
-ELSEWHERE = {"plm_slurm", "transport_verbs"}
+# These need what other tests set up: a scheduler or its agent, or a verbs device.
+ELSEWHERE = {"plm_slurm", "plm_gridengine", "plm_lsf", "plm_pbs", "transport_verbs"}
 COMPONENTS = sorted({f"{folder.parent.name}_{folder.name}" for folder in SOURCE.glob("components/*/*")
                      if folder.is_dir()} - ELSEWHERE)
 ALLOCATIONS = {
     "ras_slurm": {"SLURM_JOB_ID": 1, "SLURM_JOB_NODELIST": "n[1-3]", "SLURM_TASKS_PER_NODE": "2(x2),1"},
     "ras_pbs": {"PBS_NODEFILE": "nodes"},
+    "ras_gridengine": {"PE_HOSTFILE": "queues"},
+    "ras_lsf": {"LSB_MCPU_HOSTS": "n1 2 n2 1 n1 1"},
 }
 # Without these, the hooks want no job.
 SETTINGS = {"jobhook_script": ["prolog", "true"], "jobhook_tmpdir": ["private", 1], "jobhook_wrap": ["command", "env"]}
@@ -23,6 +25,7 @@ SETTINGS = {"jobhook_script": ["prolog", "true"], "jobhook_tmpdir": ["private", 
 @pytest.mark.parametrize("component", COMPONENTS)
 def test_contract(stage, component):
     Path("nodes").write_text("n1\nn2\nn1\n")
+    Path("queues").write_text("n1 2 a@n1\nn2 1 a@n2\nn1 1 b@n1\n")
     folder = stage / "lib/muster"
     setting = SETTINGS.get(component)
     options = ["--mca", f"{component}_{setting[0]}", setting[1]] if setting else []

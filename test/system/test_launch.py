@@ -54,6 +54,16 @@ def test_a_server_that_comes_up_late(muster, hosts):
     assert ran_on(job.finish(), 2)
 
 
+@pytest.mark.parametrize("before, status", [
+    ("", 0),
+    ("Permission denied, please try again.", 125),
+    ("me@gateway: Permission denied (publickey).", 125)])
+def test_a_closed_connection_is_retried_unless_authentication_failed(muster, hosts, before, status):
+    closing_once = agent(f"[ -e tried ] || {{ touch tried; printf '%s\\r\\n' '{before}' "
+                         "'Connection closed by 10.77.0.1 port 22' >&2; exit 255; }")
+    muster.run("-H", hosts(1), *closing_once, "--mca", "plm_ssh_retry_period", 60, "true", status=status)
+
+
 def test_a_login_that_hangs(muster, hosts):
     hanging = agent('[ "$1" = n2 ] && echo "waiting for a token" >&2 && sleep 600')
     result = muster.run("-H", "n2", *hanging, "--mca", "plm_base_timeout", 2, "true", status=125)

@@ -1,26 +1,23 @@
 #include "command.hpp"
 
-#include <algorithm>
-#include <cctype>
-#include <muster/shell.hpp>
-
 #include "framework/toolbox/host_pattern.hpp"
 
 namespace muster::ssh {
 
 namespace {
 
+using launch::mentions;
+
 constexpr int ssh_failure = 255;
 constexpr std::string_view name_punctuation = "._-:%@+";
 
-bool consists_of(std::string_view text, std::string_view marks) {
-  return !text.empty() && std::ranges::all_of(text, [&](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || marks.find(letter) != std::string_view::npos;
-  });
-}
-
-bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(phrases, [&](auto phrase) { return text.find(phrase) != std::string_view::npos; });
+/// A server that is still starting refuses the connection, and one that is past its MaxStartups closes it. For that,
+/// newer clients print only "Connection closed by", which can also follow a failed authentication.
+bool is_late_or_busy(std::string_view said) {
+  return mentions(said,
+                  {"Connection refused", "Connection reset", "Connection closed by", "kex_exchange_identification"}) &&
+         !mentions(said, {"Permission denied", "authentication failures", "Authentication failed",
+                          "Host key verification failed"});
 }
 
 }  // namespace
@@ -41,28 +38,17 @@ std::vector<std::string> login_command(std::vector<std::string> agent, const Dae
   check_name(target.name, "host", name_punctuation);
   agent.push_back(target.name);
 
-  std::vector<std::string> remote;
-  remote.reserve(launch.command.size() + 1);
-  for (const auto& word : launch.command) remote.push_back(consists_of(word, "/._-+:") ? word : shell_word(word));
-  remote.push_back(concat(host));
+  auto remote = launch::quoted_for_shell(launch::daemon_command(launch, host));
   // Of the agents without input, pbs_tmrsh runs no shell; the others join the words as ssh does.
   if (!launch.briefing.empty()) remote = {concat("exec ", join(remote, " "))};
   agent.insert(agent.end(), remote.begin(), remote.end());
   return agent;
 }
 
-Diagnosis diagnose(const std::string& agent, const std::string& program, const Exit& exit, const std::string& said) {
-  const auto ending =
-      exit.signal != 0 ? concat("was killed by signal ", exit.signal) : concat("exited with status ", exit.code);
-  const auto detail = said.empty() ? concat(agent, ' ', ending) : said;
-  if (exit.code == status::not_found || exit.code == status::cannot_execute) {
-    return {LaunchStep::daemon,
-            Error(concat("cannot run ", program, " there: ", detail), "install Muster at the same path on every host")};
-  }
-  if (exit.code == status::failure) {
-    return {LaunchStep::connection, Error(concat("its daemon could not connect back: ", detail),
-                                          "check the firewall, and `muster info --param transport all`")};
-  }
+launch::Diagnosis diagnose(const std::string& agent, const std::string& program, const Exit& exit,
+                           const std::string& said) {
+  const auto detail = launch::last_words(agent, exit, said);
+  if (auto diagnosis = launch::diagnose_daemon(program, exit, detail)) return *diagnosis;
   if (mentions(said, {"Could not resolve", "not known", "name resolution"})) {
     return {LaunchStep::name, Error(concat("the name is unknown: ", detail), "check its spelling")};
   }
@@ -76,7 +62,7 @@ Diagnosis diagnose(const std::string& agent, const std::string& program, const E
   return {
       LaunchStep::login,
       Error(concat("cannot log in: ", detail), concat("check that `", agent, " HOST true` works without a password")),
-      mentions(said, {"Connection refused", "Connection reset", "kex_exchange_identification"})};
+      is_late_or_busy(said)};
 }
 
 }  // namespace muster::ssh

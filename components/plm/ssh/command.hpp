@@ -1,20 +1,14 @@
 // The command line of a login, and what its failure means.
 #pragma once
 
-#include <muster/plm.hpp>
+#include "framework/toolbox/launch/logins.hpp"
 
 namespace muster::ssh {
 
 /// `agent` is the program and its options. Throws for a name that ssh or a shell could take for something else.
 std::vector<std::string> login_command(std::vector<std::string> agent, const DaemonLaunch& launch, std::size_t host);
 
-struct Diagnosis {
-  LaunchStep step;
-  Error why;
-  /// The server may only be late or busy.
-  bool worth_retrying = false;
-};
-
-Diagnosis diagnose(const std::string& agent, const std::string& program, const Exit& exit, const std::string& said);
+launch::Diagnosis diagnose(const std::string& agent, const std::string& program, const Exit& exit,
+                           const std::string& said);
 
 }  // namespace muster::ssh

@@ -3,7 +3,6 @@
 #include <muster/plm.hpp>
 #include <muster/shell.hpp>
 
-#include "agent.hpp"
 #include "command.hpp"
 
 namespace muster::ssh {
@@ -45,10 +44,9 @@ constexpr Parameter retry_period{.name = "retry_period",
                                  .type = duration,
                                  .default_value = "6",
                                  .help = "How long to keep trying a host whose ssh server refuses connections"};
+// The schedulers' components step back for these by name: see framework/toolbox/launch/scheduler_plm.cpp.
 constexpr std::array parameters{agent_command, agent_arguments,   no_stdin,
                                 no_tree_spawn, concurrent_logins, retry_period};
-
-constexpr Duration retry_pause = std::chrono::milliseconds(400);
 
 std::vector<std::string> agent_words(const Parameters& values) {
   auto words = split_words(values.string(agent_command));
@@ -59,117 +57,6 @@ std::vector<std::string> agent_words(const Parameters& values) {
   return words;
 }
 
-class Logins final : public Agents {
- public:
-  Logins(Context& context, DaemonLaunch launch)
-      : context_(context),
-        launch_(std::move(launch)),
-        agent_(agent_words(context.parameters())),
-        logins_(launch_.hosts.size()),
-        free_turns_(context.parameters().integer(concurrent_logins)),
-        retry_until_(context.loop().now() + context.parameters().duration(retry_period)) {
-    start_soon();
-  }
-
-  void reported(std::size_t host) override { settle(logins_[host]); }
-
-  std::string abandon(std::size_t host) override {
-    Login& login = logins_[host];
-    settle(login);
-    if (login.agent) {
-      login.agent->terminate();
-      return login.agent->said();
-    }
-    if (!login.ended) end_soon(host, {LaunchStep::login, Error("the launch was called off")});
-    return login.last_words;
-  }
-
- private:
-  struct Login {
-    std::unique_ptr<Agent> agent;
-    Handle timer;
-    std::string last_words;
-    bool has_turn = false;
-    /// It has reported or was abandoned, and is not to be started again.
-    bool settled = false;
-    bool ended = false;
-  };
-
-  /// One login a turn of the loop, so that the first daemons are answered while the last are being started.
-  void start_soon() {
-    if (next_ == logins_.size() || free_turns_ == 0) return;
-    starting_ = context_.loop().after({}, [this] {
-      const std::size_t host = next_++;
-      if (!logins_[host].settled) {
-        --free_turns_;
-        logins_[host].has_turn = true;
-        start(host);
-      }
-      start_soon();
-    });
-  }
-
-  void start(std::size_t host) {
-    auto on_briefed = [this, host](Descriptor from_daemon, Descriptor to_daemon) {
-      if (launch_.on_streams) launch_.on_streams(host, std::move(from_daemon), std::move(to_daemon));
-    };
-    try {
-      Command command{login_command(agent_, launch_, host), context_.environment()};
-      command.environment.overlay(launch_.prompting);
-      context_.log().at(verbosity::choice, "running ", join(command.arguments, " "));
-      logins_[host].agent =
-          std::make_unique<Agent>(context_, std::move(command), launch_.briefing,
-                                  Agent::Handlers{on_briefed, [this, host](const Exit& exit) { exited(host, exit); }});
-    } catch (const Error& error) {
-      if (error.status() == status::usage) return end_soon(host, {LaunchStep::name, error});
-      const char* remedy = error.status() == status::failure
-                               ? "raise `ulimit -n` or `ulimit -u` on the host that logs in"
-                               : "install ssh, or name another agent with plm_ssh_agent";
-      end_soon(host, {LaunchStep::login, Error(concat("cannot run the launch agent: ", error.cause()), remedy)});
-    }
-  }
-
-  void exited(std::size_t host, const Exit& exit) {
-    Login& login = logins_[host];
-    // The agent is kept, since a daemon that it has left behind may still say why it cannot start.
-    if (launch_.briefing.empty() && exit.code == 0 && exit.signal == 0)
-      return end(host, {LaunchStep::detached, Error()});
-    login.last_words = login.agent->said();
-    login.agent.reset();
-    const Diagnosis diagnosis = diagnose(agent_[0], launch_.command.at(0), exit, login.last_words);
-    if (diagnosis.worth_retrying && !login.settled && context_.loop().now() < retry_until_) {
-      login.timer = context_.loop().after(retry_pause, [this, host] { start(host); });
-    } else {
-      end(host, diagnosis);
-    }
-  }
-
-  void end_soon(std::size_t host, const Diagnosis& diagnosis) {
-    logins_[host].ended = true;
-    logins_[host].timer = context_.loop().after({}, [this, host, diagnosis] { end(host, diagnosis); });
-  }
-
-  void end(std::size_t host, const Diagnosis& diagnosis) {
-    logins_[host].ended = true;
-    settle(logins_[host]);
-    launch_.on_ended(host, diagnosis.step, diagnosis.why);
-  }
-
-  void settle(Login& login) {
-    login.settled = true;
-    if (std::exchange(login.has_turn, false) && free_turns_++ == 0) start_soon();
-  }
-
-  Context& context_;
-  DaemonLaunch launch_;
-  std::vector<std::string> agent_;
-  std::vector<Login> logins_;
-  std::size_t next_ = 0;
-  std::int64_t free_turns_;
-  Duration retry_until_;
-  Handle starting_;
-};
-
 class Ssh final : public StreamlessPlm {
  public:
   explicit Ssh(Context& context) : context_(context) {}
@@ -178,7 +65,18 @@ class Ssh final : public StreamlessPlm {
   bool briefs_by_file() const override { return context_.parameters().boolean(no_stdin); }
 
   std::unique_ptr<Agents> launch(DaemonLaunch launch) override {
-    return std::make_unique<Logins>(context_, std::move(launch));
+    const auto agent = agent_words(context_.parameters());
+    auto command = [this, agent](const DaemonLaunch& request, std::size_t host) {
+      Command login{login_command(agent, request, host), context_.environment()};
+      login.environment.overlay(request.prompting);
+      return login;
+    };
+    return launch::start_logins(context_, std::move(launch),
+                                {.command = command,
+                                 .diagnose = std::bind_front(diagnose, agent[0]),
+                                 .if_missing = "install ssh, or name another agent with plm_ssh_agent",
+                                 .concurrent = context_.parameters().integer(concurrent_logins),
+                                 .retry_period = context_.parameters().duration(retry_period)});
   }
 
  private:

@@ -1,9 +1,9 @@
-#include "agent.hpp"
+#include "framework/toolbox/launch/agent.hpp"
 
 #include <array>
 #include <csignal>
 
-namespace muster::ssh {
+namespace muster::launch {
 
 namespace {
 constexpr std::size_t most_error_text = 1500;
@@ -74,4 +74,4 @@ std::string Agent::said() {
   return text;
 }
 
-}  // namespace muster::ssh
+}  // namespace muster::launch

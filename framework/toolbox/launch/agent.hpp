@@ -1,9 +1,9 @@
-// One run of ssh, or of what stands in for it: writes the briefing and keeps what the far side says.
+// One run of a launch agent, such as ssh: writes the briefing and keeps what the far side says.
 #pragma once
 
 #include <muster/plm.hpp>
 
-namespace muster::ssh {
+namespace muster::launch {
 
 class Agent {
  public:
@@ -38,4 +38,4 @@ class Agent {
   std::unique_ptr<Process> process_;
 };
 
-}  // namespace muster::ssh
+}  // namespace muster::launch
