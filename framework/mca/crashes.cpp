@@ -10,6 +10,8 @@
 #include <cstring>
 
 #include "framework/mca/call_record.hpp"
+#include "framework/os/raw_syscall.hpp"
+#include "framework/os/signal_names.hpp"
 
 namespace muster::mca {
 
@@ -56,7 +58,7 @@ Culprit culprit_on_stack(const CallRecord& record) {
 /// A plugin's own thread passes no guard, nor does one plugin's call of another, so there the stack must tell. It may
 /// be too broken to walk, so it is left alone where the record is certain.
 Culprit present_culprit(const CallRecord& record) {
-  const Culprit running = ::gettid() == record.process ? record.running() : Culprit{};
+  const Culprit running = raw_syscall(SYS_gettid) == record.process ? record.running() : Culprit{};
   if (!running.framework.empty() && record.plugin_count == 1) return running;
   const Culprit on_stack = culprit_on_stack(record);
   return on_stack.framework.empty() ? running : on_stack;
@@ -85,12 +87,13 @@ void blame_for_signal(CallRecord& record, int number) {
   std::array<char, 4> digits{};
   std::to_chars(digits.data(), &digits.back(), number);
   FixedText<128> signal{};
-  signal.assign({digits.data(), " (SIG", sigabbrev_np(number), ", ", sigdescr_np(number), ")"});
+  const SignalName& known = *standard_signal(number);
+  signal.assign({digits.data(), " (", known.name, ", ", known.description, ")"});
   blame_present(record, " crashed with signal ", signal.view());
   if (record.fate == CallRecord::Fate::alive) return;
   if (record.keeper != 0) return await_keeper(record);
   // The status must be Muster's own, so a copy of the process takes the signal, and leaves the core.
-  const pid_t copy = ::_Fork();
+  const pid_t copy = static_cast<pid_t>(raw_syscall(SYS_clone, SIGCHLD));  // fork() would take the heap's locks
   if (copy == 0) return;
   if (copy > 0) ::waitpid(copy, nullptr, 0);
   exit_with_last_words(record);

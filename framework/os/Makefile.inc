@@ -1,6 +1,7 @@
 libframework_la_SOURCES += \
   %D%/child_setup.hpp \
   %D%/children.cpp %D%/children.hpp \
+  %D%/closing.cpp %D%/closing.hpp \
   %D%/event_loop.cpp %D%/event_loop.hpp \
   %D%/installation.cpp %D%/installation.hpp \
   %D%/layout.hpp \
@@ -9,6 +10,7 @@ libframework_la_SOURCES += \
   %D%/no_processes.hpp \
   %D%/offload.cpp %D%/offload.hpp \
   %D%/raw_syscall.hpp \
+  %D%/signal_names.hpp \
   %D%/spawn.cpp %D%/spawn.hpp \
   %D%/spool.cpp %D%/spool.hpp \
   %D%/stream_connection.cpp %D%/stream_connection.hpp \

@@ -8,6 +8,7 @@
 #include <muster/descriptor.hpp>
 
 #include "framework/mca/guard.hpp"
+#include "framework/os/closing.hpp"
 #include "framework/toolbox/words.hpp"
 
 namespace muster {
@@ -23,7 +24,7 @@ void leave_parent(int report) {
   ::dup2(report, report_descriptor);
   ::fcntl(report_descriptor, F_SETFD, FD_CLOEXEC);
   // Or a child that is stuck would keep its parent's links and pipes open.
-  ::closefrom(report_descriptor + 1);
+  close_between(report_descriptor + 1);
   const Descriptor nowhere(::open("/dev/null", O_RDWR | O_CLOEXEC));
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::dup2(nowhere.get(), stream);
   (void)std::signal(SIGPIPE, SIG_DFL);

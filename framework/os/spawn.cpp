@@ -1,6 +1,5 @@
 #include "framework/os/spawn.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
@@ -12,13 +11,13 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <charconv>
 #include <climits>
 #include <csignal>
 #include <muster/codec.hpp>
 
 #include "framework/mca/guard.hpp"
 #include "framework/os/child_setup.hpp"
+#include "framework/os/closing.hpp"
 #include "framework/os/lineage.hpp"
 #include "framework/os/raw_syscall.hpp"
 #include "framework/os/system_errors.hpp"
@@ -139,24 +138,6 @@ std::unique_ptr<Plan, void (*)(Plan*)> make_plan(const Command& command, const I
 
 // ---- In the child
 
-void close_between(int first, int last) {
-  if (first > last || raw_syscall(SYS_close_range, first, last) == 0) return;
-  // Before Linux 5.9. The limit may be a billion, so close only those that are open.
-  const long folder = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/fd", O_RDONLY | O_DIRECTORY);
-  alignas(dirent64) std::array<char, 4096> block{};
-  for (long size = 0; (size = raw_syscall(SYS_getdents64, folder, block.data(), block.size())) > 0;) {
-    for (const char* next = block.data(); next < block.data() + size;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(next);
-      const std::string_view name = entry->d_name;
-      int descriptor = -1;
-      std::from_chars(name.begin(), name.end(), descriptor);
-      if (descriptor >= first && descriptor <= last && descriptor != folder) raw_syscall(SYS_close, descriptor);
-      next += entry->d_reclen;
-    }
-  }
-  raw_syscall(SYS_close, folder);
-}
-
 /// Returns what raw_syscall() does.
 long arrange_descriptors(std::vector<Command::Redirect>& descriptors) {
   const int clear_of_targets = descriptors.back().target + 1;
@@ -172,7 +153,7 @@ long arrange_descriptors(std::vector<Command::Redirect>& descriptors) {
     close_between(unwanted, target - 1);
     unwanted = target + 1;
   }
-  close_between(unwanted, INT_MAX);
+  close_between(unwanted);
   return 0;
 }
 

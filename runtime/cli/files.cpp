@@ -2,9 +2,12 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <muster/descriptor.hpp>
+
+#include "framework/os/closing.hpp"
 
 namespace muster::cli {
 
@@ -83,7 +86,7 @@ void close_descriptors_except(std::vector<int> kept) {
     while (next < descriptor) ::close(next++);
     next = std::max(next, descriptor + 1);
   }
-  ::closefrom(next);
+  close_between(next);
 }
 
 }  // namespace muster::cli

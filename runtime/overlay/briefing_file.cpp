@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "framework/os/closing.hpp"
 #include "framework/os/lineage.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/parameters/all.hpp"
@@ -63,7 +64,7 @@ int fill_briefing(Descriptor file, BytesView bytes) {
   ::sigprocmask(SIG_SETMASK, &all, nullptr);
   ::setsid();
   ::dup2(socket, STDIN_FILENO);
-  ::closefrom(STDOUT_FILENO);
+  close_between(STDOUT_FILENO);
   BriefingFile::limit_wait();
 
   // Until there is a file to remove, it ends with its parent.

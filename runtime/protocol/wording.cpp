@@ -1,6 +1,6 @@
 #include "runtime/protocol/wording.hpp"
 
-#include <cstring>
+#include "framework/os/signal_names.hpp"
 
 namespace muster::wording {
 
@@ -24,13 +24,14 @@ std::string numbered(std::string_view noun, const IdSet& numbers) {
 }
 
 std::string signal_name(int number) {
-  const char* name = sigabbrev_np(number);
-  return name != nullptr ? concat("SIG", name) : concat("signal ", number);
+  const SignalName* known = standard_signal(number);
+  return known != nullptr ? known->name : concat("signal ", number);
 }
 
 std::string signal(int number) {
-  if (sigabbrev_np(number) == nullptr) return signal_name(number);
-  return concat("signal ", number, " (", signal_name(number), ", ", sigdescr_np(number), ')');
+  const SignalName* known = standard_signal(number);
+  if (known == nullptr) return signal_name(number);
+  return concat("signal ", number, " (", known->name, ", ", known->description, ')');
 }
 
 }  // namespace muster::wording

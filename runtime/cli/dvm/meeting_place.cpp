@@ -59,8 +59,9 @@ Endpoint group_of(const Meeting& meeting) {
 
 void join_group(const Descriptor& socket, Endpoint group, const std::string& interface) {
   const int level = group.is_ipv6() ? IPPROTO_IPV6 : IPPROTO_IP;
-  // Linux would otherwise deliver every group that any process of this host has joined.
-  set_socket_option(socket, level, group.is_ipv6() ? IPV6_MULTICAST_ALL : IP_MULTICAST_ALL, 0);
+  // Linux would otherwise deliver every group that any process of this host has joined. For IPv6 it does before 4.20.
+  constexpr int ipv6_multicast_all = 29;  // which older headers do not name
+  set_socket_option(socket, level, group.is_ipv6() ? ipv6_multicast_all : IP_MULTICAST_ALL, 0);
   bool joined = false;
   for (const unsigned index : multicast_interfaces(interface)) {
     group_req request{.gr_interface = index};
