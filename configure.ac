@@ -25,24 +25,55 @@ PKG_CHECK_MODULES([SODIUM], [libsodium])
 PKG_CHECK_MODULES([JSON], [nlohmann_json])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
 PKG_CHECK_MODULES([PMIX], [pmix >= 4.2])
-PKG_CHECK_MODULES([CMOCKA], [cmocka])
+# Libraries of their own before glibc 2.34.
+AC_SEARCH_LIBS([dladdr], [dl])
+AC_SEARCH_LIBS([pthread_create], [pthread])
 
 # Every host starts `muster` anew for each launch, and loading its shared libraries would take a quarter of that time.
-AC_ARG_ENABLE([static-start], [AS_HELP_STRING([--disable-static-start], [link muster against shared libraries only])])
+AC_ARG_ENABLE([static-start],
+              [AS_HELP_STRING([--disable-static-start], [link muster and muster-pmix against shared libraries only])])
+static_start=no
 AS_IF([test "$enable_static_start" != no], [
-  AC_MSG_CHECKING([whether muster can carry its own libraries])
+  AC_MSG_CHECKING([for the archives of a static start])
+  saved_libs=$LIBS saved_cppflags=$CPPFLAGS
+  # An archive goes with the headers only if it lies beside the library that a shared link would take.
+  AC_LANG_CONFTEST([AC_LANG_PROGRAM])
+  linked=$($CXX $CXXFLAGS $LDFLAGS -o conftest conftest.$ac_ext -Wl,--trace \
+           $EVENT_LIBS $SODIUM_LIBS $HWLOC_LIBS $PMIX_LIBS $LTDL_LIBS 2>&AS_MESSAGE_LOG_FD)
+  archives=
+  for library in event_core sodium ltdl; do
+    archives="$archives,$(realpath -m "$(echo "$linked" | grep -o -m 1 "/[[^ (]]*/lib$library\.")a")"
+  done
+  AC_MSG_RESULT([${archives@%:@,}])
+
+  AC_MSG_CHECKING([whether they and libstdc++.a link, and match their headers])
   # Whole archives, since libtool decides the order of the libraries.
-  start_flags='-static-libstdc++ -Wl,--as-needed,--gc-sections,--whole-archive'
-  for library in event_core sodium ltdl; do start_flags="$start_flags,$($CXX -print-file-name=lib$library.a)"; done
-  start_flags="$start_flags,--no-whole-archive,--dynamic-list=$srcdir/runtime/cli/exports.list"
-  saved_libs=$LIBS
-  LIBS="$start_flags $LIBS"
-  AC_LINK_IFELSE([AC_LANG_PROGRAM([[extern "C" { int lt_dlinit(); int sodium_init(); void* event_base_new(); }]],
-                                  [[return lt_dlinit() + sodium_init() + (event_base_new() == nullptr);]])],
-                 [AC_SUBST([START_LDFLAGS], [$start_flags]) AC_MSG_RESULT([yes])],
-                 [AC_MSG_RESULT([no])])
-  LIBS=$saved_libs
+  start_flags="-static-libstdc++ -Wl,--as-needed,--gc-sections,--whole-archive$archives,--no-whole-archive"
+  start_flags="$start_flags,--dynamic-list=$srcdir/runtime/cli/exports.list"
+  LIBS="$start_flags -static-libgcc $LIBS"
+  CPPFLAGS="$EVENT_CFLAGS $SODIUM_CFLAGS $JSON_CFLAGS $HWLOC_CFLAGS $PMIX_CFLAGS $CPPFLAGS"
+  AC_RUN_IFELSE([AC_LANG_PROGRAM([[#include <event2/event.h>
+                                   #include <ltdl.h>
+                                   #include <sodium.h>
+                                   #include <string>]],
+                                 [[return lt_dlinit() != 0 || std::string(event_get_version()) != LIBEVENT_VERSION ||
+                                          std::string(sodium_version_string()) != SODIUM_VERSION_STRING;]])],
+                [static_start=yes], [], [:])
+  AC_MSG_RESULT([$static_start])
+  LIBS=$saved_libs CPPFLAGS=$saved_cppflags
 ])
+AS_IF([test "$static_start" = yes],
+      [AC_SUBST([START_LDFLAGS], [$start_flags])
+       AC_SUBST([PMIX_START_LDFLAGS], ['-static-libstdc++ -static-libgcc'])],
+      [test "$enable_static_start" = yes],
+      [AC_MSG_ERROR([a static start needs libstdc++.a and ${archives@%:@,}, of the versions of their headers])])
+
+AC_ARG_WITH([cmocka], [AS_HELP_STRING([--without-cmocka], [build without the tests and the contract suites])])
+have_cmocka=no
+AS_IF([test "$with_cmocka" != no],
+      [PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
+                         [AS_IF([test "$with_cmocka" = yes], [AC_MSG_ERROR([$CMOCKA_PKG_ERRORS])])])])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
 AC_ARG_WITH([verbs], [AS_HELP_STRING([--without-verbs], [build without libibverbs and librdmacm])])
 have_verbs=no
@@ -55,3 +86,4 @@ AC_ARG_VAR([PYTEST_FLAGS], [arguments for the system tests of `make check', such
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+AC_MSG_NOTICE([static start: $static_start; verbs: $have_verbs; tests and contract suites (CMocka): $have_cmocka])

@@ -6,7 +6,12 @@ include test/contract/Makefile.inc
 # `make check` runs the programs of TESTS and the system tests. Status 77 says that this machine allows no namespaces.
 .PHONY: check-units check-system
 SYSTEM_TESTS = check-system
+if HAVE_CMOCKA
 check-local: $(SYSTEM_TESTS)
+else
+check-local:
+	@echo 'The tests need CMocka. Install it, and run configure again.' >&2; exit 1
+endif
 check-units:
 	$(MAKE) $(AM_MAKEFLAGS) check SYSTEM_TESTS=
 check-system: stage

@@ -1,5 +1,9 @@
-# Virtual time and a virtual network.
+# Virtual time and a virtual network. Of what is installed, only muster-contract needs them.
+if HAVE_CMOCKA
 noinst_LTLIBRARIES += test/libsim.la
+else
+check_LTLIBRARIES += test/libsim.la
+endif
 test_libsim_la_SOURCES = \
   %D%/members.cpp %D%/members.hpp \
   %D%/network.cpp %D%/network.hpp \

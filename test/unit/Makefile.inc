@@ -1,6 +1,8 @@
 # The unit tests are one program: `test/units 'codec_*'` runs some of them.
+if HAVE_CMOCKA
 check_PROGRAMS += test/units
 TESTS += test/units
+endif
 test_units_LDADD = test/libsupport.la test/libcluster.la test/libsim.la librank.la $(MUSTER_LIBS)
 test_units_SOURCES = \
   %D%/cluster_hooks_test.cpp \
