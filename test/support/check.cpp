@@ -79,6 +79,13 @@ void run(void** test) {
   if (!passes(*static_cast<const EnlistedTest*>(*test))) _fail(cited_header != nullptr ? cited_header : __FILE__, 1);
 }
 
+/// After `nohup` or `&` some signals are ignored. Caught, they still spare this process, but no child inherits that.
+void pass_on_default_signals() {
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT}) {
+    if (const auto earlier = std::signal(number, [](int) {}); earlier != SIG_IGN) (void)std::signal(number, earlier);
+  }
+}
+
 }  // namespace
 
 bool muster::test::enlist(const char* name, void (*body)(), const char* rule) noexcept {
@@ -94,6 +101,7 @@ void muster::test::check_rule(bool holds, const char* rule, const char* file, in
 
 int muster::test::run_matching(const char* pattern, const char* header) {
   (void)std::signal(SIGPIPE, SIG_IGN);
+  pass_on_default_signals();
   cited_header = header;
   std::vector<CMUnitTest> tests;
   for (EnlistedTest& test : suite().tests) {

@@ -1,4 +1,8 @@
 """The test hosts themselves: other tests prove little unless these are separate, sealed and watched."""
+import os
+import signal
+from pathlib import Path
+
 import harness
 
 CONNECT = "/usr/bin/python3 -c 'import socket; socket.create_connection((\"{}\", 22), {})'"
@@ -37,6 +41,18 @@ def test_changes_to_a_host_are_undone(hosts):
     assert "unreachable" in hosts.run("n2", CONNECT.format("n1", 60), status=1).stderr
     hosts.restore()
     hosts.run("n2", CONNECT.format("n1", 60))
+
+
+def test_under_nohup_a_command_has_the_default_signals_and_outlasts_a_hangup():
+    body = f"grep -E '^Sig(Blk|Ign)' /proc/self/status; echo ready; {harness.until_exists('go')}; echo alive; sleep 600"
+    cluster = harness.Started(["env", "--ignore-signal=HUP,INT,QUIT", "--block-signal=USR1",
+                               harness.SOURCE / "test/hosts/cluster", "--hosts", 0, "sh", "-c", body])
+    assert cluster.wait_for("ready").split() == ["SigBlk:", "0" * 16, "SigIgn:", "0" * 16, "ready"]
+    os.killpg(cluster.pid, signal.SIGHUP)
+    Path("go").touch()
+    cluster.wait_for("alive")
+    os.killpg(cluster.pid, signal.SIGTERM)
+    cluster.finish(128 + signal.SIGTERM)
 
 
 def test_leftovers_are_seen(hosts, baseline):
