@@ -1,7 +1,7 @@
 # The tarball holds every file of the project, not only those that the build names.
 dist-hook:
 	cd $(srcdir) && if test -e .git; then git ls-files; \
-	  else find README.md .ci .clang-* .flake8 components contrib docs framework runtime test -type f; fi \
+	  else find LICENSE README.md .ci .clang-* .flake8 components contrib docs framework runtime test -type f; fi \
 	  | tar -c -T - | tar -x --skip-old-files -C '$(abs_builddir)/$(distdir)'
 
 .PHONY: deb

@@ -4,6 +4,7 @@ These build Muster three times, so they run only on request: `test/system/run -m
 options in CONFIGURE_FLAGS and builds two folders below the sources, as distcheck does, so that ccache serves them all.
 """
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -16,6 +17,7 @@ import testhosts
 pytestmark = pytest.mark.packaging
 
 BUILD_SECONDS = 1800
+PACKAGES = {"muster": "bin/muster", "libmuster0": "lib/libmuster.so.0", "libmuster-dev": "include/muster"}
 
 
 def shell(script, **options):
@@ -48,6 +50,27 @@ def install(source, prefix):
     shutil.rmtree(source)
 
 
+def shared_libraries(program):
+    return set(re.findall(r"NEEDED +([^.]+)", harness.run("objdump", "-p", program).stdout))
+
+
+def test_the_tarball_has_what_packagers_need(tarball):
+    shell(f"tar -xf {tarball} --strip-components=1; ls LICENSE contrib/debian/copyright contrib/modulefile")
+    assert Path(tarball).name in Path("contrib/spack/spack_repo/muster/packages/muster/package.py").read_text()
+
+
+@pytest.mark.parametrize("archive", ["missing", "of another version"])
+def test_a_static_start_takes_only_the_archive_of_the_headers(tmp_path, archive):
+    """A libsodium outside the system's folders, as under Spack or conda."""
+    shell('system=$(pkg-config --variable=libdir libsodium); mkdir other; cp "$system/libsodium.so" other\n' +
+          ("" if archive == "missing" else 'cp "$system/libsodium.a" other'))
+    Path("other/sodium.h").write_text("#include_next <sodium.h>\n#undef SODIUM_VERSION_STRING\n"
+                                      '#define SODIUM_VERSION_STRING "0"\n')
+    result = harness.run(harness.SOURCE / "configure", "--enable-static-start", f"SODIUM_CFLAGS=-I{tmp_path}/other",
+                         f"SODIUM_LIBS=-L{tmp_path}/other -lsodium", status=1)
+    assert f"{tmp_path}/other/libsodium.a" in result.stderr
+
+
 def test_from_the_tarball(tarball, tmp_path, runs_mpi):
     shell(f"mkdir source; tar -xf {tarball} -C source --strip-components=1")
     install(tmp_path / "source", tmp_path / "prefix")
@@ -65,14 +88,23 @@ def test_from_a_clone(tmp_path, runs_mpi):
 def test_from_the_debian_package(tarball, tmp_path, runs_mpi):
     harness.run(harness.SOURCE / "contrib/build-deb", tarball, env={"DEB_BUILD_OPTIONS": "nocheck"},
                 timeout=BUILD_SECONDS)
-    assert "libevent-core" in shell("dpkg-deb --field muster_*.deb Depends").stdout
+    needed = shell("dpkg-deb --field muster_*.deb Depends").stdout
+    assert "libevent-core" in needed and "libsodium" in needed and "cmocka" not in needed
     # A root of its own, with a copy of the machine's records, against which dpkg checks dependencies and files.
     shell("mkdir -p root/var/lib/dpkg/info root/var/lib/dpkg/updates; cd /var/lib/dpkg; "
           'cp status "$OLDPWD/root/var/lib/dpkg"; cp info/format info/*.list "$OLDPWD/root/var/lib/dpkg/info"')
     dpkg = f"PATH={testhosts.SYSTEM_PATH} dpkg --root={tmp_path}/root --log=dpkg.log --force-not-root"
-    shell(f"{dpkg} --path-include='*' --install muster_*.deb")
-    assert "Status: install ok installed" in shell(f"{dpkg} --status muster").stdout
-    assert shell(f"{dpkg} --verify muster").stdout == ""
-    runs_mpi(tmp_path / "root/usr")
-    shell(f"{dpkg} --purge muster")
+    # Each package adds its own part, and the first is enough for a job.
+    for package, part in PACKAGES.items():
+        assert not Path("root/usr", part).exists()
+        shell(f"{dpkg} --path-include='*' --install {package}_*.deb")
+        assert "Status: install ok installed" in shell(f"{dpkg} --status {package}").stdout
+        assert shell(f"{dpkg} --verify {package}").stdout == ""
+        assert Path("root/usr", part).exists() and Path("root/usr/share/doc", package, "copyright").exists()
+        if package == "muster":
+            runs_mpi(tmp_path / "root/usr")
+    assert {"libstdc++", "libevent_core-2", "libsodium", "libltdl"} <= shared_libraries("root/usr/bin/muster")
+    assert {"libstdc++", "libgcc_s"} <= shared_libraries("root/usr/lib/muster/muster-pmix")
+    shell("root/usr/bin/muster new jobhook mine; make -C mine check")
+    shell(f"{dpkg} --purge {' '.join(PACKAGES)}")
     assert [path for path in Path("root/usr").rglob("*") if not path.is_dir()] == []
