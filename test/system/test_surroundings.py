@@ -41,9 +41,9 @@ def test_stray_descriptors_do_not_reach_the_ranks(muster):
 
 def test_stray_descriptors_are_closed_on_a_kernel_without_close_range(muster):
     old_kernel = "strace --follow-forks --output=trace --trace=close_range --inject=close_range:error=ENOSYS"
-    result = in_shell(muster, f'exec 9>stray 200>stray; set -- {old_kernel} "$@"', "run", "-n", 1,
-                      "ls", "-l", "/proc/self/fd")
-    assert result.stdout.count(" -> ") == 4 and "stray" not in result.stdout
+    words = "run", "-n", 1, "ls", "/proc/self/fd"
+    result = in_shell(muster, f'exec 9>stray 200>stray; set -- {old_kernel} "$@"', *words)
+    assert result.stdout == muster(*words).stdout
     assert "INJECTED" in Path("trace").read_text()
 
 
