@@ -2,7 +2,6 @@ component_LTLIBRARIES += muster_mca_plm_slurm.la
 muster_mca_plm_slurm_la_SOURCES = %D%/slurm/slurm.cpp \
   %D%/slurm/srun.cpp %D%/slurm/srun.hpp \
   %D%/slurm/step.cpp %D%/slurm/step.hpp \
-  %D%/slurm/survey.cpp %D%/slurm/survey.hpp \
   %D%/slurm/task_protocol.hpp
 muster_mca_plm_slurm_la_LDFLAGS = $(MODULE_LDFLAGS)
 muster_mca_plm_slurm_la_LIBADD = libtoolbox.la

@@ -120,7 +120,7 @@ std::span<const Foreign> foreign_settings() {
 
       // Hydra and Intel MPI
       {"HYDRA_HOST_FILE I_MPI_HYDRA_HOST_FILE", option, "--hostfile %"},
-      {"I_MPI_PERHOST", option, "--ppn %"},
+      {"I_MPI_PERHOST HYDRA_PPN", option, "--ppn %"},
       {"HYDRA_BINDING", option, "--binding %"},
       {"HYDRA_MAPPING", option, "--map-by %"},
       {"I_MPI_PIN", option, "!--bind-to none"},
@@ -139,10 +139,11 @@ std::span<const Foreign> foreign_settings() {
       {"I_MPI_PIN_DOMAIN I_MPI_PIN_DOM I_MPI_PIN_ORDER I_MPI_PIN_CELL I_MPI_PIN_UNIT I_MPI_PIN_GRAIN I_MPI_PIN_SHIFT "
        "I_MPI_PIN_OFFSET I_MPI_PIN_PROCS I_MPI_PIN_PROCESSOR_*",
        lacking, "bind the ranks with --bind-to, --cpus-per-rank or --cpu-list"},
-      {"I_MPI_JOB_ABORT_SIGNAL I_MPI_JOB_TIMEOUT_SIGNAL", lacking,
+      {"I_MPI_JOB_ABORT_SIGNAL I_MPI_JOB_TIMEOUT_SIGNAL MPIEXEC_TIMEOUT_SIGNAL", lacking,
        "ranks get SIGTERM, and SIGKILL after runtime_grace_period"},
       {"I_MPI_JOB_CHECK_LIBS I_MPI_JOB_TRACE_LIBS", lacking, "give the ranks the libraries with -x LD_PRELOAD=..."},
-      {"HYDRA_HOSTNAME_PROPAGATION HYDRA_LAUNCHER_AUTOFORK HYDRA_LAUNCHER_SSH_ENABLE_WARNINGS HYDRA_LAUNCH_END "
+      {"HYDRA_BSTRAP_* HYDRA_HOSTNAME_PROPAGATION HYDRA_LAUNCHER_AUTOFORK HYDRA_LAUNCHER_SSH_ENABLE_WARNINGS "
+       "HYDRA_LAUNCH_END "
        "HYDRA_PROXY_RETRY_COUNT HYDRA_TOPOLIB HYDRA_TOPO_DEBUG HYDRA_USER_PROVIDED_BINDING HYDRA_USE_LOCALHOST "
        "I_MPI_HYDRA_BOOTSTRAP_AUTOFORK I_MPI_HYDRA_BRANCH_COUNT I_MPI_HYDRA_TREE_LEVEL I_MPI_HYDRA_GDB_* "
        "I_MPI_HYDRA_LAUNCH_TYPE I_MPI_HYDRA_PROXY_WAIT I_MPI_HYDRA_TOPOLIB I_MPI_HYDRA_UNIQUE_PROXIES I_MPI_HYDRA_UUID "

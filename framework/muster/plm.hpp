@@ -90,8 +90,8 @@ class StepPlm : public Plm {
  public:
   static constexpr const char* extension_name = "muster.plm.step.1";
 
-  /// The scheduler has sent the step a signal, which the ranks on that host of the launch have yet to get.
-  using SignalHandler = std::function<void(std::size_t host, int number)>;
+  /// The scheduler has sent the step a signal on that host of the launch. It may have reached the ranks there itself.
+  using SignalHandler = std::function<void(std::size_t host, int number, bool has_reached_ranks)>;
 
   /// In the place of launch().
   virtual std::unique_ptr<Agents> launch_step(DaemonLaunch launch, SignalHandler on_signal) = 0;
@@ -100,7 +100,7 @@ class StepPlm : public Plm {
   virtual std::unique_ptr<Agents> listen(DaemonLaunch launch, SignalHandler on_signal) = 0;
 
   std::unique_ptr<Agents> launch(DaemonLaunch launch) final {
-    return launch_step(std::move(launch), [](std::size_t /*host*/, int /*number*/) {});
+    return launch_step(std::move(launch), [](auto... /*unheard*/) {});
   }
   void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
 };

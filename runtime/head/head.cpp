@@ -1,6 +1,8 @@
 // Wires the head's parts together, and sorts what comes up the tree.
 #include "runtime/head/head.hpp"
 
+#include <csignal>
+
 #include "framework/mca/guard.hpp"
 #include "runtime/daemon/daemon.hpp"
 #include "runtime/head/client_desk.hpp"
@@ -93,7 +95,7 @@ class Head::Parts {
     handlers.on_lost = while_serving(&Hosts::given_up);
     handlers.on_overdue = while_serving(&Hosts::overdue);
     overlay_.on_launch_failed = while_serving(&Hosts::launch_failed);
-    overlay_.on_signal = std::bind_front(&Jobs::signal_host, &jobs_);
+    overlay_.on_signal = std::bind_front(&Parts::take_signal, this);
     overlay_.on_join = std::bind_front(&Hosts::admit, &hosts_);
   }
 
@@ -108,6 +110,14 @@ class Head::Parts {
       if (has_outlived_allocation()) starting_ = dvm_.loop().after({}, [this, why] { stop(why); });
     };
     hosts_.handlers.on_progress = [this](const client::LaunchProgress& progress) { client_desk_.tell_all(progress); };
+  }
+
+  /// A scheduler sends SIGTERM when its job ends, and would then wait long for daemons that have nothing to do.
+  void take_signal(DaemonId daemon, int number, bool has_reached_ranks) {
+    if (!has_reached_ranks) jobs_.signal_host(daemon, number);
+    if (number != SIGTERM || !setup_.standing || stage_ != Stage::serving) return;
+    stage_ = Stage::ending_jobs;
+    shut_down_if_idle();
   }
 
   /// As on a login node, once `salloc` has ended.

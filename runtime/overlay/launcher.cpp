@@ -56,7 +56,7 @@ void Launcher::listen_for_signals(const Host& own) {
   };
   const auto failure = mca::guard({Plm::framework, registry_.select<Plm>().name}, [&] {
     listener_ = plm->listen({.hosts = {own}, .on_ended = on_ended},
-                            [this](std::size_t /*host*/, int number) { handlers_.on_signal(own_id_, number); });
+                            [this](std::size_t /*host*/, auto... signal) { handlers_.on_signal(own_id_, signal...); });
   });
   if (failure) note(*failure);
   if (listener_) ++running_agents_;
@@ -123,8 +123,8 @@ void Launcher::brief_by_file(Launch& launch, Plm& plm, DaemonLaunch request) {
 void Launcher::start_agents(Launch& launch, Plm& plm, DaemonLaunch request) {
   launch.agents = mca::guarded({Plm::framework, launch.plm}, [&] {
     auto* stepped = plm.extension<StepPlm>();
-    auto on_signal = [this, &launch](std::size_t host, int number) {
-      handlers_.on_signal(launch.logins.at(host).id, number);
+    auto on_signal = [this, &launch](std::size_t host, auto... signal) {
+      handlers_.on_signal(launch.logins.at(host).id, signal...);
     };
     return stepped != nullptr ? stepped->launch_step(std::move(request), on_signal) : plm.launch(std::move(request));
   });

@@ -22,8 +22,8 @@ class Launcher {
     std::function<void(DaemonId id, LaunchStep step, const Error& why)> on_agent_ended;
     /// has_agents() has become false.
     Callback on_idle;
-    /// The scheduler has sent a signal for that daemon's ranks.
-    std::function<void(DaemonId id, int number)> on_signal;
+    /// See StepPlm::SignalHandler.
+    std::function<void(DaemonId id, int number, bool has_reached_ranks)> on_signal;
   };
 
   Launcher(mca::Registry& registry, link::Switchboard& switchboard, const Heritage& heritage, Handlers handlers)

@@ -37,7 +37,7 @@ Overlay::Overlay(mca::Registry& registry, const Bytes& key)
                        if (rendezvous_.has_guest(id)) report_failure(id, {}, step, why);
                      },
                  .on_idle = [this] { finish_if_alone(); },
-                 .on_signal = [this](DaemonId id, int number) { on_signal(id, number); }}) {
+                 .on_signal = [this](auto... signal) { on_signal(signal...); }}) {
   tree_.handlers.on_overlay_note = std::bind_front(&Overlay::take_note, this);
   tree_.handlers.on_child_gone = [this] { finish_if_alone(); };
   tree_.handlers.end_agent = [this](DaemonId child) { return launcher_.abandon(IdSet::of(child)); };

@@ -18,8 +18,8 @@ class Overlay {
   std::function<std::optional<DaemonId>(const protocol::Join&)> on_join;
   /// It may also come for a daemon that has come up since.
   std::function<void(DaemonId launcher, const protocol::LaunchFailed&)> on_launch_failed;
-  /// The scheduler has sent a signal for that daemon's ranks.
-  std::function<void(DaemonId, int number)> on_signal = [](DaemonId /*id*/, int /*number*/) {};
+  /// See StepPlm::SignalHandler.
+  std::function<void(DaemonId, int number, bool has_reached_ranks)> on_signal = [](auto... /*unheard*/) {};
 
   /// Takes this daemon's place in the DVM, which has run for `uptime`.
   void begin(DaemonId id, protocol::Charter charter, Duration uptime = {});

@@ -45,12 +45,16 @@ struct Dialect {
   /// Ranks go round and round the list of hosts as it is written, and counts are no limits. --map-by and --bind-to only
   /// give a cycle of bindings.
   bool takes_turns = false;
+  /// Where the slots do not suffice, --map-by node gives all hosts the same, whatever their slots.
+  bool overfills_evenly = false;
 
   /// For a job of one or two ranks, and for any other.
   Defaults of_pair;
   Defaults of_many;
   /// --bind-to OBJECT alone maps by that object, and `none` by slot.
   bool binding_chooses_mapping = true;
+  /// --map-by ppr:N:OBJECT alone binds to that object.
+  bool pattern_chooses_binding = true;
   /// A host's ranks are numbered as they were dealt to its objects, and not object by object.
   bool ranks_in_turn = false;
   /// All ranks share the CPUs of --cpu-list, unless they are to be `ordered`.
@@ -69,9 +73,11 @@ inline constexpr std::array dialects{
             .parameter_files = {".openmpi/mca-params.conf"},
             .line_buffered = true,
             .own_host_first = true,
+            .overfills_evenly = true,
             .of_pair = {Level::core, Level::core},
             .of_many = {Level::numa, Level::numa},
             .binding_chooses_mapping = false,
+            .pattern_chooses_binding = false,
             .ranks_in_turn = true,
             .shares_cpu_list = true,
             .cpu_order = CpuOrder::spread},
@@ -80,6 +86,7 @@ inline constexpr std::array dialects{
             .likeness = "the options of Open MPI's mpirun, with the meaning that they have in release 5",
             .parameter_files = {".openmpi/mca-params.conf", ".prte/mca-params.conf"},
             .line_buffered = true,
+            .overfills_evenly = true,
             .of_pair = {Level::core, Level::core},
             .of_many = {Level::core, Level::numa},
             .shares_cpu_list = true},

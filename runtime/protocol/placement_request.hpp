@@ -23,7 +23,7 @@ struct BindingCycle {
   /// Each rank is bound to so many objects in a row, and starts in the next group of `step`.
   Objects each;
   Objects step;
-  /// Or else these, in the operating system's numbers.
+  /// Or else these, in the operating system's numbers, for as many ranks.
   std::vector<IdSet> cpus;
   /// Or else each CPU, in the order of those numbers.
   bool by_cpu_number = false;
@@ -73,9 +73,7 @@ struct ProgramRequest {
 
   /// See Dialect::takes_turns. A turn has `per_host` ranks, or else the host's count.
   bool takes_turns() const { return map.by == "seq" && map.wraps; }
-  bool names_hardware() const {
-    return bind.binds() || bind.by_host || map.level != Level::host || cpus_per_rank > 0;
-  }
+  bool names_hardware() const { return bind.binds() || bind.by_host || map.level != Level::host || cpus_per_rank > 0; }
 };
 
 /// The hosts that one program or several may use.

@@ -11,6 +11,7 @@ COMPLETION = harness.SOURCE / "contrib/completion/muster"
 
 @pytest.mark.parametrize("topic, page", [("man", "docs/muster.1"), ("commands", "docs/commands.md"),
                                          ("completion", "contrib/completion/muster"),
+                                         ("launchers", "docs/other-launchers.md"),
                                          ("parameters", "docs/parameter-reference.md")])
 def test_the_committed_page_is_up_to_date(muster, topic, page):
     assert muster("describe", topic).stdout == (harness.SOURCE / page).read_text(), "run `make manuals`"

@@ -160,3 +160,22 @@ def test_hwloc_is_loaded_only_when_hardware_is_named(muster):
     command = ["sh", "-c", "grep -c muster_support_hwloc /proc/$PPID/maps || true"]
     assert set(muster.run(*command).stdout.split()) == {"0"}
     assert int(muster.run("-n", 1, "--bind-to", "core", *command).stdout) > 0
+
+
+@pytest.mark.parametrize("topology, ranks, width, expected", [
+    ("pack:2 core:8 pu:1", 4, 3, "0-2 3-5 8-10 11-13"),
+    ("pack:2 core:8 pu:1", 5, 3, "0-2 3-5 8-10 11-13 6-7,14"),
+    ("pack:2 numa:2 core:4 pu:1", 3, 3, "0-2 4-6 8-10"),
+    ("pack:2 numa:2 core:4 pu:1", 2, 6, "0-5 8-13"),
+])
+def test_a_rank_straddles_packages_or_numa_nodes_only_if_it_must(muster, topology, ranks, width, expected):
+    placed = plan(muster, topology, "-n", ranks, "--map-by", f"slot:PE={width}")["ranks"]
+    assert " ".join(rank["pus"] for rank in placed) == expected
+
+
+def test_more_threads_than_a_binding_has_are_warned_of_once(muster, hosts, two_cores):
+    line = "-H", hosts(2, slots=2), "true"
+    [warning] = muster.run(*line, env={"OMP_NUM_THREADS": 2}).stderr.splitlines()
+    assert "OMP_NUM_THREADS is 2, but a rank is bound to 1 hardware thread" in warning
+    assert muster.run(*line, env={"OMP_NUM_THREADS": 1}).stderr == ""
+    assert muster.run("--bind-to", "none", *line, env={"OMP_NUM_THREADS": 2}).stderr == ""

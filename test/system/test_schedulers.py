@@ -2,12 +2,14 @@
 import json
 import os
 import shutil
+import signal
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import harness
+import mpis
 import slurm
 import testhosts
 
@@ -16,10 +18,10 @@ NO_SSH = {"MUSTER_MCA_plm_ssh_agent": "/bin/false"}
 
 @pytest.fixture(scope="module")
 def slurm_cluster():
-    """Three nodes of four CPUs."""
+    """Three nodes of four CPUs and four GPUs."""
     if os.getuid() != 0 or not shutil.which("slurmctld", path=testhosts.SYSTEM_PATH):
         pytest.skip("Slurm needs root, and the packages of contrib/install-deps")
-    slurm.start(testhosts.up(3), cpus=4)
+    slurm.start(testhosts.up(3), cpus=4, gpus=4)
 
 
 @pytest.fixture
@@ -36,6 +38,32 @@ def salloc(scheduler, muster):
     def run_in_allocation(request, *arguments, **options):
         return harness.run("salloc", "--quiet", *request.split(), muster.path, "run", *arguments, **options)
     return run_in_allocation
+
+
+class Batch:
+    """A batch job whose script has `muster` in its PATH."""
+
+    def __init__(self, muster, request, script):
+        self.log = Path(f"log{len(list(Path().glob('log*')))}")
+        self.log.touch()
+        path = harness.script(f"{self.log}.sh".replace("log", "job"),
+                              f"PATH={muster.path.parent}:$PATH\n{script}\necho status $?")
+        self.id = harness.run("sbatch", "--parsable", f"--output={self.log}", *request.split(), path).stdout.strip()
+
+    def wait_for(self, word, count=1):
+        testhosts.wait_until(lambda: self.log.read_text().split().count(word) >= count, f"{word} in {self.log}")
+
+    def finish(self, status=0):
+        """Its sorted output."""
+        self.wait_for("status")
+        *lines, last = self.log.read_text().splitlines()
+        assert last == f"status {status}", lines
+        return sorted(lines)
+
+
+@pytest.fixture
+def sbatch(scheduler, muster):
+    return lambda request, script: Batch(muster, request, script)
 
 
 @pytest.mark.parametrize("allocation, ranks", [
@@ -65,11 +93,127 @@ def test_mpi_in_an_allocation(salloc, program, library):
     assert salloc("-N3 -n6", program("mpi_hello", library)).stdout == "size 6\n"
 
 
-def test_mpi_in_a_batch_job(scheduler, muster, program):
-    job = harness.run("sbatch", "--parsable", "-N3", "-n6", "--output=log", "--wrap",
-                      f"{muster.path} run {program('mpi_hello', 'openmpi')}; echo status $?").stdout.strip()
-    testhosts.wait_until(lambda: not harness.run("squeue", "--noheader", "--jobs", job).stdout, "the job's end")
-    assert Path("log").read_text().splitlines()[-2:] == ["size 6", "status 0"]
+@pytest.mark.parametrize("library", mpis.offered(*mpis.MPIS))
+def test_mpi_in_a_batch_job(sbatch, program, library):
+    assert sbatch("-N3 -n6", f"muster run --mca reachable weighted {program('mpi_hello', library)}").finish() == ["size 6"]
+
+
+@pytest.mark.parametrize("request_, gpus", [
+    ("-N2 --ntasks-per-node=4 --gpus=8", {"n1": "0,1,2,3", "n2": "0,1,2,3"}),
+    ("-N2 --ntasks-per-node=4 --gpus-per-task=1", {"n1": "0,1,2,3", "n2": "0,1,2,3"}),
+    ("-N2 -n5 --gpus-per-task=1", {"n1": "0,1,2,3", "n2": "0"}),
+    ("-N2 --gpus-per-node=2 --cpus-per-gpu=2", {"n1": "0,1", "n2": "0,1"}),
+    ("-N2 --gres=gpu:3", {"n1": "0,1,2", "n2": "0,1,2"}),
+    ("-N2 --gpus=4 --ntasks-per-gpu=2", {"n1": "0,1", "n2": "0,1"}),
+    ("-N1 -n2 --gpus-per-task=2", {"n1": "0,1,2,3"}),
+])
+def test_ranks_have_all_gpus_of_their_node(sbatch, request_, gpus):
+    lines = sbatch(request_, "muster run sh -c 'echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES'").finish()
+    assert set(lines) == {f"{node} {devices}" for node, devices in gpus.items()}
+
+
+def test_some_nodes_of_a_job_have_their_gpus_too(salloc):
+    result = salloc("-N3 -n9 --gpus-per-task=1", "-H", "n3,n2", "printenv", "CUDA_VISIBLE_DEVICES")
+    assert harness.sorted_lines(result) == ["0", "0,1,2,3"]
+
+
+def counting_signals(name):
+    """Ranks that print each such signal. They go on until told, and until a copy would have come."""
+    return harness.script("rank", f"""exec python3 -uc 'import os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIG{name}])
+print("up")
+while (got := signal.sigtimedwait([signal.SIG{name}], 0.5)) or not os.path.exists("go"):
+    if got:
+        print("got", os.environ["MUSTER_RANK"])'""")
+
+
+def signals_got(job, ranks):
+    job.wait_for("got", ranks)
+    Path("go").touch()
+    return [line for line in job.finish() if line.startswith("got")]
+
+
+@pytest.mark.parametrize("nodes, name", [(1, "USR1"), (2, "USR1"), (2, "TERM"), (2, "ALRM")])
+def test_a_signal_from_scancel_reaches_each_rank_once(sbatch, baseline, nodes, name):
+    job = sbatch(f"-N{nodes} --ntasks-per-node=2", f"muster run --mca pmi_pmix_relay off {counting_signals(name)}")
+    job.wait_for("up", 2 * nodes)
+    testhosts.wait_until(lambda: len(tasks_of_step(baseline)) == nodes, "the step")
+    harness.run("scancel", f"--signal={name}", job.id)
+    assert signals_got(job, 2 * nodes) == [f"got {rank}" for rank in range(2 * nodes)]
+
+
+def tasks_of_step(baseline):
+    """Those that have begun to take signals, and so have a child."""
+    all_new = baseline.new_processes()
+    helpers = {each.pid: each for each in all_new if each.argv and each.argv[0].endswith("muster-slurm-task")}
+    return {each.parent for each in helpers.values() if each.parent in helpers}
+
+
+def test_a_signal_to_the_tasks_alone_reaches_each_rank_once(sbatch, baseline):
+    """That is what proctrack/cgroup sends."""
+    job = sbatch("-N2 --ntasks-per-node=2", f"muster run {counting_signals('USR2')}")
+    job.wait_for("up", 4)
+    for task in tasks_of_step(baseline):
+        os.kill(task, signal.SIGUSR2)
+    assert signals_got(job, 4) == [f"got {rank}" for rank in range(4)]
+
+
+def test_a_rank_that_handles_no_signal_dies_of_it(sbatch):
+    job = sbatch("-N2", "muster run sh -c 'echo up; exec sleep 600'")
+    job.wait_for("up", 2)
+    harness.run("scancel", "--signal=USR1", job.id)
+    assert any("sh was killed by" in line for line in job.finish(status=128 + signal.SIGUSR1))
+
+
+def test_ranks_have_their_own_node_s_variables(sbatch):
+    names = ("FROM_PROLOG ONLY_ON_N1 SLURM_NODEID SLURM_TOPOLOGY_ADDR SLURM_GTIDS SLURM_STEP_ID SLURM_STEP_NODELIST "
+             "SLURM_STEP_TASKS_PER_NODE SLURM_NTASKS_PER_NODE SLURM_CPUS_PER_TASK SLURM_JOB_NAME").split()
+    echo = f"sh -c 'echo {' '.join('$' + name for name in names)}'"
+    lines = sbatch("-N2 --ntasks-per-node=2 -c2 --job-name=mine", f"ONLY_ON_N1=x muster run {echo}").finish()
+    assert set(lines) == {"n1 x 0 n1 0,1 0 n[1-2] 2(x2) 2 2 mine", "n2 1 n2 2,3 0 n[1-2] 2(x2) 2 2 mine"}
+
+
+def test_a_variable_that_is_set_for_one_job_beats_the_prolog(sbatch):
+    show = "muster run --dvm default printenv FROM_PROLOG"
+    assert sbatch("-N2", f"muster start; {show}; FROM_PROLOG=mine {show}; muster stop").finish() == [
+        "mine", "mine", "n1", "n2"]
+
+
+def test_a_heterogeneous_job_is_one_world(sbatch, program):
+    job = sbatch("-N1 -n1 --gpus=2 : -N2 --ntasks-per-node=2",
+                 f"muster run {program('mpi_hello', 'openmpi')}; "
+                 "muster run sh -c 'echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES'")
+    assert job.finish() == ["n1 0,1", "n2", "n2", "n3", "n3", "size 5"]
+
+
+def test_a_newer_srun_is_told_of_the_external_launcher(salloc):
+    """The option is taken out again, since Debian's srun lacks it."""
+    newer = harness.script("newer", 'echo "$@" >>calls\n'
+                           'for word; do shift; [ "$word" = --external-launcher ] || set -- "$@" "$word"; done\n'
+                           'exec srun "$@"')
+    result = salloc("-N2", "--mca", "plm_slurm_srun", newer, "--mca", "plm_slurm_args", "--comment=x", "hostname")
+    assert harness.sorted_lines(result) == ["n1", "n2"]
+    assert {"--external-launcher", "--comment=x"} < set(Path("calls").read_text().splitlines()[-1].split())
+
+
+def test_a_job_on_one_node_needs_no_srun(sbatch):
+    assert sbatch("-n2", "muster run --mca plm_slurm_srun /nowhere hostname").finish() == ["n1", "n1"]
+
+
+def test_an_unnamed_dvm_belongs_to_its_allocation(sbatch):
+    first = sbatch("-w n1 -n1", f"muster start; echo up; {harness.until_exists('go')}; "
+                   "muster run --dvm default echo alive && muster stop")
+    first.wait_for("up")
+    assert "no DVM is running in this allocation" in sbatch("-w n1 -n1", "muster stop").finish(status=2)[-1]
+    assert sbatch("-w n1 -n1", "muster start && muster stop").finish() == []
+    Path("go").touch()
+    assert first.finish() == ["alive", "up"]
+
+
+def test_a_dvm_ends_with_its_allocation(scheduler, muster, baseline):
+    harness.run("salloc", "--quiet", "-N2", muster.path, "start")
+    testhosts.wait_until(lambda: not baseline.new_processes(), "the DVM's end")
+    muster("ps", status=2)
 
 
 @pytest.mark.parametrize("fan_out, children", [(1, ["n1"]), (2, ["n1", "n2"])])
@@ -105,7 +249,7 @@ def test_a_node_without_muster_is_named(salloc, hosts, muster):
         result = salloc("-N3", "true", status=125)
     finally:
         hosts.run("n2", f"umount {muster.path.parent}")
-    assert "n2" in result.stderr and "not found" in result.stderr
+    assert "n2" in result.stderr and "No such file" in result.stderr
 
 
 def plan(muster, env, status=0):

@@ -1,5 +1,9 @@
 #include "srun.hpp"
 
+#include <sys/mman.h>
+
+#include <map>
+
 #include "framework/toolbox/slurm_job.hpp"
 #include "task_protocol.hpp"
 
@@ -13,8 +17,8 @@ constexpr const char* task_script =
     R"([ -x "$1" ] && exec "$@"; echo "$1: not found" >&2; echo "muster-daemon-ended $SLURMD_NODENAME 127" >&2)";
 
 /// The launch's nodes in each component of the job. Those that are in none count for the first, and srun refuses them.
-std::vector<Words> nodes_by_component(const Environment& environment, const std::vector<Host>& hosts) {
-  const Words suffixes = component_suffixes(environment);
+std::vector<Words> nodes_by_component(const Environment& environment, const Words& suffixes,
+                                      const std::vector<Host>& hosts) {
   std::map<std::string, std::size_t> component_of;
   for (std::size_t index = 0; index < suffixes.size() && suffixes.size() > 1; ++index) {
     for (const std::string& node : expand_nodes(environment.get("SLURM_JOB_NODELIST" + suffixes[index]).value_or("")))
@@ -25,17 +29,20 @@ std::vector<Words> nodes_by_component(const Environment& environment, const std:
   return nodes;
 }
 
-Words resource_options(const Words& nodes, const Findings& findings) {
-  Words words{"--whole"};
-  if (findings.has_external_launcher) words.emplace_back("--external-launcher");
-  std::uint64_t gpus = 0;
-  for (const std::string& node : nodes) {
-    if (const auto found = findings.gpus_by_node.find(node); found != findings.gpus_by_node.end())
-      gpus += found->second;
-  }
-  if (gpus > 0) words.insert(words.end(), {concat("--gpus=", gpus), "--gpu-bind=none"});
-  if (gpus == 0 && !findings.gpus_by_node.empty()) words.emplace_back("--gres=none");
-  return words;
+bool has_gpus_not_by_node(const Environment& environment, const std::string& suffix) {
+  const auto is_set = [&](const char* name) { return environment.get(name + suffix).has_value(); };
+  return is_set("SLURM_GPUS") || is_set("SLURM_GPUS_PER_TASK") || is_set("SLURM_NTASKS_PER_GPU") ||
+         is_set("SLURM_GPUS_PER_SOCKET") ||
+         environment.get("SLURM_TRES_PER_TASK" + suffix).value_or("").find("gpu") != std::string::npos;
+}
+
+/// For all that the job has on each node.
+Words resource_options(const Environment& environment, const std::string& suffix, const SrunSettings& settings) {
+  if (settings.has_external_launcher) return {"--whole", "--external-launcher"};
+  if (!has_gpus_not_by_node(environment, suffix)) return {"--whole"};
+  // The step would inherit the job's count, and deal one GPU to each node but the last. It gets all that a node has,
+  // also where nodes differ, only if it asks by socket.
+  return {"--whole", "--gpus-per-socket=1", "--sockets-per-node=1"};
 }
 
 Environment srun_environment(const Environment& own, bool takes_resources) {
@@ -53,14 +60,21 @@ Environment srun_environment(const Environment& own, bool takes_resources) {
 
 }  // namespace
 
-Srun make_srun(const Context& context, const SrunSettings& settings, const DaemonLaunch& launch,
-               const Findings& findings) {
+Descriptor file_holding(BytesView bytes) {
+  Descriptor file(::memfd_create("muster", MFD_CLOEXEC));
+  if (!file || ::pwrite(file.get(), bytes.data(), bytes.size(), 0) != static_cast<ssize_t>(bytes.size()))
+    throw os_error("cannot prepare srun's input");
+  return file;
+}
+
+Srun make_srun(const Context& context, const SrunSettings& settings, const DaemonLaunch& launch) {
   const bool runs_daemons = !launch.command.empty();
   Srun srun{{{settings.program}, srun_environment(context.environment(), runs_daemons)}};
   Words& words = srun.command.arguments;
   const auto add = [&words](const Words& more) { words.insert(words.end(), more.begin(), more.end()); };
 
-  const auto components = nodes_by_component(context.environment(), launch.hosts);
+  const Words suffixes = component_suffixes(context.environment());
+  const auto components = nodes_by_component(context.environment(), suffixes, launch.hosts);
   for (std::size_t index = 0; index < components.size(); ++index) {
     const Words& nodes = components[index];
     if (nodes.empty()) continue;
@@ -71,9 +85,11 @@ Srun make_srun(const Context& context, const SrunSettings& settings, const Daemo
         {srun.node_lists.emplace_back(file_holding(join(nodes, "\n") + '\n')).get(), list});
     add({"--job-name=muster", concat("--nodelist=/proc/self/fd/", list), concat("--nodes=", nodes.size()),
          concat("--ntasks=", nodes.size()), "--ntasks-per-node=1"});
-    // A daemon shares out all that the job has on its node, and does not wait for other steps.
-    add(runs_daemons ? resource_options(nodes, findings) : Words{"--gres=none", "--mem=0"});
-    add({"--overlap", "--cpu-bind=none", "--mpi=none", "--export=ALL", "--chdir=/", "--input=all", "--label"});
+    add(runs_daemons ? resource_options(context.environment(), suffixes[index], settings)
+                     : Words{"--gres=none", "--mem=0"});
+    add({"--overlap", "--cpu-bind=none", "--mpi=none", "--export=ALL", "--chdir=/", "--label"});
+    // Components would take the bytes of one input from each other, so each opens it anew.
+    add({components.size() > 1 ? "--input=/proc/self/fd/0" : "--input=all"});
     // Muster decides what the loss of one node means for the others.
     add({"--kill-on-bad-exit=0", "--no-kill", "--wait=0"});
     add(settings.options);

@@ -3,13 +3,13 @@
 
 #include <muster/plm.hpp>
 
-#include "survey.hpp"
-
 namespace muster::slurm {
 
 struct SrunSettings {
   std::string program;
   std::vector<std::string> options;
+  /// From Slurm 23.11 on. Such a step gets all of the job's resources, and takes none from other steps.
+  bool has_external_launcher = false;
 };
 
 struct Srun {
@@ -20,7 +20,9 @@ struct Srun {
 };
 
 /// For a launch with no command, the step takes nothing of the job's.
-Srun make_srun(const Context& context, const SrunSettings& settings, const DaemonLaunch& launch,
-               const Findings& findings);
+Srun make_srun(const Context& context, const SrunSettings& settings, const DaemonLaunch& launch);
+
+/// A file in memory, which srun can read at its own pace.
+Descriptor file_holding(BytesView bytes);
 
 }  // namespace muster::slurm

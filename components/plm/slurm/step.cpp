@@ -23,15 +23,26 @@ Step::Step(Context& context, SrunSettings settings, DaemonLaunch launch, StepPlm
     : context_(context), settings_(std::move(settings)), launch_(std::move(launch)), on_signal_(std::move(on_signal)) {
   for (std::size_t host = 0; host < launch_.hosts.size(); ++host) running_.emplace(launch_.hosts[host].name, host);
   if (launch_.command.empty()) {
-    start({});
+    start();
   } else {
-    survey_.emplace(context, settings_.program, std::bind_front(&Step::start, this));
+    probe_and_start();
   }
 }
 
-void Step::start(const Findings& findings) try {
+/// srun's --help does not list the option.
+void Step::probe_and_start() try {
+  const Command probe{{settings_.program, "--external-launcher", "--version"}, context_.environment()};
+  probe_ = context_.processes().spawn(probe, [this](const Exit& exit) {
+    settings_.has_external_launcher = exit.code == 0 && exit.signal == 0;
+    start();
+  });
+} catch (const Error& error) {
+  fail_to_start(error);
+}
+
+void Step::start() try {
   if (running_.empty()) return;
-  Srun srun = make_srun(context_, settings_, launch_, findings);
+  Srun srun = make_srun(context_, settings_, launch_);
   std::vector<std::string> names;
   for (const Host& host : launch_.hosts) names.push_back(host.name);
   context_.log().at(verbosity::choice, "starting ", join(srun.command.arguments, " "), " on ", join(names, ","));
@@ -46,6 +57,10 @@ void Step::start(const Findings& findings) try {
   errors_.make_nonblocking();
   watch_ = context_.loop().when_readable(errors_.get(), [this] { read_errors(); });
 } catch (const Error& error) {
+  fail_to_start(error);
+}
+
+void Step::fail_to_start(const Error& error) {
   end_all(Error(error.cause(), "name srun with --mca plm_slurm_srun PATH, or use ssh with --mca plm ssh"));
 }
 
@@ -78,10 +93,12 @@ bool Step::read_errors() {
 void Step::on_line(std::string line) {
   if (const auto ending = words_after(end_mark, line); !ending.empty())
     return on_task_end(ending[0], ending[1], line.substr(0, line.find(' ', line.find(':')) + 1));
-  if (const auto signal = words_after(signal_mark, line); !signal.empty()) {
+  for (const std::string_view mark : {signal_mark, sweep_mark}) {
+    const auto signal = words_after(mark, line);
+    if (signal.empty()) continue;
     const auto host = running_.find(signal[0]);
     if (const auto number = whole_number<int>(signal[1]); number && host != running_.end())
-      on_signal_(host->second, *number);
+      on_signal_(host->second, *number, mark == sweep_mark);
     return;
   }
   if (lines_.size() == max_lines) lines_.pop_front();

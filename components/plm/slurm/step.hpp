@@ -23,7 +23,9 @@ class Step final : public Agents {
     Error why;
   };
 
-  void start(const Findings& findings);
+  void probe_and_start();
+  void start();
+  void fail_to_start(const Error& error);
   bool read_errors();
   void on_line(std::string line);
   void on_task_end(const std::string& node, const std::string& status, std::string_view label);
@@ -42,7 +44,7 @@ class Step final : public Agents {
   std::vector<Ending> endings_;
   std::string line_;
   std::deque<std::string> lines_;
-  std::optional<Survey> survey_;
+  std::unique_ptr<Process> probe_;
   /// Keeps a step that has no command alive.
   Descriptor input_;
   Descriptor errors_;

@@ -10,6 +10,8 @@ namespace muster::slurm {
 // The task's lines on standard error, each followed by "NODE NUMBER". srun tells of a task's end only in prose.
 inline constexpr std::string_view end_mark = "muster-daemon-ended ";
 inline constexpr std::string_view signal_mark = "muster-signal ";
+/// For a signal that Slurm has sent to the ranks too.
+inline constexpr std::string_view sweep_mark = "muster-swept ";
 
 /// These describe the user's tasks, and srun would apply them to the daemons.
 inline constexpr auto task_variables = std::to_array<std::string_view>(
@@ -41,6 +43,9 @@ inline constexpr auto step_variables = std::to_array<std::string_view>({"SLURM_J
                                                                         "SLURM_TASK_PID",
                                                                         "SLURM_JOB_ID",
                                                                         "SLURM_JOBID",
+
+                                                                        "SLURM_GPUS_PER_NODE",
+                                                                        "SLURM_GRES",
                                                                         "PWD",
                                                                         "OLDPWD",
                                                                         "SHLVL",

@@ -13,14 +13,18 @@ void add_queue_instance(SlotTally& tally, const std::string& line) {
   tally.add(fields[0], fields[1]);
 }
 
-class GridEngineAllocation final : public Ras {
+class GridEngineAllocation final : public SchedulerRas {
  public:
-  explicit GridEngineAllocation(Context& context) : path_(context.environment().get("PE_HOSTFILE").value_or("")) {}
+  explicit GridEngineAllocation(Context& context)
+      : path_(context.environment().get("PE_HOSTFILE").value_or("")),
+        job_(id_of_job(context.environment(), "JOB_ID", "SGE_TASK_ID")) {}
 
   Refusal unavailable() override {
     if (!path_.empty()) return std::nullopt;
     return "not inside a parallel Grid Engine job: PE_HOSTFILE is not set";
   }
+
+  std::string job_id() const override { return job_; }
 
   std::vector<Host> allocate(const std::vector<Host>& /*named*/) override {
     try {
@@ -34,6 +38,7 @@ class GridEngineAllocation final : public Ras {
 
  private:
   std::string path_;
+  std::string job_;
 };
 
 }  // namespace

@@ -19,16 +19,19 @@ std::vector<Host> parse_host_counts(const std::vector<std::string>& fields) {
   return tally.hosts();
 }
 
-class LsfAllocation final : public Ras {
+class LsfAllocation final : public SchedulerRas {
  public:
   explicit LsfAllocation(Context& context)
       : counts_(fields_of(context.environment().get("LSB_MCPU_HOSTS").value_or(""))),
-        path_(context.environment().get("LSB_DJOB_HOSTFILE").value_or("")) {}
+        path_(context.environment().get("LSB_DJOB_HOSTFILE").value_or("")),
+        job_(id_of_job(context.environment(), "LSB_JOBID", "LSB_JOBINDEX")) {}
 
   Refusal unavailable() override {
     if (!counts_.empty() || !path_.empty()) return std::nullopt;
     return "not inside an LSF job: neither LSB_MCPU_HOSTS nor LSB_DJOB_HOSTFILE is set";
   }
+
+  std::string job_id() const override { return job_; }
 
   std::vector<Host> allocate(const std::vector<Host>& /*named*/) override {
     try {
@@ -43,6 +46,7 @@ class LsfAllocation final : public Ras {
  private:
   std::vector<std::string> counts_;
   std::string path_;
+  std::string job_;
 };
 
 }  // namespace

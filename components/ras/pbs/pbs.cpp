@@ -6,14 +6,18 @@
 namespace muster::pbs {
 namespace {
 
-class PbsAllocation final : public Ras {
+class PbsAllocation final : public SchedulerRas {
  public:
-  explicit PbsAllocation(Context& context) : path_(context.environment().get("PBS_NODEFILE").value_or("")) {}
+  explicit PbsAllocation(Context& context)
+      : path_(context.environment().get("PBS_NODEFILE").value_or("")),
+        job_(context.environment().get("PBS_JOBID").value_or("")) {}
 
   Refusal unavailable() override {
     if (!path_.empty()) return std::nullopt;
     return "not inside a PBS job: PBS_NODEFILE is not set";
   }
+
+  std::string job_id() const override { return job_; }
 
   std::vector<Host> allocate(const std::vector<Host>& /*named*/) override {
     try {
@@ -26,6 +30,7 @@ class PbsAllocation final : public Ras {
 
  private:
   std::string path_;
+  std::string job_;
 };
 
 }  // namespace

@@ -24,7 +24,10 @@ void accept_only(const Given& /*given*/) {}
 constexpr std::array others_options{
     Option{"pernode", "", for_a_job, "The same as -N 1", [](const Given& g) { g.program.placement.per_host = 1; }},
     Option{"npersocket", "N", for_a_job, "The same as --map-by ppr:N:package",
-           [](const Given& g) { g.program.placement.map_by = concat("ppr:", count_in(g), ":package"); }},
+           [](const Given& g) {
+             g.program.placement.map_by = concat("ppr:", count_in(g), ":package");
+             g.program.placement.binds_to_pattern = true;
+           }},
     Option{"ppr", "N:OBJECT", for_a_job, "The same as --map-by ppr:N:OBJECT",
            [](const Given& g) { g.program.placement.map_by = "ppr:" + g.value; }},
     Option{"rr", "", for_a_job, "The same as --ppn 1",

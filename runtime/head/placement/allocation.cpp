@@ -79,7 +79,7 @@ std::vector<Host> allocate(mca::Registry& registry, const protocol::PlacementReq
   for (Host& host : hosts) {
     if (host.origin.empty()) host.origin = concat("the ", ras.name, " allocation");
   }
-  if (!scheduler_job(registry).empty()) note_own_long_name(hosts, services);
+  if (ras.component->extension<SchedulerRas>() != nullptr) note_own_long_name(hosts, services);
   const ThisHost own(services);
   hosts = merge_hosts(hosts, own);
   if (complete) hosts = filter_allocation(hosts, named, own);

@@ -133,6 +133,9 @@ class ProgramPlacer {
     const bool by_slots = maps_by_slots();
     if (by_slots || program_.count > 0) check_size(wanted);
     if (describe_hosts(false) < wanted || !by_slots) describe_hosts(true);
+    if (program_.map.by == "node" && program_.map.wraps && wanted > default_count_) {
+      for (MapHost& host : hosts_) host.slots = host.limit;  // See Dialect::overfills_evenly.
+    }
 
     const MapRequest request{
         .policy = program_.map,
@@ -197,7 +200,7 @@ class ProgramPlacer {
       if (!pus.empty()) pus[seat.host].push_back(mapping.pus[at]);
     }
     for (std::size_t host = 0; host < offers_.size() && program_.bind.kind == BindKind::preferred; ++host)
-      is_any_overfull_ = is_any_overfull_ || objects[host].size() > offers_[host].granted;
+      is_any_overfull_ = is_any_overfull_ || (program_.oversubscribe && objects[host].size() > offers_[host].slots);
     for (std::size_t host = 0; host < offers_.size(); ++host) {
       const auto ranks = static_cast<std::uint32_t>(objects[host].size());
       if (ranks == 0) continue;

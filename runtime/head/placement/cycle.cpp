@@ -139,7 +139,7 @@ std::vector<IdSet> follow_cycle(const BindingCycle& cycle, const NumberedTopolog
       pus.push_back(logical(IdSet::of(all[local % all.size()]), topology));
     } else {
       pus.push_back(cycle.cpus.empty() ? objects_of_rank(cycle, topology, local)
-                                       : logical(cycle.cpus[local % cycle.cpus.size()], topology));
+                                       : logical(local < cycle.cpus.size() ? cycle.cpus[local] : all, topology));
     }
   }
   return pus;

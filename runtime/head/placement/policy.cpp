@@ -222,11 +222,15 @@ void default_mapping(ProgramRequest& program, const Dialect& dialect, const Dial
   }
 }
 
-void default_binding(ProgramRequest& program, const Dialect::Defaults& defaults, bool shares_cpu_list) {
+void default_binding(ProgramRequest& program, const Options& options, const Dialect& dialect,
+                     const Dialect::Defaults& defaults) {
   using enum BindPolicy::Kind;
   BindPolicy& bind = program.bind;
   const MapPolicy& map = program.map;
   const Level cpu = map.hwthread_cpus ? Level::hwthread : Level::core;
+  const bool shares_cpu_list = dialect.shares_cpu_list && program.cpus_per_rank == 0 &&
+                               lower_case(options.map_by).find(":ordered") == std::string::npos;
+  const bool follows_mapping = map.by != "ppr" || dialect.pattern_chooses_binding || options.binds_to_pattern;
   if (!program.cpu_list.empty() && (bind.kind == none || (bind.kind == by_default && shares_cpu_list))) {
     bind = {.kind = asked, .level = Level::host, .overload_allowed = true};
   } else if (bind.kind != by_default) {
@@ -234,7 +238,7 @@ void default_binding(ProgramRequest& program, const Dialect::Defaults& defaults,
   } else if (program.cpus_per_rank > 0 || !program.cpu_list.empty() || map.by == "rankfile") {
     bind.kind = asked;
     bind.level = cpu;
-  } else if (map.level != Level::host) {
+  } else if (map.level != Level::host && follows_mapping) {
     bind.kind = defaults.binding != Level::host ? preferred : implied;
     bind.level = map.level;
   } else if (defaults.binding != Level::host) {
@@ -292,9 +296,9 @@ Policy parse_policy(const Options& typed, mca::Registry& registry, const Dialect
   apply_shorthands(policy, options);
   check_policy(policy);
   const Dialect::Defaults& defaults = is_pair ? dialect.of_pair : dialect.of_many;
-  const bool is_ordered = lower_case(options.map_by).find(":ordered") != std::string::npos;
   default_mapping(program, dialect, defaults);
-  default_binding(program, defaults, dialect.shares_cpu_list && !is_ordered && program.cpus_per_rank == 0);
+  default_binding(program, options, dialect, defaults);
+  if (program.map.by == "node") program.map.wraps = dialect.overfills_evenly;
   program.bind.order = program.cpu_list.empty() ? dialect.cpu_order : CpuOrder::first;
   if (program.rank_by == RankBy::mapping) program.rank_by = default_ranking(program.map, dialect);
   return policy;

@@ -26,6 +26,7 @@ Options inheriting(Options own, const Options& others) {
   };
   if (own.map_by.empty() && own.rankfile.empty() && own.per_host == 0) {
     inherit(&Options::map_by);
+    inherit(&Options::binds_to_pattern);
     inherit(&Options::rankfile);
     inherit(&Options::per_host);
     inherit(&Options::per_host_wraps);

@@ -28,6 +28,8 @@ struct Options {
   bool hwthread_cpus = false;
   /// `bind_to` is known to be Hydra's, in any dialect.
   bool binds_in_cycle = false;
+  /// The object of `map_by`'s pattern is the default binding, in any dialect.
+  bool binds_to_pattern = false;
 
   bool names_hosts() const { return !hosts.empty() || !hostfiles.empty(); }
 };

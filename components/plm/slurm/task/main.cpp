@@ -3,8 +3,7 @@
 // input.
 //
 // Some of Slurm's proctrack plugins signal only the task, and others all its descendants, ranks included. The task
-// cannot tell which, so it has a witness among those descendants, and a signal is reported only if the witness has not
-// had it too.
+// cannot tell which, so it has a witness among those descendants, and reports whether that has had the signal too.
 #include <sys/wait.h>
 
 #include <cstdio>
@@ -74,7 +73,7 @@ int bear_witness(const Descriptor& questions) {
     sigset_t just_that;
     sigemptyset(&just_that);
     sigaddset(&just_that, number);
-    if (::sigtimedwait(&just_that, nullptr, &time_to_sweep) < 0) report(signal_mark, number);
+    report(::sigtimedwait(&just_that, nullptr, &time_to_sweep) < 0 ? signal_mark : sweep_mark, number);
   }
   return 0;
 }
