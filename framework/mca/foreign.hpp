@@ -15,6 +15,7 @@ struct Foreign {
   std::string_view names;
   Fate fate = Fate::needless;
   /// The parameter's name, or what to do instead, or else the option. There % stands for the value and @ for the name.
+  /// A needless one has a text if some component heeds it all the same.
   /// An option without % is given if the value is true, or after a ! if it is false.
   std::string_view text;
 };

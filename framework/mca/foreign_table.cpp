@@ -108,7 +108,9 @@ std::span<const Foreign> foreign_settings() {
        "orte_report_* prte_report_* orte_stat_history_size prte_stat_history_size orte_timeout_for_stack_trace "
        "prte_timeout_for_stack_trace prte_net_private_ipv4 prte_signal prte_stacktrace_output "
        "hwloc_base_mem_bind_failure_action hwloc_default_mem_bind_failure_action"},
-      {"plm_rsh_force_rsh plm_ssh_force_ssh plm_rsh_disable_qrsh plm_ssh_disable_qrsh plm_rsh_daemonize_* "
+      {"plm_rsh_force_rsh plm_ssh_force_ssh plm_rsh_disable_qrsh plm_ssh_disable_qrsh", Foreign::Fate::needless,
+       "ssh starts the daemons in place of the scheduler's agent"},
+      {"plm_rsh_daemonize_* "
        "plm_ssh_daemonize_* plm_rsh_disable_llspawn plm_ssh_disable_llspawn plm_rsh_assume_same_shell "
        "plm_ssh_assume_same_shell plm_rsh_pass_* plm_ssh_pass_* plm_slurm_warning plm_base_node_regex_threshold "
        "ras_base_launch_orted_on_hn ras_gridengine_show_jobid ras_gridengine_verbose ras_slurm_config_file "

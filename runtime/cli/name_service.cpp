@@ -16,8 +16,7 @@ namespace muster::cli {
 namespace {
 
 using Addresses = std::vector<std::string>;
-
-constexpr std::chrono::seconds patience_with_name_server{1};
+using Clock = std::chrono::steady_clock;
 
 Addresses addresses_of(const std::string& name) {
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
@@ -31,8 +30,8 @@ Addresses addresses_of(const std::string& name) {
 }
 
 /// A look-up cannot be called off, and its thread may hold locks of the C library. So this has a process to itself.
-[[noreturn]] void answer_and_exit(const std::vector<std::string>& names, const Descriptor& out) {
-  const auto deadline = std::chrono::steady_clock::now() + patience_with_name_server;
+[[noreturn]] void answer_and_exit(const std::vector<std::string>& names, Clock::time_point deadline,
+                                  const Descriptor& out) {
   std::vector<std::future<Addresses>> pending;
   (void)mca::guard({}, [&] {
     for (const std::string& name : names) pending.push_back(std::async(std::launch::async, addresses_of, name));
@@ -44,18 +43,18 @@ Addresses addresses_of(const std::string& name) {
   ::_exit(write_fully(out.get(), encode(answers)));
 }
 
-std::vector<Addresses> look_up(const std::vector<std::string>& names) {
-  if (names.empty()) return {};
+std::vector<Addresses> look_up(const std::vector<std::string>& names, Clock::time_point deadline) {
+  if (names.empty() || Clock::now() >= deadline) return {};
   Pipe pipe = Pipe::open();
   const pid_t child = ::fork();
-  if (child == 0) answer_and_exit(names, pipe.write);
+  if (child == 0) answer_and_exit(names, deadline, pipe.write);
   pipe.write = {};
   Bytes answer;
   std::array<char, 4096> block{};
   for (ssize_t size = 0; (size = ::read(pipe.read.get(), block.data(), block.size())) > 0;)
     answer.append(block.data(), static_cast<std::size_t>(size));
   if (child > 0) ::waitpid(child, nullptr, 0);
-  return answer.empty() ? std::vector<Addresses>(names.size()) : decode<std::vector<Addresses>>(answer);
+  return answer.empty() ? std::vector<Addresses>() : decode<std::vector<Addresses>>(answer);
 }
 
 std::set<std::string> own_addresses() {
@@ -69,15 +68,20 @@ std::set<std::string> own_addresses() {
 std::vector<mca::HostRecord> NameService::operator()(std::span<const std::string> names) {
   std::vector<std::string> unasked;
   for (const std::string& name : names) {
-    if (const auto address = Endpoint::parse_host(name)) addresses_[name] = {address->host()};
-    if (!addresses_.contains(name) && unasked.size() < HostAliases::most_look_ups) unasked.push_back(name);
+    const bool is_allowed = addresses_.size() < HostAliases::most_look_ups;
+    if (is_allowed && !Endpoint::parse_host(name) && addresses_.try_emplace(name).second) unasked.push_back(name);
   }
-  for (std::size_t at = 0; Addresses & answer : look_up(unasked)) addresses_[unasked[at++]] = std::move(answer);
+  const auto deadline = Clock::now() + time_left_;
+  for (std::size_t at = 0; Addresses & answer : look_up(unasked, deadline))
+    addresses_[unasked[at++]] = std::move(answer);
+  time_left_ = deadline - Clock::now();
 
   if (own_.empty()) own_ = own_addresses();
   std::vector<mca::HostRecord> records;
   for (const std::string& name : names) {
-    const Addresses& addresses = addresses_[name];
+    Addresses addresses;
+    if (const auto literal = Endpoint::parse_host(name)) addresses = {literal->host()};
+    if (const auto known = addresses_.find(name); known != addresses_.end()) addresses = known->second;
     records.push_back({addresses, std::ranges::any_of(addresses, [this](auto& one) { return own_.contains(one); })});
   }
   return records;

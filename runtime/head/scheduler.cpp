@@ -2,6 +2,7 @@
 
 #include "framework/mca/guard.hpp"
 #include "runtime/head/losses.hpp"
+#include "runtime/job/verdict.hpp"
 
 namespace muster::head {
 
@@ -106,6 +107,23 @@ bool Scheduler::knows_enough(const Job& job) {
   return hosts.settled() || (need == placement::Need::nothing && running_ == 0 && !dvm_.standing);
 }
 
+/// Each daemon does this for its share. Where the head's host is the only one, nothing need be placed to know it.
+void Scheduler::check_descriptors(const client::Submit& request) const {
+  const placement::Node* own = dvm_.hosts.pool().find(protocol::head_id);
+  if (request.dry_run || own == nullptr || dvm_.hosts.listed().size() > 1 || dvm_.hosts.admits_joiners()) return;
+  const auto& programs = request.placement.programs;
+  std::uint64_t ranks = 0;
+  for (const auto& program : programs) ranks += program.count;
+  // The placement refuses these at once, and as the user's mistakes.
+  const bool is_limited =
+      own->host.slots_are_limit && std::ranges::none_of(programs, &protocol::ProgramRequest::oversubscribe);
+  if (ranks > max_ranks || (is_limited && ranks > own->slots())) return;
+  const bool all_have_input = request.spec.streams.input == protocol::StreamOptions::Input::all_ranks;
+  if (auto refusal = verdict::on_descriptor_limit(dvm_.machine.descriptor_limit(), static_cast<std::uint32_t>(ranks),
+                                                  all_have_input))
+    throw refusal->at(concat("host ", own->host.name));
+}
+
 /// A dry run never waits: where the job would have to, it shows the placement on idle hosts.
 placement::Pool::Outcome Scheduler::place(const Job& job) const {
   using placement::Company;
@@ -118,6 +136,7 @@ placement::Pool::Outcome Scheduler::place(const Job& job) const {
     if (request.dry_run) throw usage_error(nobody_yet, "add one with `muster join`");
     return {.obstacle = nobody_yet};
   }
+  check_descriptors(request);
   auto outcome =
       pool.place(job.registry(), request.placement, job.is_spawned() ? Company::parent : Company::other_jobs);
   return outcome.placement || !request.dry_run ? std::move(outcome)

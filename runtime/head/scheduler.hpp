@@ -37,6 +37,7 @@ class Scheduler {
   void run_new();
   Verdict try_job(Job& job, bool may_start);
   bool knows_enough(const Job& job);
+  void check_descriptors(const client::Submit& request) const;
   placement::Pool::Outcome place(const Job& job) const;
   bool dequeue(JobId id);
   bool may_pass() const;

@@ -104,7 +104,7 @@ def test_mpi_in_a_batch_job(sbatch, program, library):
     ("-N2 -n5 --gpus-per-task=1", {"n1": "0,1,2,3", "n2": "0"}),
     ("-N2 --gpus-per-node=2 --cpus-per-gpu=2", {"n1": "0,1", "n2": "0,1"}),
     ("-N2 --gres=gpu:3", {"n1": "0,1,2", "n2": "0,1,2"}),
-    ("-N2 --gpus=4 --ntasks-per-gpu=2", {"n1": "0,1", "n2": "0,1"}),
+    ("-N2 --gpus=8 --ntasks-per-gpu=1", {"n1": "0,1,2,3", "n2": "0,1,2,3"}),
     ("-N1 -n2 --gpus-per-task=2", {"n1": "0,1,2,3"}),
 ])
 def test_ranks_have_all_gpus_of_their_node(sbatch, request_, gpus):

@@ -1,4 +1,5 @@
 """Muster behaves the same whatever it inherits."""
+import json
 import os
 import resource
 import signal
@@ -81,6 +82,19 @@ def test_a_hard_limit_that_is_too_low_is_refused_before_anything_starts(muster):
     result = in_shell(muster, "ulimit -n 100", "run", "-n", 200, "touch", "ran", status=125)
     assert "ulimit" in result.stderr
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("options", [[], ["-H", "localhost:10000000"], ["-H", "localhost:1", "--oversubscribe"]])
+def test_a_job_too_large_for_the_descriptors_is_refused_before_it_takes_memory(muster, options):
+    result = in_shell(muster, "ulimit -n 1000 -d 100000", "run", *options, "-n", 10_000_000, "true", status=125)
+    assert "10000000 ranks need 30000024 open descriptors" in result.stderr
+
+
+def test_thousands_of_programs_and_variables_fit_into_little_memory(muster):
+    variables = [word for index in range(1000) for word in ("-x", f"V{index}=1", "--mca", f"btl_v{index}", 1)]
+    programs = [word for _ in range(4000) for word in (":", "-n", 1, "true")]
+    result = in_shell(muster, "ulimit -d 100000", "run", "--dry-run", "--json", *variables, *programs[1:])
+    assert len(json.loads(result.stdout)["ranks"]) == 4000
 
 
 def test_a_working_directory_that_is_gone_is_named(muster):

@@ -85,7 +85,7 @@ TEST(placement_gives_each_program_its_own_options) {
   CHECK_EQUAL(hosts_placed("-H a:2 : -H b:1 : -H a:1"), "aaba");
   CHECK_EQUAL(hosts_placed("-H a,b -n 1 --map-by node : -n 3"), "abab");
   CHECK_EQUAL(hosts_placed("-H a,b -N 2 -n 3 : -n 1"), "aabb");
-  CHECK_EQUAL(placed("-H a:8 -n 1 --bind-to core : -n 2 --map-by slot:PE=2"), "a:0-1 a:2-5 a:6-9");
+  CHECK_EQUAL(placed("-H a:8 -n 1 --bind-to core : -n 2 --map-by slot:PE=2"), "a:0-1 a:2-5 a:8-11");
   CHECK_EQUAL(placed("-H a:8 -n 1 --map-by package : -n 1"), "a:0-15 a:16-31");
   CHECK_EQUAL(placed("-H a:8 -n 1 : -n 1 --bind-to core"), "a:none a:2-3");
   CHECK_CONTAINS(refusal_of("-H a:2 : --map-by node"), "give each program its own -n");
@@ -164,7 +164,8 @@ TEST(placement_reads_policies_as_mpirun_users_write_them) {
   CHECK_CONTAINS(refusal_of("--map-by core:span=2"), "expected no value");
   CHECK_CONTAINS(refusal_of("--bind-to core:overlord"), "--bind-to: expected one of");
   CHECK_EQUAL(placed("-n 3 --map-by socket --rank-by core"), "here:0-15 here:0-15 here:16-31");
-  CHECK_CONTAINS(refusal_of("--rank-by numa"), "--rank-by: expected one of slot, node, fill, span");
+  CHECK_CONTAINS(refusal_of("--rank-by host"), "--rank-by: expected one of slot, node, fill, span");
+  CHECK_CONTAINS(refusal_of("--map-by core --rank-by numa"), "cannot rank by numa what is mapped by core");
   CHECK_CONTAINS(refusal_of("-N 2 --map-by ppr:1:core"), "cannot both be followed");
 }
 

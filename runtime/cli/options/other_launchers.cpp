@@ -64,7 +64,7 @@ std::string as_code(std::string_view names, bool are_options) {
 
 std::string meaning_of(const mca::Foreign& foreign) {
   std::string text(foreign.text);
-  if (foreign.fate == Fate::needless) return "Needless";
+  if (foreign.fate == Fate::needless) return text.empty() ? "Needless" : "If true, " + text;
   if (foreign.fate == Fate::lacking) return "Lacking: " + text;
   if (text.starts_with('!')) return concat("If false, `", text.substr(1), '`');
   if (text.ends_with('%')) text.replace(text.size() - 1, 1, "VALUE");

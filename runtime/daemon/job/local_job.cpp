@@ -98,7 +98,7 @@ void LocalJob::end_hooks(protocol::InquiryId inquiry) {
 
 std::vector<protocol::client::RankRow> LocalJob::rows(const std::function<bool(Rank)>& is_fencing) const {
   auto rows = ranks_.rows(is_fencing);
-  if (state_ == State::preparing) rows.front().awaited_hook = hooks_.awaited();
+  if (state_ == State::preparing && !rows.empty()) rows.front().awaited_hook = hooks_.awaited();
   return rows;
 }
 

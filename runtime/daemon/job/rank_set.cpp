@@ -24,18 +24,18 @@ constexpr Duration time_to_die = std::chrono::seconds(5);
 }  // namespace
 
 RankSet::RankSet(const Assignment& job, FailureLog& failures, Handlers handlers)
-    : job_(job), failures_(failures), handlers_(std::move(handlers)) {
-  ranks_.reserve(job.local_ranks.size());
-  for (const Rank rank : job.local_ranks) ranks_.push_back({rank});
-}
+    : job_(job), failures_(failures), handlers_(std::move(handlers)) {}
 
 // ---- Preparing
 
 void RankSet::prepare() {
   DaemonContext& daemon = job_.daemon;
   const bool all_have_input = job_.launch.spec.streams.input == protocol::StreamOptions::Input::all_ranks;
-  if (auto refusal = verdict::on_descriptor_limit(daemon.machine.descriptor_limit(), ranks_.size(), all_have_input))
+  const std::uint32_t count = job_.local_ranks.size();
+  if (auto refusal = verdict::on_descriptor_limit(daemon.machine.descriptor_limit(), count, all_have_input))
     throw std::move(*refusal);
+  ranks_.reserve(count);
+  for (const Rank rank : job_.local_ranks) ranks_.push_back({rank});
   mca::Registry& registry = job_.registry();
   for (const char* framework : {"odls", "pmi", "grpcomm"})
     mca::require_included(registry.catalog(), registry.settings(), framework, job_.host);
@@ -219,6 +219,7 @@ void RankSet::kill() {
 }
 
 void RankSet::kill_after_grace(Rank rank) {
+  if (ranks_.empty()) return;
   Handle& timer = ranks_[job_.local_ranks.count_below(rank)].own_grace;
   if (timer) return;
   timer = job_.daemon.loop().after(job_.registry().parameters().duration(parameter::grace_period),
@@ -264,7 +265,7 @@ void RankSet::end_if_none_runs() {
 // ---- Facts
 
 IdSet RankSet::cpus_of(Rank rank) const {
-  return job_.local_ranks.contains(rank) ? ranks_[job_.local_ranks.count_below(rank)].cpus : IdSet();
+  return !ranks_.empty() && job_.local_ranks.contains(rank) ? ranks_[job_.local_ranks.count_below(rank)].cpus : IdSet();
 }
 
 std::vector<protocol::client::RankRow> RankSet::rows(const std::function<bool(Rank)>& is_fencing) const {

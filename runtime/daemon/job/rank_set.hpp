@@ -80,6 +80,7 @@ class RankSet {
   mca::Named<Odls> odls_{};
   std::optional<RankEnvironment> environment_;
   State state_ = State::starting;
+  /// Empty if they are too many for this host.
   std::vector<LocalRank> ranks_;
   IdSet exited_;
   bool has_warned_of_threads_ = false;
