@@ -66,10 +66,13 @@ void HostAliases::note(const std::string& name, const mca::HostRecord& record, b
     const bool is_short_and_long = kin == short_name(name) || name == short_name(kin);
     if (is_short_and_long && (!is_known || !is_kin_known)) spelling = spelling_of(kin);
   }
-  for (const std::string& address : record.addresses) {
-    if (const auto known = by_address_.find(address); known != by_address_.end()) spelling = known->second;
+  const std::set addresses(record.addresses.begin(), record.addresses.end());
+  for (const std::string& address : addresses) {
+    const auto& [other, its] = by_address_.try_emplace(address, name, addresses).first->second;
+    if (other != name && (std::ranges::includes(its, addresses) || std::ranges::includes(addresses, its)))
+      spelling = spelling_of(other);
   }
-  for (const std::string& address : record.addresses) by_address_.try_emplace(address, spelling);
+  if (spelling != name) services_.host_spellings[name] = spelling;
 }
 
 std::string HostAliases::spelling_of(const std::string& name) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "framework/hosts/host_identity.hpp"
 
@@ -17,15 +18,15 @@ class HostAliases {
   /// Gives each host the name under which it was first seen, in this list or an earlier one. This host's names stay as
   /// they are, and join the services' host_aliases.
   void unify(std::vector<Host>& hosts);
-  /// The name that unify() has given to a host of that name.
-  std::string spelling_of(const std::string& name) const;
 
  private:
+  std::string spelling_of(const std::string& name) const;
   void note(const std::string& name, const mca::HostRecord& record, bool is_unambiguous);
 
   mca::Services& services_;
   std::map<std::string, std::string> spellings_;
-  std::map<std::string, std::string> by_address_;
+  /// The first name that has each, with all its addresses.
+  std::map<std::string, std::pair<std::string, std::set<std::string>>> by_address_;
   /// The first name of each, and whether the name service knows it.
   std::map<std::string, std::pair<std::string, bool>> by_short_name_;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <muster/rmaps.hpp>
+#include <set>
 
 namespace muster {
 
@@ -78,9 +79,11 @@ std::vector<Host> merge_hosts(const std::vector<Host>& listed, const ThisHost& o
 
 void exclude_hosts(std::vector<Host>& hosts, const std::vector<std::string>& names, const ThisHost& own) {
   if (names.empty()) return;
-  HostFinder excluded(own);
-  for (const std::string& name : names) excluded.add({.name = name}, 0);
-  std::erase_if(hosts, [&](const Host& host) { return excluded.find(host).has_value(); });
+  HostFinder listed(own);
+  for (std::uint32_t number = 0; number < hosts.size(); ++number) listed.add({.name = hosts[number].name}, number);
+  std::set<std::optional<std::uint32_t>> excluded;
+  for (const std::string& name : names) excluded.insert(listed.find({.name = name}));
+  std::erase_if(hosts, [&](const Host& host) { return excluded.contains(listed.find({.name = host.name})); });
 }
 
 }  // namespace muster

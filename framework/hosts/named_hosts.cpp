@@ -126,6 +126,11 @@ void add_hostfile_line(Listing& listing, std::span<const EntryWord> words, const
     return;
   }
   if (words[0].value) throw usage_error(concat("expected a host before ", in_quotes(words[0].text + '=')));
+  // Grid Engine's PE_HOSTFILE: HOST SLOTS QUEUE@HOST BINDING.
+  if (words.size() == 4 && !words[1].value && !words[2].value && words[2].text.find('@') != std::string::npos) {
+    set_slots(host, words[1].text);
+    return listing.add(words[0].text, host);
+  }
   std::string binding;
   for (const EntryWord& word : words.subspan(1)) {
     const std::string key = lower_case(word.text);

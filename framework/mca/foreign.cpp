@@ -47,13 +47,20 @@ const Foreign* find_foreign(std::string_view name) {
   return found != table.end() ? &*found : nullptr;
 }
 
-std::vector<Setting> settings_of_hydra(const Environment& environment) {
+std::vector<Setting> settings_of_hydra(const Environment& environment, std::vector<std::string>& warnings) {
   std::vector<Setting> all;
   for (const std::string& entry : environment.entries) {
     if (!entry.starts_with("HYDRA_") && !entry.starts_with("I_MPI_") && !entry.starts_with("MPIEXEC_")) continue;
     const std::string variable(Environment::name_of(entry));
-    for (Setting& setting : settings_of_variable(variable, environment.get(variable).value_or(""), environment))
-      all.push_back({std::move(setting.name), std::move(setting.value), Source::environment, variable});
+    const std::string value = environment.get(variable).value_or("");
+    const Foreign* foreign = find_foreign(variable);
+    const bool names_launcher = foreign != nullptr && foreign->text == "plm";
+    if (names_launcher && !value.empty() && !has_among("ssh rsh slurm sge lsf blaunch pbs pbsdsh", value))
+      warnings.push_back(concat(variable, ": ignored, since Muster lacks ", in_quotes(value)));
+    // A launcher's own agent comes first, so that one that is named wins.
+    for (Setting& setting : settings_of_variable(variable, value, environment))
+      all.insert(names_launcher ? all.begin() : all.end(),
+                 {std::move(setting.name), std::move(setting.value), Source::environment, variable});
   }
   return all;
 }

@@ -25,7 +25,7 @@ std::span<const Foreign> foreign_settings();
 const Foreign* find_foreign(std::string_view name);
 
 /// What the variables of Hydra and Intel MPI set.
-std::vector<Setting> settings_of_hydra(const Environment& environment);
+std::vector<Setting> settings_of_hydra(const Environment& environment, std::vector<std::string>& warnings);
 /// What a value of Hydra's -launcher stands for. Throws a usage error.
 std::vector<Setting> settings_of_launcher(const std::string& word);
 

@@ -30,7 +30,7 @@ std::span<const Foreign> foreign_settings() {
        option, "--display-map"},
       {"display", option, "--display %"},
       {"orte_do_not_launch", option, "--dry-run"},
-      {"rmaps_base_no_oversubscribe", lacking, "set rmaps_base_oversubscribe to 0"},
+      {"rmaps_base_no_oversubscribe", lacking, "give rmaps_base_oversubscribe the opposite value"},
       {"rmaps_base_inherit rmaps_default_inherit", lacking, "give a spawn its policies as info keys"},
       {"rmaps_rank_file_physical", lacking, "write hwloc's logical numbers into the rankfile"},
       {"rmaps_dist_device rmaps_resilient_fault_grp_file", lacking, "place the ranks with --map-by or --rankfile"},

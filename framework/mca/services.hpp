@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <muster/bytes.hpp>
 #include <muster/environment.hpp>
 #include <muster/loop.hpp>
@@ -32,6 +33,8 @@ struct Services {
   std::function<std::vector<HostRecord>(std::span<const std::string> names)> look_up_hosts;
   /// The other names of this host that the user has written.
   std::vector<std::string> host_aliases;
+  /// For each further name that the user has written for another host, the first.
+  std::map<std::string, std::string> host_spellings;
   /// In a daemon of a scheduler's step: `environment` as it was before this host changed it. Empty elsewhere.
   Environment exported;
 };

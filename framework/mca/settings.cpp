@@ -182,7 +182,7 @@ void Settings::read_variables(const Environment& environment) {
     }
   };
   // Muster's own come last, and so win.
-  for (Setting& setting : settings_of_hydra(environment)) add(std::move(setting));
+  for (Setting& setting : settings_of_hydra(environment, warnings_)) add(std::move(setting));
   read_as([&](std::string_view variable) { return launcher_parameter_in(variable, environment); });
   read_as([](std::string_view variable) {
     return variable.starts_with(own_variable_prefix) ? variable.substr(own_variable_prefix.size()) : "";

@@ -40,6 +40,7 @@ muster_SOURCES = \
   %D%/options/completion.cpp \
   %D%/options/component_options.cpp %D%/options/component_options.hpp \
   %D%/options/declarations.hpp \
+  %D%/options/foreign_options.cpp %D%/options/foreign_options.hpp \
   %D%/options/hints.cpp %D%/options/hints.hpp \
   %D%/options/lacking_options.cpp %D%/options/lacking_options.hpp \
   %D%/options/manual.cpp %D%/options/manual.hpp \

@@ -10,6 +10,7 @@
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/name_service.hpp"
+#include "runtime/cli/options/foreign_options.hpp"
 #include "runtime/cli/options/manual.hpp"
 #include "runtime/cli/options/other_launchers.hpp"
 #include "runtime/cli/output/console.hpp"
@@ -87,7 +88,7 @@ int carry_out(CommandLine line) {
   watchdog::watch_plugins(system.registry());
   if (!is_bare) system.registry().check(parameter::all);
   system.registry().services().look_up_hosts = NameService();
-  add_foreign_options(line, system.registry(), line.verb == Verb::start || (line.dvm.empty() && !line.detach));
+  add_foreign_options(line, system.registry());
   switch (line.verb) {
     case Verb::run:
       return run_job(system, line);

@@ -82,7 +82,9 @@ std::vector<mca::HostRecord> NameService::operator()(std::span<const std::string
     Addresses addresses;
     if (const auto literal = Endpoint::parse_host(name)) addresses = {literal->host()};
     if (const auto known = addresses_.find(name); known != addresses_.end()) addresses = known->second;
-    records.push_back({addresses, std::ranges::any_of(addresses, [this](auto& one) { return own_.contains(one); })});
+    // Many hosts may have one address beside their own, as that of a container bridge.
+    const bool is_own = std::ranges::all_of(addresses, [this](auto& one) { return own_.contains(one); });
+    records.push_back({addresses, is_own && !addresses.empty()});
   }
   return records;
 }

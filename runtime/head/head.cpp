@@ -15,6 +15,8 @@ namespace muster::head {
 
 namespace {
 
+constexpr Duration idle_time_after_sigterm = std::chrono::seconds(5);
+
 /// It is part of each PMIx namespace, which a local stranger must not be able to guess.
 std::string random_instance(mca::Registry& registry) {
   constexpr std::string_view digits = "0123456789abcdefghijklmnopqrstuv";
@@ -50,6 +52,7 @@ class Head::Parts {
     listen_to_hosts();
     jobs_.on_ended = [this](JobId job) {
       rank_desk_.job_ended(job);
+      stop_if_left_idle();
       shut_down_if_idle();
     };
     client_desk_.on_stop = std::bind_front(&Parts::stop, this);
@@ -107,17 +110,25 @@ class Head::Parts {
     hosts_.handlers.on_lost = [this](const IdSet& daemons, const Error& why) {
       if (setup_.standing && hosts_.settled()) print_locally_(concat("muster: ", why.what()));
       jobs_.hosts_lost(daemons, why);
-      if (has_outlived_allocation()) starting_ = dvm_.loop().after({}, [this, why] { stop(why); });
+      if (has_outlived_allocation()) stopping_ = dvm_.loop().after({}, [this, why] { stop(why); });
     };
     hosts_.handlers.on_progress = [this](const client::LaunchProgress& progress) { client_desk_.tell_all(progress); };
   }
 
-  /// A scheduler sends SIGTERM when its job ends, and would then wait long for daemons that have nothing to do.
   void take_signal(DaemonId daemon, int number, bool has_reached_ranks) {
     if (!has_reached_ranks) jobs_.signal_host(daemon, number);
-    if (number != SIGTERM || !setup_.standing || stage_ != Stage::serving) return;
-    stage_ = Stage::ending_jobs;
-    shut_down_if_idle();
+    if (number != SIGTERM || !setup_.standing) return;
+    last_job_before_sigterm_ = jobs_.last_id();
+    stop_if_left_idle();
+  }
+
+  /// A scheduler sends SIGTERM when its job ends, and would then wait long for daemons that have nothing to do. But a
+  /// user may send it too, and a further job shows that the allocation lives.
+  void stop_if_left_idle() {
+    if (last_job_before_sigterm_ != jobs_.last_id() || !jobs_.all().empty()) return;
+    stopping_ = dvm_.loop().after(idle_time_after_sigterm, [this] {
+      if (last_job_before_sigterm_ == jobs_.last_id()) stop(Error("the DVM has stopped after the scheduler's SIGTERM"));
+    });
   }
 
   /// As on a login node, once `salloc` has ended.
@@ -203,6 +214,8 @@ class Head::Parts {
   RankDesk rank_desk_{dvm_, jobs_};
   ClientDesk client_desk_{dvm_, jobs_};
   Handle starting_;
+  Handle stopping_;
+  std::optional<JobId> last_job_before_sigterm_;
 };
 
 Head::Head(mca::Registry& registry, daemon::Machine& machine, Setup setup, Callback on_stopped)

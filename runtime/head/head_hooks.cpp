@@ -47,7 +47,9 @@ muster_job_facts HeadHooks::facts() const {
 }
 
 Environment HeadHooks::environment() const {
-  return job_.request.spec.forward_environment ? *job_.submission.environment : Environment();
+  Environment all = job_.request.spec.forward_environment ? *job_.submission.environment : Environment();
+  all.overlay(job_.request.spec.variables);
+  return all;
 }
 
 muster_submitter_facts HeadHooks::submitter() const {

@@ -1,6 +1,7 @@
 #include "runtime/head/job.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <muster/odls.hpp>
 
 #include "framework/hosts/host_identity.hpp"
@@ -78,6 +79,8 @@ struct Job::Run {
   IdSet with_hooks_to_end;
   /// The submission's failure is a host's refusal of this job.
   bool was_refused = false;
+  /// When all ranks last got each signal.
+  std::map<int, Duration> signalled;
 
   std::optional<UnusedComponents> unused;
   std::unique_ptr<Inquiry> running;
@@ -283,12 +286,16 @@ bool Job::answer_parent(Result<JobId> result) {
 
 void Job::signal(std::optional<Rank> rank, int number) {
   if (!run_ || !run_->running) return;
+  if (!rank) run_->signalled[number] = dvm_.loop().now();
   dvm_.inquiries.tell(rank ? IdSet::of(view()->daemon_of(*rank)) : run_->running->awaited(),
                       protocol::SignalRanks{id_, rank, number});
 }
 
 void Job::signal_hosts(const IdSet& daemons, int number) {
   if (!run_ || !run_->running) return;
+  // A scheduler may signal the client too, which is quicker to pass it on.
+  const auto earlier = run_->signalled.find(number);
+  if (earlier != run_->signalled.end() && dvm_.loop().now() - earlier->second < std::chrono::seconds(1)) return;
   dvm_.inquiries.tell(daemons & run_->running->awaited(), protocol::SignalRanks{id_, std::nullopt, number});
 }
 
@@ -423,6 +430,7 @@ void Job::end(Haste haste) {
 
 void Job::terminate() {
   if (!run_->running) return handle(Event::hosts_done);
+  run_->signalled[SIGTERM] = dvm_.loop().now();
   run_->terminating = dvm_.inquiries.ask(run_->running->awaited(), protocol::Terminate{id_, false});
   run_->latecomers = dvm_.loop().after(wait_for_latecomers, [this] { excuse_absent_hosts(); });
 }

@@ -25,6 +25,7 @@ class Jobs {
   Job& get(JobId id) const;
   const std::map<JobId, std::unique_ptr<Job>>& all() const { return jobs_; }
   IdSet ids() const;
+  JobId last_id() const { return last_id_; }
   /// Null once it has finished.
   Submission* submission_of(JobId first_job) const;
 

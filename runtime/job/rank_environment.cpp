@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <set>
 #include <span>
 
@@ -86,7 +87,11 @@ Environment differing(const Environment& one, const Environment& other) {
 void add_changes_of_host(Environment& job, const mca::Services& daemon, bool is_forwarded) {
   const Environment users = is_forwarded ? differing(job, daemon.exported) : Environment();
   for (const std::string& entry : differing(daemon.exported, daemon.environment).entries) {
-    if (!users.get(Environment::name_of(entry))) job.unset(Environment::name_of(entry));
+    const auto name = Environment::name_of(entry);
+    // A shell on the way may have dropped the others, such as bash's exported functions.
+    const bool is_identifier =
+        std::ranges::all_of(name, [](unsigned char one) { return std::isalnum(one) != 0 || one == '_'; });
+    if (is_identifier && !users.get(name)) job.unset(name);
   }
   job.overlay(differing(daemon.environment, daemon.exported));
   job.overlay(users);
@@ -136,6 +141,11 @@ RankEnvironment::RankEnvironment(const JobView& job, const protocol::Launch& lau
     std::erase_if(shared_.entries, [](const std::string& entry) { return matches(entry, host_variables); });
     copy_matching(shared_, own, host_variables);
   }
+  if (launch.spec.forward_environment && is_of_batch_script_here(launch.environment, own)) {
+    Environment of_script;
+    copy_matching(of_script, launch.environment, host_variables);
+    shared_.overlay(of_script);
+  }
   if (own.get("SLURM_JOB_ID") || shared_.get("SLURM_JOB_ID")) of_slurm_ = slurm_variables(job);
   // For libmuster, which chooses its components by the same parameters.
   Environment parameters;
@@ -146,6 +156,7 @@ RankEnvironment::RankEnvironment(const JobView& job, const protocol::Launch& lau
       parameters.entries.push_back(concat("MUSTER_MCA_", setting.name, '=', setting.value));
   }
   shared_.overlay(parameters);
+  shared_.overlay(launch.spec.variables);
 }
 
 Environment RankEnvironment::of(Rank rank, std::uint32_t local_rank, std::uint32_t local_size) const {
@@ -166,7 +177,7 @@ Environment RankEnvironment::of(Rank rank, std::uint32_t local_rank, std::uint32
   set_all(environment, {"MUSTER_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}, local_size);
   if (!of_slurm_.entries.empty()) {
     environment.overlay(of_slurm_);
-    environment.set_default("SLURM_NODEID", concat(job_.host_of(rank)));
+    set_all(environment, {"SLURM_NODEID"}, job_.host_of(rank));
     set_all(environment, {"SLURM_PROCID"}, rank);
     set_all(environment, {"SLURM_LOCALID"}, local_rank);
   }

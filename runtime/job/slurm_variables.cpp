@@ -33,4 +33,9 @@ Environment slurm_variables(const JobView& job) {
   return variables;
 }
 
+bool is_of_batch_script_here(const Environment& job, const Environment& own) {
+  const auto node = own.get("SLURMD_NODENAME");
+  return node && node == job.get("SLURMD_NODENAME") && !job.get("SLURM_STEP_ID");
+}
+
 }  // namespace muster

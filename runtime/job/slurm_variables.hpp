@@ -8,4 +8,7 @@ namespace muster {
 /// Those that are the same for all ranks of this host. They describe the job as a step, and not the daemons' own.
 Environment slurm_variables(const JobView& job);
 
+/// Whether `job` is the environment of a batch script on the node where a daemon has `own`.
+bool is_of_batch_script_here(const Environment& job, const Environment& own);
+
 }  // namespace muster

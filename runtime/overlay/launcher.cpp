@@ -46,19 +46,26 @@ StepPlm* Launcher::step_plm() {
   return plm;
 }
 
+/// A step costs the scheduler, and a signal in a run's first second might as well have come before the run.
 void Launcher::listen_for_signals(const Host& own) {
-  StepPlm* plm = step_plm();
-  if (plm == nullptr) return;
-  auto note = [this](const Error& why) { registry_.log(Plm::framework).at(verbosity::choice, why.what()); };
-  auto on_ended = [this, note](std::size_t /*host*/, LaunchStep /*step*/, const Error& why) {
-    note(why.at("the step that takes signals has ended"));
+  if (StepPlm* plm = step_plm())
+    listener_due_ =
+        registry_.services().loop.after(std::chrono::seconds(1), [this, plm, own] { start_listener(*plm, own); });
+}
+
+void Launcher::start_listener(StepPlm& plm, const Host& own) {
+  auto warn = [this](const Error& why) {
+    registry_.log(Plm::framework).warn("the scheduler's signals will not reach the ranks: ", why.cause());
+  };
+  auto on_ended = [this, warn](std::size_t /*host*/, LaunchStep step, const Error& why) {
+    if (listener_due_ && step == LaunchStep::login) warn(why);
     count_ending();
   };
   const auto failure = mca::guard({Plm::framework, registry_.select<Plm>().name}, [&] {
-    listener_ = plm->listen({.hosts = {own}, .on_ended = on_ended},
-                            [this](std::size_t /*host*/, auto... signal) { handlers_.on_signal(own_id_, signal...); });
+    listener_ = plm.listen({.hosts = {own}, .on_ended = on_ended},
+                           [this](std::size_t /*host*/, auto... signal) { handlers_.on_signal(own_id_, signal...); });
   });
-  if (failure) note(*failure);
+  if (failure) warn(*failure);
   if (listener_) ++running_agents_;
 }
 
@@ -264,6 +271,7 @@ std::string Launcher::abandon(const IdSet& daemons) {
 }
 
 void Launcher::abandon_unreported() {
+  listener_due_.reset();
   if (listener_) (void)mca::guard({}, [this] { listener_->abandon(0); });
   for (const auto& launch : launches_) {
     for (std::size_t index = 0; index < launch->logins.size(); ++index) {

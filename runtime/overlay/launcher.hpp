@@ -92,6 +92,7 @@ class Launcher {
   void give_up(Launch& launch, Login& login, LaunchStep step, const Error& why) const;
   void give_up_all(Launch& launch, const Error& why) const;
   void time_out(Launch& launch);
+  void start_listener(StepPlm& plm, const Host& own);
   static void settle(Launch& launch, Login& login, State state);
 
   mca::Registry& registry_;
@@ -100,6 +101,8 @@ class Launcher {
   Handlers handlers_;
   DaemonId own_id_ = protocol::head_id;
   std::vector<std::unique_ptr<Launch>> launches_;
+  /// Held for as long as the listener is wanted.
+  Handle listener_due_;
   std::unique_ptr<Agents> listener_;
   IdSet started_;
   std::size_t running_agents_ = 0;

@@ -35,6 +35,8 @@ struct Dialect {
 
   /// Ranks write to a pty, wherever their output goes.
   bool line_buffered = false;
+  /// What follows the colon of --tag-output.
+  std::string_view tag_gap = " ";
   /// The others run on when a rank exits with a status other than 0.
   bool outlives_statuses = false;
 
@@ -72,6 +74,7 @@ inline constexpr std::array dialects{
             .likeness = "the options of Open MPI's mpirun, with the meaning that they have in release 4",
             .parameter_files = {".openmpi/mca-params.conf"},
             .line_buffered = true,
+            .tag_gap = "",
             .own_host_first = true,
             .overfills_evenly = true,
             .of_pair = {Level::core, Level::core},

@@ -14,8 +14,8 @@ namespace muster::protocol {
 
 struct Program {
   std::vector<std::string> arguments;
-  /// What -x names, and what parameters add. It wins over every other source. A name alone, which only
-  /// a hook can put here, removes that variable.
+  /// What its -x names. It wins over every other source. A name alone, which only a hook can put here, removes that
+  /// variable.
   Environment variables;
   /// Absolute.
   std::string directory;
@@ -55,6 +55,8 @@ struct JobSpec {
   bool fault_tolerant = false;
   /// As keep_going, but only for a rank that exits by itself, and in order.
   bool outlives_statuses = false;
+  /// What -genv and parameters add for all programs. Only their own variables are stronger.
+  Environment variables;
 };
 
 }  // namespace muster::protocol

@@ -35,6 +35,10 @@ int main(int argc, char** argv) {
   if (argc < 2) return 2;
   int chosen[argc];
   for (int index = 2; index < argc; ++index) chosen[index - 2] = (int)strtol(argv[index], NULL, 10);
+  // MPICH 5.0 may hang when it starts anew after its last session, under Hydra too.
+  MPI_Session outer;
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &outer);
   for (long left = strtol(argv[1], NULL, 10); left > 0; --left) hold_session(argc - 2, chosen);
+  MPI_Session_finalize(&outer);
   return 0;
 }

@@ -38,17 +38,19 @@ def name_hosts(entries, chance, option, file_option, form):
 
 def line_for_open_mpi(chance, machine):
     mapping = chance.choice([None, None, None, "slot", "node", "core", "numa", "socket", "slot:PE=2", "socket:PE=2",
-                             "ppr:2:node", "ppr:1:numa", "ppr:2:socket", "-N"])
+                             "ppr:2:node", "ppr:1:numa", "ppr:2:socket", "-N", "--npersocket"])
     # ORTE cuts a pattern short where the slots end, and Muster refuses it.
-    is_pattern = mapping and mapping.startswith(("ppr", "-N"))
+    is_pattern = mapping and mapping.startswith(("ppr", "-"))
     names = chance.sample(["n1", "n2", "n3", "head"], chance.randint(1, 3))
     entries = [(name, chance.randint(4 if is_pattern else 1, machine.all_cores)) for name in names]
     if chance.random() < 0.2 and not is_pattern:
         entries = [(name, None) for name in chance.choices(names, k=5)]
     words = name_hosts(entries, chance, "-H", "--hostfile", " slots=")
     slots = sum(count or 1 for _, count in entries)
-    if mapping:
-        words += ["-N", chance.randint(1, 4)] if mapping == "-N" else ["--map-by", mapping]
+    if mapping in ("-N", "--npersocket"):
+        words += [mapping, chance.randint(1, 4 if mapping == "-N" else 2)]
+    elif mapping:
+        words += ["--map-by", mapping]
     if chance.random() < 0.5 and "PE" not in (mapping or ""):
         words += ["--bind-to", chance.choice(["none", "core", "numa", "socket"])]
     if is_pattern:
@@ -78,6 +80,14 @@ def test_open_mpi_places_generated_lines_alike(muster, dialect):
                 differences.append(f"{machine} {' '.join(map(str, words))} {listed}\n  {shown(theirs)}\n  {shown(ours)}")
     assert not differences, "\n".join(differences)
     assert compared > LINES / 2
+
+
+@pytest.mark.parametrize("line", ["-n 4 --map-by socket:span", "-n 4 --map-by socket --rank-by socket --bind-to core",
+                                  "-n 4 --map-by socket --rank-by socket:fill", "-n 3 --cpu-list 1,2,5",
+                                  "-n 2 true : -n 3"])
+def test_orte_places_rarer_lines_alike(muster, line):
+    words = ["-H", "n1:8", *line.split(), "true"]
+    assert shown(by_muster(muster, "ompi4", MACHINES[3], words)) == shown(peers.by_orte(MACHINES[3], words))
 
 
 @pytest.fixture(params=mpis.offered("mpich", "mpich5"))
@@ -160,6 +170,11 @@ def test_the_version_says_whose_options_are_taken(link, name, has, lacks):
     assert text.startswith("Muster ") and has in text and lacks not in text
 
 
+@pytest.mark.parametrize("name, line", [("orterun", "[1,0]<stdout>:hi\n"), ("mpirun", "[1,0]<stdout>: hi\n")])
+def test_a_tag_is_spaced_as_the_launcher_s(link, name, line):
+    assert link(name, "--tag-output", "-n", 1, "echo", "hi").stdout == line
+
+
 def test_hydra_s_counts_are_no_limits_in_an_allocation(link, hosts):
     Path("nodes").write_text("\n".join(hosts.names(2)))
     result = link("mpiexec.hydra", "-n", 4, "-ppn", 2, "-hosts", "n1,n2", "hostname", env={"PBS_NODEFILE": "nodes"})
@@ -175,3 +190,12 @@ def test_one_rank_jobs_share_a_dvm_s_hosts_under_hydra(dvm):
     script = f"touch $(hostname).$MUSTER_JOB; {harness.until_exists('n2.*')}".replace("[ -e n2.* ]", "ls n2.* 2>&-")
     dvm("batch", "--mca", "runtime_dialect", "hydra", "-", input=f"sh -c '{script}'\n" * 3)
     assert len(list(Path().glob("n[12].*"))) == 3
+
+
+def test_a_cycle_of_bindings_goes_round_the_cores_that_other_jobs_leave(dvm):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("this needs two CPUs")
+    line = "-H", "n1", "--binding", "core", "sh", "-c"
+    dvm.detach(*line, f"grep Cpus_allowed_list /proc/self/status >first; {harness.until_exists('go')}")
+    second = dvm("run", *line, "grep Cpus_allowed_list /proc/self/status; until [ -s first ]; do :; done; touch go")
+    assert second.stdout != Path("first").read_text()

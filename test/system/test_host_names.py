@@ -15,7 +15,7 @@ def on_n1(muster, hosts):
     """Runs Muster on n1, which knows further names."""
     hosts(2)
     Path("hosts").write_text(Path("/etc/hosts").read_text() + "10.77.0.1 n1.test alias\n10.77.0.2 n2.test other\n"
-                             "10.77.0.3 n1.elsewhere\n")
+                             "10.77.0.3 n1.elsewhere\n10.77.0.2 m2\n10.77.0.3 m3\n10.77.0.1 m2 m3\n")
     hosts.change("n1", f"mount --bind {Path.cwd()}/hosts /etc/hosts")
 
     def run(line, **options):
@@ -33,6 +33,18 @@ def test_this_host_is_known_by_all_its_names(on_n1):
 @pytest.mark.parametrize("second", ["n2.test", "other", "10.77.0.2"])
 def test_another_host_under_two_names_is_one(on_n1, second):
     assert sorted_lines(on_n1(f"muster run -H n2:1,{second}:1 printenv MUSTER_LOCAL_RANK")) == ["0", "1"]
+
+
+@pytest.mark.parametrize("names, expected", [("m2,m3", "m2 m3"), ("n2,n3,^other", "n3"), ("n1,n2,^10.77.0.1", "n2"),
+                                             ("n1,n1.elsewhere,^n1", "n1.elsewhere")])
+def test_names_are_told_apart_and_excluded_by_all_their_addresses(on_n1, names, expected):
+    """m2 and m3 have one of n1's addresses beside their own."""
+    result = on_n1(f"muster run --dry-run --json --topology pu:1 -H {names} true")
+    assert " ".join(rank["host"] for rank in json.loads(result.stdout)["ranks"]) == expected
+
+
+def test_a_dvm_keeps_the_names_that_it_was_started_with(on_n1):
+    assert on_n1("m=muster; $m start -H n2,other; $m run --dvm default -H other hostname; $m stop").stdout == "n2\n"
 
 
 def test_a_dvm_knows_this_host_by_a_new_name(on_n1):

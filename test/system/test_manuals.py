@@ -36,7 +36,7 @@ def test_the_man_page_and_the_completion_are_installed(stage):
 @pytest.mark.parametrize("typed, expected", [
     ("muster st", "start stop"),
     ("muster run --tag", "--tag-output"),
-    ("muster batch --re", "--retries --resume"),
+    ("muster batch --res", "--resume"),
     ("mpiexec.muster -n 2 --bind-to n", "none numa"),
     ("muster run --mca plm_ssh_age", "plm_ssh_agent"),
     ("muster run --mca grpcomm ^ring,br", "^ring,bruck"),

@@ -94,13 +94,51 @@ def placed(muster, line, env=None):
     ("-H c true", "HYDRA_HOST_FILE=lines", "c:"),
     ("-n 2 true", "I_MPI_HYDRA_HOST_FILE=lines I_MPI_PERHOST=1", "b: a:"),
     ("-H a:3 true", "HYDRA_BINDING=socket", "a:0-3 a:4-7 a:0-3"),
+    ("-H a:8 -N 2 --mca rmaps_base_cpus_per_proc 2 true", "", "a:0-1 a:2-3"),
+    ("-H a:4,b:4 --map-by socket --mca rmaps_base_n_pernode 1 true", "", "a:0-3 b:0-3"),
+    ("-H a:4,b:4 -n 2 --map-by socket true", "I_MPI_PERHOST=1", "a:0-3 b:0-3"),
+    ("-H a:2,b:2 -n 2 --mca rmaps_base_mapping_policy slot true", "I_MPI_PERHOST=1", "a: a:"),
+    ("-H a -n 2 -ppn 2 --mca runtime_dialect hydra true", "HYDRA_MAPPING=socket HYDRA_BINDING=core", "a:0 a:4"),
+    ("--rankfile ranks true", "I_MPI_PIN=0", "b:2"),
+    ("-H a:1 --mca rmaps_base_binding_policy core true", "I_MPI_PIN=0", "a:0"),
+    ("-H a:2 --cpus-per-rank 2 true", "HYDRA_BINDING=core", "a:0-1 a:2-3"),
+    ("-f lines true", "OMPI_MCA_rmaps=seq", "b: a: b:"),
+    ("-f pe_hostfile true", "", "a: a: b:"),
     ("-H a:2 true", "HYDRA_FULL_ERROR=1 HYDRA_BOOTSTRAP=slurm HYDRA_LAUNCHER_EXTRA_ARGS=--external-launcher", "a: a:"),
 ])
 def test_placement_as_other_launchers_are_told_it(muster, line, variables, expected):
     Path("lines").write_text("b\na\nb\n")
     Path("bound").write_text("a:2 binding=user:3,1\nb:1\n")
     Path("ranks").write_text("rank 0=b slot=2\n")
+    Path("pe_hostfile").write_text("a 2 all.q@a UNDEFINED\nb 1 all.q@b <NULL>\n")
     assert placed(muster, line, dict(word.split("=") for word in variables.split())) == expected
+
+
+@pytest.mark.parametrize("line, message", [
+    ("run --rank-by socket true", "ranks by package only what is mapped by it"),
+    ("run --map-by ppr:1:socket --rank-by socket true", "ranks by package only what is mapped by it"),
+    ("run --rank-by node:fill true", "only after an object"),
+    ("run -f bound --cpus-per-rank 2 true", "binding= does not go with PE"),
+    ("run --mca ras_base_default_hostfile bound true", "bound:1: binding= holds only"),
+    ("start -f bound", "bound:1: binding= holds only"),
+])
+def test_a_placement_that_would_not_be_followed_is_refused(muster, line, message):
+    Path("bound").write_text("localhost:1 binding=user:0\n")
+    assert message in muster(*line.split(), status=2).stderr
+
+
+def test_a_parameter_gives_a_job_on_a_dvm_its_hosts_and_size(dvm):
+    Path("ranks").write_text("rank 0=n2 slot=0\nrank 1=n1 slot=0\n")
+    assert dvm("run", "--mca", "orte_default_dash_host", "n2", "hostname").stdout == "n2\n"
+    assert dvm("batch", "-", input="--mca orte_default_dash_host n2 hostname").stdout == "n2\n"
+    assert sorted_lines(dvm("batch", "-", input="--mca orte_rankfile ranks hostname")) == ["n1", "n2"]
+    assert dvm("batch", "-", input="hostname", env={"I_MPI_PERHOST": 2}).stdout == "n1\n"
+
+
+def test_start_names_a_parameter_that_is_for_jobs(muster):
+    result = muster("start", "--dvm", "named", "--mca", "mca_base_env_list", "A=1")
+    muster("stop", "--dvm", "named")
+    assert "mca_base_env_list has no effect on the daemons" in result.stderr
 
 
 def test_a_config_file_s_lines_may_end_with_colons(muster):
@@ -109,7 +147,8 @@ def test_a_config_file_s_lines_may_end_with_colons(muster):
 
 
 @pytest.mark.parametrize("options, variables", [
-    (["--mca", "orte_tmpdir_base", "/tmp"], {}), ([], {"I_MPI_PIN_DOMAIN": "omp"}), ([], {"I_MPI_PERHOST": "allcores"})])
+    (["--mca", "orte_tmpdir_base", "/tmp"], {}), ([], {"I_MPI_PIN_DOMAIN": "omp"}), ([], {"I_MPI_PERHOST": "allcores"}),
+    ([], {"HYDRA_LAUNCHER": "pdsh"})])
 def test_a_setting_that_is_not_followed_is_named(muster, options, variables):
     name = options[1] if options else next(iter(variables))
     assert name in harness.only_message(muster.run(*options, "-n", 1, "true", env=variables))
@@ -123,7 +162,7 @@ def test_a_list_of_variables_reaches_the_ranks(muster):
 
 
 @pytest.mark.parametrize("options, variables", [
-    (["-bootstrap-exec-args", "-o Mark=1"], {}), ([], {"HYDRA_LAUNCHER_EXTRA_ARGS": "-o Mark=1"}),
+    (["-bootstrap-exec-args", "-o Mark=1", "-launcher", "rsh"], {}), ([], {"HYDRA_LAUNCHER_EXTRA_ARGS": "-o Mark=1"}),
     ([], {"I_MPI_HYDRA_BOOTSTRAP": "ssh", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS": "-o Mark=1"})])
 def test_the_agent_gets_hydra_s_further_options(muster, hosts, options, variables):
     muster.run(*harness.agent('echo "$1 $2" >seen'), *options, "-H", hosts(1), "true", env=variables)
@@ -144,6 +183,11 @@ def test_patterns_name_files_and_start_lines(muster, hosts):
     assert "'%t' stands for nothing" in muster.run("-outfile-pattern", "%t", "true", status=2).stderr
 
 
+def test_lines_keep_their_labels_in_a_pattern_s_file(muster):
+    muster.run("-n", 2, "-l", "-outfile-pattern", "all", "printf", "a\\nb\\n")
+    assert sorted(Path("all").read_text().splitlines()) == ["[0] a", "[0] b", "[1] a", "[1] b"]
+
+
 def test_open_mpi_5_s_output_to_files(muster):
     assert muster.run("-n", 1, "--output", "file=50%:nocopy", *BOTH_STREAMS).stdout == ""
     assert (Path("50%.1.0.out").read_text(), Path("50%.1.0.err").read_text()) == ("out 0\n", "error\n")
@@ -156,7 +200,8 @@ def test_raw_output_shows_an_unfinished_line(muster):
     job.finish()
 
 
-@pytest.mark.parametrize("options", ["--mca orte_abort_on_non_zero_status 0", "--mca runtime_dialect hydra",
+@pytest.mark.parametrize("options", ["--mca orte_abort_on_non_zero_status 0 --runtime-options timeout=600",
+                                     "--mca runtime_dialect hydra",
                                      "--runtime-options error-nonzero-status=false"])
 def test_ranks_outlive_another_s_status_but_not_its_crash(muster, options):
     waiter = ":", "-n", 1, "sh", "-c", f"{harness.until_exists('go')}; echo on"

@@ -75,7 +75,7 @@ def test_a_tune_file_from_windows_reaches_remote_ranks(muster, hosts, encoding):
     ("rmaps_base_mapping_policy", "cor3", "--mca rmaps_base_mapping_policy: expected one of"),
     ("transport_tcp_port_range", "9-8", "--mca transport_tcp_port_range: '9-8' is not a range of ports"),
     ("transport_tcp_if_exclude", "10.0.0.0/99", "not a subnet"),
-    ("mca_base_env_list", "A=1;B", "give -x"),
+    ("rmaps_base_no_oversubscribe", "1", "the opposite value"),
     ("plm_base_timeout", "1 fortnight", "not a duration"),
 ])
 def test_a_wrong_parameter_starts_nothing(muster, name, value, advice):
@@ -131,8 +131,8 @@ def test_an_outer_launcher_s_variables_do_not_reach_the_ranks_as_parameters(must
 
 
 def test_a_launcher_variable_that_muster_lacks_warns(muster):
-    warning, = muster.run("-n", 1, "true", env={"OMPI_MCA_hwloc_base_cpu_list": "0"}).stderr.splitlines()
-    assert "OMPI_MCA_hwloc_base_cpu_list" in warning and warning.endswith("use --cpu-list")
+    warning, = muster.run("-n", 1, "true", env={"OMPI_MCA_orte_daemon_cores": "0"}).stderr.splitlines()
+    assert "OMPI_MCA_orte_daemon_cores" in warning and warning.endswith("with --cpu-list")
 
 
 @pytest.mark.sanitize

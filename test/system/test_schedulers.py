@@ -158,6 +158,24 @@ def test_a_signal_to_the_tasks_alone_reaches_each_rank_once(sbatch, baseline):
     assert signals_got(job, 4) == [f"got {rank}" for rank in range(4)]
 
 
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_a_signal_to_the_client_and_the_tasks_reaches_each_rank_once(sbatch, baseline, nodes):
+    job = sbatch(f"-N{nodes}", f"muster run {counting_signals('USR1')} & echo $! >client; wait $!")
+    job.wait_for("up", nodes)
+    testhosts.wait_until(lambda: len(tasks_of_step(baseline)) == nodes, "the step")
+    for process in int(Path("client").read_text()), *tasks_of_step(baseline):
+        os.kill(process, signal.SIGUSR1)
+    assert signals_got(job, nodes) == [f"got {rank}" for rank in range(nodes)]
+
+
+def test_a_dvm_outlives_a_sigterm_that_is_meant_for_its_ranks(sbatch):
+    job = sbatch("-N2", "muster start; muster run --dvm default sh -c 'echo up; exec sleep 600' 2>&-; "
+                        "muster run --dvm default echo saved && muster stop")
+    job.wait_for("up", 2)
+    harness.run("scancel", "--signal=TERM", job.id)
+    assert job.finish() == ["saved", "saved", "up", "up"]
+
+
 def test_a_rank_that_handles_no_signal_dies_of_it(sbatch):
     job = sbatch("-N2", "muster run sh -c 'echo up; exec sleep 600'")
     job.wait_for("up", 2)
@@ -171,6 +189,12 @@ def test_ranks_have_their_own_node_s_variables(sbatch):
     echo = f"sh -c 'echo {' '.join('$' + name for name in names)}'"
     lines = sbatch("-N2 --ntasks-per-node=2 -c2 --job-name=mine", f"ONLY_ON_N1=x muster run {echo}").finish()
     assert set(lines) == {"n1 x 0 n1 0,1 0 n[1-2] 2(x2) 2 2 mine", "n2 1 n2 2,3 0 n[1-2] 2(x2) 2 2 mine"}
+
+
+def test_ranks_keep_exported_functions_and_on_the_batch_host_the_script_s_gpus(sbatch):
+    script = harness.script("inner", """exec bash -c 'gpus() { echo $SLURM_NODEID $CUDA_VISIBLE_DEVICES; }; export -f gpus
+CUDA_VISIBLE_DEVICES=1 muster run -H n2,n1 bash -c gpus'""")
+    assert sbatch("-N2 --gres=gpu:2", script).finish() == ["0 0,1", "1 1"]
 
 
 def test_a_variable_that_is_set_for_one_job_beats_the_prolog(sbatch):
@@ -196,8 +220,11 @@ def test_a_newer_srun_is_told_of_the_external_launcher(salloc):
     assert {"--external-launcher", "--comment=x"} < set(Path("calls").read_text().splitlines()[-1].split())
 
 
-def test_a_job_on_one_node_needs_no_srun(sbatch):
-    assert sbatch("-n2", "muster run --mca plm_slurm_srun /nowhere hostname").finish() == ["n1", "n1"]
+def test_a_job_on_one_node_runs_on_without_srun_and_says_what_it_lacks(sbatch):
+    job = sbatch("-n1", f"muster run --mca plm_slurm_srun /nowhere sh -c '{harness.until_exists('go')}'")
+    job.wait_for("signals")
+    Path("go").touch()
+    assert "the scheduler's signals will not reach the ranks" in job.finish()[0]
 
 
 def test_an_unnamed_dvm_belongs_to_its_allocation(sbatch):

@@ -91,7 +91,7 @@ def test_a_job_too_large_for_the_descriptors_is_refused_before_it_takes_memory(m
 
 
 def test_thousands_of_programs_and_variables_fit_into_little_memory(muster):
-    variables = [word for index in range(1000) for word in ("-x", f"V{index}=1", "--mca", f"btl_v{index}", 1)]
+    variables = [word for index in range(1000) for word in ("-genv", f"V{index}=1", "--mca", f"btl_v{index}", 1)]
     programs = [word for _ in range(4000) for word in (":", "-n", 1, "true")]
     result = in_shell(muster, "ulimit -d 100000", "run", "--dry-run", "--json", *variables, *programs[1:])
     assert len(json.loads(result.stdout)["ranks"]) == 4000

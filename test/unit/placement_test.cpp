@@ -165,7 +165,7 @@ TEST(placement_reads_policies_as_mpirun_users_write_them) {
   CHECK_CONTAINS(refusal_of("--bind-to core:overlord"), "--bind-to: expected one of");
   CHECK_EQUAL(placed("-n 3 --map-by socket --rank-by core"), "here:0-15 here:0-15 here:16-31");
   CHECK_CONTAINS(refusal_of("--rank-by host"), "--rank-by: expected one of slot, node, fill, span");
-  CHECK_CONTAINS(refusal_of("--map-by core --rank-by numa"), "cannot rank by numa what is mapped by core");
+  CHECK_CONTAINS(refusal_of("--map-by core --rank-by numa"), "ranks by numa only what is mapped by it");
   CHECK_CONTAINS(refusal_of("-N 2 --map-by ppr:1:core"), "cannot both be followed");
 }
 

@@ -5,6 +5,7 @@
 
 #include "framework/hosts/host_identity.hpp"
 #include "framework/toolbox/words.hpp"
+#include "runtime/cli/options/foreign_options.hpp"
 #include "runtime/cli/options/other_launchers.hpp"
 #include "runtime/cli/session/submission.hpp"
 #include "runtime/head/placement/allocation.hpp"
@@ -72,7 +73,7 @@ JobFile::Parsed JobFile::parse_text(const std::string& text) const {
     own->check(parameter::all);
   }
   mca::Registry& registry = own ? *own : registry_;
-  add_foreign_options(line, registry, false);
+  add_foreign_options(line, registry, batch_);
   Parsed parsed{make_submission(registry, line), line.style};
   if (own || !batch_.dvm.empty()) parsed.submit.spec.settings = settings_of_job(registry);
   return parsed;

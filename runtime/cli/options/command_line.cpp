@@ -242,13 +242,6 @@ CommandLine parse_batch_line(const CommandLine& batch, Words words) {
   start.placement.hostfiles.clear();
   line.programs = Parser(line, in_file_line, words).read_programs(start);
   complete_job(line);
-
-  for (ProgramLine& program : line.programs) {
-    placement::Options& placement = program.placement;
-    const bool has_size = placement.count > 0 || placement.per_host > 0 || program.names_hosts() ||
-                          !placement.map_by.empty() || !placement.rankfile.empty();
-    if (!has_size) placement.count = 1;
-  }
   return line;
 }
 

@@ -24,10 +24,7 @@ void accept_only(const Given& /*given*/) {}
 constexpr std::array others_options{
     Option{"pernode", "", for_a_job, "The same as -N 1", [](const Given& g) { g.program.placement.per_host = 1; }},
     Option{"npersocket", "N", for_a_job, "The same as --map-by ppr:N:package",
-           [](const Given& g) {
-             g.program.placement.map_by = concat("ppr:", count_in(g), ":package");
-             g.program.placement.binds_to_pattern = true;
-           }},
+           [](const Given& g) { g.program.placement.map_by = concat("ppr:", count_in(g), ":package"); }},
     Option{"ppr", "N:OBJECT", for_a_job, "The same as --map-by ppr:N:OBJECT",
            [](const Given& g) { g.program.placement.map_by = "ppr:" + g.value; }},
     Option{"rr", "", for_a_job, "The same as --ppn 1",
@@ -85,7 +82,10 @@ constexpr std::array others_options{
            [](const Given& g) { g.line.exports.push_back("PMIX_MCA_" + assignment_in(g)); }},
     Option{"launcher bootstrap", "ssh|rsh|slurm|sge|lsf|pbs", for_launches, "The same as --mca plm NAME",
            [](const Given& g) {
-             for (auto& setting : mca::settings_of_launcher(g.value)) set_parameter(g, setting.name, setting.value);
+             // First, so that an agent that is named anywhere on the line wins.
+             auto& options = g.line.parameters.options;
+             for (auto& setting : mca::settings_of_launcher(g.value))
+               options.insert(setting.name == "plm" ? options.end() : options.begin(), std::move(setting));
            }},
     Option{"launcher-exec bootstrap-exec r rsh", "FILE", for_launches, "The same as --mca plm_ssh_agent FILE",
            [](const Given& g) { set_parameter(g, "plm_ssh_agent", g.value); }},

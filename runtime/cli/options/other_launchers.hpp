@@ -1,4 +1,4 @@
-// What a command line takes from other launchers: their names, dialects, parameters and variables.
+// Muster under another launcher's name: its dialect, its parameter files, and what --version says.
 #pragma once
 
 #include "framework/mca/registry.hpp"
@@ -15,10 +15,6 @@ void note_launcher_name(CommandLine& line, std::string name);
 /// All settings, with those of the dialect's own files.
 mca::Settings gather_settings(const mca::Request& request, const Environment& environment);
 const Dialect& dialect_of(const Parameters& parameters);
-
-/// Adds the options that the dialect and other launchers' settings stand for, where the line has none of its own.
-/// Hosts are added only to a line that is to start daemons.
-void add_foreign_options(CommandLine& line, mca::Registry& registry, bool starts_daemons);
 
 /// For --version.
 std::string version_text(const CommandLine& line, const Dialect& dialect);

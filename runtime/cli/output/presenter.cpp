@@ -19,7 +19,7 @@ std::string prefix_for(const OutputStyle& style, const protocol::Output& output)
   std::string prefix = style.timestamps ? timestamp() + ' ' : "";
   if (style.tag == OutputStyle::Tag::rank) prefix += concat('[', output.rank, "] ");
   if (style.tag == OutputStyle::Tag::job_rank_and_stream)
-    prefix += concat('[', output.job, ',', output.rank, "]<", name_of(output.stream), ">: ");
+    prefix += concat('[', output.job, ',', output.rank, "]<", name_of(output.stream), ">:", style.tag_gap);
   return prefix;
 }
 
@@ -155,16 +155,28 @@ void Presenter::show_output(const protocol::Output& output, Payload payload) {
                                     job.daemons.count_below(output.daemon), loop_.now() - began_});
   };
   const std::string& file = style.files.at(static_cast<std::size_t>(output.stream));
-  if (!payload.empty() && !file.empty()) writer_.write({{.path = expanded(file)}, payload.bytes()});
+  const std::string prefix = prefix_for(style, output) + expanded(style.prefix);
+  if (!payload.empty() && !file.empty()) write_file(expanded(file), output, payload, prefix);
   if (!payload.empty() && !style.only_to_files && (file.empty() || style.copies_files)) {
     if (presentation_.events == STDOUT_FILENO) {
       record(json::event(output, host_of(job, output.daemon), payload.bytes().view()), false);
     } else {
-      screen_.output(output, std::move(payload), prefix_for(style, output) + expanded(style.prefix));
+      screen_.output(output, std::move(payload), prefix);
     }
   }
   if (output.wants_credit)
     writer_.write({.to = {STDOUT_FILENO}, .credit = protocol::Credit{output.job, output.daemon, output.block}});
+}
+
+void Presenter::write_file(std::string path, const protocol::Output& output, Payload& payload,
+                           const std::string& prefix) {
+  Buffer bytes = payload.bytes();
+  if (!prefix.empty()) {
+    const std::tuple source(output.job, output.rank, output.stream);
+    bytes = Buffer(with_prefix(bytes.view(), prefix, open_lines_in_files_.erase(source) == 0));
+    if (!output.ends_line) open_lines_in_files_.insert(source);
+  }
+  writer_.write({{.path = std::move(path)}, std::move(bytes)});
 }
 
 void Presenter::record(std::string json_line, bool is_message) {

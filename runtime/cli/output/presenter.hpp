@@ -66,6 +66,7 @@ class Presenter final : public head::Presenter {
   void show(const protocol::client::LaunchProgress& progress);
   void show(const protocol::client::Timing& timing);
   void show_output(const protocol::Output& output, Payload payload);
+  void write_file(std::string path, const protocol::Output& output, Payload& payload, const std::string& prefix);
   void record(std::string json_line, bool is_message = true);
   void on_write_failure(const Error& why);
 
@@ -80,6 +81,7 @@ class Presenter final : public head::Presenter {
   JobId accepted_ = 0;
   std::string last_reported_;
   std::set<std::string> warnings_shown_;
+  std::set<std::tuple<JobId, Rank, protocol::Stream>> open_lines_in_files_;
   std::optional<Error> write_failure_;
   Handle time_limit_;
   bool hushed_ = false;

@@ -13,6 +13,13 @@ using protocol::Stream;
 
 constexpr std::string_view erase_line = "\r\033[K";
 
+std::size_t terminal_columns() {
+  winsize size{};
+  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
 Bytes with_prefix(BytesView bytes, const std::string& prefix, bool at_line_start) {
   Bytes result;
   result.reserve(bytes.size() + bytes.size() / 4 + prefix.size());
@@ -26,13 +33,6 @@ Bytes with_prefix(BytesView bytes, const std::string& prefix, bool at_line_start
   }
   return result;
 }
-
-std::size_t terminal_columns() {
-  winsize size{};
-  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
-}  // namespace
 
 void Screen::output(const protocol::Output& from, Payload payload, const std::string& prefix) {
   if (payload.empty()) return;

@@ -9,6 +9,9 @@
 
 namespace muster::cli {
 
+/// Puts the prefix before each line that begins in these bytes.
+Bytes with_prefix(BytesView bytes, const std::string& prefix, bool at_line_start);
+
 class Screen {
  public:
   explicit Screen(OutputWriter& writer) : writer_(writer) {}

@@ -10,6 +10,7 @@ namespace muster::cli {
 struct OutputStyle {
   enum class Tag : std::uint8_t { none, rank, job_rank_and_stream };
   Tag tag = Tag::none;
+  std::string tag_gap = " ";
   bool timestamps = false;
   /// Where each rank's files go; empty for none.
   std::string folder;

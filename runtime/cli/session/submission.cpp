@@ -12,6 +12,7 @@
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/options/other_launchers.hpp"
 #include "runtime/head/placement/allocation.hpp"
+#include "runtime/head/placement/host_choice.hpp"
 #include "runtime/parameters/all.hpp"
 
 namespace muster::cli {
@@ -27,15 +28,14 @@ Environment exported(mca::Registry& registry, const std::vector<std::string>& wo
   return variables;
 }
 
-std::string value_for_ranks(const Environment& variables, const Environment& own, std::string_view name) {
-  return variables.get(name).value_or(own.get(name).value_or(""));
+std::string value_for_ranks(const Environment& variables, const Environment& base, std::string_view name) {
+  return variables.get(name).value_or(base.get(name).value_or(""));
 }
 
-void put_first(Environment& variables, const Environment& own, std::string_view name, const std::string& folder) {
-  const std::string rest = value_for_ranks(variables, own, name);
-  // The ranks may have another working directory.
-  const std::string whole = absolute_path(own, folder);
-  variables.set(name, rest.empty() ? whole : concat(whole, ':', rest));
+/// `base` has what the ranks get where `variables` is silent.
+void put_first(Environment& variables, const Environment& base, std::string_view name, const std::string& folder) {
+  const std::string rest = value_for_ranks(variables, base, name);
+  variables.set(name, rest.empty() ? folder : concat(folder, ':', rest));
 }
 
 bool is_program(const std::string& path) {
@@ -44,25 +44,26 @@ bool is_program(const std::string& path) {
 }
 
 /// `mpirun a.out` works in every other launcher, so the working directory is searched after PATH.
-void find_in_directory(protocol::Program& program, const Environment& own) {
+void find_in_directory(protocol::Program& program, const Environment& base) {
   std::string& name = program.arguments.front();
   if (name.find('/') != std::string::npos || !is_program(concat(program.directory, '/', name))) return;
-  const auto folders = split(value_for_ranks(program.variables, own, "PATH"), ':');
+  const auto folders = split(value_for_ranks(program.variables, base, "PATH"), ':');
   if (std::ranges::none_of(folders, [&](const std::string& folder) { return is_program(concat(folder, '/', name)); }))
     name.insert(0, "./");
 }
 
 protocol::Program make_program(mca::Registry& registry, const CommandLine& line, const ProgramLine& part,
-                               const Environment& shared) {
+                               const Environment& base) {
   const Environment& own = registry.services().environment;
-  protocol::Program program{part.arguments, shared, absolute_path(own, part.directory), part.process_set};
+  protocol::Program program{part.arguments, {}, absolute_path(own, part.directory), part.process_set};
   program.variables.overlay(exported(registry, part.exports));
+  // The ranks may have another working directory.
   if (!line.prefix.empty()) {
-    put_first(program.variables, own, "PATH", line.prefix + "/bin");
-    put_first(program.variables, own, "LD_LIBRARY_PATH", line.prefix + "/lib");
+    put_first(program.variables, base, "PATH", absolute_path(own, line.prefix + "/bin"));
+    put_first(program.variables, base, "LD_LIBRARY_PATH", absolute_path(own, line.prefix + "/lib"));
   }
-  if (!part.search_path.empty()) put_first(program.variables, own, "PATH", part.search_path);
-  find_in_directory(program, own);
+  if (!part.search_path.empty()) put_first(program.variables, base, "PATH", absolute_path(own, part.search_path));
+  find_in_directory(program, base);
   return program;
 }
 
@@ -133,10 +134,12 @@ protocol::client::Submit make_submission(mca::Registry& registry, const CommandL
   submit.spec.streams.input = protocol::StreamOptions::Input::none;
   submit.spec.keep_going = line.job.keep_going || line.job.fault_tolerant;
   if (line.dry_run || line.show_map) submit.plan = line.dry_run && line.json ? PlanForm::json : PlanForm::drawing;
-  Environment shared = registry.settings().for_ranks();
-  shared.overlay(exported(registry, line.exports));
+  submit.spec.variables = registry.settings().for_ranks();
+  submit.spec.variables.overlay(exported(registry, line.exports));
+  Environment base = registry.services().environment;
+  base.overlay(submit.spec.variables);
   for (const ProgramLine& part : line.programs)
-    submit.spec.programs.push_back(make_program(registry, line, part, shared));
+    submit.spec.programs.push_back(make_program(registry, line, part, base));
   return submit;
 }
 
@@ -167,7 +170,12 @@ protocol::client::Submitter this_submitter() {
 }
 
 std::vector<Host> hosts_for(mca::Registry& registry, const CommandLine& line) {
-  return placement::allocate(registry, placement_of(registry, line));
+  const auto request = placement_of(registry, line);
+  for (const protocol::HostChoice& choice : request.choices) {
+    if (!choice.bindings.empty() && line.verb != Verb::check)
+      throw placement::misplaced_binding(choice.bindings[0].first);
+  }
+  return placement::allocate(registry, request);
 }
 
 }  // namespace muster::cli

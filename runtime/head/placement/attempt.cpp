@@ -175,8 +175,9 @@ class ProgramPlacer {
       const Layout& free = layout_of(*offer.node, layout.claims, true);
       const Claims*& known = cycled_[{&free, cycle, ranks}];
       const std::uint32_t earlier = draft_.on_node[candidate.position].ranks;
-      return known = known != nullptr ? known
-                                      : binder_.pin(free, follow_cycle(*cycle, *offer.node->topology, earlier, ranks));
+      return known = known != nullptr
+                         ? known
+                         : binder_.pin(free, follow_cycle(*cycle, *offer.node->topology, free.usable, earlier, ranks));
     }
     if (program_.bind.kind == BindKind::by_default) {
       if (pus.empty()) return binder_.leave_unbound(layout, ranks, Binding::Kind::by_default);

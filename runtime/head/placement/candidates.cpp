@@ -13,12 +13,15 @@ namespace {
 /// Finds names among some of the pool's nodes.
 class CandidateFinder {
  public:
-  CandidateFinder(std::span<const Candidate> among, std::span<const Node> nodes, const ThisHost& own)
-      : among_(among), nodes_(nodes), finder_(own) {
+  CandidateFinder(std::span<const Candidate> among, std::span<const Node> nodes, const ThisHost& own,
+                  const mca::Services& services)
+      : among_(among), nodes_(nodes), finder_(own), spellings_(services.host_spellings) {
     for (std::uint32_t at = 0; at < among.size(); ++at) finder_.add(nodes[among[at].position].host, at);
   }
 
   std::optional<std::uint32_t> find(const Host& host) const {
+    if (const auto first = spellings_.find(host.name); first != spellings_.end() && !finder_.find(host))
+      return finder_.find({.name = first->second});
     if (!is_relative_host(host.name)) return finder_.find(host);
     const std::uint32_t at = parse_number(host.name.substr(2), "a relative host", 0, max_hosts);
     return at < among_.size() ? std::optional(at) : std::nullopt;
@@ -35,6 +38,7 @@ class CandidateFinder {
   std::span<const Candidate> among_;
   std::span<const Node> nodes_;
   HostFinder finder_;
+  const std::map<std::string, std::string>& spellings_;
 };
 
 std::vector<Candidate> narrowed(const std::vector<Candidate>& all, const protocol::HostChoice& choice,
@@ -84,12 +88,12 @@ std::vector<Candidates> candidates_for(const protocol::PlacementRequest& request
   std::vector<Candidates> choices;
   for (const auto& choice : request.choices.empty() ? std::span(&any_host, 1) : std::span(request.choices)) {
     const bool narrows = !choice.hosts.empty() || !choice.excluded.empty();
-    if (narrows && !among_all) among_all.emplace(all, nodes, own);
+    if (narrows && !among_all) among_all.emplace(all, nodes, own, services);
     Candidates& candidates = choices.emplace_back(Candidates{narrows ? narrowed(all, choice, *among_all) : all});
     if (request.own_host_first && choice.ranks.lines.empty())
       std::ranges::stable_partition(candidates.hosts, [&](const Candidate& one) { return nodes[one.position].is_own; });
     if (!choice.ranks.lines.empty() || !choice.turns.empty() || !choice.bindings.empty())
-      add_lists(candidates, choice, CandidateFinder(candidates.hosts, nodes, own));
+      add_lists(candidates, choice, CandidateFinder(candidates.hosts, nodes, own, services));
   }
   return choices;
 }

@@ -105,6 +105,29 @@ IdSet objects_of_rank(const BindingCycle& cycle, const Topology& topology, std::
   return pus;
 }
 
+std::vector<IdSet> go_round(const BindingCycle& cycle, const NumberedTopology& topology, const Topology& part,
+                            std::uint32_t first, std::uint32_t ranks) {
+  IdSet all;
+  for (const auto pu : part.at(Level::host)[0]) all.insert(topology.cpus.at(pu));
+  std::vector<IdSet> pus;
+  pus.reserve(ranks);
+  for (std::size_t local = first; pus.size() < ranks; ++local) {
+    if (cycle.by_cpu_number) {
+      pus.push_back(logical(IdSet::of(all[local % all.size()]), topology));
+    } else {
+      pus.push_back(cycle.cpus.empty() ? objects_of_rank(cycle, part, local)
+                                       : logical(local < cycle.cpus.size() ? cycle.cpus[local] : all, topology));
+    }
+  }
+  return pus;
+}
+
+std::uint32_t width_of(const std::vector<IdSet>& bindings) {
+  IdSet all;
+  for (const IdSet& pus : bindings) all.insert(pus);
+  return all.size();
+}
+
 }  // namespace
 
 bool counts_objects(std::string_view text) {
@@ -126,23 +149,15 @@ std::optional<BindingCycle> parse_cycle(const std::string& bind_to, const std::s
   return BindingCycle{parse_objects(bind_to), parse_objects(map_by.empty() ? bind_to : map_by)};
 }
 
-std::vector<IdSet> follow_cycle(const BindingCycle& cycle, const NumberedTopology& topology, std::uint32_t first,
-                                std::uint32_t ranks) {
+std::vector<IdSet> follow_cycle(const BindingCycle& cycle, const NumberedTopology& topology, const Topology& free,
+                                std::uint32_t first, std::uint32_t ranks) {
   Reader::require(cycle.each.level <= Level::host && cycle.step.level <= Level::host && cycle.step.count > 0,
                   "a cycle of bindings is out of range");
-  IdSet all;
-  for (const auto cpu : topology.cpus) all.insert(cpu);
-  std::vector<IdSet> pus;
-  pus.reserve(ranks);
-  for (std::size_t local = first; pus.size() < ranks; ++local) {
-    if (cycle.by_cpu_number) {
-      pus.push_back(logical(IdSet::of(all[local % all.size()]), topology));
-    } else {
-      pus.push_back(cycle.cpus.empty() ? objects_of_rank(cycle, topology, local)
-                                       : logical(local < cycle.cpus.size() ? cycle.cpus[local] : all, topology));
-    }
-  }
-  return pus;
+  auto alone = go_round(cycle, topology, topology, first, ranks);
+  const auto& rest = free.at(Level::host);
+  if (!cycle.cpus.empty() || rest.empty() || rest == topology.at(Level::host)) return alone;
+  auto beside_others = go_round(cycle, topology, free, first, ranks);
+  return width_of(beside_others) >= width_of(alone) ? beside_others : alone;
 }
 
 }  // namespace muster::placement

@@ -14,8 +14,9 @@ bool counts_objects(std::string_view text);
 /// Nothing for `none`. An empty `map_by` is the same as `bind_to`. Throws a usage error.
 std::optional<protocol::BindingCycle> parse_cycle(const std::string& bind_to, const std::string& map_by);
 
-/// The logical hardware threads of the local ranks from `first` on. Throws a usage error if the host lacks them.
+/// The logical hardware threads of the local ranks from `first` on. They are of the `free` part, unless that would give
+/// the ranks fewer. Throws a usage error if the host lacks them.
 std::vector<IdSet> follow_cycle(const protocol::BindingCycle& cycle, const NumberedTopology& topology,
-                                std::uint32_t first, std::uint32_t ranks);
+                                const Topology& free, std::uint32_t first, std::uint32_t ranks);
 
 }  // namespace muster::placement

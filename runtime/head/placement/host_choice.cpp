@@ -51,6 +51,12 @@ void add_bindings(protocol::HostChoice& choice, const NamedHosts& named, const O
 
 }  // namespace
 
+Error misplaced_binding(const Host& host) {
+  return usage_error("binding= holds only in a job's own hostfile",
+                     "give the job this file with --hostfile, or --binding")
+      .at(host.origin);
+}
+
 NamedHosts HostChooser::read(const std::vector<std::string>& paths, std::string_view kind) {
   std::vector<Hostfile> files;
   files.reserve(paths.size());
@@ -61,7 +67,9 @@ NamedHosts HostChooser::read(const std::vector<std::string>& paths, std::string_
 }
 
 std::vector<Host> HostChooser::read_hostfile(const std::string& path, std::string_view kind) {
-  return usable_hosts(read({path}, kind));
+  NamedHosts named = read({path}, kind);
+  if (!named.bindings.empty()) throw misplaced_binding(named.listed[named.bindings.begin()->first]);
+  return usable_hosts(std::move(named));
 }
 
 std::vector<Host> HostChooser::usable_hosts(NamedHosts named) const {
@@ -113,7 +121,10 @@ protocol::HostChoice HostChooser::choose(const Options& options, const Policy& p
   NamedHosts picked = parse_host_options(options.hosts);
   aliases_.unify(picked.listed);
   named.excluded.insert(named.excluded.end(), picked.excluded.begin(), picked.excluded.end());
-  for (std::string& name : named.excluded) name = aliases_.spelling_of(name);
+  std::vector<Host> excluded;
+  for (const std::string& name : named.excluded) excluded.push_back({.name = name});
+  aliases_.unify(excluded);
+  std::ranges::transform(excluded, named.excluded.begin(), &Host::name);
   protocol::HostChoice choice{.hosts = usable_hosts(named), .excluded = named.excluded};
   add_bindings(choice, named, options);
   if (!picked.listed.empty()) {

@@ -29,4 +29,7 @@ class HostChooser {
   HostAliases aliases_;
 };
 
+/// For a file that only says where daemons start.
+Error misplaced_binding(const Host& host);
+
 }  // namespace muster::placement

@@ -133,18 +133,18 @@ BindPolicy parse_bind_to(const std::string& text) {
 RankBy parse_rank_by(const std::string& text, const MapPolicy& map) {
   const Words parts = split(text, ':');
   if (parts.empty()) return RankBy::mapping;
-  const Words orders{"slot", "node", "fill", "span", "core", "hwthread"};
-  const std::string word = matching_word(parts[0], orders).value_or("");
-  const std::string order = parts.size() > 1 ? one_of(parts[1], {"fill", "span"}) : word;
+  const std::string plain = matching_word(parts[0], {"slot", "node", "fill", "span", "core", "hwthread"}).value_or("");
   const Level level =
-      word.empty() ? level_named(one_of(parts[0], objects_and({"slot", "node", "fill", "span"}))) : map.level;
-  if (level > map.level && map.level != Level::host) {
-    throw usage_error(concat("Muster cannot rank by ", name_of(level), " what is mapped by ", name_of(map.level)),
-                      concat("map by ", name_of(level), " too"));
+      level_named(plain.empty() ? one_of(parts[0], objects_and({"slot", "node", "fill", "span"})) : plain);
+  if (parts.size() > (level == Level::host ? 1 : 2))
+    throw usage_error(concat("expected a qualifier only after an object, but found ", in_quotes(text)));
+  const std::string order = parts.size() > 1 ? one_of(parts[1], {"fill", "span"}) : plain;
+  if (plain.empty() && (level != map.level || (order.empty() && map.by != "object"))) {
+    throw usage_error(concat("Muster ranks by ", name_of(level), " only what is mapped by it"),
+                      concat("give --map-by ", name_of(level), ", or --rank-by slot, node, fill or span"));
   }
-  if (order == "slot" || order == "node") return order == "slot" ? RankBy::slot : RankBy::node;
-  if (order.empty() && level == map.level) return RankBy::slot;
-  return order == "span" ? RankBy::span : RankBy::fill;
+  if (order == "node") return RankBy::node;
+  return order == "slot" || order.empty() ? RankBy::slot : order == "span" ? RankBy::span : RankBy::fill;
 }
 
 template <class Parse>
@@ -230,7 +230,7 @@ void default_binding(ProgramRequest& program, const Options& options, const Dial
   const Level cpu = map.hwthread_cpus ? Level::hwthread : Level::core;
   const bool shares_cpu_list = dialect.shares_cpu_list && program.cpus_per_rank == 0 &&
                                lower_case(options.map_by).find(":ordered") == std::string::npos;
-  const bool follows_mapping = map.by != "ppr" || dialect.pattern_chooses_binding || options.binds_to_pattern;
+  const bool follows_mapping = map.by != "ppr" || dialect.pattern_chooses_binding;
   if (!program.cpu_list.empty() && (bind.kind == none || (bind.kind == by_default && shares_cpu_list))) {
     bind = {.kind = asked, .level = Level::host, .overload_allowed = true};
   } else if (bind.kind != by_default) {
@@ -249,7 +249,7 @@ void default_binding(ProgramRequest& program, const Options& options, const Dial
 
 RankBy default_ranking(const MapPolicy& map, const Dialect& dialect) {
   if (map.by == "node") return RankBy::node;
-  if (map.by == "object" && dialect.ranks_in_turn) return map.span ? RankBy::fill : RankBy::slot;
+  if (map.by == "object" && dialect.ranks_in_turn) return RankBy::slot;
   if (map.by == "object") return map.span ? RankBy::span : RankBy::fill;
   return map.by == "ppr" && map.span ? RankBy::span : RankBy::mapping;
 }

@@ -1,5 +1,7 @@
 #include "runtime/head/placement/request.hpp"
 
+#include <tuple>
+
 #include "runtime/head/placement/host_choice.hpp"
 #include "runtime/parameters/all.hpp"
 
@@ -20,30 +22,28 @@ void add_defaults_of_pair(protocol::PlacementRequest& request, std::vector<proto
 
 }  // namespace
 
-Options inheriting(Options own, const Options& others) {
-  const auto inherit = [&](auto member) {
-    if (own.*member == Options().*member) own.*member = others.*member;
-  };
-  if (own.map_by.empty() && own.rankfile.empty() && own.per_host == 0) {
-    inherit(&Options::map_by);
-    inherit(&Options::binds_to_pattern);
-    inherit(&Options::rankfile);
-    inherit(&Options::per_host);
-    inherit(&Options::per_host_wraps);
-    inherit(&Options::cpus_per_rank);
-  }
+Options filled_in(Options own, const Options& others) {
   if (!own.names_hosts()) {
-    inherit(&Options::hosts);
-    inherit(&Options::hostfiles);
+    own.hosts = others.hosts;
+    own.hostfiles = others.hostfiles;
   }
-  if (own.bind_to.empty()) inherit(&Options::binds_in_cycle);
-  inherit(&Options::rank_by);
-  inherit(&Options::bind_to);
-  inherit(&Options::cpu_list);
-  inherit(&Options::oversubscribe);
-  inherit(&Options::no_local);
-  inherit(&Options::hwthread_cpus);
+  if (own.per_host == 0 && others.per_host > 0) own.per_host_wraps = others.per_host_wraps;
+  if (own.bind_to.empty() && !others.bind_to.empty()) own.binds_in_cycle = others.binds_in_cycle;
+  const auto fill = [&](auto... members) {
+    ((own.*members = own.*members == Options().*members ? others.*members : own.*members), ...);
+  };
+  fill(&Options::map_by, &Options::rankfile, &Options::per_host, &Options::cpus_per_rank, &Options::rank_by,
+       &Options::bind_to, &Options::cpu_list, &Options::oversubscribe, &Options::no_local, &Options::hwthread_cpus);
   return own;
+}
+
+Options inheriting(const Options& own, const Options& others) {
+  Options all = filled_in(own, others);
+  if (own.map_by.empty() && own.rankfile.empty() && own.per_host == 0) return all;
+  // The mapping comes whole or not at all.
+  std::tie(all.map_by, all.rankfile, all.per_host, all.per_host_wraps, all.cpus_per_rank) =
+      std::tie(own.map_by, own.rankfile, own.per_host, own.per_host_wraps, own.cpus_per_rank);
+  return all;
 }
 
 protocol::PlacementRequest make_request(mca::Registry& registry, const std::vector<Options>& programs,
@@ -70,6 +70,9 @@ protocol::PlacementRequest make_request(mca::Registry& registry, const std::vect
       request.choices.push_back(chooser.choose(options, policy));
     }
     program.bind.by_host = !request.choices.empty() && !request.choices[program.choice].bindings.empty();
+    if (program.bind.by_host &&
+        (program.cpus_per_rank > 0 || !program.cpu_list.empty() || program.map.by == "rankfile"))
+      throw usage_error("a hostfile's binding= does not go with PE, --cpu-list or a rankfile", "leave one of them out");
     if (dialect.of_pair.binding != Level::host && programs.size() <= 2) {
       auto& other = of_pair.emplace_back(parse_policy(options, registry, dialect, true).program);
       other.choice = program.choice;

@@ -28,14 +28,14 @@ struct Options {
   bool hwthread_cpus = false;
   /// `bind_to` is known to be Hydra's, in any dialect.
   bool binds_in_cycle = false;
-  /// The object of `map_by`'s pattern is the default binding, in any dialect.
-  bool binds_to_pattern = false;
 
   bool names_hosts() const { return !hosts.empty() || !hostfiles.empty(); }
 };
 
-/// `own`, with the hosts and policies of `others` where it has none.
-Options inheriting(Options own, const Options& others);
+/// `own`, with each option of `others` that it lacks, but for the count.
+Options filled_in(Options own, const Options& others);
+/// A later program's options, with what it takes from the first one's.
+Options inheriting(const Options& own, const Options& others);
 
 /// Reads the files and checks the words, or throws a usage error. Later programs inherit the first one's policies.
 protocol::PlacementRequest make_request(mca::Registry& registry, const std::vector<Options>& programs,

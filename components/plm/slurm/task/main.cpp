@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include <cstdio>
+#include <ctime>
 #include <muster/descriptor.hpp>
 #include <muster/error.hpp>
 
@@ -98,6 +99,8 @@ int supervise(char** command) {
     if (::waitpid(child, &state, WNOHANG) == child)
       return WIFEXITED(state) ? WEXITSTATUS(state) : status::signalled + WTERMSIG(state);
     if (number < 0 || number == SIGCHLD) continue;
+    // As late as a witness would be, so that a client that has the signal too comes first.
+    if (!has_ranks) ::nanosleep(&time_to_sweep, nullptr);
     if (!has_ranks || ::write(to_witness.write.get(), &number, sizeof number) < 0) report(signal_mark, number);
   }
 }

@@ -1,0 +1,151 @@
+#include "runtime/cli/options/foreign_options.hpp"
+
+#include "framework/mca/foreign.hpp"
+#include "framework/mca/values.hpp"
+#include "framework/toolbox/words.hpp"
+#include "runtime/cli/options/declarations.hpp"
+#include "runtime/cli/options/other_launchers.hpp"
+#include "runtime/head/placement/cycle.hpp"
+#include "runtime/parameters/all.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+using Fate = mca::Foreign::Fate;
+
+/// What one setting says of the placement.
+struct Wish {
+  const mca::Setting* setting;
+  placement::Options options;
+
+  bool is_typed() const { return setting->source >= mca::Source::command_line; }
+};
+
+/// The settings that stand for options, each name once and the weakest first.
+std::vector<const mca::Setting*> settings_for_options(const mca::Settings& settings) {
+  std::vector<const mca::Setting*> chosen;
+  for (const mca::Setting& setting : settings.all()) {
+    const mca::Foreign* foreign = mca::find_foreign(setting.name);
+    if (foreign == nullptr || foreign->fate != Fate::option) continue;
+    std::erase_if(chosen, [&](const mca::Setting* weaker) { return weaker->name == setting.name; });
+    chosen.push_back(&setting);
+  }
+  return chosen;
+}
+
+/// The values with which the option is given: none, one, or for a list of variables several.
+std::vector<std::string> values_for(const mca::Setting& setting, const std::vector<std::string>& form,
+                                    const mca::Settings& settings) {
+  std::string value = form.size() > 1 ? form[1] : "";
+  if (!value.ends_with('%'))
+    return mca::parse_boolean(setting.value) != form[0].starts_with('!') ? std::vector{value}
+                                                                         : std::vector<std::string>();
+  if (setting.value.empty() || (setting.value == "0" && form[0] != "--cpu-list" && value == "%")) return {};
+  if (setting.name == "mca_base_env_list") {
+    const mca::Setting* delimiter = settings.find("", {.name = "mca_base_env_list_delimiter"});
+    auto items = split(setting.value, delimiter != nullptr && !delimiter->value.empty() ? delimiter->value[0] : ';');
+    std::erase(items, "");
+    return items;
+  }
+  if (const auto at = value.find('@'); at != std::string::npos) value.replace(at, 1, setting.name);
+  return {value.replace(value.size() - 1, 1, setting.value)};
+}
+
+placement::Options give_option(const mca::Setting& setting, CommandLine& line, std::vector<std::string>& exports,
+                               mca::Registry& registry) {
+  const auto form = split(mca::find_foreign(setting.name)->text, ' ');
+  const Option* option = find_option(form[0].substr(form[0].find_first_not_of("!-")), in(line.verb));
+  if (option == nullptr && line.verb == Verb::start && setting.source == mca::Source::command_line)
+    registry.log("runtime").warn(setting.name, " has no effect on the daemons; give it to each job");
+  const bool adds_up = form[0] == "-x" || form[0] == "--runtime-options";
+  if (option == nullptr || (line.given.contains(option) && !adds_up)) return {};
+  ProgramLine program;
+  for (const std::string& value : values_for(setting, form, registry.settings()))
+    option->apply({line, program, value, ""});
+  exports.insert(exports.end(), program.exports.begin(), program.exports.end());
+  return program.placement;
+}
+
+/// Gives the line all but the placement, which it returns with the strongest setting first.
+std::vector<Wish> give_options(CommandLine& line, mca::Registry& registry) {
+  const auto typed_outlives = line.outlives_statuses;
+  const Duration typed_timeout = line.timeout;
+  std::vector<Wish> wishes;
+  std::vector<std::string> exports;
+  for (const mca::Setting* setting : settings_for_options(registry.settings())) {
+    try {
+      wishes.insert(wishes.begin(), {setting, give_option(*setting, line, exports, registry)});
+    } catch (const Error& error) {
+      // A login may have it for the other launcher, which takes more values.
+      if (!setting->is_borrowed()) throw error.at(setting->where());
+      registry.log("runtime").warn(setting->where(), ": ignored, since ", error.cause());
+    }
+  }
+  line.exports.insert(line.exports.begin(), exports.begin(), exports.end());
+  if (typed_timeout > Duration::zero()) line.timeout = typed_timeout;
+
+  const Dialect& dialect = dialect_of(registry.parameters());
+  line.job.streams.line_buffered = line.job.streams.line_buffered || dialect.line_buffered;
+  line.job.outlives_statuses = typed_outlives.value_or(line.outlives_statuses.value_or(dialect.outlives_statuses));
+  line.style.tag_gap = dialect.tag_gap;
+  return wishes;
+}
+
+void drop_contradictions(Wish& wish, const placement::Options& own, const mca::Settings& settings) {
+  const auto is_stronger = [&](const Parameter& parameter) {
+    const mca::Setting* setting = settings.find("", parameter);
+    return setting != nullptr && setting->source >= wish.setting->source;
+  };
+  const std::string mapping = lower_case(own.map_by);
+  const bool has_rankfile = !own.rankfile.empty() || mapping.starts_with("rankfile");
+  const bool chooses_cpus = has_rankfile || own.cpus_per_rank > 0 || !own.cpu_list.empty() ||
+                            mapping.find("pe=") != std::string::npos || mapping.find("pe-list=") != std::string::npos;
+  const bool is_mapped = has_rankfile || (mapping.empty() && is_stronger(parameter::mapping_policy));
+  placement::Options& options = wish.options;
+  if (is_mapped || (own.per_host > 0 && !placement::counts_objects(options.map_by))) options.map_by.clear();
+  if (is_mapped || (!mapping.empty() && !placement::counts_objects(mapping))) options.per_host = 0;
+  if (is_mapped || chooses_cpus || !mapping.empty() || own.per_host > 0) options.rankfile.clear();
+  if (chooses_cpus || is_stronger(parameter::binding_policy)) options.bind_to.clear();
+  if (chooses_cpus) options.cpus_per_rank = 0;
+  if (has_rankfile) options.cpu_list.clear();
+}
+
+void grant(Wish wish, bool may_name_hosts, CommandLine& line, const mca::Settings& settings) {
+  placement::Options& own = line.programs.front().placement;
+  if (!wish.is_typed()) drop_contradictions(wish, own, settings);
+  if (!may_name_hosts || std::ranges::any_of(line.programs, &ProgramLine::names_hosts)) {
+    wish.options.hosts.clear();
+    wish.options.hostfiles.clear();
+  }
+  own = placement::filled_in(std::move(own), wish.options);
+}
+
+}  // namespace
+
+void add_foreign_options(CommandLine& line, mca::Registry& registry) {
+  const mca::Settings& settings = registry.settings();
+  // A login's list of hosts is for starting daemons.
+  const bool starts_daemons = line.verb == Verb::start || (line.dvm.empty() && !line.detach);
+  const bool lacks_hosts = starts_daemons && settings.find("", parameter::default_hostfile) == nullptr;
+  for (const Wish& wish : give_options(line, registry)) grant(wish, lacks_hosts || wish.is_typed(), line, settings);
+}
+
+void add_foreign_options(CommandLine& line, mca::Registry& registry, const CommandLine& batch) {
+  const auto wishes = give_options(line, registry);
+  for (const Wish& wish : wishes) {
+    const bool is_of_batch = std::ranges::count(batch.parameters.options, wish.setting->name, &mca::Setting::name) > 0;
+    if (wish.is_typed()) grant(wish, !is_of_batch, line, registry.settings());
+  }
+  for (ProgramLine& program : line.programs) {
+    placement::Options& placement = program.placement;
+    const bool has_size = placement.count > 0 || placement.per_host > 0 || program.names_hosts() ||
+                          !placement.map_by.empty() || !placement.rankfile.empty();
+    if (!has_size) placement.count = 1;
+  }
+  for (const Wish& wish : wishes) {
+    if (!wish.is_typed()) grant(wish, false, line, registry.settings());
+  }
+}
+
+}  // namespace muster::cli
