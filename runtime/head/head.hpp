@@ -35,8 +35,9 @@ struct Setup {
   bool passes_output_unseen = false;
   /// The hosts are those of a scheduler's job.
   bool is_scheduled = false;
-  /// See Services::host_aliases.
+  /// As in Services.
   std::vector<std::string> host_aliases;
+  std::map<std::string, std::string> host_spellings;
 };
 
 /// Takes a client's events in the head's own process, so that output need not pass through the client.

@@ -33,6 +33,7 @@ Hosts::Hosts(mca::Registry& registry, overlay::Overlay& overlay, Inquiries& inqu
 /// that host has a daemon of its own, as the others have.
 void Hosts::list(std::vector<Host> hosts) {
   registry_.services().host_aliases = setup_.host_aliases;
+  registry_.services().host_spellings = setup_.host_spellings;
   const ThisHost own(registry_.services());
   const bool all_in_step = setup_.is_scheduled && hosts.size() > 1 && overlay_.launcher().launches_steps();
   nodes_.reserve(hosts.size() + 1);

@@ -17,8 +17,8 @@ def pytest_configure(config):
     if not testhosts.inside():
         raise pytest.UsageError("start the system tests with test/system/run")
     for name in list(os.environ):
-        if name.startswith(("MUSTER_MCA_", "HYDRA_", "I_MPI_", "OMPI_", "PRTE_", "PMI_", "PMIX_", "SLURM_", "PBS_", "LSB_", "PE_HOSTFILE",
-                            "MAKEFLAGS")):
+        if name.startswith(("MUSTER_MCA_", "HYDRA_", "I_MPI_", "OMPI_", "PRTE_", "PMI_", "PMIX_", "SLURM_", "PBS_",
+                            "LSB_", "PE_HOSTFILE", "MAKEFLAGS")):
             del os.environ[name]
     os.environ.update(mpis.QUICK_START)
 

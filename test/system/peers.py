@@ -67,12 +67,14 @@ def by_orte(machine, words):
                            "--mca", "plm_rsh_no_tree_spawn", 1, *words[:-1], "sh", "-c", report])
 
     def ranks():
-        return sorted((line.split()[1:] for line in Path("ranks").read_text().splitlines()), key=lambda row: int(row[0]))
+        lines = Path("ranks").read_text().splitlines()
+        return sorted((line.split()[1:] for line in lines), key=lambda row: int(row[0]))
     # It may hang when many ranks exit at once, so it is not waited for.
     testhosts.wait_until(lambda: job.poll() is not None or (rows := ranks()) and len(rows) == int(rows[0][1]), "ORTE")
     job.kill()
     job.wait()
-    return [(host, set(map(int, pus)) or machine.all_pus) for _, size, host, *pus in ranks() if int(size) == len(ranks())]
+    return [(host, set(map(int, pus)) or machine.all_pus)
+            for _, size, host, *pus in ranks() if int(size) == len(ranks())]
 
 
 def by_prrte(machine, words):

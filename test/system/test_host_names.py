@@ -60,7 +60,8 @@ def test_a_name_server_that_is_silent_holds_up_no_job(on_n1, hosts):
     """A job that names no host does not even ask."""
     Path("nsswitch").write_text("hosts: dns\n")
     Path("resolver").write_text("nameserver 10.77.0.2\noptions timeout:30 attempts:5\n")
-    hosts.change("n1", f"cd {Path.cwd()}; mount --bind nsswitch /etc/nsswitch.conf; mount --bind resolver /etc/resolv.conf")
+    hosts.change("n1", f"cd {Path.cwd()}; mount --bind nsswitch /etc/nsswitch.conf; "
+                       "mount --bind resolver /etc/resolv.conf")
     hosts.firewall("n2", "udp dport 53 counter drop")
     assert on_n1("muster run -n 1 hostname").stdout == "n1\n"
     assert "packets 0 " in hosts.run("n2", "nft list ruleset").stdout

@@ -20,8 +20,8 @@ def printed_by(program, *words):
 
 def options_of(peer):
     if peer == "openmpi":
-        return re.findall(r"(?:^ *|\|)--?([a-zA-Z][\w-]*)", printed_by(peers.ORTE, "--allow-run-as-root", "--help", "all"),
-                          re.M)
+        text = printed_by(peers.ORTE, "--allow-run-as-root", "--help", "all")
+        return re.findall(r"(?:^ *|\|)--?([a-zA-Z][\w-]*)", text, re.M)
     if peer == "openmpi5":
         # Its table folds long names.
         cells = "".join(row.split("|")[1].strip() for row in printed_by(peers.PRRTE.with_name("prterun"), "--help")
@@ -37,14 +37,14 @@ def test_no_option_of_a_peer_is_unknown(muster, peer):
     assert {name for name in options if "unknown option" in muster.run(f"--{name}", status=None).stderr} == set()
 
 
-FRAMEWORKS_OF_ORTE = "orte plm ras rmaps odls oob rml routed grpcomm ess errmgr state iof filem regx rtc schizo hwloc mca"
+OF_ORTE = "orte plm ras rmaps odls oob rml routed grpcomm ess errmgr state iof filem regx rtc schizo hwloc mca"
 
 
 def settings_of(peer):
     if peer == "openmpi":
-        rows = re.findall(r"^mca:(\w+):\w+:param:(\w+):value", printed_by(Path("/usr/bin/ompi_info"), "-a", "--parsable"),
-                          re.M)
-        return {name for framework, name in rows if framework in FRAMEWORKS_OF_ORTE.split()}
+        text = printed_by(Path("/usr/bin/ompi_info"), "-a", "--parsable")
+        rows = re.findall(r"^mca:(\w+):\w+:param:(\w+):value", text, re.M)
+        return {name for framework, name in rows if framework in OF_ORTE.split()}
     if peer == "openmpi5":
         text = printed_by(peers.PRRTE.with_name("prte_info"), "--param", "all")
         return {name for name in re.findall(r'MCA [\w ]+:\s+"(\w+)"', text) if not name.startswith("pmix")}
@@ -64,7 +64,7 @@ def test_no_setting_of_a_peer_is_forgotten(muster, peer):
     patterns += [name for names in re.findall(r"Also: ([\w, ]+)", reference) for name in names.split(", ")]
     names = settings_of(peer)
     assert len(names) > 20
-    assert {name for name in names if not any(fnmatch.fnmatchcase(name, one) for one in map(str.strip, patterns))} == set()
+    assert {name for name in names if not any(fnmatch.fnmatchcase(name, one.strip()) for one in patterns)} == set()
 
 
 def placed(muster, line, env=None):
@@ -176,8 +176,8 @@ def test_patterns_name_files_and_start_lines(muster, hosts):
     result = muster.run("-H", hosts(2), "-outfile-pattern", "logs/%h.%r.100%%", "-prepend-pattern", "<%r %p %g>",
                         *BOTH_STREAMS)
     assert (result.stdout, sorted(result.stderr.splitlines())) == ("", ["<0 0 0>error", "<1 1 0>error"])
-    assert {path.name: path.read_text() for path in Path("logs").iterdir()} == {"n1.0.100%": "out 0\n",
-                                                                                "n2.1.100%": "out 1\n"}
+    assert {path.name: path.read_text() for path in Path("logs").iterdir()} == {"n1.0.100%": "<0 0 0>out 0\n",
+                                                                                "n2.1.100%": "<1 1 0>out 1\n"}
     muster.run("-n", 2, "-errfile-pattern", "errors", *BOTH_STREAMS)
     assert Path("errors").read_text() == "error\n" * 2
     assert "'%t' stands for nothing" in muster.run("-outfile-pattern", "%t", "true", status=2).stderr

@@ -95,7 +95,8 @@ def test_mpi_in_an_allocation(salloc, program, library):
 
 @pytest.mark.parametrize("library", mpis.offered(*mpis.MPIS))
 def test_mpi_in_a_batch_job(sbatch, program, library):
-    assert sbatch("-N3 -n6", f"muster run --mca reachable weighted {program('mpi_hello', library)}").finish() == ["size 6"]
+    job = sbatch("-N3 -n6", f"muster run --mca reachable weighted {program('mpi_hello', library)}")
+    assert job.finish() == ["size 6"]
 
 
 @pytest.mark.parametrize("request_, gpus", [
@@ -192,8 +193,8 @@ def test_ranks_have_their_own_node_s_variables(sbatch):
 
 
 def test_ranks_keep_exported_functions_and_on_the_batch_host_the_script_s_gpus(sbatch):
-    script = harness.script("inner", """exec bash -c 'gpus() { echo $SLURM_NODEID $CUDA_VISIBLE_DEVICES; }; export -f gpus
-CUDA_VISIBLE_DEVICES=1 muster run -H n2,n1 bash -c gpus'""")
+    script = harness.script("inner", """exec bash -c 'gpus() { echo $SLURM_NODEID $CUDA_VISIBLE_DEVICES; }
+export -f gpus; CUDA_VISIBLE_DEVICES=1 muster run -H n2,n1 bash -c gpus'""")
     assert sbatch("-N2 --gres=gpu:2", script).finish() == ["0 0,1", "1 1"]
 
 

@@ -58,6 +58,7 @@ head::Setup Session::setup_for(std::vector<Host> hosts) {
   head::Setup setup{.hosts = std::move(hosts), .program = system_.registry().catalog().installation().program};
   setup.is_scheduled = !placement::scheduler_job(system_.registry()).empty();
   setup.host_aliases = services.host_aliases;
+  setup.host_spellings = services.host_spellings;
   const auto is_here = [own = ThisHost(services)](const Host& host) { return own.is(host.name); };
   if (std::ranges::all_of(setup.hosts, is_here)) return setup;
 

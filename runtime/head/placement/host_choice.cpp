@@ -132,6 +132,8 @@ protocol::HostChoice HostChooser::choose(const Options& options, const Policy& p
     const auto file = std::exchange(choice.hosts, usable_hosts(named));
     if (!file.empty()) pick_from(file, choice.hosts, policy.program.oversubscribe, own());
   }
+  // They are gone from this list. Asked for again, a short name would find another host's long one.
+  if (!choice.hosts.empty() && std::ranges::none_of(choice.hosts, is_relative)) choice.excluded.clear();
   if (dialect_.takes_turns) choice.turns = turns_of(named);
   if (policy.has_lines()) {
     choice.ranks = read_rank_lines(policy, std::move(named));
