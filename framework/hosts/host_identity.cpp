@@ -82,8 +82,15 @@ void exclude_hosts(std::vector<Host>& hosts, const std::vector<std::string>& nam
   HostFinder listed(own);
   for (std::uint32_t number = 0; number < hosts.size(); ++number) listed.add({.name = hosts[number].name}, number);
   std::set<std::optional<std::uint32_t>> excluded;
-  for (const std::string& name : names) excluded.insert(listed.find({.name = name}));
-  std::erase_if(hosts, [&](const Host& host) { return excluded.contains(listed.find({.name = host.name})); });
+  std::set<std::string_view> ambiguous;
+  for (const std::string& name : names) {
+    const auto number = listed.find({.name = name});
+    if (number) excluded.insert(number);
+    if (!number) ambiguous.insert(name);
+  }
+  std::erase_if(hosts, [&](const Host& host) {
+    return excluded.contains(listed.find({.name = host.name})) || ambiguous.contains(short_name(host.name));
+  });
 }
 
 }  // namespace muster

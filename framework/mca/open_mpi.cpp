@@ -48,9 +48,6 @@ std::string_view launcher_parameter_in(std::string_view variable, const Environm
   const bool is_in_mpirun = environment.get("OMPI_MCA_orte_launch") || environment.get("PRTE_LAUNCHED");
   const bool is_outer = (is_placement && is_in_mpirun) ||
                         (find_foreign(name) != nullptr && (is_in_mpirun || environment.get("MUSTER_RANK")));
-  // To include only this mapper is to ask for its mapping.
-  if (name == "rmaps" && environment.get(variable) == "seq" && !is_in_mpirun && !environment.get("MUSTER_RANK"))
-    return name;
   return is_for_open_mpi_launcher(name) && !is_outer ? name : std::string_view();
 }
 

@@ -79,8 +79,8 @@ struct Job::Run {
   IdSet with_hooks_to_end;
   /// The submission's failure is a host's refusal of this job.
   bool was_refused = false;
-  /// When all ranks last got each signal.
-  std::map<int, Duration> signalled;
+  /// When all ranks last got each signal, and the daemons whose step has not reported it since.
+  std::map<int, std::pair<Duration, IdSet>> signalled;
 
   std::optional<UnusedComponents> unused;
   std::unique_ptr<Inquiry> running;
@@ -286,17 +286,18 @@ bool Job::answer_parent(Result<JobId> result) {
 
 void Job::signal(std::optional<Rank> rank, int number) {
   if (!run_ || !run_->running) return;
-  if (!rank) run_->signalled[number] = dvm_.loop().now();
+  if (!rank) run_->signalled[number] = {dvm_.loop().now(), run_->running->awaited()};
   dvm_.inquiries.tell(rank ? IdSet::of(view()->daemon_of(*rank)) : run_->running->awaited(),
                       protocol::SignalRanks{id_, rank, number});
 }
 
-void Job::signal_hosts(const IdSet& daemons, int number) {
-  if (!run_ || !run_->running) return;
+void Job::signal_host(DaemonId daemon, int number) {
+  if (!run_ || !run_->running || !run_->running->awaited().contains(daemon)) return;
   // A scheduler may signal the client too, which is quicker to pass it on.
-  const auto earlier = run_->signalled.find(number);
-  if (earlier != run_->signalled.end() && dvm_.loop().now() - earlier->second < std::chrono::seconds(1)) return;
-  dvm_.inquiries.tell(daemons & run_->running->awaited(), protocol::SignalRanks{id_, std::nullopt, number});
+  auto& [when, unreported] = run_->signalled[number];
+  const bool is_echo = unreported.contains(daemon) && dvm_.loop().now() - when < std::chrono::seconds(1);
+  unreported.erase(IdSet::of(daemon));
+  if (!is_echo) dvm_.inquiries.tell(IdSet::of(daemon), protocol::SignalRanks{id_, std::nullopt, number});
 }
 
 /// A host whose ranks have exited hears of it too, or it would blame a dismissed one that a fence waits for.
@@ -430,7 +431,7 @@ void Job::end(Haste haste) {
 
 void Job::terminate() {
   if (!run_->running) return handle(Event::hosts_done);
-  run_->signalled[SIGTERM] = dvm_.loop().now();
+  run_->signalled[SIGTERM] = {dvm_.loop().now(), run_->running->awaited()};
   run_->terminating = dvm_.inquiries.ask(run_->running->awaited(), protocol::Terminate{id_, false});
   run_->latecomers = dvm_.loop().after(wait_for_latecomers, [this] { excuse_absent_hosts(); });
 }

@@ -90,7 +90,7 @@ class Job {
   void fail(const Error& why, Haste haste = Haste::patient);
   void end(Haste haste);
   void signal(std::optional<Rank> rank, int number);
-  void signal_hosts(const IdSet& daemons, int number);
+  void signal_host(DaemonId daemon, int number);
   /// For a job that has a view. Calls back when its hosts have done it.
   [[nodiscard]] Handle signal_on_request(const protocol::SignalOnRequest& order, Callback on_done);
   void resize(std::uint16_t rows, std::uint16_t columns);

@@ -95,7 +95,7 @@ void Jobs::forward(Job& job, int signal) {
 // ---- Ending
 
 void Jobs::signal_host(DaemonId daemon, int signal) {
-  for (const auto& [id, job] : jobs_) job->signal_hosts(IdSet::of(daemon), signal);
+  for (const auto& [id, job] : jobs_) job->signal_host(daemon, signal);
 }
 
 void Jobs::end(Submission& submission, const Error& why, Job::Haste haste) {

@@ -163,7 +163,7 @@ Environment RankEnvironment::of(Rank rank, std::uint32_t local_rank, std::uint32
   const auto index = job_.program_of(rank);
   const protocol::Program& program = launch_.spec.programs.at(index);
   Environment environment = shared_;
-  environment.set("PWD", program.directory);
+  if (!launch_.spec.variables.get("PWD")) environment.set("PWD", program.directory);
   apply_variables(environment, program.variables);
   if (const auto cpus = launch_.cpus_per_rank.at(index); cpus > 0) {
     environment.set_default("OMP_NUM_THREADS", concat(cpus));

@@ -46,11 +46,11 @@ StepPlm* Launcher::step_plm() {
   return plm;
 }
 
-/// A step costs the scheduler, and a signal in a run's first second might as well have come before the run.
+/// A step costs the scheduler, so the shortest runs do without. They might as well have begun after a signal.
 void Launcher::listen_for_signals(const Host& own) {
   if (StepPlm* plm = step_plm())
-    listener_due_ =
-        registry_.services().loop.after(std::chrono::seconds(1), [this, plm, own] { start_listener(*plm, own); });
+    listener_due_ = registry_.services().loop.after(std::chrono::milliseconds(100),
+                                                    [this, plm, own] { start_listener(*plm, own); });
 }
 
 void Launcher::start_listener(StepPlm& plm, const Host& own) {

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "framework/hardware/hwloc_support.hpp"
 #include "framework/os/no_processes.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/head/placement/plan.hpp"
@@ -23,7 +24,7 @@ placement::Pool small_pool() {
   placement::Pool pool;
   pool.add(0, {.name = "here"}, true);
   pool.add(1, {.name = "other", .slots = 3, .slots_are_limit = true});
-  pool.set_topology(IdSet::between(0, 2), encode(topology));
+  pool.set_topology(IdSet::between(0, 2), encode(Survey{topology, {0, 4, 1, 5, 2, 6, 3, 7}}));
   return pool;
 }
 

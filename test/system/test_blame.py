@@ -1,4 +1,5 @@
 """A plugin that throws, crashes or hangs is named as the cause, with its words, on any host."""
+import contextlib
 import os
 import re
 import resource
@@ -259,13 +260,18 @@ def test_time_for_which_all_was_stopped_does_not_count(muster, hosts, bad, basel
     client = muster.start("run", *bad("gate", "launch", "head,n1"), "--mca", "runtime_host_timeout", 4,
                           "-H", f"head:1,{hosts(1, slots=1)}", "true")
     wait_until(Path("acting.head").exists, "the plugin to be called")
-    everyone = [each.pid for each in baseline.new_processes()]
-    for pid in everyone:
-        os.kill(pid, signal.SIGSTOP)
+    # A login's processes still come and go.
+    stopped = []
+    while running := [each.pid for each in baseline.new_processes() if each.pid not in stopped]:
+        for pid in running:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGSTOP)
+        stopped += running
     # The delay is the fault under test.
     run("sleep", 6)
-    for pid in reversed(everyone):
-        os.kill(pid, signal.SIGCONT)
+    for pid in reversed(stopped):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGCONT)
     Path("go").touch()
     assert client.finish().stderr == ""
 

@@ -47,6 +47,11 @@ def test_a_dvm_keeps_the_names_that_it_was_started_with(on_n1):
     assert on_n1("m=muster; $m start -H n2,other; $m run --dvm default -H other hostname; $m stop").stdout == "n2\n"
 
 
+def test_an_allocation_s_host_is_excluded_under_either_of_two_names(on_n1):
+    Path("nodes").write_text("n1\nn2\n")
+    assert on_n1("PBS_NODEFILE=nodes muster run -H ^other,^n2 hostname").stdout == "n1\n"
+
+
 def test_a_dvm_knows_this_host_by_a_new_name(on_n1):
     assert on_n1("m=muster; $m start -H n1,n2; $m run --dvm default -H alias hostname; $m stop").stdout == "n1\n"
 
@@ -78,6 +83,7 @@ def hosts_of(muster, *options, env=None):
 def test_names_that_nobody_knows_are_one_host_only_if_that_is_unambiguous(muster):
     assert hosts_of(muster, "-H", "a,b.x,a.x,b") == "a a b.x b.x"
     assert hosts_of(muster, "-H", "a,a.x,a.y") == "a a.x a.y"
+    assert hosts_of(muster, "-H", "a.x,a.y,b,^a") == "b"
     assert hosts_of(muster, "-H", "a.x,h[1-300],a", "-n", 3) == "a.x a.x h1"
 
 

@@ -47,7 +47,8 @@ def test_under_nohup_a_command_has_the_default_signals_and_outlasts_a_hangup():
     body = f"grep -E '^Sig(Blk|Ign)' /proc/self/status; echo ready; {harness.until_exists('go')}; echo alive; sleep 600"
     cluster = harness.Started(["env", "--ignore-signal=HUP,INT,QUIT", "--block-signal=USR1",
                                harness.SOURCE / "test/hosts/cluster", "--hosts", 0, "sh", "-c", body])
-    assert cluster.wait_for("ready").split() == ["SigBlk:", "0" * 16, "SigIgn:", "0" * 16, "ready"]
+    of_glibc = 0b11 << 31  # Signals 32 and 33, which it lets no program set.
+    assert [int(mask, 16) & ~of_glibc for mask in cluster.wait_for("ready").split()[1::2]] == [0, 0]
     os.killpg(cluster.pid, signal.SIGHUP)
     Path("go").touch()
     cluster.wait_for("alive")

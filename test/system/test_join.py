@@ -49,7 +49,7 @@ def test_a_wrong_key_is_refused_and_logged(muster, hosts, join):
     assert Path("key").stat().st_mode & 0o777 == 0o600 and len(bytes.fromhex(Path("key").read_text())) == 32
     assert "another key" in join("n1", "--head", "head:7001", key=write_key("other")).finish(125).stderr
     log = directory() / "default.log"
-    assert f"refused a worker at {hosts.ipv4('n1')}" in log.read_text()
+    wait_until(lambda: f"refused a worker at {hosts.ipv4('n1')}" in log.read_text(), "the log's writer")
     assert "n1" not in muster("hosts").stdout
     muster("stop")
 

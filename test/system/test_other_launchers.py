@@ -97,7 +97,13 @@ def placed(muster, line, env=None):
     ("-H a:8 -N 2 --mca rmaps_base_cpus_per_proc 2 true", "", "a:0-1 a:2-3"),
     ("-H a:4,b:4 --map-by socket --mca rmaps_base_n_pernode 1 true", "", "a:0-3 b:0-3"),
     ("-H a:4,b:4 -n 2 --map-by socket true", "I_MPI_PERHOST=1", "a:0-3 b:0-3"),
-    ("-H a:2,b:2 -n 2 --mca rmaps_base_mapping_policy slot true", "I_MPI_PERHOST=1", "a: a:"),
+    ("-H a:2,b:2 -n 2 --mca rmaps_base_mapping_policy ppr:2:node true", "I_MPI_PERHOST=1", "a: a:"),
+    ("-H a:4,b:4 true", "OMPI_MCA_rmaps_base_mapping_policy=socket OMPI_MCA_rmaps_base_n_pernode=1", "a:0-3 b:0-3"),
+    ("-H a:4,b:4 --map-by node true", "OMPI_MCA_rmaps_base_n_pernode=1", "a: b:"),
+    ("-H a:2 true", "OMPI_MCA_rmaps_base_cpus_per_proc=2 OMPI_MCA_hwloc_base_cpu_list=4-7", "a:4-5 a:6-7"),
+    ("-H a:1 --cpus-per-rank 2 true", "OMPI_MCA_hwloc_base_bind_to_socket=1", "a:0-3"),
+    ("-H a:2 -n 1 true : -n 1 --cpus-per-rank 2 true", "HYDRA_BINDING=core", "a: a:0-1"),
+    ("-H a:2 true", "OMPI_MCA_rmaps=seq", "a: a:"),
     ("-H a -n 2 -ppn 2 --mca runtime_dialect hydra true", "HYDRA_MAPPING=socket HYDRA_BINDING=core", "a:0 a:4"),
     ("--rankfile ranks true", "I_MPI_PIN=0", "b:2"),
     ("-H a:1 --mca rmaps_base_binding_policy core true", "I_MPI_PIN=0", "a:0"),
@@ -133,6 +139,18 @@ def test_a_parameter_gives_a_job_on_a_dvm_its_hosts_and_size(dvm):
     assert dvm("batch", "-", input="--mca orte_default_dash_host n2 hostname").stdout == "n2\n"
     assert sorted_lines(dvm("batch", "-", input="--mca orte_rankfile ranks hostname")) == ["n1", "n2"]
     assert dvm("batch", "-", input="hostname", env={"I_MPI_PERHOST": 2}).stdout == "n1\n"
+
+
+def test_a_batch_line_s_parameters_beat_the_batch_s(muster, hosts, dvm):
+    on_n2 = "--mca", "orte_default_dash_host", "n2"
+    assert "uses that DVM's hosts" in dvm("batch", *on_n2, "-", input="hostname", status=2).stderr
+    line = f"{' '.join(on_n2)} --mca mca_base_env_list A=line sh -c 'echo $(hostname) $A'"
+    assert muster("batch", "--mca", "orte_default_dash_host", hosts(2), "-", input=line,
+                  env={"OMPI_MCA_mca_base_env_list": "A=login"}).stdout == "n2 line\n"
+
+
+def test_a_variable_for_all_programs_beats_muster_s_own(muster):
+    assert muster.run("-n", 1, "-genv", "PWD", "/x", "printenv", "PWD").stdout == "/x\n"
 
 
 def test_start_names_a_parameter_that_is_for_jobs(muster):

@@ -274,7 +274,7 @@ TEST(placement_never_passes_a_limit_or_shares_a_core) {
     const RandomJob job(chance);
     Placing placing;
     placing.start(job.hosts, job.topology);
-    const Topology topology = decode_topology(placement::read_topology(placing.registry, job.topology));
+    const auto topology = decode_topology(placement::read_topology(placing.registry, job.topology));
     std::uint32_t room = 0;
     for (const auto& [host, slots] : job.slots)
       room += std::min<std::uint32_t>(slots, topology.at(Level::core).size() / std::max(job.cpus_each, 1U));

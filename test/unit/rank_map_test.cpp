@@ -95,7 +95,7 @@ std::string listed(const std::vector<IdSet>& sets) {
 TEST(hardware_without_hwloc_agrees_with_hwloc) {
   Sandbox box;
   const auto hardware = local_hardware(box.registry);
-  const Topology topology = decode_topology(hardware->topology());
+  const auto topology = decode_topology(hardware->topology());
   std::vector<IdSet> cores;
   for (const IdSet& core : topology.at(Level::core)) cores.push_back(hardware->cpus_of(core));
   CHECK_EQUAL(listed(hardware->cores()), listed(cores));
@@ -114,7 +114,7 @@ TEST(hardware_orders_cores_by_package_where_the_kernel_alternates) {
 
 TEST(hardware_descriptions_are_checked) {
   Sandbox box;
-  const Topology plain = decode_topology(described_topology(box.registry, "pu:3"));
+  const auto plain = decode_topology(described_topology(box.registry, "pu:3"));
   CHECK_EQUAL(listed(plain.at(Level::core)), "0 1 2");
   CHECK_EQUAL(listed(plain.at(Level::package)), "0-2");
   CHECK_EQUAL(listed(decode_topology(described_topology(box.registry, "pack:2 [numa] [numa] pu:2")).at(Level::numa)),

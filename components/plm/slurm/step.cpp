@@ -44,6 +44,7 @@ void Step::start() try {
   if (running_.empty()) return;
   Srun srun = make_srun(context_, settings_, launch_);
   std::vector<std::string> names;
+  names.reserve(launch_.hosts.size());
   for (const Host& host : launch_.hosts) names.push_back(host.name);
   context_.log().at(verbosity::choice, "starting ", join(srun.command.arguments, " "), " on ", join(names, ","));
 

@@ -82,7 +82,8 @@ std::vector<Wish> give_options(CommandLine& line, mca::Registry& registry) {
       registry.log("runtime").warn(setting->where(), ": ignored, since ", error.cause());
     }
   }
-  line.exports.insert(line.exports.begin(), exports.begin(), exports.end());
+  // Each line of a batch gets them by itself.
+  if (line.verb != Verb::batch) line.exports.insert(line.exports.begin(), exports.begin(), exports.end());
   if (typed_timeout > Duration::zero()) line.timeout = typed_timeout;
 
   const Dialect& dialect = dialect_of(registry.parameters());
@@ -92,28 +93,52 @@ std::vector<Wish> give_options(CommandLine& line, mca::Registry& registry) {
   return wishes;
 }
 
-void drop_contradictions(Wish& wish, const placement::Options& own, const mca::Settings& settings) {
-  const auto is_stronger = [&](const Parameter& parameter) {
+/// Whether -N can go with it.
+bool leaves_counts_open(const std::string& map_by) {
+  const std::string word = lower_case(map_by.substr(0, map_by.find(':')));
+  return word.empty() || word == "slot" || word == "node" || placement::counts_objects(word);
+}
+
+bool has_rankfile(const placement::Options& options) {
+  return !options.rankfile.empty() || lower_case(options.map_by).starts_with("rankfile");
+}
+
+bool has_width(const placement::Options& options) {
+  return options.cpus_per_rank > 0 || lower_case(options.map_by).find("pe=") != std::string::npos;
+}
+
+bool chooses_cpus(const placement::Options& options) {
+  return has_rankfile(options) || has_width(options) || !options.cpu_list.empty() ||
+         lower_case(options.map_by).find("pe-list=") != std::string::npos;
+}
+
+void drop_contradictions(Wish& wish, const CommandLine& line, const mca::Settings& settings) {
+  const auto if_stronger = [&](const Parameter& parameter) {
     const mca::Setting* setting = settings.find("", parameter);
-    return setting != nullptr && setting->source >= wish.setting->source;
+    return setting != nullptr && setting->source >= wish.setting->source ? setting->value : "";
   };
-  const std::string mapping = lower_case(own.map_by);
-  const bool has_rankfile = !own.rankfile.empty() || mapping.starts_with("rankfile");
-  const bool chooses_cpus = has_rankfile || own.cpus_per_rank > 0 || !own.cpu_list.empty() ||
-                            mapping.find("pe=") != std::string::npos || mapping.find("pe-list=") != std::string::npos;
-  const bool is_mapped = has_rankfile || (mapping.empty() && is_stronger(parameter::mapping_policy));
+  placement::Options own = line.programs.front().placement;
+  if (own.map_by.empty()) own.map_by = if_stronger(parameter::mapping_policy);
   placement::Options& options = wish.options;
-  if (is_mapped || (own.per_host > 0 && !placement::counts_objects(options.map_by))) options.map_by.clear();
-  if (is_mapped || (!mapping.empty() && !placement::counts_objects(mapping))) options.per_host = 0;
-  if (is_mapped || chooses_cpus || !mapping.empty() || own.per_host > 0) options.rankfile.clear();
-  if (chooses_cpus || is_stronger(parameter::binding_policy)) options.bind_to.clear();
-  if (chooses_cpus) options.cpus_per_rank = 0;
-  if (has_rankfile) options.cpu_list.clear();
+  if (has_rankfile(own) || !own.map_by.empty() || (own.per_host > 0 && !leaves_counts_open(options.map_by)))
+    options.map_by.clear();
+  if (has_rankfile(own) || !leaves_counts_open(own.map_by)) options.per_host = 0;
+  if (chooses_cpus(own) || !own.map_by.empty() || own.per_host > 0) options.rankfile.clear();
+  if (has_rankfile(own) || has_width(own)) options.cpus_per_rank = 0;
+  if (has_rankfile(own)) options.cpu_list.clear();
+  const bool undoes_cpus =
+      (options.binds_in_cycle || options.bind_to == "none") &&
+      (chooses_cpus(own) || std::ranges::any_of(line.programs, chooses_cpus, &ProgramLine::placement));
+  if (undoes_cpus || !if_stronger(parameter::binding_policy).empty()) options.bind_to.clear();
 }
 
 void grant(Wish wish, bool may_name_hosts, CommandLine& line, const mca::Settings& settings) {
   placement::Options& own = line.programs.front().placement;
-  if (!wish.is_typed()) drop_contradictions(wish, own, settings);
+  if (!wish.is_typed()) drop_contradictions(wish, line, settings);
+  // Only the option -N takes the place of that parameter.
+  const mca::Setting* mapping = settings.find("", parameter::mapping_policy);
+  if (wish.options.per_host > 0 && own.per_host == 0 && mapping != nullptr && leaves_counts_open(mapping->value))
+    wish.options.map_by = mapping->value;
   if (!may_name_hosts || std::ranges::any_of(line.programs, &ProgramLine::names_hosts)) {
     wish.options.hosts.clear();
     wish.options.hostfiles.clear();
@@ -129,13 +154,17 @@ void add_foreign_options(CommandLine& line, mca::Registry& registry) {
   const bool starts_daemons = line.verb == Verb::start || (line.dvm.empty() && !line.detach);
   const bool lacks_hosts = starts_daemons && settings.find("", parameter::default_hostfile) == nullptr;
   for (const Wish& wish : give_options(line, registry)) grant(wish, lacks_hosts || wish.is_typed(), line, settings);
+  if (line.verb == Verb::batch && !starts_daemons && line.programs.front().names_hosts())
+    throw usage_error("a batch on a DVM uses that DVM's hosts", "give the parameter on the lines that need it");
 }
 
 void add_foreign_options(CommandLine& line, mca::Registry& registry, const CommandLine& batch) {
   const auto wishes = give_options(line, registry);
   for (const Wish& wish : wishes) {
-    const bool is_of_batch = std::ranges::count(batch.parameters.options, wish.setting->name, &mca::Setting::name) > 0;
-    if (wish.is_typed()) grant(wish, !is_of_batch, line, registry.settings());
+    const auto times_in = [&](const CommandLine& one) {
+      return std::ranges::count(one.parameters.options, wish.setting->name, &mca::Setting::name);
+    };
+    if (wish.is_typed()) grant(wish, times_in(line) > times_in(batch), line, registry.settings());
   }
   for (ProgramLine& program : line.programs) {
     placement::Options& placement = program.placement;

@@ -90,7 +90,10 @@ protocol::PlacementRequest placement_of(mca::Registry& registry, const CommandLi
   if (first.rankfile.empty() && first.per_host == 0) by_default(first.map_by, "--map-by", parameter::mapping_policy);
   // In Open MPI, to include only this mapper is to ask for its mapping.
   const mca::Setting* mappers = registry.settings().find("", {.name = Rmaps::framework});
-  if (mappers != nullptr && mappers->value == "seq" && first.map_by.empty()) first.map_by = "seq";
+  const bool is_seq_inherited = registry.services().environment.get("OMPI_MCA_rmaps") == "seq" &&
+                                !first.hostfiles.empty() && first.per_host == 0 && first.rankfile.empty() &&
+                                first.rank_by.empty();
+  if ((mappers != nullptr ? mappers->value == "seq" : is_seq_inherited) && first.map_by.empty()) first.map_by = "seq";
   if (!has_ranks_in_order(first)) by_default(first.rank_by, "--rank-by", parameter::ranking_policy);
   by_default(first.bind_to, "--bind-to", parameter::binding_policy);
   try {

@@ -1,6 +1,7 @@
 #include "runtime/head/placement/cycle.hpp"
 
 #include <map>
+#include <muster/codec.hpp>
 #include <numeric>
 
 #include "framework/toolbox/numbers.hpp"

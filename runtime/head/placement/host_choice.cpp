@@ -122,9 +122,11 @@ protocol::HostChoice HostChooser::choose(const Options& options, const Policy& p
   aliases_.unify(picked.listed);
   named.excluded.insert(named.excluded.end(), picked.excluded.begin(), picked.excluded.end());
   std::vector<Host> excluded;
+  excluded.reserve(named.excluded.size());
   for (const std::string& name : named.excluded) excluded.push_back({.name = name});
   aliases_.unify(excluded);
-  std::ranges::transform(excluded, named.excluded.begin(), &Host::name);
+  // An allocation or a DVM may have either spelling.
+  for (const Host& host : excluded) named.excluded.push_back(host.name);
   protocol::HostChoice choice{.hosts = usable_hosts(named), .excluded = named.excluded};
   add_bindings(choice, named, options);
   if (!picked.listed.empty()) {

@@ -19,7 +19,7 @@ struct Policy {
 
 /// Reads no file, and turns to the rmaps components only for a word that Muster does not know. Throws a usage error.
 /// `is_pair` says that the job has one or two ranks.
-Policy parse_policy(const Options& options, mca::Registry& registry, const Dialect& dialect = dialects.front(),
+Policy parse_policy(const Options& typed, mca::Registry& registry, const Dialect& dialect = dialects.front(),
                     bool is_pair = false);
 
 /// The way back, with the defaults filled in. It leaves out files, lists of CPUs and a mapper's own qualifiers.

@@ -20,6 +20,17 @@ void add_defaults_of_pair(protocol::PlacementRequest& request, std::vector<proto
   if (least <= 2) (is_counted ? request.programs : request.programs_of_pair) = std::move(of_pair);
 }
 
+void note_bindings(protocol::ProgramRequest& program, const protocol::HostChoice& choice) {
+  program.bind.by_host = !choice.bindings.empty();
+  if (program.bind.by_host && (program.cpus_per_rank > 0 || !program.cpu_list.empty() || program.map.by == "rankfile"))
+    throw usage_error("a hostfile's binding= does not go with PE, --cpu-list or a rankfile", "leave one of them out");
+}
+
+/// Whether the program names hosts or lines that the first one has not given it.
+bool has_own_hosts(const Options& typed, const std::string& lines, const std::string& first_lines, bool is_first) {
+  return typed.names_hosts() || (!lines.empty() && (is_first || lines != first_lines));
+}
+
 }  // namespace
 
 Options filled_in(Options own, const Options& others) {
@@ -62,17 +73,14 @@ protocol::PlacementRequest make_request(mca::Registry& registry, const std::vect
     protocol::ProgramRequest& program = policy.program;
     const std::string lines = policy.has_lines() ? concat(program.map.by, ' ', policy.file) : "";
     if (is_first) first_lines = lines;
-    if (typed.names_hosts() || (!lines.empty() && (is_first || lines != first_lines))) {
+    if (has_own_hosts(typed, lines, first_lines, is_first)) {
       if (!is_first && program.map.by == "rankfile")
         throw usage_error("a rankfile places the whole job", "give it, and the hosts, with the first program alone");
       if (!is_first && request.choices.empty()) request.choices.emplace_back();
       program.choice = static_cast<std::uint32_t>(request.choices.size());
       request.choices.push_back(chooser.choose(options, policy));
     }
-    program.bind.by_host = !request.choices.empty() && !request.choices[program.choice].bindings.empty();
-    if (program.bind.by_host &&
-        (program.cpus_per_rank > 0 || !program.cpu_list.empty() || program.map.by == "rankfile"))
-      throw usage_error("a hostfile's binding= does not go with PE, --cpu-list or a rankfile", "leave one of them out");
+    if (!request.choices.empty()) note_bindings(program, request.choices[program.choice]);
     if (dialect.of_pair.binding != Level::host && programs.size() <= 2) {
       auto& other = of_pair.emplace_back(parse_policy(options, registry, dialect, true).program);
       other.choice = program.choice;

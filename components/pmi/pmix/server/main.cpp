@@ -47,10 +47,9 @@ class Server {
     std::vector<Environment> environments;
     for (const Rank rank : has_own_port_ ? ranks : IdSet::of(ranks[0]))
       environments.push_back(Clients::environment_of(rank));
-    auto answer = [this, tag, payload = encode(environments)] { link_.answer(tag, {}, payload); };
     const auto parent = call.job.parent ? job_named(Served::job().name, call.job.parent->job) : std::nullopt;
-    if (!parent || !has_own_port_) return answer();
-    introduce_relative(*parent, answer);
+    if (parent && has_own_port_) name_relative(*parent);
+    link_.answer(tag, {}, encode(environments));
   }
 
   void handle(Tag tag, const to_server::Introduce& call) {

@@ -39,12 +39,9 @@ void introduce(JobId job, const std::function<void(bool is_known)>& then) {
   });
 }
 
-void introduce_relative(JobId job, const Callback& then) {
-  if (Release::parse(PMIx_Get_version()).is_before(6)) return then();
-  introduce(job, [job, then](bool is_known) {
-    if (!is_known) register_ended_job(job_name(Served::job().name, job));
-    then();
-  });
+void name_relative(JobId job) {
+  if (Release::parse(PMIx_Get_version()).is_before(6) || KnownJobs::instance().contains(job)) return;
+  register_name_only(job_name(Served::job().name, job));
 }
 
 }  // namespace muster::pmix

@@ -240,7 +240,7 @@ void register_other_job(const JobLayout& job) {
   register_job(job.name, 0, info);
 }
 
-void register_ended_job(const std::string& name) {
+void register_name_only(const std::string& name) {
   InfoArray info;
   register_job(name, 0, info.flag(PMIX_REGISTER_NODATA));
 }

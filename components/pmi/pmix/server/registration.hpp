@@ -9,6 +9,6 @@ namespace muster::pmix {
 void register_job(const std::string& name, std::size_t local_ranks, InfoArray& facts);
 void register_own_job(const to_server::Register& order);
 void register_other_job(const JobLayout& job);
-void register_ended_job(const std::string& name);
+void register_name_only(const std::string& name);
 
 }  // namespace muster::pmix
