@@ -20,8 +20,8 @@ void add_defaults_of_pair(protocol::PlacementRequest& request, std::vector<proto
   if (least <= 2) (is_counted ? request.programs : request.programs_of_pair) = std::move(of_pair);
 }
 
-void note_bindings(protocol::ProgramRequest& program, const protocol::HostChoice& choice) {
-  program.bind.by_host = !choice.bindings.empty();
+void note_bindings(protocol::ProgramRequest& program, const std::vector<protocol::HostChoice>& choices) {
+  program.bind.by_host = !choices.empty() && !choices[program.choice].bindings.empty();
   if (program.bind.by_host && (program.cpus_per_rank > 0 || !program.cpu_list.empty() || program.map.by == "rankfile"))
     throw usage_error("a hostfile's binding= does not go with PE, --cpu-list or a rankfile", "leave one of them out");
 }
@@ -80,7 +80,7 @@ protocol::PlacementRequest make_request(mca::Registry& registry, const std::vect
       program.choice = static_cast<std::uint32_t>(request.choices.size());
       request.choices.push_back(chooser.choose(options, policy));
     }
-    if (!request.choices.empty()) note_bindings(program, request.choices[program.choice]);
+    note_bindings(program, request.choices);
     if (dialect.of_pair.binding != Level::host && programs.size() <= 2) {
       auto& other = of_pair.emplace_back(parse_policy(options, registry, dialect, true).program);
       other.choice = program.choice;
