@@ -246,7 +246,9 @@ def test_node_ids_and_node_ranks_span_jobs(muster, hosts, calls):
     assert (node_rank, global_rank) == ("get ok 1", "get ok 2")
 
 
-def test_a_parent_knows_the_places_of_its_children(muster, hosts, calls):
+def test_a_parent_knows_the_places_of_its_children(muster, hosts, calls, native_calls, pmix_path, libpmix_major):
+    if pmix_path == "off" and libpmix_major >= 6:
+        calls = native_calls  # That server does not answer this for a client of 4.2.
     child = harness.script("child", harness.until_exists("done"))
     result = muster.run("-H", hosts(2, slots=2), "-n", 1, calls, "spawn", 3, child,
                         *"get-spawned pmix.lrank 2 get-spawned pmix.appnum 2 touch done".split())

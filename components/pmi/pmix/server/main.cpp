@@ -9,7 +9,6 @@
 
 #include "clients.hpp"
 #include "control.hpp"
-#include "framework/toolbox/signals.hpp"
 #include "library.hpp"
 #include "other_jobs.hpp"
 #include "registration.hpp"
@@ -47,9 +46,10 @@ class Server {
     std::vector<Environment> environments;
     for (const Rank rank : has_own_port_ ? ranks : IdSet::of(ranks[0]))
       environments.push_back(Clients::environment_of(rank));
+    auto answer = [this, tag, payload = encode(environments)] { link_.answer(tag, {}, payload); };
     const auto parent = call.job.parent ? job_named(Served::job().name, call.job.parent->job) : std::nullopt;
-    if (parent && has_own_port_) name_relative(*parent);
-    link_.answer(tag, {}, encode(environments));
+    if (!parent || !has_own_port_) return answer();
+    introduce_parent(*parent, answer);
   }
 
   void handle(Tag tag, const to_server::Introduce& call) {
@@ -106,7 +106,6 @@ int main(int count, char** arguments) {
     if (::send(muster::pmix::message_descriptor, nullptr, 0, MSG_NOSIGNAL) != 0)
       throw muster::Error("this program is started by Muster's daemons; use `muster run`");
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-    muster::ignore_users_signals();
     muster::pmix::raise_descriptor_limit();
     ::mallopt(M_ARENA_MAX, 1);  // The threads take turns, so one heap does for all.
     muster::pmix::Server().run();

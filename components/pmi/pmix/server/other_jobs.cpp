@@ -39,9 +39,26 @@ void introduce(JobId job, const std::function<void(bool is_known)>& then) {
   });
 }
 
-void name_relative(JobId job) {
-  if (Release::parse(PMIx_Get_version()).is_before(6) || KnownJobs::instance().contains(job)) return;
-  register_name_only(job_name(Served::job().name, job));
+void introduce_parent(JobId job, const Callback& then) {
+  if (Release::parse(PMIx_Get_version()).is_before(6)) return then();
+  introduce(job, [job, then](bool is_known) {
+    if (!is_known) register_ended_job(job_name(Served::job().name, job));
+    then();
+  });
+}
+
+void introduce_child(JobId job, const Callback& reply) {
+  if (Release::parse(PMIx_Get_version()).is_before(6)) return reply();
+  DaemonLink::instance().call(to_daemon::Describe{job}, [job, reply](const Result<Buffer>& layout) {
+    KnownJobs& known = KnownJobs::instance();
+    if (known.contains(job)) return reply();
+    if (!layout.ok()) {
+      register_ended_job(job_name(Served::job().name, job));
+      return reply();
+    }
+    register_other_job_after(reply, decode<JobLayout>(layout.value().view()));
+    known.insert(job);
+  });
 }
 
 }  // namespace muster::pmix

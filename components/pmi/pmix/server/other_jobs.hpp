@@ -9,8 +9,10 @@ namespace muster::pmix {
 void introduce(JobId job, const std::function<void(bool is_known)>& then);
 
 /// From release 6 on, libpmix holds a group back until it knows the jobs of all members, and does not ask for them. So
-/// it is told the name of a parent or a child before any rank can use it. It is told no more: a parent would learn
-/// which children are on its host, they would not learn the same, and Open MPI's collectives hang on such a difference.
-void name_relative(JobId job);
+/// it is told of a parent or a child before any rank can name that job.
+void introduce_parent(JobId job, const Callback& then);
+/// The spawn's `reply` must not carry the child's facts. The parent would learn which children are on its host, they
+/// would not learn the same, and Open MPI's collectives hang on such a difference.
+void introduce_child(JobId job, const Callback& reply);
 
 }  // namespace muster::pmix

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <future>
+
 #include "framework/toolbox/system_files.hpp"
 #include "upcalls.hpp"
 
@@ -87,6 +89,40 @@ void add_ranks(InfoArray& info, const JobLayout& job, const Host& host, const Mo
     ++local_rank;
   }
 }
+
+void add_other_job(InfoArray& info, const JobLayout& job) {
+  add_sizes(info, job, {});
+  add_hosts(info, job, {});
+  for (const Host& host : job.hosts) {
+    if (job.tables == Tables::full) add_ranks(info, job, host, {});
+  }
+}
+
+/// Keeps the library's thread busy from a reply until the registration, so that it reads no request in between.
+struct LateRegistration {
+  /// Release 6.1 puts a spawn's reply into its queue twice before it sends it.
+  static constexpr int turns_for_reply = 4;
+
+  const Callback& reply;
+  pmix_proc_t name;
+  InfoArray name_only;
+  InfoArray facts;
+  std::promise<pmix_status_t> outcome;
+  int turns = 0;
+
+  void queue(InfoArray& info, pmix_op_cbfunc_t then) {
+    const auto status = PMIx_server_register_nspace(name.nspace, 0, info.data(), info.size(), then, this);
+    if (status != PMIX_SUCCESS) end(status, this);
+  }
+  static void take_turn(pmix_status_t /*status*/, void* context) {
+    auto& self = *static_cast<LateRegistration*>(context);
+    if (self.turns++ == 0) self.reply();
+    self.turns < turns_for_reply ? self.queue(self.name_only, take_turn) : self.queue(self.facts, end);
+  }
+  static void end(pmix_status_t status, void* context) {
+    std::promise(std::move(static_cast<LateRegistration*>(context)->outcome)).set_value(status);
+  }
+};
 
 // ---- The job that is served here
 
@@ -232,15 +268,20 @@ void register_own_job(const to_server::Register& order) {
 
 void register_other_job(const JobLayout& job) {
   InfoArray info;
-  add_sizes(info, job, {});
-  add_hosts(info, job, {});
-  for (const Host& host : job.hosts) {
-    if (job.tables == Tables::full) add_ranks(info, job, host, {});
-  }
+  add_other_job(info, job);
   register_job(job.name, 0, info);
 }
 
-void register_name_only(const std::string& name) {
+void register_other_job_after(const Callback& reply, const JobLayout& job) {
+  LateRegistration late{reply, proc_named(job.name, 0)};
+  late.name_only.flag(PMIX_REGISTER_NODATA);
+  add_other_job(late.facts, job);
+  auto outcome = late.outcome.get_future();
+  late.queue(late.name_only, LateRegistration::take_turn);
+  require(outcome.get(), "PMIx_server_register_nspace");
+}
+
+void register_ended_job(const std::string& name) {
   InfoArray info;
   register_job(name, 0, info.flag(PMIX_REGISTER_NODATA));
 }

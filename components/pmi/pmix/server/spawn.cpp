@@ -55,9 +55,11 @@ pmix_status_t on_spawn(const pmix_proc_t* parent, const pmix_info_t* info, std::
     call.programs.push_back(std::move(program));
   }
   DaemonLink::instance().ask(std::move(call), [done, context](const Result<JobId>& job) {
-    if (job.ok()) name_relative(job.value());
-    pmix_proc_t child = proc_named(job.ok() ? job_name(Served::job().name, job.value()) : "", 0);
-    done(job.ok() ? PMIX_SUCCESS : PMIX_ERR_JOB_FAILED_TO_LAUNCH, child.nspace, context);
+    if (pmix_nspace_t none{}; !job.ok()) return done(PMIX_ERR_JOB_FAILED_TO_LAUNCH, none, context);
+    introduce_child(job.value(), [done, context, name = job_name(Served::job().name, job.value())] {
+      pmix_proc_t child = proc_named(name, 0);
+      done(PMIX_SUCCESS, child.nspace, context);
+    });
   });
   return PMIX_SUCCESS;
 }
