@@ -9,6 +9,7 @@
 
 #include "clients.hpp"
 #include "control.hpp"
+#include "framework/toolbox/signals.hpp"
 #include "library.hpp"
 #include "other_jobs.hpp"
 #include "registration.hpp"
@@ -106,6 +107,7 @@ int main(int count, char** arguments) {
     if (::send(muster::pmix::message_descriptor, nullptr, 0, MSG_NOSIGNAL) != 0)
       throw muster::Error("this program is started by Muster's daemons; use `muster run`");
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    muster::ignore_users_signals();
     muster::pmix::raise_descriptor_limit();
     ::mallopt(M_ARENA_MAX, 1);  // The threads take turns, so one heap does for all.
     muster::pmix::Server().run();
