@@ -32,6 +32,13 @@ std::string value_for_ranks(const Environment& variables, const Environment& bas
   return variables.get(name).value_or(base.get(name).value_or(""));
 }
 
+/// Those that all programs start from. A batch does this for each line, so the rest of `own` is not copied.
+Environment search_paths(const Environment& variables, const Environment& own) {
+  Environment paths;
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) paths.set(name, value_for_ranks(variables, own, name));
+  return paths;
+}
+
 /// `base` has what the ranks get where `variables` is silent.
 void put_first(Environment& variables, const Environment& base, std::string_view name, const std::string& folder) {
   const std::string rest = value_for_ranks(variables, base, name);
@@ -139,8 +146,7 @@ protocol::client::Submit make_submission(mca::Registry& registry, const CommandL
   if (line.dry_run || line.show_map) submit.plan = line.dry_run && line.json ? PlanForm::json : PlanForm::drawing;
   submit.spec.variables = registry.settings().for_ranks();
   submit.spec.variables.overlay(exported(registry, line.exports));
-  Environment base = registry.services().environment;
-  base.overlay(submit.spec.variables);
+  const Environment base = search_paths(submit.spec.variables, registry.services().environment);
   for (const ProgramLine& part : line.programs)
     submit.spec.programs.push_back(make_program(registry, line, part, base));
   return submit;
