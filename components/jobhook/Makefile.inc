@@ -23,3 +23,21 @@ muster_mca_jobhook_wrap_la_SOURCES = %D%/wrap/wrap.cpp
 muster_mca_jobhook_wrap_la_LDFLAGS = $(MODULE_LDFLAGS)
 PRELOADED += jobhook_wrap
 libpreloaded_la_SOURCES += $(muster_mca_jobhook_wrap_la_SOURCES)
+
+component_LTLIBRARIES += muster_mca_jobhook_gpu.la
+muster_mca_jobhook_gpu_la_SOURCES = %D%/gpu/gpu.cpp
+muster_mca_jobhook_gpu_la_LDFLAGS = $(MODULE_LDFLAGS)
+PRELOADED += jobhook_gpu
+libpreloaded_la_SOURCES += $(muster_mca_jobhook_gpu_la_SOURCES)
+
+component_LTLIBRARIES += muster_mca_jobhook_jax.la
+muster_mca_jobhook_jax_la_SOURCES = %D%/jax/jax.cpp
+muster_mca_jobhook_jax_la_LDFLAGS = $(MODULE_LDFLAGS)
+PRELOADED += jobhook_jax
+libpreloaded_la_SOURCES += $(muster_mca_jobhook_jax_la_SOURCES)
+
+component_LTLIBRARIES += muster_mca_jobhook_torch.la
+muster_mca_jobhook_torch_la_SOURCES = %D%/torch/torch.cpp
+muster_mca_jobhook_torch_la_LDFLAGS = $(MODULE_LDFLAGS)
+PRELOADED += jobhook_torch
+libpreloaded_la_SOURCES += $(muster_mca_jobhook_torch_la_SOURCES)

@@ -1,6 +1,11 @@
 libframework_la_SOURCES += \
+  %D%/device_discovery.cpp %D%/device_discovery.hpp \
+  %D%/devices.hpp \
+  %D%/gpu_drivers.cpp %D%/gpu_drivers.hpp \
+  %D%/gpu_lists.cpp %D%/gpu_lists.hpp \
   %D%/hardware.cpp %D%/hardware.hpp \
   %D%/hwloc_support.hpp \
+  %D%/pci.hpp \
   %D%/system_cores.cpp %D%/system_cores.hpp \
   %D%/topology.cpp %D%/topology.hpp
 

@@ -1,8 +1,11 @@
 #include "framework/hardware/hardware.hpp"
 
+#include <unistd.h>
+
 #include <muster/codec.hpp>
 #include <optional>
 
+#include "framework/hardware/device_discovery.hpp"
 #include "framework/hardware/hwloc_support.hpp"
 #include "framework/hardware/system_cores.hpp"
 
@@ -37,6 +40,14 @@ class LocalHardware final : public Hardware {
     return load_hwloc(registry_).export_host().value();
   }
 
+  Devices devices(const Environment& lists) override {
+    DeviceSources sources{load_hwloc(registry_).list_pci("").value(), survey().cpus};
+    sources.environment = registry_.services().environment;
+    if (!is_described()) sources.root = sources.environment.get("HWLOC_FSROOT").value_or("");
+    sources.environment.overlay(lists);
+    return find_devices(std::move(sources));
+  }
+
   IdSet cpus_of(const IdSet& pus) override {
     const auto& numbers = survey().cpus;
     IdSet cpus;
@@ -49,10 +60,11 @@ class LocalHardware final : public Hardware {
   }
 
  private:
-  bool is_pretended() const {
+  bool is_described() const {
     const Environment& environment = registry_.services().environment;
-    return environment.get("HWLOC_SYNTHETIC") || environment.get("HWLOC_XMLFILE") || environment.get("HWLOC_FSROOT");
+    return environment.get("HWLOC_SYNTHETIC") || environment.get("HWLOC_XMLFILE");
   }
+  bool is_pretended() const { return is_described() || registry_.services().environment.get("HWLOC_FSROOT"); }
 
   const IdSet& allowed() {
     if (allowed_.empty()) allowed_ = allowed_cpus();
@@ -76,6 +88,13 @@ std::unique_ptr<Hardware> local_hardware(mca::Registry& registry) { return std::
 
 Bytes described_topology(mca::Registry& registry, const std::string& file_or_synthetic) {
   return encode(load_hwloc(registry).read(file_or_synthetic).value());
+}
+
+Devices described_devices(mca::Registry& registry, const std::string& file_or_synthetic, Environment environment) {
+  const HwlocSupport& hwloc = load_hwloc(registry);
+  DeviceSources sources{.cpus = hwloc.read(file_or_synthetic).value().cpus, .environment = std::move(environment)};
+  if (::access(file_or_synthetic.c_str(), F_OK) == 0) sources.functions = hwloc.list_pci(file_or_synthetic).value();
+  return find_devices(std::move(sources));
 }
 
 }  // namespace muster

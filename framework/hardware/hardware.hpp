@@ -1,4 +1,4 @@
-// This host's CPUs, within the set that this process may use.
+// This host's CPUs and devices, within what this process may use.
 #pragma once
 
 #include <muster/bytes.hpp>
@@ -6,6 +6,7 @@
 #include <muster/interface.hpp>
 #include <vector>
 
+#include "framework/hardware/devices.hpp"
 #include "framework/mca/registry.hpp"
 
 namespace muster {
@@ -19,6 +20,9 @@ class Hardware : public Interface {
   /// All of the host, devices included, in version 2 of hwloc's XML. It loads hwloc's plugins with their drivers, takes
   /// long and changes the environment, so offload it. `components` is its HWLOC_COMPONENTS, or empty.
   virtual Bytes whole_topology(const std::string& components) = 0;
+  /// `lists` has lists of GPUs that take the place of the inherited ones. A GPU that has hung may block it, so offload
+  /// it.
+  virtual Devices devices(const Environment& lists) = 0;
   /// The operating system's numbers for logical hardware threads of that topology. Where hwloc's variables put
   /// another machine in this one's place, CPUs that are not really there are left out, here and in cores().
   virtual IdSet cpus_of(const IdSet& pus) = 0;
@@ -28,5 +32,7 @@ std::unique_ptr<Hardware> local_hardware(mca::Registry& registry);
 
 /// What Hardware::topology() gives on the host that an hwloc XML file or synthetic string describes.
 Bytes described_topology(mca::Registry& registry, const std::string& file_or_synthetic);
+/// The same for Hardware::devices(), where a rank would inherit that environment.
+Devices described_devices(mca::Registry& registry, const std::string& file_or_synthetic, Environment environment);
 
 }  // namespace muster

@@ -156,9 +156,62 @@ Result<Survey> read_described(const std::string& source) try {
   return error;
 }
 
+PciFunction::Name::Kind kind_of(const hwloc_obj_attr_u::hwloc_osdev_attr_s& device) {
+  using enum PciFunction::Name::Kind;
+#if HWLOC_API_VERSION >= 0x30000
+  const auto is = [&](auto type) { return (device.types & type) != 0; };
+#else
+  const auto is = [&](auto type) { return device.type == type; };
+#endif
+  if (is(HWLOC_OBJ_OSDEV_GPU) || is(HWLOC_OBJ_OSDEV_COPROC)) return gpu;
+  if (is(HWLOC_OBJ_OSDEV_OPENFABRICS)) return verbs;
+  return is(HWLOC_OBJ_OSDEV_NETWORK) ? interface : other;
+}
+
+PciFunction::Name name_in(hwloc_obj_t device) {
+  const auto info = [device](const char* key) {
+    const char* value = hwloc_obj_get_info_by_name(device, key);
+    return std::string(value != nullptr ? value : "");
+  };
+  const auto is_active = [&](const char* port) { return info(port) == "4"; };
+  return {kind_of(device->attr->osdev), device->name != nullptr ? device->name : "",
+          info("AMDUUID").empty() ? info("NVIDIAUUID") : "GPU-" + info("AMDUUID"),
+          !info("Port1State").empty() && !is_active("Port1State") && !is_active("Port2State")};
+}
+
+PciFunction function_of(hwloc_topology_t topology, hwloc_obj_t object) {
+  const auto& pci = object->attr->pcidev;
+  PciFunction function{pci_address(pci.domain, pci.bus, pci.dev, pci.func), pci.vendor_id, pci.device_id, pci.class_id};
+  hwloc_const_cpuset_t cpus = hwloc_get_non_io_ancestor_obj(topology, object)->cpuset;
+  for (int cpu = hwloc_bitmap_first(cpus); cpu >= 0; cpu = hwloc_bitmap_next(cpus, cpu)) function.cpus.insert(cpu);
+  for (hwloc_obj_t above = object->parent; above != nullptr; above = above->parent)
+    function.path.insert(function.path.begin(), above->gp_index);
+  for (hwloc_obj_t child = object->io_first_child; child != nullptr; child = child->next_sibling) {
+    if (child->type == HWLOC_OBJ_OS_DEVICE) function.names.push_back(name_in(child));
+  }
+  return function;
+}
+
+Result<std::vector<PciFunction>> list_pci_functions(const std::string& file) try {
+  const HwlocTopology topology = open_without_plugins();
+  // An hwloc may have these built in, and they would wake every GPU.
+  for (const char* component : {"cuda", "nvml", "rsmi", "levelzero", "opencl", "gl"})
+    hwloc_topology_set_components(topology.get(), HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, component);
+  hwloc_topology_set_io_types_filter(topology.get(), HWLOC_TYPE_FILTER_KEEP_ALL);
+  if ((!file.empty() && hwloc_topology_set_xml(topology.get(), file.c_str()) != 0) ||
+      hwloc_topology_load(topology.get()) != 0)
+    return os_error("hwloc cannot read the devices");
+  std::vector<PciFunction> functions;
+  for (hwloc_obj_t object = nullptr; (object = hwloc_get_next_pcidev(topology.get(), object)) != nullptr;)
+    functions.push_back(function_of(topology.get(), object));
+  return functions;
+} catch (const Error& error) {
+  return error;
+}
+
 }  // namespace
 
 }  // namespace muster
 
 extern "C" __attribute__((visibility("default"))) const muster::HwlocSupport muster_support_hwloc{
-    muster::survey_this_host, muster::read_described, muster::export_this_host};
+    muster::survey_this_host, muster::read_described, muster::export_this_host, muster::list_pci_functions};

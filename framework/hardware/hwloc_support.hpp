@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "framework/hardware/pci.hpp"
+
 namespace muster {
 
 struct Survey {
@@ -21,6 +23,8 @@ struct HwlocSupport {
   Result<Survey> (*read)(const std::string& file_or_synthetic);
   /// See Hardware::whole_topology().
   Result<Bytes> (*export_host)();
+  /// Those of a file that read() has taken, or with an empty name those of what survey_host() sees.
+  Result<std::vector<PciFunction>> (*list_pci)(const std::string& file);
 };
 
 }  // namespace muster

@@ -59,6 +59,13 @@ std::uint32_t BindingTable::add_pattern(std::span<const Binding> bindings) {
   return static_cast<std::uint32_t>(patterns_.size() - 1);
 }
 
+std::uint32_t BindingTable::pattern_of(std::vector<Binding> bindings) {
+  if (std::ranges::count(bindings, bindings[0]) == std::ssize(bindings)) bindings.resize(1);
+  const auto [known, fresh] = known_.try_emplace(muster::encode(bindings));
+  if (fresh) known->second = add_pattern(bindings);
+  return known->second;
+}
+
 void BindingTable::add_host(std::uint32_t pattern) {
   if (groups_.empty() || groups_.back().pattern != pattern) groups_.push_back({host_count(), pattern});
   ++groups_.back().end;

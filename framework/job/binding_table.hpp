@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <muster/codec.hpp>
 #include <span>
 #include <vector>
@@ -33,6 +34,8 @@ class BindingTable {
  public:
   /// Returns the pattern's number. A host with more ranks than its pattern starts it again.
   std::uint32_t add_pattern(std::span<const Binding> bindings);
+  /// The same for all the ranks of a host, unless an earlier call has had those bindings.
+  std::uint32_t pattern_of(std::vector<Binding> bindings);
   void add_host(std::uint32_t pattern);
 
   std::uint32_t host_count() const { return groups_.empty() ? 0 : groups_.back().end; }
@@ -68,6 +71,8 @@ class BindingTable {
   std::vector<Binding> shapes_;  // each begins at hardware thread 0
   std::vector<Pattern> patterns_;
   std::vector<Group> groups_;
+  /// For pattern_of(), by their encoded bindings.
+  std::map<Bytes, std::uint32_t> known_;
 };
 
 }  // namespace muster

@@ -114,6 +114,17 @@ IdSet RankMap::ranks_on(std::uint32_t host) const {
   return ranks;
 }
 
+std::uint32_t RankMap::order_of(std::uint32_t host) const {
+  IdSet before;
+  for (const Entry& entry : entries_) {
+    const std::uint32_t first = entry.block.first_host;
+    const bool has_it = host - first < entry.block.hosts;
+    before.insert(IdSet::Range{first, has_it ? host : first + entry.block.hosts});
+    if (has_it) break;
+  }
+  return before.size();
+}
+
 void RankMap::encode(Writer& writer) const {
   writer.write(bindings_, cycles_.size());
   auto entry = entries_.begin();

@@ -21,6 +21,8 @@ class RankMap {
   std::uint32_t host_count() const { return bindings_.host_count(); }
   std::uint32_t host_of(Rank rank) const;
   IdSet ranks_on(std::uint32_t host) const;
+  /// How many hosts have a rank below this one's lowest.
+  std::uint32_t order_of(std::uint32_t host) const;
   /// One for each of ranks_on(host), in order.
   std::vector<Binding> bindings_on(std::uint32_t host) const { return bindings_.on(host, ranks_on(host).size()); }
 

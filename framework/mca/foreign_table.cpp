@@ -66,7 +66,8 @@ constexpr auto foreign_table = std::to_array<Foreign>({
      "mca_base_override_param_file",
      lacking, "use --tune FILE, or for the program's MPI alone give it as -x OMPI_MCA_NAME=VALUE"},
     {"orte_enable_recovery orte_max_restarts state_base_autorestart state_base_max_restarts", lacking,
-     "no rank is restarted; --keep-going lets the others run on, and --with-ft ulfm lets them recover"},
+     "--max-restarts starts all ranks again, --keep-going lets the others run on, and --with-ft ulfm lets them "
+     "recover"},
     {"orte_allowed_exit_without_sync prte_allowed_exit_without_sync", lacking,
      "call MPI_Finalize in every rank, or let the others run on with --keep-going"},
     {"orte_report_child_jobs_separately prte_report_child_jobs_separately", lacking,

@@ -43,7 +43,7 @@ consteval bool takes(std::index_sequence<Index...> /*fields*/) {
 }
 
 /// Counts downwards, since a struct whose members have no default takes no fewer than all of them.
-template <class Struct, std::size_t Count = 13>
+template <class Struct, std::size_t Count = 14>
 consteval std::size_t field_count() {
   static_assert(std::is_aggregate_v<Struct>, "give this class encode() and decode()");
   if constexpr (Count == 0 || takes<Struct>(std::make_index_sequence<Count>{})) {
@@ -62,7 +62,7 @@ consteval std::size_t field_count() {
 /// Calls `visit` with all members of a plain struct.
 template <class Struct, class Visit>
 void visit_fields([[maybe_unused]] Struct& value, [[maybe_unused]] Visit visit) {
-  static_assert(field_count<std::remove_cv_t<Struct>>() <= 12, "group some members in a struct of their own");
+  static_assert(field_count<std::remove_cv_t<Struct>>() <= 13, "group some members in a struct of their own");
   MUSTER_FIELDS(1, a)
   MUSTER_FIELDS(2, a, b)
   MUSTER_FIELDS(3, a, b, c)
@@ -75,6 +75,7 @@ void visit_fields([[maybe_unused]] Struct& value, [[maybe_unused]] Visit visit) 
   MUSTER_FIELDS(10, a, b, c, d, e, f, g, h, i, j)
   MUSTER_FIELDS(11, a, b, c, d, e, f, g, h, i, j, k)
   MUSTER_FIELDS(12, a, b, c, d, e, f, g, h, i, j, k, l)
+  MUSTER_FIELDS(13, a, b, c, d, e, f, g, h, i, j, k, l, m)
 }
 
 #undef MUSTER_FIELDS

@@ -38,6 +38,10 @@ struct Command {
   void setenv(const std::string& name, const std::string& value) const {
     muster_command_setenv(handle, name.c_str(), value.c_str());
   }
+  /// Sets the variable unless it has a value.
+  void set_default(const std::string& name, const std::string& value) const {
+    if (!getenv(name)) setenv(name, value);
+  }
   void unsetenv(const std::string& name) const { muster_command_setenv(handle, name.c_str(), nullptr); }
   void set_directory(const std::string& path) const { muster_command_set_directory(handle, path.c_str()); }
 
@@ -55,6 +59,7 @@ struct Rank {
 
   const muster_rank_facts* operator->() const { return muster_rank_about(handle); }
   Command command() const { return {muster_rank_command(handle)}; }
+  std::uint32_t cores() const { return muster_rank_cores(handle); }
   void set_limit(int resource, muster_limit limit) const { muster_rank_set_limit(handle, resource, limit); }
   void set_umask(std::uint32_t mask) const { muster_rank_set_umask(handle, mask); }
 };
@@ -81,6 +86,10 @@ struct Job {
   const muster_submitter_facts& submitter() const { return *muster_job_submitter(handle); }
   void set_time_limit(double seconds) const { muster_job_set_time_limit(handle, seconds); }
   const muster_host_facts* host(std::uint32_t index) const { return muster_job_host(handle, index); }
+  bool gives(const char* variable) const { return muster_job_gives(handle, variable) != 0; }
+  void need_coordinator() const { muster_job_need_coordinator(handle); }
+  const muster_coordinator_facts& coordinator() const { return *muster_job_coordinator(handle); }
+  const muster_rank_facts* local_rank(std::uint32_t index) const { return muster_job_local_rank(handle, index); }
   std::string directory() const { return muster_job_directory(handle); }
   void report(const std::string& text) const { muster_job_report(handle, text.c_str()); }
 };

@@ -9,6 +9,7 @@ libframework_la_SOURCES += \
   %D%/mounts.cpp %D%/mounts.hpp \
   %D%/no_processes.hpp \
   %D%/offload.cpp %D%/offload.hpp \
+  %D%/ports.cpp %D%/ports.hpp \
   %D%/raw_syscall.hpp \
   %D%/signal_names.hpp \
   %D%/spawn.cpp %D%/spawn.hpp \

@@ -86,4 +86,23 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string>& 
   return nearest ? concat("did you mean '", *nearest, "'?") : std::move(otherwise);
 }
 
+std::string table(std::vector<std::vector<std::string>> rows) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size());
+  }
+  std::string text;
+  for (auto& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column) row[column].resize(widths[column], ' ');
+    std::string line = join(row, "  ");
+    line.erase(line.find_last_not_of(' ') + 1);
+    std::ranges::replace_if(
+        line, [](unsigned char byte) { return byte < ' '; }, '?');
+    text += line + '\n';
+  }
+  return text;
+}
+
 }  // namespace muster

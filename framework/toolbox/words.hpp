@@ -1,4 +1,4 @@
-// Taking apart what users write, and guessing what they meant.
+// Taking apart what users write, guessing what they meant, and setting text for them.
 #pragma once
 
 #include <muster/shell.hpp>
@@ -17,6 +17,9 @@ std::vector<std::string> split(std::string_view text, char separator);
 
 /// User's text for a message: in single quotes, with control characters spelled out, and cut short if it is long.
 std::string in_quotes(std::string_view text);
+
+/// Rows in aligned columns. Control characters in a cell are shown as `?`.
+std::string table(std::vector<std::vector<std::string>> rows);
 
 /// The candidate that `word` is most likely a misspelling of, if any is near enough.
 std::optional<std::string> nearest_spelling(std::string_view word, const std::vector<std::string>& candidates);

@@ -1,6 +1,7 @@
 libruntime_la_SOURCES += \
   %D%/context.hpp \
   %D%/daemon.cpp %D%/daemon.hpp \
+  %D%/host_devices.hpp \
   %D%/machine.hpp \
   %D%/scratch.cpp %D%/scratch.hpp \
   %D%/topology_file.cpp %D%/topology_file.hpp \
@@ -8,6 +9,7 @@ libruntime_la_SOURCES += \
   %D%/job/assignment.cpp %D%/job/assignment.hpp \
   %D%/job/containment.cpp %D%/job/containment.hpp \
   %D%/job/failure_log.cpp %D%/job/failure_log.hpp \
+  %D%/job/hook_facts.cpp %D%/job/hook_facts.hpp \
   %D%/job/host_hooks.cpp %D%/job/host_hooks.hpp \
   %D%/job/job_input.cpp %D%/job/job_input.hpp \
   %D%/job/job_io.cpp %D%/job/job_io.hpp \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "framework/mca/registry.hpp"
+#include "runtime/daemon/host_devices.hpp"
 #include "runtime/daemon/machine.hpp"
 #include "runtime/daemon/topology_file.hpp"
 #include "runtime/daemon/wire_up/fences.hpp"
@@ -17,6 +18,7 @@ struct DaemonContext {
   Fences fences{registry, overlay};
   Requests requests{overlay.tree()};
   TopologyFile topology{registry.services().loop, machine};
+  HostDevices devices{machine};
 
   Loop& loop() const { return registry.services().loop; }
   overlay::Tree& tree() const { return overlay.tree(); }

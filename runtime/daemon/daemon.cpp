@@ -17,6 +17,8 @@ namespace {
 constexpr Duration time_to_stop = std::chrono::milliseconds(2500);
 /// Less than the head waits for a check's answers.
 constexpr Duration time_for_directory = std::chrono::milliseconds(1500);
+/// Enough for the resolver to give up on two names.
+constexpr Duration time_for_addresses = std::chrono::seconds(30);
 
 CheckRow check_limits(Machine& machine, std::uint32_t slots) {
   const auto cores = static_cast<std::uint32_t>(machine.hardware().cores().size());
@@ -114,8 +116,16 @@ void Daemon::begin(protocol::Feed& feed, InquiryId inquiry) {
   job->io().feed(Buffer(std::move(feed.bytes)), [this, inquiry] { context_.answer(inquiry); });
 }
 
-Bytes Daemon::obey(const protocol::StartRanks& order) {
-  if (LocalJob* job = find(order.job)) job->start_ranks();
+Bytes Daemon::obey(const protocol::OfferCoordinator& order) {
+  LocalJob* job = find(order.job);
+  return encode(job != nullptr ? job->hooks().offer_coordinator() : protocol::CoordinatorOffer());
+}
+
+Bytes Daemon::obey(protocol::StartRanks& order) {
+  if (LocalJob* job = find(order.job)) {
+    job->hooks().set_coordinator(std::move(order.coordinator));
+    job->start_ranks();
+  }
   return {};
 }
 
@@ -214,7 +224,36 @@ Bytes Daemon::obey(const protocol::Introduce& /*question*/) {
 
 Bytes Daemon::obey(const protocol::TellTopology& /*question*/) { return context_.machine.hardware().topology(); }
 
-Bytes Daemon::obey(const protocol::TellPid& /*question*/) const { return encode(context_.machine.pid()); }
+void Daemon::begin(const protocol::TellDevices& question, InquiryId inquiry) {
+  context_.devices.discover(question.lists,
+                            [this, inquiry] { context_.answer(inquiry, encode(context_.devices.known().value())); });
+}
+
+void Daemon::begin(const protocol::TellStatus& question, InquiryId inquiry) {
+  const auto answer = [this, inquiry] {
+    const auto gpus = static_cast<std::uint32_t>(context_.devices.known().value_or(Devices()).gpus.size());
+    context_.answer(inquiry, encode(protocol::HostStatus{context_.machine.pid(), gpus}));
+  };
+  if (!question.devices) return answer();
+  context_.devices.discover(question.devices->lists, answer);
+}
+
+void Daemon::begin(const protocol::TryCoordinator& question, InquiryId inquiry) {
+  Machine& machine = context_.machine;
+  const auto try_all = [&machine, offer = question.offer] {
+    // Elsewhere an address of this host's own, such as that of Docker's bridge, would lead to the wrong host.
+    const auto own = machine.outward_addresses();
+    const bool is_that_host = std::ranges::all_of(
+        own, [&](const std::string& address) { return std::ranges::count(offer.addresses, address) > 0; });
+    return encode(machine.answering_among(offer.addresses, offer.ports.at(0), is_that_host));
+  };
+  pending_.add([&](const Callback& drop) {
+    return machine.offload({try_all, "DNS", time_for_addresses}, [this, inquiry, drop](const Result<Bytes>& reached) {
+      context_.answer(inquiry, reached);
+      drop();
+    });
+  });
+}
 
 Bytes Daemon::obey(const protocol::TellRanks& question) {
   std::vector<protocol::JobRanks> listed;

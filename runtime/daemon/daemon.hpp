@@ -38,9 +38,13 @@ class Daemon {
   void begin(const protocol::EndHooks& order, InquiryId inquiry);
   void begin(protocol::Feed& feed, InquiryId inquiry);
   void begin(const protocol::TellFitness& question, InquiryId inquiry);
+  void begin(const protocol::TellDevices& question, InquiryId inquiry);
+  void begin(const protocol::TellStatus& question, InquiryId inquiry);
+  void begin(const protocol::TryCoordinator& question, InquiryId inquiry);
 
   // These return their answer, if they have one.
-  Bytes obey(const protocol::StartRanks& order);
+  Bytes obey(const protocol::OfferCoordinator& order);
+  Bytes obey(protocol::StartRanks& order);
   Bytes obey(const protocol::AbandonHooks& order);
   Bytes obey(const protocol::Terminate& order);
   Bytes obey(const protocol::SignalRanks& order);
@@ -54,7 +58,6 @@ class Daemon {
   Bytes obey(const protocol::HostsLost& news);
   Bytes obey(const protocol::Introduce& question);
   Bytes obey(const protocol::TellTopology& question);
-  Bytes obey(const protocol::TellPid& question) const;
   Bytes obey(const protocol::TellRanks& question);
   Bytes obey(const protocol::TellTimes& question);
   Bytes obey(const protocol::TellUnused& question) const;

@@ -7,6 +7,7 @@
 
 #include "framework/hardware/hardware.hpp"
 #include "framework/os/offload.hpp"
+#include "framework/os/ports.hpp"
 #include "runtime/daemon/scratch.hpp"
 #include "runtime/protocol/job_spec.hpp"
 
@@ -64,6 +65,12 @@ class Machine : public Interface {
   virtual std::string awaited_by_agent() const { return {}; }
   /// Throws if a rank could not work there. It may block, so offload it.
   virtual void check_directory(const std::string& path) const = 0;
+
+  /// These three are as in ports.hpp.
+  virtual ReservedPort reserve_port(std::uint32_t random) = 0;
+  virtual std::vector<std::string> outward_addresses() const = 0;
+  virtual IdSet answering_among(const std::vector<std::string>& candidates, std::uint16_t port,
+                                bool allows_own) const = 0;
 
   virtual std::unique_ptr<RankStreams> open_streams(RankStreams::Options options, RankStreams::Handlers handlers) = 0;
   virtual bool any_group_lives(const IdSet& process_groups) const = 0;

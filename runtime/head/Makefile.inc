@@ -1,5 +1,6 @@
 libruntime_la_SOURCES += \
   %D%/client_desk.cpp %D%/client_desk.hpp \
+  %D%/coordinator_search.cpp %D%/coordinator_search.hpp \
   %D%/dvm.hpp \
   %D%/head.cpp %D%/head.hpp \
   %D%/head_hooks.cpp %D%/head_hooks.hpp \
@@ -9,10 +10,12 @@ libruntime_la_SOURCES += \
   %D%/job_account.cpp %D%/job_account.hpp \
   %D%/job_streams.cpp %D%/job_streams.hpp \
   %D%/jobs.cpp %D%/jobs.hpp \
+  %D%/launch_order.cpp %D%/launch_order.hpp \
   %D%/losses.cpp %D%/losses.hpp \
   %D%/names.cpp %D%/names.hpp \
   %D%/quota.hpp \
   %D%/rank_desk.cpp %D%/rank_desk.hpp \
+  %D%/restarts.cpp %D%/restarts.hpp \
   %D%/scheduler.cpp %D%/scheduler.hpp \
   %D%/session.hpp \
   %D%/spawn_keys.cpp %D%/spawn_keys.hpp \

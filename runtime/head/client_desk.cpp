@@ -109,8 +109,8 @@ void ClientDesk::serve(const Client& client, client::Submit& request) { jobs_.su
 
 void ClientDesk::serve(const Client& client, client::Input& input) {
   auto submitted = client->submissions.find(input.ticket);
-  const Job* job = submitted == client->submissions.end() ? nullptr : jobs_.find(submitted->second);
-  if (job != nullptr && job->streams() != nullptr) job->streams()->input(std::move(input.bytes));
+  if (submitted != client->submissions.end())
+    jobs_.feed(*jobs_.submission_of(submitted->second), std::move(input.bytes));
 }
 
 void ClientDesk::serve(const Client& /*client*/, const protocol::Credit& credit) {
@@ -146,11 +146,11 @@ void ClientDesk::answer(const Client& client, client::Ticket ticket, const Callb
 
 void ClientDesk::serve(const Client& client, const client::Signal& request) {
   answer(client, request.ticket, [&] {
-    Job& job = jobs_.get(request.job);
+    Job& job = jobs_.get_by_number(request.job);
     if (job.view() == nullptr)
-      throw usage_error(concat("job ", job.id(), " has not started"), "`muster kill` removes it");
+      throw usage_error(concat("job ", request.job, " has not started"), "`muster kill` removes it");
     if (request.rank && *request.rank >= job.view()->size()) {
-      throw usage_error(concat("job ", job.id(), " has no rank ", *request.rank),
+      throw usage_error(concat("job ", request.job, " has no rank ", *request.rank),
                         concat("it has ", wording::ranks(IdSet::between(0, job.view()->size()))));
     }
     job.signal(request.rank, request.signal);
@@ -189,6 +189,7 @@ void ClientDesk::serve(const Client& client, const client::ListJobs& /*request*/
                             auto& row = table.jobs.emplace_back(job->row());
                             if (survey.jobs.contains(id)) row.ranks = std::move(survey.jobs[id]);
                           }
+                          std::ranges::sort(table.jobs, {}, &client::JobRow::job);
                           send_to(weak, std::move(table));
                           drop();
                         });
@@ -210,9 +211,9 @@ void ClientDesk::serve(const Client& client, const client::AwaitHosts& request) 
   hosts_changed();
 }
 
-void ClientDesk::serve(const Client& client, const client::ListHosts& /*request*/) {
+void ClientDesk::serve(const Client& client, const client::ListHosts& request) {
   pending_.add([&](const Callback& drop) {
-    return survey_hosts(dvm_, [weak = std::weak_ptr(client), drop](client::HostTable table) {
+    return survey_hosts(dvm_, request.with_gpus, [weak = std::weak_ptr(client), drop](client::HostTable table) {
       send_to(weak, std::move(table));
       drop();
     });

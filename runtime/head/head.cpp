@@ -156,7 +156,7 @@ class Head::Parts {
       const Job* job = jobs_.find(output->job);
       if (job != nullptr && job->streams() != nullptr) job->streams()->output(*output, std::move(payload));
     } else if (const auto* failure = std::get_if<protocol::Failure>(&note)) {
-      if (Job* job = jobs_.find(failure->job)) job->rank_failed(*failure);
+      if (Job* job = jobs_.find(failure->job)) job->rank_failed(IdSet::of(from), *failure);
     } else if (const auto* lacking = std::get_if<protocol::HookLacking>(&note)) {
       if (Job* job = jobs_.find(lacking->job)) job->hooks().lacking(from, lacking->name);
     } else if (const auto* line = std::get_if<protocol::LogLine>(&note)) {

@@ -31,6 +31,10 @@ struct Setup {
   bool admits_joiners = false;
   /// For --dry-run --topology: placement::read_topology(), taken for every host. No host is contacted.
   Bytes assumed_topology;
+  /// With it: the encoded Devices of the head's own host, which inherits the lists of GPUs here, and of any other.
+  std::pair<Bytes, Bytes> assumed_devices;
+  /// Lists of GPUs that take the place of those that the hosts have inherited.
+  Environment gpu_lists;
   /// The presenter sends output into a pipe as it is, so large blocks need never enter memory.
   bool passes_output_unseen = false;
   /// The hosts are those of a scheduler's job.

@@ -29,7 +29,7 @@ std::uint64_t size_asked_for(const protocol::PlacementRequest& request) {
 // ---- What the hooks see
 
 muster_job_facts HeadHooks::facts() const {
-  return {.id = job_.id,
+  return {.id = job_.submission.number_of(job_.id),
           .name = name_.c_str(),
           .parent = job_.parent,
           .is_dry_run = job_.request.dry_run ? 1 : 0,
@@ -43,7 +43,10 @@ muster_job_facts HeadHooks::facts() const {
           .status = failure_ ? failure_->status() : 0,
           .place = failure_ ? failure_->place().c_str() : nullptr,
           .cause = failure_ ? failure_->cause().c_str() : nullptr,
-          .remedy = failure_ ? failure_->remedy().c_str() : nullptr};
+          .remedy = failure_ ? failure_->remedy().c_str() : nullptr,
+          .restart_count = job_.submission.restart_count(),
+          .max_restarts = job_.request.spec.max_restarts,
+          .has_devices = job_.request.placement.wants_devices() ? 1 : 0};
 }
 
 Environment HeadHooks::environment() const {
@@ -80,12 +83,21 @@ void HeadHooks::launched(const JobView& view) {
   const auto all_prepared = std::make_shared<bool>(true);
   auto on_complete = [this, all_prepared] {
     name_lacking();
-    if (*all_prepared) dvm_.inquiries.tell(view_->layout().daemons, protocol::StartRanks{job_.id});
+    if (*all_prepared) start_ranks();
   };
   auto on_answer = [all_prepared](const IdSet& /*who*/, BytesView is_prepared) {
     if (!decode<bool>(is_prepared)) *all_prepared = false;
   };
   preparing_ = dvm_.inquiries.ask(view.layout().daemons, protocol::AwaitPrepared{job_.id}, {on_complete, on_answer});
+}
+
+void HeadHooks::start_ranks() {
+  const auto start = [this](protocol::Coordinator coordinator) {
+    dvm_.inquiries.tell(view_->layout().daemons, protocol::StartRanks{job_.id, std::move(coordinator)});
+  };
+  if (!stack_.needs_coordinator()) return start({});
+  const auto warn = [this](const std::string& words) { print("muster: warning: " + words); };
+  search_.emplace(dvm_, *view_, CoordinatorSearch::Handlers{start, warn});
 }
 
 void HeadHooks::lacking(DaemonId daemon, const std::string& hook) {

@@ -1,6 +1,7 @@
 // A job's hooks as the head sees them: its own callbacks, and the two rounds with the hosts'.
 #pragma once
 
+#include "runtime/head/coordinator_search.hpp"
 #include "runtime/head/dvm.hpp"
 #include "runtime/head/submission.hpp"
 #include "runtime/job/hooks/stack.hpp"
@@ -29,7 +30,10 @@ class HeadHooks final : hooks::HookedJob {
   protocol::HookPlan plan() const { return stack_.plan(); }
   /// The hosts have been sent the plan. If it holds their ranks, they are told to start them once all are prepared.
   void launched(const JobView& view);
-  void stop_preparing() { preparing_.reset(); }
+  void stop_preparing() {
+    preparing_.reset();
+    search_.reset();
+  }
   void lacking(DaemonId daemon, const std::string& hook);
 
   bool have_work_at_end() const { return stack_.serves(hooks::job_ending); }
@@ -45,6 +49,7 @@ class HeadHooks final : hooks::HookedJob {
   muster_job_facts facts() const override;
   std::vector<protocol::Program>& programs() override { return job_.request.spec.programs; }
   Environment environment() const override;
+  const Environment& variables() const override { return job_.request.spec.variables; }
   void print(const std::string& line) override { job_.submission.tell(client::Notice{line}); }
   Handle offload(const BlockingWork& work, std::function<void(Result<Bytes>)> done) override {
     return dvm_.machine.offload(work, std::move(done));
@@ -53,6 +58,7 @@ class HeadHooks final : hooks::HookedJob {
   void set_time_limit(Duration limit) override;
   Host host(std::uint32_t index, const std::string& hook) const override;
 
+  void start_ranks();
   void name_lacking();
   void take_results(const IdSet& daemons, BytesView answer);
   void begin_waiting(Callback on_done);
@@ -70,6 +76,7 @@ class HeadHooks final : hooks::HookedJob {
   std::optional<Error> failure_;
 
   std::unique_ptr<Inquiry> preparing_;
+  std::optional<CoordinatorSearch> search_;
   std::map<std::string, IdSet> lacking_;
   Handle naming_;
   /// By hook, and then by daemon. Hosts that have said the same share one text.

@@ -22,10 +22,12 @@ Hosts::Hosts(mca::Registry& registry, overlay::Overlay& overlay, Inquiries& inqu
   alive_ = IdSet::between(0, first_joiner_);
   if (!setup.assumed_topology.empty()) {
     pool_.set_topology(listed_, setup.assumed_topology);
+    pool_.set_devices(listed_, setup.assumed_devices.second);
+    pool_.set_devices(listed_ & IdSet::of(head_id), setup.assumed_devices.first);
     settled_ = true;
     return;
   }
-  starting_ = without_topology_ = alive_;
+  starting_ = without_topology_ = without_devices_ = alive_;
   if (listed_.contains(head_id)) pool_.set_cores(IdSet::of(head_id), own_cores);
 }
 
@@ -156,6 +158,23 @@ void Hosts::learn_topologies() {
       inquiries_.ask(without_topology_ & listed_, protocol::TellTopology{}, {on_complete, on_answer, on_failure});
 }
 
+/// A host that cannot tell has none, so that it fails no job on the others.
+void Hosts::learn_devices() {
+  if (devices_) return;
+  auto on_complete = [this] {
+    devices_.reset();
+    handlers.on_changed();
+  };
+  auto on_answer = [this](const IdSet& daemons, BytesView devices) {
+    pool_.set_devices(daemons, devices);
+    without_devices_.erase(daemons);
+  };
+  auto on_failure = [on_answer](const IdSet& daemons, const Error& why) {
+    on_answer(daemons, encode(Devices{.origin = why.cause()}));
+  };
+  devices_ = inquiries_.ask(without_devices_ & listed_, question_about_devices(), {on_complete, on_answer, on_failure});
+}
+
 // ---- Going
 
 void Hosts::launch_failed(DaemonId launcher, const protocol::LaunchFailed& news) {
@@ -228,7 +247,7 @@ std::optional<DaemonId> Hosts::admit(const protocol::Join& join) {
   }
   registry_.log("runtime").at(verbosity::choice, "host ", host.name, " has joined");
   nodes_.push_back({std::move(host)});
-  for (IdSet* set : {&alive_, &starting_, &without_topology_}) set->insert(id);
+  for (IdSet* set : {&alive_, &starting_, &without_topology_, &without_devices_}) set->insert(id);
   overlay_.tree().routes().admit(id);
   if (!lost_.empty()) inquiries_.tell(IdSet::of(id), protocol::HostsLost{lost_});
   introduce(IdSet::of(id));

@@ -50,6 +50,8 @@ class Hosts {
 
   /// Asks for the topologies that are missing. Throws if a host could not tell its own.
   void learn_topologies();
+  void learn_devices();
+  protocol::TellDevices question_about_devices() const { return {setup_.gpu_lists}; }
 
   placement::Pool& pool() { return pool_; }
   const std::vector<Node>& nodes() const { return nodes_; }
@@ -98,6 +100,7 @@ class Hosts {
   /// Lost in this turn of the loop. The daemons hear of them all at once.
   IdSet unannounced_;
   IdSet without_topology_;
+  IdSet without_devices_;
   DaemonId first_joiner_ = 0;
   bool settled_ = false;
   std::uint32_t joined_ = 0;
@@ -113,6 +116,7 @@ class Hosts {
   Pending pending_;
   Handle announcing_;
   std::unique_ptr<Inquiry> topologies_;
+  std::unique_ptr<Inquiry> devices_;
   Handle progress_timer_;
   bool progress_shown_ = false;
 };

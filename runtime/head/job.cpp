@@ -4,11 +4,9 @@
 #include <csignal>
 #include <muster/odls.hpp>
 
-#include "framework/hosts/host_identity.hpp"
 #include "framework/mca/call_watch.hpp"
 #include "framework/mca/guard.hpp"
 #include "runtime/head/placement/plan.hpp"
-#include "runtime/head/placement/policy.hpp"
 #include "runtime/head/unused_components.hpp"
 #include "runtime/job/verdict.hpp"
 #include "runtime/parameters/all.hpp"
@@ -120,7 +118,8 @@ client::JobRow Job::row() const {
   for (const auto& program : request_.spec.programs)
     command += (command.empty() ? "" : " : ") + join(program.arguments, " ");
   const char* name = state_ == State::queued ? "queued" : state_ <= State::examining ? "running" : "ending";
-  return {id_, name, command, obstacle_, dvm_.loop().now() - since_};
+  return {submission_->number_of(id_), name, command, obstacle_, dvm_.loop().now() - since_, {},
+          submission_->restart_count()};
 }
 
 // ---- Waiting
@@ -131,11 +130,11 @@ void Job::submit() {
 }
 
 /// --timeout counts a launch that hangs, but not the wait for slots. A spawned job has a limit of its own for that
-/// wait, and then what is left of its submission's time.
+/// wait, and then what is left of its submission's time, as a restart has.
 void Job::start_clock() {
   if (clock_) return;
   const Duration now = dvm_.loop().now();
-  if (!is_spawned()) submission_->started = now;
+  if (id_ == submission_->first_job) submission_->started = now;
   Duration left = submission_->started + submission_->timeout - now;
   if (is_spawned() && state_ == State::queued) {
     left = registry().parameters().duration(parameter::spawn_patience);
@@ -172,38 +171,10 @@ void Job::place(placement::Placement placement, Duration placing_began) {
   handle(Event::placed);
 }
 
-protocol::Layout Job::make_layout() {
-  const placement::Placement& placed = run_->placement;
-  protocol::Layout layout{id_, placed.nodes, dvm_.hosts.names_of(placed.nodes), placed.map, placed.program_sizes};
-  layout.universe_size =
-      parentage_ ? parentage_->universe_size : std::max(dvm_.hosts.pool().free_slots(), placed.map.size());
-  if (parentage_) layout.parent = parentage_->parent;
-  layout.first_job = submission_->first_job;
-  layout.rank_offset = submission_->ranks_started;
-  submission_->ranks_started += placed.map.size();
-  for (std::uint32_t host = 0; host < placed.shares.size(); ++host) {
-    if (const auto first = placed.shares[host].node_ranks.first; first > 0)
-      layout.hosts_by_first_node_rank[first].insert(host);
-  }
-  return layout;
-}
-
 protocol::Launch Job::launch_order() {
-  const placement::Placement& placed = run_->placement;
-  protocol::Launch launch{
-      .layout = make_layout(), .spec = request_.spec, .cpus_per_rank = placed.cpus_per_rank, .hooks = hooks_.plan()};
-  if (request_.spec.forward_environment) launch.environment = *submission_->environment;
-  if (parentage_) launch.inheritance = std::move(parentage_->inheritance);
-  for (std::uint32_t index = 0; index < request_.placement.programs.size(); ++index) {
-    auto policies = placement::spell_policy(request_.placement.programs[index]);
-    if (policies != protocol::Policies()) launch.policies[index] = std::move(policies);
-  }
+  protocol::Launch launch = launch_order_for(dvm_, id_, *submission_, request_, run_->placement, parentage_.get());
+  launch.hooks = hooks_.plan();
   run_->view.emplace(launch.layout, dvm_.overlay.charter().instance, protocol::head_id);
-  // Other hosts cannot reach this one by a name such as localhost.
-  if (request_.spec.torch_variables && placed.nodes.size() > 1 && view()->daemon_of(0) == protocol::head_id &&
-      ThisHost().is(view()->host_name(0))) {
-    launch.environment.set_default("MASTER_ADDR", dvm_.registry.services().host_name);
-  }
   const auto odls = registry().select<Odls>();
   Bytes data = mca::guarded({Odls::framework, odls.name}, [&] { return odls.component->launch_data(*run_->view); });
   if (!data.empty()) launch.launch_data = {odls.name, std::move(data)};
@@ -261,7 +232,8 @@ void Job::launch() {
   obstacle_.clear();
   if (is_spawned()) clock_.reset();
   start_clock();
-  submission_->tell(client::Started{submission_->ticket, id_, view()->size(), daemons, view()->layout().hosts});
+  submission_->tell(client::Started{submission_->ticket, id_, view()->size(), daemons, view()->layout().hosts,
+                                    submission_->number_of(id_), submission_->restart_count()});
   auto on_answer = [this](const IdSet& who, BytesView answer) {
     const auto ended = decode<protocol::RanksEnded>(answer);
     run_->answered.insert(who);
@@ -329,14 +301,22 @@ void Job::add_watchers(IdSet daemons) {
     dvm_.inquiries.tell(daemons, protocol::RanksLost{id_, run_->announced});
 }
 
-void Job::rank_failed(const protocol::Failure& failure) {
+void Job::rank_failed(const IdSet& daemons, const protocol::Failure& failure) {
   if (state_ != State::running && state_ != State::examining) return;
   run_->was_refused = failure.is_refusal && !submission_->failure() && !is_spawned();
-  failure.survivable ? survive(IdSet::of(*failure.survivable), failure.why, failure.had_finalized) : fail(failure.why);
+  if (failure.survivable) return survive(IdSet::of(*failure.survivable), failure.why, failure.had_finalized);
+  if (failure.is_lasting) return fail(failure.why);
+  fail_attempt(failure.why, daemons);
+}
+
+void Job::fail_attempt(const Error& why, const IdSet& blamed) {
+  if (submission_->restarts) submission_->restarts->blame(blamed);
+  fail(why, Haste::patient, Fate::may_restart);
 }
 
 void Job::host_failed(const IdSet& daemons, const Error& why) {
-  rank_failed({id_, std::nullopt, verdict::with_status(why, status::failure).at(dvm_.hosts.place_of(daemons))});
+  rank_failed(daemons,
+              {id_, std::nullopt, verdict::with_status(why, status::failure).at(dvm_.hosts.place_of(daemons))});
 }
 
 void Job::hosts_lost(const IdSet& daemons, const Error& why) {
@@ -349,7 +329,7 @@ void Job::hosts_lost(const IdSet& daemons, const Error& why) {
   if (!finished.empty()) announce_lost(finished);
   if (ranks.empty()) return;
   const Error with_ranks = Error(why.cause(), why.remedy()).at(concat(why.place(), " (", wording::ranks(ranks), ')'));
-  request_.spec.keep_going ? survive(ranks, with_ranks) : fail(with_ranks);
+  request_.spec.keep_going ? survive(ranks, with_ranks) : fail_attempt(with_ranks, {});
 }
 
 void Job::survive(const IdSet& ranks, const Error& why, bool had_finalized) {
@@ -404,12 +384,12 @@ void Job::examine() {
   }
   run_->survey = survey_ranks(dvm_, daemons, submission_->jobs, [this](const RankSurvey& survey) {
     if (state_ != State::examining) return;
-    fail(timeout_error(dvm_, submission_->timeout, submission_->first_job, survey), Haste::hurried);
+    fail(timeout_error(dvm_, submission_->timeout, submission_->main_job, survey), Haste::hurried);
   });
 }
 
-void Job::fail(const Error& why, Haste haste) {
-  if (!answer_parent(why)) return handlers_.on_failed(*this, why, haste);
+void Job::fail(const Error& why, Haste haste, Fate fate) {
+  if (!answer_parent(why)) return handlers_.on_failed(*this, why, haste, fate);
   own_failure_ = why;
   end(haste);
 }
@@ -487,7 +467,11 @@ void Job::release() {
   tell_of_stall();
   answer_parent(Error("the job that spawned it is ending"));
   if (run_ && run_->holds_slots) {
-    dvm_.hosts.pool().release(run_->placement);
+    if (submission_->will_restart() && !is_spawned()) {
+      submission_->restarts->keep(run_->placement);
+    } else {
+      dvm_.hosts.pool().release(run_->placement);
+    }
     run_->watchers.insert(run_->placement.nodes);
     dvm_.inquiries.tell(run_->watchers, protocol::Release{id_});
   }

@@ -4,6 +4,7 @@
 #include "runtime/head/dvm.hpp"
 #include "runtime/head/head_hooks.hpp"
 #include "runtime/head/job_streams.hpp"
+#include "runtime/head/launch_order.hpp"
 #include "runtime/head/submission.hpp"
 #include "runtime/head/surveys.hpp"
 #include "runtime/job/job_parameters.hpp"
@@ -11,15 +12,6 @@
 #include "runtime/job/transition.hpp"
 
 namespace muster::head {
-
-/// What a spawned job has of its parent.
-struct Parentage {
-  RankName parent;
-  std::uint32_t universe_size = 0;
-  std::vector<NamedValue> inheritance;
-  /// Called once: when all ranks have started, or with what kept them from it.
-  std::function<void(Result<JobId>)> reply;
-};
 
 class Job {
  public:
@@ -45,7 +37,7 @@ class Job {
 
   struct Handlers {
     /// The whole submission is to end for that reason.
-    std::function<void(Job&, const Error& why, Haste)> on_failed;
+    std::function<void(Job&, const Error& why, Haste, Fate)> on_failed;
     /// It neither waits for slots any more, nor holds any.
     std::function<void(Job&)> on_released;
     std::function<void(Job&)> on_ended;
@@ -81,13 +73,13 @@ class Job {
   void wait_for(const std::string& obstacle);
 
   // ---- From the daemons
-  void rank_failed(const protocol::Failure& failure);
+  void rank_failed(const IdSet& daemons, const protocol::Failure& failure);
   void hosts_lost(const IdSet& daemons, const Error& why);
   void hosts_settled() { handle(Event::settled); }
 
   // ---- From anywhere
   /// A spawned job that has not started fails alone; any other takes its submission with it.
-  void fail(const Error& why, Haste haste = Haste::patient);
+  void fail(const Error& why, Haste haste = Haste::patient, Fate fate = Fate::final);
   void end(Haste haste);
   void signal(std::optional<Rank> rank, int number);
   void signal_host(DaemonId daemon, int number);
@@ -125,7 +117,6 @@ class Job {
   void release();
   void finish();
 
-  protocol::Layout make_layout();
   protocol::Launch launch_order();
   void name_unused_components();
   void show_plan(const protocol::Order& launch);
@@ -134,6 +125,7 @@ class Job {
   void excuse_absent_hosts();
   bool answer_parent(Result<JobId> result);
   IdSet ranks_on(const IdSet& daemons) const;
+  void fail_attempt(const Error& why, const IdSet& blamed);
   void host_failed(const IdSet& daemons, const Error& why);
   void tell_of_stall();
   bool is_held_up_by(IdSet daemons) const;

@@ -16,7 +16,10 @@ class JobStreams {
       : dvm_(dvm), job_(job), submission_(submission), input_daemons_(std::move(input_daemons)) {}
 
   void output(const protocol::Output& header, Payload bytes);
-  void input(Bytes bytes);
+  /// With `wants_receipt` the client hears when the ranks have taken the bytes.
+  void input(Bytes bytes, bool wants_receipt);
+  /// Gives a restarted job the input so far.
+  void replay(const InputRecord& record);
   /// The client has left, and will give no further credit.
   void client_left();
 
@@ -30,6 +33,7 @@ class JobStreams {
   /// The last block of each daemon that the client was asked to give credit for.
   std::map<DaemonId, std::uint64_t> awaiting_credit_;
   Pending feeding_;
+  bool has_input_ended_ = false;
 };
 
 }  // namespace muster::head

@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "framework/mca/guard.hpp"
+
 namespace muster::head {
 
 namespace {
@@ -10,9 +12,10 @@ constexpr std::size_t failures_remembered = 4096;
 
 Jobs::Jobs(Dvm& dvm)
     : dvm_(dvm),
-      handlers_{[this](Job& job, const Error& why, Job::Haste haste) { end(job.submission(), why, haste); },
-                [this](Job& job) { scheduler_.remove(job); }, std::bind_front(&Jobs::ended, this),
-                [this] { scheduler_.wake(); }, std::bind_front(&Jobs::find, this)},
+      handlers_{
+          [this](Job& job, const Error& why, Job::Haste haste, Fate fate) { end(job.submission(), why, haste, fate); },
+          [this](Job& job) { scheduler_.remove(job); }, std::bind_front(&Jobs::ended, this),
+          [this] { scheduler_.wake(); }, std::bind_front(&Jobs::find, this)},
       scheduler_(dvm),
       disposal_(dvm.loop()) {}
 
@@ -56,6 +59,12 @@ Job& Jobs::get(JobId id) const {
                     "`muster ps` lists the jobs");
 }
 
+Job& Jobs::get_by_number(JobId number) const {
+  const Submission* submission = submission_of(number);
+  Job* attempt = submission != nullptr ? find(submission->main_job) : nullptr;
+  return attempt != nullptr ? *attempt : get(number);
+}
+
 IdSet Jobs::ids() const {
   IdSet ids;
   for (const auto& job : jobs_) ids.insert(job.first);
@@ -86,6 +95,14 @@ void Jobs::wait(JobId id, Submission::Waiter on_finished) {
   on_finished(std::nullopt);
 }
 
+/// What is recorded for restarts counts as taken at once, since an attempt may end before it has said so.
+void Jobs::feed(Submission& submission, Bytes bytes) const {
+  const bool is_recorded = submission.restarts && submission.restarts->input.add(bytes);
+  if (is_recorded) submission.tell(client::InputTaken{submission.ticket, bytes.size()});
+  const Job* job = find(submission.main_job);
+  if (job != nullptr && job->streams() != nullptr) job->streams()->input(std::move(bytes), !is_recorded);
+}
+
 void Jobs::forward(Job& job, int signal) {
   if (job.state() != Job::State::queued) return job.signal(std::nullopt, signal);
   if (signal == SIGSTOP) scheduler_.suspend(job);
@@ -98,8 +115,8 @@ void Jobs::signal_host(DaemonId daemon, int signal) {
   for (const auto& [id, job] : jobs_) job->signal_host(daemon, signal);
 }
 
-void Jobs::end(Submission& submission, const Error& why, Job::Haste haste) {
-  submission.fail(why);
+void Jobs::end(Submission& submission, const Error& why, Job::Haste haste, Fate fate) {
+  submission.fail(why, fate);
   for_each(submission.jobs, [haste](Job& job) { job.end(haste); });
 }
 
@@ -123,12 +140,44 @@ void Jobs::ended(Job& job) {
   Submission& submission = job.submission();
   submission.jobs.erase(id);
   if (job.is_spawned()) remember(id, submission.failure());
-  if (submission.jobs.empty()) {
+  if (submission.jobs.empty() && !restart(job)) {
     submissions_.erase(submission.first_job);
     remember(submission.first_job, submission.failure());
     submission.finish();
   }
   on_ended(id);
+}
+
+/// `last` is the last job of an attempt to have ended. Returns whether another attempt follows.
+bool Jobs::restart(const Job& last) {
+  Submission& submission = last.submission();
+  if (!submission.restarts) return false;
+  Restarts& restarts = *submission.restarts;
+  auto placement = restarts.release(dvm_.hosts.pool());
+  scheduler_.wake();
+  if (!placement || !submission.will_restart()) return false;
+  if (submission.timeout > Duration::zero() && dvm_.loop().now() - submission.started >= submission.timeout) {
+    submission.fail(timeout_error(dvm_, submission.timeout, last.id(), {}));
+    return false;
+  }
+
+  const Error why = submission.failure().value_or(Error());
+  const Duration began = dvm_.overlay.uptime();
+  Restarts::Next next;
+  if (const auto obstacle =
+          mca::guard({}, [&] { next = restarts.place_again(std::move(*placement), dvm_, last.registry()); })) {
+    submission.reword(
+        Error(concat(why.cause(), "; ", obstacle->what()), obstacle->remedy(), why.status()).at(why.place()));
+    return false;
+  }
+  submission.tell(client::Restarting{submission.ticket, why, restarts.count(), restarts.request().spec.max_restarts,
+                                     std::move(next.replaced)});
+  submission.begin_again(last_id_ + 1);
+  Job& job = add(last.shared_submission(), restarts.request(), nullptr);
+  job.submit();
+  if (job.state() == Job::State::queued) scheduler_.start(job, std::move(next.placement), began);
+  if (job.state() == Job::State::running) job.streams()->replay(restarts.input);
+  return true;
 }
 
 // ---- Hosts

@@ -23,17 +23,21 @@ class Jobs {
   Job* find(JobId id) const;
   /// Throws a usage error that says what became of it.
   Job& get(JobId id) const;
+  /// The same for an id that a user gives, which after a restart stands for the latest attempt.
+  Job& get_by_number(JobId number) const;
   const std::map<JobId, std::unique_ptr<Job>>& all() const { return jobs_; }
   IdSet ids() const;
   JobId last_id() const { return last_id_; }
   /// Null once it has finished.
   Submission* submission_of(JobId first_job) const;
 
+  /// The standard input of a submission's main job.
+  void feed(Submission& submission, Bytes bytes) const;
   /// A signal from the job's own client. A job that is queued stays so from SIGSTOP until SIGCONT.
   void forward(Job& job, int signal);
   /// To all ranks of all jobs there.
   void signal_host(DaemonId daemon, int signal);
-  void end(Submission& submission, const Error& why, Job::Haste haste);
+  void end(Submission& submission, const Error& why, Job::Haste haste, Fate fate = Fate::final);
   /// Ends all jobs, and refuses later ones, for that reason.
   void close(const Error& why, Job::Haste haste);
   /// Calls back with the status of the job's submission, at once if that has finished. Throws if it is not known.
@@ -47,6 +51,7 @@ class Jobs {
   Job& add(const std::shared_ptr<Submission>& submission, client::Submit request, std::unique_ptr<Parentage> parentage);
   void remember(JobId id, const std::optional<Error>& failure);
   void ended(Job& job);
+  bool restart(const Job& last);
 
   Dvm& dvm_;
   Job::Handlers handlers_;

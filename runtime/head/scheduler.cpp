@@ -24,6 +24,12 @@ void Scheduler::remove(const Job& job) {
   wake();
 }
 
+void Scheduler::start(Job& job, placement::Placement placement, Duration placing_began) {
+  dequeue(job.id());
+  ++running_;
+  job.place(std::move(placement), placing_began);
+}
+
 bool Scheduler::dequeue(JobId id) {
   return new_.erase(id) + waiting_.erase(id) + spawned_.erase(id) + suspended_.erase(id) > 0;
 }
@@ -104,7 +110,13 @@ bool Scheduler::knows_enough(const Job& job) {
     hosts.learn_topologies();
     return false;
   }
-  return hosts.settled() || (need == placement::Need::nothing && running_ == 0 && !dvm_.standing);
+  if (need == placement::Need::devices) {
+    hosts.learn_devices();
+    return false;
+  }
+  // Until all hosts are up, the loss of one is a failed launch, which no spare makes good.
+  const bool may_restart = job.request().spec.max_restarts > 0;
+  return hosts.settled() || (need == placement::Need::nothing && running_ == 0 && !dvm_.standing && !may_restart);
 }
 
 /// Each daemon does this for its share. Where the head's host is the only one, nothing need be placed to know it.
@@ -161,11 +173,9 @@ Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
     job.wait_for(outcome.placement ? concat("job ", waiting_.begin()->first, " has waited longer") : outcome.obstacle);
     return Verdict::must_wait;
   }
-  dequeue(job.id());
-  ++running_;
   if (auto warning = warning_of_losses(dvm_.hosts, job.request().placement))
     job.submission().tell(client::Notice{std::move(*warning)});
-  job.place(std::move(*outcome.placement), began);
+  start(job, std::move(*outcome.placement), began);
   return job.request().dry_run ? Verdict::answered : Verdict::started;
 }
 

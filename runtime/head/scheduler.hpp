@@ -13,6 +13,8 @@ class Scheduler {
   explicit Scheduler(Dvm& dvm) : dvm_(dvm) {}
 
   void add(Job& job);
+  /// Starts a job of the queue now, on what is free.
+  void start(Job& job, placement::Placement placement, Duration placing_began);
   /// The job has ended, in the queue or after running.
   void remove(const Job& job);
   /// A job that is suspended in the queue does not start, and holds no other up.

@@ -20,8 +20,8 @@ void Submission::survive(JobId job, const IdSet& ranks, const Error& why) {
 }
 
 void Submission::tolerate(JobId job, const IdSet& ranks, const Error& why) {
-  tell(client::RankFailed{ticket, why, job, ranks});
-  if (job == first_job && !first_loss_) first_loss_ = why;
+  tell(client::RankFailed{ticket, why, number_of(job), ranks});
+  if (job == main_job && !first_loss_) first_loss_ = why;
 }
 
 void Submission::none_survives() {
@@ -30,11 +30,23 @@ void Submission::none_survives() {
   survived_ = true;
 }
 
-void Submission::fail(const Error& why) {
+void Submission::fail(const Error& why, Fate fate) {
+  if (will_restart_ && fate == Fate::final) {
+    will_restart_ = false;
+    tell(client::RankFailed{ticket, std::exchange(failure_, why).value_or(why)});
+  }
   if (std::exchange(is_ending_, true)) return;
+  will_restart_ = fate == Fate::may_restart && restarts && restarts->is_any_left() && !survived_;
   // The status stays that of the failure that was survived, but the user must hear what ended the jobs.
   if (survived_) return tell(client::RankFailed{ticket, why});
   failure_ = why;
+}
+
+void Submission::begin_again(JobId job) {
+  main_job = job;
+  ranks_started = 0;
+  failure_ = first_loss_ = std::nullopt;
+  is_ending_ = will_restart_ = false;
 }
 
 void Submission::finish() {

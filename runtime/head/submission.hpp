@@ -1,13 +1,17 @@
-// What a client asked to run: one job, and those that it spawns. They fail together, and have one status.
+// What a client asked to run: one job, and those that it spawns. They fail and restart together, and have one
+// status.
 #pragma once
 
 #include <functional>
 #include <optional>
 #include <set>
 
+#include "runtime/head/restarts.hpp"
 #include "runtime/head/session.hpp"
 
 namespace muster::head {
+
+enum class Fate : std::uint8_t { final, may_restart };
 
 class Submission {
  public:
@@ -19,7 +23,9 @@ class Submission {
         environment(session->environment),
         submitter(session->submitter),
         timeout(request.timeout),
-        client(session) {}
+        client(session),
+        main_job(job),
+        restarts(request.spec.max_restarts > 0 ? std::make_unique<Restarts>(request) : nullptr) {}
 
   const client::Ticket ticket;
   const JobId first_job;
@@ -33,6 +39,14 @@ class Submission {
   IdSet jobs;
   /// Of all its jobs so far.
   std::uint32_t ranks_started = 0;
+  /// The one that was not spawned: the first job, or after a restart the latest attempt.
+  JobId main_job;
+  /// Null without --max-restarts.
+  const std::unique_ptr<Restarts> restarts;
+
+  /// The id under which users know one of its jobs.
+  JobId number_of(JobId job) const { return job == main_job ? first_job : job; }
+  std::uint32_t restart_count() const { return restarts ? restarts->count() : 0; }
 
   void tell(const client::Event& event) const { send_to(client, event); }
   /// For what many ranks may run into. After some dozens of different ones, no more are shown.
@@ -46,8 +60,12 @@ class Submission {
   void tolerate(JobId job, const IdSet& ranks, const Error& why);
   /// No rank of the first job can end well any more, so its first loss gives the status after all.
   void none_survives();
-  /// Notes why the jobs are being ended.
-  void fail(const Error& why);
+  /// Notes why the jobs are being ended. A final cause also takes the place of one that was to be followed by a
+  /// restart.
+  void fail(const Error& why, Fate fate = Fate::final);
+  bool will_restart() const { return will_restart_; }
+  /// Forgets the attempt that has ended.
+  void begin_again(JobId job);
   bool is_ending() const { return is_ending_; }
   /// For what is known of the failure only at the end.
   void reword(const Error& failure) { failure_ = failure; }
@@ -62,6 +80,7 @@ class Submission {
   std::optional<Error> first_loss_;
   bool survived_ = false;
   bool is_ending_ = false;
+  bool will_restart_ = false;
   std::vector<Waiter> waiters_;
   std::set<std::string> warnings_;
 };

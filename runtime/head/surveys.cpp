@@ -223,23 +223,28 @@ Handle survey_times(Dvm& dvm, const IdSet& daemons, JobId job, client::Period pl
   return std::make_unique<Survey<Stages, HostStages>>(dvm, daemons, protocol::TellTimes{job}, on_head, fold, finish);
 }
 
-Handle survey_hosts(Dvm& dvm, std::function<void(client::HostTable)> done) {
-  using Pids = std::map<DaemonId, pid_t>;
-  auto fold = [](Pids& pids, const IdSet& who, pid_t pid) {
-    for (const DaemonId id : who) pids[id] = pid;
+Handle survey_hosts(Dvm& dvm, bool with_gpus, std::function<void(client::HostTable)> done) {
+  using Statuses = std::map<DaemonId, protocol::HostStatus>;
+  auto fold = [](Statuses& statuses, const IdSet& who, protocol::HostStatus status) {
+    for (const DaemonId id : who) statuses[id] = status;
   };
-  auto finish = [&hosts = dvm.hosts, done = std::move(done)](Pids pids, const IdSet& /*silent*/) {
+  auto finish = [&hosts = dvm.hosts, done = std::move(done)](Statuses statuses, const IdSet& /*silent*/) {
     client::HostTable table;
     const IdSet adrift = hosts.adrift();
     for (const DaemonId id : hosts.listed()) {
       const Hosts::Node& node = hosts.nodes()[id];
-      table.hosts.push_back({node.host.name, state_of(hosts, adrift, id), node.loss ? 0 : hosts.pool().slots(id),
-                             node.loss ? 0 : hosts.pool().busy_slots(id), node.cores, pids[id],
-                             node.loss ? node.loss->why.cause() : ""});
+      const placement::Node* in_pool = hosts.pool().find(id);
+      table.hosts.push_back({node.host.name, state_of(hosts, adrift, id), hosts.pool().slots(id),
+                             hosts.pool().busy_slots(id), node.cores, statuses[id].pid,
+                             node.loss ? node.loss->why.cause() : "", statuses[id].gpus,
+                             in_pool != nullptr ? in_pool->gpus.gpus().size() : 0});
     }
     done(std::move(table));
   };
-  return std::make_unique<Survey<Pids, pid_t>>(dvm, dvm.hosts.listed(), protocol::TellPid{}, Pids{}, fold, finish);
+  protocol::TellStatus question;
+  if (with_gpus) question.devices = dvm.hosts.question_about_devices();
+  return std::make_unique<Survey<Statuses, protocol::HostStatus>>(dvm, dvm.hosts.listed(), question, Statuses{}, fold,
+                                                                  finish);
 }
 
 Handle survey_fitness(Dvm& dvm, const std::string& directory, std::function<void(client::CheckReport)> done) {

@@ -22,7 +22,7 @@ struct RankSurvey {
 [[nodiscard]] Handle survey_times(Dvm& dvm, const IdSet& daemons, JobId job, protocol::client::Period placing,
                                   std::function<void(std::vector<protocol::client::Stage>)> done);
 
-[[nodiscard]] Handle survey_hosts(Dvm& dvm, std::function<void(protocol::client::HostTable)> done);
+[[nodiscard]] Handle survey_hosts(Dvm& dvm, bool with_gpus, std::function<void(protocol::client::HostTable)> done);
 
 /// Call it once the hosts have settled.
 [[nodiscard]] Handle survey_fitness(Dvm& dvm, const std::string& directory,

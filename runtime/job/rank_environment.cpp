@@ -101,15 +101,6 @@ void set_all(Environment& environment, std::initializer_list<std::string_view> n
   for (const auto name : names) environment.set(name, concat(number));
 }
 
-/// The same on all hosts, and below the range that Linux hands out.
-std::uint32_t torch_port(const std::string& job_name) {
-  constexpr std::uint32_t first = 20000;
-  constexpr std::uint32_t count = 12000;
-  std::uint32_t hash = 0;
-  for (const char letter : job_name) hash = hash * 31 + static_cast<unsigned char>(letter);
-  return first + hash % count;
-}
-
 }  // namespace
 
 Environment without_outer_launcher(Environment environment) {
@@ -169,7 +160,8 @@ Environment RankEnvironment::of(Rank rank, std::uint32_t local_rank, std::uint32
     environment.set_default("OMP_NUM_THREADS", concat(cpus));
   }
 
-  set_all(environment, {"MUSTER_JOB"}, job_.id());
+  set_all(environment, {"MUSTER_JOB"}, launch_.number);
+  set_all(environment, {"MUSTER_RESTART_COUNT"}, launch_.restart_count);
   set_all(environment, {"MUSTER_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"}, rank);
   set_all(environment, {"MUSTER_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}, job_.size());
   set_all(environment, {"MUSTER_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"}, local_rank);
@@ -181,18 +173,7 @@ Environment RankEnvironment::of(Rank rank, std::uint32_t local_rank, std::uint32
     set_all(environment, {"SLURM_PROCID"}, rank);
     set_all(environment, {"SLURM_LOCALID"}, local_rank);
   }
-  if (launch_.spec.torch_variables) add_torch_variables(environment, rank, local_rank, local_size);
   return environment;
-}
-
-void RankEnvironment::add_torch_variables(Environment& environment, Rank rank, std::uint32_t local_rank,
-                                          std::uint32_t local_size) const {
-  set_all(environment, {"RANK"}, rank);
-  set_all(environment, {"WORLD_SIZE"}, job_.size());
-  set_all(environment, {"LOCAL_RANK"}, local_rank);
-  set_all(environment, {"LOCAL_WORLD_SIZE"}, local_size);
-  environment.set_default("MASTER_ADDR", job_.host_count() == 1 ? "127.0.0.1" : job_.host_name(job_.host_of(0)));
-  environment.set_default("MASTER_PORT", concat(torch_port(job_.name())));
 }
 
 }  // namespace muster

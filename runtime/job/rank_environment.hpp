@@ -24,9 +24,6 @@ class RankEnvironment {
   Environment of(Rank rank, std::uint32_t local_rank, std::uint32_t local_size) const;
 
  private:
-  void add_torch_variables(Environment& environment, Rank rank, std::uint32_t local_rank,
-                           std::uint32_t local_size) const;
-
   const JobView& job_;
   const protocol::Launch& launch_;
   Environment shared_;

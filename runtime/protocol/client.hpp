@@ -41,7 +41,7 @@ struct Submitter {
 enum class PlanForm : std::uint8_t { none, drawing, json };
 
 /// Answered by Accepted, any Queued, a Plan if asked for, Started, Timing if asked for, and last Finished. A job that
-/// is refused gets Finished at any point.
+/// is refused gets Finished at any point. A restart is a Restarting, and then the same again from Started on.
 struct Submit {
   Ticket ticket = 0;
   JobSpec spec;
@@ -104,7 +104,10 @@ struct AwaitHosts {
 };
 
 struct ListJobs {};
-struct ListHosts {};
+struct ListHosts {
+  /// Hosts that have yet to look for their GPUs do so.
+  bool with_gpus = false;
+};
 
 /// Answered by CheckReport.
 struct Check {
@@ -148,6 +151,26 @@ struct Started {
   /// The job's hosts, in the order of their daemons.
   IdSet daemons;
   HostList hosts;
+  /// The id to show. It differs from `job` after a restart.
+  JobId number = 0;
+  std::uint32_t restart_count = 0;
+};
+
+struct Replacement {
+  std::string host;
+  std::string spare;
+  /// Or else the job has failed there twice.
+  bool was_lost = false;
+};
+
+/// An attempt has failed and ended, with all its output, and the next one starts.
+struct Restarting {
+  Ticket ticket = 0;
+  Error why;
+  /// The restarts so far, this one included, and the most that there may be.
+  std::uint32_t count = 0;
+  std::uint32_t most = 0;
+  std::vector<Replacement> replaced;
 };
 
 struct InputTaken {
@@ -220,6 +243,8 @@ struct RankRow {
   std::string awaited_path;
   /// The hook that is still preparing its host.
   std::string awaited_hook;
+  /// See Device::label().
+  std::vector<std::string> gpus;
 };
 
 struct JobRow {
@@ -231,6 +256,7 @@ struct JobRow {
   std::string obstacle;
   Duration elapsed{};
   std::vector<RankRow> ranks;
+  std::uint32_t restart_count = 0;
 };
 
 struct JobTable {
@@ -248,6 +274,8 @@ struct HostRow {
   std::int32_t pid = 0;
   /// Why it was lost.
   std::string note;
+  std::uint32_t gpus = 0;
+  std::uint32_t busy_gpus = 0;
 };
 
 struct HostTable {
@@ -276,6 +304,6 @@ struct Lingering {
 };
 
 using Event = std::variant<Fatal, Accepted, Queued, Plan, Started, Output, InputTaken, RankFailed, Finished, Notice,
-                           LaunchProgress, Timing, JobTable, HostTable, CheckReport, Lingering>;
+                           LaunchProgress, Timing, JobTable, HostTable, CheckReport, Lingering, Restarting>;
 
 }  // namespace muster::protocol::client

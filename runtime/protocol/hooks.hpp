@@ -15,6 +15,8 @@ struct HookPlan {
   std::vector<std::string> required;
   /// No rank starts before StartRanks.
   bool holds_ranks = false;
+  /// The hooks that have asked for a coordinator. Each gets the port at its position here.
+  std::vector<std::string> coordinated;
 };
 
 /// Answered when the hooks have prepared the host: with whether they have succeeded.
@@ -22,8 +24,29 @@ struct AwaitPrepared {
   JobId job = 0;
 };
 
+/// For the host of rank 0, once all are prepared. Answered with a CoordinatorOffer.
+struct OfferCoordinator {
+  JobId job = 0;
+};
+struct CoordinatorOffer {
+  /// That host's names, and then its numeric addresses.
+  std::vector<std::string> addresses;
+  std::vector<std::uint16_t> ports;
+};
+
+/// Answered with an IdSet: the positions of the addresses that this host reaches.
+struct TryCoordinator {
+  CoordinatorOffer offer;
+};
+
+struct Coordinator {
+  std::string address;
+  std::vector<std::uint16_t> ports;
+};
+
 struct StartRanks {
   JobId job = 0;
+  Coordinator coordinator;
 };
 
 /// For the hosts whose answer to the launch has asked for it, or has yet to come. Answered with a HookResults.

@@ -49,14 +49,15 @@ struct JobSpec {
   bool forward_environment = true;
   bool keep_going = false;
   bool spare_descendants = false;
-  /// Set RANK, WORLD_SIZE, LOCAL_RANK, MASTER_ADDR and MASTER_PORT.
-  bool torch_variables = false;
+  /// It is one of a DVM's or a batch's, so other jobs may run on its hosts.
+  bool has_company = false;
   /// --with-ft: as keep_going, which is set too, but a failure that is survived does not give the status.
   bool fault_tolerant = false;
   /// As keep_going, but only for a rank that exits by itself, and in order.
   bool outlives_statuses = false;
   /// What -genv and parameters add for all programs. Only their own variables are stronger.
   Environment variables;
+  std::uint32_t max_restarts = 0;
 };
 
 }  // namespace muster::protocol

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "framework/hardware/devices.hpp"
 #include "framework/hosts/host_list.hpp"
 #include "framework/job/rank_map.hpp"
 #include "framework/mca/wanted.hpp"
@@ -44,6 +45,12 @@ struct Policies {
   bool operator==(const Policies&) const = default;
 };
 
+/// The devices of the ranks on some of a job's hosts, by local rank.
+struct DevicePattern {
+  IdSet hosts;
+  std::vector<RankDevices> ranks;
+};
+
 // ---- Orders. An answer is an encoded Result<Bytes>, which holds the error if the order has failed.
 
 /// Answered when the job has ended on that host and all its output is on its way: with a RanksEnded.
@@ -59,6 +66,10 @@ struct Launch {
   HookPlan hooks;
   /// By program, for those that do not have the defaults.
   std::map<std::uint32_t, Policies> policies;
+  std::vector<DevicePattern> devices;
+  /// The job's id as users know it: after a restart, that of its first attempt.
+  JobId number = 0;
+  std::uint32_t restart_count = 0;
 };
 struct RanksEnded {
   bool any_started = false;
@@ -160,8 +171,21 @@ struct Introduction {
 /// Answered with Hardware::topology().
 struct TellTopology {};
 
-/// Answered with the daemon's pid.
-struct TellPid {};
+/// Answered with a Devices.
+struct TellDevices {
+  /// See Hardware::devices().
+  Environment lists;
+};
+
+/// Answered with a HostStatus.
+struct TellStatus {
+  /// Without it the host counts its GPUs only if it has looked for them before.
+  std::optional<TellDevices> devices;
+};
+struct HostStatus {
+  std::int32_t pid = 0;
+  std::uint32_t gpus = 0;
+};
 
 /// Answered with a vector of JobRanks.
 struct TellRanks {
@@ -201,10 +225,10 @@ struct Echo {
   Bytes bytes;
 };
 
-using Order =
-    std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Resize, Release, RanksLost, Stalled, Roster,
-                 HostsLost, Introduce, TellTopology, TellPid, TellRanks, TellTimes, TellFitness, Echo, AwaitPrepared,
-                 StartRanks, EndHooks, AbandonHooks, TellUnused, SignalOnRequest, Notification>;
+using Order = std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Resize, Release, RanksLost, Stalled,
+                           Roster, HostsLost, Introduce, TellTopology, TellStatus, TellRanks, TellTimes, TellFitness,
+                           Echo, AwaitPrepared, StartRanks, EndHooks, AbandonHooks, TellUnused, SignalOnRequest,
+                           Notification, TellDevices, OfferCoordinator, TryCoordinator>;
 
 // ---- Notes
 
@@ -217,6 +241,8 @@ struct Failure {
   bool is_refusal = false;
   /// The rank had finalized, so it was not lost: it has failed, also under --with-ft.
   bool had_finalized = false;
+  /// A restart would meet it again, as it would a refusal, or a program that is missing.
+  bool is_lasting = false;
 };
 
 struct LogLine {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <muster/environment.hpp>
 #include <muster/ras.hpp>
 #include <muster/rmaps.hpp>
 #include <string>
@@ -51,6 +52,27 @@ struct BindPolicy {
   bool binds() const { return kind >= Kind::implied; }
 };
 
+struct DeviceRequest {
+  enum class Kind : std::uint8_t { none, gpu, nic, named };
+  static constexpr std::uint32_t most_per_rank = 1024;
+  static constexpr std::uint32_t any_number = std::numeric_limits<std::uint32_t>::max();
+
+  Kind kind = Kind::none;
+  std::string name;
+  std::uint32_t per_rank = 1;
+  /// The most ranks on one device, those of other jobs included.
+  std::uint32_t ranks_each = 1;
+  /// Neighbouring ranks get devices beside different objects of this level.
+  Level interleave = Level::host;
+  /// What a rank is bound to if no option says: its devices' share of the cores, or as in PRRTE one of those.
+  bool binds_to_share = true;
+  /// The lists of GPUs that -x gives the program.
+  Environment lists;
+
+  bool is_wanted() const { return kind != Kind::none; }
+  bool is_shared_by_any() const { return ranks_each == any_number; }
+};
+
 struct ProgramRequest {
   /// 0 where -n was not given.
   std::uint32_t count = 0;
@@ -70,10 +92,17 @@ struct ProgramRequest {
   std::vector<std::uint32_t> cpu_list;
   /// Those of --map-by that are the mapper's own.
   MapQualifiers qualifiers;
+  DeviceRequest devices;
 
   /// See Dialect::takes_turns. A turn has `per_host` ranks, or else the host's count.
   bool takes_turns() const { return map.by == "seq" && map.wraps; }
-  bool names_hardware() const { return bind.binds() || bind.by_host || map.level != Level::host || cpus_per_rank > 0; }
+  bool names_hardware() const {
+    return bind.binds() || bind.by_host || map.level != Level::host || cpus_per_rank > 0 || devices.is_wanted();
+  }
+  bool binds_to_share() const {
+    return devices.is_wanted() && devices.binds_to_share && bind.kind == BindPolicy::Kind::implied &&
+           map.level == Level::host;
+  }
 };
 
 /// The hosts that one program or several may use.
@@ -97,6 +126,12 @@ struct PlacementRequest {
   bool own_host_first = false;
   /// See Services::host_aliases.
   std::vector<std::string> host_aliases;
+  /// The lists of GPUs in the submitter's environment.
+  Environment submitters_gpu_lists;
+
+  bool wants_devices() const {
+    return std::ranges::any_of(programs, [](const ProgramRequest& program) { return program.devices.is_wanted(); });
+  }
 };
 
 }  // namespace muster::protocol

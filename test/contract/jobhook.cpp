@@ -28,6 +28,7 @@ class OneSide final : public hooks::HookedJob {
   }
   std::vector<protocol::Program>& programs() override { return commands; }
   Environment environment() const override { return box_.services.environment; }
+  const Environment& variables() const override { return variables_; }
   void print(const std::string& line) override { box_.services.print(line); }
   Handle offload(const BlockingWork& work, std::function<void(Result<Bytes>)> done) override {
     return muster::offload(box_.loop(), box_.services.processes, work, std::move(done));
@@ -35,6 +36,9 @@ class OneSide final : public hooks::HookedJob {
   muster_submitter_facts submitter() const override { return {022, 1, &unlimited_}; }
   Host host(std::uint32_t /*index*/, const std::string& /*hook*/) const override { return {"here", 2, report}; }
   std::string make_directory(const std::string& /*hook*/) override { return folder_.path(); }
+  std::optional<muster_coordinator_facts> coordinator(const std::string& /*hook*/) const override {
+    return muster_coordinator_facts{"127.0.0.1", 20000};
+  }
 
   /// These two throw the hook's failure.
   void start() {
@@ -64,6 +68,7 @@ class OneSide final : public hooks::HookedJob {
   JobId id_;
   std::uint32_t local_size_;
   std::string name_ = concat("contract@", id_);
+  Environment variables_;
   muster_limit unlimited_{RLIM_INFINITY, RLIM_INFINITY};
   test::TemporaryFolder folder_;
 };

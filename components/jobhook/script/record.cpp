@@ -22,7 +22,8 @@ std::string record_of(hook::Job job) {
                     {"seconds", job->elapsed},
                     {"size", job->size},
                     {"programs", programs},
-                    {"hosts", hosts}};
+                    {"hosts", hosts},
+                    {"restart_count", job->restart_count}};
   return record.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

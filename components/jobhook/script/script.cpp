@@ -28,6 +28,7 @@ Script script_for(hook::Job job, const char* parameter, const char* role) {
   const hook::Command first = job.programs().front();
   Script script{role, job.parameter(parameter), first.directory(), first.environment(), {}, job->patience};
   script.environment.set("MUSTER_JOB", concat(job->id));
+  script.environment.set("MUSTER_RESTART_COUNT", concat(job->restart_count));
   script.environment.set("MUSTER_JOB_NAME", job->name);
   script.environment.set("MUSTER_HOST", job->host);
   script.environment.set("MUSTER_SIZE", concat(job->size));

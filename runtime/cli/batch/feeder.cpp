@@ -1,5 +1,7 @@
 #include "runtime/cli/batch/feeder.hpp"
 
+#include "runtime/cli/output/format.hpp"
+
 namespace muster::cli {
 
 using namespace protocol::client;
@@ -34,6 +36,8 @@ void Feeder::take(const Event& event) {
     if (auto& since = flights_[started->ticket].started; !since) since = loop_.now();
   } else if (const auto* failed = std::get_if<RankFailed>(&event)) {
     session_.presenter().report(failed->why.at(file_.place_of(failed->ticket)));
+  } else if (const auto* restarting = std::get_if<Restarting>(&event)) {
+    session_.presenter().report(account_of(*restarting).at(file_.place_of(restarting->ticket)));
   } else if (const auto* finished = std::get_if<Finished>(&event)) {
     land(*finished);
   }

@@ -62,26 +62,36 @@ Request request_for(const CommandLine& line) {
 
 std::string number_or_dash(std::int64_t number) { return number == 0 ? "-" : std::to_string(number); }
 
+/// Takes out so many columns from `first` on.
+void drop_columns(Rows& rows, std::ptrdiff_t first, std::ptrdiff_t count) {
+  for (auto& row : rows) row.erase(row.begin() + first, row.begin() + first + count);
+}
+
 std::string job_table(const JobTable& listed) {
-  Rows rows{{"JOB", "STATE", "HOST", "PID", "TIME", "CPU", "MEMORY", "COMMAND"}};
+  Rows rows{{"JOB", "STATE", "HOST", "PID", "TIME", "CPU", "MEMORY", "GPUS", "COMMAND"}};
+  bool any_has_gpus = false;
   for (const JobRow& job : listed.jobs) {
-    const std::string note = job.obstacle.empty() ? "" : concat("  (", job.obstacle, ')');
-    rows.push_back({concat(job.job), job.state, "", "", readable_time(job.elapsed), "", "", job.command + note});
+    std::string note = job.obstacle.empty() ? "" : concat("  (", job.obstacle, ')');
+    if (job.restart_count > 0) note += concat("  (restart ", job.restart_count, ')');
+    rows.push_back({concat(job.job), job.state, "", "", readable_time(job.elapsed), "", "", "", job.command + note});
     for (const RankRow& rank : job.ranks) {
       rows.push_back({concat(job.job, '.', rank.rank), rank.status ? concat(rank.state, ' ', *rank.status) : rank.state,
                       rank.host, number_or_dash(rank.pid), readable_time(rank.elapsed),
-                      readable_time(rank.usage.cpu_time), readable_size(rank.usage.peak_bytes)});
+                      readable_time(rank.usage.cpu_time), readable_size(rank.usage.peak_bytes), join(rank.gpus, ",")});
+      any_has_gpus = any_has_gpus || !rank.gpus.empty();
     }
   }
+  if (!any_has_gpus) drop_columns(rows, 7, 1);
   return table(std::move(rows));
 }
 
 std::string host_table(const HostTable& listed) {
-  Rows rows{{"HOST", "STATE", "SLOTS", "BUSY", "CORES", "PID", "REASON"}};
+  Rows rows{{"HOST", "STATE", "SLOTS", "BUSY", "CORES", "PID", "GPUS", "BUSY_GPUS", "REASON"}};
   for (const HostRow& host : listed.hosts) {
     rows.push_back({host.name, host.state, concat(host.slots), concat(host.busy_slots), number_or_dash(host.cores),
-                    number_or_dash(host.pid), host.note});
+                    number_or_dash(host.pid), concat(host.gpus), concat(host.busy_gpus), host.note});
   }
+  if (std::ranges::count(listed.hosts, 0U, &HostRow::gpus) == std::ssize(listed.hosts)) drop_columns(rows, 6, 2);
   return table(std::move(rows));
 }
 
@@ -99,7 +109,7 @@ int list_jobs(daemon::System& system, const CommandLine& line) {
 }
 
 int list_hosts(daemon::System& system, const CommandLine& line) {
-  return ask<HostTable>(system, line, ListHosts{}, [&](const HostTable& listed) {
+  return ask<HostTable>(system, line, ListHosts{.with_gpus = true}, [&](const HostTable& listed) {
     return line.json ? json::listing(listed) : host_table(listed);
   });
 }

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "framework/hardware/hardware.hpp"
 #include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
@@ -105,8 +106,20 @@ class Run {
       return session.connect(std::move(dvm));
     }
     auto setup = session.setup_for(placement::allocate(registry, submit_.placement));
-    if (!line_.topology.empty()) setup.assumed_topology = placement::read_topology(registry, line_.topology);
+    if (submit_.placement.programs.size() == 1) setup.gpu_lists = submit_.placement.programs[0].devices.lists;
+    if (!line_.topology.empty()) assume_hardware(setup);
     session.fork_head(std::move(setup), Session::Output::from_head);
+  }
+
+  void assume_hardware(head::Setup& setup) {
+    mca::Registry& registry = system_.registry();
+    setup.assumed_topology = placement::read_topology(registry, line_.topology);
+    const auto devices_under = [&](Environment environment) {
+      environment.overlay(setup.gpu_lists);
+      return encode(submit_.placement.wants_devices() ? described_devices(registry, line_.topology, environment)
+                                                      : Devices());
+    };
+    setup.assumed_devices = {devices_under(registry.services().environment), devices_under({})};
   }
 
   static void interrupt(const Error& why, Session& session) {

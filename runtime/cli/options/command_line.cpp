@@ -95,9 +95,9 @@ class Parser {
     return request;
   }
 
-  /// A boolean's option takes a value only after an equals sign.
+  /// A boolean's option takes a value only after an equals sign. Like Muster's own, it may stand before any program.
   void set_parameter(const ComponentOption& option, const std::string& spelling, std::vector<std::string>& values) {
-    if (is_among_programs)
+    if (is_among_programs && !option.operand.empty())
       throw usage_error("it holds for the whole job, and not for one program",
                         "give it before the first, or before --app");
     if (!option.operand.empty()) read_values(option.declaration(), values);
@@ -236,6 +236,7 @@ CommandLine parse_command_line(Verb verb, Words words, const std::function<void(
 CommandLine parse_batch_line(const CommandLine& batch, Words words) {
   CommandLine line = batch;
   line.verb = Verb::run;
+  line.job.has_company = true;
   // The batch's own hosts are those of its daemons.
   ProgramLine start = batch.programs.front();
   start.placement.hosts.clear();

@@ -42,8 +42,10 @@ constexpr std::array placement_options{
              g.program.placement.per_host = count_in(g);
              g.program.placement.per_host_wraps = true;
            }},
-    Option{"map-by mapby", "slot|node|hwthread|core|l1cache|l2cache|l3cache|numa|package|seq|ppr:N:OBJECT", for_a_job,
-           "How ranks are dealt out; :PE=N, :SPAN, :OVERSUBSCRIBE, :NOLOCAL and :HWTCPUS may follow",
+    Option{"map-by mapby", "slot|node|hwthread|core|l1cache|l2cache|l3cache|numa|package|gpu|seq|ppr:N:OBJECT",
+           for_a_job,
+           "How ranks are dealt out; :PE=N, :SPAN, :OVERSUBSCRIBE, :NOLOCAL and :HWTCPUS may follow. PRRTE's device= "
+           "works too",
            [](const Given& g) { g.program.placement.map_by = g.value; }},
     Option{"rank-by rankby", "slot|node|fill|span", for_a_job, "How the placed ranks are numbered",
            [](const Given& g) { g.program.placement.rank_by = g.value; }},
@@ -53,6 +55,13 @@ constexpr std::array placement_options{
            [](const Given& g) { g.program.placement.bind_to = g.value; }},
     Option{"cpus-per-rank cpus-per-proc", "N", for_a_job, "Bind each rank to N cores",
            [](const Given& g) { g.program.placement.cpus_per_rank = count_in(g); }},
+    Option{"gpus-per-rank gpus-per-proc g", "N", for_all_jobs,
+           "Give each rank N GPUs and the cores beside them; without -n, fill the GPUs",
+           [](const Given& g) {
+             // Hydra's AUTO leaves the GPUs to the ranks.
+             g.program.placement.gpus_per_rank =
+                 lower_case(g.value) == "auto" ? 0 : parse_number(g.value, 0, protocol::DeviceRequest::most_per_rank);
+           }},
     Option{"cpu-list cpu-set", "LIST", for_a_job, "Use only these cores, such as 0-3,8",
            [](const Given& g) { g.program.placement.cpu_list = g.value; }},
     Option{"rankfile rf", "FILE", for_a_job, "Read each rank's host and cores from a file",
@@ -79,8 +88,6 @@ constexpr std::array environment_options{
            [](const Given& g) { g.line.exports.push_back(assignment_in(g)); }},
     Option{"env-none envnone genvnone", "", for_all_jobs, "Forward only the variables that are named",
            [](const Given& g) { g.line.job.forward_environment = false; }},
-    Option{"torch-env", "", for_all_jobs, "Set RANK, WORLD_SIZE, LOCAL_RANK, MASTER_ADDR and MASTER_PORT",
-           [](const Given& g) { g.line.job.torch_variables = true; }},
     Option{"wdir wd", "DIR", for_all_jobs | in(check), "The ranks' working directory; by default this one",
            [](const Given& g) { g.program.directory = g.value; }},
     Option{"path", "DIR", for_all_jobs, "Put DIR first in the ranks' PATH, where the program is looked up",
@@ -120,6 +127,9 @@ constexpr std::array job_options{
     Option{"with-ft", "ulfm|no", for_all_jobs,
            "As --keep-going, for ranks that recover from the loss of others: the status is the survivors'",
            [](const Given& g) { g.line.job.fault_tolerant = parse_fault_tolerance(g.value); }},
+    Option{"max-restarts", "N", for_all_jobs,
+           "Start all ranks again, up to N times, when one fails or a host is lost; unused hosts are spares",
+           [](const Given& g) { g.line.job.max_restarts = parse_number(g.value, 0, 1'000'000); }},
     Option{"pset", "NAME", for_a_job, "Put this program's ranks into a process set, for MPI sessions",
            [](const Given& g) { g.program.process_set = checked_process_set(g.value); }},
     Option{"spare-descendants", "", for_all_jobs, "Leave running the processes that the ranks leave behind",

@@ -2,6 +2,9 @@
 
 #include <array>
 #include <ctime>
+#include <span>
+
+#include "framework/toolbox/words.hpp"
 
 namespace muster::cli {
 
@@ -40,23 +43,13 @@ std::string readable_size(std::uint64_t bytes) {
   return kibibytes < 1 << 20 ? tenths(kibibytes * 10 >> 10) + 'M' : tenths(kibibytes * 10 >> 20) + 'G';
 }
 
-std::string table(std::vector<std::vector<std::string>> rows) {
-  std::vector<std::size_t> widths;
-  for (const auto& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t column = 0; column < row.size(); ++column)
-      widths[column] = std::max(widths[column], row[column].size());
-  }
-  std::string text;
-  for (auto& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) row[column].resize(widths[column], ' ');
-    std::string line = join(row, "  ");
-    line.erase(line.find_last_not_of(' ') + 1);
-    std::ranges::replace_if(
-        line, [](unsigned char byte) { return byte < ' '; }, '?');
-    text += line + '\n';
-  }
-  return text;
+Error account_of(const protocol::client::Restarting& restarting) {
+  constexpr std::size_t most_named = 8;
+  std::string words = concat(restarting.why.what(), "; restart ", restarting.count, " of ", restarting.most);
+  for (const auto& [host, spare, was_lost] :
+       std::span(restarting.replaced).first(std::min(restarting.replaced.size(), most_named)))
+    words += concat("; ", spare, " replaces ", host, was_lost ? ", which is lost" : ", where the job has failed twice");
+  return Error(restarting.replaced.size() > most_named ? words + "; ..." : words);
 }
 
 std::string waterfall(const std::vector<protocol::client::Stage>& stages) {

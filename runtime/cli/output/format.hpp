@@ -1,4 +1,4 @@
-// Times, sizes and tables as people read them.
+// Times and sizes as people read them.
 #pragma once
 
 #include <string>
@@ -16,8 +16,8 @@ std::string readable_time(Duration time);
 /// "512K", "12.3M".
 std::string readable_size(std::uint64_t bytes);
 
-/// Rows in aligned columns. Control characters in a cell are shown as `?`.
-std::string table(std::vector<std::vector<std::string>> rows);
+/// The failed attempt's cause, with the restart that follows it.
+Error account_of(const protocol::client::Restarting& restarting);
 std::string waterfall(const std::vector<protocol::client::Stage>& stages);
 
 }  // namespace muster::cli

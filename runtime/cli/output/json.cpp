@@ -83,7 +83,8 @@ Json row_of(const RankRow& rank) {
           {"seconds", seconds_in(rank.elapsed)},
           {"cpu_seconds", seconds_in(rank.usage.cpu_time)},
           {"peak_bytes", rank.usage.peak_bytes},
-          {"status", rank.status ? Json(*rank.status) : Json()}};
+          {"status", rank.status ? Json(*rank.status) : Json()},
+          {"gpus", rank.gpus}};
 }
 
 }  // namespace
@@ -95,7 +96,9 @@ std::string event(JobId job, const Queued& queued) {
 }
 
 std::string event(const Started& started) {
-  return dumped(event_of("started", started.job, {{"size", started.size}, {"hosts", names_in(started.hosts)}}));
+  return dumped(
+      event_of("started", started.number,
+               {{"size", started.size}, {"hosts", names_in(started.hosts)}, {"restart_count", started.restart_count}}));
 }
 
 std::string event(const protocol::Output& output, const std::string& host, BytesView bytes) {
@@ -111,6 +114,15 @@ std::string event(JobId job, const RankFailed& failed) {
   Json fields = outcome_of(failed.why);
   fields["ranks"] = std::vector<Rank>(failed.ranks.begin(), failed.ranks.end());
   return dumped(event_of("rank_failed", failed.ranks.empty() ? job : failed.job, fields));
+}
+
+std::string event(JobId job, const Restarting& restarting) {
+  Json fields = outcome_of(restarting.why);
+  fields["restart_count"] = restarting.count;
+  fields["replaced"] = Json::array();
+  for (const Replacement& one : restarting.replaced)
+    fields["replaced"].push_back({{"host", one.host}, {"by", one.spare}});
+  return dumped(event_of("restarting", job, fields));
 }
 
 std::string event(JobId job, const Timing& timing) {
@@ -139,6 +151,7 @@ std::string listing(const JobTable& table) {
                     {"command", job.command},
                     {"waits_for", text_or_null(job.obstacle)},
                     {"seconds", seconds_in(job.elapsed)},
+                    {"restart_count", job.restart_count},
                     {"ranks", ranks}});
   }
   return dumped({{"jobs", jobs}}, 2);
@@ -153,7 +166,9 @@ std::string listing(const HostTable& table) {
                      {"busy_slots", host.busy_slots},
                      {"cores", number_or_null(host.cores)},
                      {"pid", number_or_null(host.pid)},
-                     {"reason", text_or_null(host.note)}});
+                     {"reason", text_or_null(host.note)},
+                     {"gpus", host.gpus},
+                     {"busy_gpus", host.busy_gpus}});
   }
   return dumped({{"hosts", hosts}}, 2);
 }

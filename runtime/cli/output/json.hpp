@@ -14,6 +14,7 @@ std::string event(const protocol::client::Started& started);
 /// Bytes that are not UTF-8 come as "base64" in place of "text".
 std::string event(const protocol::Output& output, const std::string& host, BytesView bytes);
 std::string event(JobId job, const protocol::client::RankFailed& failed);
+std::string event(JobId job, const protocol::client::Restarting& restarting);
 std::string event(JobId job, const protocol::client::Timing& timing);
 std::string event(JobId job, const protocol::client::Finished& finished);
 

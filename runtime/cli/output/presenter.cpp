@@ -107,6 +107,12 @@ void Presenter::show(const RankFailed& failed) {
   if (presentation_.reports_failures) report(failed.why);
 }
 
+void Presenter::show(const Restarting& restarting) {
+  if (presentation_.events) record(json::event(accepted_, restarting));
+  if (presentation_.reports_failures) report(account_of(restarting));
+  for (const JobId job : std::exchange(submissions_[restarting.ticket].jobs, {})) jobs_.erase(job);
+}
+
 void Presenter::show(const Finished& finished) {
   if (presentation_.events) record(json::event(accepted_, finished));
   if (presentation_.reports_failures && finished.failure && !finished.already_reported) report(*finished.failure);
@@ -139,18 +145,20 @@ void Presenter::show(const Timing& timing) {
   screen_.lines(Stream::error, waterfall(timing.stages));
 }
 
-void Presenter::show_output(const protocol::Output& output, Payload payload) {
+void Presenter::show_output(protocol::Output output, Payload payload) {
+  const protocol::Credit credit{output.job, output.daemon, output.block};
   const Started& job = jobs_[output.job];
   const Submission& submission = submissions_[job.ticket];
   const OutputStyle& style = submission.style ? *submission.style : presentation_.style;
+  // All attempts have one tag, and write on in the same files.
+  output.job = job.number;
   if (!payload.empty() && !style.folder.empty()) {
-    const bool spawned = !submission.jobs.empty() && submission.jobs.front() != output.job;
+    const bool spawned = !submission.jobs.empty() && submission.jobs.front() != job.job;
     writer_.write({{.path = file_for(style, output, job.size, spawned)}, payload.bytes()});
   }
   const auto expanded = [&](const std::string& pattern) -> std::string {
     if (pattern.empty()) return {};
-    const auto group =
-        static_cast<std::size_t>(std::ranges::find(submission.jobs, output.job) - submission.jobs.begin());
+    const auto group = static_cast<std::size_t>(std::ranges::find(submission.jobs, job.job) - submission.jobs.begin());
     return expand_pattern(pattern, {output.rank, output.job, group, host_of(job, output.daemon),
                                     job.daemons.count_below(output.daemon), loop_.now() - began_});
   };
@@ -164,8 +172,7 @@ void Presenter::show_output(const protocol::Output& output, Payload payload) {
       screen_.output(output, std::move(payload), prefix);
     }
   }
-  if (output.wants_credit)
-    writer_.write({.to = {STDOUT_FILENO}, .credit = protocol::Credit{output.job, output.daemon, output.block}});
+  if (output.wants_credit) writer_.write({.to = {STDOUT_FILENO}, .credit = credit});
 }
 
 void Presenter::write_file(std::string path, const protocol::Output& output, Payload& payload,

@@ -61,11 +61,12 @@ class Presenter final : public head::Presenter {
   void show(const protocol::client::Plan& plan);
   void show(const protocol::client::Started& started);
   void show(const protocol::client::RankFailed& failed);
+  void show(const protocol::client::Restarting& restarting);
   void show(const protocol::client::Finished& finished);
   void show(const protocol::client::Notice& notice);
   void show(const protocol::client::LaunchProgress& progress);
   void show(const protocol::client::Timing& timing);
-  void show_output(const protocol::Output& output, Payload payload);
+  void show_output(protocol::Output output, Payload payload);
   void write_file(std::string path, const protocol::Output& output, Payload& payload, const std::string& prefix);
   void record(std::string json_line, bool is_message = true);
   void on_write_failure(const Error& why);

@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "framework/hardware/gpu_lists.hpp"
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/values.hpp"
 #include "framework/toolbox/words.hpp"
@@ -112,6 +113,27 @@ protocol::PlacementRequest placement_of(mca::Registry& registry, const CommandLi
   }
 }
 
+void note_gpu_lists(protocol::client::Submit& submit, const Environment& own) {
+  protocol::PlacementRequest& request = submit.placement;
+  if (submit.spec.forward_environment) request.submitters_gpu_lists = gpu_lists_in(own);
+  for (auto* programs : {&request.programs, &request.programs_of_pair}) {
+    for (std::size_t index = 0; index < programs->size(); ++index) {
+      Environment& lists = (*programs)[index].devices.lists = gpu_lists_in(submit.spec.variables);
+      lists.overlay(gpu_lists_in(submit.spec.programs[index].variables));
+    }
+  }
+}
+
+/// A dialect may have ranks outlive another's failure, which the option then takes back.
+void settle_restarts(protocol::JobSpec& spec) {
+  if (spec.max_restarts == 0) return;
+  spec.outlives_statuses = false;
+  if (!spec.keep_going) return;
+  throw usage_error(concat("--max-restarts ends all ranks when one fails, and ",
+                           spec.fault_tolerant ? "--with-ft" : "--keep-going", " lets them run on"),
+                    "leave one of them out");
+}
+
 void require_output_folder(const std::string& folder) {
   if (const int number = obstacle_to_writing_in(folder); number != 0) {
     throw usage_error(os_error("cannot write to the folder " + in_quotes(folder), number).cause(),
@@ -143,12 +165,15 @@ protocol::client::Submit make_submission(mca::Registry& registry, const CommandL
                                   .timing = line.timing};
   submit.spec.streams.input = protocol::StreamOptions::Input::none;
   submit.spec.keep_going = line.job.keep_going || line.job.fault_tolerant;
+  submit.spec.has_company = line.job.has_company || line.detach || !line.dvm.empty();
+  settle_restarts(submit.spec);
   if (line.dry_run || line.show_map) submit.plan = line.dry_run && line.json ? PlanForm::json : PlanForm::drawing;
   submit.spec.variables = registry.settings().for_ranks();
   submit.spec.variables.overlay(exported(registry, line.exports));
   const Environment base = search_paths(submit.spec.variables, registry.services().environment);
   for (const ProgramLine& part : line.programs)
     submit.spec.programs.push_back(make_program(registry, line, part, base));
+  if (submit.placement.wants_devices()) note_gpu_lists(submit, registry.services().environment);
   return submit;
 }
 

@@ -17,6 +17,12 @@ Assignment::Assignment(DaemonContext& context, protocol::Launch message)
                   "a launch contradicts itself");
   host = view->host_name(*local_host);
   local_ranks = view->ranks_on(*local_host);
+  for (protocol::DevicePattern& pattern : std::exchange(launch.devices, {})) {
+    has_devices = true;
+    if (pattern.hosts.contains(*local_host)) devices = std::move(pattern.ranks);
+  }
+  Reader::require(devices.empty() || (devices.size() == local_ranks.size() && daemon.devices.known()),
+                  "a launch names devices that are not known");
 }
 
 RankEnvironment Assignment::environment() const {

@@ -14,13 +14,18 @@ struct Assignment {
 
   DaemonContext& daemon;
   std::shared_ptr<const JobView> view;
-  /// Its layout has moved into the view.
+  /// Its layout has moved into the view, and its devices below.
   protocol::Launch launch;
   JobParameters parameters;
   std::string host;
   IdSet local_ranks;
+  /// Whether any of the job's ranks has devices, and those of the ranks here, by local rank. Empty if none has any.
+  bool has_devices = false;
+  std::vector<RankDevices> devices;
 
   JobId id() const { return view->id(); }
+  /// What `devices` points into, if it is not empty.
+  const Devices& host_devices() const { return daemon.devices.known().value(); }
   mca::Registry& registry() const { return parameters.registry(); }
   const protocol::Program& program_of(Rank rank) const { return launch.spec.programs[view->program_of(rank)]; }
   const std::string& program_name_of(Rank rank) const { return program_of(rank).arguments[0]; }

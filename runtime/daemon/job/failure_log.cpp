@@ -26,7 +26,8 @@ void FailureLog::fail_start(Rank rank, const Error& why) {
 void FailureLog::fail_at(const std::string& place, const Error& why) {
   const bool is_refusal = why.status() == status::usage;
   const Error failure = is_refusal ? verdict::with_status(why, status::failure) : with_limit_named(why);
-  report({job_.id(), std::nullopt, failure.at(place), is_refusal});
+  const bool is_lasting = is_refusal || why.status() == status::not_found || why.status() == status::cannot_execute;
+  report({.job = job_.id(), .why = failure.at(place), .is_refusal = is_refusal, .is_lasting = is_lasting});
 }
 
 void FailureLog::report(const protocol::Failure& failure) {

@@ -5,22 +5,6 @@
 
 namespace muster::daemon {
 
-muster_job_facts HostHooks::facts() const {
-  const JobView& view = *job_.view;
-  return {.id = view.id(),
-          .name = name_.c_str(),
-          .parent = view.parent().value_or(RankName{}).job,
-          .program_count = view.program_count(),
-          .size = view.size(),
-          .host_count = view.host_count(),
-          .host = job_.host.c_str(),
-          .local_size = job_.local_ranks.size()};
-}
-
-muster_rank_facts HostHooks::facts_of(Rank rank) const {
-  return {.rank = rank, .local_rank = job_.local_ranks.count_below(rank), .program = job_.view->program_of(rank)};
-}
-
 std::string HostHooks::make_directory(const std::string& hook) {
   const Scratch own = directories().inside(hook);
   own.create();
@@ -41,11 +25,33 @@ void HostHooks::prepare(const Callback& on_done) {
   stack_.start(conclude);
 }
 
+// ---- The coordinator
+
+protocol::CoordinatorOffer HostHooks::offer_coordinator() {
+  Machine& machine = job_.daemon.machine;
+  const mca::Services& services = registry().services();
+  protocol::CoordinatorOffer offer{{job_.host}};
+  if (services.host_name != job_.host) offer.addresses.push_back(services.host_name);
+  if (job_.view->host_count() > 1) std::ranges::move(machine.outward_addresses(), std::back_inserter(offer.addresses));
+  while (offer.ports.size() < job_.launch.hooks.coordinated.size()) {
+    const auto random = static_cast<std::uint32_t>(std::hash<Bytes>()(services.random(4)));
+    offer.ports.push_back(ports_.emplace_back(machine.reserve_port(random)).number);
+  }
+  return offer;
+}
+
+std::optional<muster_coordinator_facts> HostHooks::coordinator(const std::string& hook) const {
+  const auto& hooks = job_.launch.hooks.coordinated;
+  const auto position = static_cast<std::size_t>(std::ranges::find(hooks, hook) - hooks.begin());
+  if (position >= coordinator_.ports.size()) return std::nullopt;
+  return muster_coordinator_facts{coordinator_.address.c_str(), coordinator_.ports[position]};
+}
+
 // ---- Ranks
 
 void HostHooks::rank_starting(Rank rank, Command& command) {
   if (!stack_.serves(hooks::rank_starting | hooks::rank_forked)) return;
-  stack_.start_rank(facts_of(rank), command);
+  stack_.start_rank(facts_.of_rank(rank), command);
   additions_ = command.additions;
 }
 
@@ -62,7 +68,7 @@ void HostHooks::rank_started() {
 
 void HostHooks::rank_exited(Rank rank, pid_t pid, const Exit& exit) {
   if (!stack_.serves(hooks::rank_exited)) return;
-  muster_rank_facts facts = facts_of(rank);
+  muster_rank_facts facts = facts_.of_rank(rank);
   facts.pid = pid;
   facts.signal = exit.signal;
   facts.code = exit.code;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/daemon/job/failure_log.hpp"
+#include "runtime/daemon/job/hook_facts.hpp"
 #include "runtime/job/hooks/stack.hpp"
 
 namespace muster::daemon {
@@ -16,6 +17,10 @@ class HostHooks final : hooks::HookedJob {
   void stop_preparing() { stack_.cancel(); }
   /// The hook that is preparing the host, or nothing.
   std::string awaited() const { return stack_.busy() != nullptr ? stack_.busy()->name() : ""; }
+
+  /// On the host of rank 0. The ports stay reserved for as long as this lasts. Throws if there are none.
+  protocol::CoordinatorOffer offer_coordinator();
+  void set_coordinator(protocol::Coordinator coordinator) { coordinator_ = std::move(coordinator); }
 
   /// These two throw. The second is for after the odls has started the rank.
   void rank_starting(Rank rank, Command& command);
@@ -34,26 +39,31 @@ class HostHooks final : hooks::HookedJob {
 
  private:
   mca::Registry& registry() const override { return job_.registry(); }
-  muster_job_facts facts() const override;
+  muster_job_facts facts() const override { return facts_.of_job(); }
   Host host(std::uint32_t index, const std::string& /*hook*/) const override {
     return {job_.view->host_name(index), job_.view->ranks_on(index).size()};
   }
   std::vector<protocol::Program>& programs() override { return job_.launch.spec.programs; }
   Environment environment() const override { return job_.environment().of_job(); }
+  const Environment& variables() const override { return job_.launch.spec.variables; }
   void print(const std::string& line) override { job_.daemon.tell_head(protocol::LogLine{job_.id(), line}); }
   Handle offload(const BlockingWork& work, std::function<void(Result<Bytes>)> done) override {
     return job_.daemon.machine.offload(work, std::move(done));
   }
   std::string make_directory(const std::string& hook) override;
+  std::optional<muster_coordinator_facts> coordinator(const std::string& hook) const override;
+  muster_rank_facts local_rank(std::uint32_t index) const override { return facts_.of_rank(job_.local_ranks[index]); }
+  std::uint32_t cores_of(std::uint32_t local_rank) override { return facts_.cores_of(local_rank); }
 
-  muster_rank_facts facts_of(Rank rank) const;
   Scratch directories() const { return job_.daemon.machine.scratch().inside(concat("hooks-", job_.id())); }
   bool is_ending() const { return on_ended_ && stack_.busy() != nullptr; }
   void remove_directories();
 
   Assignment& job_;
   FailureLog& failures_;
-  const std::string name_ = job_.view->name();
+  HookFacts facts_{job_};
+  std::vector<ReservedPort> ports_;
+  protocol::Coordinator coordinator_;
   hooks::Stack stack_{*this};
   /// What the hooks have added to the command of the rank that is being started.
   std::shared_ptr<const Interface> additions_;

@@ -273,6 +273,10 @@ std::vector<protocol::client::RankRow> RankSet::rows(const std::function<bool(Ra
   const std::string path = awaited_path();
   for (const LocalRank& rank : ranks_) {
     auto& row = rows.emplace_back(protocol::client::RankRow{rank.rank, job_.host, "starting"});
+    if (!job_.devices.empty()) {
+      for (const auto gpu : job_.devices[rows.size() - 1].gpus)
+        row.gpus.push_back(job_.host_devices().gpus.at(gpu).label());
+    }
     if (!rank.process || &rank == late_) {
       row.awaited_path = path;
       continue;

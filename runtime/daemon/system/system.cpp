@@ -50,6 +50,13 @@ class RealMachine final : public Machine {
     if (access(concat(path, "/.").c_str(), X_OK) != 0) throw directory_error(path, errno);
   }
 
+  ReservedPort reserve_port(std::uint32_t random) override { return muster::reserve_port(random); }
+  std::vector<std::string> outward_addresses() const override { return muster::outward_addresses(); }
+  IdSet answering_among(const std::vector<std::string>& candidates, std::uint16_t port,
+                        bool allows_own) const override {
+    return muster::answering_among(candidates, port, allows_own);
+  }
+
   std::unique_ptr<RankStreams> open_streams(RankStreams::Options options, RankStreams::Handlers handlers) override {
     return open_pipe_streams(loop_, options, std::move(handlers));
   }

@@ -4,7 +4,12 @@ libruntime_la_SOURCES += \
   %D%/binder.cpp %D%/binder.hpp \
   %D%/candidates.cpp %D%/candidates.hpp \
   %D%/cycle.cpp %D%/cycle.hpp \
+  %D%/device_cpus.cpp %D%/device_cpus.hpp \
+  %D%/device_dealer.cpp %D%/device_dealer.hpp \
+  %D%/device_policy.cpp %D%/device_policy.hpp \
+  %D%/device_stock.cpp %D%/device_stock.hpp \
   %D%/draft.cpp %D%/draft.hpp \
+  %D%/gpu_holds.hpp \
   %D%/host_choice.cpp %D%/host_choice.hpp \
   %D%/mapper.hpp \
   %D%/node.hpp \
@@ -15,4 +20,5 @@ libruntime_la_SOURCES += \
   %D%/pool.cpp %D%/pool.hpp \
   %D%/ranking.cpp %D%/ranking.hpp \
   %D%/refusal.cpp %D%/refusal.hpp \
-  %D%/request.cpp %D%/request.hpp
+  %D%/request.cpp %D%/request.hpp \
+  %D%/spares.cpp %D%/spares.hpp

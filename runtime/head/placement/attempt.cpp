@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "framework/hosts/host_list.hpp"
 #include "runtime/head/placement/cycle.hpp"
+#include "runtime/head/placement/device_dealer.hpp"
 #include "runtime/head/placement/draft.hpp"
 #include "runtime/head/placement/mapper.hpp"
 #include "runtime/head/placement/offer.hpp"
@@ -19,12 +21,14 @@ using BindKind = protocol::BindPolicy::Kind;
 
 class ProgramPlacer {
  public:
-  ProgramPlacer(mca::Registry& registry, Draft& draft, const ProgramRequest& program, Candidates& candidates)
+  ProgramPlacer(mca::Registry& registry, Draft& draft, const ProgramRequest& program, Candidates& candidates,
+                const Environment& submitters_gpu_lists)
       : registry_(registry),
         draft_(draft),
         program_(program),
         candidates_(candidates),
         binder_(program, draft.claims),
+        dealer_(program, submitters_gpu_lists, draft, binder_),
         mapper_(registry, program.map),
         shows_topology_(program.names_hardware() || mapper_.needs_topology(program.map, program.qualifiers)) {}
 
@@ -35,6 +39,7 @@ class ProgramPlacer {
     Mapping mapping = map();
     rank_mapping(mapping, program_.rank_by, hosts_);
     bind(mapping);
+    if (program_.count == 0 && program_.devices.is_wanted()) name_hosts_without_devices();
     for (const Seat seat : mapping.seats) draft_.position_of_rank.push_back(candidates_.hosts[seat.host].position);
     const auto size = static_cast<std::uint32_t>(mapping.seats.size());
     if (program_.map.by == "seq" || program_.map.by == "rankfile") candidates_.used_lines += size;
@@ -56,11 +61,24 @@ class ProgramPlacer {
     offers_.reserve(candidates_.hosts.size());
     for (const Candidate& candidate : candidates_.hosts) {
       const Node& node = draft_.nodes[candidate.position];
-      const auto [placed, claims] = draft_.on_node[candidate.position];
-      const Layout& layout = layout_of(node, claims, program_.bind.binds());
-      offers_.push_back(make_offer(program_, candidate, node, layout, placed, draft_.company));
+      const Draft::OnNode& so_far = draft_.on_node[candidate.position];
+      // A free GPU does not wait for the cores beside it.
+      const Layout& layout = layout_of(node, so_far.claims, program_.bind.binds() && !program_.binds_to_share());
+      const DeviceStock* stock = program_.devices.is_wanted() ? &dealer_.stock_on(candidate.position) : nullptr;
+      offers_.push_back(make_offer(program_, candidate, node, layout, stock, so_far.ranks, draft_.company));
       default_count_ += offers_.back().slots;
     }
+  }
+
+  /// A host whose GPUs have gone would otherwise shrink the job in silence.
+  void name_hosts_without_devices() const {
+    HostList names;
+    for (const Offer& offer : offers_) {
+      if (!offer.barred && !offer.stock->has_devices()) names.push_back(offer.node->host.name);
+    }
+    if (names.size() > 0)
+      registry_.log(Rmaps::framework)
+          .warn("no rank is placed on ", names.to_string(), ", for lack of a ", device_word(program_.devices));
   }
 
   /// A binding that nobody asked for gives way where more ranks than slots are allowed.
@@ -166,6 +184,13 @@ class ProgramPlacer {
            });
   }
 
+  const Claims* bind_beside_devices(const Offer& offer, std::uint32_t position, std::uint32_t ranks) {
+    const Layout& free = layout_of(*offer.node, offer.layout->claims, true);
+    if (const Claims* claims = dealer_.deal_and_bind(position, ranks, free)) return claims;
+    if (!program_.binds_to_share() && !may_unbind(offer)) throw overloaded(program_, ranks, free, 0);
+    return binder_.leave_unbound(free, ranks, Binding::Kind::none);
+  }
+
   const Claims* bind_host(const Offer& offer, const Candidate& candidate, const std::vector<std::uint32_t>& objects,
                           std::span<const IdSet> pus) try {
     const Layout& layout = *offer.layout;
@@ -186,6 +211,8 @@ class ProgramPlacer {
     const bool oversubscribed = may_unbind(offer) && (ranks > offer.granted || is_any_overfull_);
     if (!program_.bind.binds() || !layout.can_bind || oversubscribed)
       return binder_.leave_unbound(layout, ranks, Binding::Kind::none);
+    if (offer.stock != nullptr && pus.empty() && program_.map.level == Level::host)
+      return bind_beside_devices(offer, candidate.position, ranks);
     if (layout.cpus.empty()) throw Error("other jobs hold all its cores");
     return pus.empty() ? binder_.bind(layout, objects, may_unbind(offer)) : binder_.pin(layout, pus);
   } catch (const Error& error) {
@@ -206,10 +233,13 @@ class ProgramPlacer {
       const auto ranks = static_cast<std::uint32_t>(objects[host].size());
       if (ranks == 0) continue;
       if (ranks > offers_[host].limit)
-        throw draft_.company == Company::none ? over_limit(offers_[host], ranks) : too_few(mapping.seats.size());
+        throw draft_.company == Company::none ? over_limit(program_, offers_[host], ranks)
+                                              : too_few(mapping.seats.size());
       Candidate& candidate = candidates_.hosts[host];
       Draft::OnNode& on_node = draft_.on_node[candidate.position];
       on_node.claims = bind_host(offers_[host], candidate, objects[host], pus.empty() ? std::span<IdSet>() : pus[host]);
+      if (program_.devices.is_wanted() && on_node.devices.size() <= on_node.ranks)
+        dealer_.deal(candidate.position, *on_node.claims);
       on_node.ranks += ranks;
       candidate.taken += ranks;
     }
@@ -220,6 +250,7 @@ class ProgramPlacer {
   const ProgramRequest& program_;
   Candidates& candidates_;
   Binder binder_;
+  DeviceDealer dealer_;
   Mapper mapper_;
   bool shows_topology_;
   std::vector<Offer> offers_;
@@ -239,10 +270,12 @@ Placement place_programs(mca::Registry& registry, std::span<const Node> nodes,
   Draft draft{nodes, company, std::vector<Draft::OnNode>(nodes.size())};
   Placement placement;
   for (const ProgramRequest& program : programs) {
-    Reader::require(
-        program.choice < choices.size() && program.map.level <= Level::host && program.bind.level <= Level::host,
-        "a program's placement is out of range");
-    placement.program_sizes.push_back(ProgramPlacer(registry, draft, program, choices[program.choice]).place());
+    Reader::require(program.choice < choices.size() && program.map.level <= Level::host &&
+                        program.bind.level <= Level::host && program.devices.interleave <= Level::host &&
+                        program.devices.per_rank > 0 && program.devices.ranks_each > 0,
+                    "a program's placement is out of range");
+    placement.program_sizes.push_back(
+        ProgramPlacer(registry, draft, program, choices[program.choice], request.submitters_gpu_lists).place());
     placement.cpus_per_rank.push_back(program.cpus_per_rank);
   }
   finish(std::move(draft), placement);

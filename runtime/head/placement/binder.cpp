@@ -10,13 +10,6 @@ namespace muster::placement {
 
 namespace {
 
-std::uint32_t load_of(const IdSet& cpu, const Claims* claims) {
-  std::uint32_t load = 0;
-  if (claims == nullptr || claims->loads.empty()) return load;
-  for (const auto pu : cpu) load = std::max(load, claims->loads[pu]);
-  return load;
-}
-
 /// The objects of a level are in the order of their hardware threads.
 std::size_t object_with(const IdSet& cpu, const std::vector<IdSet>& objects) {
   const auto after = std::ranges::upper_bound(objects, cpu[0], {}, [](const IdSet& object) { return object[0]; });
@@ -38,6 +31,13 @@ std::vector<std::uint32_t> first_within(const std::vector<Level>& levels, const 
 }
 
 }  // namespace
+
+std::uint32_t load_of(const IdSet& cpu, const Claims* claims) {
+  std::uint32_t load = 0;
+  if (claims == nullptr || claims->loads.empty()) return load;
+  for (const auto pu : cpu) load = std::max(load, claims->loads[pu]);
+  return load;
+}
 
 std::string_view cpu_word(const protocol::ProgramRequest& program) {
   return program.map.hwthread_cpus ? "hardware thread" : "core";
@@ -141,10 +141,14 @@ bool Binder::claim(const Layout& layout, std::uint32_t object, Claims& claims) c
   if (load_of(layout.cpus[chosen.back()], &claims) > 0 && !program_.bind.overload_allowed) return false;
   IdSet pus;
   for (const auto cpu : chosen) pus.insert(layout.cpus[cpu]);
+  add_rank(layout, std::move(pus), claims);
+  return true;
+}
+
+void Binder::add_rank(const Layout& layout, IdSet pus, Claims& claims) const {
   for (const auto pu : pus) ++claims.loads[pu];
   if (program_.bind.level > cpu_level()) pus = covering(layout.usable.at(program_.bind.level), pus);
   claims.bindings.push_back({Binding::Kind::given, std::move(pus)});
-  return true;
 }
 
 const Claims* Binder::bind(const Layout& layout, const std::vector<std::uint32_t>& objects, bool may_unbind) {
@@ -177,6 +181,12 @@ const Claims* Binder::pin(const Layout& layout, std::span<const IdSet> pus) {
     for (const auto pu : chosen) ++claims.loads[pu];
     claims.bindings.push_back({Binding::Kind::given, chosen});
   }
+  return &claims;
+}
+
+const Claims* Binder::pin_and_widen(const Layout& layout, std::span<const IdSet> pus) {
+  Claims& claims = copy_of(layout);
+  for (const IdSet& chosen : pus) add_rank(layout, chosen, claims);
   return &claims;
 }
 

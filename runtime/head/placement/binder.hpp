@@ -52,6 +52,8 @@ class Binder {
   const Claims* bind(const Layout& layout, const std::vector<std::uint32_t>& objects, bool may_unbind);
   /// Adds ranks whose hardware threads are chosen already.
   const Claims* pin(const Layout& layout, std::span<const IdSet> pus);
+  /// The same for free ones, with each rank bound to the objects of --bind-to that contain its own.
+  const Claims* pin_and_widen(const Layout& layout, std::span<const IdSet> pus);
   const Claims* leave_unbound(const Layout& layout, std::uint32_t ranks, Binding::Kind kind);
 
  private:
@@ -61,6 +63,7 @@ class Binder {
   void measure(Layout& layout) const;
   std::vector<std::uint32_t> next_cpus(const Layout& layout, std::uint32_t object, const Claims& claims) const;
   bool claim(const Layout& layout, std::uint32_t object, Claims& claims) const;
+  void add_rank(const Layout& layout, IdSet pus, Claims& claims) const;
   Claims& copy_of(const Layout& layout);
 
   const protocol::ProgramRequest& program_;
@@ -70,6 +73,8 @@ class Binder {
   std::map<std::tuple<const Layout*, std::uint32_t, Binding::Kind>, const Claims*> unbound_;
 };
 
+/// How many ranks claim the CPU.
+std::uint32_t load_of(const IdSet& cpu, const Claims* claims);
 /// "core" or "hardware thread".
 std::string_view cpu_word(const protocol::ProgramRequest& program);
 

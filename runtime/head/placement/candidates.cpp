@@ -42,7 +42,7 @@ class CandidateFinder {
 };
 
 std::vector<Candidate> narrowed(const std::vector<Candidate>& all, const protocol::HostChoice& choice,
-                                const CandidateFinder& finder) {
+                                const CandidateFinder& finder, bool skips_missing = false) {
   std::unordered_set<std::uint32_t> passed;
   for (const std::string& name : choice.excluded) {
     if (const auto at = finder.find({.name = name})) passed.insert(*at);
@@ -50,6 +50,7 @@ std::vector<Candidate> narrowed(const std::vector<Candidate>& all, const protoco
   std::vector<Candidate> kept;
   for (std::size_t at = 0; at < (choice.hosts.empty() ? all.size() : choice.hosts.size()); ++at) {
     const Host* named = choice.hosts.empty() ? nullptr : &choice.hosts[at];
+    if (skips_missing && named != nullptr && !finder.find(*named)) continue;
     const std::uint32_t position = named != nullptr ? finder.require(*named) : all[at].position;
     if (passed.insert(position).second) kept.push_back({.position = position, .named = named});
   }
@@ -73,15 +74,32 @@ void add_lists(Candidates& candidates, const protocol::HostChoice& choice, const
   }
 }
 
+ThisHost own_host_for(const protocol::PlacementRequest& request, const mca::Services& services) {
+  std::vector<std::string> aliases = services.host_aliases;
+  aliases.insert(aliases.end(), request.host_aliases.begin(), request.host_aliases.end());
+  return ThisHost(services.host_name, std::move(aliases));
+}
+
+std::vector<Candidate> all_of(std::span<const Node> nodes) {
+  std::vector<Candidate> all(nodes.size());
+  for (std::uint32_t position = 0; position < nodes.size(); ++position) all[position].position = position;
+  return all;
+}
+
 }  // namespace
+
+std::vector<Candidate> present_hosts(const protocol::PlacementRequest& request, std::uint32_t choice,
+                                     std::span<const Node> nodes, const mca::Services& services) {
+  std::vector<Candidate> all = all_of(nodes);
+  if (request.choices.empty()) return all;
+  const ThisHost own = own_host_for(request, services);
+  return narrowed(all, request.choices.at(choice), CandidateFinder(all, nodes, own, services), true);
+}
 
 std::vector<Candidates> candidates_for(const protocol::PlacementRequest& request, std::span<const Node> nodes,
                                        const mca::Services& services) {
-  std::vector<std::string> aliases = services.host_aliases;
-  aliases.insert(aliases.end(), request.host_aliases.begin(), request.host_aliases.end());
-  const ThisHost own(services.host_name, std::move(aliases));
-  std::vector<Candidate> all(nodes.size());
-  for (std::uint32_t position = 0; position < nodes.size(); ++position) all[position].position = position;
+  const ThisHost own = own_host_for(request, services);
+  const std::vector<Candidate> all = all_of(nodes);
 
   static const protocol::HostChoice any_host;
   std::optional<CandidateFinder> among_all;

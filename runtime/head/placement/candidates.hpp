@@ -37,6 +37,10 @@ struct Candidates {
 std::vector<Candidates> candidates_for(const protocol::PlacementRequest& request, std::span<const Node> nodes,
                                        const mca::Services& services);
 
+/// Those hosts of one choice that the pool still has.
+std::vector<Candidate> present_hosts(const protocol::PlacementRequest& request, std::uint32_t choice,
+                                     std::span<const Node> nodes, const mca::Services& services);
+
 /// A line for each of `count` ranks, or with 0 for each of one round. It goes on after the `done` of earlier programs.
 std::vector<MapLine> deal_turns(std::span<const Candidates::Turn> turns, std::uint32_t done, std::uint32_t count);
 

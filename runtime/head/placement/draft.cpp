@@ -17,8 +17,7 @@ struct Settled {
 };
 
 // The daemon's own rule counts on all the host's cores, so it holds only for a job that has the host to itself.
-Settled settle(const Claims& claims, const Node& node, bool alone, BindingTable& table,
-               std::map<Bytes, std::uint32_t>& patterns) {
+Settled settle(const Claims& claims, const Node& node, bool alone, BindingTable& table) {
   using enum Binding::Kind;
   std::vector<Binding> bindings;
   for (const Claims* each = &claims; each != nullptr; each = each->earlier)
@@ -31,10 +30,7 @@ Settled settle(const Claims& claims, const Node& node, bool alone, BindingTable&
     settled.pus.insert(binding.pus);
   }
   if (!settled.pus.empty()) settled.pus = covering(node.topology->at(Level::core), settled.pus);
-  if (std::ranges::count(bindings, bindings[0]) == std::ssize(bindings)) bindings.resize(1);
-  const auto [known, fresh] = patterns.try_emplace(encode(bindings));
-  if (fresh) known->second = table.add_pattern(bindings);
-  settled.pattern = known->second;
+  settled.pattern = table.pattern_of(std::move(bindings));
   return settled;
 }
 
@@ -48,20 +44,20 @@ void finish(Draft&& draft, Placement& placement) {
   std::ranges::sort(positions, {}, [&draft](auto position) { return draft.nodes[position].number; });
 
   BindingTable table;
-  std::map<Bytes, std::uint32_t> patterns;
   std::map<std::pair<const Claims*, bool>, Settled> kinds;
   std::vector<std::uint32_t> host_at(draft.nodes.size());
   for (const auto position : positions) {
     const Node& node = draft.nodes[position];
-    const auto [ranks, claims] = draft.on_node[position];
+    auto& [ranks, claims, devices, gpus] = draft.on_node[position];
     const bool alone = draft.company == Company::none || node.busy == 0;
     const auto [kind, fresh] = kinds.try_emplace({claims, alone});
-    if (fresh) kind->second = settle(*claims, node, alone, table, patterns);
+    if (fresh) kind->second = settle(*claims, node, alone, table);
     host_at[position] = table.host_count();
     table.add_host(kind->second.pattern);
     placement.nodes.insert(node.number);
-    placement.shares.push_back(
-        {node.number, ranks, kind->second.pus, kind->second.by_default, node.free_node_ranks(ranks)});
+    if (!devices.empty()) devices.resize(ranks);
+    placement.shares.push_back({node.number, ranks, kind->second.pus, kind->second.by_default,
+                                node.free_node_ranks(ranks), std::move(devices), std::move(gpus)});
   }
   std::vector<std::uint32_t> hosts = std::move(draft.position_of_rank);
   for (auto& host : hosts) host = host_at[host];

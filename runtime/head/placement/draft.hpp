@@ -14,6 +14,9 @@ struct Draft {
   struct OnNode {
     std::uint32_t ranks = 0;
     const Claims* claims = nullptr;
+    /// By local rank, up to the last that has any.
+    std::vector<RankDevices> devices;
+    GpuHolds gpus;
   };
 
   std::span<const Node> nodes;

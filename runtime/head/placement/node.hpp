@@ -5,8 +5,10 @@
 #include <memory>
 #include <muster/ras.hpp>
 
+#include "framework/hardware/devices.hpp"
 #include "framework/hardware/topology.hpp"
 #include "framework/job/binding_table.hpp"
+#include "runtime/head/placement/gpu_holds.hpp"
 
 namespace muster::placement {
 
@@ -16,6 +18,7 @@ struct Node {
   /// 0 and null until the host has told.
   std::uint32_t cores = 0;
   std::shared_ptr<const NumberedTopology> topology;
+  std::shared_ptr<const Devices> devices;
   /// Whether the head runs on it.
   bool is_own = false;
 
@@ -27,6 +30,7 @@ struct Node {
   /// The local ranks of that job that are lost, and so hold their cores no more.
   IdSet lost_by_default;
   IdSet node_ranks;
+  GpuHolds gpus;
 
   bool has_slot_for_each_core() const { return host.slots == 0 && !host.slots_are_limit; }
   std::uint32_t slots() const { return has_slot_for_each_core() ? cores : host.slots; }

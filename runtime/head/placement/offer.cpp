@@ -26,11 +26,22 @@ void limit_by(Offer& offer, const Host& host, std::uint32_t used, bool oversubsc
   if (host.max_slots > 0) lower(host.max_slots, true);
 }
 
+/// Without -n the ranks fill the devices, as far as a count of slots allows. ppr promises its number on each.
+void limit_by_devices(Offer& offer, const protocol::ProgramRequest& program) {
+  const protocol::DeviceRequest& devices = program.devices;
+  const bool is_pattern = devices.ranks_each > 1 && !devices.is_shared_by_any();
+  offer.limit = std::min(offer.limit, offer.stock->room());
+  if (program.per_host > 0) return;
+  const bool is_one_for_all = devices.kind == protocol::DeviceRequest::Kind::named && !is_pattern;
+  const std::uint32_t filling = is_one_for_all ? offer.slots : offer.stock->fill();
+  offer.slots = is_pattern && program.count == 0 ? filling : std::min({filling, offer.limit, offer.granted});
+}
+
 }  // namespace
 
 Offer make_offer(const protocol::ProgramRequest& program, const Candidate& candidate, const Node& node,
-                 const Layout& layout, std::uint32_t placed, Company company) {
-  Offer offer{.node = &node, .layout = &layout};
+                 const Layout& layout, const DeviceStock* stock, std::uint32_t placed, Company company) {
+  Offer offer{.node = &node, .layout = &layout, .stock = stock};
   offer.barred = (program.no_local && node.is_own) || (node.host.slots_are_limit && node.host.slots == 0);
   if (offer.barred) {
     offer.limit = 0;
@@ -49,7 +60,11 @@ Offer make_offer(const protocol::ProgramRequest& program, const Candidate& candi
   if (by_cpus || program.cpus_per_rank > 0 || !program.cpu_list.empty())
     offer.slots = std::min(offer.slots, layout.capacity);
   if (program.per_host > 0) offer.slots = program.per_host;
-  if (company == Company::other_jobs) offer.limit = std::min(offer.limit, free);
+  // The one slot of a host that was named with no count is not to leave its other GPUs idle.
+  const bool has_slot_for_each_device = stock != nullptr && !program.devices.is_shared_by_any() &&
+                                        !node.host.slots_are_limit && !node.has_slot_for_each_core();
+  if (company == Company::other_jobs && !has_slot_for_each_device) offer.limit = std::min(offer.limit, free);
+  if (stock != nullptr) limit_by_devices(offer, program);
   if (company == Company::parent && program.count > 0) offer.slots = std::min(offer.slots, free);
   return offer;
 }

@@ -7,14 +7,17 @@
 
 #include "runtime/head/placement/binder.hpp"
 #include "runtime/head/placement/candidates.hpp"
+#include "runtime/head/placement/device_stock.hpp"
 #include "runtime/head/placement/placement.hpp"
 
 namespace muster::placement {
 
-/// What the counts of slots allow on one host. CPUs may allow less.
+/// What the counts of slots and the devices allow on one host. CPUs may allow less.
 struct Offer {
   const Node* node = nullptr;
   const Layout* layout = nullptr;
+  /// Null unless the program asks for devices.
+  const DeviceStock* stock = nullptr;
   /// By NOLOCAL, or by having no slots at all.
   bool barred = false;
   /// The ranks that it gets without -n, and the most that it may get.
@@ -32,6 +35,6 @@ struct Offer {
 
 /// `placed` are the job's ranks on that node so far.
 Offer make_offer(const protocol::ProgramRequest& program, const Candidate& candidate, const Node& node,
-                 const Layout& layout, std::uint32_t placed, Company company);
+                 const Layout& layout, const DeviceStock* stock, std::uint32_t placed, Company company);
 
 }  // namespace muster::placement

@@ -3,7 +3,9 @@
 
 #include <vector>
 
+#include "framework/hardware/devices.hpp"
 #include "framework/job/rank_map.hpp"
+#include "runtime/head/placement/gpu_holds.hpp"
 
 namespace muster::placement {
 
@@ -15,6 +17,9 @@ struct Share {
   bool by_default = false;
   /// Its ranks' numbers among those of all jobs on the node.
   IdSet::Range node_ranks{};
+  /// By local rank. Empty if none has any.
+  std::vector<RankDevices> devices;
+  GpuHolds gpus;
 };
 
 struct Placement {

@@ -6,6 +6,7 @@
 #include "framework/hardware/hardware.hpp"
 #include "framework/hardware/topology.hpp"
 #include "framework/hosts/host_list.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::placement {
@@ -19,12 +20,14 @@ struct PlannedHost {
   IdSet ranks;
   /// By local rank; empty for one that is unbound.
   std::vector<IdSet> pus;
+  std::span<const RankDevices> devices;
 };
 
 /// With what the daemon would decide in the place of a default binding.
 PlannedHost planned_host(const Pool& pool, const Placement& placement, std::uint32_t host) {
   PlannedHost planned{pool.find(placement.shares[host].node), placement.map.ranks_on(host)};
   if (planned.node == nullptr) throw Error("a host of the job has left");
+  planned.devices = placement.shares[host].devices;
   const Topology* topology = planned.node->topology.get();
   for (Binding& binding : placement.map.bindings_on(host)) {
     if (binding.kind == Binding::Kind::by_default && topology != nullptr)
@@ -81,6 +84,34 @@ std::string draw_packages(const Topology& topology, const std::vector<IdSet>& ra
   return text;
 }
 
+/// A row for each GPU with its card, or for each card if the ranks have no GPU.
+std::string draw_devices(const PlannedHost& host) {
+  if (host.devices.empty()) return {};
+  const Devices& own = *host.node->devices;
+  const bool has_gpus = std::ranges::any_of(host.devices, [](const RankDevices& one) { return !one.gpus.empty(); });
+  const std::vector<Device>& devices = has_gpus ? own.gpus : own.nics;
+  std::vector<IdSet> ranks_on(devices.size());
+  for (auto has = host.devices.begin(); const Rank rank : host.ranks) {
+    for (const auto gpu : has->gpus) ranks_on[gpu].insert(rank);
+    if (!has_gpus && has->nic) ranks_on[*has->nic].insert(rank);
+    ++has;
+  }
+  const auto& cores = host.node->topology->at(Level::core);
+  std::vector<std::vector<std::string>> rows;
+  for (std::size_t at = 0; at < devices.size(); ++at) {
+    const Device& device = devices[at];
+    IdSet near;
+    for (std::uint32_t core = 0; core < cores.size(); ++core) {
+      if (device.pus.contains(cores[core][0])) near.insert(core);
+    }
+    rows.push_back({"", (has_gpus ? "GPU " : "card ") + device.name, device.address,
+                    near.empty() ? "" : "beside " + wording::numbered("core", near),
+                    device.nic ? "card " + own.nics.at(*device.nic).name : "",
+                    ranks_on[at].empty() ? "unused" : wording::ranks(ranks_on[at])});
+  }
+  return table(std::move(rows));
+}
+
 std::string draw_host(const PlannedHost& host) {
   const Topology* topology = host.node->topology.get();
   if (topology == nullptr) return {};
@@ -91,7 +122,7 @@ std::string draw_host(const PlannedHost& host) {
     if (pus->empty()) unbound.insert(rank);
     for (const auto pu : *pus++) ranks_on_pu[pu].insert(rank);
   }
-  const std::string text = draw_packages(*topology, ranks_on_pu);
+  const std::string text = draw_packages(*topology, ranks_on_pu) + draw_devices(host);
   return unbound.empty() ? text : concat(text, "  unbound: ", short_list(unbound), '\n');
 }
 
@@ -134,6 +165,16 @@ std::string json_string(std::string_view text) {
   return quoted + '"';
 }
 
+/// The members "gpus" and "nic".
+std::string devices_in_json(const PlannedHost& host, std::size_t local_rank) {
+  const RankDevices has = host.devices.empty() ? RankDevices() : host.devices[local_rank];
+  std::vector<std::string> gpus;
+  gpus.reserve(has.gpus.size());
+  for (const auto gpu : has.gpus) gpus.push_back(json_string(host.node->devices->gpus[gpu].label()));
+  return concat("\"gpus\": [", join(gpus, ", "),
+                "], \"nic\": ", has.nic ? json_string(host.node->devices->nics.at(*has.nic).name) : "null");
+}
+
 }  // namespace
 
 Bytes read_topology(mca::Registry& registry, const std::string& file_or_synthetic) try {
@@ -151,10 +192,13 @@ std::string draw(const Pool& pool, const Placement& placement) {
   std::ranges::sort(in_order);
 
   std::vector<LikeHosts> groups;
-  std::map<std::pair<const Topology*, Bytes>, std::size_t> kinds;
+  std::map<std::tuple<const Topology*, const Devices*, Bytes>, std::size_t> kinds;
   for (const auto& [node, number] : in_order) {
     PlannedHost host = planned_host(pool, placement, number);
-    const auto [kind, fresh] = kinds.try_emplace({host.node->topology.get(), encode(host.pus)}, groups.size());
+    const auto [kind, fresh] =
+        kinds.try_emplace({node->topology.get(), host.devices.empty() ? nullptr : node->devices.get(),
+                           encode(host.pus) + encode(placement.shares[number].devices)},
+                          groups.size());
     fresh ? groups.push_back({std::move(host)}) : add_alike(groups[kind->second], host);
   }
   std::string text =
@@ -167,23 +211,25 @@ std::string draw(const Pool& pool, const Placement& placement) {
 std::string to_json(const Pool& pool, const Placement& placement, std::size_t launch_message_bytes) {
   const RankMap& map = placement.map;
   std::vector<std::string> names;
-  std::map<std::string, std::uint32_t> numbers{{"", 0}};
-  std::vector<std::string> lists{"null"};
-  std::vector<std::uint32_t> list_of_rank(map.size());
+  // The members from "pus" on, each text once.
+  std::map<std::string, std::uint32_t> numbers;
+  std::vector<const std::string*> endings;
+  std::vector<std::uint32_t> ending_of_rank(map.size());
   for (std::uint32_t number = 0; number < map.host_count(); ++number) {
     const PlannedHost host = planned_host(pool, placement, number);
     names.push_back(json_string(host.node->host.name));
-    auto pus = host.pus.begin();
-    for (const Rank rank : host.ranks) {
-      const auto [list, fresh] = numbers.try_emplace((pus++)->to_string(), lists.size());
-      if (fresh) lists.push_back(json_string(list->first));
-      list_of_rank[rank] = list->second;
+    for (std::size_t local = 0; const Rank rank : host.ranks) {
+      const std::string pus = host.pus[local].empty() ? "null" : json_string(host.pus[local].to_string());
+      const auto [ending, fresh] =
+          numbers.try_emplace(concat(pus, ", ", devices_in_json(host, local++)), endings.size());
+      if (fresh) endings.push_back(&ending->first);
+      ending_of_rank[rank] = ending->second;
     }
   }
   std::string text = "{\"ranks\": [";
   for (Rank rank = 0; rank < map.size(); ++rank) {
     text += concat(rank == 0 ? "\n" : ",\n", "  {\"rank\": ", rank, ", \"host\": ", names[map.host_of(rank)],
-                   ", \"pus\": ", lists[list_of_rank[rank]], '}');
+                   ", \"pus\": ", *endings[ending_of_rank[rank]], '}');
   }
   text += concat("],\n \"launch_message_bytes\": ", launch_message_bytes, "}\n");
   return text;

@@ -7,6 +7,7 @@
 #include "framework/toolbox/host_pattern.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/head/placement/cycle.hpp"
+#include "runtime/head/placement/device_policy.hpp"
 #include "runtime/head/placement/mapper.hpp"
 
 namespace muster::placement {
@@ -202,6 +203,23 @@ void check_policy(const Policy& policy) {
     throw usage_error("--map-by: file= goes only with seq and rankfile", "write --map-by seq:file=FILE");
 }
 
+/// Unless the options choose the CPUs, the devices do, and a dialect's defaults have no say.
+void follow_devices(ProgramRequest& program) {
+  if (!program.devices.is_wanted()) return;
+  MapPolicy& map = program.map;
+  if (map.by.empty()) map.by = "slot";
+  if (map.by == "slot" && std::exchange(map.span, false)) {
+    map.by = "node";
+    if (program.rank_by == RankBy::mapping) program.rank_by = RankBy::slot;
+  }
+  const bool are_cpus_chosen =
+      map.level != Level::host || map.by == "rankfile" || program.cpus_per_rank > 0 || !program.cpu_list.empty();
+  if (program.bind.kind != BindPolicy::Kind::by_default || are_cpus_chosen) return;
+  program.bind.kind = BindPolicy::Kind::implied;
+  program.bind.level = map.hwthread_cpus ? Level::hwthread : Level::core;
+  program.bind.overload_allowed = program.devices.binds_to_share;
+}
+
 void default_mapping(ProgramRequest& program, const Dialect& dialect, const Dialect::Defaults& defaults) {
   MapPolicy& map = program.map;
   const bool asked = program.bind.kind == BindPolicy::Kind::asked && !program.bind.cycle;
@@ -257,11 +275,13 @@ RankBy default_ranking(const MapPolicy& map, const Dialect& dialect) {
 /// Whether the options are all Hydra's. Any of another launcher's keep the meaning that they have there.
 bool can_take_turns(const Options& options) {
   return (options.map_by.empty() || counts_objects(options.map_by)) && options.rank_by.empty() &&
-         options.rankfile.empty() && options.cpu_list.empty() && options.cpus_per_rank == 0;
+         options.rankfile.empty() && options.cpu_list.empty() && options.cpus_per_rank == 0 &&
+         (options.count > 0 || options.gpus_per_rank.value_or(0) == 0);
 }
 
 /// Takes --bind-to, and --map-by if it names objects, out of the options.
 BindPolicy take_cycle(Options& options) {
+  if (options.bind_to.empty() && options.gpus_per_rank.value_or(0) > 0 && options.map_by.empty()) return {};
   const std::string step = counts_objects(options.map_by) ? std::exchange(options.map_by, {}) : "";
   BindPolicy bind{.overload_allowed = true, .cycle = parse_cycle(std::exchange(options.bind_to, {}), step)};
   bind.kind = bind.cycle ? BindPolicy::Kind::asked : BindPolicy::Kind::none;
@@ -278,6 +298,7 @@ Policy parse_policy(const Options& typed, mca::Registry& registry, const Dialect
                             .no_local = options.no_local}};
   ProgramRequest& program = policy.program;
   const bool takes_turns = dialect.takes_turns && can_take_turns(options);
+  parse_option("--map-by", [&] { program.devices = take_devices(options, registry); });
   parse_option("--bind-to", [&] {
     const bool is_cycle = takes_turns || options.binds_in_cycle || is_only_a_cycle(options.bind_to);
     program.bind = is_cycle ? take_cycle(options) : parse_bind_to(options.bind_to);
@@ -287,6 +308,7 @@ Policy parse_policy(const Options& typed, mca::Registry& registry, const Dialect
     program.per_host = options.per_host;
     program.oversubscribe = true;
     check_policy(policy);
+    follow_devices(program);
     return policy;
   }
   if (!options.cpu_list.empty())
@@ -296,6 +318,7 @@ Policy parse_policy(const Options& typed, mca::Registry& registry, const Dialect
   apply_shorthands(policy, options);
   check_policy(policy);
   const Dialect::Defaults& defaults = is_pair ? dialect.of_pair : dialect.of_many;
+  follow_devices(program);
   default_mapping(program, dialect, defaults);
   default_binding(program, options, dialect, defaults);
   if (program.map.by == "node") program.map.wraps = dialect.overfills_evenly;

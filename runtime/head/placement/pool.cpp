@@ -38,6 +38,7 @@ void Pool::count(const Node& node, std::int64_t sign) {
   if (node.has_slot_for_each_core()) counted_by_cores_ += sign;
   if (node.has_slot_for_each_core() && node.cores == 0) lacking_cores_ += sign;
   if (!node.topology) lacking_topology_ += sign;
+  if (!node.devices) lacking_devices_ += sign;
 }
 
 void Pool::add(std::uint32_t node, Host host, bool is_own) {
@@ -69,6 +70,13 @@ void Pool::set_topology(const IdSet& nodes, BytesView topology) {
   }
 }
 
+void Pool::set_devices(const IdSet& nodes, BytesView devices) {
+  auto kind = kinds_of_devices_.find(devices);
+  if (kind == kinds_of_devices_.end())
+    kind = kinds_of_devices_.emplace(devices, std::make_shared<const Devices>(decode<Devices>(devices))).first;
+  for (const auto node : nodes) change(node, [&kind](Node& changed) { changed.devices = kind->second; });
+}
+
 Need Pool::needs(const protocol::PlacementRequest& request) const {
   Need need = Need::nothing;
   for (const auto& program : request.programs) {
@@ -78,7 +86,7 @@ Need Pool::needs(const protocol::PlacementRequest& request) const {
     if (lacking_topology_ > 0 && (program.names_hardware() || counts_threads)) return Need::topologies;
     if (counts_slots && lacking_cores_ > 0) need = Need::cores;
   }
-  return need;
+  return lacking_devices_ > 0 && request.wants_devices() ? Need::devices : need;
 }
 
 Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequest& request, Company company) const
@@ -98,7 +106,8 @@ Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequ
     return {std::move(alone)};
   if (counts_given) return {.obstacle = now.error().what()};
   return {.obstacle = concat("without -n it has ", wording::counted(alone.map.size(), "rank"),
-                             ", and other jobs hold some of their slots or cores")};
+                             ", and other jobs hold some of their slots",
+                             request.wants_devices() ? ", cores or GPUs" : " or cores")};
 } catch (const TopologyUnknown&) {
   return {.needs_topologies = true};
 }
@@ -109,6 +118,7 @@ void Pool::hold(const Placement& placement) {
       node.busy += share.ranks;
       node.held.insert(share.pus);
       node.node_ranks.insert(share.node_ranks);
+      node.gpus.add(share.gpus);
       if (share.by_default) node.ranks_by_default = share.ranks;
     });
   }
@@ -120,6 +130,7 @@ void Pool::release(const Placement& placement) {
       node.busy -= std::min(node.busy, share.ranks);
       node.held.erase(share.pus);
       node.node_ranks.erase(share.node_ranks);
+      node.gpus.remove(share.gpus);
       if (share.by_default) end_default_binding(node);
     });
   }
@@ -145,6 +156,7 @@ void Pool::vacate(Placement& placement, std::uint32_t host, const IdSet& lost) {
     if (share.by_default) node.lost_by_default = lost_here;
     // The host may be idle now, and another job take the default binding.
     if (kept == 0 && std::exchange(share.by_default, false)) end_default_binding(node);
+    if (kept == 0) node.gpus.remove(std::exchange(share.gpus, {}));
   });
 }
 

@@ -15,7 +15,7 @@
 namespace muster::placement {
 
 /// What must be known of the nodes before a request can be placed.
-enum class Need : std::uint8_t { nothing, cores, topologies };
+enum class Need : std::uint8_t { nothing, cores, topologies, devices };
 
 /// The nodes of a DVM, numbered as their daemons are.
 class Pool {
@@ -27,8 +27,10 @@ class Pool {
   void set_cores(const IdSet& nodes, std::uint32_t cores);
   /// Takes Hardware::topology(), which tells the cores as well.
   void set_topology(const IdSet& nodes, BytesView topology);
+  /// Takes an encoded Devices.
+  void set_devices(const IdSet& nodes, BytesView devices);
 
-  /// What some node has yet to tell.
+  /// What some node has yet to tell. Devices come after topologies.
   Need needs(const protocol::PlacementRequest& request) const;
 
   struct Outcome {
@@ -56,6 +58,7 @@ class Pool {
   std::uint32_t free_slots() const;
   /// Null for one that is not in the pool.
   const Node* find(std::uint32_t node) const;
+  std::span<const Node> nodes() const { return nodes_; }
 
  private:
   template <class Change>
@@ -65,12 +68,14 @@ class Pool {
   std::vector<Node> nodes_;
   std::unordered_map<std::uint32_t, std::uint32_t> positions_;
   std::map<Bytes, std::shared_ptr<const NumberedTopology>, std::less<>> kinds_;
+  std::map<Bytes, std::shared_ptr<const Devices>, std::less<>> kinds_of_devices_;
   // Sums over the nodes, which count() keeps.
   std::int64_t free_slots_ = 0;
   std::int64_t busy_slots_ = 0;
   std::int64_t counted_by_cores_ = 0;
   std::int64_t lacking_cores_ = 0;
   std::int64_t lacking_topology_ = 0;
+  std::int64_t lacking_devices_ = 0;
 };
 
 }  // namespace muster::placement

@@ -31,7 +31,12 @@ std::string some_hosts(std::span<const Offer> offers, Describe describe) {
   return join(parts, ", ");
 }
 
+bool is_limited_by_devices(const Offer& offer) {
+  return offer.stock != nullptr && !offer.barred && offer.limit == offer.stock->room();
+}
+
 std::string limit_and_origin(const Offer& offer) {
+  if (is_limited_by_devices(offer)) return offer.stock->describe();
   const Host* host = offer.limited_by;
   if (host == nullptr)
     return offer.node->host.slots_are_limit && offer.node->host.slots == 0 ? "none" : "none (NOLOCAL)";
@@ -71,17 +76,50 @@ Error cpu_shortage(const ProgramRequest& program, std::span<const Offer> offers,
                      more_cpus(program));
 }
 
+std::uint64_t room_on_devices(std::span<const Offer> offers) {
+  return sum_over(offers, [](const Offer& offer) { return offer.stock != nullptr ? offer.stock->room() : max_ranks; });
+}
+
+/// "with 2 GPUs each", "with at most 2 on a GPU".
+std::string with_devices(const protocol::DeviceRequest& devices) {
+  if (devices.kind == protocol::DeviceRequest::Kind::named) return "beside " + devices.name;
+  if (devices.ranks_each == 1 || devices.is_shared_by_any())
+    return concat("with ", counted(devices.per_rank, device_word(devices)), " each");
+  return concat(
+      "with at most ", devices.ranks_each, " on ",
+      devices.per_rank == 1 ? concat("a ", device_word(devices)) : counted(devices.per_rank, device_word(devices)));
+}
+
+std::string more_devices(const protocol::DeviceRequest& devices, std::span<const Offer> offers) {
+  const bool has_any = std::ranges::any_of(offers, [](const Offer& offer) { return offer.stock->has_devices(); });
+  if (devices.kind == protocol::DeviceRequest::Kind::named && !has_any)
+    return "give gpu, network, a card's name such as mlx5_0, or a GPU's number";
+  if (devices.kind != protocol::DeviceRequest::Kind::gpu)
+    return has_any ? "ask for fewer ranks, or add :SHARED" : "see what `lstopo` finds there";
+  return has_any ? "ask for fewer, add hosts, or let ranks share with --map-by ppr:N:gpu"
+                 : "ask the scheduler for GPUs, or list them in the host's CUDA_VISIBLE_DEVICES";
+}
+
+Error device_shortage(const ProgramRequest& program, std::span<const Offer> offers, const std::string& needed) {
+  const auto describe = [](const Offer& offer) { return offer.stock->describe(); };
+  return usage_error(concat(needed, ' ', with_devices(program.devices), ", but there is room for ",
+                            room_on_devices(offers), ": ", some_hosts(offers, describe)),
+                     more_devices(program.devices, offers));
+}
+
 }  // namespace
 
 Error shortage(const ProgramRequest& program, std::span<const Offer> offers, std::uint64_t count,
                std::uint32_t placed) {
   if (offers.empty()) return usage_error("every host is excluded", "take a ^ out of the list of hosts");
   const std::uint64_t slots = sum_over(offers, &Offer::limit);
-  if (count == 0 && placed > 0)
+  const bool lacks_devices = room_on_devices(offers) < std::max<std::uint64_t>(count, 1);
+  if (count == 0 && placed > 0 && !lacks_devices)
     return usage_error("the programs before this one leave it no slot", "give each program its own -n");
   count = std::max<std::uint64_t>(count, 1);
   const std::string after = placed > 0 ? concat(" after the ", placed, " of earlier programs") : "";
   const std::string needed = concat("the job needs ", counted(count, "rank"), after);
+  if (lacks_devices) return device_shortage(program, offers, needed);
   if (program.per_host > 0 && count > std::uint64_t{program.per_host} * offers.size()) {
     return usage_error(concat(needed, ", but -N ", program.per_host, " on ", counted(offers.size(), "host"), " gives ",
                               program.per_host * offers.size()),
@@ -99,6 +137,10 @@ Error shortage(const ProgramRequest& program, std::span<const Offer> offers, std
 
 Error obstacle(const ProgramRequest& program, std::span<const Offer> offers, std::uint64_t count) {
   const std::uint64_t slots = sum_over(offers, &Offer::limit);
+  if (room_on_devices(offers) < count) {
+    return Error(concat("it needs ", counted(count, "rank"), ' ', with_devices(program.devices),
+                        "; other jobs leave room for ", room_on_devices(offers)));
+  }
   if (slots < count) return Error(concat("it needs ", counted(count, "slot"), "; its hosts have ", slots, " free"));
   if (sum_over(offers, &Offer::room) < count) {
     return Error(concat("it needs ", each_needs(program), " for ", counted(count, "rank"),
@@ -107,7 +149,9 @@ Error obstacle(const ProgramRequest& program, std::span<const Offer> offers, std
   return Error("other jobs hold slots or cores that its placement names");
 }
 
-Error over_limit(const Offer& offer, std::uint32_t ranks) {
+Error over_limit(const ProgramRequest& program, const Offer& offer, std::uint32_t ranks) {
+  if (is_limited_by_devices(offer))
+    return device_shortage(program, {&offer, 1}, concat(offer.node->host.name, " would get ", counted(ranks, "rank")));
   return usage_error(
       concat(offer.node->host.name, " would get ", counted(ranks, "rank"), ", but has ", limit_and_origin(offer)),
       more_slots(offer));

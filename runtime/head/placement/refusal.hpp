@@ -17,7 +17,7 @@ Error shortage(const protocol::ProgramRequest& program, std::span<const Offer> o
 Error obstacle(const protocol::ProgramRequest& program, std::span<const Offer> offers, std::uint64_t count);
 
 /// A host was given more ranks than its limit.
-Error over_limit(const Offer& offer, std::uint32_t ranks);
+Error over_limit(const protocol::ProgramRequest& program, const Offer& offer, std::uint32_t ranks);
 
 /// An object was given more ranks than it has CPUs for.
 Error overloaded(const protocol::ProgramRequest& program, std::uint64_t ranks, const Layout& layout,

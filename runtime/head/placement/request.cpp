@@ -44,7 +44,8 @@ Options filled_in(Options own, const Options& others) {
     ((own.*members = own.*members == Options().*members ? others.*members : own.*members), ...);
   };
   fill(&Options::map_by, &Options::rankfile, &Options::per_host, &Options::cpus_per_rank, &Options::rank_by,
-       &Options::bind_to, &Options::cpu_list, &Options::oversubscribe, &Options::no_local, &Options::hwthread_cpus);
+       &Options::bind_to, &Options::cpu_list, &Options::oversubscribe, &Options::no_local, &Options::hwthread_cpus,
+       &Options::gpus_per_rank);
   return own;
 }
 

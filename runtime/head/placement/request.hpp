@@ -2,6 +2,7 @@
 #pragma once
 
 #include <muster/ras.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct Options {
   std::string cpu_list;
   std::string rankfile;
   std::uint32_t cpus_per_rank = 0;
+  /// With 0 a later program does without those of the first.
+  std::optional<std::uint32_t> gpus_per_rank;
   bool oversubscribe = false;
   bool no_local = false;
   bool hwthread_cpus = false;

@@ -84,7 +84,7 @@ struct Calls {
       facts.patience =
           std::chrono::duration<double>(hook.job_.registry().parameters().duration(parameter::hook_timeout)).count();
     });
-    for (const char** text : {&facts.name, &facts.host, &facts.place, &facts.cause, &facts.remedy}) {
+    for (const char** text : {&facts.name, &facts.host, &facts.place, &facts.cause, &facts.remedy, &facts.gpu_vendor}) {
       if (*text == nullptr) *text = "";
     }
     return &facts;
@@ -186,9 +186,46 @@ struct Calls {
     });
   }
 
+  static int job_gives(muster_job* job, const char* name) {
+    bool is_given = false;
+    serve(job, "job_gives", any_stage, [&](Hook& hook) {
+      const auto has_it = [name](const protocol::Program& one) { return one.variables.get(text_of(name)).has_value(); };
+      is_given = hook.job_.variables().get(text_of(name)) || std::ranges::any_of(hook.job_.programs(), has_it);
+    });
+    return is_given ? 1 : 0;
+  }
+
+  static void job_need_coordinator(muster_job* job) {
+    serve(job, "job_need_coordinator", job_submitted, [](Hook& hook) { hook.needs_coordinator_ = true; });
+  }
+
+  static const muster_coordinator_facts* job_coordinator(muster_job* job) {
+    serve(job, "job_coordinator", rank_starting, [](Hook& hook) {
+      const auto found = hook.job_.coordinator(hook.name());
+      if (!found) throw Error("it has no coordinator", "the head must have the hook too, and rank 0's host must be up");
+      hook.visit_->coordinator = *found;
+    });
+    return &hook_of(job).visit_->coordinator;
+  }
+
+  static const muster_rank_facts* job_local_rank(muster_job* job, std::uint32_t index) {
+    const muster_rank_facts* facts = nullptr;
+    serve(job, "job_local_rank", rank_starting, [&](Hook& hook) {
+      if (index < job_facts(job)->local_size) facts = &hook.visit_->ranks.emplace_back(hook.job_.local_rank(index));
+    });
+    return facts;
+  }
+
   // ---- A rank
 
   static const muster_rank_facts* rank_facts(muster_rank* rank) { return &rank_of(rank).facts; }
+
+  static std::uint32_t rank_cores(muster_rank* rank) {
+    std::uint32_t cores = 1;
+    serve(rank, "rank_cores", rank_starting,
+          [&](Hook& hook) { cores = hook.job_.cores_of(rank_of(rank).facts.local_rank); });
+    return cores;
+  }
 
   static muster_command* rank_command(muster_rank* rank) {
     serve(rank, "rank_command", rank_starting | rank_forked, [](Hook& /*hook*/) {});
@@ -295,6 +332,11 @@ const muster_calls calls{.job_facts = Calls::job_facts,
                          .command_insert = Calls::command_insert,
                          .command_erase = Calls::command_erase,
                          .command_setenv = Calls::command_setenv,
-                         .command_set_directory = Calls::command_set_directory};
+                         .command_set_directory = Calls::command_set_directory,
+                         .job_gives = Calls::job_gives,
+                         .job_need_coordinator = Calls::job_need_coordinator,
+                         .job_coordinator = Calls::job_coordinator,
+                         .job_local_rank = Calls::job_local_rank,
+                         .rank_cores = Calls::rank_cores};
 
 }  // namespace muster::hooks

@@ -39,6 +39,7 @@ class Hook : public muster_job {
   /// Throws if the size is not this hook's.
   void restore(BytesView state);
   const std::string& report() const { return report_; }
+  bool needs_coordinator() const { return needs_coordinator_; }
 
   // These throw the hook's failure, and do nothing if it lacks the callback.
   bool wants_job();
@@ -57,7 +58,9 @@ class Hook : public muster_job {
     std::optional<Error> failure;
     std::optional<muster_job_facts> facts;
     muster_submitter_facts submitter{};
+    muster_coordinator_facts coordinator{"", 0};
     std::list<muster_host_facts> hosts;
+    std::list<muster_rank_facts> ranks;
     std::list<std::string> texts;
     std::map<std::uint32_t, CommandHandle> programs;
     /// The log of a process that cannot print.
@@ -75,6 +78,7 @@ class Hook : public muster_job {
   std::vector<std::max_align_t> state_;
   std::string report_;
   unsigned skipped_ = 0;
+  bool needs_coordinator_ = false;
   /// Null outside a callback.
   Visit* visit_ = nullptr;
 };

@@ -25,6 +25,8 @@ class HookedJob : public Interface {
   virtual std::vector<protocol::Program>& programs() = 0;
   /// What the programs' own variables are added to.
   virtual Environment environment() const = 0;
+  /// Those of them that are given for all programs.
+  virtual const Environment& variables() const = 0;
   /// A line for the job's client.
   virtual void print(const std::string& line) = 0;
   [[nodiscard]] virtual Handle offload(const BlockingWork& work, std::function<void(Result<Bytes>)> done) = 0;
@@ -33,8 +35,12 @@ class HookedJob : public Interface {
   virtual muster_submitter_facts submitter() const { return {}; }
   virtual void set_time_limit(Duration /*limit*/) {}
 
-  // Only a host's callbacks reach this.
+  // Only a host's callbacks reach these.
   virtual std::string make_directory(const std::string& /*hook*/) { return {}; }
+  /// Nothing if the hook has none.
+  virtual std::optional<muster_coordinator_facts> coordinator(const std::string& /*hook*/) const { return {}; }
+  virtual muster_rank_facts local_rank(std::uint32_t index) const { return {index, index}; }
+  virtual std::uint32_t cores_of(std::uint32_t /*local_rank*/) { return 1; }
 };
 
 }  // namespace muster::hooks

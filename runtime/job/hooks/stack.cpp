@@ -62,14 +62,18 @@ protocol::HookPlan Stack::plan() const {
   protocol::HookPlan plan{.required = job_.registry().parameters().list(parameter::required_hooks)};
   for (const auto& hook : hooks_) {
     if (hook->serves(on_hosts)) plan.states.push_back({hook->name(), hook->state()});
+    if (hook->needs_coordinator()) plan.coordinated.push_back(hook->name());
   }
   plan.holds_ranks = holds_ranks();
   return plan;
 }
 
 bool Stack::holds_ranks() const {
-  return serves(job_starting) || !job_.registry().parameters().list(parameter::required_hooks).empty();
+  return serves(job_starting) || needs_coordinator() ||
+         !job_.registry().parameters().list(parameter::required_hooks).empty();
 }
+
+bool Stack::needs_coordinator() const { return std::ranges::any_of(hooks_, &Hook::needs_coordinator); }
 
 bool Stack::serves(unsigned stages) const {
   return std::ranges::any_of(hooks_, [stages](const auto& hook) { return hook->serves(stages); });

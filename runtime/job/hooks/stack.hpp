@@ -16,6 +16,7 @@ class Stack {
   /// For the hosts, from the head's stack.
   protocol::HookPlan plan() const;
   bool holds_ranks() const;
+  bool needs_coordinator() const;
   bool serves(unsigned stages) const;
   std::vector<NamedValue> reports() const;
 

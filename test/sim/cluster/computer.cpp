@@ -17,6 +17,7 @@ class SimulatedHardware final : public Hardware {
   const std::vector<IdSet>& cores() override { return cores_; }
   Bytes topology() override { throw Error("a simulated host has no topology"); }
   Bytes whole_topology(const std::string& /*components*/) override { return topology(); }
+  Devices devices(const Environment& /*lists*/) override { return {}; }
   IdSet cpus_of(const IdSet& pus) override { return pus; }
 
  private:
@@ -37,6 +38,13 @@ class SimulatedMachine final : public daemon::Machine {
     return computer_.node.after(computer_.cluster.blocking_time(), [result, done = std::move(done)] { done(result); });
   }
   void check_directory(const std::string& /*path*/) const override {}
+
+  ReservedPort reserve_port(std::uint32_t random) override { return {static_cast<std::uint16_t>(random | 1)}; }
+  std::vector<std::string> outward_addresses() const override { return {}; }
+  IdSet answering_among(const std::vector<std::string>& /*candidates*/, std::uint16_t /*port*/,
+                        bool /*allows_own*/) const override {
+    return IdSet::of(0);
+  }
 
   std::unique_ptr<daemon::RankStreams> open_streams(daemon::RankStreams::Options /*options*/,
                                                     daemon::RankStreams::Handlers handlers) override {

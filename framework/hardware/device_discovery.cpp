@@ -1,0 +1,190 @@
+#include "framework/hardware/device_discovery.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "framework/hardware/gpu_drivers.hpp"
+#include "framework/hardware/gpu_lists.hpp"
+#include "framework/toolbox/numbers.hpp"
+
+namespace muster {
+
+namespace {
+
+using NameKind = PciFunction::Name::Kind;
+
+constexpr std::array gpu_vendors{GpuVendor::nvidia, GpuVendor::amd, GpuVendor::intel};
+/// PCI's numbers: for those vendors, and for the two under which Slingshot's cards come.
+constexpr std::array<std::uint16_t, 3> vendor_ids{0x10de, 0x1002, 0x8086};
+constexpr std::array<std::uint16_t, 2> slingshot_ids{0x17db, 0x1590};
+constexpr std::uint16_t vga_class = 0x0300;
+constexpr std::uint16_t accelerator_class = 0x1200;
+/// ATI's ES1000 is a management display, but its driver gives it a render node.
+constexpr std::uint16_t es1000_model = 0x515e;
+
+struct Found {
+  Device device;
+  std::string uuid;
+  /// Null where hwloc does not see it.
+  const PciFunction* function = nullptr;
+};
+
+const PciFunction::Name* name_of_kind(const PciFunction& function, NameKind kind) {
+  const auto found = std::ranges::find(function.names, kind, &PciFunction::Name::kind);
+  return found != function.names.end() ? &*found : nullptr;
+}
+
+Found found_at(const PciFunction& function, const DeviceSources& sources) {
+  Found found{.device = {.address = function.address}, .function = &function};
+  for (std::uint32_t pu = 0; pu < sources.cpus.size(); ++pu) {
+    if (function.cpus.contains(sources.cpus[pu])) found.device.pus.insert(pu);
+  }
+  return found;
+}
+
+// ---- GPUs
+
+bool is_gpu_of(GpuVendor vendor, const PciFunction& function) {
+  if (function.vendor != vendor_ids.at(static_cast<std::size_t>(vendor))) return false;
+  if (function.kind == accelerator_class) return vendor == GpuVendor::amd;
+  if (function.kind != vga_class || vendor == GpuVendor::nvidia) return function.kind >> 8 == vga_class >> 8;
+  // Any display has a node such as card0. One that computes has a render node too, or its vendor's library knows it.
+  return function.model != es1000_model && std::ranges::any_of(function.names, [](const PciFunction::Name& name) {
+           return name.kind == NameKind::gpu && !name.text.starts_with("card") && !name.text.starts_with("controlD");
+         });
+}
+
+bool is_hidden(const PciFunction& function, const DeviceSources& sources) {
+  return sources.root && std::ranges::any_of(function.names, [&](const PciFunction::Name& name) {
+           return name.text.starts_with("renderD") && !may_open(concat(*sources.root, "/dev/dri/", name.text));
+         });
+}
+
+std::vector<Found> gpus_in_topology(GpuVendor vendor, const DeviceSources& sources) {
+  std::vector<Found> gpus;
+  for (const PciFunction& function : sources.functions) {
+    if (!is_gpu_of(vendor, function) || (vendor != GpuVendor::nvidia && is_hidden(function, sources))) continue;
+    // A function has several UUIDs if it is partitioned.
+    const std::size_t before = gpus.size();
+    for (const PciFunction::Name& name : function.names) {
+      if (!name.uuid.empty()) gpus.emplace_back(found_at(function, sources)).uuid = name.uuid;
+    }
+    if (gpus.size() == before) gpus.push_back(found_at(function, sources));
+  }
+  return gpus;
+}
+
+/// In the order of the vendor's numbers, which are their names. A driver knows better than hwloc.
+std::vector<Found> gpus_of(GpuVendor vendor, const DeviceSources& sources) {
+  std::optional<std::vector<DriverGpu>> of_driver;
+  if (sources.root && vendor == GpuVendor::nvidia) of_driver = nvidia_gpus(*sources.root);
+  if (sources.root && vendor == GpuVendor::amd) of_driver = amd_gpus(*sources.root);
+  std::vector<Found> gpus = of_driver ? std::vector<Found>() : gpus_in_topology(vendor, sources);
+  for (const DriverGpu& gpu : of_driver.value_or(std::vector<DriverGpu>())) {
+    const auto function = std::ranges::find(sources.functions, gpu.address, &PciFunction::address);
+    gpus.push_back(function != sources.functions.end() ? found_at(*function, sources)
+                                                       : Found{{.address = gpu.address}});
+    gpus.back().uuid = gpu.uuid;
+  }
+  for (std::size_t number = 0; number < gpus.size(); ++number) gpus[number].device.name = concat(number);
+  return gpus;
+}
+
+// ---- Cards
+
+/// A port's state counts only on a live host, since a file tells that of some earlier day.
+std::vector<Found> fast_cards(const DeviceSources& sources) {
+  std::vector<Found> up;
+  std::vector<Found> all;
+  for (const PciFunction& function : sources.functions) {
+    const bool is_slingshot = std::ranges::count(slingshot_ids, function.vendor) > 0;
+    const auto* name = name_of_kind(function, is_slingshot ? NameKind::interface : NameKind::verbs);
+    if (name == nullptr) continue;
+    Found& card = all.emplace_back(found_at(function, sources));
+    card.device.name = name->text;
+    card.device.is_verbs = !is_slingshot;
+    if (!name->is_down) up.push_back(card);
+  }
+  return sources.root && !up.empty() ? up : all;
+}
+
+/// The nearest card has the deepest bridge or other object in common with the GPU. Those that are equally near take
+/// turns, unless one is down.
+void pair_with_cards(std::vector<Found>& gpus, const std::vector<Found>& cards) {
+  std::vector<int> served(cards.size());
+  for (Found& gpu : gpus) {
+    if (gpu.function == nullptr || cards.empty()) continue;
+    const auto merit = [&](std::size_t card) {
+      const PciFunction& function = *cards[card].function;
+      const auto shared = std::ranges::mismatch(function.path, gpu.function->path).in1 - function.path.begin();
+      return std::tuple(shared, std::ranges::none_of(function.names, &PciFunction::Name::is_down), -served[card]);
+    };
+    std::uint32_t best = 0;
+    for (std::uint32_t card = 1; card < cards.size(); ++card) {
+      if (merit(card) > merit(best)) best = card;
+    }
+    gpu.device.nic = best;
+    ++served[best];
+  }
+}
+
+// ---- An inherited list
+
+/// Null if it is none of them, as a MIG instance is not. A UUID may be cut short, and "1.0" is a tile of GPU 1.
+const Found* gpu_named(const std::string& name, const std::vector<Found>& gpus) {
+  const auto found = std::ranges::find_if(gpus, [&](const Found& gpu) {
+    return gpu.device.name == name.substr(0, name.find('.')) ||
+           (name.starts_with("GPU-") && gpu.uuid.starts_with(name));
+  });
+  return found != gpus.end() ? &*found : nullptr;
+}
+
+std::vector<Found> listed_among(const GpuList& list, GpuVendor vendor, const std::vector<Found>& gpus,
+                                const Environment& environment) {
+  // The numbers are then those of tiles, and nothing tells which GPU has which.
+  const bool counts_tiles =
+      vendor == GpuVendor::intel && environment.get("ZE_FLAT_DEVICE_HIERARCHY").value_or("COMPOSITE") != "COMPOSITE";
+  std::vector<Found> listed;
+  for (const std::string& name : list.names) {
+    const Found* gpu = counts_tiles ? nullptr : gpu_named(name, gpus);
+    const bool is_past_the_last = gpu == nullptr && !gpus.empty() && whole_number<std::uint32_t>(name);
+    if (is_past_the_last && vendor != GpuVendor::intel) break;
+    listed.emplace_back(gpu != nullptr ? *gpu : Found()).device.name = name;
+  }
+  return listed;
+}
+
+}  // namespace
+
+Devices find_devices(DeviceSources sources) {
+  std::ranges::sort(sources.functions, counts_before, &PciFunction::address);
+  Devices devices;
+  std::vector<Found> gpus;
+  for (const GpuVendor vendor : gpu_vendors) {
+    if (auto own = gpus_of(vendor, sources); own.size() > gpus.size()) {
+      gpus = std::move(own);
+      devices.vendor = vendor;
+    }
+  }
+  if (gpus.empty()) {
+    const auto lists_some = [&](GpuVendor vendor) {
+      return !gpu_list(vendor, sources.environment).value_or(GpuList()).names.empty();
+    };
+    if (const auto* listed = std::ranges::find_if(gpu_vendors, lists_some); listed != gpu_vendors.end())
+      devices.vendor = *listed;
+  }
+
+  const std::vector<Found> cards = fast_cards(sources);
+  pair_with_cards(gpus, cards);
+  if (const auto list = gpu_list(devices.vendor, sources.environment)) {
+    gpus = listed_among(*list, devices.vendor, gpus, sources.environment);
+    devices.origin = "from " + list->variable;
+  }
+  for (Found& gpu : gpus) devices.gpus.push_back(std::move(gpu.device));
+  for (const Found& card : cards) devices.nics.push_back(card.device);
+  if (std::ranges::count(devices.gpus, "", &Device::address) == 0)
+    std::ranges::stable_sort(devices.gpus, counts_before, &Device::address);
+  return devices;
+}
+
+}  // namespace muster

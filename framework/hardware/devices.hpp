@@ -1,0 +1,45 @@
+// A host's GPUs and fast network cards, as jobs are dealt them.
+#pragma once
+
+#include <cstdint>
+#include <muster/id_set.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace muster {
+
+enum class GpuVendor : std::uint8_t { nvidia, amd, intel };
+
+struct Device {
+  /// A GPU's entry in its vendor's list of visible devices, such as "2" or "MIG-...". A card's name, such as "mlx5_0".
+  std::string name;
+  /// "0000:06:00.0". Empty for a GPU that only an inherited list tells of.
+  std::string address;
+  /// The logical hardware threads beside it. Empty if that is not known, or if none of them may be used.
+  IdSet pus;
+  /// A GPU's nearest card, by its position.
+  std::optional<std::uint32_t> nic;
+  /// Whether a card's name is that of a verbs device, and not of a network interface.
+  bool is_verbs = false;
+
+  const std::string& label() const { return address.empty() ? name : address; }
+};
+
+/// It has no serial number or UUID, unless an inherited list has them, so that like hosts give the same bytes.
+struct Devices {
+  GpuVendor vendor = GpuVendor::nvidia;
+  /// Both are in PCI order.
+  std::vector<Device> gpus;
+  std::vector<Device> nics;
+  /// For messages: "from CUDA_VISIBLE_DEVICES", or why none could be found. Empty if they are simply the host's.
+  std::string origin;
+};
+
+/// What one rank has, by positions in its host's Devices.
+struct RankDevices {
+  std::vector<std::uint32_t> gpus;
+  std::optional<std::uint32_t> nic;
+};
+
+}  // namespace muster

@@ -1,0 +1,51 @@
+// A host's PCI functions, as hwloc shows them.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <cstdint>
+#include <muster/id_set.hpp>
+#include <string>
+#include <vector>
+
+namespace muster {
+
+struct PciFunction {
+  /// What the operating system or a vendor's library calls it: "renderD128", "nvml0", "mlx5_0", "ib0".
+  struct Name {
+    enum class Kind : std::uint8_t { gpu, verbs, interface, other };
+    Kind kind = Kind::other;
+    std::string text;
+    /// As a list of visible devices would spell it, if hwloc has it.
+    std::string uuid;
+    /// A verbs device of whose ports none is active.
+    bool is_down = false;
+  };
+
+  std::string address;
+  std::uint16_t vendor = 0;
+  std::uint16_t model = 0;
+  std::uint16_t kind = 0;
+  /// The operating system's numbers of the CPUs beside it.
+  IdSet cpus;
+  /// The bridges and other objects above it, from the root down.
+  std::vector<std::uint64_t> path;
+  std::vector<Name> names;
+};
+
+inline std::string hexadecimal(std::uint64_t number, std::size_t width) {
+  std::array<char, 16> digits{};
+  const std::string text(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number, 16).ptr);
+  return std::string(width - std::min(width, text.size()), '0') + text;
+}
+
+inline std::string pci_address(std::uint64_t domain, std::uint64_t bus, std::uint64_t slot, std::uint64_t function) {
+  return concat(hexadecimal(domain, 4), ':', hexadecimal(bus, 2), ':', hexadecimal(slot, 2), '.', function);
+}
+
+/// The order of numbers, and so of PCI addresses, whose domain may have a fifth digit.
+inline bool counts_before(const std::string& one, const std::string& other) {
+  return one.size() != other.size() ? one.size() < other.size() : one < other;
+}
+
+}  // namespace muster

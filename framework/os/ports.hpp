@@ -1,0 +1,29 @@
+// TCP ports for the ranks' own servers, and the addresses at which other hosts find them.
+#pragma once
+
+#include <cstdint>
+#include <muster/descriptor.hpp>
+#include <muster/id_set.hpp>
+#include <string>
+#include <vector>
+
+namespace muster {
+
+/// While it lasts, no other Muster on this host reserves the port, of whichever user. The port itself stays unbound.
+struct ReservedPort {
+  std::uint16_t number = 0;
+  Descriptor lock;
+};
+
+/// One that is free, from below the range that Linux hands out. `random` says where to start looking. Throws if there
+/// is none.
+ReservedPort reserve_port(std::uint32_t random);
+
+/// This host's addresses but for loopback, the IPv4 ones first.
+std::vector<std::string> outward_addresses();
+
+/// The positions of those names or addresses from which a connection to the port is answered, be it by a refusal. One
+/// that leads back to this host counts only if `allows_own`. It asks DNS and waits up to two seconds, so offload it.
+IdSet answering_among(const std::vector<std::string>& candidates, std::uint16_t port, bool allows_own);
+
+}  // namespace muster

@@ -1,0 +1,80 @@
+#include "runtime/head/placement/device_cpus.hpp"
+
+namespace muster::placement {
+
+namespace {
+
+using Groups = std::span<const DeviceGroup* const>;
+
+/// A host's CPUs while ranks take them.
+class FreeCpus {
+ public:
+  FreeCpus(const Layout& layout, std::size_t ranks) : layout_(layout), counts_(ranks), pus_(ranks) {
+    for (const IdSet& cpu : layout.cpus) is_taken_.push_back(load_of(cpu, layout.claims) > 0);
+  }
+
+  /// Gives the rank CPUs among those hardware threads until it has `wanted`. Returns whether it has.
+  bool take(std::size_t rank, const IdSet& among, std::size_t wanted) {
+    for (std::size_t at = 0; at < is_taken_.size() && counts_[rank] < wanted; ++at) {
+      const IdSet& cpu = layout_.cpus[at];
+      if (is_taken_[at] || !among.contains(cpu[0]) || pus_[rank].contains(cpu[0])) continue;
+      is_taken_[at] = true;
+      pus_[rank].insert(cpu);
+      ++counts_[rank];
+    }
+    return counts_[rank] == wanted;
+  }
+
+  void offer_all_again() { is_taken_.assign(is_taken_.size(), false); }
+  const std::vector<IdSet>& taken() const { return pus_; }
+
+ private:
+  const Layout& layout_;
+  std::vector<bool> is_taken_;
+  std::vector<std::size_t> counts_;
+  std::vector<IdSet> pus_;
+};
+
+/// The ranks on one group split its share. Under ppr:N:gpu each has an Nth, so that later jobs find theirs.
+std::vector<IdSet> split_shares(const protocol::ProgramRequest& program, const Layout& layout, Groups groups) {
+  if (groups.size() > layout.cpus.size()) return {};
+  const auto& all = layout.whole->at(program.map.hwthread_cpus ? Level::hwthread : Level::core);
+  FreeCpus free(layout, groups.size());
+  for (std::size_t rank = 0; rank < groups.size(); ++rank) {
+    const IdSet& share = groups[rank]->share;
+    const std::size_t size = std::ranges::count_if(all, [&](const IdSet& cpu) { return share.contains(cpu[0]); });
+    const std::size_t parts =
+        program.devices.is_shared_by_any() ? std::ranges::count(groups, groups[rank]) : program.devices.ranks_each;
+    free.take(rank, share, std::max<std::size_t>(size / parts, 1));
+    if (free.taken()[rank].empty()) return {};
+  }
+  return free.taken();
+}
+
+/// All ranks take what is beside their devices before any reaches further: into that package, and then the host.
+std::vector<IdSet> take_nearest(const protocol::ProgramRequest& program, const Layout& layout, Groups groups) {
+  const std::size_t wanted = std::max(program.cpus_per_rank, 1U);
+  if (wanted > layout.cpus.size()) return {};
+  FreeCpus free(layout, groups.size());
+  for (;; free.offer_all_again()) {
+    bool all_have_enough = true;
+    for (const Level reach : {Level::hwthread, Level::package, Level::host}) {
+      all_have_enough = true;
+      for (std::size_t rank = 0; rank < groups.size(); ++rank) {
+        const IdSet& near = groups[rank]->near;
+        if (!free.take(rank, reach == Level::hwthread ? near : covering(layout.whole->at(reach), near), wanted))
+          all_have_enough = false;
+      }
+    }
+    if (all_have_enough) return free.taken();
+    if (!program.bind.overload_allowed) return {};
+  }
+}
+
+}  // namespace
+
+std::vector<IdSet> cpus_beside(const protocol::ProgramRequest& program, const Layout& layout, Groups groups) {
+  return program.binds_to_share() ? split_shares(program, layout, groups) : take_nearest(program, layout, groups);
+}
+
+}  // namespace muster::placement

@@ -1,0 +1,13 @@
+// The CPUs of ranks that follow their devices.
+#pragma once
+
+#include "runtime/head/placement/binder.hpp"
+#include "runtime/head/placement/device_stock.hpp"
+
+namespace muster::placement {
+
+/// The hardware threads that each of a host's ranks claims, given its group. None if the free CPUs are too few.
+std::vector<IdSet> cpus_beside(const protocol::ProgramRequest& program, const Layout& layout,
+                               std::span<const DeviceGroup* const> groups);
+
+}  // namespace muster::placement

@@ -1,0 +1,49 @@
+#include "runtime/head/placement/device_dealer.hpp"
+
+#include "runtime/head/placement/attempt.hpp"
+#include "runtime/head/placement/device_cpus.hpp"
+
+namespace muster::placement {
+
+const DeviceStock& DeviceDealer::stock_on(std::uint32_t position) {
+  const Node& node = draft_.nodes[position];
+  if (!node.topology || !node.devices) throw TopologyUnknown();
+  GpuHolds holds = draft_.on_node[position].gpus;
+  if (draft_.company != Company::none) holds.add(node.gpus);
+  // As with the variables themselves, those of the submitter hold on its own host, and those of -x on all.
+  Environment lists = node.is_own ? submitters_lists_ : Environment();
+  lists.overlay(program_.devices.lists);
+  return stocks_
+      .try_emplace({node.topology.get(), node.devices.get(), node.is_own, holds}, program_.devices, node, lists, holds)
+      .first->second;
+}
+
+const Claims* DeviceDealer::deal_and_bind(std::uint32_t position, std::uint32_t ranks, const Layout& free) {
+  const DeviceStock& stock = stock_on(position);
+  const auto groups = stock.deal(ranks);
+  const auto [known, is_new] = bound_.try_emplace({&stock, &free, ranks});
+  if (is_new) {
+    const auto pus = cpus_beside(program_, free, groups);
+    if (!pus.empty()) known->second = binder_.pin_and_widen(free, pus);
+  }
+  if (known->second != nullptr) give(position, groups);
+  return known->second;
+}
+
+void DeviceDealer::deal(std::uint32_t position, const Claims& claims) {
+  const DeviceStock& stock = stock_on(position);
+  const bool are_bound = claims.bindings.front().kind == Binding::Kind::given;
+  give(position,
+       are_bound ? stock.deal_beside(claims.bindings) : stock.deal(static_cast<std::uint32_t>(claims.bindings.size())));
+}
+
+void DeviceDealer::give(std::uint32_t position, const std::vector<const DeviceGroup*>& groups) {
+  Draft::OnNode& on_node = draft_.on_node[position];
+  on_node.devices.resize(on_node.ranks);
+  for (const DeviceGroup* group : groups) {
+    on_node.devices.push_back(group->devices);
+    for (const auto gpu : group->devices.gpus) on_node.gpus.add(gpu, program_.devices.ranks_each);
+  }
+}
+
+}  // namespace muster::placement

@@ -1,0 +1,58 @@
+// The devices of one host that a program can have, and their dealing to its ranks there.
+//
+// A mapper only says how many ranks each host gets, within the room that the stock leaves. So devices go with any
+// mapping, a plugin's too.
+#pragma once
+
+#include <span>
+
+#include "runtime/head/placement/node.hpp"
+#include "runtime/protocol/placement_request.hpp"
+
+namespace muster::placement {
+
+/// The devices that one rank gets together.
+struct DeviceGroup {
+  RankDevices devices;
+  /// The hardware threads beside them, and the part of those that is not set aside for the host's other devices.
+  IdSet near;
+  IdSet share;
+  /// The ranks that it has, and how many more it takes.
+  std::uint32_t load = 0;
+  std::uint32_t room = 0;
+};
+
+class DeviceStock {
+ public:
+  /// The node must have told its topology and devices. `lists` narrow its GPUs, and `holds` are not the program's own.
+  DeviceStock(const protocol::DeviceRequest& request, const Node& node, const Environment& lists,
+              const GpuHolds& holds);
+
+  /// The most ranks that it takes, and those that fill it when there is no -n.
+  std::uint32_t room() const { return ranks_with(protocol::DeviceRequest::any_number); }
+  std::uint32_t fill() const { return ranks_with(request_.is_shared_by_any() ? 1 : request_.ranks_each); }
+  bool has_devices() const { return count_ > 0; }
+  /// "4 GPUs (from CUDA_VISIBLE_DEVICES)".
+  std::string describe() const;
+
+  /// A group for each of so many ranks, which must not be more than room().
+  std::vector<const DeviceGroup*> deal(std::uint32_t ranks) const;
+  /// The same for ranks that are bound already. Each gets a group beside its CPUs if one is left.
+  std::vector<const DeviceGroup*> deal_beside(std::span<const Binding> bindings) const;
+
+ private:
+  std::uint32_t ranks_with(std::uint32_t most_each) const;
+  std::vector<DeviceGroup> singles(const Node& node, const Environment& lists, const GpuHolds& holds);
+  void form_groups(const std::vector<DeviceGroup>& singles);
+
+  const protocol::DeviceRequest& request_;
+  /// Those that the program may use, whether or not they are free.
+  std::uint32_t count_ = 0;
+  std::string origin_;
+  std::vector<DeviceGroup> groups_;
+};
+
+/// "GPU" or "network card".
+std::string_view device_word(const protocol::DeviceRequest& request);
+
+}  // namespace muster::placement

@@ -1,0 +1,75 @@
+#include "runtime/head/restarts.hpp"
+
+#include <map>
+
+#include "runtime/head/placement/spares.hpp"
+#include "runtime/protocol/wording.hpp"
+
+namespace muster::head {
+
+bool InputRecord::add(BytesView bytes) {
+  is_whole_ = is_whole_ && bytes_.size() + bytes.size() <= most_bytes;
+  has_ended_ = has_ended_ || bytes.empty();
+  if (is_whole_) bytes_ += bytes;
+  if (!is_whole_) Bytes().swap(bytes_);
+  return is_whole_;
+}
+
+std::vector<Bytes> InputRecord::blocks() const {
+  constexpr std::size_t block_size = std::size_t{128} << 10;
+  std::vector<Bytes> blocks;
+  for (std::size_t first = 0; first < bytes_.size(); first += block_size)
+    blocks.push_back(bytes_.substr(first, block_size));
+  if (has_ended_ || !is_whole_) blocks.emplace_back();
+  return blocks;
+}
+
+Restarts::Restarts(protocol::client::Submit request) : request_(std::move(request)) {
+  request_.plan = protocol::client::PlanForm::none;
+}
+
+std::optional<placement::Placement> Restarts::release(placement::Pool& pool) {
+  if (kept_) pool.release(*kept_);
+  return std::exchange(kept_, std::nullopt);
+}
+
+Restarts::Next Restarts::place_again(placement::Placement last, Dvm& dvm, mca::Registry& registry) {
+  Hosts& hosts = dvm.hosts;
+  const IdSet lost = last.nodes & hosts.lost();
+  // Ranks that lose a peer often fail before its host is known to be lost.
+  if (lost.empty()) {
+    failed_twice_.insert(blamed_ & failed_once_);
+    failed_once_.insert(blamed_);
+  }
+  IdSet unusable = hosts.adrift();
+  unusable.insert(dvm.overlay.keepers().stalled());
+  unusable.insert(last.nodes);
+
+  Next next;
+  std::map<std::uint32_t, placement::Placement> spares;
+  const auto replace = [&](DaemonId daemon, IdSet barred) {
+    const std::uint32_t host = last.nodes.count_below(daemon);
+    barred.insert(unusable);
+    auto spare = placement::place_on_spare(registry, hosts.pool(), request_.placement, last, host, barred);
+    if (!spare) return false;
+    const auto name_of = [&](DaemonId id) { return hosts.nodes()[id].host.name; };
+    next.replaced.push_back({name_of(daemon), name_of(spare->nodes[0]), lost.contains(daemon)});
+    unusable.insert(spare->nodes);
+    spares[host] = std::move(*spare);
+    return true;
+  };
+  for (const DaemonId daemon : lost) {
+    if (replace(daemon, failed_twice_) || replace(daemon, {})) continue;
+    throw Error(concat("the job cannot restart, since no spare host has room for ",
+                       wording::ranks(last.map.ranks_on(last.nodes.count_below(daemon))), " of lost ",
+                       hosts.place_of(IdSet::of(daemon))),
+                "give the job more hosts than its ranks fill");
+  }
+  // Without a spare such a host stays, for the fault may as well be the program's.
+  for (const DaemonId daemon : last.nodes& failed_twice_& hosts.alive()) replace(daemon, failed_twice_);
+  next.placement = spares.empty() ? std::move(last) : placement::with_spares(std::move(last), spares);
+  ++count_;
+  return next;
+}
+
+}  // namespace muster::head
