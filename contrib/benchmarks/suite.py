@@ -14,6 +14,7 @@ import launch
 import library
 import placing
 import report
+import restarts
 import search
 import soak
 import simulated
@@ -25,7 +26,7 @@ Workload = Callable[[Options], Iterator[Row]]
 
 SETS: dict[str, list[Workload]] = {
     "launch": [launch.local, launch.remote, launch.ssh, launch.mpi, launch.pmix, launch.output],
-    "daemons": [launch.memory, standing.dvm, standing.queue],
+    "daemons": [launch.memory, standing.dvm, standing.queue, restarts.restart],
     "collectives": [launch.allgather],
     "network": [transports.links],
     "planning": [placing.placement],

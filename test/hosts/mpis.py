@@ -11,6 +11,7 @@ CACHE = Path(os.environ.get("MUSTER_CACHE", Path.home() / ".cache/muster"))
 CONDA = CACHE / "conda"
 CONDA_OPENMPI = CONDA / "openmpi"
 CONDA_MPICH = CONDA / "mpich"
+TRAINING = CONDA / "training/bin"  # Python with PyTorch, Lightning, accelerate and JAX
 
 # Test hosts have only TCP and shared memory, so spare each rank the search for other networks.
 # Over UCX's tcp, MPICH 4.0 hangs in one MPI_Finalize of five under any launcher: a rank waits in a PMI barrier while

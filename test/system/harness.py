@@ -81,6 +81,12 @@ def agent(body):
     return ["--mca", "plm_ssh_agent", script("agent", f'{body}\nexec ssh "$@"')]
 
 
+def logins_with(**variables):
+    """The options for a launch agent whose logins have variables, as in `logins_with(n1="A=1 B=2")`."""
+    cases = "".join(f"{host}) shift; set -- {host} export {words} \\; \"$@\";;\n" for host, words in variables.items())
+    return agent(f"case $1 in\n{cases}esac")
+
+
 def until_exists(name):
     """Shell code that waits for a file."""
     return f"until [ -e {name} ]; do sleep 0.02; done"

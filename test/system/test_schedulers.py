@@ -1,6 +1,7 @@
 """Muster inside a real Slurm, and on the variables and files that Slurm and PBS provide."""
 import json
 import os
+import shlex
 import shutil
 import signal
 from collections import Counter
@@ -12,6 +13,7 @@ import harness
 import mpis
 import slurm
 import testhosts
+import training
 
 NO_SSH = {"MUSTER_MCA_plm_ssh_agent": "/bin/false"}
 
@@ -111,6 +113,30 @@ def test_mpi_in_a_batch_job(sbatch, program, library):
 def test_ranks_have_all_gpus_of_their_node(sbatch, request_, gpus):
     lines = sbatch(request_, "muster run sh -c 'echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES'").finish()
     assert set(lines) == {f"{node} {devices}" for node, devices in gpus.items()}
+
+
+@pytest.mark.parametrize("request_, start, gpus", [
+    ("-N2 --ntasks-per-node=4 --gres=gpu:2", "", ["n1 0", "n1 1", "n2 0", "n2 1"]),
+    ("-N2 -n5 --gpus-per-task=1", "", ["n1 0", "n1 1", "n1 2", "n1 3", "n2 0"]),
+    ("-N1 -n4 --gres=gpu:4", "CUDA_VISIBLE_DEVICES=2,3", ["n1 2", "n1 3"]),
+    ("-N2 --ntasks-per-node=2 --gres=gpu:2", "CUDA_VISIBLE_DEVICES=1", ["n1 1", "n2 0", "n2 1"]),
+])
+def test_the_job_s_gpus_are_dealt_to_the_ranks(sbatch, request_, start, gpus):
+    job = sbatch(request_, f"{start} muster run --gpus-per-rank 1 sh -c 'echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES'")
+    assert job.finish() == gpus
+
+
+@training.each_framework
+def test_a_framework_runs_unchanged_in_a_batch_job(sbatch, framework, option):
+    job = sbatch("-N2 -n2", f"muster run {option} {shlex.join(map(str, training.command(framework)))}")
+    assert training.results(job.finish(), framework) == [f"{framework} 2"]
+
+
+def test_a_spare_node_of_the_allocation_replaces_a_lost_one(sbatch):
+    script = harness.script("rank", """[ $MUSTER_RESTART_COUNT = 1 ] && exec echo $MUSTER_RANK $(hostname)
+[ $MUSTER_RANK = 1 ] && kill -9 $PPID; exec sleep 600""")
+    lines = sbatch("-N3 -n3", f"muster run -n 2 --max-restarts 1 {script}").finish()
+    assert lines[:2] == ["0 n1", "1 n3"] and any("n3 replaces n2" in line for line in lines)
 
 
 def test_some_nodes_of_a_job_have_their_gpus_too(salloc):

@@ -7,12 +7,14 @@ test_units_LDADD = test/libsupport.la test/libcluster.la test/libsim.la librank.
 test_units_SOURCES = \
   %D%/cluster_hooks_test.cpp \
   %D%/cluster_hosts_test.cpp \
+  %D%/cluster_restarts_test.cpp \
   %D%/cluster_services_test.cpp \
   %D%/cluster_standing_test.cpp \
   %D%/cluster_test.cpp \
   %D%/codec_test.cpp \
   %D%/collective_test.cpp \
   %D%/daemon_test.cpp \
+  %D%/devices_test.cpp \
   %D%/hosts_test.cpp \
   %D%/library_test.cpp \
   %D%/link_test.cpp \

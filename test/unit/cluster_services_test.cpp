@@ -22,13 +22,6 @@ step::Call spawn_with(const std::string& program, std::uint32_t count, const std
 
 step::Call dismiss(JobId job, Rank rank) { return {pmi_call::Signal{{{job, IdSet::of(rank)}}, SIGKILL, true}}; }
 
-std::string hosts_of_ranks(const Outcome& outcome) {
-  std::vector<std::string> hosts;
-  hosts.reserve(outcome.ranks.size());
-  for (const auto& [rank, record] : outcome.ranks) hosts.push_back(record.host);
-  return join(hosts, " ");
-}
-
 // ---- Fault tolerance
 
 TEST(cluster_with_fault_tolerance_gives_the_status_of_the_survivors) {

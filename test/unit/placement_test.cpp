@@ -206,7 +206,7 @@ TEST(placement_is_drawn_with_like_hosts_folded) {
               "             rank [  .][  .]\n");
   // The daemon of a full host binds by default, and the plan shows that.
   const std::string json = placement::to_json(placing.pool, placing.place("-n 5"), 99);
-  CHECK_CONTAINS(json, R"({"rank": 3, "host": "n1", "pus": "6-7"})");
+  CHECK_CONTAINS(json, R"({"rank": 3, "host": "n1", "pus": "6-7", "gpus": [], "nic": null})");
   CHECK_CONTAINS(json, R"({"rank": 4, "host": "n2", "pus": null}])");
 }
 

@@ -124,5 +124,12 @@ TEST(hardware_descriptions_are_checked) {
   CHECK_CONTAINS(ERROR_OF(decode_topology(encode(Topology{}))).what(), "malformed");
 }
 
+TEST(rank_map_orders_hosts_by_their_lowest_ranks) {
+  BindingTable table;
+  for (int host = 0; host < 4; ++host) table.add_host(table.pattern_of({Binding()}));
+  const RankMap map(std::vector<std::uint32_t>{2, 3, 2, 3, 0, 1}, table);
+  CHECK_EQUAL(concat(map.order_of(0), map.order_of(1), map.order_of(2), map.order_of(3)), "2301");
+}
+
 }  // namespace
 }  // namespace muster::test::placing_tests

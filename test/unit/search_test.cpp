@@ -4,7 +4,9 @@
 namespace muster::test::search {
 namespace {
 
-TEST(search_passes_the_first_seeds) { sim::for_seeds(100, sim::run_scenario); }
+TEST(search_passes_the_first_seeds) {
+  sim::for_seeds(100, [](std::uint64_t seed) { sim::check_scenario(sim::draw_scenario(seed)); });
+}
 
 TEST(search_passes_the_seeds_that_once_failed) {
   const std::vector<std::uint64_t> seeds{
@@ -30,7 +32,7 @@ TEST(search_passes_the_seeds_that_once_failed) {
       694333030770,  // a link recovers in one direction only, and a second outage follows
       941930528217,  // a daemon thaws when its parent has died
   };
-  for (const std::uint64_t seed : seeds) sim::run_scenario(seed);
+  for (const std::uint64_t seed : seeds) sim::check_scenario(sim::draw_scenario(seed, sim::Restarts::none));
 }
 
 }  // namespace

@@ -24,6 +24,13 @@ inline Script with_odd_one(Rank odd, const std::vector<Step>& its_steps, const S
   return [=](Rank rank) { return rank == odd ? its_steps : others(rank); };
 }
 
+inline std::string hosts_of_ranks(const Outcome& outcome) {
+  std::vector<std::string> hosts;
+  hosts.reserve(outcome.ranks.size());
+  for (const auto& [rank, record] : outcome.ranks) hosts.push_back(record.host);
+  return join(hosts, " ");
+}
+
 inline void check_output(const Outcome& outcome, std::uint32_t ranks, std::uint32_t lines) {
   CHECK_EQUAL(outcome.output.size(), ranks);
   for (const auto& [rank, text] : outcome.output) {

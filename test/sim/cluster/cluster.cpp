@@ -83,12 +83,14 @@ void Cluster::await_hosts() { CHECK_EQUAL(finish(request(client::AwaitHosts{})).
 bool Cluster::present(const client::Event& event, Payload payload) {
   if (const auto* output = std::get_if<protocol::Output>(&event)) {
     Outcome& outcome = *jobs_.at(output->job);
-    CHECK(!outcomes_.at(outcome.ticket).finished);
+    CHECK(!outcome.finished && !outcomes_.at(outcome.ticket).finished);
     if (!payload.empty()) outcome.output[output->rank] += payload.bytes().view();
     if (output->wants_credit) owed_.push_back({output->job, output->daemon, output->block});
     give_credit();
   } else if (const auto* started = std::get_if<client::Started>(&event)) {
     job_started(*started);
+  } else if (const auto* restarting = std::get_if<client::Restarting>(&event)) {
+    job_restarts(*restarting);
   } else if (const auto* finished = std::get_if<client::Finished>(&event)) {
     CHECK(!std::exchange(outcomes_.at(finished->ticket).finished, true));
     outcomes_.at(finished->ticket).failure = finished->failure;
@@ -113,7 +115,22 @@ void Cluster::job_started(const client::Started& started) {
   outcome.job = started.job;
   outcome.started = time().now();
   jobs_[started.job] = &outcome;
-  if (outcome.on_started) head().node.post(outcome.on_started);
+  if (outcome.on_started) head().node.post(std::exchange(outcome.on_started, {}));
+}
+
+void Cluster::job_restarts(const client::Restarting& restarting) {
+  Outcome& outcome = outcomes_.at(restarting.ticket);
+  CHECK_EQUAL(restarting.count, outcome.earlier.size() + 1);
+  jobs_[outcome.job] = &outcome.earlier.emplace_back(Outcome{.ticket = outcome.ticket,
+                                                             .job = outcome.job,
+                                                             .started = std::exchange(outcome.started, std::nullopt),
+                                                             .finished = true,
+                                                             .finished_at = time().now(),
+                                                             .failure = restarting.why,
+                                                             .output = std::exchange(outcome.output, {}),
+                                                             .ranks = std::exchange(outcome.ranks, {}),
+                                                             .spawned = std::exchange(outcome.spawned, {}),
+                                                             .replaced = restarting.replaced});
 }
 
 void Cluster::stall_reader(bool stalled) {

@@ -60,6 +60,10 @@ struct Outcome {
   std::map<Rank, RankRecord> ranks;
   /// The jobs that it has spawned. They have no status of their own.
   std::list<Outcome> spawned;
+  /// The attempts that were followed by a restart, each with its failure. The members above are of the last.
+  std::list<Outcome> earlier;
+  /// Of such an attempt: the hosts that the next one does without.
+  std::vector<protocol::client::Replacement> replaced;
 
   int status() const { return failure ? failure->status() : 0; }
   std::string message() const { return failure ? failure->what() : ""; }
@@ -125,6 +129,7 @@ class Cluster final : head::Presenter {
   bool present(const protocol::client::Event& event, Payload payload) override;
   void start_head(mca::Settings settings, head::Setup setup);
   void job_started(const protocol::client::Started& started);
+  void job_restarts(const protocol::client::Restarting& restarting);
   void give_credit();
 
   Duration login_time_;

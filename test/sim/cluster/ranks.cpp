@@ -315,6 +315,10 @@ class SimulatedOdls final : public Odls {
 
   std::unique_ptr<Process> launch(RankLaunch launch, ExitHandler on_exit) override {
     auto steps = computer_.cluster.script(launch.command.arguments.at(0))(launch.rank);
+    const auto restarts = std::stoul(launch.command.environment.get("MUSTER_RESTART_COUNT").value());
+    std::erase_if(steps, [restarts](const Step& one) {
+      return std::holds_alternative<step::Exit>(one) && std::get<step::Exit>(one).attempts <= restarts;
+    });
     return std::make_unique<SimulatedRank>(computer_, RankName{launch.job.id(), launch.rank}, std::move(steps),
                                            std::move(on_exit));
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <muster/job.hpp>
 #include <muster/loop.hpp>
 #include <muster/pmi_extensions.hpp>
@@ -81,6 +82,8 @@ struct AwaitSignal {
 struct IgnoreTermination {};
 struct Exit {
   int code;
+  /// After so many restarts the rank passes this step over.
+  std::uint32_t attempts = std::numeric_limits<std::uint32_t>::max();
 };
 
 }  // namespace step

@@ -46,13 +46,17 @@ std::string describe(const Workload& job) {
                             job.is_witness ? ", sleeps for good" : "", job.keep_going ? ", keeps going" : "",
                             job.all_read_input ? ", input to all" : "");
   if (job.quitter) text += concat(", rank ", *job.quitter, " exits with ", Workload::quitters_status);
+  if (job.max_restarts > 0)
+    text +=
+        concat(" in ", job.quits, " attempts, with ", job.max_restarts, " restarts and ", job.spares.size(), " spares");
   for (const Round& round : job.rounds) text += concat("\n    ", describe(round));
   return text;
 }
 
 std::string describe(const Outcome& outcome) {
-  std::string text =
-      outcome.started ? concat("started at ", seconds(*outcome.started), " with id ", outcome.job, ", ") : "";
+  std::string text;
+  for (const Outcome& attempt : outcome.earlier) text += describe(attempt) + "\n    then ";
+  if (outcome.started) text += concat("started at ", seconds(*outcome.started), " with id ", outcome.job, ", ");
   if (outcome.finished)
     return concat(text, "status ", outcome.status(), " at ", seconds(outcome.finished_at), ' ', outcome.message());
   IdSet waiting;

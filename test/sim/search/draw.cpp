@@ -17,7 +17,7 @@ class Draw {
  public:
   explicit Draw(std::uint64_t seed) : chance_(seed), scenario_{.seed = seed} {}
 
-  Scenario scenario() && {
+  Scenario scenario(Restarts restarts) && {
     draw_shape();
     draw_faults();
     if (chance_.one_in(8)) {
@@ -26,6 +26,7 @@ class Draw {
       scenario_.faults_at_stop = episode({0s}, chance_.up_to(scenario_.longest_harmless() / 2) + 10ms);
     }
     draw_jobs();
+    if (restarts == Restarts::drawn && chance_.one_in(2)) add(restarting_job());
     return std::move(scenario_);
   }
 
@@ -156,6 +157,24 @@ class Draw {
     return job;
   }
 
+  /// It has no rounds of signals, since one that comes between two attempts is for no rank.
+  Workload restarting_job() {
+    Workload job = any_job();
+    std::erase(job.hosts, 0);
+    std::erase_if(job.rounds, [](const Round& round) { return round.signals(round.rank); });
+    for (auto count = chance_.below(3); count > 0 && job.hosts.size() > 1; --count) {
+      job.spares.push_back(job.hosts[chance_.below(job.hosts.size())]);
+      std::erase(job.hosts, job.spares.back());
+    }
+    if (job.hosts.empty()) return job;
+    for (Round& round : job.rounds) round.rank %= job.size();
+    job.keep_going = false;
+    job.max_restarts = 1 + chance_.below(4);
+    job.quits = chance_.below(4);
+    job.quitter = chance_.below(job.size());
+    return job;
+  }
+
   Round any_round(const Workload& job) {
     using enum Round::Kind;
     Round round{.kind = chance_.among(std::array{fence, fence, barrier, print, print, input, names, fetch, spawn,
@@ -190,6 +209,6 @@ class Draw {
 
 }  // namespace
 
-Scenario draw_scenario(std::uint64_t seed) { return Draw(seed).scenario(); }
+Scenario draw_scenario(std::uint64_t seed, Restarts restarts) { return Draw(seed).scenario(restarts); }
 
 }  // namespace muster::sim

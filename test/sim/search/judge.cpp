@@ -133,6 +133,46 @@ class Judge {
     if (!outcome.finished) explain_hang(name, job, outcome);
     require(has_right_status(job, outcome), "status", name, " ended with ", outcome.status(), ": ", outcome.message());
     if (job.is_witness) judge_detection(job.hosts.at(0), outcome);
+    judge_restarts(name, job, outcome);
+  }
+
+  void judge_restarts(const std::string& name, const Workload& job, const Outcome& last) const {
+    judge_count("restart", name + " has restarted", last.earlier.size(), job.max_restarts, false);
+    for (auto attempt = last.earlier.begin(); attempt != last.earlier.end(); ++attempt) {
+      judge_ranks("an attempt of " + name, job, *attempt, false);
+      require(attempt->status() == Workload::quitters_status || is_due_to_lost_host(job, *attempt), "restart", name,
+              " has restarted after: ", attempt->message());
+      judge_moves(name, *attempt, std::next(attempt) != last.earlier.end() ? *std::next(attempt) : last);
+    }
+    if (!last.failure || !last.started || last.earlier.size() == job.max_restarts || was_stopped(last)) return;
+    require(lacks_spare(last), "restart", name, " has not restarted after: ", last.message());
+    // With room on every host, only a spare that is lost or has been used up is of no help.
+    IdSet used = at_risk_;
+    for (const Outcome& attempt : last.earlier)
+      for (const auto& move : attempt.replaced) used.insert(number_of(move.spare));
+    const auto is_unused = [&](HostNumber spare) { return !used.contains(spare); };
+    const auto is_lost = [&](HostNumber host) { return lost_.contains(host); };
+    const bool had_enough = std::ranges::count_if(job.spares, is_unused) >=
+                            std::ranges::count_if(job.hosts, is_lost) + std::ssize(last.earlier);
+    require(!had_enough || scenario_.blueprint.slots < job.size() + 8, "restart", name, " has passed over a spare");
+  }
+
+  /// A rank stays on its host, unless that was replaced for a reason.
+  void judge_moves(const std::string& name, const Outcome& attempt, const Outcome& next) const {
+    for (const auto& move : attempt.replaced)
+      require(!move.was_lost || lost_.contains(number_of(move.host)), "restart", name, " took ", move.host,
+              " for lost");
+    for (const auto& [rank, before] : attempt.ranks) {
+      if (before.starts == 0 || !next.ranks.contains(rank) || next.ranks.at(rank).starts == 0) continue;
+      const auto move = std::ranges::find(attempt.replaced, before.host, &protocol::client::Replacement::host);
+      require(next.ranks.at(rank).host == (move != attempt.replaced.end() ? move->spare : before.host), "restart",
+              "rank ", rank, " of ", name, " has moved from ", before.host, " to ", next.ranks.at(rank).host);
+    }
+  }
+
+  bool lacks_spare(const Outcome& outcome) const {
+    const auto words = outcome.message().find("no spare host");
+    return words != std::string::npos && !(workers_in(outcome.message().substr(words)) & lost_).empty();
   }
 
   /// Nothing happens too often, and in a job that has succeeded nothing too seldom.
@@ -172,7 +212,7 @@ class Judge {
 
   bool has_right_status(const Workload& job, const Outcome& outcome) const {
     if (outcome.status() == job.status() && !job.is_witness) return true;
-    if (was_stopped(outcome)) return true;
+    if (was_stopped(outcome) || lacks_spare(outcome)) return true;
     if (history_.launch.failure && outcome.message().starts_with(history_.launch.message())) return true;
     return is_due_to_lost_host(job, outcome);
   }
@@ -185,6 +225,7 @@ class Judge {
     if (!outcome.started && outcome.message() == "all hosts were lost")
       return lost_.size() == scenario_.blueprint.hosts;
     for (const HostNumber host : job.hosts) hosts.insert(host);
+    for (const HostNumber host : job.spares) hosts.insert(host);
     if ((workers_in(outcome.message()) & hosts & lost_).empty()) return false;
     if (outcome.started) return outcome.status() == status::failure;
     return (outcome.status() == status::failure || outcome.status() == status::usage) &&

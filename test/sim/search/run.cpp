@@ -27,7 +27,7 @@ class User {
 
   void submit() {
     using Input = protocol::StreamOptions::Input;
-    client::Submit request{.spec = {.keep_going = job_.keep_going}};
+    client::Submit request{.spec = {.keep_going = job_.keep_going, .max_restarts = job_.max_restarts}};
     if (input_rounds_left_ > 0) request.spec.streams.input = job_.all_read_input ? Input::all_ranks : Input::one_rank;
     const auto child = cluster_.install([](Rank rank) { return Workload::spawned_on(0).steps_of(rank); });
     outcome_ = &cluster_.submit([&job = job_, child](Rank rank) { return job.steps_of(rank, child); },

@@ -2,12 +2,12 @@
 
 namespace muster::sim {
 
-void run_scenario(std::uint64_t seed) {
-  const Scenario scenario = draw_scenario(seed);
+void check_scenario(const Scenario& scenario) {
   const History history = run(scenario);
   if (const auto violation = judge(scenario, history)) {
     throw test::Failure{concat(violation->invariant, ": ", violation->detail, '\n', account_of(scenario),
-                               account_of(history), "`contrib/bench search --seed ", seed, "` shows this too")};
+                               account_of(history), "`contrib/bench search --seed ", scenario.seed,
+                               "` shows this too")};
   }
 }
 

@@ -31,7 +31,10 @@ struct Violation {
   std::string detail;
 };
 
-Scenario draw_scenario(std::uint64_t seed);
+/// A job that restarts changes the timing of all others, so the seeds that failed before there were any do without.
+enum class Restarts : std::uint8_t { drawn, none };
+
+Scenario draw_scenario(std::uint64_t seed, Restarts restarts = Restarts::drawn);
 History run(const Scenario& scenario);
 /// The first invariant that is broken. Causes are looked for before their effects.
 std::optional<Violation> judge(const Scenario& scenario, const History& history);
@@ -40,7 +43,7 @@ std::optional<Violation> judge(const Scenario& scenario, const History& history)
 std::string account_of(const Scenario& scenario);
 std::string account_of(const History& history);
 
-/// Does all of the above, and fails the test with the account if an invariant is broken.
-void run_scenario(std::uint64_t seed);
+/// Runs and judges it, and fails the test with the account if an invariant is broken.
+void check_scenario(const Scenario& scenario);
 
 }  // namespace muster::sim

@@ -62,8 +62,10 @@ std::uint32_t Workload::lines(Round::Kind kind) const {
 
 std::string Workload::host_option() const {
   std::string option;
-  for (const HostNumber host : hosts)
-    option += concat(option.empty() ? "" : ",", Cluster::host_name(host), ':', ranks_per_host);
+  for (const auto* some : {&hosts, &spares}) {
+    for (const HostNumber host : *some)
+      option += concat(option.empty() ? "" : ",", Cluster::host_name(host), ':', ranks_per_host);
+  }
   return option;
 }
 
@@ -77,7 +79,7 @@ std::vector<Step> Workload::steps_of(Rank rank, const std::string& child) const 
   }
   if (reads_input(rank)) steps.emplace_back(step::Echo{});
   if (is_witness) steps.emplace_back(step::Sleep{for_good});
-  if (quitter == rank) steps.emplace_back(step::Exit{quitters_status});
+  if (quitter == rank) steps.emplace_back(step::Exit{quitters_status, quits});
   return steps;
 }
 

@@ -59,6 +59,11 @@ struct Workload {
   std::optional<Rank> quitter;
   /// Its one rank never ends, so the job's end shows when its host was reported lost.
   bool is_witness = false;
+  std::uint32_t max_restarts = 0;
+  /// The quitter ends so in this many attempts.
+  std::uint32_t quits = 1;
+  /// Named after `hosts`, which the ranks fill.
+  std::vector<HostNumber> spares;
 
   /// What a round of spawning starts.
   static Workload spawned_on(HostNumber host);
@@ -72,7 +77,7 @@ struct Workload {
   /// `child` names the program that it spawns.
   std::vector<Step> steps_of(Rank rank, const std::string& child = {}) const;
 
-  int status() const { return quitter ? quitters_status : 0; }
+  int status() const { return quitter && quits > max_restarts ? quitters_status : 0; }
   Bytes input() const;
   Bytes output_of(Rank rank) const;
   std::uint32_t signals_to(Rank rank) const;
