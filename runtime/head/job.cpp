@@ -467,7 +467,8 @@ void Job::release() {
   tell_of_stall();
   answer_parent(Error("the job that spawned it is ending"));
   if (run_ && run_->holds_slots) {
-    if (submission_->will_restart() && !is_spawned()) {
+    // Also after a success, since a job that it has spawned may yet fail.
+    if (submission_->restarts && !is_spawned()) {
       submission_->restarts->keep(run_->placement);
     } else {
       dvm_.hosts.pool().release(run_->placement);

@@ -41,32 +41,34 @@ Restarts::Next Restarts::place_again(placement::Placement last, Dvm& dvm, mca::R
     failed_twice_.insert(blamed_ & failed_once_);
     failed_once_.insert(blamed_);
   }
-  IdSet unusable = hosts.adrift();
-  unusable.insert(dvm.overlay.keepers().stalled());
-  unusable.insert(last.nodes);
+  // These are a last resort. A host is adrift for a moment if the lost one was above it in the tree.
+  IdSet doubtful = failed_twice_;
+  doubtful.insert(hosts.adrift());
+  doubtful.insert(dvm.overlay.keepers().stalled());
+  IdSet used = last.nodes;
 
   Next next;
   std::map<std::uint32_t, placement::Placement> spares;
   const auto replace = [&](DaemonId daemon, IdSet barred) {
     const std::uint32_t host = last.nodes.count_below(daemon);
-    barred.insert(unusable);
+    barred.insert(used);
     auto spare = placement::place_on_spare(registry, hosts.pool(), request_.placement, last, host, barred);
     if (!spare) return false;
     const auto name_of = [&](DaemonId id) { return hosts.nodes()[id].host.name; };
     next.replaced.push_back({name_of(daemon), name_of(spare->nodes[0]), lost.contains(daemon)});
-    unusable.insert(spare->nodes);
+    used.insert(spare->nodes);
     spares[host] = std::move(*spare);
     return true;
   };
   for (const DaemonId daemon : lost) {
-    if (replace(daemon, failed_twice_) || replace(daemon, {})) continue;
+    if (replace(daemon, doubtful) || replace(daemon, failed_twice_) || replace(daemon, {})) continue;
     throw Error(concat("the job cannot restart, since no spare host has room for ",
                        wording::ranks(last.map.ranks_on(last.nodes.count_below(daemon))), " of lost ",
                        hosts.place_of(IdSet::of(daemon))),
                 "give the job more hosts than its ranks fill");
   }
   // Without a spare such a host stays, for the fault may as well be the program's.
-  for (const DaemonId daemon : last.nodes& failed_twice_& hosts.alive()) replace(daemon, failed_twice_);
+  for (const DaemonId daemon : last.nodes& failed_twice_& hosts.alive()) replace(daemon, doubtful);
   next.placement = spares.empty() ? std::move(last) : placement::with_spares(std::move(last), spares);
   ++count_;
   return next;

@@ -47,7 +47,7 @@ class Restarts {
 
   /// The hosts on which this attempt has failed.
   void blame(IdSet daemons) { blamed_ = std::move(daemons); }
-  /// Takes over the failed attempt's placement, which is still held.
+  /// Takes over the attempt's placement, which is still held.
   void keep(placement::Placement placement) { kept_ = std::move(placement); }
   /// Releases that, and returns it if there was one.
   std::optional<placement::Placement> release(placement::Pool& pool);

@@ -35,5 +35,13 @@ TEST(search_passes_the_seeds_that_once_failed) {
   for (const std::uint64_t seed : seeds) sim::check_scenario(sim::draw_scenario(seed, sim::Restarts::none));
 }
 
+TEST(search_passes_the_seeds_with_restarts_that_once_failed) {
+  const std::vector<std::uint64_t> seeds{
+      129010986117,  // the only spare is below the lost host, and has yet to reattach
+      134010989615,  // a spawned job loses its host when its parent has ended
+  };
+  for (const std::uint64_t seed : seeds) sim::check_scenario(sim::draw_scenario(seed));
+}
+
 }  // namespace
 }  // namespace muster::test::search
