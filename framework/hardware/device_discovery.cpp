@@ -1,11 +1,11 @@
 #include "framework/hardware/device_discovery.hpp"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 #include "framework/hardware/gpu_drivers.hpp"
 #include "framework/hardware/gpu_lists.hpp"
-#include "framework/toolbox/numbers.hpp"
 
 namespace muster {
 
@@ -102,7 +102,7 @@ std::vector<Found> fast_cards(const DeviceSources& sources) {
     if (name == nullptr) continue;
     Found& card = all.emplace_back(found_at(function, sources));
     card.device.name = name->text;
-    card.device.is_verbs = !is_slingshot;
+    card.device.port = is_slingshot ? 0 : name->port;
     if (!name->is_down) up.push_back(card);
   }
   return sources.root && !up.empty() ? up : all;
@@ -139,16 +139,14 @@ const Found* gpu_named(const std::string& name, const std::vector<Found>& gpus) 
   return found != gpus.end() ? &*found : nullptr;
 }
 
-std::vector<Found> listed_among(const GpuList& list, GpuVendor vendor, const std::vector<Found>& gpus,
-                                const Environment& environment) {
-  // The numbers are then those of tiles, and nothing tells which GPU has which.
-  const bool counts_tiles =
-      vendor == GpuVendor::intel && environment.get("ZE_FLAT_DEVICE_HIERARCHY").value_or("COMPOSITE") != "COMPOSITE";
+/// The list ends at a number or a UUID that is known to be none of the host's, as it does for the vendor's runtime.
+std::vector<Found> listed_among(const GpuList& list, const std::vector<Found>& gpus) {
+  const bool are_uuids_known = std::ranges::count(gpus, "", &Found::uuid) == 0;
   std::vector<Found> listed;
   for (const std::string& name : list.names) {
-    const Found* gpu = counts_tiles ? nullptr : gpu_named(name, gpus);
-    const bool is_past_the_last = gpu == nullptr && !gpus.empty() && whole_number<std::uint32_t>(name);
-    if (is_past_the_last && vendor != GpuVendor::intel) break;
+    const Found* gpu = list.counts_tiles ? nullptr : gpu_named(name, gpus);
+    const bool would_be_known = name.starts_with("GPU-") ? are_uuids_known : !name.starts_with("MIG-");
+    if (gpu == nullptr && would_be_known && !gpus.empty() && !list.counts_tiles) break;
     listed.emplace_back(gpu != nullptr ? *gpu : Found()).device.name = name;
   }
   return listed;
@@ -177,7 +175,8 @@ Devices find_devices(DeviceSources sources) {
   const std::vector<Found> cards = fast_cards(sources);
   pair_with_cards(gpus, cards);
   if (const auto list = gpu_list(devices.vendor, sources.environment)) {
-    gpus = listed_among(*list, devices.vendor, gpus, sources.environment);
+    gpus = listed_among(*list, gpus);
+    devices.counts_tiles = list->counts_tiles;
     devices.origin = "from " + list->variable;
   }
   for (Found& gpu : gpus) devices.gpus.push_back(std::move(gpu.device));

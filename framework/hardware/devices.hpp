@@ -20,8 +20,8 @@ struct Device {
   IdSet pus;
   /// A GPU's nearest card, by its position.
   std::optional<std::uint32_t> nic;
-  /// Whether a card's name is that of a verbs device, and not of a network interface.
-  bool is_verbs = false;
+  /// The port of a card that is a verbs device. 0 for one that is a network interface.
+  std::uint32_t port = 0;
 
   const std::string& label() const { return address.empty() ? name : address; }
 };
@@ -34,6 +34,8 @@ struct Devices {
   std::vector<Device> nics;
   /// For messages: "from CUDA_VISIBLE_DEVICES", or why none could be found. Empty if they are simply the host's.
   std::string origin;
+  /// See GpuList.
+  bool counts_tiles = false;
 };
 
 /// What one rank has, by positions in its host's Devices.

@@ -52,16 +52,29 @@ std::optional<GpuList> gpu_list(GpuVendor vendor, const Environment& environment
   if (vendor == GpuVendor::nvidia) return first_list({"CUDA_VISIBLE_DEVICES"}, environment);
   // Level Zero takes an empty mask for none at all.
   if (environment.get("ZE_AFFINITY_MASK") == "") return std::nullopt;
-  return first_list({"ZE_AFFINITY_MASK"}, environment);
+  auto list = first_list({"ZE_AFFINITY_MASK"}, environment);
+  // The default is FLAT, but only COMPOSITE has names such as 0.1.
+  const bool has_dots = environment.get("ZE_AFFINITY_MASK").value_or("").find('.') != std::string::npos;
+  if (list) list->counts_tiles = !has_dots && environment.get("ZE_FLAT_DEVICE_HIERARCHY") != "COMPOSITE";
+  return list;
 }
 
 Environment gpu_lists_in(const Environment& environment) {
   Environment lists;
   for (const char* variable : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
-                               "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"}) {
+                               "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK", "ZE_FLAT_DEVICE_HIERARCHY"}) {
     if (const auto value = environment.get(variable)) lists.set(variable, *value);
   }
   return lists;
+}
+
+void override_gpu_lists(Environment& environment, const Environment& lists) {
+  if (lists.get("ROCR_VISIBLE_DEVICES")) {
+    // These counted within the list that goes.
+    for (const char* inner : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"})
+      environment.unset(inner);
+  }
+  environment.overlay(lists);
 }
 
 }  // namespace muster

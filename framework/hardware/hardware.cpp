@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "framework/hardware/device_discovery.hpp"
+#include "framework/hardware/gpu_lists.hpp"
 #include "framework/hardware/hwloc_support.hpp"
 #include "framework/hardware/system_cores.hpp"
 
@@ -44,7 +45,7 @@ class LocalHardware final : public Hardware {
     DeviceSources sources{load_hwloc(registry_).list_pci("").value(), survey().cpus};
     sources.environment = registry_.services().environment;
     if (!is_described()) sources.root = sources.environment.get("HWLOC_FSROOT").value_or("");
-    sources.environment.overlay(lists);
+    override_gpu_lists(sources.environment, lists);
     return find_devices(std::move(sources));
   }
 

@@ -176,7 +176,8 @@ PciFunction::Name name_in(hwloc_obj_t device) {
   const auto is_active = [&](const char* port) { return info(port) == "4"; };
   return {kind_of(device->attr->osdev), device->name != nullptr ? device->name : "",
           info("AMDUUID").empty() ? info("NVIDIAUUID") : "GPU-" + info("AMDUUID"),
-          !info("Port1State").empty() && !is_active("Port1State") && !is_active("Port2State")};
+          !info("Port1State").empty() && !is_active("Port1State") && !is_active("Port2State"),
+          !is_active("Port1State") && is_active("Port2State") ? 2U : 1U};
 }
 
 PciFunction function_of(hwloc_topology_t topology, hwloc_obj_t object) {

@@ -20,6 +20,8 @@ struct PciFunction {
     std::string uuid;
     /// A verbs device of whose ports none is active.
     bool is_down = false;
+    /// Its first active port, or else 1.
+    std::uint32_t port = 1;
   };
 
   std::string address;

@@ -192,9 +192,9 @@ typedef struct muster_rank_facts {
 
   /// Its GPUs, as the vendor's list of visible devices spells them: "2,3". Null if it has none.
   const char* gpus;
-  /// Its network card, or null. That is a verbs device such as mlx5_0, or else an interface such as hsi0.
+  /// Its network card, or null. That is a verbs device such as mlx5_0, or with port 0 an interface such as hsi0.
   const char* nic;
-  int is_nic_verbs;
+  uint32_t nic_port;
 } muster_rank_facts;
 
 /// Where rank 0 can listen for the others.

@@ -6,6 +6,7 @@
 #include <sys/un.h>
 
 #include <algorithm>
+#include <array>
 #include <muster/error.hpp>
 
 #include "framework/toolbox/network.hpp"
@@ -16,6 +17,7 @@ namespace {
 
 constexpr std::uint32_t first_port = 20000;
 constexpr std::uint32_t port_count = 12000;
+constexpr std::array any_addresses{"0.0.0.0:0", "[::]:0"};
 constexpr std::size_t most_outward_addresses = 16;
 constexpr int milliseconds_for_first_answer = 2000;
 /// Once one address works, those that stay silent are not worth the wait.
@@ -32,7 +34,7 @@ Descriptor lock_on_port(std::uint16_t port) {
 }
 
 bool is_port_in_use(std::uint16_t port) {
-  return std::ranges::any_of(std::array{"0.0.0.0:0", "[::]:0"}, [port](const char* any) {
+  return std::ranges::any_of(any_addresses, [port](const char* any) {
     Endpoint endpoint = Endpoint::parse(any).with_port(port);
     const Descriptor socket(::socket(endpoint.family(), SOCK_STREAM | SOCK_CLOEXEC, 0));
     return socket && ::bind(socket.get(), endpoint.get(), endpoint.size()) != 0 && errno == EADDRINUSE;
@@ -49,10 +51,31 @@ std::optional<Endpoint> first_address_of(const std::string& name) {
   return endpoint;
 }
 
-bool is_own_address(const Endpoint& endpoint) {
-  const auto is_it = [&](const InterfaceAddress& own) { return own.endpoint.host_bytes() == endpoint.host_bytes(); };
-  return endpoint.host().starts_with("127.") || std::ranges::any_of(interface_addresses(), is_it);
-}
+class TrialListener final : public Interface {
+ public:
+  TrialListener(Loop& loop, std::uint16_t port) {
+    for (const char* any : any_addresses) {
+      Endpoint endpoint = Endpoint::parse(any).with_port(port);
+      Descriptor socket(::socket(endpoint.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+      const int yes = 1;
+      const linger reset{.l_onoff = 1};
+      ::setsockopt(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, &yes, sizeof yes);
+      ::setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+      if (::bind(socket.get(), endpoint.get(), endpoint.size()) != 0 || ::listen(socket.get(), SOMAXCONN) != 0)
+        continue;
+      watches_.push_back(loop.when_readable(socket.get(), [listener = socket.get()] {
+        const Descriptor trial(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
+      }));
+      sockets_.push_back(std::move(socket));
+    }
+  }
+
+ private:
+  std::vector<Descriptor> sockets_;
+  std::vector<Handle> watches_;
+};
+
+bool has_connected(int error) { return error == 0 || error == ECONNRESET || error == EPIPE; }
 
 }  // namespace
 
@@ -75,18 +98,20 @@ std::vector<std::string> outward_addresses() {
   return texts;
 }
 
-IdSet answering_among(const std::vector<std::string>& candidates, std::uint16_t port, bool allows_own) {
+Handle answer_trials(Loop& loop, std::uint16_t port) { return std::make_unique<TrialListener>(loop, port); }
+
+IdSet answering_among(const std::vector<std::string>& candidates, std::uint16_t port) {
   IdSet answering;
   std::vector<Descriptor> sockets(candidates.size());
   std::vector<pollfd> awaited(candidates.size(), {-1, POLLOUT, 0});
   for (std::uint32_t at = 0; at < candidates.size(); ++at) {
     const auto address = first_address_of(candidates[at]);
-    if (!address || (!allows_own && is_own_address(*address))) continue;
+    if (!address) continue;
     Endpoint endpoint = address->with_port(port);
     sockets[at] = Descriptor(::socket(endpoint.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     const int error = ::connect(sockets[at].get(), endpoint.get(), endpoint.size()) == 0 ? 0 : errno;
     if (error == EINPROGRESS) awaited[at].fd = sockets[at].get();
-    if (error == 0 || error == ECONNREFUSED) answering.insert(at);
+    if (has_connected(error)) answering.insert(at);
   }
   const auto is_open = [](const pollfd& one) { return one.fd >= 0; };
   const auto patience = [&] {
@@ -98,7 +123,7 @@ IdSet answering_among(const std::vector<std::string>& candidates, std::uint16_t 
       int error = 0;
       socklen_t size = sizeof error;
       ::getsockopt(std::exchange(awaited[at].fd, -1), SOL_SOCKET, SO_ERROR, &error, &size);
-      if (error == 0 || error == ECONNREFUSED) answering.insert(at);
+      if (has_connected(error)) answering.insert(at);
     }
   }
   return answering;

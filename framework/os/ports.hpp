@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <muster/descriptor.hpp>
 #include <muster/id_set.hpp>
+#include <muster/loop.hpp>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,11 @@ ReservedPort reserve_port(std::uint32_t random);
 /// This host's addresses but for loopback, the IPv4 ones first.
 std::vector<std::string> outward_addresses();
 
-/// The positions of those names or addresses from which a connection to the port is answered, be it by a refusal. One
-/// that leads back to this host counts only if `allows_own`. It asks DNS and waits up to two seconds, so offload it.
-IdSet answering_among(const std::vector<std::string>& candidates, std::uint16_t port, bool allows_own);
+/// Takes connections to the port, and resets them, so that it is free again as soon as the handle is dropped.
+[[nodiscard]] Handle answer_trials(Loop& loop, std::uint16_t port);
+
+/// The positions of those names or addresses at which the port takes a connection. It asks DNS and waits for seconds,
+/// so offload it.
+IdSet answering_among(const std::vector<std::string>& candidates, std::uint16_t port);
 
 }  // namespace muster

@@ -241,11 +241,7 @@ void Daemon::begin(const protocol::TellStatus& question, InquiryId inquiry) {
 void Daemon::begin(const protocol::TryCoordinator& question, InquiryId inquiry) {
   Machine& machine = context_.machine;
   const auto try_all = [&machine, offer = question.offer] {
-    // Elsewhere an address of this host's own, such as that of Docker's bridge, would lead to the wrong host.
-    const auto own = machine.outward_addresses();
-    const bool is_that_host = std::ranges::all_of(
-        own, [&](const std::string& address) { return std::ranges::count(offer.addresses, address) > 0; });
-    return encode(machine.answering_among(offer.addresses, offer.ports.at(0), is_that_host));
+    return encode(machine.answering_among(offer.addresses, offer.ports.at(0)));
   };
   pending_.add([&](const Callback& drop) {
     return machine.offload({try_all, "DNS", time_for_addresses}, [this, inquiry, drop](const Result<Bytes>& reached) {

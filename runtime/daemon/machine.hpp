@@ -66,11 +66,11 @@ class Machine : public Interface {
   /// Throws if a rank could not work there. It may block, so offload it.
   virtual void check_directory(const std::string& path) const = 0;
 
-  /// These three are as in ports.hpp.
+  /// These four are as in ports.hpp.
   virtual ReservedPort reserve_port(std::uint32_t random) = 0;
   virtual std::vector<std::string> outward_addresses() const = 0;
-  virtual IdSet answering_among(const std::vector<std::string>& candidates, std::uint16_t port,
-                                bool allows_own) const = 0;
+  [[nodiscard]] virtual Handle answer_trials(std::uint16_t port) = 0;
+  virtual IdSet answering_among(const std::vector<std::string>& candidates, std::uint16_t port) const = 0;
 
   virtual std::unique_ptr<RankStreams> open_streams(RankStreams::Options options, RankStreams::Handlers handlers) = 0;
   virtual bool any_group_lives(const IdSet& process_groups) const = 0;

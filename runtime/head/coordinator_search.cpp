@@ -1,5 +1,7 @@
 #include "runtime/head/coordinator_search.hpp"
 
+#include "framework/toolbox/network.hpp"
+
 namespace muster::head {
 
 CoordinatorSearch::CoordinatorSearch(Dvm& dvm, const JobView& job, Handlers handlers)
@@ -15,11 +17,18 @@ void CoordinatorSearch::try_addresses() {
   auto on_answer = [this](const IdSet& who, BytesView answer) {
     for (const auto position : decode<IdSet>(answer)) reached_from_.at(position).insert(who);
   };
-  inquiry_ =
-      dvm_.inquiries.ask(job_.layout().daemons, protocol::TryCoordinator{offer_}, {[this] { choose(); }, on_answer});
+  // Its name server has not answered, and would not answer the ranks either.
+  auto on_failure = [this](const IdSet& who, const Error& /*why*/) {
+    for (std::size_t position = 0; position < reached_from_.size(); ++position) {
+      if (Endpoint::parse_host(offer_.addresses[position])) reached_from_[position].insert(who);
+    }
+  };
+  inquiry_ = dvm_.inquiries.ask(job_.layout().daemons, protocol::TryCoordinator{offer_},
+                                {[this] { choose(); }, on_answer, on_failure});
 }
 
-/// A firewall may drop the trial and pass the real connection, so the job goes on with the best address in any case.
+/// The ranks may have a port of the user's that a firewall does pass, so the job goes on with the best address in any
+/// case.
 void CoordinatorSearch::choose() {
   const auto best = std::ranges::max_element(reached_from_, {}, &IdSet::size);
   const std::string& address = offer_.addresses.at(static_cast<std::size_t>(best - reached_from_.begin()));

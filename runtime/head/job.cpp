@@ -99,7 +99,8 @@ Job::Job(Dvm& dvm, const Handlers& handlers, JobId id, std::shared_ptr<Submissio
       parentage_(std::move(parentage)),
       parameters_(dvm.registry, request_.spec.settings,
                   [this](const std::string& line) { submission_->tell(client::Notice{line}); }),
-      hooks_(dvm, {id, parentage_ ? parentage_->parent.job : 0, registry(), request_, *submission_},
+      hooks_(dvm,
+             {id, parentage_ ? submission_->number_of(parentage_->parent.job) : 0, registry(), request_, *submission_},
              std::bind_front(&Job::hook_failed, this)),
       since_(dvm.loop().now()) {
   for (const auto& folder : registry().catalog().unsearched(registry().settings(), registry().services().environment)) {
@@ -125,7 +126,8 @@ client::JobRow Job::row() const {
 // ---- Waiting
 
 void Job::submit() {
-  if (const auto refusal = mca::guard({}, [this] { hooks_.submit(); })) return fail(*refusal);
+  if (const auto refusal = mca::guard({}, [this] { hooks_.submit(); }))
+    return fail(is_restart() ? verdict::with_status(*refusal, status::failure) : *refusal);
   start_clock();
 }
 
@@ -192,12 +194,13 @@ IdSet Job::input_daemons() const {
 }
 
 /// The hosts that lack a hook say so themselves, and only if the hook wants the job.
-void Job::name_unused_components() {
+void Job::give_warnings() {
   const auto warn = [this](const std::string& words) {
     submission_->tell(client::Notice{"muster: warning: " + words});
   };
   if (dvm_.standing && !is_spawned())
     std::ranges::for_each(mca::unknown_to_head(registry().catalog(), request_.spec.settings), warn);
+  std::ranges::for_each(run_->placement.warnings, warn);
   std::ranges::for_each(unused_mappers(registry(), request_.placement), warn);
   std::ranges::for_each(mca::unused_on_head(registry(), mca::Reach::hooks), warn);
   if (request_.dry_run) return;
@@ -221,7 +224,7 @@ void Job::launch() {
     order = launch_order();
     run_->streams.emplace(dvm_, id_, *submission_, input_daemons());
     if (request_.plan != client::PlanForm::none) show_plan(order);
-    name_unused_components();
+    give_warnings();
   });
   if (failure) return fail(*failure);
   if (request_.dry_run) return handle(Event::hosts_done);
@@ -243,6 +246,7 @@ void Job::launch() {
   run_->running = dvm_.inquiries.ask(
       daemons, order, {[this] { handle(Event::hosts_done); }, on_answer, std::bind_front(&Job::host_failed, this)});
   hooks_.launched(*view());
+  if (is_restart()) run_->streams->replay(submission_->restarts->input);
   if (!is_spawned()) return;
   run_->starting = dvm_.inquiries.ask(daemons, protocol::AwaitStart{id_}, {[this] { answer_parent(id_); }});
 }
@@ -504,7 +508,7 @@ void Job::tell_of_started_ranks() {
   const auto& failure = submission_->failure();
   if (!failure || is_spawned()) return;
   if (run_->started_on.empty()) {
-    if (run_->was_refused) submission_->reword(verdict::with_status(*failure, status::usage));
+    if (run_->was_refused && !is_restart()) submission_->reword(verdict::with_status(*failure, status::usage));
     return;
   }
   const auto& launch_failure = dvm_.hosts.launch_failure();

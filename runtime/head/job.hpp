@@ -58,6 +58,7 @@ class Job {
   const client::Submit& request() const { return request_; }
   mca::Registry& registry() const { return parameters_.registry(); }
   bool is_spawned() const { return parentage_ != nullptr; }
+  bool is_restart() const { return !is_spawned() && id_ != submission_->first_job; }
   /// Both are null until the job runs.
   const JobView* view() const;
   JobStreams* streams() const;
@@ -118,7 +119,7 @@ class Job {
   void finish();
 
   protocol::Launch launch_order();
-  void name_unused_components();
+  void give_warnings();
   void show_plan(const protocol::Order& launch);
   IdSet input_daemons() const;
   void start_clock();

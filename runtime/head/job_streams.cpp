@@ -20,18 +20,10 @@ void JobStreams::credit(DaemonId daemon, std::uint64_t block) {
 }
 
 void JobStreams::replay(const InputRecord& record) {
-  if (!record.is_whole()) {
-    submission_.tell(
-        client::Notice{concat("muster: warning: the restarted job gets no standard input, since there was "
-                              "more than ",
-                              InputRecord::most_bytes >> 20, " MiB to keep")});
-  }
   for (Bytes& block : record.blocks()) input(std::move(block), false);
 }
 
 void JobStreams::input(Bytes bytes, bool wants_receipt) {
-  if (has_input_ended_) return;
-  has_input_ended_ = bytes.empty();
   if (!wants_receipt) return dvm_.inquiries.tell(input_daemons_, protocol::Feed{job_, std::move(bytes)});
   feeding_.add([&](const Callback& drop) {
     auto on_taken = [this, drop, size = bytes.size()] {

@@ -33,7 +33,6 @@ class JobStreams {
   /// The last block of each daemon that the client was asked to give credit for.
   std::map<DaemonId, std::uint64_t> awaiting_credit_;
   Pending feeding_;
-  bool has_input_ended_ = false;
 };
 
 }  // namespace muster::head

@@ -2,8 +2,6 @@
 
 #include <csignal>
 
-#include "framework/mca/guard.hpp"
-
 namespace muster::head {
 
 namespace {
@@ -59,7 +57,13 @@ Job& Jobs::get(JobId id) const {
                     "`muster ps` lists the jobs");
 }
 
+void Jobs::refuse_if_hidden(JobId number) const {
+  if (later_attempts_.contains(number))
+    throw usage_error(concat("there is no job ", number), "`muster ps` lists the jobs");
+}
+
 Job& Jobs::get_by_number(JobId number) const {
+  refuse_if_hidden(number);
   const Submission* submission = submission_of(number);
   Job* attempt = submission != nullptr ? find(submission->main_job) : nullptr;
   return attempt != nullptr ? *attempt : get(number);
@@ -84,6 +88,7 @@ Submission* Jobs::submission_of(JobId first_job) const {
 }
 
 void Jobs::wait(JobId id, Submission::Waiter on_finished) {
+  refuse_if_hidden(id);
   const bool is_over = id > 0 && id <= last_id_ && find(id) == nullptr;
   Submission* submission = is_over ? submission_of(id) : &get(id).submission();
   if (submission != nullptr) return submission->add_waiter(std::move(on_finished));
@@ -140,7 +145,7 @@ void Jobs::ended(Job& job) {
   Submission& submission = job.submission();
   submission.jobs.erase(id);
   if (job.is_spawned()) remember(id, submission.failure());
-  if (submission.jobs.empty() && !restart(job)) {
+  if (submission.jobs.empty() && !restart(job.shared_submission())) {
     submissions_.erase(submission.first_job);
     remember(submission.first_job, submission.failure());
     submission.finish();
@@ -148,35 +153,22 @@ void Jobs::ended(Job& job) {
   on_ended(id);
 }
 
-/// `last` is the last job of an attempt to have ended. Returns whether another attempt follows.
-bool Jobs::restart(const Job& last) {
-  Submission& submission = last.submission();
-  if (!submission.restarts) return false;
-  Restarts& restarts = *submission.restarts;
-  auto placement = restarts.release(dvm_.hosts.pool());
-  scheduler_.wake();
-  if (!placement || !submission.will_restart()) return false;
-  if (submission.timeout > Duration::zero() && dvm_.loop().now() - submission.started >= submission.timeout) {
-    submission.fail(timeout_error(dvm_, submission.timeout, last.id(), {}));
+/// All jobs of an attempt have ended. Returns whether another has been queued.
+bool Jobs::restart(const std::shared_ptr<Submission>& submission) {
+  Restarts* restarts = submission->restarts.get();
+  if (restarts == nullptr) return false;
+  const Duration limit = submission->timeout;
+  if (submission->will_restart() && limit > Duration::zero() && dvm_.loop().now() - submission->started >= limit)
+    submission->fail(timeout_error(dvm_, limit, submission->main_job, {}));
+  if (!submission->will_restart() || !restarts->has_placement()) {
+    restarts->release(dvm_.hosts.pool());
+    scheduler_.wake();
     return false;
   }
-
-  const Error why = submission.failure().value_or(Error());
-  const Duration began = dvm_.overlay.uptime();
-  Restarts::Next next;
-  if (const auto obstacle =
-          mca::guard({}, [&] { next = restarts.place_again(std::move(*placement), dvm_, last.registry()); })) {
-    submission.reword(
-        Error(concat(why.cause(), "; ", obstacle->what()), obstacle->remedy(), why.status()).at(why.place()));
-    return false;
-  }
-  submission.tell(client::Restarting{submission.ticket, why, restarts.count(), restarts.request().spec.max_restarts,
-                                     std::move(next.replaced)});
-  submission.begin_again(last_id_ + 1);
-  Job& job = add(last.shared_submission(), restarts.request(), nullptr);
-  job.submit();
-  if (job.state() == Job::State::queued) scheduler_.start(job, std::move(next.placement), began);
-  if (job.state() == Job::State::running) job.streams()->replay(restarts.input);
+  restarts->count_one();
+  submission->main_job = last_id_ + 1;
+  later_attempts_.insert(submission->main_job);
+  add(submission, restarts->request(), nullptr).submit();
   return true;
 }
 

@@ -51,7 +51,8 @@ class Jobs {
   Job& add(const std::shared_ptr<Submission>& submission, client::Submit request, std::unique_ptr<Parentage> parentage);
   void remember(JobId id, const std::optional<Error>& failure);
   void ended(Job& job);
-  bool restart(const Job& last);
+  bool restart(const std::shared_ptr<Submission>& submission);
+  void refuse_if_hidden(JobId number) const;
 
   Dvm& dvm_;
   Job::Handlers handlers_;
@@ -64,6 +65,8 @@ class Jobs {
   /// The latest failures, for `muster wait`. Of the jobs up to `forgotten_`, nothing is known any more.
   std::map<JobId, Error> failures_;
   JobId forgotten_ = 0;
+  /// Their ids are shown to nobody, and so stand for no job in a user's command.
+  IdSet later_attempts_;
 };
 
 }  // namespace muster::head

@@ -46,6 +46,7 @@ protocol::Launch launch_order_for(Dvm& dvm, JobId job, Submission& submission, c
   if (parentage != nullptr) {
     launch.layout.universe_size = parentage->universe_size;
     launch.layout.parent = parentage->parent;
+    launch.parents_number = submission.number_of(parentage->parent.job);
     launch.inheritance = std::move(parentage->inheritance);
   }
   for (std::uint32_t index = 0; index < request.placement.programs.size(); ++index) {

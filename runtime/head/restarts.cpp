@@ -20,7 +20,7 @@ std::vector<Bytes> InputRecord::blocks() const {
   std::vector<Bytes> blocks;
   for (std::size_t first = 0; first < bytes_.size(); first += block_size)
     blocks.push_back(bytes_.substr(first, block_size));
-  if (has_ended_ || !is_whole_) blocks.emplace_back();
+  if (has_ended_) blocks.emplace_back();
   return blocks;
 }
 
@@ -28,22 +28,25 @@ Restarts::Restarts(protocol::client::Submit request) : request_(std::move(reques
   request_.plan = protocol::client::PlanForm::none;
 }
 
-std::optional<placement::Placement> Restarts::release(placement::Pool& pool) {
-  if (kept_) pool.release(*kept_);
-  return std::exchange(kept_, std::nullopt);
+void Restarts::release(placement::Pool& pool) {
+  if (const auto placement = std::exchange(kept_, std::nullopt)) pool.release(*placement);
 }
 
-Restarts::Next Restarts::place_again(placement::Placement last, Dvm& dvm, mca::Registry& registry) {
+Restarts::Next Restarts::place_again(Dvm& dvm, mca::Registry& registry) {
   Hosts& hosts = dvm.hosts;
+  placement::Placement last = std::exchange(kept_, std::nullopt).value();
+  hosts.pool().release(last);
+  if (!input.is_whole()) {
+    throw Error(concat("its standard input is longer than the ", InputRecord::most_bytes >> 20, " MiB that are kept"),
+                "have the program open the file itself, and give --stdin none");
+  }
   const IdSet lost = last.nodes & hosts.lost();
   // Ranks that lose a peer often fail before its host is known to be lost.
   if (lost.empty()) {
     failed_twice_.insert(blamed_ & failed_once_);
     failed_once_.insert(blamed_);
   }
-  // These are a last resort. A host is adrift for a moment if the lost one was above it in the tree.
   IdSet doubtful = failed_twice_;
-  doubtful.insert(hosts.adrift());
   doubtful.insert(dvm.overlay.keepers().stalled());
   IdSet used = last.nodes;
 
@@ -61,16 +64,14 @@ Restarts::Next Restarts::place_again(placement::Placement last, Dvm& dvm, mca::R
     return true;
   };
   for (const DaemonId daemon : lost) {
-    if (replace(daemon, doubtful) || replace(daemon, failed_twice_) || replace(daemon, {})) continue;
-    throw Error(concat("the job cannot restart, since no spare host has room for ",
-                       wording::ranks(last.map.ranks_on(last.nodes.count_below(daemon))), " of lost ",
-                       hosts.place_of(IdSet::of(daemon))),
+    if (replace(daemon, doubtful) || replace(daemon, {})) continue;
+    throw Error(concat("no spare host has room for ", wording::ranks(last.map.ranks_on(last.nodes.count_below(daemon))),
+                       " of lost ", hosts.place_of(IdSet::of(daemon))),
                 "give the job more hosts than its ranks fill");
   }
   // Without a spare such a host stays, for the fault may as well be the program's.
   for (const DaemonId daemon : last.nodes& failed_twice_& hosts.alive()) replace(daemon, doubtful);
   next.placement = spares.empty() ? std::move(last) : placement::with_spares(std::move(last), spares);
-  ++count_;
   return next;
 }
 

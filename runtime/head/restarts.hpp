@@ -5,7 +5,8 @@
 // 1. An attempt starts only when all jobs of the one before have ended, with their output and their hooks.
 // 2. The slots, cores and GPUs of a failed attempt stay held until the next one has them, so no queued job gets
 // between.
-// 3. A restart never waits. It takes a spare that has room now, or else the submission ends.
+// 3. The next attempt waits until it is known which hosts are left and what they have, which the host timeout bounds.
+// 4. It never waits for room, since it holds its other hosts. It takes a spare that has room now, or else all ends.
 #pragma once
 
 #include "runtime/head/dvm.hpp"
@@ -21,7 +22,7 @@ class InputRecord {
   /// No bytes are the end. Returns false, now and from now on, if there are too many to keep.
   bool add(BytesView bytes);
   bool is_whole() const { return is_whole_; }
-  /// The last is empty if the input has ended. If it is not whole, that is the only one.
+  /// The last is empty if the input has ended.
   std::vector<Bytes> blocks() const;
 
  private:
@@ -43,16 +44,17 @@ class Restarts {
   const protocol::client::Submit& request() const { return request_; }
   std::uint32_t count() const { return count_; }
   bool is_any_left() const { return count_ < request_.spec.max_restarts; }
+  void count_one() { ++count_; }
   InputRecord input;
 
   /// The hosts on which this attempt has failed.
   void blame(IdSet daemons) { blamed_ = std::move(daemons); }
   /// Takes over the attempt's placement, which is still held.
   void keep(placement::Placement placement) { kept_ = std::move(placement); }
-  /// Releases that, and returns it if there was one.
-  std::optional<placement::Placement> release(placement::Pool& pool);
-  /// Counts the restart. Throws if no spare can replace a host that is lost.
-  Next place_again(placement::Placement last, Dvm& dvm, mca::Registry& registry);
+  bool has_placement() const { return kept_.has_value(); }
+  /// These two release it. The second throws if the job cannot run again.
+  void release(placement::Pool& pool);
+  Next place_again(Dvm& dvm, mca::Registry& registry);
 
  private:
   protocol::client::Submit request_;

@@ -12,10 +12,12 @@ constexpr unsigned most_passes = 16;
 constexpr unsigned lookahead = 32;
 /// Between these many new jobs the loop has a turn.
 constexpr unsigned new_jobs_per_turn = 256;
+/// Nothing announces that a host has reattached.
+constexpr Duration look_for_reattachment = std::chrono::milliseconds(10);
 }  // namespace
 
 void Scheduler::add(Job& job) {
-  (job.is_spawned() ? spawned_ : new_)[job.id()] = &job;
+  (job.is_spawned() || job.is_restart() ? urgent_ : new_)[job.id()] = &job;
   wake();
 }
 
@@ -31,7 +33,7 @@ void Scheduler::start(Job& job, placement::Placement placement, Duration placing
 }
 
 bool Scheduler::dequeue(JobId id) {
-  return new_.erase(id) + waiting_.erase(id) + spawned_.erase(id) + suspended_.erase(id) > 0;
+  return new_.erase(id) + waiting_.erase(id) + urgent_.erase(id) + suspended_.erase(id) > 0;
 }
 
 void Scheduler::suspend(Job& job) {
@@ -51,18 +53,22 @@ void Scheduler::wake() {
 
 void Scheduler::run() {
   wakeup_.reset();
-  run_spawned();
+  run_urgent();
   run_waiting();
   run_new();
 }
 
 // Trying a job can end it and others, which leave the queues meanwhile; so these loops keep ids, not iterators.
 
-void Scheduler::run_spawned() {
-  for (auto next = spawned_.begin(); next != spawned_.end();) {
+void Scheduler::run_urgent() {
+  for (auto next = urgent_.begin(); next != urgent_.end();) {
     const JobId id = next->first;
-    try_job(*next->second, true);
-    next = spawned_.upper_bound(id);
+    if (next->second->is_restart()) {
+      try_restart(*next->second);
+    } else {
+      try_job(*next->second, true);
+    }
+    next = urgent_.upper_bound(id);
   }
 }
 
@@ -177,6 +183,27 @@ Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
     job.submission().tell(client::Notice{std::move(*warning)});
   start(job, std::move(*outcome.placement), began);
   return job.request().dry_run ? Verdict::answered : Verdict::started;
+}
+
+/// The hosts below a lost one are adrift for a while. They may be among the job's and lost too, or be its only spares.
+void Scheduler::try_restart(Job& job) {
+  if (!dvm_.hosts.adrift().empty()) {
+    next_look_ = dvm_.loop().after(look_for_reattachment, [this] { wake(); });
+    return;
+  }
+  const Duration began = dvm_.overlay.uptime();
+  Submission& submission = job.submission();
+  std::optional<Restarts::Next> next;
+  const auto obstacle = mca::guard({}, [&] {
+    if (knows_enough(job)) next = submission.restarts->place_again(dvm_, job.registry());
+  });
+  if (obstacle) {
+    submission.call_off_restart(*obstacle);
+    job.end(Job::Haste::patient);
+  } else if (next) {
+    submission.begin_again(std::move(next->replaced));
+    start(job, std::move(next->placement), began);
+  }
 }
 
 }  // namespace muster::head

@@ -13,8 +13,6 @@ class Scheduler {
   explicit Scheduler(Dvm& dvm) : dvm_(dvm) {}
 
   void add(Job& job);
-  /// Starts a job of the queue now, on what is free.
-  void start(Job& job, placement::Placement placement, Duration placing_began);
   /// The job has ended, in the queue or after running.
   void remove(const Job& job);
   /// A job that is suspended in the queue does not start, and holds no other up.
@@ -34,10 +32,12 @@ class Scheduler {
   };
 
   void run();
-  void run_spawned();
+  void run_urgent();
   void run_waiting();
   void run_new();
   Verdict try_job(Job& job, bool may_start);
+  void try_restart(Job& job);
+  void start(Job& job, placement::Placement placement, Duration placing_began);
   bool knows_enough(const Job& job);
   void check_descriptors(const client::Submit& request) const;
   placement::Pool::Outcome place(const Job& job) const;
@@ -49,14 +49,15 @@ class Scheduler {
   /// Not yet checked against the hosts.
   Queue new_;
   Queue waiting_;
-  /// Their parents hold slots and wait for them, so they go first.
-  Queue spawned_;
+  /// Spawned jobs and restarts. Their submissions hold slots meanwhile, so they go first.
+  Queue urgent_;
   Queue suspended_;
   std::size_t running_ = 0;
   /// How often the first waiting job has been passed.
   JobId passed_job_ = 0;
   unsigned passes_ = 0;
   Handle wakeup_;
+  Handle next_look_;
 };
 
 }  // namespace muster::head

@@ -42,8 +42,16 @@ void Submission::fail(const Error& why, Fate fate) {
   failure_ = why;
 }
 
-void Submission::begin_again(JobId job) {
-  main_job = job;
+void Submission::call_off_restart(const Error& obstacle) {
+  const Error why = failure_.value_or(Error());
+  failure_ = Error(concat(why.cause(), "; the job cannot restart: ", obstacle.what()), obstacle.remedy(), why.status())
+                 .at(why.place());
+  will_restart_ = false;
+}
+
+void Submission::begin_again(std::vector<client::Replacement> replaced) {
+  tell(client::Restarting{ticket, failure_.value_or(Error()), restarts->count(), restarts->request().spec.max_restarts,
+                          std::move(replaced)});
   ranks_started = 0;
   failure_ = first_loss_ = std::nullopt;
   is_ending_ = will_restart_ = false;

@@ -64,8 +64,9 @@ class Submission {
   /// restart.
   void fail(const Error& why, Fate fate = Fate::final);
   bool will_restart() const { return will_restart_; }
-  /// Forgets the attempt that has ended.
-  void begin_again(JobId job);
+  /// One of these two follows a failure that is to be restarted, unless a final one comes first.
+  void begin_again(std::vector<client::Replacement> replaced);
+  void call_off_restart(const Error& obstacle);
   bool is_ending() const { return is_ending_; }
   /// For what is known of the failure only at the end.
   void reword(const Error& failure) { failure_ = failure; }

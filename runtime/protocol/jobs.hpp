@@ -67,8 +67,9 @@ struct Launch {
   /// By program, for those that do not have the defaults.
   std::map<std::uint32_t, Policies> policies;
   std::vector<DevicePattern> devices;
-  /// The job's id as users know it: after a restart, that of its first attempt.
+  /// The ids of the job and of its parent as users know them: after a restart, that of the first attempt.
   JobId number = 0;
+  JobId parents_number = 0;
   std::uint32_t restart_count = 0;
 };
 struct RanksEnded {

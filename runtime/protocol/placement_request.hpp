@@ -62,6 +62,8 @@ struct DeviceRequest {
   std::uint32_t per_rank = 1;
   /// The most ranks on one device, those of other jobs included.
   std::uint32_t ranks_each = 1;
+  /// Its ranks share a device, but with no others.
+  bool is_the_jobs_alone = false;
   /// Neighbouring ranks get devices beside different objects of this level.
   Level interleave = Level::host;
   /// What a rank is bound to if no option says: its devices' share of the cores, or as in PRRTE one of those.

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
+from harness import logins_with
+
 NVIDIA, AMD, INTEL, MELLANOX, CRAY, ASPEED = "10de", "1002", "8086", "15b3", "17db", "1a03"
 GPU, INTERFACE, VERBS = 1, 2, 3
 
@@ -103,3 +105,8 @@ def write(name):
 def variables_for(name):
     """They have hwloc take that machine for the host. It would ignore the file beside a list of components."""
     return {"HWLOC_XMLFILE": write(name), "HWLOC_COMPONENTS": None}
+
+
+def logins(**hosts):
+    """The options for logins on which a host has those variables, and by default no GPU that hwloc sees."""
+    return logins_with(**{host: f"HWLOC_XMLFILE={write('display')} {words}" for host, words in hosts.items()})

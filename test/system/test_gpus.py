@@ -1,12 +1,13 @@
 """Ranks placed by GPU, on the machines of machines.py: as planned, as launched, and among other jobs."""
 import json
+import os
 from pathlib import Path
 
 import pytest
 
 import harness
 import machines
-from harness import logins_with, only_message, sorted_lines, until_exists
+from harness import only_message, sorted_lines, until_exists
 from standing import Dvm
 from testhosts import wait_until
 
@@ -48,6 +49,8 @@ def on(machine, **variables):
     ("--gpus-per-rank 1 --bind-to numa", "12@12-15 22@12-15 32@8-11 42@4-7"),
     ("--gpus-per-rank 1 --cpus-per-rank 4", "12@12-15 22@0-3 32@8-11 42@4-7"),
     ("--gpus-per-rank 1 --map-by package -n 2", "42@0-7 12@8-15"),
+    ("--gpus-per-rank 1 --cpu-list 4-7 -n 1", "42@4"),
+    ("--map-by gpu -n 1 : --gpus-per-rank 0 -n 1", "12@12-13 @None"),
     ("--map-by device=gpu", "12@12 22@13 32@8 42@4"),
     ("--map-by device=gpu:interleave -n 2", "12@12 42@4"),
     ("--map-by DEVICE=GPU:INTERLEAVE=numa,PE=2", "12@12-13 32@8-9 42@4-5 22@14-15"),
@@ -100,6 +103,9 @@ def test_gpus_go_with_any_way_to_spread_the_ranks(plan, options, hosts):
     ("nvidia", {"CUDA_VISIBLE_DEVICES": "2, 2,7,0"}, "32@8-11"),
     ("nvidia", {"CUDA_VISIBLE_DEVICES": "GPU-3200-beef,GPU-12"}, "12@12-15 32@8-11"),
     ("nvidia", {"CUDA_VISIBLE_DEVICES": "MIG-b,MIG-a"}, "MIG-b@0-7 MIG-a@8-15"),
+    ("nvidia", {"CUDA_VISIBLE_DEVICES": "3,MIG-a,GPU-dead,0"}, "42@4-7 MIG-a@0-3,8-15"),
+    ("intel", {"ZE_AFFINITY_MASK": "0,1"}, "0@0-7 1@8-15"),
+    ("intel", {"ZE_AFFINITY_MASK": "1", "ZE_FLAT_DEVICE_HIERARCHY": "COMPOSITE"}, "03@8-11"),
     ("amd", {"HIP_VISIBLE_DEVICES": "3"}, "33@4-7"),
     ("intel", {"ZE_AFFINITY_MASK": "1.0,1.1"}, "03@8-9 03@10-11"),
     ("display", {"CUDA_VISIBLE_DEVICES": "5,4"}, "5@0-7 4@8-15"),
@@ -110,7 +116,7 @@ def test_an_inherited_list_is_the_set_to_deal_from(plan, machine, variables, exp
 
 @pytest.mark.parametrize("machine, options, variables, words", [
     ("nvidia", "-g 1 -n 5", {}, "needs 5 ranks with 1 GPU each, but there is room for 4: head has 4 GPUs"),
-    ("nvidia", "-g 3 -n 3 -H a,b", {}, "needs 3 ranks with 3 GPUs each, but there is room for 2: a has 4 GPUs, b has 4"),
+    ("nvidia", "-g 3 -n 3 -H a,b", {}, "3 ranks with 3 GPUs each, but there is room for 2: a has 4 GPUs, b has 4"),
     ("nvidia", "-g 1 -N 5", {}, "head would get 5 ranks with 1 GPU each, but there is room for 4"),
     ("nvidia", "-g 1 -n 5 --oversubscribe", {}, "there is room for 4"),
     ("nvidia", "--map-by ppr:2:gpu -n 9", {}, "9 ranks with at most 2 on a GPU, but there is room for 8"),
@@ -133,7 +139,7 @@ def test_the_drawing_has_the_devices_with_the_cores(muster):
     rows = [" ".join(line.split()) for line in drawing.splitlines()]
     assert "rank [ 2][ 2][ 2][ 2][ 0][ 0][ 1][ 1]" in rows
     assert rows[-2:] == ["GPU 2 0000:32:00.0 beside cores 8-11 card mlx5_1 rank 2",
-                         "GPU 3 0000:42:00.0 beside cores 4-7 card mlx5_10 unused"]
+                         "GPU 3 0000:42:00.0 beside cores 4-7 card mlx5_10 no rank"]
 
 
 # ---- Launches
@@ -180,8 +186,8 @@ def test_whole_gpus_are_not_passed_off_as_tiles(muster):
 
 
 @pytest.mark.parametrize("machine, options, expected", [
-    ("nvidia", "--map-by device=2 --bind-nic", "NCCL_IB_HCA==mlx5_1 UCX_NET_DEVICES=mlx5_1:*"),
-    ("nvidia", "--map-by device=network", "NCCL_IB_HCA==mlx5_0 UCX_NET_DEVICES=mlx5_0:*"),
+    ("nvidia", "--map-by device=2 --bind-nic", "NCCL_IB_HCA==mlx5_1 UCX_NET_DEVICES=mlx5_1:1"),
+    ("nvidia", "--map-by device=network", "NCCL_IB_HCA==mlx5_0 UCX_NET_DEVICES=mlx5_0:1"),
     ("amd", "-g 1 --bind-nic", "NCCL_SOCKET_IFNAME==hsi0 UCX_NET_DEVICES=hsi0"),
 ])
 def test_a_rank_is_bound_to_its_card(muster, machine, options, expected):
@@ -196,28 +202,37 @@ def test_an_option_that_cannot_be_followed_is_named(muster, options, words):
 
 
 def test_a_rank_is_really_bound(muster):
-    result = muster.run("-g", 1, "grep", "Cpus_allowed_list", "/proc/self/status", env={"CUDA_VISIBLE_DEVICES": "0,1"})
-    planned = muster.run("--dry-run", "--json", "-g", 1, "true", env={"CUDA_VISIBLE_DEVICES": "0,1"})
-    shares = [rank["pus"] for rank in json.loads(planned.stdout)["ranks"]]
-    assert len(set(result.stdout.splitlines())) == len(set(shares))
+    if not {0, 1} <= os.sched_getaffinity(0):
+        pytest.skip("it needs CPUs 0 and 1")
+    script = "echo $CUDA_VISIBLE_DEVICES $(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)"
+    result = muster.run("-g", 1, "sh", "-c", script, env={
+        "HWLOC_SYNTHETIC": "core:2 pu:1", "HWLOC_COMPONENTS": None, "CUDA_VISIBLE_DEVICES": "5,4"})
+    assert sorted_lines(result) == ["4 1", "5 0"]
 
 
 @pytest.mark.sanitize
 def test_each_host_deals_what_it_has(muster, hosts):
-    logins = logins_with(n1=f"HWLOC_XMLFILE={machines.write('nvidia')} CUDA_VISIBLE_DEVICES=1,3",
-                         n2="CUDA_VISIBLE_DEVICES=GPU-x")
+    logins = machines.logins(n1=f"HWLOC_XMLFILE={machines.write('nvidia')} CUDA_VISIBLE_DEVICES=1,3",
+                             n2="CUDA_VISIBLE_DEVICES=GPU-x", n3="")
     result = muster.run(*logins, "-H", hosts(3), "-g", 1, *VISIBLE, env={"CUDA_VISIBLE_DEVICES": "9"})
     assert sorted_lines(result) == ["0 1", "1 3", "2 GPU-x"]
     assert only_message(result) == "muster: warning: no rank is placed on n3, for lack of a GPU"
 
 
+def test_gpus_that_the_slots_leave_idle_are_named(muster):
+    result = muster.run("-H", "head:3", "-g", 1, *VISIBLE, **on("nvidia"))
+    assert len(result.stdout.splitlines()) == 3
+    assert "some GPUs of head get no rank, for lack of slots" in only_message(result)
+
+
 def test_a_list_that_x_gives_holds_on_every_host(muster, hosts):
-    result = muster.run("-H", hosts(2), "-x", "CUDA_VISIBLE_DEVICES=4,5", "-g", 1, *VISIBLE)
+    result = muster.run(*machines.logins(n1="", n2=""), "-H", hosts(2), "-genv", "CUDA_VISIBLE_DEVICES=4,5", "-g", 1,
+                        "-n", 1, *VISIBLE, ":", *VISIBLE)
     assert sorted_lines(result) == ["0 4", "1 5", "2 4", "3 5"]
 
 
 def test_an_mpi_job_fills_the_gpus(muster, hosts, program):
-    logins = logins_with(n1="CUDA_VISIBLE_DEVICES=0,1", n2="CUDA_VISIBLE_DEVICES=0")
+    logins = machines.logins(n1="CUDA_VISIBLE_DEVICES=0,1", n2="CUDA_VISIBLE_DEVICES=0")
     assert muster.run(*logins, "-H", hosts(2), "-g", 1, program("mpi_hello", "openmpi")).stdout == "size 3\n"
 
 
@@ -268,6 +283,15 @@ def test_only_jobs_that_both_ask_share_a_gpu(gpu_dvm):
     assert hold(gpu_dvm, "--map-by gpu:shared -n 1")[1] == []
 
 
+def test_a_job_that_names_a_gpu_has_it_to_itself(gpu_dvm):
+    assert hold(gpu_dvm, "--map-by device=2 -n 2")[1] == ["32", "32"]
+    assert hold(gpu_dvm, "--map-by device=2:shared -n 1")[1] == []
+
+
+def test_a_gpu_whose_cores_are_taken_comes_last(gpu_dvm):
+    assert [hold(gpu_dvm, "-g 1 -n 1 --cpus-per-rank 4")[1] for _ in range(4)] == [["12"], ["32"], ["42"], ["22"]]
+
+
 def test_a_submitter_s_list_narrows_a_dvm_s_gpus(gpu_dvm):
     assert sorted_lines(gpu_dvm("run", "-g", 1, *VISIBLE, env={"CUDA_VISIBLE_DEVICES": "3,2"})) == ["0 2", "1 3"]
     result = gpu_dvm("run", "-x", "CUDA_VISIBLE_DEVICES=1", "-g", 2, "true", status=2)
@@ -277,9 +301,9 @@ def test_a_submitter_s_list_narrows_a_dvm_s_gpus(gpu_dvm):
 def test_a_batch_runs_a_job_on_each_gpu_at_a_time(muster, hosts):
     job = harness.script("job", f"""gpu=$(hostname)-$CUDA_VISIBLE_DEVICES
 mkdir $gpu || exit; {until_exists("go")}; rmdir $gpu""")
-    Path("jobs").write_text(f"{job}\n" * 12)
-    logins = logins_with(**dict.fromkeys(["n1", "n2"], "CUDA_VISIBLE_DEVICES=0,1,2"))
+    Path("jobs").write_text(f"{job}\n" * 30)
+    logins = machines.logins(**dict.fromkeys(["n1", "n2"], "CUDA_VISIBLE_DEVICES=0,1,2,3,4,5,6,7"))
     batch = muster.start("batch", *logins, "-H", hosts(2), "--gpus-per-rank", 1, "jobs")
-    wait_until(lambda: len(list(Path().glob("n?-?"))) == 6, "a job on each GPU")
+    wait_until(lambda: len(list(Path().glob("n?-?"))) == 16, "a job on each GPU")
     Path("go").touch()
     assert batch.finish().stderr == ""

@@ -8,7 +8,9 @@ import pytest
 
 import harness
 import machines
-from harness import logins_with, messages, only_message, sorted_lines, until_exists
+from harness import messages, only_message, sorted_lines, until_exists
+from standing import Dvm, start_worker, write_key
+from testhosts import wait_until
 
 FIRST = '[ $MUSTER_RESTART_COUNT = 0 ]'
 
@@ -82,6 +84,7 @@ def test_a_dialect_in_which_ranks_outlive_a_failure_restarts_too(muster):
     ("-H n1,n2,n3 -N 2 -n 4 --rank-by node", "n1", "n3 n2 n3 n2"),
     ("-H n1:2,n2:2,n3:2 -n 4 --mca runtime_fan_out 1", "n1", "n3 n3 n2 n2"),
     ("-H n1:2,n2:2,n3:2 -n 4 --mca runtime_dialect hydra", "n2", "n1 n1 n3 n3"),
+    ("-H n1,n2 -n 1 --mca runtime_fan_out 1", "n1", "n2"),
     ("-H n1,n2,n3 --rankfile ranks", "n1", "n2 n3"),
 ])
 def test_a_spare_takes_the_ranks_of_a_lost_host(muster, hosts, options, lost, after):
@@ -93,11 +96,32 @@ def test_a_spare_takes_the_ranks_of_a_lost_host(muster, hosts, options, lost, af
 
 
 def test_a_spare_deals_its_own_gpus_and_takes_over_the_node_rank(muster, hosts):
-    logins = logins_with(n1="CUDA_VISIBLE_DEVICES=0,1", n2="CUDA_VISIBLE_DEVICES=0,1", n3="CUDA_VISIBLE_DEVICES=7",
-                         n4=f"HWLOC_XMLFILE={machines.write('nvidia')} CUDA_VISIBLE_DEVICES=2,3")
+    logins = machines.logins(n1="CUDA_VISIBLE_DEVICES=0,1", n2="CUDA_VISIBLE_DEVICES=0,1", n3="CUDA_VISIBLE_DEVICES=7",
+                             n4=f"HWLOC_XMLFILE={machines.write('nvidia')} CUDA_VISIBLE_DEVICES=2,3")
     job = Losing(muster, 4, *logins, "-H", hosts(4), "-g", 1, "-n", 4, "--torch-env",
                  facts="$(hostname) $GROUP_RANK $MASTER_ADDR $CUDA_VISIBLE_DEVICES")
     assert sorted_lines(job.lose("n1")) == ["0 n4 0 n4 2,3", "1 n4 0 n4 2,3", "2 n2 1 n4 0,1", "3 n2 1 n4 0,1"]
+
+
+def test_a_host_that_joins_later_is_a_spare_for_a_bound_job(muster, hosts):
+    hosts(2)
+    dvm = Dvm(muster, "test")
+    dvm("start", "--key-file", write_key("key"))
+    workers = [start_worker(muster, hosts, "n1", "--head", "head")]
+    wait_until(dvm.hosts, "n1 to join")
+    job = Losing(muster, 1, "--dvm", "test", "-n", 1, "--bind-to", "core")
+    workers.append(start_worker(muster, hosts, "n2", "--head", "head"))
+    wait_until(lambda: "n2" in dvm.hosts(), "n2 to join")
+    assert job.lose("n1").stdout == "0 n2\n"
+    dvm("stop")
+    for worker in workers:
+        worker.finish(None)
+
+
+def test_a_refusal_after_ranks_have_run_does_not_have_the_status_of_one(muster):
+    Path("folder").mkdir()
+    result = muster.run("-n", 1, "--wdir", "folder", "--max-restarts", 3, "sh", "-c", "rmdir $PWD; exit 3", status=125)
+    assert len(messages(result)) == 2
 
 
 def test_with_no_spare_a_lost_host_ends_the_job(muster, hosts):
@@ -135,9 +159,10 @@ def test_an_interrupt_ends_a_job_that_restarts_without_pause(muster, number):
     client.finish(128 + number)
 
 
-@pytest.mark.parametrize("option", [["--keep-going"], ["--with-ft", "ulfm"]])
+@pytest.mark.parametrize("option", [["--keep-going"], ["--with-ft", "ulfm"],
+                                    ["--runtime-options", "error-nonzero-status=false"]])
 def test_restarts_do_not_go_with_running_on(muster, option):
-    assert option[0] in only_message(muster.run("--max-restarts", 1, *option, "true", status=2))
+    assert "lets them run on" in only_message(muster.run("--max-restarts", 1, *option, "true", status=2))
 
 
 def test_output_files_and_tags_keep_every_attempt(muster):
@@ -155,14 +180,16 @@ def test_each_attempt_gets_standard_input_from_its_start(muster, hosts):
     assert result.stdout == "3000000\n"
 
 
-def test_input_that_is_too_long_to_keep_is_not_given_in_part(muster):
-    result = muster.run("-n", 1, "--max-restarts", 1, "sh", "-c", f"wc -c; ! {FIRST}", input="x" * 17_000_000)
-    assert result.stdout == "17000000\n0\n" and "gets no standard input, since there was more than 16 MiB" in result.stderr
+def test_a_job_whose_input_is_too_long_to_keep_is_not_restarted(muster):
+    result = muster.run("-n", 1, "--max-restarts", 1, "sh", "-c", "wc -c; exit 3", input="x" * 17_000_000, status=3)
+    assert result.stdout == "17000000\n" and "its standard input is longer than the 16 MiB" in only_message(result)
 
 
 def test_hooks_see_each_attempt_as_it_was_submitted(muster):
-    scripts = [word for name in ("prolog", "epilog", "finish") for word in (
-        "--mca", f"jobhook_script_{name}", harness.script(name, f"echo {name} $MUSTER_JOB $MUSTER_RESTART_COUNT >>log"))]
+    scripts = []
+    for name in ("prolog", "epilog", "finish"):
+        script = harness.script(name, f"echo {name} $MUSTER_JOB $MUSTER_RESTART_COUNT >>log")
+        scripts += ["--mca", f"jobhook_script_{name}", script]
     muster.run(*scripts, "-n", 1, "--max-restarts", 1, *failing(0, 1))
     assert Path("log").read_text().splitlines() == [
         f"{name} 1 {count}" for count in (0, 1) for name in ("prolog", "epilog", "finish")]
@@ -176,6 +203,8 @@ def test_on_a_dvm_a_job_keeps_its_id(dvm):
         dvm("signal", f"{job}.1", "KILL")
     harness.run("sh", "-c", until_exists("up2.0"))
     assert [(number, row["restart_count"], len(row["ranks"])) for number, row in dvm.jobs().items()] == [(job, 2, 2)]
+    for command in ("kill", "wait"):
+        assert f"there is no job {job + 2}" in dvm(command, job + 2, status=2).stderr
     dvm("kill", job)
     assert "was ended by `muster kill`" in dvm("wait", job, status=143).stderr
     assert [host["busy_slots"] for host in dvm.hosts().values()] == [0, 0]
@@ -183,7 +212,8 @@ def test_on_a_dvm_a_job_keeps_its_id(dvm):
 
 def test_a_batch_s_line_restarts(muster):
     Path("jobs").write_text(f"--max-restarts 1 sh -c '! {FIRST}'\n")
-    assert only_message(muster("batch", "jobs")).endswith("jobs:1: rank 0 on head: sh exited with status 1; restart 1 of 1")
+    message = only_message(muster("batch", "jobs"))
+    assert message == "muster: jobs:1: rank 0 on head: sh exited with status 1; restart 1 of 1"
 
 
 def test_a_thousand_restarts_leak_nothing(muster, hosts):

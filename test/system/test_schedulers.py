@@ -122,7 +122,9 @@ def test_ranks_have_all_gpus_of_their_node(sbatch, request_, gpus):
     ("-N2 --ntasks-per-node=2 --gres=gpu:2", "CUDA_VISIBLE_DEVICES=1", ["n1 1", "n2 0", "n2 1"]),
 ])
 def test_the_job_s_gpus_are_dealt_to_the_ranks(sbatch, request_, start, gpus):
-    job = sbatch(request_, f"{start} muster run --gpus-per-rank 1 sh -c 'echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES'")
+    # These GPUs are not the machine's own, if it has any.
+    job = sbatch(request_, f"env -u HWLOC_COMPONENTS HWLOC_SYNTHETIC='core:4 pu:1' {start} "
+                 "muster run --gpus-per-rank 1 sh -c 'echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES'")
     assert job.finish() == gpus
 
 

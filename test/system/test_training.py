@@ -100,11 +100,17 @@ def test_the_address_is_one_that_all_hosts_reach(muster, hosts):
     ask = ["--torch-env", "-H", "n1,n2,n3", "printenv", "MASTER_ADDR"]
     assert muster.run(*ask).stdout.split() == [hosts.ipv4("n1")] * 3
 
-    hosts.firewall("n1", f"ip saddr {hosts.ipv4('n2')} drop")
+    hosts.firewall("n1", f"ip saddr {hosts.ipv4('n2')} reject")
     assert muster.run(*ask).stdout.split() == [hosts.ipv6("n1")] * 3
 
     hosts.firewall("n1", f"ip6 saddr {hosts.ipv6('n2')} drop")
     assert "but host n2 got no answer from there" in only_message(muster.run(*ask))
+    assert muster.run(*ask, env={"MASTER_ADDR": "chosen", "MASTER_PORT": 1234}).stderr == ""
+
+
+def test_the_port_is_free_again_after_the_hosts_have_tried_it(muster, hosts):
+    script = "import os, socket; socket.socket().bind(('', int(os.environ['MASTER_PORT'])))"
+    assert muster.run("--torch-env", "-H", hosts(2), "/usr/bin/python3", "-c", script).stderr == ""
 
 
 def test_jobs_of_separate_launchers_get_ports_of_their_own(muster):

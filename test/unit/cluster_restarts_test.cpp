@@ -41,6 +41,18 @@ TEST(restarts_leave_a_host_at_its_second_failure_and_go_back_to_it_only_for_a_lo
   CHECK_EQUAL(hosts_of_ranks(job), "n3 n3 n1 n1");
 }
 
+TEST(restarts_take_one_for_a_host_that_is_lost_together_with_another_below_it) {
+  Blueprint blueprint = deep_tree();
+  blueprint.slots = 1;
+  Cluster cluster(1, blueprint);
+  const Outcome& job = cluster.submit(all_do({step::Sleep{10s}}), {.count = 5}, with_restarts(1));
+  cluster.time().advance(5s);
+  cluster.host(1).kill();
+  cluster.host(2).kill();
+  CHECK_EQUAL(cluster.finish(job).message(), "");
+  CHECK_EQUAL(hosts_of_ranks(job), "n6 n7 n3 n4 n5");
+}
+
 TEST(restarts_keep_the_slots_from_a_job_that_waits) {
   Cluster cluster(1, {.hosts = 2, .standing = true});
   const Outcome& job = cluster.submit(failing(3, 3), {.count = 4}, with_restarts(3));

@@ -207,7 +207,7 @@ TEST(placement_is_drawn_with_like_hosts_folded) {
   // The daemon of a full host binds by default, and the plan shows that.
   const std::string json = placement::to_json(placing.pool, placing.place("-n 5"), 99);
   CHECK_CONTAINS(json, R"({"rank": 3, "host": "n1", "pus": "6-7", "gpus": [], "nic": null})");
-  CHECK_CONTAINS(json, R"({"rank": 4, "host": "n2", "pus": null}])");
+  CHECK_CONTAINS(json, R"({"rank": 4, "host": "n2", "pus": null, "gpus": [], "nic": null}])");
 }
 
 TEST(placement_of_a_regular_job_is_small_at_any_size) {

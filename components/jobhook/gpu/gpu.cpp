@@ -51,7 +51,7 @@ Names visible_gpus(hook::Job job, hook::Rank rank, const Names& own, const std::
   return all;
 }
 
-/// The numbers in an inherited list keep the meaning that they had. Muster's own count in PCI order.
+/// Numbers count in PCI order, as those of nvidia-smi and Slurm do, unless an inherited list came with another.
 void set_for_nvidia(hook::Command command, const Names& visible) {
   const bool has_own_order = command.getenv("CUDA_VISIBLE_DEVICES") && command.getenv("CUDA_DEVICE_ORDER");
   if (!has_own_order) command.setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
@@ -105,11 +105,11 @@ void show_gpus(hook::Job job, hook::Rank rank, const std::string& visibility) {
   command.setenv("MUSTER_LOCAL_GPUS", join(indices, ","));
 }
 
-/// Both libraries would take mlx5_1 for a prefix, and so use mlx5_10 too.
+/// UCX takes whole names with their port, and no wildcard. Without the = NCCL would take mlx5_1 for mlx5_10 too.
 void bind_to_card(hook::Rank rank) {
   const hook::Command command = rank.command();
-  const bool is_verbs = rank->is_nic_verbs != 0;
-  command.setenv("UCX_NET_DEVICES", concat(rank->nic, is_verbs ? ":*" : ""));
+  const bool is_verbs = rank->nic_port != 0;
+  command.setenv("UCX_NET_DEVICES", concat(rank->nic, is_verbs ? concat(':', rank->nic_port) : ""));
   command.setenv(is_verbs ? "NCCL_IB_HCA" : "NCCL_SOCKET_IFNAME", concat('=', rank->nic));
 }
 

@@ -28,23 +28,21 @@ void set_ranks(hook::Job job, hook::Rank rank) {
   set({"TORCHELASTIC_MAX_RESTARTS"}, job->max_restarts);
 }
 
-/// The user's own address and port win. But an address that is merely inherited may be left over from a run on one
-/// host, or name a host that a restart has replaced.
-void set_master(hook::Job job, hook::Command command) {
+/// The user's own address wins. But one that is merely inherited may be left over from a run on one host, or name a
+/// host that a restart has replaced. On the head the hosts are not known yet.
+bool has_usable_address(hook::Job job, hook::Command command) {
   const auto address = command.getenv("MASTER_ADDR").value_or("");
-  const bool is_doubtful = job->restart_count > 0 || (job->host_count > 1 && is_loopback(address));
-  if (address.empty() || (is_doubtful && !job.gives("MASTER_ADDR")))
-    command.setenv("MASTER_ADDR", job.coordinator().address);
-  command.set_default("MASTER_PORT", concat(job.coordinator().port));
+  const bool is_doubtful = job->restart_count > 0 || (job->host_count != 1 && is_loopback(address));
+  return !address.empty() && (!is_doubtful || job.gives("MASTER_ADDR"));
 }
 
 struct Torch {
   static bool wants(hook::Job job) { return job.number("env") != 0; }
 
   static void job_submitted(hook::Job job) {
-    job.need_coordinator();
-    // Programs call set_device(LOCAL_RANK).
     for (const hook::Command program : job.programs()) {
+      if (!has_usable_address(job, program) || !program.getenv("MASTER_PORT")) job.need_coordinator();
+      // Programs call set_device(LOCAL_RANK).
       if (job->has_devices != 0) program.setenv("MUSTER_GPU_VISIBILITY", "all");
     }
   }
@@ -52,7 +50,8 @@ struct Torch {
   static void rank_starting(hook::Job job, hook::Rank rank) {
     const hook::Command command = rank.command();
     set_ranks(job, rank);
-    set_master(job, command);
+    if (!has_usable_address(job, command)) command.setenv("MASTER_ADDR", job.coordinator().address);
+    if (!command.getenv("MASTER_PORT")) command.setenv("MASTER_PORT", concat(job.coordinator().port));
     // Lightning goes by this one, and would otherwise start ranks of its own. It stays the same over restarts.
     const std::string_view name = job->name;
     command.setenv("TORCHELASTIC_RUN_ID", concat(name.substr(0, name.find('@')), '-', job->id));

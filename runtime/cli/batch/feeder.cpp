@@ -26,7 +26,7 @@ void Feeder::start() {
   began_ = loop_.now();
   if (log_ != nullptr) log_->begin();
   if (on_terminal_) redraw();
-  session_.send(ListHosts{});
+  count_hosts();
 }
 
 void Feeder::take(const Event& event) {
@@ -43,11 +43,14 @@ void Feeder::take(const Event& event) {
   }
 }
 
+void Feeder::count_hosts() { session_.send(ListHosts{.with_gpus = file_.jobs_per_gpu() > 0}); }
+
 void Feeder::size_window(const HostTable& table) {
   std::size_t slots = 0;
-  for (const HostRow& host : table.hosts) slots += host.slots;
+  for (const HostRow& host : table.hosts)
+    slots += std::max<std::size_t>(host.slots, std::size_t{host.gpus} * file_.jobs_per_gpu());
   window_ = slots + std::clamp<std::size_t>(slots, 8, 256);
-  recount_ = loop_.after(recount_interval, [this] { session_.send(ListHosts{}); });
+  recount_ = loop_.after(recount_interval, [this] { count_hosts(); });
   feed();
 }
 

@@ -31,6 +31,7 @@ class Feeder {
     std::optional<Duration> started;
   };
 
+  void count_hosts();
   void size_window(const protocol::client::HostTable& table);
   void feed();
   void submit(protocol::client::Ticket job, std::uint32_t attempt);

@@ -34,7 +34,13 @@ JobFile::JobFile(mca::Registry& registry, const CommandLine& batch) : registry_(
   std::set<Bytes> placements;
   for (std::size_t job = 0; job < jobs_.size(); ++job) {
     if (job > 0 && jobs_[job].text == jobs_[job - 1].text) continue;
-    if (placements.insert(encode(parse(job).submit.placement)).second) examples_.push_back(job);
+    const protocol::PlacementRequest placement = parse(job).submit.placement;
+    if (placements.insert(encode(placement)).second) examples_.push_back(job);
+    for (const protocol::ProgramRequest& program : placement.programs) {
+      const protocol::DeviceRequest& devices = program.devices;
+      if (devices.is_wanted())
+        jobs_per_gpu_ = std::max(jobs_per_gpu_, devices.is_shared_by_any() ? 1 : devices.ranks_each);
+    }
   }
 }
 

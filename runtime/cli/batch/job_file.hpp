@@ -20,6 +20,8 @@ class JobFile {
   const std::vector<std::size_t>& examples() const { return examples_; }
   /// Those that the batch names, or else every host that some job would run on by itself.
   std::vector<Host> hosts() const;
+  /// The most jobs that one GPU can keep running; 0 if none asks for devices.
+  std::uint32_t jobs_per_gpu() const { return jobs_per_gpu_; }
   /// "FILE:LINE".
   std::string place_of(std::size_t job) const;
 
@@ -37,6 +39,7 @@ class JobFile {
   std::string name_;
   std::vector<TextLine> jobs_;
   std::vector<std::size_t> examples_;
+  std::uint32_t jobs_per_gpu_ = 0;
 };
 
 }  // namespace muster::cli

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "framework/hardware/gpu_lists.hpp"
 #include "framework/hardware/hardware.hpp"
 #include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/commands/commands.hpp"
@@ -106,16 +107,27 @@ class Run {
       return session.connect(std::move(dvm));
     }
     auto setup = session.setup_for(placement::allocate(registry, submit_.placement));
-    if (submit_.placement.programs.size() == 1) setup.gpu_lists = submit_.placement.programs[0].devices.lists;
+    setup.gpu_lists = gpu_lists_of_all_programs();
     if (!line_.topology.empty()) assume_hardware(setup);
     session.fork_head(std::move(setup), Session::Output::from_head);
+  }
+
+  /// None unless all that ask for devices have the same.
+  Environment gpu_lists_of_all_programs() const {
+    std::optional<Environment> lists;
+    for (const protocol::ProgramRequest& program : submit_.placement.programs) {
+      if (!program.devices.is_wanted()) continue;
+      if (lists && lists->entries != program.devices.lists.entries) return {};
+      lists = program.devices.lists;
+    }
+    return lists.value_or(Environment());
   }
 
   void assume_hardware(head::Setup& setup) {
     mca::Registry& registry = system_.registry();
     setup.assumed_topology = placement::read_topology(registry, line_.topology);
     const auto devices_under = [&](Environment environment) {
-      environment.overlay(setup.gpu_lists);
+      override_gpu_lists(environment, setup.gpu_lists);
       return encode(submit_.placement.wants_devices() ? described_devices(registry, line_.topology, environment)
                                                       : Devices());
     };

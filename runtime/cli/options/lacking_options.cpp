@@ -44,7 +44,12 @@ std::span<const LackingOption> lacking_options() {
       {"usize", "MPI_UNIVERSE_SIZE is the number of slots"},
       {"am amca", "use --tune FILE"},
       {"ntasks", "use -n"},
-      {"ntasks-per-node nproc-per-node nproc_per_node", "use -N, which counts the ranks on each host"},
+      {"ntasks-per-node", "use -N, which counts the ranks on each host"},
+      {"nproc-per-node nproc_per_node", "use --torch-env with -N, which counts the ranks on each host"},
+      {"standalone node-rank node_rank master-addr master_addr master-port master_port rdzv-backend rdzv_backend "
+       "rdzv-endpoint rdzv_endpoint rdzv-id rdzv_id",
+       "give --torch-env, once for all hosts, and Muster finds the ranks an address and a port"},
+      {"log-dir log_dir tee", "use --output-filename DIR"},
       {"ntasks-per-socket ntasks-per-core", "use --map-by ppr:N:OBJECT"},
       {"cpus-per-task depth", "use --cpus-per-rank"},
       {"time", "use --timeout, where a bare number is seconds"},

@@ -59,8 +59,8 @@ constexpr std::array placement_options{
            "Give each rank N GPUs and the cores beside them; without -n, fill the GPUs",
            [](const Given& g) {
              // Hydra's AUTO leaves the GPUs to the ranks.
-             g.program.placement.gpus_per_rank =
-                 lower_case(g.value) == "auto" ? 0 : parse_number(g.value, 0, protocol::DeviceRequest::most_per_rank);
+             if (lower_case(g.value) != "auto")
+               g.program.placement.gpus_per_rank = parse_number(g.value, 0, protocol::DeviceRequest::most_per_rank);
            }},
     Option{"cpu-list cpu-set", "LIST", for_a_job, "Use only these cores, such as 0-3,8",
            [](const Given& g) { g.program.placement.cpu_list = g.value; }},

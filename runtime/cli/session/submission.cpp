@@ -124,13 +124,12 @@ void note_gpu_lists(protocol::client::Submit& submit, const Environment& own) {
   }
 }
 
-/// A dialect may have ranks outlive another's failure, which the option then takes back.
-void settle_restarts(protocol::JobSpec& spec) {
-  if (spec.max_restarts == 0) return;
-  spec.outlives_statuses = false;
-  if (!spec.keep_going) return;
-  throw usage_error(concat("--max-restarts ends all ranks when one fails, and ",
-                           spec.fault_tolerant ? "--with-ft" : "--keep-going", " lets them run on"),
+void refuse_running_on(const CommandLine& line) {
+  const char* option = line.job.keep_going ? "--keep-going" : nullptr;
+  if (line.job.fault_tolerant) option = "--with-ft";
+  if (line.outlives_statuses.value_or(false)) option = "error-nonzero-status=false";
+  if (option == nullptr) return;
+  throw usage_error(concat("--max-restarts ends all ranks when one fails, and ", option, " lets them run on"),
                     "leave one of them out");
 }
 
@@ -166,7 +165,10 @@ protocol::client::Submit make_submission(mca::Registry& registry, const CommandL
   submit.spec.streams.input = protocol::StreamOptions::Input::none;
   submit.spec.keep_going = line.job.keep_going || line.job.fault_tolerant;
   submit.spec.has_company = line.job.has_company || line.detach || !line.dvm.empty();
-  settle_restarts(submit.spec);
+  if (line.job.max_restarts > 0) {
+    refuse_running_on(line);
+    submit.spec.outlives_statuses = false;  // A dialect's default.
+  }
   if (line.dry_run || line.show_map) submit.plan = line.dry_run && line.json ? PlanForm::json : PlanForm::drawing;
   submit.spec.variables = registry.settings().for_ranks();
   submit.spec.variables.overlay(exported(registry, line.exports));

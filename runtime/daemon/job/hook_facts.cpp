@@ -17,7 +17,7 @@ muster_job_facts HookFacts::of_job() const {
   const JobView& view = *job_.view;
   return {.id = job_.launch.number,
           .name = name_.c_str(),
-          .parent = view.parent().value_or(RankName{}).job,
+          .parent = job_.launch.parents_number,
           .program_count = view.program_count(),
           .size = view.size(),
           .host_count = view.host_count(),
@@ -38,7 +38,7 @@ muster_rank_facts HookFacts::of_rank(Rank rank) const {
   if (const auto nic = job_.devices[local].nic) {
     const Device& card = job_.host_devices().nics.at(*nic);
     facts.nic = card.name.c_str();
-    facts.is_nic_verbs = card.is_verbs ? 1 : 0;
+    facts.nic_port = card.port;
   }
   return facts;
 }

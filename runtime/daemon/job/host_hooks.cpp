@@ -32,12 +32,19 @@ protocol::CoordinatorOffer HostHooks::offer_coordinator() {
   const mca::Services& services = registry().services();
   protocol::CoordinatorOffer offer{{job_.host}};
   if (services.host_name != job_.host) offer.addresses.push_back(services.host_name);
-  if (job_.view->host_count() > 1) std::ranges::move(machine.outward_addresses(), std::back_inserter(offer.addresses));
   while (offer.ports.size() < job_.launch.hooks.coordinated.size()) {
     const auto random = static_cast<std::uint32_t>(std::hash<Bytes>()(services.random(4)));
     offer.ports.push_back(ports_.emplace_back(machine.reserve_port(random)).number);
   }
+  if (job_.view->host_count() == 1 || offer.ports.empty()) return offer;
+  std::ranges::move(machine.outward_addresses(), std::back_inserter(offer.addresses));
+  trials_ = machine.answer_trials(offer.ports.front());
   return offer;
+}
+
+void HostHooks::set_coordinator(protocol::Coordinator coordinator) {
+  trials_.reset();
+  coordinator_ = std::move(coordinator);
 }
 
 std::optional<muster_coordinator_facts> HostHooks::coordinator(const std::string& hook) const {

@@ -20,7 +20,7 @@ class HostHooks final : hooks::HookedJob {
 
   /// On the host of rank 0. The ports stay reserved for as long as this lasts. Throws if there are none.
   protocol::CoordinatorOffer offer_coordinator();
-  void set_coordinator(protocol::Coordinator coordinator) { coordinator_ = std::move(coordinator); }
+  void set_coordinator(protocol::Coordinator coordinator);
 
   /// These two throw. The second is for after the odls has started the rank.
   void rank_starting(Rank rank, Command& command);
@@ -63,6 +63,7 @@ class HostHooks final : hooks::HookedJob {
   FailureLog& failures_;
   HookFacts facts_{job_};
   std::vector<ReservedPort> ports_;
+  Handle trials_;
   protocol::Coordinator coordinator_;
   hooks::Stack stack_{*this};
   /// What the hooks have added to the command of the rank that is being started.

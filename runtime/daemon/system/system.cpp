@@ -52,9 +52,9 @@ class RealMachine final : public Machine {
 
   ReservedPort reserve_port(std::uint32_t random) override { return muster::reserve_port(random); }
   std::vector<std::string> outward_addresses() const override { return muster::outward_addresses(); }
-  IdSet answering_among(const std::vector<std::string>& candidates, std::uint16_t port,
-                        bool allows_own) const override {
-    return muster::answering_among(candidates, port, allows_own);
+  Handle answer_trials(std::uint16_t port) override { return muster::answer_trials(loop_, port); }
+  IdSet answering_among(const std::vector<std::string>& candidates, std::uint16_t port) const override {
+    return muster::answering_among(candidates, port);
   }
 
   std::unique_ptr<RankStreams> open_streams(RankStreams::Options options, RankStreams::Handlers handlers) override {

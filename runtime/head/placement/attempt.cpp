@@ -39,7 +39,7 @@ class ProgramPlacer {
     Mapping mapping = map();
     rank_mapping(mapping, program_.rank_by, hosts_);
     bind(mapping);
-    if (program_.count == 0 && program_.devices.is_wanted()) name_hosts_without_devices();
+    if (program_.count == 0 && program_.devices.is_wanted()) note_idle_devices();
     for (const Seat seat : mapping.seats) draft_.position_of_rank.push_back(candidates_.hosts[seat.host].position);
     const auto size = static_cast<std::uint32_t>(mapping.seats.size());
     if (program_.map.by == "seq" || program_.map.by == "rankfile") candidates_.used_lines += size;
@@ -70,15 +70,23 @@ class ProgramPlacer {
     }
   }
 
-  /// A host whose GPUs have gone would otherwise shrink the job in silence.
-  void name_hosts_without_devices() const {
-    HostList names;
+  /// Without -n, a host whose GPUs have gone, or a scheduler's one task a node, would shrink the job in silence.
+  void note_idle_devices() const {
+    HostList bare;
+    HostList short_of_slots;
     for (const Offer& offer : offers_) {
-      if (!offer.barred && !offer.stock->has_devices()) names.push_back(offer.node->host.name);
+      if (offer.barred) continue;
+      if (!offer.stock->has_devices()) bare.push_back(offer.node->host.name);
+      if (program_.per_host == 0 && maps_by_slots() && offer.granted < offer.stock->fill())
+        short_of_slots.push_back(offer.node->host.name);
     }
-    if (names.size() > 0)
-      registry_.log(Rmaps::framework)
-          .warn("no rank is placed on ", names.to_string(), ", for lack of a ", device_word(program_.devices));
+    const std::string_view word = device_word(program_.devices);
+    if (bare.size() > 0)
+      draft_.warnings.push_back(concat("no rank is placed on ", bare.to_string(), ", for lack of a ", word));
+    if (short_of_slots.size() > 0) {
+      draft_.warnings.push_back(concat("some ", word, "s of ", short_of_slots.to_string(),
+                                       " get no rank, for lack of slots; give those hosts a slot or task for each"));
+    }
   }
 
   /// A binding that nobody asked for gives way where more ranks than slots are allowed.

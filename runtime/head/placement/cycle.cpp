@@ -34,7 +34,7 @@ BindingCycle::Objects parse_objects(const std::string& text) {
   if (!counts_objects(text)) {
     throw usage_error(
         concat("expected OBJECT or OBJECT:N, but found ", in_quotes(text)),
-        "the objects are machine, numa, socket, core, hwthread and the caches; Muster binds to no device");
+        "the objects are machine, numa, socket, core, hwthread and the caches; for GPUs, give --gpus-per-rank");
   }
   const auto parts = split(lower_case(text), ':');
   return {level_of_cycle(parts[0]).value_or(Level::host),

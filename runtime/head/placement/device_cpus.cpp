@@ -73,6 +73,11 @@ std::vector<IdSet> take_nearest(const protocol::ProgramRequest& program, const L
 
 }  // namespace
 
+bool has_cpus_beside(const protocol::ProgramRequest& program, const Layout& layout, const DeviceGroup& group) {
+  return FreeCpus(layout, 1).take(0, program.binds_to_share() ? group.share : group.near,
+                                  std::max(program.cpus_per_rank, 1U));
+}
+
 std::vector<IdSet> cpus_beside(const protocol::ProgramRequest& program, const Layout& layout, Groups groups) {
   return program.binds_to_share() ? split_shares(program, layout, groups) : take_nearest(program, layout, groups);
 }

@@ -6,6 +6,9 @@
 
 namespace muster::placement {
 
+/// Whether a rank would find enough free CPUs beside that group.
+bool has_cpus_beside(const protocol::ProgramRequest& program, const Layout& layout, const DeviceGroup& group);
+
 /// The hardware threads that each of a host's ranks claims, given its group. None if the free CPUs are too few.
 std::vector<IdSet> cpus_beside(const protocol::ProgramRequest& program, const Layout& layout,
                                std::span<const DeviceGroup* const> groups);

@@ -1,5 +1,6 @@
 #include "runtime/head/placement/device_dealer.hpp"
 
+#include "framework/hardware/gpu_lists.hpp"
 #include "runtime/head/placement/attempt.hpp"
 #include "runtime/head/placement/device_cpus.hpp"
 
@@ -12,7 +13,7 @@ const DeviceStock& DeviceDealer::stock_on(std::uint32_t position) {
   if (draft_.company != Company::none) holds.add(node.gpus);
   // As with the variables themselves, those of the submitter hold on its own host, and those of -x on all.
   Environment lists = node.is_own ? submitters_lists_ : Environment();
-  lists.overlay(program_.devices.lists);
+  override_gpu_lists(lists, program_.devices.lists);
   return stocks_
       .try_emplace({node.topology.get(), node.devices.get(), node.is_own, holds}, program_.devices, node, lists, holds)
       .first->second;
@@ -20,14 +21,14 @@ const DeviceStock& DeviceDealer::stock_on(std::uint32_t position) {
 
 const Claims* DeviceDealer::deal_and_bind(std::uint32_t position, std::uint32_t ranks, const Layout& free) {
   const DeviceStock& stock = stock_on(position);
-  const auto groups = stock.deal(ranks);
   const auto [known, is_new] = bound_.try_emplace({&stock, &free, ranks});
+  auto& [groups, claims] = known->second;
   if (is_new) {
-    const auto pus = cpus_beside(program_, free, groups);
-    if (!pus.empty()) known->second = binder_.pin_and_widen(free, pus);
+    groups = stock.deal(ranks, [&](const DeviceGroup& group) { return has_cpus_beside(program_, free, group); });
+    if (const auto pus = cpus_beside(program_, free, groups); !pus.empty()) claims = binder_.pin_and_widen(free, pus);
   }
-  if (known->second != nullptr) give(position, groups);
-  return known->second;
+  if (claims != nullptr) give(position, groups);
+  return claims;
 }
 
 void DeviceDealer::deal(std::uint32_t position, const Claims& claims) {
@@ -42,7 +43,8 @@ void DeviceDealer::give(std::uint32_t position, const std::vector<const DeviceGr
   on_node.devices.resize(on_node.ranks);
   for (const DeviceGroup* group : groups) {
     on_node.devices.push_back(group->devices);
-    for (const auto gpu : group->devices.gpus) on_node.gpus.add(gpu, program_.devices.ranks_each);
+    for (const auto gpu : group->devices.gpus)
+      on_node.gpus.add(gpu, program_.devices.is_the_jobs_alone ? 1 : program_.devices.ranks_each);
   }
 }
 

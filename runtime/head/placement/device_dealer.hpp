@@ -29,7 +29,9 @@ class DeviceDealer {
   Binder& binder_;
   /// By the kind of host, whether it is the submitter's, and what is held there.
   std::map<std::tuple<const Topology*, const Devices*, bool, GpuHolds>, DeviceStock> stocks_;
-  std::map<std::tuple<const DeviceStock*, const Layout*, std::uint32_t>, const Claims*> bound_;
+  std::map<std::tuple<const DeviceStock*, const Layout*, std::uint32_t>,
+           std::pair<std::vector<const DeviceGroup*>, const Claims*>>
+      bound_;
 };
 
 }  // namespace muster::placement

@@ -101,8 +101,11 @@ DeviceRequest take_devices(Options& options, mca::Registry& registry) {
                              devices.kind == DeviceKind::gpu ? "NDEV" : "device=", " cannot both be followed"),
                       "leave one of them out");
   }
-  if (devices.kind == DeviceKind::named && devices.ranks_each == 1) devices.ranks_each = DeviceRequest::any_number;
-  return devices;
+  if (devices.kind == DeviceKind::named && devices.ranks_each == 1) {
+    devices.ranks_each = DeviceRequest::any_number;
+    devices.is_the_jobs_alone = true;
+  }
+  return options.gpus_per_rank == 0U && devices.kind == DeviceKind::gpu ? DeviceRequest() : devices;
 }
 
 }  // namespace muster::placement

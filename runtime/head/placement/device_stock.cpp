@@ -12,26 +12,22 @@ namespace {
 using protocol::DeviceRequest;
 
 /// Devices with the same CPUs beside them split those cores evenly. The split does not depend on the job, so the jobs
-/// on a host never compete for a core. If some device's place is unknown, all split the whole host.
+/// on a host never compete for a core. The smallest places come first, and devices with none get what is left.
 std::vector<IdSet> shares_of_cores(const std::vector<Device>& devices, const Topology& topology) {
-  const IdSet& host = topology.at(Level::host)[0];
-  const auto is_apart = [&](const Device& one) {
-    return !one.pus.empty() && std::ranges::all_of(devices, [&](const Device& other) {
-      return other.pus == one.pus || (other.pus & one.pus).empty();
-    });
-  };
-  const bool are_apart = std::ranges::all_of(devices, is_apart);
-  std::map<std::string, std::vector<std::size_t>> neighbours;
-  for (std::size_t device = 0; device < devices.size(); ++device)
-    neighbours[are_apart ? devices[device].pus.to_string() : ""].push_back(device);
-
+  IdSet left = topology.at(Level::host)[0];
+  std::map<std::pair<std::uint32_t, std::string>, std::vector<std::size_t>> neighbours;
+  for (std::size_t device = 0; device < devices.size(); ++device) {
+    const IdSet& place = devices[device].pus.empty() ? left : devices[device].pus;
+    neighbours[{place.size(), place.to_string()}].push_back(device);
+  }
   std::vector<IdSet> shares(devices.size());
-  for (auto& [place, together] : neighbours) {
-    std::ranges::stable_sort(together, {},
-                             [&](auto one) { return devices[one].pus.empty() ? max_pus : devices[one].pus[0]; });
-    const auto cores = restricted(topology, are_apart ? devices[together[0]].pus : host).at(Level::core);
-    for (std::size_t core = 0; core < cores.size(); ++core)
+  for (const auto& [key, together] : neighbours) {
+    const IdSet& place = devices[together[0]].pus;
+    const auto cores = restricted(topology, place.empty() ? left : place & left).at(Level::core);
+    for (std::size_t core = 0; core < cores.size(); ++core) {
       shares[together[core * together.size() / cores.size()]].insert(cores[core]);
+      left.erase(cores[core]);
+    }
   }
   return shares;
 }
@@ -90,7 +86,7 @@ std::vector<DeviceGroup> DeviceStock::singles(const Node& node, const Environmen
   std::vector<DeviceGroup> all;
   for (std::uint32_t at = 0; at < devices.size(); ++at) {
     const Device& device = devices[at];
-    if (list && std::ranges::count(list->names, device.name) == 0) {
+    if (list && (list->counts_tiles != own.counts_tiles || std::ranges::count(list->names, device.name) == 0)) {
       origin_ = concat("of its ", devices.size(), ", by the job's ", list->variable);
       continue;
     }
@@ -100,6 +96,7 @@ std::vector<DeviceGroup> DeviceStock::singles(const Node& node, const Environmen
                    .share = shares[at],
                    .load = are_cards ? 0 : holds.ranks_on(at),
                    .room = are_cards ? request_.ranks_each : holds.room_on(at, request_.ranks_each)});
+    if (request_.is_the_jobs_alone && all.back().load > 0) all.back().room = 0;
   }
   return all;
 }
@@ -132,10 +129,17 @@ std::string DeviceStock::describe() const {
 }
 
 /// ppr fills one group after another, and SHARED goes round them.
-std::vector<const DeviceGroup*> DeviceStock::deal(std::uint32_t ranks) const {
+std::vector<const DeviceGroup*> DeviceStock::deal(std::uint32_t ranks,
+                                                  const std::function<bool(const DeviceGroup&)>& suits) const {
   const std::uint32_t helping = request_.is_shared_by_any() ? 1 : request_.ranks_each;
   std::vector<const DeviceGroup*> dealt;
   std::vector<std::uint32_t> taken(groups_.size());
+  std::uint32_t surplus = suits && !request_.is_shared_by_any() ? room() - ranks : 0;
+  for (std::size_t at = groups_.size(); at-- > 0;) {
+    if (groups_[at].room > surplus || suits(groups_[at])) continue;
+    taken[at] = groups_[at].room;
+    surplus -= taken[at];
+  }
   for (std::size_t turn = 0; dealt.size() < ranks; ++turn) {
     const std::size_t at = turn % groups_.size();
     const auto left = static_cast<std::uint32_t>(ranks - dealt.size());

@@ -4,6 +4,7 @@
 // mapping, a plugin's too.
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "runtime/head/placement/node.hpp"
@@ -35,8 +36,10 @@ class DeviceStock {
   /// "4 GPUs (from CUDA_VISIBLE_DEVICES)".
   std::string describe() const;
 
-  /// A group for each of so many ranks, which must not be more than room().
-  std::vector<const DeviceGroup*> deal(std::uint32_t ranks) const;
+  /// A group for each of so many ranks, which must not be more than room(). One that does not suit is passed over
+  /// if the others are enough.
+  std::vector<const DeviceGroup*> deal(std::uint32_t ranks,
+                                       const std::function<bool(const DeviceGroup&)>& suits = {}) const;
   /// The same for ranks that are bound already. Each gets a group beside its CPUs if one is left.
   std::vector<const DeviceGroup*> deal_beside(std::span<const Binding> bindings) const;
 

@@ -59,6 +59,7 @@ void finish(Draft&& draft, Placement& placement) {
     placement.shares.push_back({node.number, ranks, kind->second.pus, kind->second.by_default,
                                 node.free_node_ranks(ranks), std::move(devices), std::move(gpus)});
   }
+  placement.warnings = std::move(draft.warnings);
   std::vector<std::uint32_t> hosts = std::move(draft.position_of_rank);
   for (auto& host : hosts) host = host_at[host];
   placement.map = RankMap(hosts, std::move(table));

@@ -25,6 +25,7 @@ struct Draft {
   std::vector<OnNode> on_node;
   std::vector<std::uint32_t> position_of_rank;
   std::deque<Claims> claims;
+  std::vector<std::string> warnings;
 };
 
 /// Fills in the placement's nodes, shares and map. Like hosts get one pattern of bindings.

@@ -18,7 +18,8 @@ class GpuHolds {
   }
   void remove(const GpuHolds& others) {
     for (const auto& [hold, ranks] : others.ranks_) {
-      if ((ranks_[hold] -= ranks) == 0) ranks_.erase(hold);
+      ranks_[hold] -= ranks;
+      if (ranks_[hold] == 0) ranks_.erase(hold);
     }
   }
 

@@ -31,6 +31,7 @@ struct Placement {
   std::vector<std::uint32_t> cpus_per_rank;
   /// For each of the nodes, in their order.
   std::vector<Share> shares;
+  std::vector<std::string> warnings;
 };
 
 /// Whose slots and cores a placement has to leave alone.

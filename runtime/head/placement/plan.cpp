@@ -107,7 +107,7 @@ std::string draw_devices(const PlannedHost& host) {
     rows.push_back({"", (has_gpus ? "GPU " : "card ") + device.name, device.address,
                     near.empty() ? "" : "beside " + wording::numbered("core", near),
                     device.nic ? "card " + own.nics.at(*device.nic).name : "",
-                    ranks_on[at].empty() ? "unused" : wording::ranks(ranks_on[at])});
+                    ranks_on[at].empty() ? "no rank" : wording::ranks(ranks_on[at])});
   }
   return table(std::move(rows));
 }

@@ -97,7 +97,7 @@ std::string more_devices(const protocol::DeviceRequest& devices, std::span<const
   if (devices.kind != protocol::DeviceRequest::Kind::gpu)
     return has_any ? "ask for fewer ranks, or add :SHARED" : "see what `lstopo` finds there";
   return has_any ? "ask for fewer, add hosts, or let ranks share with --map-by ppr:N:gpu"
-                 : "ask the scheduler for GPUs, or list them in the host's CUDA_VISIBLE_DEVICES";
+                 : "use hosts that have GPUs, ask the scheduler for them, or check CUDA_VISIBLE_DEVICES and its kin";
 }
 
 Error device_shortage(const ProgramRequest& program, std::span<const Offer> offers, const std::string& needed) {

@@ -70,7 +70,7 @@ std::optional<Placement> place_on_spare(mca::Registry& registry, const Pool& poo
       auto placed = attempt_placement(registry, {&node, 1}, part, node.busy == 0 ? Company::none : Company::other_jobs);
       if (placed.ok()) return std::move(placed.value());
     } catch (const TopologyUnknown&) {
-      continue;  // It has only just joined.
+      continue;  // It has joined since a plugin's mapper had the hosts tell theirs.
     }
   }
   return std::nullopt;

@@ -41,8 +41,8 @@ class SimulatedMachine final : public daemon::Machine {
 
   ReservedPort reserve_port(std::uint32_t random) override { return {static_cast<std::uint16_t>(random | 1)}; }
   std::vector<std::string> outward_addresses() const override { return {}; }
-  IdSet answering_among(const std::vector<std::string>& /*candidates*/, std::uint16_t /*port*/,
-                        bool /*allows_own*/) const override {
+  Handle answer_trials(std::uint16_t /*port*/) override { return nullptr; }
+  IdSet answering_among(const std::vector<std::string>& /*candidates*/, std::uint16_t /*port*/) const override {
     return IdSet::of(0);
   }
 
