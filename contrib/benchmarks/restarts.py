@@ -10,7 +10,8 @@ from measure import MUSTER, Child, Options, Row, Words, in_turns
 from mpis import TRAINING
 
 # Its line says that it runs. It is no Python, whose start would be most of the time under any launcher.
-RANK = ["sh", "-c", "echo rank $RANK is $$ ; exec sleep 1000"]
+# torchrun would turn $$ into $.
+RANK = ["sh", "-c", "read pid rest </proc/self/stat; echo rank $RANK is $pid; exec sleep 1000"]
 
 
 def _milliseconds_to_restart(words: Words, ranks: int) -> float:
