@@ -45,9 +45,10 @@ class LimitedGet : public std::enable_shared_from_this<LimitedGet> {
   LimitedGet(Client& client, Tag tag, Buffer body, SharedGets& shared, std::shared_ptr<const Rank> owner)
       : client_(client), tag_(tag), body_(std::move(body)), shared_(shared), owner_(std::move(owner)) {}
 
-  void start(Loop& loop, Duration limit) {
+  void start(Loop& loop, Duration limit, IdSet& overdue_owners) {
     if (limit != Duration()) {
-      timer_ = loop.after(limit, [this] {
+      timer_ = loop.after(limit, [this, &overdue_owners] {
+        overdue_owners.insert(*owner_);
         is_answered_ = true;
         client_.answer(tag_, PMIX_ERR_TIMEOUT);
       });
@@ -105,14 +106,18 @@ void RelayedGets::get(Client& client, Tag tag, const Request& request, const Buf
     if (exited_.contains(owner)) return client.answer(tag, PMIX_ERR_NOT_FOUND);
     return client.forward_awaiting(owner, tag, body);
   }
-  if (auto limited = hold_if_limited(owner, request.limit))
-    return std::make_shared<LimitedGet>(client, tag, body, shared_, std::move(limited))->start(loop_, request.limit);
+  if (auto limited = hold_if_limited(owner, request.limit)) {
+    return std::make_shared<LimitedGet>(client, tag, body, shared_, std::move(limited))
+        ->start(loop_, request.limit, overdue_owners_);
+  }
   const bool is_alike_for_all = owner != client.rank() && !request.refreshes;
   is_alike_for_all ? shared_.get(client, tag, owner, body) : client.forward(tag, body);
 }
 
 /// Null unless the owner is on another host, and this get or one that still waits for that owner has a time limit.
+/// The fetch of a get that has run out lives a little longer, and would fail any get that joined it.
 std::shared_ptr<const Rank> RelayedGets::hold_if_limited(Rank owner, Duration limit) {
+  if (overdue_owners_.contains(owner)) return std::make_shared<const Rank>(owner);
   if (const auto known = limited_owners_.find(owner); known != limited_owners_.end()) {
     if (auto held = known->second.lock()) return held;
     limited_owners_.erase(known);
