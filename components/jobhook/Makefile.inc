@@ -27,6 +27,7 @@ libpreloaded_la_SOURCES += $(muster_mca_jobhook_wrap_la_SOURCES)
 component_LTLIBRARIES += muster_mca_jobhook_gpu.la
 muster_mca_jobhook_gpu_la_SOURCES = %D%/gpu/gpu.cpp
 muster_mca_jobhook_gpu_la_LDFLAGS = $(MODULE_LDFLAGS)
+muster_mca_jobhook_gpu_la_LIBADD = libtoolbox.la
 PRELOADED += jobhook_gpu
 libpreloaded_la_SOURCES += $(muster_mca_jobhook_gpu_la_SOURCES)
 

@@ -8,7 +8,7 @@
 namespace muster::contract {
 namespace {
 
-/// A job of two ranks on one host, as either the head or that host shows it to the hook.
+/// A job of two ranks with a GPU each on one host, as either the head or that host shows it to the hook.
 class OneSide final : public hooks::HookedJob {
  public:
   OneSide(test::Sandbox& box, JobId id, std::uint32_t local_size) : box_(box), id_(id), local_size_(local_size) {}
@@ -24,7 +24,9 @@ class OneSide final : public hooks::HookedJob {
             .host = "here",
             .local_size = local_size_,
             .status = status,
-            .cause = status != 0 ? "the job has failed" : ""};
+            .cause = status != 0 ? "the job has failed" : "",
+            .has_devices = 1,
+            .gpu_vendor = local_size_ > 0 ? "nvidia" : ""};
   }
   std::vector<protocol::Program>& programs() override { return commands; }
   Environment environment() const override { return box_.services.environment; }
@@ -97,7 +99,8 @@ class HookedLife {
     const protocol::Program& program = host_.commands.front();
     Command command{program.arguments, box_.services.environment, program.directory};
     command.environment.overlay(program.variables);
-    muster_rank_facts facts{rank, rank};
+    const std::string gpu = concat(rank);
+    muster_rank_facts facts{.rank = rank, .local_rank = rank, .gpus = gpu.c_str()};
     host_.stack.start_rank(facts, command);
     std::optional<Exit> exit;
     const auto process = box_.services.processes.spawn(command, [&exit](const Exit& how) { exit = how; });

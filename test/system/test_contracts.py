@@ -18,7 +18,8 @@ ALLOCATIONS = {
     "ras_lsf": {"LSB_MCPU_HOSTS": "n1 2 n2 1 n1 1"},
 }
 # Without these, the hooks want no job.
-SETTINGS = {"jobhook_script": ["prolog", "true"], "jobhook_tmpdir": ["private", 1], "jobhook_wrap": ["command", "env"]}
+SETTINGS = {"jobhook_script": ["prolog", "true"], "jobhook_tmpdir": ["private", 1], "jobhook_wrap": ["command", "env"],
+            "jobhook_jax": ["env", 1], "jobhook_torch": ["env", 1]}
 
 
 @pytest.mark.sanitize
