@@ -42,7 +42,7 @@ def busy_dvm(muster):
 
 def test_the_plan(muster):
     plan = muster.run("--dry-run", "--json", "--topology", "core:2 pu:1", "-H", "a", "--bind-to", "core", "true").stdout
-    assert shape_of(json.loads(plan)) == {"ranks": [{"rank": int, "host": str, "pus": str}],
+    assert shape_of(json.loads(plan)) == {"ranks": [{"rank": int, "host": str, "pus": str, "gpus": [], "nic": NULL}],
                                           "launch_message_bytes": int}
 
 
@@ -53,20 +53,27 @@ def test_a_job_s_events(muster):
     assert stage.pop("slowest_host") in (str, NULL)
     assert stage == {"name": str, "start_seconds": float, "end_seconds": float, "slowest_seconds": float}
     assert shapes == {"accepted": {},
-                      "started": {"size": int, "hosts": [str]},
+                      "started": {"size": int, "hosts": [str], "restart_count": int},
                       "output": {"rank": int, "host": str, "stream": str, "text": str},
                       "rank_failed": {"ranks": [int], "status": int, "error": ERROR},
                       "finished": {"status": int, "error": ERROR}}
 
 
+def test_the_event_of_a_restart(muster):
+    events = muster.run("--json", "--max-restarts", 1, "-n", 1, "false", status=1).stdout
+    assert shapes_of_events(events)["restarting"] == {"status": int, "error": ERROR, "restart_count": int,
+                                                      "replaced": []}
+
+
 def test_a_dvm_s_listings_and_the_event_of_a_queued_job(busy_dvm):
     rank = {"rank": int, "host": str, "state": str, "pid": int, "seconds": float, "cpu_seconds": float,
-            "peak_bytes": int, "status": NULL}
+            "peak_bytes": int, "status": NULL, "gpus": []}
     assert shape_of(json.loads(busy_dvm("ps", "--json").stdout)) == {
-        "jobs": [{"job": int, "state": str, "command": str, "waits_for": NULL, "seconds": float, "ranks": [rank]}]}
+        "jobs": [{"job": int, "state": str, "command": str, "waits_for": NULL, "seconds": float, "restart_count": int,
+                  "ranks": [rank]}]}
     assert shape_of(json.loads(busy_dvm("hosts", "--json").stdout)) == {
         "hosts": [{"host": str, "state": str, "slots": int, "busy_slots": int, "cores": int, "pid": int,
-                   "reason": NULL}]}
+                   "gpus": int, "busy_gpus": int, "reason": NULL}]}
 
     queued = busy_dvm.start("run", "--json", "printf", r"\377")
     queued.wait_for('"queued"')

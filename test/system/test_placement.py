@@ -67,7 +67,7 @@ def test_a_regular_launch_message_stays_small(muster, tmp_path, hosts, each, lim
     document = plan(muster, BIG, "--hostfile", "hosts", "--map-by", "core")
     assert len(document["ranks"]) == hosts * each
     assert document["ranks"][-1] == {"rank": hosts * each - 1, "host": f"node{hosts - 1:04}",
-                                     "pus": f"{2 * each - 2}-{2 * each - 1}"}
+                                     "pus": f"{2 * each - 2}-{2 * each - 1}", "gpus": [], "nic": None}
     assert document["launch_message_bytes"] <= limit
 
 
