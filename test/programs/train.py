@@ -83,3 +83,9 @@ def resume():
 
 os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.getcwd()  # Or else it stays behind in TMPDIR.
 globals()[sys.argv[1]]()
+if sys.argv[1] != "jax":
+    # A Gloo thread that frees a tensor while Python is finalizing aborts the process (PyTorch 2.10).
+    # So it does not finalize, and removes the file that OpenMP would have.
+    sys.stdout.flush()
+    Path(f"/dev/shm/__KMP_REGISTERED_LIB_{os.getpid()}_{os.getuid()}").unlink(missing_ok=True)
+    os._exit(0)

@@ -59,7 +59,7 @@ class Batch:
         """Its sorted output."""
         self.wait_for("status")
         *lines, last = self.log.read_text().splitlines()
-        assert last == f"status {status}", lines
+        assert last == f"status {status}", "\n".join(lines)
         return sorted(lines)
 
 
