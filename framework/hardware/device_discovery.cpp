@@ -39,6 +39,7 @@ Found found_at(const PciFunction& function, const DeviceSources& sources) {
   for (std::uint32_t pu = 0; pu < sources.cpus.size(); ++pu) {
     if (function.cpus.contains(sources.cpus[pu])) found.device.pus.insert(pu);
   }
+  for (const PciFunction::Name& name : function.names) found.device.other_names.push_back(name.text);
   return found;
 }
 

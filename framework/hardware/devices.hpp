@@ -14,6 +14,8 @@ enum class GpuVendor : std::uint8_t { nvidia, amd, intel };
 struct Device {
   /// A GPU's entry in its vendor's list of visible devices, such as "2" or "MIG-...". A card's name, such as "mlx5_0".
   std::string name;
+  /// What hwloc calls it, such as "cuda2" or "ib0".
+  std::vector<std::string> other_names;
   /// "0000:06:00.0". Empty for a GPU that only an inherited list tells of.
   std::string address;
   /// The logical hardware threads beside it. Empty if that is not known, or if none of them may be used.

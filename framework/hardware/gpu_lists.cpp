@@ -69,11 +69,8 @@ Environment gpu_lists_in(const Environment& environment) {
 }
 
 void override_gpu_lists(Environment& environment, const Environment& lists) {
-  if (lists.get("ROCR_VISIBLE_DEVICES")) {
-    // These counted within the list that goes.
-    for (const char* inner : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"})
-      environment.unset(inner);
-  }
+  // HIP's inherited list counted within the one that goes. CUDA's must stay, for the host may have NVIDIA's GPUs.
+  if (const auto outer = lists.get("ROCR_VISIBLE_DEVICES")) environment.set("HIP_VISIBLE_DEVICES", *outer);
   environment.overlay(lists);
 }
 

@@ -35,8 +35,8 @@ void CoordinatorSearch::choose() {
   IdSet cut_off = job_.layout().daemons & dvm_.hosts.alive();
   cut_off.erase(*best);
   if (!cut_off.empty()) {
-    handlers_.on_warning(concat("the ranks are to meet at ", address, " on port ", offer_.ports.front(), ", but ",
-                                dvm_.hosts.place_of(cut_off), " got no answer from there; check the firewall"));
+    handlers_.on_warning(concat("the ranks are to meet at ", address, ", but ", dvm_.hosts.place_of(cut_off),
+                                " could not connect to port ", offer_.ports.front(), " there; check the firewall"));
   }
   handlers_.on_found({address, offer_.ports});
 }

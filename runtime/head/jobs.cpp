@@ -109,6 +109,7 @@ void Jobs::feed(Submission& submission, Bytes bytes) const {
 }
 
 void Jobs::forward(Job& job, int signal) {
+  if (signal == SIGSTOP || signal == SIGCONT) job.submission().is_suspended = signal == SIGSTOP;
   if (job.state() != Job::State::queued) return job.signal(std::nullopt, signal);
   if (signal == SIGSTOP) scheduler_.suspend(job);
   if (signal == SIGCONT) scheduler_.resume(job);
@@ -168,7 +169,8 @@ bool Jobs::restart(const std::shared_ptr<Submission>& submission) {
   restarts->count_one();
   submission->main_job = last_id_ + 1;
   later_attempts_.insert(submission->main_job);
-  add(submission, restarts->request(), nullptr).submit();
+  Job& job = add(submission, restarts->request(), nullptr);
+  if (submission->is_suspended) scheduler_.suspend(job);
   return true;
 }
 

@@ -28,6 +28,13 @@ Restarts::Restarts(protocol::client::Submit request) : request_(std::move(reques
   request_.plan = protocol::client::PlanForm::none;
 }
 
+/// The hosts below a lost one are adrift for a while, and some of them may be lost too.
+bool Restarts::awaits_hosts(const Hosts& hosts) const {
+  const IdSet adrift = hosts.adrift();
+  if (adrift.empty() || !kept_) return false;
+  return !(kept_->nodes & adrift).empty() || !(kept_->nodes & hosts.lost()).empty();
+}
+
 void Restarts::release(placement::Pool& pool) {
   if (const auto placement = std::exchange(kept_, std::nullopt)) pool.release(*placement);
 }
@@ -47,6 +54,7 @@ Restarts::Next Restarts::place_again(Dvm& dvm, mca::Registry& registry) {
     failed_once_.insert(blamed_);
   }
   IdSet doubtful = failed_twice_;
+  doubtful.insert(hosts.adrift());
   doubtful.insert(dvm.overlay.keepers().stalled());
   IdSet used = last.nodes;
 

@@ -52,7 +52,9 @@ class Restarts {
   /// Takes over the attempt's placement, which is still held.
   void keep(placement::Placement placement) { kept_ = std::move(placement); }
   bool has_placement() const { return kept_.has_value(); }
-  /// These two release it. The second throws if the job cannot run again.
+  /// Whether hosts that have yet to reattach may be the job's, or be needed as spares.
+  bool awaits_hosts(const Hosts& hosts) const;
+  /// These two release the placement. The second throws if the job cannot run again.
   void release(placement::Pool& pool);
   Next place_again(Dvm& dvm, mca::Registry& registry);
 

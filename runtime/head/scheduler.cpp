@@ -185,14 +185,14 @@ Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
   return job.request().dry_run ? Verdict::answered : Verdict::started;
 }
 
-/// The hosts below a lost one are adrift for a while. They may be among the job's and lost too, or be its only spares.
+/// The hooks hear of the attempt only if it is to run.
 void Scheduler::try_restart(Job& job) {
-  if (!dvm_.hosts.adrift().empty()) {
+  Submission& submission = job.submission();
+  if (submission.restarts->awaits_hosts(dvm_.hosts)) {
     next_look_ = dvm_.loop().after(look_for_reattachment, [this] { wake(); });
     return;
   }
   const Duration began = dvm_.overlay.uptime();
-  Submission& submission = job.submission();
   std::optional<Restarts::Next> next;
   const auto obstacle = mca::guard({}, [&] {
     if (knows_enough(job)) next = submission.restarts->place_again(dvm_, job.registry());
@@ -202,7 +202,8 @@ void Scheduler::try_restart(Job& job) {
     job.end(Job::Haste::patient);
   } else if (next) {
     submission.begin_again(std::move(next->replaced));
-    start(job, std::move(next->placement), began);
+    job.submit();
+    if (job.state() == Job::State::queued) start(job, std::move(next->placement), began);
   }
 }
 

@@ -39,6 +39,8 @@ class Submission {
   IdSet jobs;
   /// Of all its jobs so far.
   std::uint32_t ranks_started = 0;
+  /// Its client has been stopped by Ctrl-Z.
+  bool is_suspended = false;
   /// The one that was not spawned: the first job, or after a restart the latest attempt.
   JobId main_job;
   /// Null without --max-restarts.

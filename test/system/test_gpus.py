@@ -58,6 +58,8 @@ def on(machine, **variables):
     ("--map-by device=gpu:shared -n 6", "12@12 22@13 32@8 42@4 12@14 22@15"),
     ("--map-by ppr:2:device=gpu -n 4", "12@12 12@13 22@14 22@15"),
     ("--map-by device=2 -n 2", "32@8 32@9"),
+    ("--map-by device=nvml50 -n 1 : -n 1", "32@8 32@9"),
+    ("--map-by device=ib65 -n 1", "@4"),
     ("--gpus-per-rank 2 -n 1 : --gpus-per-rank 0 -n 1 : --gpus-per-rank 1", "12+22@12-15 @None 32@8-11 42@4-7"),
     ("--mca runtime_dialect hydra -n 2 -g 2", "12+22@12-15 32+42@4-11"),
     ("--mca runtime_dialect hydra -gpus-per-proc 2", "12+22@12-15 32+42@4-11"),
@@ -132,6 +134,12 @@ def test_an_inherited_list_is_the_set_to_deal_from(plan, machine, variables, exp
 ])
 def test_a_refusal_gives_the_numbers(plan, machine, options, variables, words):
     assert words in plan(machine, options, env=variables, status=2)
+
+
+@pytest.mark.parametrize("machine, expected", [("nvidia", "32@8-11 42@4-7"), ("amd", "23@12-15")])
+def test_a_list_for_amd_replaces_amd_s_inherited_ones_alone(plan, machine, expected):
+    inherited = dict.fromkeys(["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"], "2,3")
+    assert brief(plan(machine, "-g 1 -x ROCR_VISIBLE_DEVICES=1", env=inherited)) == expected
 
 
 def test_the_drawing_has_the_devices_with_the_cores(muster):
@@ -229,6 +237,12 @@ def test_a_list_that_x_gives_holds_on_every_host(muster, hosts):
     result = muster.run(*machines.logins(n1="", n2=""), "-H", hosts(2), "-genv", "CUDA_VISIBLE_DEVICES=4,5", "-g", 1,
                         "-n", 1, *VISIBLE, ":", *VISIBLE)
     assert sorted_lines(result) == ["0 4", "1 5", "2 4", "3 5"]
+
+
+def test_a_mask_that_x_gives_counts_as_the_host_does(muster, hosts):
+    logins = machines.logins(n1=f"HWLOC_XMLFILE={machines.write('intel')} ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE")
+    result = muster.run(*logins, "-H", hosts(1), "-x", "ZE_AFFINITY_MASK=1", "-g", 1, "printenv", "ZE_AFFINITY_MASK")
+    assert result.stdout == "1\n"
 
 
 def test_an_mpi_job_fills_the_gpus(muster, hosts, program):

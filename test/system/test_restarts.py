@@ -181,7 +181,9 @@ def test_each_attempt_gets_standard_input_from_its_start(muster, hosts):
 
 
 def test_a_job_whose_input_is_too_long_to_keep_is_not_restarted(muster):
-    result = muster.run("-n", 1, "--max-restarts", 1, "sh", "-c", "wc -c; exit 3", input="x" * 17_000_000, status=3)
+    result = muster.run("--mca", "jobhook_script_finish", harness.script("finish", "cat >>records"), "-n", 1,
+                        "--max-restarts", 1, "sh", "-c", "wc -c; exit 3", input="x" * 17_000_000, status=3)
+    assert json.loads(Path("records").read_text())["restart_count"] == 0
     assert result.stdout == "17000000\n" and "its standard input is longer than the 16 MiB" in only_message(result)
 
 

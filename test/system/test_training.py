@@ -104,7 +104,7 @@ def test_the_address_is_one_that_all_hosts_reach(muster, hosts):
     assert muster.run(*ask).stdout.split() == [hosts.ipv6("n1")] * 3
 
     hosts.firewall("n1", f"ip6 saddr {hosts.ipv6('n2')} drop")
-    assert "but host n2 got no answer from there" in only_message(muster.run(*ask))
+    assert "but host n2 could not connect" in only_message(muster.run(*ask))
     assert muster.run(*ask, env={"MASTER_ADDR": "chosen", "MASTER_PORT": 1234}).stderr == ""
 
 

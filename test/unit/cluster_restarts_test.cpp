@@ -75,6 +75,17 @@ TEST(restarts_do_not_follow_an_interrupt_that_comes_while_the_failed_attempt_end
   CHECK_EQUAL(cluster.finish(cluster.submit(all_do({}), {.count = 4})).message(), "");
 }
 
+TEST(restarts_wait_for_a_client_that_is_suspended) {
+  Cluster cluster(1, {.hosts = 2});
+  const Outcome& job = cluster.submit(all_do({step::Sleep{2s}, step::Exit{9, 1}}), {}, with_restarts(1));
+  cluster.time().advance(1s);
+  cluster.ask(client::Forward{SIGSTOP});
+  cluster.time().advance(60s);
+  CHECK(job.earlier.empty() && !job.finished);
+  cluster.ask(client::Forward{SIGCONT});
+  CHECK_EQUAL(cluster.finish(job).message(), "");
+}
+
 TEST(restarts_share_one_time_limit) {
   Cluster cluster(1, {.hosts = 2});
   client::Submit request = with_restarts(100);

@@ -9,7 +9,7 @@ namespace muster::placement {
 const DeviceStock& DeviceDealer::stock_on(std::uint32_t position) {
   const Node& node = draft_.nodes[position];
   if (!node.topology || !node.devices) throw TopologyUnknown();
-  GpuHolds holds = draft_.on_node[position].gpus;
+  GpuHolds holds = program_.devices.is_the_jobs_alone ? GpuHolds() : draft_.on_node[position].gpus;
   if (draft_.company != Company::none) holds.add(node.gpus);
   // As with the variables themselves, those of the submitter hold on its own host, and those of -x on all.
   Environment lists = node.is_own ? submitters_lists_ : Environment();

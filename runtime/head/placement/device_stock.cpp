@@ -77,20 +77,26 @@ DeviceStock::DeviceStock(const DeviceRequest& request, const Node& node, const E
 std::vector<DeviceGroup> DeviceStock::singles(const Node& node, const Environment& lists, const GpuHolds& holds) {
   using enum DeviceRequest::Kind;
   const Devices& own = *node.devices;
-  const bool are_cards = request_.kind == nic || std::ranges::count(own.nics, request_.name, &Device::name) > 0;
+  const auto is_named = [this](const Device& device) {
+    return device.name == request_.name || std::ranges::count(device.other_names, request_.name) > 0;
+  };
+  const bool are_cards = request_.kind == nic || std::ranges::any_of(own.nics, is_named);
   const std::vector<Device>& devices = are_cards ? own.nics : own.gpus;
   const auto list = are_cards ? std::nullopt : gpu_list(own.vendor, lists);
   const std::vector<IdSet> shares = shares_of_cores(devices, *node.topology);
+  // One number may stand for a tile in the job's list, and for a whole GPU in the host's.
+  const bool has_hosts_numbering = !own.origin.empty() && !lists.get("ZE_FLAT_DEVICE_HIERARCHY");
+  const bool counts_otherwise = list && list->counts_tiles != own.counts_tiles && !has_hosts_numbering;
   origin_ = request_.kind == gpu ? own.origin : "";
 
   std::vector<DeviceGroup> all;
   for (std::uint32_t at = 0; at < devices.size(); ++at) {
     const Device& device = devices[at];
-    if (list && (list->counts_tiles != own.counts_tiles || std::ranges::count(list->names, device.name) == 0)) {
+    if (list && (counts_otherwise || std::ranges::count(list->names, device.name) == 0)) {
       origin_ = concat("of its ", devices.size(), ", by the job's ", list->variable);
       continue;
     }
-    if (request_.kind == named && device.name != request_.name) continue;
+    if (request_.kind == named && !is_named(device)) continue;
     all.push_back({.devices = are_cards ? RankDevices{.nic = at} : RankDevices{{at}, device.nic},
                    .near = device.pus.empty() ? node.topology->at(Level::host)[0] : device.pus,
                    .share = shares[at],
