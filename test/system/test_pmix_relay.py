@@ -104,6 +104,22 @@ def test_gets_that_wait_for_one_owner_keep_their_own_limits(muster, hosts, calls
         ["get timed out" if limit else "get ok v"] for limit in (first, second)]
 
 
+def test_a_get_outlives_the_fetch_of_a_rank_that_has_given_up_and_left(muster, hosts, calls, baseline):
+    """The owner's daemon hears of the first get only after its limit, and then counts that limit again."""
+    job = muster.start("run", "-l", "-H", hosts(2, slots=2), *scripted(
+        calls, "fence wait-for go limit 2 get k 2", "fence wait-for late sleep 1 get k 2 touch done",
+        "fence wait-for late sleep 3 put k v wait-for done"))
+    job.wait_for("waiting", count=3)
+    server, = (process for process in servers(baseline) if process.host == "n2")
+    daemon = int(Path(f"/proc/{server.pid}/stat").read_text().split()[3])
+    os.kill(daemon, signal.SIGSTOP)
+    Path("go").touch()
+    job.wait_for("[0] get timed out")
+    Path("late").touch()
+    os.kill(daemon, signal.SIGCONT)
+    assert said_by(1, job.finish(), "get") == ["get ok v"]
+
+
 def test_a_get_with_a_limit_brings_the_owners_host_too(muster, hosts, calls):
     result = muster.run("-l", "--mca", "pmi_pmix_table_limit", 0, "-H", hosts(2), *scripted(
         calls, "fence limit 60 get k 1 limit 0 get pmix.hname 1 fence", "put k v fence fence"))

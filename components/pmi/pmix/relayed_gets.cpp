@@ -115,7 +115,7 @@ void RelayedGets::get(Client& client, Tag tag, const Request& request, const Buf
 }
 
 /// Null unless the owner is on another host, and this get or one that still waits for that owner has a time limit.
-/// The fetch of a get that has run out lives a little longer, and would fail any get that joined it.
+/// The fetch of a get that has run out may outlive the rank that asked, and would fail any get that joined it.
 std::shared_ptr<const Rank> RelayedGets::hold_if_limited(Rank owner, Duration limit) {
   if (overdue_owners_.contains(owner)) return std::make_shared<const Rank>(owner);
   if (const auto known = limited_owners_.find(owner); known != limited_owners_.end()) {
