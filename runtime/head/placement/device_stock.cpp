@@ -11,6 +11,10 @@ namespace {
 
 using protocol::DeviceRequest;
 
+bool goes_by(const Device& device, const std::string& name) {
+  return device.name == name || std::ranges::count(device.other_names, name) > 0;
+}
+
 /// Devices with the same CPUs beside them split those cores evenly. The split does not depend on the job, so the jobs
 /// on a host never compete for a core. The smallest places come first, and devices with none get what is left.
 std::vector<IdSet> shares_of_cores(const std::vector<Device>& devices, const Topology& topology) {
@@ -77,9 +81,7 @@ DeviceStock::DeviceStock(const DeviceRequest& request, const Node& node, const E
 std::vector<DeviceGroup> DeviceStock::singles(const Node& node, const Environment& lists, const GpuHolds& holds) {
   using enum DeviceRequest::Kind;
   const Devices& own = *node.devices;
-  const auto is_named = [this](const Device& device) {
-    return device.name == request_.name || std::ranges::count(device.other_names, request_.name) > 0;
-  };
+  const auto is_named = [this](const Device& device) { return goes_by(device, request_.name); };
   const bool are_cards = request_.kind == nic || std::ranges::any_of(own.nics, is_named);
   const std::vector<Device>& devices = are_cards ? own.nics : own.gpus;
   const auto list = are_cards ? std::nullopt : gpu_list(own.vendor, lists);
