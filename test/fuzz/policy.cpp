@@ -13,7 +13,7 @@ namespace {
 
 using namespace muster;
 
-/// Two hosts of two packages of two cores of two threads.
+/// Two hosts of two packages of two cores of two threads, with two GPUs and a card beside each package.
 placement::Pool small_pool() {
   Topology topology;
   for (const std::uint32_t size : {1, 2, 2, 0, 4, 4, 4, 8}) {
@@ -25,6 +25,14 @@ placement::Pool small_pool() {
   pool.add(0, {.name = "here"}, true);
   pool.add(1, {.name = "other", .slots = 3, .slots_are_limit = true});
   pool.set_topology(IdSet::between(0, 2), encode(Survey{topology, {0, 4, 1, 5, 2, 6, 3, 7}}));
+  Devices devices;
+  for (std::uint32_t package = 0; package < 2; ++package) {
+    const IdSet near = IdSet::between(4 * package, 4 * package + 4);
+    devices.nics.push_back({.name = concat("mlx5_", package), .pus = near, .port = 1});
+    for (const std::uint32_t gpu : {2 * package, 2 * package + 1})
+      devices.gpus.push_back({.name = concat(gpu), .pus = near, .nic = package});
+  }
+  pool.set_devices(IdSet::between(0, 2), encode(devices));
   return pool;
 }
 
