@@ -5,8 +5,15 @@
 namespace muster::head {
 
 namespace {
+
 constexpr std::size_t failures_remembered = 4096;
+
+Error missing_job(JobId id, bool has_ended) {
+  return usage_error(has_ended ? concat("job ", id, " has ended") : concat("there is no job ", id),
+                     "`muster ps` lists the jobs");
 }
+
+}  // namespace
 
 Jobs::Jobs(Dvm& dvm)
     : dvm_(dvm),
@@ -53,13 +60,11 @@ Job* Jobs::find(JobId id) const {
 
 Job& Jobs::get(JobId id) const {
   if (Job* job = find(id)) return *job;
-  throw usage_error(id > 0 && id <= last_id_ ? concat("job ", id, " has ended") : concat("there is no job ", id),
-                    "`muster ps` lists the jobs");
+  throw missing_job(id, id > 0 && id <= last_id_);
 }
 
 void Jobs::refuse_if_hidden(JobId number) const {
-  if (later_attempts_.contains(number))
-    throw usage_error(concat("there is no job ", number), "`muster ps` lists the jobs");
+  if (later_attempts_.contains(number)) throw missing_job(number, false);
 }
 
 Job& Jobs::get_by_number(JobId number) const {
