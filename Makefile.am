@@ -4,7 +4,7 @@ ACLOCAL_AMFLAGS = -I m4
 # One set of flags for all, so that an object serves both its module and the programs that preload it.
 AM_CPPFLAGS = -I$(srcdir) -I$(srcdir)/framework \
   $(patsubst -I%,-isystem %,$(EVENT_CFLAGS) $(SODIUM_CFLAGS) $(JSON_CFLAGS) $(HWLOC_CFLAGS) $(PMIX_CFLAGS) \
-                            $(VERBS_CFLAGS) $(CMOCKA_CFLAGS))
+                            $(LIBDW_CFLAGS) $(VERBS_CFLAGS) $(CMOCKA_CFLAGS))
 AM_CXXFLAGS = -std=c++20 -fvisibility=hidden -fvisibility-inlines-hidden \
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(WERROR)
 MODULE_LDFLAGS = -module -avoid-version -shared -Wl,--as-needed
@@ -44,6 +44,7 @@ include framework/os/Makefile.inc
 include framework/mca/Makefile.inc
 include framework/hosts/Makefile.inc
 include framework/hardware/Makefile.inc
+include framework/stacks/Makefile.inc
 include framework/job/Makefile.inc
 include framework/collective/Makefile.inc
 

@@ -82,8 +82,15 @@ AS_IF([test "$with_verbs" != no],
                          [AS_IF([test "$with_verbs" = yes], [AC_MSG_ERROR([$VERBS_PKG_ERRORS])])])])
 AM_CONDITIONAL([HAVE_VERBS], [test "$have_verbs" = yes])
 
+AC_ARG_WITH([libdw], [AS_HELP_STRING([--without-libdw], [build without libdw: `muster stacks' then shows no frames])])
+have_libdw=no
+AS_IF([test "$with_libdw" != no],
+      [PKG_CHECK_MODULES([LIBDW], [libdw libelf], [have_libdw=yes],
+                         [AS_IF([test "$with_libdw" = yes], [AC_MSG_ERROR([$LIBDW_PKG_ERRORS])])])])
+AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = yes])
+
 AC_ARG_VAR([PYTEST_FLAGS], [arguments for the system tests of `make check', such as "-k stdin"])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
-AC_MSG_NOTICE([static start: $static_start; verbs: $have_verbs; tests and contract suites (CMocka): $have_cmocka])
+AC_MSG_NOTICE([static start: $static_start; verbs: $have_verbs; libdw: $have_libdw; tests (CMocka): $have_cmocka])

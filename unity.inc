@@ -42,6 +42,7 @@ am_muster_mca_pmi_pmix_la_OBJECTS = $(call objects,$(muster_mca_pmi_pmix_la_SOUR
 am_muster_mca_pmi_simple_la_OBJECTS = $(call objects,$(muster_mca_pmi_simple_la_SOURCES),.lo)
 am_muster_mca_transport_tcp_la_OBJECTS = $(call objects,$(muster_mca_transport_tcp_la_SOURCES),.lo)
 am_muster_support_verbs_la_OBJECTS = $(call objects,$(muster_support_verbs_la_SOURCES),.lo)
+am_muster_support_libdw_la_OBJECTS = $(call objects,$(muster_support_libdw_la_SOURCES),.lo)
 am_test_libsupport_la_OBJECTS = $(call objects,$(test_libsupport_la_SOURCES),.lo)
 am_test_libsim_la_OBJECTS = $(call objects,$(test_libsim_la_SOURCES),.lo)
 am_test_units_OBJECTS = $(call objects,$(test_units_SOURCES),.o)

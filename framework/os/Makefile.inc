@@ -1,15 +1,19 @@
 libframework_la_SOURCES += \
   %D%/child_setup.hpp \
+  %D%/cgroups.cpp %D%/cgroups.hpp \
   %D%/children.cpp %D%/children.hpp \
   %D%/closing.cpp %D%/closing.hpp \
+  %D%/core_dumps.cpp %D%/core_dumps.hpp \
   %D%/event_loop.cpp %D%/event_loop.hpp \
   %D%/installation.cpp %D%/installation.hpp \
   %D%/layout.hpp \
   %D%/lineage.cpp %D%/lineage.hpp \
+  %D%/memory.cpp %D%/memory.hpp \
   %D%/mounts.cpp %D%/mounts.hpp \
   %D%/no_processes.hpp \
   %D%/offload.cpp %D%/offload.hpp \
   %D%/ports.cpp %D%/ports.hpp \
+  %D%/proc.cpp %D%/proc.hpp \
   %D%/raw_syscall.hpp \
   %D%/signal_names.hpp \
   %D%/spawn.cpp %D%/spawn.hpp \
@@ -17,7 +21,8 @@ libframework_la_SOURCES += \
   %D%/stream_connection.cpp %D%/stream_connection.hpp \
   %D%/stream_frames.hpp \
   %D%/surroundings.cpp %D%/surroundings.hpp \
-  %D%/system_errors.cpp %D%/system_errors.hpp
+  %D%/system_errors.cpp %D%/system_errors.hpp \
+  %D%/threads.cpp %D%/threads.hpp
 
 # The way from folder $1 to folder $2: relative if both are under the prefix, so that the tree can move.
 way_to = $(shell realpath -ms --relative-to='$1' --relative-base='$(prefix)' '$2')

@@ -8,9 +8,7 @@
 
 namespace muster {
 
-struct ChildSetup final : Interface {
-  static constexpr const char* extension_name = "muster.child_setup.1";
-
+struct ChildSettings {
   struct Limit {
     int resource;
     rlimit value;
@@ -27,13 +25,32 @@ struct ChildSetup final : Interface {
   std::optional<mode_t> umask;
   /// It is left ignored, as it is in a daemon.
   bool ignores_sigpipe = false;
+  /// Its standard input becomes its controlling terminal.
+  bool takes_terminal = false;
+  /// It stops before its program's first instruction, as by SIGSTOP, and any process of its user may trace it.
+  bool stops_for_debugger = false;
+  /// The cgroup.procs of the cgroup that it joins, or empty.
+  std::string cgroup;
   std::vector<Action> actions;
   /// For each action.
   Duration patience{};
-  /// Stays false if an odls component has started the process in some other way.
-  mutable bool was_followed = false;
+  /// Stays false if an odls component has started the process in some other way. Amended copies share it.
+  std::shared_ptr<bool> was_followed = std::make_shared<bool>();
+};
+
+struct ChildSetup final : Interface, ChildSettings {
+  static constexpr const char* extension_name = "muster.child_setup.1";
 
   void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
+
+  /// Gives the command a setup that may be changed, with all that its earlier one had.
+  static ChildSetup& amend(Command& command) {
+    const auto setup = std::make_shared<ChildSetup>();
+    if (const auto* given = command.additions ? command.additions->extension<ChildSetup>() : nullptr)
+      static_cast<ChildSettings&>(*setup) = *given;
+    command.additions = setup;
+    return *setup;
+  }
 };
 
 }  // namespace muster

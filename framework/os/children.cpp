@@ -1,15 +1,15 @@
 #include "framework/os/children.hpp"
 
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <csignal>
 
 #include "framework/os/lineage.hpp"
+#include "framework/os/proc.hpp"
 #include "framework/toolbox/lifetime.hpp"
-#include "framework/toolbox/system_files.hpp"
 
 namespace muster {
 
@@ -20,14 +20,6 @@ constexpr std::uint64_t kibibyte = 1024;
 constexpr Duration patience_for_start = std::chrono::milliseconds(10);
 constexpr Duration patience_beside_late_start = std::chrono::milliseconds(1);
 constexpr Duration late_start_check = std::chrono::milliseconds(10);
-
-std::uint64_t peak_bytes_of(pid_t process) {
-  const auto status = contents_of(concat("/proc/", process, "/status")).value_or("");
-  const auto digits = status.find_first_of("0123456789", status.find("VmHWM:"));
-  std::uint64_t size = 0;
-  if (digits != std::string::npos) std::from_chars(&status[digits], status.data() + status.size(), size);
-  return size * kibibyte;
-}
 
 Duration cpu_time_of(pid_t process) {
   clockid_t clock{};
@@ -46,10 +38,11 @@ Exit exit_of(int status, const rusage& usage) {
 
 }  // namespace
 
-class Children::Child final : public Process, public LateStart {
+class Children::Child final : public Process, public LateStart, public ChildFacts {
  public:
-  Child(Children& owner, pid_t child, ExitHandler on_exit, std::shared_ptr<Spawn> late = nullptr)
-      : owner_(owner), pid_(child), on_exit_(std::move(on_exit)), late_(std::move(late)) {
+  Child(Children& owner, pid_t child, ExitHandler on_exit, std::shared_ptr<Spawn> late = nullptr,
+        bool is_traced = false)
+      : owner_(owner), pid_(child), on_exit_(std::move(on_exit)), late_(std::move(late)), is_traced_(is_traced) {
     owner_.running_[pid_] = this;
   }
 
@@ -66,20 +59,34 @@ class Children::Child final : public Process, public LateStart {
     if (!final_usage_ && kill(-pid_, number) != 0) kill(pid_, number);
   }
 
-  Usage usage() const override { return final_usage_ ? *final_usage_ : Usage{cpu_time_of(pid_), peak_bytes_of(pid_)}; }
+  Usage usage() const override {
+    return final_usage_ ? *final_usage_ : Usage{cpu_time_of(pid_), proc::peak_bytes_of(pid_)};
+  }
 
   void* find_extension(std::string_view name) override {
+    if (name == ChildFacts::extension_name) return static_cast<ChildFacts*>(this);
     return late_ && name == LateStart::extension_name ? static_cast<LateStart*>(this) : nullptr;
   }
   std::string path_in_use() const override { return late_ ? late_->path_in_use() : ""; }
   void when_over(std::function<void(const std::optional<Error>&)> handler) override { on_over_ = std::move(handler); }
+
+  bool has_dumped_core() const override { return has_dumped_core_; }
+  bool is_yet_to_stop() const override { return is_traced_ && !final_usage_; }
+
+  /// Once its program is loaded it is left stopped, and untraced so that a debugger can attach.
+  void stopped(int signal) {
+    if (!is_traced_) return;
+    is_traced_ = signal != SIGTRAP;
+    ptrace(is_traced_ ? PTRACE_CONT : PTRACE_DETACH, pid_, nullptr, static_cast<long>(is_traced_ ? signal : SIGSTOP));
+  }
 
   void end_late_start() {
     const auto spawn = std::exchange(late_, nullptr);
     if (const auto on_over = std::exchange(on_over_, nullptr)) on_over(spawn->failure());
   }
 
-  void ended(const Exit& exit) {
+  void ended(const Exit& exit, bool has_dumped_core) {
+    has_dumped_core_ = has_dumped_core;
     final_usage_ = exit.usage;
     owner_.running_.erase(pid_);
     const auto alive = lifetime_.watch();
@@ -94,6 +101,8 @@ class Children::Child final : public Process, public LateStart {
   ExitHandler on_exit_;
   std::optional<Usage> final_usage_;
   std::shared_ptr<Spawn> late_;
+  bool is_traced_;
+  bool has_dumped_core_ = false;
   std::function<void(const std::optional<Error>&)> on_over_;
   Lifetime lifetime_;
 };
@@ -146,13 +155,13 @@ std::unique_ptr<Process> Children::spawn(const Command& command, ExitHandler on_
   if (!spawn->is_over()) {
     late_.push_back(spawn);
     if (late_.size() == 1) late_check_ = loop_.after(late_start_check, [this] { check_late_starts(); });
-    return std::make_unique<Child>(*this, spawn->pid(), std::move(on_exit), spawn);
+    return std::make_unique<Child>(*this, spawn->pid(), std::move(on_exit), spawn, spawn->stops_for_debugger());
   }
   if (auto failure = spawn->failure()) {
     waitpid(spawn->pid(), nullptr, 0);
     throw std::move(*failure);
   }
-  return std::make_unique<Child>(*this, spawn->pid(), std::move(on_exit));
+  return std::make_unique<Child>(*this, spawn->pid(), std::move(on_exit), nullptr, spawn->stops_for_debugger());
 }
 
 std::string Children::awaited_by_agent() const {
@@ -203,10 +212,13 @@ void Children::reap() {
   bool reaped_orphan = false;
   for (pid_t ended = 0; (ended = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
     auto child = running_.find(ended);
-    if (child == running_.end()) {
+    if (WIFSTOPPED(status)) {
+      // Any process that this one traces is reported, also while its stack is sampled.
+      if (child != running_.end()) child->second->stopped(WSTOPSIG(status));
+    } else if (child == running_.end()) {
       reaped_orphan = true;
     } else {
-      child->second->ended(exit_of(status, usage));
+      child->second->ended(exit_of(status, usage), WIFSIGNALED(status) && WCOREDUMP(status));
     }
   }
   if (!reaped_orphan) return;

@@ -22,6 +22,16 @@ class LateStart : public Interface {
   virtual void when_over(std::function<void(const std::optional<Error>& failure)> handler) = 0;
 };
 
+/// An extension of every Process that Children has started.
+class ChildFacts : public Interface {
+ public:
+  static constexpr const char* extension_name = "muster.child_facts.1";
+
+  virtual bool has_dumped_core() const = 0;
+  /// It is to stop for a debugger, and has neither done so nor ended.
+  virtual bool is_yet_to_stop() const = 0;
+};
+
 /// From its first child on, it reaps every child of this process.
 class Children final : public Processes {
  public:

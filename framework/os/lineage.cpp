@@ -75,6 +75,11 @@ void mark_self(Mark mark) {
   raw_syscall(SYS_prlimit64, 0, RLIMIT_LOCKS, &limit);
 }
 
+bool can_mark() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_LOCKS, &limit) == 0 && limit.rlim_max >> signature_shift > signature;
+}
+
 // With no origin, and with the pid to tell one such line from another.
 void break_away() { mark_self({Command::Strays::spared, 0, static_cast<std::uint32_t>(getpid())}); }
 

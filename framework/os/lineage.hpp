@@ -23,6 +23,9 @@ struct Mark {
 /// Marks the calling process and its descendants. Safe in a child that shares its parent's memory.
 void mark_self(Mark mark);
 
+/// False where the hard limit is too low for a mark.
+bool can_mark();
+
 /// Starts a spared line of the caller's own, which whoever started the caller will not kill.
 void break_away();
 bool has_broken_away(pid_t process);

@@ -4,8 +4,10 @@
 #include <linux/futex.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/time.h>
 
 #include <algorithm>
@@ -19,9 +21,9 @@
 #include "framework/os/child_setup.hpp"
 #include "framework/os/closing.hpp"
 #include "framework/os/lineage.hpp"
+#include "framework/os/proc.hpp"
 #include "framework/os/raw_syscall.hpp"
 #include "framework/os/system_errors.hpp"
-#include "framework/toolbox/system_files.hpp"
 #include "framework/toolbox/words.hpp"
 
 // The sanitizers take every clone() for a fork, and leave this name of it alone.
@@ -33,7 +35,7 @@ namespace muster {
 /// All that the child needs, made beforehand. Unless it is a true fork, it must not allocate, and makes only raw system
 /// calls.
 struct Spawn::Plan {
-  enum class Step : std::uint8_t { none, descriptors, binding, action, directory, program };
+  enum class Step : std::uint8_t { none, cgroup, descriptors, binding, action, directory, tracing, program };
 
   Plan(Command wanted, Inheritance inherited);
 
@@ -165,6 +167,19 @@ void detach_from_parent(const Plan& plan) {
   lineage::mark_self({plan.command.strays, spared ? getpid() : plan.parent, plan.command.job});
 }
 
+/// Under Yama's level 1 a helper of the parent's, such as py-spy, could not read a rank otherwise.
+void admit_tracers(const Plan& plan) {
+  const bool admits_any = plan.setup != nullptr && plan.setup->stops_for_debugger;
+  if (plan.command.job != 0) raw_syscall(SYS_prctl, PR_SET_PTRACER, admits_any ? PR_SET_PTRACER_ANY : plan.parent);
+}
+
+/// Returns what raw_syscall() does. The descriptor is closed with all others.
+long join_cgroup(const Plan& plan) {
+  if (plan.setup == nullptr || plan.setup->cgroup.empty()) return 0;
+  const long file = raw_syscall(SYS_openat, AT_FDCWD, plan.setup->cgroup.c_str(), O_WRONLY);
+  return file < 0 ? file : raw_syscall(SYS_write, file, "0", 1);
+}
+
 void reset_signals(const Plan& plan) {
   // All zeros are the default action, and the empty set.
   const std::array<std::uint64_t, 8> zeros{};
@@ -223,7 +238,10 @@ void try_candidates(Plan& plan) {
 Step become_program(Plan& plan) {
   const auto fails = [&plan](long result) { return (plan.error = static_cast<int>(-result)) > 0; };
   detach_from_parent(plan);
+  admit_tracers(plan);
+  if (fails(join_cgroup(plan))) return Step::cgroup;
   if (fails(arrange_descriptors(plan.descriptors))) return Step::descriptors;
+  if (plan.setup != nullptr && plan.setup->takes_terminal) raw_syscall(SYS_ioctl, STDIN_FILENO, TIOCSCTTY, 0);
   set_limits(plan);
   const auto mask_size = plan.cpus.size() * sizeof(cpu_set_t);
   if (mask_size > 0 && fails(raw_syscall(SYS_sched_setaffinity, 0, mask_size, plan.cpus.data()))) return Step::binding;
@@ -232,6 +250,8 @@ Step become_program(Plan& plan) {
   const std::string& directory = plan.command.directory;
   plan.path_in_use = directory.c_str();
   if (!directory.empty() && fails(raw_syscall(SYS_chdir, directory.c_str()))) return Step::directory;
+  if (plan.setup != nullptr && plan.setup->stops_for_debugger && fails(raw_syscall(SYS_ptrace, PTRACE_TRACEME)))
+    return Step::tracing;
   try_candidates(plan);
   return Step::program;
 }
@@ -244,12 +264,6 @@ int child_body(void* shared) {
 }
 
 // ---- In the parent
-
-bool is_runnable(pid_t process) {
-  const auto facts = contents_of(concat("/proc/", process, "/stat")).value_or("");
-  const auto name_end = facts.rfind(')');
-  return name_end != std::string::npos && facts.compare(name_end, 3, ") R") == 0;
-}
 
 Error program_error(const Plan& plan) {
   const std::string& program = plan.command.arguments[0];
@@ -308,7 +322,7 @@ Spawn::Plan::Plan(Command wanted, Inheritance inherited)
       cpus(mask_of(command.cpus)) {}
 
 Spawn::Spawn(const Command& command, const Inheritance& inheritance) : plan_(make_plan(command, inheritance)) {
-  if (plan_->setup != nullptr) plan_->setup->was_followed = true;
+  if (plan_->setup != nullptr) *plan_->setup->was_followed = true;
   if (needs_true_fork(command)) {
     start_forked();
   } else {
@@ -339,6 +353,8 @@ Spawn::~Spawn() {
 
 const Command& Spawn::command() const { return plan_->command; }
 
+bool Spawn::stops_for_debugger() const { return plan_->setup != nullptr && plan_->setup->stops_for_debugger; }
+
 bool Spawn::is_over() const { return tie_ ? has_let_go({}) : plan_->is_shared == 0; }
 
 bool Spawn::has_let_go(Duration patience) const {
@@ -351,7 +367,8 @@ void Spawn::await(Duration patience) const {
   if (tie_) return void(has_let_go(patience));
   const timespec time{0, std::chrono::nanoseconds(patience).count()};
   while (!is_over()) {
-    if (raw_syscall(SYS_futex, &plan_->is_shared, FUTEX_WAIT, 1, &time) == -ETIMEDOUT && !is_runnable(pid_)) return;
+    const bool has_timed_out = raw_syscall(SYS_futex, &plan_->is_shared, FUTEX_WAIT, 1, &time) == -ETIMEDOUT;
+    if (has_timed_out && proc::stat_of(pid_).state != 'R') return;
   }
 }
 
@@ -359,6 +376,11 @@ std::optional<Error> Spawn::failure() const {
   switch (plan_->failed_step) {
     case Step::none:
       return std::nullopt;
+    case Step::cgroup:
+      return Error(os_error("cannot join the rank's cgroup", plan_->error).cause(), "set runtime_cgroups to false");
+    case Step::tracing:
+      return Error(os_error("cannot hold the rank for the debugger", plan_->error).cause(),
+                   "see that this host allows ptrace");
     case Step::descriptors:
       return with_limit_named(os_error("cannot set up the descriptors of a new process", plan_->error));
     case Step::binding:

@@ -38,6 +38,8 @@ class Spawn {
 
   pid_t pid() const { return pid_; }
   const Command& command() const;
+  /// The caller is then its tracer, and sees it stop with SIGTRAP when its program is loaded.
+  bool stops_for_debugger() const;
   /// Whether the program runs, or the child has ended.
   bool is_over() const;
   /// Waits until that is so, or until the child is found asleep in the kernel, which is checked once in each

@@ -4,18 +4,25 @@
 
 #include <array>
 #include <memory>
-#include <muster/descriptor.hpp>
 
 namespace muster {
 
 std::optional<std::string> contents_of(const std::string& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return std::nullopt;
+  return file ? std::optional(rest_of(file)) : std::nullopt;
+}
+
+std::string rest_of(const Descriptor& file) {
   std::string text;
   std::array<char, 4096> block{};
   for (ssize_t size = 0; (size = ::read(file.get(), block.data(), block.size())) > 0;)
     text.append(block.data(), static_cast<std::size_t>(size));
   return text;
+}
+
+bool write_setting(const std::string& path, std::string_view text) {
+  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  return file && ::write(file.get(), text.data(), text.size()) == std::ssize(text);
 }
 
 std::vector<std::string> entries_of(const std::string& folder) {

@@ -1,6 +1,7 @@
 // Files and folders that may well be absent, such as those of /proc and /sys.
 #pragma once
 
+#include <muster/descriptor.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,10 @@ namespace muster {
 
 /// Nothing if the file cannot be opened.
 std::optional<std::string> contents_of(const std::string& path);
+std::string rest_of(const Descriptor& file);
+
+/// For a file that exists. Returns whether it has taken the text.
+bool write_setting(const std::string& path, std::string_view text);
 
 /// The names in a folder, in no order and without those that start with a dot. None if it cannot be read.
 std::vector<std::string> entries_of(const std::string& folder);

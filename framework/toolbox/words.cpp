@@ -86,6 +86,12 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string>& 
   return nearest ? concat("did you mean '", *nearest, "'?") : std::move(otherwise);
 }
 
+std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char byte) { return byte < ' '; }, '?');
+  return text;
+}
+
 std::string table(std::vector<std::vector<std::string>> rows) {
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
@@ -98,9 +104,7 @@ std::string table(std::vector<std::vector<std::string>> rows) {
     for (std::size_t column = 0; column < row.size(); ++column) row[column].resize(widths[column], ' ');
     std::string line = join(row, "  ");
     line.erase(line.find_last_not_of(' ') + 1);
-    std::ranges::replace_if(
-        line, [](unsigned char byte) { return byte < ' '; }, '?');
-    text += line + '\n';
+    text += printable(std::move(line)) + '\n';
   }
   return text;
 }

@@ -18,6 +18,9 @@ std::vector<std::string> split(std::string_view text, char separator);
 /// User's text for a message: in single quotes, with control characters spelled out, and cut short if it is long.
 std::string in_quotes(std::string_view text);
 
+/// With `?` for each control character.
+std::string printable(std::string text);
+
 /// Rows in aligned columns. Control characters in a cell are shown as `?`.
 std::string table(std::vector<std::vector<std::string>> rows);
 

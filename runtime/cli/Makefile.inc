@@ -1,14 +1,14 @@
 bin_PROGRAMS += muster
 muster_LDADD = $(MUSTER_LIBS)
-muster_LDFLAGS = $(START_LDFLAGS)
-EXTRA_DIST += %D%/exports.list
+muster_LDFLAGS = $(START_LDFLAGS) -Wl,--dynamic-list=$(srcdir)/%D%/mpir.list
+EXTRA_DIST += %D%/exports.list %D%/mpir.list
 muster_SOURCES = \
   %D%/awaited_file.cpp %D%/awaited_file.hpp \
   %D%/files.cpp %D%/files.hpp \
   %D%/main.cpp \
+  %D%/mpir.cpp %D%/mpir.hpp \
   %D%/name_service.cpp %D%/name_service.hpp \
   %D%/singleton.cpp %D%/singleton.hpp \
-  %D%/threads.cpp %D%/threads.hpp \
   %D%/watchdog.cpp %D%/watchdog.hpp \
   %D%/batch/feeder.cpp %D%/batch/feeder.hpp \
   %D%/batch/job_file.cpp %D%/batch/job_file.hpp \
@@ -50,20 +50,25 @@ muster_SOURCES = \
   %D%/options/values.cpp %D%/options/values.hpp \
   %D%/options/verbs.cpp \
   %D%/output/console.cpp %D%/output/console.hpp \
+  %D%/output/evidence.cpp %D%/output/evidence.hpp \
   %D%/output/format.cpp %D%/output/format.hpp \
   %D%/output/json.cpp %D%/output/json.hpp \
   %D%/output/pattern.cpp %D%/output/pattern.hpp \
   %D%/output/presenter.cpp %D%/output/presenter.hpp \
   %D%/output/screen.cpp %D%/output/screen.hpp \
+  %D%/output/stack_report.cpp %D%/output/stack_report.hpp \
   %D%/output/style.hpp \
   %D%/output/writer.cpp %D%/output/writer.hpp \
   %D%/session/dvm_head.cpp %D%/session/dvm_head.hpp \
+  %D%/session/head_probe.hpp \
   %D%/session/head_watch.cpp %D%/session/head_watch.hpp \
   %D%/session/input.cpp %D%/session/input.hpp \
   %D%/session/input_reader.cpp %D%/session/input_reader.hpp \
   %D%/session/local_socket.cpp %D%/session/local_socket.hpp \
   %D%/session/private_head.cpp %D%/session/private_head.hpp \
   %D%/session/prompter.cpp %D%/session/prompter.hpp \
+  %D%/session/raw_terminal.cpp %D%/session/raw_terminal.hpp \
+  %D%/session/runs.cpp %D%/session/runs.hpp \
   %D%/session/session.cpp %D%/session/session.hpp \
   %D%/session/submission.cpp %D%/session/submission.hpp
 

@@ -34,7 +34,8 @@ void reopen_closed_streams() {
 }
 
 bool only_asks_dvm(Verb verb) {
-  return std::ranges::count(std::array{Verb::ps, Verb::hosts, Verb::signal, Verb::kill, Verb::wait, Verb::stop}, verb) >
+  return std::ranges::count(
+             std::array{Verb::ps, Verb::stacks, Verb::hosts, Verb::signal, Verb::kill, Verb::wait, Verb::stop}, verb) >
          0;
 }
 
@@ -104,6 +105,8 @@ int carry_out(CommandLine line) {
       return join_dvm(system, line);
     case Verb::ps:
       return list_jobs(system, line);
+    case Verb::stacks:
+      return show_stacks(system, line);
     case Verb::hosts:
       return list_hosts(system, line);
     case Verb::info:

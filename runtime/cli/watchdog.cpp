@@ -10,10 +10,10 @@
 #include <optional>
 
 #include "framework/mca/call_watch.hpp"
+#include "framework/os/threads.hpp"
 #include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/output/writer.hpp"
-#include "runtime/cli/threads.hpp"
 #include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
 

@@ -1,4 +1,5 @@
 libruntime_la_SOURCES += \
+  %D%/confinement.hpp \
   %D%/context.hpp \
   %D%/daemon.cpp %D%/daemon.hpp \
   %D%/host_devices.hpp \
@@ -11,6 +12,7 @@ libruntime_la_SOURCES += \
   %D%/job/failure_log.cpp %D%/job/failure_log.hpp \
   %D%/job/hook_facts.cpp %D%/job/hook_facts.hpp \
   %D%/job/host_hooks.cpp %D%/job/host_hooks.hpp \
+  %D%/job/inspection.cpp %D%/job/inspection.hpp \
   %D%/job/job_input.cpp %D%/job/job_input.hpp \
   %D%/job/job_io.cpp %D%/job/job_io.hpp \
   %D%/job/job_output.cpp %D%/job/job_output.hpp \
@@ -22,7 +24,9 @@ libruntime_la_SOURCES += \
   %D%/system/keeper.cpp %D%/system/keeper.hpp \
   %D%/system/launched.cpp \
   %D%/system/line_reader.cpp %D%/system/line_reader.hpp \
+  %D%/system/local_confinement.cpp %D%/system/local_confinement.hpp \
   %D%/system/main.cpp %D%/system/main.hpp \
+  %D%/system/memory_poll.cpp %D%/system/memory_poll.hpp \
   %D%/system/messenger.cpp %D%/system/messenger.hpp \
   %D%/system/pipe_streams.cpp %D%/system/pipe_streams.hpp \
   %D%/system/system.cpp %D%/system/system.hpp \

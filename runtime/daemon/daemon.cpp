@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "framework/mca/guard.hpp"
+#include "runtime/daemon/job/inspection.hpp"
 #include "runtime/job/component_check.hpp"
 #include "runtime/job/verdict.hpp"
 #include "runtime/protocol/wording.hpp"
@@ -37,6 +38,14 @@ Daemon::Daemon(mca::Registry& registry, Machine& machine, overlay::Overlay& over
 LocalJob* Daemon::find(JobId job) {
   auto found = jobs_.find(job);
   return found == jobs_.end() ? nullptr : found->second.get();
+}
+
+std::vector<LocalJob*> Daemon::find_all(const IdSet& jobs) {
+  std::vector<LocalJob*> found;
+  for (const auto& [id, job] : jobs_) {
+    if (jobs.contains(id)) found.push_back(job.get());
+  }
+  return found;
 }
 
 void Daemon::take_order(InquiryId inquiry, BytesView body) {
@@ -96,6 +105,12 @@ void Daemon::begin(const protocol::AwaitStart& order, InquiryId inquiry) {
   LocalJob* job = find(order.job);
   if (job == nullptr) return context_.answer(inquiry);
   job->when_started([this, inquiry] { context_.answer(inquiry); });
+}
+
+void Daemon::begin(const protocol::AwaitExit& order, InquiryId inquiry) {
+  LocalJob* job = find(order.job);
+  if (job == nullptr) return context_.answer(inquiry);
+  job->when_exited(order.rank, [this, inquiry] { context_.answer(inquiry); });
 }
 
 void Daemon::begin(const protocol::AwaitPrepared& order, InquiryId inquiry) {
@@ -217,9 +232,12 @@ Bytes Daemon::obey(const protocol::HostsLost& news) {
 
 // ---- Questions
 
-Bytes Daemon::obey(const protocol::Introduce& /*question*/) {
+Bytes Daemon::obey(const protocol::Introduce& question) {
+  // Like hosts differ by some pages, which would keep their answers from merging.
+  constexpr std::uint64_t grain = std::uint64_t{16} << 20;
+  const std::uint64_t memory = question.with_memory ? context_.machine.usable_memory() / grain * grain : 0;
   return encode(protocol::Introduction{static_cast<std::uint32_t>(context_.machine.hardware().cores().size()),
-                                       context_.registry.loadable("grpcomm")});
+                                       context_.registry.loadable("grpcomm"), memory});
 }
 
 Bytes Daemon::obey(const protocol::TellTopology& /*question*/) { return context_.machine.hardware().topology(); }
@@ -258,6 +276,30 @@ Bytes Daemon::obey(const protocol::TellRanks& question) {
     if (question.jobs.contains(entry.first)) listed.push_back({entry.first, entry.second->rows(is_fencing)});
   }
   return encode(listed);
+}
+
+void Daemon::begin(const protocol::TellStacks& order, InquiryId inquiry) {
+  pending_.add([&](const Callback& drop) {
+    return sample_stacks(context_, find_all(order.jobs), order.question, [this, inquiry, drop](auto tallies) {
+      context_.tree().answer(inquiry, encode(Result<Bytes>()), std::move(tallies));
+      drop();
+    });
+  });
+}
+
+void Daemon::begin(const protocol::TellProgress& question, InquiryId inquiry) {
+  pending_.add([&](const Callback& drop) {
+    return look_for_progress(context_, find_all(question.jobs), question.patience, [this, inquiry, drop](auto any) {
+      context_.answer(inquiry, any.ok() ? Result<Bytes>(encode(any.value())) : any.error());
+      drop();
+    });
+  });
+}
+
+void Daemon::begin(const protocol::TellProcesses& question, InquiryId inquiry) {
+  LocalJob* job = find(question.job);
+  if (job == nullptr) throw Error("its job has ended");
+  job->when_started([this, job, inquiry] { context_.answer(inquiry, encode(job->ranks().processes())); });
 }
 
 Bytes Daemon::obey(const protocol::TellTimes& question) {

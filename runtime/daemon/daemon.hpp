@@ -26,6 +26,7 @@ class Daemon {
   using InquiryId = protocol::InquiryId;
 
   LocalJob* find(JobId job);
+  std::vector<LocalJob*> find_all(const IdSet& jobs);
   void take_order(InquiryId inquiry, BytesView body);
   void provide(protocol::DaemonId from, const protocol::Request& request);
   void release(JobId job);
@@ -34,12 +35,16 @@ class Daemon {
   // These answer in their own time.
   void begin(protocol::Launch& launch, InquiryId inquiry);
   void begin(const protocol::AwaitStart& order, InquiryId inquiry);
+  void begin(const protocol::AwaitExit& order, InquiryId inquiry);
   void begin(const protocol::AwaitPrepared& order, InquiryId inquiry);
   void begin(const protocol::EndHooks& order, InquiryId inquiry);
   void begin(protocol::Feed& feed, InquiryId inquiry);
   void begin(const protocol::TellFitness& question, InquiryId inquiry);
   void begin(const protocol::TellDevices& question, InquiryId inquiry);
   void begin(const protocol::TellStatus& question, InquiryId inquiry);
+  void begin(const protocol::TellStacks& order, InquiryId inquiry);
+  void begin(const protocol::TellProgress& question, InquiryId inquiry);
+  void begin(const protocol::TellProcesses& question, InquiryId inquiry);
   void begin(const protocol::TryCoordinator& question, InquiryId inquiry);
 
   // These return their answer, if they have one.

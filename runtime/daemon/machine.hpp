@@ -6,8 +6,11 @@
 #include <muster/process.hpp>
 
 #include "framework/hardware/hardware.hpp"
+#include "framework/os/core_dumps.hpp"
 #include "framework/os/offload.hpp"
 #include "framework/os/ports.hpp"
+#include "framework/stacks/sampler.hpp"
+#include "runtime/daemon/confinement.hpp"
 #include "runtime/daemon/scratch.hpp"
 #include "runtime/protocol/job_spec.hpp"
 
@@ -26,6 +29,8 @@ class RankStreams : public Interface {
     std::uint16_t columns = 0;
     /// What an output pipe is enlarged to once the rank fills it.
     std::size_t busy_pipe = 0;
+    /// One terminal serves all three streams, and each byte is passed on at once.
+    bool interactive = false;
   };
 
   /// None is called from inside a member.
@@ -74,8 +79,15 @@ class Machine : public Interface {
 
   virtual std::unique_ptr<RankStreams> open_streams(RankStreams::Options options, RankStreams::Handlers handlers) = 0;
   virtual bool any_group_lives(const IdSet& process_groups) const = 0;
-  /// Kills what a job's ranks have left behind, but for the process groups `spared`, and calls back from the loop.
-  [[nodiscard]] virtual Handle end_strays(JobId job, IdSet spared, Callback on_done) = 0;
+  virtual std::unique_ptr<Confinement> confine(Confinement::Options options) = 0;
+  virtual stacks::Sampler& sampler() = 0;
+
+  /// These five are as in memory.hpp, core_dumps.hpp and proc.hpp.
+  virtual std::uint64_t usable_memory() const = 0;
+  [[nodiscard]] virtual Handle expose_new_children() = 0;
+  virtual std::string place_of_core(const CrashedProcess& process) const = 0;
+  virtual Usage usage_of_tree(pid_t process) const = 0;
+  virtual std::string executable_of(pid_t process) const = 0;
 };
 
 inline BlockingWork directory_check(const Machine& machine, const std::string& path, Duration limit = {}) {

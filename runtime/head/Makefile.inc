@@ -2,14 +2,17 @@ libruntime_la_SOURCES += \
   %D%/client_desk.cpp %D%/client_desk.hpp \
   %D%/coordinator_search.cpp %D%/coordinator_search.hpp \
   %D%/dvm.hpp \
+  %D%/examiner.cpp %D%/examiner.hpp \
   %D%/head.cpp %D%/head.hpp \
   %D%/head_hooks.cpp %D%/head_hooks.hpp \
   %D%/hosts.cpp %D%/hosts.hpp \
   %D%/inquiries.cpp %D%/inquiries.hpp \
+  %D%/inspections.cpp %D%/inspections.hpp \
   %D%/job.cpp %D%/job.hpp \
   %D%/job_account.cpp %D%/job_account.hpp \
   %D%/job_streams.cpp %D%/job_streams.hpp \
   %D%/jobs.cpp %D%/jobs.hpp \
+  %D%/launch_answers.cpp %D%/launch_answers.hpp \
   %D%/launch_order.cpp %D%/launch_order.hpp \
   %D%/losses.cpp %D%/losses.hpp \
   %D%/names.cpp %D%/names.hpp \

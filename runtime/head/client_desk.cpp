@@ -4,6 +4,7 @@
 
 #include "framework/mca/guard.hpp"
 #include "framework/os/installation.hpp"
+#include "runtime/head/inspections.hpp"
 #include "runtime/job/rank_environment.hpp"
 #include "runtime/protocol/wording.hpp"
 
@@ -24,6 +25,7 @@ Error ended_by(const std::string& cause, const std::string& remedy = {}) {
 std::function<void(client::Request)> ClientDesk::attach(std::unique_ptr<Connection> connection, Presenter* presenter) {
   const std::weak_ptr weak =
       clients_.emplace_back(std::make_shared<Session>(Session{std::move(connection), presenter}));
+  clients_.back()->is_visitor = !dvm_.standing && std::exchange(has_had_client_, true);
   auto on_message = [this, weak](const Buffer& message) {
     const Client client = weak.lock();
     if (const auto failure = mca::guard({}, [&] { receive(client, client::read_request(message)); }))
@@ -62,15 +64,16 @@ void ClientDesk::leave(const Client& client) {
     }
     jobs_.end(*submission, why, Job::Haste::hurried);
   }
-  if (!dvm_.standing) on_stop(why);
+  if (!dvm_.standing && !client->is_visitor) on_stop(why);
   finish_if_flushed();
 }
 
 bool ClientDesk::tell_all(const client::Event& event) {
   for (const Client& client : clients_) {
+    if (client->is_visitor) continue;
     if (!client->is_swamped() || std::holds_alternative<client::Notice>(event)) client->send(event);
   }
-  return !clients_.empty();
+  return std::ranges::count(clients_, false, &Session::is_visitor) > 0;
 }
 
 void ClientDesk::fail_stop(const Error& why) {
@@ -137,6 +140,15 @@ void ClientDesk::serve(const Client& client, const client::Resize& request) {
   }
 }
 
+void ClientDesk::serve(const Client& client, const client::ListProcesses& request) {
+  const auto submitted = client->submissions.find(request.ticket);
+  if (submitted == client->submissions.end()) return;
+  const Job* job = jobs_.find(jobs_.submission_of(submitted->second)->main_job);
+  if (job == nullptr || job->view() == nullptr) return;
+  client->listing_processes = survey_processes(
+      dvm_, *job, [weak = std::weak_ptr(client)](client::ProcessTable table) { send_to(weak, std::move(table)); });
+}
+
 // ---- Any job
 
 /// Runs the action, and answers with its error if it has one.
@@ -160,7 +172,7 @@ void ClientDesk::serve(const Client& client, const client::Signal& request) {
 
 void ClientDesk::serve(const Client& client, const client::Kill& request) {
   answer(client, request.ticket, [&] {
-    jobs_.wait(request.job, [weak = std::weak_ptr(client), ticket = request.ticket](const auto& /*failure*/) {
+    jobs_.wait(request.job, [weak = std::weak_ptr(client), ticket = request.ticket](const client::Finished& /*end*/) {
       send_to(weak, client::Finished{ticket});
     });
     const Job* job = jobs_.find(request.job);
@@ -172,10 +184,37 @@ void ClientDesk::serve(const Client& client, const client::Kill& request) {
 
 void ClientDesk::serve(const Client& client, const client::Wait& request) {
   answer(client, request.ticket, [&] {
-    jobs_.wait(request.job,
-               [weak = std::weak_ptr(client), ticket = request.ticket](const std::optional<Error>& failure) {
-                 send_to(weak, client::Finished{ticket, failure});
-               });
+    jobs_.wait(request.job, [weak = std::weak_ptr(client), ticket = request.ticket](const client::Finished& end) {
+      send_to(weak, client::Finished{ticket, end.failure, false, end.evidence});
+    });
+  });
+}
+
+std::vector<const Job*> ClientDesk::jobs_meant(std::optional<JobId> number) const {
+  IdSet ids = jobs_.ids();
+  if (number) {
+    const Job& named = jobs_.get_by_number(*number);
+    if (named.view() == nullptr) throw usage_error(concat("job ", *number, " has not started"), "`muster ps` says why");
+    ids = named.is_spawned() ? IdSet::of(named.id()) : named.submission().jobs;
+  }
+  std::vector<const Job*> placed;
+  for (const JobId id : ids) {
+    if (const Job& job = jobs_.get(id); job.view() != nullptr) placed.push_back(&job);
+  }
+  if (placed.empty()) throw usage_error("no job is running", "`muster ps` lists the jobs");
+  return placed;
+}
+
+void ClientDesk::serve(const Client& client, const client::ListStacks& request) {
+  answer(client, 0, [&] {
+    const auto jobs = jobs_meant(request.job);
+    const stacks::Question question{request.full, client->environment->get("PATH").value_or(""), request.patience};
+    pending_.add([&](const Callback& drop) {
+      return survey_stacks(dvm_, jobs, question, {}, [weak = std::weak_ptr(client), drop](auto stacks) {
+        send_to(weak, client::Stacks{0, std::move(stacks)});
+        drop();
+      });
+    });
   });
 }
 

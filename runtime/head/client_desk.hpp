@@ -17,7 +17,7 @@ class ClientDesk {
   std::function<void(const Error& why)> on_stop;
 
   std::function<void(client::Request)> attach(std::unique_ptr<Connection> connection, Presenter* presenter);
-  /// Returns whether there is any client. One that is not reading misses it.
+  /// Returns whether there is any client that is no visitor. One that is not reading misses it.
   bool tell_all(const client::Event& event);
   void dismiss_all(const Error& why);
   /// Tells those who asked for the DVM to stop that it has not quite.
@@ -33,6 +33,7 @@ class ClientDesk {
   void dismiss(const Client& client, const Error& why);
   void leave(const Client& client);
   void finish_if_flushed();
+  std::vector<const Job*> jobs_meant(std::optional<JobId> number) const;
   static void answer(const Client& client, client::Ticket ticket, const Callback& action);
 
   static void serve(const Client& client, client::Hello& hello);
@@ -48,6 +49,8 @@ class ClientDesk {
   void serve(const Client& client, const client::Wait& request);
   void serve(const Client& client, const client::AwaitHosts& request);
   void serve(const Client& client, const client::ListJobs& request);
+  void serve(const Client& client, const client::ListStacks& request);
+  void serve(const Client& client, const client::ListProcesses& request);
   void serve(const Client& client, const client::ListHosts& request);
   void serve(const Client& client, const client::Check& request);
   void serve(const Client& client, const client::Stop& request) const;
@@ -55,6 +58,7 @@ class ClientDesk {
   Dvm& dvm_;
   Jobs& jobs_;
   std::list<Client> clients_;
+  bool has_had_client_ = false;
   /// Each returns whether it has what it waited for.
   std::list<std::function<bool()>> awaiting_hosts_;
   Pending pending_;

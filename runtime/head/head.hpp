@@ -26,6 +26,8 @@ struct Setup {
   Environment prompting;
   /// A standing head outlives its clients. A private one stops when its client leaves.
   bool standing = false;
+  /// Jobs will wait for each other, as on a standing head, so the hosts are to tell their memory.
+  bool has_queue = false;
   /// Whether a host that fails to start ends the launch of the others. `muster check` wants them all tried.
   bool try_every_host = false;
   bool admits_joiners = false;
@@ -57,7 +59,8 @@ class Head {
   Head(mca::Registry& registry, daemon::Machine& machine, Setup setup, Callback on_stopped);
   ~Head();
 
-  /// Serves a client. Returns a way for its presenter to make requests in its name, such as Credit and Interrupt;
+  /// Serves a client. The first of a private head is its own, and later ones are visitors, which only ask about its
+  /// jobs and signal them. Returns a way for its presenter to make requests in its name, such as Credit and Interrupt;
   /// call that from the loop, not from inside present(). It does nothing once the client has left.
   std::function<void(protocol::client::Request)> attach(std::unique_ptr<Connection> client,
                                                         Presenter* presenter = nullptr);

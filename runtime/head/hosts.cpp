@@ -88,7 +88,7 @@ void Hosts::introduce(const IdSet& daemons) {
       settle(daemons);
     };
     auto on_failure = [this](const IdSet& who, const Error& why) { lose(who, {LaunchStep::daemon, why}); };
-    return inquiries_.ask(daemons, protocol::Introduce{},
+    return inquiries_.ask(daemons, protocol::Introduce{setup_.standing || setup_.has_queue},
                           {on_complete, std::bind_front(&Hosts::introduced, this), on_failure});
   });
 }
@@ -105,6 +105,7 @@ void Hosts::introduced(const IdSet& daemons, BytesView answer) {
     ++joined_;
   }
   pool_.set_cores(daemons & listed_ & without_topology_, introduction.cores);
+  if (introduction.memory > 0) pool_.set_memory(daemons & listed_, introduction.memory);
   components_[std::move(introduction.grpcomm_components)].insert(daemons & listed_);
 }
 

@@ -42,6 +42,8 @@ std::size_t Inquiries::size_of(const IdSet& targets, const protocol::Order& orde
 }
 
 void Inquiries::receive(const protocol::Answers& answers) {
+  if (const auto open = open_.find(answers.inquiry); open != open_.end() && open->second->handlers_.on_tally)
+    std::ranges::for_each(answers.tallies, open->second->handlers_.on_tally);
   for (const auto& answer : answers.answers) {
     auto open = open_.find(answers.inquiry);
     if (open == open_.end()) return;

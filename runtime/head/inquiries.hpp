@@ -19,6 +19,8 @@ class Inquiry final : public Interface {
     std::function<void(const IdSet& who, BytesView what)> on_answer;
     /// In place of an answer: the order has thrown there, or on_answer here.
     std::function<void(const IdSet& who, const Error& why)> on_failure;
+    /// It may get the same one twice.
+    std::function<void(protocol::Tally)> on_tally;
   };
 
   Inquiry(Inquiries& owner, const IdSet& targets, const protocol::Order& order, Handlers handlers);

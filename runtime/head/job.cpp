@@ -6,6 +6,7 @@
 
 #include "framework/mca/call_watch.hpp"
 #include "framework/mca/guard.hpp"
+#include "runtime/head/launch_answers.hpp"
 #include "runtime/head/placement/plan.hpp"
 #include "runtime/head/unused_components.hpp"
 #include "runtime/job/verdict.hpp"
@@ -71,10 +72,8 @@ struct Job::Run {
   /// Those, and the ranks that had ended on hosts that are lost. All watchers know of them.
   IdSet announced;
   bool holds_slots = false;
-  /// The daemons that have said that they started ranks.
-  IdSet started_on;
-  IdSet answered;
-  IdSet with_hooks_to_end;
+  bool is_paused = false;
+  LaunchAnswers answers;
   /// The submission's failure is a host's refusal of this job.
   bool was_refused = false;
   /// When all ranks last got each signal, and the daemons whose step has not reported it since.
@@ -113,6 +112,9 @@ Job::~Job() = default;
 
 const JobView* Job::view() const { return run_ && run_->view ? &*run_->view : nullptr; }
 JobStreams* Job::streams() const { return run_ && run_->streams ? &*run_->streams : nullptr; }
+
+IdSet Job::busy_daemons() const { return run_ && run_->running ? run_->running->awaited() : IdSet(); }
+bool Job::is_paused() const { return run_ && run_->is_paused; }
 
 client::JobRow Job::row() const {
   std::string command;
@@ -236,16 +238,15 @@ void Job::launch() {
   if (is_spawned()) clock_.reset();
   start_clock();
   submission_->tell(client::Started{submission_->ticket, id_, view()->size(), daemons, view()->layout().hosts,
-                                    submission_->number_of(id_), submission_->restart_count()});
-  auto on_answer = [this](const IdSet& who, BytesView answer) {
-    const auto ended = decode<protocol::RanksEnded>(answer);
-    run_->answered.insert(who);
-    if (ended.any_started) run_->started_on.insert(who);
-    if (ended.has_hooks_to_end) run_->with_hooks_to_end.insert(who);
+                                    submission_->number_of(id_), submission_->restart_count(),
+                                    request_.spec.streams.merge_error, is_spawned()});
+  auto on_answer = [this](const IdSet& who, BytesView what) {
+    run_->answers.add(who, decode<protocol::RanksEnded>(what));
   };
   run_->running = dvm_.inquiries.ask(
       daemons, order, {[this] { handle(Event::hosts_done); }, on_answer, std::bind_front(&Job::host_failed, this)});
   hooks_.launched(*view());
+  if (request_.spec.streams.interactive) run_->streams->follow_interactive_rank(request_.spec.streams.input_rank);
   if (is_restart()) run_->streams->replay(submission_->restarts->input);
   if (!is_spawned()) return;
   run_->starting = dvm_.inquiries.ask(daemons, protocol::AwaitStart{id_}, {[this] { answer_parent(id_); }});
@@ -262,6 +263,7 @@ bool Job::answer_parent(Result<JobId> result) {
 
 void Job::signal(std::optional<Rank> rank, int number) {
   if (!run_ || !run_->running) return;
+  if (!rank && (number == SIGSTOP || number == SIGCONT)) run_->is_paused = number == SIGSTOP;
   if (!rank) run_->signalled[number] = {dvm_.loop().now(), run_->running->awaited()};
   dvm_.inquiries.tell(rank ? IdSet::of(view()->daemon_of(*rank)) : run_->running->awaited(),
                       protocol::SignalRanks{id_, rank, number});
@@ -287,8 +289,8 @@ void Job::dismiss(IdSet ranks, int signal) {
   ranks.erase(run_->lost_ranks);
   if (ranks.empty()) return;
   const Error why("ended at a rank's request", {}, verdict::status_of({.signal = signal}));
-  submission_->tolerate(id_, ranks,
-                        why.at(concat(wording::ranks(ranks), is_spawned() ? concat(" of spawned job ", id_) : "")));
+  const std::string place = concat(wording::ranks(ranks), is_spawned() ? concat(" of spawned job ", id_) : "");
+  submission_->tolerate({submission_->ticket, why.at(place), submission_->number_of(id_), ranks});
   go_on_without(ranks);
 }
 
@@ -308,7 +310,9 @@ void Job::add_watchers(IdSet daemons) {
 void Job::rank_failed(const IdSet& daemons, const protocol::Failure& failure) {
   if (state_ != State::running && state_ != State::examining) return;
   run_->was_refused = failure.is_refusal && !submission_->failure() && !is_spawned();
-  if (failure.survivable) return survive(IdSet::of(*failure.survivable), failure.why, failure.had_finalized);
+  if (failure.survivable) return survive(IdSet::of(*failure.survivable), failure);
+  // A spawned job whose parent still waits for it fails alone.
+  if (!submission_->failure() && !(parentage_ && parentage_->reply)) submission_->evidence = failure.evidence;
   if (failure.is_lasting) return fail(failure.why);
   fail_attempt(failure.why, daemons);
 }
@@ -333,15 +337,16 @@ void Job::hosts_lost(const IdSet& daemons, const Error& why) {
   if (!finished.empty()) announce_lost(finished);
   if (ranks.empty()) return;
   const Error with_ranks = Error(why.cause(), why.remedy()).at(concat(why.place(), " (", wording::ranks(ranks), ')'));
-  request_.spec.keep_going ? survive(ranks, with_ranks) : fail_attempt(with_ranks, {});
+  request_.spec.keep_going ? survive(ranks, {.why = with_ranks}) : fail_attempt(with_ranks, {});
 }
 
-void Job::survive(const IdSet& ranks, const Error& why, bool had_finalized) {
+void Job::survive(const IdSet& ranks, const protocol::Failure& failure) {
   if ((run_->lost_ranks & ranks) == ranks) return;
-  if (request_.spec.fault_tolerant && !had_finalized) {
-    submission_->tolerate(id_, ranks, why);
+  client::RankFailed news{submission_->ticket, failure.why, submission_->number_of(id_), ranks, failure.evidence};
+  if (request_.spec.fault_tolerant && !failure.had_finalized) {
+    submission_->tolerate(std::move(news));
   } else {
-    submission_->survive(id_, ranks, why);
+    submission_->survive(std::move(news));
   }
   go_on_without(ranks);
 }
@@ -378,19 +383,6 @@ void Job::announce_lost(const IdSet& ranks) {
 }
 
 // ---- Ending
-
-/// The time is the submission's, so all of its jobs have run out of it.
-void Job::examine() {
-  IdSet daemons;
-  for (const JobId id : submission_->jobs) {
-    const auto& run = handlers_.find(id)->run_;
-    if (run && run->running) daemons.insert(run->running->awaited());
-  }
-  run_->survey = survey_ranks(dvm_, daemons, submission_->jobs, [this](const RankSurvey& survey) {
-    if (state_ != State::examining) return;
-    fail(timeout_error(dvm_, submission_->timeout, submission_->main_job, survey), Haste::hurried);
-  });
-}
 
 void Job::fail(const Error& why, Haste haste, Fate fate) {
   if (!answer_parent(why)) return handlers_.on_failed(*this, why, haste, fate);
@@ -453,14 +445,22 @@ void Job::close() {
   if (run_->running) answer_parent(id_);
   if (run_->unused) run_->unused->conclude();
   tell_of_started_ranks();
-  if (run_->running && hooks_.have_work_at_end()) run_->with_hooks_to_end.insert(late_hosts());
-  hooks_.end_on(run_->with_hooks_to_end, [this] { handle(Event::hooks_done); });
+  tell_of_ranks_end();
+  if (run_->running && hooks_.have_work_at_end()) run_->answers.have_hooks_to_end.insert(late_hosts());
+  hooks_.end_on(run_->answers.have_hooks_to_end, [this] { handle(Event::hooks_done); });
+}
+
+void Job::tell_of_ranks_end() {
+  const JobId number = submission_->number_of(id_);
+  if (auto& evidence = submission_->evidence; evidence && evidence->job == number)
+    evidence->followers = run_->answers.failed_beside(evidence->rank);
+  if (!run_->answers.usage.empty()) submission_->tell(run_->answers.usage_report(submission_->ticket, number, *view()));
 }
 
 /// Those that have the job, whose ranks it has stopped waiting for, and that may yet answer.
 IdSet Job::late_hosts() const {
   IdSet late = run_->placement.nodes;
-  for (const IdSet& others : {run_->answered, run_->running->failed(), dvm_.hosts.lost(), dvm_.hosts.starting(),
+  for (const IdSet& others : {run_->answers.answered, run_->running->failed(), dvm_.hosts.lost(), dvm_.hosts.starting(),
                               dvm_.overlay.keepers().stalled()})
     late.erase(others);
   return late;
@@ -499,7 +499,7 @@ void Job::tell_of_stall() {
 bool Job::is_held_up_by(IdSet daemons) const {
   // Before it is placed, a job waits for room or else for the hosts.
   if (!run_) return obstacle_.empty() && submission_->failure()->status() == status::timeout;
-  daemons.erase(run_->answered);
+  daemons.erase(run_->answers.answered);
   return !(daemons & run_->placement.nodes).empty();
 }
 
@@ -507,14 +507,14 @@ bool Job::is_held_up_by(IdSet daemons) const {
 void Job::tell_of_started_ranks() {
   const auto& failure = submission_->failure();
   if (!failure || is_spawned()) return;
-  if (run_->started_on.empty()) {
+  if (run_->answers.started_ranks.empty()) {
     if (run_->was_refused && !is_restart()) submission_->reword(verdict::with_status(*failure, status::usage));
     return;
   }
   const auto& launch_failure = dvm_.hosts.launch_failure();
   if (!run_->was_refused && (!launch_failure || launch_failure->cause() != failure->cause())) return;
-  const auto cause =
-      concat(failure->cause(), "; ranks had already started on ", dvm_.hosts.names_of(run_->started_on).to_string());
+  const auto cause = concat(failure->cause(), "; ranks had already started on ",
+                            dvm_.hosts.names_of(run_->answers.started_ranks).to_string());
   submission_->reword(Error(cause, failure->remedy(), failure->status()).at(failure->place()));
 }
 

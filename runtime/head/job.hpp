@@ -18,7 +18,7 @@ class Job {
   enum class State : std::uint8_t {
     queued,      ///< it waits for slots, or for hosts to tell what they have
     running,     ///< its hosts have the launch message
-    examining,   ///< its time is up, and the hosts are asked which ranks still run
+    examining,   ///< its time is up, and the hosts are asked which ranks still run, and where
     ending,      ///< its ranks have had SIGTERM, and get SIGKILL after the grace period
     killing,     ///< they have had SIGKILL, and their output is dropped
     settling,    ///< its ranks are done, but hosts that got none are still starting
@@ -45,6 +45,8 @@ class Job {
     Callback on_vacated;
     /// Null for a job that has ended.
     std::function<const Job*(JobId)> find;
+    /// Leads to its end, unless its ranks end first.
+    std::function<void(Job&)> on_time_up;
   };
 
   Job(Dvm& dvm, const Handlers& handlers, JobId id, std::shared_ptr<Submission> submission, client::Submit request,
@@ -63,6 +65,10 @@ class Job {
   const JobView* view() const;
   JobStreams* streams() const;
   HeadHooks& hooks() { return hooks_; }
+  /// Those whose ranks have not all ended.
+  IdSet busy_daemons() const;
+  /// All its ranks were sent a signal that stops them, and no SIGCONT since.
+  bool is_paused() const;
   /// For `muster ps`, without its ranks.
   client::JobRow row() const;
 
@@ -107,7 +113,7 @@ class Job {
 
   void handle(Event event) { follow(life(), *this, state_, event); }
   void launch();
-  void examine();
+  void examine() { handlers_.on_time_up(*this); }
   void give_up_waiting();
   void terminate();
   void kill();
@@ -131,9 +137,10 @@ class Job {
   void tell_of_stall();
   bool is_held_up_by(IdSet daemons) const;
   void tell_of_started_ranks();
+  void tell_of_ranks_end();
   void hook_failed(const Error& why);
   void announce_lost(const IdSet& ranks);
-  void survive(const IdSet& ranks, const Error& why, bool had_finalized = false);
+  void survive(const IdSet& ranks, const protocol::Failure& failure);
   void dismiss(IdSet ranks, int signal);
   void go_on_without(const IdSet& ranks);
 

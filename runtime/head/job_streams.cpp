@@ -11,6 +11,15 @@ void JobStreams::output(const protocol::Output& header, Payload bytes) {
   }
 }
 
+void JobStreams::follow_interactive_rank(Rank rank) {
+  const auto on_exited = [this] { submission_.tell(client::TerminalUse{submission_.ticket, false}); };
+  const auto on_started = [this, rank, on_exited] {
+    submission_.tell(client::TerminalUse{submission_.ticket, true});
+    interactive_rank_ = dvm_.inquiries.ask(input_daemons_, protocol::AwaitExit{job_, rank}, {on_exited});
+  };
+  interactive_rank_ = dvm_.inquiries.ask(input_daemons_, protocol::AwaitStart{job_}, {on_started});
+}
+
 void JobStreams::client_left() {
   for (const auto& [daemon, block] : awaiting_credit_) credit(daemon, block);
 }

@@ -20,6 +20,8 @@ class JobStreams {
   void input(Bytes bytes, bool wants_receipt);
   /// Gives a restarted job the input so far.
   void replay(const InputRecord& record);
+  /// Tells the client when the rank that has standard input has started, and when it has ended.
+  void follow_interactive_rank(Rank rank);
   /// The client has left, and will give no further credit.
   void client_left();
 
@@ -33,6 +35,7 @@ class JobStreams {
   /// The last block of each daemon that the client was asked to give credit for.
   std::map<DaemonId, std::uint64_t> awaiting_credit_;
   Pending feeding_;
+  Handle interactive_rank_;
 };
 
 }  // namespace muster::head

@@ -19,8 +19,11 @@ Jobs::Jobs(Dvm& dvm)
     : dvm_(dvm),
       handlers_{
           [this](Job& job, const Error& why, Job::Haste haste, Fate fate) { end(job.submission(), why, haste, fate); },
-          [this](Job& job) { scheduler_.remove(job); }, std::bind_front(&Jobs::ended, this),
-          [this] { scheduler_.wake(); }, std::bind_front(&Jobs::find, this)},
+          [this](Job& job) { scheduler_.remove(job); },
+          std::bind_front(&Jobs::ended, this),
+          [this] { scheduler_.wake(); },
+          std::bind_front(&Jobs::find, this),
+          [this](Job& job) { examiner_of(job.submission()).time_is_up(); }},
       scheduler_(dvm),
       disposal_(dvm.loop()) {}
 
@@ -33,12 +36,15 @@ void Jobs::submit(const std::shared_ptr<Session>& session, client::Submit reques
   session->send(client::Accepted{request.ticket, id});
   Job& job = add(submission, std::move(request), nullptr);
   session->submissions[submission->ticket] = id;
+  if (const Duration limit = job.request().spec.supervision.stall_timeout; limit > Duration::zero())
+    examiner_of(*submission).watch_for_stall(limit);
   submissions_[id] = std::move(submission);
   job.submit();
 }
 
 void Jobs::spawn(const Job& parent, client::Submit request, std::unique_ptr<Parentage> parentage) {
   if (parent.state() != Job::State::running) return parentage->reply(Error("the job that spawns is ending"));
+  request.placement.memory_per_rank = parent.request().placement.memory_per_rank;
   add(parent.shared_submission(), std::move(request), std::move(parentage)).submit();
 }
 
@@ -102,7 +108,7 @@ void Jobs::wait(JobId id, Submission::Waiter on_finished) {
     throw usage_error(concat("job ", id, " ended too long ago for its status to be known"),
                       "`muster batch --log` keeps every status");
   }
-  on_finished(std::nullopt);
+  on_finished({});
 }
 
 /// What is recorded for restarts counts as taken at once, since an attempt may end before it has said so.
@@ -138,8 +144,12 @@ void Jobs::close(const Error& why, Job::Haste haste) {
   }
 }
 
-void Jobs::remember(JobId id, const std::optional<Error>& failure) {
-  if (failure) failures_.emplace(id, *failure);
+Examiner& Jobs::examiner_of(Submission& submission) {
+  return examiners_.try_emplace(submission.first_job, dvm_, *this, submission).first->second;
+}
+
+void Jobs::remember(JobId id, const Submission& submission) {
+  if (submission.failure()) failures_.emplace(id, submission.outcome());
   if (failures_.size() > failures_remembered)
     forgotten_ = std::max(forgotten_, failures_.extract(failures_.begin()).key());
 }
@@ -150,10 +160,11 @@ void Jobs::ended(Job& job) {
   disposal_.add([doomed = std::shared_ptr(std::move(jobs_.extract(id).mapped()))] {});
   Submission& submission = job.submission();
   submission.jobs.erase(id);
-  if (job.is_spawned()) remember(id, submission.failure());
+  if (job.is_spawned()) remember(id, submission);
   if (submission.jobs.empty() && !restart(job.shared_submission())) {
     submissions_.erase(submission.first_job);
-    remember(submission.first_job, submission.failure());
+    examiners_.erase(submission.first_job);
+    remember(submission.first_job, submission);
     submission.finish();
   }
   on_ended(id);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "framework/toolbox/deferred.hpp"
+#include "runtime/head/examiner.hpp"
 #include "runtime/head/job.hpp"
 #include "runtime/head/scheduler.hpp"
 
@@ -49,7 +50,8 @@ class Jobs {
  private:
   void for_each(const IdSet& ids, const std::function<void(Job&)>& action) const;
   Job& add(const std::shared_ptr<Submission>& submission, client::Submit request, std::unique_ptr<Parentage> parentage);
-  void remember(JobId id, const std::optional<Error>& failure);
+  Examiner& examiner_of(Submission& submission);
+  void remember(JobId id, const Submission& submission);
   void ended(Job& job);
   bool restart(const std::shared_ptr<Submission>& submission);
   void refuse_if_hidden(JobId number) const;
@@ -59,11 +61,13 @@ class Jobs {
   JobId last_id_ = 0;
   std::map<JobId, std::unique_ptr<Job>> jobs_;
   std::map<JobId, std::shared_ptr<Submission>> submissions_;
+  /// By the first job, for the submissions that need one.
+  std::map<JobId, Examiner> examiners_;
   Scheduler scheduler_;
   Deferred disposal_;
   std::optional<Error> closed_;
   /// The latest failures, for `muster wait`. Of the jobs up to `forgotten_`, nothing is known any more.
-  std::map<JobId, Error> failures_;
+  std::map<JobId, client::Finished> failures_;
   JobId forgotten_ = 0;
   /// Their ids are shown to nobody, and so stand for no job in a user's command.
   IdSet later_attempts_;

@@ -19,9 +19,12 @@ struct Session {
   std::shared_ptr<const client::Submitter> submitter = std::make_shared<client::Submitter>();
   /// The first job of each submission that has not finished.
   std::map<client::Ticket, JobId> submissions;
+  /// It has come to a private head that is another client's.
+  bool is_visitor = false;
   /// It has asked for the DVM to stop.
   bool awaits_stop = false;
   std::uint64_t dropped_notices = 0;
+  Handle listing_processes;
 
   /// Whether it has left so much unread that it gets no further news that it could do without.
   bool is_swamped() const {

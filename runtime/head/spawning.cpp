@@ -23,6 +23,7 @@ client::Submit Spawning::request() const {
   client::Submit request{.spec = parent_.request().spec};
   request.spec.programs.clear();
   request.spec.streams.input = protocol::StreamOptions::Input::none;
+  request.spec.streams.interactive = request.spec.supervision.stops_for_debugger = false;
   for (const KeyedProgram& keyed : programs_) {
     const SpawnProgram& wanted = keyed.program;
     protocol::Program& program = request.spec.programs.emplace_back(model_);

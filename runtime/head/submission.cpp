@@ -12,16 +12,18 @@ void Submission::warn_once(const std::string& words) {
   if (warnings_.size() == most_warnings) tell(client::Notice{"muster: further warnings of the ranks are not shown"});
 }
 
-void Submission::survive(JobId job, const IdSet& ranks, const Error& why) {
-  tell(client::RankFailed{ticket, why, job, ranks});
-  if (failure_) return;
-  failure_ = why;
-  survived_ = true;
+void Submission::survive(client::RankFailed failed) {
+  if (!failure_) {
+    failure_ = failed.why;
+    evidence = failed.evidence;
+    survived_ = true;
+  }
+  tell(std::move(failed));
 }
 
-void Submission::tolerate(JobId job, const IdSet& ranks, const Error& why) {
-  tell(client::RankFailed{ticket, why, number_of(job), ranks});
-  if (job == main_job && !first_loss_) first_loss_ = why;
+void Submission::tolerate(client::RankFailed failed) {
+  if (failed.job == first_job && !first_loss_) first_loss_ = failed.why;
+  tell(std::move(failed));
 }
 
 void Submission::none_survives() {
@@ -33,7 +35,7 @@ void Submission::none_survives() {
 void Submission::fail(const Error& why, Fate fate) {
   if (will_restart_ && fate == Fate::final) {
     will_restart_ = false;
-    tell(client::RankFailed{ticket, std::exchange(failure_, why).value_or(why)});
+    tell(client::RankFailed{ticket, std::exchange(failure_, why).value_or(why), 0, {}, std::exchange(evidence, {})});
   }
   if (std::exchange(is_ending_, true)) return;
   will_restart_ = fate == Fate::may_restart && restarts && restarts->is_any_left() && !survived_;
@@ -51,7 +53,7 @@ void Submission::call_off_restart(const Error& obstacle) {
 
 void Submission::begin_again(std::vector<client::Replacement> replaced) {
   tell(client::Restarting{ticket, failure_.value_or(Error()), restarts->count(), restarts->request().spec.max_restarts,
-                          std::move(replaced)});
+                          std::move(replaced), std::exchange(evidence, {})});
   ranks_started = 0;
   failure_ = first_loss_ = std::nullopt;
   is_ending_ = will_restart_ = false;
@@ -59,8 +61,8 @@ void Submission::begin_again(std::vector<client::Replacement> replaced) {
 
 void Submission::finish() {
   if (const auto session = client.lock()) session->submissions.erase(ticket);
-  tell(client::Finished{ticket, failure_, survived_});
-  for (const Waiter& waiter : waiters_) waiter(failure_);
+  tell(outcome());
+  for (const Waiter& waiter : waiters_) waiter(outcome());
 }
 
 }  // namespace muster::head

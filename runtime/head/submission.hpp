@@ -15,7 +15,7 @@ enum class Fate : std::uint8_t { final, may_restart };
 
 class Submission {
  public:
-  using Waiter = std::function<void(const std::optional<Error>& failure)>;
+  using Waiter = std::function<void(const client::Finished&)>;
 
   Submission(const std::shared_ptr<Session>& session, const client::Submit& request, JobId job)
       : ticket(request.ticket),
@@ -56,10 +56,13 @@ class Submission {
 
   /// The first failure that was not tolerated gives the status, even if the jobs survived it.
   const std::optional<Error>& failure() const { return failure_; }
+  /// That failure's, if it is a rank's.
+  std::optional<protocol::Evidence> evidence;
+  client::Finished outcome() const { return {ticket, failure_, survived_, evidence}; }
   /// A failure that --keep-going passes over.
-  void survive(JobId job, const IdSet& ranks, const Error& why);
+  void survive(client::RankFailed failed);
   /// A loss under --with-ft, which is only reported.
-  void tolerate(JobId job, const IdSet& ranks, const Error& why);
+  void tolerate(client::RankFailed failed);
   /// No rank of the first job can end well any more, so its first loss gives the status after all.
   void none_survives();
   /// Notes why the jobs are being ended. A final cause also takes the place of one that was to be followed by a

@@ -9,8 +9,9 @@ namespace muster::verdict {
 std::optional<Error> on_exit(const std::string& program, const Exit& exit, bool must_finalize) {
   if (exit.signal != 0) {
     return Error(concat(program, " was killed by ", wording::signal(exit.signal)),
-                 exit.signal == SIGKILL ? "Muster did not send it: check whether the host ran out of memory"
-                                        : "see its output, or run it under a debugger",
+                 exit.signal == SIGKILL
+                     ? "look for who sent it: a person, a script, or a scheduler at one of its limits"
+                     : "see its output, or run it under a debugger",
                  status_of(exit));
   }
   if (exit.code != 0) {
@@ -20,6 +21,20 @@ std::optional<Error> on_exit(const std::string& program, const Exit& exit, bool 
   return Error(concat(program, " exited without finalizing"),
                "call MPI_Finalize on every path before exiting; with MPICH 5, leave by exit() and not by _exit()",
                status::left_early);
+}
+
+Error on_memory_kill(const std::string& program, const Exit& exit, MemoryKill kill, std::uint64_t limit) {
+  constexpr int killed = status::signalled + SIGKILL;
+  if (kill.kind == MemoryKill::Kind::over_limit) {
+    return Error(concat(program, " was killed for passing its memory limit of ", wording::size(limit),
+                        kill.bytes > 0 ? ": it held " + wording::size(kill.bytes) : ""),
+                 "raise --mem-per-rank, or give each rank less to hold", killed);
+  }
+  return Error(concat(on_exit(program, exit, false).value_or(Error()).cause(),
+                      kill.kind == MemoryKill::Kind::in_cgroup
+                          ? ": out of memory, as the kernel has counted in its cgroup"
+                          : ": probably out of memory, as the kernel has just counted such a kill on this host"),
+               "put fewer ranks on a host, or ask the scheduler for more memory", killed);
 }
 
 Error on_abort(const std::string& program, int code, const std::string& message) {

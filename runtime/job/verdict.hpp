@@ -13,6 +13,19 @@ inline Error with_status(const Error& why, int exit_status) {
   return Error(why.cause(), why.remedy(), exit_status).at(why.place());
 }
 
+/// What shows that a rank has died for memory.
+struct MemoryKill {
+  enum class Kind : std::uint8_t {
+    over_limit,  ///< that of --mem-per-rank
+    in_cgroup,   ///< the kernel has counted a kill in a cgroup that the rank is in
+    on_host,     ///< it has counted one somewhere on the host
+  };
+  Kind kind = Kind::over_limit;
+  /// What the rank was found to hold, if it was measured.
+  std::uint64_t bytes = 0;
+};
+
+Error on_memory_kill(const std::string& program, const Exit& exit, MemoryKill kill, std::uint64_t limit);
 /// Nothing if all is well.
 std::optional<Error> on_exit(const std::string& program, const Exit& exit, bool must_finalize);
 Error on_abort(const std::string& program, int code, const std::string& message);

@@ -11,5 +11,6 @@ libruntime_la_SOURCES += \
   %D%/sequencer.cpp %D%/sequencer.hpp \
   %D%/shape.cpp %D%/shape.hpp \
   %D%/side_links.cpp %D%/side_links.hpp \
+  %D%/tallies.cpp %D%/tallies.hpp \
   %D%/tree.cpp %D%/tree.hpp \
   %D%/uplink.cpp %D%/uplink.hpp

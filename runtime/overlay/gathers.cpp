@@ -16,6 +16,7 @@ void Gathers::add(protocol::Answers answers, Receipt receipt) {
     gather.awaited.erase(answer.who);
     gather.answers[std::move(answer.what)].insert(answer.who);
   }
+  for (auto& tally : answers.tallies) gather.tallies.add(std::move(tally));
   if (gather.awaited.empty()) return flush(inquiry);
   if (!gather.patience) gather.patience = loop_.after(patience, [this, inquiry] { flush(inquiry); });
 }
@@ -31,7 +32,7 @@ void Gathers::excuse(const IdSet& daemons) {
 
 void Gathers::flush(protocol::InquiryId inquiry) {
   Gather& gather = open_.at(inquiry);
-  protocol::Answers merged{inquiry};
+  protocol::Answers merged{inquiry, {}, gather.tallies.take()};
   for (auto& [what, who] : std::exchange(gather.answers, {})) merged.answers.push_back({std::move(who), what});
   auto receipts = std::make_shared<std::vector<Receipt>>(std::exchange(gather.receipts, {}));
   gather.patience.reset();

@@ -5,6 +5,7 @@
 #include <muster/loop.hpp>
 
 #include "runtime/overlay/channel.hpp"
+#include "runtime/overlay/tallies.hpp"
 
 namespace muster::overlay {
 
@@ -29,6 +30,7 @@ class Gathers {
     IdSet awaited;
     /// Who gave each distinct answer.
     std::map<Bytes, IdSet> answers;
+    Tallies tallies;
     std::vector<Receipt> receipts;
     Handle patience;
   };

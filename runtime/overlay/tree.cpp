@@ -60,8 +60,8 @@ std::size_t Tree::size_of_multicast(const IdSet& targets, protocol::InquiryId in
   return protocol::write(Message{protocol::Multicast{last_multicast_ + 1, targets, inquiry, body}}).size();
 }
 
-void Tree::answer(protocol::InquiryId inquiry, Bytes what) {
-  gathers_.add({inquiry, {{IdSet::of(id_), std::move(what)}}}, nullptr);
+void Tree::answer(protocol::InquiryId inquiry, Bytes what, std::vector<protocol::Tally> tallies) {
+  gathers_.add({inquiry, {{IdSet::of(id_), std::move(what)}}, std::move(tallies)}, nullptr);
 }
 
 void Tree::announce(BytesView body) { pass_announcement(body, nullptr); }

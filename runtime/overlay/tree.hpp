@@ -57,7 +57,7 @@ class Tree {
   void multicast(const IdSet& targets, protocol::InquiryId inquiry, BytesView body);
   /// The bytes that multicast() would send.
   std::size_t size_of_multicast(const IdSet& targets, protocol::InquiryId inquiry, BytesView body) const;
-  void answer(protocol::InquiryId inquiry, Bytes what = {});
+  void answer(protocol::InquiryId inquiry, Bytes what = {}, std::vector<protocol::Tally> tallies = {});
   void announce(BytesView body);
   void send(DaemonId to, BytesView body, Buffer payload = {}, Flow flow = Flow::control);
 

@@ -50,6 +50,26 @@ inline constexpr Parameter spawn_patience{.name = "runtime_spawn_timeout",
                                           .help = "Time that a spawned job may wait for slots before the spawn fails",
                                           .level = 5};
 
+inline constexpr Parameter stacks_on_timeout{
+    .name = "runtime_stacks_on_timeout",
+    .type = boolean,
+    .default_value = "true",
+    .help = "Show the ranks' stacks before --timeout or --stall-timeout ends a job",
+    .level = 2};
+
+inline constexpr Parameter stacks_patience{.name = "runtime_stacks_patience",
+                                           .type = duration,
+                                           .default_value = "5",
+                                           .help = "Time that a host may take to read its ranks' stacks",
+                                           .level = 2,
+                                           .minimum = 100'000};
+
+inline constexpr Parameter cgroups{.name = "runtime_cgroups",
+                                   .type = boolean,
+                                   .default_value = "true",
+                                   .help = "Let ranks have cgroups of their own where a cgroup v2 is delegated",
+                                   .level = 5};
+
 inline constexpr Parameter launch_timeout{.name = "plm_base_timeout",
                                           .type = duration,
                                           .default_value = "60",
@@ -123,6 +143,9 @@ inline constexpr std::array all{
     fan_out,
     side_links,
     spawn_patience,
+    stacks_on_timeout,
+    stacks_patience,
+    cgroups,
     launch_timeout,
     required_hooks,
     hook_timeout,

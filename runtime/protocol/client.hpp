@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "framework/hosts/host_list.hpp"
+#include "runtime/protocol/diagnosis.hpp"
 #include "runtime/protocol/job_spec.hpp"
 #include "runtime/protocol/output.hpp"
 #include "runtime/protocol/placement_request.hpp"
@@ -103,6 +104,19 @@ struct AwaitHosts {
   std::uint32_t joined = 0;
 };
 
+/// Answered by Stacks, or by Finished if there is no such job.
+struct ListStacks {
+  /// With the jobs that it has spawned. Nothing for all.
+  std::optional<JobId> job;
+  bool full = false;
+  Duration patience{};
+};
+
+/// Answered by a ProcessTable once the ranks of the client's job have started, and not at all if it has ended.
+struct ListProcesses {
+  Ticket ticket = 0;
+};
+
 struct ListJobs {};
 struct ListHosts {
   /// Hosts that have yet to look for their GPUs do so.
@@ -118,7 +132,7 @@ struct Check {
 struct Stop {};
 
 using Request = std::variant<Hello, Submit, Input, Credit, Interrupt, Forward, Signal, Kill, Wait, AwaitHosts, ListJobs,
-                             ListHosts, Check, Stop, Resize, Submitter>;
+                             ListHosts, Check, Stop, Resize, Submitter, ListStacks, ListProcesses>;
 
 // ---- From the head
 
@@ -154,6 +168,15 @@ struct Started {
   /// The id to show. It differs from `job` after a restart.
   JobId number = 0;
   std::uint32_t restart_count = 0;
+  /// The ranks' standard error comes as their standard output.
+  bool merges_error = false;
+  bool is_spawned = false;
+};
+
+/// The rank of --interactive has started, or has ended.
+struct TerminalUse {
+  Ticket ticket = 0;
+  bool is_in_use = false;
 };
 
 struct Replacement {
@@ -171,6 +194,7 @@ struct Restarting {
   std::uint32_t count = 0;
   std::uint32_t most = 0;
   std::vector<Replacement> replaced;
+  std::optional<Evidence> evidence;
 };
 
 struct InputTaken {
@@ -185,6 +209,7 @@ struct RankFailed {
   /// The ranks that the job goes on without; none for a later failure, which ends it after all.
   JobId job = 0;
   IdSet ranks;
+  std::optional<Evidence> evidence;
 };
 
 /// It comes after all output of the job and of those that it spawned.
@@ -194,6 +219,32 @@ struct Finished {
   std::optional<Error> failure;
   /// The failure has been shown as a RankFailed.
   bool already_reported = false;
+  std::optional<Evidence> evidence;
+};
+
+/// Also unasked, before a job is ended for its time or for a stall.
+struct Stacks {
+  Ticket ticket = 0;
+  std::vector<JobStacks> jobs;
+};
+
+/// At the end of a job, and of each attempt and spawned job.
+struct JobUsage {
+  Ticket ticket = 0;
+  JobId job = 0;
+  /// Those that have run, and whose hosts have told of them.
+  std::uint32_t ranks = 0;
+  Spread cpu_microseconds;
+  Spread peak_bytes;
+};
+
+struct ProcessTable {
+  struct Host {
+    std::string name;
+    std::vector<RankProcess> ranks;
+  };
+  std::uint32_t size = 0;
+  std::vector<Host> hosts;
 };
 
 /// A line of some daemon's log.
@@ -304,6 +355,7 @@ struct Lingering {
 };
 
 using Event = std::variant<Fatal, Accepted, Queued, Plan, Started, Output, InputTaken, RankFailed, Finished, Notice,
-                           LaunchProgress, Timing, JobTable, HostTable, CheckReport, Lingering, Restarting>;
+                           LaunchProgress, Timing, JobTable, HostTable, CheckReport, Lingering, Restarting, Stacks,
+                           JobUsage, ProcessTable, TerminalUse>;
 
 }  // namespace muster::protocol::client

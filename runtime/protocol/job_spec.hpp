@@ -37,6 +37,17 @@ struct StreamOptions {
   bool line_buffered = false;
   /// Unfinished lines are shown all the same.
   bool raw = false;
+  /// The rank that has standard input gets a whole terminal.
+  bool interactive = false;
+};
+
+struct Supervision {
+  /// 0 for none, as is the next.
+  Duration stall_timeout{};
+  std::uint64_t memory_per_rank = 0;
+  bool reports_usage = false;
+  /// The ranks stop before their first instruction, until they get SIGCONT.
+  bool stops_for_debugger = false;
 };
 
 /// All of a job that its daemons need to know, but for its placement and the forwarded environment.
@@ -58,6 +69,7 @@ struct JobSpec {
   /// What -genv and parameters add for all programs. Only their own variables are stronger.
   Environment variables;
   std::uint32_t max_restarts = 0;
+  Supervision supervision;
 };
 
 }  // namespace muster::protocol

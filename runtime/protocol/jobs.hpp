@@ -14,6 +14,7 @@
 #include "framework/hosts/host_list.hpp"
 #include "framework/job/rank_map.hpp"
 #include "framework/mca/wanted.hpp"
+#include "framework/stacks/sampler.hpp"
 #include "runtime/protocol/client.hpp"
 #include "runtime/protocol/hooks.hpp"
 #include "runtime/protocol/job_spec.hpp"
@@ -76,11 +77,21 @@ struct RanksEnded {
   bool any_started = false;
   /// The host wants EndHooks.
   bool has_hooks_to_end = false;
+  /// By their statuses, the ranks that have failed and were neither survived nor killed by Muster's signals.
+  std::map<int, IdSet> failed;
+  /// Only if the job asks for it.
+  std::vector<RankUsage> usage;
 };
 
 /// Answered when the host has started all its ranks of the job, or has given up.
 struct AwaitStart {
   JobId job = 0;
+};
+
+/// Answered when that rank does not run any more.
+struct AwaitExit {
+  JobId job = 0;
+  Rank rank = 0;
 };
 
 struct Terminate {
@@ -163,10 +174,14 @@ struct HostsLost {
 };
 
 /// Answered with an Introduction.
-struct Introduce {};
+struct Introduce {
+  bool with_memory = false;
+};
 struct Introduction {
   std::uint32_t cores = 0;
   std::vector<std::string> grpcomm_components;
+  /// In bytes; 0 if it was not asked for.
+  std::uint64_t memory = 0;
 };
 
 /// Answered with Hardware::topology().
@@ -195,6 +210,23 @@ struct TellRanks {
 struct JobRanks {
   JobId job = 0;
   std::vector<client::RankRow> ranks;
+};
+
+/// Answered with tallies, each of an encoded stacks::Stack.
+struct TellStacks {
+  IdSet jobs;
+  stacks::Question question;
+};
+
+/// Answered with whether any of their ranks has written since the last such order, or computes.
+struct TellProgress {
+  IdSet jobs;
+  Duration patience{};
+};
+
+/// Answered as AwaitStart is, with a vector of RankProcess.
+struct TellProcesses {
+  JobId job = 0;
 };
 
 /// Answered with a vector of HostStage.
@@ -226,10 +258,11 @@ struct Echo {
   Bytes bytes;
 };
 
-using Order = std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Resize, Release, RanksLost, Stalled,
-                           Roster, HostsLost, Introduce, TellTopology, TellStatus, TellRanks, TellTimes, TellFitness,
-                           Echo, AwaitPrepared, StartRanks, EndHooks, AbandonHooks, TellUnused, SignalOnRequest,
-                           Notification, TellDevices, OfferCoordinator, TryCoordinator>;
+using Order =
+    std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Resize, Release, RanksLost, Stalled, Roster,
+                 HostsLost, Introduce, TellTopology, TellStatus, TellRanks, TellTimes, TellFitness, Echo, AwaitPrepared,
+                 StartRanks, EndHooks, AbandonHooks, TellUnused, SignalOnRequest, Notification, TellDevices,
+                 OfferCoordinator, TryCoordinator, AwaitExit, TellStacks, TellProgress, TellProcesses>;
 
 // ---- Notes
 
@@ -244,6 +277,7 @@ struct Failure {
   bool had_finalized = false;
   /// A restart would meet it again, as it would a refusal, or a program that is missing.
   bool is_lasting = false;
+  std::optional<Evidence> evidence;
 };
 
 struct LogLine {

@@ -130,6 +130,8 @@ struct PlacementRequest {
   std::vector<std::string> host_aliases;
   /// The lists of GPUs in the submitter's environment.
   Environment submitters_gpu_lists;
+  /// What each rank holds of its host's memory in a queue; 0 for none.
+  std::uint64_t memory_per_rank = 0;
 
   bool wants_devices() const {
     return std::ranges::any_of(programs, [](const ProgramRequest& program) { return program.devices.is_wanted(); });

@@ -162,9 +162,20 @@ struct Answer {
   Bytes what;
 };
 
+/// What holds for some ranks of a job. Those with the same words merge on the way up, whatever else their hosts say.
+struct Tally {
+  JobId job = 0;
+  Bytes what;
+  IdSet ranks;
+  IdSet daemons;
+  /// Of the lowest rank.
+  std::int32_t pid = 0;
+};
+
 struct Answers {
   InquiryId inquiry = 0;
   std::vector<Answer> answers;
+  std::vector<Tally> tallies;
 };
 
 /// The unicasts of one flow between two daemons keep their order.

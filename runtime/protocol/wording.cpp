@@ -11,6 +11,14 @@ std::string seconds(Duration duration) {
   return concat(milliseconds / 1000, fraction.empty() ? "" : ".", fraction, " s");
 }
 
+std::string size(std::uint64_t bytes) {
+  const std::uint64_t kibibytes = bytes >> 10;
+  if (kibibytes < 1 << 10) return concat(kibibytes, 'K');
+  const bool is_large = kibibytes >= 1 << 20;
+  const std::uint64_t tenths = kibibytes * 10 >> (is_large ? 20 : 10);
+  return concat(tenths / 10, '.', tenths % 10, is_large ? 'G' : 'M');
+}
+
 std::string counted(std::uint64_t count, std::string_view noun) {
   return concat(count, ' ', noun, count == 1 ? "" : "s");
 }

@@ -9,6 +9,8 @@ namespace muster::wording {
 
 /// A time limit, exactly: "30 s", "0.25 s".
 std::string seconds(Duration duration);
+/// "512K", "12.3M".
+std::string size(std::uint64_t bytes);
 /// "1 job", "2 jobs".
 std::string counted(std::uint64_t count, std::string_view noun);
 /// "line 3", "lines 0-2,5". A long list is cut short.

@@ -21,6 +21,8 @@ def pytest_configure(config):
                             "LSB_", "PE_HOSTFILE", "MAKEFLAGS")):
             del os.environ[name]
     os.environ.update(mpis.QUICK_START)
+    # The machine's own cgroups are left alone. The guest has some to test with.
+    os.environ["MUSTER_MCA_runtime_cgroups"] = "false"
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -61,7 +61,7 @@ placement::Pool::Outcome Placing::try_place(const std::string& line) {
   if (const auto need = pool.needs(job); need != placement::Need::nothing) {
     const Bytes topology = placement::read_topology(registry, topology_);
     const auto cores = static_cast<std::uint32_t>(decode_topology(topology).at(Level::core).size());
-    need == placement::Need::cores ? pool.set_cores(nodes_, cores) : pool.set_topology(nodes_, topology);
+    need == placement::Need::cores_and_memory ? pool.set_cores(nodes_, cores) : pool.set_topology(nodes_, topology);
   }
   CHECK(pool.needs(job) == placement::Need::nothing);
   auto outcome = pool.place(registry, job);

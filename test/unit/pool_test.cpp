@@ -16,8 +16,8 @@ TEST(pool_asks_hosts_only_for_what_a_request_needs) {
   CHECK(need("-n 64") == Need::nothing);
   CHECK(need("-H a:2,b --map-by node --bind-to none") == Need::nothing);
   CHECK(need("-H a,b -N 4") == Need::nothing);
-  CHECK(need("") == Need::cores);
-  CHECK(need("-H a:*,b:* -n 2") == Need::cores);
+  CHECK(need("") == Need::cores_and_memory);
+  CHECK(need("-H a:*,b:* -n 2") == Need::cores_and_memory);
   CHECK(need("--use-hwthread-cpus") == Need::topologies);
   CHECK(need("-H a:2 --bind-to core") == Need::topologies);
 }

@@ -64,7 +64,9 @@ void seat_on_objects(std::uint32_t number, const MapHost& host, std::uint32_t ra
 class RoundRobin final : public Rmaps {
  public:
   Refusal declines(const MapPolicy& policy) override {
-    if (policy.by == "slot" || policy.by == "node" || policy.by == "object") return std::nullopt;
+    // Its own name stands for `slot`, as any mapper can be asked for by name.
+    if (policy.by == "slot" || policy.by == "node" || policy.by == "object" || policy.by == "round_robin")
+      return std::nullopt;
     return "it maps only by slot, node or object";
   }
 

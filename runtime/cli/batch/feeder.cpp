@@ -1,6 +1,7 @@
 #include "runtime/cli/batch/feeder.hpp"
 
 #include "runtime/cli/output/format.hpp"
+#include "runtime/cli/output/stack_report.hpp"
 
 namespace muster::cli {
 
@@ -35,9 +36,12 @@ void Feeder::take(const Event& event) {
   } else if (const auto* started = std::get_if<Started>(&event)) {
     if (auto& since = flights_[started->ticket].started; !since) since = loop_.now();
   } else if (const auto* failed = std::get_if<RankFailed>(&event)) {
-    session_.presenter().report(failed->why.at(file_.place_of(failed->ticket)));
+    session_.presenter().report(failed->why.at(file_.place_of(failed->ticket)), failed->evidence);
   } else if (const auto* restarting = std::get_if<Restarting>(&event)) {
-    session_.presenter().report(account_of(*restarting).at(file_.place_of(restarting->ticket)));
+    session_.presenter().report(account_of(*restarting).at(file_.place_of(restarting->ticket)), restarting->evidence);
+  } else if (const auto* stacks = std::get_if<Stacks>(&event)) {
+    session_.presenter().screen().lines(protocol::Stream::error,
+                                        stack_report(*stacks, file_.place_of(stacks->ticket) + ": "));
   } else if (const auto* finished = std::get_if<Finished>(&event)) {
     land(*finished);
   }
@@ -83,10 +87,11 @@ void Feeder::land(const Finished& finished) {
 void Feeder::retry_or_report(const Error& failure, const Finished& finished, std::uint32_t attempt) {
   const std::string place = file_.place_of(finished.ticket);
   if (attempt <= retries_) {
-    session_.presenter().report(Error(concat(failure.what(), "; retry ", attempt, " of ", retries_)).at(place));
+    session_.presenter().report(Error(concat(failure.what(), "; retry ", attempt, " of ", retries_)).at(place),
+                                finished.evidence);
     return submit(finished.ticket, attempt + 1);
   }
-  if (!finished.already_reported) session_.presenter().report(failure.at(place));
+  if (!finished.already_reported) session_.presenter().report(failure.at(place), finished.evidence);
   ++tally_.failed;
   tally_.failed_lines.insert(static_cast<IdSet::Id>(file_.jobs()[finished.ticket].number));
 }

@@ -34,7 +34,9 @@ int run_batch(daemon::System& system, const CommandLine& line) {
   Session session(system);
   session.forward_signals();
   if (line.dvm.empty()) {
-    session.fork_head(session.setup_for(file.hosts()), Session::Output::through_client);
+    head::Setup setup = session.setup_for(file.hosts());
+    setup.has_queue = true;
+    session.fork_head(std::move(setup), Session::Output::through_client);
   } else {
     session.connect(DvmDirectory(registry).connect(line.dvm, DvmDirectory::Stay::long_term));
   }

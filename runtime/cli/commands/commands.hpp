@@ -14,6 +14,7 @@ int start_dvm(daemon::System& system, const CommandLine& line);
 int stop_dvm(daemon::System& system, const CommandLine& line);
 int join_dvm(daemon::System& system, const CommandLine& line);
 int list_jobs(daemon::System& system, const CommandLine& line);
+int show_stacks(daemon::System& system, const CommandLine& line);
 int list_hosts(daemon::System& system, const CommandLine& line);
 /// `signal`, `kill` and `wait`.
 int act_on_job(daemon::System& system, const CommandLine& line);

@@ -1,4 +1,4 @@
-// The commands that ask one thing of a DVM: stop, ps, hosts, signal, kill and wait.
+// The commands that ask one thing of a DVM or a run: stop, ps, stacks, hosts, signal, kill and wait.
 #include <limits>
 
 #include "framework/toolbox/words.hpp"
@@ -8,7 +8,10 @@
 #include "runtime/cli/options/values.hpp"
 #include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/json.hpp"
+#include "runtime/cli/output/stack_report.hpp"
 #include "runtime/cli/session/session.hpp"
+#include "runtime/parameters/all.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
@@ -17,22 +20,38 @@ namespace {
 using namespace protocol::client;
 using Rows = std::vector<std::vector<std::string>>;
 
+/// Nothing if a DVM is meant, as it is wherever one is running.
+std::optional<RunAddress> run_meant(const CommandLine& line, const DvmDirectory& directory) {
+  if (line.run != 0) return choose_run(own_runs(), line.run);
+  if (find_option("run", in(line.verb)) == nullptr || !line.dvm.empty() || directory.has_any()) return std::nullopt;
+  const auto runs = own_runs();
+  return runs.empty() ? std::nullopt : std::optional(choose_run(runs, 0));
+}
+
 /// `muster wait` has as much time as its job. The others are to be answered at once.
-void reach_dvm(daemon::System& system, const CommandLine& line, Session& session) {
+void reach_head(daemon::System& system, const CommandLine& line, Session& session) {
   const bool waits = line.verb == Verb::wait;
   DvmDirectory directory(system.registry());
-  session.connect(directory.connect(line.dvm, waits ? DvmDirectory::Stay::long_term : DvmDirectory::Stay::brief));
+  if (const auto run = run_meant(line, directory)) {
+    session.visit(*run);
+  } else {
+    session.connect(directory.connect(line.dvm, waits ? DvmDirectory::Stay::long_term : DvmDirectory::Stay::brief));
+  }
   if (!waits) session.require_answers(Error(concat("`muster ", info_of(line.verb).name, "` has given up")));
 }
 
-/// Prints what `conclude` makes of the first answer of that kind.
+/// Prints what `conclude` makes of the first answer of that kind, unless the head answers with a failure.
 template <class Answer>
 int ask(daemon::System& system, const CommandLine& line, const Request& request,
         const std::function<Result<std::string>(Answer)>& conclude) {
   Session session(system);
-  reach_dvm(system, line, session);
+  reach_head(system, line, session);
   session.send(request);
   return session.run({.on_event = [&](const Event& event) {
+    if (const auto* finished = std::get_if<Finished>(&event); finished != nullptr && finished->failure) {
+      session.presenter().report(*finished->failure, finished->evidence);
+      return session.end(finished->failure->status());
+    }
     if (!std::holds_alternative<Answer>(event)) return;
     const auto result = conclude(std::get<Answer>(event));
     if (!result.ok()) return session.fail(result.error());
@@ -48,6 +67,10 @@ std::uint32_t parse_id(std::string_view text, const char* kind) {
     throw usage_error(concat(in_quotes(text), " is not the number of a ", kind),
                       "`muster ps` lists jobs and ranks, and --dvm names a DVM");
   }
+}
+
+std::optional<JobId> job_named(const CommandLine& line) {
+  return line.operands.empty() ? std::nullopt : std::optional(parse_id(line.operands.front(), "job"));
 }
 
 Request request_for(const CommandLine& line) {
@@ -77,7 +100,7 @@ std::string job_table(const JobTable& listed) {
     for (const RankRow& rank : job.ranks) {
       rows.push_back({concat(job.job, '.', rank.rank), rank.status ? concat(rank.state, ' ', *rank.status) : rank.state,
                       rank.host, number_or_dash(rank.pid), readable_time(rank.elapsed),
-                      readable_time(rank.usage.cpu_time), readable_size(rank.usage.peak_bytes), join(rank.gpus, ",")});
+                      readable_time(rank.usage.cpu_time), wording::size(rank.usage.peak_bytes), join(rank.gpus, ",")});
       any_has_gpus = any_has_gpus || !rank.gpus.empty();
     }
   }
@@ -98,7 +121,7 @@ std::string host_table(const HostTable& listed) {
 }  // namespace
 
 int list_jobs(daemon::System& system, const CommandLine& line) {
-  const auto only = line.operands.empty() ? std::nullopt : std::optional(parse_id(line.operands.front(), "job"));
+  const auto only = job_named(line);
   return ask<JobTable>(system, line, ListJobs{}, [&](JobTable listed) -> Result<std::string> {
     std::erase_if(listed.jobs, [&](const JobRow& job) { return only && job.job != only; });
     if (only && listed.jobs.empty())
@@ -108,6 +131,13 @@ int list_jobs(daemon::System& system, const CommandLine& line) {
   });
 }
 
+int show_stacks(daemon::System& system, const CommandLine& line) {
+  const ListStacks request{job_named(line), line.full,
+                           system.registry().parameters().duration(parameter::stacks_patience)};
+  return ask<Stacks>(system, line, request,
+                     [&](const Stacks& report) { return line.json ? json::listing(report) : stack_report(report); });
+}
+
 int list_hosts(daemon::System& system, const CommandLine& line) {
   return ask<HostTable>(system, line, ListHosts{.with_gpus = true}, [&](const HostTable& listed) {
     return line.json ? json::listing(listed) : host_table(listed);
@@ -115,14 +145,12 @@ int list_hosts(daemon::System& system, const CommandLine& line) {
 }
 
 int act_on_job(daemon::System& system, const CommandLine& line) {
-  return ask<Finished>(system, line, request_for(line), [](const Finished& finished) {
-    return finished.failure ? Result<std::string>(*finished.failure) : Result<std::string>();
-  });
+  return ask<Finished>(system, line, request_for(line), [](const Finished& /*success*/) { return std::string(); });
 }
 
 int stop_dvm(daemon::System& system, const CommandLine& line) {
   Session session(system);
-  reach_dvm(system, line, session);
+  reach_head(system, line, session);
   session.send(Stop{});
   // The head says which hosts have not confirmed their end, and then exits all the same.
   int status = 0;

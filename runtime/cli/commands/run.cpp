@@ -11,8 +11,10 @@
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/files.hpp"
+#include "runtime/cli/mpir.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/input.hpp"
+#include "runtime/cli/session/raw_terminal.hpp"
 #include "runtime/cli/session/session.hpp"
 #include "runtime/cli/session/submission.hpp"
 #include "runtime/cli/watchdog.hpp"
@@ -24,6 +26,9 @@ namespace muster::cli {
 namespace {
 
 using namespace protocol::client;
+
+/// A debugger that attaches expects the table of processes to be there. Jobs that are shorter than this are spared it.
+constexpr Duration delay_of_process_table = std::chrono::milliseconds(250);
 
 /// One job from its submission to its end.
 class Run {
@@ -42,13 +47,17 @@ class Run {
     Session session(system_, presentation());
     session.forward_signals();
     reach_head(session);
+    submit_.spec.supervision.stops_for_debugger = mpir::is_debugged() && !line_.detach;
     session.send(submit_);
 
-    const Handle resizing = submit_.spec.streams.terminal ? follow_terminal(session) : nullptr;
+    const Handle resizing =
+        submit_.spec.streams.terminal || submit_.spec.streams.interactive ? follow_terminal(session) : nullptr;
     InputPump input(system_.loop(), source, [&](Bytes bytes) { session.send(Input{0, std::move(bytes)}); });
-    return session.run({.on_event = [&](const Event& event) { follow(event, session, input); },
-                        .on_interrupt = [&](const Error& why) { interrupt(why, session); },
-                        .on_asking = [&](bool asking) { input.hold(asking); }});
+    const int status = session.run({.on_event = [&](const Event& event) { follow(event, session, input); },
+                                    .on_interrupt = [&](const Error& why) { interrupt(why, session); },
+                                    .on_asking = [&](bool asking) { input.hold(asking); }});
+    listing_processes_.reset();
+    return status;
   }
 
   bool was_admitted() const { return !on_admitted_; }
@@ -56,10 +65,16 @@ class Run {
  private:
   bool prints_events() const { return (line_.json && !line_.dry_run) || line_.events == "-"; }
 
+  std::optional<winsize> terminal_size() const {
+    winsize size{};
+    const bool is_known = ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ||
+                          (line_.job.streams.interactive && ::ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0);
+    return is_known ? std::optional(size) : std::nullopt;
+  }
+
   Handle follow_terminal(Session& session) {
-    return system_.loop().when_signalled(SIGWINCH, [&session] {
-      if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
-        session.send(Resize{size.ws_row, size.ws_col});
+    return system_.loop().when_signalled(SIGWINCH, [this, &session] {
+      if (const auto size = terminal_size()) session.send(Resize{size->ws_row, size->ws_col});
     });
   }
 
@@ -67,14 +82,15 @@ class Run {
     using Taker = protocol::StreamOptions::Input;
     if (line_.detach || line_.dry_run) return InputPump::Source::nothing;
     protocol::StreamOptions& streams = submit_.spec.streams;
-    if (winsize size{}; !prints_events() && ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
-      streams.terminal = true;
-      streams.rows = size.ws_row;
-      streams.columns = size.ws_col;
+    if (const auto size = prints_events() ? std::nullopt : terminal_size()) {
+      streams.terminal = ::isatty(STDOUT_FILENO) == 1;
+      streams.rows = size->ws_row;
+      streams.columns = size->ws_col;
     }
     const auto source = line_.job.streams.input == Taker::none ? InputPump::Source::nothing : InputPump::inspect();
     // A rank other than 0 is named even where there is no input, so that the head can refuse one that the job lacks.
-    if (source != InputPump::Source::nothing || streams.input_rank != 0) streams.input = line_.job.streams.input;
+    if (source != InputPump::Source::nothing || streams.input_rank != 0 || streams.interactive)
+      streams.input = line_.job.streams.input;
     // A read that loses the race against `bg` must fail rather than stop the client.
     if (source == InputPump::Source::terminal) (void)std::signal(SIGTTIN, SIG_IGN);
     return source == InputPump::Source::nothing && streams.input != Taker::none ? InputPump::Source::file : source;
@@ -134,7 +150,8 @@ class Run {
     setup.assumed_devices = {devices_under(registry.services().environment), devices_under({})};
   }
 
-  static void interrupt(const Error& why, Session& session) {
+  void interrupt(const Error& why, Session& session) {
+    raw_terminal_.reset();
     if (session.waits_for_admission()) return session.fail(why);
     session.send(Interrupt{why});
   }
@@ -146,12 +163,29 @@ class Run {
       input.taken(taken->bytes);
     } else if (const auto* finished = std::get_if<Finished>(&event)) {
       input.stop();
+      raw_terminal_.reset();
       if (const std::string file = input.hung_file(); finished->failure && !file.empty())
         session.presenter().report(while_waiting_for(file, Error("the job's input has stalled")));
       session.end(finished->failure ? finished->failure->status() : 0);
     } else if (std::holds_alternative<Started>(event) || std::holds_alternative<Queued>(event)) {
       if (on_admitted_) detach(session.presenter());
       if (std::holds_alternative<Started>(event)) input.start();
+    } else if (const auto* use = std::get_if<TerminalUse>(&event)) {
+      raw_terminal_.reset();
+      if (use->is_in_use) raw_terminal_.emplace(system_.loop());
+    }
+    serve_debuggers(event, session);
+  }
+
+  void serve_debuggers(const Event& event, Session& session) {
+    const bool holds_ranks = submit_.spec.supervision.stops_for_debugger;
+    if (const auto* started = std::get_if<Started>(&event); started != nullptr && !started->is_spawned) {
+      mpir::withdraw();
+      listing_processes_ = system_.loop().after(holds_ranks ? Duration() : delay_of_process_table,
+                                                [&session] { session.send(ListProcesses{}); });
+    } else if (const auto* table = std::get_if<ProcessTable>(&event)) {
+      mpir::publish(*table);
+      if (holds_ranks) session.send(Forward{SIGCONT});
     }
   }
 
@@ -168,6 +202,8 @@ class Run {
   std::string dvm_name_;
   JobId job_ = 0;
   Callback on_admitted_;
+  std::optional<RawTerminal> raw_terminal_;
+  Handle listing_processes_;
 };
 
 int await_release(pid_t child, const Descriptor& from_child) {

@@ -110,12 +110,20 @@ DvmHead::Files DvmDirectory::files_of(const std::string& name) const {
   return {name, std::move(control), open_file(".log", O_RDONLY)};
 }
 
+/// Inside a scheduler's job, the default DVMs of other jobs do not count.
+std::vector<std::string> DvmDirectory::candidates() const {
+  auto names = running();
+  if (default_name_ != plain_default)
+    std::erase_if(names,
+                  [this](const std::string& name) { return name.starts_with(jobs_default) && name != default_name_; });
+  return names;
+}
+
 std::string DvmDirectory::name_meant(const std::string& typed) const {
   if (!typed.empty() && typed != plain_default) return typed;
   const bool is_in_job = default_name_ != plain_default;
   if ((is_in_job || !typed.empty()) && state_of(default_name_) == State::running) return default_name_;
-  auto names = running();
-  if (is_in_job) std::erase_if(names, [](const std::string& name) { return name.starts_with(jobs_default); });
+  auto names = candidates();
   if (!typed.empty())
     std::erase_if(names, [&](auto& name) { return name != typed && !name.starts_with(jobs_default); });
   if (names.size() == 1) return names.front();

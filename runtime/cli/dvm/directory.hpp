@@ -28,6 +28,8 @@ class DvmDirectory {
   /// An empty name means that default, or else the only one that is no other job's.
   /// Clears stale DVMs, and throws a usage error that lists the running ones.
   DvmConnection connect(const std::string& typed, Stay stay);
+  /// Whether connect() would find any DVM, or several, for an empty name.
+  bool has_any() const { return !candidates().empty(); }
   DvmHead::Files files_of(const std::string& name) const;
 
   struct Claim {
@@ -54,6 +56,7 @@ class DvmDirectory {
   /// Clears what is stale.
   State state_of(const std::string& name) const;
   std::vector<std::string> names_in(State state) const;
+  std::vector<std::string> candidates() const;
   std::string name_meant(const std::string& typed) const;
   Error not_running(const std::string& name, State state) const;
   Descriptor try_to_lock(const std::string& name);

@@ -1,4 +1,4 @@
-// Hands the user's own clients to a standing head, as far as its descriptors allow.
+// Hands the user's own clients to a head, as far as its descriptors allow.
 //
 // A DVM has two doors. Clients that may stay for long, as those of jobs do, come through one, and when it is full they
 // wait in the kernel's queue, which costs the head nothing. Control commands have the other, so they always get in.

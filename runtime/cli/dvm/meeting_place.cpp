@@ -6,8 +6,8 @@
 #include <future>
 #include <set>
 
+#include "framework/os/threads.hpp"
 #include "framework/toolbox/words.hpp"
-#include "runtime/cli/threads.hpp"
 #include "runtime/link/contact.hpp"
 #include "runtime/protocol/wording.hpp"
 

@@ -183,8 +183,11 @@ void complete_job(CommandLine& line) {
   require_programs(line.programs);
 }
 
-void check_operands(const CommandLine& line) {
+void check_operands(CommandLine& line) {
   const VerbInfo& verb = info_of(line.verb);
+  // A run's job goes without saying.
+  if (line.run != 0 && line.operands.size() + 1 == verb.least_operands)
+    line.operands.emplace(line.operands.begin(), "1");
   if (line.operands.size() < verb.least_operands)
     throw usage_error(concat("`muster ", verb.name, "` needs ", verb.operands), help_hint(line.verb));
   if (line.operands.size() > verb.most_operands) throw word_too_many(line.operands[verb.most_operands], line.verb);
@@ -200,6 +203,12 @@ void check_combination(const CommandLine& line) {
             "--detach does not go with --dry-run, --json or --events -");
   refuse_if(line.json && !line.dry_run && !line.events.empty(), "--json does not go with --events");
   refuse_if(line.json && line.info.parsable, "--json and --parsable exclude each other");
+  refuse_if(line.run != 0 && !line.dvm.empty(), "--run and --dvm exclude each other");
+  const protocol::StreamOptions& streams = line.job.streams;
+  refuse_if(streams.interactive && streams.input != protocol::StreamOptions::Input::one_rank,
+            "--interactive needs --stdin to name one rank");
+  refuse_if(streams.interactive && (line.detach || line.style.only_to_files),
+            "--interactive does not go with --detach, or with output that goes only to files");
   refuse_if(line.resume && line.log.empty(), "--resume needs --log FILE");
   refuse_if(line.verb == Verb::batch && !line.dvm.empty() && line.programs.front().names_hosts(),
             "a batch on a DVM uses that DVM's hosts; name hosts on the lines that need them");

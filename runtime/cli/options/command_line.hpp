@@ -22,6 +22,7 @@ enum class Verb : std::uint8_t {
   start,
   stop,
   ps,
+  stacks,
   hosts,
   signal,
   kill,
@@ -106,6 +107,9 @@ struct CommandLine {
   std::string topology;
 
   std::string dvm;
+  /// The process that --run names, or 0.
+  pid_t run = 0;
+  bool full = false;
   bool detach = false;
   bool foreground = false;
   Meeting meeting;

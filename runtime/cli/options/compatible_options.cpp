@@ -93,6 +93,9 @@ constexpr std::array others_options{
            [](const Given& g) { set_parameter(g, "plm_ssh_args", g.value); }},
     Option{"iface", "NAME", for_launches, "The same as --mca transport_tcp_if_include NAME",
            [](const Given& g) { set_parameter(g, "transport_tcp_if_include", g.value); }},
+    Option{"get-stack-traces", "", for_all_jobs,
+           "The same as --mca runtime_stacks_on_timeout true, which is the default",
+           [](const Given& g) { set_parameter(g, "runtime_stacks_on_timeout", "true"); }},
     Option{"v verbose debug-daemons", "", for_launches, "The same as --mca plm_base_verbose 10",
            [](const Given& g) { set_parameter(g, "plm_base_verbose", "10"); }},
     Option{

@@ -7,8 +7,8 @@ namespace muster::cli {
 std::span<const LackingOption> lacking_options() {
   static constexpr auto table = std::to_array<LackingOption>({
       {"debug debugger tv tvsu gdb gdba gdb-args ddd xterm stop-on-exec stop-in-init stop-in-app output-proctable",
-       "start the ranks under the debugger (muster run -n 2 xterm -e gdb ./a.out), or attach to a process id from "
-       "`muster ps`"},
+       "debug rank N with --interactive --stdin N --wrap gdb --wrap-ranks N, or start `muster run` under a debugger "
+       "that knows MPIR; `muster stacks` shows where a job hangs"},
       {"exec-agent gtool gtoolfile aps mps trace check check_mpi", "start the ranks under that tool with --wrap"},
       {"membind mem-bind", "start the ranks under numactl, with --wrap"},
       {"preload-binary preload-files s bcast",
@@ -31,10 +31,9 @@ std::span<const LackingOption> lacking_options() {
       {"stream-buffering unbuffered u", "--line-buffered has the ranks flush each line"},
       {"label", "use -l"},
       {"launch-agent", "`muster` is started by the same path on every host"},
-      {"get-stack-traces", "--timeout names the ranks that still ran"},
       {"print-all-exitcodes", "--keep-going reports every failure"},
       {"spawn-timeout", "set the parameter runtime_spawn_timeout"},
-      {"forward-signals", "SIGUSR1, SIGUSR2, SIGALRM and SIGXCPU are forwarded; on a DVM `muster signal` sends any"},
+      {"forward-signals", "SIGUSR1, SIGUSR2, SIGALRM and SIGXCPU are forwarded; `muster signal` sends any"},
       {"slot-list cpu-bind cpu_bind distribution hint", "use --map-by, --bind-to or --cpu-list"},
       {"rankmap order-nodes", "list a host for each rank in a file, and give --map-by seq:file=FILE"},
       {"hosts-group nodes nnodes nodelist w max-vm-size",
@@ -55,7 +54,8 @@ std::span<const LackingOption> lacking_options() {
       {"time", "use --timeout, where a bare number is seconds"},
       {"gpus gres gpus-per-node gpus-per-task gpu-bind gpu-subdevs-per-proc",
        "ask the scheduler for the GPUs, and deal them to the ranks with --gpus-per-rank"},
-      {"mem exclusive partition account", "ask the scheduler for that"},
+      {"mem mem-per-cpu", "ask the scheduler for the memory; --mem-per-rank limits each rank's"},
+      {"exclusive partition account", "ask the scheduler for that"},
       {"mpi", "leave it out: PMIx, PMI-1 and PMI-2 are all on offer"},
       {"tmpdir", "each host's TMPDIR holds the scratch folders"},
       {"gwdir chdir set-cwd-to-session-dir", "give each program its directory with --wdir"},

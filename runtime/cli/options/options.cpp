@@ -12,6 +12,7 @@ namespace {
 using enum Verb;
 
 constexpr Places for_meetings = in(start) | in(join);
+constexpr Places for_inquiries = in(ps) | in(stacks) | in(signal) | in(kill);
 
 /// Open MPI has other names for two components.
 void set_named_parameter(const Given& given) {
@@ -99,6 +100,8 @@ constexpr std::array environment_options{
 constexpr std::array stream_options{
     Option{"stdin", "RANK|all|none", in(run), "Who gets standard input; by default rank 0",
            [](const Given& g) { choose_input(g.line.job.streams, g.value); }},
+    Option{"interactive", "", in(run), "Give the rank that has standard input a terminal, which gets Ctrl-C too",
+           [](const Given& g) { g.line.job.streams.interactive = true; }},
     Option{"tag-output", "", for_all_jobs, "Start each line with [JOB,RANK]<STREAM>:",
            [](const Given& g) { g.line.style.tag = OutputStyle::Tag::job_rank_and_stream; }},
     Option{"l prepend-rank", "", for_all_jobs, "Start each line with [RANK]",
@@ -122,6 +125,12 @@ constexpr std::array stream_options{
 constexpr std::array job_options{
     Option{"timeout", "SECONDS", for_all_jobs, "End the job after this time, with status 124; 90s, 5m and 2h work too",
            [](const Given& g) { g.line.timeout = mca::parse_duration(g.value); }},
+    Option{"stall-timeout", "SECONDS", for_all_jobs,
+           "End the job, with status 124, when for this time no rank has written output or computed",
+           [](const Given& g) { g.line.job.supervision.stall_timeout = mca::parse_duration(g.value); }},
+    Option{"mem-per-rank", "SIZE", for_all_jobs,
+           "Kill a rank that holds more memory, such as 512M or 4G; a queue holds that much for each",
+           [](const Given& g) { g.line.job.supervision.memory_per_rank = parse_memory(g.value); }},
     Option{"keep-going disable-auto-cleanup", "", for_all_jobs, "Let the other ranks run on when one fails",
            [](const Given& g) { g.line.job.keep_going = true; }},
     Option{"with-ft", "ulfm|no", for_all_jobs,
@@ -137,12 +146,15 @@ constexpr std::array job_options{
     Option{"app configfile", "FILE", for_a_job, "Read the programs from a file, one a line with its options",
            [](const Given& g) { g.line.app_file = g.value; }},
     Option{"timing", "", in(run), "Show where the launch's time went", [](const Given& g) { g.line.timing = true; }},
+    Option{"usage", "", in(run), "At the end, show the ranks' CPU time and peak memory, and the rank that stands out",
+           [](const Given& g) { g.line.job.supervision.reports_usage = true; }},
 };
 
 constexpr std::array dvm_options{
-    Option{"dvm", "DVM",
-           in(run) | in(start) | in(stop) | in(ps) | in(hosts) | in(signal) | in(kill) | in(wait) | in(batch),
+    Option{"dvm", "DVM", in(run) | in(start) | in(stop) | for_inquiries | in(hosts) | in(wait) | in(batch),
            "The name of the standing daemons", [](const Given& g) { g.line.dvm = g.value; }},
+    Option{"run", "PID", for_inquiries, "In place of a DVM: the `muster run` with this process id, whose job is job 1",
+           [](const Given& g) { g.line.run = static_cast<pid_t>(count_in(g)); }},
     Option{"foreground", "", in(start), "Stay until the DVM stops, as systemd and containers want",
            [](const Given& g) { g.line.foreground = true; }},
     Option{"detach", "", in(run), "On a DVM: print the job's id and return; output goes to muster-DVM-JOB.out",
@@ -187,7 +199,8 @@ constexpr std::array listing_options{
            [](const Given& g) { g.line.info.level = static_cast<int>(parse_number(g.value, 1, 9)); }},
     Option{"parsable parseable", "", in(info), "Print ompi_info's line format",
            [](const Given& g) { g.line.info.parsable = true; }},
-    Option{"json", "", in(info) | in(ps) | in(hosts) | in(check), "Print JSON",
+    Option{"full", "", in(stacks), "Show all frames of all threads", [](const Given& g) { g.line.full = true; }},
+    Option{"json", "", in(info) | in(ps) | in(stacks) | in(hosts) | in(check), "Print JSON",
            [](const Given& g) { g.line.json = true; }},
 };
 

@@ -53,6 +53,14 @@ std::uint16_t parse_port(std::string_view text) {
   return static_cast<std::uint16_t>(parse_number(text, 1, std::numeric_limits<std::uint16_t>::max()));
 }
 
+std::uint64_t parse_memory(std::string_view text) {
+  const std::int64_t bytes = mca::parse_size(text);
+  // Slurm reads a bare number as mebibytes.
+  if (bytes < std::int64_t{1} << 20)
+    throw usage_error(concat(in_quotes(text), " is less than a mebibyte"), "give a unit, as in 512M or 4G");
+  return static_cast<std::uint64_t>(bytes);
+}
+
 int parse_signal(const std::string& text) {
   if (starts_with_digit(text)) return static_cast<int>(parse_number(text, 1, static_cast<std::uint32_t>(SIGRTMAX)));
   const std::string wanted = lower_case(text);

@@ -17,8 +17,11 @@ constexpr std::array all_verbs{
     VerbInfo{Verb::stop, "stop", "", 0, 0, "End a DVM and its jobs", "Returns once all its processes are gone.",
              "--dvm %"},
     VerbInfo{
-        Verb::ps, "ps", "[JOB]", 0, 1, "List a DVM's jobs and their ranks",
+        Verb::ps, "ps", "[JOB]", 0, 1, "List the jobs of a DVM or a run, and their ranks",
         "Shows why each queued job waits, and each rank's host, state, process id, time, CPU time and peak memory."},
+    VerbInfo{Verb::stacks, "stacks", "[JOB]", 0, 1, "Show where a job's ranks are, and which one differs",
+             "Samples all ranks at once, and groups those that have the same stack, with the odd ones last. The ranks "
+             "run on. Python's frames need py-spy on the PATH."},
     VerbInfo{Verb::hosts, "hosts", "", 0, 0, "List a DVM's hosts",
              "Shows each host's state, slots, busy slots, cores and daemon.", "--dvm %"},
     VerbInfo{Verb::signal, "signal", "JOB[.RANK] SIGNAL", 2, 2, "Send a signal to a job or to one rank",

@@ -23,9 +23,10 @@ Error ended_by_signal(int number) {
   return Error(concat("ended by ", wording::signal_name(number)), {}, status::signalled + number);
 }
 
-std::string message_for(const Error& error) {
+std::string message_for(const Error& error, std::string_view evidence) {
   const std::string remedy = error.remedy().empty() ? "" : '\n' + error.remedy();
-  return concat("muster: ", indent_after_newlines(error.what()), indent_after_newlines(remedy), '\n');
+  return concat("muster: ", indent_after_newlines(error.what()), indent_after_newlines(evidence),
+                indent_after_newlines(remedy), '\n');
 }
 
 int status_of(const std::function<int()>& action) {

@@ -14,7 +14,7 @@ inline constexpr std::array ending_signals{SIGTERM, SIGINT, SIGHUP, SIGQUIT};
 Error ended_by_signal(int number);
 
 /// "muster: PLACE: CAUSE", and the remedy indented below it.
-std::string message_for(const Error& error);
+std::string message_for(const Error& error, std::string_view evidence = {});
 /// What the action returns; or if it throws, the error's status, once that is on standard error.
 int status_of(const std::function<int()>& action);
 /// Writes to standard output, and throws if it cannot.

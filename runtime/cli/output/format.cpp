@@ -5,6 +5,7 @@
 #include <span>
 
 #include "framework/toolbox/words.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
@@ -37,12 +38,6 @@ std::string readable_time(Duration time) {
   return concat(seconds / 3600, 'h', two_digits(seconds / 60 % 60), 'm');
 }
 
-std::string readable_size(std::uint64_t bytes) {
-  const auto kibibytes = static_cast<std::int64_t>(bytes >> 10);
-  if (kibibytes < 1 << 10) return concat(kibibytes, 'K');
-  return kibibytes < 1 << 20 ? tenths(kibibytes * 10 >> 10) + 'M' : tenths(kibibytes * 10 >> 20) + 'G';
-}
-
 Error account_of(const protocol::client::Restarting& restarting) {
   constexpr std::size_t most_named = 8;
   std::string words = concat(restarting.why.what(), "; restart ", restarting.count, " of ", restarting.most);
@@ -50,6 +45,21 @@ Error account_of(const protocol::client::Restarting& restarting) {
        std::span(restarting.replaced).first(std::min(restarting.replaced.size(), most_named)))
     words += concat("; ", spare, " replaces ", host, was_lost ? ", which is lost" : ", where the job has failed twice");
   return Error(restarting.replaced.size() > most_named ? words + "; ..." : words);
+}
+
+std::string usage_table(const protocol::client::JobUsage& usage) {
+  const auto row = [](const char* name, const protocol::Spread& spread, auto show) -> std::vector<std::string> {
+    const bool stands_out = show(spread.least) != show(spread.most);
+    return {name, show(spread.least), show(spread.median), show(spread.most),
+            stands_out
+                ? concat("rank ", spread.outlier, " on ", spread.outliers_host, " (", show(spread.outliers_value), ')')
+                : "-"};
+  };
+  const auto time = [](std::uint64_t microseconds) { return readable_time(Duration(microseconds)); };
+  return table(
+      {{concat("job ", usage.job, ", ", wording::counted(usage.ranks, "rank")), "LEAST", "MEDIAN", "MOST", "OUTLIER"},
+       row("CPU time", usage.cpu_microseconds, time),
+       row("peak memory", usage.peak_bytes, wording::size)});
 }
 
 std::string waterfall(const std::vector<protocol::client::Stage>& stages) {

@@ -13,11 +13,10 @@ const char* name_of(protocol::Stream stream);
 std::string timestamp();
 /// A measured time, rounded: "2.4ms", "12.3s", "4m05s", "3h20m".
 std::string readable_time(Duration time);
-/// "512K", "12.3M".
-std::string readable_size(std::uint64_t bytes);
 
 /// The failed attempt's cause, with the restart that follows it.
 Error account_of(const protocol::client::Restarting& restarting);
+std::string usage_table(const protocol::client::JobUsage& usage);
 std::string waterfall(const std::vector<protocol::client::Stage>& stages);
 
 }  // namespace muster::cli

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/cli/output/format.hpp"
+#include "runtime/cli/output/stack_report.hpp"
 
 namespace muster::cli::json {
 
@@ -43,8 +44,66 @@ Json error_or_null(const std::optional<Error>& error) {
       {"place", text_or_null(error->place())}, {"cause", error->cause()}, {"remedy", text_or_null(error->remedy())}};
 }
 
-Json outcome_of(const std::optional<Error>& failure) {
-  return {{"status", failure ? failure->status() : 0}, {"error", error_or_null(failure)}};
+Json ranks_in(const IdSet& ranks) { return std::vector<Rank>(ranks.begin(), ranks.end()); }
+
+Json evidence_or_null(const std::optional<protocol::Evidence>& evidence) {
+  if (!evidence) return nullptr;
+  Json followers = Json::array();
+  for (const auto& [status, ranks] : evidence->followers)
+    followers.push_back({{"ranks", ranks_in(ranks)}, {"status", status}});
+  return {{"job", evidence->job},
+          {"rank", evidence->rank},
+          {"pid", evidence->pid},
+          {"peak_bytes", evidence->peak_bytes},
+          {"core", text_or_null(evidence->core.value_or(""))},
+          {"failed_after", followers}};
+}
+
+Json outcome_of(const std::optional<Error>& failure, const std::optional<protocol::Evidence>& evidence) {
+  return {{"status", failure ? failure->status() : 0},
+          {"error", error_or_null(failure)},
+          {"evidence", evidence_or_null(evidence)}};
+}
+
+Json frames_in(const stacks::Frames& frames) {
+  Json all = Json::array();
+  for (const auto& [function, file, line, module] : frames) {
+    all.push_back({{"function", function},
+                   {"file", text_or_null(file)},
+                   {"line", number_or_null(line)},
+                   {"module", text_or_null(module)}});
+  }
+  return all;
+}
+
+Json groups_of(const Stacks& report) {
+  const stacks::Stack unknown;
+  Json groups = Json::array();
+  for (const ShownGroup& group : groups_in(report)) {
+    const stacks::Stack& stack = group.stack != nullptr ? *group.stack : unknown;
+    Json threads = Json::array();
+    for (const auto& [name, count, frames] : stack.threads)
+      threads.push_back({{"name", name}, {"count", count}, {"frames", frames_in(frames)}});
+    groups.push_back({{"job", group.job},
+                      {"ranks", ranks_in(group.ranks)},
+                      {"hosts", names_in(group.hosts)},
+                      {"pid", number_or_null(group.pid)},
+                      {"state", group.state()},
+                      {"waits_for", text_or_null(stack.waits_for)},
+                      {"frames", frames_in(stack.frames)},
+                      {"threads", threads},
+                      {"note", text_or_null(stack.note)}});
+  }
+  return {{"groups", groups}};
+}
+
+template <class Convert>
+Json spread_of(const protocol::Spread& spread, Convert convert) {
+  return {{"least", convert(spread.least)},
+          {"median", convert(spread.median)},
+          {"most", convert(spread.most)},
+          {"outlier",
+           {{"rank", spread.outlier}, {"host", spread.outliers_host}, {"value", convert(spread.outliers_value)}}}};
 }
 
 Error no_log_record() {
@@ -111,13 +170,13 @@ std::string event(const protocol::Output& output, const std::string& host, Bytes
 }
 
 std::string event(JobId job, const RankFailed& failed) {
-  Json fields = outcome_of(failed.why);
-  fields["ranks"] = std::vector<Rank>(failed.ranks.begin(), failed.ranks.end());
+  Json fields = outcome_of(failed.why, failed.evidence);
+  fields["ranks"] = ranks_in(failed.ranks);
   return dumped(event_of("rank_failed", failed.ranks.empty() ? job : failed.job, fields));
 }
 
 std::string event(JobId job, const Restarting& restarting) {
-  Json fields = outcome_of(restarting.why);
+  Json fields = outcome_of(restarting.why, restarting.evidence);
   fields["restart_count"] = restarting.count;
   fields["replaced"] = Json::array();
   for (const Replacement& one : restarting.replaced)
@@ -137,8 +196,18 @@ std::string event(JobId job, const Timing& timing) {
   return dumped(event_of("timing", job, {{"stages", stages}}));
 }
 
+std::string event(JobId job, const Stacks& stacks) { return dumped(event_of("stacks", job, groups_of(stacks))); }
+
+std::string event(const JobUsage& usage) {
+  const auto seconds = [](std::uint64_t microseconds) { return seconds_in(Duration(microseconds)); };
+  return dumped(event_of("usage", usage.job,
+                         {{"size", usage.ranks},
+                          {"cpu_seconds", spread_of(usage.cpu_microseconds, seconds)},
+                          {"peak_bytes", spread_of(usage.peak_bytes, std::identity())}}));
+}
+
 std::string event(JobId job, const Finished& finished) {
-  return dumped(event_of("finished", job, outcome_of(finished.failure)));
+  return dumped(event_of("finished", job, outcome_of(finished.failure, finished.evidence)));
 }
 
 std::string listing(const JobTable& table) {
@@ -156,6 +225,8 @@ std::string listing(const JobTable& table) {
   }
   return dumped({{"jobs", jobs}}, 2);
 }
+
+std::string listing(const Stacks& stacks) { return dumped(groups_of(stacks), 2); }
 
 std::string listing(const HostTable& table) {
   Json hosts = Json::array();

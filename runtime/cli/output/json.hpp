@@ -16,9 +16,12 @@ std::string event(const protocol::Output& output, const std::string& host, Bytes
 std::string event(JobId job, const protocol::client::RankFailed& failed);
 std::string event(JobId job, const protocol::client::Restarting& restarting);
 std::string event(JobId job, const protocol::client::Timing& timing);
+std::string event(JobId job, const protocol::client::Stacks& stacks);
+std::string event(const protocol::client::JobUsage& usage);
 std::string event(JobId job, const protocol::client::Finished& finished);
 
 std::string listing(const protocol::client::JobTable& table);
+std::string listing(const protocol::client::Stacks& stacks);
 std::string listing(const protocol::client::HostTable& table);
 std::string listing(const protocol::client::CheckReport& report);
 

@@ -7,6 +7,7 @@
 #include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/json.hpp"
 #include "runtime/cli/output/pattern.hpp"
+#include "runtime/cli/output/stack_report.hpp"
 
 namespace muster::cli {
 
@@ -69,9 +70,13 @@ int Presenter::status() const {
 
 void Presenter::set_style(Ticket ticket, OutputStyle style) { submissions_[ticket].style = std::move(style); }
 
-void Presenter::report(const Error& error) {
+void Presenter::report(const Error& error, const std::optional<protocol::Evidence>& evidence) {
   // A failure to write comes back as the job's failure, and that of the head as both the job's and its own.
-  if (std::exchange(last_reported_, error.what()) != error.what()) screen_.lines(Stream::error, message_for(error));
+  if (std::exchange(last_reported_, error.what()) == error.what()) return;
+  // The output of a rank that the job goes on without may still be on its way.
+  const bool is_complete = evidence && std::ranges::count(retired_, evidence->job) > 0;
+  screen_.lines(Stream::error,
+                message_for(error, evidence ? lines_of(*evidence, is_complete ? last_lines_.of(*evidence) : "") : ""));
 }
 
 void Presenter::show(const Accepted& accepted) {
@@ -91,6 +96,7 @@ void Presenter::show(const Plan& plan) {
 }
 
 void Presenter::show(const Started& started) {
+  retire({});
   submissions_[started.ticket].jobs.push_back(started.job);
   jobs_[started.job] = started;
   if (presentation_.events) record(json::event(started));
@@ -104,23 +110,40 @@ void Presenter::show(const Started& started) {
 
 void Presenter::show(const RankFailed& failed) {
   if (presentation_.events) record(json::event(accepted_, failed));
-  if (presentation_.reports_failures) report(failed.why);
+  if (presentation_.reports_failures) report(failed.why, failed.evidence);
 }
 
 void Presenter::show(const Restarting& restarting) {
   if (presentation_.events) record(json::event(accepted_, restarting));
-  if (presentation_.reports_failures) report(account_of(restarting));
-  for (const JobId job : std::exchange(submissions_[restarting.ticket].jobs, {})) jobs_.erase(job);
+  retire(std::exchange(submissions_[restarting.ticket].jobs, {}));
+  if (presentation_.reports_failures) report(account_of(restarting), restarting.evidence);
 }
 
 void Presenter::show(const Finished& finished) {
   if (presentation_.events) record(json::event(accepted_, finished));
-  if (presentation_.reports_failures && finished.failure && !finished.already_reported) report(*finished.failure);
-  if (finished.failure && finished.failure->status() == status::timeout && presentation_.timeout > Duration::zero())
-    writer_.hurry();
-  if (auto submission = submissions_.extract(finished.ticket)) {
-    for (const JobId job : submission.mapped().jobs) jobs_.erase(job);
-  }
+  const auto submission = submissions_.extract(finished.ticket);
+  retire(submission ? submission.mapped().jobs : std::vector<JobId>());
+  if (!finished.failure) return;
+  if (presentation_.reports_failures && !finished.already_reported) report(*finished.failure, finished.evidence);
+  const std::string last_lines =
+      finished.already_reported && finished.evidence ? last_lines_.of(*finished.evidence) : "";
+  if (!last_lines.empty()) report(Error(last_lines).at(finished.failure->place()));
+  if (finished.failure->status() == status::timeout && presentation_.timeout > Duration::zero()) writer_.hurry();
+}
+
+void Presenter::retire(const std::vector<JobId>& jobs) {
+  for (const JobId number : std::exchange(retired_, {})) last_lines_.forget(number);
+  for (const JobId job : jobs) retired_.push_back(jobs_.extract(job).mapped().number);
+}
+
+void Presenter::show(const Stacks& stacks) {
+  if (presentation_.events) record(json::event(accepted_, stacks));
+  if (presentation_.reports_failures) screen_.lines(Stream::error, stack_report(stacks));
+}
+
+void Presenter::show(const JobUsage& usage) {
+  if (presentation_.events) record(json::event(usage));
+  screen_.lines(Stream::error, usage_table(usage));
 }
 
 void Presenter::show(const Notice& notice) {
@@ -152,10 +175,8 @@ void Presenter::show_output(protocol::Output output, Payload payload) {
   const OutputStyle& style = submission.style ? *submission.style : presentation_.style;
   // All attempts have one tag, and write on in the same files.
   output.job = job.number;
-  if (!payload.empty() && !style.folder.empty()) {
-    const bool spawned = !submission.jobs.empty() && submission.jobs.front() != job.job;
-    writer_.write({{.path = file_for(style, output, job.size, spawned)}, payload.bytes()});
-  }
+  std::string path = style.folder.empty() ? "" : file_for(style, output, job.size, job.is_spawned);
+  if (!payload.empty() && !path.empty()) writer_.write({{.path = path}, payload.bytes()});
   const auto expanded = [&](const std::string& pattern) -> std::string {
     if (pattern.empty()) return {};
     const auto group = static_cast<std::size_t>(std::ranges::find(submission.jobs, job.job) - submission.jobs.begin());
@@ -164,13 +185,15 @@ void Presenter::show_output(protocol::Output output, Payload payload) {
   };
   const std::string& file = style.files.at(static_cast<std::size_t>(output.stream));
   const std::string prefix = prefix_for(style, output) + expanded(style.prefix);
-  if (!payload.empty() && !file.empty()) write_file(expanded(file), output, payload, prefix);
-  if (!payload.empty() && !style.only_to_files && (file.empty() || style.copies_files)) {
-    if (presentation_.events == STDOUT_FILENO) {
-      record(json::event(output, host_of(job, output.daemon), payload.bytes().view()), false);
-    } else {
-      screen_.output(output, std::move(payload), prefix);
-    }
+  if (!file.empty()) path = expanded(file);
+  if (!payload.empty() && !file.empty()) write_file(path, output, payload, prefix);
+  if (style.only_to_files || (!file.empty() && !style.copies_files)) {
+    if (output.stream == Stream::error || job.merges_error)
+      last_lines_.add(job.number, output.rank, path, payload.bytes().view());
+  } else if (presentation_.events != STDOUT_FILENO) {
+    screen_.output(output, std::move(payload), prefix);
+  } else if (!payload.empty()) {
+    record(json::event(output, host_of(job, output.daemon), payload.bytes().view()), false);
   }
   if (output.wants_credit) writer_.write({.to = {STDOUT_FILENO}, .credit = credit});
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/cli/output/evidence.hpp"
 #include "runtime/cli/output/screen.hpp"
 #include "runtime/cli/output/style.hpp"
 #include "runtime/head/head.hpp"
@@ -40,7 +41,8 @@ class Presenter final : public head::Presenter {
 
   /// A style for one job, in place of the presentation's.
   void set_style(protocol::client::Ticket ticket, OutputStyle style);
-  void report(const Error& error);
+  /// The rank's last lines are known until the next job starts or ends.
+  void report(const Error& error, const std::optional<protocol::Evidence>& evidence = {});
   /// Shows no more of the launch's progress, because the terminal is needed for a question.
   void hush() { hushed_ = true; }
 
@@ -66,6 +68,9 @@ class Presenter final : public head::Presenter {
   void show(const protocol::client::Notice& notice);
   void show(const protocol::client::LaunchProgress& progress);
   void show(const protocol::client::Timing& timing);
+  void show(const protocol::client::Stacks& stacks);
+  void show(const protocol::client::JobUsage& usage);
+  void retire(const std::vector<JobId>& jobs);
   void show_output(protocol::Output output, Payload payload);
   void write_file(std::string path, const protocol::Output& output, Payload& payload, const std::string& prefix);
   void record(std::string json_line, bool is_message = true);
@@ -79,6 +84,9 @@ class Presenter final : public head::Presenter {
   Screen screen_{writer_};
   std::map<protocol::client::Ticket, Submission> submissions_;
   std::map<JobId, protocol::client::Started> jobs_;
+  LastLines last_lines_;
+  /// The numbers of the jobs that have just ended.
+  std::vector<JobId> retired_;
   JobId accepted_ = 0;
   std::string last_reported_;
   std::set<std::string> warnings_shown_;

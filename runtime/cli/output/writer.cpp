@@ -17,9 +17,9 @@
 #include <vector>
 
 #include "framework/mca/guard.hpp"
+#include "framework/os/threads.hpp"
 #include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/files.hpp"
-#include "runtime/cli/threads.hpp"
 
 namespace muster::cli {
 
@@ -264,7 +264,7 @@ void OutputWriter::start_thread() {
       if (!alive.expired()) collect();
     });
   });
-  thread_ = cli::start_thread([queue] { queue->serve(); });
+  thread_ = muster::start_thread([queue] { queue->serve(); });
   queue_ = std::move(queue);
 }
 

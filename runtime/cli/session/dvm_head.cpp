@@ -1,11 +1,9 @@
 #include "runtime/cli/session/dvm_head.hpp"
 
 #include <sys/file.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "runtime/cli/awaited_file.hpp"
-#include "runtime/cli/session/local_socket.hpp"
 
 namespace muster::cli {
 
@@ -37,25 +35,12 @@ std::string blame_in(const Descriptor& log) {
 
 }  // namespace
 
-void DvmHead::probe(Callback on_answer) {
-  if (probe_) return;
-  probe_ = connect_locally(files_.control_address(), SOCK_STREAM | SOCK_NONBLOCK);
-  if (!probe_) return;
-  pid_ = listening_process(probe_);
-  ::shutdown(probe_.get(), SHUT_WR);
-  probe_watch_ = loop_.when_readable(probe_.get(), [this, on_answer = std::move(on_answer)] {
-    probe_watch_.reset();
-    probe_ = {};
-    on_answer();
-  });
-}
-
-Error DvmHead::stuck(const Error& why) const {
+Error DvmHead::stuck(const Error& why, pid_t head) const {
   // Until a new head listens itself, the socket is still its starter's.
-  const bool knows_pid = pid_ > 0 && pid_ != ::getpid();
+  const bool knows_pid = head > 0 && head != ::getpid();
   return Error(concat(why.cause(), "; the head of DVM ", files_.name, " does not answer", blame_in(files_.log)),
                concat("its log is ", path_behind(files_.log.get()),
-                      knows_pid ? concat("; `kill -9 ", pid_, "` ends the DVM with all its jobs") : ""),
+                      knows_pid ? concat("; `kill -9 ", head, "` ends the DVM with all its jobs") : ""),
                why.status());
 }
 

@@ -25,19 +25,14 @@ class DvmHead {
 
   DvmHead(Loop& loop, Files files) : loop_(loop), files_(std::move(files)) {}
 
-  /// Connects and hangs up. The head's loop answers by closing the other end, even while it admits no more jobs.
-  void probe(Callback on_answer);
   /// The same error, with the news that the head is stuck.
-  Error stuck(const Error& why) const;
+  Error stuck(const Error& why, pid_t head) const;
   /// Calls back when the head and its keeper have exited: with nothing if they stopped in good order.
   void when_gone(const std::function<void(const std::optional<Error>& death)>& callback);
 
  private:
   Loop& loop_;
   Files files_;
-  pid_t pid_ = 0;
-  Descriptor probe_;
-  Handle probe_watch_;
   Handle next_look_;
 };
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-#include "runtime/cli/threads.hpp"
+#include "framework/os/threads.hpp"
 
 namespace muster::cli {
 

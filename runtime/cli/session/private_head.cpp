@@ -9,9 +9,11 @@
 #include "framework/os/stream_connection.hpp"
 #include "framework/os/surroundings.hpp"
 #include "runtime/cli/awaited_file.hpp"
+#include "runtime/cli/dvm/door.hpp"
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/local_socket.hpp"
+#include "runtime/cli/session/runs.hpp"
 #include "runtime/cli/watchdog.hpp"
 #include "runtime/daemon/system/keeper.hpp"
 #include "runtime/parameters/all.hpp"
@@ -33,6 +35,9 @@ constexpr Duration time_to_die = std::chrono::seconds(2);
 /// Patience is used up in steps, so that time during which the client was stopped too counts only once.
 constexpr int stop_checks = 10;
 
+/// The ranks need the descriptors. Further visitors wait outside.
+constexpr std::size_t most_visitors = 4;
+
 std::string own_place() { return concat("host ", own_host_name()); }
 
 int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scratch, head::Setup setup,
@@ -47,6 +52,9 @@ int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scrat
   head::Head head(system.registry(), machine, std::move(setup),
                   [&] { presenter.writer().when_idle([&] { loop.stop(); }); });
   presenter.answer_through(head.attach(connection_over(loop, std::move(client)), presentation ? &presenter : nullptr));
+  const Door visitors(loop, head,
+                      listen_as_run(client_process, std::hash<Bytes>()(system.registry().services().random(8))),
+                      most_visitors);
   mca::warn_of_left_out(system.registry());
 
   auto signals = stop_on_signals(loop, [&](const Error& why) {

@@ -23,6 +23,8 @@ constexpr Duration last_chance = std::chrono::seconds(5);
 /// For a head that may merely be busy, since nobody has set a time limit.
 constexpr Duration longest_silence = std::chrono::seconds(10);
 
+Error run_has_ended() { return usage_error("the run has ended"); }
+
 }  // namespace
 
 Session::Session(daemon::System& system, Presentation presentation)
@@ -87,8 +89,17 @@ void Session::fork_head(head::Setup setup, Output output) {
 
 void Session::connect(DvmConnection dvm) {
   hold_signals();
+  probe_.emplace(loop_, dvm.files.control_address());
   dvm_.emplace(loop_, std::move(dvm.files));
   open(std::move(dvm.socket));
+}
+
+void Session::visit(const RunAddress& run) {
+  Descriptor socket = connect_locally(run.name, SOCK_STREAM | SOCK_NONBLOCK);
+  if (!socket) throw run_has_ended();
+  hold_signals();
+  probe_.emplace(loop_, run.name);
+  open(std::move(socket));
 }
 
 void Session::require_answers(const Error& why) {
@@ -98,13 +109,16 @@ void Session::require_answers(const Error& why) {
 
 void Session::probe() {
   if (head_) head_->probe();
-  if (dvm_ && connection_) dvm_->probe([this] { watch_.heard(); });
+  if (probe_ && connection_) probe_->send([this] { watch_.heard(); });
 }
 
 void Session::on_stuck(const Error& why) {
   presenter_.writer().hurry();
-  if (head_) head_->kill_stuck(why);
-  if (dvm_) fail(dvm_->stuck(why));
+  if (head_) return head_->kill_stuck(why);
+  const pid_t head = probe_ ? probe_->head() : 0;
+  fail(dvm_ ? dvm_->stuck(why, head)
+            : Error(concat(why.cause(), "; the run's head, process ", head, ", does not answer"),
+                    "SIGTERM to the `muster run` ends it", why.status()));
 }
 
 void Session::open(Descriptor socket) {
@@ -156,6 +170,7 @@ void Session::receive(const Buffer& message) {
 void Session::on_closed() {
   connection_.reset();
   if (head_) return stop_when_done();
+  if (!dvm_) return fail(run_has_ended());
   // The head closes the connection a moment before it and its keeper exit.
   require_answers(interruption_.value_or(Error("the DVM has closed the connection, but has not ended")));
   dvm_->when_gone([this](const std::optional<Error>& death) { on_dvm_gone(death); });

@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "runtime/cli/session/dvm_head.hpp"
+#include "runtime/cli/session/head_probe.hpp"
 #include "runtime/cli/session/head_watch.hpp"
 #include "runtime/cli/session/private_head.hpp"
 #include "runtime/cli/session/prompter.hpp"
+#include "runtime/cli/session/runs.hpp"
 
 namespace muster::cli {
 
@@ -40,6 +42,8 @@ class Session {
   enum class Output : std::uint8_t { through_client, from_head };
   void fork_head(head::Setup setup, Output output);
   void connect(DvmConnection dvm);
+  /// Reaches the private head of another command.
+  void visit(const RunAddress& run);
   /// From now on, a head that does not answer fails the session for that reason.
   void require_answers(const Error& why);
   /// The time limit for what the head does before it is sent a job.
@@ -78,6 +82,8 @@ class Session {
   std::unique_ptr<Prompter> prompter_;
   std::unique_ptr<PrivateHead> head_;
   std::optional<DvmHead> dvm_;
+  /// For any head but this command's own.
+  std::optional<HeadProbe> probe_;
   std::unique_ptr<Connection> connection_;
   HeadWatch watch_;
 

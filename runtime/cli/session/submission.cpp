@@ -165,6 +165,7 @@ protocol::client::Submit make_submission(mca::Registry& registry, const CommandL
   submit.spec.streams.input = protocol::StreamOptions::Input::none;
   submit.spec.keep_going = line.job.keep_going || line.job.fault_tolerant;
   submit.spec.has_company = line.job.has_company || line.detach || !line.dvm.empty();
+  if (submit.spec.has_company) submit.placement.memory_per_rank = line.job.supervision.memory_per_rank;
   if (line.job.max_restarts > 0) {
     refuse_running_on(line);
     submit.spec.outlives_statuses = false;  // A dialect's default.

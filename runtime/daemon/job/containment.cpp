@@ -1,13 +1,28 @@
 #include "runtime/daemon/job/containment.hpp"
 
+#include "runtime/parameters/all.hpp"
+
 namespace muster::daemon {
 
 namespace {
 constexpr Duration group_check = std::chrono::milliseconds(10);
 }
 
+Containment::Containment(const Assignment& job)
+    : job_(job),
+      confinement_(
+          job.daemon.machine.confine({job.id(), job.launch.spec.supervision.memory_per_rank,
+                                      job.registry().parameters().boolean(parameter::cgroups),
+                                      job.launch.spec.spare_descendants, std::bind_front(&Assignment::warn, &job)})) {}
+
+std::optional<Error> Containment::exited(Rank rank, const Exit& exit) {
+  const auto kill = confinement_->exited(rank, exit);
+  if (!kill) return std::nullopt;
+  return verdict::on_memory_kill(job_.program_name_of(rank), exit, *kill, job_.launch.spec.supervision.memory_per_rank);
+}
+
 void Containment::kill_all_but(const IdSet& groups, const Callback& on_ended) {
-  sweep_ = job_.daemon.machine.end_strays(job_.id(), groups, [] {});
+  sweep_ = confinement_->end_strays(groups, [] {});
   await(groups, on_ended);
 }
 
@@ -18,7 +33,7 @@ void Containment::await(const IdSet& groups, const Callback& on_ended) {
 
 void Containment::kill_all(Callback on_gone) {
   next_look_.reset();
-  sweep_ = job_.daemon.machine.end_strays(job_.id(), {}, [this, on_gone = std::move(on_gone)] {
+  sweep_ = confinement_->end_strays({}, [this, on_gone = std::move(on_gone)] {
     sweep_.reset();
     on_gone();
   });

@@ -1,15 +1,20 @@
-// The processes that a job's ranks have left behind on this host. The machine tells them by their mark.
+// A job's ranks on this host with all their descendants: holds them to their memory, and ends what they leave behind.
 #pragma once
 
 #include "runtime/daemon/job/assignment.hpp"
 
 namespace muster::daemon {
 
-/// Each call takes the place of the one before.
 class Containment {
  public:
-  explicit Containment(const Assignment& job) : job_(job) {}
+  explicit Containment(const Assignment& job);
 
+  void prepare(Rank rank, Command& command) { confinement_->prepare(rank, command); }
+  void started(Rank rank, pid_t pid) { confinement_->started(rank, pid); }
+  /// Returns the rank's failure, if it has died for memory.
+  std::optional<Error> exited(Rank rank, const Exit& exit);
+
+  // Each of these takes the place of the call before.
   /// Kills all but these process groups, and calls back when they have ended by themselves.
   void kill_all_but(const IdSet& groups, const Callback& on_ended);
   /// Calls back from the loop when all are gone.
@@ -19,6 +24,7 @@ class Containment {
   void await(const IdSet& groups, const Callback& on_ended);
 
   const Assignment& job_;
+  std::unique_ptr<Confinement> confinement_;
   Handle sweep_;
   Handle next_look_;
 };

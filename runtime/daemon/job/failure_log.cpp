@@ -1,5 +1,7 @@
 #include "runtime/daemon/job/failure_log.hpp"
 
+#include <csignal>
+
 #include "framework/os/system_errors.hpp"
 #include "runtime/job/verdict.hpp"
 
@@ -13,6 +15,10 @@ void FailureLog::blame(Rank rank, const Error& why, Severity severity, bool is_o
   if (severity != Severity::fatal && (spec.keep_going || (spec.outlives_statuses && is_only_status)))
     failure.survivable = rank;
   failure.had_finalized = severity == Severity::survivable;
+  const int signal = why.status() - status::signalled;
+  const bool is_our_doing = is_being_ended_ && (signal == SIGTERM || signal == SIGKILL);
+  if ((is_closed_ || !failure.survivable) && !is_our_doing) failed_[why.status()].insert(rank);
+  if (!is_closed_) failure.evidence = witness_(rank);
   report(failure);
 }
 

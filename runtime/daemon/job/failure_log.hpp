@@ -1,4 +1,5 @@
-// Tells the head of a job's failures on this host: one for each rank at most, and none after one that ends the job.
+// Tells the head of a job's failures on this host, with their evidence: one for each rank at most, and none after one
+// that ends the job. Later ones are only listed.
 #pragma once
 
 #include "runtime/daemon/job/assignment.hpp"
@@ -13,7 +14,9 @@ class FailureLog {
     fatal,
   };
 
-  explicit FailureLog(const Assignment& job) : job_(job) {}
+  using Witness = std::function<std::optional<protocol::Evidence>(Rank)>;
+
+  FailureLog(const Assignment& job, Witness witness) : job_(job), witness_(std::move(witness)) {}
 
   /// `is_only_status` says that it has exited by itself, with no MPI left to finalize.
   void blame(Rank rank, const Error& why, Severity severity, bool is_only_status = false);
@@ -25,16 +28,21 @@ class FailureLog {
   void fail_start(Rank rank, const Error& why);
 
   /// The head is ending the job, so what fails from now on is only a consequence.
-  void close() { is_closed_ = true; }
+  void close() { is_closed_ = is_being_ended_ = true; }
   bool is_closed() const { return is_closed_; }
+  /// See RanksEnded.
+  const std::map<int, IdSet>& failed() const { return failed_; }
 
  private:
   void fail_at(const std::string& place, const Error& why);
   void report(const protocol::Failure& failure);
 
   const Assignment& job_;
+  Witness witness_;
   IdSet blamed_;
+  std::map<int, IdSet> failed_;
   bool is_closed_ = false;
+  bool is_being_ended_ = false;
 };
 
 }  // namespace muster::daemon

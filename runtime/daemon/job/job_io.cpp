@@ -29,11 +29,13 @@ void JobIo::connect(Rank rank, Command& command) {
   RankStreams::Options options{has_input(rank), wanted.merge_error,
                                wanted.terminal || wanted.raw || job_.view->size() == 1};
   options.busy_pipe = std::min(largest_busy_pipe, all_busy_pipes / job_.local_ranks.size());
-  if (wanted.terminal || wanted.line_buffered) {
+  options.interactive = wanted.interactive && options.input;
+  if (wanted.terminal || wanted.line_buffered || options.interactive) {
     options.rows = wanted.rows > 0 ? wanted.rows : 24;
     options.columns = wanted.columns > 0 ? wanted.columns : 80;
   }
   auto may_read = [this, index = streams_.size()] {
+    has_had_output_ = true;
     if (output_.credit_left() == 0) out_of_credit_.push_back(index);
     return output_.credit_left();
   };
@@ -77,6 +79,8 @@ void JobIo::print(Rank rank, protocol::Stream stream, Bytes text) {
     job_.warn(concat("messages that ranks on ", job_.host, " log through PMIx are dropped while nobody reads"));
   }
 }
+
+bool JobIo::take_signs_of_life() { return std::exchange(has_had_output_, false) || !out_of_credit_.empty(); }
 
 void JobIo::discard() {
   output_.discard();

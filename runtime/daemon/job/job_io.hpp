@@ -23,6 +23,8 @@ class JobIo {
   void resize(std::uint16_t rows, std::uint16_t columns);
   /// For text that a rank logs through its wire-up, which cannot be held up at its source.
   void print(Rank rank, protocol::Stream stream, Bytes text);
+  /// Whether a rank has written since the last call, or is held up by the reader.
+  bool take_signs_of_life();
   /// Drops all output from now on.
   void discard();
 
@@ -44,6 +46,7 @@ class JobIo {
   std::size_t open_streams_ = 0;
   std::vector<std::size_t> out_of_credit_;
   bool was_out_of_credit_ = false;
+  bool has_had_output_ = false;
   bool has_dropped_text_ = false;
   /// Of linger() or drain().
   Callback waiter_;

@@ -36,19 +36,17 @@ LocalJob::LocalJob(DaemonContext& context, protocol::Launch launch, protocol::In
                   [this](Rank rank, Command& command) {
                     io_.connect(rank, command);
                     wire_up_.prepare(rank, command);
+                    containment_.prepare(rank, command);
                     hooks_.rank_starting(rank, command);
                   },
               .on_spawned =
-                  [this](Rank rank) {
+                  [this](Rank rank, pid_t pid) {
+                    containment_.started(rank, pid);
                     io_.spawned(rank);
                     wire_up_.spawned(rank);
                     hooks_.rank_started();
                   },
-              .on_exited =
-                  [this](Rank rank, pid_t pid, const Exit& exit) {
-                    wire_up_.exited(rank, exit);
-                    hooks_.rank_exited(rank, pid, exit);
-                  },
+              .on_exited = std::bind_front(&LocalJob::rank_exited, this),
               .on_started = raising(Event::started),
               .on_ended = raising(Event::ranks_ended),
               .on_killed = raising(Event::killed)}) {}
@@ -72,6 +70,20 @@ void LocalJob::when_prepared(Callback on_prepared) {
 void LocalJob::when_started(Callback on_started) {
   if (state_ > State::starting) return on_started();
   awaiting_start_.push_back(std::move(on_started));
+}
+
+void LocalJob::when_exited(Rank rank, Callback on_exited) {
+  if (state_ > State::running || ranks_.exited().contains(rank)) return on_exited();
+  awaiting_exit_[rank] = std::move(on_exited);
+}
+
+void LocalJob::rank_exited(Rank rank, pid_t pid, const Exit& exit) {
+  if (const auto failure = containment_.exited(rank, exit)) failures_.blame(rank, *failure, FailureLog::Severity::loss);
+  // One that leaves with 0 on SIGTERM has not failed, even if it has not finalized.
+  if (failures_.is_closed() && verdict::status_of(exit) == 0) failures_.excuse(IdSet::of(rank));
+  wire_up_.exited(rank, exit);
+  hooks_.rank_exited(rank, pid, exit);
+  if (const auto waiter = awaiting_exit_.extract(rank)) waiter.mapped()();
 }
 
 void LocalJob::terminate(bool at_once) {
@@ -129,6 +141,7 @@ void LocalJob::run() {
 /// A rank may be a script that SIGTERM has ended at once, while the program under it uses the grace period.
 void LocalJob::linger() {
   end_stage("run");
+  for (const auto& [rank, on_exited] : std::exchange(awaiting_exit_, {})) on_exited();
   if (ranks_.groups_in_grace().empty()) return io_.linger(raising(Event::quiet));
   containment_.kill_all_but(ranks_.groups_in_grace(), raising(Event::quiet));
 }
@@ -145,7 +158,9 @@ void LocalJob::answer_launch() {
   wire_up_.remove_directories();
   end_stage("exit");
   const bool has_hooks_to_end = hooks_.need_ending();
-  job_.daemon.answer(inquiry_, encode(protocol::RanksEnded{ranks_.any_started(), has_hooks_to_end}));
+  protocol::RanksEnded ended{ranks_.any_started(), has_hooks_to_end, failures_.failed()};
+  if (job_.launch.spec.supervision.reports_usage) ended.usage = ranks_.usage();
+  job_.daemon.answer(inquiry_, encode(ended));
   if (hooks_inquiry_ || !has_hooks_to_end) handle(Event::over);
 }
 

@@ -22,6 +22,8 @@ class LocalJob {
   void start_ranks() { handle(Event::all_prepared); }
   /// Calls back when no further rank will be started. Perhaps at once.
   void when_started(Callback on_started);
+  /// Calls back when the rank does not run any more. Perhaps at once.
+  void when_exited(Rank rank, Callback on_exited);
   void terminate(bool at_once);
   void signal_on_request(const protocol::SignalOnRequest& order);
   /// Ends the hooks as soon as the ranks are gone, and then answers `inquiry`, unless it is 0.
@@ -29,8 +31,12 @@ class LocalJob {
   /// The job has ended here.
   Callback on_done;
   bool is_done() const { return state_ == State::done; }
+  bool is_preparing() const { return state_ < State::starting; }
+  /// From the last look for progress.
+  stacks::CpuTimes cpu_times;
 
   std::vector<protocol::client::RankRow> rows(const std::function<bool(Rank)>& is_fencing) const;
+  const Assignment& assignment() const { return job_; }
   FailureLog& failures() { return failures_; }
   HostHooks& hooks() { return hooks_; }
   RankSet& ranks() { return ranks_; }
@@ -68,6 +74,7 @@ class LocalJob {
 
   Callback raising(Event event) { return std::bind_front(&LocalJob::handle, this, event); }
   void handle(Event event) { follow(life(), *this, state_, event); }
+  void rank_exited(Rank rank, pid_t pid, const Exit& exit);
   void await_others();
   void launch_ranks();
   void skip_hooks();
@@ -89,7 +96,8 @@ class LocalJob {
   Duration stage_began_;
   std::vector<Callback> awaiting_hooks_;
   std::vector<Callback> awaiting_start_;
-  FailureLog failures_{job_};
+  std::map<Rank, Callback> awaiting_exit_;
+  FailureLog failures_{job_, [this](Rank rank) { return ranks_.evidence_of(rank); }};
   HostHooks hooks_{job_, failures_};
   Containment containment_{job_};
   JobIo io_{job_};

@@ -91,8 +91,12 @@ void RankSet::check_directories() {
 
 void RankSet::start_some() {
   stall_warning_.reset();
+  Handle exposure = job_.daemon.machine.expose_new_children();
   for (std::uint32_t turn = 0; turn < launches_per_turn; ++turn) {
-    if (failures_.is_closed() || next_ == ranks_.size()) return finish_starting();
+    if (failures_.is_closed() || next_ == ranks_.size()) {
+      exposure.reset();
+      return await_stops();
+    }
     LocalRank& rank = ranks_[next_++];
     if (const auto failure = mca::guard({}, [&] { spawn(rank); })) failures_.fail_start(rank.rank, *failure);
     if (late_ != nullptr) return;
@@ -109,12 +113,9 @@ void RankSet::spawn(LocalRank& rank) {
                   .cpus = rank.cpus,
                   .strays = launch.spec.spare_descendants ? Command::Strays::spared : Command::Strays::end_with_job,
                   .job = job_.id()};
-  if (launch.spec.fault_tolerant) {
-    // Open MPI 5.0 would die of writing to a lost rank's socket.
-    auto setup = std::make_shared<ChildSetup>();
-    setup->ignores_sigpipe = true;
-    command.additions = std::move(setup);
-  }
+  // Open MPI 5.0 would die of writing to a lost rank's socket.
+  if (launch.spec.fault_tolerant) ChildSetup::amend(command).ignores_sigpipe = true;
+  if (launch.spec.supervision.stops_for_debugger) ChildSetup::amend(command).stops_for_debugger = true;
   handlers_.on_spawning(rank.rank, command);
   warn_of_crowded_threads(command);
 
@@ -127,7 +128,7 @@ void RankSet::spawn(LocalRank& rank) {
   if (!rank.process) throw Error(concat("the odls component ", odls_.name, " gave no process"));
   rank.started = job_.daemon.loop().now();
   if (!await_late_start(rank)) any_started_ = true;
-  handlers_.on_spawned(rank.rank);
+  handlers_.on_spawned(rank.rank, rank.process->pid());
   for (const Signal signal : missed_signals_) deliver(rank, signal);
 }
 
@@ -166,6 +167,17 @@ std::string RankSet::awaited_path() const {
   return start != nullptr ? start->path_in_use() : "";
 }
 
+/// A rank that is to stop for a debugger has started only when it has done so.
+void RankSet::await_stops() {
+  const auto is_yet_to_stop = [](const LocalRank& rank) {
+    const ChildFacts* facts = rank.process ? rank.process->extension<ChildFacts>() : nullptr;
+    return facts != nullptr && facts->is_yet_to_stop();
+  };
+  if (!job_.launch.spec.supervision.stops_for_debugger || std::ranges::none_of(ranks_, is_yet_to_stop))
+    return finish_starting();
+  next_start_ = job_.daemon.loop().after(std::chrono::milliseconds(1), [this] { await_stops(); });
+}
+
 void RankSet::finish_starting() {
   if (state_ != State::starting) return;
   state_ = State::running;
@@ -196,8 +208,17 @@ void RankSet::deliver(const LocalRank& rank, Signal signal) {
     failures_.fail(*failure);
 }
 
+/// A script that dies of the same signal as its program does not wait for it, and so would take its usage along.
+void RankSet::note_usage_before_end() {
+  if (!job_.launch.spec.supervision.reports_usage || had_sigterm_) return;
+  for (LocalRank& rank : ranks_) {
+    if (rank.process && !rank.exit) rank.usage_before_end = job_.daemon.machine.usage_of_tree(rank.process->pid());
+  }
+}
+
 void RankSet::terminate() {
   finish_starting();
+  note_usage_before_end();
   if (state_ == State::ended || std::exchange(had_sigterm_, true)) return;
   grace_timer_ =
       job_.daemon.loop().after(job_.registry().parameters().duration(parameter::grace_period), [this] { kill(); });
@@ -210,6 +231,7 @@ void RankSet::terminate() {
 
 void RankSet::kill() {
   finish_starting();
+  note_usage_before_end();
   grace_timer_.reset();
   groups_in_grace_ = {};
   signal(std::nullopt, SIGKILL);
@@ -288,6 +310,44 @@ std::vector<protocol::client::RankRow> RankSet::rows(const std::function<bool(Ra
     if (rank.exit) row.status = verdict::status_of(*rank.exit);
   }
   return rows;
+}
+
+std::optional<protocol::Evidence> RankSet::evidence_of(Rank rank) const {
+  const LocalRank* local = ranks_.empty() ? nullptr : &ranks_[job_.local_ranks.count_below(rank)];
+  if (local == nullptr || !local->process) return std::nullopt;
+  const Process& process = *local->process;
+  protocol::Evidence evidence{job_.launch.number, rank, process.pid(),
+                              (local->exit ? local->exit->usage : process.usage()).peak_bytes};
+  const ChildFacts* facts = process.extension<ChildFacts>();
+  if (facts == nullptr || !local->exit || !dumps_core(local->exit->signal)) return evidence;
+  const CrashedProcess crashed{process.pid(), local->exit->signal, job_.program_name_of(rank),
+                               job_.program_of(rank).directory};
+  evidence.core = facts->has_dumped_core() ? job_.daemon.machine.place_of_core(crashed) : "";
+  return evidence;
+}
+
+std::vector<protocol::RankUsage> RankSet::usage() const {
+  std::vector<protocol::RankUsage> all;
+  for (const LocalRank& rank : ranks_) {
+    if (!rank.exit) continue;
+    all.push_back({rank.rank,
+                   {std::max(rank.exit->usage.cpu_time, rank.usage_before_end.cpu_time),
+                    std::max(rank.exit->usage.peak_bytes, rank.usage_before_end.peak_bytes)}});
+  }
+  return all;
+}
+
+std::vector<protocol::RankProcess> RankSet::processes() const {
+  std::vector<protocol::RankProcess> all;
+  std::string last;
+  for (const LocalRank& rank : ranks_) {
+    if (!rank.process) continue;
+    const pid_t pid = rank.process->pid();
+    std::string executable = rank.exit ? "" : job_.daemon.machine.executable_of(pid);
+    if (executable.empty()) executable = job_.program_name_of(rank.rank);
+    all.push_back({rank.rank, pid, std::exchange(last, executable) == executable ? "" : executable});
+  }
+  return all;
 }
 
 }  // namespace muster::daemon

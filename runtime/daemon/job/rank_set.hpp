@@ -12,7 +12,7 @@ class RankSet {
   struct Handlers {
     /// These two may throw, which fails the job. The second means that the command's descriptors are free again.
     std::function<void(Rank, Command&)> on_spawning;
-    std::function<void(Rank)> on_spawned;
+    std::function<void(Rank, pid_t)> on_spawned;
     std::function<void(Rank, pid_t, const Exit&)> on_exited;
     /// No further rank will be started.
     Callback on_started;
@@ -41,6 +41,11 @@ class RankSet {
   const IdSet& groups_in_grace() const { return groups_in_grace_; }
   IdSet cpus_of(Rank rank) const;
   std::vector<protocol::client::RankRow> rows(const std::function<bool(Rank)>& is_fencing) const;
+  /// Nothing for a rank that has not been started.
+  std::optional<protocol::Evidence> evidence_of(Rank rank) const;
+  /// Of the ranks that have exited.
+  std::vector<protocol::RankUsage> usage() const;
+  std::vector<protocol::RankProcess> processes() const;
 
  private:
   enum class State : std::uint8_t { starting, running, ended };
@@ -53,6 +58,8 @@ class RankSet {
     Duration started{};
     Duration ended{};
     Handle own_grace;
+    /// With its descendants, when Muster began to end it.
+    Usage usage_before_end;
   };
   struct Signal {
     std::optional<Rank> rank;
@@ -67,8 +74,10 @@ class RankSet {
   bool await_late_start(LocalRank& rank);
   void warn_of_stall_later();
   std::string awaited_path() const;
+  void await_stops();
   void finish_starting();
   void deliver(const LocalRank& rank, Signal signal);
+  void note_usage_before_end();
   void reaped(LocalRank& rank, const Exit& exit);
   void abandon(LocalRank& rank);
   void abandon_survivors();

@@ -49,6 +49,7 @@ LineReader::LineReader(Loop& loop, Descriptor source, const RankStreams::Options
     : loop_(loop),
       source_(std::move(source)),
       show_unfinished_(options.show_unfinished),
+      shows_at_once_(options.interactive),
       busy_pipe_(options.busy_pipe),
       handlers_(std::move(handlers)) {
   source_.make_nonblocking();
@@ -95,6 +96,7 @@ std::size_t LineReader::read_block(std::size_t most) {
 }
 
 void LineReader::pass_lines(std::size_t fresh) {
+  if (shows_at_once_) return pass(unfinished_.size());
   const std::size_t before = unfinished_.size() - fresh;
   const std::size_t lines = whole_lines(unfinished_.view().substr(before));
   if (lines > 0) pass(before + lines);

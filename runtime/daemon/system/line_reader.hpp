@@ -54,6 +54,7 @@ class LineReader {
   Loop& loop_;
   Descriptor source_;
   bool show_unfinished_;
+  bool shows_at_once_;
   std::size_t busy_pipe_;  ///< 0 once the pipe has that size
   Handlers handlers_;
   Block unfinished_;

@@ -7,7 +7,10 @@
 
 #include "framework/os/children.hpp"
 #include "framework/os/lineage.hpp"
+#include "framework/os/memory.hpp"
+#include "framework/os/proc.hpp"
 #include "framework/os/spawn.hpp"
+#include "runtime/daemon/system/local_confinement.hpp"
 #include "runtime/daemon/system/pipe_streams.hpp"
 
 namespace muster::daemon {
@@ -27,6 +30,7 @@ class RealMachine final : public Machine {
       : loop_(registry.services().loop),
         children_(children),
         hardware_(local_hardware(registry)),
+        sampler_(stacks::local_sampler(registry)),
         scratch_(std::move(scratch)),
         descriptor_limit_(children.raise_descriptor_limit()) {}
 
@@ -68,14 +72,23 @@ class RealMachine final : public Machine {
     return false;
   }
 
-  Handle end_strays(JobId job, IdSet spared, Callback on_done) override {
-    return children_.end_strays(job, std::move(spared), std::move(on_done));
+  std::unique_ptr<Confinement> confine(Confinement::Options options) override {
+    return confinements_.open(std::move(options));
   }
+  stacks::Sampler& sampler() override { return *sampler_; }
+
+  std::uint64_t usable_memory() const override { return muster::usable_memory(); }
+  Handle expose_new_children() override { return muster::expose_new_children(); }
+  std::string place_of_core(const CrashedProcess& process) const override { return muster::place_of_core(process); }
+  Usage usage_of_tree(pid_t process) const override { return proc::usage_of_tree(process); }
+  std::string executable_of(pid_t process) const override { return proc::executable_of(process); }
 
  private:
   Loop& loop_;
   Children& children_;
   std::unique_ptr<Hardware> hardware_;
+  std::unique_ptr<stacks::Sampler> sampler_;
+  LocalConfinements confinements_{loop_, children_};
   Scratch scratch_;
   std::uint64_t descriptor_limit_;
 };

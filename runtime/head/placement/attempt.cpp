@@ -66,6 +66,7 @@ class ProgramPlacer {
       const Layout& layout = layout_of(node, so_far.claims, program_.bind.binds() && !program_.binds_to_share());
       const DeviceStock* stock = program_.devices.is_wanted() ? &dealer_.stock_on(candidate.position) : nullptr;
       offers_.push_back(make_offer(program_, candidate, node, layout, stock, so_far.ranks, draft_.company));
+      limit_by_memory(offers_.back(), program_, draft_.memory_per_rank, so_far.ranks, draft_.company);
       default_count_ += offers_.back().slots;
     }
   }
@@ -276,6 +277,7 @@ Placement place_programs(mca::Registry& registry, std::span<const Node> nodes,
   Reader::require(!programs.empty(), "a job has no program");
   std::vector<Candidates> choices = candidates_for(request, nodes, registry.services());
   Draft draft{nodes, company, std::vector<Draft::OnNode>(nodes.size())};
+  draft.memory_per_rank = request.memory_per_rank;
   Placement placement;
   for (const ProgramRequest& program : programs) {
     Reader::require(program.choice < choices.size() && program.map.level <= Level::host &&

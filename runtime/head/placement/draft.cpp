@@ -57,7 +57,8 @@ void finish(Draft&& draft, Placement& placement) {
     placement.nodes.insert(node.number);
     if (!devices.empty()) devices.resize(ranks);
     placement.shares.push_back({node.number, ranks, kind->second.pus, kind->second.by_default,
-                                node.free_node_ranks(ranks), std::move(devices), std::move(gpus)});
+                                node.free_node_ranks(ranks), std::move(devices), std::move(gpus),
+                                draft.memory_per_rank});
   }
   placement.warnings = std::move(draft.warnings);
   std::vector<std::uint32_t> hosts = std::move(draft.position_of_rank);

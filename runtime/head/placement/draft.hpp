@@ -26,6 +26,7 @@ struct Draft {
   std::vector<std::uint32_t> position_of_rank;
   std::deque<Claims> claims;
   std::vector<std::string> warnings;
+  std::uint64_t memory_per_rank = 0;
 };
 
 /// Fills in the placement's nodes, shares and map. Like hosts get one pattern of bindings.

@@ -19,10 +19,13 @@ struct Node {
   std::uint32_t cores = 0;
   std::shared_ptr<const NumberedTopology> topology;
   std::shared_ptr<const Devices> devices;
+  /// In bytes. 0 where it was not asked for.
+  std::uint64_t memory = 0;
   /// Whether the head runs on it.
   bool is_own = false;
 
   std::uint32_t busy = 0;
+  std::uint64_t held_memory = 0;
   /// The hardware threads of the cores that jobs are bound to.
   IdSet held;
   /// The ranks of the job that left its binding to the daemon.

@@ -69,4 +69,17 @@ Offer make_offer(const protocol::ProgramRequest& program, const Candidate& candi
   return offer;
 }
 
+void limit_by_memory(Offer& offer, const protocol::ProgramRequest& program, std::uint64_t per_rank,
+                     std::uint32_t placed, Company company) {
+  const Node& node = *offer.node;
+  if (per_rank == 0 || node.memory == 0) return;
+  const std::uint64_t free = node.memory - (company == Company::none ? 0 : std::min(node.memory, node.held_memory));
+  const std::uint32_t room =
+      left_of(static_cast<std::uint32_t>(std::min<std::uint64_t>(free / per_rank, max_ranks)), placed);
+  if (room >= offer.limit) return;
+  offer.limit = room;
+  offer.limiting_memory = per_rank;
+  if (program.per_host == 0) offer.slots = std::min(offer.slots, room);
+}
+
 }  // namespace muster::placement

@@ -26,6 +26,8 @@ struct Offer {
   /// The count that sets the limit, and whether that is its max_slots.
   const Host* limited_by = nullptr;
   bool by_max_slots = false;
+  /// What a rank needs, if it is the host's memory that sets the limit.
+  std::uint64_t limiting_memory = 0;
   /// Beyond this many ranks it is oversubscribed against a count that someone gave.
   std::uint32_t granted = MapHost::unlimited;
 
@@ -36,5 +38,8 @@ struct Offer {
 /// `placed` are the job's ranks on that node so far.
 Offer make_offer(const protocol::ProgramRequest& program, const Candidate& candidate, const Node& node,
                  const Layout& layout, const DeviceStock* stock, std::uint32_t placed, Company company);
+/// Lowers an offer to the ranks whose memory the host has free.
+void limit_by_memory(Offer& offer, const protocol::ProgramRequest& program, std::uint64_t per_rank,
+                     std::uint32_t placed, Company company);
 
 }  // namespace muster::placement

@@ -20,6 +20,7 @@ struct Share {
   /// By local rank. Empty if none has any.
   std::vector<RankDevices> devices;
   GpuHolds gpus;
+  std::uint64_t memory_per_rank = 0;
 };
 
 struct Placement {

@@ -58,6 +58,10 @@ void Pool::set_cores(const IdSet& nodes, std::uint32_t cores) {
   for (const auto node : nodes) change(node, [cores](Node& changed) { changed.cores = cores; });
 }
 
+void Pool::set_memory(const IdSet& nodes, std::uint64_t bytes) {
+  for (const auto node : nodes) change(node, [bytes](Node& changed) { changed.memory = bytes; });
+}
+
 void Pool::set_topology(const IdSet& nodes, BytesView topology) {
   auto kind = kinds_.find(topology);
   if (kind == kinds_.end())
@@ -78,13 +82,13 @@ void Pool::set_devices(const IdSet& nodes, BytesView devices) {
 }
 
 Need Pool::needs(const protocol::PlacementRequest& request) const {
-  Need need = Need::nothing;
+  Need need = request.memory_per_rank > 0 ? Need::cores_and_memory : Need::nothing;
   for (const auto& program : request.programs) {
     // One idle host takes any count, so its slots do not matter.
     const bool counts_slots = program.count == 0 || nodes_.size() > 1 || busy_slots_ > 0;
     const bool counts_threads = counts_slots && program.map.hwthread_cpus && counted_by_cores_ > 0;
     if (lacking_topology_ > 0 && (program.names_hardware() || counts_threads)) return Need::topologies;
-    if (counts_slots && lacking_cores_ > 0) need = Need::cores;
+    if (counts_slots && lacking_cores_ > 0) need = Need::cores_and_memory;
   }
   return lacking_devices_ > 0 && request.wants_devices() ? Need::devices : need;
 }
@@ -106,7 +110,7 @@ Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequ
     return {std::move(alone)};
   if (counts_given) return {.obstacle = now.error().what()};
   return {.obstacle = concat("without -n it has ", wording::counted(alone.map.size(), "rank"),
-                             ", and other jobs hold some of their slots",
+                             ", and other jobs hold some of their slots", request.memory_per_rank > 0 ? ", memory" : "",
                              request.wants_devices() ? ", cores or GPUs" : " or cores")};
 } catch (const TopologyUnknown&) {
   return {.needs_topologies = true};
@@ -116,6 +120,7 @@ void Pool::hold(const Placement& placement) {
   for (const Share& share : placement.shares) {
     change(share.node, [&share](Node& node) {
       node.busy += share.ranks;
+      node.held_memory += share.ranks * share.memory_per_rank;
       node.held.insert(share.pus);
       node.node_ranks.insert(share.node_ranks);
       node.gpus.add(share.gpus);
@@ -128,6 +133,7 @@ void Pool::release(const Placement& placement) {
   for (const Share& share : placement.shares) {
     change(share.node, [&share](Node& node) {
       node.busy -= std::min(node.busy, share.ranks);
+      node.held_memory -= std::min(node.held_memory, share.ranks * share.memory_per_rank);
       node.held.erase(share.pus);
       node.node_ranks.erase(share.node_ranks);
       node.gpus.remove(share.gpus);
@@ -149,6 +155,7 @@ void Pool::vacate(Placement& placement, std::uint32_t host, const IdSet& lost) {
   change(share.node, [&](Node& node) {
     const auto kept = static_cast<std::uint32_t>(bindings.size()) - lost_here.size();
     node.busy -= share.ranks - kept;
+    node.held_memory -= (share.ranks - kept) * share.memory_per_rank;
     share.ranks = kept;
     node.held.erase(share.pus);
     share.pus = kept_pus.empty() ? IdSet() : covering(node.topology->at(Level::core), kept_pus);

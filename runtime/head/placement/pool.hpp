@@ -15,7 +15,7 @@
 namespace muster::placement {
 
 /// What must be known of the nodes before a request can be placed.
-enum class Need : std::uint8_t { nothing, cores, topologies, devices };
+enum class Need : std::uint8_t { nothing, cores_and_memory, topologies, devices };
 
 /// The nodes of a DVM, numbered as their daemons are.
 class Pool {
@@ -25,6 +25,7 @@ class Pool {
   void remove(const IdSet& nodes);
   bool empty() const { return nodes_.empty(); }
   void set_cores(const IdSet& nodes, std::uint32_t cores);
+  void set_memory(const IdSet& nodes, std::uint64_t bytes);
   /// Takes Hardware::topology(), which tells the cores as well.
   void set_topology(const IdSet& nodes, BytesView topology);
   /// Takes an encoded Devices.

@@ -35,8 +35,18 @@ bool is_limited_by_devices(const Offer& offer) {
   return offer.stock != nullptr && !offer.barred && offer.limit == offer.stock->room();
 }
 
+/// The first of them, or null.
+const Offer* short_of_memory(std::span<const Offer> offers) {
+  const auto found = std::ranges::find_if(offers, [](const Offer& offer) { return offer.limiting_memory > 0; });
+  return found != offers.end() ? &*found : nullptr;
+}
+
 std::string limit_and_origin(const Offer& offer) {
   if (is_limited_by_devices(offer)) return offer.stock->describe();
+  if (offer.limiting_memory > 0) {
+    return concat(wording::size(offer.node->memory), " of memory, for ", counted(offer.limit, "rank"), " of ",
+                  wording::size(offer.limiting_memory));
+  }
   const Host* host = offer.limited_by;
   if (host == nullptr)
     return offer.node->host.slots_are_limit && offer.node->host.slots == 0 ? "none" : "none (NOLOCAL)";
@@ -46,6 +56,7 @@ std::string limit_and_origin(const Offer& offer) {
 }
 
 std::string more_slots(const Offer& offer) {
+  if (offer.limiting_memory > 0) return "ask for fewer ranks, add hosts, or lower --mem-per-rank";
   if (offer.limited_by == nullptr) return "name another host";
   if (offer.by_max_slots) return "ask for fewer ranks, or raise that limit";
   return "ask for fewer ranks, give the hosts more slots, or add --oversubscribe";
@@ -125,6 +136,10 @@ Error shortage(const ProgramRequest& program, std::span<const Offer> offers, std
                               program.per_host * offers.size()),
                        "lower -n, raise -N, or add hosts");
   }
+  if (const Offer* small = short_of_memory(offers); small != nullptr && slots < count) {
+    return usage_error(concat(needed, ", but there is room for ", slots, ": ", some_hosts(offers, limit_and_origin)),
+                       more_slots(*small));
+  }
   if (slots < count) {
     const auto limited = std::ranges::find_if(offers, [](const Offer& offer) { return offer.limited_by != nullptr; });
     return usage_error(concat(needed, ", but its hosts have ", counted(slots, "slot"), placed > 0 ? " left: " : ": ",
@@ -140,6 +155,10 @@ Error obstacle(const ProgramRequest& program, std::span<const Offer> offers, std
   if (room_on_devices(offers) < count) {
     return Error(concat("it needs ", counted(count, "rank"), ' ', with_devices(program.devices),
                         "; other jobs leave room for ", room_on_devices(offers)));
+  }
+  if (const Offer* small = short_of_memory(offers); small != nullptr && slots < count) {
+    return Error(concat("it needs ", wording::size(small->limiting_memory), " of memory each for ",
+                        counted(count, "rank"), "; other jobs leave enough for ", slots));
   }
   if (slots < count) return Error(concat("it needs ", counted(count, "slot"), "; its hosts have ", slots, " free"));
   if (sum_over(offers, &Offer::room) < count) {

@@ -17,7 +17,9 @@ using protocol::PlacementRequest;
 PlacementRequest request_for_ranks(const PlacementRequest& whole, const Placement& placement, const IdSet& ranks,
                                    std::vector<std::uint32_t>& origins) {
   const bool is_pair = placement.map.size() <= 2 && !whole.programs_of_pair.empty();
-  PlacementRequest part{.host_aliases = whole.host_aliases, .submitters_gpu_lists = whole.submitters_gpu_lists};
+  PlacementRequest part{.host_aliases = whole.host_aliases,
+                        .submitters_gpu_lists = whole.submitters_gpu_lists,
+                        .memory_per_rank = whole.memory_per_rank};
   Rank end = 0;
   for (std::size_t index = 0; index < whole.programs.size(); ++index) {
     const Rank first = std::exchange(end, end + placement.program_sizes[index]);

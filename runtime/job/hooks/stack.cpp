@@ -98,20 +98,17 @@ void Stack::submit() {
 }
 
 void Stack::start_rank(const muster_rank_facts& rank, Command& command) {
-  const auto setup = std::make_shared<ChildSetup>();
-  if (const auto* given = command.additions ? command.additions->extension<ChildSetup>() : nullptr)
-    setup->ignores_sigpipe = given->ignores_sigpipe;
+  ChildSetup& setup = ChildSetup::amend(command);
   for (const auto& hook : hooks_) {
-    RankHandle handle = RankHandle::of(*hook, rank, command, setup.get());
+    RankHandle handle = RankHandle::of(*hook, rank, command, &setup);
     hook->call(rank_starting, &handle);
     if (!hook->serves(rank_forked)) continue;
-    setup->patience = job_.registry().parameters().duration(parameter::hook_timeout);
-    setup->actions.push_back({hook->place(), [&hook = *hook, rank](Command as_started) {
-                                RankHandle forked = RankHandle::of(hook, rank, as_started);
-                                hook.call(rank_forked, &forked);
-                              }});
+    setup.patience = job_.registry().parameters().duration(parameter::hook_timeout);
+    setup.actions.push_back({hook->place(), [&hook = *hook, rank](Command as_started) {
+                               RankHandle forked = RankHandle::of(hook, rank, as_started);
+                               hook.call(rank_forked, &forked);
+                             }});
   }
-  command.additions = setup;
 }
 
 void Stack::rank_has_exited(const muster_rank_facts& rank) {

@@ -103,6 +103,8 @@ bool Cluster::present(const client::Event& event, Payload payload) {
     for (const auto& stage : timing->stages) outcomes_.at(timing->ticket).stages[stage.name] = stage;
   } else if (const auto* table = std::get_if<client::HostTable>(&event)) {
     host_table = *table;
+  } else if (const auto* stacks = std::get_if<client::Stacks>(&event)) {
+    stack_reports.push_back(*stacks);
   } else if (const auto* notice = std::get_if<client::Notice>(&event)) {
     log += notice->line + '\n';
   }

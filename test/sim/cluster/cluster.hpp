@@ -81,6 +81,10 @@ class Cluster final : head::Presenter {
   std::string log;
   /// The last answer to ListHosts.
   std::optional<protocol::client::HostTable> host_table;
+  /// What a sample of a running rank gives.
+  std::function<stacks::Stack(Rank)> stack_of = [](Rank /*rank*/) { return stacks::Stack{stacks::Activity::asleep}; };
+  /// Those that were asked for, and those that came before a job's end.
+  std::vector<protocol::client::Stacks> stack_reports;
 
   Computer& computer(const std::string& name) { return *computers_.at(name); }
   static std::string host_name(std::uint32_t number) { return number == 0 ? "head" : concat('n', number); }

@@ -24,6 +24,44 @@ class SimulatedHardware final : public Hardware {
   std::vector<IdSet> cores_;
 };
 
+class SimulatedConfinement final : public daemon::Confinement {
+ public:
+  explicit SimulatedConfinement(Node& node) : node_(node) {}
+
+  Handle end_strays(IdSet /*spared*/, Callback on_done) override { return node_.after({}, std::move(on_done)); }
+
+ private:
+  Node& node_;
+};
+
+class SimulatedSampler final : public stacks::Sampler {
+ public:
+  explicit SimulatedSampler(Computer& computer) : computer_(computer) {}
+
+  Handle sample(const std::vector<pid_t>& ranks, const stacks::Question& /*question*/,
+                std::function<void(std::vector<stacks::Sample>)> done) override {
+    std::vector<stacks::Sample> samples;
+    samples.reserve(ranks.size());
+    for (const pid_t pid : ranks) samples.push_back({pid, stack_of(pid)});
+    return computer_.node.after(computer_.cluster.blocking_time(),
+                                std::bind_front(std::move(done), std::move(samples)));
+  }
+
+  Handle any_computes(const std::vector<pid_t>& ranks, stacks::CpuTimes& /*last*/, Duration /*patience*/,
+                      std::function<void(Result<bool>)> done) override {
+    const bool any =
+        std::ranges::any_of(ranks, [this](pid_t pid) { return stack_of(pid).activity == stacks::Activity::running; });
+    return computer_.node.after(computer_.cluster.blocking_time(), std::bind_front(std::move(done), any));
+  }
+
+ private:
+  stacks::Stack stack_of(pid_t pid) const {
+    return computer_.cluster.stack_of(static_cast<Rank>(pid - Computer::pid_of_rank_0));
+  }
+
+  Computer& computer_;
+};
+
 class SimulatedMachine final : public daemon::Machine {
  public:
   SimulatedMachine(Computer& computer, std::uint32_t cores) : computer_(computer), hardware_(cores) {}
@@ -52,13 +90,21 @@ class SimulatedMachine final : public daemon::Machine {
   }
 
   bool any_group_lives(const IdSet& /*process_groups*/) const override { return false; }
-  Handle end_strays(JobId /*job*/, IdSet /*spared*/, Callback on_done) override {
-    return computer_.node.after({}, std::move(on_done));
+  std::unique_ptr<daemon::Confinement> confine(daemon::Confinement::Options /*options*/) override {
+    return std::make_unique<SimulatedConfinement>(computer_.node);
   }
+  stacks::Sampler& sampler() override { return sampler_; }
+
+  std::uint64_t usable_memory() const override { return Computer::memory; }
+  Handle expose_new_children() override { return nullptr; }
+  std::string place_of_core(const CrashedProcess& /*process*/) const override { return {}; }
+  Usage usage_of_tree(pid_t /*process*/) const override { return {}; }
+  std::string executable_of(pid_t /*process*/) const override { return {}; }
 
  private:
   Computer& computer_;
   SimulatedHardware hardware_;
+  SimulatedSampler sampler_{computer_};
   daemon::Scratch scratch_;
 };
 

@@ -22,6 +22,9 @@ class Computer final : public NoProcesses {
   Computer(Cluster& owner, Node& own_node, std::uint32_t cores);
   ~Computer() override;
 
+  static constexpr std::uint64_t memory = std::uint64_t{8} << 30;
+  static constexpr pid_t pid_of_rank_0 = 2;
+
   static Computer& of(Context& context) { return dynamic_cast<Computer&>(context.processes()); }
 
   /// Gives it a registry, as starting a Muster process does.

@@ -188,7 +188,7 @@ class SimulatedRank final : public Process {
     if (on_exit_) --computer_.live_ranks;
   }
 
-  pid_t pid() const override { return static_cast<pid_t>(rank_ + 2); }
+  pid_t pid() const override { return static_cast<pid_t>(rank_) + Computer::pid_of_rank_0; }
   Usage usage() const override { return {}; }
   void signal(int number) override {
     ++record_.signals[number];

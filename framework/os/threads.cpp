@@ -1,11 +1,11 @@
-#include "runtime/cli/threads.hpp"
+#include "framework/os/threads.hpp"
 
 #include <csignal>
 #include <muster/error.hpp>
 
 #include "framework/os/system_errors.hpp"
 
-namespace muster::cli {
+namespace muster {
 
 namespace {
 
@@ -35,4 +35,4 @@ std::thread start_thread(Callback body) {
   }
 }
 
-}  // namespace muster::cli
+}  // namespace muster

@@ -1,0 +1,59 @@
+// Control groups of version 2, where one is delegated to this user.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <muster/descriptor.hpp>
+#include <string>
+
+namespace muster {
+
+/// The folder of this process's cgroup; empty where version 2 is not in charge.
+std::string own_cgroup();
+
+/// A rank's. It is removed with this object, unless processes are still in it.
+class Cgroup {
+ public:
+  explicit Cgroup(std::string path) : path_(std::move(path)) {}
+  Cgroup(const Cgroup&) = delete;
+  Cgroup& operator=(const Cgroup&) = delete;
+  ~Cgroup();
+
+  /// A process joins by writing 0 to it.
+  std::string members_file() const { return path_ + "/cgroup.procs"; }
+  /// Past the limit the kernel kills all members. Returns false without the memory controller.
+  bool limit_memory(std::uint64_t bytes) const;
+  /// A counter of memory.events, such as "oom_kill".
+  std::uint64_t count_of(std::string_view event) const;
+  /// Returns whether it had any members.
+  bool kill_members() const;
+
+ private:
+  std::string path_;
+};
+
+/// The cgroup that this process was started in. Ranks' cgroups are made inside it, so that its limits hold for them.
+class DelegatedCgroup {
+ public:
+  /// Null if it is not this user's to divide.
+  static std::unique_ptr<DelegatedCgroup> open();
+
+  DelegatedCgroup(std::string path, Descriptor lock) : path_(std::move(path)), lock_(std::move(lock)) {}
+  DelegatedCgroup(const DelegatedCgroup&) = delete;
+  DelegatedCgroup& operator=(const DelegatedCgroup&) = delete;
+  /// The last daemon to use it puts it back as it was.
+  ~DelegatedCgroup();
+
+  /// A cgroup that has processes cannot hand a controller down. So this first moves them, the user's shell too, into
+  /// a child that has no limits of its own.
+  void hand_down_memory() const;
+  /// Null if that fails.
+  std::unique_ptr<Cgroup> add(const std::string& name) const;
+
+ private:
+  std::string path_;
+  /// Shared by the daemons that use the cgroup.
+  Descriptor lock_;
+};
+
+}  // namespace muster

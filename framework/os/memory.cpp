@@ -1,0 +1,110 @@
+#include "framework/os/memory.hpp"
+
+#include <sys/sysinfo.h>
+
+#include <algorithm>
+
+#include "framework/os/cgroups.hpp"
+#include "framework/os/proc.hpp"
+#include "framework/toolbox/numbers.hpp"
+#include "framework/toolbox/system_files.hpp"
+#include "framework/toolbox/words.hpp"
+
+namespace muster {
+
+namespace {
+
+constexpr const char* own_oom_score = "/proc/self/oom_score_adj";
+
+/// The folder of this process's memory cgroup of version 1, if it is in one below the root.
+std::string own_memory_cgroup_v1() {
+  constexpr std::string_view mark = ":memory:";
+  for (const std::string& line : split(contents_of("/proc/self/cgroup").value_or(""), '\n')) {
+    const auto at = line.find(mark);
+    if (at == std::string::npos || line.ends_with(":/")) continue;
+    const std::string mount = "/sys/fs/cgroup/memory";
+    const std::string folder = mount + line.substr(at + mark.size());
+    // A container has its own cgroup mounted as the root.
+    return ::access(folder.c_str(), F_OK) == 0 ? folder : mount;
+  }
+  return {};
+}
+
+template <class Number>
+std::optional<Number> number_in(const std::string& file) {
+  return whole_number<Number>(trim(contents_of(file).value_or("")));
+}
+
+/// Of fields in kibibytes.
+std::uint64_t bytes_in(std::string_view text, std::initializer_list<std::string_view> fields) {
+  std::uint64_t sum = 0;
+  for (const std::string_view field : fields) sum += proc::field_in(text, field).value_or(0) << 10;
+  return sum;
+}
+
+/// A child inherits the score. It cannot set its own before exec, when it still shares its parent's memory.
+class RaisedOomScore final : public Interface {
+ public:
+  RaisedOomScore() {
+    // In thousandths of all memory. That is more than a daemon holds, but leaves a stranger's large process ahead.
+    constexpr int handicap = 200;
+    constexpr int highest = 1000;
+    if (before_) write_setting(own_oom_score, std::to_string(std::min(std::max(*before_, 0) + handicap, highest)));
+  }
+  ~RaisedOomScore() override {
+    if (before_) write_setting(own_oom_score, std::to_string(*before_));
+  }
+
+ private:
+  std::optional<int> before_ = number_in<int>(own_oom_score);
+};
+
+}  // namespace
+
+std::uint64_t usable_memory() {
+  struct sysinfo host {};
+  ::sysinfo(&host);
+  std::uint64_t least = std::uint64_t{host.totalram} * host.mem_unit;
+  for (std::string cgroup = own_cgroup(); !cgroup.empty(); cgroup.resize(cgroup.rfind('/')))
+    least = std::min(least, number_in<std::uint64_t>(cgroup + "/memory.max").value_or(least));
+  const std::string old = own_memory_cgroup_v1();
+  const std::string statistics = old.empty() ? "" : contents_of(old + "/memory.stat").value_or("");
+  return std::min(least, proc::field_in(statistics, "hierarchical_memory_limit").value_or(least));
+}
+
+std::uint64_t resident_memory(std::span<const pid_t> processes) {
+  std::uint64_t sum = 0;
+  for (const pid_t process : processes) sum += bytes_in(proc::file_of(process, "status"), {"RssAnon", "RssShmem"});
+  return sum;
+}
+
+std::uint64_t proportional_memory(std::span<const pid_t> processes) {
+  std::uint64_t sum = 0;
+  for (const pid_t process : processes) {
+    const std::string totals = proc::file_of(process, "smaps_rollup");
+    // Before Linux 5.3 the share is not split by kind. A process that may not be traced does not show it at all.
+    if (proc::field_in(totals, "Pss_Anon")) {
+      sum += bytes_in(totals, {"Pss_Anon", "Pss_Shmem"});
+    } else {
+      const std::uint64_t resident = resident_memory({&process, 1});
+      sum += totals.empty() ? resident : std::min(resident, bytes_in(totals, {"Pss"}));
+    }
+  }
+  return sum;
+}
+
+Handle expose_new_children() { return std::make_unique<RaisedOomScore>(); }
+
+OomCounter::OomCounter() {
+  for (const std::string& file : {own_cgroup() + "/memory.events", own_memory_cgroup_v1() + "/memory.oom_control"}) {
+    file_ = file;
+    if (read()) return;
+  }
+  file_ = host_wide;
+}
+
+std::optional<std::uint64_t> OomCounter::read() const {
+  return proc::field_in(contents_of(file_).value_or(""), "oom_kill");
+}
+
+}  // namespace muster

@@ -1,0 +1,41 @@
+// The host's memory, what processes hold of it, and the kernel's out-of-memory killer.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <muster/interface.hpp>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace muster {
+
+/// The host's, or less where this process's cgroups allow less.
+std::uint64_t usable_memory();
+
+/// The resident memory that no file backs, which the kernel therefore cannot reclaim. This counts a page that the
+/// processes share for each of them. It is quick, and never waits.
+std::uint64_t resident_memory(std::span<const pid_t> processes);
+/// The same, but a shared page is divided among all who have it. It is slow, and may block.
+std::uint64_t proportional_memory(std::span<const pid_t> processes);
+
+/// Processes that are started while the handle lives are the killer's first choice, before this one.
+[[nodiscard]] Handle expose_new_children();
+
+/// The kernel's count of the processes that its killer has ended.
+class OomCounter {
+ public:
+  /// That of this process's cgroup, or else the host's.
+  OomCounter();
+
+  std::optional<std::uint64_t> read() const;
+  bool is_host_wide() const { return file_ == host_wide; }
+
+ private:
+  static constexpr const char* host_wide = "/proc/vmstat";
+
+  std::string file_;
+};
+
+}  // namespace muster

@@ -1,0 +1,41 @@
+// What /proc tells of other processes. A process may end at any moment, so nothing here throws.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <muster/process.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace muster::proc {
+
+/// A file of a process, or with a `thread` of that thread alone. Empty if it has gone.
+std::string file_of(pid_t process, std::string_view name, pid_t thread = 0);
+/// The number after a name that starts a line, as in "VmHWM:   12 kB" or "oom_kill 2".
+std::optional<std::uint64_t> field_in(std::string_view text, std::string_view name);
+
+struct Stat {
+  std::string name;
+  /// As `ps` shows it: R, S, D, T, t or Z; and X for one that has gone.
+  char state = 'X';
+  pid_t parent = 0;
+  Duration cpu_time{};
+  /// Of the children that it has waited for.
+  Duration childrens_cpu_time{};
+};
+
+// These never wait, whatever the process is stuck in.
+Stat stat_of(pid_t process, pid_t thread = 0);
+/// The main thread first.
+std::vector<pid_t> threads_of(pid_t process);
+std::vector<pid_t> children_of(pid_t process);
+/// The process itself, and then its descendants.
+std::vector<pid_t> tree_of(pid_t process);
+/// So far: the CPU time of that tree, and the highest peak of any process in it.
+Usage usage_of_tree(pid_t process);
+std::uint64_t peak_bytes_of(pid_t process);
+std::string executable_of(pid_t process);
+
+}  // namespace muster::proc

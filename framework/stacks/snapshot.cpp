@@ -1,0 +1,195 @@
+#include "framework/stacks/snapshot.hpp"
+
+#include <elf.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <muster/error.hpp>
+#include <thread>
+
+#include "framework/os/proc.hpp"
+#include "framework/stacks/libraries.hpp"
+#include "framework/toolbox/system_files.hpp"
+#include "framework/toolbox/words.hpp"
+
+namespace muster::stacks {
+
+namespace {
+
+/// The unwinder reads what lies beyond from the running process, where it may.
+constexpr std::size_t most_stack_bytes = std::size_t{256} << 10;
+/// A function may use so much below the stack pointer.
+constexpr std::size_t red_zone = 128;
+
+/// Returns whether `is_done` came true within a second.
+bool poll_briefly(const std::function<bool()>& is_done) {
+  using namespace std::chrono;
+  const auto limit = steady_clock::now() + 1s;
+  for (auto pause = 20us; !is_done(); pause = std::min<microseconds>(pause * 2, 2ms)) {
+    if (steady_clock::now() > limit) return false;
+    std::this_thread::sleep_for(pause);
+  }
+  return true;
+}
+
+/// After a stop these return with only a part of their bytes moved, which many programs do not expect.
+bool is_cut_short_by_stop(const SystemCall& call) {
+  if (call.number == SYS_recvfrom) return (call.arguments[3] & MSG_WAITALL) != 0;
+  if (call.number == SYS_recvmsg) return (call.arguments[2] & MSG_WAITALL) != 0;
+  return std::ranges::count(std::array{SYS_write, SYS_writev, SYS_sendto, SYS_sendmsg, SYS_sendfile}, call.number) > 0;
+}
+
+void copy_stack(pid_t process, ThreadSnapshot& thread) {
+  thread.stack_start = thread.stack_pointer - red_zone;
+  const auto bytes = std::make_unique_for_overwrite<char[]>(most_stack_bytes);
+  const iovec here{bytes.get(), most_stack_bytes};
+  const iovec there{reinterpret_cast<void*>(thread.stack_start), most_stack_bytes};  // NOLINT(*-no-int-to-ptr)
+  thread.stack.assign(bytes.get(), std::max<ssize_t>(0, ::process_vm_readv(process, &here, 1, &there, 1, 0)));
+}
+
+#if defined(__x86_64__)
+using Registers = user_regs_struct;
+
+void note_registers(const Registers& all, ThreadSnapshot& thread) {
+  thread.registers = {all.rax, all.rdx, all.rcx, all.rbx, all.rsi, all.rdi, all.rbp, all.rsp,
+                      all.r8,  all.r9,  all.r10, all.r11, all.r12, all.r13, all.r14, all.r15};
+  thread.program_counter = all.rip;
+}
+
+/// Calls such as epoll_wait fail with EINTR after any stop. This has the kernel restart them instead, as it does the
+/// others.
+void undo_interruption(pid_t thread, Registers registers) {
+  constexpr long restart_unless_handled = 514;  // ERESTARTNOHAND, which only the kernel's own headers have.
+  const auto call = static_cast<long>(registers.orig_rax);
+  if (call < 0 || call == SYS_close || static_cast<long>(registers.rax) != -EINTR) return;
+  registers.rax = -restart_unless_handled;
+  ::ptrace(PTRACE_SETREGS, thread, nullptr, &registers);
+}
+#elif defined(__aarch64__)
+using Registers = user_regs_struct;
+
+void note_registers(const Registers& all, ThreadSnapshot& thread) {
+  thread.registers.assign(std::begin(all.regs), std::end(all.regs));
+  thread.registers.push_back(all.sp);
+  thread.program_counter = all.pc;
+}
+
+/// Here the kernel has decided on the restart before the stop.
+void undo_interruption(pid_t /*thread*/, const Registers& /*registers*/) {}
+#else
+using Registers = std::uint64_t;
+
+void note_registers(Registers /*all*/, ThreadSnapshot& /*thread*/) {}
+void undo_interruption(pid_t /*thread*/, Registers /*registers*/) {}
+#endif
+
+pid_t tracer_of(pid_t process, pid_t thread) {
+  return static_cast<pid_t>(proc::field_in(proc::file_of(process, "status", thread), "TracerPid").value_or(0));
+}
+
+/// Returns 0, or the error's number. Another sample of this daemon's may have the thread for a moment.
+int seize(pid_t process, pid_t thread) {
+  int error = 0;
+  bool was_untraced = false;
+  poll_briefly([&] {
+    error = ::ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0 ? 0 : errno;
+    if (error != EPERM) return true;
+    const pid_t tracer = tracer_of(process, thread);
+    if (tracer == 0) return std::exchange(was_untraced, true);
+    return ::access(concat("/proc/self/task/", tracer).c_str(), F_OK) != 0;
+  });
+  return error;
+}
+
+std::string why_untraceable(pid_t process, pid_t thread, int error) {
+  if (tracer_of(process, thread) != 0) return "a debugger or tracer is attached";
+  const std::string yama(trim(contents_of("/proc/sys/kernel/yama/ptrace_scope").value_or("")));
+  return concat(os_error("cannot trace the process", error).cause(),
+                yama > "1" ? concat("; kernel.yama.ptrace_scope is ", yama) : "");
+}
+
+/// The thread may have stopped for a signal of its own, which it must still get.
+void release(pid_t thread) {
+  siginfo_t stop{};
+  const bool is_signal =
+      ::ptrace(PTRACE_GETSIGINFO, thread, nullptr, &stop) == 0 && stop.si_code >> 8 != PTRACE_EVENT_STOP;
+  ::ptrace(PTRACE_DETACH, thread, nullptr, static_cast<long>(is_signal ? stop.si_signo : 0));
+}
+
+/// The stop is seen in the registers becoming readable, since the daemon's loop takes all that wait() reports.
+void stop_and_copy(pid_t process, ThreadSnapshot& thread) {
+  ::ptrace(PTRACE_INTERRUPT, thread.id, nullptr, nullptr);
+  Registers registers{};
+  iovec room{&registers, sizeof registers};
+  bool has_stopped = false;
+  unsigned looks_in_kernel = 0;
+  poll_briefly([&] {
+    constexpr unsigned most_looks_in_kernel = 30;
+    has_stopped = ::ptrace(PTRACE_GETREGSET, thread.id, NT_PRSTATUS, &room) == 0;
+    if (has_stopped) return true;
+    const char state = proc::stat_of(process, thread.id).state;
+    return state == 'X' || state == 'Z' || (state == 'D' && ++looks_in_kernel == most_looks_in_kernel);
+  });
+  if (!has_stopped) {
+    thread = glance_at(process, thread.id);
+    return;
+  }
+  // A 32-bit program has fewer.
+  if (room.iov_len == sizeof registers) note_registers(registers, thread);
+  if (!thread.registers.empty()) {
+    thread.stack_pointer = thread.registers[stack_pointer_register];
+    copy_stack(process, thread);
+    undo_interruption(thread.id, registers);
+  }
+  release(thread.id);
+}
+
+}  // namespace
+
+std::optional<SystemCall> system_call_of(pid_t process, pid_t thread) {
+  // Its number, six arguments, and the two registers.
+  constexpr std::size_t word_count = 9;
+  std::vector<std::uint64_t> words;
+  for (const std::string& word : split(proc::file_of(process, "syscall", thread), ' '))
+    words.push_back(std::strtoull(word.c_str(), nullptr, 0));
+  if (words.size() != word_count) return std::nullopt;
+  return SystemCall{static_cast<long>(words[0]), {words.begin() + 1, words.end() - 2}, words[7], words[8]};
+}
+
+ThreadSnapshot glance_at(pid_t process, pid_t thread) {
+  proc::Stat stat = proc::stat_of(process, thread);
+  ThreadSnapshot snapshot{thread, std::move(stat.name), stat.state};
+  const std::string channel = proc::file_of(process, "wchan", thread);
+  // A wait for a FUSE server looks like a sleep until the first signal.
+  if (channel.starts_with("request_wait_answer")) snapshot.state = 'D';
+  if (snapshot.state == 'D' && channel != "0") snapshot.wait_channel = channel;
+  return snapshot;
+}
+
+ProcessSnapshot take_snapshot(pid_t process, std::span<const pid_t> threads) {
+  ProcessSnapshot snapshot{.pid = process, .program = module_name(proc::executable_of(process))};
+  for (const pid_t id : threads) {
+    ThreadSnapshot& thread = snapshot.threads.emplace_back(glance_at(process, id));
+    if (thread.state == 'D' || thread.state == 'Z' || thread.state == 'X') continue;
+    const auto call = system_call_of(process, id);
+    const bool is_left_alone = call && is_cut_short_by_stop(*call);
+    const int error = is_left_alone ? 0 : seize(process, id);
+    if (!is_left_alone && error == 0) {
+      stop_and_copy(process, thread);
+    } else if (call) {
+      thread.program_counter = call->program_counter;
+      thread.stack_pointer = call->stack_pointer;
+      copy_stack(process, thread);
+    } else if (error != ESRCH) {
+      snapshot.obstacle = why_untraceable(process, id, error);
+    }
+  }
+  return snapshot;
+}
+
+}  // namespace muster::stacks

@@ -1,0 +1,36 @@
+// Gets a Python process's own frames from py-spy, which knows each version's interpreter.
+#pragma once
+
+#include <muster/descriptor.hpp>
+
+#include "framework/stacks/stack.hpp"
+
+namespace muster::stacks {
+
+struct PythonThread {
+  /// 0 if py-spy cannot tell.
+  pid_t id = 0;
+  std::string name;
+  Frames frames;
+};
+
+/// One run of py-spy, so that those for all ranks can run at once.
+class PySpy {
+ public:
+  /// It is looked for in this process's PATH.
+  explicit PySpy(pid_t process);
+
+  /// Throws an Error that says why there are none.
+  std::vector<PythonThread> threads();
+
+ private:
+  void start();
+  std::string await_output();
+
+  pid_t process_;
+  pid_t child_ = 0;
+  int start_error_ = 0;
+  Descriptor output_;
+};
+
+}  // namespace muster::stacks

@@ -1,0 +1,117 @@
+// Joins a process's native and Python frames into its stack.
+#include <list>
+#include <muster/codec.hpp>
+
+#include "framework/stacks/libdw_support.hpp"
+#include "framework/stacks/libraries.hpp"
+#include "framework/stacks/support/cut.hpp"
+#include "framework/stacks/support/python.hpp"
+#include "framework/stacks/support/unwinder.hpp"
+
+namespace muster::stacks {
+
+namespace {
+
+bool is_interpreter(const Frame& frame) { return is_python(frame.module); }
+
+/// The one that says most of the rank: the main thread, unless that only sleeps while another runs.
+std::size_t telling_thread(const ProcessSnapshot& process, const Frames& main_thread) {
+  if (process.threads.front().state == 'R' || cut(main_thread, process.program).communicates) return 0;
+  const auto running = std::ranges::find(process.threads, 'R', &ThreadSnapshot::state);
+  return running != process.threads.end() ? static_cast<std::size_t>(running - process.threads.begin()) : 0;
+}
+
+/// In an order that does not depend on the threads' ids, with the main one first.
+std::vector<Threads> folded(const ProcessSnapshot& process, const std::vector<Frames>& frames) {
+  std::map<Bytes, Threads> others;
+  for (std::size_t index = 1; index < frames.size(); ++index) {
+    const Threads one{process.threads[index].name, 0, frames[index]};
+    ++others.try_emplace(encode(one), one).first->second.count;
+  }
+  std::vector<Threads> all{{process.threads.front().name, 1, frames.front()}};
+  for (auto& [bytes, alike] : others) all.push_back(std::move(alike));
+  return all;
+}
+
+/// The stack of one process, whose Python frames are still on their way.
+class Draft {
+ public:
+  Draft(const ProcessSnapshot& process, Unwinder& unwinder, bool full) : full_(full) {
+    const std::vector<Frames> frames = unwinder.unwind(process);
+    const std::size_t telling = telling_thread(process, frames.front());
+    thread_ = process.threads[telling].id;
+    is_main_thread_ = telling == 0;
+    stack_ = bare_stack(process.threads[telling]);
+    Cut kept = cut(frames[telling], process.program);
+    stack_.frames = std::move(kept.frames);
+    if (kept.communicates && stack_.activity != Activity::stopped) stack_.activity = Activity::communicating;
+    if (full) stack_.threads = folded(process, frames);
+    if (std::ranges::any_of(stack_.frames, is_interpreter)) python_.emplace(process.pid);
+  }
+
+  Stack finish() {
+    if (!python_) return std::move(stack_);
+    // Of the native frames only the call that Python has made says anything.
+    stack_.frames.resize(is_interpreter(stack_.frames.front()) ? 0 : 1);
+    try {
+      for (PythonThread& thread : python_->threads()) add(std::move(thread));
+    } catch (const Error& error) {
+      stack_.frames.push_back({.function = "Python"});
+      stack_.note = error.cause();
+    }
+    return std::move(stack_);
+  }
+
+ private:
+  void add(PythonThread thread) {
+    if (thread.id != 0 ? thread.id == thread_ : is_main_thread_ && thread.name == "MainThread")
+      std::ranges::copy(thread.frames, std::back_inserter(stack_.frames));
+    if (full_) stack_.threads.push_back({"Python " + thread.name, 1, std::move(thread.frames)});
+  }
+
+  bool full_;
+  pid_t thread_ = 0;
+  bool is_main_thread_ = false;
+  Stack stack_;
+  std::optional<PySpy> python_;
+};
+
+// NOLINTBEGIN(concurrency-mt-unsafe): a forked child has one thread.
+
+/// libdw would otherwise ask servers on the Internet for debug information.
+void stay_offline() { ::unsetenv("DEBUGINFOD_URLS"); }
+
+Result<std::vector<Stack>> stacks_of(std::span<const ProcessSnapshot> snapshots, bool full,
+                                     const std::string& search_path) try {
+  stay_offline();
+  ::setenv("PATH", search_path.c_str(), 1);
+  Unwinder unwinder(full ? Unwinder::Lines::all : Unwinder::Lines::of_program);
+  std::list<Draft> drafts;
+  for (const ProcessSnapshot& process : snapshots) drafts.emplace_back(process, unwinder, full);
+  std::vector<Stack> stacks;
+  for (Draft& draft : drafts) stacks.push_back(draft.finish());
+  return stacks;
+} catch (const std::exception& error) {
+  return Error(error.what());
+}
+
+// NOLINTEND(concurrency-mt-unsafe)
+
+Result<bool> all_wait(std::span<const ProcessSnapshot> snapshots) try {
+  stay_offline();
+  Unwinder unwinder(Unwinder::Lines::none);
+  return std::ranges::all_of(snapshots, [&](const ProcessSnapshot& process) {
+    return std::ranges::all_of(unwinder.unwind(process), [&](const Frames& frames) {
+      return cut(frames, process.program).communicates || idles_in_openmp(frames);
+    });
+  });
+} catch (const std::exception& error) {
+  return Error(error.what());
+}
+
+}  // namespace
+
+}  // namespace muster::stacks
+
+extern "C" __attribute__((visibility("default")))
+const muster::stacks::LibdwSupport muster_support_libdw{muster::stacks::stacks_of, muster::stacks::all_wait};

@@ -1,0 +1,24 @@
+// How a user's other commands find the private head of a `muster run` on this host. It listens on an abstract socket,
+// which costs no file and goes with the process. The name has the client's pid, and a random part so that no other user
+// can take it first.
+#pragma once
+
+#include <muster/descriptor.hpp>
+#include <string>
+#include <vector>
+
+namespace muster::cli {
+
+struct RunAddress {
+  pid_t client = 0;
+  pid_t head = 0;
+  std::string name;
+};
+
+Descriptor listen_as_run(pid_t client, std::uint64_t random);
+/// This user's, by ascending pid.
+std::vector<RunAddress> own_runs();
+/// By the pid of its client or its head, or with 0 the only one. Throws a usage error that lists them.
+RunAddress choose_run(const std::vector<RunAddress>& runs, pid_t pid);
+
+}  // namespace muster::cli

@@ -1,0 +1,142 @@
+#include "runtime/daemon/system/local_confinement.hpp"
+
+#include <csignal>
+
+#include "framework/os/child_setup.hpp"
+#include "framework/os/lineage.hpp"
+#include "framework/os/memory.hpp"
+#include "runtime/daemon/system/memory_poll.hpp"
+
+namespace muster::daemon {
+
+namespace {
+
+using verdict::MemoryKill;
+
+/// Tells whether the kernel's killer has struck of late. An old kill says nothing of a rank that dies now.
+class OomWatch {
+ public:
+  /// A short job is over before the first reading.
+  explicit OomWatch(Loop& loop) : loop_(loop), next_reading_(loop.after(first_delay, [this] { read(); })) {}
+
+  /// Each kill explains one death.
+  std::optional<MemoryKill> claim_kill() {
+    if (!counter_ || counter_->read().value_or(0) <= explained_) return std::nullopt;
+    ++explained_;
+    return MemoryKill{counter_->is_host_wide() ? MemoryKill::Kind::on_host : MemoryKill::Kind::in_cgroup};
+  }
+
+ private:
+  static constexpr Duration first_delay = std::chrono::milliseconds(20);
+  /// A large process takes its time to die.
+  static constexpr Duration period = std::chrono::seconds(30);
+
+  void read() {
+    if (!counter_) last_ = counter_.emplace().read().value_or(0);
+    explained_ = std::max(explained_, std::exchange(last_, counter_->read().value_or(0)));
+    next_reading_ = loop_.after(period, [this] { read(); });
+  }
+
+  Loop& loop_;
+  std::optional<OomCounter> counter_;
+  std::uint64_t last_ = 0;
+  std::uint64_t explained_ = 0;
+  Handle next_reading_;
+};
+
+using RankCgroups = std::map<Rank, std::unique_ptr<Cgroup>>;
+
+/// Empties the cgroups, and then sweeps by the mark.
+class CgroupSweep final : public Interface {
+ public:
+  CgroupSweep(Loop& loop, const RankCgroups& cgroups, std::function<Handle()> then)
+      : loop_(loop), cgroups_(cgroups), then_(std::move(then)) {
+    advance();
+  }
+
+ private:
+  void advance() {
+    const auto populated = std::ranges::count_if(cgroups_, [](const auto& one) { return one.second->kill_members(); });
+    const bool goes_on = populated > 0 && loop_.now() < end_;
+    step_ = goes_on ? loop_.after(std::chrono::milliseconds(2), [this] { advance(); }) : then_();
+  }
+
+  Loop& loop_;
+  const RankCgroups& cgroups_;
+  std::function<Handle()> then_;
+  /// For a process that is stuck in the kernel.
+  Duration end_ = loop_.now() + std::chrono::seconds(2);
+  Handle step_;
+};
+
+class LocalConfinement final : public Confinement {
+ public:
+  /// `parent` is null if the ranks get no cgroups.
+  LocalConfinement(Loop& loop, Children& children, const DelegatedCgroup* parent, Options options)
+      : loop_(loop), children_(children), parent_(parent), options_(std::move(options)) {}
+
+  void prepare(Rank rank, Command& command) override {
+    has_joined_limit_ = nullptr;
+    auto cgroup = parent_ != nullptr ? parent_->add(concat(::getpid(), '.', options_.job, '.', rank)) : nullptr;
+    if (!cgroup) return;
+    ChildSetup& setup = ChildSetup::amend(command);
+    setup.cgroup = cgroup->members_file();
+    if (limit() > 0 && cgroup->limit_memory(limit())) has_joined_limit_ = setup.was_followed;
+    cgroups_[rank] = std::move(cgroup);
+  }
+
+  /// An odls may have started the rank in a way of its own, and so outside its cgroup.
+  void started(Rank rank, pid_t pid) override {
+    const bool is_limited = has_joined_limit_ && *has_joined_limit_;
+    if (limit() > 0 && !is_limited) poll_.watch(rank, pid);
+  }
+
+  std::optional<MemoryKill> exited(Rank rank, const Exit& exit) override {
+    if (const auto held = poll_.forget(rank)) return MemoryKill{MemoryKill::Kind::over_limit, *held};
+    // A shell tells of its child's death in its own status.
+    if (verdict::status_of(exit) != status::signalled + SIGKILL) return std::nullopt;
+    const auto cgroup = cgroups_.find(rank);
+    if (cgroup == cgroups_.end() || cgroup->second->count_of("oom_kill") == 0) return oom_.claim_kill();
+    return MemoryKill{cgroup->second->count_of("oom") > 0 ? MemoryKill::Kind::over_limit : MemoryKill::Kind::in_cgroup};
+  }
+
+  Handle end_strays(IdSet spared, Callback on_done) override {
+    auto by_mark = [this, spared, on_done = std::move(on_done)] {
+      return children_.end_strays(options_.job, spared, on_done);
+    };
+    if (cgroups_.empty() || !spared.empty() || options_.spares_descendants) return by_mark();
+    return std::make_unique<CgroupSweep>(loop_, cgroups_, std::move(by_mark));
+  }
+
+ private:
+  std::uint64_t limit() const { return options_.memory_per_rank; }
+
+  Loop& loop_;
+  Children& children_;
+  const DelegatedCgroup* parent_;
+  Options options_;
+  RankCgroups cgroups_;
+  /// Of the rank that is being started, if its cgroup has the limit.
+  std::shared_ptr<bool> has_joined_limit_;
+  MemoryPoll poll_{loop_, children_, limit()};
+  OomWatch oom_{loop_};
+};
+
+}  // namespace
+
+std::unique_ptr<Confinement> LocalConfinements::open(Confinement::Options options) {
+  const bool lacks_mark = !options.spares_descendants && !lineage::can_mark();
+  const bool wants_cgroups = options.may_use_cgroups && (options.memory_per_rank > 0 || lacks_mark);
+  if (wants_cgroups && !cgroup_) cgroup_ = DelegatedCgroup::open();
+  const DelegatedCgroup* parent = wants_cgroups ? cgroup_.get() : nullptr;
+  if (parent != nullptr && options.memory_per_rank > 0) parent->hand_down_memory();
+  // It names no host, so that the client shows it once.
+  if (parent == nullptr && lacks_mark && !std::exchange(has_warned_, true)) {
+    options.warn(
+        "what ranks leave running ends only with their daemon, since no cgroup is delegated and the hard "
+        "limit of `ulimit -x` is not unlimited");
+  }
+  return std::make_unique<LocalConfinement>(loop_, children_, parent, std::move(options));
+}
+
+}  // namespace muster::daemon

@@ -1,0 +1,118 @@
+#include "runtime/head/examiner.hpp"
+
+#include "runtime/head/inspections.hpp"
+#include "runtime/head/jobs.hpp"
+#include "runtime/parameters/all.hpp"
+#include "runtime/protocol/wording.hpp"
+
+namespace muster::head {
+
+namespace {
+
+constexpr int looks_per_limit = 20;
+constexpr Duration shortest_period = std::chrono::milliseconds(100);
+constexpr Duration longest_period = std::chrono::seconds(30);
+/// The clock alone would also count the time for which a scheduler has suspended the whole job.
+constexpr unsigned fewest_looks = 5;
+
+bool has_any_process(const std::vector<protocol::JobStacks>& jobs) {
+  const auto lives = [](const protocol::StackGroup& group) {
+    return !group.stack || group.stack->activity < stacks::Activity::starting;
+  };
+  return std::ranges::any_of(jobs, [&](const auto& job) { return std::ranges::any_of(job.groups, lives); });
+}
+
+}  // namespace
+
+std::vector<const Job*> Examiner::members() const {
+  std::vector<const Job*> all;
+  for (const JobId id : submission_.jobs) all.push_back(&jobs_.get(id));
+  return all;
+}
+
+IdSet Examiner::busy_daemons() const {
+  IdSet daemons;
+  for (const Job* job : members()) daemons.insert(job->busy_daemons());
+  return daemons;
+}
+
+Handle Examiner::show_stacks(const IdSet& excused, const Callback& then) {
+  const auto jobs = members();
+  const Parameters& parameters = jobs.front()->registry().parameters();
+  if (!parameters.boolean(parameter::stacks_on_timeout)) return dvm_.loop().after({}, then);
+  const stacks::Question question{.search_path = submission_.environment->get("PATH").value_or(""),
+                                  .patience = parameters.duration(parameter::stacks_patience)};
+  return survey_stacks(dvm_, jobs, question, excused, [this, then](std::vector<protocol::JobStacks> stacks) {
+    if (has_any_process(stacks) && !submission_.is_ending())
+      submission_.tell(client::Stacks{submission_.ticket, std::move(stacks)});
+    then();
+  });
+}
+
+// ---- The time limit
+
+/// False if the ranks have ended meanwhile, or are being ended.
+bool Examiner::is_any_examined() const { return std::ranges::count(members(), Job::State::examining, &Job::state) > 0; }
+
+void Examiner::time_is_up() {
+  if (timing_out_) return;
+  timing_out_ = survey_ranks(dvm_, busy_daemons(), submission_.jobs, [this](const RankSurvey& survey) {
+    const Error why = timeout_error(dvm_, submission_.timeout, submission_.main_job, survey);
+    timing_out_ = show_stacks(survey.silent, [this, why] {
+      timing_out_.reset();
+      if (is_any_examined()) jobs_.end(submission_, why, Job::Haste::hurried);
+    });
+  });
+}
+
+// ---- Stalls
+
+void Examiner::watch_for_stall(Duration limit) {
+  stall_limit_ = limit;
+  look_later(true);
+}
+
+Duration Examiner::period() const {
+  return std::clamp(stall_limit_ / looks_per_limit, shortest_period, longest_period);
+}
+
+void Examiner::look_later(bool has_progressed) {
+  if (has_progressed) quiet_since_ = dvm_.loop().now();
+  quiet_looks_ = has_progressed ? 0 : quiet_looks_ + 1;
+  const bool has_stalled = quiet_looks_ >= fewest_looks && dvm_.loop().now() - quiet_since_ >= stall_limit_;
+  stall_step_ = dvm_.loop().after(has_stalled ? Duration() : period(),
+                                  std::bind_front(has_stalled ? &Examiner::end_for_stall : &Examiner::look, this));
+}
+
+/// Whatever keeps a host from answering, or the job from running, has a deadline of its own.
+void Examiner::look() {
+  const auto jobs = members();
+  const IdSet daemons = busy_daemons();
+  if (daemons.empty() || submission_.is_ending() || std::ranges::any_of(jobs, &Job::is_paused)) return look_later(true);
+  const auto has_progressed = std::make_shared<bool>();
+  auto on_answer = [has_progressed](const IdSet& /*who*/, BytesView what) { *has_progressed |= decode<bool>(what); };
+  auto on_failure = [this, has_progressed](const IdSet& /*who*/, const Error& why) {
+    *has_progressed = true;
+    submission_.warn_once("--stall-timeout cannot tell whether a rank that runs is waiting: " + why.cause());
+  };
+  const Duration patience = jobs.front()->registry().parameters().duration(parameter::stacks_patience);
+  const auto conclude = [this, has_progressed, asked = submission_.jobs] {
+    look_later(*has_progressed || submission_.jobs != asked);
+  };
+  stall_step_ = dvm_.inquiries.ask(daemons, protocol::TellProgress{submission_.jobs, patience},
+                                   {conclude, on_answer, on_failure});
+}
+
+void Examiner::end_for_stall() {
+  stall_step_ = show_stacks({}, [this, attempt = submission_.main_job] {
+    const bool still_runs = attempt == submission_.main_job && !submission_.is_ending() && !busy_daemons().empty();
+    look_later(true);
+    if (!still_runs) return;
+    const Error why(
+        concat("the job has stalled: for ", wording::seconds(stall_limit_), " no rank has written output or computed"),
+        "look at what the ranks wait for, or raise --stall-timeout", status::timeout);
+    jobs_.end(submission_, why, Job::Haste::hurried, Fate::may_restart);
+  });
+}
+
+}  // namespace muster::head

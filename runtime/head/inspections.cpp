@@ -1,0 +1,70 @@
+#include "runtime/head/inspections.hpp"
+
+#include "runtime/overlay/tallies.hpp"
+
+namespace muster::head {
+
+namespace {
+
+class StackSurvey final : public Interface {
+ public:
+  using Done = std::function<void(std::vector<protocol::JobStacks>)>;
+
+  StackSurvey(Dvm& dvm, std::span<const Job* const> jobs, stacks::Question question, const IdSet& excused, Done done) {
+    protocol::TellStacks order{{}, std::move(question)};
+    IdSet daemons;
+    for (const Job* job : jobs) {
+      if (job->view() == nullptr) continue;
+      const protocol::Layout& layout = job->view()->layout();
+      jobs_[job->id()] = {job->submission().number_of(job->id()), job->view()->size(), layout.daemons, layout.hosts};
+      order.jobs.insert(job->id());
+      daemons.insert(layout.daemons);
+    }
+    daemons.erase(excused);
+    daemons.erase(dvm.hosts.starting());
+    inquiry_ = dvm.inquiries.ask(daemons, order,
+                                 {.on_complete = [this, done = std::move(done)] { done(report()); },
+                                  .on_tally = std::bind_front(&overlay::Tallies::add, &tallies_)});
+    inquiry_->limit_to(order.question.patience + 2 * overlay::Gathers::patience);
+  }
+
+ private:
+  std::vector<protocol::JobStacks> report() {
+    // The tally without words sorts first in its job. It may hold ranks that another route has told in full.
+    for (protocol::Tally& tally : tallies_.take()) {
+      auto& groups = jobs_.at(tally.job).groups;
+      if (!groups.empty() && !groups.front().stack) groups.front().ranks.erase(tally.ranks);
+      auto& group =
+          groups.emplace_back(protocol::StackGroup{std::move(tally.ranks), std::move(tally.daemons), tally.pid});
+      if (!tally.what.empty()) group.stack = decode<stacks::Stack>(tally.what);
+    }
+    std::vector<protocol::JobStacks> all;
+    for (auto& [id, job] : jobs_) {
+      std::erase_if(job.groups, [](const protocol::StackGroup& group) { return group.ranks.empty(); });
+      all.push_back(std::move(job));
+    }
+    return all;
+  }
+
+  std::map<JobId, protocol::JobStacks> jobs_;
+  overlay::Tallies tallies_;
+  std::unique_ptr<Inquiry> inquiry_;
+};
+
+}  // namespace
+
+Handle survey_stacks(Dvm& dvm, std::span<const Job* const> jobs, stacks::Question question, const IdSet& excused,
+                     std::function<void(std::vector<protocol::JobStacks>)> done) {
+  return std::make_unique<StackSurvey>(dvm, jobs, std::move(question), excused, std::move(done));
+}
+
+Handle survey_processes(Dvm& dvm, const Job& job, std::function<void(client::ProcessTable)> done) {
+  const auto table = std::make_shared<client::ProcessTable>(client::ProcessTable{job.view()->size()});
+  auto on_answer = [&hosts = dvm.hosts, table](const IdSet& who, BytesView what) {
+    table->hosts.push_back({hosts.nodes()[who[0]].host.name, decode<std::vector<protocol::RankProcess>>(what)});
+  };
+  return dvm.inquiries.ask(job.view()->layout().daemons, protocol::TellProcesses{job.id()},
+                           {[table, done = std::move(done)] { done(std::move(*table)); }, on_answer});
+}
+
+}  // namespace muster::head

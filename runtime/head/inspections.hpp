@@ -1,0 +1,16 @@
+// Asks a job's hosts about its ranks' processes. Each calls back once, from the loop; dropping its handle cancels it,
+// and may be done from inside that call.
+#pragma once
+
+#include "runtime/head/job.hpp"
+
+namespace muster::head {
+
+/// Of those jobs that are placed. The hosts `excused` are not asked.
+[[nodiscard]] Handle survey_stacks(Dvm& dvm, std::span<const Job* const> jobs, stacks::Question question,
+                                   const IdSet& excused, std::function<void(std::vector<protocol::JobStacks>)> done);
+
+/// For a job that is placed. It waits until the hosts have started their ranks.
+[[nodiscard]] Handle survey_processes(Dvm& dvm, const Job& job, std::function<void(client::ProcessTable)> done);
+
+}  // namespace muster::head

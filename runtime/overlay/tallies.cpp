@@ -1,0 +1,44 @@
+#include "runtime/overlay/tallies.hpp"
+
+#include <algorithm>
+
+namespace muster::overlay {
+
+namespace {
+
+/// IdSet::insert would move the later ranges for each one that goes between them.
+IdSet united(const IdSet& one, const IdSet& other) {
+  std::vector<IdSet::Range> ranges;
+  std::ranges::merge(one.ranges(), other.ranges(), std::back_inserter(ranges), {}, &IdSet::Range::first,
+                     &IdSet::Range::first);
+  IdSet both;
+  for (const IdSet::Range range : ranges) both.insert(range);
+  return both;
+}
+
+}  // namespace
+
+void Tallies::add(protocol::Tally tally) {
+  if (tally.ranks.empty()) return;
+  std::pair key(tally.job, std::exchange(tally.what, {}));
+  const bool has_room = by_words_.size() < most_kinds && bytes_ + key.second.size() <= most_bytes;
+  if (!has_room && !by_words_.contains(key)) key.second.clear();
+  const auto [entry, is_new] = by_words_.try_emplace(std::move(key), tally);
+  if (is_new) {
+    bytes_ += entry->first.second.size();
+    return;
+  }
+  protocol::Tally& sum = entry->second;
+  if (tally.ranks[0] < sum.ranks[0]) sum.pid = tally.pid;
+  sum.ranks = united(sum.ranks, tally.ranks);
+  sum.daemons = united(sum.daemons, tally.daemons);
+}
+
+std::vector<protocol::Tally> Tallies::take() {
+  std::vector<protocol::Tally> all;
+  for (auto& [key, tally] : std::exchange(by_words_, {})) all.emplace_back(std::move(tally)).what = key.second;
+  bytes_ = 0;
+  return all;
+}
+
+}  // namespace muster::overlay
