@@ -11,6 +11,7 @@ import testhosts
 from file_server import FileServer
 from harness import SOURCE, Hosts, Muster, run
 from standing import Dvm
+from terminals import Terminal
 
 
 def pytest_configure(config):
@@ -79,6 +80,18 @@ def dvm(muster, hosts):
     standing("start", "-H", hosts(2, slots=2))
     yield standing
     standing("stop")
+
+
+@pytest.fixture
+def terminal():
+    opened = []
+
+    def open_terminal(*argv, **options):
+        opened.append(Terminal(*argv, **options))
+        return opened[-1]
+    yield open_terminal
+    for each in opened:
+        each.close()
 
 
 @pytest.fixture

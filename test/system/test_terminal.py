@@ -1,64 +1,9 @@
 """Muster on a terminal: keys, ptys for the ranks, background jobs, progress, and ssh's questions."""
-import fcntl
-import os
-import select
 import shlex
-import struct
-import termios
 from pathlib import Path
 
-import pytest
-
-import harness
 from harness import agent, until_exists
 from testhosts import wait_until
-
-
-class Terminal:
-    """Runs a command in the foreground of a new terminal of 30 rows and 100 columns."""
-
-    def __init__(self, *argv, **options):
-        self._master, slave = os.openpty()
-        self._slave = slave
-        self.screen = ""
-        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 30, 100, 0, 0))
-        self.process = harness.Started(["env", "--default-signal", *argv], stdin=slave, stdout=slave, stderr=slave,
-                                       preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0), **options)
-
-    def type(self, keys):
-        os.write(self._master, keys.encode())
-
-    def expect(self, text, count=1):
-        def shown():
-            while select.select([self._master], [], [], 0)[0]:
-                self.screen += os.read(self._master, 65536).decode()
-            return self.screen.count(text) >= count
-        try:
-            wait_until(shown, repr(text), harness.DEADLINE)
-        finally:
-            assert shown(), self.screen
-
-    def resize(self, rows, columns):
-        fcntl.ioctl(self._master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
-
-    def echoes(self):
-        return bool(termios.tcgetattr(self._slave)[3] & termios.ECHO)
-
-    def close(self):
-        os.close(self._master)
-        os.close(self._slave)
-
-
-@pytest.fixture
-def terminal():
-    opened = []
-
-    def open_terminal(*argv, **options):
-        opened.append(Terminal(*argv, **options))
-        return opened[-1]
-    yield open_terminal
-    for each in opened:
-        each.close()
 
 
 def test_ranks_get_a_terminal_and_their_prompts_show(muster, hosts, terminal):

@@ -5,6 +5,7 @@ TESTS += test/units
 endif
 test_units_LDADD = test/libsupport.la test/libcluster.la test/libsim.la librank.la $(MUSTER_LIBS)
 test_units_SOURCES = \
+  %D%/cluster_diagnosis_test.cpp \
   %D%/cluster_hooks_test.cpp \
   %D%/cluster_hosts_test.cpp \
   %D%/cluster_restarts_test.cpp \

@@ -1,0 +1,170 @@
+"""A failure's evidence, --mem-per-rank by sampling, and --usage. test_guest_kernel.py has what needs cgroups."""
+import json
+import re
+import resource
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import only_message, script, until_exists
+
+MEBIBYTE = 1 << 20
+
+
+def holding(mebibytes, then="time.sleep(1000)"):
+    """A rank with that much memory, given as an expression of `rank`."""
+    return [sys.executable, "-Sc", "import os, time; rank = int(os.environ['MUSTER_RANK'])\n"
+            f"held = b'x' * (({mebibytes}) << 20)\n{then}"]
+
+
+def events(kind, file="events"):
+    return [event for event in map(json.loads, Path(file).read_text().splitlines()) if event["event"] == kind]
+
+
+# ---- Evidence
+
+
+def test_a_crash_comes_with_its_pid_its_memory_and_its_last_lines(muster, hosts):
+    crash = ("if rank != 2: time.sleep(1000)\nprint(os.getpid(), flush=True)\n"
+             "os.write(2, b''.join(b'line %d\\n' % n for n in range(1000)) + b'\\x1b[2Jlast'); os.abort()")
+    result = muster.run("-H", hosts(2, slots=2), "--output-filename", "out:nocopy", "--events", "events",
+                        *holding("50 * (rank == 2)", crash), status=134,
+                        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)))
+    pid = int(Path("out/1/rank.2/stdout").read_text())
+    cause, facts, *rest = result.stderr.splitlines()
+    assert cause.startswith("muster: rank 2 on n2: ") and "SIGABRT" in cause
+    assert re.match(rf"  pid {pid}, peak memory [56]\d\.\dM, (no core dumped|core handed to)", facts)
+    assert rest == ["  its last lines in out/1/rank.2/stderr:", *(f"    line {number}" for number in range(993, 1000)),
+                    "    ?[2Jlast", "  see its output, or run it under a debugger"]
+    evidence = events("finished")[0]["evidence"]
+    assert (evidence["rank"], evidence["pid"], evidence["failed_after"]) == (2, pid, [])
+    assert 50 * MEBIBYTE < evidence["peak_bytes"] < 70 * MEBIBYTE
+
+
+@pytest.mark.parametrize("options, file", [
+    (["--errfile-pattern", "err.%r"], "err.1"),
+    (["--output-filename", "out:nocopy", "--merge-stderr-to-stdout"], "out/1/rank.1/stdout"),
+    (["--output-filename", "out:nocopy", "--keep-going"], "out/1/rank.1/stderr"),
+    (["--output-filename", "out"], None), ([], None)])
+def test_the_last_lines_are_quoted_where_only_a_file_has_them(muster, options, file):
+    result = muster.run("-n", 2, *options, "sh", "-c", 'echo "words of $MUSTER_RANK" >&2; exit $MUSTER_RANK', status=1)
+    assert result.stderr.count("words of 1") == 1
+    assert (f"its last lines in {file}:\n    words of 1\n" in result.stderr) == (file is not None)
+
+
+def test_ranks_that_fail_after_the_first_share_one_line(muster, hosts):
+    body = f"""case $MUSTER_RANK in
+        0) for rank in 1 2 3 4 5; do {until_exists('ready.$rank')}; done; exit 7;;
+        1|2|4) trap 'exit 3' TERM;;
+        5) trap 'exit 0' TERM;;
+        esac
+        touch ready.$MUSTER_RANK; sleep 1000 & wait"""
+    result = muster.run("-H", hosts(2, slots=3), "--events", "events", script("rank", body), status=7)
+    assert only_message(result).endswith("rank exited with status 7")
+    assert "\n  failed after it: ranks 1-2,4 with status 3\n" in result.stderr
+    assert events("finished")[0]["evidence"]["failed_after"] == [{"ranks": [1, 2, 4], "status": 3}]
+
+
+def test_a_sigkill_alone_is_not_blamed_on_memory(muster):
+    result = muster.run("-n", 1, "sh", "-c", "sleep 0.1; kill -9 $$", status=137)
+    assert only_message(result) == "muster: rank 0 on head: sh was killed by signal 9 (SIGKILL, Killed)"
+    assert "memory" not in result.stderr.replace("peak memory", "")
+
+
+def test_a_restart_a_batch_and_wait_have_the_evidence_too(muster, dvm):
+    fails = ["sh", "-c", "echo $$ >>pids; exit 3"]
+    Path("jobs").write_text("sh -c 'echo $$ >>pids; exit 3'\n")
+    shown = [muster.run("-n", 1, "--max-restarts", 1, *fails, status=3).stderr,
+             muster("batch", "jobs", status=1).stderr,
+             dvm("wait", dvm.detach("-n", 1, *fails), status=3).stderr]
+    assert re.findall(r"^  pid (\d+), peak memory", "".join(shown), re.M) == Path("pids").read_text().split()
+
+
+def test_the_ranks_are_the_killers_first_choice(muster, hosts):
+    result = muster.run("-H", f"{hosts(1)},head", "sh", "-c",
+                        'until [ $(cat /proc/$PPID/oom_score_adj) -lt $(cat /proc/self/oom_score_adj) ]; do :; done')
+    assert result.stderr == ""
+
+
+# ---- --mem-per-rank
+
+
+def test_a_rank_over_its_limit_is_killed_and_named(muster, hosts):
+    result = muster.run("-H", hosts(2, slots=2), "--mem-per-rank", "100M", script("wrapper", '"$@"; true'),
+                        *holding("300 if rank == 3 else 50"), status=137)
+    assert re.fullmatch(r"muster: rank 3 on n2: \S+ was killed for passing its memory limit of 100.0M: it held \S+M",
+                        only_message(result))
+
+
+def test_a_ranks_processes_count_together_and_shared_pages_once(muster):
+    def with_four_children(mebibytes, each_child):
+        return holding(mebibytes, f"for _ in range(4):\n if not os.fork(): {each_child}; os._exit(0)\n"
+                                  "for _ in range(4): os.wait()")
+    muster.run("-n", 1, "--mem-per-rank", "150M", *with_four_children(100, "time.sleep(1.5)"))
+    muster.run("-n", 1, "--mem-per-rank", "150M", *with_four_children(0, "own = b'y' * (60 << 20); time.sleep(1000)"),
+               status=137)
+
+
+def test_the_other_ranks_can_go_on(muster):
+    result = muster.run("-n", 2, "--keep-going", "--mem-per-rank", "50M",
+                        *holding("200 * rank", "time.sleep(1000 * rank); print('done')"), status=137)
+    assert result.stdout == "done\n" and "rank 1 on head" in only_message(result)
+
+
+@pytest.mark.parametrize("size, words", [("512", "'512' is less than a mebibyte"), ("lots", "'lots'"), ("-1G", "-1G")])
+def test_a_bad_size_is_refused(muster, size, words):
+    assert words in muster.run("--mem-per-rank", size, "true", status=2).stderr
+
+
+def test_a_queue_holds_memory_as_it_holds_slots(dvm):
+    refusal = dvm("run", "-H", "n1", "-n", 1, "--mem-per-rank", "1000T", "true", status=2).stderr
+    memory = float(re.search(r"there is room for 0: n1 has ([\d.]+)G of memory", refusal)[1])
+    most = ["-H", "n1", "-n", 1, "--mem-per-rank", f"{memory * 0.6:.2f}G"]
+    first = dvm.detach(*most, "sh", "-c", until_exists("go"))
+    second = dvm.detach(*most, "true")
+    assert re.fullmatch(r"it needs \S+G of memory each for 1 rank; other jobs leave enough for 0",
+                        dvm.jobs()[second]["waits_for"])
+    dvm("run", "-H", "n1", "-n", 1, "--mem-per-rank", f"{memory * 0.3:.2f}G", "true")
+    Path("go").touch()
+    dvm("wait", first)
+    dvm("wait", second)
+
+
+def test_a_batch_with_a_line_that_can_never_fit_runs_nothing(muster):
+    Path("jobs").write_text("touch ran\n--mem-per-rank 1000T true\n")
+    refusal = only_message(muster("batch", "jobs", status=2))
+    assert refusal.startswith("muster: jobs:2: the job needs 1 rank, but there is room for 0")
+    assert not Path("ran").exists()
+
+
+def test_a_lack_of_containment_is_told_once(muster):
+    result = muster.run("-n", 2, "true", preexec_fn=lambda: resource.setrlimit(10, (1000, 1000)))  # RLIMIT_LOCKS
+    assert only_message(result).startswith("muster: warning: what ranks leave running ends only with their daemon")
+
+
+# ---- --usage
+
+
+def test_usage_names_the_outliers(muster, hosts):
+    spin = "while rank == 1 and time.process_time() < 0.5: pass"
+    result = muster.run("-H", hosts(2, slots=2), "--usage", "--events", "events", *holding("80 * (rank == 2)", spin))
+    heading, cpu, memory = result.stderr.splitlines()
+    assert heading.split() == ["job", "1,", "4", "ranks", "LEAST", "MEDIAN", "MOST", "OUTLIER"]
+    assert cpu.startswith("CPU time") and "rank 1 on n1 (" in cpu
+    assert memory.startswith("peak memory") and "rank 2 on n2 (" in memory
+    [usage] = events("usage")
+    cpu, memory = usage["cpu_seconds"], usage["peak_bytes"]
+    assert cpu["least"] <= cpu["median"] < 0.5 <= cpu["most"] == cpu["outlier"]["value"]
+    assert memory["median"] < 40 * MEBIBYTE < 80 * MEBIBYTE < memory["most"]
+    assert (memory["outlier"]["rank"], memory["outlier"]["host"]) == (2, "n2")
+
+
+def test_usage_counts_the_program_under_a_script_that_is_ended(muster):
+    works = holding(80, "while time.process_time() < 0.3: pass\nprint('ready', flush=True); time.sleep(1000)")
+    job = muster.start("run", "-n", 1, "--usage", "--events", "events", script("wrapper", '"$@"; true'), *works)
+    job.wait_for("ready")
+    muster("kill", 1)
+    job.finish(143)
+    [usage] = events("usage")
+    assert usage["cpu_seconds"]["most"] > 0.25 and usage["peak_bytes"]["most"] > 80 * MEBIBYTE
