@@ -10,6 +10,7 @@ from pathlib import Path
 
 import chaos
 import clients
+import hangs
 import launch
 import library
 import placing
@@ -26,7 +27,7 @@ Workload = Callable[[Options], Iterator[Row]]
 
 SETS: dict[str, list[Workload]] = {
     "launch": [launch.local, launch.remote, launch.ssh, launch.mpi, launch.pmix, launch.output],
-    "daemons": [launch.memory, standing.dvm, standing.queue, restarts.restart],
+    "daemons": [launch.memory, standing.dvm, standing.queue, restarts.restart, hangs.stacks],
     "collectives": [launch.allgather],
     "network": [transports.links],
     "planning": [placing.placement],

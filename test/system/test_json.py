@@ -9,6 +9,10 @@ from standing import Dvm
 
 ERROR = {"place": str, "cause": str, "remedy": str}
 NULL = type(None)
+EVIDENCE = {"job": int, "rank": int, "pid": int, "peak_bytes": int, "core": NULL, "failed_after": []}
+FRAME = {"function": str, "file": NULL, "line": NULL, "module": str}
+GROUP = {"job": int, "ranks": [int], "hosts": [str], "pid": int, "state": str, "waits_for": NULL, "frames": [FRAME],
+         "note": NULL}
 PAGE = (harness.SOURCE / "docs/json.md").read_text()
 
 
@@ -55,14 +59,23 @@ def test_a_job_s_events(muster):
     assert shapes == {"accepted": {},
                       "started": {"size": int, "hosts": [str], "restart_count": int},
                       "output": {"rank": int, "host": str, "stream": str, "text": str},
-                      "rank_failed": {"ranks": [int], "status": int, "error": ERROR},
-                      "finished": {"status": int, "error": ERROR}}
+                      "rank_failed": {"ranks": [int], "status": int, "error": ERROR, "evidence": EVIDENCE},
+                      "finished": {"status": int, "error": ERROR, "evidence": EVIDENCE}}
+
+
+def test_the_events_of_stacks_and_usage(muster):
+    def spread(kind):
+        return {"least": kind, "median": kind, "most": kind, "outlier": {"rank": int, "host": str, "value": kind}}
+    events = muster.run("--json", "--usage", "--stall-timeout", 0.5, "-n", 1, "sleep", 600, status=124).stdout
+    shapes = shapes_of_events(events)
+    assert shapes["usage"] == {"size": int, "cpu_seconds": spread(float), "peak_bytes": spread(int)}
+    assert shapes["stacks"] == {"groups": [{**GROUP, "threads": []}]}
 
 
 def test_the_event_of_a_restart(muster):
     events = muster.run("--json", "--max-restarts", 1, "-n", 1, "false", status=1).stdout
     assert shapes_of_events(events)["restarting"] == {"status": int, "error": ERROR, "restart_count": int,
-                                                      "replaced": []}
+                                                      "replaced": [], "evidence": EVIDENCE}
 
 
 def test_a_dvm_s_listings_and_the_event_of_a_queued_job(busy_dvm):
@@ -81,7 +94,13 @@ def test_a_dvm_s_listings_and_the_event_of_a_queued_job(busy_dvm):
     shapes = shapes_of_events(queued.finish().stdout)
     assert shapes["queued"] == {"waits_for": str}
     assert shapes["output"] == {"rank": int, "host": str, "stream": str, "base64": str}
-    assert shapes["finished"] == {"status": int, "error": NULL}
+    assert shapes["finished"] == {"status": int, "error": NULL, "evidence": NULL}
+
+
+def test_a_full_report_of_stacks(busy_dvm):
+    [group] = shape_of(json.loads(busy_dvm("stacks", "--full", "--json").stdout))["groups"]
+    [threads] = group.pop("threads")
+    assert (set(group), set(threads.pop("frames")[0]), threads) == (set(GROUP), set(FRAME), {"name": str, "count": int})
 
 
 def test_the_report_of_check(muster):

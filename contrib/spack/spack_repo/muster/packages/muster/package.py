@@ -27,6 +27,7 @@ class Muster(AutotoolsPackage):
     depends_on("cxx", type="build")
     depends_on("pkgconfig", type="build")
     depends_on("nlohmann-json", type="build")
+    depends_on("elfutils")
     depends_on("hwloc@2.1:")
     depends_on("libevent@2.1:")
     depends_on("libsodium")
