@@ -198,6 +198,15 @@ std::uint64_t Children::raise_descriptor_limit() {
   return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : inheritance_->descriptor_limit.rlim_cur;
 }
 
+std::vector<pid_t> Children::orphans_of(std::uint32_t job) const {
+  auto orphans = lineage::children();
+  std::erase_if(orphans, [&](pid_t child) {
+    const auto mark = running_.contains(child) ? std::nullopt : lineage::mark_of(child);
+    return !mark || mark->job != job;
+  });
+  return orphans;
+}
+
 Handle Children::end_strays(std::uint32_t job, IdSet spared, Callback on_done) {
   return std::make_unique<Sweep>(*this, job, std::move(spared), std::move(on_done));
 }

@@ -46,6 +46,8 @@ class Children final : public Processes {
   /// Takes all the descriptors that the hard limit allows, and returns their number. Children get the old limit.
   std::uint64_t raise_descriptor_limit();
 
+  /// Those that have come to this process, as their subreaper.
+  std::vector<pid_t> orphans_of(std::uint32_t job) const;
   /// Kills the orphans of a job, and theirs, but for those in the process groups `spared`. Calls back from the loop
   /// once they are gone.
   [[nodiscard]] Handle end_strays(std::uint32_t job, IdSet spared, Callback on_done);

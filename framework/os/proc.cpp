@@ -68,6 +68,12 @@ Stat stat_of(pid_t process, pid_t thread) {
 
 std::vector<pid_t> threads_of(pid_t process) { return ids_among(entries_of(concat("/proc/", process, "/task"))); }
 
+pid_t living_thread_of(pid_t process) {
+  if (stat_of(process, process).state != 'Z') return process;
+  const auto threads = threads_of(process);
+  return threads.size() > 1 ? threads[1] : process;
+}
+
 std::vector<pid_t> children_of(pid_t process) {
   if (::access("/proc/thread-self/children", F_OK) != 0) return scan_for_children(process);
   std::string all;

@@ -26,10 +26,12 @@ struct Stat {
   Duration childrens_cpu_time{};
 };
 
-// These never wait, whatever the process is stuck in.
+// These take no lock that a process holds while it waits for memory or a file, unless it is in the midst of an exec.
 Stat stat_of(pid_t process, pid_t thread = 0);
 /// The main thread first.
 std::vector<pid_t> threads_of(pid_t process);
+/// The main one, unless that has ended before the others. /proc then shows the memory only under another's id.
+pid_t living_thread_of(pid_t process);
 std::vector<pid_t> children_of(pid_t process);
 /// The process itself, and then its descendants.
 std::vector<pid_t> tree_of(pid_t process);

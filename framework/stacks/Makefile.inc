@@ -4,6 +4,7 @@ libframework_la_SOURCES += \
   %D%/sampler.cpp %D%/sampler.hpp \
   %D%/snapshot.cpp %D%/snapshot.hpp \
   %D%/stack.hpp \
+  %D%/workers.cpp %D%/workers.hpp \
   %D%/wrappers.cpp %D%/wrappers.hpp
 
 if HAVE_LIBDW

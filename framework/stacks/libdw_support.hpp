@@ -2,6 +2,7 @@
 // ranks' programs and libraries wherever these lie.
 #pragma once
 
+#include <map>
 #include <muster/error.hpp>
 
 #include "framework/stacks/snapshot.hpp"
@@ -9,12 +10,18 @@
 
 namespace muster::stacks {
 
+struct Waiting {
+  /// Each thread is inside a communication library, or idles in OpenMP's.
+  bool all_wait = true;
+  /// By thread, for those in a call of MPI that blocks: the functions that have led there.
+  std::map<pid_t, std::string> blocking_calls;
+};
+
 struct LibdwSupport {
   /// One for each snapshot, whose first thread is the main one. py-spy is looked for in `search_path`.
   Result<std::vector<Stack>> (*stacks_of)(std::span<const ProcessSnapshot> snapshots, bool full,
                                           const std::string& search_path);
-  /// Whether each of these threads is inside a communication library, or idles in OpenMP's.
-  Result<bool> (*all_wait)(std::span<const ProcessSnapshot> snapshots);
+  Result<Waiting> (*waiting_of)(std::span<const ProcessSnapshot> snapshots);
 };
 
 /// What is known of a thread without its frames.

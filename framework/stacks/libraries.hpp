@@ -5,6 +5,8 @@
 #include <initializer_list>
 #include <string>
 
+#include "framework/toolbox/words.hpp"
+
 namespace muster::stacks {
 
 /// The file's name in a path that /proc gives.
@@ -22,13 +24,21 @@ inline bool is_communication_library(std::string_view module) {
   return starts_with_any(module,
                          {"libmpi.",     "libmpi-", "libmpi_", "libmpich", "libmpifort", "libmpicxx", "libopen-pal",
                           "libopen-rte", "libpmix", "libpmi.", "libpmi2",  "liboshmem",  "libnccl",   "librccl",
-                          "libccl",      "libgloo", "libucp",  "libuct",   "libucc",     "libfabric", "libmuster."});
+                          "libgloo",     "libucp",  "libuct",  "libucc",   "libfabric",  "libmuster."});
 }
 
 /// For the libraries that are linked into a program, or into PyTorch.
 inline bool is_communication_call(std::string_view function) {
   return starts_with_any(function,
                          {"MPI_", "PMPI_", "PMIx_", "gloo::", "c10d::ProcessGroup", "c10d::Work::", "c10d::TCPStore"});
+}
+
+/// Any but those with which a program polls, in C's spelling or in Fortran's.
+inline bool is_blocking_mpi_call(std::string_view function) {
+  const std::string name = lower_case(function);
+  return name.starts_with("mpi_") &&
+         !starts_with_any(name.substr(4), {"test", "iprobe", "improbe", "wtime", "request_", "comm_", "win_",
+                                           "parrived", "get", "fetch", "compare"});
 }
 
 inline bool is_c_library(std::string_view module) {
@@ -38,6 +48,11 @@ inline bool is_c_library(std::string_view module) {
 
 inline bool is_openmp_runtime(std::string_view module) {
   return starts_with_any(module, {"libgomp", "libomp.", "libomp-", "libiomp"});
+}
+
+inline bool is_language_runtime(std::string_view module) {
+  return is_c_library(module) || is_openmp_runtime(module) ||
+         starts_with_any(module, {"libstdc++", "libc++", "libgcc"});
 }
 
 inline bool is_python(std::string_view module) {

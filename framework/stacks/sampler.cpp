@@ -9,6 +9,7 @@
 #include "framework/os/proc.hpp"
 #include "framework/os/threads.hpp"
 #include "framework/stacks/libdw_support.hpp"
+#include "framework/stacks/workers.hpp"
 #include "framework/stacks/wrappers.hpp"
 
 namespace muster::stacks {
@@ -23,11 +24,22 @@ struct Target {
   std::function<ProcessSnapshot()> take;
 };
 
-/// Takes snapshots in threads, and then has a forked child unwind them.
+/// The processes that run one program. A file that does not answer then costs other programs nothing.
+struct Program {
+  /// Among the targets.
+  std::vector<std::size_t> positions;
+  Snapshots snapshots;
+  Result<Bytes> unwound =
+      Error("the program's files were not read in time: check their file server, or raise runtime_stacks_patience");
+  Handle child;
+};
+using Programs = std::map<std::string, Program>;
+
+/// Takes snapshots in threads, and then has forked children unwind them.
 class Sampling final : public Interface {
  public:
   using Unwind = std::function<Bytes(const LibdwSupport&, const Snapshots&)>;
-  using Done = std::function<void(const Snapshots&, const Result<Bytes>& unwound)>;
+  using Done = std::function<void(const Programs&)>;
 
   Sampling(mca::Registry& registry, std::vector<Target> targets, Duration patience, Unwind unwind, Done done)
       : registry_(registry),
@@ -36,7 +48,8 @@ class Sampling final : public Interface {
         unwind_(std::move(unwind)),
         done_(std::move(done)),
         awaited_(targets.size()),
-        wait_(loop_.after(targets.empty() ? Duration() : patience / 3, [this] { unwind_all(); })) {
+        wait_(targets.empty() ? loop_.after({}, [this] { finish(); })
+                              : loop_.after(patience / 3, [this] { unwind_all(); })) {
     for (Target& target : targets) {
       const std::size_t index = snapshots_.size();
       auto& so_far = snapshots_.emplace_back(
@@ -79,21 +92,29 @@ class Sampling final : public Interface {
 
   void unwind_all() {
     stop_listening();
-    const auto work = [this] {
-      return unwind_(*static_cast<const LibdwSupport*>(registry_.load_support("libdw")), snapshots_);
+    for (std::size_t position = 0; position < snapshots_.size(); ++position) {
+      Program& program = programs_[snapshots_[position].program];
+      program.positions.push_back(position);
+      program.snapshots.push_back(std::move(snapshots_[position]));
+    }
+    awaited_ = programs_.size();
+    for (auto& [name, program] : programs_) start_unwinding(program);
+    wait_ = loop_.after(std::max(end_ - loop_.now(), Duration()), [this] { finish(); });
+  }
+
+  void start_unwinding(Program& program) {
+    const auto work = [&] {
+      return unwind_(*static_cast<const LibdwSupport*>(registry_.load_support("libdw")), program.snapshots);
     };
-    child_ = offload(loop_, registry_.services().processes, {work}, std::bind_front(&Sampling::finish, this));
-    wait_ = loop_.after(std::max(end_ - loop_.now(), Duration()), [this] {
-      finish(
-          Error("the program's files were not read in time: check their file server, or raise "
-                "runtime_stacks_patience"));
+    program.child = offload(loop_, registry_.services().processes, {work}, [this, &program](Result<Bytes> unwound) {
+      program.unwound = std::move(unwound);
+      if (--awaited_ == 0) finish();
     });
   }
 
-  void finish(const Result<Bytes>& unwound) {
+  void finish() {
     wait_.reset();
-    child_.reset();
-    std::exchange(done_, {})(std::exchange(snapshots_, {}), unwound);
+    std::exchange(done_, {})(std::exchange(programs_, {}));
   }
 
   mca::Registry& registry_;
@@ -103,31 +124,55 @@ class Sampling final : public Interface {
   Done done_;
   std::shared_ptr<Mailbox> mailbox_{new Mailbox{{}, this}};
   Snapshots snapshots_;
+  Programs programs_;
+  /// First snapshots, and then programs.
   std::size_t awaited_;
   Handle wait_;
-  Handle child_;
 };
 
 /// Threads that sleep beside the main one are left in peace, unless all are asked for.
 ProcessSnapshot snapshot_of_rank(pid_t rank, bool all_threads) {
   const pid_t process = working_process(rank);
-  std::vector<pid_t> threads{process};
+  std::vector<pid_t> threads{proc::living_thread_of(process)};
   for (const pid_t thread : proc::threads_of(process)) {
-    if (thread != process && (all_threads || proc::stat_of(process, thread).state == 'R')) threads.push_back(thread);
+    if (thread == process || thread == threads.front()) continue;
+    if (all_threads || proc::stat_of(process, thread).state == 'R') threads.push_back(thread);
   }
   return take_snapshot(process, threads);
 }
 
-std::vector<Sample> samples_from(const Snapshots& snapshots, const Result<Bytes>& unwound) {
-  auto stacks = unwound.ok() ? decode<std::vector<Stack>>(unwound.value()) : std::vector<Stack>();
-  std::vector<Sample> samples;
-  for (const ProcessSnapshot& process : snapshots) {
-    Stack stack = unwound.ok() ? std::move(stacks.at(samples.size())) : bare_stack(process.threads.front());
-    if (!unwound.ok()) stack.note = unwound.error().cause();
-    if (!process.obstacle.empty()) stack.note = process.obstacle;
-    samples.push_back({process.pid, std::move(stack)});
+std::vector<Sample> samples_from(const Programs& programs, std::size_t count) {
+  std::vector<Sample> samples(count);
+  for (const auto& [name, program] : programs) {
+    const Result<Bytes>& unwound = program.unwound;
+    auto stacks = unwound.ok() ? decode<std::vector<Stack>>(unwound.value()) : std::vector<Stack>();
+    for (std::size_t index = 0; index < program.snapshots.size(); ++index) {
+      const ProcessSnapshot& process = program.snapshots[index];
+      Stack stack = unwound.ok() ? std::move(stacks.at(index)) : bare_stack(process.threads.front());
+      if (!unwound.ok()) stack.note = unwound.error().cause();
+      if (!process.obstacle.empty()) stack.note = process.obstacle;
+      samples[program.positions[index]] = {process.pid, std::move(stack)};
+    }
   }
   return samples;
+}
+
+/// A thread that is in another blocking call than before has computed in between, however briefly.
+Result<bool> any_computes_among(const Programs& programs, std::map<pid_t, std::string>& blocking_calls) {
+  bool any = false;
+  for (const auto& [name, program] : programs) {
+    for (const ProcessSnapshot& process : program.snapshots) {
+      if (!process.obstacle.empty()) return Error(process.obstacle);
+    }
+    if (!program.unwound.ok()) return program.unwound.error();
+    const auto waiting = decode<Waiting>(program.unwound.value());
+    any = any || !waiting.all_wait;
+    for (const auto& [thread, call] : waiting.blocking_calls) {
+      const std::string earlier = std::exchange(blocking_calls[thread], call);
+      any = any || (!earlier.empty() && earlier != call);
+    }
+  }
+  return any;
 }
 
 class LocalSampler final : public Sampler {
@@ -142,54 +187,32 @@ class LocalSampler final : public Sampler {
     auto unwind = [question](const LibdwSupport& libdw, const Snapshots& snapshots) {
       return encode(libdw.stacks_of(snapshots, question.full, question.search_path).value());
     };
+    auto conclude = [done = std::move(done), count = ranks.size()](const Programs& programs) {
+      done(samples_from(programs, count));
+    };
     return std::make_unique<Sampling>(registry_, std::move(targets), question.patience, std::move(unwind),
-                                      [done = std::move(done)](const Snapshots& snapshots, const auto& unwound) {
-                                        done(samples_from(snapshots, unwound));
-                                      });
+                                      std::move(conclude));
   }
 
-  Handle any_computes(const std::vector<pid_t>& ranks, CpuTimes& last, Duration patience,
+  Handle any_computes(const std::vector<pid_t>& ranks, Counters& last, Duration patience,
                       std::function<void(Result<bool>)> done) override {
     Loop& loop = registry_.services().loop;
-    const CpuTimes before = std::exchange(last, {loop.now()});
+    Workers workers = find_workers(ranks, loop.now(), last);
+    if (workers.have_progressed || workers.busy_threads.empty())
+      return loop.after({}, std::bind_front(std::move(done), workers.have_progressed));
     std::vector<Target> targets;
-    bool is_debugged = false;
-    for (const pid_t rank : ranks) {
-      for (const pid_t process : proc::tree_of(rank)) {
-        is_debugged = is_debugged || proc::stat_of(process).state == 't';
-        if (auto threads = busy_threads(process, before, last); !threads.empty())
-          targets.push_back({process, std::bind_front(take_snapshot, process, std::move(threads))});
-      }
-    }
-    if (targets.empty() || is_debugged) return loop.after({}, std::bind_front(std::move(done), is_debugged));
+    for (auto& [process, threads] : workers.busy_threads)
+      targets.push_back({process, std::bind_front(take_snapshot, process, std::move(threads))});
     auto unwind = [](const LibdwSupport& libdw, const Snapshots& snapshots) {
-      return encode(libdw.all_wait(snapshots).value());
+      return encode(libdw.waiting_of(snapshots).value());
     };
-    auto conclude = [done = std::move(done)](const Snapshots& snapshots, const Result<Bytes>& all_wait) {
-      for (const ProcessSnapshot& process : snapshots) {
-        if (!process.obstacle.empty()) return done(Error(process.obstacle));
-      }
-      done(all_wait.ok() ? Result<bool>(!decode<bool>(all_wait.value())) : all_wait.error());
+    auto conclude = [done = std::move(done), calls = last.blocking_calls](const Programs& programs) {
+      done(any_computes_among(programs, *calls));
     };
     return std::make_unique<Sampling>(registry_, std::move(targets), patience, unwind, std::move(conclude));
   }
 
  private:
-  /// Those that run, or have used a twentieth of the time since the last look. One tick of the kernel's clock may be
-  /// chance.
-  static std::vector<pid_t> busy_threads(pid_t process, const CpuTimes& before, CpuTimes& now) {
-    const Duration least = std::max<Duration>((now.when - before.when) / 20, std::chrono::milliseconds(20));
-    std::vector<pid_t> busy;
-    for (const pid_t thread : proc::threads_of(process)) {
-      const proc::Stat stat = proc::stat_of(process, thread);
-      now.by_thread[thread] = stat.cpu_time;
-      const auto earlier = before.by_thread.find(thread);
-      const Duration used = stat.cpu_time - (earlier != before.by_thread.end() ? earlier->second : Duration());
-      if (stat.state == 'R' || used >= least) busy.push_back(thread);
-    }
-    return busy;
-  }
-
   mca::Registry& registry_;
 };
 

@@ -1,11 +1,11 @@
 // Looks at the ranks of this host, all at once and beside the loop.
 #pragma once
 
-#include <map>
 #include <muster/error.hpp>
 #include <muster/loop.hpp>
 
 #include "framework/stacks/stack.hpp"
+#include "framework/stacks/workers.hpp"
 
 namespace muster::mca {
 class Registry;
@@ -22,12 +22,6 @@ struct Question {
   Duration patience{};
 };
 
-/// What one look at a job's threads leaves for the next.
-struct CpuTimes {
-  Duration when{};
-  std::map<pid_t, Duration> by_thread;
-};
-
 /// Both call back from the loop, unless their handle is dropped.
 class Sampler : public Interface {
  public:
@@ -36,7 +30,7 @@ class Sampler : public Interface {
                                       std::function<void(std::vector<Sample>)> done) = 0;
   /// Whether any thread of the ranks or of their descendants is at work outside the communication libraries, or is
   /// held by a debugger. One that sleeps now counts if it has worked since `last`, which is brought up to date.
-  [[nodiscard]] virtual Handle any_computes(const std::vector<pid_t>& ranks, CpuTimes& last, Duration patience,
+  [[nodiscard]] virtual Handle any_computes(const std::vector<pid_t>& ranks, Counters& last, Duration patience,
                                             std::function<void(Result<bool>)> done) = 0;
 };
 

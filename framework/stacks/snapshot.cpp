@@ -41,15 +41,28 @@ bool poll_briefly(const std::function<bool()>& is_done) {
 bool is_cut_short_by_stop(const SystemCall& call) {
   if (call.number == SYS_recvfrom) return (call.arguments[3] & MSG_WAITALL) != 0;
   if (call.number == SYS_recvmsg) return (call.arguments[2] & MSG_WAITALL) != 0;
-  return std::ranges::count(std::array{SYS_write, SYS_writev, SYS_sendto, SYS_sendmsg, SYS_sendfile}, call.number) > 0;
+  constexpr std::array transfers{SYS_write,   SYS_writev,   SYS_pwritev2, SYS_sendto,
+                                 SYS_sendmsg, SYS_sendmmsg, SYS_recvmmsg, SYS_sendfile};
+  return std::ranges::count(transfers, call.number) > 0;
 }
 
-void copy_stack(pid_t process, ThreadSnapshot& thread) {
+/// /proc tells the call only of a thread that sleeps. One that feeds a pipe or a socket does so again and again.
+std::optional<SystemCall> watch_for_system_call(pid_t process, pid_t thread) {
+  constexpr int most_looks = 40;
+  auto call = system_call_of(process, thread);
+  for (int look = 1; !call && look < most_looks; ++look) {
+    std::this_thread::sleep_for(std::chrono::microseconds(20));
+    call = system_call_of(process, thread);
+  }
+  return call;
+}
+
+void copy_stack(ThreadSnapshot& thread) {
   thread.stack_start = thread.stack_pointer - red_zone;
   const auto bytes = std::make_unique_for_overwrite<char[]>(most_stack_bytes);
   const iovec here{bytes.get(), most_stack_bytes};
   const iovec there{reinterpret_cast<void*>(thread.stack_start), most_stack_bytes};  // NOLINT(*-no-int-to-ptr)
-  thread.stack.assign(bytes.get(), std::max<ssize_t>(0, ::process_vm_readv(process, &here, 1, &there, 1, 0)));
+  thread.stack.assign(bytes.get(), std::max<ssize_t>(0, ::process_vm_readv(thread.id, &here, 1, &there, 1, 0)));
 }
 
 #if defined(__x86_64__)
@@ -143,7 +156,7 @@ void stop_and_copy(pid_t process, ThreadSnapshot& thread) {
   if (room.iov_len == sizeof registers) note_registers(registers, thread);
   if (!thread.registers.empty()) {
     thread.stack_pointer = thread.registers[stack_pointer_register];
-    copy_stack(process, thread);
+    copy_stack(thread);
     undo_interruption(thread.id, registers);
   }
   release(thread.id);
@@ -172,11 +185,13 @@ ThreadSnapshot glance_at(pid_t process, pid_t thread) {
 }
 
 ProcessSnapshot take_snapshot(pid_t process, std::span<const pid_t> threads) {
-  ProcessSnapshot snapshot{.pid = process, .program = module_name(proc::executable_of(process))};
+  const pid_t living = proc::living_thread_of(process);
+  ProcessSnapshot snapshot{
+      .pid = process, .program = module_name(proc::executable_of(living)), .living_thread = living};
   for (const pid_t id : threads) {
     ThreadSnapshot& thread = snapshot.threads.emplace_back(glance_at(process, id));
     if (thread.state == 'D' || thread.state == 'Z' || thread.state == 'X') continue;
-    const auto call = system_call_of(process, id);
+    const auto call = watch_for_system_call(process, id);
     const bool is_left_alone = call && is_cut_short_by_stop(*call);
     const int error = is_left_alone ? 0 : seize(process, id);
     if (!is_left_alone && error == 0) {
@@ -184,7 +199,7 @@ ProcessSnapshot take_snapshot(pid_t process, std::span<const pid_t> threads) {
     } else if (call) {
       thread.program_counter = call->program_counter;
       thread.stack_pointer = call->stack_pointer;
-      copy_stack(process, thread);
+      copy_stack(thread);
     } else if (error != ESRCH) {
       snapshot.obstacle = why_untraceable(process, id, error);
     }

@@ -46,6 +46,8 @@ struct ProcessSnapshot {
   std::string obstacle;
   /// The executable's file name.
   std::string program;
+  /// The id under which /proc shows its memory.
+  pid_t living_thread = 0;
 };
 
 struct SystemCall {
@@ -58,7 +60,7 @@ struct SystemCall {
 /// The one that a thread sleeps in, if any.
 std::optional<SystemCall> system_call_of(pid_t process, pid_t thread);
 
-/// Only what is known without touching the thread. This alone never blocks.
+/// Only what is known without touching the thread. This alone may be called from the loop.
 ThreadSnapshot glance_at(pid_t process, pid_t thread);
 
 /// Stops one thread at a time, for some microseconds.

@@ -26,7 +26,9 @@ struct Candidate {
 
 bool has_communication_library(pid_t process) {
   return std::ranges::any_of(split(proc::file_of(process, "maps"), '\n'), [](const std::string& mapping) {
-    return is_communication_library(module_name(mapping)) || module_name(mapping).starts_with("libtorch");
+    // A debugger maps its program's libraries too, but only to read them.
+    const std::string module = mapping.find(" r-xp ") != std::string::npos ? module_name(mapping) : "";
+    return is_communication_library(module) || module.starts_with("libtorch");
   });
 }
 

@@ -60,6 +60,7 @@ muster_SOURCES = \
   %D%/output/style.hpp \
   %D%/output/writer.cpp %D%/output/writer.hpp \
   %D%/session/dvm_head.cpp %D%/session/dvm_head.hpp \
+  %D%/session/foreground.hpp \
   %D%/session/head_probe.hpp \
   %D%/session/head_watch.cpp %D%/session/head_watch.hpp \
   %D%/session/input.cpp %D%/session/input.hpp \

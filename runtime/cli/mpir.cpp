@@ -1,14 +1,10 @@
 #include "runtime/cli/mpir.hpp"
 
+#include <csignal>
+
 // NOLINTBEGIN(readability-identifier-naming,*-avoid-non-const-global-variables)
 #pragma GCC visibility push(default)
 extern "C" {
-
-struct MPIR_PROCDESC {
-  const char* host_name;
-  const char* executable_name;
-  int pid;
-};
 
 MPIR_PROCDESC* volatile MPIR_proctable = nullptr;
 volatile int MPIR_proctable_size = 0;
@@ -31,43 +27,58 @@ namespace muster::cli::mpir {
 
 namespace {
 
+namespace client = protocol::client;
+
 constexpr int state_spawned = 1;
 
-struct Published {
-  /// It owns the strings.
-  protocol::client::ProcessTable table;
-  std::vector<MPIR_PROCDESC> entries;
-};
-
-Published& published() {
-  static Published one;
-  return one;
-}
-
-}  // namespace
-
-bool is_debugged() { return MPIR_being_debugged != 0; }
+// A debugger that attaches expects the table to be there. Short jobs are spared it, and so are the largest, until a
+// debugger has announced itself.
+constexpr Duration delay_of_table = std::chrono::milliseconds(250);
+constexpr std::uint32_t most_ranks_unasked = 16384;
 
 void withdraw() {
   MPIR_proctable_size = 0;
   MPIR_debug_state = 0;
 }
 
-void publish(protocol::client::ProcessTable table) {
+}  // namespace
+
+bool is_debugged() { return MPIR_being_debugged != 0; }
+
+Starter::~Starter() { withdraw(); }
+
+void Starter::follow(const client::Event& event) {
+  if (const auto* started = std::get_if<client::Started>(&event); started != nullptr && !started->is_spawned) {
+    withdraw();
+    ask_for_table(holds_ranks_ ? Duration() : delay_of_table, started->size);
+  } else if (const auto* table = std::get_if<client::ProcessTable>(&event)) {
+    publish(*table);
+    if (holds_ranks_) send_(client::Forward{SIGCONT});
+  }
+}
+
+void Starter::ask_for_table(Duration delay, std::uint32_t size) {
+  asking_ = loop_.after(delay, [this, size] {
+    if (size > most_ranks_unasked && !holds_ranks_ && !is_debugged()) return ask_for_table(delay_of_table, size);
+    send_(client::ListProcesses{});
+  });
+}
+
+void Starter::publish(client::ProcessTable table) {
   withdraw();
-  auto& [kept, entries] = published();
-  kept = std::move(table);
-  // A rank that could not be started, or whose host is lost, keeps this entry.
-  entries.assign(kept.size, {"", "", 0});
-  for (const auto& host : kept.hosts) {
+  table_ = std::move(table);
+  entries_.assign(table_.size, {});
+  for (const auto& host : table_.hosts) {
     const char* executable = "";
     for (const protocol::RankProcess& process : host.ranks) {
       if (!process.executable.empty()) executable = process.executable.c_str();
-      entries.at(process.rank) = {host.name.c_str(), executable, process.pid};
+      entries_.at(process.rank) = {host.name.c_str(), executable, process.pid};
     }
   }
-  MPIR_proctable = entries.data();
-  MPIR_proctable_size = static_cast<int>(entries.size());
+  // The interface cannot tell of a rank that has failed to start, or whose host is lost.
+  if (std::ranges::count(entries_, 0, &MPIR_PROCDESC::pid) > 0) return;
+  MPIR_proctable = entries_.data();
+  MPIR_proctable_size = static_cast<int>(entries_.size());
   MPIR_debug_state = state_spawned;
   if (is_debugged()) MPIR_Breakpoint();
 }

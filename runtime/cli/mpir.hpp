@@ -4,14 +4,42 @@
 
 #include "runtime/protocol/client.hpp"
 
+// NOLINTNEXTLINE(readability-identifier-naming)
+struct __attribute__((visibility("default"))) MPIR_PROCDESC {
+  const char* host_name;
+  const char* executable_name;
+  int pid;
+};
+
 namespace muster::cli::mpir {
 
 /// Whether a debugger has started this process, or has attached since.
 bool is_debugged();
 
-/// Fills in the table, and lets a debugger that waits for it stop. Returns when the debugger lets this process go on.
-void publish(protocol::client::ProcessTable table);
-/// The processes have ended.
-void withdraw();
+/// Keeps the table of one submission's processes, and lets a debugger that waits for it stop.
+class Starter {
+ public:
+  using Send = std::function<void(const protocol::client::Request&)>;
+
+  /// With `holds_ranks` the job's ranks stop at their start, and are released when the debugger has seen them.
+  Starter(Loop& loop, bool holds_ranks, Send send) : loop_(loop), holds_ranks_(holds_ranks), send_(std::move(send)) {}
+  Starter(const Starter&) = delete;
+  Starter& operator=(const Starter&) = delete;
+  ~Starter();
+
+  void follow(const protocol::client::Event& event);
+
+ private:
+  void ask_for_table(Duration delay, std::uint32_t size);
+  void publish(protocol::client::ProcessTable table);
+
+  Loop& loop_;
+  bool holds_ranks_;
+  Send send_;
+  /// It owns the entries' strings.
+  protocol::client::ProcessTable table_;
+  std::vector<MPIR_PROCDESC> entries_;
+  Handle asking_;
+};
 
 }  // namespace muster::cli::mpir

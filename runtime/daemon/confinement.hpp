@@ -24,6 +24,8 @@ class Confinement : public Interface {
   virtual void started(Rank /*rank*/, pid_t /*pid*/) {}
   /// Returns the proof that the rank has died for memory, if there is one.
   virtual std::optional<verdict::MemoryKill> exited(Rank /*rank*/, const Exit& /*exit*/) { return std::nullopt; }
+  /// The job's processes whose parents have gone.
+  virtual std::vector<pid_t> orphans() const { return {}; }
   /// Kills what the ranks have left behind, but for the process groups `spared`, and calls back from the loop.
   [[nodiscard]] virtual Handle end_strays(IdSet spared, Callback on_done) = 0;
 };

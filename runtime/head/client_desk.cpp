@@ -158,11 +158,12 @@ void ClientDesk::answer(const Client& client, client::Ticket ticket, const Callb
 
 void ClientDesk::serve(const Client& client, const client::Signal& request) {
   answer(client, request.ticket, [&] {
-    Job& job = jobs_.get_by_number(request.job);
+    const JobId number = request.job ? *request.job : jobs_.only_number();
+    Job& job = jobs_.get_by_number(number);
     if (job.view() == nullptr)
-      throw usage_error(concat("job ", request.job, " has not started"), "`muster kill` removes it");
+      throw usage_error(concat("job ", number, " has not started"), "`muster kill` removes it");
     if (request.rank && *request.rank >= job.view()->size()) {
-      throw usage_error(concat("job ", request.job, " has no rank ", *request.rank),
+      throw usage_error(concat("job ", number, " has no rank ", *request.rank),
                         concat("it has ", wording::ranks(IdSet::between(0, job.view()->size()))));
     }
     job.signal(request.rank, request.signal);
@@ -172,13 +173,14 @@ void ClientDesk::serve(const Client& client, const client::Signal& request) {
 
 void ClientDesk::serve(const Client& client, const client::Kill& request) {
   answer(client, request.ticket, [&] {
-    jobs_.wait(request.job, [weak = std::weak_ptr(client), ticket = request.ticket](const client::Finished& /*end*/) {
+    const JobId number = request.job ? *request.job : jobs_.only_number();
+    jobs_.wait(number, [weak = std::weak_ptr(client), ticket = request.ticket](const client::Finished& /*end*/) {
       send_to(weak, client::Finished{ticket});
     });
-    const Job* job = jobs_.find(request.job);
-    Submission* submission = job != nullptr ? &job->submission() : jobs_.submission_of(request.job);
+    const Job* job = jobs_.find(number);
+    Submission* submission = job != nullptr ? &job->submission() : jobs_.submission_of(number);
     if (submission == nullptr) return;
-    jobs_.end(*submission, ended_by(concat("job ", request.job, " was ended by `muster kill`")), Job::Haste::hurried);
+    jobs_.end(*submission, ended_by(concat("job ", number, " was ended by `muster kill`")), Job::Haste::hurried);
   });
 }
 
@@ -193,14 +195,14 @@ void ClientDesk::serve(const Client& client, const client::Wait& request) {
 std::vector<const Job*> ClientDesk::jobs_meant(std::optional<JobId> number) const {
   IdSet ids = jobs_.ids();
   if (number) {
-    const Job& named = jobs_.get_by_number(*number);
-    if (named.view() == nullptr) throw usage_error(concat("job ", *number, " has not started"), "`muster ps` says why");
-    ids = named.is_spawned() ? IdSet::of(named.id()) : named.submission().jobs;
+    const Submission* submission = jobs_.submission_of(*number);
+    ids = submission != nullptr ? submission->jobs : IdSet::of(jobs_.get_by_number(*number).id());
   }
   std::vector<const Job*> placed;
   for (const JobId id : ids) {
     if (const Job& job = jobs_.get(id); job.view() != nullptr) placed.push_back(&job);
   }
+  if (placed.empty() && number) throw usage_error(concat("job ", *number, " has not started"), "`muster ps` says why");
   if (placed.empty()) throw usage_error("no job is running", "`muster ps` lists the jobs");
   return placed;
 }

@@ -36,17 +36,18 @@ IdSet Examiner::busy_daemons() const {
   return daemons;
 }
 
-Handle Examiner::show_stacks(const IdSet& excused, const Callback& then) {
+Handle Examiner::take_stacks(const IdSet& excused, std::function<void(Report)> done) const {
   const auto jobs = members();
   const Parameters& parameters = jobs.front()->registry().parameters();
-  if (!parameters.boolean(parameter::stacks_on_timeout)) return dvm_.loop().after({}, then);
+  if (!parameters.boolean(parameter::stacks_on_timeout))
+    return dvm_.loop().after({}, std::bind_front(std::move(done), Report()));
   const stacks::Question question{.search_path = submission_.environment->get("PATH").value_or(""),
                                   .patience = parameters.duration(parameter::stacks_patience)};
-  return survey_stacks(dvm_, jobs, question, excused, [this, then](std::vector<protocol::JobStacks> stacks) {
-    if (has_any_process(stacks) && !submission_.is_ending())
-      submission_.tell(client::Stacks{submission_.ticket, std::move(stacks)});
-    then();
-  });
+  return survey_stacks(dvm_, jobs, question, excused, std::move(done));
+}
+
+void Examiner::show(Report report) const {
+  if (has_any_process(report)) submission_.tell(client::Stacks{submission_.ticket, std::move(report)});
 }
 
 // ---- The time limit
@@ -57,10 +58,13 @@ bool Examiner::is_any_examined() const { return std::ranges::count(members(), Jo
 void Examiner::time_is_up() {
   if (timing_out_) return;
   timing_out_ = survey_ranks(dvm_, busy_daemons(), submission_.jobs, [this](const RankSurvey& survey) {
+    if (!is_any_examined()) return timing_out_.reset();
     const Error why = timeout_error(dvm_, submission_.timeout, submission_.main_job, survey);
-    timing_out_ = show_stacks(survey.silent, [this, why] {
-      timing_out_.reset();
-      if (is_any_examined()) jobs_.end(submission_, why, Job::Haste::hurried);
+    // The ranks run on while they are sampled, but whatever they do now comes too late.
+    submission_.fail(why);
+    timing_out_ = take_stacks(survey.silent, [this, why](Report report) {
+      if (is_any_examined()) show(std::move(report));
+      jobs_.end(submission_, why, Job::Haste::hurried);
     });
   });
 }
@@ -79,16 +83,15 @@ Duration Examiner::period() const {
 void Examiner::look_later(bool has_progressed) {
   if (has_progressed) quiet_since_ = dvm_.loop().now();
   quiet_looks_ = has_progressed ? 0 : quiet_looks_ + 1;
-  const bool has_stalled = quiet_looks_ >= fewest_looks && dvm_.loop().now() - quiet_since_ >= stall_limit_;
-  stall_step_ = dvm_.loop().after(has_stalled ? Duration() : period(),
-                                  std::bind_front(has_stalled ? &Examiner::end_for_stall : &Examiner::look, this));
+  if (quiet_looks_ >= fewest_looks && dvm_.loop().now() - quiet_since_ >= stall_limit_) return end_for_stall();
+  stall_step_ = dvm_.loop().after(period(), [this] { look(std::bind_front(&Examiner::look_later, this)); });
 }
 
 /// Whatever keeps a host from answering, or the job from running, has a deadline of its own.
-void Examiner::look() {
+void Examiner::look(const std::function<void(bool has_progressed)>& done) {
   const auto jobs = members();
   const IdSet daemons = busy_daemons();
-  if (daemons.empty() || submission_.is_ending() || std::ranges::any_of(jobs, &Job::is_paused)) return look_later(true);
+  if (daemons.empty() || submission_.is_ending() || std::ranges::any_of(jobs, &Job::is_paused)) return done(true);
   const auto has_progressed = std::make_shared<bool>();
   auto on_answer = [has_progressed](const IdSet& /*who*/, BytesView what) { *has_progressed |= decode<bool>(what); };
   auto on_failure = [this, has_progressed](const IdSet& /*who*/, const Error& why) {
@@ -96,22 +99,26 @@ void Examiner::look() {
     submission_.warn_once("--stall-timeout cannot tell whether a rank that runs is waiting: " + why.cause());
   };
   const Duration patience = jobs.front()->registry().parameters().duration(parameter::stacks_patience);
-  const auto conclude = [this, has_progressed, asked = submission_.jobs] {
-    look_later(*has_progressed || submission_.jobs != asked);
+  const auto conclude = [this, done, has_progressed, asked = submission_.jobs] {
+    done(*has_progressed || submission_.jobs != asked || submission_.is_ending() || busy_daemons().empty());
   };
   stall_step_ = dvm_.inquiries.ask(daemons, protocol::TellProgress{submission_.jobs, patience},
                                    {conclude, on_answer, on_failure});
 }
 
+/// The sample may take seconds, in which the job may go on after all.
 void Examiner::end_for_stall() {
-  stall_step_ = show_stacks({}, [this, attempt = submission_.main_job] {
-    const bool still_runs = attempt == submission_.main_job && !submission_.is_ending() && !busy_daemons().empty();
-    look_later(true);
-    if (!still_runs) return;
-    const Error why(
-        concat("the job has stalled: for ", wording::seconds(stall_limit_), " no rank has written output or computed"),
-        "look at what the ranks wait for, or raise --stall-timeout", status::timeout);
-    jobs_.end(submission_, why, Job::Haste::hurried, Fate::may_restart);
+  stall_step_ = take_stacks({}, [this, sampled = submission_.jobs](const Report& report) {
+    look([this, sampled, report](bool has_progressed) {
+      const bool has_stalled = !has_progressed && submission_.jobs == sampled;
+      look_later(true);
+      if (!has_stalled) return;
+      show(report);
+      const Error why(concat("the job has stalled: for ", wording::seconds(stall_limit_),
+                             " no rank has written output or computed"),
+                      "look at what the ranks wait for, or raise --stall-timeout", status::timeout);
+      jobs_.end(submission_, why, Job::Haste::hurried, Fate::may_restart);
+    });
   });
 }
 

@@ -19,14 +19,17 @@ class Examiner {
   void watch_for_stall(Duration limit);
 
  private:
+  using Report = std::vector<protocol::JobStacks>;
+
   std::vector<const Job*> members() const;
   IdSet busy_daemons() const;
   bool is_any_examined() const;
-  Handle show_stacks(const IdSet& excused, const Callback& then);
+  Handle take_stacks(const IdSet& excused, std::function<void(Report)> done) const;
+  void show(Report report) const;
 
   Duration period() const;
   void look_later(bool has_progressed);
-  void look();
+  void look(const std::function<void(bool has_progressed)>& done);
   void end_for_stall();
 
   Dvm& dvm_;

@@ -133,7 +133,7 @@ class Head::Parts {
 
   /// As on a login node, once `salloc` has ended.
   bool has_outlived_allocation() {
-    return setup_.standing && setup_.is_scheduled && !setup_.admits_joiners && hosts_.settled() &&
+    return setup_.standing && !setup_.scheduler_job.empty() && !setup_.admits_joiners && hosts_.settled() &&
            !hosts_.launch_failure() && hosts_.pool().empty();
   }
 

@@ -39,8 +39,8 @@ struct Setup {
   Environment gpu_lists;
   /// The presenter sends output into a pipe as it is, so large blocks need never enter memory.
   bool passes_output_unseen = false;
-  /// The hosts are those of a scheduler's job.
-  bool is_scheduled = false;
+  /// The scheduler's job whose hosts these are, if any.
+  std::string scheduler_job;
   /// As in Services.
   std::vector<std::string> host_aliases;
   std::map<std::string, std::string> host_spellings;

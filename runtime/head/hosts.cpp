@@ -37,7 +37,7 @@ void Hosts::list(std::vector<Host> hosts) {
   registry_.services().host_aliases = setup_.host_aliases;
   registry_.services().host_spellings = setup_.host_spellings;
   const ThisHost own(registry_.services());
-  const bool all_in_step = setup_.is_scheduled && hosts.size() > 1 && overlay_.launcher().launches_steps();
+  const bool all_in_step = !setup_.scheduler_job.empty() && hosts.size() > 1 && overlay_.launcher().launches_steps();
   nodes_.reserve(hosts.size() + 1);
   nodes_.push_back({Host{registry_.services().host_name}});
   for (Host& host : hosts) {
@@ -75,7 +75,7 @@ void Hosts::start() {
     overlay_.listen();
     progress_timer_ = registry_.services().loop.after(quiet_start, [this] { report_progress(); });
     overlay_.launcher().start_below(head_id, hosts_of(remote), setup_.prompting);
-  } else if (setup_.is_scheduled && listed_.contains(head_id)) {
+  } else if (!setup_.scheduler_job.empty() && listed_.contains(head_id)) {
     overlay_.launcher().listen_for_signals(nodes_.front().host);
   }
   introduce(alive_);

@@ -233,6 +233,7 @@ void Job::launch() {
 
   dvm_.hosts.pool().hold(run_->placement);
   run_->holds_slots = true;
+  run_->is_paused = request_.spec.supervision.stops_for_debugger;
   since_ = dvm_.loop().now();
   obstacle_.clear();
   if (is_spawned()) clock_.reset();
@@ -263,7 +264,7 @@ bool Job::answer_parent(Result<JobId> result) {
 
 void Job::signal(std::optional<Rank> rank, int number) {
   if (!run_ || !run_->running) return;
-  if (!rank && (number == SIGSTOP || number == SIGCONT)) run_->is_paused = number == SIGSTOP;
+  if (number == SIGCONT || (number == SIGSTOP && !rank)) run_->is_paused = number == SIGSTOP;
   if (!rank) run_->signalled[number] = {dvm_.loop().now(), run_->running->awaited()};
   dvm_.inquiries.tell(rank ? IdSet::of(view()->daemon_of(*rank)) : run_->running->awaited(),
                       protocol::SignalRanks{id_, rank, number});
@@ -312,7 +313,7 @@ void Job::rank_failed(const IdSet& daemons, const protocol::Failure& failure) {
   run_->was_refused = failure.is_refusal && !submission_->failure() && !is_spawned();
   if (failure.survivable) return survive(IdSet::of(*failure.survivable), failure);
   // A spawned job whose parent still waits for it fails alone.
-  if (!submission_->failure() && !(parentage_ && parentage_->reply)) submission_->evidence = failure.evidence;
+  if (!parentage_ || !parentage_->reply) submission_->note_evidence(failure.evidence);
   if (failure.is_lasting) return fail(failure.why);
   fail_attempt(failure.why, daemons);
 }
@@ -452,8 +453,7 @@ void Job::close() {
 
 void Job::tell_of_ranks_end() {
   const JobId number = submission_->number_of(id_);
-  if (auto& evidence = submission_->evidence; evidence && evidence->job == number)
-    evidence->followers = run_->answers.failed_beside(evidence->rank);
+  submission_->note_followers(number, run_->answers.failed);
   if (!run_->answers.usage.empty()) submission_->tell(run_->answers.usage_report(submission_->ticket, number, *view()));
 }
 
@@ -507,14 +507,14 @@ bool Job::is_held_up_by(IdSet daemons) const {
 void Job::tell_of_started_ranks() {
   const auto& failure = submission_->failure();
   if (!failure || is_spawned()) return;
-  if (run_->answers.started_ranks.empty()) {
+  if (run_->answers.started_on.empty()) {
     if (run_->was_refused && !is_restart()) submission_->reword(verdict::with_status(*failure, status::usage));
     return;
   }
   const auto& launch_failure = dvm_.hosts.launch_failure();
   if (!run_->was_refused && (!launch_failure || launch_failure->cause() != failure->cause())) return;
   const auto cause = concat(failure->cause(), "; ranks had already started on ",
-                            dvm_.hosts.names_of(run_->answers.started_ranks).to_string());
+                            dvm_.hosts.names_of(run_->answers.started_on).to_string());
   submission_->reword(Error(cause, failure->remedy(), failure->status()).at(failure->place()));
 }
 

@@ -80,6 +80,12 @@ Job& Jobs::get_by_number(JobId number) const {
   return attempt != nullptr ? *attempt : get(number);
 }
 
+JobId Jobs::only_number() const {
+  if (submissions_.size() == 1) return submissions_.begin()->first;
+  throw usage_error(submissions_.empty() ? "there is no job" : "there are several jobs",
+                    "name one that `muster ps` lists");
+}
+
 IdSet Jobs::ids() const {
   IdSet ids;
   for (const auto& job : jobs_) ids.insert(job.first);

@@ -26,6 +26,8 @@ class Jobs {
   Job& get(JobId id) const;
   /// The same for an id that a user gives, which after a restart stands for the latest attempt.
   Job& get_by_number(JobId number) const;
+  /// That of the only submission. Throws a usage error if there is none, or more.
+  JobId only_number() const;
   const std::map<JobId, std::unique_ptr<Job>>& all() const { return jobs_; }
   IdSet ids() const;
   JobId last_id() const { return last_id_; }

@@ -23,17 +23,10 @@ protocol::Spread spread_of(const std::vector<protocol::RankUsage>& ranks, const 
 
 void LaunchAnswers::add(const IdSet& daemons, const protocol::RanksEnded& ended) {
   answered.insert(daemons);
-  if (ended.any_started) started_ranks.insert(daemons);
+  if (ended.any_started) started_on.insert(daemons);
   if (ended.has_hooks_to_end) have_hooks_to_end.insert(daemons);
   for (const auto& [status, ranks] : ended.failed) failed[status].insert(ranks);
   usage.insert(usage.end(), ended.usage.begin(), ended.usage.end());
-}
-
-std::map<int, IdSet> LaunchAnswers::failed_beside(Rank rank) const {
-  auto others = failed;
-  for (auto& [status, ranks] : others) ranks.erase(rank);
-  std::erase_if(others, [](const auto& entry) { return entry.second.empty(); });
-  return others;
 }
 
 protocol::client::JobUsage LaunchAnswers::usage_report(protocol::client::Ticket ticket, JobId number,

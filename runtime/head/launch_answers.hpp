@@ -7,12 +7,12 @@ namespace muster::head {
 
 struct LaunchAnswers {
   void add(const IdSet& daemons, const protocol::RanksEnded& ended);
-  std::map<int, IdSet> failed_beside(Rank rank) const;
   /// Call it only if `usage` has any.
   protocol::client::JobUsage usage_report(protocol::client::Ticket ticket, JobId number, const JobView& job) const;
 
+  /// These three are daemons.
   IdSet answered;
-  IdSet started_ranks;
+  IdSet started_on;
   IdSet have_hooks_to_end;
   /// See RanksEnded.
   std::map<int, IdSet> failed;

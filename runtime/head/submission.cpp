@@ -12,30 +12,42 @@ void Submission::warn_once(const std::string& words) {
   if (warnings_.size() == most_warnings) tell(client::Notice{"muster: further warnings of the ranks are not shown"});
 }
 
+void Submission::note_evidence(std::optional<protocol::Evidence> evidence) {
+  if (!failure_) evidence_ = std::move(evidence);
+}
+
+void Submission::note_followers(JobId number, std::map<int, IdSet> failed) {
+  if (!evidence_ || evidence_->job != number) return;
+  for (auto& [status, ranks] : failed) ranks.erase(evidence_->rank);
+  std::erase_if(failed, [](const auto& entry) { return entry.second.empty(); });
+  evidence_->followers = std::move(failed);
+}
+
 void Submission::survive(client::RankFailed failed) {
   if (!failure_) {
     failure_ = failed.why;
-    evidence = failed.evidence;
+    evidence_ = failed.evidence;
     survived_ = true;
   }
   tell(std::move(failed));
 }
 
 void Submission::tolerate(client::RankFailed failed) {
-  if (failed.job == first_job && !first_loss_) first_loss_ = failed.why;
+  if (failed.job == first_job && !first_loss_) first_loss_ = failed;
   tell(std::move(failed));
 }
 
 void Submission::none_survives() {
   if (failure_ || !first_loss_) return;
-  failure_ = first_loss_;
+  failure_ = first_loss_->why;
+  evidence_ = first_loss_->evidence;
   survived_ = true;
 }
 
 void Submission::fail(const Error& why, Fate fate) {
   if (will_restart_ && fate == Fate::final) {
     will_restart_ = false;
-    tell(client::RankFailed{ticket, std::exchange(failure_, why).value_or(why), 0, {}, std::exchange(evidence, {})});
+    tell(client::RankFailed{ticket, std::exchange(failure_, why).value_or(why), 0, {}, std::exchange(evidence_, {})});
   }
   if (std::exchange(is_ending_, true)) return;
   will_restart_ = fate == Fate::may_restart && restarts && restarts->is_any_left() && !survived_;
@@ -53,9 +65,10 @@ void Submission::call_off_restart(const Error& obstacle) {
 
 void Submission::begin_again(std::vector<client::Replacement> replaced) {
   tell(client::Restarting{ticket, failure_.value_or(Error()), restarts->count(), restarts->request().spec.max_restarts,
-                          std::move(replaced), std::exchange(evidence, {})});
+                          std::move(replaced), std::exchange(evidence_, {})});
   ranks_started = 0;
-  failure_ = first_loss_ = std::nullopt;
+  failure_.reset();
+  first_loss_.reset();
   is_ending_ = will_restart_ = false;
 }
 

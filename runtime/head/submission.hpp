@@ -56,9 +56,11 @@ class Submission {
 
   /// The first failure that was not tolerated gives the status, even if the jobs survived it.
   const std::optional<Error>& failure() const { return failure_; }
-  /// That failure's, if it is a rank's.
-  std::optional<protocol::Evidence> evidence;
-  client::Finished outcome() const { return {ticket, failure_, survived_, evidence}; }
+  /// For the failure that is about to be noted. It is dropped if an earlier one counts.
+  void note_evidence(std::optional<protocol::Evidence> evidence);
+  /// All of a job's ranks that have failed, by their statuses.
+  void note_followers(JobId number, std::map<int, IdSet> failed);
+  client::Finished outcome() const { return {ticket, failure_, survived_, evidence_}; }
   /// A failure that --keep-going passes over.
   void survive(client::RankFailed failed);
   /// A loss under --with-ft, which is only reported.
@@ -83,7 +85,8 @@ class Submission {
 
  private:
   std::optional<Error> failure_;
-  std::optional<Error> first_loss_;
+  std::optional<protocol::Evidence> evidence_;
+  std::optional<client::RankFailed> first_loss_;
   bool survived_ = false;
   bool is_ending_ = false;
   bool will_restart_ = false;

@@ -82,16 +82,16 @@ struct Resize {
 };
 
 /// These three act on any client's job, and are answered by Finished: Signal at once, the others when the job has
-/// ended. Kill's answer is success, Wait's the job's own.
+/// ended. Kill's answer is success, Wait's the job's own. No job stands for the only one.
 struct Signal {
   Ticket ticket = 0;
-  JobId job = 0;
+  std::optional<JobId> job;
   std::optional<Rank> rank;
   int signal = 0;
 };
 struct Kill {
   Ticket ticket = 0;
-  JobId job = 0;
+  std::optional<JobId> job;
 };
 struct Wait {
   Ticket ticket = 0;

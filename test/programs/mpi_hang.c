@@ -3,6 +3,9 @@
  *   compute   it computes for so many seconds as the next word says, and then joins the others
  *   thread    the same in a second thread, while the first sleeps
  *   reduce    the same inside an operation of MPI_Allreduce, on whichever ranks call that
+ * In these two, all ranks are alike.
+ *   exchange  they take turns at two collectives of large messages for that long
+ *   poll      they probe and test for a message that never comes
  */
 #include <mpi.h>
 #include <pthread.h>
@@ -35,6 +38,26 @@ static void slow_operation(void* in, void* in_out, int* count, MPI_Datatype* typ
   compute(in_out);
 }
 
+static void exchange(void) {
+  enum { length = 1 << 22 };
+  static int numbers[length];
+  for (const double end = now() + seconds; numbers[0] == 0;) {
+    MPI_Allreduce(MPI_IN_PLACE, numbers + 1, length / 8, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    numbers[0] = now() > end;
+    MPI_Bcast(numbers, length, MPI_INT, 0, MPI_COMM_WORLD);
+  }
+}
+
+static void poll_in_vain(void) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &request);
+  for (int has_come = 0; !has_come;) {
+    MPI_Iprobe(MPI_ANY_SOURCE, 2, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
+    MPI_Test(&request, &has_come, MPI_STATUS_IGNORE);
+  }
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 int main(int count, char** words) {
   MPI_Init(&count, &words);
   int rank = 0;
@@ -48,6 +71,8 @@ int main(int count, char** words) {
   printf("ready %d of %d\n", rank, size);
   (void)fflush(stdout);
 
+  if (strcmp(words[1], "exchange") == 0) exchange();
+  if (strcmp(words[1], "poll") == 0) poll_in_vain();
   if (rank == 1 && strcmp(words[1], "sleep") == 0) refine(); /* the call of refine */
   if (rank == 1 && strcmp(words[1], "compute") == 0) compute(NULL);
   if (rank == 1 && strcmp(words[1], "thread") == 0) {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import run, script, until_exists
+from harness import agent, run, script, until_exists
 from testhosts import wait_until
 
 # A stripped launcher has no types, so this lays the table out by itself, as a debugger then does.
@@ -52,6 +52,7 @@ def test_a_debugger_starts_a_job_whose_ranks_wait_for_it(gdb, stripped, hosts, p
             until grep -q 'T (stopped)' /proc/$pid/status; do sleep 0.02; done
             echo "held with $(grep -c libmpi /proc/$pid/maps) libraries"
         done
+        sleep 1.5  # The wait for a debugger is no stall.
         {' '.join(gdb[:3])} -batch -p $pid -ex 'print $_inferior' -ex 'info symbol $pc'""")
     Path("commands").write_text(f"""starti
         set var *(int *) &MPIR_being_debugged = 1
@@ -64,7 +65,7 @@ def test_a_debugger_starts_a_job_whose_ranks_wait_for_it(gdb, stripped, hosts, p
         shell {inspect}
         continue""")
     result = run(*gdb, "-batch", "-x", "commands", "--args", stripped, "run",
-                 "-H", hosts(2, slots=2), "--map-by", "node", hello)
+                 "-H", hosts(2, slots=2), "--map-by", "node", "--stall-timeout", 1, hello)
     before, _, after = result.stdout.partition("_start in section .text of ")
     assert [entry[:2] for entry in entries(before)] == [(host, str(hello)) for host in ("n1", "n2", "n1", "n2")]
     assert "state 1\n" in before and before.count("held with 0 libraries") == 4
@@ -105,6 +106,7 @@ def test_gdb_debugs_one_rank_on_another_host(gdb, muster, hosts, program, termin
     user.expect("ready 1 of 2")
     user.type("\x03")
     user.expect("received signal SIGINT")
+    assert re.search(r"rank 1 on n2, pid \d+, is stopped in .*main \(mpi_hang.c", muster("stacks").stdout)
     user.type("print 6 * 7\r")
     user.expect("= 42")
     user.type("kill\ry\rquit 5\r")
@@ -148,6 +150,31 @@ def test_the_terminal_is_restored_however_the_job_ends(muster, hosts, baseline, 
     Path("go").touch()
     user.process.finish()
     wait_until(lambda: not baseline.new_processes(), "the job to end")
+
+
+def test_in_the_background_the_terminal_is_left_alone(muster, terminal):
+    user = terminal("sh", "-mc", '"$@" & wait $!; echo "status $?"', "-",
+                    muster.path, "run", "-n", 1, "--timeout", 1, "--interactive", "sleep", 1000)
+    user.expect("status 124")
+    user.process.finish()
+    assert user.modes() == user.first_modes
+
+
+def test_ssh_can_ask_for_a_password_while_the_rank_has_the_terminal(muster, hosts, terminal):
+    asks = agent(f"""if [ $1 = n2 ]; then
+        {until_exists('ask')}; [ "$("$SSH_ASKPASS" 'Password: ')" = sesame ] || exit 255
+        fi""")
+    user = terminal(muster.path, "run", "-H", hosts(2), *asks, "--interactive", "sh", "-c",
+                    f"[ $MUSTER_RANK = 0 ] && {until_exists('go')}; echo rank $MUSTER_RANK ends")
+    wait_until(lambda: is_raw(user), "raw mode")
+    Path("ask").touch()
+    user.expect("Password: ")
+    user.type("sesame\r")
+    user.expect("rank 1 ends")
+    wait_until(lambda: is_raw(user), "raw mode again")
+    Path("go").touch()
+    user.process.finish()
+    assert user.modes() == user.first_modes and "sesame" not in user.screen
 
 
 def test_input_that_is_no_terminal_ends_too(muster):

@@ -1,10 +1,13 @@
 """Reaching a plain `muster run` from another command."""
 import json
 import os
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
+import standing
 from harness import only_message, until_exists
 
 WAITS = ["sh", "-c", f"trap 'echo got USR1' USR1; echo ready; {until_exists('go')}"]
@@ -38,8 +41,35 @@ def test_several_runs_are_told_apart_by_their_pids(muster, start_run):
     second.wait_for("got USR1", 2)
     muster("kill", "--run", first.pid)
     assert "got USR1" not in first.finish(143).stdout
-    open("go", "w").close()
+    Path("go").touch()
     second.finish()
+
+
+def test_a_lone_number_is_not_taken_for_a_signal(muster):
+    assert "needs JOB[.RANK] SIGNAL" in muster("signal", "--run", 1, 1, status=2).stderr
+
+
+def test_a_batchs_jobs_have_to_be_named(muster, hosts):
+    Path("jobs").write_text("sh -c 'echo ready; exec sleep 1000'\n" * 2)
+    batch = muster.start("batch", "-H", hosts(2), "jobs")
+    batch.wait_for("ready", 2)
+    assert "there are several jobs" in muster("kill", "--run", batch.pid, status=2).stderr
+    for job in json.loads(muster("ps", "--json").stdout)["jobs"]:
+        muster("kill", job["job"])
+    batch.finish(1)
+
+
+def test_a_kill_that_is_meant_for_another_place_hits_no_run(muster, start_run):
+    run = start_run()
+    elsewhere = {"SLURM_JOB_ID": 2, "SLURM_JOB_NODELIST": "head", "SLURM_TASKS_PER_NODE": 1}
+    assert "no DVM is running in this allocation" in muster("kill", 1, env=elsewhere, status=2).stderr
+    standing.directory().mkdir(mode=0o700)
+    (standing.directory() / "lab.log").write_text("last words")
+    assert "the head of lab has died" in muster("kill", 1, status=2).stderr
+    assert "running" in muster("ps").stdout
+    shutil.rmtree(standing.directory())
+    muster("kill", 1)
+    run.finish(143)
 
 
 def test_a_dvm_goes_before_a_run(muster, dvm, start_run):
@@ -57,7 +87,7 @@ def test_visitors_leave_the_run_and_its_messages_alone(muster, start_run):
     assert [visitor.finish().stderr for visitor in visitors] == [""] * 12
     assert "there is no job 2" in muster("stacks", 2, status=2).stderr
     assert "no DVM is running" in muster("stop", status=2).stderr
-    open("go", "w").close()
+    Path("go").touch()
     assert run.finish().stderr == ""
 
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -175,13 +176,13 @@ def test_a_rank_that_is_stuck_in_the_kernel_is_shown_with_its_state(muster, file
 
 def test_a_program_on_a_dead_file_server_costs_only_its_frames(muster, file_server, sleeper):
     shutil.copy(sleeper, file_server.backing)
-    job = muster.start("run", "-n", 1, file_server.path / "sleeper", "nanosleep")
+    job = muster.start("run", "-n", 1, file_server.path / "sleeper", "nanosleep", ":", "-n", 1, "sleep", 1000)
     job.wait_for("ready")
     settled_report(muster, lambda report: "under_large_frame" in report)
     file_server.freeze()
-    report = muster("stacks", "--mca", "runtime_stacks_patience", 1).stdout
+    report = muster("stacks", "--mca", "runtime_stacks_patience", 3).stdout
     file_server.thaw()
-    assert re.match(r"rank 0 on head, pid \d+, sleeps\nnote: .*check their file server", report)
+    assert re.match(r"rank 0 on head, pid \d+, sleeps\nrank 1 .* in \w*nanosleep.*\nnote: .*check their file server", report)
     end(muster, job)
 
 
@@ -213,6 +214,28 @@ def test_a_sample_cuts_no_write_short(muster, sleeper):
         settled_report(muster, lambda report: "sleeps in write, from main" in report)
         assert len(pipe.read()) == 4 << 20
     assert job.finish().stdout == f"ready\nwrite gave {4 << 20}\n"
+
+
+def test_a_look_for_a_stall_cuts_no_busy_write_short(muster):
+    writer = """import os, time
+end = time.time() + 3
+while time.time() < end: assert os.write(1, bytes(4 << 20)) == 4 << 20"""
+    muster.run("-n", 1, "--stall-timeout", 2, "bash", "-o", "pipefail", "-c", '"$@" | cat >/dev/null', "-",
+               sys.executable, "-c", writer)
+
+
+def test_a_rank_whose_main_thread_has_left_is_still_seen(muster):
+    rank = """import ctypes, os, threading, time
+def work():
+    while not os.path.exists("grow"): time.sleep(0.1)
+    held = b"x" * (200 << 20); time.sleep(1000)
+threading.Thread(target=work).start(); print("ready", flush=True); ctypes.CDLL(None).pthread_exit(0)"""
+    job = muster.start("run", "-n", 1, "--mem-per-rank", "100M", "/usr/bin/python3", "-c", rank)
+    job.wait_for("ready")
+    wait_until(lambda: ") Z " in Path(f"/proc/{pid_of(muster, 0)}/stat").read_text(), "the main thread to leave")
+    settled_report(muster, lambda report: "sleeps in clock_nanosleep, from Python" in report)
+    Path("grow").touch()
+    job.finish(137)
 
 
 def test_samples_at_once_lose_no_signal(muster, sleeper):
@@ -283,6 +306,28 @@ def test_the_report_comes_before_a_timeout_ends_the_job(muster, hosts):
     assert (stacks["event"], stacks["groups"][0]["ranks"], finished["status"]) == ("stacks", [0, 1], 124)
 
 
+@pytest.fixture
+def goes_on_when_sampled():
+    """A Python rank that goes on once a stand-in for py-spy has been started, which ends only after it."""
+    Path("bin").mkdir()
+    script("bin/py-spy", f"cd ..; touch sampled; {until_exists('resumed')}")
+    rank = """import os, time
+while not os.path.exists("sampled"): time.sleep(0.1)
+print("resumed", flush=True); open("resumed", "w"); time.sleep(0.5)"""
+    return {"PATH": f"{Path('bin').absolute()}:{os.environ['PATH']}"}, ["-n", 1, "/usr/bin/python3", "-c", rank]
+
+
+def test_a_job_that_ends_during_the_sample_has_still_timed_out(muster, goes_on_when_sampled):
+    environment, command = goes_on_when_sampled
+    script("bin/py-spy", "cd ..; touch sampled; exec sleep 1000")
+    assert muster.run("--timeout", 1, *command, env=environment, status=124).stdout == "resumed\n"
+
+
+def test_a_job_that_goes_on_during_the_sample_has_not_stalled(muster, goes_on_when_sampled):
+    environment, command = goes_on_when_sampled
+    assert muster.run("--stall-timeout", 1, *command, env=environment).stderr == ""
+
+
 def test_a_batch_names_the_line_whose_stacks_it_shows(muster):
     Path("jobs").write_text("true\n--stall-timeout 1 sleep 1000\n")
     result = muster("batch", "jobs", status=1)
@@ -298,29 +343,45 @@ def test_ranks_that_spin_in_mpi_have_stalled(muster, hosts, hang, mpi):
     assert f"differs: {IN_REFINE}\n" in result.stderr
 
 
-@pytest.mark.parametrize("mode", ["compute", "thread", "reduce"])
+@pytest.mark.parametrize("mode", ["compute", "thread", "reduce", "exchange"])
 def test_a_rank_that_computes_in_silence_has_not_stalled(muster, hang, mode):
     result = muster.run("-n", 2, "--stall-timeout", 1, script("wrapper", '"$@"; exit $?'), hang(), mode, 3)
     assert result.stdout.count("of 2\n") == 2
 
 
-def test_other_signs_of_life_are_no_stall(muster):
+@pytest.fixture
+def disk(build):
+    """A folder that is not in memory, as the test's own is."""
+    with tempfile.TemporaryDirectory(dir=build) as folder:
+        yield folder
+
+
+def test_other_signs_of_life_are_no_stall(muster, disk):
     def start(*command, **options):
         return muster.start("run", "-n", 2, "--stall-timeout", 1.5, *command, **options)
     bursts = "import time\nfor _ in range(40):\n end = time.process_time() + 0.02\n" \
              " while time.process_time() < end: pass\n time.sleep(0.08)"
     computes_in_bursts = start(sys.executable, "-c", bursts)
     writes_no_line_end = start("sh", "-c", "for step in $(seq 20); do printf .; sleep 0.2; done")
+    brief_work = "awk 'BEGIN { for (i = 0; i < 1000000; i++) sum += i }'"
+    has_brief_children = start("sh", "-c", f"for step in $(seq 25); do {brief_work}; sleep 0.1; done")
+    writes_a_file = start("sh", "-c", f"for step in $(seq 15); do echo $step >{disk}/$$.$step; sleep 0.2; done")
+    has_an_orphan_at_work = start("sh", "-c", "(timeout 3 sh -c 'while :; do :; done' &) | cat")
     read_slowly = start("sh", "-c", "yes | head -c 50000000", stdout=-1)
     paused = start("sh", "-c", f"echo ready; {until_exists('go')}")
     paused.wait_for("ready", 2)
     muster("signal", "--run", paused.pid, "STOP")
     computes_in_bursts.finish()
-    writes_no_line_end.finish()
+    for job in (writes_no_line_end, has_brief_children, writes_a_file, has_an_orphan_at_work):
+        job.finish()
     Path("go").touch()
     muster("signal", "--run", paused.pid, "CONT")
     paused.finish()
     read_slowly.finish()
+
+
+def test_ranks_that_poll_have_stalled(muster, hang):
+    assert only_message(muster.run("-n", 2, "--stall-timeout", 1, hang(), "poll", status=124)) == STALLED
 
 
 def test_a_stall_is_followed_by_a_restart(muster):

@@ -2,12 +2,14 @@
 import json
 import re
 import resource
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
 from harness import only_message, script, until_exists
+from testhosts import wait_until
 
 MEBIBYTE = 1 << 20
 
@@ -16,6 +18,10 @@ def holding(mebibytes, then="time.sleep(1000)"):
     """A rank with that much memory, given as an expression of `rank`."""
     return [sys.executable, "-Sc", "import os, time; rank = int(os.environ['MUSTER_RANK'])\n"
             f"held = b'x' * (({mebibytes}) << 20)\n{then}"]
+
+
+def score_of(process):
+    return int(Path(f"/proc/{process}/oom_score_adj").read_text())
 
 
 def events(kind, file="events"):
@@ -27,7 +33,8 @@ def events(kind, file="events"):
 
 def test_a_crash_comes_with_its_pid_its_memory_and_its_last_lines(muster, hosts):
     crash = ("if rank != 2: time.sleep(1000)\nprint(os.getpid(), flush=True)\n"
-             "os.write(2, b''.join(b'line %d\\n' % n for n in range(1000)) + b'\\x1b[2Jlast'); os.abort()")
+             "os.write(2, b''.join(b'line %d\\n' % n for n in range(1000)))\n"
+             "os.write(2, b'[1] ./a(f+0x1)[0x7f]\\n\\x1b[2Jlast'); os.abort()")
     result = muster.run("-H", hosts(2, slots=2), "--output-filename", "out:nocopy", "--events", "events",
                         *holding("50 * (rank == 2)", crash), status=134,
                         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)))
@@ -35,7 +42,7 @@ def test_a_crash_comes_with_its_pid_its_memory_and_its_last_lines(muster, hosts)
     cause, facts, *rest = result.stderr.splitlines()
     assert cause.startswith("muster: rank 2 on n2: ") and "SIGABRT" in cause
     assert re.match(rf"  pid {pid}, peak memory [56]\d\.\dM, (no core dumped|core handed to)", facts)
-    assert rest == ["  its last lines in out/1/rank.2/stderr:", *(f"    line {number}" for number in range(993, 1000)),
+    assert rest == ["  its last lines in out/1/rank.2/stderr:", *(f"    line {number}" for number in range(991, 1000)),
                     "    ?[2Jlast", "  see its output, or run it under a debugger"]
     evidence = events("finished")[0]["evidence"]
     assert (evidence["rank"], evidence["pid"], evidence["failed_after"]) == (2, pid, [])
@@ -51,6 +58,14 @@ def test_the_last_lines_are_quoted_where_only_a_file_has_them(muster, options, f
     result = muster.run("-n", 2, *options, "sh", "-c", 'echo "words of $MUSTER_RANK" >&2; exit $MUSTER_RANK', status=1)
     assert result.stderr.count("words of 1") == 1
     assert (f"its last lines in {file}:\n    words of 1\n" in result.stderr) == (file is not None)
+
+
+@pytest.mark.parametrize("option", [["--keep-going"], ["--with-ft", "ulfm"]])
+def test_each_failure_that_is_survived_gets_its_last_lines(muster, option):
+    result = muster.run("-n", 3, *option, "--output-filename", "out:nocopy", "--events", "events",
+                        "sh", "-c", 'echo "words of $MUSTER_RANK" >&2; exit 4', status=4)
+    assert sorted(re.findall(r"words of (.)", result.stderr)) == ["0", "1", "2"]
+    assert events("finished")[0]["evidence"] == events("rank_failed")[0]["evidence"]
 
 
 def test_ranks_that_fail_after_the_first_share_one_line(muster, hosts):
@@ -82,9 +97,26 @@ def test_a_restart_a_batch_and_wait_have_the_evidence_too(muster, dvm):
 
 
 def test_the_ranks_are_the_killers_first_choice(muster, hosts):
-    result = muster.run("-H", f"{hosts(1)},head", "sh", "-c",
-                        'until [ $(cat /proc/$PPID/oom_score_adj) -lt $(cat /proc/self/oom_score_adj) ]; do :; done')
-    assert result.stderr == ""
+    job = muster.start("run", "-H", f"{hosts(1)},head", "sh", "-c", f"echo $$ $PPID; {until_exists('go')}")
+    families = [line.split() for line in job.wait_for("\n", 2).splitlines()]
+    muster("ps")  # The daemons have had a turn of their loops since.
+    own = score_of("self")
+    assert [(score_of(rank), score_of(daemon)) for rank, daemon in families] == [(max(own, 0) + 200, own)] * 2
+    Path("go").touch()
+    job.finish()
+
+
+def test_so_is_a_rank_that_a_file_server_has_held_up(muster, file_server):
+    shutil.copy(shutil.which("sleep"), file_server.backing)
+    file_server.freeze()
+    job = muster.start("run", "-n", 1, file_server.path / "sleep", 1000)
+    wait_until(file_server.waiting, "the rank to wait")
+    [rank] = file_server.waiting()
+    muster("ps")
+    file_server.thaw()
+    wait_until(lambda: score_of(rank) == max(score_of("self"), 0) + 200, "the rank's score")
+    muster("kill", 1)
+    job.finish(143)
 
 
 # ---- --mem-per-rank
@@ -95,6 +127,7 @@ def test_a_rank_over_its_limit_is_killed_and_named(muster, hosts):
                         *holding("300 if rank == 3 else 50"), status=137)
     assert re.fullmatch(r"muster: rank 3 on n2: \S+ was killed for passing its memory limit of 100.0M: it held \S+M",
                         only_message(result))
+    assert float(re.search(r"peak memory ([\d.]+)M", result.stderr)[1]) >= 100
 
 
 def test_a_ranks_processes_count_together_and_shared_pages_once(muster):
@@ -129,6 +162,8 @@ def test_a_queue_holds_memory_as_it_holds_slots(dvm):
     Path("go").touch()
     dvm("wait", first)
     dvm("wait", second)
+    filling = dvm("run", *most[-2:], "sh", "-c", "echo $MUSTER_SIZE")
+    assert filling.stdout == "2\n2\n" and "the hosts have memory for only 2 ranks" in only_message(filling)
 
 
 def test_a_batch_with_a_line_that_can_never_fit_runs_nothing(muster):

@@ -36,6 +36,7 @@ TEST(placement_holds_every_recorded_row) {
 TEST(placement_is_right_where_prrte_is_not) {
   CHECK_EQUAL(hosts_placed("-H a:4,b:4,c:4 -n 14 --oversubscribe"), "aaaaaabbbbcccc");
   CHECK_EQUAL(hosts_placed("-H a:2,b:4,c:1 -n 7 --map-by node"), "abcabbb");
+  CHECK_EQUAL(hosts_placed("-H a:2,b:2 -n 3 --map-by round_robin"), "aab");
   CHECK_EQUAL(placed("-H a:16 -n 3 --map-by ppr:2:package"), "a:0-15 a:0-15 a:16-31");
   CHECK_CONTAINS(refusal_of("-n 1 --map-by slot:PE=0"), "for PE, but found '0'");
   CHECK_EQUAL(placed("-H a:4 -n 3 --bind-to hwthread"), "a:0 a:1 a:2");

@@ -1,5 +1,6 @@
 #include "framework/stacks/support/cut.hpp"
 
+#include <set>
 #include <span>
 
 #include "framework/stacks/libraries.hpp"
@@ -21,16 +22,23 @@ Span without_start_up(Span frames) {
   return frames;
 }
 
-/// The outermost frame in a communication library. A shared one that lies beyond the program's innermost frame has
-/// called the program back, as for a reduction of the user's, and does not count.
+bool is_communication(const Frame& frame) {
+  return is_communication_call(frame.function) || is_communication_library(frame.module);
+}
+
+/// The outermost frame in a communication library, unless that has called back, as for a reduction of the user's. A
+/// frame is such a callback if it is the program's, or in a library from which the call has come.
 const Frame* communication_call(Span frames, std::string_view program) {
+  std::set<std::string_view> callers{program};
   const Frame* call = nullptr;
-  bool is_beyond_program = false;
-  for (const Frame& frame : frames) {
-    const bool is_programs = frame.module == program;
-    is_beyond_program = is_beyond_program || is_programs;
-    if (is_beyond_program && !is_programs) continue;
-    if (is_communication_call(frame.function) || is_communication_library(frame.module)) call = &frame;
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    if (is_communication(*frame)) {
+      if (call == nullptr) call = &*frame;
+    } else if (call == nullptr && !is_language_runtime(frame->module)) {
+      callers.insert(frame->module);
+    } else if (call != nullptr && frame->module != call->module && callers.contains(frame->module)) {
+      call = nullptr;
+    }
   }
   return call;
 }

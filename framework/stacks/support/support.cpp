@@ -14,11 +14,13 @@ namespace {
 
 bool is_interpreter(const Frame& frame) { return is_python(frame.module); }
 
-/// The one that says most of the rank: the main thread, unless that only sleeps while another runs.
-std::size_t telling_thread(const ProcessSnapshot& process, const Frames& main_thread) {
-  if (process.threads.front().state == 'R' || cut(main_thread, process.program).communicates) return 0;
-  const auto running = std::ranges::find(process.threads, 'R', &ThreadSnapshot::state);
-  return running != process.threads.end() ? static_cast<std::size_t>(running - process.threads.begin()) : 0;
+/// The one that says most of the rank: the main thread, unless that only idles while another runs.
+std::size_t telling_thread(const ProcessSnapshot& process, const std::vector<Frames>& frames) {
+  if (cut(frames.front(), process.program).communicates) return 0;
+  for (std::size_t index = 0; index < frames.size(); ++index) {
+    if (process.threads[index].state == 'R' && !idles_in_openmp(frames[index])) return index;
+  }
+  return 0;
 }
 
 /// In an order that does not depend on the threads' ids, with the main one first.
@@ -38,7 +40,7 @@ class Draft {
  public:
   Draft(const ProcessSnapshot& process, Unwinder& unwinder, bool full) : full_(full) {
     const std::vector<Frames> frames = unwinder.unwind(process);
-    const std::size_t telling = telling_thread(process, frames.front());
+    const std::size_t telling = telling_thread(process, frames);
     thread_ = process.threads[telling].id;
     is_main_thread_ = telling == 0;
     stack_ = bare_stack(process.threads[telling]);
@@ -97,14 +99,20 @@ Result<std::vector<Stack>> stacks_of(std::span<const ProcessSnapshot> snapshots,
 
 // NOLINTEND(concurrency-mt-unsafe)
 
-Result<bool> all_wait(std::span<const ProcessSnapshot> snapshots) try {
+Result<Waiting> waiting_of(std::span<const ProcessSnapshot> snapshots) try {
   stay_offline();
   Unwinder unwinder(Unwinder::Lines::none);
-  return std::ranges::all_of(snapshots, [&](const ProcessSnapshot& process) {
-    return std::ranges::all_of(unwinder.unwind(process), [&](const Frames& frames) {
-      return cut(frames, process.program).communicates || idles_in_openmp(frames);
-    });
-  });
+  Waiting waiting;
+  for (const ProcessSnapshot& process : snapshots) {
+    for (auto thread = process.threads.begin(); const Frames& frames : unwinder.unwind(process)) {
+      const pid_t id = (thread++)->id;
+      const Cut kept = cut(frames, process.program);
+      if (!kept.communicates && !idles_in_openmp(frames)) return Waiting{false};
+      if (kept.communicates && is_blocking_mpi_call(kept.frames.front().function))
+        waiting.blocking_calls[id] = encode(kept.frames);
+    }
+  }
+  return waiting;
 } catch (const std::exception& error) {
   return Error(error.what());
 }
@@ -114,4 +122,4 @@ Result<bool> all_wait(std::span<const ProcessSnapshot> snapshots) try {
 }  // namespace muster::stacks
 
 extern "C" __attribute__((visibility("default")))
-const muster::stacks::LibdwSupport muster_support_libdw{muster::stacks::stacks_of, muster::stacks::all_wait};
+const muster::stacks::LibdwSupport muster_support_libdw{muster::stacks::stacks_of, muster::stacks::waiting_of};

@@ -52,6 +52,9 @@ std::string readable_name(std::string_view symbol) {
   // A version, or the compiler's suffix for a part or a copy of the function.
   const std::string name(symbol.substr(0, symbol.find_first_of("@.", 1)));
   if (name.starts_with("PMPI_")) return name.substr(1);
+  // gfortran's name for a module's procedure.
+  if (const auto at = name.find("_MOD_"); name.starts_with("__") && at != std::string::npos && at > 2)
+    return concat(name.substr(2, at - 2), "::", name.substr(at + std::string_view("_MOD_").size()));
   if (!name.starts_with("_Z")) return name;
   const Malloced<char> demangled(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr));
   return demangled ? bare_name(demangled.get()) : name;

@@ -116,7 +116,7 @@ std::shared_ptr<Dwfl> open_session(Walk& walk, const Dwfl_Callbacks& files) {
 
 std::vector<Frames> Unwinder::unwind(const ProcessSnapshot& process) {
   std::vector<Frames> all;
-  Walk walk{process.pid};
+  Walk walk{process.living_thread};
   std::shared_ptr<Dwfl> session;
   for (const ThreadSnapshot& thread : process.threads) {
     Frames& frames = all.emplace_back();

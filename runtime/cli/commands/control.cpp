@@ -10,6 +10,7 @@
 #include "runtime/cli/output/json.hpp"
 #include "runtime/cli/output/stack_report.hpp"
 #include "runtime/cli/session/session.hpp"
+#include "runtime/head/placement/allocation.hpp"
 #include "runtime/parameters/all.hpp"
 #include "runtime/protocol/wording.hpp"
 
@@ -20,22 +21,26 @@ namespace {
 using namespace protocol::client;
 using Rows = std::vector<std::vector<std::string>>;
 
-/// Nothing if a DVM is meant, as it is wherever one is running.
-std::optional<RunAddress> run_meant(const CommandLine& line, const DvmDirectory& directory) {
+/// Nothing if a DVM is meant, as it is wherever one is running. A signal for a job of a DVM that has died, or for one
+/// of this allocation, must not hit some other run.
+std::optional<RunAddress> run_meant(mca::Registry& registry, const CommandLine& line) {
   if (line.run != 0) return choose_run(own_runs(), line.run);
-  if (find_option("run", in(line.verb)) == nullptr || !line.dvm.empty() || directory.has_any()) return std::nullopt;
-  const auto runs = own_runs();
+  if (find_option("run", in(line.verb)) == nullptr || !line.dvm.empty()) return std::nullopt;
+  const DvmDirectory directory(registry);
+  const bool only_looks = line.verb == Verb::ps || line.verb == Verb::stacks;
+  if (directory.has_any() || (!only_looks && directory.has_any_died())) return std::nullopt;
+  const auto runs = own_runs(placement::scheduler_job(registry));
   return runs.empty() ? std::nullopt : std::optional(choose_run(runs, 0));
 }
 
 /// `muster wait` has as much time as its job. The others are to be answered at once.
 void reach_head(daemon::System& system, const CommandLine& line, Session& session) {
+  using Stay = DvmDirectory::Stay;
   const bool waits = line.verb == Verb::wait;
-  DvmDirectory directory(system.registry());
-  if (const auto run = run_meant(line, directory)) {
+  if (const auto run = run_meant(system.registry(), line)) {
     session.visit(*run);
   } else {
-    session.connect(directory.connect(line.dvm, waits ? DvmDirectory::Stay::long_term : DvmDirectory::Stay::brief));
+    session.connect(DvmDirectory(system.registry()).connect(line.dvm, waits ? Stay::long_term : Stay::brief));
   }
   if (!waits) session.require_answers(Error(concat("`muster ", info_of(line.verb).name, "` has given up")));
 }
@@ -74,9 +79,10 @@ std::optional<JobId> job_named(const CommandLine& line) {
 }
 
 Request request_for(const CommandLine& line) {
+  if (line.verb == Verb::kill) return Kill{.job = job_named(line)};
   const std::string& target = line.operands.front();
-  if (line.verb == Verb::kill) return Kill{.job = parse_id(target, "job")};
   if (line.verb == Verb::wait) return Wait{.job = parse_id(target, "job")};
+  if (line.operands.size() == 1) return Signal{.signal = parse_signal(target)};
   const auto dot = target.find('.');
   Signal signal{.job = parse_id(target.substr(0, dot), "job"), .signal = parse_signal(line.operands.back())};
   if (dot != std::string::npos) signal.rank = parse_id(target.substr(dot + 1), "rank");

@@ -27,9 +27,6 @@ namespace {
 
 using namespace protocol::client;
 
-/// A debugger that attaches expects the table of processes to be there. Jobs that are shorter than this are spared it.
-constexpr Duration delay_of_process_table = std::chrono::milliseconds(250);
-
 /// One job from its submission to its end.
 class Run {
  public:
@@ -53,11 +50,19 @@ class Run {
     const Handle resizing =
         submit_.spec.streams.terminal || submit_.spec.streams.interactive ? follow_terminal(session) : nullptr;
     InputPump input(system_.loop(), source, [&](Bytes bytes) { session.send(Input{0, std::move(bytes)}); });
-    const int status = session.run({.on_event = [&](const Event& event) { follow(event, session, input); },
-                                    .on_interrupt = [&](const Error& why) { interrupt(why, session); },
-                                    .on_asking = [&](bool asking) { input.hold(asking); }});
-    listing_processes_.reset();
-    return status;
+    mpir::Starter starter(system_.loop(), submit_.spec.supervision.stops_for_debugger,
+                          std::bind_front(&Session::send, &session));
+    auto on_event = [&](const Event& event) {
+      follow(event, session, input);
+      starter.follow(event);
+    };
+    auto on_asking = [&](bool asking) {
+      input.hold(asking);
+      terminal_.hold(asking);
+    };
+    return session.run({.on_event = on_event,
+                        .on_interrupt = [&](const Error& why) { interrupt(why, session); },
+                        .on_asking = on_asking});
   }
 
   bool was_admitted() const { return !on_admitted_; }
@@ -151,7 +156,7 @@ class Run {
   }
 
   void interrupt(const Error& why, Session& session) {
-    raw_terminal_.reset();
+    terminal_.use(false);
     if (session.waits_for_admission()) return session.fail(why);
     session.send(Interrupt{why});
   }
@@ -163,7 +168,7 @@ class Run {
       input.taken(taken->bytes);
     } else if (const auto* finished = std::get_if<Finished>(&event)) {
       input.stop();
-      raw_terminal_.reset();
+      terminal_.use(false);
       if (const std::string file = input.hung_file(); finished->failure && !file.empty())
         session.presenter().report(while_waiting_for(file, Error("the job's input has stalled")));
       session.end(finished->failure ? finished->failure->status() : 0);
@@ -171,21 +176,7 @@ class Run {
       if (on_admitted_) detach(session.presenter());
       if (std::holds_alternative<Started>(event)) input.start();
     } else if (const auto* use = std::get_if<TerminalUse>(&event)) {
-      raw_terminal_.reset();
-      if (use->is_in_use) raw_terminal_.emplace(system_.loop());
-    }
-    serve_debuggers(event, session);
-  }
-
-  void serve_debuggers(const Event& event, Session& session) {
-    const bool holds_ranks = submit_.spec.supervision.stops_for_debugger;
-    if (const auto* started = std::get_if<Started>(&event); started != nullptr && !started->is_spawned) {
-      mpir::withdraw();
-      listing_processes_ = system_.loop().after(holds_ranks ? Duration() : delay_of_process_table,
-                                                [&session] { session.send(ListProcesses{}); });
-    } else if (const auto* table = std::get_if<ProcessTable>(&event)) {
-      mpir::publish(*table);
-      if (holds_ranks) session.send(Forward{SIGCONT});
+      terminal_.use(use->is_in_use);
     }
   }
 
@@ -202,8 +193,7 @@ class Run {
   std::string dvm_name_;
   JobId job_ = 0;
   Callback on_admitted_;
-  std::optional<RawTerminal> raw_terminal_;
-  Handle listing_processes_;
+  RawTerminal terminal_{system_.loop()};
 };
 
 int await_release(pid_t child, const Descriptor& from_child) {

@@ -30,6 +30,7 @@ class DvmDirectory {
   DvmConnection connect(const std::string& typed, Stay stay);
   /// Whether connect() would find any DVM, or several, for an empty name.
   bool has_any() const { return !candidates().empty(); }
+  bool has_any_died() const { return !names_in(State::died).empty(); }
   DvmHead::Files files_of(const std::string& name) const;
 
   struct Claim {

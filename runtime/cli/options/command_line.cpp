@@ -183,12 +183,11 @@ void complete_job(CommandLine& line) {
   require_programs(line.programs);
 }
 
-void check_operands(CommandLine& line) {
+void check_operands(const CommandLine& line) {
   const VerbInfo& verb = info_of(line.verb);
-  // A run's job goes without saying.
-  if (line.run != 0 && line.operands.size() + 1 == verb.least_operands)
-    line.operands.emplace(line.operands.begin(), "1");
-  if (line.operands.size() < verb.least_operands)
+  // A run's job goes without saying. But a lone number may as well be the job as the signal.
+  const bool may_omit_job = line.run != 0 && (line.operands.empty() || std::isalpha(line.operands[0][0] & 0xff) != 0);
+  if (line.operands.size() + (may_omit_job ? 1 : 0) < verb.least_operands)
     throw usage_error(concat("`muster ", verb.name, "` needs ", verb.operands), help_hint(line.verb));
   if (line.operands.size() > verb.most_operands) throw word_too_many(line.operands[verb.most_operands], line.verb);
 }

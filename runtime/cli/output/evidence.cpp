@@ -10,8 +10,13 @@ namespace muster::cli {
 
 namespace {
 
-constexpr std::size_t most_tail_bytes = 1024;
-constexpr std::size_t most_tail_lines = 8;
+constexpr std::size_t most_bytes_of_job = std::size_t{16} << 20;
+constexpr std::size_t shortest_tail = 256;
+constexpr std::size_t longest_tail = 4096;
+constexpr std::size_t most_tail_lines = 10;
+
+/// As backtrace_symbols() writes it. Open MPI puts dozens of these behind a rank's own last words.
+bool is_raw_frame(const std::string& line) { return line.ends_with(']') && line.find("[0x") != std::string::npos; }
 
 std::string fate_of_core(const std::string& place) {
   if (place.empty()) return "no core dumped (see `ulimit -c`)";
@@ -21,11 +26,13 @@ std::string fate_of_core(const std::string& place) {
 
 }  // namespace
 
-void LastLines::add(JobId job, Rank rank, const std::string& file, BytesView bytes) {
+void LastLines::add(JobId job, std::uint32_t size, Rank rank, const std::string& file, BytesView bytes) {
+  const std::size_t most = std::clamp(most_bytes_of_job / std::max(size, 1U), shortest_tail, longest_tail);
   Tail& tail = tails_[job][rank];
   tail.file = file;
-  tail.bytes += bytes.substr(bytes.size() - std::min(bytes.size(), most_tail_bytes));
-  tail.bytes.erase(0, tail.bytes.size() - std::min(tail.bytes.size(), most_tail_bytes));
+  tail.is_cut = tail.bytes.size() + bytes.size() > most;
+  tail.bytes += bytes.substr(bytes.size() - std::min(bytes.size(), most));
+  tail.bytes.erase(0, tail.bytes.size() - std::min(tail.bytes.size(), most));
 }
 
 std::string LastLines::of(const protocol::Evidence& evidence) const {
@@ -35,8 +42,8 @@ std::string LastLines::of(const protocol::Evidence& evidence) const {
   std::string text = tail.bytes;
   std::ranges::replace_if(text, protocol::is_line_end, '\n');
   auto lines = split(text, '\n');
-  if (text.size() == most_tail_bytes && !lines.empty()) lines.front().insert(0, "...");
-  std::erase(lines, "");
+  if (tail.is_cut && !lines.empty()) lines.front().insert(0, "...");
+  std::erase_if(lines, [](const std::string& line) { return line.empty() || is_raw_frame(line); });
   if (lines.empty()) return {};
   std::string shown = concat("its last lines in ", tail.file, ':');
   for (const std::string& line : std::span(lines).last(std::min(lines.size(), most_tail_lines)))

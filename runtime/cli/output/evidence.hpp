@@ -12,7 +12,7 @@ namespace muster::cli {
 /// The end of each rank's standard error, where only a file gets that.
 class LastLines {
  public:
-  void add(JobId job, Rank rank, const std::string& file, BytesView bytes);
+  void add(JobId job, std::uint32_t size, Rank rank, const std::string& file, BytesView bytes);
   /// Empty if there are none.
   std::string of(const protocol::Evidence& evidence) const;
   void forget(JobId job);
@@ -21,6 +21,7 @@ class LastLines {
   struct Tail {
     std::string file;
     Bytes bytes;
+    bool is_cut = false;
   };
 
   std::map<JobId, std::map<Rank, Tail>> tails_;

@@ -49,7 +49,7 @@ Error account_of(const protocol::client::Restarting& restarting) {
 
 std::string usage_table(const protocol::client::JobUsage& usage) {
   const auto row = [](const char* name, const protocol::Spread& spread, auto show) -> std::vector<std::string> {
-    const bool stands_out = show(spread.least) != show(spread.most);
+    const bool stands_out = spread.most - spread.least > spread.median / 20;
     return {name, show(spread.least), show(spread.median), show(spread.most),
             stands_out
                 ? concat("rank ", spread.outlier, " on ", spread.outliers_host, " (", show(spread.outliers_value), ')')

@@ -96,7 +96,7 @@ void Presenter::show(const Plan& plan) {
 }
 
 void Presenter::show(const Started& started) {
-  retire({});
+  forget_retired();
   submissions_[started.ticket].jobs.push_back(started.job);
   jobs_[started.job] = started;
   if (presentation_.events) record(json::event(started));
@@ -111,6 +111,9 @@ void Presenter::show(const Started& started) {
 void Presenter::show(const RankFailed& failed) {
   if (presentation_.events) record(json::event(accepted_, failed));
   if (presentation_.reports_failures) report(failed.why, failed.evidence);
+  constexpr std::size_t most_quoted = 16;
+  auto& survived = submissions_[failed.ticket].survived;
+  if (survived.size() < most_quoted) survived.push_back(failed);
 }
 
 void Presenter::show(const Restarting& restarting) {
@@ -121,18 +124,24 @@ void Presenter::show(const Restarting& restarting) {
 
 void Presenter::show(const Finished& finished) {
   if (presentation_.events) record(json::event(accepted_, finished));
-  const auto submission = submissions_.extract(finished.ticket);
-  retire(submission ? submission.mapped().jobs : std::vector<JobId>());
+  const Submission submission = std::move(submissions_[finished.ticket]);
+  submissions_.erase(finished.ticket);
+  retire(submission.jobs);
+  for (const RankFailed& failed : submission.survived) {
+    const std::string last_lines = failed.evidence ? last_lines_.of(*failed.evidence) : "";
+    if (!last_lines.empty()) report(Error(last_lines).at(failed.why.place()));
+  }
   if (!finished.failure) return;
   if (presentation_.reports_failures && !finished.already_reported) report(*finished.failure, finished.evidence);
-  const std::string last_lines =
-      finished.already_reported && finished.evidence ? last_lines_.of(*finished.evidence) : "";
-  if (!last_lines.empty()) report(Error(last_lines).at(finished.failure->place()));
   if (finished.failure->status() == status::timeout && presentation_.timeout > Duration::zero()) writer_.hurry();
 }
 
-void Presenter::retire(const std::vector<JobId>& jobs) {
+void Presenter::forget_retired() {
   for (const JobId number : std::exchange(retired_, {})) last_lines_.forget(number);
+}
+
+void Presenter::retire(const std::vector<JobId>& jobs) {
+  forget_retired();
   for (const JobId job : jobs) retired_.push_back(jobs_.extract(job).mapped().number);
 }
 
@@ -189,7 +198,7 @@ void Presenter::show_output(protocol::Output output, Payload payload) {
   if (!payload.empty() && !file.empty()) write_file(path, output, payload, prefix);
   if (style.only_to_files || (!file.empty() && !style.copies_files)) {
     if (output.stream == Stream::error || job.merges_error)
-      last_lines_.add(job.number, output.rank, path, payload.bytes().view());
+      last_lines_.add(job.number, job.size, output.rank, path, payload.bytes().view());
   } else if (presentation_.events != STDOUT_FILENO) {
     screen_.output(output, std::move(payload), prefix);
   } else if (!payload.empty()) {

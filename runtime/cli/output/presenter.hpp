@@ -56,6 +56,8 @@ class Presenter final : public head::Presenter {
     std::optional<OutputStyle> style;
     /// The job itself, then those that it spawned.
     std::vector<JobId> jobs;
+    /// The first few failures that it has gone on after. Their last lines are shown at the end.
+    std::vector<protocol::client::RankFailed> survived;
   };
 
   void show(const protocol::client::Accepted& accepted);
@@ -70,6 +72,7 @@ class Presenter final : public head::Presenter {
   void show(const protocol::client::Timing& timing);
   void show(const protocol::client::Stacks& stacks);
   void show(const protocol::client::JobUsage& usage);
+  void forget_retired();
   void retire(const std::vector<JobId>& jobs);
   void show_output(protocol::Output output, Payload payload);
   void write_file(std::string path, const protocol::Output& output, Payload& payload, const std::string& prefix);

@@ -34,7 +34,10 @@ std::vector<ShownGroup> groups_of(const protocol::JobStacks& job) {
     silent_ranks.erase(ranks);
     silent_daemons.erase(daemons);
   }
-  std::ranges::sort(groups, {}, [](const ShownGroup& one) { return std::pair(~one.ranks.size(), one.ranks[0]); });
+  // Among groups of one size, one that waits is less likely the cause than one that is stopped.
+  std::ranges::sort(groups, {}, [](const ShownGroup& one) {
+    return std::tuple(~one.ranks.size(), one.stack != nullptr ? one.stack->activity : Activity(), one.ranks[0]);
+  });
   for (ShownGroup& group : groups) group.is_odd = 2 * group.ranks.size() <= groups.front().ranks.size();
   if (!silent_ranks.empty())
     groups.push_back(

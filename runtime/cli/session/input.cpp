@@ -6,20 +6,14 @@
 #include <unistd.h>
 
 #include "runtime/cli/awaited_file.hpp"
+#include "runtime/cli/session/foreground.hpp"
 
 namespace muster::cli {
 
 namespace {
 
 constexpr std::size_t input_block = std::size_t{128} << 10;
-/// A shell sends no signal when it brings a running job to the foreground.
-constexpr Duration foreground_check = std::chrono::milliseconds(200);
 constexpr Duration hung_read = std::chrono::milliseconds(500);
-
-bool in_background() {
-  const pid_t foreground = ::tcgetpgrp(STDIN_FILENO);
-  return foreground > 0 && foreground != ::getpgrp();
-}
 
 /// Spares the thread. Nothing where the kernel cannot do that for this kind of descriptor.
 std::optional<InputReader::Block> read_without_waiting(std::size_t most) {

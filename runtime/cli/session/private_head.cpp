@@ -35,8 +35,8 @@ constexpr Duration time_to_die = std::chrono::seconds(2);
 /// Patience is used up in steps, so that time during which the client was stopped too counts only once.
 constexpr int stop_checks = 10;
 
-/// The ranks need the descriptors. Further visitors wait outside.
-constexpr std::size_t most_visitors = 4;
+/// Further ones wait outside.
+constexpr std::size_t most_visitors = 64;
 
 std::string own_place() { return concat("host ", own_host_name()); }
 
@@ -49,12 +49,12 @@ int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scrat
   daemon::Machine& machine = system.become_daemon(scratch);
   Presenter presenter(loop, presentation.value_or(Presentation{}));
   setup.passes_output_unseen = presentation && is_pipe(STDOUT_FILENO);
+  Descriptor listener =
+      listen_as_run(client_process, setup.scheduler_job, std::hash<Bytes>()(system.registry().services().random(8)));
   head::Head head(system.registry(), machine, std::move(setup),
                   [&] { presenter.writer().when_idle([&] { loop.stop(); }); });
   presenter.answer_through(head.attach(connection_over(loop, std::move(client)), presentation ? &presenter : nullptr));
-  const Door visitors(loop, head,
-                      listen_as_run(client_process, std::hash<Bytes>()(system.registry().services().random(8))),
-                      most_visitors);
+  const Door visitors(loop, head, std::move(listener), most_visitors);
   mca::warn_of_left_out(system.registry());
 
   auto signals = stop_on_signals(loop, [&](const Error& why) {

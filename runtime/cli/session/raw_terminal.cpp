@@ -5,27 +5,45 @@
 #include <csignal>
 
 #include "framework/os/closing.hpp"
+#include "runtime/cli/session/foreground.hpp"
 
 namespace muster::cli {
 
-RawTerminal::RawTerminal(EventLoop& loop) {
-  if (::tcgetattr(STDIN_FILENO, &before_) != 0) return;
-  raw_ = before_;
-  ::cfmakeraw(&raw_);
-  // The other ranks' lines, and Muster's own, still need their carriage returns.
-  raw_.c_oflag = before_.c_oflag;
-  start_guard();
-  const auto make_raw = [this] { ::tcsetattr(STDIN_FILENO, TCSANOW, &raw_); };
-  make_raw();
+void RawTerminal::use(bool is_used) {
+  is_used_ = is_used;
   // A shell puts its own modes back when it sees this process stop.
-  resuming_ = loop.when_signalled(SIGCONT, make_raw);
+  if (is_used && !resuming_) resuming_ = loop_.when_signalled(SIGCONT, [this] { update(); });
+  update();
 }
 
-RawTerminal::~RawTerminal() {
-  if (guard_ == 0) return;
-  ::tcsetattr(STDIN_FILENO, TCSANOW, &before_);
+void RawTerminal::hold(bool is_held) {
+  is_held_ = is_held;
+  update();
+}
+
+void RawTerminal::update() {
+  next_look_.reset();
+  if (!is_used_ || is_held_) return restore();
+  if (in_background()) {
+    next_look_ = loop_.after(foreground_check, [this] { update(); });
+    return;
+  }
+  if (guard_ <= 0) {
+    if (::tcgetattr(STDIN_FILENO, &before_) != 0) return;
+    raw_ = before_;
+    ::cfmakeraw(&raw_);
+    // The other ranks' lines, and Muster's own, still need their carriage returns.
+    raw_.c_oflag = before_.c_oflag;
+    start_guard();
+  }
+  ::tcsetattr(STDIN_FILENO, TCSANOW, &raw_);
+}
+
+void RawTerminal::restore() {
+  if (guard_ <= 0) return;
+  if (!in_background()) ::tcsetattr(STDIN_FILENO, TCSANOW, &before_);
   life_ = {};
-  ::waitpid(guard_, nullptr, 0);
+  ::waitpid(std::exchange(guard_, 0), nullptr, 0);
 }
 
 void RawTerminal::start_guard() {

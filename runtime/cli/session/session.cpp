@@ -58,7 +58,7 @@ void Session::forward_signals() {
 head::Setup Session::setup_for(std::vector<Host> hosts) {
   mca::Services& services = system_.registry().services();
   head::Setup setup{.hosts = std::move(hosts), .program = system_.registry().catalog().installation().program};
-  setup.is_scheduled = !placement::scheduler_job(system_.registry()).empty();
+  setup.scheduler_job = placement::scheduler_job(system_.registry());
   setup.host_aliases = services.host_aliases;
   setup.host_spellings = services.host_spellings;
   const auto is_here = [own = ThisHost(services)](const Host& host) { return own.is(host.name); };

@@ -15,12 +15,6 @@ Containment::Containment(const Assignment& job)
                                       job.registry().parameters().boolean(parameter::cgroups),
                                       job.launch.spec.spare_descendants, std::bind_front(&Assignment::warn, &job)})) {}
 
-std::optional<Error> Containment::exited(Rank rank, const Exit& exit) {
-  const auto kill = confinement_->exited(rank, exit);
-  if (!kill) return std::nullopt;
-  return verdict::on_memory_kill(job_.program_name_of(rank), exit, *kill, job_.launch.spec.supervision.memory_per_rank);
-}
-
 void Containment::kill_all_but(const IdSet& groups, const Callback& on_ended) {
   sweep_ = confinement_->end_strays(groups, [] {});
   await(groups, on_ended);

@@ -11,8 +11,8 @@ class Containment {
 
   void prepare(Rank rank, Command& command) { confinement_->prepare(rank, command); }
   void started(Rank rank, pid_t pid) { confinement_->started(rank, pid); }
-  /// Returns the rank's failure, if it has died for memory.
-  std::optional<Error> exited(Rank rank, const Exit& exit);
+  std::optional<verdict::MemoryKill> exited(Rank rank, const Exit& exit) { return confinement_->exited(rank, exit); }
+  std::vector<pid_t> orphans() const { return confinement_->orphans(); }
 
   // Each of these takes the place of the call before.
   /// Kills all but these process groups, and calls back when they have ended by themselves.

@@ -58,10 +58,11 @@ Handle look_for_progress(DaemonContext& daemon, std::span<LocalJob* const> jobs,
     for (const RankRow& rank : rows_of(*job)) {
       if (runs(rank)) processes.push_back(rank.pid);
     }
+    std::ranges::copy(job->containment().orphans(), std::back_inserter(processes));
   }
   if (has_progressed || processes.empty())
     return daemon.loop().after({}, std::bind_front(std::move(done), has_progressed));
-  return daemon.machine.sampler().any_computes(processes, jobs.front()->cpu_times, patience, std::move(done));
+  return daemon.machine.sampler().any_computes(processes, jobs.front()->counters, patience, std::move(done));
 }
 
 }  // namespace muster::daemon

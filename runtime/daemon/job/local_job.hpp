@@ -33,12 +33,13 @@ class LocalJob {
   bool is_done() const { return state_ == State::done; }
   bool is_preparing() const { return state_ < State::starting; }
   /// From the last look for progress.
-  stacks::CpuTimes cpu_times;
+  stacks::Counters counters;
 
   std::vector<protocol::client::RankRow> rows(const std::function<bool(Rank)>& is_fencing) const;
   const Assignment& assignment() const { return job_; }
   FailureLog& failures() { return failures_; }
   HostHooks& hooks() { return hooks_; }
+  const Containment& containment() const { return containment_; }
   RankSet& ranks() { return ranks_; }
   JobIo& io() { return io_; }
   WireUp& wire_up() { return wire_up_; }

@@ -286,6 +286,11 @@ void RankSet::end_if_none_runs() {
 
 // ---- Facts
 
+Usage RankSet::LocalRank::usage() const {
+  const Usage own = exit ? exit->usage : process->usage();
+  return {std::max(own.cpu_time, usage_before_end.cpu_time), std::max(own.peak_bytes, usage_before_end.peak_bytes)};
+}
+
 IdSet RankSet::cpus_of(Rank rank) const {
   return !ranks_.empty() && job_.local_ranks.contains(rank) ? ranks_[job_.local_ranks.count_below(rank)].cpus : IdSet();
 }
@@ -316,8 +321,7 @@ std::optional<protocol::Evidence> RankSet::evidence_of(Rank rank) const {
   const LocalRank* local = ranks_.empty() ? nullptr : &ranks_[job_.local_ranks.count_below(rank)];
   if (local == nullptr || !local->process) return std::nullopt;
   const Process& process = *local->process;
-  protocol::Evidence evidence{job_.launch.number, rank, process.pid(),
-                              (local->exit ? local->exit->usage : process.usage()).peak_bytes};
+  protocol::Evidence evidence{job_.launch.number, rank, process.pid(), local->usage().peak_bytes};
   const ChildFacts* facts = process.extension<ChildFacts>();
   if (facts == nullptr || !local->exit || !dumps_core(local->exit->signal)) return evidence;
   const CrashedProcess crashed{process.pid(), local->exit->signal, job_.program_name_of(rank),
@@ -329,10 +333,7 @@ std::optional<protocol::Evidence> RankSet::evidence_of(Rank rank) const {
 std::vector<protocol::RankUsage> RankSet::usage() const {
   std::vector<protocol::RankUsage> all;
   for (const LocalRank& rank : ranks_) {
-    if (!rank.exit) continue;
-    all.push_back({rank.rank,
-                   {std::max(rank.exit->usage.cpu_time, rank.usage_before_end.cpu_time),
-                    std::max(rank.exit->usage.peak_bytes, rank.usage_before_end.peak_bytes)}});
+    if (rank.exit) all.push_back({rank.rank, rank.usage()});
   }
   return all;
 }

@@ -35,6 +35,11 @@ class RankSet {
   void kill();
   void kill_after_grace(Rank rank);
 
+  /// The rank is known to have held at least so much.
+  void note_peak(Rank rank, std::uint64_t bytes) {
+    ranks_[job_.local_ranks.count_below(rank)].usage_before_end.peak_bytes = bytes;
+  }
+
   bool any_started() const { return any_started_; }
   const IdSet& exited() const { return exited_; }
   /// The process groups that have had SIGTERM, while the grace period lasts.
@@ -60,6 +65,8 @@ class RankSet {
     Handle own_grace;
     /// With its descendants, when Muster began to end it.
     Usage usage_before_end;
+
+    Usage usage() const;
   };
   struct Signal {
     std::optional<Rank> rank;

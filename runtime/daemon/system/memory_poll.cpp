@@ -1,5 +1,6 @@
 #include "runtime/daemon/system/memory_poll.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <muster/codec.hpp>
 
@@ -35,7 +36,9 @@ void MemoryPoll::look() {
   const Duration began = loop_.now();
   std::map<Rank, std::vector<pid_t>> suspects;
   for (const auto& [rank, pid] : watched_) {
-    if (auto tree = proc::tree_of(pid); resident_memory(tree) > limit_) suspects[rank] = std::move(tree);
+    auto tree = proc::tree_of(pid);
+    std::ranges::transform(tree, tree.begin(), proc::living_thread_of);
+    if (resident_memory(tree) > limit_) suspects[rank] = std::move(tree);
   }
   if (!suspects.empty()) return confirm(std::move(suspects), began);
   if (!watched_.empty()) look_later(began);

@@ -58,6 +58,7 @@ class ProgramPlacer {
   }
 
   void make_offers() {
+    std::uint64_t by_slots = 0;
     offers_.reserve(candidates_.hosts.size());
     for (const Candidate& candidate : candidates_.hosts) {
       const Node& node = draft_.nodes[candidate.position];
@@ -66,8 +67,13 @@ class ProgramPlacer {
       const Layout& layout = layout_of(node, so_far.claims, program_.bind.binds() && !program_.binds_to_share());
       const DeviceStock* stock = program_.devices.is_wanted() ? &dealer_.stock_on(candidate.position) : nullptr;
       offers_.push_back(make_offer(program_, candidate, node, layout, stock, so_far.ranks, draft_.company));
+      by_slots += offers_.back().slots;
       limit_by_memory(offers_.back(), program_, draft_.memory_per_rank, so_far.ranks, draft_.company);
       default_count_ += offers_.back().slots;
+    }
+    if (program_.count == 0 && default_count_ < by_slots) {
+      draft_.warnings.push_back(concat("the hosts have memory for only ", wording::counted(default_count_, "rank"),
+                                       " of ", wording::size(draft_.memory_per_rank), ", on ", by_slots, " slots"));
     }
   }
 

@@ -47,7 +47,7 @@ class SimulatedSampler final : public stacks::Sampler {
                                 std::bind_front(std::move(done), std::move(samples)));
   }
 
-  Handle any_computes(const std::vector<pid_t>& ranks, stacks::CpuTimes& /*last*/, Duration /*patience*/,
+  Handle any_computes(const std::vector<pid_t>& ranks, stacks::Counters& /*last*/, Duration /*patience*/,
                       std::function<void(Result<bool>)> done) override {
     const bool any =
         std::ranges::any_of(ranks, [this](pid_t pid) { return stack_of(pid).activity == stacks::Activity::running; });

@@ -1,0 +1,47 @@
+#include "framework/stacks/workers.hpp"
+
+#include "framework/os/proc.hpp"
+
+namespace muster::stacks {
+
+namespace {
+
+/// Since the last look. A library that waits moves far less, and a stop might cut such a transfer short.
+constexpr std::uint64_t bulk = std::uint64_t{1} << 20;
+
+std::uint64_t bytes_moved_by(pid_t process, pid_t thread) {
+  const std::string counts = proc::file_of(process, "io", thread);
+  return proc::field_in(counts, "rchar").value_or(0) + proc::field_in(counts, "wchar").value_or(0);
+}
+
+}  // namespace
+
+Workers find_workers(const std::vector<pid_t>& roots, Duration now, Counters& last) {
+  Counters before = std::exchange(last, {.when = now, .blocking_calls = last.blocking_calls});
+  // A twentieth of a core. One tick of the kernel's clock may be chance.
+  const Duration least = std::max<Duration>((now - before.when) / 20, std::chrono::milliseconds(20));
+  Workers workers;
+  const auto look_at = [&](pid_t process, pid_t thread) {
+    const proc::Stat stat = proc::stat_of(process, thread);
+    const Counters::OfThread& earlier = before.threads[thread];
+    Counters::OfThread& counters = last.threads[thread] = {stat.cpu_time, earlier.bytes_moved};
+    if (stat.state != 'R' && stat.cpu_time - earlier.cpu_time < least) return;
+    counters.bytes_moved = bytes_moved_by(process, thread);
+    workers.have_progressed |= counters.bytes_moved >= earlier.bytes_moved + bulk;
+    workers.busy_threads[process].push_back(thread);
+  };
+  for (const pid_t root : roots) {
+    for (const pid_t process : proc::tree_of(root)) {
+      const proc::Stat stat = proc::stat_of(process);
+      const Counters::OfProcess& earlier = before.processes[process];
+      const Counters::OfProcess& counters = last.processes[process] = {
+          stat.childrens_cpu_time, proc::field_in(proc::file_of(process, "io"), "write_bytes").value_or(0)};
+      workers.have_progressed |= stat.state == 't' || counters.bytes_to_files > earlier.bytes_to_files ||
+                                 counters.childrens_cpu_time - earlier.childrens_cpu_time >= least;
+      for (const pid_t thread : proc::threads_of(process)) look_at(process, thread);
+    }
+  }
+  return workers;
+}
+
+}  // namespace muster::stacks
