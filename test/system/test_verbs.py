@@ -1,19 +1,14 @@
-"""The verbs transport on real libibverbs and Soft-RoCE, in one boot of test/hosts/rdma-guest."""
-import itertools
+"""The verbs transport on real libibverbs and Soft-RoCE, in one boot of test/hosts/guest."""
 import json
 import re
 import shlex
-import shutil
-import subprocess
 from dataclasses import dataclass
 
 import pytest
 
-import mpis
-from harness import SOURCE, Started
+from guest import AS_USER, Guest, until
 
-PATIENCE = 600  # Seconds, for a boot or a command. Only a hang reaches it.
-AS_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
+COUNTERS = "/sys/class/infiniband/rxe0/ports/1/hw_counters"
 
 # A host of the guest is a name, since Soft-RoCE does not cross network namespaces. One named plain* has no device.
 # The usual `mount` is setuid, and belongs to nobody where the tests run in a user namespace.
@@ -22,10 +17,8 @@ case $1 in plain*) hide='busybox mount -t tmpfs none /sys/class/infiniband &&' ;
 exec unshare --uts --mount sh -c "echo $1 >/proc/sys/kernel/hostname; $hide $2"
 """
 
-# The emulated processor is slow and shared, so nothing may be decided by a timer unless a test says so.
 SETTINGS = {"plm_ssh_agent": "/mnt/agent", "transport_base_verbose": 10, "transport_base_fallback_delay": 300,
-            "transport_base_handshake_timeout": 300, "transport_verbs_connect_timeout": 300, "plm_base_timeout": 600,
-            "runtime_host_timeout": 300, "pmi_pmix_timeout": 300}
+            "transport_verbs_connect_timeout": 300}
 
 
 @dataclass
@@ -35,74 +28,34 @@ class Outcome:
     packets: int  # Sent by the device meanwhile. A device that is made anew counts from 0.
 
 
-class Guest:
+class VerbsGuest(Guest):
     def __init__(self, folder, stage):
-        self._folder = folder
-        self._numbers = itertools.count()
+        super().__init__(folder, stage, SETTINGS)
         (folder / "agent").write_text(AGENT)
         (folder / "agent").chmod(0o755)
-        # The guest's own copy, which is quick to load and which any user may read.
-        for part in ("bin", "lib"):
-            shutil.copytree(stage / part, folder / "stage" / part, symlinks=True)
-        variables = {**mpis.QUICK_START, **{f"MUSTER_MCA_{name}": value for name, value in SETTINGS.items()}}
-        self._machine = Started([SOURCE / "test/hosts/rdma-guest", folder, f"""
-            cp -a /mnt/stage /muster && chmod -R a+rX /muster && cd /tmp || exit
-            export PATH=/muster/bin:$PATH LD_LIBRARY_PATH=/muster/lib
-            export {shlex.join(f"{name}={value}" for name, value in variables.items())}
-            counter=/sys/class/infiniband/rxe0/ports/1/hw_counters
-            echo 0 >$counter/lifespan
-            echo ready
-            while read -r number && [ "$number" != end ]; do
-                read -r before <$counter/sent_pkts
-                sh -e /mnt/$number.sh </dev/null >/mnt/$number.out 2>&1
-                status=$?
-                read -r after <$counter/sent_pkts
-                echo "$number: $status $((after - before)) finished"
-            done"""], stdin=subprocess.PIPE)
-        self._machine.wait_for("ready", timeout=PATIENCE)
-
-    def bring(self, program):
-        """Returns the program's path in the guest."""
-        shutil.copy(program, self._folder)
-        return f"/mnt/{program.name}"
+        self.run(f"echo 0 >{COUNTERS}/lifespan")
 
     def __call__(self, commands, status=0):
-        number = next(self._numbers)
-        (self._folder / f"{number}.sh").write_text(commands)
-        self._machine.stdin.write(b"%d\n" % number)
-        self._machine.stdin.flush()
-        said = self._machine.wait_for("finished", count=number + 1, timeout=PATIENCE)
-        actual, packets = map(int, re.search(rf"^{number}: (\d+) (-?\d+)", said, re.MULTILINE).groups())
-        output = (self._folder / f"{number}.out").read_text()
-        assert actual == status, output
-        return Outcome(output, re.findall(r"link by (\w+) to", output), packets)
-
-    def stop(self):
-        self._machine.finish(input="end\n", timeout=PATIENCE)
+        output = self.run(f"""read -r before <{COUNTERS}/sent_pkts
+            trap 'read -r after <{COUNTERS}/sent_pkts; echo $((after - before)) >/mnt/packets' EXIT
+            {commands}""", status)
+        return Outcome(output, re.findall(r"link by (\w+) to", output), int((self.folder / "packets").read_text()))
 
 
 @pytest.fixture(scope="module")
 def guest(stage, tmp_path_factory):
     if not (stage / "lib/muster/muster_support_verbs.so").exists():
         pytest.skip("Muster was built without verbs")
-    if not shutil.which("qemu-system-x86_64") or not (mpis.CACHE / "rdma-guest/vmlinuz").exists():
-        pytest.skip("QEMU or the guest's kernel is missing; contrib/install-deps fetches them")
-    machine = Guest(tmp_path_factory.mktemp("guest"), stage)
-    yield machine
-    machine.stop()
-
-
-def until(condition):
-    """Shell code that waits for the condition, or for the end of the process $job."""
-    return f"until {condition} || ! kill -0 $job 2>/dev/null; do sleep 0.2; done"
+    with VerbsGuest(tmp_path_factory.mktemp("guest"), stage) as machine:
+        yield machine
 
 
 # What breaks every verbs link, and what undoes that once the job has ended. The removal waits for the job's end.
 FAULTS = {
     "queue pair error": ("ip address delete 10.88.0.1/24 dev rdma0", "ip address add 10.88.0.1/24 dev rdma0"),
-    "device removal": ("rdma link delete rxe0", """rdma link add rxe0 type rxe netdev rdma0
+    "device removal": ("rdma link delete rxe0", f"""rdma link add rxe0 type rxe netdev rdma0
                        chmod a+rw /dev/infiniband/*
-                       echo 0 >/sys/class/infiniband/rxe0/ports/1/hw_counters/lifespan""")}
+                       echo 0 >{COUNTERS}/lifespan""")}
 
 
 def in_mid_run(fault, job):
