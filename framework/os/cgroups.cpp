@@ -34,6 +34,13 @@ bool move_members(const std::string& from, const std::string& to, const std::fun
   return false;
 }
 
+/// With those that its members have made inside it, as a nested run does. One that has processes stays.
+void remove_cgroup(const std::string& cgroup) {
+  if (::rmdir(cgroup.c_str()) == 0 || errno != EBUSY) return;
+  for (const std::string& name : entries_of(cgroup)) remove_cgroup(concat(cgroup, '/', name));
+  ::rmdir(cgroup.c_str());
+}
+
 /// Root may write anywhere, also where systemd or Slurm is the one writer.
 bool is_delegated(const std::string& cgroup) {
   if (::access((cgroup + "/cgroup.procs").c_str(), W_OK) != 0 || ::access(cgroup.c_str(), W_OK) != 0) return false;
@@ -54,7 +61,7 @@ std::string own_cgroup() {
 
 // ---- A rank's
 
-Cgroup::~Cgroup() { ::rmdir(path_.c_str()); }
+Cgroup::~Cgroup() { remove_cgroup(path_); }
 
 bool Cgroup::limit_memory(std::uint64_t bytes) const {
   // The file is missing where there is no swap.
@@ -92,7 +99,7 @@ DelegatedCgroup::~DelegatedCgroup() {
   if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) return;
   // Those of daemons that were killed.
   for (const std::string& name : entries_of(path_)) {
-    if (name.starts_with(ranks_prefix)) ::rmdir(concat(path_, '/', name).c_str());
+    if (name.starts_with(ranks_prefix)) remove_cgroup(concat(path_, '/', name));
   }
   const std::string leaf = concat(path_, others_leaf);
   if (::access(leaf.c_str(), F_OK) == 0 && write_setting(path_ + "/cgroup.subtree_control", "-memory"))

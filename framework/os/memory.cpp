@@ -49,14 +49,18 @@ class RaisedOomScore final : public Interface {
     // In thousandths of all memory. That is more than a daemon holds, but leaves a stranger's large process ahead.
     constexpr int handicap = 200;
     constexpr int highest = 1000;
+    if (holders_++ > 0) return;
+    before_ = number_in<int>(own_oom_score);
     if (before_) write_setting(own_oom_score, std::to_string(std::min(std::max(*before_, 0) + handicap, highest)));
   }
   ~RaisedOomScore() override {
-    if (before_) write_setting(own_oom_score, std::to_string(*before_));
+    if (--holders_ == 0 && before_) write_setting(own_oom_score, std::to_string(*before_));
   }
 
  private:
-  std::optional<int> before_ = number_in<int>(own_oom_score);
+  /// The starts of several jobs may overlap, and the process has one score.
+  static inline unsigned holders_ = 0;
+  static inline std::optional<int> before_;
 };
 
 }  // namespace
@@ -96,11 +100,13 @@ std::uint64_t proportional_memory(std::span<const pid_t> processes) {
 Handle expose_new_children() { return std::make_unique<RaisedOomScore>(); }
 
 OomCounter::OomCounter() {
-  for (const std::string& file : {own_cgroup() + "/memory.events", own_memory_cgroup_v1() + "/memory.oom_control"}) {
-    file_ = file;
+  // A cgroup without the memory controller is counted in the nearest one above that has it.
+  for (std::string cgroup = own_cgroup(); !cgroup.empty(); cgroup.resize(cgroup.rfind('/'))) {
+    file_ = cgroup + "/memory.events";
     if (read()) return;
   }
-  file_ = host_wide;
+  file_ = own_memory_cgroup_v1() + "/memory.oom_control";
+  if (!read()) file_ = host_wide;
 }
 
 std::optional<std::uint64_t> OomCounter::read() const {

@@ -32,7 +32,8 @@ class OomWatch {
   static constexpr Duration period = std::chrono::seconds(30);
 
   void read() {
-    if (!counter_) last_ = counter_.emplace().read().value_or(0);
+    // The cgroup that this daemon was in may have gone with the run that made it.
+    if (!counter_ || !counter_->read()) explained_ = last_ = counter_.emplace().read().value_or(0);
     explained_ = std::max(explained_, std::exchange(last_, counter_->read().value_or(0)));
     next_reading_ = loop_.after(period, [this] { read(); });
   }
@@ -87,8 +88,11 @@ class LocalConfinement final : public Confinement {
 
   /// An odls may have started the rank in a way of its own, and so outside its cgroup.
   void started(Rank rank, pid_t pid) override {
-    const bool is_limited = has_joined_limit_ && *has_joined_limit_;
-    if (limit() > 0 && !is_limited) poll_.watch(rank, pid);
+    if (has_joined_limit_ && *has_joined_limit_) {
+      limited_by_cgroup_.insert(rank);
+    } else if (limit() > 0) {
+      poll_.watch(rank, pid);
+    }
   }
 
   std::optional<MemoryKill> exited(Rank rank, const Exit& exit) override {
@@ -96,7 +100,10 @@ class LocalConfinement final : public Confinement {
     // A shell tells of its child's death in its own status.
     if (verdict::status_of(exit) != status::signalled + SIGKILL) return std::nullopt;
     const auto cgroup = cgroups_.find(rank);
-    if (cgroup == cgroups_.end() || cgroup->second->count_of("oom_kill") == 0) return oom_.claim_kill();
+    if (cgroup == cgroups_.end() || cgroup->second->count_of("oom_kill") == 0) {
+      // A rank's own counter has every kill of its processes, so that any other kill was a stranger's.
+      return limited_by_cgroup_.contains(rank) ? std::nullopt : oom_.claim_kill();
+    }
     return MemoryKill{cgroup->second->count_of("oom") > 0 ? MemoryKill::Kind::over_limit : MemoryKill::Kind::in_cgroup};
   }
 
@@ -116,6 +123,7 @@ class LocalConfinement final : public Confinement {
   const DelegatedCgroup* parent_;
   Options options_;
   RankCgroups cgroups_;
+  IdSet limited_by_cgroup_;
   /// Of the rank that is being started, if its cgroup has the limit.
   std::shared_ptr<bool> has_joined_limit_;
   MemoryPoll poll_{loop_, children_, limit()};
