@@ -41,12 +41,15 @@ void remove_cgroup(const std::string& cgroup) {
   ::rmdir(cgroup.c_str());
 }
 
-/// Root may write anywhere, also where systemd or Slurm is the one writer.
+/// Root may write anywhere, and a user in all units of their own systemd, also where systemd or Slurm is the one
+/// writer.
 bool is_delegated(const std::string& cgroup) {
   if (::access((cgroup + "/cgroup.procs").c_str(), W_OK) != 0 || ::access(cgroup.c_str(), W_OK) != 0) return false;
   if (cgroup.find("slurmstepd") != std::string::npos) return false;
-  return ::geteuid() != 0 || ::access("/run/systemd/system", F_OK) != 0 ||
-         ::getxattr(cgroup.c_str(), "trusted.delegate", nullptr, 0) > 0;
+  const bool is_systemds =
+      ::access("/run/systemd/system", F_OK) == 0 && (::geteuid() == 0 || cgroup.find("/user@") != std::string::npos);
+  // systemd marks what it has delegated, since version 251.
+  return !is_systemds || ::getxattr(cgroup.c_str(), "user.delegate", nullptr, 0) > 0;
 }
 
 }  // namespace

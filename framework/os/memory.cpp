@@ -42,25 +42,25 @@ std::uint64_t bytes_in(std::string_view text, std::initializer_list<std::string_
   return sum;
 }
 
+std::string raised_score(int own) {
+  // In thousandths of all memory. That is more than a daemon holds, but leaves a stranger's large process ahead.
+  constexpr int handicap = 200;
+  constexpr int highest = 1000;
+  return std::to_string(std::min(std::max(own, 0) + handicap, highest));
+}
+
 /// A child inherits the score. It cannot set its own before exec, when it still shares its parent's memory.
 class RaisedOomScore final : public Interface {
  public:
   RaisedOomScore() {
-    // In thousandths of all memory. That is more than a daemon holds, but leaves a stranger's large process ahead.
-    constexpr int handicap = 200;
-    constexpr int highest = 1000;
-    if (holders_++ > 0) return;
-    before_ = number_in<int>(own_oom_score);
-    if (before_) write_setting(own_oom_score, std::to_string(std::min(std::max(*before_, 0) + handicap, highest)));
+    if (before_) write_setting(own_oom_score, raised_score(*before_));
   }
   ~RaisedOomScore() override {
-    if (--holders_ == 0 && before_) write_setting(own_oom_score, std::to_string(*before_));
+    if (before_) write_setting(own_oom_score, std::to_string(*before_));
   }
 
  private:
-  /// The starts of several jobs may overlap, and the process has one score.
-  static inline unsigned holders_ = 0;
-  static inline std::optional<int> before_;
+  std::optional<int> before_ = number_in<int>(own_oom_score);
 };
 
 }  // namespace
@@ -98,6 +98,11 @@ std::uint64_t proportional_memory(std::span<const pid_t> processes) {
 }
 
 Handle expose_new_children() { return std::make_unique<RaisedOomScore>(); }
+
+void expose_child(pid_t child) {
+  if (const auto own = number_in<int>(own_oom_score))
+    write_setting(concat("/proc/", child, "/oom_score_adj"), raised_score(*own));
+}
 
 OomCounter::OomCounter() {
   // A cgroup without the memory controller is counted in the nearest one above that has it.

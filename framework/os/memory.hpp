@@ -20,9 +20,10 @@ std::uint64_t resident_memory(std::span<const pid_t> processes);
 /// The same, but a shared page is divided among all who have it. It is slow, and may block.
 std::uint64_t proportional_memory(std::span<const pid_t> processes);
 
-/// Processes that are started while the handle lives are the killer's first choice, before this one. It must live until
-/// they have called exec: till then the kernel lowers their score with this one's.
+/// Processes that are started while the handle lives are the killer's first choice, before this one. One at a time.
 [[nodiscard]] Handle expose_new_children();
+/// For one that had yet to call exec when that handle was dropped: the kernel has lowered its score with this one's.
+void expose_child(pid_t child);
 
 /// The kernel's count of the processes that its killer has ended.
 class OomCounter {

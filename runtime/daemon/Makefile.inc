@@ -28,6 +28,7 @@ libruntime_la_SOURCES += \
   %D%/system/main.cpp %D%/system/main.hpp \
   %D%/system/memory_poll.cpp %D%/system/memory_poll.hpp \
   %D%/system/messenger.cpp %D%/system/messenger.hpp \
+  %D%/system/oom_watch.hpp \
   %D%/system/pipe_streams.cpp %D%/system/pipe_streams.hpp \
   %D%/system/system.cpp %D%/system/system.hpp \
   %D%/wire_up/attendance.cpp %D%/wire_up/attendance.hpp \

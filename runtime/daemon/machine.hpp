@@ -82,9 +82,10 @@ class Machine : public Interface {
   virtual std::unique_ptr<Confinement> confine(Confinement::Options options) = 0;
   virtual stacks::Sampler& sampler() = 0;
 
-  /// These five are as in memory.hpp, core_dumps.hpp and proc.hpp.
+  /// These are as in memory.hpp, core_dumps.hpp and proc.hpp.
   virtual std::uint64_t usable_memory() const = 0;
   [[nodiscard]] virtual Handle expose_new_children() = 0;
+  virtual void expose_child(pid_t child) = 0;
   virtual std::string place_of_core(const CrashedProcess& process) const = 0;
   virtual Usage usage_of_tree(pid_t process) const = 0;
   virtual std::string executable_of(pid_t process) const = 0;

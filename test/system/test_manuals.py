@@ -34,7 +34,7 @@ def test_the_man_page_and_the_completion_are_installed(stage):
 
 
 @pytest.mark.parametrize("typed, expected", [
-    ("muster st", "start stop"),
+    ("muster st", "start stop stacks"),
     ("muster run --tag", "--tag-output"),
     ("muster batch --res", "--resume"),
     ("mpiexec.muster -n 2 --bind-to n", "none numa"),

@@ -155,7 +155,8 @@ def test_info_says_the_same_in_all_three_forms(muster):
 def test_info_narrows_by_component_and_level(muster):
     assert {one["component"] for one in parameters(muster, "--param", "plm", "ssh").values()} == {"ssh"}
     assert {one["level"] for one in parameters(muster, "--level", 2).values()} == {1, 2}
-    assert re.findall(r"\n  (\w+) = ", muster("info", "--mca", "odls", "fork").stdout) == ["odls"]
+    changed = muster("info", "--mca", "odls", "fork", env={"MUSTER_MCA_runtime_cgroups": None}).stdout
+    assert re.findall(r"\n  (\w+) = ", changed) == ["odls"]
     assert "did you mean 'grpcomm'?" in muster("info", "--param", "grpcom", "all", status=2).stderr
     assert "did you mean 'ring'?" in muster("info", "--param", "grpcomm", "rign", status=2).stderr
 

@@ -45,8 +45,8 @@ def test_all_ranks_start_again_on_the_same_daemons(muster, hosts):
     lines = [line.split() for line in result.stdout.splitlines()]
     assert [line[0] for line in lines] == ["0"] * 4 + ["1"] * 4 + ["2"] * 4
     assert len({tuple(line[1:]) for line in lines}) == 4
-    assert result.stderr.splitlines() == ["muster: rank 3 on n2: sh exited with status 3; restart 1 of 5",
-                                          "muster: rank 3 on n2: sh exited with status 4; restart 2 of 5"]
+    assert messages(result) == ["muster: rank 3 on n2: sh exited with status 3; restart 1 of 5",
+                                "muster: rank 3 on n2: sh exited with status 4; restart 2 of 5"]
     events = [json.loads(line) for line in Path("events").read_text().splitlines()]
     assert [(each["event"], each["job"], each.get("restart_count"), each.get("status")) for each in events] == [
         ("accepted", 1, None, None), ("started", 1, 0, None), ("restarting", 1, 1, 3), ("started", 1, 1, None),

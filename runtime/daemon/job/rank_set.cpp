@@ -143,6 +143,8 @@ bool RankSet::await_late_start(LocalRank& rank) {
     if (failure) {
       failures_.fail_start(rank.rank, *failure);
       abandon(rank);
+    } else {
+      job_.daemon.machine.expose_child(rank.process->pid());
     }
     for (const Signal signal : missed_signals_) deliver(rank, signal);
     next_start_ = job_.daemon.loop().after({}, [this] { start_some(); });

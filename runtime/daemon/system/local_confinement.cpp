@@ -4,7 +4,6 @@
 
 #include "framework/os/child_setup.hpp"
 #include "framework/os/lineage.hpp"
-#include "framework/os/memory.hpp"
 #include "runtime/daemon/system/memory_poll.hpp"
 
 namespace muster::daemon {
@@ -12,38 +11,6 @@ namespace muster::daemon {
 namespace {
 
 using verdict::MemoryKill;
-
-/// Tells whether the kernel's killer has struck of late. An old kill says nothing of a rank that dies now.
-class OomWatch {
- public:
-  /// A short job is over before the first reading.
-  explicit OomWatch(Loop& loop) : loop_(loop), next_reading_(loop.after(first_delay, [this] { read(); })) {}
-
-  /// Each kill explains one death.
-  std::optional<MemoryKill> claim_kill() {
-    if (!counter_ || counter_->read().value_or(0) <= explained_) return std::nullopt;
-    ++explained_;
-    return MemoryKill{counter_->is_host_wide() ? MemoryKill::Kind::on_host : MemoryKill::Kind::in_cgroup};
-  }
-
- private:
-  static constexpr Duration first_delay = std::chrono::milliseconds(20);
-  /// A large process takes its time to die.
-  static constexpr Duration period = std::chrono::seconds(30);
-
-  void read() {
-    // The cgroup that this daemon was in may have gone with the run that made it.
-    if (!counter_ || !counter_->read()) explained_ = last_ = counter_.emplace().read().value_or(0);
-    explained_ = std::max(explained_, std::exchange(last_, counter_->read().value_or(0)));
-    next_reading_ = loop_.after(period, [this] { read(); });
-  }
-
-  Loop& loop_;
-  std::optional<OomCounter> counter_;
-  std::uint64_t last_ = 0;
-  std::uint64_t explained_ = 0;
-  Handle next_reading_;
-};
 
 using RankCgroups = std::map<Rank, std::unique_ptr<Cgroup>>;
 
@@ -73,8 +40,8 @@ class CgroupSweep final : public Interface {
 class LocalConfinement final : public Confinement {
  public:
   /// `parent` is null if the ranks get no cgroups.
-  LocalConfinement(Loop& loop, Children& children, const DelegatedCgroup* parent, Options options)
-      : loop_(loop), children_(children), parent_(parent), options_(std::move(options)) {}
+  LocalConfinement(Loop& loop, Children& children, OomWatch& oom, const DelegatedCgroup* parent, Options options)
+      : loop_(loop), children_(children), oom_(oom), parent_(parent), options_(std::move(options)) {}
 
   void prepare(Rank rank, Command& command) override {
     has_joined_limit_ = nullptr;
@@ -104,8 +71,12 @@ class LocalConfinement final : public Confinement {
       // A rank's own counter has every kill of its processes, so that any other kill was a stranger's.
       return limited_by_cgroup_.contains(rank) ? std::nullopt : oom_.claim_kill();
     }
+    // The cgroups above have counted it too, and there it must not explain another death.
+    oom_.claim_kill();
     return MemoryKill{cgroup->second->count_of("oom") > 0 ? MemoryKill::Kind::over_limit : MemoryKill::Kind::in_cgroup};
   }
+
+  std::vector<pid_t> orphans() const override { return children_.orphans_of(options_.job); }
 
   Handle end_strays(IdSet spared, Callback on_done) override {
     auto by_mark = [this, spared, on_done = std::move(on_done)] {
@@ -120,14 +91,15 @@ class LocalConfinement final : public Confinement {
 
   Loop& loop_;
   Children& children_;
+  OomWatch& oom_;
   const DelegatedCgroup* parent_;
   Options options_;
   RankCgroups cgroups_;
   IdSet limited_by_cgroup_;
   /// Of the rank that is being started, if its cgroup has the limit.
   std::shared_ptr<bool> has_joined_limit_;
-  MemoryPoll poll_{loop_, children_, limit()};
-  OomWatch oom_{loop_};
+  MemoryPoll poll_{loop_, children_, limit(), options_.warn};
+  std::shared_ptr<Interface> watching_ = oom_.keep_watching();
 };
 
 }  // namespace
@@ -144,7 +116,7 @@ std::unique_ptr<Confinement> LocalConfinements::open(Confinement::Options option
         "what ranks leave running ends only with their daemon, since no cgroup is delegated and the hard "
         "limit of `ulimit -x` is not unlimited");
   }
-  return std::make_unique<LocalConfinement>(loop_, children_, parent, std::move(options));
+  return std::make_unique<LocalConfinement>(loop_, children_, oom_, parent, std::move(options));
 }
 
 }  // namespace muster::daemon

@@ -5,6 +5,7 @@
 #include "framework/os/cgroups.hpp"
 #include "framework/os/children.hpp"
 #include "runtime/daemon/confinement.hpp"
+#include "runtime/daemon/system/oom_watch.hpp"
 
 namespace muster::daemon {
 
@@ -19,6 +20,7 @@ class LocalConfinements {
   Loop& loop_;
   Children& children_;
   std::unique_ptr<DelegatedCgroup> cgroup_;
+  OomWatch oom_{loop_};
   bool has_warned_ = false;
 };
 

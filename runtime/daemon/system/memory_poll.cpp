@@ -16,7 +16,7 @@ constexpr Duration shortest_pause = std::chrono::milliseconds(20);
 constexpr Duration longest_pause = std::chrono::seconds(2);
 /// So the looks take about a fiftieth of a core.
 constexpr int pause_per_look = 50;
-constexpr Duration time_to_confirm = std::chrono::seconds(30);
+constexpr Duration time_to_confirm = std::chrono::seconds(10);
 
 }  // namespace
 
@@ -54,6 +54,9 @@ void MemoryPoll::confirm(std::map<Rank, std::vector<pid_t>> suspects, Duration b
   };
   next_step_ =
       offload(loop_, processes_, {measure, "/proc", time_to_confirm}, [this, began](const Result<Bytes>& sizes) {
+        if (!sizes.ok() && warn_)
+          std::exchange(
+              warn_, nullptr)("a rank may be over its memory limit, but cannot be measured: " + sizes.error().cause());
         for (const auto& [rank, size] : sizes.ok() ? decode<Sizes>(sizes.value()) : Sizes()) {
           if (size <= limit_ || !watched_.contains(rank)) continue;
           killed_[rank] = size;

@@ -9,8 +9,8 @@ namespace muster::daemon {
 
 class MemoryPoll {
  public:
-  MemoryPoll(Loop& loop, Processes& processes, std::uint64_t limit)
-      : loop_(loop), processes_(processes), limit_(limit) {}
+  MemoryPoll(Loop& loop, Processes& processes, std::uint64_t limit, std::function<void(const std::string&)> warn)
+      : loop_(loop), processes_(processes), limit_(limit), warn_(std::move(warn)) {}
 
   void watch(Rank rank, pid_t pid);
   /// Returns what the rank held, if it was killed for that.
@@ -24,6 +24,8 @@ class MemoryPoll {
   Loop& loop_;
   Processes& processes_;
   std::uint64_t limit_;
+  /// Null once it has been used.
+  std::function<void(const std::string&)> warn_;
   std::map<Rank, pid_t> watched_;
   std::map<Rank, std::uint64_t> killed_;
   Handle next_step_;

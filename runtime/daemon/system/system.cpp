@@ -79,6 +79,7 @@ class RealMachine final : public Machine {
 
   std::uint64_t usable_memory() const override { return muster::usable_memory(); }
   Handle expose_new_children() override { return muster::expose_new_children(); }
+  void expose_child(pid_t child) override { muster::expose_child(child); }
   std::string place_of_core(const CrashedProcess& process) const override { return muster::place_of_core(process); }
   Usage usage_of_tree(pid_t process) const override { return proc::usage_of_tree(process); }
   std::string executable_of(pid_t process) const override { return proc::executable_of(process); }

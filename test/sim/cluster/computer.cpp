@@ -97,6 +97,7 @@ class SimulatedMachine final : public daemon::Machine {
 
   std::uint64_t usable_memory() const override { return Computer::memory; }
   Handle expose_new_children() override { return nullptr; }
+  void expose_child(pid_t /*child*/) override {}
   std::string place_of_core(const CrashedProcess& /*process*/) const override { return {}; }
   Usage usage_of_tree(pid_t /*process*/) const override { return {}; }
   std::string executable_of(pid_t /*process*/) const override { return {}; }

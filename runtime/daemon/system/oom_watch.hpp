@@ -1,0 +1,57 @@
+// Tells whether the kernel's out-of-memory killer has struck of late. An old kill says nothing of a rank that dies now.
+#pragma once
+
+#include <algorithm>
+#include <muster/loop.hpp>
+
+#include "framework/os/memory.hpp"
+#include "runtime/job/verdict.hpp"
+
+namespace muster::daemon {
+
+class OomWatch {
+ public:
+  explicit OomWatch(Loop& loop) : loop_(loop) {}
+
+  /// While a job runs. Kills from before all such jobs explain nothing, and a short job is over before any reading.
+  [[nodiscard]] std::shared_ptr<Interface> keep_watching() {
+    auto readings = readings_.lock();
+    if (readings) return readings;
+    counter_.reset();
+    readings_ = readings = std::make_shared<Readings>();
+    readings->next = loop_.after(first_delay, [this] { read(); });
+    return readings;
+  }
+
+  /// Each kill explains one death.
+  std::optional<verdict::MemoryKill> claim_kill() {
+    using Kind = verdict::MemoryKill::Kind;
+    if (!counter_ || counter_->read().value_or(0) <= explained_) return std::nullopt;
+    ++explained_;
+    return verdict::MemoryKill{counter_->is_host_wide() ? Kind::on_host : Kind::in_cgroup};
+  }
+
+ private:
+  struct Readings final : Interface {
+    Handle next;
+  };
+
+  static constexpr Duration first_delay = std::chrono::milliseconds(20);
+  /// A large process takes its time to die.
+  static constexpr Duration period = std::chrono::seconds(30);
+
+  void read() {
+    // The cgroup that this daemon was in may have gone with the run that made it.
+    if (!counter_ || !counter_->read()) explained_ = last_ = counter_.emplace().read().value_or(0);
+    explained_ = std::max(explained_, std::exchange(last_, counter_->read().value_or(0)));
+    readings_.lock()->next = loop_.after(period, [this] { read(); });
+  }
+
+  Loop& loop_;
+  std::weak_ptr<Readings> readings_;
+  std::optional<OomCounter> counter_;
+  std::uint64_t last_ = 0;
+  std::uint64_t explained_ = 0;
+};
+
+}  // namespace muster::daemon
