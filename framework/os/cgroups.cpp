@@ -42,14 +42,14 @@ void remove_cgroup(const std::string& cgroup) {
 }
 
 /// Root may write anywhere, and a user in all units of their own systemd, also where systemd or Slurm is the one
-/// writer.
+/// writer. Only the system's manager marks what it has delegated. A user's scope counts without, since systemd never
+/// starts another process in one.
 bool is_delegated(const std::string& cgroup) {
   if (::access((cgroup + "/cgroup.procs").c_str(), W_OK) != 0 || ::access(cgroup.c_str(), W_OK) != 0) return false;
   if (cgroup.find("slurmstepd") != std::string::npos) return false;
-  const bool is_systemds =
-      ::access("/run/systemd/system", F_OK) == 0 && (::geteuid() == 0 || cgroup.find("/user@") != std::string::npos);
-  // systemd marks what it has delegated, since version 251.
-  return !is_systemds || ::getxattr(cgroup.c_str(), "user.delegate", nullptr, 0) > 0;
+  if (::access("/run/systemd/system", F_OK) != 0) return true;
+  if (::geteuid() == 0) return ::getxattr(cgroup.c_str(), "trusted.delegate", nullptr, 0) > 0;
+  return cgroup.find("/user@") == std::string::npos || cgroup.ends_with(".scope");
 }
 
 }  // namespace

@@ -70,7 +70,7 @@ class Children::Child final : public Process, public LateStart, public ChildFact
   std::string path_in_use() const override { return late_ ? late_->path_in_use() : ""; }
   void when_over(std::function<void(const std::optional<Error>&)> handler) override { on_over_ = std::move(handler); }
 
-  bool has_dumped_core() const override { return has_dumped_core_; }
+  std::optional<std::string> name_in_core() const override { return name_in_core_; }
   bool is_yet_to_stop() const override { return is_traced_ && !final_usage_; }
 
   /// Once its program is loaded it is left stopped, and untraced so that a debugger can attach.
@@ -85,8 +85,8 @@ class Children::Child final : public Process, public LateStart, public ChildFact
     if (const auto on_over = std::exchange(on_over_, nullptr)) on_over(spawn->failure());
   }
 
-  void ended(const Exit& exit, bool has_dumped_core) {
-    has_dumped_core_ = has_dumped_core;
+  void ended(const Exit& exit, std::optional<std::string> name_in_core) {
+    name_in_core_ = std::move(name_in_core);
     final_usage_ = exit.usage;
     owner_.running_.erase(pid_);
     const auto alive = lifetime_.watch();
@@ -102,7 +102,7 @@ class Children::Child final : public Process, public LateStart, public ChildFact
   std::optional<Usage> final_usage_;
   std::shared_ptr<Spawn> late_;
   bool is_traced_;
-  bool has_dumped_core_ = false;
+  std::optional<std::string> name_in_core_;
   std::function<void(const std::optional<Error>&)> on_over_;
   Lifetime lifetime_;
 };
@@ -216,10 +216,14 @@ void Children::start_reaping() {
 }
 
 void Children::reap() {
-  int status = 0;
-  rusage usage{};
   bool reaped_orphan = false;
-  for (pid_t ended = 0; (ended = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
+  // Looking before reaping keeps /proc's entry for a moment.
+  for (siginfo_t next{}; waitid(P_ALL, 0, &next, WEXITED | WNOHANG | WNOWAIT) == 0 && next.si_pid != 0; next = {}) {
+    const pid_t ended = next.si_pid;
+    auto name_in_core = next.si_code == CLD_DUMPED ? std::optional(proc::stat_of(ended).name) : std::nullopt;
+    int status = 0;
+    rusage usage{};
+    if (wait4(ended, &status, WNOHANG, &usage) <= 0) continue;
     auto child = running_.find(ended);
     if (WIFSTOPPED(status)) {
       // Any process that this one traces is reported, also while its stack is sampled.
@@ -227,7 +231,7 @@ void Children::reap() {
     } else if (child == running_.end()) {
       reaped_orphan = true;
     } else {
-      child->second->ended(exit_of(status, usage), WIFSIGNALED(status) && WCOREDUMP(status));
+      child->second->ended(exit_of(status, usage), std::move(name_in_core));
     }
   }
   if (!reaped_orphan) return;

@@ -27,7 +27,8 @@ class ChildFacts : public Interface {
  public:
   static constexpr const char* extension_name = "muster.child_facts.1";
 
-  virtual bool has_dumped_core() const = 0;
+  /// The name that it had in the kernel, if it has dumped core.
+  virtual std::optional<std::string> name_in_core() const = 0;
   /// It is to stop for a debugger, and has neither done so nor ended.
   virtual bool is_yet_to_stop() const = 0;
 };

@@ -18,7 +18,6 @@ std::string kernel_setting(std::string_view name) {
 }
 
 std::string specifier_value(char letter, const CrashedProcess& process) {
-  constexpr std::size_t longest_process_name = 15;
   switch (letter) {
     case '%':
       return "%";
@@ -33,13 +32,11 @@ std::string specifier_value(char letter, const CrashedProcess& process) {
     case 'h':
       return kernel_setting("hostname");
     case 'e':
-      return process.program.substr(process.program.rfind('/') + 1, longest_process_name);
+      return process.name;
     default:
       return "*";
   }
 }
-
-}  // namespace
 
 std::string expand_core_pattern(std::string_view pattern, bool adds_pid, const CrashedProcess& process) {
   if (pattern.starts_with('|') || pattern.starts_with('@'))
@@ -55,6 +52,8 @@ std::string expand_core_pattern(std::string_view pattern, bool adds_pid, const C
   }
   return adds_pid ? concat(path, '.', process.pid) : path;
 }
+
+}  // namespace
 
 std::string place_of_core(const CrashedProcess& process) {
   return expand_core_pattern(kernel_setting("core_pattern"), kernel_setting("core_uses_pid") == "1", process);

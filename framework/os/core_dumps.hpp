@@ -10,15 +10,15 @@ namespace muster {
 struct CrashedProcess {
   pid_t pid = 0;
   int signal = 0;
-  /// As it was started.
-  std::string program;
+  /// As the kernel has it.
+  std::string name;
+  /// Where it was started.
   std::string directory;
 };
 
 /// kernel.core_pattern, filled in. A part that is not known, such as the time, is a `*`. For a dump that went to a
 /// program, it is `|` and that program's name.
 std::string place_of_core(const CrashedProcess& process);
-std::string expand_core_pattern(std::string_view pattern, bool adds_pid, const CrashedProcess& process);
 
 /// Whether a process that dies of it dumps core, if its limits allow.
 bool dumps_core(int signal);

@@ -100,8 +100,10 @@ std::uint64_t proportional_memory(std::span<const pid_t> processes) {
 Handle expose_new_children() { return std::make_unique<RaisedOomScore>(); }
 
 void expose_child(pid_t child) {
-  if (const auto own = number_in<int>(own_oom_score))
-    write_setting(concat("/proc/", child, "/oom_score_adj"), raised_score(*own));
+  const auto own = number_in<int>(own_oom_score);
+  if (!own) return;
+  for (const pid_t process : proc::tree_of(child))
+    write_setting(concat("/proc/", process, "/oom_score_adj"), raised_score(*own));
 }
 
 OomCounter::OomCounter() {

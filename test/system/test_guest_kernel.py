@@ -101,6 +101,59 @@ def fate_of(name):
     return f"read -r pid <{name}; if kill -0 $pid 2>/dev/null; then echo {name} lives; else echo {name} is gone; fi"
 
 
+# ---- The kernel's killer. It comes first, since the host's is quickest while the guest has cached few files.
+
+PLAIN = "was killed by signal 9 (SIGKILL, Killed)"
+CERTAIN = "out of memory, as the kernel has counted in its cgroup"
+PROBABLE = "probably out of memory, as the kernel has just counted such a kill on this host"
+
+
+def check_real_and_plain_kill(user, cause, **place):
+    """One daemon sees both. The second rank pauses, since no counter is even read for a job that is over at once."""
+    output = user(f"""muster start --dvm standing >/dev/null
+        {RUN} --dvm standing -n 1 lone_rank hold 2048 || echo status $?
+        {RUN} --dvm standing -n 1 sh -c 'sleep 0.1; kill -9 $$' || echo status $?
+        muster stop --dvm standing""", **place)
+    real, plain = messages(output)
+    assert "rank 0" in real and real.endswith(f": {cause}"), output
+    assert "rank 0" in plain and plain.endswith(PLAIN), output
+    assert output.count("status 137\n") == 2
+
+
+def test_the_killer_of_the_whole_host(user):
+    user.as_root("echo -memory >/sys/fs/cgroup/cgroup.subtree_control")
+    check_real_and_plain_kill(user, PROBABLE)
+
+
+def test_the_killer_in_a_cgroup_of_roots(user):
+    user.as_root(f"echo 96M >{CGROUP}/memory.max")
+    check_real_and_plain_kill(user, CERTAIN)
+    assert user.kills() == 1
+
+
+def test_the_killer_in_a_cgroup_further_up(user):
+    user.as_root(f"echo 96M >{CGROUP}/memory.max; mkdir {CGROUP}/uncounted")
+    check_real_and_plain_kill(user, CERTAIN, cgroup=f"{CGROUP}/uncounted")
+
+
+def test_an_outer_limit_is_not_taken_for_the_ranks_own(owner):
+    owner.as_root(f"echo 96M >{CGROUP}/memory.max")
+    output = owner(f"""mkfifo full; lone_rank keep 48 >full & read -r _ <full
+        {RUN} --mem-per-rank 80M -n 1 choom -n 1000 lone_rank hold 72""", status=137)
+    [message] = messages(output)
+    assert message.endswith(f": {CERTAIN}"), output
+
+
+def test_a_strangers_death_is_not_taken_for_that_of_a_rank_with_a_cgroup(owner):
+    owner.as_root(f"echo 96M >{CGROUP}/memory.max")
+    output = owner(f"""mkfifo up go
+        {LIMITED} -n 1 sh -c 'echo >up; read -r _ <go; kill -9 $$' & job=$!
+        read -r _ <up; lone_rank hold 2048 || :
+        echo >go; wait $job""", status=137)
+    [message] = messages(output)
+    assert message.endswith(PLAIN) and owner.kills() == 1, output
+
+
 # ---- Limits and containment
 
 @pytest.mark.parametrize("wrapper", ["", "wrapper"], ids=["direct", "wrapped"])
@@ -230,7 +283,7 @@ def test_yamas_level_2_is_named_as_the_obstacle(user, yama):
 
 def crash(user, limit="unlimited"):
     """Returns the rank's pid, and what is said of its core."""
-    output = user(f"ulimit -c {limit}; {RUN} -n 1 /muster/bin/lone_rank abort", status=134)
+    output = user(f"ulimit -c {limit}; {RUN} -n 1 env lone_rank abort", status=134)
     return re.search(r"pid (\d+), peak memory [^,]*, (.*)", output).groups()
 
 
@@ -259,56 +312,3 @@ def test_a_core_that_the_limit_forbids(user):
     user.set("core_pattern", "core")
     assert crash(user, limit=0)[1] == "no core dumped (see `ulimit -c`)"
     assert user("ls") == ""
-
-
-# ---- The kernel's killer. These come last, since it first empties the guest's cache of files.
-
-PLAIN = "was killed by signal 9 (SIGKILL, Killed)"
-CERTAIN = "out of memory, as the kernel has counted in its cgroup"
-PROBABLE = "probably out of memory, as the kernel has just counted such a kill on this host"
-
-
-def check_real_and_plain_kill(user, cause, **place):
-    """One daemon sees both. The second rank pauses, since no counter is even read for a job that is over at once."""
-    output = user(f"""muster start --dvm standing >/dev/null
-        {RUN} --dvm standing -n 1 lone_rank hold 2048 || echo status $?
-        {RUN} --dvm standing -n 1 sh -c 'sleep 0.1; kill -9 $$' || echo status $?
-        muster stop --dvm standing""", **place)
-    real, plain = messages(output)
-    assert "rank 0" in real and real.endswith(f": {cause}"), output
-    assert "rank 0" in plain and plain.endswith(PLAIN), output
-    assert output.count("status 137\n") == 2
-
-
-def test_the_killer_in_a_cgroup_of_roots(user):
-    user.as_root(f"echo 96M >{CGROUP}/memory.max")
-    check_real_and_plain_kill(user, CERTAIN)
-    assert user.kills() == 1
-
-
-def test_the_killer_in_a_cgroup_further_up(user):
-    user.as_root(f"echo 96M >{CGROUP}/memory.max; mkdir {CGROUP}/uncounted")
-    check_real_and_plain_kill(user, CERTAIN, cgroup=f"{CGROUP}/uncounted")
-
-
-def test_an_outer_limit_is_not_taken_for_the_ranks_own(owner):
-    owner.as_root(f"echo 96M >{CGROUP}/memory.max")
-    output = owner(f"""mkfifo full; lone_rank keep 48 >full & read -r _ <full
-        {RUN} --mem-per-rank 80M -n 1 choom -n 1000 lone_rank hold 72""", status=137)
-    [message] = messages(output)
-    assert message.endswith(f": {CERTAIN}"), output
-
-
-def test_a_strangers_death_is_not_taken_for_that_of_a_rank_with_a_cgroup(owner):
-    owner.as_root(f"echo 96M >{CGROUP}/memory.max")
-    output = owner(f"""mkfifo up go
-        {LIMITED} -n 1 sh -c 'echo >up; read -r _ <go; kill -9 $$' & job=$!
-        read -r _ <up; lone_rank hold 2048 || :
-        echo >go; wait $job""", status=137)
-    [message] = messages(output)
-    assert message.endswith(PLAIN) and owner.kills() == 1, output
-
-
-def test_the_killer_of_the_whole_host(user):
-    user.as_root("echo -memory >/sys/fs/cgroup/cgroup.subtree_control")
-    check_real_and_plain_kill(user, PROBABLE)

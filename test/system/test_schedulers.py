@@ -1,6 +1,7 @@
 """Muster inside a real Slurm, and on the variables and files that Slurm and PBS provide."""
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -57,7 +58,7 @@ class Batch:
 
     def finish(self, status=0):
         """Its sorted output."""
-        self.wait_for("status")
+        testhosts.wait_until(lambda: re.search(r"^status \d+\n", self.log.read_text(), re.M), f"the end of {self.log}")
         *lines, last = self.log.read_text().splitlines()
         assert last == f"status {status}", "\n".join(lines)
         return sorted(lines)

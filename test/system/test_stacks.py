@@ -182,7 +182,8 @@ def test_a_program_on_a_dead_file_server_costs_only_its_frames(muster, file_serv
     file_server.freeze()
     report = muster("stacks", "--mca", "runtime_stacks_patience", 3).stdout
     file_server.thaw()
-    assert re.match(r"rank 0 on head, pid \d+, sleeps\nrank 1 .* in \w*nanosleep.*\nnote: .*check their file server", report)
+    assert re.match(r"rank 0 on head, pid \d+, sleeps\nrank 1 .* in \w*nanosleep.*\n", report)
+    assert "note: the program's files were not read in time: check their file server" in report
     end(muster, job)
 
 

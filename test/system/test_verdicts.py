@@ -99,9 +99,9 @@ def test_a_restart_a_batch_and_wait_have_the_evidence_too(muster, dvm):
 def test_the_ranks_are_the_killers_first_choice(muster, hosts):
     job = muster.start("run", "-H", f"{hosts(1)},head", "sh", "-c", f"echo $$ $PPID; {until_exists('go')}")
     families = [line.split() for line in job.wait_for("\n", 2).splitlines()]
-    muster("ps")  # The daemons have had a turn of their loops since.
     own = score_of("self")
-    assert [(score_of(rank), score_of(daemon)) for rank, daemon in families] == [(max(own, 0) + 200, own)] * 2
+    expected = [(max(own, 0) + 200, own)] * 2
+    wait_until(lambda: [(score_of(rank), score_of(daemon)) for rank, daemon in families] == expected, "the scores", 20)
     Path("go").touch()
     job.finish()
 

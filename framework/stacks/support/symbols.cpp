@@ -8,6 +8,7 @@
 #include <charconv>
 #include <muster/text.hpp>
 #include <span>
+#include <utility>
 
 namespace muster::stacks {
 

@@ -76,6 +76,11 @@ bool read_word(Dwfl* /*session*/, Dwarf_Addr address, Dwarf_Word* word, void* ar
 bool set_registers(Dwfl_Thread* state, void* argument) {
   const ThreadSnapshot& thread = *static_cast<const Walk*>(argument)->thread;
   dwfl_thread_state_register_pc(state, thread.program_counter);
+#if defined(__x86_64__)
+  // The rule that unwinds a PLT entry reads the program counter as a register.
+  constexpr int rip = 16;
+  dwfl_thread_state_registers(state, rip, 1, &thread.program_counter);
+#endif
   if (thread.registers.empty())
     return dwfl_thread_state_registers(state, stack_pointer_register, 1, &thread.stack_pointer);
   return dwfl_thread_state_registers(state, 0, static_cast<unsigned>(thread.registers.size()), thread.registers.data());

@@ -326,9 +326,9 @@ std::optional<protocol::Evidence> RankSet::evidence_of(Rank rank) const {
   protocol::Evidence evidence{job_.launch.number, rank, process.pid(), local->usage().peak_bytes};
   const ChildFacts* facts = process.extension<ChildFacts>();
   if (facts == nullptr || !local->exit || !dumps_core(local->exit->signal)) return evidence;
-  const CrashedProcess crashed{process.pid(), local->exit->signal, job_.program_name_of(rank),
-                               job_.program_of(rank).directory};
-  evidence.core = facts->has_dumped_core() ? job_.daemon.machine.place_of_core(crashed) : "";
+  const auto name = facts->name_in_core();
+  const CrashedProcess crashed{process.pid(), local->exit->signal, name.value_or(""), job_.program_of(rank).directory};
+  evidence.core = name ? job_.daemon.machine.place_of_core(crashed) : "";
   return evidence;
 }
 
