@@ -48,7 +48,7 @@ bool is_cut_short_by_stop(const SystemCall& call) {
 
 /// /proc tells the call only of a thread that sleeps. One that feeds a pipe or a socket does so again and again.
 std::optional<SystemCall> watch_for_system_call(pid_t process, pid_t thread) {
-  constexpr int most_looks = 40;
+  constexpr int most_looks = 8;
   auto call = system_call_of(process, thread);
   for (int look = 1; !call && look < most_looks; ++look) {
     std::this_thread::sleep_for(std::chrono::microseconds(20));
@@ -184,12 +184,22 @@ ThreadSnapshot glance_at(pid_t process, pid_t thread) {
   return snapshot;
 }
 
+ThreadSnapshot look_at(pid_t process, pid_t thread) {
+  constexpr int most_glances = 20;
+  ThreadSnapshot snapshot = glance_at(process, thread);
+  for (int glance = 1; snapshot.state == 'D' && glance < most_glances; ++glance) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    snapshot = glance_at(process, thread);
+  }
+  return snapshot;
+}
+
 ProcessSnapshot take_snapshot(pid_t process, std::span<const pid_t> threads) {
   const pid_t living = proc::living_thread_of(process);
   ProcessSnapshot snapshot{
       .pid = process, .program = module_name(proc::executable_of(living)), .living_thread = living};
   for (const pid_t id : threads) {
-    ThreadSnapshot& thread = snapshot.threads.emplace_back(glance_at(process, id));
+    ThreadSnapshot& thread = snapshot.threads.emplace_back(look_at(process, id));
     if (thread.state == 'D' || thread.state == 'Z' || thread.state == 'X') continue;
     const auto call = watch_for_system_call(process, id);
     const bool is_left_alone = call && is_cut_short_by_stop(*call);

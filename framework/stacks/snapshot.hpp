@@ -62,6 +62,8 @@ std::optional<SystemCall> system_call_of(pid_t process, pid_t thread);
 
 /// Only what is known without touching the thread. This alone may be called from the loop.
 ThreadSnapshot glance_at(pid_t process, pid_t thread);
+/// The same, but a thread is not called stuck for a wait of a moment, as for a page.
+ThreadSnapshot look_at(pid_t process, pid_t thread);
 
 /// Stops one thread at a time, for some microseconds.
 ProcessSnapshot take_snapshot(pid_t process, std::span<const pid_t> threads);

@@ -42,8 +42,7 @@ bool waits_for_children(pid_t process, const std::optional<SystemCall>& call) {
 Candidate best_under(pid_t process, unsigned depth) {
   constexpr unsigned deepest = 32;
   Candidate own{process, false, false, proc::stat_of(process).cpu_time};
-  const char state = glance_at(process, process).state;
-  if (state == 'D') return own;
+  if (look_at(process, process).state == 'D') return own;
   own.communicates = has_communication_library(process);
   if (own.communicates || depth == deepest) return own;
   const auto call = system_call_of(process, process);

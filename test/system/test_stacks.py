@@ -130,6 +130,15 @@ def test_a_stripped_program_that_was_deleted_has_offsets(muster, sleeper):
     end(muster, job)
 
 
+def test_lines_come_from_a_separate_debug_file(muster, sleeper):
+    run("objcopy", "--only-keep-debug", sleeper, "split.debug")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=split.debug", sleeper, "split")
+    job = muster.start("run", "-n", 1, "./split", "nanosleep")
+    job.wait_for("ready")
+    settled_report(muster, lambda report: "from under_large_frame (sleeper.c:" in report)
+    end(muster, job)
+
+
 def test_cpp_names_come_without_their_parameters(muster):
     Path("a.cpp").write_text("""#include <unistd.h>
         namespace mesh { namespace {

@@ -50,13 +50,22 @@ int find_elf(Dwfl_Module* module, void** walk, const char* path, Dwarf_Addr star
   return ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
 }
 
+/// The standard search ends by loading debuginfod's client, which takes longer than all the rest. So it is kept for a
+/// file that names its debug file, and is not the distribution's.
+int find_debuginfo(Dwfl_Module* module, void** walk, const char* path, Dwarf_Addr start, const char* file,
+                   const char* link, GElf_Word checksum, char** found) {
+  const bool is_beside = link != nullptr && !std::string_view(path).starts_with("/usr/lib");
+  const auto search = is_beside ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo;
+  return search(module, walk, path, start, file, link, checksum, found);
+}
+
 int find_programs_debuginfo(Dwfl_Module* module, void** walk, const char* path, Dwarf_Addr start, const char* file,
                             const char* link, GElf_Word checksum, char** found) {
   if (is_cut_away(module_name(path))) return -1;
-  return dwfl_standard_find_debuginfo(module, walk, path, start, file, link, checksum, found);
+  return find_debuginfo(module, walk, path, start, file, link, checksum, found);
 }
 
-constexpr Dwfl_Callbacks all_files{.find_elf = find_elf, .find_debuginfo = dwfl_standard_find_debuginfo};
+constexpr Dwfl_Callbacks all_files{.find_elf = find_elf, .find_debuginfo = find_debuginfo};
 constexpr Dwfl_Callbacks programs_files{.find_elf = find_elf, .find_debuginfo = find_programs_debuginfo};
 
 // ---- Threads
