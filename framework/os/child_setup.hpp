@@ -47,7 +47,7 @@ struct ChildSetup final : Interface, ChildSettings {
   static ChildSetup& amend(Command& command) {
     const auto setup = std::make_shared<ChildSetup>();
     if (const auto* given = command.additions ? command.additions->extension<ChildSetup>() : nullptr)
-      static_cast<ChildSettings&>(*setup) = *given;
+      static_cast<ChildSettings&>(*setup) = static_cast<const ChildSettings&>(*given);  // NOLINT(*-slicing)
     command.additions = setup;
     return *setup;
   }

@@ -201,6 +201,7 @@ class LocalSampler final : public Sampler {
     if (workers.have_progressed || workers.busy_threads.empty())
       return loop.after({}, std::bind_front(std::move(done), workers.have_progressed));
     std::vector<Target> targets;
+    targets.reserve(workers.busy_threads.size());
     for (auto& [process, threads] : workers.busy_threads)
       targets.push_back({process, std::bind_front(take_snapshot, process, std::move(threads))});
     auto unwind = [](const LibdwSupport& libdw, const Snapshots& snapshots) {

@@ -1,5 +1,6 @@
 #include "framework/stacks/support/cut.hpp"
 
+#include <ranges>
 #include <set>
 #include <span>
 
@@ -31,12 +32,12 @@ bool is_communication(const Frame& frame) {
 const Frame* communication_call(Span frames, std::string_view program) {
   std::set<std::string_view> callers{program};
   const Frame* call = nullptr;
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    if (is_communication(*frame)) {
-      if (call == nullptr) call = &*frame;
-    } else if (call == nullptr && !is_language_runtime(frame->module)) {
-      callers.insert(frame->module);
-    } else if (call != nullptr && frame->module != call->module && callers.contains(frame->module)) {
+  for (const Frame& frame : std::views::reverse(frames)) {
+    if (is_communication(frame)) {
+      if (call == nullptr) call = &frame;
+    } else if (call == nullptr && !is_language_runtime(frame.module)) {
+      callers.insert(frame.module);
+    } else if (call != nullptr && frame.module != call->module && callers.contains(frame.module)) {
       call = nullptr;
     }
   }

@@ -51,7 +51,7 @@ std::string bare_name(std::string_view whole) {
 
 std::string readable_name(std::string_view symbol) {
   // A version, or the compiler's suffix for a part or a copy of the function.
-  const std::string name(symbol.substr(0, symbol.find_first_of("@.", 1)));
+  std::string name(symbol.substr(0, symbol.find_first_of("@.", 1)));
   if (name.starts_with("PMPI_")) return name.substr(1);
   // gfortran's name for a module's procedure.
   if (const auto at = name.find("_MOD_"); name.starts_with("__") && at != std::string::npos && at > 2)

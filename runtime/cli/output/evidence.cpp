@@ -58,6 +58,7 @@ std::string lines_of(const protocol::Evidence& evidence, const std::string& last
   if (evidence.core) text += ", " + fate_of_core(*evidence.core);
   if (!last_lines.empty()) text += '\n' + last_lines;
   std::vector<std::string> followers;
+  followers.reserve(evidence.followers.size());
   for (const auto& [status, ranks] : evidence.followers)
     followers.push_back(concat(wording::ranks(ranks), " with status ", status));
   return followers.empty() ? text : concat(text, "\nfailed after it: ", join(followers, "; "));
