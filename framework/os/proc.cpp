@@ -100,6 +100,13 @@ Usage usage_of_tree(pid_t process) {
 
 std::uint64_t peak_bytes_of(pid_t process) { return field_in(file_of(process, "status"), "VmHWM").value_or(0) << 10; }
 
+std::uint64_t file_offsets_of(pid_t process) {
+  std::uint64_t sum = 0;
+  for (const std::string& descriptor : entries_of(concat("/proc/", process, "/fdinfo")))
+    sum += field_in(file_of(process, "fdinfo/" + descriptor), "pos").value_or(0);
+  return sum;
+}
+
 std::string executable_of(pid_t process) {
   std::string path(PATH_MAX, '\0');
   path.resize(std::max<ssize_t>(0, ::readlink(concat("/proc/", process, "/exe").c_str(), path.data(), path.size())));

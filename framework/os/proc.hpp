@@ -38,6 +38,8 @@ std::vector<pid_t> tree_of(pid_t process);
 /// So far: the CPU time of that tree, and the highest peak of any process in it.
 Usage usage_of_tree(pid_t process);
 std::uint64_t peak_bytes_of(pid_t process);
+/// The offsets of its descriptors, added up. Those of pipes, sockets and terminals stay 0.
+std::uint64_t file_offsets_of(pid_t process);
 std::string executable_of(pid_t process);
 
 }  // namespace muster::proc

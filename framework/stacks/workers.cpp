@@ -14,6 +14,15 @@ std::uint64_t bytes_moved_by(pid_t process, pid_t thread) {
   return proc::field_in(counts, "rchar").value_or(0) + proc::field_in(counts, "wchar").value_or(0);
 }
 
+Counters::OfProcess counters_of(pid_t process, const proc::Stat& stat, const Counters::OfProcess& earlier) {
+  const std::string io = proc::file_of(process, "io");
+  const std::uint64_t written = proc::field_in(io, "wchar").value_or(0);
+  return {.childrens_cpu_time = stat.childrens_cpu_time,
+          .bytes_written = written,
+          .bytes_to_disks = proc::field_in(io, "write_bytes").value_or(0),
+          .file_offsets = written > earlier.bytes_written ? proc::file_offsets_of(process) : earlier.file_offsets};
+}
+
 }  // namespace
 
 Workers find_workers(const std::vector<pid_t>& roots, Duration now, Counters& last) {
@@ -34,9 +43,9 @@ Workers find_workers(const std::vector<pid_t>& roots, Duration now, Counters& la
     for (const pid_t process : proc::tree_of(root)) {
       const proc::Stat stat = proc::stat_of(process);
       const Counters::OfProcess& earlier = before.processes[process];
-      const Counters::OfProcess& counters = last.processes[process] = {
-          stat.childrens_cpu_time, proc::field_in(proc::file_of(process, "io"), "write_bytes").value_or(0)};
-      workers.have_progressed |= stat.state == 't' || counters.bytes_to_files > earlier.bytes_to_files ||
+      const Counters::OfProcess& counters = last.processes[process] = counters_of(process, stat, earlier);
+      workers.have_progressed |= stat.state == 't' || counters.bytes_to_disks > earlier.bytes_to_disks ||
+                                 counters.file_offsets != earlier.file_offsets ||
                                  counters.childrens_cpu_time - earlier.childrens_cpu_time >= least;
       for (const pid_t thread : proc::threads_of(process)) look_at(process, thread);
     }

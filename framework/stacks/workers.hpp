@@ -20,7 +20,10 @@ struct Counters {
   };
   struct OfProcess {
     Duration childrens_cpu_time{};
-    std::uint64_t bytes_to_files = 0;
+    std::uint64_t bytes_written = 0;
+    /// In whole pages, each of which counts again only after the kernel has flushed it.
+    std::uint64_t bytes_to_disks = 0;
+    std::uint64_t file_offsets = 0;
   };
 
   Duration when{};

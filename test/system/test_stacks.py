@@ -359,14 +359,15 @@ def test_a_rank_that_computes_in_silence_has_not_stalled(muster, hang, mode):
     assert result.stdout.count("of 2\n") == 2
 
 
-@pytest.fixture
-def disk(build):
-    """A folder that is not in memory, as the test's own is."""
-    with tempfile.TemporaryDirectory(dir=build) as folder:
-        yield folder
+def test_new_files_on_a_disk_are_no_stall(muster, build):
+    if run("stat", "-fc", "%T", build).stdout.strip() == "tmpfs":
+        pytest.skip("the build folder is in memory")
+    with tempfile.TemporaryDirectory(dir=build) as disk:
+        steps = f"for step in $(seq 15); do echo $step >{disk}/$step; sleep 0.2; done; echo done"
+        assert muster.run("-n", 1, "--stall-timeout", 1.5, "sh", "-c", steps).stdout == "done\n"
 
 
-def test_other_signs_of_life_are_no_stall(muster, disk):
+def test_other_signs_of_life_are_no_stall(muster):
     def start(*command, **options):
         return muster.start("run", "-n", 2, "--stall-timeout", 1.5, *command, **options)
     bursts = "import time\nfor _ in range(40):\n end = time.process_time() + 0.02\n" \
@@ -375,10 +376,10 @@ def test_other_signs_of_life_are_no_stall(muster, disk):
     writes_no_line_end = start("sh", "-c", "for step in $(seq 20); do printf .; sleep 0.2; done")
     brief_work = "awk 'BEGIN { for (i = 0; i < 1000000; i++) sum += i }'"
     has_brief_children = start("sh", "-c", f"for step in $(seq 25); do {brief_work}; sleep 0.1; done")
-    writes_a_file = start("sh", "-c", f"for step in $(seq 15); do echo $step >{disk}/$$.$step; sleep 0.2; done")
+    writes_a_file = start("sh", "-c", "for step in $(seq 15); do echo $step; sleep 0.2; done >>$$.log")
     has_an_orphan_at_work = start("sh", "-c", "(timeout 3 sh -c 'while :; do :; done' &) | cat")
     read_slowly = start("sh", "-c", "yes | head -c 50000000", stdout=-1)
-    paused = start("sh", "-c", f"echo ready; {until_exists('go')}")
+    paused = start("sh", "-c", "echo ready; until [ -e go ]; do printf .; sleep 0.1; done")
     paused.wait_for("ready", 2)
     muster("signal", "--run", paused.pid, "STOP")
     computes_in_bursts.finish()
