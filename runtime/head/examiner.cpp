@@ -60,8 +60,9 @@ void Examiner::time_is_up() {
   timing_out_ = survey_ranks(dvm_, busy_daemons(), submission_.jobs, [this](const RankSurvey& survey) {
     if (!is_any_examined()) return timing_out_.reset();
     const Error why = timeout_error(dvm_, submission_.timeout, submission_.main_job, survey);
-    // The ranks run on while they are sampled, but whatever they do now comes too late.
-    submission_.fail(why);
+    // The ranks run on while they are sampled, but whatever they do now comes too late. After a failure that was
+    // passed over it makes no difference, and the message would come before the report.
+    if (!submission_.failure()) submission_.fail(why);
     timing_out_ = take_stacks(survey.silent, [this, why](Report report) {
       if (is_any_examined()) show(std::move(report));
       jobs_.end(submission_, why, Job::Haste::hurried);

@@ -34,7 +34,7 @@ def events(kind, file="events"):
 def test_a_crash_comes_with_its_pid_its_memory_and_its_last_lines(muster, hosts):
     crash = ("if rank != 2: time.sleep(1000)\nprint(os.getpid(), flush=True)\n"
              "os.write(2, b''.join(b'line %d\\n' % n for n in range(1000)))\n"
-             "os.write(2, b'[1] ./a(f+0x1)[0x7f]\\n\\x1b[2Jlast'); os.abort()")
+             "os.write(2, b'[1] ./a(f+0x1)[0x7f]\\n\\x1b[2Jlast at [0x1]'); os.abort()")
     result = muster.run("-H", hosts(2, slots=2), "--output-filename", "out:nocopy", "--events", "events",
                         *holding("50 * (rank == 2)", crash), status=134,
                         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)))
@@ -43,7 +43,7 @@ def test_a_crash_comes_with_its_pid_its_memory_and_its_last_lines(muster, hosts)
     assert cause.startswith("muster: rank 2 on n2: ") and "SIGABRT" in cause
     assert re.match(rf"  pid {pid}, peak memory [56]\d\.\dM, (no core dumped|core handed to)", facts)
     assert rest == ["  its last lines in out/1/rank.2/stderr:", *(f"    line {number}" for number in range(991, 1000)),
-                    "    ?[2Jlast", "  see its output, or run it under a debugger"]
+                    "    ?[2Jlast at [0x1]", "  see its output, or run it under a debugger"]
     evidence = events("finished")[0]["evidence"]
     assert (evidence["rank"], evidence["pid"], evidence["failed_after"]) == (2, pid, [])
     assert 50 * MEBIBYTE < evidence["peak_bytes"] < 70 * MEBIBYTE

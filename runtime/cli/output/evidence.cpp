@@ -16,7 +16,9 @@ constexpr std::size_t longest_tail = 4096;
 constexpr std::size_t most_tail_lines = 10;
 
 /// As backtrace_symbols() writes it. Open MPI puts dozens of these behind a rank's own last words.
-bool is_raw_frame(const std::string& line) { return line.ends_with(']') && line.find("[0x") != std::string::npos; }
+bool is_raw_frame(const std::string& line) {
+  return line.ends_with(']') && (line.find(")[0x") != std::string::npos || line.find(") [0x") != std::string::npos);
+}
 
 std::string fate_of_core(const std::string& place) {
   if (place.empty()) return "no core dumped (see `ulimit -c`)";

@@ -71,8 +71,8 @@ class LocalConfinement final : public Confinement {
       // A rank's own counter has every kill of its processes, so that any other kill was a stranger's.
       return limited_by_cgroup_.contains(rank) ? std::nullopt : oom_.claim_kill();
     }
-    // The cgroups above have counted it too, and there it must not explain another death.
-    oom_.claim_kill();
+    // The cgroups above have counted each of its processes too, and there they must not explain other deaths.
+    for (auto kills = cgroup->second->count_of("oom_kill"); kills > 0; --kills) oom_.claim_kill();
     return MemoryKill{cgroup->second->count_of("oom") > 0 ? MemoryKill::Kind::over_limit : MemoryKill::Kind::in_cgroup};
   }
 
