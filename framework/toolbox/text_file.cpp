@@ -1,5 +1,7 @@
 #include "framework/toolbox/text_file.hpp"
 
+#include <poll.h>
+
 #include <algorithm>
 #include <array>
 #include <muster/descriptor.hpp>
@@ -78,23 +80,30 @@ std::vector<TextLine> numbered_lines(std::string_view text) {
   return lines;
 }
 
+Error unreadable(const std::string& path, std::string_view kind) {
+  const int number = errno;
+  return usage_error(os_error(concat("cannot read the ", kind, ' ', in_quotes(path)), number).cause(),
+                     "check its name and permissions");
+}
+
 }  // namespace
 
 Bytes read_file(const std::string& path, std::string_view kind, std::size_t limit) {
-  const auto unreadable = [&] {
-    const int number = errno;
-    return usage_error(os_error(concat("cannot read the ", kind, ' ', in_quotes(path)), number).cause(),
-                       "check its name and permissions");
-  };
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
-  if (!file) throw unreadable();
+  if (!file) throw unreadable(path, kind);
+  return read_rest(file.get(), path, kind, limit);
+}
+
+Bytes read_rest(int descriptor, const std::string& path, std::string_view kind, std::size_t limit) {
   Bytes bytes;
   std::array<char, 16384> block{};
   while (bytes.size() <= limit) {
-    const auto count = ::read(file.get(), block.data(), block.size());
+    const auto count = ::read(descriptor, block.data(), block.size());
     if (count == 0) return bytes;
     if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
-    if (count < 0 && errno != EINTR) throw unreadable();
+    if (count < 0 && errno != EINTR && errno != EAGAIN) throw unreadable(path, kind);
+    // Another process may have made a shared descriptor non-blocking.
+    if (pollfd readable{descriptor, POLLIN, 0}; count < 0) ::poll(&readable, 1, -1);
   }
   throw usage_error(concat("the ", kind, ' ', in_quotes(path), " is longer than the limit of ", limit, " bytes"),
                     "check that it is the right file");

@@ -21,6 +21,9 @@ inline constexpr std::size_t default_file_limit = std::size_t{16} << 20;
 /// than `limit` bytes.
 Bytes read_file(const std::string& path, std::string_view kind, std::size_t limit = default_file_limit);
 
+/// The same for what is left of one that is open.
+Bytes read_rest(int descriptor, const std::string& path, std::string_view kind, std::size_t limit);
+
 /// Takes UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, and lines that end in LF, CRLF, CR or nothing.
 /// Throws a usage error at `name` for what is no text.
 std::vector<TextLine> decode_lines(BytesView bytes, const std::string& name);

@@ -10,11 +10,16 @@ muster_SOURCES = \
   %D%/name_service.cpp %D%/name_service.hpp \
   %D%/singleton.cpp %D%/singleton.hpp \
   %D%/watchdog.cpp %D%/watchdog.hpp \
+  %D%/batch/agenda.hpp \
   %D%/batch/feeder.cpp %D%/batch/feeder.hpp \
-  %D%/batch/job_file.cpp %D%/batch/job_file.hpp \
+  %D%/batch/graph.cpp %D%/batch/graph.hpp \
+  %D%/batch/job_list.cpp %D%/batch/job_list.hpp \
   %D%/batch/log.cpp %D%/batch/log.hpp \
   %D%/batch/rehearsal.cpp %D%/batch/rehearsal.hpp \
+  %D%/batch/results.cpp %D%/batch/results.hpp \
+  %D%/batch/shell_syntax.cpp %D%/batch/shell_syntax.hpp \
   %D%/batch/tally.cpp %D%/batch/tally.hpp \
+  %D%/batch/template.cpp %D%/batch/template.hpp \
   %D%/commands/batch.cpp \
   %D%/commands/check.cpp \
   %D%/commands/commands.hpp \
@@ -29,6 +34,7 @@ muster_SOURCES = \
   %D%/dvm/discovery.cpp %D%/dvm/discovery.hpp \
   %D%/dvm/door.cpp %D%/dvm/door.hpp \
   %D%/dvm/key_file.cpp %D%/dvm/key_file.hpp \
+  %D%/dvm/lifelines.cpp %D%/dvm/lifelines.hpp \
   %D%/dvm/meeting_place.cpp %D%/dvm/meeting_place.hpp \
   %D%/dvm/standing_head.cpp %D%/dvm/standing_head.hpp \
   %D%/info/inventory.cpp %D%/info/inventory.hpp \
@@ -56,6 +62,7 @@ muster_SOURCES = \
   %D%/output/pattern.cpp %D%/output/pattern.hpp \
   %D%/output/presenter.cpp %D%/output/presenter.hpp \
   %D%/output/screen.cpp %D%/output/screen.hpp \
+  %D%/output/sink.cpp %D%/output/sink.hpp \
   %D%/output/stack_report.cpp %D%/output/stack_report.hpp \
   %D%/output/style.hpp \
   %D%/output/writer.cpp %D%/output/writer.hpp \

@@ -6,8 +6,10 @@
 #include <array>
 #include <climits>
 #include <muster/descriptor.hpp>
+#include <tuple>
 
 #include "framework/os/closing.hpp"
+#include "framework/toolbox/system_files.hpp"
 
 namespace muster::cli {
 
@@ -47,6 +49,35 @@ int obstacle_to_writing_in(std::string folder) {
   return 0;
 }
 
+std::string unused_name(const std::string& path) {
+  std::string name;
+  struct stat about {};
+  for (unsigned number = 1; name.empty() || ::lstat(name.c_str(), &about) == 0; ++number)
+    name = concat(path, '.', number);
+  return name;
+}
+
+void move(const std::string& from, const std::string& to) {
+  if (::rename(from.c_str(), to.c_str()) != 0 && errno != ENOENT)
+    throw Error(os_error(concat("cannot move the earlier ", from, " to ", to)).cause(), "send the output elsewhere");
+}
+
+void put_aside(const std::string& path, const std::string& aside) {
+  struct stat about {};
+  if (::lstat(path.c_str(), &about) != 0) return;
+  const bool has_contents =
+      S_ISDIR(about.st_mode) ? !entries_of(path).empty() : S_ISREG(about.st_mode) && about.st_size > 0;
+  if (!has_contents) return;
+  make_folders(aside.substr(0, aside.rfind('/') + 1));
+  move(path, unused_name(aside.empty() ? path : aside));
+}
+
+std::vector<TextLine> read_list(const std::string& path, std::string_view kind) {
+  constexpr std::size_t longest = std::size_t{256} << 20;
+  if (path != "-") return read_lines(path, kind, longest);
+  return decode_lines(read_rest(STDIN_FILENO, path, kind, longest), "standard input");
+}
+
 std::string absolute_path(const Environment& environment, const std::string& path) {
   if (path.starts_with('/')) return path;
   return concat(working_directory(environment), path.empty() ? "" : "/", path);
@@ -61,6 +92,15 @@ bool same_file(int one, int other) {
   struct stat first {};
   struct stat second {};
   return ::fstat(one, &first) == 0 && ::fstat(other, &second) == 0 && same_inode(first, second);
+}
+
+bool is_one_file(int one, int other) {
+  const auto identity = [](int descriptor) {
+    struct statx about {};
+    ::statx(descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &about);
+    return std::tuple(S_ISREG(about.stx_mode), about.stx_dev_major, about.stx_dev_minor, about.stx_ino);
+  };
+  return std::get<0>(identity(one)) && identity(one) == identity(other);
 }
 
 bool same_file(const std::string& one, const std::string& other) {

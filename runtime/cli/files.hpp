@@ -5,12 +5,24 @@
 #include <string>
 #include <vector>
 
+#include "framework/toolbox/text_file.hpp"
+
 namespace muster::cli {
 
 /// As `mkdir -p` does. Whoever uses the folder learns of a failure.
 void make_folders(const std::string& path);
 /// Why files could not be made in that folder, once it has been made itself: an error's number, or 0. Makes nothing.
 int obstacle_to_writing_in(std::string folder);
+
+/// PATH.1, or with the first number after that which is free.
+std::string unused_name(const std::string& path);
+/// These two throw. The second renames a regular file or a folder that has any contents, to an unused name like
+/// `aside`, or by default like its own.
+void move(const std::string& from, const std::string& to);
+void put_aside(const std::string& path, const std::string& aside = {});
+
+/// The lines of a long list, which `-` takes from standard input. `kind` names it in errors.
+std::vector<TextLine> read_list(const std::string& path, std::string_view kind);
 
 /// An empty path is the working directory. That goes by the name that PWD gives it if that is right, since other hosts
 /// may know only that one.
@@ -19,6 +31,8 @@ std::string absolute_path(const Environment& environment, const std::string& pat
 bool is_pipe(int descriptor);
 /// Whether two descriptors lead to the same file, pipe or terminal.
 bool same_file(int one, int other);
+/// The same for a regular file alone. It does not ask the file's server.
+bool is_one_file(int one, int other);
 /// Whether both paths exist, and lead to one regular file.
 bool same_file(const std::string& one, const std::string& other);
 

@@ -26,4 +26,5 @@ libruntime_la_SOURCES += \
   %D%/submission.cpp %D%/submission.hpp \
   %D%/surveys.cpp %D%/surveys.hpp \
   %D%/turnstile.hpp \
-  %D%/unused_components.cpp %D%/unused_components.hpp
+  %D%/unused_components.cpp %D%/unused_components.hpp \
+  %D%/written_output.hpp

@@ -54,6 +54,11 @@ void ClientDesk::dismiss_all(const Error& why) {
 
 void ClientDesk::leave(const Client& client) {
   clients_.remove(client);
+  for (const auto& [ticket, first_job] : std::exchange(client->unconfirmed, {})) {
+    if (!client->submissions.contains(ticket))
+      jobs_.fail_afterwards(first_job, Error("the client that ran the job has gone before it had written all output"));
+    written_.confirm(first_job);
+  }
   const Error why = ended_by("the client that ran the job has gone");
   for (const auto& [ticket, first_job] : std::exchange(client->submissions, {})) {
     Submission* submission = jobs_.submission_of(first_job);
@@ -108,7 +113,26 @@ void ClientDesk::serve(const Client& client, client::Submitter& submitter) {
   client->submitter = std::make_shared<const client::Submitter>(std::move(submitter));
 }
 
-void ClientDesk::serve(const Client& client, client::Submit& request) { jobs_.submit(client, std::move(request)); }
+void ClientDesk::serve(const Client& client, client::Submit& request) {
+  if (request.confirms_output) written_.expect(client->unconfirmed[request.ticket] = jobs_.last_id() + 1);
+  jobs_.submit(client, std::move(request));
+}
+
+void ClientDesk::serve(const Client& client, const client::Written& written) {
+  const auto job = client->unconfirmed.extract(written.ticket);
+  if (!job) return;
+  if (written.failure) jobs_.fail_afterwards(job.mapped(), *written.failure);
+  written_.confirm(job.mapped());
+}
+
+void ClientDesk::serve(const Client& client, const client::Withdraw& /*request*/) {
+  for (const auto& [ticket, first_job] : std::map(client->submissions)) {
+    const Job* job = jobs_.find(first_job);
+    if (job == nullptr || job->state() != Job::State::queued) continue;
+    job->submission().was_cancelled = true;
+    jobs_.end(job->submission(), ended_by("it was withdrawn"), Job::Haste::hurried);
+  }
+}
 
 void ClientDesk::serve(const Client& client, client::Input& input) {
   auto submitted = client->submissions.find(input.ticket);
@@ -180,14 +204,19 @@ void ClientDesk::serve(const Client& client, const client::Kill& request) {
     const Job* job = jobs_.find(number);
     Submission* submission = job != nullptr ? &job->submission() : jobs_.submission_of(number);
     if (submission == nullptr) return;
+    submission->was_cancelled = true;
     jobs_.end(*submission, ended_by(concat("job ", number, " was ended by `muster kill`")), Job::Haste::hurried);
   });
 }
 
 void ClientDesk::serve(const Client& client, const client::Wait& request) {
-  answer(client, request.ticket, [&] {
-    jobs_.wait(request.job, [weak = std::weak_ptr(client), ticket = request.ticket](const client::Finished& end) {
-      send_to(weak, client::Finished{ticket, end.failure, false, end.evidence});
+  written_.await(request.job, [this, weak = std::weak_ptr(client), request] {
+    const Client waiter = weak.lock();
+    if (!waiter) return;
+    answer(waiter, request.ticket, [&] {
+      jobs_.wait(request.job, [weak, ticket = request.ticket](const client::Finished& end) {
+        send_to(weak, client::Finished{ticket, end.failure, false, end.evidence});
+      });
     });
   });
 }

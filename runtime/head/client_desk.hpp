@@ -6,6 +6,7 @@
 #include "framework/toolbox/pending.hpp"
 #include "runtime/head/jobs.hpp"
 #include "runtime/head/session.hpp"
+#include "runtime/head/written_output.hpp"
 
 namespace muster::head {
 
@@ -39,6 +40,8 @@ class ClientDesk {
   static void serve(const Client& client, client::Hello& hello);
   static void serve(const Client& client, client::Submitter& submitter);
   void serve(const Client& client, client::Submit& request);
+  void serve(const Client& client, const client::Written& written);
+  void serve(const Client& client, const client::Withdraw& request);
   void serve(const Client& client, client::Input& input);
   void serve(const Client& client, const protocol::Credit& credit);
   void serve(const Client& client, const client::Interrupt& request);
@@ -61,6 +64,7 @@ class ClientDesk {
   bool has_had_client_ = false;
   /// Each returns whether it has what it waited for.
   std::list<std::function<bool()>> awaiting_hosts_;
+  WrittenOutput written_;
   Pending pending_;
   Callback on_flushed_;
   Handle flush_timer_;

@@ -210,7 +210,7 @@ class Head::Parts {
   Inquiries inquiries_;
   Hosts hosts_;
   Dvm dvm_;
-  Jobs jobs_{dvm_};
+  Jobs jobs_{dvm_, setup_.last_job};
   RankDesk rank_desk_{dvm_, jobs_};
   ClientDesk client_desk_{dvm_, jobs_};
   Handle starting_;

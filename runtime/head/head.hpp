@@ -26,6 +26,8 @@ struct Setup {
   Environment prompting;
   /// A standing head outlives its clients. A private one stops when its client leaves.
   bool standing = false;
+  /// Jobs get the ids above this one.
+  JobId last_job = 0;
   /// Jobs will wait for each other, as on a standing head, so the hosts are to tell their memory.
   bool has_queue = false;
   /// Whether a host that fails to start ends the launch of the others. `muster check` wants them all tried.

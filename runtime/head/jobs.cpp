@@ -15,7 +15,7 @@ Error missing_job(JobId id, bool has_ended) {
 
 }  // namespace
 
-Jobs::Jobs(Dvm& dvm)
+Jobs::Jobs(Dvm& dvm, JobId last_id)
     : dvm_(dvm),
       handlers_{
           [this](Job& job, const Error& why, Job::Haste haste, Fate fate) { end(job.submission(), why, haste, fate); },
@@ -24,6 +24,7 @@ Jobs::Jobs(Dvm& dvm)
           [this] { scheduler_.wake(); },
           std::bind_front(&Jobs::find, this),
           [this](Job& job) { examiner_of(job.submission()).time_is_up(); }},
+      last_id_(last_id),
       scheduler_(dvm),
       disposal_(dvm.loop()) {}
 
@@ -154,8 +155,10 @@ Examiner& Jobs::examiner_of(Submission& submission) {
   return examiners_.try_emplace(submission.first_job, dvm_, *this, submission).first->second;
 }
 
-void Jobs::remember(JobId id, const Submission& submission) {
-  if (submission.failure()) failures_.emplace(id, submission.outcome());
+void Jobs::fail_afterwards(JobId first_job, const Error& why) { remember(first_job, {.failure = why}); }
+
+void Jobs::remember(JobId id, client::Finished outcome) {
+  if (outcome.failure) failures_.emplace(id, std::move(outcome));
   if (failures_.size() > failures_remembered)
     forgotten_ = std::max(forgotten_, failures_.extract(failures_.begin()).key());
 }
@@ -166,11 +169,11 @@ void Jobs::ended(Job& job) {
   disposal_.add([doomed = std::shared_ptr(std::move(jobs_.extract(id).mapped()))] {});
   Submission& submission = job.submission();
   submission.jobs.erase(id);
-  if (job.is_spawned()) remember(id, submission);
+  if (job.is_spawned()) remember(id, submission.outcome());
   if (submission.jobs.empty() && !restart(job.shared_submission())) {
     submissions_.erase(submission.first_job);
     examiners_.erase(submission.first_job);
-    remember(submission.first_job, submission);
+    remember(submission.first_job, submission.outcome());
     submission.finish();
   }
   on_ended(id);

@@ -12,7 +12,7 @@ namespace muster::head {
 
 class Jobs {
  public:
-  explicit Jobs(Dvm& dvm);
+  Jobs(Dvm& dvm, JobId last_id);
 
   std::function<void(JobId)> on_ended;
 
@@ -46,6 +46,9 @@ class Jobs {
   /// Calls back with the status of the job's submission, at once if that has finished. Throws if it is not known.
   void wait(JobId id, Submission::Waiter on_finished);
 
+  /// For a submission that has finished, unless it has failed already.
+  void fail_afterwards(JobId first_job, const Error& why);
+
   void hosts_changed();
   void hosts_lost(const IdSet& daemons, const Error& why);
 
@@ -53,14 +56,14 @@ class Jobs {
   void for_each(const IdSet& ids, const std::function<void(Job&)>& action) const;
   Job& add(const std::shared_ptr<Submission>& submission, client::Submit request, std::unique_ptr<Parentage> parentage);
   Examiner& examiner_of(Submission& submission);
-  void remember(JobId id, const Submission& submission);
+  void remember(JobId id, client::Finished outcome);
   void ended(Job& job);
   bool restart(const std::shared_ptr<Submission>& submission);
   void refuse_if_hidden(JobId number) const;
 
   Dvm& dvm_;
   Job::Handlers handlers_;
-  JobId last_id_ = 0;
+  JobId last_id_;
   std::map<JobId, std::unique_ptr<Job>> jobs_;
   std::map<JobId, std::shared_ptr<Submission>> submissions_;
   /// By the first job, for the submissions that need one.

@@ -31,11 +31,14 @@ void LaunchAnswers::add(const IdSet& daemons, const protocol::RanksEnded& ended)
 
 protocol::client::JobUsage LaunchAnswers::usage_report(protocol::client::Ticket ticket, JobId number,
                                                        const JobView& job) const {
+  Duration all_cpu_time{};
+  for (const protocol::RankUsage& rank : usage) all_cpu_time += rank.usage.cpu_time;
   return {.ticket = ticket,
           .job = number,
           .ranks = static_cast<std::uint32_t>(usage.size()),
           .cpu_microseconds = spread_of(usage, job, [](const Usage& one) { return one.cpu_time.count(); }),
-          .peak_bytes = spread_of(usage, job, [](const Usage& one) { return one.peak_bytes; })};
+          .peak_bytes = spread_of(usage, job, [](const Usage& one) { return one.peak_bytes; }),
+          .all_cpu_time = all_cpu_time};
 }
 
 }  // namespace muster::head

@@ -19,6 +19,8 @@ struct Session {
   std::shared_ptr<const client::Submitter> submitter = std::make_shared<client::Submitter>();
   /// The first job of each submission that has not finished.
   std::map<client::Ticket, JobId> submissions;
+  /// The same for those whose Written is yet to come.
+  std::map<client::Ticket, JobId> unconfirmed;
   /// It has come to a private head that is another client's.
   bool is_visitor = false;
   /// It has asked for the DVM to stop.

@@ -41,6 +41,8 @@ class Submission {
   std::uint32_t ranks_started = 0;
   /// Its client has been stopped by Ctrl-Z.
   bool is_suspended = false;
+  /// See client::Finished.
+  bool was_cancelled = false;
   /// The one that was not spawned: the first job, or after a restart the latest attempt.
   JobId main_job;
   /// Null without --max-restarts.
@@ -60,7 +62,7 @@ class Submission {
   void note_evidence(std::optional<protocol::Evidence> evidence);
   /// All of a job's ranks that have failed, by their statuses.
   void note_followers(JobId number, std::map<int, IdSet> failed);
-  client::Finished outcome() const { return {ticket, failure_, survived_, evidence_}; }
+  client::Finished outcome() const { return {ticket, failure_, survived_, evidence_, was_cancelled}; }
   /// A failure that --keep-going passes over.
   void survive(client::RankFailed failed);
   /// A loss under --with-ft, which is only reported.

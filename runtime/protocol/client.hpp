@@ -53,7 +53,18 @@ struct Submit {
   /// Finish after the plan.
   bool dry_run = false;
   bool timing = false;
+  /// The client will answer Finished with a Written.
+  bool confirms_output = false;
 };
+
+struct Written {
+  Ticket ticket = 0;
+  /// Why some of the job's output is lost.
+  std::optional<Error> failure;
+};
+
+/// Ends those of this client's jobs that have yet to start.
+struct Withdraw {};
 
 /// Standard input, once the job has Started. No more than `input_window` bytes may await their InputTaken.
 struct Input {
@@ -132,7 +143,7 @@ struct Check {
 struct Stop {};
 
 using Request = std::variant<Hello, Submit, Input, Credit, Interrupt, Forward, Signal, Kill, Wait, AwaitHosts, ListJobs,
-                             ListHosts, Check, Stop, Resize, Submitter, ListStacks, ListProcesses>;
+                             ListHosts, Check, Stop, Resize, Submitter, ListStacks, ListProcesses, Written, Withdraw>;
 
 // ---- From the head
 
@@ -220,6 +231,8 @@ struct Finished {
   /// The failure has been shown as a RankFailed.
   bool already_reported = false;
   std::optional<Evidence> evidence;
+  /// By Kill or Withdraw, so that it is not to be tried again.
+  bool was_cancelled = false;
 };
 
 /// Also unasked, before a job is ended for its time or for a stall.
@@ -236,6 +249,7 @@ struct JobUsage {
   std::uint32_t ranks = 0;
   Spread cpu_microseconds;
   Spread peak_bytes;
+  Duration all_cpu_time{};
 };
 
 struct ProcessTable {

@@ -39,6 +39,8 @@ struct StreamOptions {
   bool raw = false;
   /// The rank that has standard input gets a whole terminal.
   bool interactive = false;
+  /// Other lines go to the same place, even if the job has one rank.
+  bool is_shared = false;
 };
 
 struct Supervision {

@@ -2,6 +2,7 @@
 
 #include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/stack_report.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
@@ -16,12 +17,16 @@ constexpr Duration recount_interval = std::chrono::seconds(2);
 
 }  // namespace
 
-Feeder::Feeder(Loop& loop, Session& session, const JobFile& file, BatchLog* log, std::vector<bool> done,
-               std::uint32_t retries)
-    : loop_(loop), session_(session), file_(file), log_(log), done_(std::move(done)), retries_(retries) {
-  tally_.total = done_.size();
-  tally_.skipped = static_cast<std::size_t>(std::count(done_.begin(), done_.end(), true));
-}
+Feeder::Feeder(Loop& loop, Session& session, JobList& jobs, const BatchOptions& options, BatchLog* log,
+               Successes before)
+    : loop_(loop),
+      session_(session),
+      jobs_(jobs),
+      options_(options),
+      log_(log),
+      agenda_(jobs.graph(), std::move(before.done)),
+      folders_(options.results, jobs.graph(), std::move(before.stray_folders)),
+      tally_{.total = jobs.size(), .done_before = agenda_.count_done_before()} {}
 
 void Feeder::start() {
   began_ = loop_.now();
@@ -34,78 +39,120 @@ void Feeder::take(const Event& event) {
   if (const auto* hosts = std::get_if<HostTable>(&event)) {
     size_window(*hosts);
   } else if (const auto* started = std::get_if<Started>(&event)) {
-    if (auto& since = flights_[started->ticket].started; !since) since = loop_.now();
+    note(*started);
+  } else if (const auto* accepted = std::get_if<Accepted>(&event)) {
+    flights_.at(accepted->ticket).record.job = accepted->job;
+  } else if (const auto* usage = std::get_if<JobUsage>(&event)) {
+    auto& sum = flights_.at(usage->ticket).record.usage;
+    const Usage so_far = sum.value_or(Usage());
+    sum = {so_far.cpu_time + usage->all_cpu_time, std::max(so_far.peak_bytes, usage->peak_bytes.most)};
   } else if (const auto* failed = std::get_if<RankFailed>(&event)) {
-    session_.presenter().report(failed->why.at(file_.place_of(failed->ticket)), failed->evidence);
+    session_.presenter().report(failed->why.at(jobs_.place_of(failed->ticket)), failed->evidence);
   } else if (const auto* restarting = std::get_if<Restarting>(&event)) {
-    session_.presenter().report(account_of(*restarting).at(file_.place_of(restarting->ticket)), restarting->evidence);
+    session_.presenter().report(account_of(*restarting).at(jobs_.place_of(restarting->ticket)), restarting->evidence);
   } else if (const auto* stacks = std::get_if<Stacks>(&event)) {
     session_.presenter().screen().lines(protocol::Stream::error,
-                                        stack_report(*stacks, file_.place_of(stacks->ticket) + ": "));
+                                        stack_report(*stacks, jobs_.place_of(stacks->ticket) + ": "));
   } else if (const auto* finished = std::get_if<Finished>(&event)) {
-    land(*finished);
+    await_output(*finished);
   }
 }
 
-void Feeder::count_hosts() { session_.send(ListHosts{.with_gpus = file_.jobs_per_gpu() > 0}); }
+void Feeder::count_hosts() { session_.send(ListHosts{.with_gpus = jobs_.jobs_per_gpu() > 0}); }
 
 void Feeder::size_window(const HostTable& table) {
   std::size_t slots = 0;
   for (const HostRow& host : table.hosts)
-    slots += std::max<std::size_t>(host.slots, std::size_t{host.gpus} * file_.jobs_per_gpu());
-  window_ = slots + std::clamp<std::size_t>(slots, 8, 256);
+    slots += std::max<std::size_t>(host.slots, std::size_t{host.gpus} * jobs_.jobs_per_gpu());
+  // A job that waits at the head would start before this client has heard of the failure that is to halt it.
+  window_ = options_.halt > 0 ? std::max<std::size_t>(slots, 1) : slots + std::clamp<std::size_t>(slots, 8, 256);
+  if (options_.most_at_once > 0) window_ = std::min<std::size_t>(window_, options_.most_at_once);
   recount_ = loop_.after(recount_interval, [this] { count_hosts(); });
   feed();
 }
 
 void Feeder::feed() {
-  for (; next_ < done_.size() && flights_.size() < window_ && !stopping(); ++next_) {
-    if (!done_[next_]) submit(static_cast<Ticket>(next_), 1);
+  while (flights_.size() < window_ && !stopping() && !has_halted()) {
+    const auto job = agenda_.take();
+    if (!job) break;
+    submit(*job, 1);
   }
   if (flights_.empty()) conclude();
 }
 
 void Feeder::submit(Ticket job, std::uint32_t attempt) {
-  auto [submit, style] = file_.parse(job);
-  submit.ticket = job;
-  flights_[job] = {attempt};
-  session_.presenter().set_style(job, std::move(style));
-  session_.send(submit);
+  JobList::Parsed parsed = jobs_.parse(job);
+  parsed.submit.ticket = job;
+  parsed.submit.confirms_output = session_.is_on_dvm();
+  parsed.submit.spec.supervision.reports_usage = log_ != nullptr;
+  parsed.style.results = folders_.of(parsed.name, jobs_.line_of(job));
+  flights_[job] = {.record = {jobs_.line_of(job), log_ != nullptr ? jobs_.text_of(job) : "", attempt},
+                   .style = parsed.style};
+  session_.presenter().set_style(job, std::move(parsed.style));
+  session_.send(parsed.submit);
 }
 
-void Feeder::land(const Finished& finished) {
-  const Flight flight = flights_.extract(finished.ticket).mapped();
-  record(finished, flight);
-  if (!finished.failure) {
+void Feeder::note(const Started& started) {
+  if (started.is_spawned) return;
+  auto& [record, since, style] = flights_.at(started.ticket);
+  if (!since) since = loop_.now();
+  record.hosts = started.hosts;
+  record.output = style.results.empty() && !style.folder.empty() ? folder_for(style, started) : style.results;
+}
+
+/// The failure is shown at once, while the presenter still has the rank's last lines.
+void Feeder::await_output(const Finished& finished) {
+  Flight& flight = flights_.at(finished.ticket);
+  flight.record.time = loop_.now() - flight.started.value_or(loop_.now());
+  const bool is_withdrawn = finished.was_cancelled && !flight.started && has_halted();
+  const bool will_retry = flight.record.number <= options_.retries && !finished.was_cancelled && !has_halted();
+  if (finished.failure && !is_withdrawn && !stopping() && (will_retry || !finished.already_reported)) {
+    const Error shown =
+        will_retry ? Error(concat(finished.failure->what(), "; retry ", flight.record.number, " of ", options_.retries))
+                   : *finished.failure;
+    session_.presenter().report(shown.at(jobs_.place_of(finished.ticket)), finished.evidence);
+  }
+  session_.presenter().when_written([=, this, job = finished.ticket, failure = finished.failure](const auto& loss) {
+    if (session_.is_on_dvm()) session_.send(Written{job, loss});
+    json::Attempt attempt = flights_.extract(job).mapped().record;
+    attempt.failure = failure ? failure : loss;
+    if (!is_withdrawn) land(job, attempt, will_retry);
+    feed();
+  });
+}
+
+void Feeder::land(Ticket job, const json::Attempt& attempt, bool may_retry) {
+  record(attempt);
+  if (!attempt.failure) {
     ++tally_.succeeded;
+    agenda_.succeed(job);
   } else if (!stopping()) {
-    retry_or_report(*finished.failure, finished, flight.attempt);
+    if (may_retry && !has_halted()) return submit(job, attempt.number + 1);
+    give_up_on(job);
   }
-  feed();
 }
 
-void Feeder::retry_or_report(const Error& failure, const Finished& finished, std::uint32_t attempt) {
-  const std::string place = file_.place_of(finished.ticket);
-  if (attempt <= retries_) {
-    session_.presenter().report(Error(concat(failure.what(), "; retry ", attempt, " of ", retries_)).at(place),
-                                finished.evidence);
-    return submit(finished.ticket, attempt + 1);
-  }
-  if (!finished.already_reported) session_.presenter().report(failure.at(place), finished.evidence);
-  ++tally_.failed;
-  tally_.failed_lines.insert(static_cast<IdSet::Id>(file_.jobs()[finished.ticket].number));
+void Feeder::give_up_on(Ticket job) {
+  const auto line_of = [this](Ticket one) { return static_cast<IdSet::Id>(jobs_.line_of(one)); };
+  tally_.failed_lines.insert(line_of(job));
+  auto dependants = agenda_.fail(job);
+  std::ranges::sort(dependants);
+  IdSet skipped;
+  for (const Ticket dependant : dependants) skipped.insert(line_of(dependant));
+  tally_.skipped += dependants.size();
+  if (!skipped.empty())
+    session_.presenter().report(
+        Error(concat("what comes after it is skipped: ", wording::numbered("line", skipped))).at(jobs_.place_of(job)));
+  if (++tally_.failed != options_.halt) return;
+  session_.presenter().report(
+      Error(concat("--halt: no further job starts after ", wording::counted(tally_.failed, "failure"))));
+  session_.send(Withdraw{});
 }
 
-void Feeder::record(const Finished& finished, const Flight& flight) {
+void Feeder::record(const json::Attempt& attempt) {
   if (log_ == nullptr) return;
-  const TextLine& job = file_.jobs()[finished.ticket];
   try {
-    log_->write({.line = job.number,
-                 .command = job.text,
-                 .number = flight.attempt,
-                 .status = finished.failure ? finished.failure->status() : 0,
-                 .time = loop_.now() - flight.started.value_or(loop_.now()),
-                 .failure = finished.failure});
+    log_->write(attempt);
   } catch (const Error& error) {
     log_ = nullptr;
     wind_down(error);

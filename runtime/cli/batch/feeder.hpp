@@ -5,8 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/cli/batch/job_file.hpp"
+#include "runtime/cli/batch/agenda.hpp"
+#include "runtime/cli/batch/job_list.hpp"
 #include "runtime/cli/batch/log.hpp"
+#include "runtime/cli/batch/results.hpp"
 #include "runtime/cli/batch/tally.hpp"
 #include "runtime/cli/session/session.hpp"
 
@@ -14,9 +16,8 @@ namespace muster::cli {
 
 class Feeder {
  public:
-  /// The log may be null. The jobs that are `done` are skipped.
-  Feeder(Loop& loop, Session& session, const JobFile& file, BatchLog* log, std::vector<bool> done,
-         std::uint32_t retries);
+  /// The log may be null.
+  Feeder(Loop& loop, Session& session, JobList& jobs, const BatchOptions& options, BatchLog* log, Successes before);
 
   /// Ends the session once every job has ended.
   void start();
@@ -25,34 +26,40 @@ class Feeder {
   void wind_down(const Error& why);
 
  private:
-  /// A job that the head has.
+  using Ticket = protocol::client::Ticket;
+
+  /// A job from its submission until its output is written.
   struct Flight {
-    std::uint32_t attempt = 1;
+    json::Attempt record;
     std::optional<Duration> started;
+    OutputStyle style;
   };
 
   void count_hosts();
   void size_window(const protocol::client::HostTable& table);
   void feed();
-  void submit(protocol::client::Ticket job, std::uint32_t attempt);
-  void land(const protocol::client::Finished& finished);
-  void retry_or_report(const Error& failure, const protocol::client::Finished& finished, std::uint32_t attempt);
-  void record(const protocol::client::Finished& finished, const Flight& flight);
+  void submit(Ticket job, std::uint32_t attempt);
+  void note(const protocol::client::Started& started);
+  void await_output(const protocol::client::Finished& finished);
+  void land(Ticket job, const json::Attempt& attempt, bool may_retry);
+  void give_up_on(Ticket job);
+  void record(const json::Attempt& attempt);
   bool stopping() const { return interruption_ || session_.presenter().status() != 0; }
+  bool has_halted() const { return options_.halt > 0 && tally_.failed >= options_.halt; }
   void redraw();
   void conclude();
 
   Loop& loop_;
   Session& session_;
-  const JobFile& file_;
+  const JobList& jobs_;
+  const BatchOptions& options_;
   BatchLog* log_;
-  std::vector<bool> done_;
-  std::uint32_t retries_;
+  Agenda agenda_;
+  ResultFolders folders_;
   bool on_terminal_ = ::isatty(STDERR_FILENO) == 1;
 
-  std::size_t next_ = 0;
   std::size_t window_ = 1;
-  std::map<protocol::client::Ticket, Flight> flights_;
+  std::map<Ticket, Flight> flights_;
   std::optional<Error> interruption_;
   Tally tally_;
   Duration began_{};

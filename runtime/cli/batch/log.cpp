@@ -2,64 +2,106 @@
 
 #include <sys/file.h>
 
+#include <filesystem>
 #include <fstream>
 #include <unordered_map>
 
+#include "framework/toolbox/words.hpp"
+#include "runtime/cli/files.hpp"
 #include "runtime/cli/output/writer.hpp"
 
 namespace muster::cli {
 
-BatchLog::BatchLog(std::string path)
-    : path_(std::move(path)), file_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
+namespace {
+
+constexpr std::size_t longest_recoded_log = std::size_t{1} << 30;
+
+/// After a crash a last record may lack its end, where some file systems leave zeros.
+bool was_cut(const std::string& last_line) {
+  return last_line.starts_with('\0') || (last_line.starts_with('{') && !json::is_whole(last_line));
+}
+
+}  // namespace
+
+void BatchLog::open() {
+  file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
   if (!file_) throw usage_error(os_error("cannot write to " + path_).cause(), "give --log another file");
   // A lock of this kind is not inherited by the head, which may outlive a killed client by a moment.
   if (::lockf(file_.get(), F_TEST, 0) != 0 && (errno == EACCES || errno == EAGAIN))
     throw usage_error("another batch is writing " + path_, "wait for it, or give --log another file");
 }
 
-std::vector<bool> BatchLog::read_successes(const std::vector<TextLine>& jobs) {
-  std::vector<bool> done(jobs.size());
-  std::unordered_map<std::string, std::size_t> moved;
-  const auto note = [&](const json::Attempt& success) {
-    const auto job = std::ranges::lower_bound(jobs, success.line, {}, &TextLine::number);
-    const auto index = static_cast<std::size_t>(job - jobs.begin());
-    if (job != jobs.end() && job->text == success.command && !done[index]) {
-      done[index] = true;
-    } else {
-      ++moved[success.command];
-    }
-  };
-
+void BatchLog::read_lines(const std::function<void(std::size_t, const std::string&)>& take) {
+  kept_bytes_ = 0;
   std::ifstream log(path_);
-  std::string text;
-  // A last line without its ending was cut short by a crash, after which some file systems leave zeros.
-  const auto was_cut = [&] { return log.eof() && (text.starts_with('{') || text.starts_with('\0')); };
-  for (std::size_t number = 1; std::getline(log, text) && !was_cut(); ++number) {
+  std::size_t number = 0;
+  for (std::string text; std::getline(log, text);) {
+    if (number == 0 && text.substr(0, 4).find('\0') != std::string::npos && text.find('{') != std::string::npos) {
+      for (const TextLine& line : muster::read_lines(path_, "log", longest_recoded_log)) {
+        take(line.number, line.text);
+        repair_ += line.text + '\n';
+      }
+      return;
+    }
+    // Lines that end in a lone carriage return come together.
+    const auto last_line = text.rfind('\r') + 1;
+    if (log.eof() && was_cut(text.substr(last_line))) text.resize(last_line);
+    *kept_bytes_ += static_cast<off_t>(text.size() + (log.eof() ? 0 : 1));
+    if (log.eof() && !text.empty()) repair_ = "\n";
+    for (const TextLine& line : decode_lines(text + '\n', path_)) take(++number, line.text);
+  }
+  if (log.bad()) throw os_error("cannot read " + path_);
+}
+
+Successes BatchLog::read_successes(const JobList& jobs) {
+  Successes successes{std::vector<bool>(jobs.size())};
+  std::unordered_map<std::string, std::size_t> moved;
+  read_lines([&](std::size_t number, const std::string& text) {
+    if (trim(text).empty()) return;
+    json::Attempt attempt;
     try {
-      if (const auto attempt = json::read_log_record(text); attempt.status == 0) note(attempt);
+      attempt = json::read_log_record(text);
     } catch (const Error& error) {
       throw error.at(concat(path_, ':', number));
     }
-    kept_bytes_ += static_cast<off_t>(text.size() + 1);
-  }
+    if (attempt.failure) return;
+    const auto job = jobs.job_on(attempt.line);
+    if (job && !successes.done[*job] && jobs.text_of(*job) == attempt.command) {
+      successes.done[*job] = true;
+    } else {
+      ++moved[attempt.command];
+      successes.stray_folders.insert(std::filesystem::path(attempt.output).filename());
+    }
+  });
 
-  for (std::size_t index = 0; index < jobs.size(); ++index) {
-    const auto match = done[index] ? moved.end() : moved.find(jobs[index].text);
+  for (std::size_t job = 0; job < jobs.size() && !moved.empty(); ++job) {
+    const auto match = successes.done[job] ? moved.end() : moved.find(jobs.text_of(job));
     if (match == moved.end()) continue;
-    done[index] = true;
+    successes.done[job] = true;
     if (--match->second == 0) moved.erase(match);
   }
-  return done;
+  return successes;
 }
 
 void BatchLog::begin() {
-  // Some file systems have no locks, and a pipe has no length.
+  // A copy, and not a new name, keeps a link, the permissions and another batch's view of the lock.
+  std::error_code failure;
+  const bool has_records =
+      std::filesystem::is_regular_file(path_, failure) && !std::filesystem::is_empty(path_, failure);
+  const bool starts_anew = !kept_bytes_ || (*kept_bytes_ == 0 && !repair_.empty());
+  if (has_records && starts_anew && !std::filesystem::copy_file(path_, unused_name(path_), failure))
+    throw Error(os_error("cannot keep a copy of " + path_, failure.value()).cause(), "give --log another file");
+  // Closing any descriptor of the file would drop this lock. Some file systems have none, and a pipe has no length.
   [[maybe_unused]] const int locked = ::lockf(file_.get(), F_TLOCK, 0);
-  if (::ftruncate(file_.get(), kept_bytes_) != 0 && errno != EINVAL) throw os_error("cannot write to " + path_);
+  if (::ftruncate(file_.get(), kept_bytes_.value_or(0)) != 0 && errno != EINVAL)
+    throw os_error("cannot write to " + path_);
+  append(std::exchange(repair_, {}));
 }
 
-void BatchLog::write(const json::Attempt& attempt) {
-  if (const int number = write_fully(file_.get(), json::log_record(attempt)); number != 0)
+void BatchLog::write(const json::Attempt& attempt) { append(json::log_record(attempt)); }
+
+void BatchLog::append(BytesView bytes) {
+  if (const int number = bytes.empty() ? 0 : write_fully(file_.get(), bytes); number != 0)
     throw Error(os_error("cannot write to " + path_, number).cause(), "make room, and run the batch with --resume");
 }
 

@@ -4,8 +4,8 @@ namespace muster::cli {
 
 using namespace protocol::client;
 
-Rehearsal::Rehearsal(Session& session, const JobFile& file, Callback on_passed)
-    : session_(session), file_(file), on_passed_(std::move(on_passed)) {
+Rehearsal::Rehearsal(Session& session, const JobList& jobs, Callback on_passed)
+    : session_(session), jobs_(jobs), on_passed_(std::move(on_passed)) {
   session_.send(AwaitHosts{});
 }
 
@@ -22,14 +22,14 @@ void Rehearsal::take(const Event& event) {
 void Rehearsal::take(const Finished& finished) {
   if (phase_ == Phase::awaiting_hosts)
     return finished.failure ? session_.fail(*finished.failure) : session_.send(ListHosts{});
-  if (finished.failure) return session_.fail(finished.failure->at(file_.place_of(finished.ticket)));
+  if (finished.failure) return session_.fail(finished.failure->at(jobs_.place_of(finished.ticket)));
   try_next();
 }
 
 void Rehearsal::try_next() {
-  if (next_example_ == file_.examples().size()) return pass();
-  const std::size_t job = file_.examples()[next_example_++];
-  Submit submit = file_.parse(job).submit;
+  if (next_example_ == jobs_.examples().size()) return pass();
+  const std::size_t job = jobs_.examples()[next_example_++];
+  Submit submit = jobs_.parse(job).submit;
   submit.ticket = static_cast<Ticket>(job);
   submit.plan = PlanForm::none;
   submit.dry_run = true;

@@ -2,7 +2,7 @@
 // never fit is refused before any job has started.
 #pragma once
 
-#include "runtime/cli/batch/job_file.hpp"
+#include "runtime/cli/batch/job_list.hpp"
 #include "runtime/cli/session/session.hpp"
 
 namespace muster::cli {
@@ -10,7 +10,7 @@ namespace muster::cli {
 class Rehearsal {
  public:
   /// Calls `on_passed`, or fails the session.
-  Rehearsal(Session& session, const JobFile& file, Callback on_passed);
+  Rehearsal(Session& session, const JobList& jobs, Callback on_passed);
 
   void take(const protocol::client::Event& event);
   bool is_over() const { return phase_ == Phase::over; }
@@ -23,7 +23,7 @@ class Rehearsal {
   void pass();
 
   Session& session_;
-  const JobFile& file_;
+  const JobList& jobs_;
   Callback on_passed_;
   Phase phase_ = Phase::awaiting_hosts;
   std::size_t next_example_ = 0;

@@ -7,13 +7,14 @@ namespace muster::cli {
 
 std::string Tally::progress_bar(Duration elapsed) const {
   constexpr std::size_t width = 30;
-  const std::size_t run = succeeded + failed;
-  std::string bar((skipped + run) * width / std::max<std::size_t>(total, 1), '#');
+  const std::size_t run = succeeded + failed + skipped;
+  std::string bar((done_before + run) * width / std::max<std::size_t>(total, 1), '#');
   bar.resize(width, '.');
-  std::string text = concat('[', bar, "] ", skipped + run, '/', total);
+  std::string text = concat('[', bar, "] ", done_before + run, '/', total);
   if (failed > 0) text += concat(", ", failed, " failed");
   if (run > 0) {
-    const Duration left = elapsed / static_cast<Duration::rep>(run) * static_cast<Duration::rep>(total - skipped - run);
+    const Duration left =
+        elapsed / static_cast<Duration::rep>(run) * static_cast<Duration::rep>(total - done_before - run);
     text += concat(", about ", readable_time(left), " left");
   }
   return text;
@@ -22,8 +23,10 @@ std::string Tally::progress_bar(Duration elapsed) const {
 std::string Tally::summary(Duration elapsed) const {
   std::string text =
       concat("muster: ", wording::counted(total, "job"), " in ", readable_time(elapsed), ": ", succeeded, " succeeded");
-  if (skipped > 0) text += concat(", ", skipped, " had succeeded before");
-  if (const auto rest = total - skipped - succeeded - failed; rest > 0) text += concat(", ", rest, " did not finish");
+  if (done_before > 0) text += concat(", ", done_before, " had succeeded before");
+  if (const auto rest = total - done_before - succeeded - failed - skipped; rest > 0)
+    text += concat(", ", rest, " did not finish");
+  if (skipped > 0) text += concat(", ", skipped, " skipped");
   if (failed > 0) text += concat(", ", failed, " failed (", wording::numbered("line", failed_lines), ')');
   return text + '\n';
 }

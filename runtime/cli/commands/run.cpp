@@ -45,11 +45,15 @@ class Run {
     session.forward_signals();
     reach_head(session);
     submit_.spec.supervision.stops_for_debugger = mpir::is_debugged() && !line_.detach;
+    submit_.confirms_output = session.is_on_dvm();
     session.send(submit_);
 
     const Handle resizing =
         submit_.spec.streams.terminal || submit_.spec.streams.interactive ? follow_terminal(session) : nullptr;
-    InputPump input(system_.loop(), source, [&](Bytes bytes) { session.send(Input{0, std::move(bytes)}); });
+    InputPump input(system_.loop(), source, [&](Result<Bytes> block) {
+      if (!block.ok()) return session.send(Interrupt{block.error()});
+      session.send(Input{0, std::move(block.value())});
+    });
     mpir::Starter starter(system_.loop(), submit_.spec.supervision.stops_for_debugger,
                           std::bind_front(&Session::send, &session));
     auto on_event = [&](const Event& event) {
@@ -85,8 +89,9 @@ class Run {
 
   InputPump::Source choose_streams() {
     using Taker = protocol::StreamOptions::Input;
-    if (line_.detach || line_.dry_run) return InputPump::Source::nothing;
     protocol::StreamOptions& streams = submit_.spec.streams;
+    streams.is_shared = line_.detach || is_one_file(STDOUT_FILENO, STDERR_FILENO);
+    if (line_.detach || line_.dry_run) return InputPump::Source::nothing;
     if (const auto size = prints_events() ? std::nullopt : terminal_size()) {
       streams.terminal = ::isatty(STDOUT_FILENO) == 1;
       streams.rows = size->ws_row;
@@ -171,7 +176,7 @@ class Run {
       terminal_.use(false);
       if (const std::string file = input.hung_file(); finished->failure && !file.empty())
         session.presenter().report(while_waiting_for(file, Error("the job's input has stalled")));
-      session.end(finished->failure ? finished->failure->status() : 0);
+      session.end_when_written(finished->failure ? finished->failure->status() : 0);
     } else if (std::holds_alternative<Started>(event) || std::holds_alternative<Queued>(event)) {
       if (on_admitted_) detach(session.presenter());
       if (std::holds_alternative<Started>(event)) input.start();

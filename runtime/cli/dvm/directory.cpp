@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 
 #include <filesystem>
+#include <set>
 #include <thread>
 
 #include "framework/toolbox/words.hpp"
+#include "runtime/cli/files.hpp"
 #include "runtime/cli/session/local_socket.hpp"
 #include "runtime/head/placement/allocation.hpp"
 
@@ -94,10 +96,38 @@ DvmConnection DvmDirectory::connect(const std::string& typed, Stay stay) {
     const std::string address = stay == Stay::brief ? files.control_address() : short_path(name, job_socket);
     if (Descriptor socket = files.control ? connect_locally(address, SOCK_STREAM) : Descriptor())
       return {std::move(socket), std::move(files)};
+    if (auto connection = connect_by_lifeline(name, stay)) return std::move(*connection);
     if (const State state = state_of(name); state != State::running) throw not_running(name, state);
     std::this_thread::sleep_for(lock_pause);
   }
   throw Error(concat("DVM ", name, " does not answer"), "if it was started on another host, run this command there");
+}
+
+/// A scheduler may give each of its jobs a private folder of the same name. The DVMs there are not this directory's.
+std::vector<Lifeline> DvmDirectory::lifelines() const {
+  auto all = lifelines_in(path_);
+  std::erase_if(all, [this](const Lifeline& one) {
+    struct stat about {};
+    const bool is_removed = ::fstat(one.log.get(), &about) == 0 && about.st_nlink == 0;
+    return !is_removed && !same_file(one.log.get(), files_of(one.name).log.get());
+  });
+  return all;
+}
+
+std::optional<DvmConnection> DvmDirectory::connect_by_lifeline(const std::string& name, Stay stay) const {
+  for (auto& [its_name, for_jobs, for_control, log] : lifelines()) {
+    Descriptor socket =
+        its_name == name ? connect_locally(stay == Stay::brief ? for_control : for_jobs, SOCK_STREAM) : Descriptor();
+    if (socket) return DvmConnection{std::move(socket), {name, {}, std::move(log), for_control}};
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> DvmDirectory::running() const {
+  const auto with_files = names_in(State::running);
+  std::set<std::string> names(with_files.begin(), with_files.end());
+  for (const Lifeline& one : lifelines()) names.insert(one.name);
+  return {names.begin(), names.end()};
 }
 
 DvmHead::Files DvmDirectory::files_of(const std::string& name) const {
@@ -122,7 +152,9 @@ std::vector<std::string> DvmDirectory::candidates() const {
 std::string DvmDirectory::name_meant(const std::string& typed) const {
   if (!typed.empty() && typed != plain_default) return typed;
   const bool is_in_job = default_name_ != plain_default;
-  if ((is_in_job || !typed.empty()) && state_of(default_name_) == State::running) return default_name_;
+  if ((is_in_job || !typed.empty()) &&
+      (state_of(default_name_) == State::running || std::ranges::count(running(), default_name_) > 0))
+    return default_name_;
   auto names = candidates();
   if (!typed.empty())
     std::erase_if(names, [&](auto& name) { return name != typed && !name.starts_with(jobs_default); });
@@ -156,7 +188,8 @@ Descriptor DvmDirectory::try_to_lock(const std::string& name) {
 DvmDirectory::Claim DvmDirectory::claim(const std::string& name) {
   check_dvm_name(name);
   std::string earlier_log;
-  for (int attempt = 0; attempt < lock_attempts; ++attempt) {
+  const bool is_taken = std::ranges::count(lifelines(), name, &Lifeline::name) > 0;
+  for (int attempt = 0; attempt < lock_attempts && !is_taken; ++attempt) {
     Descriptor lock = try_to_lock(name);
     if (lock && is_empty(lock)) {
       remove_sockets(name);
@@ -176,11 +209,8 @@ DvmDirectory::Claim DvmDirectory::claim(const std::string& name) {
                     concat("choose another name, or end it with `muster stop --dvm ", name, '`'));
 }
 
-/// As NAME.log.1, or with the first number after that which is free.
 std::string DvmDirectory::put_log_aside(const std::string& name) const {
-  std::string aside;
-  for (int number = 1; aside.empty() || ::access(aside.c_str(), F_OK) == 0; ++number)
-    aside = concat(log_path(name), '.', number);
+  std::string aside = unused_name(log_path(name));
   if (::rename(log_path(name).c_str(), aside.c_str()) != 0) throw os_error("cannot rename " + log_path(name));
   return aside;
 }

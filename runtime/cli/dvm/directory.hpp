@@ -1,6 +1,7 @@
 // Where a user's DVMs are found: TMPDIR/muster-dvms-UID, with NAME.socket, NAME.control and NAME.log for each. A DVM's
 // processes hold a lock on its log, and remove all three when they stop in good order. So a log that is not locked is
-// that of a DVM that has died. It stays until the user removes it, unless it is empty.
+// that of a DVM that has died. It stays until the user removes it, unless it is empty. A DVM whose files
+// somebody else has removed is found by its lifeline.
 #pragma once
 
 #include <muster/descriptor.hpp>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "framework/mca/registry.hpp"
+#include "runtime/cli/dvm/lifelines.hpp"
 #include "runtime/cli/session/dvm_head.hpp"
 
 namespace muster::cli {
@@ -46,7 +48,8 @@ class DvmDirectory {
   void release(const std::string& name) const;
   /// The same, but the log stays, and so does the directory.
   void remove_sockets(const std::string& name) const;
-  std::vector<std::string> running() const { return names_in(State::running); }
+  std::vector<std::string> running() const;
+  const std::string& path() const { return path_; }
   std::string log_path(const std::string& name) const { return concat(path_, '/', name, ".log"); }
 
  private:
@@ -57,6 +60,8 @@ class DvmDirectory {
   /// Clears what is stale.
   State state_of(const std::string& name) const;
   std::vector<std::string> names_in(State state) const;
+  std::vector<Lifeline> lifelines() const;
+  std::optional<DvmConnection> connect_by_lifeline(const std::string& name, Stay stay) const;
   std::vector<std::string> candidates() const;
   std::string name_meant(const std::string& typed) const;
   Error not_running(const std::string& name, State state) const;

@@ -12,7 +12,7 @@ namespace muster::cli {
 
 namespace {
 
-constexpr std::size_t descriptors_of_head = 24;
+constexpr std::size_t descriptors_of_head = 28;
 /// A rank's streams and wire-up, and those of a job that has only this rank.
 constexpr std::size_t descriptors_per_slot = 8;
 /// The link, and the streams of the agent that started it.

@@ -110,6 +110,10 @@ struct Station {
                         " clients at a time, so others have to wait; raise `ulimit -Hn`"));
     });
     const Door control_door(loop, head, std::move(claim.control_listener), capacities.control);
+    auto [for_jobs, for_control] =
+        open_lifelines(plan.directory.path(), claim.lock, std::hash<Bytes>()(registry.services().random(8)));
+    const Door spare_job_door(loop, head, std::move(for_jobs), capacities.jobs);
+    const Door spare_control_door(loop, head, std::move(for_control), capacities.control);
     std::optional<Beacon> beacon;
     if (plan.meeting_place) beacon.emplace(registry, std::move(plan.meeting_place), plan.setup.key, head.contact());
 

@@ -1,8 +1,10 @@
 #include "runtime/cli/options/command_line.hpp"
 
 #include "framework/mca/frameworks.hpp"
+#include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/text_file.hpp"
 #include "framework/toolbox/words.hpp"
+#include "runtime/cli/batch/template.hpp"
 #include "runtime/cli/options/component_options.hpp"
 #include "runtime/cli/options/hints.hpp"
 
@@ -27,6 +29,18 @@ class Parser {
     line_.operands.insert(line_.operands.end(), rest_.begin(), rest_.end());
   }
 
+  /// Options, and then all other words as operands.
+  void read_template() {
+    read_options(line_.programs.front());
+    line_.operands.assign(rest_.begin(), rest_.end());
+  }
+
+  /// Returns how many words there are behind them.
+  std::size_t read_leading_options(ProgramLine& program) {
+    read_options(program);
+    return rest_.size();
+  }
+
   /// Options, a program and its arguments, and after each colon the same again. Each starts as a copy of `start`.
   std::vector<ProgramLine> read_programs(const ProgramLine& start) {
     std::vector<ProgramLine> programs;
@@ -47,7 +61,9 @@ class Parser {
     while (!rest_.empty() && rest_.front().size() > 1 && rest_.front().starts_with('-')) {
       const std::string& word = take();
       if (word == "--") return false;
-      read_option(word, program);
+      const bool is_joined_count =
+          (places_ & in(Verb::batch)) != 0 && word.starts_with("-j") && whole_number<unsigned>(word.substr(2));
+      read_option(is_joined_count ? "-j=" + word.substr(2) : word, program);
     }
     if (!rest_.empty()) refuse_false_dash(rest_.front());
     return true;
@@ -208,7 +224,9 @@ void check_combination(const CommandLine& line) {
             "--interactive needs --stdin to name one rank");
   refuse_if(streams.interactive && (line.detach || line.style.only_to_files),
             "--interactive does not go with --detach, or with output that goes only to files");
-  refuse_if(line.resume && line.log.empty(), "--resume needs --log FILE");
+  refuse_if(!line.batch.name.empty() || !line.batch.after.empty() || (line.verb == Verb::run && line.batch.uses_shell),
+            "--name, --after and --shell are for the lines of a batch, and not of an app file");
+  refuse_if(line.batch.resume && line.batch.log.empty(), "--resume needs --log FILE");
   refuse_if(line.verb == Verb::batch && !line.dvm.empty() && line.programs.front().names_hosts(),
             "a batch on a DVM uses that DVM's hosts; name hosts on the lines that need them");
   const bool is_joining =
@@ -219,6 +237,17 @@ void check_combination(const CommandLine& line) {
   refuse_if(!meeting.interface.empty() && meeting.group.empty(), "--interface needs --multicast");
 }
 
+CommandLine start_of_line(const CommandLine& batch) {
+  CommandLine line = batch;
+  line.verb = Verb::run;
+  line.job.has_company = line.job.streams.is_shared = true;
+  line.dry_run = false;
+  // The batch's own hosts are those of its daemons.
+  line.programs.front().placement.hosts.clear();
+  line.programs.front().placement.hostfiles.clear();
+  return line;
+}
+
 }  // namespace
 
 CommandLine parse_command_line(Verb verb, Words words, const std::function<void(const CommandLine&)>& before_files) {
@@ -227,6 +256,9 @@ CommandLine parse_command_line(Verb verb, Words words, const std::function<void(
   parser.before_files = before_files;
   if (verb == Verb::run) {
     line.programs = parser.read_programs({});
+  } else if (verb == Verb::batch && std::ranges::any_of(words, Template::is_separator)) {
+    parser.read_template();
+    line.batch.has_template = std::ranges::any_of(line.operands, Template::is_separator);
   } else {
     parser.read_command();
   }
@@ -234,21 +266,33 @@ CommandLine parse_command_line(Verb verb, Words words, const std::function<void(
   if (!line.app_file.empty()) before_files(line);
   if (verb == Verb::run) {
     complete_job(line);
-  } else {
+  } else if (!line.batch.has_template) {
     check_operands(line);
   }
   check_combination(line);
   return line;
 }
 
+CommandLine parse_batch_line(const CommandLine& batch, std::string_view text) {
+  const auto words = split_words(text);
+  const auto may_be_shell = [](const std::string& word) { return word.ends_with("-shell"); };
+  if (!batch.batch.uses_shell && std::ranges::none_of(words, may_be_shell)) return parse_batch_line(batch, words);
+
+  CommandLine line = start_of_line(batch);
+  const std::size_t command_words = Parser(line, in_file_line, words).read_leading_options(line.programs.front());
+  if (!line.batch.uses_shell || command_words == 0) return parse_batch_line(batch, words);
+  for (std::size_t option = command_words; option < words.size(); ++option) {
+    text = trim(text);
+    detail::take_word(text);
+  }
+  line.programs.front().arguments = {"sh", "-c", std::string(trim(text))};
+  complete_job(line);
+  return line;
+}
+
 CommandLine parse_batch_line(const CommandLine& batch, Words words) {
-  CommandLine line = batch;
-  line.verb = Verb::run;
-  line.job.has_company = true;
-  // The batch's own hosts are those of its daemons.
-  ProgramLine start = batch.programs.front();
-  start.placement.hosts.clear();
-  start.placement.hostfiles.clear();
+  CommandLine line = start_of_line(batch);
+  const ProgramLine start = line.programs.front();
   line.programs = Parser(line, in_file_line, words).read_programs(start);
   complete_job(line);
   return line;

@@ -71,6 +71,24 @@ struct InfoOptions {
   std::string component;
 };
 
+struct BatchOptions {
+  std::uint32_t retries = 0;
+  std::string log;
+  bool resume = false;
+  /// 0 for no limit, as is the next.
+  std::uint32_t most_at_once = 0;
+  /// So many failures start no further job.
+  std::uint32_t halt = 0;
+  std::string results;
+  bool uses_shell = false;
+  /// The operands are a template, and no file.
+  bool has_template = false;
+
+  /// These two are a line's.
+  std::string name;
+  std::vector<std::string> after;
+};
+
 struct ComponentOption;
 struct Option;
 
@@ -114,9 +132,7 @@ struct CommandLine {
   bool foreground = false;
   Meeting meeting;
 
-  std::uint32_t retries = 0;
-  std::string log;
-  bool resume = false;
+  BatchOptions batch;
 
   InfoOptions info;
   std::string language;
@@ -128,6 +144,8 @@ CommandLine parse_command_line(Verb verb, std::span<const std::string> words,
                                const std::function<void(const CommandLine&)>& before_files);
 
 /// Reads one line of a batch file, over the options that `batch` holds for all lines.
+CommandLine parse_batch_line(const CommandLine& batch, std::string_view text);
+/// The same for a template's words, which are ready for the shell if they need one.
 CommandLine parse_batch_line(const CommandLine& batch, std::span<const std::string> words);
 
 }  // namespace muster::cli

@@ -34,27 +34,27 @@ constexpr std::array host_options{
 };
 
 constexpr std::array placement_options{
-    Option{"n np c", "N", for_a_job, "The number of ranks; by default one a slot",
+    Option{"n np c", "N", for_all_jobs, "The number of ranks; by default one a slot",
            [](const Given& g) { g.program.placement.count = count_in(g); }},
-    Option{"N npernode", "N", for_a_job, "The number of ranks on each host",
+    Option{"N npernode", "N", for_all_jobs, "The number of ranks on each host",
            [](const Given& g) { g.program.placement.per_host = count_in(g); }},
-    Option{"ppn perhost grr", "N", for_a_job, "The same as -N, but a larger -n goes round the hosts again",
+    Option{"ppn perhost grr", "N", for_all_jobs, "The same as -N, but a larger -n goes round the hosts again",
            [](const Given& g) {
              g.program.placement.per_host = count_in(g);
              g.program.placement.per_host_wraps = true;
            }},
     Option{"map-by mapby", "slot|node|hwthread|core|l1cache|l2cache|l3cache|numa|package|gpu|seq|ppr:N:OBJECT",
-           for_a_job,
+           for_all_jobs,
            "How ranks are dealt out; :PE=N, :SPAN, :OVERSUBSCRIBE, :NOLOCAL and :HWTCPUS may follow. PRRTE's device= "
            "works too",
            [](const Given& g) { g.program.placement.map_by = g.value; }},
-    Option{"rank-by rankby", "slot|node|fill|span", for_a_job, "How the placed ranks are numbered",
+    Option{"rank-by rankby", "slot|node|fill|span", for_all_jobs, "How the placed ranks are numbered",
            [](const Given& g) { g.program.placement.rank_by = g.value; }},
-    Option{"bind-to bindto", "none|hwthread|core|l1cache|l2cache|l3cache|numa|package", for_a_job,
+    Option{"bind-to bindto", "none|hwthread|core|l1cache|l2cache|l3cache|numa|package", for_all_jobs,
            "What each rank is bound to; :overload-allowed and :if-supported may follow. Hydra's core:2 and user:0,1 "
            "work too",
            [](const Given& g) { g.program.placement.bind_to = g.value; }},
-    Option{"cpus-per-rank cpus-per-proc", "N", for_a_job, "Bind each rank to N cores",
+    Option{"cpus-per-rank cpus-per-proc", "N", for_all_jobs, "Bind each rank to N cores",
            [](const Given& g) { g.program.placement.cpus_per_rank = count_in(g); }},
     Option{"gpus-per-rank gpus-per-proc g", "N", for_all_jobs,
            "Give each rank N GPUs and the cores beside them; without -n, fill the GPUs",
@@ -163,11 +163,28 @@ constexpr std::array dvm_options{
 
 constexpr std::array batch_options{
     Option{"retries", "N", in(batch), "Run a job that fails up to N more times",
-           [](const Given& g) { g.line.retries = parse_number(g.value, 0, 1'000'000); }},
+           [](const Given& g) { g.line.batch.retries = parse_number(g.value, 0, 1'000'000); }},
     Option{"log", "FILE", in(batch), "Record each job's result as a line of JSON",
-           [](const Given& g) { g.line.log = g.value; }},
+           [](const Given& g) { g.line.batch.log = g.value; }},
     Option{"resume", "", in(batch), "Skip the jobs that have succeeded according to --log",
-           [](const Given& g) { g.line.resume = true; }},
+           [](const Given& g) { g.line.batch.resume = true; }},
+    Option{"results", "DIR", in(batch),
+           "Write each job's output only to DIR/NAME/stdout and stderr; without a name, its line",
+           [](const Given& g) { g.line.batch.results = g.value; }},
+    Option{"group", "", in(batch), "Print each job's output in one piece, when it has ended",
+           [](const Given& g) { g.line.style.is_grouped = true; }},
+    Option{"j jobs", "N", in(batch), "Run no more than N jobs at once",
+           [](const Given& g) { g.line.batch.most_at_once = parse_number(g.value, 0, 1'000'000); }},
+    Option{"halt", "N", in(batch), "Start no further job once N have failed",
+           [](const Given& g) { g.line.batch.halt = parse_halt(g.value); }},
+    Option{"dry-run", "", in(batch), "Print the commands that would run",
+           [](const Given& g) { g.line.dry_run = true; }},
+    Option{"shell", "", in(batch) | in_file_line, "Run the command through sh; a template's values stay text",
+           [](const Given& g) { g.line.batch.uses_shell = true; }},
+    Option{"name", "NAME", in_file_line, "On a line: the job's name, for --after and --results",
+           [](const Given& g) { g.line.batch.name = g.value; }},
+    Option{"after", "NAME,...", in_file_line, "On a line: run the job when these have succeeded",
+           [](const Given& g) { std::ranges::copy(split(g.value, ','), std::back_inserter(g.line.batch.after)); }},
 };
 
 constexpr std::array meeting_options{

@@ -53,6 +53,12 @@ std::uint16_t parse_port(std::string_view text) {
   return static_cast<std::uint16_t>(parse_number(text, 1, std::numeric_limits<std::uint16_t>::max()));
 }
 
+std::uint32_t parse_halt(std::string_view text) {
+  constexpr std::string_view soon = "soon,fail=";
+  if (text.starts_with("now,")) throw usage_error("Muster lets the running jobs finish", "give soon,fail=N, or just N");
+  return parse_number(text.starts_with(soon) ? text.substr(soon.size()) : text, 1, std::numeric_limits<int>::max());
+}
+
 std::uint64_t parse_memory(std::string_view text) {
   const std::int64_t bytes = mca::parse_size(text);
   // Slurm reads a bare number as mebibytes.

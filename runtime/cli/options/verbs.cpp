@@ -29,9 +29,11 @@ constexpr std::array all_verbs{
     VerbInfo{Verb::kill, "kill", "JOB", 1, 1, "End a job",
              "Sends SIGTERM, and SIGKILL after the grace period. Returns once the job has ended."},
     VerbInfo{Verb::wait, "wait", "JOB", 1, 1, "Wait for a job", "Exits with the job's own status."},
-    VerbInfo{Verb::batch, "batch", "FILE", 1, 1, "Run many jobs, one a line, packed onto free slots",
+    VerbInfo{Verb::batch, "batch", "FILE | PROGRAM [ARGS] ::: VALUES ...", 1, 1,
+             "Run many jobs, packed onto free slots",
              "A line holds the words that would follow `muster run`, quoted as in a shell but not run through one. A "
-             "line that gives no size runs one rank. FILE may be - for standard input. Every line is checked before "
+             "line that gives no size runs one rank. FILE may be - for standard input. With ::: or :::: FILE, PROGRAM "
+             "runs for each combination of values, which {}, {1}, {.} and {/} stand for. Every line is checked before "
              "any runs. The status is 0 if all jobs succeeded, and 1 if some failed."},
     VerbInfo{Verb::join, "join", "", 0, 0, "Make this host a worker of a DVM, without ssh",
              "Needs the DVM's key file, and either --head or --multicast. Waits for the head if that has not started, "

@@ -260,13 +260,20 @@ std::string log_record(const Attempt& attempt) {
               {"line", attempt.line},
               {"command", attempt.command},
               {"attempt", attempt.number},
-              {"status", attempt.status},
+              {"status", attempt.failure ? attempt.failure->status() : 0},
               {"time", timestamp()},
               {"seconds", seconds_in(attempt.time)},
-              {"error", error_or_null(attempt.failure)}};
+              {"error", error_or_null(attempt.failure)},
+              {"job", number_or_null(attempt.job)},
+              {"hosts", names_in(attempt.hosts)},
+              {"cpu_seconds", attempt.usage ? Json(seconds_in(attempt.usage->cpu_time)) : Json()},
+              {"peak_bytes", attempt.usage ? Json(attempt.usage->peak_bytes) : Json()},
+              {"output", text_or_null(attempt.output)}};
   if (!dumped_exactly(record["command"])) record["base64"] = base64_of(attempt.command);
   return dumped(record);
 }
+
+bool is_whole(std::string_view document) { return Json::accept(document); }
 
 Attempt read_log_record(std::string_view text) {
   try {
@@ -278,7 +285,8 @@ Attempt read_log_record(std::string_view text) {
     return {
         .line = record.at("line"),
         .command = record.contains("base64") ? from_base64(record["base64"]) : record.at("command").get<std::string>(),
-        .status = record.at("status")};
+        .failure = record.at("status").get<int>() != 0 ? std::optional(Error()) : std::nullopt,
+        .output = record.value("output", Json()).is_string() ? record["output"].get<std::string>() : ""};
   } catch (const Json::exception&) {
     throw no_log_record();
   }

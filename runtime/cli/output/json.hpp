@@ -30,13 +30,19 @@ struct Attempt {
   std::uint64_t line = 0;
   std::string command;
   std::uint32_t number = 1;
-  int status = 0;
   Duration time{};
   std::optional<Error> failure;
+  /// 0, empty or nothing for a job that did not get so far.
+  JobId job = 0;
+  HostList hosts;
+  /// The CPU time of all ranks, and the highest peak.
+  std::optional<Usage> usage;
+  std::string output;
 };
 
 std::string log_record(const Attempt& attempt);
-/// Fills in the line, the command and the status, or throws a usage error.
+bool is_whole(std::string_view document);
+/// Fills in the line, the command, the output and whether it has failed, or throws a usage error.
 Attempt read_log_record(std::string_view text);
 
 }  // namespace muster::cli::json

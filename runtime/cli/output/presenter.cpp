@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "framework/toolbox/numbers.hpp"
 #include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/output/format.hpp"
@@ -24,13 +25,16 @@ std::string prefix_for(const OutputStyle& style, const protocol::Output& output)
   return prefix;
 }
 
+bool has_own_folder(const OutputStyle& style, const Started& job) { return style.folder_per_job || job.is_spawned; }
+
 /// Ranks are padded with zeros, so that the folders sort.
-std::string file_for(const OutputStyle& style, const protocol::Output& output, std::uint32_t size, bool spawned) {
-  std::string rank = std::to_string(output.rank);
-  rank.insert(0, std::max(std::to_string(size - 1).size(), rank.size()) - rank.size(), '0');
-  const std::string job = style.folder_per_job || spawned ? concat('/', output.job) : "";
-  return concat(style.folder, job, "/rank.", rank, '/', name_of(output.stream));
+Destination file_for(const OutputStyle& style, const protocol::Output& output, const Started& job) {
+  const std::string folder = folder_for(style, job);
+  const std::string rank = zero_padded(output.rank, std::to_string(job.size - 1).size());
+  return {.path = concat(folder, "/rank.", rank, '/', name_of(output.stream)), .folder = folder};
 }
+
+std::uint64_t group_of(Ticket ticket) { return std::uint64_t{ticket} + 1; }
 
 Error stuck_on(const std::string& file) { return while_waiting_for(file, Error("dropped the rest of the output")); }
 
@@ -40,11 +44,14 @@ std::string host_of(const Started& job, protocol::DaemonId daemon) {
 
 }  // namespace
 
+std::string folder_for(const OutputStyle& style, const Started& job) {
+  return has_own_folder(style, job) ? concat(style.folder, '/', job.number) : style.folder;
+}
+
 Presenter::Presenter(Loop& loop, Presentation presentation)
     : loop_(loop),
       presentation_(std::move(presentation)),
-      writer_(loop, {.on_credit = [this](const protocol::Credit& credit) { request_(credit); },
-                     .on_failure = [this](const Error& why) { on_write_failure(why); },
+      writer_(loop, {.on_failure = [this](const Error& why) { on_write_failure(why); },
                      .on_stuck_file = [this](const std::string& path) { report(stuck_on(path)); }}) {}
 
 bool Presenter::present(const Event& event, Payload payload) {
@@ -66,6 +73,31 @@ bool Presenter::present(const Event& event, Payload payload) {
 int Presenter::status() const {
   if (write_failure_) return write_failure_->status();
   return writer_.has_given_up() ? status::timeout : 0;
+}
+
+void Presenter::when_written(std::function<void(const std::optional<Error>&)> callback) {
+  auto conclude = [this, callback = std::move(callback)] {
+    if (write_failure_ || !writer_.has_given_up()) return callback(write_failure_);
+    callback(Error("the rest of the output was dropped, since nothing took it", {}, status::timeout));
+  };
+  writer_.write({.on_written = std::move(conclude), .action = OutputWriter::Action::close});
+}
+
+const OutputStyle& Presenter::style_of(const Submission& submission) const {
+  return submission.style ? *submission.style : presentation_.style;
+}
+
+/// Also for a job that will write nothing, or it would seem to have written what is there. A restart writes on.
+void Presenter::claim_folders(const Started& started) {
+  using enum OutputWriter::Action;
+  Submission& submission = submissions_[started.ticket];
+  const OutputStyle& style = style_of(submission);
+  const auto claim = [&](const std::string& folder, OutputWriter::Action action) {
+    if (submission.folders.insert(folder).second) writer_.write({.to = {.folder = folder}, .action = action});
+  };
+  if (!style.folder.empty())
+    claim(folder_for(style, started), has_own_folder(style, started) ? claim_folder : claim_ranks);
+  if (!style.results.empty()) claim(style.results, claim_results);
 }
 
 void Presenter::set_style(Ticket ticket, OutputStyle style) { submissions_[ticket].style = std::move(style); }
@@ -99,6 +131,7 @@ void Presenter::show(const Started& started) {
   forget_retired();
   submissions_[started.ticket].jobs.push_back(started.job);
   jobs_[started.job] = started;
+  if (!presentation_.dry_run) claim_folders(started);
   if (presentation_.events) record(json::event(started));
   if (presentation_.timeout == Duration::zero() || time_limit_) return;
   // A reader may take its time over a job that has ended in time. A file that takes nothing is never waited for.
@@ -127,6 +160,9 @@ void Presenter::show(const Finished& finished) {
   const Submission submission = std::move(submissions_[finished.ticket]);
   submissions_.erase(finished.ticket);
   retire(submission.jobs);
+  if (style_of(submission).is_grouped) screen_.end_group(group_of(finished.ticket));
+  for (const std::string& folder : submission.folders)
+    writer_.write({.to = {.folder = folder}, .action = OutputWriter::Action::close});
   for (const RankFailed& failed : submission.survived) {
     const std::string last_lines = failed.evidence ? last_lines_.of(*failed.evidence) : "";
     if (!last_lines.empty()) report(Error(last_lines).at(failed.why.place()));
@@ -152,7 +188,7 @@ void Presenter::show(const Stacks& stacks) {
 
 void Presenter::show(const JobUsage& usage) {
   if (presentation_.events) record(json::event(usage));
-  screen_.lines(Stream::error, usage_table(usage));
+  if (presentation_.reports_failures) screen_.lines(Stream::error, usage_table(usage));
 }
 
 void Presenter::show(const Notice& notice) {
@@ -181,11 +217,11 @@ void Presenter::show_output(protocol::Output output, Payload payload) {
   const protocol::Credit credit{output.job, output.daemon, output.block};
   const Started& job = jobs_[output.job];
   const Submission& submission = submissions_[job.ticket];
-  const OutputStyle& style = submission.style ? *submission.style : presentation_.style;
+  const OutputStyle& style = style_of(submission);
   // All attempts have one tag, and write on in the same files.
   output.job = job.number;
-  std::string path = style.folder.empty() ? "" : file_for(style, output, job.size, job.is_spawned);
-  if (!payload.empty() && !path.empty()) writer_.write({{.path = path}, payload.bytes()});
+  Destination kept = style.folder.empty() ? Destination() : file_for(style, output, job);
+  if (!payload.empty() && !style.folder.empty()) writer_.write({kept, payload.bytes()});
   const auto expanded = [&](const std::string& pattern) -> std::string {
     if (pattern.empty()) return {};
     const auto group = static_cast<std::size_t>(std::ranges::find(submission.jobs, job.job) - submission.jobs.begin());
@@ -194,28 +230,35 @@ void Presenter::show_output(protocol::Output output, Payload payload) {
   };
   const std::string& file = style.files.at(static_cast<std::size_t>(output.stream));
   const std::string prefix = prefix_for(style, output) + expanded(style.prefix);
-  if (!file.empty()) path = expanded(file);
-  if (!payload.empty() && !file.empty()) write_file(path, output, payload, prefix);
-  if (style.only_to_files || (!file.empty() && !style.copies_files)) {
+  if (!file.empty()) write_with_prefix(kept = {.path = expanded(file)}, output, payload, prefix);
+  if (!style.results.empty()) {
+    kept = {.path = concat(style.results, '/', name_of(output.stream)), .folder = style.results};
+    write_with_prefix(kept, output, payload, prefix);
+  }
+  if (style.only_to_files || !style.results.empty() || (!file.empty() && !style.copies_files)) {
     if (output.stream == Stream::error || job.merges_error)
-      last_lines_.add(job.number, job.size, output.rank, path, payload.bytes().view());
+      last_lines_.add(job.number, job.size, output.rank, kept.path, payload.bytes().view());
+  } else if (style.is_grouped) {
+    const int descriptor = output.stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO;
+    write_with_prefix({.descriptor = descriptor, .group = group_of(job.ticket)}, output, payload, prefix);
   } else if (presentation_.events != STDOUT_FILENO) {
     screen_.output(output, std::move(payload), prefix);
   } else if (!payload.empty()) {
     record(json::event(output, host_of(job, output.daemon), payload.bytes().view()), false);
   }
-  if (output.wants_credit) writer_.write({.to = {STDOUT_FILENO}, .credit = credit});
+  if (output.wants_credit) writer_.write({.to = {STDOUT_FILENO}, .on_written = [this, credit] { request_(credit); }});
 }
 
-void Presenter::write_file(std::string path, const protocol::Output& output, Payload& payload,
-                           const std::string& prefix) {
+void Presenter::write_with_prefix(Destination to, const protocol::Output& output, Payload& payload,
+                                  const std::string& prefix) {
+  if (payload.empty()) return;
   Buffer bytes = payload.bytes();
   if (!prefix.empty()) {
     const std::tuple source(output.job, output.rank, output.stream);
     bytes = Buffer(with_prefix(bytes.view(), prefix, open_lines_in_files_.erase(source) == 0));
     if (!output.ends_line) open_lines_in_files_.insert(source);
   }
-  writer_.write({{.path = std::move(path)}, std::move(bytes)});
+  writer_.write({std::move(to), std::move(bytes)});
 }
 
 void Presenter::record(std::string json_line, bool is_message) {

@@ -28,6 +28,9 @@ struct Presentation {
   Duration timeout{};
 };
 
+/// The one that has the job's ranks' folders under --output-filename.
+std::string folder_for(const OutputStyle& style, const protocol::client::Started& job);
+
 class Presenter final : public head::Presenter {
  public:
   using Requester = std::function<void(protocol::client::Request)>;
@@ -43,6 +46,9 @@ class Presenter final : public head::Presenter {
   void set_style(protocol::client::Ticket ticket, OutputStyle style);
   /// The rank's last lines are known until the next job starts or ends.
   void report(const Error& error, const std::optional<protocol::Evidence>& evidence = {});
+  /// Calls back from the loop when all output so far is written and its files are closed, with the reason if some is
+  /// lost.
+  void when_written(std::function<void(const std::optional<Error>&)> callback);
   /// Shows no more of the launch's progress, because the terminal is needed for a question.
   void hush() { hushed_ = true; }
 
@@ -56,6 +62,7 @@ class Presenter final : public head::Presenter {
     std::optional<OutputStyle> style;
     /// The job itself, then those that it spawned.
     std::vector<JobId> jobs;
+    std::set<std::string> folders;
     /// The first few failures that it has gone on after. Their last lines are shown at the end.
     std::vector<protocol::client::RankFailed> survived;
   };
@@ -75,7 +82,9 @@ class Presenter final : public head::Presenter {
   void forget_retired();
   void retire(const std::vector<JobId>& jobs);
   void show_output(protocol::Output output, Payload payload);
-  void write_file(std::string path, const protocol::Output& output, Payload& payload, const std::string& prefix);
+  const OutputStyle& style_of(const Submission& submission) const;
+  void claim_folders(const protocol::client::Started& started);
+  void write_with_prefix(Destination to, const protocol::Output& output, Payload& payload, const std::string& prefix);
   void record(std::string json_line, bool is_message = true);
   void on_write_failure(const Error& why);
 

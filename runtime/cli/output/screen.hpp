@@ -23,6 +23,8 @@ class Screen {
   void lines(protocol::Stream stream, std::string text);
   /// Shows a line below the output until something else is written; an empty one removes it. Only on a terminal.
   void status(const std::string& text);
+  /// Shows what the writer has held for that group.
+  void end_group(std::uint64_t group);
   /// Sends both streams to a file from now on.
   void redirect(const std::string& path);
 

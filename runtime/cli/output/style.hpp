@@ -21,6 +21,10 @@ struct OutputStyle {
   std::array<std::string, 2> files;
   /// A stream that goes to such files is shown too.
   bool copies_files = false;
+  /// In a batch: the job's own folder, whose stdout and stderr take the place of the streams.
+  std::string results;
+  /// In a batch: nothing is shown before the job has ended.
+  bool is_grouped = false;
 };
 
 }  // namespace muster::cli

@@ -12,7 +12,6 @@
 
 #include "framework/os/spool.hpp"
 #include "framework/toolbox/deferred.hpp"
-#include "runtime/protocol/output.hpp"
 
 namespace muster::cli {
 
@@ -20,24 +19,40 @@ namespace muster::cli {
 struct Destination {
   int descriptor = -1;
   std::string path;
+  /// The start of that path, if the file lies in a folder that has been claimed. Any other file that is there already
+  /// is put aside.
+  std::string folder;
+  /// Other than 0, the bytes for the descriptor are held until that group ends.
+  std::uint64_t group = 0;
 
   bool operator==(const Destination&) const = default;
 };
 
 class OutputWriter {
  public:
+  enum class Action : std::uint8_t {
+    write_bytes,
+    // These four put aside what an earlier run has left.
+    claim_file,
+    claim_folder,
+    claim_ranks,    ///< the ranks' folders in one that is the user's
+    claim_results,  ///< a folder, which gets an empty stdout and stderr
+    end_group,
+    close,  ///< all files, and ends the claim to the folder
+  };
+
   struct Piece {
     Destination to;
     Payload payload;
-    /// Handed back once these bytes and all before them have been written or dropped.
-    std::optional<protocol::Credit> credit;
+    /// Called from the loop once this piece and all before it have been written or dropped.
+    Callback on_written;
     /// Muster's own words, which a stalled reader of something else does not lose.
     bool is_message = false;
+    Action action = Action::write_bytes;
   };
 
-  /// All are called from the loop. A destination fails once, and takes nothing afterwards.
+  /// Both are called from the loop. A destination fails once, and takes nothing afterwards.
   struct Handlers {
-    std::function<void(const protocol::Credit&)> on_credit;
     std::function<void(const Error&)> on_failure;
     /// The writer has given up on this file. Optional.
     std::function<void(const std::string& path)> on_stuck_file;
@@ -60,7 +75,7 @@ class OutputWriter {
  private:
   class Queue;
 
-  void hand_back(const std::optional<protocol::Credit>& credit);
+  void hand_back(Callback on_written);
   void start_thread();
   void collect();
   void watch_progress();
@@ -73,8 +88,9 @@ class OutputWriter {
   /// Shared, because the thread is left behind if its write never returns.
   std::shared_ptr<Queue> queue_;
   std::thread thread_;
-  Deferred credits_{loop_};
+  Deferred later_{loop_};
   Callback on_idle_;
+  bool has_used_files_ = false;
   Handle patience_;
   bool hurries_all_ = false;
   bool abandoned_ = false;

@@ -16,8 +16,10 @@ class DvmHead {
     /// The file of the socket for control commands.
     Descriptor control;
     Descriptor log;
+    /// It stands in for that socket if the file is gone.
+    std::string lifeline;
 
-    std::string control_address() const { return concat("/proc/self/fd/", control.get()); }
+    std::string control_address() const { return control ? concat("/proc/self/fd/", control.get()) : lifeline; }
   };
 
   /// Starts what the keeper writes into the log about a plugin that has blocked or ended the head.

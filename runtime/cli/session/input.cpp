@@ -40,7 +40,7 @@ InputPump::Source InputPump::inspect() {
   return ::isatty(STDIN_FILENO) == 1 ? Source::terminal : Source::file;
 }
 
-InputPump::InputPump(Loop& loop, Source source, std::function<void(Bytes)> send)
+InputPump::InputPump(Loop& loop, Source source, std::function<void(Result<Bytes>)> send)
     : loop_(loop), source_(source), send_(std::move(send)) {}
 
 void InputPump::start() {
@@ -90,6 +90,11 @@ void InputPump::take(InputReader::Block block) {
   reading_since_.reset();
   if (source_ == Source::nothing || block.error == EAGAIN || block.error == EINTR) return arm();
   if (block.error != 0 && source_ == Source::terminal && in_background()) return wait_for_foreground();
+  // A terminal that has hung up has merely ended.
+  if (block.error != 0 && source_ != Source::terminal) {
+    stop();
+    return send_(Error(os_error("cannot read standard input", block.error).cause(), "mend it, or give --stdin none"));
+  }
   room_ -= block.bytes.size();
   if (block.bytes.empty()) source_ = Source::nothing;
   send_(std::move(block.bytes));

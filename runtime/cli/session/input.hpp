@@ -15,8 +15,8 @@ class InputPump {
   enum class Source : std::uint8_t { nothing, file, stream, terminal };
   static Source inspect();
 
-  /// `send` gets no bytes at the end of the input.
-  InputPump(Loop& loop, Source source, std::function<void(Bytes)> send);
+  /// `send` gets no bytes at the end of the input, and an error in place of that if a read fails.
+  InputPump(Loop& loop, Source source, std::function<void(Result<Bytes>)> send);
 
   void start();
   /// Leaves the rest of the input unread.
@@ -35,7 +35,7 @@ class InputPump {
 
   Loop& loop_;
   Source source_;
-  std::function<void(Bytes)> send_;
+  std::function<void(Result<Bytes>)> send_;
   std::size_t room_ = protocol::client::input_window;
   bool started_ = false;
   bool held_ = false;

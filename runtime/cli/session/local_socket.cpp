@@ -4,6 +4,10 @@
 #include <sys/un.h>
 
 #include <optional>
+#include <set>
+
+#include "framework/toolbox/system_files.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::cli {
 
@@ -51,6 +55,24 @@ Descriptor accept_own_user(const Descriptor& listener) {
 }
 
 pid_t listening_process(const Descriptor& socket) { return peer_of(socket).value_or(ucred{}).pid; }
+
+std::vector<OwnListener> own_listeners(const std::string& prefix, std::size_t parts) {
+  // The sockets that a listener has accepted are listed under its name too.
+  std::set<std::string> endings;
+  const std::string mark = " @" + prefix;
+  for (const std::string& line : split(contents_of("/proc/net/unix").value_or(""), '\n')) {
+    if (const auto at = line.find(mark); at != std::string::npos) endings.insert(line.substr(at + mark.size()));
+  }
+  std::vector<OwnListener> listeners;
+  for (const std::string& ending : endings) {
+    OwnListener listener{concat('\0', prefix, ending), 0, split(ending, '.')};
+    if (listener.parts.size() != parts) continue;
+    // Anybody can choose such a name. The call tells whose it is, and gives 0 for one of another PID namespace.
+    listener.process = listening_process(connect_locally(listener.address, SOCK_STREAM | SOCK_NONBLOCK));
+    if (listener.process > 0) listeners.push_back(std::move(listener));
+  }
+  return listeners;
+}
 
 std::array<Descriptor, 2> socket_pair() {
   std::array<int, 2> ends{};

@@ -3,6 +3,7 @@
 
 #include <muster/descriptor.hpp>
 #include <string>
+#include <vector>
 
 namespace muster::cli {
 
@@ -14,6 +15,15 @@ Descriptor connect_locally(const std::string& name, int type);
 Descriptor accept_own_user(const Descriptor& listener);
 /// The process at the other end of a socket from connect_locally(), or 0.
 pid_t listening_process(const Descriptor& socket);
+
+struct OwnListener {
+  std::string address;
+  pid_t process = 0;
+  /// Those of its name after the prefix, between dots.
+  std::vector<std::string> parts;
+};
+/// This user's abstract sockets whose names have that prefix, and so many further parts.
+std::vector<OwnListener> own_listeners(const std::string& prefix, std::size_t parts);
 
 std::array<Descriptor, 2> socket_pair();
 

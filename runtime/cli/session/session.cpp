@@ -152,6 +152,17 @@ void Session::end(int status) {
   stop_when_done();
 }
 
+void Session::end_when_written(int status) {
+  if (!dvm_ || status_) return end(status);
+  status_ = status;
+  watch_.stop();
+  presenter_.when_written([this](const std::optional<Error>& failure) {
+    send(client::Written{0, failure});
+    connection_.reset();
+    stop_when_done();
+  });
+}
+
 void Session::fail(const Error& why) {
   if (status_) return;
   fatal_ = why;
@@ -169,7 +180,7 @@ void Session::receive(const Buffer& message) {
 
 void Session::on_closed() {
   connection_.reset();
-  if (head_) return stop_when_done();
+  if (head_ || status_) return stop_when_done();
   if (!dvm_) return fail(run_has_ended());
   // The head closes the connection a moment before it and its keeper exit.
   require_answers(interruption_.value_or(Error("the DVM has closed the connection, but has not ended")));

@@ -27,7 +27,7 @@ bool JobIo::has_input(Rank rank) const {
 void JobIo::connect(Rank rank, Command& command) {
   const auto& wanted = job_.launch.spec.streams;
   RankStreams::Options options{has_input(rank), wanted.merge_error,
-                               wanted.terminal || wanted.raw || job_.view->size() == 1};
+                               wanted.terminal || wanted.raw || (job_.view->size() == 1 && !wanted.is_shared)};
   options.busy_pipe = std::min(largest_busy_pipe, all_busy_pipes / job_.local_ranks.size());
   options.interactive = wanted.interactive && options.input;
   if (wanted.terminal || wanted.line_buffered || options.interactive) {

@@ -1,0 +1,47 @@
+// Which job of a batch comes next: in the order of the lines, as far as the graph allows.
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "runtime/cli/batch/graph.hpp"
+
+namespace muster::cli {
+
+class Agenda {
+ public:
+  using Job = Graph::Job;
+
+  /// The jobs that are `done` are passed over.
+  Agenda(Graph& graph, std::vector<bool> done) : graph_(graph), done_(std::move(done)) { graph_.resume(done_); }
+
+  bool is_done_before(Job job) const { return done_[job]; }
+  std::size_t count_done_before() const { return static_cast<std::size_t>(std::ranges::count(done_, true)); }
+
+  /// Nothing if no job is ready now.
+  std::optional<Job> take() {
+    if (!overtaken_.empty()) return overtaken_.extract(overtaken_.begin()).value();
+    while (next_ < done_.size()) {
+      if (const Job job = next_++; !done_[job] && graph_.is_ready(job)) return job;
+    }
+    return std::nullopt;
+  }
+
+  void succeed(Job job) {
+    for (const Job ready : graph_.succeed(job)) {
+      if (ready < next_) overtaken_.insert(ready);
+    }
+  }
+
+  /// Returns the jobs that are skipped for it.
+  std::vector<Job> fail(Job job) { return graph_.fail(job); }
+
+ private:
+  Graph& graph_;
+  std::vector<bool> done_;
+  Job next_ = 0;
+  /// They were not ready when their turn came, and are now.
+  std::set<Job> overtaken_;
+};
+
+}  // namespace muster::cli

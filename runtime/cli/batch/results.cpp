@@ -1,0 +1,37 @@
+#include "runtime/cli/batch/results.hpp"
+
+#include <muster/text.hpp>
+
+namespace muster::cli {
+
+namespace {
+
+constexpr std::size_t longest_folder_name = 200;
+
+/// As in a URL, so that different names stay different. No result is hidden, leads elsewhere or looks like an option.
+std::string escaped(std::string_view name) {
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  std::string safe;
+  for (const char letter : name) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool is_plain = std::isalnum(byte) != 0 || byte >= 0x80 ||
+                          std::string_view("_+=,@").find(letter) != std::string_view::npos ||
+                          (!safe.empty() && (letter == '.' || letter == '-'));
+    safe += is_plain ? concat(letter) : concat('%', digits[byte / 16], digits[byte % 16]);
+  }
+  return safe;
+}
+
+}  // namespace
+
+/// No name is escaped to one with a tilde, so what is added behind one meets no other job's.
+std::string ResultFolders::of(const std::string& name, std::size_t line) const {
+  if (root_.empty()) return {};
+  std::string folder = name.empty() ? std::to_string(line) : escaped(name);
+  if (folder.size() > longest_folder_name) folder = concat(folder.substr(0, longest_folder_name), '~', line);
+  if (name.empty() && graph_.has_name(folder)) folder += '~';
+  while (taken_.contains(folder)) folder += "~new";
+  return concat(root_, root_.ends_with('/') ? "" : "/", folder);
+}
+
+}  // namespace muster::cli

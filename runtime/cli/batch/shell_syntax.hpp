@@ -1,0 +1,20 @@
+// The little that a batch needs to know of the shell's language.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace muster::cli {
+
+/// ">", "|", "&&" and their like.
+bool is_shell_operator(std::string_view word);
+/// The first word of a line that starts with an operator outside of quotes, or nothing.
+std::string bare_shell_operator(std::string_view line);
+
+/// What to append to a script so that its argument of that number stands there as text, inside quotes or not.
+std::string reference_after(std::string_view script, std::size_t argument);
+
+/// A line from which split_words() gets these words again.
+std::string line_of_words(const std::vector<std::string>& words);
+
+}  // namespace muster::cli

@@ -1,0 +1,25 @@
+// A second way to a DVM, for when its files have been cleaned away. Its head also listens on abstract sockets, which
+// nobody can remove. Their names tell which of the head's descriptors is its log, and /proc still opens that.
+#pragma once
+
+#include <muster/descriptor.hpp>
+#include <string>
+#include <vector>
+
+namespace muster::cli {
+
+struct Lifeline {
+  /// The DVM's.
+  std::string name;
+  std::string job_address;
+  std::string control_address;
+  Descriptor log;
+};
+
+/// For the head: the listeners for jobs and for control commands.
+std::array<Descriptor, 2> open_lifelines(const std::string& directory, const Descriptor& log, std::uint64_t random);
+
+/// Of this user's DVMs that were started in a directory of that name, with their files or without.
+std::vector<Lifeline> lifelines_in(const std::string& directory);
+
+}  // namespace muster::cli

@@ -1,0 +1,240 @@
+#include "runtime/cli/output/sink.hpp"
+
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+#include <span>
+
+#include "framework/mca/guard.hpp"
+#include "framework/toolbox/system_files.hpp"
+#include "runtime/cli/files.hpp"
+
+namespace muster::cli {
+
+namespace {
+
+constexpr std::size_t most_open_files = 64;
+constexpr std::size_t most_held_in_memory = std::size_t{256} << 10;
+constexpr int wide_pipe_bytes = 1 << 20;
+
+/// After a failed write: waits until it is worth repeating, or returns false. Others may make a descriptor
+/// non-blocking.
+bool await_room(int descriptor) {
+  if (errno != EAGAIN && errno != EINTR) return false;
+  pollfd writable{descriptor, POLLOUT, 0};
+  ::poll(&writable, 1, -1);
+  return true;
+}
+
+int write_parts(int descriptor, std::span<iovec> parts) {
+  while (!parts.empty()) {
+    const ssize_t result = ::writev(descriptor, parts.data(), static_cast<int>(parts.size()));
+    if (result < 0 && !await_room(descriptor)) return errno;
+    auto written = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
+    for (; !parts.empty() && written >= parts[0].iov_len; parts = parts.subspan(1)) written -= parts[0].iov_len;
+    if (written > 0) parts[0] = {static_cast<char*>(parts[0].iov_base) + written, parts[0].iov_len - written};
+  }
+  return 0;
+}
+
+iovec part_of(BytesView bytes) { return {const_cast<char*>(bytes.data()), bytes.size()}; }
+
+/// Only a pipe takes a spool as it is: splice() does not keep apart the processes that share a file's offset.
+int write_pieces(int descriptor, std::vector<OutputWriter::Piece>& pieces) {
+  std::vector<iovec> parts;
+  for (auto& piece : pieces) {
+    Spool* spool = piece.payload.spool();
+    if (spool != nullptr && is_pipe(descriptor)) {
+      if (const int number = write_parts(descriptor, parts); number != 0) return number;
+      parts.clear();
+      while (spool->size() > 0) {
+        if (spool->pour_into(descriptor) < 0 && !await_room(descriptor)) return errno;
+      }
+    } else if (!piece.payload.empty()) {
+      parts.push_back(part_of(piece.payload.bytes().view()));
+    }
+  }
+  return write_parts(descriptor, parts);
+}
+
+Error write_failure(const Destination& to, int number) {
+  const std::string name = !to.path.empty()                 ? to.path
+                           : to.descriptor == STDOUT_FILENO ? "standard output"
+                           : to.descriptor == STDERR_FILENO ? "standard error"
+                                                            : "the events' file";
+  if (number == EPIPE) return Error(concat(name, " was closed by its reader"), {}, status::signalled + SIGPIPE);
+  return Error(
+      os_error(concat("cannot write to ", name), number).cause(),
+      number == ENOSPC || number == EDQUOT ? "make room, or send the output elsewhere" : "send the output elsewhere");
+}
+
+ino_t inode_of(const std::string& path) {
+  struct stat about {};
+  return ::stat(path.c_str(), &about) == 0 ? about.st_ino : 0;
+}
+
+/// The folder may hold anything else of the user's too.
+void put_ranks_aside(const std::string& folder) {
+  auto names = entries_of(folder);
+  std::erase_if(names, [](const std::string& name) {
+    return !name.starts_with("rank.") || name.find_first_not_of("0123456789", name.find('.') + 1) != std::string::npos;
+  });
+  if (names.empty()) return;
+  const std::string aside = unused_name(folder + "/earlier");
+  make_folders(aside);
+  for (const std::string& name : names) move(concat(folder, '/', name), concat(aside, '/', name));
+}
+
+}  // namespace
+
+int write_fully(int descriptor, BytesView bytes) {
+  iovec part = part_of(bytes);
+  return write_parts(descriptor, {&part, 1});
+}
+
+std::optional<Error> Sink::take(std::vector<Piece>& pieces) {
+  using enum OutputWriter::Action;
+  const Piece& first = pieces.front();
+  if (first.action == write_bytes && first.to.group == 0) return write(pieces);
+  for (const Piece& piece : pieces) {
+    std::optional<Error> failure;
+    if (piece.action == write_bytes) {
+      failure = hold(piece);
+    } else if (piece.action == end_group) {
+      failure = pour(piece.to);
+    } else if (piece.action == close) {
+      claimed_.erase(piece.to.folder);
+      close_files();
+      failure = std::exchange(close_failure_, std::nullopt);
+    } else {
+      failure = claim(piece);
+    }
+    if (!failure) continue;
+    failed_.push_back(piece.to);
+    return failure;
+  }
+  return std::nullopt;
+}
+
+std::optional<Error> Sink::write(std::vector<Piece>& pieces) {
+  const Destination& to = pieces.front().to;
+  std::size_t size = 0;
+  for (const auto& piece : pieces) size += piece.payload.size();
+  if (size == 0 || std::ranges::find(failed_, to) != failed_.end()) return std::nullopt;
+
+  int descriptor = to.descriptor;
+  auto failure = mca::guard({}, [&] { descriptor = to.path.empty() ? descriptor : file(to); });
+  const int number = failure ? 0 : write_pieces(descriptor, pieces);
+  if (descriptor == STDOUT_FILENO) widen_when_busy(size);
+  if (number != 0 && !(to.descriptor == STDERR_FILENO && pieces.front().is_message))
+    failure = write_failure(to, number);
+  if (failure) failed_.push_back(to);
+  return failure;
+}
+
+// ---- Files and folders
+
+int Sink::file(const Destination& to) {
+  if (auto known = open_.find(to.path); known != open_.end()) return known->second.get();
+  if (open_.size() == most_open_files) close_files();
+  const bool is_new = to.folder.empty() && made_.insert(to.path).second;
+  if (is_new) put_aside(to.path);
+  // Another run may have made the folder since it was claimed.
+  if (const auto claim = claimed_.find(to.folder); claim != claimed_.end() && claim->second == 0) put_aside(to.folder);
+  const std::string path = to.folder.empty() ? to.path : folder_now(to.folder) + to.path.substr(to.folder.size());
+  const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (is_new ? O_TRUNC : 0);
+  Descriptor opened(::open(path.c_str(), flags, 0666));
+  if (!opened && errno == ENOENT) {
+    make_folders(path.substr(0, path.rfind('/') + 1));
+    opened = Descriptor(::open(path.c_str(), flags, 0666));
+  }
+  if (!opened) throw write_failure(to, errno);
+  if (const auto claim = claimed_.find(to.folder); claim != claimed_.end() && claim->second == 0)
+    claim->second = inode_of(to.folder);
+  return (open_[to.path] = std::move(opened)).get();
+}
+
+/// A run that has started since may have put it aside.
+std::string Sink::folder_now(const std::string& folder) const {
+  const auto claim = claimed_.find(folder);
+  if (claim == claimed_.end() || claim->second == 0 || inode_of(folder) == claim->second) return folder;
+  for (unsigned number = 1; const ino_t inode = inode_of(concat(folder, '.', number)); ++number) {
+    if (inode == claim->second) return concat(folder, '.', number);
+  }
+  return folder;
+}
+
+std::optional<Error> Sink::claim(const Piece& piece) {
+  using enum OutputWriter::Action;
+  const std::string& folder = piece.to.folder;
+  return mca::guard({}, [&] {
+    if (piece.action == claim_file) {
+      if (made_.insert(piece.to.path).second) put_aside(piece.to.path);
+    } else if (piece.action == claim_ranks) {
+      if (made_.insert(folder).second) put_ranks_aside(folder);
+    } else if (piece.action == claim_folder) {
+      put_aside(folder);
+      claimed_[folder] = 0;
+    } else {
+      const std::filesystem::path path(folder);
+      if (::mkdir(folder.c_str(), 0777) != 0) put_aside(folder, path.parent_path() / ".earlier" / path.filename());
+      for (const char* name : {"/stdout", "/stderr"}) file({.path = folder + name, .folder = folder});
+    }
+  });
+}
+
+void Sink::close_files() {
+  for (auto& [path, descriptor] : std::exchange(open_, {})) {
+    if (::close(descriptor.release()) != 0 && !close_failure_) close_failure_ = write_failure({.path = path}, errno);
+  }
+}
+
+// ---- Groups
+
+std::optional<Error> Sink::hold(const Piece& piece) {
+  if (std::ranges::find(failed_, piece.to) != failed_.end()) return std::nullopt;
+  Held& held = held_[{piece.to.group, piece.to.descriptor}];
+  held.rest += Payload(piece.payload).bytes().view();
+  if (held.rest.size() < most_held_in_memory) return std::nullopt;
+  std::error_code ignored;
+  std::string name = std::filesystem::temp_directory_path(ignored) / "muster-group-XXXXXX";
+  if (!held.file) {
+    held.file = Descriptor(::mkostemp(name.data(), O_CLOEXEC));
+    if (held.file) ::unlink(name.c_str());
+  }
+  const int number = held.file ? write_fully(held.file.get(), std::exchange(held.rest, {})) : errno;
+  if (number == 0) return std::nullopt;
+  return Error(os_error("cannot keep a job's output until it ends", number).cause(),
+               "set TMPDIR to a folder with room");
+}
+
+std::optional<Error> Sink::pour(const Destination& to) {
+  const auto entry = held_.extract({to.group, to.descriptor});
+  if (!entry) return std::nullopt;
+  const Held& held = entry.mapped();
+  Bytes block(held.file ? most_held_in_memory : 0, '\0');
+  for (off_t offset = 0; held.file;) {
+    const ssize_t size = ::pread(held.file.get(), block.data(), block.size(), offset);
+    if (size < 0) return os_error("cannot read a job's output back");
+    if (size == 0) break;
+    if (const int number = write_fully(to.descriptor, BytesView(block).substr(0, size)))
+      return write_failure(to, number);
+    offset += size;
+  }
+  const int number = write_fully(to.descriptor, held.rest);
+  return number != 0 ? std::optional(write_failure(to, number)) : std::nullopt;
+}
+
+/// A wider pipe takes fewer turns between writer and reader. It counts against the user's quota, so few get one.
+void Sink::widen_when_busy(std::size_t bytes) {
+  constexpr std::size_t busy = std::size_t{4} << 20;
+  if (bytes_out_ >= busy) return;
+  bytes_out_ += bytes;
+  if (bytes_out_ >= busy) ::fcntl(STDOUT_FILENO, F_SETPIPE_SZ, wide_pipe_bytes);
+}
+
+}  // namespace muster::cli

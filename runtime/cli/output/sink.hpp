@@ -1,0 +1,52 @@
+// Puts the writer's pieces where they belong, and never over what an earlier run has left there. Only the writer's
+// thread uses it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <muster/descriptor.hpp>
+#include <set>
+#include <vector>
+
+#include "runtime/cli/output/writer.hpp"
+
+namespace muster::cli {
+
+class Sink {
+ public:
+  using Piece = OutputWriter::Piece;
+
+  /// The pieces have one destination and one action. A destination fails once, and takes nothing afterwards.
+  std::optional<Error> take(std::vector<Piece>& pieces);
+
+ private:
+  /// What a group has written to one stream.
+  struct Held {
+    /// The start, once it has grown large.
+    Descriptor file;
+    Bytes rest;
+  };
+
+  std::optional<Error> write(std::vector<Piece>& pieces);
+  int file(const Destination& to);
+  std::string folder_now(const std::string& folder) const;
+  std::optional<Error> claim(const Piece& piece);
+  void close_files();
+  std::optional<Error> hold(const Piece& piece);
+  std::optional<Error> pour(const Destination& to);
+  void widen_when_busy(std::size_t bytes);
+
+  std::map<std::string, Descriptor> open_;
+  /// The first failure of a close, which is when a file server may first tell of a failed write.
+  std::optional<Error> close_failure_;
+  /// The files that are this process's own, outside of claimed folders.
+  std::set<std::string> made_;
+  /// With their inodes, once they have been made.
+  std::map<std::string, ino_t> claimed_;
+  std::map<std::pair<std::uint64_t, int>, Held> held_;
+  std::vector<Destination> failed_;
+  std::size_t bytes_out_ = 0;
+};
+
+}  // namespace muster::cli
