@@ -1,22 +1,13 @@
 """`muster batch`."""
-import json
 import signal
 from pathlib import Path
 
 import pytest
 
+from batches import records, write_jobs
 from harness import only_message, until_exists
 from standing import Dvm
 from testhosts import wait_until
-
-
-def write_jobs(*lines):
-    Path("jobs").write_text("".join(f"{line}\n" for line in lines))
-    return "jobs"
-
-
-def records():
-    return [json.loads(line) for line in Path("log").read_text().splitlines()]
 
 
 @pytest.mark.sanitize

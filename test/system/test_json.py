@@ -112,7 +112,7 @@ def test_a_batch_s_log(muster):
     muster("batch", "--log", "log", "-", input="false\n", status=1)
     assert shape_of(json.loads(Path("log").read_text())) == {
         "version": int, "line": int, "command": str, "attempt": int, "status": int, "time": str, "seconds": float,
-        "error": ERROR}
+        "error": ERROR, "job": int, "hosts": [str], "cpu_seconds": float, "peak_bytes": int, "output": NULL}
 
 
 def test_info(muster):

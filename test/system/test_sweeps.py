@@ -1,0 +1,152 @@
+"""Templates, graphs and result folders of `muster batch`."""
+import os
+import resource
+from pathlib import Path
+
+import pytest
+
+from batches import in_turn, records, results_in, write_jobs
+from harness import messages, only_message, sorted_lines, until_exists
+
+AWKWARD = ["a  b", "$(touch ran)", "`touch ran`", "';touch ran;'", '";touch ran;"', "*", "\\", "-n", ":", "{}", "a\nb", ""]
+
+
+# ---- Templates
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("words, lines", [
+    ("echo ::: a b ::: 1 2", ["a 1", "a 2", "b 1", "b 2"]),
+    ("echo {2}-{1} {#} ::: a b ::: 1", ["1-a 1", "1-b 2"]),
+    ("echo {.} {/} {//} {/.} ::: d/e.tar.gz d.x/e f", ["d/e.tar e.tar.gz d e.tar", "d.x/e e d.x e", "f f . f"]),
+    ("echo {print} {1/} ::: d/e", ["{print} e"]),
+    ("-n 2 echo ::: a", ["a", "a"]),
+    ("-- -n {} echo {}x ::: 1 2", ["1x", "2x", "2x"]),
+    ("echo :::", []),
+])
+def test_a_template_makes_a_job_of_each_combination(muster, words, lines):
+    assert muster("batch", "-H", "localhost:2", "-j1", *words.split()).stdout.splitlines() == lines
+
+
+def test_values_come_from_files_and_standard_input(muster):
+    Path("values").write_bytes(b"\xef\xbb\xbfa b\r\n\r\n#c\r\n")
+    assert in_turn(muster, "printf", "<%s>", "::::", "values", "-", input="1").stdout == "<a b><1><#c><1>"
+
+
+@pytest.mark.parametrize("command", [("printf", "<%s>"), ("--shell", "printf '<%s>' {} | cat"),
+                                     ("--shell", "printf '<%s>' '{}'"), ("--shell", 'printf %s "<{}>"'),
+                                     ("--shell", 'printf "<%s>" "$(printf %s {})"')])
+def test_a_value_stays_one_word_of_text(muster, command):
+    assert in_turn(muster, *command, ":::", *AWKWARD).stdout == "".join(f"<{value}>" for value in AWKWARD)
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("words, cause", [("::: a", "no program"), ("echo {3} ::: a", "{3} stands for no list"),
+                                          ("echo ::: a :::+ b", "lacks"), ("echo :::: absent", "absent")])
+def test_a_bad_template_is_refused(muster, words, cause):
+    assert cause in only_message(muster("batch", *words.split(), status=2))
+
+
+def test_ten_million_jobs_start_in_little_memory(muster):
+    tens = [word for _ in range(7) for word in (":::", *range(10))]
+    result = in_turn(muster, "--halt", 1, "sh", "-c", "echo $*; exit $7", "sh", *tens, status=1,
+                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (128 << 20, 128 << 20)))
+    assert result.stdout == "0 0 0 0 0 0 0\n0 0 0 0 0 0 1\n"
+
+
+def test_a_dry_run_prints_a_batch_file_that_does_the_same(muster):
+    template = ["printf", "<%s>", ":::", "a  b", "it's", "$HOME"]
+    Path("jobs").write_text(muster("batch", "--dry-run", "--log", "log", *template).stdout)
+    assert not Path("log").exists()
+    assert in_turn(muster, "jobs").stdout == "<a  b><it's><$HOME>"
+
+
+# ---- Options
+
+
+def test_a_shell_s_operator_gets_a_warning_or_a_shell(muster):
+    jobs = write_jobs("echo '>' fine", "echo hi > out && false", "echo | again")
+    result = in_turn(muster, jobs)
+    assert result.stdout == "> fine\nhi > out && false\n| again\n"
+    assert "jobs:2: " in only_message(result) and "--shell" in result.stderr
+    muster("batch", "--shell", write_jobs("echo hi > out && false"), status=1)
+    assert Path("out").read_text() == "hi\n"
+
+
+def test_a_line_s_own_size_beats_that_for_all(muster):
+    jobs = write_jobs("", "sh -c 'echo $MUSTER_BATCH_LINE $MUSTER_SIZE'", "-n 1 sh -c 'echo $MUSTER_BATCH_LINE $MUSTER_SIZE'")
+    assert sorted_lines(muster("batch", "-H", "localhost:2", "-n", 2, jobs)) == ["2 2", "2 2", "3 1"]
+
+
+def test_no_more_jobs_run_than_are_allowed(muster):
+    Path("running").mkdir()
+    job = f"mkdir running/{{}}; ls running | wc -l; {until_exists('go')}; rmdir running/{{}}"
+    batch = muster.start("batch", "-H", "localhost:8", "-j", 2, "--shell", job, ":::", *range(6))
+    batch.wait_for("\n", count=2)
+    Path("go").touch()
+    assert max(map(int, batch.finish().stdout.split())) == 2
+
+
+@pytest.mark.parametrize("halt", ["2", "soon,fail=2"])
+def test_a_batch_halts_after_so_many_failures(muster, halt):
+    result = in_turn(muster, "--halt", halt, "--shell", "echo {}; exit {}", ":::", 3, 0, 4, 0, status=1)
+    assert result.stdout == "3\n0\n4\n" and "--halt" in result.stderr
+
+
+def test_grouped_output_comes_in_one_piece(muster):
+    job = f"echo {{}}; touch {{}}; {until_exists('a')}; {until_exists('b')}; yes {{}} | head -n 400000"
+    output = muster("batch", "-H", "localhost:2", "--group", "--shell", job, ":::", "a", "b").stdout
+    assert sorted([output[:800002], output[800002:]]) == ["a\n" * 400001, "b\n" * 400001]
+
+
+# ---- Results
+
+
+@pytest.mark.sanitize
+def test_each_job_has_a_folder_that_the_log_names(muster, hosts):
+    jobs = write_jobs("--name first -N 1 sh -c 'echo out; echo error >&2'", "-H n2 true")
+    assert muster("batch", "-H", hosts(2, slots=1), "--results", "out", "--log", "log", jobs).stdout == ""
+    assert results_in("out") == {"first/stdout": "out\nout\n", "first/stderr": "error\nerror\n",
+                                 "2/stdout": "", "2/stderr": ""}
+    first, second = sorted(records(), key=lambda record: record["line"])
+    assert [(each["output"], each["hosts"]) for each in (first, second)] == [("out/first", ["n1", "n2"]), ("out/2", ["n2"])]
+    assert first["job"] != second["job"] and first["peak_bytes"] > 0
+
+
+def test_any_name_gives_a_folder_of_its_own_inside_the_results(muster):
+    names = ["..", "../up", "a/b", "a%2Fb", "-x", "8", "x" * 300, "x" * 301]
+    jobs = write_jobs(*(f"--name={name} echo {name}" for name in names[:7]), "echo plain", f"--name {names[7]} echo {names[7]}")
+    muster("batch", "--results", "out", "--log", "log", jobs)
+    assert {Path(each["output"]).parent for each in records()} == {Path("out")}
+    assert sorted(Path(each["output"], "stdout").read_text().strip() for each in records()) == sorted([*names, "plain"])
+    assert not {"up", "stdout"} & set(os.listdir())
+
+
+# ---- Graphs
+
+
+@pytest.mark.sanitize
+def test_a_failure_skips_what_comes_after_it_until_the_batch_is_resumed(muster):
+    jobs = write_jobs("--after b,c echo d", "--name b --after a cat b", "--name c --after a echo c", "--name a echo a")
+    arguments = ["batch", "-H", "localhost:4", "--log", "log", "--resume", jobs]
+    result = muster(*arguments, status=1)
+    assert result.stdout == "a\nc\n"
+    assert "muster: jobs:2: what comes after it is skipped: line 1" in messages(result)
+    Path("b").write_text("b\n")
+    assert muster(*arguments).stdout == "b\nd\n"
+
+
+def test_what_comes_after_a_changed_job_runs_again(muster):
+    muster("batch", "--log", "log", write_jobs("--name a echo old", "--after a echo after", "echo apart"))
+    jobs = write_jobs("--name a echo new", "--after a echo after", "echo apart")
+    assert muster("batch", "--log", "log", "--resume", jobs).stdout == "new\nafter\n"
+
+
+@pytest.mark.parametrize("lines, cause", [
+    (["--after b true"], "jobs:2: --after: no job has the name 'b'"),
+    (["--name a true", "--name a true"], "jobs:3: jobs:2 has the name 'a' too"),
+    (["--name a --after b true", "--name b --after a true"], "jobs:2: it comes after itself, by way of 'b', 'a'"),
+])
+def test_a_bad_graph_is_refused_before_anything_runs(muster, lines, cause):
+    assert cause in only_message(muster("batch", write_jobs("touch ran", *lines), status=2))
+    assert not Path("ran").exists()
