@@ -107,14 +107,16 @@ pid_t tracer_of(pid_t process, pid_t thread) {
 
 /// Returns 0, or the error's number. Another sample of this daemon's may have the thread for a moment.
 int seize(pid_t process, pid_t thread) {
+  // One that has just let go looks like a refusal, and each of several samples can do that.
+  constexpr int most_refusals = 8;
   int error = 0;
-  bool was_untraced = false;
+  int refusals = 0;
   poll_briefly([&] {
     error = ::ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0 ? 0 : errno;
     if (error != EPERM) return true;
     const pid_t tracer = tracer_of(process, thread);
-    if (tracer == 0) return std::exchange(was_untraced, true);
-    return ::access(concat("/proc/self/task/", tracer).c_str(), F_OK) != 0;
+    const bool is_ours = tracer != 0 && ::access(concat("/proc/self/task/", tracer).c_str(), F_OK) == 0;
+    return !is_ours && ++refusals == most_refusals;
   });
   return error;
 }

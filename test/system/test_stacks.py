@@ -91,8 +91,10 @@ def test_the_rank_that_holds_the_others_up_comes_last(muster, hosts, hang, mpi):
     many, odd = groups(muster, 1)
     assert (many["ranks"], many["hosts"], many["state"]) == ([0, 2, 3, 4, 5], ["n1", "n2", "n3"], "waiting")
     assert (odd["ranks"], odd["pid"], odd["state"], odd["threads"]) == ([1], pid_of(muster, 1), "asleep", [])
-    assert odd["frames"][1] == {"function": "refine", "file": str(SOURCE / "test/programs/mpi_hang.c"),
-                                "line": int(line_of("the sleep").split(":")[1]), "module": "mpi_hang"}
+    # The program may come from the cache, and so from another copy of the source.
+    assert odd["frames"][1].pop("file").endswith("/test/programs/mpi_hang.c")
+    assert odd["frames"][1] == {"function": "refine", "line": int(line_of("the sleep").split(":")[1]),
+                                "module": "mpi_hang"}
     end(muster, job)
 
 
@@ -253,7 +255,7 @@ def test_samples_at_once_lose_no_signal(muster, sleeper):
     job.wait_for("ready")
     for _ in range(10):
         reports = [muster.start("stacks") for _ in range(4)]
-        assert ["note:" in report.finish().stdout for report in reports] == [False] * 4
+        assert [re.findall("note:.*", report.finish().stdout) for report in reports] == [[]] * 4
     Path("enough").touch()
     assert job.finish().stdout == "ready\nsignals gave 0\n"
 
