@@ -20,6 +20,7 @@ import search
 import soak
 import simulated
 import standing
+import sweeps
 import transports
 from measure import MUSTER, WORK, Lost, Options, Row, enter_cluster
 
@@ -28,6 +29,7 @@ Workload = Callable[[Options], Iterator[Row]]
 SETS: dict[str, list[Workload]] = {
     "launch": [launch.local, launch.remote, launch.ssh, launch.mpi, launch.pmix, launch.output],
     "daemons": [launch.memory, standing.dvm, standing.queue, restarts.restart, hangs.stacks],
+    "sweeps": [sweeps.sweep, sweeps.graph],
     "collectives": [launch.allgather],
     "network": [transports.links],
     "planning": [placing.placement],
