@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <filesystem>
 #include <muster/descriptor.hpp>
 #include <tuple>
 
@@ -62,14 +63,21 @@ void move(const std::string& from, const std::string& to) {
     throw Error(os_error(concat("cannot move the earlier ", from, " to ", to)).cause(), "send the output elsewhere");
 }
 
-void put_aside(const std::string& path, const std::string& aside) {
+bool copy_aside(const std::string& path) {
+  std::error_code failure;
+  const std::filesystem::path file = std::filesystem::canonical(path, failure);
+  if (!std::filesystem::is_regular_file(file, failure) || std::filesystem::is_empty(file, failure)) return true;
+  return std::filesystem::copy_file(file, unused_name(file), failure);
+}
+
+void put_aside(const std::string& path) {
   struct stat about {};
   if (::lstat(path.c_str(), &about) != 0) return;
+  if (S_ISLNK(about.st_mode) && !copy_aside(path))
+    throw Error("cannot keep a copy of the earlier " + path, "send the output elsewhere");
   const bool has_contents =
       S_ISDIR(about.st_mode) ? !entries_of(path).empty() : S_ISREG(about.st_mode) && about.st_size > 0;
-  if (!has_contents) return;
-  make_folders(aside.substr(0, aside.rfind('/') + 1));
-  move(path, unused_name(aside.empty() ? path : aside));
+  if (has_contents) move(path, unused_name(path));
 }
 
 std::vector<TextLine> read_list(const std::string& path, std::string_view kind) {

@@ -16,10 +16,12 @@ int obstacle_to_writing_in(std::string folder);
 
 /// PATH.1, or with the first number after that which is free.
 std::string unused_name(const std::string& path);
-/// These two throw. The second renames a regular file or a folder that has any contents, to an unused name like
-/// `aside`, or by default like its own.
+/// Copies a regular file that has any contents to an unused name beside it, and returns false if that fails. Unlike
+/// a new name, this keeps links and locks as they are.
+bool copy_aside(const std::string& path);
+/// These two throw. The second gives an unused name to a regular file or a folder that has any contents.
 void move(const std::string& from, const std::string& to);
-void put_aside(const std::string& path, const std::string& aside = {});
+void put_aside(const std::string& path);
 
 /// The lines of a long list, which `-` takes from standard input. `kind` names it in errors.
 std::vector<TextLine> read_list(const std::string& path, std::string_view kind);

@@ -23,7 +23,7 @@ def test_every_command_has_help(muster):
     for command in commands:
         text = muster(command, "--help").stdout
         assert text.startswith(f"Usage: muster {command} ") and "--mca" in text
-        assert ("--map-by" in text) == (command == "run")
+        assert ("--map-by" in text) == (command in ("run", "batch"))
     assert re.fullmatch(r"Muster \d+\.\d+\.\d+\n", muster("--version").stdout)
 
 
@@ -36,7 +36,7 @@ def test_the_man_page_and_the_completion_are_installed(stage):
 @pytest.mark.parametrize("typed, expected", [
     ("muster st", "start stop stacks"),
     ("muster run --tag", "--tag-output"),
-    ("muster batch --res", "--resume"),
+    ("muster batch --res", "--resume --results"),
     ("mpiexec.muster -n 2 --bind-to n", "none numa"),
     ("muster run --mca plm_ssh_age", "plm_ssh_agent"),
     ("muster run --mca grpcomm ^ring,br", "^ring,bruck"),

@@ -99,6 +99,40 @@ def test_each_attempt_s_results_are_kept_apart(muster):
         ".earlier/1.1/stdout": "first\n", "1/stdout": "second\n"}
 
 
+def test_the_user_s_files_stay_in_a_job_s_folder(muster):
+    Path("source").mkdir()
+    Path("source/main.c").write_text("code")
+    for _ in range(2):
+        muster("batch", "--results", ".", write_jobs("--name source cat source/main.c"))
+    assert results_in("source") == {"main.c": "code", "stdout": "code", "stderr": ""}
+
+
+def test_two_batches_at_once_do_not_mix_their_results(muster):
+    first = muster.start("batch", "-H", "localhost:2", "--results", "out", "--log", "log", "--shell",
+                         write_jobs(f"echo first; {until_exists('go')}; echo again", until_exists("out/1/stdout")))
+    wait_until(lambda: Path("log").exists() and Path("log").read_text(), "the other job to end")
+    muster("batch", "--results", "out", "echo", ":::", "second")
+    Path("go").touch()
+    first.finish()
+    assert {name: text for name, text in results_in("out").items() if text} == {
+        ".earlier/1.1/stdout": "first\nagain\n", "1/stdout": "second\n"}
+
+
+def test_a_file_behind_a_link_is_kept_too(muster):
+    Path("real").write_text("old\n")
+    Path("link").symlink_to("real")
+    muster.run("-n", 1, "--outfile-pattern", "link", "echo", "new")
+    assert (Path("real.1").read_text(), Path("real").read_text()) == ("old\n", "new\n")
+
+
+def test_a_log_on_standard_output_leaves_what_is_there(muster):
+    Path("file").write_text("earlier\n")
+    with open("file", "a") as file:
+        muster("batch", "--log", "/dev/stdout", "true", ":::", "a", stdout=file)
+    earlier, record = Path("file").read_text().splitlines()
+    assert (earlier, json.loads(record)["status"], os.listdir()) == ("earlier", 0, ["file"])
+
+
 def test_a_line_that_has_moved_keeps_its_results(muster):
     arguments = ["batch", "--results", "out", "--log", "log", "--resume"]
     muster(*arguments, write_jobs("echo old"))
@@ -182,6 +216,14 @@ def test_a_dvm_outlives_its_files(muster):
     dvm("wait", job, status=3)
     muster("stop")
     dvm("ps", status=2)
+
+
+def test_grouped_output_is_printed_when_the_head_dies(muster, baseline):
+    batch = muster.start("batch", "--group", "--output-filename", "out", write_jobs("sh -c 'echo held; sleep 600'"))
+    wait_until(lambda: "held\n" in results_in("out").values(), "the output")
+    [head] = [each.pid for each in baseline.new_processes() if each.parent == batch.pid]
+    os.kill(head, signal.SIGKILL)
+    assert batch.finish(125).stdout == "held\n"
 
 
 @pytest.mark.parametrize("seed", range(3))

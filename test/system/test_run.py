@@ -25,7 +25,7 @@ from harness import messages, only_message, sorted_lines
     (["run", "--ntasks-per-node=2", "true"], 2, "use -N"),
     (["run", "--mca", "rmaps_base_oversubscribe", "1", "--nooversubscribe", "-H", "localhost:1", "-n", "2", "true"], 2,
      "--oversubscribe"),
-    (["batch", "-n", "2", "-"], 2, "put it on the lines"),
+    (["batch", "--name", "a", "-"], 2, "put it on the lines"),
     (["start", "--port", "7000"], 2, "needs --key-file"),
     (["run", "--launcher", "fork", "true"], 2, "runs here, without ssh"),
     (["run", "--output-filename", "/etc/passwd/logs", "echo"], 2, "'/etc/passwd/logs': Not a directory"),

@@ -8,7 +8,8 @@ import pytest
 from batches import in_turn, records, results_in, write_jobs
 from harness import messages, only_message, sorted_lines, until_exists
 
-AWKWARD = ["a  b", "$(touch ran)", "`touch ran`", "';touch ran;'", '";touch ran;"', "*", "\\", "-n", ":", "{}", "a\nb", ""]
+AWKWARD = ["a  b", "$(touch ran)", "`touch ran`", "';touch ran;'", '";touch ran;"', "*", "\\", "-n", ":", "{}",
+           "a\nb", ""]
 
 
 # ---- Templates
@@ -22,6 +23,8 @@ AWKWARD = ["a  b", "$(touch ran)", "`touch ran`", "';touch ran;'", '";touch ran;
     ("echo {print} {1/} ::: d/e", ["{print} e"]),
     ("-n 2 echo ::: a", ["a", "a"]),
     ("-- -n {} echo {}x ::: 1 2", ["1x", "2x", "2x"]),
+    ("echo {//} ::: d/ d/e/ /", [".", "d", "/"]),
+    ("--shell echo 7 8 | awk '{print ${}}' ::: 2", ["8"]),
     ("echo :::", []),
 ])
 def test_a_template_makes_a_job_of_each_combination(muster, words, lines):
@@ -35,16 +38,22 @@ def test_values_come_from_files_and_standard_input(muster):
 
 @pytest.mark.parametrize("command", [("printf", "<%s>"), ("--shell", "printf '<%s>' {} | cat"),
                                      ("--shell", "printf '<%s>' '{}'"), ("--shell", 'printf %s "<{}>"'),
-                                     ("--shell", 'printf "<%s>" "$(printf %s {})"')])
+                                     ("--shell", 'printf "<%s>" "$(printf %s {})"'),
+                                     ("--shell", "# it's\nf() { printf '<%s>' {}; }; set -- x; f y"),
+                                     ("--shell", "value={}; head -c -1 <<END\n<$value>\nEND")])
 def test_a_value_stays_one_word_of_text(muster, command):
     assert in_turn(muster, *command, ":::", *AWKWARD).stdout == "".join(f"<{value}>" for value in AWKWARD)
     assert not Path("ran").exists()
 
 
 @pytest.mark.parametrize("words, cause", [("::: a", "no program"), ("echo {3} ::: a", "{3} stands for no list"),
-                                          ("echo ::: a :::+ b", "lacks"), ("echo :::: absent", "absent")])
+                                          ("echo ::: a :::+ b", "lacks"), ("echo {%} ::: a", "lacks"),
+                                          ("echo :::: absent", "absent"),
+                                          ("--shell true && ::: whoami", "put {} where"),
+                                          ("--shell echo # note ::: a", "put {} where"),
+                                          ("--shell cat <<END {} ::: a", "cannot be quoted")])
 def test_a_bad_template_is_refused(muster, words, cause):
-    assert cause in only_message(muster("batch", *words.split(), status=2))
+    assert cause in muster("batch", *words.split(), status=2).stderr
 
 
 def test_ten_million_jobs_start_in_little_memory(muster):
@@ -70,11 +79,13 @@ def test_a_shell_s_operator_gets_a_warning_or_a_shell(muster):
     assert result.stdout == "> fine\nhi > out && false\n| again\n"
     assert "jobs:2: " in only_message(result) and "--shell" in result.stderr
     muster("batch", "--shell", write_jobs("echo hi > out && false"), status=1)
-    assert Path("out").read_text() == "hi\n"
+    muster("batch", write_jobs("--shell 'echo quoted >> out'"))
+    assert Path("out").read_text() == "hi\nquoted\n"
 
 
 def test_a_line_s_own_size_beats_that_for_all(muster):
-    jobs = write_jobs("", "sh -c 'echo $MUSTER_BATCH_LINE $MUSTER_SIZE'", "-n 1 sh -c 'echo $MUSTER_BATCH_LINE $MUSTER_SIZE'")
+    job = "sh -c 'echo $MUSTER_BATCH_LINE $MUSTER_SIZE'"
+    jobs = write_jobs("", job, f"-n 1 {job}")
     assert sorted_lines(muster("batch", "-H", "localhost:2", "-n", 2, jobs)) == ["2 2", "2 2", "3 1"]
 
 
@@ -90,7 +101,7 @@ def test_no_more_jobs_run_than_are_allowed(muster):
 @pytest.mark.parametrize("halt", ["2", "soon,fail=2"])
 def test_a_batch_halts_after_so_many_failures(muster, halt):
     result = in_turn(muster, "--halt", halt, "--shell", "echo {}; exit {}", ":::", 3, 0, 4, 0, status=1)
-    assert result.stdout == "3\n0\n4\n" and "--halt" in result.stderr
+    assert result.stdout == "3\n0\n4\n" and "--halt" in result.stderr and "muster: line 3 (4): " in result.stderr
 
 
 def test_grouped_output_comes_in_one_piece(muster):
@@ -109,13 +120,14 @@ def test_each_job_has_a_folder_that_the_log_names(muster, hosts):
     assert results_in("out") == {"first/stdout": "out\nout\n", "first/stderr": "error\nerror\n",
                                  "2/stdout": "", "2/stderr": ""}
     first, second = sorted(records(), key=lambda record: record["line"])
-    assert [(each["output"], each["hosts"]) for each in (first, second)] == [("out/first", ["n1", "n2"]), ("out/2", ["n2"])]
+    assert [(each["output"], each["hosts"]) for each in (first, second)] == [
+        ("out/first", ["n1", "n2"]), ("out/2", ["n2"])]
     assert first["job"] != second["job"] and first["peak_bytes"] > 0
 
 
 def test_any_name_gives_a_folder_of_its_own_inside_the_results(muster):
-    names = ["..", "../up", "a/b", "a%2Fb", "-x", "8", "x" * 300, "x" * 301]
-    jobs = write_jobs(*(f"--name={name} echo {name}" for name in names[:7]), "echo plain", f"--name {names[7]} echo {names[7]}")
+    names = ["..", "../up", "a/b", "a%2Fb", "-x", "9", "x" * 300, "x" * 301]
+    jobs = write_jobs(*(f"--name={name} echo {name}" for name in names), "echo plain")
     muster("batch", "--results", "out", "--log", "log", jobs)
     assert {Path(each["output"]).parent for each in records()} == {Path("out")}
     assert sorted(Path(each["output"], "stdout").read_text().strip() for each in records()) == sorted([*names, "plain"])
@@ -136,17 +148,23 @@ def test_a_failure_skips_what_comes_after_it_until_the_batch_is_resumed(muster):
     assert muster(*arguments).stdout == "b\nd\n"
 
 
-def test_what_comes_after_a_changed_job_runs_again(muster):
-    muster("batch", "--log", "log", write_jobs("--name a echo old", "--after a echo after", "echo apart"))
-    jobs = write_jobs("--name a echo new", "--after a echo after", "echo apart")
-    assert muster("batch", "--log", "log", "--resume", jobs).stdout == "new\nafter\n"
+def test_what_comes_after_a_changed_job_runs_again_even_after_a_halt(muster):
+    def resume(word, **options):
+        jobs = write_jobs(f"--name a echo {word}", f"test -e {word}", "--after a cp out/a/stdout copy")
+        in_turn(muster, "--log", "log", "--resume", "--results", "out", "--halt", 1, jobs, **options)
+        return Path("copy").read_text()
+    Path("old").touch()
+    assert resume("old") == resume("new", status=1) == "old\n"
+    Path("new").touch()
+    assert resume("new") == "new\n"
 
 
 @pytest.mark.parametrize("lines, cause", [
+    (["echo a : --shell echo b"], "jobs:2: --shell comes too late"),
     (["--after b true"], "jobs:2: --after: no job has the name 'b'"),
     (["--name a true", "--name a true"], "jobs:3: jobs:2 has the name 'a' too"),
     (["--name a --after b true", "--name b --after a true"], "jobs:2: it comes after itself, by way of 'b', 'a'"),
 ])
-def test_a_bad_graph_is_refused_before_anything_runs(muster, lines, cause):
+def test_a_bad_line_or_graph_is_refused_before_anything_runs(muster, lines, cause):
     assert cause in only_message(muster("batch", write_jobs("touch ran", *lines), status=2))
     assert not Path("ran").exists()

@@ -87,17 +87,19 @@ void Feeder::submit(Ticket job, std::uint32_t attempt) {
   parsed.submit.spec.supervision.reports_usage = log_ != nullptr;
   parsed.style.results = folders_.of(parsed.name, jobs_.line_of(job));
   flights_[job] = {.record = {jobs_.line_of(job), log_ != nullptr ? jobs_.text_of(job) : "", attempt},
-                   .style = parsed.style};
+                   .style = parsed.style,
+                   .limit = parsed.submit.timeout};
   session_.presenter().set_style(job, std::move(parsed.style));
   session_.send(parsed.submit);
 }
 
 void Feeder::note(const Started& started) {
   if (started.is_spawned) return;
-  auto& [record, since, style] = flights_.at(started.ticket);
-  if (!since) since = loop_.now();
-  record.hosts = started.hosts;
-  record.output = style.results.empty() && !style.folder.empty() ? folder_for(style, started) : style.results;
+  Flight& flight = flights_.at(started.ticket);
+  const OutputStyle& style = flight.style;
+  if (!flight.started) flight.started = loop_.now();
+  flight.record.hosts = started.hosts;
+  flight.record.output = style.results.empty() && !style.folder.empty() ? folder_for(style, started) : style.results;
 }
 
 /// The failure is shown at once, while the presenter still has the rank's last lines.
@@ -112,8 +114,11 @@ void Feeder::await_output(const Finished& finished) {
                    : *finished.failure;
     session_.presenter().report(shown.at(jobs_.place_of(finished.ticket)), finished.evidence);
   }
+  if (flight.limit > Duration::zero())
+    flight.time_for_files = loop_.after(flight.limit, [this] { session_.presenter().writer().hurry_files(); });
   session_.presenter().when_written([=, this, job = finished.ticket, failure = finished.failure](const auto& loss) {
     if (session_.is_on_dvm()) session_.send(Written{job, loss});
+    if (loss && !stopping()) wind_down(*loss);
     json::Attempt attempt = flights_.extract(job).mapped().record;
     attempt.failure = failure ? failure : loss;
     if (!is_withdrawn) land(job, attempt, will_retry);

@@ -33,6 +33,9 @@ class Feeder {
     json::Attempt record;
     std::optional<Duration> started;
     OutputStyle style;
+    /// Its time limit, which its files get once more when it has ended; 0 for none.
+    Duration limit{};
+    Handle time_for_files;
   };
 
   void count_hosts();

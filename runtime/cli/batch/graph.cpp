@@ -26,7 +26,8 @@ void Graph::link() {
     for (const std::string& name : node.after) {
       const auto earlier = jobs_by_name_.find(name);
       if (earlier == jobs_by_name_.end())
-        throw usage_error("--after: no job has the name " + in_quotes(name), "give one that --name").at(place_of_(job));
+        throw usage_error("--after: no job has the name " + in_quotes(name), "name that job with --name")
+            .at(place_of_(job));
       nodes_.at(earlier->second).dependants.push_back(job);
     }
   }
@@ -60,6 +61,13 @@ void Graph::refuse_circle() const {
       concat("it comes after itself, by way of ", join(names, ", "), names.size() == most_named ? ", ..." : ""),
       "take one --after out of that circle")
       .at(place_of_(job));
+}
+
+void Graph::withdraw_outdated(std::vector<bool>& done, const std::function<std::size_t(Job)>& time_of_success) const {
+  for (const auto& [job, node] : nodes_) {
+    const std::size_t time = time_of_success(job);
+    for (const Job dependant : node.dependants) done[dependant] = done[dependant] && time_of_success(dependant) > time;
+  }
 }
 
 void Graph::resume(std::vector<bool>& done) {

@@ -101,7 +101,10 @@ std::vector<Host> JobList::hosts() const {
   return all;
 }
 
-std::string JobList::place_of(std::size_t job) const { return concat(template_ ? "line " : name_ + ':', line_of(job)); }
+std::string JobList::place_of(std::size_t job) const {
+  return template_ ? concat("line ", line_of(job), " (", template_->label_of(job), ')')
+                   : concat(name_, ':', line_of(job));
+}
 
 JobList::Parsed JobList::parse(std::size_t job) const {
   try {

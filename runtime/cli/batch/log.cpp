@@ -53,9 +53,10 @@ void BatchLog::read_lines(const std::function<void(std::size_t, const std::strin
   if (log.bad()) throw os_error("cannot read " + path_);
 }
 
-Successes BatchLog::read_successes(const JobList& jobs) {
+Successes BatchLog::read_successes(JobList& jobs) {
   Successes successes{std::vector<bool>(jobs.size())};
   std::unordered_map<std::string, std::size_t> moved;
+  std::unordered_map<std::string, std::size_t> latest;
   read_lines([&](std::size_t number, const std::string& text) {
     if (trim(text).empty()) return;
     json::Attempt attempt;
@@ -65,6 +66,7 @@ Successes BatchLog::read_successes(const JobList& jobs) {
       throw error.at(concat(path_, ':', number));
     }
     if (attempt.failure) return;
+    if (!jobs.graph().is_empty()) latest[attempt.command] = number;
     const auto job = jobs.job_on(attempt.line);
     if (job && !successes.done[*job] && jobs.text_of(*job) == attempt.command) {
       successes.done[*job] = true;
@@ -80,20 +82,19 @@ Successes BatchLog::read_successes(const JobList& jobs) {
     successes.done[job] = true;
     if (--match->second == 0) moved.erase(match);
   }
+  jobs.graph().withdraw_outdated(successes.done, [&](Graph::Job job) { return latest[jobs.text_of(job)]; });
   return successes;
 }
 
 void BatchLog::begin() {
-  // A copy, and not a new name, keeps a link, the permissions and another batch's view of the lock.
-  std::error_code failure;
-  const bool has_records =
-      std::filesystem::is_regular_file(path_, failure) && !std::filesystem::is_empty(path_, failure);
-  const bool starts_anew = !kept_bytes_ || (*kept_bytes_ == 0 && !repair_.empty());
-  if (has_records && starts_anew && !std::filesystem::copy_file(path_, unused_name(path_), failure))
-    throw Error(os_error("cannot keep a copy of " + path_, failure.value()).cause(), "give --log another file");
+  const bool is_recoded = kept_bytes_ == 0 && !repair_.empty();
+  const bool is_shared = same_file(file_.get(), STDOUT_FILENO) || same_file(file_.get(), STDERR_FILENO);
+  // Where the old records cannot be kept aside they stay, and the new ones follow.
+  const bool may_cut = (kept_bytes_ && !is_recoded) || (!is_shared && copy_aside(path_));
+  if (is_recoded && !may_cut) throw Error("cannot keep a copy of " + path_, "save it as UTF-8");
   // Closing any descriptor of the file would drop this lock. Some file systems have none, and a pipe has no length.
   [[maybe_unused]] const int locked = ::lockf(file_.get(), F_TLOCK, 0);
-  if (::ftruncate(file_.get(), kept_bytes_.value_or(0)) != 0 && errno != EINVAL)
+  if (may_cut && ::ftruncate(file_.get(), kept_bytes_.value_or(0)) != 0 && errno != EINVAL)
     throw os_error("cannot write to " + path_);
   append(std::exchange(repair_, {}));
 }

@@ -28,7 +28,7 @@ class BatchLog {
   /// Makes the file if need be. Throws a usage error if it cannot, or if another batch is writing it.
   void open();
   /// A job is known by its text, so lines may have been added or moved since.
-  Successes read_successes(const JobList& jobs);
+  Successes read_successes(JobList& jobs);
   /// Makes the file ready for further records. Those that were not read are first copied aside.
   void begin();
   void write(const json::Attempt& attempt);

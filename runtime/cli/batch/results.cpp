@@ -30,7 +30,8 @@ std::string ResultFolders::of(const std::string& name, std::size_t line) const {
   std::string folder = name.empty() ? std::to_string(line) : escaped(name);
   if (folder.size() > longest_folder_name) folder = concat(folder.substr(0, longest_folder_name), '~', line);
   if (name.empty() && graph_.has_name(folder)) folder += '~';
-  while (taken_.contains(folder)) folder += "~new";
+  // A name stays with its job, whose dependants read that folder. A line's number may have been another job's.
+  while (name.empty() && taken_.contains(folder)) folder += "~new";
   return concat(root_, root_.ends_with('/') ? "" : "/", folder);
 }
 

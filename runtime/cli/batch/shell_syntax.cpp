@@ -8,29 +8,46 @@ namespace muster::cli {
 
 namespace {
 
-/// The constructs that are open at a script's end, the innermost last: each a quote, `(`, or `a` for arithmetic.
+constexpr char arithmetic = '+';
+constexpr char comment = '#';
+/// A here-document, or `case` between brackets. Where these end takes a whole parser to tell.
+constexpr char unknown = '?';
+
+/// The construct that starts at this place of plain shell code, apart from substitutions; or 0.
+char construct_at(std::string_view script, std::size_t at, char inside) {
+  const std::string_view rest = script.substr(at);
+  if (rest.starts_with('"') || rest.starts_with('\'')) return rest.front();
+  if (inside == arithmetic) return rest.starts_with('(') ? arithmetic : '\0';
+  const bool starts_word = at == 0 || std::string_view(" \t\n;&|(").find(script[at - 1]) != std::string_view::npos;
+  if (rest.starts_with("<<") || (starts_word && inside == '(' && rest.starts_with("case "))) return unknown;
+  return rest.starts_with('(') || (starts_word && rest.starts_with(comment)) ? rest.front() : '\0';
+}
+
+bool closes(char letter, char inside) {
+  if (inside == comment) return letter == '\n';
+  if (inside == '(' || inside == arithmetic) return letter == ')';
+  return letter == inside && inside != '\0';
+}
+
+/// The constructs that are open at a script's end, the innermost last: each a quote, `(`, or one of those above.
 std::string open_constructs(std::string_view script) {
   std::string open;
-  for (std::size_t at = 0; at < script.size(); ++at) {
-    const char letter = script[at];
-    const char inside = open.empty() ? ' ' : open.back();
+  for (std::size_t at = 0; at < script.size() && !open.ends_with(unknown); ++at) {
+    const char inside = open.empty() ? '\0' : open.back();
     const std::string_view rest = script.substr(at);
-    const bool closes = letter == ')'
-                            ? inside == '(' || inside == 'a'
-                            : letter == inside && !std::isalpha(letter & 0xff) && letter != ' ' && letter != '(';
-    if (closes) {
+    if (closes(rest.front(), inside)) {
       open.pop_back();
-    } else if (inside == '\'') {
+    } else if (inside == '\'' || inside == comment) {
       continue;
-    } else if (letter == '\\') {
+    } else if (rest.starts_with('\\')) {
       ++at;
     } else if (rest.starts_with("$(")) {
-      open += rest.starts_with("$((") ? 'a' : '(';
+      open += rest.starts_with("$((") ? arithmetic : '(';
       ++at;
-    } else if (letter == '`' || (inside != '"' && (letter == '"' || letter == '\''))) {
-      open += letter;
-    } else if (letter == '(' && inside != '"') {
-      open += inside == 'a' ? 'a' : '(';
+    } else if (rest.starts_with('`')) {
+      open += '`';
+    } else if (const char construct = inside == '"' ? '\0' : construct_at(script, at, inside)) {
+      open += construct;
     }
   }
   return open;
@@ -53,10 +70,20 @@ std::string bare_shell_operator(std::string_view line) {
   }
 }
 
-std::string reference_after(std::string_view script, std::size_t argument) {
+bool takes_argument(std::string_view script) {
+  const auto last = script.find_last_not_of(" \t");
+  return last != std::string_view::npos && std::string_view(";&|\n").find(script[last]) == std::string_view::npos &&
+         open_constructs(script).empty();
+}
+
+std::string reference_after(std::string_view script, const std::string& variable) {
   const std::string open = open_constructs(script);
-  std::string reference = concat("${", argument, '}');
-  if (open.ends_with('"') || open.ends_with('a')) return reference;
+  if (open.ends_with(unknown)) {
+    throw usage_error("a value cannot be quoted behind `<<`, or behind `case` in brackets",
+                      "start the script with `value={};` and use $value");
+  }
+  std::string reference = concat("${", variable, '}');
+  if (open.ends_with('"') || open.ends_with(arithmetic)) return reference;
   return open.ends_with('\'') ? concat("'\"", reference, "\"'") : concat('"', reference, '"');
 }
 

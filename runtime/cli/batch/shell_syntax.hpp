@@ -11,8 +11,11 @@ bool is_shell_operator(std::string_view word);
 /// The first word of a line that starts with an operator outside of quotes, or nothing.
 std::string bare_shell_operator(std::string_view line);
 
-/// What to append to a script so that its argument of that number stands there as text, inside quotes or not.
-std::string reference_after(std::string_view script, std::size_t argument);
+/// Whether a word that is appended would be an argument of the script's last command, and so no command itself.
+bool takes_argument(std::string_view script);
+/// What to append to a script so that a variable stands there as text, inside quotes or not. Throws a usage error
+/// where it cannot tell.
+std::string reference_after(std::string_view script, const std::string& variable);
 
 /// A line from which split_words() gets these words again.
 std::string line_of_words(const std::vector<std::string>& words);

@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t most_combinations = 1'000'000'000;
 
 std::string part_of_path(std::string value, std::string_view form) {
+  while (form == "//" && value.size() > 1 && value.ends_with('/')) value.pop_back();
   const auto slash = value.rfind('/');
   if (form == "//") return slash == std::string::npos ? "." : value.substr(0, std::max<std::size_t>(slash, 1));
   // With no slash, the name starts at 0.
@@ -39,6 +40,8 @@ Template::Template(std::span<const std::string> words, bool uses_shell) : uses_s
   };
   varies_options_ = !uses_shell && (command.front().starts_with('-') || std::ranges::count(command, ":") > 0);
   if (std::ranges::none_of(words_, has_placeholder)) {
+    if (uses_shell && !takes_argument(join(command, " ")))
+      throw usage_error("the values cannot be added at the end of this script", "put {} where they belong");
     if (uses_shell) words_.back().emplace_back(" ");
     (uses_shell ? words_.back() : words_.emplace_back()).emplace_back(Placeholder{});
   }
@@ -85,8 +88,9 @@ Template::Word Template::parse(std::string_view text) const {
     const std::string_view inside = text.substr(open + 1, close - open - 1);
     const std::string_view digits = inside.substr(0, inside.find_first_not_of(decimal_digits));
     const std::string_view form = inside.substr(digits.size());
+    if (inside == "%") throw usage_error("Muster lacks GNU parallel's {%}", "to deal out GPUs, give --gpus-per-rank");
     const bool is_known = inside == "#" || std::ranges::count(std::array{"", ".", "/", "//", "/."}, form) > 0;
-    if (!is_known || (uses_shell_ && open > 0 && text[open - 1] == '$')) continue;
+    if (!is_known || (uses_shell_ && !inside.empty() && open > 0 && text[open - 1] == '$')) continue;
     const std::size_t source = whole_number<std::size_t>(digits).value_or(0);
     if (!digits.empty() && (source == 0 || source > sources_.size())) {
       throw usage_error(concat('{', inside, "} stands for no list of values"),
@@ -112,9 +116,11 @@ std::vector<std::string> Template::values_for(const Placeholder& placeholder, st
   return values;
 }
 
+std::string Template::label_of(std::size_t job) const { return line_of_words(values_for({}, job)); }
+
 std::vector<std::string> Template::words_of(std::size_t job) const {
   std::vector<std::string> words;
-  const auto add_value = [&](std::string value) { words.emplace_back(value == ":" ? literal_colon : value); };
+  const auto add_value = [&](const std::string& value) { words.emplace_back(value == ":" ? literal_colon : value); };
   if (uses_shell_) {
     std::ranges::for_each(shell_command(job), add_value);
     return words;
@@ -135,15 +141,17 @@ std::vector<std::string> Template::words_of(std::size_t job) const {
     if (word.size() == 1) {
       words.push_back(std::move(text));
     } else {
-      add_value(std::move(text));
+      add_value(text);
     }
   }
   return words;
 }
 
-/// The values are the script's arguments, so that the shell never reads them as code.
+/// The values are the script's arguments, so that the shell never reads them as code. It first copies them to
+/// variables, since functions and `set` change the arguments.
 std::vector<std::string> Template::shell_command(std::size_t job) const {
   std::vector<std::string> command{"sh", "-c", "", "sh"};
+  std::string copies;
   std::string script;
   for (const auto& part : words_.front()) {
     const auto* placeholder = std::get_if<Placeholder>(&part);
@@ -154,10 +162,12 @@ std::vector<std::string> Template::shell_command(std::size_t job) const {
     for (const char* gap = ""; std::string & value : values_for(*placeholder, job)) {
       command.push_back(std::move(value));
       script += std::exchange(gap, " ");
-      script += reference_after(script, command.size() - 4);
+      const std::size_t argument = command.size() - 4;
+      copies += concat("_v", argument, "=${", argument, "}; ");
+      script += reference_after(script, concat("_v", argument));
     }
   }
-  command[2] = std::move(script);
+  command[2] = copies + script;
   return command;
 }
 

@@ -23,6 +23,8 @@ class Template {
 
   /// A job's words, as on a line of a batch file. A value that is a lone colon comes as `literal_colon`.
   std::vector<std::string> words_of(std::size_t job) const;
+  /// Its values, for a message.
+  std::string label_of(std::size_t job) const;
   static constexpr std::string_view literal_colon{"\0:", 2};
 
  private:

@@ -285,7 +285,11 @@ CommandLine parse_batch_line(const CommandLine& batch, std::string_view text) {
     text = trim(text);
     detail::take_word(text);
   }
-  line.programs.front().arguments = {"sh", "-c", std::string(trim(text))};
+  text = trim(text);
+  // As on the command line, the script may be quoted as a whole.
+  const bool is_quoted =
+      command_words == 1 && (text.starts_with('\'') || text.starts_with('"')) && text.ends_with(text[0]);
+  line.programs.front().arguments = {"sh", "-c", is_quoted ? words.back() : std::string(text)};
   complete_job(line);
   return line;
 }
@@ -294,6 +298,8 @@ CommandLine parse_batch_line(const CommandLine& batch, Words words) {
   CommandLine line = start_of_line(batch);
   const ProgramLine start = line.programs.front();
   line.programs = Parser(line, in_file_line, words).read_programs(start);
+  if (line.batch.uses_shell && !batch.batch.uses_shell)
+    throw usage_error("--shell comes too late", "give it before a line's first program, or before a template");
   complete_job(line);
   return line;
 }

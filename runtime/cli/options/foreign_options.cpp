@@ -146,6 +146,13 @@ void grant(Wish wish, bool may_name_hosts, CommandLine& line, const mca::Setting
   own = placement::filled_in(std::move(own), wish.options);
 }
 
+/// Each line of a batch weighs these against its own options by itself.
+void leave_to_lines(placement::Options& options) {
+  options.count = options.per_host = options.cpus_per_rank = 0;
+  options.per_host_wraps = options.binds_in_cycle = false;
+  options.map_by = options.rank_by = options.bind_to = "";
+}
+
 }  // namespace
 
 void add_foreign_options(CommandLine& line, mca::Registry& registry) {
@@ -153,7 +160,10 @@ void add_foreign_options(CommandLine& line, mca::Registry& registry) {
   // A login's list of hosts is for starting daemons.
   const bool starts_daemons = line.verb == Verb::start || (line.dvm.empty() && !line.detach);
   const bool lacks_hosts = starts_daemons && settings.find("", parameter::default_hostfile) == nullptr;
-  for (const Wish& wish : give_options(line, registry)) grant(wish, lacks_hosts || wish.is_typed(), line, settings);
+  for (Wish& wish : give_options(line, registry)) {
+    if (line.verb == Verb::batch) leave_to_lines(wish.options);
+    grant(wish, lacks_hosts || wish.is_typed(), line, settings);
+  }
   if (line.verb == Verb::batch && !starts_daemons && line.programs.front().names_hosts())
     throw usage_error("a batch on a DVM uses that DVM's hosts", "give the parameter on the lines that need it");
 }

@@ -40,8 +40,9 @@ Error unknown_option(const std::string& spelling, Verb verb, Places places, std:
   if (find_option(name, everywhere) != nullptr) {
     const std::string here = places == in_file_line ? "a line in a file" : concat("`muster ", info_of(verb).name, '`');
     const bool suits_lines = verb == Verb::batch && find_option(name, in_file_line) != nullptr;
-    return usage_error(concat(in_quotes(spelling), " is not an option of ", here),
-                       suits_lines ? "put it on the lines of the batch's file" : help_hint(verb));
+    return usage_error(
+        concat(in_quotes(spelling), " is not an option of ", here),
+        suits_lines ? "put it on the lines of the batch's file, or behind `--` in a template" : help_hint(verb));
   }
   const auto lacking = std::ranges::find_if(lacking_options(), [&](auto each) { return has_name(each.names, name); });
   if (lacking != lacking_options().end())

@@ -172,6 +172,12 @@ void Presenter::show(const Finished& finished) {
   if (finished.failure->status() == status::timeout && presentation_.timeout > Duration::zero()) writer_.hurry();
 }
 
+void Presenter::end_groups() {
+  for (const auto& [ticket, submission] : submissions_) {
+    if (style_of(submission).is_grouped) screen_.end_group(group_of(ticket));
+  }
+}
+
 void Presenter::forget_retired() {
   for (const JobId number : std::exchange(retired_, {})) last_lines_.forget(number);
 }

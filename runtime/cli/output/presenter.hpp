@@ -49,6 +49,8 @@ class Presenter final : public head::Presenter {
   /// Calls back from the loop when all output so far is written and its files are closed, with the reason if some is
   /// lost.
   void when_written(std::function<void(const std::optional<Error>&)> callback);
+  /// Prints what is held back for jobs whose end will never be heard of.
+  void end_groups();
   /// Shows no more of the launch's progress, because the terminal is needed for a question.
   void hush() { hushed_ = true; }
 

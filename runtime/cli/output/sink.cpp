@@ -130,7 +130,7 @@ std::optional<Error> Sink::write(std::vector<Piece>& pieces) {
   auto failure = mca::guard({}, [&] { descriptor = to.path.empty() ? descriptor : file(to); });
   const int number = failure ? 0 : write_pieces(descriptor, pieces);
   if (descriptor == STDOUT_FILENO) widen_when_busy(size);
-  if (number != 0 && !(to.descriptor == STDERR_FILENO && pieces.front().is_message))
+  if (number != 0 && (to.descriptor != STDERR_FILENO || !pieces.front().is_message))
     failure = write_failure(to, number);
   if (failure) failed_.push_back(to);
   return failure;
@@ -144,7 +144,9 @@ int Sink::file(const Destination& to) {
   const bool is_new = to.folder.empty() && made_.insert(to.path).second;
   if (is_new) put_aside(to.path);
   // Another run may have made the folder since it was claimed.
-  if (const auto claim = claimed_.find(to.folder); claim != claimed_.end() && claim->second == 0) put_aside(to.folder);
+  const auto claim = claimed_.find(to.folder);
+  const bool makes_folder = claim != claimed_.end() && claim->second.inode == 0;
+  if (makes_folder) put_aside(to.folder);
   const std::string path = to.folder.empty() ? to.path : folder_now(to.folder) + to.path.substr(to.folder.size());
   const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (is_new ? O_TRUNC : 0);
   Descriptor opened(::open(path.c_str(), flags, 0666));
@@ -153,17 +155,18 @@ int Sink::file(const Destination& to) {
     opened = Descriptor(::open(path.c_str(), flags, 0666));
   }
   if (!opened) throw write_failure(to, errno);
-  if (const auto claim = claimed_.find(to.folder); claim != claimed_.end() && claim->second == 0)
-    claim->second = inode_of(to.folder);
+  if (makes_folder) claim->second.inode = inode_of(to.folder);
   return (open_[to.path] = std::move(opened)).get();
 }
 
 /// A run that has started since may have put it aside.
 std::string Sink::folder_now(const std::string& folder) const {
   const auto claim = claimed_.find(folder);
-  if (claim == claimed_.end() || claim->second == 0 || inode_of(folder) == claim->second) return folder;
-  for (unsigned number = 1; const ino_t inode = inode_of(concat(folder, '.', number)); ++number) {
-    if (inode == claim->second) return concat(folder, '.', number);
+  if (claim == claimed_.end()) return folder;
+  const auto& [aside, marker, own] = claim->second;
+  if (own == 0 || inode_of(folder + marker) == own) return folder;
+  for (unsigned number = 1; const ino_t inode = inode_of(concat(aside, '.', number, marker)); ++number) {
+    if (inode == own) return concat(aside, '.', number);
   }
   return folder;
 }
@@ -178,13 +181,26 @@ std::optional<Error> Sink::claim(const Piece& piece) {
       if (made_.insert(folder).second) put_ranks_aside(folder);
     } else if (piece.action == claim_folder) {
       put_aside(folder);
-      claimed_[folder] = 0;
+      claimed_[folder] = {.aside = folder};
     } else {
-      const std::filesystem::path path(folder);
-      if (::mkdir(folder.c_str(), 0777) != 0) put_aside(folder, path.parent_path() / ".earlier" / path.filename());
-      for (const char* name : {"/stdout", "/stderr"}) file({.path = folder + name, .folder = folder});
+      claim_results_in(folder);
     }
   });
+}
+
+/// Only the two streams are put aside. Anything else in the folder is the user's, and the job may be using it.
+void Sink::claim_results_in(const std::string& folder) {
+  constexpr std::array streams{"/stdout", "/stderr"};
+  const std::filesystem::path path(folder);
+  const std::string aside = path.parent_path() / ".earlier" / path.filename();
+  if (::mkdir(folder.c_str(), 0777) != 0 &&
+      std::ranges::any_of(streams, [&](const char* name) { return inode_of(folder + name) != 0; })) {
+    const std::string earlier = unused_name(aside);
+    make_folders(earlier);
+    for (const char* name : streams) move(folder + name, earlier + name);
+  }
+  for (const char* name : streams) file({.path = folder + name, .folder = folder});
+  claimed_[folder] = {aside, streams[0], inode_of(folder + streams[0])};
 }
 
 void Sink::close_files() {

@@ -28,10 +28,21 @@ class Sink {
     Bytes rest;
   };
 
+  /// A folder that is a job's own, and how to find it again when a later run has put it aside.
+  struct Claim {
+    /// Where it would be then, less the number.
+    std::string aside;
+    /// What moves, within the folder; empty for all of it.
+    std::string marker;
+    /// The marker's, once it has been made.
+    ino_t inode = 0;
+  };
+
   std::optional<Error> write(std::vector<Piece>& pieces);
   int file(const Destination& to);
   std::string folder_now(const std::string& folder) const;
   std::optional<Error> claim(const Piece& piece);
+  void claim_results_in(const std::string& folder);
   void close_files();
   std::optional<Error> hold(const Piece& piece);
   std::optional<Error> pour(const Destination& to);
@@ -42,8 +53,7 @@ class Sink {
   std::optional<Error> close_failure_;
   /// The files that are this process's own, outside of claimed folders.
   std::set<std::string> made_;
-  /// With their inodes, once they have been made.
-  std::map<std::string, ino_t> claimed_;
+  std::map<std::string, Claim> claimed_;
   std::map<std::pair<std::uint64_t, int>, Held> held_;
   std::vector<Destination> failed_;
   std::size_t bytes_out_ = 0;

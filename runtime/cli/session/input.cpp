@@ -90,8 +90,8 @@ void InputPump::take(InputReader::Block block) {
   reading_since_.reset();
   if (source_ == Source::nothing || block.error == EAGAIN || block.error == EINTR) return arm();
   if (block.error != 0 && source_ == Source::terminal && in_background()) return wait_for_foreground();
-  // A terminal that has hung up has merely ended.
-  if (block.error != 0 && source_ != Source::terminal) {
+  // A terminal that has hung up has merely ended, and nohup and its like take input away by making it write-only.
+  if (block.error != 0 && block.error != EBADF && source_ != Source::terminal) {
     stop();
     return send_(Error(os_error("cannot read standard input", block.error).cause(), "mend it, or give --stdin none"));
   }

@@ -242,6 +242,7 @@ void Session::stop_when_done() {
   watch_.stop();
   // A private head that ends before its client has said why.
   if (!status_) status_ = head_status_ != 0 ? head_status_ : status::failure;
+  presenter_.end_groups();
   if (fatal_) presenter_.report(*std::exchange(fatal_, std::nullopt));
   // Only the jobs of a batch have limits that the presenter does not know.
   if (const Duration limit = watch_.last_limit(); limit > presentation_.timeout)
