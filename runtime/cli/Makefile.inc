@@ -18,6 +18,7 @@ muster_SOURCES = \
   %D%/batch/rehearsal.cpp %D%/batch/rehearsal.hpp \
   %D%/batch/results.cpp %D%/batch/results.hpp \
   %D%/batch/shell_syntax.cpp %D%/batch/shell_syntax.hpp \
+  %D%/batch/successes.cpp %D%/batch/successes.hpp \
   %D%/batch/tally.cpp %D%/batch/tally.hpp \
   %D%/batch/template.cpp %D%/batch/template.hpp \
   %D%/commands/batch.cpp \

@@ -25,6 +25,7 @@ AWKWARD = ["a  b", "$(touch ran)", "`touch ran`", "';touch ran;'", '";touch ran;
     ("-- -n {} echo {}x ::: 1 2", ["1x", "2x", "2x"]),
     ("echo {//} ::: d/ d/e/ /", [".", "d", "/"]),
     ("--shell echo 7 8 | awk '{print ${}}' ::: 2", ["8"]),
+    ('--shell echo "${}" ${} ::: 5', ["$5 $5"]),
     ("echo :::", []),
 ])
 def test_a_template_makes_a_job_of_each_combination(muster, words, lines):
@@ -157,6 +158,24 @@ def test_what_comes_after_a_changed_job_runs_again_even_after_a_halt(muster):
     assert resume("old") == resume("new", status=1) == "old\n"
     Path("new").touch()
     assert resume("new") == "new\n"
+
+
+def test_a_job_that_fails_when_it_runs_again_has_not_succeeded(muster):
+    def resume(word, **options):
+        jobs = write_jobs(f"--name a echo {word}", *["--after a --shell test ! -e bad$MUSTER_BATCH_LINE"] * 2)
+        return in_turn(muster, "--log", "log", "--resume", jobs, **options).stderr
+    resume("old")
+    Path("bad3").touch()
+    resume("new", status=1)
+    assert "2 had succeeded before, 1 failed (line 3)" in resume("new", status=1)
+
+
+def test_a_job_s_folder_follows_its_line_through_every_change(muster):
+    for word in ("old", "new", "old", "last"):
+        jobs = write_jobs(f"--name a echo {word}", "--after a cat out/a/stdout")
+        muster("batch", "--log", "log", "--resume", "--results", "out", jobs)
+        assert {file.parent.name: file.read_text() for file in Path("out").glob("*/stdout")} == {
+            "a": f"{word}\n", "2": f"{word}\n"}
 
 
 @pytest.mark.parametrize("lines, cause", [

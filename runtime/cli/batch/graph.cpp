@@ -63,10 +63,9 @@ void Graph::refuse_circle() const {
       .at(place_of_(job));
 }
 
-void Graph::withdraw_outdated(std::vector<bool>& done, const std::function<std::size_t(Job)>& time_of_success) const {
+void Graph::withdraw_outdated(std::vector<bool>& done, const std::vector<std::uint32_t>& times) const {
   for (const auto& [job, node] : nodes_) {
-    const std::size_t time = time_of_success(job);
-    for (const Job dependant : node.dependants) done[dependant] = done[dependant] && time_of_success(dependant) > time;
+    for (const Job dependant : node.dependants) done[dependant] = done[dependant] && times[dependant] > times[job];
   }
 }
 

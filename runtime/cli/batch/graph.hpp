@@ -22,9 +22,8 @@ class Graph {
 
   bool has_name(const std::string& name) const { return jobs_by_name_.contains(name); }
 
-  bool is_empty() const { return nodes_.empty(); }
   /// Withdraws the successes that are older than the latest of a job that they come after.
-  void withdraw_outdated(std::vector<bool>& done, const std::function<std::size_t(Job)>& time_of_success) const;
+  void withdraw_outdated(std::vector<bool>& done, const std::vector<std::uint32_t>& times) const;
   /// Takes an earlier run's successes, and withdraws those that came after a job that is to run again.
   void resume(std::vector<bool>& done);
   bool is_ready(Job job) const;

@@ -2,9 +2,7 @@
 
 #include <sys/file.h>
 
-#include <filesystem>
 #include <fstream>
-#include <unordered_map>
 
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/files.hpp"
@@ -53,37 +51,15 @@ void BatchLog::read_lines(const std::function<void(std::size_t, const std::strin
   if (log.bad()) throw os_error("cannot read " + path_);
 }
 
-Successes BatchLog::read_successes(JobList& jobs) {
-  Successes successes{std::vector<bool>(jobs.size())};
-  std::unordered_map<std::string, std::size_t> moved;
-  std::unordered_map<std::string, std::size_t> latest;
+Successes BatchLog::read_successes(SuccessFinder finder) {
   read_lines([&](std::size_t number, const std::string& text) {
-    if (trim(text).empty()) return;
-    json::Attempt attempt;
     try {
-      attempt = json::read_log_record(text);
+      if (!trim(text).empty()) finder.take(json::read_log_record(text));
     } catch (const Error& error) {
       throw error.at(concat(path_, ':', number));
     }
-    if (attempt.failure) return;
-    if (!jobs.graph().is_empty()) latest[attempt.command] = number;
-    const auto job = jobs.job_on(attempt.line);
-    if (job && !successes.done[*job] && jobs.text_of(*job) == attempt.command) {
-      successes.done[*job] = true;
-    } else {
-      ++moved[attempt.command];
-      successes.stray_folders.insert(std::filesystem::path(attempt.output).filename());
-    }
   });
-
-  for (std::size_t job = 0; job < jobs.size() && !moved.empty(); ++job) {
-    const auto match = successes.done[job] ? moved.end() : moved.find(jobs.text_of(job));
-    if (match == moved.end()) continue;
-    successes.done[job] = true;
-    if (--match->second == 0) moved.erase(match);
-  }
-  jobs.graph().withdraw_outdated(successes.done, [&](Graph::Job job) { return latest[jobs.text_of(job)]; });
-  return successes;
+  return finder.conclude();
 }
 
 void BatchLog::begin() {

@@ -4,21 +4,12 @@
 #include <functional>
 #include <muster/descriptor.hpp>
 #include <optional>
-#include <set>
 #include <string>
-#include <vector>
 
-#include "runtime/cli/batch/job_list.hpp"
+#include "runtime/cli/batch/successes.hpp"
 #include "runtime/cli/output/json.hpp"
 
 namespace muster::cli {
-
-/// What earlier runs have finished.
-struct Successes {
-  std::vector<bool> done;
-  /// The results of jobs whose lines have moved or gone since, by their folders' names.
-  std::set<std::string> stray_folders;
-};
 
 class BatchLog {
  public:
@@ -27,8 +18,7 @@ class BatchLog {
 
   /// Makes the file if need be. Throws a usage error if it cannot, or if another batch is writing it.
   void open();
-  /// A job is known by its text, so lines may have been added or moved since.
-  Successes read_successes(JobList& jobs);
+  Successes read_successes(SuccessFinder finder);
   /// Makes the file ready for further records. Those that were not read are first copied aside.
   void begin();
   void write(const json::Attempt& attempt);

@@ -13,12 +13,17 @@ constexpr char comment = '#';
 /// A here-document, or `case` between brackets. Where these end takes a whole parser to tell.
 constexpr char unknown = '?';
 
+bool is_escaped(std::string_view script, std::size_t at) {
+  return (at - (script.substr(0, at).find_last_not_of('\\') + 1)) % 2 == 1;
+}
+
 /// The construct that starts at this place of plain shell code, apart from substitutions; or 0.
 char construct_at(std::string_view script, std::size_t at, char inside) {
   const std::string_view rest = script.substr(at);
   if (rest.starts_with('"') || rest.starts_with('\'')) return rest.front();
   if (inside == arithmetic) return rest.starts_with('(') ? arithmetic : '\0';
-  const bool starts_word = at == 0 || std::string_view(" \t\n;&|(").find(script[at - 1]) != std::string_view::npos;
+  const bool starts_word = at == 0 || (std::string_view(" \t\n;&|(").find(script[at - 1]) != std::string_view::npos &&
+                                       !is_escaped(script, at - 1));
   if (rest.starts_with("<<") || (starts_word && inside == '(' && rest.starts_with("case "))) return unknown;
   return rest.starts_with('(') || (starts_word && rest.starts_with(comment)) ? rest.front() : '\0';
 }
@@ -76,15 +81,19 @@ bool takes_argument(std::string_view script) {
          open_constructs(script).empty();
 }
 
-std::string reference_after(std::string_view script, const std::string& variable) {
+void append_reference(std::string& script, const std::string& variable) {
   const std::string open = open_constructs(script);
   if (open.ends_with(unknown)) {
     throw usage_error("a value cannot be quoted behind `<<`, or behind `case` in brackets",
                       "start the script with `value={};` and use $value");
   }
-  std::string reference = concat("${", variable, '}');
-  if (open.ends_with('"') || open.ends_with(arithmetic)) return reference;
-  return open.ends_with('\'') ? concat("'\"", reference, "\"'") : concat('"', reference, '"');
+  const bool is_literal = open.ends_with('\'');
+  // Either would join the reference.
+  if (!is_literal && (script.ends_with('$') || script.ends_with('\\')) && !is_escaped(script, script.size() - 1))
+    script.insert(script.size() - 1, "\\");
+  const char* quote = open.ends_with('"') || open.ends_with(arithmetic) ? "" : "\"";
+  const char* gap = is_literal ? "'" : "";
+  script += concat(gap, quote, "${", variable, '}', quote, gap);
 }
 
 std::string line_of_words(const std::vector<std::string>& words) {

@@ -13,9 +13,9 @@ std::string bare_shell_operator(std::string_view line);
 
 /// Whether a word that is appended would be an argument of the script's last command, and so no command itself.
 bool takes_argument(std::string_view script);
-/// What to append to a script so that a variable stands there as text, inside quotes or not. Throws a usage error
+/// Appends a variable so that it stands there as text, inside quotes or not. Throws a usage error
 /// where it cannot tell.
-std::string reference_after(std::string_view script, const std::string& variable);
+void append_reference(std::string& script, const std::string& variable);
 
 /// A line from which split_words() gets these words again.
 std::string line_of_words(const std::vector<std::string>& words);

@@ -164,7 +164,7 @@ std::vector<std::string> Template::shell_command(std::size_t job) const {
       script += std::exchange(gap, " ");
       const std::size_t argument = command.size() - 4;
       copies += concat("_v", argument, "=${", argument, "}; ");
-      script += reference_after(script, concat("_v", argument));
+      append_reference(script, concat("_v", argument));
     }
   }
   command[2] = copies + script;

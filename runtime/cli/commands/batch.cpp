@@ -62,7 +62,8 @@ int run_batch(daemon::System& system, const CommandLine& line) {
   std::optional<BatchLog> log;
   if (!options.log.empty()) log.emplace(options.log);
   if (log && !line.dry_run) log->open();
-  Successes before = log && options.resume ? log->read_successes(jobs) : Successes{std::vector<bool>(jobs.size())};
+  Successes before =
+      log && options.resume ? log->read_successes({jobs, options.results}) : Successes{std::vector<bool>(jobs.size())};
   if (line.dry_run) return print_commands(jobs, std::move(before.done));
 
   Session session(system);

@@ -286,9 +286,9 @@ CommandLine parse_batch_line(const CommandLine& batch, std::string_view text) {
     detail::take_word(text);
   }
   text = trim(text);
-  // As on the command line, the script may be quoted as a whole.
-  const bool is_quoted =
-      command_words == 1 && (text.starts_with('\'') || text.starts_with('"')) && text.ends_with(text[0]);
+  // As on the command line, the script behind a line's own --shell may be quoted as a whole.
+  const bool is_quoted = !batch.batch.uses_shell && command_words == 1 &&
+                         (text.starts_with('\'') || text.starts_with('"')) && text.ends_with(text[0]);
   line.programs.front().arguments = {"sh", "-c", is_quoted ? words.back() : std::string(text)};
   complete_job(line);
   return line;

@@ -1,0 +1,52 @@
+// Which jobs of a batch need not run again, by the records of its log.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "runtime/cli/batch/job_list.hpp"
+#include "runtime/cli/output/json.hpp"
+
+namespace muster::cli {
+
+struct Successes {
+  std::vector<bool> done;
+  /// The results of jobs whose lines have moved or gone since, by their folders' names.
+  std::set<std::string> stray_folders;
+};
+
+/// A job is known by its text, so lines may have been added or moved since. A success stands until the same line runs
+/// again, or another job takes its folder.
+class SuccessFinder {
+ public:
+  /// `results` is the folder of --results, or empty.
+  SuccessFinder(JobList& jobs, std::string results) : jobs_(jobs), results_(std::move(results)), times_(jobs.size()) {}
+
+  /// In the log's order.
+  void take(const json::Attempt& attempt);
+  Successes conclude();
+
+ private:
+  /// A record's place in the log, from 1; 0 for none.
+  using Time = std::uint32_t;
+  struct Moved {
+    Time time;
+    std::string folder;
+  };
+
+  JobList& jobs_;
+  std::string results_;
+  Time now_ = 0;
+  /// Of each job's success.
+  std::vector<Time> times_;
+  /// By their text, and then by the line that they had.
+  std::unordered_map<std::string, std::map<std::size_t, Moved>> moved_;
+  std::unordered_map<std::string, Time> last_in_folder_;
+  std::unordered_set<Time> put_aside_;
+};
+
+}  // namespace muster::cli
