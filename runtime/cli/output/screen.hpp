@@ -6,6 +6,7 @@
 #include <string>
 
 #include "runtime/cli/output/writer.hpp"
+#include "runtime/protocol/output.hpp"
 
 namespace muster::cli {
 
