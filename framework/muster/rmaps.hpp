@@ -136,6 +136,17 @@ class Rmaps : public Component {
   virtual Mapping map(const MapRequest& request) = 0;
 };
 
+/// Derive from this extension instead of Rmaps to be offered only a few of many hosts, where those are enough.
+class OrderedRmaps : public Rmaps {
+ public:
+  static constexpr const char* extension_name = "muster.rmaps.ordered.1";
+
+  /// Whether it fills the slots of each host before it looks at the next.
+  virtual bool fills_hosts_in_order(const MapPolicy& policy) const = 0;
+
+  void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
+};
+
 /// `--map-by NAME:WIDTH=4:TIGHT` gives {"tight", ""} and {"width", "4"}.
 using MapQualifiers = std::map<std::string, std::string>;
 

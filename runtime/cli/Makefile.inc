@@ -28,6 +28,7 @@ muster_SOURCES = \
   %D%/commands/describe.cpp \
   %D%/commands/info.cpp \
   %D%/commands/join.cpp \
+  %D%/commands/logs.cpp \
   %D%/commands/new_plugin.cpp \
   %D%/commands/run.cpp \
   %D%/commands/start.cpp \
@@ -59,14 +60,19 @@ muster_SOURCES = \
   %D%/output/console.cpp %D%/output/console.hpp \
   %D%/output/evidence.cpp %D%/output/evidence.hpp \
   %D%/output/format.cpp %D%/output/format.hpp \
+  %D%/output/held_job.cpp %D%/output/held_job.hpp \
+  %D%/output/held_output.cpp %D%/output/held_output.hpp \
   %D%/output/json.cpp %D%/output/json.hpp \
   %D%/output/pattern.cpp %D%/output/pattern.hpp \
   %D%/output/presenter.cpp %D%/output/presenter.hpp \
   %D%/output/screen.cpp %D%/output/screen.hpp \
   %D%/output/sink.cpp %D%/output/sink.hpp \
+  %D%/output/spill_store.cpp %D%/output/spill_store.hpp \
   %D%/output/stack_report.cpp %D%/output/stack_report.hpp \
   %D%/output/style.hpp \
+  %D%/output/tables.cpp %D%/output/tables.hpp \
   %D%/output/writer.cpp %D%/output/writer.hpp \
+  %D%/session/background.cpp %D%/session/background.hpp \
   %D%/session/dvm_head.cpp %D%/session/dvm_head.hpp \
   %D%/session/foreground.hpp \
   %D%/session/head_probe.hpp \

@@ -34,9 +34,9 @@ void reopen_closed_streams() {
 }
 
 bool only_asks_dvm(Verb verb) {
-  return std::ranges::count(
-             std::array{Verb::ps, Verb::stacks, Verb::hosts, Verb::signal, Verb::kill, Verb::wait, Verb::stop}, verb) >
-         0;
+  return std::ranges::count(std::array{Verb::ps, Verb::stacks, Verb::hosts, Verb::signal, Verb::kill, Verb::wait,
+                                       Verb::logs, Verb::stop},
+                            verb) > 0;
 }
 
 /// A plain `muster run` is spared the thread, and holds no signal until it has read its files.
@@ -44,7 +44,9 @@ void start_watchdog(const CommandLine& line, const Environment& environment) {
   const Duration limit = time_limit_of(line, environment);
   if (line.verb == Verb::run) return watchdog::start_preparation(limit);
   if (only_asks_dvm(line.verb)) return watchdog::start(std::chrono::seconds(10));
-  if (line.verb == Verb::batch || line.verb == Verb::start || limit > Duration::zero()) watchdog::start(limit);
+  if (std::ranges::count(std::array{Verb::batch, Verb::start, Verb::grow, Verb::drain}, line.verb) > 0 ||
+      limit > Duration::zero())
+    watchdog::start(limit);
 }
 
 int printed(std::string_view text) {
@@ -109,6 +111,11 @@ int carry_out(CommandLine line) {
       return show_stacks(system, line);
     case Verb::hosts:
       return list_hosts(system, line);
+    case Verb::logs:
+      return show_output(system, line);
+    case Verb::grow:
+    case Verb::drain:
+      return resize_dvm(system, line);
     case Verb::info:
       return show_info(system, line);
     case Verb::new_plugin:
@@ -118,7 +125,7 @@ int carry_out(CommandLine line) {
     case Verb::wait:
       break;
   }
-  return act_on_job(system, line);
+  return act_on_jobs(system, line);
 }
 
 Verb verb_named(const std::string& name) {

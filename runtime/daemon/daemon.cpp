@@ -237,7 +237,8 @@ Bytes Daemon::obey(const protocol::Introduce& question) {
   constexpr std::uint64_t grain = std::uint64_t{16} << 20;
   const std::uint64_t memory = question.with_memory ? context_.machine.usable_memory() / grain * grain : 0;
   return encode(protocol::Introduction{static_cast<std::uint32_t>(context_.machine.hardware().cores().size()),
-                                       context_.registry.loadable("grpcomm"), memory});
+                                       context_.registry.loadable("grpcomm"), memory,
+                                       context_.tree().uplink().is_tunnelled()});
 }
 
 Bytes Daemon::obey(const protocol::TellTopology& /*question*/) { return context_.machine.hardware().topology(); }
@@ -335,6 +336,11 @@ void Daemon::begin(const protocol::TellFitness& question, InquiryId inquiry) {
 }
 
 // ---- The end
+
+Bytes Daemon::obey(const protocol::Retire& /*order*/) {
+  if (on_retire) later_.add(on_retire);
+  return {};
+}
 
 void Daemon::stop(Callback on_stopped) {
   stopping_ = true;

@@ -14,6 +14,9 @@ class Daemon {
   /// Takes the overlay's multicasts.
   Daemon(mca::Registry& registry, Machine& machine, overlay::Overlay& overlay);
 
+  /// Not on the head.
+  Callback on_retire;
+
   /// The stages of this daemon's own start.
   Timeline& timeline() { return timeline_; }
 
@@ -61,6 +64,7 @@ class Daemon {
   Bytes obey(const protocol::Stalled& stall);
   Bytes obey(const protocol::Roster& roster);
   Bytes obey(const protocol::HostsLost& news);
+  Bytes obey(const protocol::Retire& order);
   Bytes obey(const protocol::Introduce& question);
   Bytes obey(const protocol::TellTopology& question);
   Bytes obey(const protocol::TellRanks& question);

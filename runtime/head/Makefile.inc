@@ -1,10 +1,14 @@
 libruntime_la_SOURCES += \
+  %D%/batches.cpp %D%/batches.hpp \
   %D%/client_desk.cpp %D%/client_desk.hpp \
+  %D%/control_desk.cpp %D%/control_desk.hpp \
   %D%/coordinator_search.cpp %D%/coordinator_search.hpp \
   %D%/dvm.hpp \
   %D%/examiner.cpp %D%/examiner.hpp \
   %D%/head.cpp %D%/head.hpp \
   %D%/head_hooks.cpp %D%/head_hooks.hpp \
+  %D%/history.cpp %D%/history.hpp \
+  %D%/host_desk.cpp %D%/host_desk.hpp \
   %D%/hosts.cpp %D%/hosts.hpp \
   %D%/inquiries.cpp %D%/inquiries.hpp \
   %D%/inspections.cpp %D%/inspections.hpp \

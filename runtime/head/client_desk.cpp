@@ -6,7 +6,6 @@
 #include "framework/os/installation.hpp"
 #include "runtime/head/inspections.hpp"
 #include "runtime/job/rank_environment.hpp"
-#include "runtime/protocol/wording.hpp"
 
 namespace muster::head {
 
@@ -40,7 +39,18 @@ std::function<void(client::Request)> ClientDesk::attach(std::unique_ptr<Connecti
 
 void ClientDesk::receive(const Client& client, client::Request request) {
   Reader::require(client->environment || std::holds_alternative<client::Hello>(request), "it comes before the hello");
-  std::visit([&](auto& kind) { serve(client, kind); }, request);
+  const auto dispatch = [&](auto& kind) {
+    if constexpr (requires { host_desk_.serve(client, kind); }) {
+      host_desk_.serve(client, kind);
+    } else if constexpr (requires { control_desk_.serve(client, kind); }) {
+      control_desk_.serve(client, kind);
+    } else if constexpr (requires { batches_.serve(client, kind); }) {
+      batches_.serve(client, kind);
+    } else {
+      serve(client, kind);
+    }
+  };
+  std::visit(dispatch, request);
 }
 
 void ClientDesk::dismiss(const Client& client, const Error& why) {
@@ -54,11 +64,12 @@ void ClientDesk::dismiss_all(const Error& why) {
 
 void ClientDesk::leave(const Client& client) {
   clients_.remove(client);
+  const Error unwritten("the client that ran the job has gone before it had written all output");
   for (const auto& [ticket, first_job] : std::exchange(client->unconfirmed, {})) {
-    if (!client->submissions.contains(ticket))
-      jobs_.fail_afterwards(first_job, Error("the client that ran the job has gone before it had written all output"));
-    written_.confirm(first_job);
+    if (!client->submissions.contains(ticket)) jobs_.history().add_outcome(first_job, {.failure = unwritten});
+    jobs_.written().confirm(first_job);
   }
+  batches_.client_left(*client);
   const Error why = ended_by("the client that ran the job has gone");
   for (const auto& [ticket, first_job] : std::exchange(client->submissions, {})) {
     Submission* submission = jobs_.submission_of(first_job);
@@ -113,24 +124,19 @@ void ClientDesk::serve(const Client& client, client::Submitter& submitter) {
   client->submitter = std::make_shared<const client::Submitter>(std::move(submitter));
 }
 
-void ClientDesk::serve(const Client& client, client::Submit& request) {
-  if (request.confirms_output) written_.expect(client->unconfirmed[request.ticket] = jobs_.last_id() + 1);
-  jobs_.submit(client, std::move(request));
-}
+void ClientDesk::serve(const Client& client, client::Submit& request) { jobs_.submit(client, std::move(request)); }
 
 void ClientDesk::serve(const Client& client, const client::Written& written) {
   const auto job = client->unconfirmed.extract(written.ticket);
   if (!job) return;
-  if (written.failure) jobs_.fail_afterwards(job.mapped(), *written.failure);
-  written_.confirm(job.mapped());
+  jobs_.history().add_outcome(job.mapped(), {.failure = written.failure});
+  jobs_.written().confirm(job.mapped());
 }
 
 void ClientDesk::serve(const Client& client, const client::Withdraw& /*request*/) {
   for (const auto& [ticket, first_job] : std::map(client->submissions)) {
     const Job* job = jobs_.find(first_job);
-    if (job == nullptr || job->state() != Job::State::queued) continue;
-    job->submission().was_cancelled = true;
-    jobs_.end(job->submission(), ended_by("it was withdrawn"), Job::Haste::hurried);
+    if (job != nullptr && job->state() == Job::State::queued) jobs_.cancel(first_job, ended_by("it was withdrawn"));
   }
 }
 
@@ -173,136 +179,7 @@ void ClientDesk::serve(const Client& client, const client::ListProcesses& reques
       dvm_, *job, [weak = std::weak_ptr(client)](client::ProcessTable table) { send_to(weak, std::move(table)); });
 }
 
-// ---- Any job
-
-/// Runs the action, and answers with its error if it has one.
-void ClientDesk::answer(const Client& client, client::Ticket ticket, const Callback& action) {
-  if (const auto failure = mca::guard({}, action)) client->send(client::Finished{ticket, failure});
-}
-
-void ClientDesk::serve(const Client& client, const client::Signal& request) {
-  answer(client, request.ticket, [&] {
-    const JobId number = request.job ? *request.job : jobs_.only_number();
-    Job& job = jobs_.get_by_number(number);
-    if (job.view() == nullptr)
-      throw usage_error(concat("job ", number, " has not started"), "`muster kill` removes it");
-    if (request.rank && *request.rank >= job.view()->size()) {
-      throw usage_error(concat("job ", number, " has no rank ", *request.rank),
-                        concat("it has ", wording::ranks(IdSet::between(0, job.view()->size()))));
-    }
-    job.signal(request.rank, request.signal);
-    client->send(client::Finished{request.ticket});
-  });
-}
-
-void ClientDesk::serve(const Client& client, const client::Kill& request) {
-  answer(client, request.ticket, [&] {
-    const JobId number = request.job ? *request.job : jobs_.only_number();
-    jobs_.wait(number, [weak = std::weak_ptr(client), ticket = request.ticket](const client::Finished& /*end*/) {
-      send_to(weak, client::Finished{ticket});
-    });
-    const Job* job = jobs_.find(number);
-    Submission* submission = job != nullptr ? &job->submission() : jobs_.submission_of(number);
-    if (submission == nullptr) return;
-    submission->was_cancelled = true;
-    jobs_.end(*submission, ended_by(concat("job ", number, " was ended by `muster kill`")), Job::Haste::hurried);
-  });
-}
-
-void ClientDesk::serve(const Client& client, const client::Wait& request) {
-  written_.await(request.job, [this, weak = std::weak_ptr(client), request] {
-    const Client waiter = weak.lock();
-    if (!waiter) return;
-    answer(waiter, request.ticket, [&] {
-      jobs_.wait(request.job, [weak, ticket = request.ticket](const client::Finished& end) {
-        send_to(weak, client::Finished{ticket, end.failure, false, end.evidence});
-      });
-    });
-  });
-}
-
-std::vector<const Job*> ClientDesk::jobs_meant(std::optional<JobId> number) const {
-  IdSet ids = jobs_.ids();
-  if (number) {
-    const Submission* submission = jobs_.submission_of(*number);
-    ids = submission != nullptr ? submission->jobs : IdSet::of(jobs_.get_by_number(*number).id());
-  }
-  std::vector<const Job*> placed;
-  for (const JobId id : ids) {
-    if (const Job& job = jobs_.get(id); job.view() != nullptr) placed.push_back(&job);
-  }
-  if (placed.empty() && number) throw usage_error(concat("job ", *number, " has not started"), "`muster ps` says why");
-  if (placed.empty()) throw usage_error("no job is running", "`muster ps` lists the jobs");
-  return placed;
-}
-
-void ClientDesk::serve(const Client& client, const client::ListStacks& request) {
-  answer(client, 0, [&] {
-    const auto jobs = jobs_meant(request.job);
-    const stacks::Question question{request.full, client->environment->get("PATH").value_or(""), request.patience};
-    pending_.add([&](const Callback& drop) {
-      return survey_stacks(dvm_, jobs, question, {}, [weak = std::weak_ptr(client), drop](auto stacks) {
-        send_to(weak, client::Stacks{0, std::move(stacks)});
-        drop();
-      });
-    });
-  });
-}
-
-void ClientDesk::serve(const Client& client, const client::ListJobs& /*request*/) {
-  const IdSet every_job = IdSet::between(0, std::numeric_limits<JobId>::max());
-  pending_.add([&](const Callback& drop) {
-    return survey_ranks(dvm_, dvm_.hosts.listed(), every_job,
-                        [this, weak = std::weak_ptr(client), drop](RankSurvey survey) {
-                          client::JobTable table;
-                          for (const auto& [id, job] : jobs_.all()) {
-                            auto& row = table.jobs.emplace_back(job->row());
-                            if (survey.jobs.contains(id)) row.ranks = std::move(survey.jobs[id]);
-                          }
-                          std::ranges::sort(table.jobs, {}, &client::JobRow::job);
-                          send_to(weak, std::move(table));
-                          drop();
-                        });
-  });
-}
-
-// ---- Hosts
-
-void ClientDesk::hosts_changed() {
-  awaiting_hosts_.remove_if([](const auto& is_answered) { return is_answered(); });
-}
-
-void ClientDesk::serve(const Client& client, const client::AwaitHosts& request) {
-  awaiting_hosts_.emplace_back([&hosts = dvm_.hosts, weak = std::weak_ptr(client), request] {
-    if (!hosts.launch_failure() && (!hosts.settled() || hosts.joined() < request.joined)) return weak.expired();
-    send_to(weak, client::Finished{request.ticket, hosts.launch_failure()});
-    return true;
-  });
-  hosts_changed();
-}
-
-void ClientDesk::serve(const Client& client, const client::ListHosts& request) {
-  pending_.add([&](const Callback& drop) {
-    return survey_hosts(dvm_, request.with_gpus, [weak = std::weak_ptr(client), drop](client::HostTable table) {
-      send_to(weak, std::move(table));
-      drop();
-    });
-  });
-}
-
-void ClientDesk::serve(const Client& client, const client::Check& request) {
-  awaiting_hosts_.emplace_back([this, weak = std::weak_ptr(client), request] {
-    if (!dvm_.hosts.settled()) return false;
-    pending_.add([&](const Callback& drop) {
-      return survey_fitness(dvm_, request.directory, [weak, drop](client::CheckReport report) {
-        send_to(weak, std::move(report));
-        drop();
-      });
-    });
-    return true;
-  });
-  hosts_changed();
-}
+// ---- The end
 
 void ClientDesk::serve(const Client& client, const client::Stop& /*request*/) const {
   client->awaits_stop = true;

@@ -1,12 +1,10 @@
-// Serves the head's clients.
+// Serves the head's clients: their connections and their own jobs. Other requests go on to the other desks.
 #pragma once
 
 #include <list>
 
-#include "framework/toolbox/pending.hpp"
-#include "runtime/head/jobs.hpp"
-#include "runtime/head/session.hpp"
-#include "runtime/head/written_output.hpp"
+#include "runtime/head/control_desk.hpp"
+#include "runtime/head/host_desk.hpp"
 
 namespace muster::head {
 
@@ -23,19 +21,15 @@ class ClientDesk {
   void dismiss_all(const Error& why);
   /// Tells those who asked for the DVM to stop that it has not quite.
   void fail_stop(const Error& why);
-  void hosts_changed();
+  HostDesk& host_desk() { return host_desk_; }
   /// Calls back when all clients have been sent what waits for them, or have had their time.
   void flush(Callback on_flushed);
 
  private:
-  using Client = std::shared_ptr<Session>;
-
   void receive(const Client& client, client::Request request);
   void dismiss(const Client& client, const Error& why);
   void leave(const Client& client);
   void finish_if_flushed();
-  std::vector<const Job*> jobs_meant(std::optional<JobId> number) const;
-  static void answer(const Client& client, client::Ticket ticket, const Callback& action);
 
   static void serve(const Client& client, client::Hello& hello);
   static void serve(const Client& client, client::Submitter& submitter);
@@ -47,25 +41,16 @@ class ClientDesk {
   void serve(const Client& client, const client::Interrupt& request);
   void serve(const Client& client, const client::Forward& request);
   void serve(const Client& client, const client::Resize& request);
-  void serve(const Client& client, const client::Signal& request);
-  void serve(const Client& client, const client::Kill& request);
-  void serve(const Client& client, const client::Wait& request);
-  void serve(const Client& client, const client::AwaitHosts& request);
-  void serve(const Client& client, const client::ListJobs& request);
-  void serve(const Client& client, const client::ListStacks& request);
   void serve(const Client& client, const client::ListProcesses& request);
-  void serve(const Client& client, const client::ListHosts& request);
-  void serve(const Client& client, const client::Check& request);
   void serve(const Client& client, const client::Stop& request) const;
 
   Dvm& dvm_;
   Jobs& jobs_;
   std::list<Client> clients_;
   bool has_had_client_ = false;
-  /// Each returns whether it has what it waited for.
-  std::list<std::function<bool()>> awaiting_hosts_;
-  WrittenOutput written_;
-  Pending pending_;
+  HostDesk host_desk_{dvm_};
+  Batches batches_{dvm_, jobs_};
+  ControlDesk control_desk_{dvm_, jobs_, batches_};
   Callback on_flushed_;
   Handle flush_timer_;
 };

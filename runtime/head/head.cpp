@@ -52,6 +52,7 @@ class Head::Parts {
     listen_to_hosts();
     jobs_.on_ended = [this](JobId job) {
       rank_desk_.job_ended(job);
+      client_desk_.host_desk().look_again();
       stop_if_left_idle();
       shut_down_if_idle();
     };
@@ -105,10 +106,10 @@ class Head::Parts {
   void listen_to_hosts() {
     hosts_.handlers.on_changed = [this] {
       jobs_.hosts_changed();
-      client_desk_.hosts_changed();
+      client_desk_.host_desk().look_again();
     };
     hosts_.handlers.on_lost = [this](const IdSet& daemons, const Error& why) {
-      if (setup_.standing && hosts_.settled()) print_locally_(concat("muster: ", why.what()));
+      if (setup_.standing && (hosts_.settled() || setup_.min_hosts > 0)) print_locally_(concat("muster: ", why.what()));
       jobs_.hosts_lost(daemons, why);
       if (has_outlived_allocation()) stopping_ = dvm_.loop().after({}, [this, why] { stop(why); });
     };
@@ -134,7 +135,7 @@ class Head::Parts {
   /// As on a login node, once `salloc` has ended.
   bool has_outlived_allocation() {
     return setup_.standing && !setup_.scheduler_job.empty() && !setup_.admits_joiners && hosts_.settled() &&
-           !hosts_.launch_failure() && hosts_.pool().empty();
+           !hosts_.launch_failure() && !hosts_.has_released_any() && hosts_.present().empty();
   }
 
   void start() {

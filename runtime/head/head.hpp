@@ -32,6 +32,8 @@ struct Setup {
   bool has_queue = false;
   /// Whether a host that fails to start ends the launch of the others. `muster check` wants them all tried.
   bool try_every_host = false;
+  /// If not 0, all are tried too, and the launch fails only when fewer are left.
+  std::uint32_t min_hosts = 0;
   bool admits_joiners = false;
   /// For --dry-run --topology: placement::read_topology(), taken for every host. No host is contacted.
   Bytes assumed_topology;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "framework/hosts/host_identity.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::head {
 
@@ -70,6 +71,11 @@ std::vector<Host> Hosts::hosts_of(const IdSet& daemons) const {
 
 void Hosts::start() {
   if (settled_) return;
+  if (setup_.min_hosts > listed_.size()) {
+    throw usage_error(
+        concat("--min-hosts asks for ", wording::counted(setup_.min_hosts, "host"), ", of ", listed_.size()),
+        "lower it, or name more hosts");
+  }
   const IdSet remote = IdSet::between(1, first_joiner_);
   if (!remote.empty()) {
     overlay_.listen();
@@ -99,11 +105,12 @@ void Hosts::introduced(const IdSet& daemons, BytesView answer) {
   overlay_.hosts_up(daemons);
   for (const DaemonId id : daemons) {
     nodes_[id].cores = introduction.cores;
-    if (id < first_joiner_) continue;
+    if (!coming_.contains(id)) continue;
     listed_.insert(id);
-    pool_.add(id, nodes_[id].host);
-    ++joined_;
+    pool_.add(id, nodes_[id].host, id == head_id);
   }
+  coming_.erase(daemons);
+  if (introduction.is_tunnelled) tunnelled_.insert(daemons);
   pool_.set_cores(daemons & listed_ & without_topology_, introduction.cores);
   if (introduction.memory > 0) pool_.set_memory(daemons & listed_, introduction.memory);
   components_[std::move(introduction.grpcomm_components)].insert(daemons & listed_);
@@ -189,7 +196,7 @@ void Hosts::launch_failed(DaemonId launcher, const protocol::LaunchFailed& news)
     return overlay_.launcher().start_each(news.id, hosts_of(all), setup_.prompting);
   }
   lose(IdSet::of(news.id), {news.step, news.why});
-  if (setup_.try_every_host) return overlay_.launcher().start_below(news.id, hosts_of(news.branch), setup_.prompting);
+  if (tries_every_host()) return overlay_.launcher().start_below(news.id, hosts_of(news.branch), setup_.prompting);
   lose(news.branch, {news.step, Error("the host that was to start it has failed")});
 }
 
@@ -212,10 +219,11 @@ void Hosts::overdue(const IdSet& daemons, DaemonId lost_parent) {
 void Hosts::lose(const IdSet& candidates, const Loss& loss) {
   const IdSet daemons = candidates & alive_;
   if (daemons.empty()) return;
-  for (const DaemonId id : daemons) nodes_[id].loss = loss;
+  IdSet missed = daemons;
+  missed.erase(leaving_);
+  for (const DaemonId id : missed) nodes_[id].loss = loss;
   pool_.remove(daemons);
-  alive_.erase(daemons);
-  starting_.erase(daemons);
+  for (IdSet* set : {&alive_, &starting_, &coming_, &leaving_, &tunnelled_}) set->erase(daemons);
   lost_.insert(daemons & listed_);
   overlay_.prune(daemons);
   if (unannounced_.empty()) {
@@ -224,11 +232,44 @@ void Hosts::lose(const IdSet& candidates, const Loss& loss) {
   }
   unannounced_.insert(daemons);
 
-  const Error why = Error(concat(loss.step ? "" : "lost: ", loss.why.cause()), loss.why.remedy()).at(place_of(daemons));
-  if (!settled_ && !launch_failure_ && !setup_.try_every_host && daemons[0] < first_joiner_) launch_failure_ = why;
-  handlers.on_lost(daemons, why);
+  if (!missed.empty()) {
+    const Error why =
+        Error(concat(loss.step ? "" : "lost: ", loss.why.cause()), loss.why.remedy()).at(place_of(missed));
+    if (!settled_ && !launch_failure_ && missed[0] < first_joiner_) judge_launch(why);
+    handlers.on_lost(missed, why);
+  }
   inquiries_.lose(daemons);
   handlers.on_changed();
+}
+
+void Hosts::judge_launch(const Error& loss) {
+  if (!tries_every_host()) {
+    launch_failure_ = loss;
+  } else if (const auto left = present().size(); left < setup_.min_hosts) {
+    const auto cause = concat(loss.cause(), "; without ", names_of(lost_).to_string(), " that leaves ",
+                              wording::counted(left, "host"), ", and --min-hosts asks for ", setup_.min_hosts);
+    launch_failure_ = Error(cause, loss.remedy()).at(loss.place());
+  }
+}
+
+IdSet Hosts::dependants_of(DaemonId id) const {
+  if (id == head_id) return {};
+  IdSet children;
+  for (const DaemonId below : overlay_.shape().branch_of(id) & tunnelled_) {
+    // The head adopts those that it has started itself.
+    if (below != id && !overlay_.launcher().started().contains(below)) children.insert(below);
+  }
+  return children;
+}
+
+void Hosts::release(const IdSet& daemons) {
+  has_released_any_ = has_released_any_ || !(daemons & alive_).empty();
+  listed_.erase(daemons);
+  pool_.remove(daemons);
+  IdSet workers = daemons & alive_;
+  workers.erase(head_id);
+  leaving_.insert(workers);
+  if (!workers.empty()) inquiries_.tell(workers, protocol::Retire{});
 }
 
 // ---- Coming
@@ -247,8 +288,34 @@ std::optional<DaemonId> Hosts::admit(const protocol::Join& join) {
     }
   }
   registry_.log("runtime").at(verbosity::choice, "host ", host.name, " has joined");
+  joiners_.insert(id);
+  return enrol(std::move(host));
+}
+
+IdSet Hosts::add(std::vector<Host> hosts) {
+  const ThisHost own(registry_.services());
+  IdSet ids;
+  for (Host& host : hosts) {
+    if (host.user.empty() && host.port == 0 && own.is(host.name)) {
+      nodes_.front().host = std::move(host);
+      for (IdSet* set : {&ids, &coming_, &without_topology_, &without_devices_}) set->insert(head_id);
+      introduce(IdSet::of(head_id));
+    } else {
+      overlay_.listen();
+      ids.insert(enrol(std::move(host)));
+    }
+  }
+  IdSet workers = ids;
+  workers.erase(head_id);
+  if (!workers.empty()) overlay_.launcher().start_each(workers[0], hosts_of(workers), {});
+  return ids;
+}
+
+/// A host that comes back has a new id, so nothing that was meant for its earlier daemon can reach this one.
+DaemonId Hosts::enrol(Host host) {
+  const auto id = static_cast<DaemonId>(nodes_.size());
   nodes_.push_back({std::move(host)});
-  for (IdSet* set : {&alive_, &starting_, &without_topology_, &without_devices_}) set->insert(id);
+  for (IdSet* set : {&alive_, &starting_, &coming_, &without_topology_, &without_devices_}) set->insert(id);
   overlay_.tree().routes().admit(id);
   if (!lost_.empty()) inquiries_.tell(IdSet::of(id), protocol::HostsLost{lost_});
   introduce(IdSet::of(id));

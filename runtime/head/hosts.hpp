@@ -48,6 +48,11 @@ class Hosts {
   void overdue(const IdSet& daemons, DaemonId lost_parent);
   std::optional<DaemonId> admit(const protocol::Join& join);
 
+  /// Starts daemons on further hosts, and returns their ids. Each is listed once it has answered.
+  IdSet add(std::vector<Host> hosts);
+  /// Takes hosts that have no job off the list, and has their daemons leave.
+  void release(const IdSet& daemons);
+
   /// Asks for the topologies that are missing. Throws if a host could not tell its own.
   void learn_topologies();
   void learn_devices();
@@ -65,8 +70,20 @@ class Hosts {
   const IdSet& starting() const { return starting_; }
   /// Those whose parent is lost, and that may yet reattach.
   IdSet adrift() const { return overlay_.tree().routes().adrift(); }
-  /// The listed ones that are lost.
+  /// Those that are to be listed once they have answered.
+  const IdSet& coming() const { return coming_; }
+  /// They have been released, and have yet to go.
+  const IdSet& leaving() const { return leaving_; }
+  /// Those that were listed when they were lost.
   const IdSet& lost() const { return lost_; }
+  /// Those of them that have been neither taken back nor drained.
+  IdSet missing() const { return lost_ & listed_; }
+  /// The listed ones that are not lost.
+  IdSet present() const { return alive_ & listed_; }
+  /// Those that came by `muster join`.
+  const IdSet& joiners() const { return joiners_; }
+  /// Those that would be lost with this daemon, since their links run through their launch agents.
+  IdSet dependants_of(DaemonId id) const;
   /// Above the ids of the head and of the hosts that it was started with.
   DaemonId first_joiner() const { return first_joiner_; }
   bool knows_topologies() const { return (alive_ & listed_ & without_topology_).empty(); }
@@ -75,7 +92,7 @@ class Hosts {
   /// The first failure before that.
   const std::optional<Error>& launch_failure() const { return launch_failure_; }
   bool admits_joiners() const { return setup_.admits_joiners; }
-  std::uint32_t joined() const { return joined_; }
+  bool has_released_any() const { return has_released_any_; }
 
  private:
   void list(std::vector<Host> hosts);
@@ -86,6 +103,9 @@ class Hosts {
   void send_roster(const IdSet& newcomers);
   void report_progress();
   void lose(const IdSet& candidates, const Loss& loss);
+  void judge_launch(const Error& loss);
+  DaemonId enrol(Host host);
+  bool tries_every_host() const { return setup_.try_every_host || setup_.min_hosts > 0; }
 
   mca::Registry& registry_;
   overlay::Overlay& overlay_;
@@ -96,14 +116,18 @@ class Hosts {
   IdSet alive_;
   IdSet listed_;
   IdSet starting_;
+  IdSet coming_;
+  IdSet leaving_;
   IdSet lost_;
+  IdSet joiners_;
+  IdSet tunnelled_;
   /// Lost in this turn of the loop. The daemons hear of them all at once.
   IdSet unannounced_;
   IdSet without_topology_;
   IdSet without_devices_;
   DaemonId first_joiner_ = 0;
   bool settled_ = false;
-  std::uint32_t joined_ = 0;
+  bool has_released_any_ = false;
   std::optional<Error> launch_failure_;
   std::optional<Error> topology_failure_;
   /// Who has each set of grpcomm components.

@@ -121,8 +121,14 @@ client::JobRow Job::row() const {
   for (const auto& program : request_.spec.programs)
     command += (command.empty() ? "" : " : ") + join(program.arguments, " ");
   const char* name = state_ == State::queued ? "queued" : state_ <= State::examining ? "running" : "ending";
-  return {submission_->number_of(id_), name, command, obstacle_, dvm_.loop().now() - since_, {},
-          submission_->restart_count()};
+  return {submission_->number_of(id_),
+          name,
+          command,
+          obstacle_,
+          dvm_.loop().now() - since_,
+          {},
+          submission_->restart_count(),
+          submission_->batch};
 }
 
 // ---- Waiting
@@ -471,6 +477,7 @@ void Job::release() {
   tell_of_stall();
   answer_parent(Error("the job that spawned it is ending"));
   if (run_ && run_->holds_slots) {
+    if (!(run_->placement.nodes & dvm_.hosts.lost()).empty()) submission_->has_lost_host = true;
     // Also after a success, since a job that it has spawned may yet fail.
     if (submission_->restarts && !is_spawned()) {
       submission_->restarts->keep(run_->placement);

@@ -2,11 +2,11 @@
 
 #include <csignal>
 
+#include "framework/mca/guard.hpp"
+
 namespace muster::head {
 
 namespace {
-
-constexpr std::size_t failures_remembered = 4096;
 
 Error missing_job(JobId id, bool has_ended) {
   return usage_error(has_ended ? concat("job ", id, " has ended") : concat("there is no job ", id),
@@ -31,9 +31,16 @@ Jobs::Jobs(Dvm& dvm, JobId last_id)
 // ---- Beginning
 
 void Jobs::submit(const std::shared_ptr<Session>& session, client::Submit request) {
-  if (closed_) return session->send(client::Finished{request.ticket, closed_});
+  auto refusal = closed_ ? closed_ : session->refusal;
+  if (!refusal)
+    refusal = mca::guard({}, [&] { std::ranges::for_each(request.after, std::bind_front(&Jobs::check_number, this)); });
+  if (refusal)
+    return session->send(client::Finished{.ticket = request.ticket, .failure = refusal, .was_cancelled = true});
   const JobId id = last_id_ + 1;
+  if (request.confirms_output) written_.expect(session->unconfirmed[request.ticket] = id);
+  if (request.dry_run) session->last_dry_run = id;
   auto submission = std::make_shared<Submission>(session, request, id);
+  const IdSet after = submission->awaited = std::exchange(request.after, {});
   session->send(client::Accepted{request.ticket, id});
   Job& job = add(submission, std::move(request), nullptr);
   session->submissions[submission->ticket] = id;
@@ -41,6 +48,20 @@ void Jobs::submit(const std::shared_ptr<Session>& session, client::Submit reques
     examiner_of(*submission).watch_for_stall(limit);
   submissions_[id] = std::move(submission);
   job.submit();
+  for (const JobId earlier : after) await_result(earlier, std::bind_front(&Jobs::follow, this, id, earlier));
+}
+
+/// A job that is skipped is queued first, so that its client is given its id however soon the earlier one has failed.
+void Jobs::follow(JobId first_job, JobId earlier, const client::Finished& outcome) {
+  Job* job = find(first_job);
+  if (job == nullptr || job->state() != Job::State::queued) return;
+  if (outcome.failure) {
+    job->wait_for(concat("it comes after job ", earlier));
+    return job->fail(Error(concat("skipped, since it comes after job ", earlier, ", which has not succeeded"),
+                           concat("`muster wait ", earlier, "` says why")));
+  }
+  job->submission().awaited.erase(earlier);
+  scheduler_.reconsider(*job);
 }
 
 void Jobs::spawn(const Job& parent, client::Submit request, std::unique_ptr<Parentage> parentage) {
@@ -70,12 +91,12 @@ Job& Jobs::get(JobId id) const {
   throw missing_job(id, id > 0 && id <= last_id_);
 }
 
-void Jobs::refuse_if_hidden(JobId number) const {
-  if (later_attempts_.contains(number)) throw missing_job(number, false);
+void Jobs::check_number(JobId number) const {
+  if (number == 0 || number > last_id_ || later_attempts_.contains(number)) throw missing_job(number, false);
 }
 
 Job& Jobs::get_by_number(JobId number) const {
-  refuse_if_hidden(number);
+  check_number(number);
   const Submission* submission = submission_of(number);
   Job* attempt = submission != nullptr ? find(submission->main_job) : nullptr;
   return attempt != nullptr ? *attempt : get(number);
@@ -106,16 +127,17 @@ Submission* Jobs::submission_of(JobId first_job) const {
 }
 
 void Jobs::wait(JobId id, Submission::Waiter on_finished) {
-  refuse_if_hidden(id);
-  const bool is_over = id > 0 && id <= last_id_ && find(id) == nullptr;
-  Submission* submission = is_over ? submission_of(id) : &get(id).submission();
+  check_number(id);
+  const Job* job = find(id);
+  Submission* submission = job != nullptr ? &job->submission() : submission_of(id);
   if (submission != nullptr) return submission->add_waiter(std::move(on_finished));
-  if (auto failure = failures_.find(id); failure != failures_.end()) return on_finished(failure->second);
-  if (id <= forgotten_) {
-    throw usage_error(concat("job ", id, " ended too long ago for its status to be known"),
-                      "`muster batch --log` keeps every status");
-  }
-  on_finished({});
+  on_finished(history_.outcome_of(id));
+}
+
+void Jobs::await_result(JobId id, const Submission::Waiter& on_known) {
+  written_.await(id, [this, id, on_known] {
+    if (const auto unknown = mca::guard({}, [&] { wait(id, on_known); })) on_known({.failure = unknown});
+  });
 }
 
 /// What is recorded for restarts counts as taken at once, since an attempt may end before it has said so.
@@ -144,6 +166,14 @@ void Jobs::end(Submission& submission, const Error& why, Job::Haste haste, Fate 
   for_each(submission.jobs, [haste](Job& job) { job.end(haste); });
 }
 
+void Jobs::cancel(JobId id, const Error& why) {
+  const Job* job = find(id);
+  Submission* submission = job != nullptr ? &job->submission() : submission_of(id);
+  if (submission == nullptr) return;
+  submission->was_cancelled = true;
+  end(*submission, why, Job::Haste::hurried);
+}
+
 void Jobs::close(const Error& why, Job::Haste haste) {
   if (!closed_) closed_ = why;
   for (const auto& [id, submission] : std::map(submissions_)) {
@@ -155,25 +185,18 @@ Examiner& Jobs::examiner_of(Submission& submission) {
   return examiners_.try_emplace(submission.first_job, dvm_, *this, submission).first->second;
 }
 
-void Jobs::fail_afterwards(JobId first_job, const Error& why) { remember(first_job, {.failure = why}); }
-
-void Jobs::remember(JobId id, client::Finished outcome) {
-  if (outcome.failure) failures_.emplace(id, std::move(outcome));
-  if (failures_.size() > failures_remembered)
-    forgotten_ = std::max(forgotten_, failures_.extract(failures_.begin()).key());
-}
-
 void Jobs::ended(Job& job) {
   const JobId id = job.id();
   // It is still in the middle of a transition.
   disposal_.add([doomed = std::shared_ptr(std::move(jobs_.extract(id).mapped()))] {});
   Submission& submission = job.submission();
   submission.jobs.erase(id);
-  if (job.is_spawned()) remember(id, submission.outcome());
+  if (job.is_spawned()) history_.add_outcome(id, submission.outcome());
+  if (!job.is_spawned()) submission.row = job.row();
   if (submission.jobs.empty() && !restart(job.shared_submission())) {
     submissions_.erase(submission.first_job);
     examiners_.erase(submission.first_job);
-    remember(submission.first_job, submission.outcome());
+    if (!job.request().dry_run) history_.add({std::move(submission.row), submission.outcome(), submission.output_stem});
     submission.finish();
   }
   on_ended(id);

@@ -5,8 +5,10 @@
 
 #include "framework/toolbox/deferred.hpp"
 #include "runtime/head/examiner.hpp"
+#include "runtime/head/history.hpp"
 #include "runtime/head/job.hpp"
 #include "runtime/head/scheduler.hpp"
+#include "runtime/head/written_output.hpp"
 
 namespace muster::head {
 
@@ -31,6 +33,9 @@ class Jobs {
   const std::map<JobId, std::unique_ptr<Job>>& all() const { return jobs_; }
   IdSet ids() const;
   JobId last_id() const { return last_id_; }
+  JobId take_id() { return ++last_id_; }
+  /// Throws a usage error for an id that no user has been given.
+  void check_number(JobId number) const;
   /// Null once it has finished.
   Submission* submission_of(JobId first_job) const;
 
@@ -41,13 +46,17 @@ class Jobs {
   /// To all ranks of all jobs there.
   void signal_host(DaemonId daemon, int signal);
   void end(Submission& submission, const Error& why, Job::Haste haste, Fate fate = Fate::final);
+  /// Ends a job's submission, if that has not finished, so that it is not tried again.
+  void cancel(JobId id, const Error& why);
   /// Ends all jobs, and refuses later ones, for that reason.
   void close(const Error& why, Job::Haste haste);
   /// Calls back with the status of the job's submission, at once if that has finished. Throws if it is not known.
   void wait(JobId id, Submission::Waiter on_finished);
+  /// The same, but only once its output is written, and for a batch too.
+  void await_result(JobId id, const Submission::Waiter& on_known);
 
-  /// For a submission that has finished, unless it has failed already.
-  void fail_afterwards(JobId first_job, const Error& why);
+  History& history() { return history_; }
+  WrittenOutput& written() { return written_; }
 
   void hosts_changed();
   void hosts_lost(const IdSet& daemons, const Error& why);
@@ -56,10 +65,9 @@ class Jobs {
   void for_each(const IdSet& ids, const std::function<void(Job&)>& action) const;
   Job& add(const std::shared_ptr<Submission>& submission, client::Submit request, std::unique_ptr<Parentage> parentage);
   Examiner& examiner_of(Submission& submission);
-  void remember(JobId id, client::Finished outcome);
+  void follow(JobId first_job, JobId earlier, const client::Finished& outcome);
   void ended(Job& job);
   bool restart(const std::shared_ptr<Submission>& submission);
-  void refuse_if_hidden(JobId number) const;
 
   Dvm& dvm_;
   Job::Handlers handlers_;
@@ -71,9 +79,8 @@ class Jobs {
   Scheduler scheduler_;
   Deferred disposal_;
   std::optional<Error> closed_;
-  /// The latest failures, for `muster wait`. Of the jobs up to `forgotten_`, nothing is known any more.
-  std::map<JobId, client::Finished> failures_;
-  JobId forgotten_ = 0;
+  History history_;
+  WrittenOutput written_;
   /// Their ids are shown to nobody, and so stand for no job in a user's command.
   IdSet later_attempts_;
 };

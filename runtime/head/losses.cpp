@@ -13,8 +13,8 @@ std::string were_lost(const Hosts& hosts, const IdSet& daemons) {
 /// The first host that the request names, and that is lost. Another of that name may have joined since.
 std::optional<DaemonId> named_and_lost(const Hosts& hosts, const protocol::PlacementRequest& request) {
   HostFinder finder(ThisHost(hosts.nodes().front().host.name, request.host_aliases));
-  for (const DaemonId id : hosts.listed() & hosts.alive()) finder.add(hosts.nodes()[id].host, id);
-  for (const DaemonId id : hosts.lost()) finder.add(hosts.nodes()[id].host, id);
+  for (const DaemonId id : hosts.present()) finder.add(hosts.nodes()[id].host, id);
+  for (const DaemonId id : hosts.missing()) finder.add(hosts.nodes()[id].host, id);
   for (const protocol::HostChoice& choice : request.choices) {
     for (const Host& host : choice.hosts) {
       if (const auto id = finder.find(host); id && hosts.lost().contains(*id)) return id;
@@ -29,22 +29,45 @@ bool may_use_any_host(const protocol::PlacementRequest& request, const protocol:
 
 }  // namespace
 
+std::string without_name(std::string text, const std::string& name) {
+  auto is_part_of_name = [&](std::size_t at) { return at < text.size() && std::isalnum(text[at] & 0xff) != 0; };
+  for (auto at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
+    if (!is_part_of_name(at - 1) && !is_part_of_name(at + name.size())) text.replace(at, name.size(), "HOST");
+  }
+  return text;
+}
+
+std::vector<Error> causes_of_losses(const Hosts& hosts, const IdSet& daemons) {
+  std::map<std::string, IdSet> by_cause;
+  for (const DaemonId id : daemons) {
+    const Hosts::Node& node = hosts.nodes()[id];
+    if (node.loss) by_cause[without_name(node.loss->why.cause(), node.host.name)].insert(id);
+  }
+  std::vector<Error> causes;
+  for (const auto& [cause, alike] : by_cause) {
+    const Error own = hosts.nodes()[alike[0]].loss.value_or(Hosts::Loss()).why;
+    causes.push_back(Error(alike.size() == 1 ? own.cause() : cause, own.remedy()).at(hosts.place_of(alike)));
+  }
+  return causes;
+}
+
 Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protocol::PlacementRequest& request) {
-  if (hosts.lost().empty()) return refusal;
+  if (hosts.missing().empty()) return refusal;
   if (const auto id = named_and_lost(hosts, request)) {
     const auto& loss = hosts.nodes()[*id].loss;
     return Error(concat(were_lost(hosts, IdSet::of(*id)), ": ", loss ? loss->why.cause() : ""),
-                 "name other hosts, or start the DVM again once that one is up");
+                 "name other hosts, or take that one back with `muster grow` once it is up");
   }
   if (refusal.status() != status::usage ||
       std::ranges::none_of(request.programs, std::bind_front(may_use_any_host, std::cref(request))))
     return refusal;
-  return usage_error(concat(refusal.cause(), "; ", were_lost(hosts, hosts.lost())), refusal.remedy())
+  return usage_error(concat(refusal.cause(), "; ", were_lost(hosts, hosts.missing())), refusal.remedy())
       .at(refusal.place());
 }
 
 std::optional<std::string> warning_of_losses(const Hosts& hosts, const protocol::PlacementRequest& request) {
-  const IdSet missing = hosts.lost() & IdSet::between(0, hosts.first_joiner());
+  IdSet missing = hosts.missing();
+  missing.erase(hosts.joiners());
   const bool fills_all_hosts = std::ranges::any_of(
       request.programs, [&](const auto& program) { return program.count == 0 && may_use_any_host(request, program); });
   if (missing.empty() || !fills_all_hosts) return std::nullopt;

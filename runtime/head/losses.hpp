@@ -6,6 +6,11 @@
 
 namespace muster::head {
 
+/// A launch error quotes the host's own name, which would keep equal fates apart.
+std::string without_name(std::string text, const std::string& name);
+/// For those of the daemons that are lost: each cause once, with its hosts as the place.
+std::vector<Error> causes_of_losses(const Hosts& hosts, const IdSet& daemons);
+
 /// Why a placement was refused, with the hosts that it may be missing.
 Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protocol::PlacementRequest& request);
 

@@ -3,6 +3,7 @@
 #include "framework/mca/guard.hpp"
 #include "runtime/head/losses.hpp"
 #include "runtime/job/verdict.hpp"
+#include "runtime/protocol/wording.hpp"
 
 namespace muster::head {
 
@@ -33,7 +34,7 @@ void Scheduler::start(Job& job, placement::Placement placement, Duration placing
 }
 
 bool Scheduler::dequeue(JobId id) {
-  return new_.erase(id) + waiting_.erase(id) + urgent_.erase(id) + suspended_.erase(id) > 0;
+  return new_.erase(id) + waiting_.erase(id) + urgent_.erase(id) + suspended_.erase(id) + held_.erase(id) > 0;
 }
 
 void Scheduler::suspend(Job& job) {
@@ -45,6 +46,10 @@ void Scheduler::suspend(Job& job) {
 
 void Scheduler::resume(Job& job) {
   if (suspended_.erase(job.id()) > 0) add(job);
+}
+
+void Scheduler::reconsider(Job& job) {
+  if (held_.erase(job.id()) > 0) add(job);
 }
 
 void Scheduler::wake() {
@@ -91,8 +96,8 @@ void Scheduler::run_new() {
     Job& job = *new_.begin()->second;
     const Verdict verdict = try_job(job, waiting_.empty() || may_pass() || job.request().dry_run);
     if (verdict == Verdict::unknown) return;
-    if (verdict == Verdict::must_wait) {
-      waiting_.insert(new_.extract(new_.begin()));
+    if (verdict == Verdict::must_wait || verdict == Verdict::held) {
+      (verdict == Verdict::held ? held_ : waiting_).insert(new_.extract(new_.begin()));
     } else if (verdict == Verdict::started) {
       count_pass();
     }
@@ -148,11 +153,13 @@ placement::Pool::Outcome Scheduler::place(const Job& job) const {
   const placement::Pool& pool = dvm_.hosts.pool();
   const client::Submit& request = job.request();
   if (pool.empty()) {
-    constexpr const char* nobody_yet = "no host has joined yet";
-    if (!dvm_.hosts.admits_joiners())
+    const bool admits_joiners = dvm_.hosts.admits_joiners();
+    if (!admits_joiners && !dvm_.hosts.has_released_any() && pool.withdrawn().empty())
       throw Error("all hosts were lost", "start the daemons again once the hosts are up");
-    if (request.dry_run) throw usage_error(nobody_yet, "add one with `muster join`");
-    return {.obstacle = nobody_yet};
+    const char* obstacle = admits_joiners ? "no host has joined yet" : "all hosts were drained";
+    if (request.dry_run)
+      throw usage_error(obstacle, concat("add one with `muster ", admits_joiners ? "join`" : "grow`"));
+    return {.obstacle = obstacle};
   }
   check_descriptors(request);
   auto outcome =
@@ -175,6 +182,10 @@ Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
     return Verdict::answered;
   }
   if (!is_known || outcome.needs_topologies) return Verdict::unknown;
+  if (const IdSet& earlier = job.submission().awaited; !earlier.empty()) {
+    job.wait_for("it comes after " + wording::numbered("job", earlier));
+    return Verdict::held;
+  }
   if (!outcome.placement || !may_start) {
     job.wait_for(outcome.placement ? concat("job ", waiting_.begin()->first, " has waited longer") : outcome.obstacle);
     return Verdict::must_wait;

@@ -18,6 +18,8 @@ class Scheduler {
   /// A job that is suspended in the queue does not start, and holds no other up.
   void suspend(Job& job);
   void resume(Job& job);
+  /// A job that it comes after has succeeded.
+  void reconsider(Job& job);
   /// Something has changed: look again, once the caller has returned to the loop.
   void wake();
 
@@ -28,6 +30,7 @@ class Scheduler {
     started,
     answered,  ///< it has left the queue and holds nothing: it was refused, or is a dry run
     must_wait,
+    held,     ///< it comes after other jobs
     unknown,  ///< the hosts have yet to tell what its placement needs
   };
 
@@ -52,6 +55,8 @@ class Scheduler {
   /// Spawned jobs and restarts. Their submissions hold slots meanwhile, so they go first.
   Queue urgent_;
   Queue suspended_;
+  /// They come after other jobs, and meanwhile hold none up.
+  Queue held_;
   std::size_t running_ = 0;
   /// How often the first waiting job has been passed.
   JobId passed_job_ = 0;

@@ -21,6 +21,11 @@ struct Session {
   std::map<client::Ticket, JobId> submissions;
   /// The same for those whose Written is yet to come.
   std::map<client::Ticket, JobId> unconfirmed;
+  /// These two are 0 for none.
+  JobId batch = 0;
+  JobId last_dry_run = 0;
+  /// Why it may submit no further job.
+  std::optional<Error> refusal;
   /// It has come to a private head that is another client's.
   bool is_visitor = false;
   /// It has asked for the DVM to stop.
@@ -45,6 +50,8 @@ struct Session {
     client::send(*connection, event, payload.bytes());
   }
 };
+
+using Client = std::shared_ptr<Session>;
 
 /// Sends to a client that may have left since it asked.
 inline void send_to(const std::weak_ptr<Session>& client, const client::Event& event) {

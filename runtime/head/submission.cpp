@@ -69,7 +69,7 @@ void Submission::begin_again(std::vector<client::Replacement> replaced) {
   ranks_started = 0;
   failure_.reset();
   first_loss_.reset();
-  is_ending_ = will_restart_ = false;
+  is_ending_ = will_restart_ = has_lost_host = false;
 }
 
 void Submission::finish() {

@@ -22,6 +22,8 @@ class Submission {
         first_job(job),
         environment(session->environment),
         submitter(session->submitter),
+        batch(session->batch),
+        output_stem(request.output_stem),
         timeout(request.timeout),
         client(session),
         main_job(job),
@@ -31,6 +33,9 @@ class Submission {
   const JobId first_job;
   const std::shared_ptr<const Environment> environment;
   const std::shared_ptr<const client::Submitter> submitter;
+  /// 0 for none.
+  const JobId batch;
+  const std::string output_stem;
   /// 0 for none. It counts from `started`.
   Duration timeout;
   Duration started{};
@@ -41,8 +46,13 @@ class Submission {
   std::uint32_t ranks_started = 0;
   /// Its client has been stopped by Ctrl-Z.
   bool is_suspended = false;
-  /// See client::Finished.
+  /// For these two see client::Finished.
   bool was_cancelled = false;
+  bool has_lost_host = false;
+  /// Those of Submit::after that have yet to succeed.
+  IdSet awaited;
+  /// That of its main job, once that has ended.
+  client::JobRow row;
   /// The one that was not spawned: the first job, or after a restart the latest attempt.
   JobId main_job;
   /// Null without --max-restarts.
@@ -62,7 +72,7 @@ class Submission {
   void note_evidence(std::optional<protocol::Evidence> evidence);
   /// All of a job's ranks that have failed, by their statuses.
   void note_followers(JobId number, std::map<int, IdSet> failed);
-  client::Finished outcome() const { return {ticket, failure_, survived_, evidence_, was_cancelled}; }
+  client::Finished outcome() const { return {ticket, failure_, survived_, evidence_, was_cancelled, has_lost_host}; }
   /// A failure that --keep-going passes over.
   void survive(client::RankFailed failed);
   /// A loss under --with-ft, which is only reported.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/toolbox/words.hpp"
+#include "runtime/head/losses.hpp"
 #include "runtime/head/unused_components.hpp"
 #include "runtime/job/component_check.hpp"
 #include "runtime/parameters/all.hpp"
@@ -58,19 +59,11 @@ void widen(std::vector<client::Stage>& stages, const protocol::HostStage& part, 
   stage->slowest = own;
 }
 
-const char* state_of(const Hosts& hosts, const IdSet& adrift, DaemonId id) {
+const char* state_of(Hosts& hosts, const IdSet& adrift, DaemonId id) {
   if (!hosts.alive().contains(id)) return "lost";
   if (adrift.contains(id)) return "reattaching";
+  if (hosts.pool().withdrawn().contains(id)) return "draining";
   return hosts.starting().contains(id) ? "starting" : "up";
-}
-
-/// A launch error quotes the host's own name, which would keep equal fates apart.
-std::string without_name(std::string text, const std::string& name) {
-  auto is_part_of_name = [&](std::size_t at) { return at < text.size() && std::isalnum(text[at] & 0xff) != 0; };
-  for (auto at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
-    if (!is_part_of_name(at - 1) && !is_part_of_name(at + name.size())) text.replace(at, name.size(), "HOST");
-  }
-  return text;
 }
 
 client::CheckRow row_of_lost(const Hosts::Node& node, const Hosts::Loss& loss) {

@@ -1,4 +1,4 @@
-// Holds `muster wait` back until a job's own client has written the job's output, which may yet fail.
+// Holds the result of a job or batch back until its own client has written the output, which may yet fail.
 #pragma once
 
 #include <map>

@@ -20,6 +20,7 @@ constexpr auto outer_launcher_variables = std::to_array<std::string_view>({"MUST
                                                                            "MUSTER_SIZE",
                                                                            "MUSTER_LOCAL_*",
                                                                            "MUSTER_JOB",
+                                                                           "MUSTER_DVM",
                                                                            "PMI_*",
                                                                            "PMIX_*",
                                                                            "MPI_LOCALRANKID",

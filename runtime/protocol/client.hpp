@@ -55,6 +55,10 @@ struct Submit {
   bool timing = false;
   /// The client will answer Finished with a Written.
   bool confirms_output = false;
+  /// It starts when these jobs or batches have succeeded, and fails with the first that does not.
+  IdSet after;
+  /// For a detached job: the path of its output, up to the job's id.
+  std::string output_stem;
 };
 
 struct Written {
@@ -93,7 +97,7 @@ struct Resize {
 };
 
 /// These three act on any client's job, and are answered by Finished: Signal at once, the others when the job has
-/// ended. Kill's answer is success, Wait's the job's own. No job stands for the only one.
+/// ended. Kill's answer is success, Wait's the job's own, and both take a batch too. No job stands for the only one.
 struct Signal {
   Ticket ticket = 0;
   std::optional<JobId> job;
@@ -109,10 +113,49 @@ struct Wait {
   JobId job = 0;
 };
 
-/// Answered by Finished once every listed host is up, or one has failed, and at least this many have joined.
+/// Answered by OutputFile, or by Finished if the job has none.
+struct FindOutput {
+  JobId job = 0;
+};
+
+/// This client's further jobs are a batch, which has an id among the jobs'. Answered by BatchAccepted.
+struct BeginBatch {
+  std::string command;
+  /// As in Submit.
+  std::string output_stem;
+};
+
+/// In jobs, of which those that succeeded include an earlier run's.
+struct BatchProgress {
+  std::uint64_t total = 0;
+  std::uint64_t succeeded = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t skipped = 0;
+};
+
+/// All its output is written.
+struct EndBatch {
+  std::optional<Error> failure;
+};
+
+/// Answered by Finished once every listed host is up, or the launch has failed, and at least this many have joined.
 struct AwaitHosts {
   Ticket ticket = 0;
   std::uint32_t joined = 0;
+  /// If not 0, fewer hosts are a failure, and a Notice names those that are missing.
+  std::uint32_t min_hosts = 0;
+};
+
+/// Answered by Finished when each of these hosts is up, or has failed.
+struct Grow {
+  Ticket ticket = 0;
+  std::vector<Host> hosts;
+};
+
+/// Answered by Finished when their jobs have ended and their daemons have left. It goes on without the client.
+struct Drain {
+  Ticket ticket = 0;
+  std::vector<Host> hosts;
 };
 
 /// Answered by Stacks, or by Finished if there is no such job.
@@ -128,7 +171,9 @@ struct ListProcesses {
   Ticket ticket = 0;
 };
 
-struct ListJobs {};
+struct ListJobs {
+  bool with_finished = false;
+};
 struct ListHosts {
   /// Hosts that have yet to look for their GPUs do so.
   bool with_gpus = false;
@@ -143,7 +188,8 @@ struct Check {
 struct Stop {};
 
 using Request = std::variant<Hello, Submit, Input, Credit, Interrupt, Forward, Signal, Kill, Wait, AwaitHosts, ListJobs,
-                             ListHosts, Check, Stop, Resize, Submitter, ListStacks, ListProcesses, Written, Withdraw>;
+                             ListHosts, Check, Stop, Resize, Submitter, ListStacks, ListProcesses, Written, Withdraw,
+                             FindOutput, BeginBatch, BatchProgress, EndBatch, Grow, Drain>;
 
 // ---- From the head
 
@@ -155,6 +201,15 @@ struct Fatal {
 struct Accepted {
   Ticket ticket = 0;
   JobId job = 0;
+};
+
+struct BatchAccepted {
+  JobId batch = 0;
+};
+
+/// A Kill has ended the jobs of this client's batch, and further ones are refused.
+struct BatchCancelled {
+  Error why;
 };
 
 struct Queued {
@@ -233,6 +288,13 @@ struct Finished {
   std::optional<Evidence> evidence;
   /// By Kill or Withdraw, so that it is not to be tried again.
   bool was_cancelled = false;
+  /// One of its hosts is lost, so the failure may be no fault of its own.
+  bool has_lost_host = false;
+};
+
+/// The job's client makes the file when there is something to write.
+struct OutputFile {
+  std::string stem;
 };
 
 /// Also unasked, before a job is ended for its time or for a stall.
@@ -314,7 +376,7 @@ struct RankRow {
 
 struct JobRow {
   JobId job = 0;
-  /// "queued", "running" or "ending".
+  /// "queued", "running", "ending", "succeeded" or "failed".
   std::string state;
   std::string command;
   /// Why a queued job waits.
@@ -322,6 +384,12 @@ struct JobRow {
   Duration elapsed{};
   std::vector<RankRow> ranks;
   std::uint32_t restart_count = 0;
+  /// The batch that it belongs to, or 0.
+  JobId batch = 0;
+  /// Only where the row is a batch's own.
+  std::optional<BatchProgress> progress;
+  /// Once it has finished.
+  std::optional<int> status;
 };
 
 struct JobTable {
@@ -330,7 +398,7 @@ struct JobTable {
 
 struct HostRow {
   std::string name;
-  /// "starting", "up", "reattaching" or "lost".
+  /// "starting", "up", "reattaching", "draining" or "lost".
   std::string state;
   std::uint32_t slots = 0;
   std::uint32_t busy_slots = 0;
@@ -370,6 +438,6 @@ struct Lingering {
 
 using Event = std::variant<Fatal, Accepted, Queued, Plan, Started, Output, InputTaken, RankFailed, Finished, Notice,
                            LaunchProgress, Timing, JobTable, HostTable, CheckReport, Lingering, Restarting, Stacks,
-                           JobUsage, ProcessTable, TerminalUse>;
+                           JobUsage, ProcessTable, TerminalUse, BatchAccepted, BatchCancelled, OutputFile>;
 
 }  // namespace muster::protocol::client

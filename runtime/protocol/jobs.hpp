@@ -173,6 +173,9 @@ struct HostsLost {
   IdSet daemons;
 };
 
+/// The daemon has no job, and is to leave the DVM. Those below it turn to the head.
+struct Retire {};
+
 /// Answered with an Introduction.
 struct Introduce {
   bool with_memory = false;
@@ -182,6 +185,8 @@ struct Introduction {
   std::vector<std::string> grpcomm_components;
   /// In bytes; 0 if it was not asked for.
   std::uint64_t memory = 0;
+  /// Its link runs through its launch agent, so it cannot outlive its parent.
+  bool is_tunnelled = false;
 };
 
 /// Answered with Hardware::topology().
@@ -262,7 +267,7 @@ using Order =
     std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Resize, Release, RanksLost, Stalled, Roster,
                  HostsLost, Introduce, TellTopology, TellStatus, TellRanks, TellTimes, TellFitness, Echo, AwaitPrepared,
                  StartRanks, EndHooks, AbandonHooks, TellUnused, SignalOnRequest, Notification, TellDevices,
-                 OfferCoordinator, TryCoordinator, AwaitExit, TellStacks, TellProgress, TellProcesses>;
+                 OfferCoordinator, TryCoordinator, AwaitExit, TellStacks, TellProgress, TellProcesses, Retire>;
 
 // ---- Notes
 

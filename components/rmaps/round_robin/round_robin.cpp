@@ -61,7 +61,7 @@ void seat_on_objects(std::uint32_t number, const MapHost& host, std::uint32_t ra
   }
 }
 
-class RoundRobin final : public Rmaps {
+class RoundRobin final : public OrderedRmaps {
  public:
   Refusal declines(const MapPolicy& policy) override {
     // Its own name stands for `slot`, as any mapper can be asked for by name.
@@ -69,6 +69,8 @@ class RoundRobin final : public Rmaps {
       return std::nullopt;
     return "it maps only by slot, node or object";
   }
+
+  bool fills_hosts_in_order(const MapPolicy& policy) const override { return policy.by != "node" && !policy.span; }
 
   Mapping map(const MapRequest& request) override {
     const auto hosts = request.hosts;

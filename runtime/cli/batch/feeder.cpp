@@ -10,34 +10,40 @@ using namespace protocol::client;
 
 namespace {
 
-constexpr int some_jobs_failed = 1;
-constexpr Duration redraw_interval = std::chrono::milliseconds(200);
+/// A job that has lost so many hosts may well be what brings them down.
+constexpr std::uint32_t most_losses = 5;
+constexpr Duration progress_interval = std::chrono::milliseconds(200);
 /// Workers may join, or be lost, while a batch runs.
 constexpr Duration recount_interval = std::chrono::seconds(2);
 
 }  // namespace
 
-Feeder::Feeder(Loop& loop, Session& session, JobList& jobs, const BatchOptions& options, BatchLog* log,
-               Successes before)
+Feeder::Feeder(Loop& loop, Session& session, JobList& jobs, const CommandLine& line, BatchLog* log, Successes before)
     : loop_(loop),
       session_(session),
       jobs_(jobs),
-      options_(options),
+      options_(line.batch),
       log_(log),
       agenda_(jobs.graph(), std::move(before.done)),
-      folders_(options.results, jobs.graph(), std::move(before.stray_folders)),
+      folders_(options_.results, jobs.graph(), std::move(before.stray_folders)),
+      reruns_lost_jobs_(line.min_hosts > 0),
+      always_sums_up_(line.detach || ::isatty(STDERR_FILENO) == 1),
       tally_{.total = jobs.size(), .done_before = agenda_.count_done_before()} {}
 
 void Feeder::start() {
   began_ = loop_.now();
   if (log_ != nullptr) log_->begin();
-  if (on_terminal_) redraw();
+  session_.send(tally_.progress());
   count_hosts();
 }
 
 void Feeder::take(const Event& event) {
   if (const auto* hosts = std::get_if<HostTable>(&event)) {
+    if (has_concluded_) return;
+    if (!next_progress_) show_progress();
     size_window(*hosts);
+  } else if (const auto* cancelled = std::get_if<BatchCancelled>(&event)) {
+    wind_down(cancelled->why);
   } else if (const auto* started = std::get_if<Started>(&event)) {
     note(*started);
   } else if (const auto* accepted = std::get_if<Accepted>(&event)) {
@@ -75,18 +81,19 @@ void Feeder::feed() {
   while (flights_.size() < window_ && !stopping() && !has_halted()) {
     const auto job = agenda_.take();
     if (!job) break;
-    submit(*job, 1);
+    submit(*job, 1, 0);
   }
   if (flights_.empty()) conclude();
 }
 
-void Feeder::submit(Ticket job, std::uint32_t attempt) {
+void Feeder::submit(Ticket job, std::uint32_t attempt, std::uint32_t losses) {
   JobList::Parsed parsed = jobs_.parse(job);
   parsed.submit.ticket = job;
   parsed.submit.confirms_output = session_.is_on_dvm();
   parsed.submit.spec.supervision.reports_usage = log_ != nullptr;
   parsed.style.results = folders_.of(parsed.name, jobs_.line_of(job));
   flights_[job] = {.record = {jobs_.line_of(job), log_ != nullptr ? jobs_.text_of(job) : "", attempt},
+                   .losses = losses,
                    .style = parsed.style,
                    .limit = parsed.submit.timeout};
   session_.presenter().set_style(job, std::move(parsed.style));
@@ -102,16 +109,23 @@ void Feeder::note(const Started& started) {
   flight.record.output = style.results.empty() && !style.folder.empty() ? folder_for(style, started) : style.results;
 }
 
+Feeder::Sequel Feeder::sequel_to(const Finished& finished, const Flight& flight) const {
+  if (finished.was_cancelled || has_halted()) return Sequel::nothing;
+  if (finished.has_lost_host && reruns_lost_jobs_ && flight.losses < most_losses) return Sequel::free_rerun;
+  return flight.record.number - flight.losses <= options_.retries ? Sequel::retry : Sequel::nothing;
+}
+
 /// The failure is shown at once, while the presenter still has the rank's last lines.
 void Feeder::await_output(const Finished& finished) {
   Flight& flight = flights_.at(finished.ticket);
   flight.record.time = loop_.now() - flight.started.value_or(loop_.now());
   const bool is_withdrawn = finished.was_cancelled && !flight.started && has_halted();
-  const bool will_retry = flight.record.number <= options_.retries && !finished.was_cancelled && !has_halted();
-  if (finished.failure && !is_withdrawn && !stopping() && (will_retry || !finished.already_reported)) {
-    const Error shown =
-        will_retry ? Error(concat(finished.failure->what(), "; retry ", flight.record.number, " of ", options_.retries))
-                   : *finished.failure;
+  const Sequel sequel = sequel_to(finished, flight);
+  if (finished.failure && !is_withdrawn && !stopping() && (sequel != Sequel::nothing || !finished.already_reported)) {
+    Error shown = *finished.failure;
+    if (sequel == Sequel::free_rerun) shown = Error(concat(shown.what(), "; it runs again on the hosts that are left"));
+    if (sequel == Sequel::retry)
+      shown = Error(concat(shown.what(), "; retry ", flight.record.number - flight.losses, " of ", options_.retries));
     session_.presenter().report(shown.at(jobs_.place_of(finished.ticket)), finished.evidence);
   }
   if (flight.limit > Duration::zero())
@@ -119,20 +133,22 @@ void Feeder::await_output(const Finished& finished) {
   session_.presenter().when_written([=, this, job = finished.ticket, failure = finished.failure](const auto& loss) {
     if (session_.is_on_dvm()) session_.send(Written{job, loss});
     if (loss && !stopping()) wind_down(*loss);
-    json::Attempt attempt = flights_.extract(job).mapped().record;
-    attempt.failure = failure ? failure : loss;
-    if (!is_withdrawn) land(job, attempt, will_retry);
+    Flight landed = std::move(flights_.extract(job).mapped());
+    landed.record.failure = failure ? failure : loss;
+    if (!is_withdrawn) land(job, landed, sequel);
     feed();
   });
 }
 
-void Feeder::land(Ticket job, const json::Attempt& attempt, bool may_retry) {
+void Feeder::land(Ticket job, const Flight& flight, Sequel sequel) {
+  const json::Attempt& attempt = flight.record;
   record(attempt);
   if (!attempt.failure) {
     ++tally_.succeeded;
     agenda_.succeed(job);
   } else if (!stopping()) {
-    if (may_retry && !has_halted()) return submit(job, attempt.number + 1);
+    if (sequel != Sequel::nothing && !has_halted())
+      return submit(job, attempt.number + 1, flight.losses + (sequel == Sequel::free_rerun ? 1 : 0));
     give_up_on(job);
   }
 }
@@ -170,17 +186,26 @@ void Feeder::wind_down(const Error& why) {
   session_.send(Interrupt{why});
 }
 
-void Feeder::redraw() {
+void Feeder::show_progress() {
   session_.presenter().screen().status(tally_.progress_bar(loop_.now() - began_));
-  redraw_ = loop_.after(redraw_interval, [this] { redraw(); });
+  session_.send(tally_.progress());
+  next_progress_ = loop_.after(progress_interval, [this] { show_progress(); });
 }
 
+/// Whoever waits for the batch finds its output whole, and its log free.
 void Feeder::conclude() {
-  redraw_.reset();
-  if (on_terminal_ || tally_.succeeded < tally_.total)
-    session_.presenter().screen().lines(protocol::Stream::error, tally_.summary(loop_.now() - began_));
-  if (interruption_) return session_.fail(*interruption_);
-  session_.end(tally_.failed > 0 && !stopping() ? some_jobs_failed : 0);
+  if (std::exchange(has_concluded_, true)) return;
+  next_progress_.reset();
+  recount_.reset();
+  Presenter& presenter = session_.presenter();
+  if (always_sums_up_ || tally_.succeeded < tally_.total)
+    presenter.screen().lines(protocol::Stream::error, tally_.summary(loop_.now() - began_));
+  if (interruption_) presenter.report(*interruption_);
+  if (log_ != nullptr) log_->close();
+  const auto failure = stopping() ? interruption_ : tally_.failure();
+  session_.send(tally_.progress());
+  session_.end_when_written(failure ? failure->status() : 0,
+                            [failure](const std::optional<Error>& loss) { return EndBatch{loss ? loss : failure}; });
 }
 
 }  // namespace muster::cli

@@ -17,7 +17,7 @@ namespace muster::cli {
 class Feeder {
  public:
   /// The log may be null.
-  Feeder(Loop& loop, Session& session, JobList& jobs, const BatchOptions& options, BatchLog* log, Successes before);
+  Feeder(Loop& loop, Session& session, JobList& jobs, const CommandLine& line, BatchLog* log, Successes before);
 
   /// Ends the session once every job has ended.
   void start();
@@ -31,6 +31,8 @@ class Feeder {
   /// A job from its submission until its output is written.
   struct Flight {
     json::Attempt record;
+    /// How many of the earlier attempts have failed for a lost host, and so were no retries.
+    std::uint32_t losses = 0;
     std::optional<Duration> started;
     OutputStyle style;
     /// Its time limit, which its files get once more when it has ended; 0 for none.
@@ -38,18 +40,22 @@ class Feeder {
     Handle time_for_files;
   };
 
+  /// What is to follow an attempt that fails.
+  enum class Sequel : std::uint8_t { nothing, retry, free_rerun };
+
   void count_hosts();
   void size_window(const protocol::client::HostTable& table);
   void feed();
-  void submit(Ticket job, std::uint32_t attempt);
+  void submit(Ticket job, std::uint32_t attempt, std::uint32_t losses);
   void note(const protocol::client::Started& started);
   void await_output(const protocol::client::Finished& finished);
-  void land(Ticket job, const json::Attempt& attempt, bool may_retry);
+  Sequel sequel_to(const protocol::client::Finished& finished, const Flight& flight) const;
+  void land(Ticket job, const Flight& flight, Sequel sequel);
   void give_up_on(Ticket job);
   void record(const json::Attempt& attempt);
   bool stopping() const { return interruption_ || session_.presenter().status() != 0; }
   bool has_halted() const { return options_.halt > 0 && tally_.failed >= options_.halt; }
-  void redraw();
+  void show_progress();
   void conclude();
 
   Loop& loop_;
@@ -59,14 +65,17 @@ class Feeder {
   BatchLog* log_;
   Agenda agenda_;
   ResultFolders folders_;
-  bool on_terminal_ = ::isatty(STDERR_FILENO) == 1;
+  bool reruns_lost_jobs_;
+  /// To a terminal or to a detached batch's file, where nobody sees the status.
+  bool always_sums_up_;
 
   std::size_t window_ = 1;
   std::map<Ticket, Flight> flights_;
   std::optional<Error> interruption_;
   Tally tally_;
   Duration began_{};
-  Handle redraw_;
+  bool has_concluded_ = false;
+  Handle next_progress_;
   Handle recount_;
 };
 

@@ -133,7 +133,7 @@ JobList::Parsed JobList::parse_line(CommandLine line) const {
   mca::Registry& registry = own ? *own : registry_;
   add_foreign_options(line, registry, batch_);
   Parsed parsed{make_submission(registry, line), line.style, line.batch.name, line.batch.after, line.batch.uses_shell};
-  if (own || !batch_.dvm.empty()) parsed.submit.spec.settings = settings_of_job(registry);
+  if (own || batch_.uses_dvm()) parsed.submit.spec.settings = settings_of_job(registry);
   return parsed;
 }
 

@@ -22,6 +22,8 @@ class BatchLog {
   /// Makes the file ready for further records. Those that were not read are first copied aside.
   void begin();
   void write(const json::Attempt& attempt);
+  /// Another batch may have the file from now on.
+  void close() { file_ = {}; }
 
  private:
   void read_lines(const std::function<void(std::size_t number, const std::string& text)>& take);

@@ -4,9 +4,9 @@ namespace muster::cli {
 
 using namespace protocol::client;
 
-Rehearsal::Rehearsal(Session& session, const JobList& jobs, Callback on_passed)
-    : session_(session), jobs_(jobs), on_passed_(std::move(on_passed)) {
-  session_.send(AwaitHosts{});
+Rehearsal::Rehearsal(Session& session, const JobList& jobs, std::uint32_t min_hosts, Callback on_passed)
+    : session_(session), jobs_(jobs), tolerates_losses_(min_hosts > 0), on_passed_(std::move(on_passed)) {
+  session_.send(AwaitHosts{.min_hosts = min_hosts});
 }
 
 void Rehearsal::take(const Event& event) {
@@ -15,14 +15,17 @@ void Rehearsal::take(const Event& event) {
   } else if (const auto* table = std::get_if<HostTable>(&event)) {
     phase_ = Phase::trying_placements;
     // Nothing can be tried on a DVM whose workers are yet to join.
-    std::ranges::any_of(table->hosts, [](const HostRow& host) { return host.slots > 0; }) ? try_next() : pass();
+    const auto takes_jobs = [](const HostRow& host) { return host.slots > 0 && host.state != "draining"; };
+    std::ranges::any_of(table->hosts, takes_jobs) ? try_next() : pass();
   }
 }
 
 void Rehearsal::take(const Finished& finished) {
   if (phase_ == Phase::awaiting_hosts)
     return finished.failure ? session_.fail(*finished.failure) : session_.send(ListHosts{});
-  if (finished.failure) return session_.fail(finished.failure->at(jobs_.place_of(finished.ticket)));
+  // A line that names a missing host fails by itself, when its turn comes.
+  if (finished.failure && (!tolerates_losses_ || finished.failure->status() == status::usage))
+    return session_.fail(finished.failure->at(jobs_.place_of(finished.ticket)));
   try_next();
 }
 

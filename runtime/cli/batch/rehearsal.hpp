@@ -10,7 +10,7 @@ namespace muster::cli {
 class Rehearsal {
  public:
   /// Calls `on_passed`, or fails the session.
-  Rehearsal(Session& session, const JobList& jobs, Callback on_passed);
+  Rehearsal(Session& session, const JobList& jobs, std::uint32_t min_hosts, Callback on_passed);
 
   void take(const protocol::client::Event& event);
   bool is_over() const { return phase_ == Phase::over; }
@@ -24,6 +24,7 @@ class Rehearsal {
 
   Session& session_;
   const JobList& jobs_;
+  bool tolerates_losses_;
   Callback on_passed_;
   Phase phase_ = Phase::awaiting_hosts;
   std::size_t next_example_ = 0;

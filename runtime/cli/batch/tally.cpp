@@ -31,4 +31,12 @@ std::string Tally::summary(Duration elapsed) const {
   return text + '\n';
 }
 
+std::optional<Error> Tally::failure() const {
+  constexpr int some_jobs_failed = 1;
+  if (failed == 0) return std::nullopt;
+  return Error(
+      concat(failed, " of ", wording::counted(total, "job"), " failed (", wording::numbered("line", failed_lines), ')'),
+      {}, some_jobs_failed);
+}
+
 }  // namespace muster::cli

@@ -5,6 +5,8 @@
 #include <muster/loop.hpp>
 #include <string>
 
+#include "runtime/protocol/client.hpp"
+
 namespace muster::cli {
 
 struct Tally {
@@ -17,8 +19,11 @@ struct Tally {
   /// They come after one that has failed.
   std::size_t skipped = 0;
 
+  protocol::client::BatchProgress progress() const { return {total, done_before + succeeded, failed, skipped}; }
   std::string progress_bar(Duration elapsed) const;
   std::string summary(Duration elapsed) const;
+  /// Nothing if no job has failed.
+  std::optional<Error> failure() const;
 };
 
 }  // namespace muster::cli

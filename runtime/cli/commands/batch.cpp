@@ -9,11 +9,15 @@
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/files.hpp"
+#include "runtime/cli/session/background.hpp"
 #include "runtime/cli/session/submission.hpp"
 
 namespace muster::cli {
 
 namespace {
+
+using protocol::client::BatchAccepted;
+using protocol::client::BeginBatch;
 
 /// Every line is parsed twice, and many are alike.
 void print_each_warning_once(mca::Services& services) {
@@ -47,9 +51,34 @@ JobId last_job_in(const OutputStyle& style) {
   return last;
 }
 
-}  // namespace
+/// For `muster ps`.
+std::string title_of(const CommandLine& line) {
+  constexpr std::size_t most_words = 16;
+  const auto shown = std::span(line.operands).first(std::min(line.operands.size(), most_words));
+  return concat("batch ", join(std::vector(shown.begin(), shown.end()), " "),
+                shown.size() < line.operands.size() ? " ..." : "");
+}
 
-int run_batch(daemon::System& system, const CommandLine& line) {
+/// Returns the stem of a detached batch's output.
+std::string reach_head(Session& session, mca::Registry& registry, const CommandLine& line, const JobList& jobs,
+                       Background* background) {
+  if (!line.uses_dvm()) {
+    head::Setup setup = session.setup_for(jobs.hosts());
+    setup.has_queue = true;
+    setup.min_hosts = line.min_hosts;
+    setup.last_job = last_job_in(line.style);
+    session.fork_head(std::move(setup), Session::Output::through_client);
+    return {};
+  }
+  DvmDirectory directory(registry);
+  auto dvm = directory.connect(line.dvm, DvmDirectory::Stay::long_term);
+  const std::string name = directory.as_typed(dvm.files.name);
+  session.connect(std::move(dvm));
+  return background != nullptr ? background->stem_for(name, registry.services().environment) : "";
+}
+
+/// `background` is null without --detach.
+int run_to_end(daemon::System& system, const CommandLine& line, Background* background) {
   const BatchOptions& options = line.batch;
   mca::Registry& registry = system.registry();
   print_each_warning_once(registry.services());
@@ -68,21 +97,28 @@ int run_batch(daemon::System& system, const CommandLine& line) {
 
   Session session(system);
   session.forward_signals();
-  if (line.dvm.empty()) {
-    head::Setup setup = session.setup_for(jobs.hosts());
-    setup.has_queue = true;
-    setup.last_job = last_job_in(line.style);
-    session.fork_head(std::move(setup), Session::Output::through_client);
-  } else {
-    session.connect(DvmDirectory(registry).connect(line.dvm, DvmDirectory::Stay::long_term));
-  }
+  const BeginBatch beginning{title_of(line), reach_head(session, registry, line, jobs, background)};
   session.limit_start(time_limit_of(line, registry.services().environment));
 
-  Feeder feeder(system.loop(), session, jobs, options, log ? &*log : nullptr, std::move(before));
-  Rehearsal rehearsal(session, jobs, [&] { feeder.start(); });
-  return session.run(
-      {.on_event = [&](const auto& event) { rehearsal.is_over() ? feeder.take(event) : rehearsal.take(event); },
-       .on_interrupt = [&](const Error& why) { feeder.wind_down(why); }});
+  Feeder feeder(system.loop(), session, jobs, line, log ? &*log : nullptr, std::move(before));
+  Rehearsal rehearsal(session, jobs, line.min_hosts, [&] { session.send(beginning); });
+  const auto on_event = [&](const protocol::client::Event& event) {
+    if (!rehearsal.is_over()) return rehearsal.take(event);
+    const auto* accepted = std::get_if<BatchAccepted>(&event);
+    if (accepted == nullptr) return feeder.take(event);
+    feeder.start();
+    if (background != nullptr) background->detach(accepted->batch, session.presenter());
+  };
+  return session.run({.on_event = on_event, .on_interrupt = [&](const Error& why) { feeder.wind_down(why); }});
+}
+
+}  // namespace
+
+int run_batch(daemon::System& system, const CommandLine& line) {
+  if (!line.detach) return run_to_end(system, line, nullptr);
+  return Background::start(system.registry().settings(), line, [&](daemon::System& own, Background& background) {
+    return run_to_end(own, line, &background);
+  });
 }
 
 }  // namespace muster::cli

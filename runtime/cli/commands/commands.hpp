@@ -17,7 +17,10 @@ int list_jobs(daemon::System& system, const CommandLine& line);
 int show_stacks(daemon::System& system, const CommandLine& line);
 int list_hosts(daemon::System& system, const CommandLine& line);
 /// `signal`, `kill` and `wait`.
-int act_on_job(daemon::System& system, const CommandLine& line);
+int act_on_jobs(daemon::System& system, const CommandLine& line);
+int show_output(daemon::System& system, const CommandLine& line);
+/// `grow` and `drain`.
+int resize_dvm(daemon::System& system, const CommandLine& line);
 
 int show_info(daemon::System& system, const CommandLine& line);
 int new_plugin(const CommandLine& line);

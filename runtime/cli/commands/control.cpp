@@ -1,25 +1,22 @@
-// The commands that ask one thing of a DVM or a run: stop, ps, stacks, hosts, signal, kill and wait.
-#include <limits>
-
+// The commands that ask one thing of a DVM or a run: stop, ps, stacks, hosts, signal, kill, wait, grow and drain.
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/options/declarations.hpp"
 #include "runtime/cli/options/values.hpp"
-#include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/json.hpp"
 #include "runtime/cli/output/stack_report.hpp"
+#include "runtime/cli/output/tables.hpp"
 #include "runtime/cli/session/session.hpp"
+#include "runtime/cli/session/submission.hpp"
 #include "runtime/head/placement/allocation.hpp"
 #include "runtime/parameters/all.hpp"
-#include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
 namespace {
 
 using namespace protocol::client;
-using Rows = std::vector<std::vector<std::string>>;
 
 /// Nothing if a DVM is meant, as it is wherever one is running. A signal for a job of a DVM that has died, or for one
 /// of this allocation, must not hit some other run.
@@ -33,10 +30,10 @@ std::optional<RunAddress> run_meant(mca::Registry& registry, const CommandLine& 
   return runs.empty() ? std::nullopt : std::optional(choose_run(runs, 0));
 }
 
-/// `muster wait` has as much time as its job. The others are to be answered at once.
+/// Some commands take as long as a job or a login does. The others are to be answered at once.
 void reach_head(daemon::System& system, const CommandLine& line, Session& session) {
   using Stay = DvmDirectory::Stay;
-  const bool waits = line.verb == Verb::wait;
+  const bool waits = line.verb == Verb::wait || line.verb == Verb::grow || line.verb == Verb::drain;
   if (const auto run = run_meant(system.registry(), line)) {
     session.visit(*run);
   } else {
@@ -65,23 +62,12 @@ int ask(daemon::System& system, const CommandLine& line, const Request& request,
   }});
 }
 
-std::uint32_t parse_id(std::string_view text, const char* kind) {
-  try {
-    return parse_number(text, 0, std::numeric_limits<std::uint32_t>::max());
-  } catch (const Error&) {
-    throw usage_error(concat(in_quotes(text), " is not the number of a ", kind),
-                      "`muster ps` lists jobs and ranks, and --dvm names a DVM");
-  }
-}
-
 std::optional<JobId> job_named(const CommandLine& line) {
   return line.operands.empty() ? std::nullopt : std::optional(parse_id(line.operands.front(), "job"));
 }
 
-Request request_for(const CommandLine& line) {
-  if (line.verb == Verb::kill) return Kill{.job = job_named(line)};
+Signal signal_for(const CommandLine& line) {
   const std::string& target = line.operands.front();
-  if (line.verb == Verb::wait) return Wait{.job = parse_id(target, "job")};
   if (line.operands.size() == 1) return Signal{.signal = parse_signal(target)};
   const auto dot = target.find('.');
   Signal signal{.job = parse_id(target.substr(0, dot), "job"), .signal = parse_signal(line.operands.back())};
@@ -89,49 +75,54 @@ Request request_for(const CommandLine& line) {
   return signal;
 }
 
-std::string number_or_dash(std::int64_t number) { return number == 0 ? "-" : std::to_string(number); }
-
-/// Takes out so many columns from `first` on.
-void drop_columns(Rows& rows, std::ptrdiff_t first, std::ptrdiff_t count) {
-  for (auto& row : rows) row.erase(row.begin() + first, row.begin() + first + count);
+std::vector<Request> requests_for(const CommandLine& line) {
+  if (line.verb == Verb::signal) return {signal_for(line)};
+  if (line.operands.empty()) return {Kill{}};
+  std::vector<Request> requests;
+  for (const std::string& operand : line.operands) {
+    const auto ticket = static_cast<Ticket>(requests.size());
+    const JobId job = parse_id(operand, "job");
+    requests.push_back(line.verb == Verb::kill ? Request(Kill{ticket, job}) : Request(Wait{ticket, job}));
+  }
+  return requests;
 }
 
-std::string job_table(const JobTable& listed) {
-  Rows rows{{"JOB", "STATE", "HOST", "PID", "TIME", "CPU", "MEMORY", "GPUS", "COMMAND"}};
-  bool any_has_gpus = false;
-  for (const JobRow& job : listed.jobs) {
-    std::string note = job.obstacle.empty() ? "" : concat("  (", job.obstacle, ')');
-    if (job.restart_count > 0) note += concat("  (restart ", job.restart_count, ')');
-    rows.push_back({concat(job.job), job.state, "", "", readable_time(job.elapsed), "", "", "", job.command + note});
-    for (const RankRow& rank : job.ranks) {
-      rows.push_back({concat(job.job, '.', rank.rank), rank.status ? concat(rank.state, ' ', *rank.status) : rank.state,
-                      rank.host, number_or_dash(rank.pid), readable_time(rank.elapsed),
-                      readable_time(rank.usage.cpu_time), wording::size(rank.usage.peak_bytes), join(rank.gpus, ",")});
-      any_has_gpus = any_has_gpus || !rank.gpus.empty();
+/// Gathers the answers to some requests, whose tickets count from 0.
+class Answers {
+ public:
+  /// Each place stands before the failure of its request.
+  Answers(Session& session, std::vector<std::string> places) : session_(session), places_(std::move(places)) {}
+
+  int await() {
+    return session_.run({.on_event = [this](const Event& event) {
+      if (const auto* finished = std::get_if<Finished>(&event)) take(*finished);
+    }});
+  }
+
+ private:
+  void take(const Finished& finished) {
+    if (const auto& failure = finished.failure) {
+      const std::string& place = places_.at(finished.ticket);
+      session_.presenter().report(place.empty() ? *failure : failure->at(place), finished.evidence);
+      statuses_[finished.ticket] = failure->status();
     }
+    if (++count_ == places_.size()) session_.end(statuses_.empty() ? 0 : statuses_.begin()->second);
   }
-  if (!any_has_gpus) drop_columns(rows, 7, 1);
-  return table(std::move(rows));
-}
 
-std::string host_table(const HostTable& listed) {
-  Rows rows{{"HOST", "STATE", "SLOTS", "BUSY", "CORES", "PID", "GPUS", "BUSY_GPUS", "REASON"}};
-  for (const HostRow& host : listed.hosts) {
-    rows.push_back({host.name, host.state, concat(host.slots), concat(host.busy_slots), number_or_dash(host.cores),
-                    number_or_dash(host.pid), concat(host.gpus), concat(host.busy_gpus), host.note});
-  }
-  if (std::ranges::count(listed.hosts, 0U, &HostRow::gpus) == std::ssize(listed.hosts)) drop_columns(rows, 6, 2);
-  return table(std::move(rows));
-}
+  Session& session_;
+  std::vector<std::string> places_;
+  std::map<Ticket, int> statuses_;
+  std::size_t count_ = 0;
+};
 
 }  // namespace
 
 int list_jobs(daemon::System& system, const CommandLine& line) {
   const auto only = job_named(line);
-  return ask<JobTable>(system, line, ListJobs{}, [&](JobTable listed) -> Result<std::string> {
-    std::erase_if(listed.jobs, [&](const JobRow& job) { return only && job.job != only; });
+  return ask<JobTable>(system, line, ListJobs{line.all}, [&](JobTable listed) -> Result<std::string> {
+    std::erase_if(listed.jobs, [&](const JobRow& job) { return only && job.job != only && job.batch != only; });
     if (only && listed.jobs.empty())
-      return usage_error(concat("job ", *only, " is neither queued nor running"),
+      return usage_error(concat("job ", *only, line.all ? " is not on record" : " is neither queued nor running"),
                          "`muster wait` tells how a job ended");
     return line.json ? json::listing(listed) : job_table(listed);
   });
@@ -150,8 +141,24 @@ int list_hosts(daemon::System& system, const CommandLine& line) {
   });
 }
 
-int act_on_job(daemon::System& system, const CommandLine& line) {
-  return ask<Finished>(system, line, request_for(line), [](const Finished& /*success*/) { return std::string(); });
+int act_on_jobs(daemon::System& system, const CommandLine& line) {
+  const std::vector<Request> requests = requests_for(line);
+  Session session(system);
+  reach_head(system, line, session);
+  std::vector<std::string> places(requests.size());
+  for (std::size_t index = 0; index < requests.size(); ++index) {
+    if (requests.size() > 1 && line.verb == Verb::wait) places[index] = "job " + line.operands[index];
+    session.send(requests[index]);
+  }
+  return Answers(session, std::move(places)).await();
+}
+
+int resize_dvm(daemon::System& system, const CommandLine& line) {
+  const std::vector<Host> hosts = hosts_for(system.registry(), line);
+  Session session(system);
+  reach_head(system, line, session);
+  session.send(line.verb == Verb::grow ? Request(Grow{0, hosts}) : Request(Drain{0, hosts}));
+  return Answers(session, {""}).await();
 }
 
 int stop_dvm(daemon::System& system, const CommandLine& line) {

@@ -1,7 +1,5 @@
 // `muster run`.
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include <csignal>
 
@@ -12,12 +10,11 @@
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/mpir.hpp"
-#include "runtime/cli/output/console.hpp"
+#include "runtime/cli/session/background.hpp"
 #include "runtime/cli/session/input.hpp"
 #include "runtime/cli/session/raw_terminal.hpp"
 #include "runtime/cli/session/session.hpp"
 #include "runtime/cli/session/submission.hpp"
-#include "runtime/cli/watchdog.hpp"
 #include "runtime/head/placement/allocation.hpp"
 #include "runtime/head/placement/plan.hpp"
 
@@ -30,16 +27,11 @@ using namespace protocol::client;
 /// One job from its submission to its end.
 class Run {
  public:
-  Run(daemon::System& system, const CommandLine& line)
-      : system_(system), line_(line), submit_(make_submission(system.registry(), line)) {}
+  /// `background` is null without --detach.
+  Run(daemon::System& system, const CommandLine& line, Background* background)
+      : system_(system), line_(line), background_(background), submit_(make_submission(system.registry(), line)) {}
 
-  /// With --detach, `on_admitted` is called once the job is queued or running, and the standard streams are free.
-  int to_end(Callback on_admitted = {}) {
-    on_admitted_ = std::move(on_admitted);
-    if (line_.detach && !line_.style.only_to_files && ::access(".", W_OK) != 0) {
-      throw usage_error(os_error("cannot keep the job's output in this directory").cause(),
-                        "start it from another, or use --output-filename DIR:nocopy");
-    }
+  int to_end() {
     const auto source = choose_streams();
     Session session(system_, presentation());
     session.forward_signals();
@@ -68,8 +60,6 @@ class Run {
                         .on_interrupt = [&](const Error& why) { interrupt(why, session); },
                         .on_asking = on_asking});
   }
-
-  bool was_admitted() const { return !on_admitted_; }
 
  private:
   bool prints_events() const { return (line_.json && !line_.dry_run) || line_.events == "-"; }
@@ -125,10 +115,12 @@ class Run {
 
   void reach_head(Session& session) {
     mca::Registry& registry = system_.registry();
-    if (!line_.dvm.empty() || line_.detach) {
+    if (line_.uses_dvm()) {
       DvmDirectory directory(registry);
       auto dvm = directory.connect(line_.dvm, DvmDirectory::Stay::long_term);
-      dvm_name_ = directory.as_typed(dvm.files.name);
+      if (background_ != nullptr)
+        submit_.output_stem =
+            background_->stem_for(directory.as_typed(dvm.files.name), registry.services().environment);
       submit_.spec.settings = settings_of_job(registry);
       return session.connect(std::move(dvm));
     }
@@ -176,75 +168,33 @@ class Run {
       terminal_.use(false);
       if (const std::string file = input.hung_file(); finished->failure && !file.empty())
         session.presenter().report(while_waiting_for(file, Error("the job's input has stalled")));
-      session.end_when_written(finished->failure ? finished->failure->status() : 0);
+      session.end_when_written(finished->failure ? finished->failure->status() : 0, [](const auto& loss) {
+        return Written{0, loss};
+      });
     } else if (std::holds_alternative<Started>(event) || std::holds_alternative<Queued>(event)) {
-      if (on_admitted_) detach(session.presenter());
+      if (background_ != nullptr) background_->detach(job_, session.presenter());
       if (std::holds_alternative<Started>(event)) input.start();
     } else if (const auto* use = std::get_if<TerminalUse>(&event)) {
       terminal_.use(use->is_in_use);
     }
   }
 
-  void detach(Presenter& presenter) {
-    presenter.screen().lines(protocol::Stream::out, concat(job_, '\n'));
-    presenter.screen().redirect(concat("muster-", dvm_name_, '-', job_, ".out"));
-    presenter.writer().when_idle(std::exchange(on_admitted_, nullptr));
-  }
-
   daemon::System& system_;
   const CommandLine& line_;
+  Background* background_;
   Submit submit_;
   Descriptor events_;
-  std::string dvm_name_;
   JobId job_ = 0;
-  Callback on_admitted_;
   RawTerminal terminal_{system_.loop()};
 };
-
-int await_release(pid_t child, const Descriptor& from_child) {
-  if (unsigned char status = 0; ::read(from_child.get(), &status, 1) == 1) return status;
-  // Its watchdog has said why it exits.
-  if (int state = 0; ::waitpid(child, &state, 0) == child && WIFEXITED(state)) return WEXITSTATUS(state);
-  throw Error("the background client has died");
-}
-
-/// A client in the background keeps the job attached and writes its output. It sends its parent the status to exit
-/// with.
-int run_detached(const mca::Settings& settings, const CommandLine& line) {
-  Pipe pipe = Pipe::open();
-  watchdog::stop();
-  const pid_t child = ::fork();
-  if (child < 0) throw os_error("cannot start the background client");
-  if (child > 0) {
-    pipe.write = {};
-    return await_release(child, pipe.read);
-  }
-
-  ::setsid();
-  // Until the job is admitted, whatever ends the command ends this too.
-  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-  close_descriptors_except({pipe.write.get()});
-  auto release = [&pipe, released = false](int status) mutable {
-    if (std::exchange(released, true)) return;
-    ::prctl(PR_SET_PDEATHSIG, 0);
-    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) silence(stream);
-    write_fully(pipe.write.get(), std::string(1, static_cast<char>(status)));
-  };
-  release(status_of([&] {
-    watchdog::start_preparation(time_limit_of(line, current_environment()));
-    daemon::System system(settings);
-    Run run(system, line);
-    const int status = run.to_end([&] { release(0); });
-    // What becomes of a job that was admitted is for `muster wait` to tell, however soon it ends.
-    return run.was_admitted() ? 0 : status;
-  }));
-  ::_exit(0);
-}
 
 }  // namespace
 
 int run_job(daemon::System& system, const CommandLine& line) {
-  return line.detach ? run_detached(system.registry().settings(), line) : Run(system, line).to_end();
+  if (!line.detach) return Run(system, line, nullptr).to_end();
+  return Background::start(system.registry().settings(), line, [&](daemon::System& own, Background& background) {
+    return Run(own, line, &background).to_end();
+  });
 }
 
 }  // namespace muster::cli

@@ -22,7 +22,7 @@ class Starter {
       : session_(session), line_(line), name_(std::move(name)) {}
 
   int follow(Loop& loop) {
-    session_.send(AwaitHosts{.joined = line_.meeting.workers});
+    session_.send(AwaitHosts{.joined = line_.meeting.workers, .min_hosts = line_.min_hosts});
     if (line_.timeout > Duration::zero()) time_limit_ = loop.after(line_.timeout, [this] { give_up(lateness()); });
     return session_.run({.on_event = [this](const Event& event) { take(event); },
                          .on_interrupt = [this](const Error& why) { give_up(why); },
@@ -100,6 +100,7 @@ int start_dvm(daemon::System& system, const CommandLine& line) {
   Session session(system, {.shows_log = !line.foreground});
   StandingHead plan{directory, name, session.setup_for(std::move(hosts)), {}, line.foreground};
   plan.setup.standing = true;
+  plan.setup.min_hosts = line.min_hosts;
   if (admits_joiners) {
     plan.meeting_place = open_meeting_place(line.meeting);
     make_key_file(line.meeting.key_file, registry.services().random(link::key_size));

@@ -10,6 +10,7 @@
 
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/files.hpp"
+#include "runtime/cli/options/command_line.hpp"
 #include "runtime/cli/session/local_socket.hpp"
 #include "runtime/head/placement/allocation.hpp"
 
@@ -63,7 +64,8 @@ bool is_empty(const Descriptor& log) { return ::lseek(log.get(), 0, SEEK_END) ==
 
 DvmDirectory::DvmDirectory(mca::Registry& registry)
     : path_(concat(temporary_folder(registry.services().environment), "/muster-dvms-", ::geteuid())),
-      default_name_(default_name_in(placement::scheduler_job(registry))) {
+      default_name_(default_name_in(placement::scheduler_job(registry))),
+      inherited_name_(registry.services().environment.get(dvm_variable).value_or("")) {
   open();
 }
 
@@ -170,6 +172,7 @@ std::string DvmDirectory::name_meant(const std::string& typed) const {
 
 Error DvmDirectory::not_running(const std::string& name, State state) const {
   std::string cause = concat("no DVM named ", name, " is running");
+  if (as_typed(name) == inherited_name_) cause += concat("; ", dvm_variable, " names it");
   if (state == State::cleared) cause += "; its stale files were cleared";
   if (state == State::died) cause += "; its head has died, and left its log in " + log_path(name);
   const auto others = running();

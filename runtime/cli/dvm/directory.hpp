@@ -70,6 +70,7 @@ class DvmDirectory {
 
   std::string path_;
   std::string default_name_;
+  std::string inherited_name_;
   /// Empty while the directory does not exist.
   Descriptor directory_;
 };

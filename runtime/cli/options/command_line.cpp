@@ -1,6 +1,7 @@
 #include "runtime/cli/options/command_line.hpp"
 
 #include "framework/mca/frameworks.hpp"
+#include "framework/os/surroundings.hpp"
 #include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/text_file.hpp"
 #include "framework/toolbox/words.hpp"
@@ -208,11 +209,22 @@ void check_operands(const CommandLine& line) {
   if (line.operands.size() > verb.most_operands) throw word_too_many(line.operands[verb.most_operands], line.verb);
 }
 
+/// A command that names a run, or that contacts no host, has no use for it.
+void inherit_dvm(CommandLine& line) {
+  if (!line.dvm.empty() || line.run != 0 || !line.topology.empty() || find_option("dvm", in(line.verb)) == nullptr)
+    return;
+  line.dvm = current_environment().get(dvm_variable).value_or("");
+}
+
 void check_combination(const CommandLine& line) {
   const auto refuse_if = [&](bool holds, const char* cause) {
     if (holds) throw usage_error(cause, help_hint(line.verb));
   };
   const Meeting& meeting = line.meeting;
+  refuse_if(!line.after.empty() && !line.uses_dvm(), "--after needs --dvm or --detach");
+  refuse_if(!line.after.empty() && line.dry_run, "--after does not go with --dry-run");
+  refuse_if((line.verb == Verb::grow || line.verb == Verb::drain) && !line.programs.front().names_hosts(),
+            "no host was named; give -H HOST,... or --hostfile FILE");
   refuse_if(!line.topology.empty() && (!line.dry_run || !line.dvm.empty()), "--topology needs --dry-run, and no --dvm");
   refuse_if(line.detach && (line.dry_run || line.json || line.events == "-"),
             "--detach does not go with --dry-run, --json or --events -");
@@ -226,8 +238,13 @@ void check_combination(const CommandLine& line) {
             "--interactive does not go with --detach, or with output that goes only to files");
   refuse_if(!line.batch.name.empty() || !line.batch.after.empty() || (line.verb == Verb::run && line.batch.uses_shell),
             "--name, --after and --shell are for the lines of a batch, and not of an app file");
+  const OutputStyle& style = line.style;
+  const bool marks_lines = style.tag != OutputStyle::Tag::none || style.timestamps || !style.prefix.empty();
+  refuse_if(style.holding == OutputStyle::Holding::folded &&
+                (marks_lines || streams.interactive || (line.json && !line.dry_run) || line.events == "-"),
+            "--fold-output does not go with --interactive or --json, or with an option that marks each line");
   refuse_if(line.batch.resume && line.batch.log.empty(), "--resume needs --log FILE");
-  refuse_if(line.verb == Verb::batch && !line.dvm.empty() && line.programs.front().names_hosts(),
+  refuse_if(line.verb == Verb::batch && line.uses_dvm() && line.programs.front().names_hosts(),
             "a batch on a DVM uses that DVM's hosts; name hosts on the lines that need them");
   const bool is_joining =
       line.verb == Verb::join || meeting.workers > 0 || !meeting.group.empty() || meeting.port != Meeting::default_port;
@@ -269,6 +286,7 @@ CommandLine parse_command_line(Verb verb, Words words, const std::function<void(
   } else if (!line.batch.has_template) {
     check_operands(line);
   }
+  inherit_dvm(line);
   check_combination(line);
   return line;
 }

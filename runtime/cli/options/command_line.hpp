@@ -27,12 +27,18 @@ enum class Verb : std::uint8_t {
   signal,
   kill,
   wait,
+  logs,
   batch,
+  grow,
+  drain,
   join,
   check,
   info,
   new_plugin
 };
+
+/// It stands in for --dvm.
+inline constexpr const char* dvm_variable = "MUSTER_DVM";
 
 /// One of the parts between colons.
 struct ProgramLine {
@@ -128,7 +134,14 @@ struct CommandLine {
   /// The process that --run names, or 0.
   pid_t run = 0;
   bool full = false;
+  /// For `ps`: finished jobs too.
+  bool all = false;
+  bool follow = false;
   bool detach = false;
+  /// The jobs of a DVM that this one comes after.
+  IdSet after;
+  /// 0 where every host must come up.
+  std::uint32_t min_hosts = 0;
   bool foreground = false;
   Meeting meeting;
 
@@ -136,6 +149,9 @@ struct CommandLine {
 
   InfoOptions info;
   std::string language;
+
+  /// For `run` and `batch`.
+  bool uses_dvm() const { return !dvm.empty() || detach; }
 };
 
 /// Reads the words after the command's name, and any app file. Throws a usage error. `before_files` gets what the

@@ -158,7 +158,7 @@ void leave_to_lines(placement::Options& options) {
 void add_foreign_options(CommandLine& line, mca::Registry& registry) {
   const mca::Settings& settings = registry.settings();
   // A login's list of hosts is for starting daemons.
-  const bool starts_daemons = line.verb == Verb::start || (line.dvm.empty() && !line.detach);
+  const bool starts_daemons = line.verb == Verb::start || !line.uses_dvm();
   const bool lacks_hosts = starts_daemons && settings.find("", parameter::default_hostfile) == nullptr;
   for (Wish& wish : give_options(line, registry)) {
     if (line.verb == Verb::batch) leave_to_lines(wish.options);

@@ -16,7 +16,7 @@ std::span<const LackingOption> lacking_options() {
       {"hnp ompi-server dvm-uri report-uri report-pid pid namespace system-server system-server-first "
        "system-server-only nameserver daemonize keepalive singleton",
        "start standing daemons with `muster start`, and run jobs on them with --dvm NAME"},
-      {"add-host add-hostfile", "a host comes into a DVM by `muster join`"},
+      {"add-host add-hostfile", "`muster grow` adds hosts to a DVM"},
       {"enable-recovery continuous recoverable",
        "--max-restarts starts all ranks again after a failure, --keep-going lets the others run on, and --with-ft ulfm "
        "lets them recover"},

@@ -12,6 +12,7 @@ namespace {
 using enum Verb;
 
 constexpr Places for_meetings = in(start) | in(join);
+constexpr Places for_resizing = in(grow) | in(drain);
 constexpr Places for_inquiries = in(ps) | in(stacks) | in(signal) | in(kill);
 
 /// Open MPI has other names for two components.
@@ -26,11 +27,15 @@ void set_named_parameter(const Given& given) {
 }
 
 constexpr std::array host_options{
-    Option{"H host hosts", "HOST[:SLOTS],...", for_launches | in_file_line, "The hosts to use; n[01-16] is a range",
+    Option{"H host hosts", "HOST[:SLOTS],...", for_launches | for_resizing | in_file_line,
+           "The hosts to use; n[01-16] is a range",
            [](const Given& g) { g.program.placement.hosts.push_back(g.value); }},
-    Option{"f hostfile machinefile machine default-hostfile", "FILE", for_launches | in_file_line,
+    Option{"f hostfile machinefile machine default-hostfile", "FILE", for_launches | for_resizing | in_file_line,
            "Read the hosts from a file in Open MPI's or Hydra's form",
            [](const Given& g) { g.program.placement.hostfiles.push_back(g.value); }},
+    Option{"min-hosts", "N", in(start) | in(batch),
+           "Go ahead without the hosts that fail, if N come up; a batch runs a lost host's jobs again",
+           [](const Given& g) { g.line.min_hosts = count_in(g); }},
 };
 
 constexpr std::array placement_options{
@@ -108,6 +113,8 @@ constexpr std::array stream_options{
            [](const Given& g) { g.line.style.tag = OutputStyle::Tag::rank; }},
     Option{"timestamp-output prepend-timestamp", "", for_all_jobs, "Start each line with the time, in UTC",
            [](const Given& g) { g.line.style.timestamps = true; }},
+    Option{"fold-output", "", in(run), "When the job has ended, print equal output once, under its hosts or ranks",
+           [](const Given& g) { g.line.style.holding = OutputStyle::Holding::folded; }},
     Option{"merge-stderr-to-stdout", "", for_all_jobs, "Send the ranks' standard error to standard output",
            [](const Given& g) { g.line.job.streams.merge_error = true; }},
     Option{"output-filename output-directory", "DIR", for_all_jobs,
@@ -151,14 +158,19 @@ constexpr std::array job_options{
 };
 
 constexpr std::array dvm_options{
-    Option{"dvm", "DVM", in(run) | in(start) | in(stop) | for_inquiries | in(hosts) | in(wait) | in(batch),
-           "The name of the standing daemons", [](const Given& g) { g.line.dvm = g.value; }},
+    Option{"dvm", "DVM",
+           in(run) | in(start) | in(stop) | for_inquiries | in(hosts) | in(wait) | in(logs) | in(batch) | for_resizing,
+           "The name of the standing daemons; by default MUSTER_DVM", [](const Given& g) { g.line.dvm = g.value; }},
     Option{"run", "PID", for_inquiries, "In place of a DVM: the `muster run` with this process id, whose job is job 1",
            [](const Given& g) { g.line.run = static_cast<pid_t>(count_in(g)); }},
     Option{"foreground", "", in(start), "Stay until the DVM stops, as systemd and containers want",
            [](const Given& g) { g.line.foreground = true; }},
-    Option{"detach", "", in(run), "On a DVM: print the job's id and return; output goes to muster-DVM-JOB.out",
+    Option{"detach", "", in(run) | in(batch), "On a DVM: print an id and return; output goes to muster-DVM-ID.out",
            [](const Given& g) { g.line.detach = true; }},
+    Option{"after", "JOB,...", in(run), "On a DVM: start when these jobs or batches have succeeded",
+           [](const Given& g) {
+             for (const std::string& job : split(g.value, ',')) g.line.after.insert(parse_id(job, "job"));
+           }},
 };
 
 constexpr std::array batch_options{
@@ -172,7 +184,7 @@ constexpr std::array batch_options{
            "Write each job's output only to DIR/NAME/stdout and stderr; without a name, its line",
            [](const Given& g) { g.line.batch.results = g.value; }},
     Option{"group", "", in(batch), "Print each job's output in one piece, when it has ended",
-           [](const Given& g) { g.line.style.is_grouped = true; }},
+           [](const Given& g) { g.line.style.holding = OutputStyle::Holding::grouped; }},
     Option{"j jobs", "N", in(batch), "Run no more than N jobs at once",
            [](const Given& g) { g.line.batch.most_at_once = parse_number(g.value, 0, 1'000'000); }},
     Option{"halt", "N", in(batch), "Start no further job once N have failed",
@@ -210,6 +222,10 @@ constexpr std::array meeting_options{
 constexpr std::array listing_options{
     Option{"a all", "", in(info), "Show all parameters, of every level",
            [](const Given& g) { g.line.info.all = true; }},
+    Option{"a all", "", in(ps), "Also list the jobs and batches that have finished",
+           [](const Given& g) { g.line.all = true; }},
+    Option{"f follow", "", in(logs), "Go on printing until the job has ended",
+           [](const Given& g) { g.line.follow = true; }},
     Option{"param params", "FRAMEWORK COMPONENT", in(info), "Show these parameters; either word may be `all`",
            [](const Given& g) { g.line.info.framework = g.value, g.line.info.component = g.second_value; }},
     Option{"level", "N", in(info), "Show parameters up to this level, from 1 to 9",

@@ -174,4 +174,13 @@ void choose_display(CommandLine& line, const std::string& text) {
   }
 }
 
+std::uint32_t parse_id(std::string_view text, const char* kind) {
+  try {
+    return parse_number(text, 0, std::numeric_limits<std::uint32_t>::max() - 1);
+  } catch (const Error&) {
+    throw usage_error(concat(in_quotes(text), " is not the number of a ", kind),
+                      "`muster ps` lists jobs and ranks, and --dvm names a DVM");
+  }
+}
+
 }  // namespace muster::cli

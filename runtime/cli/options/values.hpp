@@ -28,5 +28,7 @@ void choose_folder(OutputStyle& style, std::string_view text);
 void choose_output(CommandLine& line, const std::string& text);
 void choose_display(CommandLine& line, const std::string& text);
 void choose_runtime_options(CommandLine& line, const std::string& text);
+/// `kind` is "job" or "rank".
+std::uint32_t parse_id(std::string_view text, const char* kind);
 
 }  // namespace muster::cli

@@ -212,18 +212,28 @@ std::string event(JobId job, const Finished& finished) {
 
 std::string listing(const JobTable& table) {
   Json jobs = Json::array();
+  Json batches = Json::array();
   for (const JobRow& job : table.jobs) {
-    Json ranks = Json::array();
-    for (const RankRow& rank : job.ranks) ranks.push_back(row_of(rank));
-    jobs.push_back({{"job", job.job},
-                    {"state", job.state},
-                    {"command", job.command},
-                    {"waits_for", text_or_null(job.obstacle)},
-                    {"seconds", seconds_in(job.elapsed)},
-                    {"restart_count", job.restart_count},
-                    {"ranks", ranks}});
+    Json row{{"job", job.job},
+             {"state", job.state},
+             {"command", job.command},
+             {"seconds", seconds_in(job.elapsed)},
+             {"status", job.status ? Json(*job.status) : Json()}};
+    if (const auto& progress = job.progress) {
+      row.update({{"total", progress->total},
+                  {"succeeded", progress->succeeded},
+                  {"failed", progress->failed},
+                  {"skipped", progress->skipped}});
+    } else {
+      row.update({{"waits_for", text_or_null(job.obstacle)},
+                  {"restart_count", job.restart_count},
+                  {"batch", number_or_null(job.batch)},
+                  {"ranks", Json::array()}});
+      for (const RankRow& rank : job.ranks) row["ranks"].push_back(row_of(rank));
+    }
+    (job.progress ? batches : jobs).push_back(std::move(row));
   }
-  return dumped({{"jobs", jobs}}, 2);
+  return dumped({{"jobs", jobs}, {"batches", batches}}, 2);
 }
 
 std::string listing(const Stacks& stacks) { return dumped(groups_of(stacks), 2); }

@@ -34,8 +34,6 @@ Destination file_for(const OutputStyle& style, const protocol::Output& output, c
   return {.path = concat(folder, "/rank.", rank, '/', name_of(output.stream)), .folder = folder};
 }
 
-std::uint64_t group_of(Ticket ticket) { return std::uint64_t{ticket} + 1; }
-
 Error stuck_on(const std::string& file) { return while_waiting_for(file, Error("dropped the rest of the output")); }
 
 std::string host_of(const Started& job, protocol::DaemonId daemon) {
@@ -160,7 +158,6 @@ void Presenter::show(const Finished& finished) {
   const Submission submission = std::move(submissions_[finished.ticket]);
   submissions_.erase(finished.ticket);
   retire(submission.jobs);
-  if (style_of(submission).is_grouped) screen_.end_group(group_of(finished.ticket));
   for (const std::string& folder : submission.folders)
     writer_.write({.to = {.folder = folder}, .action = OutputWriter::Action::close});
   for (const RankFailed& failed : submission.survived) {
@@ -172,10 +169,12 @@ void Presenter::show(const Finished& finished) {
   if (finished.failure->status() == status::timeout && presentation_.timeout > Duration::zero()) writer_.hurry();
 }
 
-void Presenter::end_groups() {
-  for (const auto& [ticket, submission] : submissions_) {
-    if (style_of(submission).is_grouped) screen_.end_group(group_of(ticket));
-  }
+void Presenter::end_held() {
+  while (!held_.empty()) end_held(held_.begin()->first);
+}
+
+void Presenter::end_held(JobId job) {
+  if (const auto held = held_.extract(job)) held.mapped().end();
 }
 
 void Presenter::forget_retired() {
@@ -184,7 +183,10 @@ void Presenter::forget_retired() {
 
 void Presenter::retire(const std::vector<JobId>& jobs) {
   forget_retired();
-  for (const JobId job : jobs) retired_.push_back(jobs_.extract(job).mapped().number);
+  for (const JobId job : jobs) {
+    retired_.push_back(jobs_.extract(job).mapped().number);
+    end_held(job);
+  }
 }
 
 void Presenter::show(const Stacks& stacks) {
@@ -236,17 +238,17 @@ void Presenter::show_output(protocol::Output output, Payload payload) {
   };
   const std::string& file = style.files.at(static_cast<std::size_t>(output.stream));
   const std::string prefix = prefix_for(style, output) + expanded(style.prefix);
-  if (!file.empty()) write_with_prefix(kept = {.path = expanded(file)}, output, payload, prefix);
+  if (!file.empty()) kept = {.path = expanded(file)};
+  if (!file.empty() && !payload.empty()) writer_.write({kept, prefixed(output, payload, prefix)});
   if (!style.results.empty()) {
     kept = {.path = concat(style.results, '/', name_of(output.stream)), .folder = style.results};
-    write_with_prefix(kept, output, payload, prefix);
+    if (!payload.empty()) writer_.write({kept, prefixed(output, payload, prefix)});
   }
   if (style.only_to_files || !style.results.empty() || (!file.empty() && !style.copies_files)) {
     if (output.stream == Stream::error || job.merges_error)
       last_lines_.add(job.number, job.size, output.rank, kept.path, payload.bytes().view());
-  } else if (style.is_grouped) {
-    const int descriptor = output.stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO;
-    write_with_prefix({.descriptor = descriptor, .group = group_of(job.ticket)}, output, payload, prefix);
+  } else if (style.holding != OutputStyle::Holding::none) {
+    if (!payload.empty()) hold(job, style, output, prefixed(output, payload, prefix));
   } else if (presentation_.events != STDOUT_FILENO) {
     screen_.output(output, std::move(payload), prefix);
   } else if (!payload.empty()) {
@@ -255,16 +257,18 @@ void Presenter::show_output(protocol::Output output, Payload payload) {
   if (output.wants_credit) writer_.write({.to = {STDOUT_FILENO}, .on_written = [this, credit] { request_(credit); }});
 }
 
-void Presenter::write_with_prefix(Destination to, const protocol::Output& output, Payload& payload,
-                                  const std::string& prefix) {
-  if (payload.empty()) return;
-  Buffer bytes = payload.bytes();
-  if (!prefix.empty()) {
-    const std::tuple source(output.job, output.rank, output.stream);
-    bytes = Buffer(with_prefix(bytes.view(), prefix, open_lines_in_files_.erase(source) == 0));
-    if (!output.ends_line) open_lines_in_files_.insert(source);
-  }
-  writer_.write({std::move(to), std::move(bytes)});
+Buffer Presenter::prefixed(const protocol::Output& output, Payload& payload, const std::string& prefix) {
+  if (prefix.empty()) return payload.bytes();
+  const std::tuple source(output.job, output.rank, output.stream);
+  Buffer bytes(with_prefix(payload.bytes().view(), prefix, open_lines_in_files_.erase(source) == 0));
+  if (!output.ends_line) open_lines_in_files_.insert(source);
+  return bytes;
+}
+
+void Presenter::hold(const Started& job, const OutputStyle& style, const protocol::Output& output, Buffer bytes) {
+  const bool folds = style.holding == OutputStyle::Holding::folded;
+  const JobId key = folds ? job.job : submissions_[job.ticket].jobs.front();
+  held_.try_emplace(key, screen_, job, folds).first->second.add(output, std::move(bytes));
 }
 
 void Presenter::record(std::string json_line, bool is_message) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/cli/output/evidence.hpp"
+#include "runtime/cli/output/held_job.hpp"
 #include "runtime/cli/output/screen.hpp"
 #include "runtime/cli/output/style.hpp"
 #include "runtime/head/head.hpp"
@@ -50,7 +51,7 @@ class Presenter final : public head::Presenter {
   /// lost.
   void when_written(std::function<void(const std::optional<Error>&)> callback);
   /// Prints what is held back for jobs whose end will never be heard of.
-  void end_groups();
+  void end_held();
   /// Shows no more of the launch's progress, because the terminal is needed for a question.
   void hush() { hushed_ = true; }
 
@@ -86,7 +87,10 @@ class Presenter final : public head::Presenter {
   void show_output(protocol::Output output, Payload payload);
   const OutputStyle& style_of(const Submission& submission) const;
   void claim_folders(const protocol::client::Started& started);
-  void write_with_prefix(Destination to, const protocol::Output& output, Payload& payload, const std::string& prefix);
+  Buffer prefixed(const protocol::Output& output, Payload& payload, const std::string& prefix);
+  void hold(const protocol::client::Started& job, const OutputStyle& style, const protocol::Output& output,
+            Buffer bytes);
+  void end_held(JobId job);
   void record(std::string json_line, bool is_message = true);
   void on_write_failure(const Error& why);
 
@@ -98,6 +102,8 @@ class Presenter final : public head::Presenter {
   Screen screen_{writer_};
   std::map<protocol::client::Ticket, Submission> submissions_;
   std::map<JobId, protocol::client::Started> jobs_;
+  /// By the job, or for a group by the first job of its submission.
+  std::map<JobId, HeldJob> held_;
   LastLines last_lines_;
   /// The numbers of the jobs that have just ended.
   std::vector<JobId> retired_;

@@ -59,12 +59,6 @@ void Screen::status(const std::string& text) {
   put(Stream::error, concat('\r', text.substr(0, terminal_columns() - 1), erase_line.substr(1)));
 }
 
-void Screen::end_group(std::uint64_t group) {
-  hide_status();
-  for (const Channel& one : channels_)
-    writer_.write({.to = {.descriptor = one.to.descriptor, .group = group}, .action = OutputWriter::Action::end_group});
-}
-
 void Screen::redirect(const std::string& path) {
   writer_.write({.to = {.path = path}, .action = OutputWriter::Action::claim_file});
   channels_.fill({.to = {.path = path}, .terminal = false});

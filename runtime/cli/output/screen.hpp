@@ -24,8 +24,10 @@ class Screen {
   void lines(protocol::Stream stream, std::string text);
   /// Shows a line below the output until something else is written; an empty one removes it. Only on a terminal.
   void status(const std::string& text);
-  /// Shows what the writer has held for that group.
-  void end_group(std::uint64_t group);
+  /// Has the writer's thread do something that may write to the stream.
+  void perform(protocol::Stream stream, OutputWriter::Task task) {
+    writer_.write({.to = channel(stream).to, .action = OutputWriter::Action::run_task, .task = std::move(task)});
+  }
   /// Sends both streams to a file from now on.
   void redirect(const std::string& path);
 

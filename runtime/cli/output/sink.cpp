@@ -18,7 +18,6 @@ namespace muster::cli {
 namespace {
 
 constexpr std::size_t most_open_files = 64;
-constexpr std::size_t most_held_in_memory = std::size_t{256} << 10;
 constexpr int wide_pipe_bytes = 1 << 20;
 
 /// After a failed write: waits until it is worth repeating, or returns false. Others may make a descriptor
@@ -30,10 +29,11 @@ bool await_room(int descriptor) {
   return true;
 }
 
-int write_parts(int descriptor, std::span<iovec> parts) {
+int write_parts(int descriptor, std::span<iovec> parts, std::atomic<std::uint64_t>* writes) {
   while (!parts.empty()) {
     const ssize_t result = ::writev(descriptor, parts.data(), static_cast<int>(parts.size()));
     if (result < 0 && !await_room(descriptor)) return errno;
+    if (result > 0 && writes != nullptr) ++*writes;
     auto written = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
     for (; !parts.empty() && written >= parts[0].iov_len; parts = parts.subspan(1)) written -= parts[0].iov_len;
     if (written > 0) parts[0] = {static_cast<char*>(parts[0].iov_base) + written, parts[0].iov_len - written};
@@ -44,21 +44,25 @@ int write_parts(int descriptor, std::span<iovec> parts) {
 iovec part_of(BytesView bytes) { return {const_cast<char*>(bytes.data()), bytes.size()}; }
 
 /// Only a pipe takes a spool as it is: splice() does not keep apart the processes that share a file's offset.
-int write_pieces(int descriptor, std::vector<OutputWriter::Piece>& pieces) {
+int write_pieces(int descriptor, std::vector<OutputWriter::Piece>& pieces, std::atomic<std::uint64_t>& writes) {
   std::vector<iovec> parts;
   for (auto& piece : pieces) {
     Spool* spool = piece.payload.spool();
     if (spool != nullptr && is_pipe(descriptor)) {
-      if (const int number = write_parts(descriptor, parts); number != 0) return number;
+      if (const int number = write_parts(descriptor, parts, &writes); number != 0) return number;
       parts.clear();
       while (spool->size() > 0) {
-        if (spool->pour_into(descriptor) < 0 && !await_room(descriptor)) return errno;
+        if (spool->pour_into(descriptor) >= 0) {
+          ++writes;
+        } else if (!await_room(descriptor)) {
+          return errno;
+        }
       }
     } else if (!piece.payload.empty()) {
       parts.push_back(part_of(piece.payload.bytes().view()));
     }
   }
-  return write_parts(descriptor, parts);
+  return write_parts(descriptor, parts, &writes);
 }
 
 Error write_failure(const Destination& to, int number) {
@@ -93,19 +97,17 @@ void put_ranks_aside(const std::string& folder) {
 
 int write_fully(int descriptor, BytesView bytes) {
   iovec part = part_of(bytes);
-  return write_parts(descriptor, {&part, 1});
+  return write_parts(descriptor, {&part, 1}, nullptr);
 }
 
 std::optional<Error> Sink::take(std::vector<Piece>& pieces) {
   using enum OutputWriter::Action;
   const Piece& first = pieces.front();
-  if (first.action == write_bytes && first.to.group == 0) return write(pieces);
+  if (first.action == write_bytes) return write(pieces);
   for (const Piece& piece : pieces) {
     std::optional<Error> failure;
-    if (piece.action == write_bytes) {
-      failure = hold(piece);
-    } else if (piece.action == end_group) {
-      failure = pour(piece.to);
+    if (piece.action == run_task) {
+      failure = perform(piece);
     } else if (piece.action == close) {
       claimed_.erase(piece.to.folder);
       close_files();
@@ -128,12 +130,23 @@ std::optional<Error> Sink::write(std::vector<Piece>& pieces) {
 
   int descriptor = to.descriptor;
   auto failure = mca::guard({}, [&] { descriptor = to.path.empty() ? descriptor : file(to); });
-  const int number = failure ? 0 : write_pieces(descriptor, pieces);
+  const int number = failure ? 0 : write_pieces(descriptor, pieces, writes_);
   if (descriptor == STDOUT_FILENO) widen_when_busy(size);
   if (number != 0 && (to.descriptor != STDERR_FILENO || !pieces.front().is_message))
     failure = write_failure(to, number);
   if (failure) failed_.push_back(to);
   return failure;
+}
+
+std::optional<Error> Sink::perform(const Piece& piece) {
+  const Destination& to = piece.to;
+  if (std::ranges::find(failed_, to) != failed_.end()) return std::nullopt;
+  const auto write_all = [&](BytesView bytes) {
+    iovec part = part_of(bytes);
+    if (const int number = write_parts(to.path.empty() ? to.descriptor : file(to), {&part, 1}, &writes_))
+      throw write_failure(to, number);
+  };
+  return mca::guard({}, [&] { piece.task(write_all); });
 }
 
 // ---- Files and folders
@@ -207,42 +220,6 @@ void Sink::close_files() {
   for (auto& [path, descriptor] : std::exchange(open_, {})) {
     if (::close(descriptor.release()) != 0 && !close_failure_) close_failure_ = write_failure({.path = path}, errno);
   }
-}
-
-// ---- Groups
-
-std::optional<Error> Sink::hold(const Piece& piece) {
-  if (std::ranges::find(failed_, piece.to) != failed_.end()) return std::nullopt;
-  Held& held = held_[{piece.to.group, piece.to.descriptor}];
-  held.rest += Payload(piece.payload).bytes().view();
-  if (held.rest.size() < most_held_in_memory) return std::nullopt;
-  std::error_code ignored;
-  std::string name = std::filesystem::temp_directory_path(ignored) / "muster-group-XXXXXX";
-  if (!held.file) {
-    held.file = Descriptor(::mkostemp(name.data(), O_CLOEXEC));
-    if (held.file) ::unlink(name.c_str());
-  }
-  const int number = held.file ? write_fully(held.file.get(), std::exchange(held.rest, {})) : errno;
-  if (number == 0) return std::nullopt;
-  return Error(os_error("cannot keep a job's output until it ends", number).cause(),
-               "set TMPDIR to a folder with room");
-}
-
-std::optional<Error> Sink::pour(const Destination& to) {
-  const auto entry = held_.extract({to.group, to.descriptor});
-  if (!entry) return std::nullopt;
-  const Held& held = entry.mapped();
-  Bytes block(held.file ? most_held_in_memory : 0, '\0');
-  for (off_t offset = 0; held.file;) {
-    const ssize_t size = ::pread(held.file.get(), block.data(), block.size(), offset);
-    if (size < 0) return os_error("cannot read a job's output back");
-    if (size == 0) break;
-    if (const int number = write_fully(to.descriptor, BytesView(block).substr(0, size)))
-      return write_failure(to, number);
-    offset += size;
-  }
-  const int number = write_fully(to.descriptor, held.rest);
-  return number != 0 ? std::optional(write_failure(to, number)) : std::nullopt;
 }
 
 /// A wider pipe takes fewer turns between writer and reader. It counts against the user's quota, so few get one.

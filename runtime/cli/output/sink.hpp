@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <atomic>
 #include <map>
 #include <muster/descriptor.hpp>
 #include <set>
@@ -17,17 +18,13 @@ class Sink {
  public:
   using Piece = OutputWriter::Piece;
 
+  /// `writes` counts the calls that have written something, for another thread to see.
+  explicit Sink(std::atomic<std::uint64_t>& writes) : writes_(writes) {}
+
   /// The pieces have one destination and one action. A destination fails once, and takes nothing afterwards.
   std::optional<Error> take(std::vector<Piece>& pieces);
 
  private:
-  /// What a group has written to one stream.
-  struct Held {
-    /// The start, once it has grown large.
-    Descriptor file;
-    Bytes rest;
-  };
-
   /// A folder that is a job's own, and how to find it again when a later run has put it aside.
   struct Claim {
     /// Where it would be then, less the number.
@@ -44,17 +41,16 @@ class Sink {
   std::optional<Error> claim(const Piece& piece);
   void claim_results_in(const std::string& folder);
   void close_files();
-  std::optional<Error> hold(const Piece& piece);
-  std::optional<Error> pour(const Destination& to);
+  std::optional<Error> perform(const Piece& piece);
   void widen_when_busy(std::size_t bytes);
 
+  std::atomic<std::uint64_t>& writes_;
   std::map<std::string, Descriptor> open_;
   /// The first failure of a close, which is when a file server may first tell of a failed write.
   std::optional<Error> close_failure_;
   /// The files that are this process's own, outside of claimed folders.
   std::set<std::string> made_;
   std::map<std::string, Claim> claimed_;
-  std::map<std::pair<std::uint64_t, int>, Held> held_;
   std::vector<Destination> failed_;
   std::size_t bytes_out_ = 0;
 };

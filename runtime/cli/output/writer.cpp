@@ -2,8 +2,10 @@
 
 #include <poll.h>
 
+#include <atomic>
 #include <climits>
 #include <condition_variable>
+#include <csignal>
 #include <deque>
 #include <mutex>
 #include <vector>
@@ -23,6 +25,9 @@ constexpr std::size_t most_bytes_for_stalled = std::size_t{4} << 20;
 constexpr std::size_t most_message_bytes = std::size_t{256} << 20;
 constexpr std::size_t most_gathered_bytes = std::size_t{256} << 10;
 constexpr std::size_t most_gathered_pieces = 64;
+constexpr unsigned looks_for_progress = 8;
+/// Makes a long write return with what a slow reader has taken so far. Without a handler it does nothing.
+constexpr int nudge = SIGURG;
 
 }  // namespace
 
@@ -62,10 +67,10 @@ class OutputWriter::Queue {
     return std::exchange(results_, {});
   }
 
-  /// Changes with every finished write; nothing while there is none to do.
+  /// Changes whenever something is written; nothing while there is none to do.
   std::optional<std::uint64_t> progress() {
     const std::lock_guard lock(lock_);
-    return pieces_.empty() ? std::nullopt : std::optional(writes_);
+    return pieces_.empty() ? std::nullopt : std::optional(writes_.load());
   }
 
   Destination next_destination() {
@@ -82,7 +87,11 @@ class OutputWriter::Queue {
   }
 
   void serve() {
-    Sink sink;
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, nudge);
+    pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+    Sink sink(writes_);
     for (auto pieces = gather(); !pieces.empty(); pieces = gather()) retire(pieces, sink.take(pieces));
   }
 
@@ -98,7 +107,7 @@ class OutputWriter::Queue {
       const Piece& first = pieces_.front();
       const bool belongs = piece.to == first.to && piece.is_message == first.is_message && piece.action == first.action;
       if (!belongs || bytes >= most_gathered_bytes || gathered.size() == most_gathered_pieces) break;
-      gathered.push_back({piece.to, piece.payload, {}, piece.is_message, piece.action});
+      gathered.push_back({piece.to, piece.payload, {}, piece.is_message, piece.action, piece.task});
       bytes += piece.payload.size();
     }
     return gathered;
@@ -132,7 +141,7 @@ class OutputWriter::Queue {
   Results results_;
   std::size_t message_bytes_ = 0;
   std::uint64_t dropped_ = 0;
-  std::uint64_t writes_ = 0;
+  std::atomic<std::uint64_t> writes_ = 0;
   Clock::time_point last_progress_;
   bool reports_idleness_ = false;
   bool closed_ = false;
@@ -204,14 +213,19 @@ void OutputWriter::hurry() {
 }
 
 void OutputWriter::hurry_files() {
-  if (!patience_) watch_progress();
+  if (!patience_) watch_progress(0);
 }
 
-void OutputWriter::watch_progress() {
-  patience_ = loop_.after(reader_patience, [this, before = queue_ ? queue_->progress() : std::nullopt] {
-    const bool is_stuck = before && before == queue_->progress();
-    if (is_stuck && (hurries_all_ || !awaited_file().empty())) return abandon();
-    watch_progress();
+void OutputWriter::watch_progress(unsigned idle_looks) {
+  const auto before = queue_ ? queue_->progress() : std::nullopt;
+  if (before && hurries_all_) {
+    (void)std::signal(nudge, [](int /*number*/) {});
+    ::pthread_kill(thread_.native_handle(), nudge);
+  }
+  patience_ = loop_.after(reader_patience / looks_for_progress, [this, before, idle_looks] {
+    const unsigned looks = before && before == queue_->progress() ? idle_looks + 1 : 0;
+    if (looks >= looks_for_progress && (hurries_all_ || !awaited_file().empty())) return abandon();
+    watch_progress(looks);
   });
 }
 

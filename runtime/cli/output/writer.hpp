@@ -22,8 +22,6 @@ struct Destination {
   /// The start of that path, if the file lies in a folder that has been claimed. Any other file that is there already
   /// is put aside.
   std::string folder;
-  /// Other than 0, the bytes for the descriptor are held until that group ends.
-  std::uint64_t group = 0;
 
   bool operator==(const Destination&) const = default;
 };
@@ -37,9 +35,12 @@ class OutputWriter {
     claim_folder,
     claim_ranks,    ///< the ranks' folders in one that is the user's
     claim_results,  ///< a folder, which gets an empty stdout and stderr
-    end_group,
+    run_task,
     close,  ///< all files, and ends the claim to the folder
   };
+
+  /// It runs on the writer's thread, and so may block. What it throws is a failure of its destination.
+  using Task = std::function<void(const std::function<void(BytesView)>& write)>;
 
   struct Piece {
     Destination to;
@@ -49,6 +50,7 @@ class OutputWriter {
     /// Muster's own words, which a stalled reader of something else does not lose.
     bool is_message = false;
     Action action = Action::write_bytes;
+    Task task;
   };
 
   /// Both are called from the loop. A destination fails once, and takes nothing afterwards.
@@ -78,7 +80,7 @@ class OutputWriter {
   void hand_back(Callback on_written);
   void start_thread();
   void collect();
-  void watch_progress();
+  void watch_progress(unsigned idle_looks);
   std::string awaited_file() const;
   void abandon();
   void write_without_waiting(Piece piece);

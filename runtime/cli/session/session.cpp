@@ -152,12 +152,12 @@ void Session::end(int status) {
   stop_when_done();
 }
 
-void Session::end_when_written(int status) {
+void Session::end_when_written(int status, std::function<client::Request(const std::optional<Error>&)> last_word) {
   if (!dvm_ || status_) return end(status);
   status_ = status;
   watch_.stop();
-  presenter_.when_written([this](const std::optional<Error>& failure) {
-    send(client::Written{0, failure});
+  presenter_.when_written([this, last_word = std::move(last_word)](const std::optional<Error>& loss) {
+    send(last_word(loss));
     connection_.reset();
     stop_when_done();
   });
@@ -242,7 +242,7 @@ void Session::stop_when_done() {
   watch_.stop();
   // A private head that ends before its client has said why.
   if (!status_) status_ = head_status_ != 0 ? head_status_ : status::failure;
-  presenter_.end_groups();
+  presenter_.end_held();
   if (fatal_) presenter_.report(*std::exchange(fatal_, std::nullopt));
   // Only the jobs of a batch have limits that the presenter does not know.
   if (const Duration limit = watch_.last_limit(); limit > presentation_.timeout)

@@ -55,8 +55,9 @@ class Session {
   /// Leaves the head. Only the first call of these two counts.
   void end(int status);
   void fail(const Error& why);
-  /// The same as end(), but a DVM first hears whether the output of the job with ticket 0 is written.
-  void end_when_written(int status);
+  /// The same as end(), but a DVM first gets the last word, which is made when all output is written or some is lost.
+  void end_when_written(int status,
+                        std::function<protocol::client::Request(const std::optional<Error>& loss)> last_word);
 
   /// A DVM that is full lets a client wait outside, and hears none of its requests.
   bool waits_for_admission() const { return dvm_ && connection_ && connection_->bytes_received() == 0; }

@@ -161,10 +161,11 @@ protocol::client::Submit make_submission(mca::Registry& registry, const CommandL
                                   .placement = placement_of(registry, line),
                                   .timeout = time_limit_of(line, registry.services().environment),
                                   .dry_run = line.dry_run,
-                                  .timing = line.timing};
+                                  .timing = line.timing,
+                                  .after = line.after};
   submit.spec.streams.input = protocol::StreamOptions::Input::none;
   submit.spec.keep_going = line.job.keep_going || line.job.fault_tolerant;
-  submit.spec.has_company = line.job.has_company || line.detach || !line.dvm.empty();
+  submit.spec.has_company = line.job.has_company || line.uses_dvm();
   if (submit.spec.has_company) submit.placement.memory_per_rank = line.job.supervision.memory_per_rank;
   if (line.job.max_restarts > 0) {
     refuse_running_on(line);

@@ -148,6 +148,12 @@ class ProgramPlacer {
     return total;
   }
 
+  bool fits_slots(std::uint64_t count) const {
+    std::uint64_t slots = 0;
+    for (const MapHost& host : hosts_) slots += std::min(host.slots, host.limit);
+    return count <= slots;
+  }
+
   Error too_few(std::uint64_t count) const {
     if (draft_.company != Company::none) return obstacle(program_, offers_, count);
     return shortage(program_, offers_, count, static_cast<std::uint32_t>(draft_.position_of_rank.size()));
@@ -165,7 +171,9 @@ class ProgramPlacer {
     const std::uint64_t wanted = program_.count > 0 ? program_.count : default_count_;
     const bool by_slots = maps_by_slots();
     if (by_slots || program_.count > 0) check_size(wanted);
-    if (describe_hosts(false) < wanted || !by_slots) describe_hosts(true);
+    const bool is_short = describe_hosts(false) < wanted;
+    if (!draft_.has_all_hosts && !fits_slots(wanted)) throw Error("it needs further hosts");
+    if (is_short || !by_slots) describe_hosts(true);
     if (program_.map.by == "node" && program_.map.wraps && wanted > default_count_) {
       for (MapHost& host : hosts_) host.slots = host.limit;  // See Dialect::overfills_evenly.
     }
@@ -279,11 +287,12 @@ class ProgramPlacer {
 
 Placement place_programs(mca::Registry& registry, std::span<const Node> nodes,
                          const protocol::PlacementRequest& request, std::span<const ProgramRequest> programs,
-                         Company company) {
+                         Company company, Offered offered) {
   Reader::require(!programs.empty(), "a job has no program");
   std::vector<Candidates> choices = candidates_for(request, nodes, registry.services());
   Draft draft{nodes, company, std::vector<Draft::OnNode>(nodes.size())};
   draft.memory_per_rank = request.memory_per_rank;
+  draft.has_all_hosts = offered == Offered::all;
   Placement placement;
   for (const ProgramRequest& program : programs) {
     Reader::require(program.choice < choices.size() && program.map.level <= Level::host &&
@@ -300,11 +309,24 @@ Placement place_programs(mca::Registry& registry, std::span<const Node> nodes,
 
 }  // namespace
 
+bool takes_first_hosts(mca::Registry& registry, const protocol::PlacementRequest& request) {
+  const auto does_so = [&](const ProgramRequest& program) {
+    // A host whose slots are busy may still have a free device or hardware thread.
+    if (program.count == 0 || program.devices.is_wanted() || program.map.hwthread_cpus) return false;
+    bool fills_in_order = false;
+    // A mapper that cannot be had is reported when it is to map.
+    (void)mca::guard({}, [&] { fills_in_order = Mapper(registry, program.map).fills_hosts_in_order(program.map); });
+    return fills_in_order;
+  };
+  return request.choices.empty() && !request.own_host_first && request.programs.size() == 1 &&
+         does_so(request.programs[0]) && std::ranges::all_of(request.programs_of_pair, does_so);
+}
+
 Result<Placement> attempt_placement(mca::Registry& registry, std::span<const Node> nodes,
-                                    const protocol::PlacementRequest& request, Company company) try {
-  Placement placement = place_programs(registry, nodes, request, request.programs, company);
+                                    const protocol::PlacementRequest& request, Company company, Offered offered) try {
+  Placement placement = place_programs(registry, nodes, request, request.programs, company, offered);
   if (placement.map.size() > 2 || request.programs_of_pair.empty()) return placement;
-  return place_programs(registry, nodes, request, request.programs_of_pair, company);
+  return place_programs(registry, nodes, request, request.programs_of_pair, company, offered);
 } catch (const Error& error) {
   return error;
 }

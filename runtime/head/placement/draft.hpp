@@ -27,6 +27,7 @@ struct Draft {
   std::deque<Claims> claims;
   std::vector<std::string> warnings;
   std::uint64_t memory_per_rank = 0;
+  bool has_all_hosts = true;
 };
 
 /// Fills in the placement's nodes, shares and map. Like hosts get one pattern of bindings.

@@ -27,6 +27,13 @@ class Mapper {
     return qualified_ != nullptr && mca::guarded(culprit(), [&] { return qualified_->needs_topology(policy, given); });
   }
 
+  bool fills_hosts_in_order(const MapPolicy& policy) const {
+    return mca::guarded(culprit(), [&] {
+      const auto* ordered = rmaps_.component->extension<OrderedRmaps>();
+      return ordered != nullptr && ordered->fills_hosts_in_order(policy);
+    });
+  }
+
   Mapping map(const MapRequest& request, const MapQualifiers& given) const {
     // The client has checked them, but a standing head may have another component, or an older one.
     for (const auto& [qualifier, value] : given) {

@@ -24,6 +24,8 @@ struct Node {
   /// Whether the head runs on it.
   bool is_own = false;
 
+  /// Those that have been placed here, even if all their ranks here are lost.
+  std::uint32_t jobs = 0;
   std::uint32_t busy = 0;
   std::uint64_t held_memory = 0;
   /// The hardware threads of the cores that jobs are bound to.

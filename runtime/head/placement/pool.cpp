@@ -10,6 +10,8 @@ namespace muster::placement {
 
 namespace {
 
+constexpr std::size_t first_offer = 4;
+
 void end_default_binding(Node& node) {
   node.ranks_by_default = 0;
   node.lost_by_default = {};
@@ -19,11 +21,13 @@ void end_default_binding(Node& node) {
 
 const Node* Pool::find(std::uint32_t node) const {
   const auto found = positions_.find(node);
-  return found == positions_.end() ? nullptr : &nodes_[found->second];
+  if (found != positions_.end()) return &nodes_[found->second];
+  return withdrawn_.contains(node) ? &withdrawn_.at(node) : nullptr;
 }
 
 template <class Change>
 void Pool::change(std::uint32_t node, Change apply) {
+  if (withdrawn_.contains(node)) apply(withdrawn_.at(node));
   const auto found = positions_.find(node);
   if (found == positions_.end()) return;
   Node& changed = nodes_[found->second];
@@ -33,6 +37,9 @@ void Pool::change(std::uint32_t node, Change apply) {
 }
 
 void Pool::count(const Node& node, std::int64_t sign) {
+  const auto position = static_cast<std::uint32_t>(&node - nodes_.data());
+  if (sign < 0) positions_with_room_.erase(position);
+  if (sign > 0 && (node.busy == 0 || node.free_slots() > 0)) positions_with_room_.insert(position);
   free_slots_ += sign * node.free_slots();
   busy_slots_ += sign * node.busy;
   if (node.has_slot_for_each_core()) counted_by_cores_ += sign;
@@ -41,17 +48,42 @@ void Pool::count(const Node& node, std::int64_t sign) {
   if (!node.devices) lacking_devices_ += sign;
 }
 
+void Pool::append(Node node) {
+  positions_[node.number] = static_cast<std::uint32_t>(nodes_.size());
+  count(nodes_.emplace_back(std::move(node)), 1);
+}
+
 void Pool::add(std::uint32_t node, Host host, bool is_own) {
-  positions_[node] = static_cast<std::uint32_t>(nodes_.size());
-  count(nodes_.emplace_back(Node{.number = node, .host = std::move(host), .is_own = is_own}), 1);
+  append({.number = node, .host = std::move(host), .is_own = is_own});
 }
 
 void Pool::remove(const IdSet& nodes) {
+  withdraw(nodes);
+  for (const auto number : nodes) withdrawn_.erase(number);
+}
+
+void Pool::withdraw(const IdSet& nodes) {
+  auto first = static_cast<std::uint32_t>(nodes_.size());
   for (const auto number : nodes) {
-    if (const auto entry = positions_.extract(number)) count(nodes_[entry.mapped()], -1);
+    if (const auto entry = positions_.extract(number)) first = std::min(first, entry.mapped());
   }
-  std::erase_if(nodes_, [&nodes](const Node& node) { return nodes.contains(node.number); });
-  for (std::uint32_t position = 0; position < nodes_.size(); ++position) positions_[nodes_[position].number] = position;
+  for (const Node& node : std::span(nodes_).subspan(first)) count(node, -1);
+  std::vector<Node> rest(std::make_move_iterator(nodes_.begin() + first), std::make_move_iterator(nodes_.end()));
+  nodes_.resize(first);
+  for (Node& node : rest) {
+    const std::uint32_t number = node.number;
+    if (nodes.contains(number)) {
+      withdrawn_[number] = std::move(node);
+    } else {
+      append(std::move(node));
+    }
+  }
+}
+
+void Pool::offer_again(const IdSet& nodes) {
+  for (const auto number : nodes) {
+    if (const auto entry = withdrawn_.extract(number)) append(std::move(entry.mapped()));
+  }
 }
 
 void Pool::set_cores(const IdSet& nodes, std::uint32_t cores) {
@@ -93,17 +125,40 @@ Need Pool::needs(const protocol::PlacementRequest& request) const {
   return lacking_devices_ > 0 && request.wants_devices() ? Need::devices : need;
 }
 
+/// Where it makes no difference, a job is offered only the first nodes that have room, and twice as many if those are
+/// too few. So its cost does not grow with the pool.
+Result<Placement> Pool::attempt(mca::Registry& registry, const protocol::PlacementRequest& request,
+                                Company company) const {
+  const bool may_skip_full = company == Company::other_jobs;
+  if (nodes_.size() <= first_offer || company == Company::parent || !takes_first_hosts(registry, request))
+    return attempt_placement(registry, nodes_, request, company);
+  std::vector<Node> with_room;
+  auto next = positions_with_room_.begin();
+  const std::size_t most = may_skip_full ? positions_with_room_.size() : nodes_.size();
+  for (std::size_t size = first_offer;; size *= 2) {
+    const bool is_last = size >= most;
+    if (is_last) size = most;
+    while (may_skip_full && with_room.size() < size) with_room.push_back(nodes_[*next++]);
+    // With no room anywhere, any node tells what the job waits for.
+    const auto offered =
+        with_room.empty() ? nodes().first(std::max<std::size_t>(size, 1)) : std::span(std::as_const(with_room));
+    auto placement =
+        attempt_placement(registry, offered, request, company, is_last ? Offered::all : Offered::first_few);
+    if (placement.ok() || is_last) return placement;
+  }
+}
+
 Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequest& request, Company company) const
     try {
-  const auto attempt = [&](Company with) { return attempt_placement(registry, nodes_, request, with); };
-  if (busy_slots_ == 0 || company == Company::none) return {std::move(attempt(Company::none).value())};
+  if (busy_slots_ == 0 || company == Company::none)
+    return {std::move(attempt(registry, request, Company::none).value())};
 
-  auto now = attempt(company);
+  auto now = attempt(registry, request, company);
   const bool counts_given = std::ranges::count(request.programs, 0, &protocol::ProgramRequest::count) == 0;
   if (now.ok() && counts_given) return {std::move(now.value())};
 
   // Without -n a job's size is what the idle pool gives it, and does not depend on what else happens to run.
-  Placement alone = std::move(attempt(Company::none).value());
+  Placement alone = std::move(attempt(registry, request, Company::none).value());
   if (now.ok() && now.value().program_sizes == alone.program_sizes) return {std::move(now.value())};
   // A job that is larger than its hosts' slots runs once those hosts are idle.
   if (std::ranges::all_of(alone.shares, [this](const Share& share) { return busy_slots(share.node) == 0; }))
@@ -119,6 +174,7 @@ Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequ
 void Pool::hold(const Placement& placement) {
   for (const Share& share : placement.shares) {
     change(share.node, [&share](Node& node) {
+      ++node.jobs;
       node.busy += share.ranks;
       node.held_memory += share.ranks * share.memory_per_rank;
       node.held.insert(share.pus);
@@ -132,6 +188,7 @@ void Pool::hold(const Placement& placement) {
 void Pool::release(const Placement& placement) {
   for (const Share& share : placement.shares) {
     change(share.node, [&share](Node& node) {
+      --node.jobs;
       node.busy -= std::min(node.busy, share.ranks);
       node.held_memory -= std::min(node.held_memory, share.ranks * share.memory_per_rank);
       node.held.erase(share.pus);

@@ -4,6 +4,7 @@
 #include <map>
 #include <muster/ras.hpp>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 
@@ -23,6 +24,11 @@ class Pool {
   /// Nodes are filled in the order in which they are added, whatever their numbers.
   void add(std::uint32_t node, Host host, bool is_own = false);
   void remove(const IdSet& nodes);
+  /// A node that is withdrawn is offered to no further job, but those that it has keep their shares.
+  void withdraw(const IdSet& nodes);
+  void offer_again(const IdSet& nodes);
+  const std::map<std::uint32_t, Node>& withdrawn() const { return withdrawn_; }
+  /// Like nodes(), it leaves out those that are withdrawn.
   bool empty() const { return nodes_.empty(); }
   void set_cores(const IdSet& nodes, std::uint32_t cores);
   void set_memory(const IdSet& nodes, std::uint64_t bytes);
@@ -65,12 +71,16 @@ class Pool {
   template <class Change>
   void change(std::uint32_t node, Change apply);
   void count(const Node& node, std::int64_t sign);
+  void append(Node node);
+  Result<Placement> attempt(mca::Registry& registry, const protocol::PlacementRequest& request, Company company) const;
 
   std::vector<Node> nodes_;
+  std::map<std::uint32_t, Node> withdrawn_;
   std::unordered_map<std::uint32_t, std::uint32_t> positions_;
   std::map<Bytes, std::shared_ptr<const NumberedTopology>, std::less<>> kinds_;
   std::map<Bytes, std::shared_ptr<const Devices>, std::less<>> kinds_of_devices_;
-  // Sums over the nodes, which count() keeps.
+  // These are kept by count().
+  std::set<std::uint32_t> positions_with_room_;
   std::int64_t free_slots_ = 0;
   std::int64_t busy_slots_ = 0;
   std::int64_t counted_by_cores_ = 0;

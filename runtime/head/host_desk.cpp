@@ -1,0 +1,193 @@
+#include "runtime/head/host_desk.hpp"
+
+#include "framework/mca/guard.hpp"
+#include "runtime/head/losses.hpp"
+#include "runtime/head/surveys.hpp"
+#include "runtime/protocol/wording.hpp"
+
+namespace muster::head {
+
+// ---- Waiting
+
+void HostDesk::when(std::function<bool()> holds, Callback action) {
+  if (holds()) return action();
+  waiting_.emplace_back(std::move(holds), std::move(action));
+}
+
+/// An action that throws, and a launch that fails, are the answer.
+void HostDesk::when_settled(const Caller& caller, client::Ticket ticket, Callback action) {
+  when([this] { return hosts_.settled() || hosts_.launch_failure(); },
+       [this, caller, ticket, action = std::move(action)] {
+         const auto failure = hosts_.launch_failure() ? hosts_.launch_failure() : mca::guard({}, action);
+         if (failure) send_to(caller, client::Finished{ticket, failure});
+       });
+}
+
+void HostDesk::look_again() {
+  if (next_look_ || (waiting_.empty() && hosts_.pool().withdrawn().empty())) return;
+  next_look_ = dvm_.loop().after({}, [this] {
+    next_look_.reset();
+    release_idle();
+    for (auto& [holds, action] : std::exchange(waiting_, {})) when(std::move(holds), std::move(action));
+  });
+}
+
+// ---- Questions
+
+void HostDesk::serve(const Client& client, const client::AwaitHosts& request) {
+  const Caller caller = client;
+  auto have_joined = [this, caller, count = request.joined] {
+    IdSet joined = hosts_.lost();
+    joined.insert(hosts_.listed());
+    return caller.expired() || (joined & hosts_.joiners()).size() >= count;
+  };
+  when_settled(caller, request.ticket, [=, this] {
+    if (request.min_hosts > 0) check_count(caller, request.min_hosts);
+    when(have_joined, [=] { send_to(caller, client::Finished{request.ticket}); });
+  });
+}
+
+void HostDesk::check_count(const Caller& caller, std::uint32_t min_hosts) const {
+  if (const auto count = hosts_.pool().nodes().size(); count < min_hosts) {
+    throw Error(concat("the DVM has ", wording::counted(count, "host"), ", and --min-hosts asks for ", min_hosts),
+                "`muster hosts` lists them, and `muster grow` adds some");
+  }
+  for (const Error& loss : causes_of_losses(hosts_, hosts_.missing()))
+    send_to(caller, client::Notice{concat("muster: warning: going on without ", loss.what())});
+}
+
+void HostDesk::serve(const Client& client, const client::ListHosts& request) {
+  pending_.add([&](const Callback& drop) {
+    return survey_hosts(dvm_, request.with_gpus, [caller = Caller(client), drop](client::HostTable table) {
+      send_to(caller, std::move(table));
+      drop();
+    });
+  });
+}
+
+void HostDesk::serve(const Client& client, const client::Check& request) {
+  when([this] { return hosts_.settled(); },
+       [this, caller = Caller(client), request] {
+         pending_.add([&](const Callback& drop) {
+           return survey_fitness(dvm_, request.directory, [caller, drop](client::CheckReport report) {
+             send_to(caller, std::move(report));
+             drop();
+           });
+         });
+       });
+}
+
+/// Of those that have one name, it finds the latest.
+HostFinder HostDesk::finder_among(const IdSet& daemons) const {
+  HostFinder finder(ThisHost(dvm_.registry.services()));
+  const std::vector<DaemonId> ids(daemons.begin(), daemons.end());
+  for (auto id = ids.rbegin(); id != ids.rend(); ++id) finder.add(hosts_.nodes()[*id].host, *id);
+  return finder;
+}
+
+void HostDesk::answer_with_losses(const Caller& caller, client::Ticket ticket, const IdSet& daemons) const {
+  const auto causes = causes_of_losses(hosts_, daemons);
+  if (causes.empty()) return send_to(caller, client::Finished{ticket});
+  for (const Error& cause : std::span(causes).first(causes.size() - 1))
+    send_to(caller, client::Notice{concat("muster: ", cause.what())});
+  send_to(caller, client::Finished{ticket, causes.back()});
+}
+
+// ---- Growing
+
+void HostDesk::serve(const Client& client, const client::Grow& request) {
+  when_settled(client, request.ticket, [this, caller = Caller(client), request] { grow(caller, request); });
+}
+
+void HostDesk::grow(const Caller& caller, const client::Grow& request) {
+  IdSet members = hosts_.present();
+  members.insert(hosts_.coming());
+  const HostFinder among_members = finder_among(members);
+  const HostFinder among_all = finder_among(IdSet::between(1, static_cast<DaemonId>(hosts_.nodes().size())));
+  IdSet known;
+  std::vector<Host> fresh;
+  for (const Host& host : request.hosts) {
+    const auto earlier = among_all.find(host);
+    if (const auto id = among_members.find(host)) {
+      known.insert(*id);
+    } else if (earlier && !host.slots_are_limit && host.max_slots == 0 && host.user.empty()) {
+      fresh.push_back(hosts_.nodes()[*earlier].host);
+    } else {
+      fresh.push_back(host);
+    }
+  }
+  IdSet unchanged = known;
+  unchanged.erase(draining());
+  if (!unchanged.empty())
+    send_to(caller, client::Notice{concat("muster: warning: the DVM has ", hosts_.place_of(unchanged), " already")});
+  hosts_.pool().offer_again(known);
+  known.insert(hosts_.add(std::move(fresh)));
+  hosts_.handlers.on_changed();
+  when([this, known] { return (known & hosts_.coming()).empty(); },
+       [this, caller, ticket = request.ticket, known] { conclude_growth(caller, ticket, known); });
+}
+
+/// A host that is back is missed no longer.
+void HostDesk::conclude_growth(const Caller& caller, client::Ticket ticket, const IdSet& daemons) {
+  const HostFinder finder = finder_among(daemons & hosts_.listed());
+  IdSet replaced;
+  for (const DaemonId id : hosts_.missing()) {
+    if (finder.find(hosts_.nodes()[id].host).value_or(id) != id) replaced.insert(id);
+  }
+  hosts_.release(replaced);
+  answer_with_losses(caller, ticket, daemons);
+}
+
+// ---- Draining
+
+IdSet HostDesk::draining() const {
+  IdSet daemons;
+  for (const auto& [id, node] : hosts_.pool().withdrawn()) daemons.insert(id);
+  return daemons;
+}
+
+void HostDesk::serve(const Client& client, const client::Drain& request) {
+  when_settled(client, request.ticket, [this, caller = Caller(client), request] { drain(caller, request); });
+}
+
+void HostDesk::drain(const Caller& caller, const client::Drain& request) {
+  const HostFinder finder = finder_among(hosts_.listed());
+  IdSet named;
+  for (const Host& host : request.hosts) {
+    const auto id = finder.find(host);
+    if (!id) throw usage_error(concat("the DVM has no host ", host.name), "`muster hosts` lists them");
+    named.insert(*id);
+  }
+  IdSet going = draining();
+  going.insert(named);
+  going.insert(hosts_.leaving());
+  for (const DaemonId id : named) {
+    IdSet stranded = hosts_.dependants_of(id);
+    stranded.erase(going);
+    if (stranded.empty()) continue;
+    throw usage_error(concat("it carries the only link to ", hosts_.place_of(stranded)), "drain those too")
+        .at(hosts_.place_of(IdSet::of(id)));
+  }
+  hosts_.release(named & hosts_.lost());
+  const IdSet daemons = named & hosts_.alive();
+  hosts_.pool().withdraw(daemons);
+  hosts_.handlers.on_changed();
+  when([this, daemons] { return (daemons & draining()).empty() && (daemons & hosts_.leaving()).empty(); },
+       [this, caller, ticket = request.ticket, daemons] { conclude_drain(caller, ticket, daemons); });
+}
+
+void HostDesk::release_idle() {
+  IdSet idle;
+  for (const auto& [id, node] : hosts_.pool().withdrawn()) {
+    if (node.jobs == 0 && hosts_.dependants_of(id).empty()) idle.insert(id);
+  }
+  if (!idle.empty()) hosts_.release(idle);
+}
+
+void HostDesk::conclude_drain(const Caller& caller, client::Ticket ticket, const IdSet& daemons) {
+  const IdSet kept = daemons & hosts_.present();
+  if (kept.empty()) return answer_with_losses(caller, ticket, daemons);
+  send_to(caller, client::Finished{ticket, Error("`muster grow` has called the drain off").at(hosts_.place_of(kept))});
+}
+
+}  // namespace muster::head

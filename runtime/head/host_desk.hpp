@@ -1,0 +1,48 @@
+// Serves the requests about the DVM's hosts: those that ask after them, add some, and drain some.
+#pragma once
+
+#include <list>
+
+#include "framework/hosts/host_identity.hpp"
+#include "framework/toolbox/pending.hpp"
+#include "runtime/head/dvm.hpp"
+#include "runtime/head/session.hpp"
+
+namespace muster::head {
+
+class HostDesk {
+ public:
+  explicit HostDesk(Dvm& dvm) : dvm_(dvm), hosts_(dvm.hosts) {}
+
+  void serve(const Client& client, const client::AwaitHosts& request);
+  void serve(const Client& client, const client::ListHosts& request);
+  void serve(const Client& client, const client::Check& request);
+  void serve(const Client& client, const client::Grow& request);
+  void serve(const Client& client, const client::Drain& request);
+
+  /// Call it when hosts have come or gone, and when a job has ended. It acts in the next turn of the loop.
+  void look_again();
+
+ private:
+  using Caller = std::weak_ptr<Session>;
+
+  void when(std::function<bool()> holds, Callback action);
+  void when_settled(const Caller& caller, client::Ticket ticket, Callback action);
+  HostFinder finder_among(const IdSet& daemons) const;
+  void check_count(const Caller& caller, std::uint32_t min_hosts) const;
+  void grow(const Caller& caller, const client::Grow& request);
+  void conclude_growth(const Caller& caller, client::Ticket ticket, const IdSet& daemons);
+  void drain(const Caller& caller, const client::Drain& request);
+  void conclude_drain(const Caller& caller, client::Ticket ticket, const IdSet& daemons);
+  void release_idle();
+  void answer_with_losses(const Caller& caller, client::Ticket ticket, const IdSet& daemons) const;
+  IdSet draining() const;
+
+  Dvm& dvm_;
+  Hosts& hosts_;
+  std::list<std::pair<std::function<bool()>, Callback>> waiting_;
+  Handle next_look_;
+  Pending pending_;
+};
+
+}  // namespace muster::head
