@@ -135,7 +135,7 @@ class Head::Parts {
   /// As on a login node, once `salloc` has ended.
   bool has_outlived_allocation() {
     return setup_.standing && !setup_.scheduler_job.empty() && !setup_.admits_joiners && hosts_.settled() &&
-           !hosts_.launch_failure() && !hosts_.has_released_any() && hosts_.present().empty();
+           !hosts_.launch_failure() && !hosts_.is_being_resized() && hosts_.pool().empty();
   }
 
   void start() {

@@ -225,6 +225,7 @@ void Hosts::lose(const IdSet& candidates, const Loss& loss) {
   pool_.remove(daemons);
   for (IdSet* set : {&alive_, &starting_, &coming_, &leaving_, &tunnelled_}) set->erase(daemons);
   lost_.insert(daemons & listed_);
+  last_was_drained_ = last_was_drained_ && (daemons & listed_).empty();
   overlay_.prune(daemons);
   if (unannounced_.empty()) {
     announcing_ = registry_.services().loop.after(
@@ -263,7 +264,7 @@ IdSet Hosts::dependants_of(DaemonId id) const {
 }
 
 void Hosts::release(const IdSet& daemons) {
-  has_released_any_ = has_released_any_ || !(daemons & alive_).empty();
+  last_was_drained_ = last_was_drained_ || !(daemons & alive_).empty();
   listed_.erase(daemons);
   pool_.remove(daemons);
   IdSet workers = daemons & alive_;

@@ -92,7 +92,8 @@ class Hosts {
   /// The first failure before that.
   const std::optional<Error>& launch_failure() const { return launch_failure_; }
   bool admits_joiners() const { return setup_.admits_joiners; }
-  bool has_released_any() const { return has_released_any_; }
+  /// Whether some host is draining, or the last to go was drained. Whoever did that may be about to add others.
+  bool is_being_resized() const { return last_was_drained_ || !pool_.withdrawn().empty(); }
 
  private:
   void list(std::vector<Host> hosts);
@@ -127,7 +128,7 @@ class Hosts {
   IdSet without_devices_;
   DaemonId first_joiner_ = 0;
   bool settled_ = false;
-  bool has_released_any_ = false;
+  bool last_was_drained_ = false;
   std::optional<Error> launch_failure_;
   std::optional<Error> topology_failure_;
   /// Who has each set of grpcomm components.

@@ -10,19 +10,6 @@ std::string were_lost(const Hosts& hosts, const IdSet& daemons) {
   return concat(hosts.place_of(daemons), daemons.size() == 1 ? " was lost" : " were lost");
 }
 
-/// The first host that the request names, and that is lost. Another of that name may have joined since.
-std::optional<DaemonId> named_and_lost(const Hosts& hosts, const protocol::PlacementRequest& request) {
-  HostFinder finder(ThisHost(hosts.nodes().front().host.name, request.host_aliases));
-  for (const DaemonId id : hosts.present()) finder.add(hosts.nodes()[id].host, id);
-  for (const DaemonId id : hosts.missing()) finder.add(hosts.nodes()[id].host, id);
-  for (const protocol::HostChoice& choice : request.choices) {
-    for (const Host& host : choice.hosts) {
-      if (const auto id = finder.find(host); id && hosts.lost().contains(*id)) return id;
-    }
-  }
-  return std::nullopt;
-}
-
 bool may_use_any_host(const protocol::PlacementRequest& request, const protocol::ProgramRequest& program) {
   return request.choices.empty() || request.choices.at(program.choice).hosts.empty();
 }
@@ -49,6 +36,18 @@ std::vector<Error> causes_of_losses(const Hosts& hosts, const IdSet& daemons) {
     causes.push_back(Error(alike.size() == 1 ? own.cause() : cause, own.remedy()).at(hosts.place_of(alike)));
   }
   return causes;
+}
+
+std::optional<DaemonId> named_and_lost(const Hosts& hosts, const protocol::PlacementRequest& request) {
+  HostFinder finder(ThisHost(hosts.nodes().front().host.name, request.host_aliases));
+  for (const DaemonId id : hosts.present()) finder.add(hosts.nodes()[id].host, id);
+  for (const DaemonId id : hosts.missing()) finder.add(hosts.nodes()[id].host, id);
+  for (const protocol::HostChoice& choice : request.choices) {
+    for (const Host& host : choice.hosts) {
+      if (const auto id = finder.find(host); id && hosts.lost().contains(*id)) return id;
+    }
+  }
+  return std::nullopt;
 }
 
 Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protocol::PlacementRequest& request) {

@@ -11,6 +11,8 @@ std::string without_name(std::string text, const std::string& name);
 /// For those of the daemons that are lost: each cause once, with its hosts as the place.
 std::vector<Error> causes_of_losses(const Hosts& hosts, const IdSet& daemons);
 
+/// The first host that the request names, and that is lost. Another of that name may have joined since.
+std::optional<DaemonId> named_and_lost(const Hosts& hosts, const protocol::PlacementRequest& request);
 /// Why a placement was refused, with the hosts that it may be missing.
 Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protocol::PlacementRequest& request);
 

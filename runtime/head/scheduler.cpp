@@ -154,7 +154,7 @@ placement::Pool::Outcome Scheduler::place(const Job& job) const {
   const client::Submit& request = job.request();
   if (pool.empty()) {
     const bool admits_joiners = dvm_.hosts.admits_joiners();
-    if (!admits_joiners && !dvm_.hosts.has_released_any() && pool.withdrawn().empty())
+    if (!admits_joiners && (!dvm_.hosts.is_being_resized() || named_and_lost(dvm_.hosts, request.placement)))
       throw Error("all hosts were lost", "start the daemons again once the hosts are up");
     const char* obstacle = admits_joiners ? "no host has joined yet" : "all hosts were drained";
     if (request.dry_run)

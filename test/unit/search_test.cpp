@@ -32,13 +32,20 @@ TEST(search_passes_the_seeds_that_once_failed) {
       694333030770,  // a link recovers in one direction only, and a second outage follows
       941930528217,  // a daemon thaws when its parent has died
   };
-  for (const std::uint64_t seed : seeds) sim::check_scenario(sim::draw_scenario(seed, sim::Restarts::none));
+  for (const std::uint64_t seed : seeds) sim::check_scenario(sim::draw_scenario(seed, sim::Repertoire::plain));
 }
 
 TEST(search_passes_the_seeds_with_restarts_that_once_failed) {
   const std::vector<std::uint64_t> seeds{
       129010986117,  // the only spare is below the lost host, and has yet to reattach
       134010989615,  // a spawned job loses its host when its parent has ended
+  };
+  for (const std::uint64_t seed : seeds) sim::check_scenario(sim::draw_scenario(seed, sim::Repertoire::restarts));
+}
+
+TEST(search_passes_the_seeds_with_drains_that_once_failed) {
+  const std::vector<std::uint64_t> seeds{
+      4360,  // a job that names a lost host waits for good, since the only other one was drained
   };
   for (const std::uint64_t seed : seeds) sim::check_scenario(sim::draw_scenario(seed));
 }

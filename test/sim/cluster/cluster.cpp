@@ -40,12 +40,11 @@ Cluster::Cluster(std::uint64_t seed, const Blueprint& blueprint, const std::func
   for (const auto* component : {&Network::transport, &simulated_plm, &simulated_odls, &simulated_pmi}) {
     catalog_.add(*component);
   }
-  head::Setup setup{.program = "muster", .standing = blueprint.standing};
+  head::Setup setup{.program = "muster", .standing = blueprint.standing, .min_hosts = blueprint.min_hosts};
   for (std::uint32_t number = 0; number <= blueprint.hosts; ++number) {
     const std::string name = host_name(number);
     computers_[name] = std::make_unique<Computer>(*this, network.node(name), blueprint.slots);
-    if (number > 0 || blueprint.head_has_slots)
-      setup.hosts.push_back({.name = name, .slots = blueprint.slots, .slots_are_limit = true});
+    if (number > 0 || blueprint.head_has_slots) setup.hosts.push_back(as_listed(number, blueprint.slots));
   }
   // In a turn of its own, so that what it takes counts as the head's.
   head().node.post([&] { start_head(settings_for(blueprint), std::move(setup)); });
@@ -92,9 +91,12 @@ bool Cluster::present(const client::Event& event, Payload payload) {
   } else if (const auto* restarting = std::get_if<client::Restarting>(&event)) {
     job_restarts(*restarting);
   } else if (const auto* finished = std::get_if<client::Finished>(&event)) {
-    CHECK(!std::exchange(outcomes_.at(finished->ticket).finished, true));
-    outcomes_.at(finished->ticket).failure = finished->failure;
-    outcomes_.at(finished->ticket).finished_at = time().now();
+    Outcome& outcome = outcomes_.at(finished->ticket);
+    CHECK(!std::exchange(outcome.finished, true));
+    outcome.failure = finished->failure;
+    outcome.has_lost_host = finished->has_lost_host;
+    outcome.finished_at = time().now();
+    if (outcome.on_finished) head().node.post(std::exchange(outcome.on_finished, {}));
   } else if (const auto* failed = std::get_if<client::RankFailed>(&event)) {
     outcomes_.at(failed->ticket).survived.push_back(failed->why);
   } else if (const auto* taken = std::get_if<client::InputTaken>(&event)) {

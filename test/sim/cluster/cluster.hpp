@@ -29,6 +29,7 @@ struct Blueprint {
   bool head_has_slots = false;
   /// Work that may block, such as a hook's start of a job, takes up to this long.
   Duration blocking_time{};
+  std::uint32_t min_hosts = 0;
 };
 
 /// What has happened to one rank, as seen on its host.
@@ -48,11 +49,13 @@ struct Outcome {
   protocol::client::Ticket ticket = 0;
   JobId job = 0;
   std::optional<Duration> started;
-  /// Called from the head's loop once the job has started.
+  /// These two are called from the head's loop.
   Callback on_started;
+  Callback on_finished;
   bool finished = false;
   Duration finished_at{};
   std::optional<Error> failure;
+  bool has_lost_host = false;
   std::vector<Error> survived;
   std::map<Rank, Bytes> output;
   std::uint64_t input_taken = 0;
@@ -88,6 +91,10 @@ class Cluster final : head::Presenter {
 
   Computer& computer(const std::string& name) { return *computers_.at(name); }
   static std::string host_name(std::uint32_t number) { return number == 0 ? "head" : concat('n', number); }
+  /// As -H names it with its slots.
+  static Host as_listed(std::uint32_t number, std::uint32_t slots) {
+    return {.name = host_name(number), .slots = slots, .slots_are_limit = true};
+  }
   /// The head's number is 0.
   Computer& host(std::uint32_t number) { return computer(host_name(number)); }
   Computer& head() { return computer("head"); }

@@ -83,6 +83,10 @@ std::string shape_of(const Scenario& scenario) {
 std::string account_of(const Scenario& scenario) {
   std::string text = concat("seed ", scenario.seed, ": ", shape_of(scenario), '\n');
   for (const Workload& job : scenario.jobs) text += concat("  ", describe(job), '\n');
+  for (const Leave& leave : scenario.leaves) {
+    text += concat("  drain at ", seconds(leave.drained), " under ", describe(leave.before), '\n');
+    if (leave.grown) text += concat("  grow at ", seconds(*leave.grown), " for ", describe(leave.after), '\n');
+  }
   for (const Fault& fault : scenario.faults) text += concat("  fault at ", describe(fault), '\n');
   if (scenario.early_stop) text += concat("  stop at ", seconds(*scenario.early_stop), '\n');
   for (const Fault& fault : scenario.faults_at_stop) text += concat("  fault at the stop + ", describe(fault), '\n');
@@ -95,6 +99,11 @@ std::string account_of(const History& history) {
   std::string text = concat("what happened:\n  launch: ", describe(history.launch), '\n');
   for (std::size_t job = 0; job < history.jobs.size(); ++job)
     text += concat("  job ", job, ": ", describe(history.jobs[job]), '\n');
+  for (const auto& [before, drain, grow, after] : history.leaves) {
+    text += concat("  before a drain: ", describe(before), "\n    the drain: ", describe(drain), '\n');
+    if (grow) text += concat("    the grow: ", describe(*grow), '\n');
+    if (after) text += concat("    after it: ", describe(*after), '\n');
+  }
   for (const auto& row : history.census.value_or(protocol::client::HostTable()).hosts)
     if (row.state != "up") text += concat("  ", row.name, " is ", row.state, ": ", row.note, '\n');
   text += concat("  the stop began at ", seconds(history.stop_began), '\n');

@@ -17,7 +17,7 @@ class Draw {
  public:
   explicit Draw(std::uint64_t seed) : chance_(seed), scenario_{.seed = seed} {}
 
-  Scenario scenario(Restarts restarts) && {
+  Scenario scenario(Repertoire repertoire) && {
     draw_shape();
     draw_faults();
     if (chance_.one_in(8)) {
@@ -25,8 +25,9 @@ class Draw {
     } else if (!scenario_.faults.empty() && chance_.one_in(3)) {
       scenario_.faults_at_stop = episode({0s}, chance_.up_to(scenario_.longest_harmless() / 2) + 10ms);
     }
+    if (repertoire >= Repertoire::leaves && scenario_.blueprint.standing && !chance_.one_in(3)) draw_leaves();
     draw_jobs();
-    if (restarts == Restarts::drawn && chance_.one_in(2)) add(restarting_job());
+    if (repertoire >= Repertoire::restarts && chance_.one_in(2)) add(restarting_job());
     return std::move(scenario_);
   }
 
@@ -54,7 +55,13 @@ class Draw {
   }
 
   HostNumber any_worker() { return 1 + chance_.below(scenario_.blueprint.hosts); }
-  HostNumber any_with_slots() { return scenario_.blueprint.head_has_slots && chance_.one_in(4) ? 0 : any_worker(); }
+  bool leaves(HostNumber host) const { return std::ranges::count(scenario_.leaves, host, &Leave::host) > 0; }
+
+  HostNumber any_with_slots() {
+    HostNumber host = scenario_.blueprint.head_has_slots && chance_.one_in(4) ? 0 : any_worker();
+    while (leaves(host)) host = any_worker();
+    return host;
+  }
 
   /// About how long the launch takes without faults.
   Duration launch_time() const {
@@ -124,12 +131,29 @@ class Draw {
     return chance_.one_in(2) ? rest_of_episode : chance_.up_to(rest_of_episode);
   }
 
+  // ---- Hosts that go and come
+
+  void draw_leaves() {
+    for (auto count = 1 + chance_.below(std::min(scenario_.blueprint.hosts - 1, 5U)); count > 0; --count) {
+      const HostNumber host = any_worker();
+      if (leaves(host)) continue;
+      const auto job = [&](Duration end) {
+        return Workload{.number = number_of_leaves_jobs,
+                        .hosts = {host},
+                        .rounds = {{Round::Kind::fence}, {.kind = Round::Kind::print, .at = end, .lines = 2}}};
+      };
+      Leave leave{host, chance_.among(moments_), {}, job(chance_.among(moments_)), job(chance_.among(moments_))};
+      if (!chance_.one_in(3)) leave.grown = chance_.among(moments_);
+      scenario_.leaves.push_back(std::move(leave));
+    }
+  }
+
   // ---- The jobs
 
   void draw_jobs() {
     IdSet doomed;
     for (const Fault& fault : scenario_.faults)
-      if (fault.is_fatal()) doomed.insert(fault.host);
+      if (fault.is_fatal() && !leaves(fault.host)) doomed.insert(fault.host);
     for (const HostNumber host : doomed) add({.hosts = {host}, .is_witness = true});
     for (std::uint32_t count = 1 + chance_.below(3); count > 0; --count) add(any_job());
     add(last_job());
@@ -195,10 +219,12 @@ class Draw {
                  .rounds = {{Round::Kind::fence}, {.kind = Round::Kind::print, .lines = 1}}};
     const IdSet at_risk = scenario_.may_be_lost();
     for (HostNumber host = 1; host <= scenario_.blueprint.hosts; ++host)
-      if (!at_risk.contains(host)) job.hosts.push_back(host);
+      if (!at_risk.contains(host) && !leaves(host)) job.hosts.push_back(host);
     return job;
   }
 
+  /// Above those of the scenario's jobs, whose signals it must not take for its own.
+  static constexpr std::uint32_t number_of_leaves_jobs = 29;
   /// Two for a job, and one for a witness.
   static constexpr std::uint32_t few_slots = 3;
 
@@ -209,6 +235,6 @@ class Draw {
 
 }  // namespace
 
-Scenario draw_scenario(std::uint64_t seed, Restarts restarts) { return Draw(seed).scenario(restarts); }
+Scenario draw_scenario(std::uint64_t seed, Repertoire repertoire) { return Draw(seed).scenario(repertoire); }
 
 }  // namespace muster::sim

@@ -45,6 +45,9 @@ class Judge {
     lost_ = {};
     for (const auto& row : history.census->hosts)
       if (row.state == "lost") lost_.insert(number_of(row.name));
+    // A drain takes a lost host off the list.
+    for (const Leave& leave : scenario.leaves)
+      if (at_risk_.contains(leave.host)) lost_.insert(leave.host);
   }
 
   void judge() const {
@@ -52,6 +55,8 @@ class Judge {
     judge_launch();
     if (history_.census && !history_.launch.failure) judge_losses(*history_.census);
     for (const Workload& job : scenario_.jobs) judge_job(job, history_.jobs.at(job.number));
+    for (std::size_t index = 0; index < scenario_.leaves.size(); ++index)
+      judge_leave(scenario_.leaves[index], history_.leaves.at(index));
     if (history_.census && !history_.launch.failure) judge_idleness(*history_.census);
     require(history_.census || scenario_.early_stop, "hang", "the head did not list its hosts");
     require(history_.stopped, "hang", "the DVM did not stop");
@@ -98,6 +103,23 @@ class Judge {
             join(children, ","));
   }
 
+  void judge_leave(const Leave& leave, const History::OfLeave& seen) const {
+    const std::string name = Cluster::host_name(leave.host);
+    judge_job(leave.before, seen.before);
+    if (seen.after && seen.after->job != 0) judge_job(leave.after, *seen.after);
+    if (!history_.census || history_.launch.failure) return;
+    require(seen.drain.finished, "hang", "the drain of ", name, " did not end");
+    require(!leave.grown || (seen.grow && seen.grow->finished), "hang", "the return of ", name, " did not end");
+    if (at_risk_.contains(leave.host)) return;
+    require(!seen.drain.failure, "drain", "the drain of ", name, " failed: ", seen.drain.message());
+    require(!seen.grow || (seen.after && seen.after->finished && !seen.after->failure), "grow", name,
+            " came back, but ran no job");
+    const auto rows = std::ranges::count(history_.census->hosts, name, &protocol::client::HostRow::name);
+    require(rows == (leave.grown ? 1 : 0), "drain", name, " is listed ", rows, " times");
+    require(leave.grown || !history_.had_daemons.contains(leave.host), "leftover", name,
+            " was drained, but has a daemon");
+  }
+
   /// By when the host must have been reported lost. Another fault may hold the news up.
   Duration deadline_for(const Fault& fatal) const {
     const Duration timeout = scenario_.host_timeout;
@@ -106,6 +128,8 @@ class Judge {
       const Duration healed = other.at + other.length + scenario_.calm();
       return &other != &fatal && other.kind != Fault::Kind::reset && other.at <= prompt && healed >= fatal.at;
     });
+    // A host that dies while its parent leaves is missed only when it does not reattach.
+    if (!scenario_.leaves.empty()) return scenario_.end_of_faults() + timeout * 7 / 2;
     return is_disturbed ? std::max(prompt, scenario_.end_of_faults() + timeout * 5 / 2) : prompt;
   }
 

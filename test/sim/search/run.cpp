@@ -13,7 +13,9 @@ using namespace std::chrono_literals;
 /// it thaws.
 class User {
  public:
-  User(Cluster& cluster, const Workload& job) : cluster_(cluster), job_(job) {
+  /// `on_placed` is called once, when the job has started or has been refused.
+  User(Cluster& cluster, const Workload& job, Callback on_placed = {})
+      : cluster_(cluster), job_(job), on_placed_(std::move(on_placed)) {
     at(job.submitted, [this] { submit(); });
   }
 
@@ -34,7 +36,13 @@ class User {
                                 {.count = job_.size(), .hosts = {job_.host_option()}}, std::move(request));
     outcome_->on_started = [this] {
       for (const Round& round : job_.rounds) at(round.at, [this, &round] { play(round); });
+      if (on_placed_) std::exchange(on_placed_, {})();
     };
+    if (!on_placed_) return;
+    outcome_->on_finished = [this] {
+      if (on_placed_) std::exchange(on_placed_, {})();
+    };
+    if (outcome_->finished) outcome_->on_finished();
   }
 
   void play(const Round& round) {
@@ -55,9 +63,63 @@ class User {
 
   Cluster& cluster_;
   const Workload& job_;
+  Callback on_placed_;
   Outcome* outcome_ = nullptr;
   std::uint32_t input_rounds_left_ = job_.count(Round::Kind::input);
   std::uint32_t lines_sent_ = 0;
+};
+
+/// Drains a host under its job, and takes it back for another.
+class Operator {
+ public:
+  Operator(Cluster& cluster, const Leave& leave, std::uint32_t slots)
+      : cluster_(cluster),
+        leave_(leave),
+        hosts_{Cluster::as_listed(leave.host, slots)},
+        before_(cluster, leave.before, [this] { at(leave_.drained, [this] { drain(); }); }) {}
+
+  bool finished() const { return before_.finished() && is_done_ && (!after_ || after_->finished()); }
+
+  History::OfLeave outcomes() const {
+    return {before_.outcome(), drain_ != nullptr ? *drain_ : Outcome(),
+            grow_ != nullptr ? std::optional(*grow_) : std::nullopt,
+            after_ ? std::optional(after_->outcome()) : std::nullopt};
+  }
+
+ private:
+  void at(Duration time, Callback action) {
+    cluster_.head().node.post_after(time - cluster_.time().now(), std::move(action));
+  }
+
+  static void then(Outcome& request, const Callback& action) {
+    if (request.finished) return action();
+    request.on_finished = action;
+  }
+
+  void drain() {
+    drain_ = &cluster_.request(client::Drain{.hosts = hosts_});
+    then(*drain_, [this] {
+      is_done_ = !leave_.grown;
+      if (leave_.grown) at(*leave_.grown, [this] { grow(); });
+    });
+  }
+
+  void grow() {
+    grow_ = &cluster_.request(client::Grow{.hosts = hosts_});
+    then(*grow_, [this] {
+      is_done_ = true;
+      if (!grow_->failure) after_.emplace(cluster_, leave_.after);
+    });
+  }
+
+  Cluster& cluster_;
+  const Leave& leave_;
+  std::vector<Host> hosts_;
+  User before_;
+  Outcome* drain_ = nullptr;
+  Outcome* grow_ = nullptr;
+  std::optional<User> after_;
+  bool is_done_ = false;
 };
 
 /// Brings the faults about.
@@ -114,7 +176,7 @@ class Trial {
     } catch (const std::exception& error) {
       history_.exception = error.what();
     }
-    if (history_.jobs.empty()) note_outcomes();
+    if (history_.jobs.empty() && history_.leaves.empty()) note_outcomes();
     history_.log = cluster_.log;
     return std::move(history_);
   }
@@ -127,11 +189,15 @@ class Trial {
     Timeline& time = cluster_.time();
     nemesis_.schedule(scenario_.faults);
     for (const Workload& job : scenario_.jobs) users_.emplace_back(cluster_, job);
+    for (const Leave& leave : scenario_.leaves) operators_.emplace_back(cluster_, leave, scenario_.blueprint.slots);
     if (scenario_.early_stop) return time.advance(*scenario_.early_stop);
 
     if (time.run_until([this] { return launch_.finished; }, patience())) note_heads_peers();
     time.advance(std::max(scenario_.end_of_faults() + 1ms - time.now(), Duration::zero()));
     time.run_until([this] { return std::ranges::all_of(users_, &User::finished); }, patience());
+    time.run_until([this] { return std::ranges::all_of(operators_, &Operator::finished); }, patience());
+    // A daemon ends a moment after its farewell.
+    if (!operators_.empty()) time.advance(1s);
     take_census();
     note_outcomes();  // before the stop ends a job that hangs
   }
@@ -139,12 +205,13 @@ class Trial {
   void note_outcomes() {
     history_.launch = launch_;
     for (const User& user : users_) history_.jobs.push_back(user.outcome());
+    for (const Operator& one : operators_) history_.leaves.push_back(one.outcomes());
   }
 
   void note_heads_peers() {
     const Duration time_to_close_links = 100ms;
     const Duration then = cluster_.time().now() + time_to_close_links;
-    if (!scenario_.faults.empty() && scenario_.faults.front().at <= then) return;
+    if (!scenario_.leaves.empty() || (!scenario_.faults.empty() && scenario_.faults.front().at <= then)) return;
     cluster_.time().advance(time_to_close_links);
     auto& peers = history_.heads_peers.emplace();
     for (const Node* peer : cluster_.head().node.connections()) peers.push_back(peer->name());
@@ -155,6 +222,7 @@ class Trial {
     cluster_.time().run_until([this] { return cluster_.host_table.has_value(); }, patience());
     history_.census = cluster_.host_table;
     history_.had_ranks = hosts_where([](const Computer& host) { return host.live_ranks > 0; });
+    history_.had_daemons = hosts_where([](const Computer& host) { return host.runs_daemon(); });
   }
 
   void stop() {
@@ -180,6 +248,7 @@ class Trial {
   const Outcome& launch_ = cluster_.request(client::AwaitHosts{});
   Nemesis nemesis_{cluster_};
   std::list<User> users_;
+  std::list<Operator> operators_;
   History history_;
 };
 

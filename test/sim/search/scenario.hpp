@@ -25,12 +25,23 @@ struct Fault {
   bool separates(HostNumber one, HostNumber other) const;
 };
 
+/// A host that is drained under a job, and may then be taken back for another. No other job names it.
+struct Leave {
+  HostNumber host = 0;
+  /// Each comes at its time, or as soon after it as the step before allows.
+  Duration drained{};
+  std::optional<Duration> grown;
+  Workload before;
+  Workload after;
+};
+
 struct Scenario {
   std::uint64_t seed = 0;
   Blueprint blueprint;
   std::uint32_t fan_out = 0;
   Duration host_timeout{};
   std::vector<Workload> jobs;
+  std::vector<Leave> leaves;
   /// Those that are not longer than longest_harmless() come in episodes that are not longer either, each followed by
   /// calm().
   std::vector<Fault> faults;
@@ -48,7 +59,7 @@ struct Scenario {
   /// Worked out apart from the runtime, which is judged by it.
   HostNumber parent_of(HostNumber host) const;
   /// The hosts that the runtime may give up: those that are cut off for too long, and those that cannot reach the head
-  /// at some moment after their parent has become one of them.
+  /// at some moment after their parent has become one of them, or may have been drained.
   IdSet may_be_lost() const;
 };
 

@@ -7,15 +7,25 @@ namespace muster::sim {
 
 /// What was seen while a scenario ran.
 struct History {
+  /// A request that was never made has not finished.
+  struct OfLeave {
+    Outcome before;
+    Outcome drain;
+    std::optional<Outcome> grow;
+    std::optional<Outcome> after;
+  };
+
   /// The answer to AwaitHosts.
   Outcome launch;
   /// One for each of the scenario's jobs.
   std::vector<Outcome> jobs;
+  std::vector<OfLeave> leaves;
   /// The far ends of the head's connections, if the hosts were up before any fault.
   std::optional<std::vector<std::string>> heads_peers;
-  /// The head's list of hosts, and the hosts that had live ranks, just before a stop that was not early.
+  /// The head's list of hosts, and the hosts that had live ranks or a daemon, just before a stop that was not early.
   std::optional<protocol::client::HostTable> census;
   IdSet had_ranks;
+  IdSet had_daemons;
   Duration stop_began{};
   bool stopped = false;
   /// The hosts that had a daemon or a rank long after the stop.
@@ -31,10 +41,10 @@ struct Violation {
   std::string detail;
 };
 
-/// A job that restarts changes the timing of all others, so the seeds that failed before there were any do without.
-enum class Restarts : std::uint8_t { drawn, none };
+/// Each adds to the one before. An addition changes the timing of all else, so a seed that has failed keeps its own.
+enum class Repertoire : std::uint8_t { plain, restarts, leaves };
 
-Scenario draw_scenario(std::uint64_t seed, Restarts restarts = Restarts::drawn);
+Scenario draw_scenario(std::uint64_t seed, Repertoire repertoire = Repertoire::leaves);
 History run(const Scenario& scenario);
 /// The first invariant that is broken. Causes are looked for before their effects.
 std::optional<Violation> judge(const Scenario& scenario, const History& history);
