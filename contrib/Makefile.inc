@@ -17,6 +17,10 @@ EXTRA_PROGRAMS += contrib/benchmarks/simulated-launch
 contrib_benchmarks_simulated_launch_SOURCES = %D%/benchmarks/simulated_launch.cpp
 contrib_benchmarks_simulated_launch_LDADD = test/libcluster.la test/libsim.la $(MUSTER_LIBS)
 
+EXTRA_PROGRAMS += contrib/benchmarks/simulated-sweep
+contrib_benchmarks_simulated_sweep_SOURCES = %D%/benchmarks/simulated_sweep.cpp
+contrib_benchmarks_simulated_sweep_LDADD = test/libcluster.la test/libsim.la $(MUSTER_LIBS)
+
 EXTRA_PROGRAMS += contrib/benchmarks/simulated-search
 contrib_benchmarks_simulated_search_SOURCES = %D%/benchmarks/simulated_search.cpp
 contrib_benchmarks_simulated_search_LDADD = test/libcluster.la test/libsim.la $(MUSTER_LIBS)

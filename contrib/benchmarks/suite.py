@@ -29,13 +29,13 @@ Workload = Callable[[Options], Iterator[Row]]
 SETS: dict[str, list[Workload]] = {
     "launch": [launch.local, launch.remote, launch.ssh, launch.mpi, launch.pmix, launch.output],
     "daemons": [launch.memory, standing.dvm, standing.queue, restarts.restart, hangs.stacks],
-    "sweeps": [sweeps.sweep, sweeps.graph],
+    "sweeps": [sweeps.sweep, sweeps.head_by_hosts],
     "collectives": [launch.allgather],
     "network": [transports.links],
     "planning": [placing.placement],
     "scale": [clients.clients, clients.million, simulated.simulated],
     "library": [library.channels, library.fragments],
-    "long": [standing.endurance],
+    "long": [standing.endurance, sweeps.graph],
     "robustness": [soak.soak, soak.faults, soak.wide],
 }
 DEFAULT = [name for name in SETS if name != "long"]

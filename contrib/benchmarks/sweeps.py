@@ -1,11 +1,14 @@
 """Sweeps on this host, beside the tools that people use for them."""
+import json
 import shutil
+import subprocess
 from collections.abc import Iterator
 from functools import partial
 
-from measure import MUSTER, WORK, Lost, Options, Row, Words, figure, in_turns, milliseconds
+from measure import MUSTER, WORK, Child, Lost, Options, Row, Words, figure, in_turns, milliseconds
 
 SLOTS = 8
+SIMULATOR = "contrib/benchmarks/simulated-sweep"
 
 
 def _sweep(words: Words, expected: int, pattern: str) -> float:
@@ -37,9 +40,20 @@ def sweep(options: Options) -> Iterator[Row]:
 
 
 def graph(options: Options) -> Iterator[Row]:
-    """reading and ordering jobs that each come after two others"""
+    """jobs that each come after two others: a dry run, and a real one (takes ten minutes)"""
     for count in (options.scaled(100_000), options.scaled(1_000_000)):
-        lines = (f"--name {job} --after {job - 1},{job // 2} true\n" for job in range(1, count))
+        lines = (f"--name {job} --after {job // 2},{job // 3} true\n" for job in range(1, count))
         (WORK / "jobs").write_text("--name 0 true\n" + "".join(lines))
-        time = milliseconds([options.muster, "batch", "--dry-run", WORK / "jobs"], 300)
-        yield figure(f"A dry run of a graph of {count} jobs", "ms", time)
+        batch: Words = [options.muster, "batch", "-H", f"localhost:{SLOTS}", WORK / "jobs"]
+        yield figure(f"A dry run of a graph of {count} jobs", "ms", milliseconds([*batch, "--dry-run"], 300))
+        yield figure(f"A graph of {count} jobs", "ms", milliseconds(batch, 3600))
+
+
+def head_by_hosts(options: Options) -> Iterator[Row]:
+    """the head's CPU time for one job of a sweep, on 4 to 16,384 simulated hosts"""
+    subprocess.run(["make", "-s", "-C", options.build, SIMULATOR], check=True)
+    sizes = [4, *(options.scaled(hosts) for hosts in (1024, 16384))]
+    output = Child([options.build / SIMULATOR, options.scaled(50_000), *sizes]).finish(limit=900).output
+    runs = [json.loads(line) for line in output.splitlines()]
+    samples = {f"{run['hosts']:,} hosts": [run["head_work_ns"] / 1000] for run in runs}
+    yield Row("A job of a simulated sweep: the head's CPU time", "us", samples, against=MUSTER)
