@@ -1,4 +1,6 @@
 // Jobs that share the slots and cores of standing daemons.
+#include <random>
+
 #include "test/unit/placing.hpp"
 
 namespace muster::test::placing_tests {
@@ -48,6 +50,42 @@ TEST(pool_packs_slots_that_are_no_limit_and_runs_a_larger_job_alone) {
   CHECK(!placing.try_place("-n 5").placement);
   placing.pool.release(second);
   CHECK_EQUAL(placing.place("-n 5").map.size(), 5U);
+}
+
+TEST(pool_places_a_job_among_the_first_hosts_as_among_all) {
+  const std::string hosts = "n[1-9]:2,big:16,m[1-20]:3";
+  const std::vector<std::string> lines{"-n 1",
+                                       "-n 1",
+                                       "-n 2",
+                                       "-n 7",
+                                       "-n 30",
+                                       "-n 3 --bind-to core",
+                                       "-n 9 --map-by numa",
+                                       "-n 6 --cpus-per-rank 8",
+                                       "-n 12 --map-by node",
+                                       "-n 5 -N 1",
+                                       "-n 99 --oversubscribe"};
+  Placing placing;
+  placing.start(concat("--bind-to core -H ", hosts));
+  std::vector<placement::Placement> running;
+  std::minstd_rand random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test is to repeat
+  for (int round = 0; round < 2000; ++round) {
+    const std::string& line = lines[random() % lines.size()];
+    auto found = placing.try_place(line);
+    // An exclusion has the job offered every host.
+    auto with_all = placing.request(line);
+    with_all.choices = {{.excluded = {"elsewhere"}}};
+    const auto expected = placing.pool.place(placing.registry, with_all);
+    CHECK_EQUAL(found.obstacle, expected.obstacle);
+    if (found.placement) {
+      CHECK_EQUAL(placing.show(*found.placement), placing.show(expected.placement.value()));
+      placing.pool.hold(running.emplace_back(std::move(*found.placement)));
+    } else {
+      std::swap(running[random() % running.size()], running.back());
+      placing.pool.release(running.back());
+      running.pop_back();
+    }
+  }
 }
 
 TEST(pool_keeps_a_spawn_within_given_slots) {
