@@ -78,7 +78,7 @@ bool adds_hosts(const NamedValue& key) { return key.name.starts_with("add-"); }
 Error not_in_dvm(const Host& host, const NamedValue& key) {
   return usage_error(
       concat(host.name, " is not among the hosts of this run", adds_hosts(key) ? ", and a spawn cannot add one" : ""),
-      "give it to `muster run` or `muster start` with the others, or let it `muster join`");
+      "name it with the others when the daemons start, or add it by `muster grow` or `muster join`");
 }
 
 }  // namespace

@@ -37,6 +37,7 @@ constexpr std::array variable_meanings{
     Definition{"OMPI_MCA_NAME, PRTE_MCA_NAME", "The same, for the names that Muster shares with Open MPI's launcher."},
     Definition{"HYDRA_HOST_FILE, I_MPI_PERHOST and their like",
                "The options and parameters that they stand for in Hydra and Intel MPI."},
+    Definition{"MUSTER_DVM", "The default of --dvm. Ranks do not inherit it."},
     Definition{"MPIEXEC_TIMEOUT", "The default of a job's --timeout."},
     Definition{"TMPDIR",
                "Holds the sockets and logs of DVMs, and the jobs' scratch folders. Where it is on a file server, "
