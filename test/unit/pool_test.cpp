@@ -61,7 +61,7 @@ TEST(pool_places_a_job_among_the_first_hosts_as_among_all) {
                                        "-n 30",
                                        "-n 3 --bind-to core",
                                        "-n 9 --map-by numa",
-                                       "-n 6 --cpus-per-rank 8",
+                                       "-n 6 --map-by slot:PE=8",
                                        "-n 12 --map-by node",
                                        "-n 5 -N 1",
                                        "-n 99 --oversubscribe"};
