@@ -11,16 +11,16 @@ namespace {
 constexpr Duration time_to_conclude = std::chrono::seconds(5);
 }  // namespace
 
-/// It takes over the id of a dry run where it can, so that the ids of its jobs, which name folders, follow that one.
+/// It takes over the id of a dry run where it can, so as not to shift its jobs' ids, which name their folders.
 void Batches::serve(const Client& client, const client::BeginBatch& request) {
   Reader::require(client->batch == 0, "a client has begun two batches");
-  const JobId id = client->batch = client->last_dry_run != 0 ? client->last_dry_run : jobs_.take_id();
+  const JobId id = client->batch = client->first_dry_run != 0 ? client->first_dry_run : jobs_.take_id();
   running_[id] = {.session = client.get(),
                   .row = {.job = id, .command = request.command, .progress = client::BatchProgress()},
                   .output_stem = request.output_stem,
                   .since = dvm_.loop().now()};
   jobs_.written().expect(id);
-  client->send(client::BatchAccepted{id});
+  client->send(client::BatchAccepted{id, dvm_.hosts.tolerates_losses()});
 }
 
 void Batches::serve(const Client& client, const client::BatchProgress& progress) {

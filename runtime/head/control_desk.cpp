@@ -123,7 +123,7 @@ std::string ControlDesk::output_stem_of(JobId number) const {
   }
   if (const JobId batch = record != nullptr ? record->row.batch : submission->batch; batch != 0) {
     throw usage_error(concat("job ", number, " is one of batch ", batch),
-                      "name the batch, whose --results would keep each job's output apart");
+                      "name the batch, or look in the folder of its --results");
   }
   return record != nullptr ? record->output_stem : submission->output_stem;
 }

@@ -98,6 +98,7 @@ class Head::Parts {
     };
     handlers.on_lost = while_serving(&Hosts::given_up);
     handlers.on_overdue = while_serving(&Hosts::overdue);
+    handlers.on_adopted = [this] { hosts_.handlers.on_changed(); };
     overlay_.on_launch_failed = while_serving(&Hosts::launch_failed);
     overlay_.on_signal = std::bind_front(&Parts::take_signal, this);
     overlay_.on_join = std::bind_front(&Hosts::admit, &hosts_);
@@ -109,7 +110,8 @@ class Head::Parts {
       client_desk_.host_desk().look_again();
     };
     hosts_.handlers.on_lost = [this](const IdSet& daemons, const Error& why) {
-      if (setup_.standing && (hosts_.settled() || setup_.min_hosts > 0)) print_locally_(concat("muster: ", why.what()));
+      if (setup_.standing && (hosts_.settled() || hosts_.tolerates_losses()))
+        print_locally_(concat("muster: ", why.what()));
       jobs_.hosts_lost(daemons, why);
       if (has_outlived_allocation()) stopping_ = dvm_.loop().after({}, [this, why] { stop(why); });
     };
@@ -135,7 +137,7 @@ class Head::Parts {
   /// As on a login node, once `salloc` has ended.
   bool has_outlived_allocation() {
     return setup_.standing && !setup_.scheduler_job.empty() && !setup_.admits_joiners && hosts_.settled() &&
-           !hosts_.launch_failure() && !hosts_.is_being_resized() && hosts_.pool().empty();
+           !hosts_.launch_failure() && hosts_.lately_drained().empty() && hosts_.pool().empty();
   }
 
   void start() {

@@ -7,6 +7,14 @@
 
 namespace muster::head {
 
+namespace {
+
+void warn(const std::weak_ptr<Session>& caller, const std::string& words) {
+  send_to(caller, client::Notice{"muster: warning: " + words});
+}
+
+}  // namespace
+
 // ---- Waiting
 
 void HostDesk::when(std::function<bool()> holds, Callback action) {
@@ -53,7 +61,7 @@ void HostDesk::check_count(const Caller& caller, std::uint32_t min_hosts) const 
                 "`muster hosts` lists them, and `muster grow` adds some");
   }
   for (const Error& loss : causes_of_losses(hosts_, hosts_.missing()))
-    send_to(caller, client::Notice{concat("muster: warning: going on without ", loss.what())});
+    warn(caller, concat("going on without ", loss.what()));
 }
 
 void HostDesk::serve(const Client& client, const client::ListHosts& request) {
@@ -103,28 +111,41 @@ void HostDesk::grow(const Caller& caller, const client::Grow& request) {
   IdSet members = hosts_.present();
   members.insert(hosts_.coming());
   const HostFinder among_members = finder_among(members);
-  const HostFinder among_all = finder_among(IdSet::between(1, static_cast<DaemonId>(hosts_.nodes().size())));
-  IdSet known;
+  // The head's host has an origin only if somebody has named it.
+  const DaemonId first = hosts_.nodes().front().host.origin.empty() ? 1 : protocol::head_id;
+  const HostFinder among_all = finder_among(IdSet::between(first, static_cast<DaemonId>(hosts_.nodes().size())));
+  IdSet named;
+  IdSet recounted;
   std::vector<Host> fresh;
   for (const Host& host : request.hosts) {
     const auto earlier = among_all.find(host);
     if (const auto id = among_members.find(host)) {
-      known.insert(*id);
-    } else if (earlier && !host.slots_are_limit && host.max_slots == 0 && host.user.empty()) {
-      fresh.push_back(hosts_.nodes()[*earlier].host);
+      named.insert(*id);
+      if (host.slots_are_limit && host.slots != hosts_.nodes()[*id].host.slots) recounted.insert(*id);
     } else {
-      fresh.push_back(host);
+      const bool is_bare = !host.slots_are_limit && host.max_slots == 0 && host.user.empty();
+      fresh.push_back(earlier && is_bare ? hosts_.nodes()[*earlier].host : host);
     }
   }
-  IdSet unchanged = known;
-  unchanged.erase(draining());
-  if (!unchanged.empty())
-    send_to(caller, client::Notice{concat("muster: warning: the DVM has ", hosts_.place_of(unchanged), " already")});
-  hosts_.pool().offer_again(known);
-  known.insert(hosts_.add(std::move(fresh)));
+  if (!recounted.empty())
+    warn(caller, concat("the slots of ", hosts_.place_of(recounted), " stay as they are; to change them, drain first"));
+  keep(caller, named);
+  named.insert(hosts_.add(std::move(fresh)));
   hosts_.handlers.on_changed();
-  when([this, known] { return (known & hosts_.coming()).empty(); },
-       [this, caller, ticket = request.ticket, known] { conclude_growth(caller, ticket, known); });
+  when([this, named] { return (named & hosts_.coming()).empty(); },
+       [this, caller, ticket = request.ticket, named] { conclude_growth(caller, ticket, named); });
+}
+
+/// Calls their drain off, and that of any host which carries their only link.
+void HostDesk::keep(const Caller& caller, IdSet members) {
+  const IdSet draining = hosts_.draining();
+  IdSet unchanged = members;
+  unchanged.erase(draining);
+  if (!unchanged.empty()) warn(caller, concat("the DVM has ", hosts_.place_of(unchanged), " already"));
+  for (const DaemonId id : draining) {
+    if (!(hosts_.dependants_of(id) & members).empty()) members.insert(id);
+  }
+  hosts_.pool().offer_again(members);
 }
 
 /// A host that is back is missed no longer.
@@ -140,12 +161,6 @@ void HostDesk::conclude_growth(const Caller& caller, client::Ticket ticket, cons
 
 // ---- Draining
 
-IdSet HostDesk::draining() const {
-  IdSet daemons;
-  for (const auto& [id, node] : hosts_.pool().withdrawn()) daemons.insert(id);
-  return daemons;
-}
-
 void HostDesk::serve(const Client& client, const client::Drain& request) {
   when_settled(client, request.ticket, [this, caller = Caller(client), request] { drain(caller, request); });
 }
@@ -156,9 +171,12 @@ void HostDesk::drain(const Caller& caller, const client::Drain& request) {
   for (const Host& host : request.hosts) {
     const auto id = finder.find(host);
     if (!id) throw usage_error(concat("the DVM has no host ", host.name), "`muster hosts` lists them");
+    if (host.slots_are_limit && host.slots < hosts_.pool().slots(*id))
+      throw usage_error(concat("a drain takes all ", hosts_.pool().slots(*id), " slots of ", host.name),
+                        "leave the count out");
     named.insert(*id);
   }
-  IdSet going = draining();
+  IdSet going = hosts_.draining();
   going.insert(named);
   going.insert(hosts_.leaving());
   for (const DaemonId id : named) {
@@ -172,8 +190,15 @@ void HostDesk::drain(const Caller& caller, const client::Drain& request) {
   const IdSet daemons = named & hosts_.alive();
   hosts_.pool().withdraw(daemons);
   hosts_.handlers.on_changed();
-  when([this, daemons] { return (daemons & draining()).empty() && (daemons & hosts_.leaving()).empty(); },
-       [this, caller, ticket = request.ticket, daemons] { conclude_drain(caller, ticket, daemons); });
+  IdSet branches;
+  for (const DaemonId id : daemons)
+    branches.insert(id != protocol::head_id ? dvm_.overlay.shape().branch_of(id) : IdSet());
+  // The tree is whole again before the next command, which may be a stop.
+  auto have_left = [this, daemons, branches] {
+    return (daemons & hosts_.leaving()).empty() && (branches & hosts_.adrift()).empty() &&
+           (daemons & hosts_.draining()).empty();
+  };
+  when(have_left, [this, caller, ticket = request.ticket, daemons] { conclude_drain(caller, ticket, daemons); });
 }
 
 void HostDesk::release_idle() {
@@ -185,6 +210,7 @@ void HostDesk::release_idle() {
 }
 
 void HostDesk::conclude_drain(const Caller& caller, client::Ticket ticket, const IdSet& daemons) {
+  hosts_.release(daemons & hosts_.lost());
   const IdSet kept = daemons & hosts_.present();
   if (kept.empty()) return answer_with_losses(caller, ticket, daemons);
   send_to(caller, client::Finished{ticket, Error("`muster grow` has called the drain off").at(hosts_.place_of(kept))});

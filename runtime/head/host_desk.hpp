@@ -31,12 +31,12 @@ class HostDesk {
   HostFinder finder_among(const IdSet& daemons) const;
   void check_count(const Caller& caller, std::uint32_t min_hosts) const;
   void grow(const Caller& caller, const client::Grow& request);
+  void keep(const Caller& caller, IdSet members);
   void conclude_growth(const Caller& caller, client::Ticket ticket, const IdSet& daemons);
   void drain(const Caller& caller, const client::Drain& request);
   void conclude_drain(const Caller& caller, client::Ticket ticket, const IdSet& daemons);
   void release_idle();
   void answer_with_losses(const Caller& caller, client::Ticket ticket, const IdSet& daemons) const;
-  IdSet draining() const;
 
   Dvm& dvm_;
   Hosts& hosts_;

@@ -108,6 +108,7 @@ void Hosts::introduced(const IdSet& daemons, BytesView answer) {
     if (!coming_.contains(id)) continue;
     listed_.insert(id);
     pool_.add(id, nodes_[id].host, id == head_id);
+    lately_released_ = {};
   }
   coming_.erase(daemons);
   if (introduction.is_tunnelled) tunnelled_.insert(daemons);
@@ -225,7 +226,7 @@ void Hosts::lose(const IdSet& candidates, const Loss& loss) {
   pool_.remove(daemons);
   for (IdSet* set : {&alive_, &starting_, &coming_, &leaving_, &tunnelled_}) set->erase(daemons);
   lost_.insert(daemons & listed_);
-  last_was_drained_ = last_was_drained_ && (daemons & listed_).empty();
+  if (!(daemons & listed_).empty()) lately_released_ = {};
   overlay_.prune(daemons);
   if (unannounced_.empty()) {
     announcing_ = registry_.services().loop.after(
@@ -253,18 +254,36 @@ void Hosts::judge_launch(const Error& loss) {
   }
 }
 
+IdSet Hosts::draining() const {
+  IdSet daemons;
+  for (const auto& [id, node] : pool_.withdrawn()) daemons.insert(id);
+  return daemons;
+}
+
+IdSet Hosts::lately_drained() const {
+  IdSet daemons = draining();
+  daemons.insert(lately_released_);
+  return daemons;
+}
+
 IdSet Hosts::dependants_of(DaemonId id) const {
-  if (id == head_id) return {};
-  IdSet children;
-  for (const DaemonId below : overlay_.shape().branch_of(id) & tunnelled_) {
-    // The head adopts those that it has started itself.
-    if (below != id && !overlay_.launcher().started().contains(below)) children.insert(below);
+  IdSet dependants;
+  if (tunnelled_.empty()) return dependants;
+  for (std::vector<DaemonId> parents{id}; !parents.empty();) {
+    const auto children = overlay_.shape().children_of(parents.back());
+    parents.pop_back();
+    for (const DaemonId child : children) {
+      // The head adopts those that it has started itself.
+      if (!tunnelled_.contains(child) || overlay_.launcher().started().contains(child)) continue;
+      dependants.insert(child);
+      parents.push_back(child);
+    }
   }
-  return children;
+  return dependants;
 }
 
 void Hosts::release(const IdSet& daemons) {
-  last_was_drained_ = last_was_drained_ || !(daemons & alive_).empty();
+  lately_released_.insert(daemons & alive_);
   listed_.erase(daemons);
   pool_.remove(daemons);
   IdSet workers = daemons & alive_;

@@ -59,6 +59,7 @@ class Hosts {
   protocol::TellDevices question_about_devices() const { return {setup_.gpu_lists}; }
 
   placement::Pool& pool() { return pool_; }
+  const placement::Pool& pool() const { return pool_; }
   const std::vector<Node>& nodes() const { return nodes_; }
   HostList names_of(const IdSet& daemons) const;
   /// "host n1" or "hosts n[1-4]".
@@ -72,6 +73,8 @@ class Hosts {
   IdSet adrift() const { return overlay_.tree().routes().adrift(); }
   /// Those that are to be listed once they have answered.
   const IdSet& coming() const { return coming_; }
+  /// They take no further job, and are released when they have none.
+  IdSet draining() const;
   /// They have been released, and have yet to go.
   const IdSet& leaving() const { return leaving_; }
   /// Those that were listed when they were lost.
@@ -91,9 +94,11 @@ class Hosts {
   bool settled() const { return settled_; }
   /// The first failure before that.
   const std::optional<Error>& launch_failure() const { return launch_failure_; }
+  bool tolerates_losses() const { return setup_.min_hosts > 0; }
   bool admits_joiners() const { return setup_.admits_joiners; }
-  /// Whether some host is draining, or the last to go was drained. Whoever did that may be about to add others.
-  bool is_being_resized() const { return last_was_drained_ || !pool_.withdrawn().empty(); }
+  /// Those that are draining, and those that have been released since a host was last added or lost. Whoever has
+  /// drained them may be about to add others.
+  IdSet lately_drained() const;
 
  private:
   void list(std::vector<Host> hosts);
@@ -106,7 +111,7 @@ class Hosts {
   void lose(const IdSet& candidates, const Loss& loss);
   void judge_launch(const Error& loss);
   DaemonId enrol(Host host);
-  bool tries_every_host() const { return setup_.try_every_host || setup_.min_hosts > 0; }
+  bool tries_every_host() const { return setup_.try_every_host || tolerates_losses(); }
 
   mca::Registry& registry_;
   overlay::Overlay& overlay_;
@@ -119,6 +124,7 @@ class Hosts {
   IdSet starting_;
   IdSet coming_;
   IdSet leaving_;
+  IdSet lately_released_;
   IdSet lost_;
   IdSet joiners_;
   IdSet tunnelled_;
@@ -128,7 +134,6 @@ class Hosts {
   IdSet without_devices_;
   DaemonId first_joiner_ = 0;
   bool settled_ = false;
-  bool last_was_drained_ = false;
   std::optional<Error> launch_failure_;
   std::optional<Error> topology_failure_;
   /// Who has each set of grpcomm components.

@@ -35,11 +35,12 @@ void Jobs::submit(const std::shared_ptr<Session>& session, client::Submit reques
   if (!refusal)
     refusal = mca::guard({}, [&] { std::ranges::for_each(request.after, std::bind_front(&Jobs::check_number, this)); });
   if (refusal)
-    return session->send(client::Finished{.ticket = request.ticket, .failure = refusal, .was_cancelled = true});
+    return session->send(client::Finished{.ticket = request.ticket, .failure = refusal, .forbids_retry = true});
   const JobId id = last_id_ + 1;
   if (request.confirms_output) written_.expect(session->unconfirmed[request.ticket] = id);
-  if (request.dry_run) session->last_dry_run = id;
+  if (request.dry_run && session->first_dry_run == 0) session->first_dry_run = id;
   auto submission = std::make_shared<Submission>(session, request, id);
+  submission->hosts_at_first = dvm_.hosts.pool().nodes().size();
   const IdSet after = submission->awaited = std::exchange(request.after, {});
   session->send(client::Accepted{request.ticket, id});
   Job& job = add(submission, std::move(request), nullptr);
@@ -170,7 +171,7 @@ void Jobs::cancel(JobId id, const Error& why) {
   const Job* job = find(id);
   Submission* submission = job != nullptr ? &job->submission() : submission_of(id);
   if (submission == nullptr) return;
-  submission->was_cancelled = true;
+  submission->forbids_retry = true;
   end(*submission, why, Job::Haste::hurried);
 }
 

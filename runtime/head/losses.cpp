@@ -51,7 +51,8 @@ std::optional<DaemonId> named_and_lost(const Hosts& hosts, const protocol::Place
 }
 
 Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protocol::PlacementRequest& request) {
-  if (hosts.missing().empty()) return refusal;
+  const IdSet drained = hosts.lately_drained();
+  if (hosts.missing().empty() && drained.empty()) return refusal;
   if (const auto id = named_and_lost(hosts, request)) {
     const auto& loss = hosts.nodes()[*id].loss;
     return Error(concat(were_lost(hosts, IdSet::of(*id)), ": ", loss ? loss->why.cause() : ""),
@@ -60,17 +61,23 @@ Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protoc
   if (refusal.status() != status::usage ||
       std::ranges::none_of(request.programs, std::bind_front(may_use_any_host, std::cref(request))))
     return refusal;
-  return usage_error(concat(refusal.cause(), "; ", were_lost(hosts, hosts.missing())), refusal.remedy())
-      .at(refusal.place());
+  std::string cause = refusal.cause();
+  if (!hosts.missing().empty()) cause += concat("; ", were_lost(hosts, hosts.missing()));
+  if (!drained.empty()) cause += concat("; `muster drain` has taken ", hosts.place_of(drained));
+  return usage_error(cause, drained.empty() ? refusal.remedy() : "add hosts with `muster grow`").at(refusal.place());
 }
 
-std::optional<std::string> warning_of_losses(const Hosts& hosts, const protocol::PlacementRequest& request) {
+std::optional<std::string> warning_of_losses(const Hosts& hosts, const protocol::PlacementRequest& request,
+                                             std::size_t hosts_at_first) {
   IdSet missing = hosts.missing();
   missing.erase(hosts.joiners());
   const bool fills_all_hosts = std::ranges::any_of(
       request.programs, [&](const auto& program) { return program.count == 0 && may_use_any_host(request, program); });
-  if (missing.empty() || !fills_all_hosts) return std::nullopt;
-  return concat("muster: warning: this job has fewer ranks, since ", were_lost(hosts, missing));
+  constexpr const char* fewer = "muster: warning: this job has fewer ranks, since ";
+  if (!fills_all_hosts) return std::nullopt;
+  if (!missing.empty()) return concat(fewer, were_lost(hosts, missing));
+  if (hosts.pool().nodes().size() >= hosts_at_first || hosts.lately_drained().empty()) return std::nullopt;
+  return concat(fewer, "`muster drain` has taken ", hosts.place_of(hosts.lately_drained()));
 }
 
 }  // namespace muster::head

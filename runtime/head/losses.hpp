@@ -1,4 +1,4 @@
-// What a job is told of hosts that were lost before it came.
+// What a job is told of hosts that were lost or drained before it started.
 #pragma once
 
 #include "runtime/head/hosts.hpp"
@@ -17,7 +17,8 @@ std::optional<DaemonId> named_and_lost(const Hosts& hosts, const protocol::Place
 Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protocol::PlacementRequest& request);
 
 /// For a job whose size follows from the hosts, and so is smaller than it was before. Workers that join are expected to
-/// come and go.
-std::optional<std::string> warning_of_losses(const Hosts& hosts, const protocol::PlacementRequest& request);
+/// come and go, and a drain is news only to a job that came before it.
+std::optional<std::string> warning_of_losses(const Hosts& hosts, const protocol::PlacementRequest& request,
+                                             std::size_t hosts_at_first);
 
 }  // namespace muster::head

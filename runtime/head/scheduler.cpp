@@ -13,8 +13,6 @@ constexpr unsigned most_passes = 16;
 constexpr unsigned lookahead = 32;
 /// Between these many new jobs the loop has a turn.
 constexpr unsigned new_jobs_per_turn = 256;
-/// Nothing announces that a host has reattached.
-constexpr Duration look_for_reattachment = std::chrono::milliseconds(10);
 }  // namespace
 
 void Scheduler::add(Job& job) {
@@ -30,6 +28,7 @@ void Scheduler::remove(const Job& job) {
 void Scheduler::start(Job& job, placement::Placement placement, Duration placing_began) {
   dequeue(job.id());
   ++running_;
+  job.submission().daemons.insert(placement.nodes);
   job.place(std::move(placement), placing_began);
 }
 
@@ -150,12 +149,17 @@ void Scheduler::check_descriptors(const client::Submit& request) const {
 /// A dry run never waits: where the job would have to, it shows the placement on idle hosts.
 placement::Pool::Outcome Scheduler::place(const Job& job) const {
   using placement::Company;
-  const placement::Pool& pool = dvm_.hosts.pool();
+  // A job that is to finish on a draining host may have to spawn there.
+  std::optional<placement::Pool> wider;
+  if (const IdSet own = job.is_spawned() ? job.submission().daemons & dvm_.hosts.draining() : IdSet(); !own.empty())
+    wider.emplace(dvm_.hosts.pool()).offer_again(own);
+  const placement::Pool& pool = wider ? *wider : dvm_.hosts.pool();
   const client::Submit& request = job.request();
   if (pool.empty()) {
     const bool admits_joiners = dvm_.hosts.admits_joiners();
-    if (!admits_joiners && (!dvm_.hosts.is_being_resized() || named_and_lost(dvm_.hosts, request.placement)))
-      throw Error("all hosts were lost", "start the daemons again once the hosts are up");
+    if (!admits_joiners && (dvm_.hosts.lately_drained().empty() || named_and_lost(dvm_.hosts, request.placement)))
+      throw Error("all hosts were lost", dvm_.standing ? "take them back with `muster grow` once they are up"
+                                                       : "start the daemons again once the hosts are up");
     const char* obstacle = admits_joiners ? "no host has joined yet" : "all hosts were drained";
     if (request.dry_run)
       throw usage_error(obstacle, concat("add one with `muster ", admits_joiners ? "join`" : "grow`"));
@@ -178,6 +182,7 @@ Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
     if (outcome.needs_topologies) dvm_.hosts.learn_topologies();
   });
   if (failure) {
+    if (!job.is_spawned()) job.submission().forbids_retry = true;
     job.fail(explained_by_losses(*failure, dvm_.hosts, job.request().placement));
     return Verdict::answered;
   }
@@ -190,7 +195,7 @@ Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
     job.wait_for(outcome.placement ? concat("job ", waiting_.begin()->first, " has waited longer") : outcome.obstacle);
     return Verdict::must_wait;
   }
-  if (auto warning = warning_of_losses(dvm_.hosts, job.request().placement))
+  if (auto warning = warning_of_losses(dvm_.hosts, job.request().placement, job.submission().hosts_at_first))
     job.submission().tell(client::Notice{std::move(*warning)});
   start(job, std::move(*outcome.placement), began);
   return job.request().dry_run ? Verdict::answered : Verdict::started;
@@ -199,10 +204,7 @@ Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
 /// The hooks hear of the attempt only if it is to run.
 void Scheduler::try_restart(Job& job) {
   Submission& submission = job.submission();
-  if (submission.restarts->awaits_hosts(dvm_.hosts)) {
-    next_look_ = dvm_.loop().after(look_for_reattachment, [this] { wake(); });
-    return;
-  }
+  if (submission.restarts->awaits_hosts(dvm_.hosts)) return;
   const Duration began = dvm_.overlay.uptime();
   std::optional<Restarts::Next> next;
   const auto obstacle = mca::guard({}, [&] {

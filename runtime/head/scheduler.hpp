@@ -62,7 +62,6 @@ class Scheduler {
   JobId passed_job_ = 0;
   unsigned passes_ = 0;
   Handle wakeup_;
-  Handle next_look_;
 };
 
 }  // namespace muster::head

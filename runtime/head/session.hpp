@@ -23,7 +23,7 @@ struct Session {
   std::map<client::Ticket, JobId> unconfirmed;
   /// These two are 0 for none.
   JobId batch = 0;
-  JobId last_dry_run = 0;
+  JobId first_dry_run = 0;
   /// Why it may submit no further job.
   std::optional<Error> refusal;
   /// It has come to a private head that is another client's.

@@ -42,12 +42,15 @@ class Submission {
   std::weak_ptr<Session> client;
   /// The jobs that have not ended.
   IdSet jobs;
-  /// Of all its jobs so far.
+  /// These two are of all its jobs so far.
   std::uint32_t ranks_started = 0;
+  IdSet daemons;
+  /// How many took jobs when it came.
+  std::size_t hosts_at_first = 0;
   /// Its client has been stopped by Ctrl-Z.
   bool is_suspended = false;
   /// For these two see client::Finished.
-  bool was_cancelled = false;
+  bool forbids_retry = false;
   bool has_lost_host = false;
   /// Those of Submit::after that have yet to succeed.
   IdSet awaited;
@@ -72,7 +75,7 @@ class Submission {
   void note_evidence(std::optional<protocol::Evidence> evidence);
   /// All of a job's ranks that have failed, by their statuses.
   void note_followers(JobId number, std::map<int, IdSet> failed);
-  client::Finished outcome() const { return {ticket, failure_, survived_, evidence_, was_cancelled, has_lost_host}; }
+  client::Finished outcome() const { return {ticket, failure_, survived_, evidence_, forbids_retry, has_lost_host}; }
   /// A failure that --keep-going passes over.
   void survive(client::RankFailed failed);
   /// A loss under --with-ft, which is only reported.

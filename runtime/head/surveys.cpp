@@ -59,7 +59,7 @@ void widen(std::vector<client::Stage>& stages, const protocol::HostStage& part, 
   stage->slowest = own;
 }
 
-const char* state_of(Hosts& hosts, const IdSet& adrift, DaemonId id) {
+const char* state_of(const Hosts& hosts, const IdSet& adrift, DaemonId id) {
   if (!hosts.alive().contains(id)) return "lost";
   if (adrift.contains(id)) return "reattaching";
   if (hosts.pool().withdrawn().contains(id)) return "draining";

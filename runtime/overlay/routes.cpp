@@ -124,6 +124,7 @@ void Routes::adopt(DaemonId id, const IdSet& branch) {
   lingering_.erase(moved);
   for (Packet& packet : split(former, moved)) route.channel.send(std::move(packet));
   close_behind(former, moved);
+  handlers_.on_adopted();
 
   // An earlier Prune for these may have been lost with the former parent.
   IdSet elsewhere = branch;

@@ -25,6 +25,7 @@ class Routes {
     /// On the head, once in each host timeout: these daemons have not reattached since `parent` was lost.
     std::function<void(const IdSet& daemons, DaemonId parent)> on_overdue;
     Callback on_child_gone;
+    Callback on_adopted;
     /// Ends the launch agent of a child that is given up, and returns what that agent has said.
     std::function<std::string(DaemonId child)> end_agent;
   };

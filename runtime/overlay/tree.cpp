@@ -17,6 +17,7 @@ Tree::Tree(mca::Registry& registry, link::Switchboard& switchboard, const Herita
                      to_self_.add([this, daemons, parent] { handlers.on_overdue(daemons, parent); });
                    },
                .on_child_gone = [this] { handlers.on_child_gone(); },
+               .on_adopted = [this] { to_self_.add([this] { handlers.on_adopted(); }); },
                .end_agent = [this](DaemonId child) { return handlers.end_agent(child); }}),
       uplink_(registry, switchboard, heritage.charter.host_timeout,
               {.on_message = std::bind_front(&Tree::from_parent, this),

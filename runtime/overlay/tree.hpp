@@ -35,6 +35,8 @@ class Tree {
     std::function<void(DaemonId daemon, const Error& why)> on_lost;
     /// See Routes::Handlers.
     std::function<void(const IdSet& daemons, DaemonId parent)> on_overdue;
+    /// A daemon has become the head's child, so fewer may be adrift.
+    Callback on_adopted = [] {};
 
     // On the others alone.
     std::function<void(protocol::Welcome&)> on_welcome;

@@ -205,6 +205,8 @@ struct Accepted {
 
 struct BatchAccepted {
   JobId batch = 0;
+  /// The daemons were started with --min-hosts.
+  bool tolerates_losses = false;
 };
 
 /// A Kill has ended the jobs of this client's batch, and further ones are refused.
@@ -286,8 +288,8 @@ struct Finished {
   /// The failure has been shown as a RankFailed.
   bool already_reported = false;
   std::optional<Evidence> evidence;
-  /// By Kill or Withdraw, so that it is not to be tried again.
-  bool was_cancelled = false;
+  /// It was ended by Kill or Withdraw, or it does not fit.
+  bool forbids_retry = false;
   /// One of its hosts is lost, so the failure may be no fault of its own.
   bool has_lost_host = false;
 };

@@ -4,6 +4,7 @@ import re
 import resource
 import signal
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 import pytest
 
@@ -57,23 +58,29 @@ def test_texts_that_part_anywhere_come_back_whole(muster):
     assert [int(re.search(r"\d+", heading)[0]) for heading in shown[1::2]] == [ranks[0] for ranks in ranks_of.values()]
 
 
-def test_long_output_is_kept_once_and_not_in_memory(muster):
+def test_long_output_is_kept_once(muster):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100 << 20, 100 << 20))
-    Path("text").write_text("".join(f"{number}\n" for number in range(4_000_000)))
+    text = "".join(f"{number}\n" for number in range(4_000_000))
+    Path("text").write_text(text)
     # Eight copies would pass the limit.
     result = muster.run("--fold-output", "-H", "localhost:8", "sh", "-c", "cat text; echo $((MUSTER_RANK / 7))",
                         preexec_fn=limit)
-    text = Path("text").read_text()
-    assert result.stdout == block("ranks 0-6 on localhost (7)", text + "0\n") + block("rank 7 on localhost", text + "1\n")
+    assert result.stdout.split(RULE + "\n")[1:] == ["ranks 0-6 on localhost (7)\n", text + "0\n",
+                                                    "rank 7 on localhost\n", text + "1\n"]
 
 
-def test_output_that_cannot_be_kept_is_a_failure(muster):
+@pytest.mark.parametrize("stream", [1, 2])
+@pytest.mark.parametrize("command", [["run", "--fold-output"], ["batch", "--group"]], ids=["folded", "grouped"])
+def test_long_output_goes_to_a_file_and_fails_if_that_is_full(muster, command, stream):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    result = muster.run("--fold-output", "-n", 1, "seq", 1_000_000, preexec_fn=limit, status=125)
-    assert "cannot keep a job's output" in only_message(result)
+    job = muster.start(*command, "-n", 1, "sh", "-c", f"seq 1000000 >&{stream}", *[":::", "x"] * (command[0] == "batch"),
+                       preexec_fn=limit, stdout=PIPE, stderr=STDOUT)
+    output = job.stdout.read()
+    job.finish(125)
+    assert b"cannot keep a job's output" in output and b"\n1000\n" in output
 
 
 @pytest.mark.parametrize("option", ["--tag-output", "--timestamp-output", "--json", "--interactive"])

@@ -3,11 +3,13 @@ import json
 import os
 import signal
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
 from batches import records, write_jobs
 from harness import messages, only_message, run, until_exists
+from standing import Dvm
 from testhosts import wait_until
 
 
@@ -110,7 +112,7 @@ def test_a_batch_that_is_killed_stops_and_can_be_resumed_at_once(dvm):
     wait_until(lambda: len(dvm("logs", batch).stdout.split()) == 4, "four jobs to run")
     assert "is a batch" in only_message(dvm("signal", batch, "USR1", status=2))
     dvm("kill", batch)
-    assert not dvm.jobs()
+    assert not dvm.jobs() and len(records()) == 4
     Path("go").touch()
     assert len(dvm("batch", *sweep).stdout.split()) == 50
     assert f"batch {batch} was ended by `muster kill`" in only_message(dvm("wait", batch, status=143))
@@ -129,7 +131,7 @@ def test_a_batch_ends_whatever_has_become_of_its_client(dvm, number):
 
 
 def test_a_batch_with_daemons_of_its_own_shows_its_progress_too(muster):
-    client = muster.start("batch", "-H", "localhost:1", write_jobs("true", "--shell echo ready; exec sleep 600"))
+    client = muster.start("batch", "-H", "localhost:1", write_jobs("--bind-to none true", "--shell echo ready; exec sleep 600"))
     client.wait_for("ready")
     wait_until(lambda: "(1 of 2 done)" in muster("ps", "--run", client.pid).stdout, "the progress")
     muster("kill", "--run", client.pid, 1)
@@ -153,7 +155,25 @@ def test_logs_says_where_there_is_nothing_to_show(dvm):
     dvm("run", "true")
     assert "was not detached" in only_message(dvm("logs", 1, status=2))
     assert "there is no job 9" in only_message(dvm("logs", "--follow", 9, status=2))
-    assert "has no output" in only_message(dvm("logs", "--follow", one(dvm, "true")))
+    assert "has written nothing" in only_message(dvm("logs", "--follow", one(dvm, "true")))
+
+
+@pytest.mark.parametrize("options", [[], ["--follow"]])
+def test_a_slow_reader_of_logs_gets_it_all_though_the_dvm_stops(muster, options):
+    dvm = Dvm(muster, "a")
+    dvm("start")
+    job = one(dvm, "seq 300000")
+    dvm("wait", job)
+    pager = dvm.start("logs", *options, job, stdout=PIPE)
+    first = pager.stdout.readline()
+    dvm("stop")
+    assert first + pager.stdout.read() == Path(f"muster-a-{job}.out").read_bytes()
+    pager.finish(None if options else 0)
+
+
+def test_a_detached_batch_whose_log_fails_says_so(dvm):
+    batch = detach_batch(dvm, "-j", 1, "--log", "/dev/full", "true", ":::", 1, 2)
+    assert "cannot write to /dev/full" in only_message(dvm("wait", batch, status=125))
 
 
 def test_a_plain_mpiexec_lands_in_the_dvm_that_the_environment_names(muster, dvm, stage, program):

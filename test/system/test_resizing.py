@@ -1,7 +1,6 @@
 """Hosts that fail to start, are added, and are drained."""
 import os
 import signal
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -74,13 +73,13 @@ def test_a_job_that_brings_its_hosts_down_is_given_up(muster, hosts):
 @pytest.mark.parametrize("options", [[], CHAIN], ids=["flat", "chain"])
 def test_hosts_that_are_added_run_jobs_with_the_others(muster, hosts, program, options):
     dvm = Dvm(muster, "a")
-    dvm("start", *options, "-H", "localhost:1")
+    dvm("start", *options, "-H", "localhost:3")
     assert "nowhere" in only_message(dvm("grow", "-H", "nowhere," + hosts(3, slots=2), status=125))
-    assert dvm("run", program("mpi_hello", "mpich")).stdout == "size 7\n"
+    assert dvm("run", program("mpi_hello", "mpich")).stdout == "size 9\n"
     assert "has host n2 already" in only_message(dvm("grow", "-H", "n2"))
     dvm("drain", "-H", "localhost,n1")
     assert dvm("run", program("mpi_hello", "mpich")).stdout == "size 4\n"
-    dvm("grow", "-H", "localhost:3")
+    dvm("grow", "-H", "localhost")
     assert dvm("run", "--bind-to", "none", program("mpi_hello", "mpich")).stdout == "size 7\n"
     dvm("stop")
 
@@ -106,7 +105,7 @@ def test_a_drain_lets_jobs_finish_and_spares_those_below_its_host(muster, hosts)
     below = dvm.detach("-H", "n3", "-n", 1, "sh", "-c", f"{until_exists('later')}; echo below")
     drain = dvm.start("drain", "-H", "n1")
     wait_until(lambda: states(dvm)["n1"] == "draining", "n1 to drain")
-    assert Counter(dvm("batch", "--shell", "hostname #{}", ":::", *range(9)).stdout.split()).keys() <= {"n2", "n3"}
+    assert set(dvm("batch", "--shell", "hostname #{}", ":::", *range(9)).stdout.split()) == {"n2", "n3"}
     assert drain.poll() is None
     Path("go").touch()
     assert drain.finish().stderr == ""
@@ -126,11 +125,43 @@ def test_a_drain_goes_on_without_its_command_and_can_be_called_off(dvm):
     drains[0].finish(130)
     queued = dvm.detach("-n", 1, "hostname")
     assert dvm.jobs()[queued]["waits_for"] == "all hosts were drained"
-    dvm("grow", "-H", "n2")
+    assert "slots of host n2 stay as they are" in only_message(dvm("grow", "-H", "n2:8"))
     assert "called the drain off" in only_message(drains[1].finish(125))
     Path("go").touch()
     dvm("wait", *jobs, queued)
     wait_until(lambda: states(dvm) == {"n2": "up"}, "n1 to leave")
+
+
+def test_the_tree_is_whole_when_a_drain_returns(muster, hosts):
+    dvm = Dvm(muster, "a")
+    for _ in range(10):
+        dvm("start", *CHAIN, "-H", hosts(3))
+        dvm("drain", "-H", "n1")
+        dvm("stop")
+
+
+def test_jobs_that_a_drain_has_left_too_few_hosts_say_so(dvm):
+    held = hold(dvm, "n2")
+    whole, large = dvm.detach("hostname"), dvm.detach("-n", 4, "true")
+    drain = dvm.start("drain", "-H", "n2")
+    assert "`muster drain` has taken host n2" in only_message(dvm("wait", whole, large, status=2))
+    warning, *output = dvm("logs", whole).stdout.splitlines()
+    assert "fewer ranks" in warning and output == ["n1", "n1"]
+    os.kill(dvm.hosts()["n2"]["pid"], signal.SIGKILL)
+    assert "host n2" in only_message(drain.finish(125))
+    dvm("wait", held, status=125)
+    assert states(dvm) == {"n1": "up"}
+
+
+def test_a_batch_takes_min_hosts_from_its_dvm_and_tries_no_job_again_that_no_longer_fits(muster, hosts):
+    dvm = Dvm(muster, "a")
+    dvm("start", "--min-hosts", 1, "-H", hosts(2, slots=1))
+    batch = dvm.start("batch", "--retries", 3, "--log", "log", "-n", 2, "--shell", "echo {}; exec sleep 600", ":::", "x")
+    batch.wait_for("x", count=2)
+    os.kill(dvm.hosts()["n2"]["pid"], signal.SIGKILL)
+    assert "spends no retry" in batch.finish(1).stderr
+    assert [record["status"] for record in records()] == [125, 2]
+    dvm("stop")
 
 
 def test_a_worker_that_is_drained_ends_well(muster, hosts):
@@ -148,8 +179,12 @@ def test_a_host_that_carries_the_only_link_to_others_goes_last(muster, hosts):
     dvm("start", *CHAIN, "--mca", "transport", "pipe", "-H", hosts(2))
     assert "only link to host n2" in only_message(dvm("drain", "-H", "n1", status=2))
     job = hold(dvm, "n2")
-    drain = dvm.start("drain", "-H", "n1,n2")
-    wait_until(lambda: set(states(dvm).values()) == {"draining"}, "both to drain")
+    for calls_off in True, False:
+        drain = dvm.start("drain", "-H", "n1,n2")
+        wait_until(lambda: set(states(dvm).values()) == {"draining"}, "both to drain")
+        if calls_off:
+            dvm("grow", "-H", "n2")
+            assert "hosts n[1-2]" in only_message(drain.finish(125))
     Path("go").touch()
     drain.finish()
     dvm("wait", job)
@@ -160,4 +195,6 @@ def test_hosts_must_be_named_and_known(dvm):
     assert "no host was named" in only_message(dvm("grow", status=2))
     assert "--host n3" in dvm("grow", "n3", status=2).stderr
     assert "has no host n9" in only_message(dvm("drain", "-H", "n1,n9", status=2))
+    assert "takes all 2 slots" in only_message(dvm("drain", "-H", "n1:1", status=2))
+    assert "plm_ssh_agent has no effect" in dvm("grow", "--mca", "plm_ssh_agent", "false", "-H", "n1").stderr
     assert states(dvm) == {"n1": "up", "n2": "up"}

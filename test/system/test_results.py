@@ -5,8 +5,10 @@ import random
 import shutil
 import signal
 import socket
+import time
 from collections import Counter
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
@@ -249,3 +251,36 @@ def test_every_line_has_one_whole_result_whatever_is_killed(muster, hosts, basel
     assert sorted(each["line"] for each in records() if each["status"] == 0) == list(lines)
     assert {name: text for name, text in results_in("out").items() if name[0] != "." and name.endswith("stdout")} == {
         f"{line}/stdout": f"{line}\n{numbers}end\n" for line in lines}
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_an_edit_that_is_taken_back_runs_again_with_what_comes_after_it(muster, is_killed):
+    def resume(code):
+        jobs = write_jobs(f"--name a --shell {code}", "--after a cp out/a/stdout report")
+        return muster.start("batch", "--resume", "--log", "log", "--results", "out", jobs)
+    resume("echo first").finish()
+    edited = resume("echo second" + "; touch begun; exec sleep 600" * is_killed)
+    if is_killed:
+        wait_until(Path("begun").exists, "the job to begin")
+        edited.kill()
+    edited.finish(None)
+    resume("echo first").finish()
+    assert Path("report").read_text() == Path("out/a/stdout").read_text() == "first\n"
+
+
+def test_of_two_successes_of_a_line_that_has_moved_the_later_counts(muster):
+    for comments, version in enumerate("122"):
+        jobs = write_jobs(*["#"] * comments, f"--name a echo a{version}", "--after a echo b")
+        result = muster("batch", "--resume", "--log", "log", jobs)
+    assert result.stdout == ""
+
+
+@pytest.mark.parametrize("step", [500, 4096])
+def test_a_reader_that_crawls_after_the_time_limit_loses_nothing(muster, step):
+    job = muster.start("run", "--timeout", 1, "-n", 1, "sh", "-c", "seq 40000; exec sleep 600", stdout=PIPE, bufsize=0)
+    taken = b""
+    for _ in range(10):
+        time.sleep(0.5)
+        taken += job.stdout.read(step)
+    assert (taken + job.stdout.readall()).split() == [b"%d" % number for number in range(1, 40001)]
+    job.finish(124)

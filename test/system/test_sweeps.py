@@ -187,3 +187,10 @@ def test_a_job_s_folder_follows_its_line_through_every_change(muster):
 def test_a_bad_line_or_graph_is_refused_before_anything_runs(muster, lines, cause):
     assert cause in only_message(muster("batch", write_jobs("touch ran", *lines), status=2))
     assert not Path("ran").exists()
+
+
+def test_the_habits_of_gnu_parallel_get_a_hint(muster):
+    assert "'--resume' is taken as a value" in muster("batch", "true", ":::", "a", "--resume").stderr
+    assert ":::: -" in muster("batch", "gzip", input="a\n", status=2).stderr
+    assert "--log FILE" in muster("batch", "--joblog", "log", "true", ":::", "a", status=2).stderr
+    assert "its output is in out/1" in muster("batch", "--results", "out", "false", ":::", "a", status=1).stderr

@@ -119,6 +119,46 @@ TEST(cluster_head_adopts_the_daemons_that_cannot_reach_their_parent) {
   cluster.stop();
 }
 
+TEST(cluster_goes_ahead_without_any_hosts_that_fail_while_enough_are_left) {
+  for_seeds(40, [](std::uint64_t seed) {
+    Blueprint blueprint = deep_tree(true);
+    blueprint.min_hosts = 10;
+    blueprint.flat_launch = seed % 2 == 0;
+    Cluster cluster(seed, blueprint);
+    Chance& chance = cluster.network.chance();
+    IdSet bad;
+    for (auto count = chance.below(6); count > 0; --count) bad.insert(1 + chance.below(13));
+    for (const auto host : bad)
+      cluster.host(host).login = chance.one_in(2) ? Computer::Login::refused : Computer::Login::hangs;
+    const Outcome& launch = cluster.finish(cluster.request(client::AwaitHosts{}));
+    CHECK_EQUAL(launch.status(), bad.size() > 3 ? status::failure : 0);
+    if (bad.size() <= 3) check_output(cluster.finish(cluster.submit(mpi_program())), 2 * (13 - bad.size()), 3);
+    cluster.stop();
+  });
+}
+
+TEST(cluster_tells_of_a_lost_host_even_where_a_rank_has_failed_first) {
+  Cluster cluster(1, {.hosts = 2, .slots = 1});
+  const Outcome& outcome =
+      cluster.submit(with_odd_one(0, {step::Sleep{2s}, step::Exit{3}}, all_do({step::Sleep{24h}})));
+  cluster.time().advance(1s);
+  cluster.host(2).node.freeze();
+  CHECK_EQUAL(cluster.finish(outcome).status(), 3);
+  CHECK(outcome.has_lost_host);
+  cluster.host(2).node.thaw();
+  cluster.stop();
+}
+
+TEST(cluster_refuses_a_job_that_names_a_lost_host_when_the_last_other_is_drained) {
+  Cluster cluster(1, {.hosts = 2, .standing = true});
+  cluster.await_hosts();
+  cluster.host(1).kill();
+  cluster.time().advance(5s);
+  CHECK_EQUAL(cluster.finish(cluster.request(client::Drain{.hosts = {{"n2"}}})).message(), "");
+  CHECK_CONTAINS(cluster.finish(cluster.submit(all_do({}), {.hosts = {"n1"}})).message(), "host n1 was lost");
+  cluster.stop();
+}
+
 TEST(cluster_gives_up_a_login_that_hangs) {
   Cluster cluster(1, deep_tree());
   cluster.host(5).login = Computer::Login::hangs;

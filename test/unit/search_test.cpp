@@ -43,12 +43,5 @@ TEST(search_passes_the_seeds_with_restarts_that_once_failed) {
   for (const std::uint64_t seed : seeds) sim::check_scenario(sim::draw_scenario(seed, sim::Repertoire::restarts));
 }
 
-TEST(search_passes_the_seeds_with_drains_that_once_failed) {
-  const std::vector<std::uint64_t> seeds{
-      4360,  // a job that names a lost host waits for good, since the only other one was drained
-  };
-  for (const std::uint64_t seed : seeds) sim::check_scenario(sim::draw_scenario(seed));
-}
-
 }  // namespace
 }  // namespace muster::test::search

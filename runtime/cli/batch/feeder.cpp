@@ -26,11 +26,14 @@ Feeder::Feeder(Loop& loop, Session& session, JobList& jobs, const CommandLine& l
       log_(log),
       agenda_(jobs.graph(), std::move(before.done)),
       folders_(options_.results, jobs.graph(), std::move(before.stray_folders)),
+      replaced_(std::move(before.replaced)),
       reruns_lost_jobs_(line.min_hosts > 0),
       always_sums_up_(line.detach || ::isatty(STDERR_FILENO) == 1),
       tally_{.total = jobs.size(), .done_before = agenda_.count_done_before()} {}
 
-void Feeder::start() {
+void Feeder::start(const BatchAccepted& batch) {
+  stage_ = Stage::feeding;
+  reruns_lost_jobs_ = reruns_lost_jobs_ || batch.tolerates_losses;
   began_ = loop_.now();
   if (log_ != nullptr) log_->begin();
   session_.send(tally_.progress());
@@ -39,7 +42,7 @@ void Feeder::start() {
 
 void Feeder::take(const Event& event) {
   if (const auto* hosts = std::get_if<HostTable>(&event)) {
-    if (has_concluded_) return;
+    if (stage_ == Stage::concluded) return;
     if (!next_progress_) show_progress();
     size_window(*hosts);
   } else if (const auto* cancelled = std::get_if<BatchCancelled>(&event)) {
@@ -88,6 +91,10 @@ void Feeder::feed() {
 
 void Feeder::submit(Ticket job, std::uint32_t attempt, std::uint32_t losses) {
   JobList::Parsed parsed = jobs_.parse(job);
+  // Before anything of it is overwritten, or a crash would leave that success standing.
+  if (const auto earlier = replaced_.extract(parsed.name))
+    std::ranges::for_each(earlier.mapped(), std::bind_front(&Feeder::record, this));
+  if (stopping()) return;
   parsed.submit.ticket = job;
   parsed.submit.confirms_output = session_.is_on_dvm();
   parsed.submit.spec.supervision.reports_usage = log_ != nullptr;
@@ -110,24 +117,34 @@ void Feeder::note(const Started& started) {
 }
 
 Feeder::Sequel Feeder::sequel_to(const Finished& finished, const Flight& flight) const {
-  if (finished.was_cancelled || has_halted()) return Sequel::nothing;
+  if (finished.forbids_retry || has_halted()) return Sequel::nothing;
   if (finished.has_lost_host && reruns_lost_jobs_ && flight.losses < most_losses) return Sequel::free_rerun;
   return flight.record.number - flight.losses <= options_.retries ? Sequel::retry : Sequel::nothing;
+}
+
+void Feeder::report_failure(const Finished& finished, const Flight& flight, Sequel sequel) {
+  Error shown = finished.failure.value_or(Error());
+  if (sequel == Sequel::free_rerun) {
+    shown = Error(concat(shown.what(), "; it runs again, and spends no retry"));
+  } else if (sequel == Sequel::retry) {
+    shown = Error(concat(shown.what(), "; retry ", flight.record.number - flight.losses, " of ", options_.retries));
+  } else if (finished.already_reported) {
+    return;
+  } else if (flight.started && !flight.style.results.empty()) {
+    const auto remedy =
+        concat(shown.remedy(), shown.remedy().empty() ? "" : "; ", "its output is in ", flight.style.results);
+    shown = Error(shown.cause(), remedy).at(shown.place());
+  }
+  session_.presenter().report(shown.at(jobs_.place_of(finished.ticket)), finished.evidence);
 }
 
 /// The failure is shown at once, while the presenter still has the rank's last lines.
 void Feeder::await_output(const Finished& finished) {
   Flight& flight = flights_.at(finished.ticket);
   flight.record.time = loop_.now() - flight.started.value_or(loop_.now());
-  const bool is_withdrawn = finished.was_cancelled && !flight.started && has_halted();
+  const bool is_withdrawn = finished.forbids_retry && !flight.started && (has_halted() || stopping());
   const Sequel sequel = sequel_to(finished, flight);
-  if (finished.failure && !is_withdrawn && !stopping() && (sequel != Sequel::nothing || !finished.already_reported)) {
-    Error shown = *finished.failure;
-    if (sequel == Sequel::free_rerun) shown = Error(concat(shown.what(), "; it runs again on the hosts that are left"));
-    if (sequel == Sequel::retry)
-      shown = Error(concat(shown.what(), "; retry ", flight.record.number - flight.losses, " of ", options_.retries));
-    session_.presenter().report(shown.at(jobs_.place_of(finished.ticket)), finished.evidence);
-  }
+  if (finished.failure && !is_withdrawn && !stopping()) report_failure(finished, flight, sequel);
   if (flight.limit > Duration::zero())
     flight.time_for_files = loop_.after(flight.limit, [this] { session_.presenter().writer().hurry_files(); });
   session_.presenter().when_written([=, this, job = finished.ticket, failure = finished.failure](const auto& loss) {
@@ -181,7 +198,7 @@ void Feeder::record(const json::Attempt& attempt) {
 }
 
 void Feeder::wind_down(const Error& why) {
-  if (flights_.empty()) return session_.fail(why);
+  if (stage_ == Stage::waiting) return session_.fail(why);
   if (!interruption_) interruption_ = why;
   session_.send(Interrupt{why});
 }
@@ -194,7 +211,7 @@ void Feeder::show_progress() {
 
 /// Whoever waits for the batch finds its output whole, and its log free.
 void Feeder::conclude() {
-  if (std::exchange(has_concluded_, true)) return;
+  if (std::exchange(stage_, Stage::concluded) == Stage::concluded) return;
   next_progress_.reset();
   recount_.reset();
   Presenter& presenter = session_.presenter();

@@ -20,7 +20,7 @@ class Feeder {
   Feeder(Loop& loop, Session& session, JobList& jobs, const CommandLine& line, BatchLog* log, Successes before);
 
   /// Ends the session once every job has ended.
-  void start();
+  void start(const protocol::client::BatchAccepted& batch);
   void take(const protocol::client::Event& event);
   /// Starts no more jobs, and ends those that run.
   void wind_down(const Error& why);
@@ -50,6 +50,7 @@ class Feeder {
   void note(const protocol::client::Started& started);
   void await_output(const protocol::client::Finished& finished);
   Sequel sequel_to(const protocol::client::Finished& finished, const Flight& flight) const;
+  void report_failure(const protocol::client::Finished& finished, const Flight& flight, Sequel sequel);
   void land(Ticket job, const Flight& flight, Sequel sequel);
   void give_up_on(Ticket job);
   void record(const json::Attempt& attempt);
@@ -65,6 +66,7 @@ class Feeder {
   BatchLog* log_;
   Agenda agenda_;
   ResultFolders folders_;
+  Successes::ByName replaced_;
   bool reruns_lost_jobs_;
   /// To a terminal or to a detached batch's file, where nobody sees the status.
   bool always_sums_up_;
@@ -74,7 +76,8 @@ class Feeder {
   std::optional<Error> interruption_;
   Tally tally_;
   Duration began_{};
-  bool has_concluded_ = false;
+  enum class Stage : std::uint8_t { waiting, feeding, concluded };
+  Stage stage_ = Stage::waiting;
   Handle next_progress_;
   Handle recount_;
 };

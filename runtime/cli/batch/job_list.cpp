@@ -4,9 +4,11 @@
 #include <set>
 
 #include "framework/hosts/host_identity.hpp"
+#include "framework/mca/guard.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/batch/shell_syntax.hpp"
 #include "runtime/cli/files.hpp"
+#include "runtime/cli/options/declarations.hpp"
 #include "runtime/cli/options/foreign_options.hpp"
 #include "runtime/cli/options/other_launchers.hpp"
 #include "runtime/cli/session/submission.hpp"
@@ -22,6 +24,24 @@ bool has_own_parameters(const CommandLine& line, const CommandLine& batch) {
          line.parameters.tune_files.size() > batch.parameters.tune_files.size();
 }
 
+void warn_of_late_option(mca::Registry& registry, std::span<const std::string> words) {
+  const auto late =
+      std::find_if(std::ranges::find_if(words, Template::is_separator), words.end(), [](const auto& word) {
+        return word.starts_with("--") && find_option(word.substr(2, word.find('=') - 2), in(Verb::batch)) != nullptr;
+      });
+  if (late != words.end())
+    registry.log("runtime").warn(in_quotes(*late),
+                                 " is taken as a value; an option of the batch stands before the program");
+}
+
+/// A user of GNU parallel may have meant a program, with values from a pipe.
+std::vector<TextLine> read_batch_file(const std::string& path) try {
+  return read_list(path, "batch file");
+} catch (const Error& error) {
+  if (path == "-" || !is_pipe(STDIN_FILENO) || ::access(path.c_str(), F_OK) == 0) throw;
+  throw usage_error(error.cause(), "to run a program for each line of the input, put `:::: -` behind it");
+}
+
 void restore_colons(std::vector<std::string>& words) { std::ranges::replace(words, Template::literal_colon, ":"); }
 
 }  // namespace
@@ -32,9 +52,10 @@ JobList::JobList(mca::Registry& registry, CommandLine batch) : registry_(registr
   if (batch_.batch.has_template) {
     template_.emplace(operands, batch_.batch.uses_shell);
     warn_of_operator({}, template_->shell_operator());
+    warn_of_late_option(registry_, operands);
   } else {
     name_ = operands.front() == "-" ? "standard input" : operands.front();
-    lines_ = read_list(operands.front(), "batch file");
+    lines_ = read_batch_file(operands.front());
     std::erase_if(lines_,
                   [](const TextLine& line) { return trim(line.text).empty() || trim(line.text).starts_with('#'); });
   }
@@ -83,6 +104,14 @@ std::string JobList::text_of(std::size_t job) const {
   auto words = template_->words_of(job);
   restore_colons(words);
   return line_of_words(words);
+}
+
+std::string JobList::name_in(std::string_view text) const {
+  std::string name;
+  if (text.find("-name") == std::string_view::npos) return name;
+  // It may name a file that has gone since.
+  (void)mca::guard({}, [&] { name = parse_batch_line(batch_, text).batch.name; });
+  return name;
 }
 
 std::vector<Host> JobList::hosts() const {

@@ -28,6 +28,8 @@ class JobList {
   std::optional<std::size_t> job_on(std::size_t line) const;
   /// What a job is known by in the log.
   std::string text_of(std::size_t job) const;
+  /// The --name in such a text, which need be no job's now; empty for none.
+  std::string name_in(std::string_view text) const;
   /// "FILE:LINE", or for a template "line LINE".
   std::string place_of(std::size_t job) const;
 

@@ -20,17 +20,28 @@ void SuccessFinder::take(const json::Attempt& attempt) {
 
 Successes SuccessFinder::conclude() {
   Successes successes{std::vector<bool>(jobs_.size())};
+  // Of each text, the oldest success first, with its line.
+  std::unordered_map<std::string_view, std::map<Time, std::size_t>> unclaimed;
   for (auto& [text, lines] : moved_) {
     std::erase_if(lines, [this](const auto& entry) { return put_aside_.contains(entry.second.time); });
-    for (const auto& [line, moved] : lines) successes.stray_folders.insert(moved.folder);
+    for (const auto& [line, moved] : lines) {
+      successes.stray_folders.insert(moved.folder);
+      unclaimed[text][moved.time] = line;
+    }
   }
   for (std::size_t job = 0; job < jobs_.size(); ++job) {
     Time& time = times_[job];
     if (put_aside_.contains(time)) time = 0;
-    const auto match = time != 0 || moved_.empty() ? moved_.end() : moved_.find(jobs_.text_of(job));
-    if (match != moved_.end() && !match->second.empty())
-      time = match->second.extract(match->second.begin()).mapped().time;
+    const auto match = time != 0 || unclaimed.empty() ? unclaimed.end() : unclaimed.find(jobs_.text_of(job));
+    if (match != unclaimed.end() && !match->second.empty())
+      time = match->second.extract(std::prev(match->second.end())).key();
     successes.done[job] = time != 0;
+  }
+  for (const auto& [text, lines] : unclaimed) {
+    const std::string name = lines.empty() ? "" : jobs_.name_in(text);
+    if (name.empty()) continue;
+    const Error why("its result gives way to that of a later run under its name");
+    for (const auto& [time, line] : lines) successes.replaced[name].push_back({line, std::string(text), 0, {}, why});
   }
   jobs_.graph().withdraw_outdated(successes.done, times_);
   return successes;

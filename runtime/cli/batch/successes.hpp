@@ -17,10 +17,14 @@ struct Successes {
   std::vector<bool> done;
   /// The results of jobs whose lines have moved or gone since, by their folders' names.
   std::set<std::string> stray_folders;
+  /// For the successes of named jobs whose lines have changed: the records that withdraw them, which are due when
+  /// another command runs under that name.
+  using ByName = std::map<std::string, std::vector<json::Attempt>>;
+  ByName replaced;
 };
 
 /// A job is known by its text, so lines may have been added or moved since. A success stands until the same line runs
-/// again, or another job takes its folder.
+/// again, or another job takes its folder or its name.
 class SuccessFinder {
  public:
   /// `results` is the folder of --results, or empty.

@@ -106,7 +106,7 @@ int run_to_end(daemon::System& system, const CommandLine& line, Background* back
     if (!rehearsal.is_over()) return rehearsal.take(event);
     const auto* accepted = std::get_if<BatchAccepted>(&event);
     if (accepted == nullptr) return feeder.take(event);
-    feeder.start();
+    feeder.start(*accepted);
     if (background != nullptr) background->detach(accepted->batch, session.presenter());
   };
   return session.run({.on_event = on_event, .on_interrupt = [&](const Error& why) { feeder.wind_down(why); }});

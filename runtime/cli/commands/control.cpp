@@ -1,4 +1,5 @@
 // The commands that ask one thing of a DVM or a run: stop, ps, stacks, hosts, signal, kill, wait, grow and drain.
+#include "framework/mca/frameworks.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
@@ -154,6 +155,11 @@ int act_on_jobs(daemon::System& system, const CommandLine& line) {
 }
 
 int resize_dvm(daemon::System& system, const CommandLine& line) {
+  for (const mca::Setting& setting : system.registry().settings().travelling()) {
+    if (setting.source == mca::Source::command_line && mca::prefix_of(setting.name) != Ras::framework)
+      system.registry().log("runtime").warn(setting.name,
+                                            " has no effect here; a DVM keeps the parameters that it was started with");
+  }
   const std::vector<Host> hosts = hosts_for(system.registry(), line);
   Session session(system);
   reach_head(system, line, session);

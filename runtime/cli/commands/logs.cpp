@@ -1,4 +1,7 @@
 // `muster logs`.
+#include <csignal>
+
+#include "framework/mca/guard.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/options/values.hpp"
@@ -11,64 +14,96 @@ namespace {
 
 using namespace protocol::client;
 
-constexpr std::size_t block_size = std::size_t{256} << 10;
 constexpr Duration look_interval = std::chrono::milliseconds(100);
 
-/// Copies a job's file to standard output, a block at a time, at its reader's pace.
-class Tail {
+/// Reads a file that may not be there yet. The watchdog sees to a server that does not answer.
+class GrowingFile {
  public:
-  Tail(Loop& loop, Session& session, JobId job, bool follows)
-      : loop_(loop), session_(session), job_(job), may_grow_(follows) {}
+  explicit GrowingFile(std::string path) : path_(std::move(path)) {}
 
-  void take(const Event& event) {
-    if (const auto* file = std::get_if<OutputFile>(&event)) {
-      path_ = output_path(file->stem, job_);
-      if (may_grow_) session_.send(Wait{.job = job_});
-      copy_block();
-    } else if (const auto* finished = std::get_if<Finished>(&event)) {
-      if (path_.empty() && finished->failure) session_.fail(*finished->failure);
-      may_grow_ = false;
-    }
+  const std::string& path() const { return path_; }
+  bool was_found() const { return static_cast<bool>(file_); }
+
+  /// Empty at its present end.
+  Bytes next_block() {
+    if (!file_) file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (!file_ && errno == ENOENT) return {};
+    Bytes block(std::size_t{256} << 10, '\0');
+    const ssize_t size = file_ ? ::read(file_.get(), block.data(), block.size()) : -1;
+    if (size < 0) throw os_error("cannot read " + path_);
+    block.resize(size);
+    return block;
   }
 
  private:
-  void copy_block() {
-    if (session_.presenter().status() != 0) return session_.end(0);
-    if (!file_) file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CLOEXEC));
-    Bytes block(block_size, '\0');
-    const ssize_t size = file_ ? ::read(file_.get(), block.data(), block.size()) : errno == ENOENT ? 0 : -1;
-    if (size < 0) return session_.fail(os_error("cannot read " + path_));
-    if (size > 0) {
-      block.resize(size);
-      session_.presenter().writer().write({{STDOUT_FILENO}, Buffer(std::move(block)), [this] { copy_block(); }});
-    } else if (may_grow_) {
-      next_look_ = loop_.after(look_interval, [this] { copy_block(); });
+  std::string path_;
+  Descriptor file_;
+};
+
+/// Asks the head for a job's file, and with --follow prints it until the job has ended.
+class Follower {
+ public:
+  Follower(daemon::System& system, const CommandLine& line, JobId job)
+      : loop_(system.loop()), session_(system), job_(job), follows_(line.follow) {
+    using Stay = DvmDirectory::Stay;
+    session_.connect(DvmDirectory(system.registry()).connect(line.dvm, follows_ ? Stay::long_term : Stay::brief));
+    if (!follows_) session_.require_answers(Error("`muster logs` has given up"));
+    session_.send(FindOutput{job});
+  }
+
+  /// Returns the status, and the file at the place up to which it has been printed.
+  std::pair<int, std::optional<GrowingFile>> run() && {
+    const int status = session_.run({.on_event = [this](const Event& event) { take(event); }});
+    return {status, std::move(file_)};
+  }
+
+ private:
+  void take(const Event& event) {
+    if (const auto* found = std::get_if<OutputFile>(&event)) {
+      file_.emplace(output_path(found->stem, job_));
+      if (!follows_) return session_.end(0);
+      session_.send(Wait{.job = job_});
+      print_block();
+    } else if (const auto* finished = std::get_if<Finished>(&event)) {
+      follows_ = false;
+      !file_ && finished->failure ? session_.fail(*finished->failure) : session_.end(0);
+    }
+  }
+
+  void print_block() {
+    if (!file_ || !follows_ || session_.presenter().status() != 0) return session_.end(0);
+    Bytes block;
+    if (const auto failure = mca::guard({}, [&] { block = file_->next_block(); })) return session_.fail(*failure);
+    if (block.empty()) {
+      next_look_ = loop_.after(look_interval, [this] { print_block(); });
     } else {
-      if (!file_) session_.presenter().report(Error(concat("job ", job_, " has no output in ", path_)));
-      session_.end(0);
+      session_.presenter().writer().write({{STDOUT_FILENO}, Buffer(std::move(block)), [this] { print_block(); }});
     }
   }
 
   Loop& loop_;
-  Session& session_;
+  Session session_;
   JobId job_;
-  bool may_grow_;
-  std::string path_;
-  Descriptor file_;
+  bool follows_;
+  std::optional<GrowingFile> file_;
   Handle next_look_;
 };
 
 }  // namespace
 
+/// The rest is printed without the head, which a pager must not tie up, and which may have stopped.
 int show_output(daemon::System& system, const CommandLine& line) {
   const JobId job = parse_id(line.operands.front(), "job");
-  using Stay = DvmDirectory::Stay;
-  Session session(system);
-  session.connect(DvmDirectory(system.registry()).connect(line.dvm, line.follow ? Stay::long_term : Stay::brief));
-  if (!line.follow) session.require_answers(Error("`muster logs` has given up"));
-  session.send(FindOutput{job});
-  Tail tail(system.loop(), session, job, line.follow);
-  return session.run({.on_event = std::bind_front(&Tail::take, &tail)});
+  auto [status, file] = Follower(system, line, job).run();
+  if (!file || status > status::signalled) return status;
+  for (Bytes block = file->next_block(); !block.empty(); block = file->next_block()) {
+    const int number = write_fully(STDOUT_FILENO, block);
+    if (number == EPIPE) return status::signalled + SIGPIPE;
+    if (number != 0) throw os_error("cannot write to standard output", number);
+  }
+  if (!file->was_found())
+    system.registry().log("runtime").warn("job ", job, " has written nothing, or ", file->path(), " was removed");
+  return status;
 }
 
 }  // namespace muster::cli

@@ -245,7 +245,8 @@ void check_combination(const CommandLine& line) {
             "--fold-output does not go with --interactive or --json, or with an option that marks each line");
   refuse_if(line.batch.resume && line.batch.log.empty(), "--resume needs --log FILE");
   refuse_if(line.verb == Verb::batch && line.uses_dvm() && line.programs.front().names_hosts(),
-            "a batch on a DVM uses that DVM's hosts; name hosts on the lines that need them");
+            "a batch on a DVM, by --dvm, --detach or MUSTER_DVM, uses that DVM's hosts; name hosts on the lines that "
+            "need them");
   const bool is_joining =
       line.verb == Verb::join || meeting.workers > 0 || !meeting.group.empty() || meeting.port != Meeting::default_port;
   refuse_if(is_joining && meeting.key_file.empty(), "joining needs --key-file FILE");

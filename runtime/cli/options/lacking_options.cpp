@@ -51,6 +51,8 @@ std::span<const LackingOption> lacking_options() {
       {"log-dir log_dir tee", "use --output-filename DIR"},
       {"ntasks-per-socket ntasks-per-core", "use --map-by ppr:N:OBJECT"},
       {"cpus-per-task depth", "use --cpus-per-rank"},
+      {"joblog resume-failed", "`muster batch` has --log FILE and --resume"},
+      {"k keep-order", "`muster batch` keeps each job's output together with --group, and apart with --results DIR"},
       {"time", "use --timeout, where a bare number is seconds"},
       {"gpus gres gpus-per-node gpus-per-task gpu-bind gpu-subdevs-per-proc",
        "ask the scheduler for the GPUs, and deal them to the ranks with --gpus-per-rank"},

@@ -39,7 +39,7 @@ constexpr std::array host_options{
 };
 
 constexpr std::array placement_options{
-    Option{"n np c", "N", for_all_jobs, "The number of ranks; by default one a slot",
+    Option{"n np c", "N", for_all_jobs, "The number of ranks; by default one a slot, but 1 in a batch",
            [](const Given& g) { g.program.placement.count = count_in(g); }},
     Option{"N npernode", "N", for_all_jobs, "The number of ranks on each host",
            [](const Given& g) { g.program.placement.per_host = count_in(g); }},

@@ -26,8 +26,12 @@ InExtent locate(std::uint64_t offset) {
 }  // namespace
 
 void HeldOutput::add(Source source, BytesView bytes) {
-  if (bytes.empty()) return;
-  Position& at = positions_[source];
+  if (bytes.empty() || std::exchange(is_broken_, true)) return;
+  advance(positions_[source], bytes);
+  is_broken_ = false;
+}
+
+void HeldOutput::advance(Position& at, BytesView bytes) {
   while (!bytes.empty()) {
     if (Branch& branch = branches_[at.branch]; at.offset == branch.size) {
       append(branch, bytes);
@@ -76,7 +80,7 @@ char HeldOutput::pour_text(Position end, const Write& write) const {
     }
   }
   write(block);
-  return block.back();
+  return block.empty() ? '\n' : block.back();
 }
 
 void HeldOutput::pour(const Write& write, const std::function<std::string(const IdSet&)>& heading) const {

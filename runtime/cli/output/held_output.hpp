@@ -19,6 +19,7 @@ class HeldOutput {
   using Source = IdSet::Id;
   using Write = std::function<void(BytesView)>;
 
+  /// Once it has thrown, it takes nothing more.
   void add(Source source, BytesView bytes);
   /// Each different text once, in the order of their first sources. With `heading`, each stands under one, and ends its
   /// last line.
@@ -40,6 +41,7 @@ class HeldOutput {
     std::vector<std::uint64_t> extents;
   };
 
+  void advance(Position& at, BytesView bytes);
   void append(Branch& branch, BytesView bytes);
   /// Some of the bytes from there on, and no more than `most`.
   Bytes read(Position from, std::uint64_t most) const;
@@ -50,6 +52,7 @@ class HeldOutput {
   std::vector<Branch> branches_ = std::vector<Branch>(1);
   std::map<std::pair<Position, char>, std::uint32_t> forks_;
   std::map<Source, Position> positions_;
+  bool is_broken_ = false;
 };
 
 }  // namespace muster::cli

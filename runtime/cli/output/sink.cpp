@@ -104,6 +104,7 @@ std::optional<Error> Sink::take(std::vector<Piece>& pieces) {
   using enum OutputWriter::Action;
   const Piece& first = pieces.front();
   if (first.action == write_bytes) return write(pieces);
+  std::optional<Error> first_failure;
   for (const Piece& piece : pieces) {
     std::optional<Error> failure;
     if (piece.action == run_task) {
@@ -115,11 +116,10 @@ std::optional<Error> Sink::take(std::vector<Piece>& pieces) {
     } else {
       failure = claim(piece);
     }
-    if (!failure) continue;
-    failed_.push_back(piece.to);
-    return failure;
+    if (failure && piece.action != run_task) failed_.push_back(piece.to);
+    if (!first_failure) first_failure = std::move(failure);
   }
-  return std::nullopt;
+  return first_failure;
 }
 
 std::optional<Error> Sink::write(std::vector<Piece>& pieces) {
@@ -143,8 +143,13 @@ std::optional<Error> Sink::perform(const Piece& piece) {
   if (std::ranges::find(failed_, to) != failed_.end()) return std::nullopt;
   const auto write_all = [&](BytesView bytes) {
     iovec part = part_of(bytes);
-    if (const int number = write_parts(to.path.empty() ? to.descriptor : file(to), {&part, 1}, &writes_))
-      throw write_failure(to, number);
+    const auto failure = mca::guard({}, [&] {
+      if (const int number = write_parts(to.path.empty() ? to.descriptor : file(to), {&part, 1}, &writes_))
+        throw write_failure(to, number);
+    });
+    if (!failure) return;
+    failed_.push_back(to);
+    throw Error(*failure);
   };
   return mca::guard({}, [&] { piece.task(write_all); });
 }

@@ -1,6 +1,7 @@
 #include "runtime/cli/output/writer.hpp"
 
 #include <poll.h>
+#include <sys/ioctl.h>
 
 #include <atomic>
 #include <climits>
@@ -216,14 +217,24 @@ void OutputWriter::hurry_files() {
   if (!patience_) watch_progress(0);
 }
 
+/// A pipe has room again only when a whole page is taken, so what is unread in it counts too.
+std::optional<std::pair<std::uint64_t, int>> OutputWriter::progress() const {
+  const auto writes = queue_ ? queue_->progress() : std::nullopt;
+  if (!writes) return std::nullopt;
+  int unread = 0;
+  if (const int descriptor = queue_->next_destination().descriptor; path_behind(descriptor).starts_with("pipe:"))
+    ::ioctl(descriptor, FIONREAD, &unread);
+  return std::pair(*writes, unread);
+}
+
 void OutputWriter::watch_progress(unsigned idle_looks) {
-  const auto before = queue_ ? queue_->progress() : std::nullopt;
+  const auto before = progress();
   if (before && hurries_all_) {
     (void)std::signal(nudge, [](int /*number*/) {});
     ::pthread_kill(thread_.native_handle(), nudge);
   }
   patience_ = loop_.after(reader_patience / looks_for_progress, [this, before, idle_looks] {
-    const unsigned looks = before && before == queue_->progress() ? idle_looks + 1 : 0;
+    const unsigned looks = before && before == progress() ? idle_looks + 1 : 0;
     if (looks >= looks_for_progress && (hurries_all_ || !awaited_file().empty())) return abandon();
     watch_progress(looks);
   });

@@ -39,7 +39,7 @@ class OutputWriter {
     close,  ///< all files, and ends the claim to the folder
   };
 
-  /// It runs on the writer's thread, and so may block. What it throws is a failure of its destination.
+  /// It runs on the writer's thread, and so may block. What it throws goes to on_failure.
   using Task = std::function<void(const std::function<void(BytesView)>& write)>;
 
   struct Piece {
@@ -80,6 +80,7 @@ class OutputWriter {
   void hand_back(Callback on_written);
   void start_thread();
   void collect();
+  std::optional<std::pair<std::uint64_t, int>> progress() const;
   void watch_progress(unsigned idle_looks);
   std::string awaited_file() const;
   void abandon();

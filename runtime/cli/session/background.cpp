@@ -42,9 +42,11 @@ int Background::start(const mca::Settings& settings, const CommandLine& line, co
   const int status = status_of([&] {
     const Duration limit = time_limit_of(line, current_environment());
     line.verb == Verb::run ? watchdog::start_preparation(limit) : watchdog::start(limit);
-    if (!line.style.only_to_files && ::access(".", W_OK) != 0) {
+    // A batch writes its summary there in any case.
+    const bool is_run = line.verb == Verb::run;
+    if (!(is_run && line.style.only_to_files) && ::access(".", W_OK) != 0) {
       throw usage_error(os_error("cannot keep the job's output in this directory").cause(),
-                        "start it from another, or use --output-filename DIR:nocopy");
+                        concat("start it from another", is_run ? ", or use --output-filename DIR:nocopy" : ""));
     }
     daemon::System system(settings);
     return client(system, background);

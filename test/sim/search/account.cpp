@@ -85,7 +85,9 @@ std::string account_of(const Scenario& scenario) {
   for (const Workload& job : scenario.jobs) text += concat("  ", describe(job), '\n');
   for (const Leave& leave : scenario.leaves) {
     text += concat("  drain at ", seconds(leave.drained), " under ", describe(leave.before), '\n');
-    if (leave.grown) text += concat("  grow at ", seconds(*leave.grown), " for ", describe(leave.after), '\n');
+    if (leave.grown)
+      text += concat(leave.is_hasty ? "  hasty" : " ", " grow at ", seconds(*leave.grown), " for ",
+                     describe(leave.after), '\n');
   }
   for (const Fault& fault : scenario.faults) text += concat("  fault at ", describe(fault), '\n');
   if (scenario.early_stop) text += concat("  stop at ", seconds(*scenario.early_stop), '\n');

@@ -144,6 +144,9 @@ class Draw {
       };
       Leave leave{host, chance_.among(moments_), {}, job(chance_.among(moments_)), job(chance_.among(moments_))};
       if (!chance_.one_in(3)) leave.grown = chance_.among(moments_);
+      leave.is_hasty = leave.grown && chance_.one_in(3);
+      if (scenario_.blueprint.slots != few_slots && chance_.one_in(2))
+        leave.before.rounds.push_back({.kind = Round::Kind::spawn, .at = leave.before.rounds.back().at, .host = host});
       scenario_.leaves.push_back(std::move(leave));
     }
   }

@@ -111,7 +111,8 @@ class Judge {
     require(seen.drain.finished, "hang", "the drain of ", name, " did not end");
     require(!leave.grown || (seen.grow && seen.grow->finished), "hang", "the return of ", name, " did not end");
     if (at_risk_.contains(leave.host)) return;
-    require(!seen.drain.failure, "drain", "the drain of ", name, " failed: ", seen.drain.message());
+    require(!seen.drain.failure || (leave.is_hasty && seen.drain.message().ends_with("called the drain off")), "drain",
+            "the drain of ", name, " failed: ", seen.drain.message());
     require(!seen.grow || (seen.after && seen.after->finished && !seen.after->failure), "grow", name,
             " came back, but ran no job");
     const auto rows = std::ranges::count(history_.census->hosts, name, &protocol::client::HostRow::name);
@@ -129,7 +130,9 @@ class Judge {
       return &other != &fatal && other.kind != Fault::Kind::reset && other.at <= prompt && healed >= fatal.at;
     });
     // A host that dies while its parent leaves is missed only when it does not reattach.
-    if (!scenario_.leaves.empty()) return scenario_.end_of_faults() + timeout * 7 / 2;
+    for (HostNumber above = fatal.host; above != 0; above = scenario_.parent_of(above))
+      if (std::ranges::count(scenario_.leaves, above, &Leave::host) > 0)
+        return scenario_.end_of_faults() + timeout * 7 / 2;
     return is_disturbed ? std::max(prompt, scenario_.end_of_faults() + timeout * 5 / 2) : prompt;
   }
 

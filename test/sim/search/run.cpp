@@ -78,7 +78,9 @@ class Operator {
         hosts_{Cluster::as_listed(leave.host, slots)},
         before_(cluster, leave.before, [this] { at(leave_.drained, [this] { drain(); }); }) {}
 
-  bool finished() const { return before_.finished() && is_done_ && (!after_ || after_->finished()); }
+  bool finished() const {
+    return before_.finished() && is_done_ && drain_->finished && (!after_ || after_->finished());
+  }
 
   History::OfLeave outcomes() const {
     return {before_.outcome(), drain_ != nullptr ? *drain_ : Outcome(),
@@ -98,6 +100,7 @@ class Operator {
 
   void drain() {
     drain_ = &cluster_.request(client::Drain{.hosts = hosts_});
+    if (leave_.is_hasty) return at(leave_.grown.value_or(Duration()), [this] { grow(); });
     then(*drain_, [this] {
       is_done_ = !leave_.grown;
       if (leave_.grown) at(*leave_.grown, [this] { grow(); });

@@ -33,6 +33,8 @@ struct Leave {
   std::optional<Duration> grown;
   Workload before;
   Workload after;
+  /// The grow does not wait for the end of the drain.
+  bool is_hasty = false;
 };
 
 struct Scenario {
