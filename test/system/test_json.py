@@ -83,7 +83,7 @@ def test_a_dvm_s_listings_and_the_event_of_a_queued_job(busy_dvm):
             "peak_bytes": int, "status": NULL, "gpus": []}
     assert shape_of(json.loads(busy_dvm("ps", "--json").stdout)) == {
         "jobs": [{"job": int, "state": str, "command": str, "waits_for": NULL, "seconds": float, "restart_count": int,
-                  "ranks": [rank]}]}
+                  "status": NULL, "batch": NULL, "ranks": [rank]}], "batches": []}
     assert shape_of(json.loads(busy_dvm("hosts", "--json").stdout)) == {
         "hosts": [{"host": str, "state": str, "slots": int, "busy_slots": int, "cores": int, "pid": int,
                    "gpus": int, "busy_gpus": int, "reason": NULL}]}

@@ -74,7 +74,7 @@ def test_a_kill_that_is_meant_for_another_place_hits_no_run(muster, start_run):
 
 def test_a_dvm_goes_before_a_run(muster, dvm, start_run):
     run = start_run()
-    assert json.loads(muster("ps", "--json").stdout) == {"jobs": []}
+    assert json.loads(muster("ps", "--json").stdout) == {"jobs": [], "batches": []}
     assert "there is no job 1" in muster("kill", 1, status=2).stderr
     assert "--run and --dvm exclude each other" in dvm("ps", "--run", run.pid, status=2).stderr
     muster("kill", "--run", run.pid, 1)
