@@ -34,6 +34,9 @@ struct ChildSettings {
   std::vector<Action> actions;
   /// For each action.
   Duration patience{};
+  /// With it the parent goes on at once, and the start counts as late until it is found over. The handle is dropped
+  /// then, or when the start turns out to be slow.
+  std::shared_ptr<Handle> kept_while_starting;
   /// Stays false if an odls component has started the process in some other way. Amended copies share it.
   std::shared_ptr<bool> was_followed = std::make_shared<bool>();
 };

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "framework/os/child_setup.hpp"
 #include "framework/os/lineage.hpp"
 #include "framework/os/proc.hpp"
 #include "framework/toolbox/lifetime.hpp"
@@ -20,6 +21,13 @@ constexpr std::uint64_t kibibyte = 1024;
 constexpr Duration patience_for_start = std::chrono::milliseconds(10);
 constexpr Duration patience_beside_late_start = std::chrono::milliseconds(1);
 constexpr Duration late_start_check = std::chrono::milliseconds(10);
+constexpr Duration unawaited_check = std::chrono::milliseconds(1);
+
+/// Null for a start that is to be waited for.
+Handle* kept_for(const Command& command) {
+  const auto* setup = command.additions ? command.additions->extension<ChildSetup>() : nullptr;
+  return setup != nullptr ? setup->kept_while_starting.get() : nullptr;
+}
 
 Duration cpu_time_of(pid_t process) {
   clockid_t clock{};
@@ -69,6 +77,10 @@ class Children::Child final : public Process, public LateStart, public ChildFact
   }
   std::string path_in_use() const override { return late_ ? late_->path_in_use() : ""; }
   void when_over(std::function<void(const std::optional<Error>&)> handler) override { on_over_ = std::move(handler); }
+  void catch_up() override {
+    owner_.await_all();
+    if (late_ && late_->is_over()) end_late_start();
+  }
 
   std::optional<std::string> name_in_core() const override { return name_in_core_; }
   bool is_yet_to_stop() const override { return is_traced_ && !final_usage_; }
@@ -150,18 +162,56 @@ class Children::Sweep final : public Interface {
 std::unique_ptr<Process> Children::spawn(const Command& command, ExitHandler on_exit) {
   start_reaping();
   if (!inheritance_) inheritance_ = Inheritance::of_this_process();
+  const bool is_awaited = kept_for(command) == nullptr;
+  // What is kept for the others is not meant for this one.
+  if (is_awaited) await_all();
   const auto spawn = std::make_shared<Spawn>(command, *inheritance_);
-  spawn->await(late_.empty() ? patience_for_start : patience_beside_late_start);
-  if (!spawn->is_over()) {
-    late_.push_back(spawn);
-    if (late_.size() == 1) late_check_ = loop_.after(late_start_check, [this] { check_late_starts(); });
-    return std::make_unique<Child>(*this, spawn->pid(), std::move(on_exit), spawn, spawn->stops_for_debugger());
+  if (is_awaited) {
+    await(spawn);
+  } else {
+    unawaited_.push_back({spawn, loop_.now()});
+    if (!unawaited_check_) unawaited_check_ = loop_.after(unawaited_check, [this] { check_unawaited(); });
   }
+  if (!is_awaited || !spawn->is_over())
+    return std::make_unique<Child>(*this, spawn->pid(), std::move(on_exit), spawn, spawn->stops_for_debugger());
   if (auto failure = spawn->failure()) {
     waitpid(spawn->pid(), nullptr, 0);
     throw std::move(*failure);
   }
   return std::make_unique<Child>(*this, spawn->pid(), std::move(on_exit), nullptr, spawn->stops_for_debugger());
+}
+
+void Children::await(const std::shared_ptr<Spawn>& spawn) {
+  if (spawn->is_over() || std::ranges::count(late_, spawn) > 0) return;
+  spawn->await(late_.empty() ? patience_for_start : patience_beside_late_start);
+  if (spawn->is_over()) return;
+  late_.push_back(spawn);
+  if (late_.size() == 1) late_check_ = loop_.after(late_start_check, [this] { check_late_starts(); });
+}
+
+/// It calls no handler: the next check does that.
+void Children::await_all() {
+  for (const auto& [spawn, since] : unawaited_) {
+    await(spawn);
+    kept_for(spawn->command())->reset();
+  }
+}
+
+void Children::check_unawaited() {
+  unawaited_check_.reset();
+  while (!unawaited_.empty()) {
+    const auto [spawn, since] = unawaited_.front();
+    if (!spawn->is_over() && loop_.now() - since < patience_for_start) break;
+    unawaited_.pop_front();
+    await(spawn);
+    if (spawn->is_over()) end_late_start(spawn->pid());
+    kept_for(spawn->command())->reset();
+  }
+  if (!unawaited_.empty()) unawaited_check_ = loop_.after(unawaited_check, [this] { check_unawaited(); });
+}
+
+void Children::end_late_start(pid_t process) {
+  if (const auto child = running_.find(process); child != running_.end()) child->second->end_late_start();
 }
 
 std::string Children::awaited_by_agent() const {
@@ -179,9 +229,7 @@ void Children::check_late_starts() {
     }
   }
   if (!late_.empty()) late_check_ = loop_.after(late_start_check, [this] { check_late_starts(); });
-  for (const pid_t process : over) {
-    if (const auto child = running_.find(process); child != running_.end()) child->second->end_late_start();
-  }
+  for (const pid_t process : over) end_late_start(process);
 }
 
 std::unique_ptr<Process> Children::adopt(pid_t child, ExitHandler on_exit) {

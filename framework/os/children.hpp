@@ -20,6 +20,8 @@ class LateStart : public Interface {
   virtual std::string path_in_use() const = 0;
   /// Called once, from the loop, before the exit handler. It may drop the process.
   virtual void when_over(std::function<void(const std::optional<Error>& failure)> handler) = 0;
+  /// Gives a start that nobody has waited for its usual time, and calls that handler at once if it is over.
+  virtual void catch_up() = 0;
 };
 
 /// An extension of every Process that Children has started.
@@ -59,7 +61,11 @@ class Children final : public Processes {
 
   void start_reaping();
   void reap();
+  void await(const std::shared_ptr<Spawn>& spawn);
+  void await_all();
+  void check_unawaited();
   void check_late_starts();
+  void end_late_start(pid_t process);
 
   EventLoop& loop_;
   std::optional<Inheritance> inheritance_;
@@ -69,6 +75,13 @@ class Children final : public Processes {
   /// They stay here until they are over, also if their Process is dropped.
   std::list<std::shared_ptr<Spawn>> late_;
   Handle late_check_;
+  /// See ChildSettings::kept_while_starting. The oldest come first.
+  struct Unawaited {
+    std::shared_ptr<Spawn> spawn;
+    Duration since;
+  };
+  std::list<Unawaited> unawaited_;
+  Handle unawaited_check_;
 };
 
 }  // namespace muster

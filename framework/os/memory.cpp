@@ -49,20 +49,6 @@ std::string raised_score(int own) {
   return std::to_string(std::min(std::max(own, 0) + handicap, highest));
 }
 
-/// A child inherits the score. It cannot set its own before exec, when it still shares its parent's memory.
-class RaisedOomScore final : public Interface {
- public:
-  RaisedOomScore() {
-    if (before_) write_setting(own_oom_score, raised_score(*before_));
-  }
-  ~RaisedOomScore() override {
-    if (before_) write_setting(own_oom_score, std::to_string(*before_));
-  }
-
- private:
-  std::optional<int> before_ = number_in<int>(own_oom_score);
-};
-
 }  // namespace
 
 std::uint64_t usable_memory() {
@@ -97,10 +83,32 @@ std::uint64_t proportional_memory(std::span<const pid_t> processes) {
   return sum;
 }
 
-Handle expose_new_children() { return std::make_unique<RaisedOomScore>(); }
+/// A child inherits the score. It cannot set its own before exec, when it still shares its parent's memory.
+class OomExposure::RaisedScore {
+ public:
+  RaisedScore() {
+    if (before) write_setting(own_oom_score, raised_score(*before));
+  }
+  RaisedScore(const RaisedScore&) = delete;
+  RaisedScore& operator=(const RaisedScore&) = delete;
+  ~RaisedScore() {
+    if (before) write_setting(own_oom_score, std::to_string(*before));
+  }
 
-void expose_child(pid_t child) {
-  const auto own = number_in<int>(own_oom_score);
+  const std::optional<int> before = number_in<int>(own_oom_score);
+};
+
+Handle OomExposure::of_new_children() {
+  struct Share final : Interface {
+    std::shared_ptr<RaisedScore> raised;
+  };
+  auto share = std::make_unique<Share>();
+  raised_ = share->raised = raised_.expired() ? std::make_shared<RaisedScore>() : raised_.lock();
+  return share;
+}
+
+void OomExposure::expose(pid_t child) const {
+  const auto own = raised_.expired() ? number_in<int>(own_oom_score) : raised_.lock()->before;
   if (!own) return;
   for (const pid_t process : proc::tree_of(child))
     write_setting(concat("/proc/", process, "/oom_score_adj"), raised_score(*own));

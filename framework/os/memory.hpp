@@ -20,10 +20,18 @@ std::uint64_t resident_memory(std::span<const pid_t> processes);
 /// The same, but a shared page is divided among all who have it. It is slow, and may block.
 std::uint64_t proportional_memory(std::span<const pid_t> processes);
 
-/// Processes that are started while the handle lives are the killer's first choice, before this one. One at a time.
-[[nodiscard]] Handle expose_new_children();
-/// For one that had yet to call exec when that handle was dropped: the kernel has lowered its score with this one's.
-void expose_child(pid_t child);
+/// Makes children the killer's first choice, before this process.
+class OomExposure {
+ public:
+  /// For those that are started while any such handle lives.
+  [[nodiscard]] Handle of_new_children();
+  /// For one that had yet to call exec when the last was dropped: the kernel has lowered its score with this one's.
+  void expose(pid_t child) const;
+
+ private:
+  class RaisedScore;
+  std::weak_ptr<RaisedScore> raised_;
+};
 
 /// The kernel's count of the processes that its killer has ended.
 class OomCounter {

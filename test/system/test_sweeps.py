@@ -194,3 +194,8 @@ def test_the_habits_of_gnu_parallel_get_a_hint(muster):
     assert ":::: -" in muster("batch", "gzip", input="a\n", status=2).stderr
     assert "--log FILE" in muster("batch", "--joblog", "log", "true", ":::", "a", status=2).stderr
     assert "its output is in out/1" in muster("batch", "--results", "out", "false", ":::", "a", status=1).stderr
+
+
+def test_each_job_whose_program_is_missing_says_so(muster):
+    result = muster("batch", "-H", "localhost:8", "{}", ":::", *["no-such-program"] * 50, status=1)
+    assert result.stderr.count("'no-such-program' was not found") == 50

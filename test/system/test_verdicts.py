@@ -106,10 +106,18 @@ def test_the_ranks_are_the_killers_first_choice(muster, hosts):
     job.finish()
 
 
-def test_so_is_a_rank_that_a_file_server_has_held_up(muster, file_server):
+def test_so_are_the_jobs_of_a_batch_whose_starts_overlap(muster):
+    result = muster("batch", "-H", "localhost:8", "cat", ":::", *["/proc/self/oom_score_adj"] * 500)
+    assert result.stdout.split() == [str(max(score_of("self"), 0) + 200)] * 500
+
+
+@pytest.mark.parametrize("on_dvm", [False, True])
+def test_so_is_a_rank_that_a_file_server_has_held_up(muster, file_server, on_dvm):
     shutil.copy(shutil.which("sleep"), file_server.backing)
     file_server.freeze()
-    job = muster.start("run", "-n", 1, file_server.path / "sleep", 1000)
+    if on_dvm:
+        muster("start")
+    job = muster.start("run", *["--dvm", "default"] * on_dvm, "-n", 1, file_server.path / "sleep", 1000)
     wait_until(file_server.waiting, "the rank to wait")
     [rank] = file_server.waiting()
     muster("ps")
@@ -117,6 +125,8 @@ def test_so_is_a_rank_that_a_file_server_has_held_up(muster, file_server):
     wait_until(lambda: score_of(rank) == max(score_of("self"), 0) + 200, "the rank's score")
     muster("kill", 1)
     job.finish(143)
+    if on_dvm:
+        muster("stop")
 
 
 # ---- --mem-per-rank

@@ -5,7 +5,7 @@ namespace {
 
 using namespace muster;
 
-class Fork final : public Odls {
+class Fork final : public DirectOdls {
  public:
   explicit Fork(Context& context) : context_(context) {}
 

@@ -104,6 +104,14 @@ void RankSet::start_some() {
   next_start_ = job_.daemon.loop().after({}, [this] { start_some(); });
 }
 
+/// Nothing here follows the last rank, so the daemon can serve other jobs while that one loads its program.
+bool RankSet::must_await_program() const {
+  const protocol::JobSpec& spec = job_.launch.spec;
+  return next_ < ranks_.size() || !spec.has_company || spec.supervision.stops_for_debugger ||
+         mca::guarded({Odls::framework, odls_.name}, [this] { return odls_.component->extension<DirectOdls>(); }) ==
+             nullptr;
+}
+
 void RankSet::spawn(LocalRank& rank) {
   const protocol::Launch& launch = job_.launch;
   const protocol::Program& program = job_.program_of(rank.rank);
@@ -116,6 +124,9 @@ void RankSet::spawn(LocalRank& rank) {
   // Open MPI 5.0 would die of writing to a lost rank's socket.
   if (launch.spec.fault_tolerant) ChildSetup::amend(command).ignores_sigpipe = true;
   if (launch.spec.supervision.stops_for_debugger) ChildSetup::amend(command).stops_for_debugger = true;
+  const auto exposure =
+      must_await_program() ? nullptr : std::make_shared<Handle>(job_.daemon.machine.expose_new_children());
+  if (exposure) ChildSetup::amend(command).kept_while_starting = exposure;
   handlers_.on_spawning(rank.rank, command);
   warn_of_crowded_threads(command);
 
@@ -127,23 +138,23 @@ void RankSet::spawn(LocalRank& rank) {
   });
   if (!rank.process) throw Error(concat("the odls component ", odls_.name, " gave no process"));
   rank.started = job_.daemon.loop().now();
-  if (!await_late_start(rank)) any_started_ = true;
+  if (!await_late_start(rank, exposure)) any_started_ = true;
   handlers_.on_spawned(rank.rank, rank.process->pid());
   for (const Signal signal : missed_signals_) deliver(rank, signal);
 }
 
 /// Returns whether the rank is late.
-bool RankSet::await_late_start(LocalRank& rank) {
+bool RankSet::await_late_start(LocalRank& rank, const std::shared_ptr<Handle>& exposure) {
   auto* start = rank.process->extension<LateStart>();
   if (start == nullptr) return false;
   late_ = &rank;
-  start->when_over([this, &rank](const std::optional<Error>& failure) {
+  start->when_over([this, &rank, exposure](const std::optional<Error>& failure) {
     late_ = nullptr;
     any_started_ = any_started_ || !failure;
     if (failure) {
       failures_.fail_start(rank.rank, *failure);
       abandon(rank);
-    } else {
+    } else if (!exposure || !std::exchange(*exposure, nullptr)) {
       job_.daemon.machine.expose_child(rank.process->pid());
     }
     for (const Signal signal : missed_signals_) deliver(rank, signal);
@@ -181,6 +192,7 @@ void RankSet::await_stops() {
 }
 
 void RankSet::finish_starting() {
+  if (auto* start = late_ != nullptr ? late_->process->extension<LateStart>() : nullptr) start->catch_up();
   if (state_ != State::starting) return;
   state_ = State::running;
   if (LocalRank* late = std::exchange(late_, nullptr)) abandon(*late);

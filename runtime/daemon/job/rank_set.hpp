@@ -77,8 +77,9 @@ class RankSet {
   void warn_of_crowded_threads(const Command& command);
   void check_directories();
   void start_some();
+  bool must_await_program() const;
   void spawn(LocalRank& rank);
-  bool await_late_start(LocalRank& rank);
+  bool await_late_start(LocalRank& rank, const std::shared_ptr<Handle>& exposure);
   void warn_of_stall_later();
   std::string awaited_path() const;
   void await_stops();

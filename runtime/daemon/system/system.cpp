@@ -78,8 +78,8 @@ class RealMachine final : public Machine {
   stacks::Sampler& sampler() override { return *sampler_; }
 
   std::uint64_t usable_memory() const override { return muster::usable_memory(); }
-  Handle expose_new_children() override { return muster::expose_new_children(); }
-  void expose_child(pid_t child) override { muster::expose_child(child); }
+  Handle expose_new_children() override { return exposure_.of_new_children(); }
+  void expose_child(pid_t child) override { exposure_.expose(child); }
   std::string place_of_core(const CrashedProcess& process) const override { return muster::place_of_core(process); }
   Usage usage_of_tree(pid_t process) const override { return proc::usage_of_tree(process); }
   std::string executable_of(pid_t process) const override { return proc::executable_of(process); }
@@ -90,6 +90,7 @@ class RealMachine final : public Machine {
   std::unique_ptr<Hardware> hardware_;
   std::unique_ptr<stacks::Sampler> sampler_;
   LocalConfinements confinements_{loop_, children_};
+  OomExposure exposure_;
   Scratch scratch_;
   std::uint64_t descriptor_limit_;
 };
