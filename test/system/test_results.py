@@ -284,3 +284,10 @@ def test_a_reader_that_crawls_after_the_time_limit_loses_nothing(muster, step):
         taken += job.stdout.read(step)
     assert (taken + job.stdout.readall()).split() == [b"%d" % number for number in range(1, 40001)]
     job.finish(124)
+
+
+def test_a_pattern_that_names_a_stream_adds_to_its_file(muster):
+    Path("all").write_text("earlier\n")
+    with open("all", "a") as file:
+        muster.run("-n", 1, "--outfile-pattern", "/dev/stdout", "echo", "later", stdout=file)
+    assert results_in(".") == {"all": "earlier\nlater\n"}

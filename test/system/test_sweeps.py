@@ -51,6 +51,8 @@ def test_a_value_stays_one_word_of_text(muster, command):
                                           ("echo ::: a :::+ b", "lacks"), ("echo {%} ::: a", "lacks"),
                                           ("echo :::: absent", "absent"),
                                           ("--shell true && ::: whoami", "put {} where"),
+                                          ("--shell true; A=$(echo a b) B='c d' ::: whoami", "put {} where"),
+                                          ("--shell > out 2>&1 ::: whoami", "put {} where"),
                                           ("--shell echo # note ::: a", "put {} where"),
                                           ("--shell cat <<END {} ::: a", "cannot be quoted")])
 def test_a_bad_template_is_refused(muster, words, cause):

@@ -58,6 +58,24 @@ std::string open_constructs(std::string_view script) {
   return open;
 }
 
+/// The words of the last simple command, as they were typed.
+std::vector<std::string_view> last_command_of(std::string_view script) {
+  std::vector<std::string_view> words;
+  std::size_t end = script.size();
+  for (std::size_t at = end; at-- > 0;) {
+    const bool is_blank = script[at] == ' ' || script[at] == '\t';
+    const bool ends_command =
+        std::string_view(";&|\n").find(script[at]) != std::string_view::npos && !script.substr(0, at).ends_with('>');
+    if ((!is_blank && !ends_command) || is_escaped(script, at) || !open_constructs(script.substr(0, at)).empty())
+      continue;
+    if (end > at + 1) words.insert(words.begin(), script.substr(at + 1, end - at - 1));
+    if (ends_command) return words;
+    end = at;
+  }
+  if (end > 0) words.insert(words.begin(), script.substr(0, end));
+  return words;
+}
+
 }  // namespace
 
 bool is_shell_operator(std::string_view word) {
@@ -76,9 +94,16 @@ std::string bare_shell_operator(std::string_view line) {
 }
 
 bool takes_argument(std::string_view script) {
-  const auto last = script.find_last_not_of(" \t");
-  return last != std::string_view::npos && std::string_view(";&|\n").find(script[last]) == std::string_view::npos &&
-         open_constructs(script).empty();
+  if (!open_constructs(script).empty()) return false;
+  bool is_file = false;
+  for (const std::string_view word : last_command_of(script)) {
+    const std::string_view start = word.substr(0, word.find_first_of("=<>"));
+    const bool is_prefix = word == "!" || (start != word && start.find_first_of("/\"'$") == std::string_view::npos &&
+                                           (word[start.size()] == '=' || start.size() <= 1));
+    if (!is_file && !is_prefix) return true;
+    is_file = word.ends_with('<') || word.ends_with('>');
+  }
+  return is_file;
 }
 
 void append_reference(std::string& script, const std::string& variable) {

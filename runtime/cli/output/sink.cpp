@@ -159,7 +159,8 @@ std::optional<Error> Sink::perform(const Piece& piece) {
 int Sink::file(const Destination& to) {
   if (auto known = open_.find(to.path); known != open_.end()) return known->second.get();
   if (open_.size() == most_open_files) close_files();
-  const bool is_new = to.folder.empty() && made_.insert(to.path).second;
+  const bool names_stream = to.path.starts_with("/dev/std") || to.path.starts_with("/dev/fd/");
+  const bool is_new = to.folder.empty() && !names_stream && made_.insert(to.path).second;
   if (is_new) put_aside(to.path);
   // Another run may have made the folder since it was claimed.
   const auto claim = claimed_.find(to.folder);
