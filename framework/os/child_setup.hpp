@@ -8,6 +8,13 @@
 
 namespace muster {
 
+/// Something that a child is to inherit, and that must last until its program runs.
+struct StartHold {
+  Handle handle;
+  /// The start was slow, so the handle was dropped before that.
+  bool was_cut_short = false;
+};
+
 struct ChildSettings {
   struct Limit {
     int resource;
@@ -34,9 +41,8 @@ struct ChildSettings {
   std::vector<Action> actions;
   /// For each action.
   Duration patience{};
-  /// With it the parent goes on at once, and the start counts as late until it is found over. The handle is dropped
-  /// then, or when the start turns out to be slow.
-  std::shared_ptr<Handle> kept_while_starting;
+  /// With it the parent goes on at once, and the start counts as late until it is found over.
+  std::shared_ptr<StartHold> hold;
   /// Stays false if an odls component has started the process in some other way. Amended copies share it.
   std::shared_ptr<bool> was_followed = std::make_shared<bool>();
 };

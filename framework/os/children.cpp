@@ -24,9 +24,15 @@ constexpr Duration late_start_check = std::chrono::milliseconds(10);
 constexpr Duration unawaited_check = std::chrono::milliseconds(1);
 
 /// Null for a start that is to be waited for.
-Handle* kept_for(const Command& command) {
+StartHold* hold_of(const Command& command) {
   const auto* setup = command.additions ? command.additions->extension<ChildSetup>() : nullptr;
-  return setup != nullptr ? setup->kept_while_starting.get() : nullptr;
+  return setup != nullptr ? setup->hold.get() : nullptr;
+}
+
+void end_hold(const Spawn& spawn) {
+  StartHold& hold = *hold_of(spawn.command());
+  if (hold.handle && !spawn.is_over()) hold.was_cut_short = true;
+  hold.handle.reset();
 }
 
 Duration cpu_time_of(pid_t process) {
@@ -162,8 +168,7 @@ class Children::Sweep final : public Interface {
 std::unique_ptr<Process> Children::spawn(const Command& command, ExitHandler on_exit) {
   start_reaping();
   if (!inheritance_) inheritance_ = Inheritance::of_this_process();
-  const bool is_awaited = kept_for(command) == nullptr;
-  // What is kept for the others is not meant for this one.
+  const bool is_awaited = hold_of(command) == nullptr;
   if (is_awaited) await_all();
   const auto spawn = std::make_shared<Spawn>(command, *inheritance_);
   if (is_awaited) {
@@ -189,11 +194,10 @@ void Children::await(const std::shared_ptr<Spawn>& spawn) {
   if (late_.size() == 1) late_check_ = loop_.after(late_start_check, [this] { check_late_starts(); });
 }
 
-/// It calls no handler: the next check does that.
 void Children::await_all() {
   for (const auto& [spawn, since] : unawaited_) {
     await(spawn);
-    kept_for(spawn->command())->reset();
+    end_hold(*spawn);
   }
 }
 
@@ -204,8 +208,8 @@ void Children::check_unawaited() {
     if (!spawn->is_over() && loop_.now() - since < patience_for_start) break;
     unawaited_.pop_front();
     await(spawn);
+    end_hold(*spawn);
     if (spawn->is_over()) end_late_start(spawn->pid());
-    kept_for(spawn->command())->reset();
   }
   if (!unawaited_.empty()) unawaited_check_ = loop_.after(unawaited_check, [this] { check_unawaited(); });
 }

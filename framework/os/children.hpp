@@ -43,6 +43,9 @@ class Children final : public Processes {
   std::unique_ptr<Process> spawn(const Command& command, ExitHandler on_exit) override;
   std::unique_ptr<Process> adopt(pid_t child, ExitHandler on_exit) override;
 
+  /// Ends the holds of the starts that are under way, which are not meant for the next process. It calls no handler.
+  void await_all();
+
   /// The path for which a child that is no rank, such as a launch agent, has yet to start; or nothing.
   std::string awaited_by_agent() const;
 
@@ -62,7 +65,6 @@ class Children final : public Processes {
   void start_reaping();
   void reap();
   void await(const std::shared_ptr<Spawn>& spawn);
-  void await_all();
   void check_unawaited();
   void check_late_starts();
   void end_late_start(pid_t process);
@@ -75,7 +77,7 @@ class Children final : public Processes {
   /// They stay here until they are over, also if their Process is dropped.
   std::list<std::shared_ptr<Spawn>> late_;
   Handle late_check_;
-  /// See ChildSettings::kept_while_starting. The oldest come first.
+  /// See ChildSettings::hold. The oldest come first.
   struct Unawaited {
     std::shared_ptr<Spawn> spawn;
     Duration since;

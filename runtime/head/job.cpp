@@ -318,7 +318,8 @@ void Job::rank_failed(const IdSet& daemons, const protocol::Failure& failure) {
   if (state_ != State::running && state_ != State::examining) return;
   run_->was_refused = failure.is_refusal && !submission_->failure() && !is_spawned();
   if (failure.survivable) return survive(IdSet::of(*failure.survivable), failure);
-  // A spawned job whose parent still waits for it fails alone.
+  // A spawned job whose parent still waits for it fails alone, unless its rank has run and only overtaken that news.
+  if (failure.evidence) answer_parent(id_);
   if (!parentage_ || !parentage_->reply) submission_->note_evidence(failure.evidence);
   if (failure.is_lasting) return fail(failure.why);
   fail_attempt(failure.why, daemons);

@@ -8,7 +8,7 @@ from subprocess import PIPE
 import pytest
 
 from batches import records, write_jobs
-from harness import messages, only_message, run, until_exists
+from harness import DEADLINE, messages, only_message, run, until_exists
 from standing import Dvm
 from testhosts import wait_until
 
@@ -169,6 +169,18 @@ def test_a_slow_reader_of_logs_gets_it_all_though_the_dvm_stops(muster, options)
     dvm("stop")
     assert first + pager.stdout.read() == Path(f"muster-a-{job}.out").read_bytes()
     pager.finish(None if options else 0)
+
+
+def test_logs_can_be_interrupted_and_tells_of_a_failed_write_once(dvm):
+    job = one(dvm, "seq 300000")
+    dvm("wait", job)
+    pager = dvm.start("logs", job, stdout=PIPE)
+    pager.stdout.readline()
+    pager.terminate()
+    assert pager.wait(DEADLINE) == -signal.SIGTERM
+    pager.stdout.close()
+    with open("/dev/full", "w") as full:
+        assert "No space" in only_message(dvm("logs", "--follow", job, stdout=full, status=125))
 
 
 def test_a_detached_batch_whose_log_fails_says_so(dvm):

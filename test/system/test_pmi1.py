@@ -67,3 +67,10 @@ def test_a_version_that_is_not_served_is_named(muster):
 def test_garbage_ends_the_job_with_its_cause(muster, script, cause):
     result = muster.run("-n", 1, "bash", "-c", f"{script} >&$PMI_FD; exec sleep 600", status=125)
     assert "rank 0 broke the PMI-1 protocol" in result.stderr and cause in result.stderr
+
+
+def test_a_spawned_job_that_fails_at_once_fails_its_parent_every_time(dvm):
+    request = "mcmd=spawn nprocs=1 execname=false totspawns=1 spawnssofar=1 argcnt=0 preput_num=0 info_num=0 endcmd"
+    parent = client(f"printf '%s\\n' {request} >&$PMI_FD; read -r reply <&$PMI_FD")
+    for _ in range(40):
+        dvm("run", "-n", 1, *parent, status=1)

@@ -267,6 +267,14 @@ def test_an_unnamed_dvm_belongs_to_its_allocation(sbatch):
     assert first.finish() == ["alive", "up"]
 
 
+def test_a_dvm_grows_and_drains_within_its_allocation(scheduler, muster, program):
+    hello = f"{muster.path} run --dvm default {program('mpi_hello', 'mpich')}"
+    steps = ["start -H n1,n2", "grow -H n3", "drain -H n2", "grow -H n2"]
+    code = "".join(f"{muster.path} {step}; {hello}; " for step in steps) + f"{muster.path} stop"
+    sizes = harness.run("salloc", "--quiet", "-N3", "sh", "-ec", code).stdout.split()[1::2]
+    assert sizes == ["2", "3", "2", "3"]
+
+
 def test_a_dvm_ends_with_its_allocation(scheduler, muster, baseline):
     harness.run("salloc", "--quiet", "-N2", muster.path, "start")
     testhosts.wait_until(lambda: not baseline.new_processes(), "the DVM's end")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from batches import write_jobs
 from harness import only_message, script, until_exists
 from testhosts import wait_until
 
@@ -109,6 +110,15 @@ def test_the_ranks_are_the_killers_first_choice(muster, hosts):
 def test_so_are_the_jobs_of_a_batch_whose_starts_overlap(muster):
     result = muster("batch", "-H", "localhost:8", "cat", ":::", *["/proc/self/oom_score_adj"] * 500)
     assert result.stdout.split() == [str(max(score_of("self"), 0) + 200)] * 500
+
+
+def test_a_score_that_a_job_sets_stays_and_its_epilog_has_the_daemons(muster):
+    setter = "--shell echo 900 >/proc/$$/oom_score_adj; sleep 0.03; cat /proc/$$/oom_score_adj"
+    epilog = script("epilog", "cat /proc/self/oom_score_adj >>scores")
+    jobs = write_jobs(*[setter, "-n 2 true"] * 50)
+    assert muster("batch", "-H", "localhost:8", jobs).stdout.split() == ["900"] * 50
+    muster("batch", "-H", "localhost:8", "--mca", "jobhook_script_epilog", epilog, "true", ":::", *range(50))
+    assert Path("scores").read_text().split() == [str(score_of("self"))] * 50
 
 
 @pytest.mark.parametrize("on_dvm", [False, True])

@@ -51,9 +51,10 @@ class Follower {
     session_.send(FindOutput{job});
   }
 
-  /// Returns the status, and the file at the place up to which it has been printed.
+  /// Returns the status, and unless that is the end, the file at the place up to which it has been printed.
   std::pair<int, std::optional<GrowingFile>> run() && {
     const int status = session_.run({.on_event = [this](const Event& event) { take(event); }});
+    if (status > status::signalled || session_.presenter().status() != 0) file_.reset();
     return {status, std::move(file_)};
   }
 
@@ -95,7 +96,11 @@ class Follower {
 int show_output(daemon::System& system, const CommandLine& line) {
   const JobId job = parse_id(line.operands.front(), "job");
   auto [status, file] = Follower(system, line, job).run();
-  if (!file || status > status::signalled) return status;
+  if (!file) return status;
+  // The session has left them blocked.
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
   for (Bytes block = file->next_block(); !block.empty(); block = file->next_block()) {
     const int number = write_fully(STDOUT_FILENO, block);
     if (number == EPIPE) return status::signalled + SIGPIPE;

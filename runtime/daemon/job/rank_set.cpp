@@ -124,9 +124,11 @@ void RankSet::spawn(LocalRank& rank) {
   // Open MPI 5.0 would die of writing to a lost rank's socket.
   if (launch.spec.fault_tolerant) ChildSetup::amend(command).ignores_sigpipe = true;
   if (launch.spec.supervision.stops_for_debugger) ChildSetup::amend(command).stops_for_debugger = true;
-  const auto exposure =
-      must_await_program() ? nullptr : std::make_shared<Handle>(job_.daemon.machine.expose_new_children());
-  if (exposure) ChildSetup::amend(command).kept_while_starting = exposure;
+  std::shared_ptr<StartHold> hold;
+  if (!must_await_program()) {
+    hold = std::make_shared<StartHold>(StartHold{job_.daemon.machine.expose_new_children()});
+    ChildSetup::amend(command).hold = hold;
+  }
   handlers_.on_spawning(rank.rank, command);
   warn_of_crowded_threads(command);
 
@@ -138,23 +140,23 @@ void RankSet::spawn(LocalRank& rank) {
   });
   if (!rank.process) throw Error(concat("the odls component ", odls_.name, " gave no process"));
   rank.started = job_.daemon.loop().now();
-  if (!await_late_start(rank, exposure)) any_started_ = true;
+  if (!await_late_start(rank, hold)) any_started_ = true;
   handlers_.on_spawned(rank.rank, rank.process->pid());
   for (const Signal signal : missed_signals_) deliver(rank, signal);
 }
 
 /// Returns whether the rank is late.
-bool RankSet::await_late_start(LocalRank& rank, const std::shared_ptr<Handle>& exposure) {
+bool RankSet::await_late_start(LocalRank& rank, const std::shared_ptr<const StartHold>& hold) {
   auto* start = rank.process->extension<LateStart>();
   if (start == nullptr) return false;
   late_ = &rank;
-  start->when_over([this, &rank, exposure](const std::optional<Error>& failure) {
+  start->when_over([this, &rank, hold](const std::optional<Error>& failure) {
     late_ = nullptr;
     any_started_ = any_started_ || !failure;
     if (failure) {
       failures_.fail_start(rank.rank, *failure);
       abandon(rank);
-    } else if (!exposure || !std::exchange(*exposure, nullptr)) {
+    } else if (!hold || hold->was_cut_short) {
       job_.daemon.machine.expose_child(rank.process->pid());
     }
     for (const Signal signal : missed_signals_) deliver(rank, signal);

@@ -3,6 +3,7 @@
 
 #include <muster/odls.hpp>
 
+#include "framework/os/child_setup.hpp"
 #include "runtime/daemon/job/failure_log.hpp"
 
 namespace muster::daemon {
@@ -79,7 +80,7 @@ class RankSet {
   void start_some();
   bool must_await_program() const;
   void spawn(LocalRank& rank);
-  bool await_late_start(LocalRank& rank, const std::shared_ptr<Handle>& exposure);
+  bool await_late_start(LocalRank& rank, const std::shared_ptr<const StartHold>& hold);
   void warn_of_stall_later();
   std::string awaited_path() const;
   void await_stops();
