@@ -43,6 +43,7 @@ muster_SOURCES = \
   %D%/info/json.cpp \
   %D%/info/parsable.cpp \
   %D%/info/text.cpp \
+  %D%/options/combinations.cpp %D%/options/combinations.hpp \
   %D%/options/command_line.cpp %D%/options/command_line.hpp \
   %D%/options/compatible_options.cpp \
   %D%/options/completion.cpp \

@@ -1,5 +1,7 @@
 #include "runtime/head/host_desk.hpp"
 
+#include <ranges>
+
 #include "framework/mca/guard.hpp"
 #include "runtime/head/losses.hpp"
 #include "runtime/head/surveys.hpp"
@@ -89,7 +91,7 @@ void HostDesk::serve(const Client& client, const client::Check& request) {
 HostFinder HostDesk::finder_among(const IdSet& daemons) const {
   HostFinder finder(ThisHost(dvm_.registry.services()));
   const std::vector<DaemonId> ids(daemons.begin(), daemons.end());
-  for (auto id = ids.rbegin(); id != ids.rend(); ++id) finder.add(hosts_.nodes()[*id].host, *id);
+  for (const DaemonId id : std::views::reverse(ids)) finder.add(hosts_.nodes()[id].host, id);
   return finder;
 }
 

@@ -34,8 +34,8 @@ def test_ranks_are_named_where_a_host_has_several(dvm):
 
 
 def test_an_interrupted_job_shows_what_it_had_written(muster):
-    job = muster.start("run", "--fold-output", "--merge-stderr-to-stdout", "--output-filename", "out", "-n", 2, "sh", "-c",
-                       "echo begun; exec sleep 600")
+    job = muster.start("run", "--fold-output", "--merge-stderr-to-stdout", "--output-filename", "out", "-n", 2,
+                       "sh", "-c", "echo begun; exec sleep 600")
     wait_until(lambda: len(list(Path().glob("out/*/*/stdout"))) == 2, "both to write")
     job.send_signal(signal.SIGINT)
     assert job.finish(130).stdout.endswith(f" (2)\n{RULE}\nbegun\n")
@@ -76,7 +76,8 @@ def test_long_output_goes_to_a_file_and_fails_if_that_is_full(muster, command, s
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    job = muster.start(*command, "-n", 1, "sh", "-c", f"seq 1000000 >&{stream}", *[":::", "x"] * (command[0] == "batch"),
+    values = [":::", "x"] if "batch" in command else []
+    job = muster.start(*command, "-n", 1, "sh", "-c", f"seq 1000000 >&{stream}", *values,
                        preexec_fn=limit, stdout=PIPE, stderr=STDOUT)
     output = job.stdout.read()
     job.finish(125)

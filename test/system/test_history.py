@@ -107,7 +107,8 @@ def test_a_detached_batch_reads_its_list_and_is_checked_before_the_command_retur
 
 
 def test_a_batch_that_is_killed_stops_and_can_be_resumed_at_once(dvm):
-    sweep = ["--retries", 3, "--log", "log", "--resume", "--shell", f"echo {{}}; {until_exists('go')}", ":::", *range(50)]
+    sweep = ["--retries", 3, "--log", "log", "--resume",
+             "--shell", f"echo {{}}; {until_exists('go')}", ":::", *range(50)]
     batch = detach_batch(dvm, *sweep)
     wait_until(lambda: len(dvm("logs", batch).stdout.split()) == 4, "four jobs to run")
     assert "is a batch" in only_message(dvm("signal", batch, "USR1", status=2))
@@ -131,7 +132,8 @@ def test_a_batch_ends_whatever_has_become_of_its_client(dvm, number):
 
 
 def test_a_batch_with_daemons_of_its_own_shows_its_progress_too(muster):
-    client = muster.start("batch", "-H", "localhost:1", write_jobs("--bind-to none true", "--shell echo ready; exec sleep 600"))
+    jobs = write_jobs("--bind-to none true", "--shell echo ready; exec sleep 600")
+    client = muster.start("batch", "-H", "localhost:1", jobs)
     client.wait_for("ready")
     wait_until(lambda: "(1 of 2 done)" in muster("ps", "--run", client.pid).stdout, "the progress")
     muster("kill", "--run", client.pid, 1)

@@ -54,8 +54,8 @@ def test_too_few_hosts_are_a_failure(muster, hosts, command):
 def test_a_batch_runs_the_jobs_of_a_lost_host_again_without_spending_a_retry(muster, hosts):
     # The job fails once by itself, after it has lost its host.
     code = "[ $(hostname) = n1 ] && { echo daemon $PPID; exec sleep 600; }; [ -e failed ] || { touch failed; false; }"
-    batch = muster.start("batch", "--min-hosts", 1, "--retries", 1, "--log", "log", "-H", f"nowhere,{hosts(2, slots=1)}",
-                         "--shell", ": {}; " + code, ":::", "only")
+    batch = muster.start("batch", "--min-hosts", 1, "--retries", 1, "--log", "log",
+                         "-H", f"nowhere,{hosts(2, slots=1)}", "--shell", ": {}; " + code, ":::", "only")
     os.kill(int(batch.wait_for("\n").split()[1]), signal.SIGKILL)
     missing, lost, failed = messages(batch.finish())
     assert "going on without host nowhere" in missing
@@ -156,7 +156,8 @@ def test_jobs_that_a_drain_has_left_too_few_hosts_say_so(dvm):
 def test_a_batch_takes_min_hosts_from_its_dvm_and_tries_no_job_again_that_no_longer_fits(muster, hosts):
     dvm = Dvm(muster, "a")
     dvm("start", "--min-hosts", 1, "-H", hosts(2, slots=1))
-    batch = dvm.start("batch", "--retries", 3, "--log", "log", "-n", 2, "--shell", "echo {}; exec sleep 600", ":::", "x")
+    batch = dvm.start("batch", "--retries", 3, "--log", "log", "-n", 2,
+                      "--shell", "echo {}; exec sleep 600", ":::", "x")
     batch.wait_for("x", count=2)
     os.kill(dvm.hosts()["n2"]["pid"], signal.SIGKILL)
     assert "spends no retry" in batch.finish(1).stderr

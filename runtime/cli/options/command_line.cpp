@@ -6,6 +6,7 @@
 #include "framework/toolbox/text_file.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/batch/template.hpp"
+#include "runtime/cli/options/combinations.hpp"
 #include "runtime/cli/options/component_options.hpp"
 #include "runtime/cli/options/hints.hpp"
 
@@ -214,45 +215,6 @@ void inherit_dvm(CommandLine& line) {
   if (!line.dvm.empty() || line.run != 0 || !line.topology.empty() || find_option("dvm", in(line.verb)) == nullptr)
     return;
   line.dvm = current_environment().get(dvm_variable).value_or("");
-}
-
-void check_combination(const CommandLine& line) {
-  const auto refuse_if = [&](bool holds, const char* cause) {
-    if (holds) throw usage_error(cause, help_hint(line.verb));
-  };
-  const Meeting& meeting = line.meeting;
-  refuse_if(!line.after.empty() && !line.uses_dvm(), "--after needs --dvm or --detach");
-  refuse_if(!line.after.empty() && line.dry_run, "--after does not go with --dry-run");
-  refuse_if((line.verb == Verb::grow || line.verb == Verb::drain) && !line.programs.front().names_hosts(),
-            "no host was named; give -H HOST,... or --hostfile FILE");
-  refuse_if(!line.topology.empty() && (!line.dry_run || !line.dvm.empty()), "--topology needs --dry-run, and no --dvm");
-  refuse_if(line.detach && (line.dry_run || line.json || line.events == "-"),
-            "--detach does not go with --dry-run, --json or --events -");
-  refuse_if(line.json && !line.dry_run && !line.events.empty(), "--json does not go with --events");
-  refuse_if(line.json && line.info.parsable, "--json and --parsable exclude each other");
-  refuse_if(line.run != 0 && !line.dvm.empty(), "--run and --dvm exclude each other");
-  const protocol::StreamOptions& streams = line.job.streams;
-  refuse_if(streams.interactive && streams.input != protocol::StreamOptions::Input::one_rank,
-            "--interactive needs --stdin to name one rank");
-  refuse_if(streams.interactive && (line.detach || line.style.only_to_files),
-            "--interactive does not go with --detach, or with output that goes only to files");
-  refuse_if(!line.batch.name.empty() || !line.batch.after.empty() || (line.verb == Verb::run && line.batch.uses_shell),
-            "--name, --after and --shell are for the lines of a batch, and not of an app file");
-  const OutputStyle& style = line.style;
-  const bool marks_lines = style.tag != OutputStyle::Tag::none || style.timestamps || !style.prefix.empty();
-  refuse_if(style.holding == OutputStyle::Holding::folded &&
-                (marks_lines || streams.interactive || (line.json && !line.dry_run) || line.events == "-"),
-            "--fold-output does not go with --interactive or --json, or with an option that marks each line");
-  refuse_if(line.batch.resume && line.batch.log.empty(), "--resume needs --log FILE");
-  refuse_if(line.verb == Verb::batch && line.uses_dvm() && line.programs.front().names_hosts(),
-            "a batch on a DVM, by --dvm, --detach or MUSTER_DVM, uses that DVM's hosts; name hosts on the lines that "
-            "need them");
-  const bool is_joining =
-      line.verb == Verb::join || meeting.workers > 0 || !meeting.group.empty() || meeting.port != Meeting::default_port;
-  refuse_if(is_joining && meeting.key_file.empty(), "joining needs --key-file FILE");
-  refuse_if(line.verb == Verb::join && meeting.head.empty() == meeting.group.empty(),
-            "`muster join` needs either --head or --multicast");
-  refuse_if(!meeting.interface.empty() && meeting.group.empty(), "--interface needs --multicast");
 }
 
 CommandLine start_of_line(const CommandLine& batch) {
