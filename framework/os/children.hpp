@@ -43,7 +43,7 @@ class Children final : public Processes {
   std::unique_ptr<Process> spawn(const Command& command, ExitHandler on_exit) override;
   std::unique_ptr<Process> adopt(pid_t child, ExitHandler on_exit) override;
 
-  /// Ends the holds of the starts that are under way, which are not meant for the next process. It calls no handler.
+  /// Waits for the starts that have a StartHold, so that the next process does not inherit it. It calls no handler.
   void await_all();
 
   /// The path for which a child that is no rank, such as a launch agent, has yet to start; or nothing.
@@ -61,6 +61,10 @@ class Children final : public Processes {
  private:
   class Child;
   class Sweep;
+  struct Unawaited {
+    std::shared_ptr<Spawn> spawn;
+    Duration since;
+  };
 
   void start_reaping();
   void reap();
@@ -77,11 +81,7 @@ class Children final : public Processes {
   /// They stay here until they are over, also if their Process is dropped.
   std::list<std::shared_ptr<Spawn>> late_;
   Handle late_check_;
-  /// See ChildSettings::hold. The oldest come first.
-  struct Unawaited {
-    std::shared_ptr<Spawn> spawn;
-    Duration since;
-  };
+  /// The starts that have a StartHold, the oldest first.
   std::list<Unawaited> unawaited_;
   Handle unawaited_check_;
 };
