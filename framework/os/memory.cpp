@@ -110,8 +110,11 @@ Handle OomExposure::of_new_children() {
 void OomExposure::expose(pid_t child) const {
   const auto own = raised_.expired() ? number_in<int>(own_oom_score) : raised_.lock()->before;
   if (!own) return;
-  for (const pid_t process : proc::tree_of(child))
-    write_setting(concat("/proc/", process, "/oom_score_adj"), raised_score(*own));
+  for (const pid_t process : proc::tree_of(child)) {
+    // One with another score has chosen it.
+    const std::string file = concat("/proc/", process, "/oom_score_adj");
+    if (number_in<int>(file) == own) write_setting(file, raised_score(*own));
+  }
 }
 
 OomCounter::OomCounter() {

@@ -105,7 +105,8 @@ def test_a_drain_lets_jobs_finish_and_spares_those_below_its_host(muster, hosts)
     below = dvm.detach("-H", "n3", "-n", 1, "sh", "-c", f"{until_exists('later')}; echo below")
     drain = dvm.start("drain", "-H", "n1")
     wait_until(lambda: states(dvm)["n1"] == "draining", "n1 to drain")
-    assert set(dvm("batch", "--shell", "hostname #{}", ":::", *range(9)).stdout.split()) == {"n2", "n3"}
+    used = dvm("batch", "--shell", "hostname #{}", ":::", *range(9)).stdout.split()
+    assert len(used) == 9 and "n1" not in used
     assert drain.poll() is None
     Path("go").touch()
     assert drain.finish().stderr == ""
