@@ -80,6 +80,16 @@ constexpr int taking_turns = __has_feature(thread_sanitizer) ? CLONE_VFORK : 0;
 constexpr int taking_turns = 0;
 #endif
 
+// So does AddressSanitizer with its stack frames. There it is enough that the parent goes on only while the child
+// sleeps.
+#if defined(__SANITIZE_ADDRESS__)
+constexpr bool shares_frames = true;
+#elif defined(__has_feature)
+constexpr bool shares_frames = __has_feature(address_sanitizer);
+#else
+constexpr bool shares_frames = false;
+#endif
+
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);
@@ -335,6 +345,7 @@ void Spawn::start_shared() {
   pid_ = __clone(child_body, plan_->stack.get() + Plan::stack_size,
                  CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD | taking_turns, plan_.get(), nullptr, nullptr,
                  &plan_->is_shared);
+  if (shares_frames && pid_ > 0) await(std::chrono::milliseconds(10));
 }
 
 void Spawn::start_forked() {
