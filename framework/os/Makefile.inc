@@ -15,6 +15,7 @@ libframework_la_SOURCES += \
   %D%/ports.cpp %D%/ports.hpp \
   %D%/proc.cpp %D%/proc.hpp \
   %D%/raw_syscall.hpp \
+  %D%/sanitizers.hpp \
   %D%/signal_names.hpp \
   %D%/spawn.cpp %D%/spawn.hpp \
   %D%/spool.cpp %D%/spool.hpp \

@@ -23,6 +23,7 @@
 #include "framework/os/lineage.hpp"
 #include "framework/os/proc.hpp"
 #include "framework/os/raw_syscall.hpp"
+#include "framework/os/sanitizers.hpp"
 #include "framework/os/system_errors.hpp"
 #include "framework/toolbox/words.hpp"
 
@@ -54,6 +55,7 @@ struct Spawn::Plan {
   pid_t parent = getpid();
   static constexpr std::size_t stack_size = std::size_t{64} << 10;
   std::unique_ptr<char[]> stack = std::make_unique_for_overwrite<char[]>(stack_size);
+  [[no_unique_address]] sanitizers::RealFrames real_frames;
 
   /// The kernel clears it when the child has let go of this memory.
   std::atomic<pid_t> is_shared = 1;
@@ -70,25 +72,6 @@ namespace {
 
 using Plan = Spawn::Plan;
 using Step = Plan::Step;
-
-// ThreadSanitizer keeps its state in thread-local storage, which the child shares. So there the two must take turns.
-#if defined(__SANITIZE_THREAD__)
-constexpr int taking_turns = CLONE_VFORK;
-#elif defined(__has_feature)
-constexpr int taking_turns = __has_feature(thread_sanitizer) ? CLONE_VFORK : 0;
-#else
-constexpr int taking_turns = 0;
-#endif
-
-// So does AddressSanitizer with its stack frames. There it is enough that the parent goes on only while the child
-// sleeps.
-#if defined(__SANITIZE_ADDRESS__)
-constexpr bool shares_frames = true;
-#elif defined(__has_feature)
-constexpr bool shares_frames = __has_feature(address_sanitizer);
-#else
-constexpr bool shares_frames = false;
-#endif
 
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
@@ -343,9 +326,8 @@ Spawn::Spawn(const Command& command, const Inheritance& inheritance) : plan_(mak
 
 void Spawn::start_shared() {
   pid_ = __clone(child_body, plan_->stack.get() + Plan::stack_size,
-                 CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD | taking_turns, plan_.get(), nullptr, nullptr,
+                 CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD | sanitizers::clone_flags, plan_.get(), nullptr, nullptr,
                  &plan_->is_shared);
-  if (shares_frames && pid_ > 0) await(std::chrono::milliseconds(10));
 }
 
 void Spawn::start_forked() {
