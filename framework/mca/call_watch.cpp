@@ -35,7 +35,7 @@ bool CallWatch::look() {
 }
 
 Error held_up_by(const Error& stall, const Error& why) {
-  return Error(concat(why.cause(), "; ", stall.what()), stall.remedy(), why.status()).at(why.place());
+  return why.reworded(concat(why.cause(), "; ", stall.what()), stall.remedy());
 }
 
 std::optional<Error> blame_among(const std::string& words) {

@@ -175,7 +175,7 @@ void Selector::open(Candidate& candidate) {
     if (auto refusal = candidate.component->unavailable()) give_up(StandingState::declined, std::move(*refusal));
   } catch (const std::exception& thrown) {
     const auto* error = dynamic_cast<const Error*>(&thrown);
-    if (error != nullptr && error->status() == status::usage) {
+    if (error != nullptr && error->kind() == Error::Kind::usage) {
       candidate.component.reset();
       throw;
     }

@@ -163,7 +163,12 @@ class Writer {
     result.ok() ? put(result.value()) : put(result.error());
   }
 
-  void put(const Error& error) { write(error.cause(), error.remedy(), error.status(), error.place()); }
+  /// A kind that the status does not suggest lies above the status's 32 bits, so other errors have the bytes of 0.1.
+  void put(const Error& error) {
+    const bool is_suggested = error.kind() == Error({}, {}, error.status()).kind();
+    const std::int64_t kind = is_suggested ? 0 : static_cast<std::int64_t>(error.kind()) + 1;
+    write(error.cause(), error.remedy(), (kind << 32) + error.status(), error.place());
+  }
 
   void put(const IdSet& set) {
     put_number(set.ranges().size());
@@ -310,8 +315,12 @@ class Reader {
   Error get(std::type_identity<Error> /*kind*/) {
     auto cause = read<std::string>();
     auto remedy = read<std::string>();
-    const Error error(std::move(cause), std::move(remedy), read<int>());
-    return error.at(read<std::string>());
+    const auto kind_and_status = read<std::int64_t>();
+    const auto exit_status = static_cast<int>(kind_and_status);
+    const std::int64_t kind = (kind_and_status >> 32) + (exit_status < 0 ? 1 : 0);
+    require(kind >= 0 && kind <= std::numeric_limits<signed char>::max(), "an error has no such kind");
+    const Error error = Error(std::move(cause), std::move(remedy), exit_status).at(read<std::string>());
+    return kind == 0 ? error : error.of_kind(static_cast<Error::Kind>(kind - 1));
   }
 
   IdSet get(std::type_identity<IdSet> /*kind*/) {

@@ -26,6 +26,17 @@ inline constexpr int signalled = 128;  ///< plus the signal's number
 /// lower case and without a full stop.
 class Error : public std::exception {
  public:
+  /// What code may decide by. A status cannot serve, since a rank may exit with any. Since 0.2; more kinds may come.
+  enum class Kind : char {
+    other,
+    usage,           ///< a mistake in what the user asked for
+    timeout,         ///< one of Muster's time limits has passed
+    bad_program,     ///< the program is missing, or cannot be executed
+    left_early,      ///< a rank has gone that others wait for
+    rank_failed,     ///< a rank has exited, aborted or been killed, and the status is its own
+    closed_by_peer,  ///< the other end has closed a connection in order
+  };
+
   Error() = default;
   explicit Error(std::string cause, std::string remedy = {}, int exit_status = status::failure)
       : cause_(std::move(cause)), remedy_(std::move(remedy)), what_(cause_), status_(exit_status) {}
@@ -35,9 +46,39 @@ class Error : public std::exception {
     Error placed = *this;
     if (!place.empty()) {
       placed.place_ = place_.empty() ? place : concat(place, ": ", place_);
-      placed.what_ = concat(placed.place_, ": ", cause_);
+      placed.what_ = concat(place, ": ", what_);
     }
     return placed;
+  }
+
+  /// The same error with a kind other than the one that its status suggests.
+  [[nodiscard]] Error of_kind(Kind kind) const {
+    Error changed = *this;
+    changed.what_.resize(message_size());
+    if (kind != changed.kind()) changed.what_ += {'\0', static_cast<char>(kind)};
+    return changed;
+  }
+
+  /// The same kind, status and place, in other words.
+  [[nodiscard]] Error reworded(std::string cause, std::string remedy) const {
+    return Error(std::move(cause), std::move(remedy), status_).of_kind(kind()).at(place_);
+  }
+
+  Kind kind() const {
+    if (what_.size() > message_size()) return static_cast<Kind>(what_.back());
+    switch (status_) {
+      case status::usage:
+        return Kind::usage;
+      case status::timeout:
+        return Kind::timeout;
+      case status::cannot_execute:
+      case status::not_found:
+        return Kind::bad_program;
+      case status::left_early:
+        return Kind::left_early;
+      default:
+        return Kind::other;
+    }
   }
 
   const std::string& cause() const { return cause_; }
@@ -48,9 +89,12 @@ class Error : public std::exception {
   const char* what() const noexcept override { return what_.c_str(); }
 
  private:
+  std::size_t message_size() const { return (place_.empty() ? 0 : place_.size() + 2) + cause_.size(); }
+
   std::string cause_;
   std::string place_;
   std::string remedy_;
+  /// The layout is that of 0.1, so a kind that was given rides behind a NUL here, where old plugins copy it unseen.
   std::string what_;
   int status_ = status::failure;
 };

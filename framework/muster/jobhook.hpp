@@ -108,7 +108,8 @@ void call(muster_job* job, Action action) noexcept {
   try {
     action(*static_cast<Class*>(muster_job_state(job)));
   } catch (const Error& error) {
-    (error.status() == status::usage ? muster_job_refuse : muster_job_fail)(job, error.what(), error.remedy().c_str());
+    (error.kind() == Error::Kind::usage ? muster_job_refuse : muster_job_fail)(job, error.what(),
+                                                                               error.remedy().c_str());
   } catch (const std::exception& thrown) {
     muster_job_fail(job, thrown.what(), nullptr);
   } catch (...) {

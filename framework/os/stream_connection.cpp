@@ -184,7 +184,8 @@ class StreamConnection final : public Connection, public Spooling {
     if (write_failure_ && (would_block || (result == 0 && !stems_from(*write_failure_, {EPIPE})))) {
       close(Error(*write_failure_));
     } else if (result == 0) {
-      close(Error(concat(closed_by_peer, arriving_.begun() ? " in the middle of a message" : "")));
+      close(Error(concat("the peer closed the connection", arriving_.begun() ? " in the middle of a message" : ""))
+                .of_kind(Error::Kind::closed_by_peer));
     } else if (!would_block) {
       close(os_error("the connection failed", number));
     }

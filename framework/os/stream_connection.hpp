@@ -9,9 +9,6 @@
 
 namespace muster {
 
-/// How the cause begins when the stream has ended in good order, and was not reset.
-inline constexpr std::string_view closed_by_peer = "the peer closed the connection";
-
 /// An extension of these connections, for a receiver that passes most bytes on to a pipe unseen.
 class Spooling : public Interface {
  public:

@@ -17,12 +17,12 @@ std::string limit_of(int resource, char option, rlim_t unit = 1) {
 }
 
 Error naming(const Error& error, const std::string& limit, const char* otherwise) {
-  return Error(concat(error.cause(), " (", limit, ')'), concat("raise that limit, or ", otherwise), error.status())
-      .at(error.place());
+  return error.reworded(concat(error.cause(), " (", limit, ')'), concat("raise that limit, or ", otherwise));
 }
 
 }  // namespace
 
+// By the text, since that is all that the os_error() compiled into a released plugin keeps of the number.
 bool stems_from(const Error& error, std::initializer_list<int> numbers) {
   return std::ranges::any_of(
       numbers, [&](int number) { return error.cause().ends_with(std::generic_category().message(number)); });

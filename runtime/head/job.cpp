@@ -506,7 +506,7 @@ void Job::tell_of_stall() {
 
 bool Job::is_held_up_by(IdSet daemons) const {
   // Before it is placed, a job waits for room or else for the hosts.
-  if (!run_) return obstacle_.empty() && submission_->failure()->status() == status::timeout;
+  if (!run_) return obstacle_.empty() && submission_->failure()->kind() == Error::Kind::timeout;
   daemons.erase(run_->answers.answered);
   return !(daemons & run_->placement.nodes).empty();
 }
@@ -523,7 +523,7 @@ void Job::tell_of_started_ranks() {
   if (!run_->was_refused && (!launch_failure || launch_failure->cause() != failure->cause())) return;
   const auto cause = concat(failure->cause(), "; ranks had already started on ",
                             dvm_.hosts.names_of(run_->answers.started_on).to_string());
-  submission_->reword(Error(cause, failure->remedy(), failure->status()).at(failure->place()));
+  submission_->reword(failure->reworded(cause, failure->remedy()));
 }
 
 }  // namespace muster::head

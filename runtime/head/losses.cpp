@@ -58,7 +58,7 @@ Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protoc
     return Error(concat(were_lost(hosts, IdSet::of(*id)), ": ", loss ? loss->why.cause() : ""),
                  "name other hosts, or take that one back with `muster grow` once it is up");
   }
-  if (refusal.status() != status::usage ||
+  if (refusal.kind() != Error::Kind::usage ||
       std::ranges::none_of(request.programs, std::bind_front(may_use_any_host, std::cref(request))))
     return refusal;
   std::string cause = refusal.cause();

@@ -58,8 +58,7 @@ void Submission::fail(const Error& why, Fate fate) {
 
 void Submission::call_off_restart(const Error& obstacle) {
   const Error why = failure_.value_or(Error());
-  failure_ = Error(concat(why.cause(), "; the job cannot restart: ", obstacle.what()), obstacle.remedy(), why.status())
-                 .at(why.place());
+  failure_ = why.reworded(concat(why.cause(), "; the job cannot restart: ", obstacle.what()), obstacle.remedy());
   will_restart_ = false;
 }
 

@@ -12,10 +12,12 @@ std::optional<Error> on_exit(const std::string& program, const Exit& exit, bool 
                  exit.signal == SIGKILL
                      ? "look for who sent it: a person, a script, or a scheduler at one of its limits"
                      : "see its output, or run it under a debugger",
-                 status_of(exit));
+                 status_of(exit))
+        .of_kind(Error::Kind::rank_failed);
   }
   if (exit.code != 0) {
-    return Error(concat(program, " exited with status ", exit.code), "see its output for the reason", exit.code);
+    return Error(concat(program, " exited with status ", exit.code), "see its output for the reason", exit.code)
+        .of_kind(Error::Kind::rank_failed);
   }
   if (!must_finalize) return std::nullopt;
   return Error(concat(program, " exited without finalizing"),
@@ -28,13 +30,15 @@ Error on_memory_kill(const std::string& program, const Exit& exit, MemoryKill ki
   if (kill.kind == MemoryKill::Kind::over_limit) {
     return Error(concat(program, " was killed for passing its memory limit of ", wording::size(limit),
                         kill.bytes > 0 ? ": it held " + wording::size(kill.bytes) : ""),
-                 "raise --mem-per-rank, or give each rank less to hold", killed);
+                 "raise --mem-per-rank, or give each rank less to hold", killed)
+        .of_kind(Error::Kind::rank_failed);
   }
   return Error(concat(on_exit(program, exit, false).value_or(Error()).cause(),
                       kill.kind == MemoryKill::Kind::in_cgroup
                           ? ": out of memory, as the kernel has counted in its cgroup"
                           : ": probably out of memory, as the kernel has just counted such a kill on this host"),
-               "put fewer ranks on a host, or ask the scheduler for more memory", killed);
+               "put fewer ranks on a host, or ask the scheduler for more memory", killed)
+      .of_kind(Error::Kind::rank_failed);
 }
 
 Error on_abort(const std::string& program, int code, const std::string& message) {
@@ -44,7 +48,8 @@ Error on_abort(const std::string& program, int code, const std::string& message)
   constexpr std::size_t longest_message = 4096;
   const auto words = concat(": ", message.substr(0, longest_message), message.size() > longest_message ? "..." : "");
   return Error(concat(program, " aborted the job with code ", code, says_something ? words : ""),
-               "see its output for the reason", low_byte != 0 ? low_byte : 1);
+               "see its output for the reason", low_byte != 0 ? low_byte : 1)
+      .of_kind(Error::Kind::rank_failed);
 }
 
 Error on_desertion(const std::string& program, bool had_initialized) {

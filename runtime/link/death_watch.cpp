@@ -1,7 +1,6 @@
 #include "runtime/link/death_watch.hpp"
 
 #include "framework/mca/guard.hpp"
-#include "framework/os/stream_connection.hpp"
 #include "framework/os/system_errors.hpp"
 
 namespace muster::link {
@@ -20,7 +19,7 @@ bool is_refusal(const Error& why) {
 
 DeathWatch::DeathWatch(mca::Registry& registry, const Contact& peer, const Error& closed, Callback on_dead)
     : loop_(registry.services().loop),
-      closed_in_order_(closed.cause().starts_with(closed_by_peer)),
+      closed_in_order_(closed.kind() == Error::Kind::closed_by_peer),
       on_dead_(std::move(on_dead)) {
   const Contact plainest = plainest_of(peer);
   for (const auto& [name, transport] : registry.all<Transport>()) {

@@ -67,7 +67,7 @@ std::string Switchboard::open_listeners() {
       listeners.push_back(std::move(listener));
     });
     if (!failure) continue;
-    if (failure->status() == status::usage) throw Error(*failure);
+    if (failure->kind() == Error::Kind::usage) throw Error(*failure);
     reasons.push_back(concat(transport.name, ": ", failure->what()));
     remedy = failure->remedy();
     log.at(verbosity::choice, "not listening on ", reasons.back());

@@ -42,7 +42,8 @@ void Socket::hang_up() {
   const bool has_unread = !incoming_.empty() && next_due() <= node_.now();
   const Duration time = node_.now() + node_.network().model_.latency;
   std::exchange(peer_, nullptr)
-      ->expect({time, has_unread ? connection_reset() : Error("the peer closed the connection")});
+      ->expect({time, has_unread ? connection_reset()
+                                 : Error("the peer closed the connection").of_kind(Error::Kind::closed_by_peer)});
 }
 
 void Socket::reset() {

@@ -9,7 +9,7 @@ void set_nonblocking(int descriptor) { ::fcntl(descriptor, F_SETFL, ::fcntl(desc
 Error CmEvent::as_error() const {
   switch (type) {
     case RDMA_CM_EVENT_DISCONNECTED:
-      return Error("the peer closed the connection");
+      return Error("the peer closed the connection").of_kind(Error::Kind::closed_by_peer);
     case RDMA_CM_EVENT_REJECTED:
       return Error(concat("the connection was refused (reason ", status, ")"));
     case RDMA_CM_EVENT_ADDR_ERROR:

@@ -125,7 +125,7 @@ class Verbs final : public Transport {
     try {
       fabric_ = support->open(context_, options);
     } catch (const Error& why) {
-      if (why.status() == status::usage) throw;
+      if (why.kind() == Error::Kind::usage) throw;
       return why.what();
     }
     return fabric_->unavailable();

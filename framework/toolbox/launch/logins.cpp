@@ -73,8 +73,8 @@ class Logins final : public Agents {
           std::make_unique<Agent>(context_, std::move(command), launch_.briefing,
                                   Agent::Handlers{on_briefed, [this, host](const Exit& exit) { exited(host, exit); }});
     } catch (const Error& error) {
-      if (error.status() == status::usage) return end_soon(host, {LaunchStep::name, error});
-      const char* remedy = error.status() == status::failure
+      if (error.kind() == Error::Kind::usage) return end_soon(host, {LaunchStep::name, error});
+      const char* remedy = error.kind() != Error::Kind::bad_program
                                ? "raise `ulimit -n` or `ulimit -u` on the host that logs in"
                                : method_.if_missing;
       end_soon(host, {LaunchStep::login, Error(concat("cannot run the launch agent: ", error.cause()), remedy)});

@@ -24,7 +24,7 @@ void Rehearsal::take(const Finished& finished) {
   if (phase_ == Phase::awaiting_hosts)
     return finished.failure ? session_.fail(*finished.failure) : session_.send(ListHosts{});
   // A line that names a missing host fails by itself, when its turn comes.
-  if (finished.failure && (!tolerates_losses_ || finished.failure->status() == status::usage))
+  if (finished.failure && (!tolerates_losses_ || finished.failure->kind() == Error::Kind::usage))
     return session_.fail(finished.failure->at(jobs_.place_of(finished.ticket)));
   try_next();
 }

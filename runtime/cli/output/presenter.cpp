@@ -166,7 +166,7 @@ void Presenter::show(const Finished& finished) {
   }
   if (!finished.failure) return;
   if (presentation_.reports_failures && !finished.already_reported) report(*finished.failure, finished.evidence);
-  if (finished.failure->status() == status::timeout && presentation_.timeout > Duration::zero()) writer_.hurry();
+  if (finished.failure->kind() == Error::Kind::timeout && presentation_.timeout > Duration::zero()) writer_.hurry();
 }
 
 void Presenter::end_held() {

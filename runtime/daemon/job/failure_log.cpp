@@ -24,15 +24,15 @@ void FailureLog::blame(Rank rank, const Error& why, Severity severity, bool is_o
 
 /// A mistake of the user's, such as a directory that is not there, is the same for all ranks of the host.
 void FailureLog::fail_start(Rank rank, const Error& why) {
-  if (why.status() == status::usage) return fail(why);
+  if (why.kind() == Error::Kind::usage) return fail(why);
   fail_at(job_.place_of(rank), why);
 }
 
 /// Only the head can tell whether a mistake was found before any rank had started.
 void FailureLog::fail_at(const std::string& place, const Error& why) {
-  const bool is_refusal = why.status() == status::usage;
+  const bool is_refusal = why.kind() == Error::Kind::usage;
   const Error failure = is_refusal ? verdict::with_status(why, status::failure) : with_limit_named(why);
-  const bool is_lasting = is_refusal || why.status() == status::not_found || why.status() == status::cannot_execute;
+  const bool is_lasting = is_refusal || why.kind() == Error::Kind::bad_program;
   report({.job = job_.id(), .why = failure.at(place), .is_refusal = is_refusal, .is_lasting = is_lasting});
 }
 

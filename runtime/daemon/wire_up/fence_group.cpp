@@ -37,12 +37,12 @@ IdSet daemons_of(const Participants& participants, const JobView& job) {
   return daemons;
 }
 
-/// The head knows who is gone, so such a fence is not reported as a further failure. Its status tells other members so.
+/// The head knows who is gone, so such a fence is not reported as a further failure. Its kind tells other members so.
 Error needs_departed(const std::string& who) {
   return Error(concat("the fence needs ", who, ", which is gone"), {}, status::left_early);
 }
 
-bool is_known_to_head(const Error& why) { return why.status() == status::left_early; }
+bool is_known_to_head(const Error& why) { return why.kind() == Error::Kind::left_early; }
 
 }  // namespace
 
