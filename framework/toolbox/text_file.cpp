@@ -1,8 +1,8 @@
 #include "framework/toolbox/text_file.hpp"
 
+#include <iconv.h>
 #include <poll.h>
 
-#include <algorithm>
 #include <array>
 #include <muster/descriptor.hpp>
 
@@ -12,55 +12,34 @@ namespace muster {
 
 namespace {
 
-struct TextEncoding {
-  std::size_t unit_size;
-  bool big_endian;
-};
-
-/// By the byte-order mark, or else by where the zero bytes of a first ASCII character lie.
-TextEncoding encoding_of(BytesView bytes) {
-  using namespace std::string_view_literals;
+/// iconv's name, by the byte-order mark or else by where the zero bytes of a first ASCII character lie. Null for UTF-8.
+const char* wide_encoding_of(BytesView bytes) {
   const auto zero = [bytes](std::size_t at) { return at < bytes.size() && bytes[at] == '\0'; };
-  if (zero(0) && zero(1)) return {4, true};
-  if (zero(2) && zero(3)) return {4, false};
-  if (bytes.starts_with("\xfe\xff"sv) || zero(0)) return {2, true};
-  if (bytes.starts_with("\xff\xfe"sv) || zero(1)) return {2, false};
-  return {1, false};
+  if (zero(0) && zero(1)) return "UTF-32BE";
+  if (zero(2) && zero(3)) return "UTF-32LE";
+  if (bytes.starts_with("\xfe\xff") || zero(0)) return "UTF-16BE";
+  if (bytes.starts_with("\xff\xfe") || zero(1)) return "UTF-16LE";
+  return nullptr;
 }
 
 Error not_text() { return usage_error("this is not a text file", "save it as plain text, in UTF-8"); }
 
-char32_t take_code_unit(BytesView& bytes, TextEncoding encoding) {
-  if (bytes.size() < encoding.unit_size) throw not_text();
-  char32_t unit = 0;
-  for (std::size_t i = 0; i < encoding.unit_size; ++i)
-    unit = unit << 8 | static_cast<unsigned char>(bytes[encoding.big_endian ? i : encoding.unit_size - 1 - i]);
-  bytes.remove_prefix(encoding.unit_size);
-  return unit;
-}
-
-void append_utf8(std::string& text, char32_t code) {
-  constexpr std::array<char32_t, 4> limits{0x80, 0x800, 0x10000, 0x110000};
-  constexpr std::array<char32_t, 4> leads{0x00, 0xc0, 0xe0, 0xf0};
-  auto following = static_cast<std::size_t>(std::ranges::upper_bound(limits, code) - limits.begin());
-  if (following == limits.size()) throw not_text();
-  text += static_cast<char>(leads.at(following) | code >> (6 * following));
-  while (following-- > 0) text += static_cast<char>(0x80 | (code >> (6 * following) & 0x3f));
-}
-
 std::string to_utf8(BytesView bytes) {
-  const auto encoding = encoding_of(bytes);
-  if (encoding.unit_size == 1) return std::string(bytes);
-  std::string text;
-  while (!bytes.empty()) {
-    char32_t code = take_code_unit(bytes, encoding);
-    if (code >= 0xd800 && code < 0xe000) {
-      const char32_t low = take_code_unit(bytes, encoding);
-      if (code >= 0xdc00 || low < 0xdc00 || low >= 0xe000) throw not_text();
-      code = 0x10000 + ((code - 0xd800) << 10) + (low - 0xdc00);
-    }
-    append_utf8(text, code);
-  }
+  const char* encoding = wide_encoding_of(bytes);
+  if (encoding == nullptr) return std::string(bytes);
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1)
+    throw usage_error(os_error(concat("cannot decode ", encoding)).cause(), "save the file in UTF-8");
+  // Two bytes become three at most.
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char* from = const_cast<char*>(bytes.data());
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  if (unread > 0) throw not_text();
+  text.resize(text.size() - room);
   return text;
 }
 
@@ -108,6 +87,8 @@ Bytes read_rest(int descriptor, const std::string& path, std::string_view kind, 
   throw usage_error(concat("the ", kind, ' ', in_quotes(path), " is longer than the limit of ", limit, " bytes"),
                     "check that it is the right file");
 }
+
+bool is_wide_text(BytesView start) { return wide_encoding_of(start) != nullptr; }
 
 std::vector<TextLine> decode_lines(BytesView bytes, const std::string& name) {
   try {

@@ -24,6 +24,9 @@ Bytes read_file(const std::string& path, std::string_view kind, std::size_t limi
 /// The same for what is left of one that is open.
 Bytes read_rest(int descriptor, const std::string& path, std::string_view kind, std::size_t limit);
 
+/// Whether a text that starts so is in UTF-16 or UTF-32.
+bool is_wide_text(BytesView start);
+
 /// Takes UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, and lines that end in LF, CRLF, CR or nothing.
 /// Throws a usage error at `name` for what is no text.
 std::vector<TextLine> decode_lines(BytesView bytes, const std::string& name);

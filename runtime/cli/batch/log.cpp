@@ -34,7 +34,7 @@ void BatchLog::read_lines(const std::function<void(std::size_t, const std::strin
   std::ifstream log(path_);
   std::size_t number = 0;
   for (std::string text; std::getline(log, text);) {
-    if (number == 0 && text.substr(0, 4).find('\0') != std::string::npos && text.find('{') != std::string::npos) {
+    if (number == 0 && is_wide_text(text) && text.find('{') != std::string::npos) {
       for (const TextLine& line : muster::read_lines(path_, "log", longest_recoded_log)) {
         take(line.number, line.text);
         repair_ += line.text + '\n';
