@@ -2,9 +2,10 @@
 ACLOCAL_AMFLAGS = -I m4
 
 # One set of flags for all, so that an object serves both its module and the programs that preload it.
-AM_CPPFLAGS = -I$(srcdir) -I$(srcdir)/framework \
-  $(patsubst -I%,-isystem %,$(EVENT_CFLAGS) $(SODIUM_CFLAGS) $(JSON_CFLAGS) $(HWLOC_CFLAGS) $(PMIX_CFLAGS) \
-                            $(LIBDW_CFLAGS) $(VERBS_CFLAGS) $(CMOCKA_CFLAGS))
+# {fmt} is compiled in, since one more shared library would slow every start.
+AM_CPPFLAGS = -I$(srcdir) -I$(srcdir)/framework -DFMT_HEADER_ONLY \
+  $(patsubst -I%,-isystem %,$(EVENT_CFLAGS) $(SODIUM_CFLAGS) $(JSON_CFLAGS) $(filter -I%,$(FMT_CFLAGS)) \
+                            $(HWLOC_CFLAGS) $(PMIX_CFLAGS) $(LIBDW_CFLAGS) $(VERBS_CFLAGS) $(CMOCKA_CFLAGS))
 AM_CXXFLAGS = -std=c++20 -fvisibility=hidden -fvisibility-inlines-hidden \
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(WERROR)
 MODULE_LDFLAGS = -module -avoid-version -shared -Wl,--as-needed

@@ -23,6 +23,7 @@ AC_CHECK_LIB([ltdl], [lt_dladvise_init], [AC_SUBST([LTDL_LIBS], [-lltdl])],
 PKG_CHECK_MODULES([EVENT], [libevent_core >= 2.1])
 PKG_CHECK_MODULES([SODIUM], [libsodium])
 PKG_CHECK_MODULES([JSON], [nlohmann_json])
+PKG_CHECK_MODULES([FMT], [fmt >= 8])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
 PKG_CHECK_MODULES([PMIX], [pmix >= 4.2])
 # Libraries of their own before glibc 2.34.
@@ -51,7 +52,7 @@ AS_IF([test "$enable_static_start" != no], [
   start_flags="-static-libstdc++ -Wl,--as-needed,--gc-sections,--whole-archive$archives,--no-whole-archive"
   start_flags="$start_flags,--dynamic-list=$srcdir/runtime/cli/exports.list"
   LIBS="$start_flags -static-libgcc $LIBS"
-  CPPFLAGS="$EVENT_CFLAGS $SODIUM_CFLAGS $JSON_CFLAGS $HWLOC_CFLAGS $PMIX_CFLAGS $CPPFLAGS"
+  CPPFLAGS="$EVENT_CFLAGS $SODIUM_CFLAGS $JSON_CFLAGS $FMT_CFLAGS $HWLOC_CFLAGS $PMIX_CFLAGS $CPPFLAGS"
   AC_RUN_IFELSE([AC_LANG_PROGRAM([[#include <event2/event.h>
                                    #include <ltdl.h>
                                    #include <sodium.h>

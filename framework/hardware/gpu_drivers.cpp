@@ -1,5 +1,6 @@
 #include "framework/hardware/gpu_drivers.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -61,7 +62,7 @@ std::optional<std::vector<DriverGpu>> amd_gpus(const std::string& root) {
     // The bits of the PCI function number a partition.
     const std::uint64_t location = number("location_id");
     gpus.push_back({pci_address(number("domain"), location >> 8 & 0xff, location >> 3 & 0x1f, 0),
-                    number("unique_id") != 0 ? "GPU-" + hexadecimal(number("unique_id"), 16) : ""});
+                    number("unique_id") != 0 ? fmt::format("GPU-{:016x}", number("unique_id")) : ""});
   }
   return gpus;
 }

@@ -1,8 +1,8 @@
 // A host's PCI functions, as hwloc shows them.
 #pragma once
 
-#include <array>
-#include <charconv>
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <muster/id_set.hpp>
 #include <string>
@@ -35,14 +35,8 @@ struct PciFunction {
   std::vector<Name> names;
 };
 
-inline std::string hexadecimal(std::uint64_t number, std::size_t width) {
-  std::array<char, 16> digits{};
-  const std::string text(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number, 16).ptr);
-  return std::string(width - std::min(width, text.size()), '0') + text;
-}
-
 inline std::string pci_address(std::uint64_t domain, std::uint64_t bus, std::uint64_t slot, std::uint64_t function) {
-  return concat(hexadecimal(domain, 4), ':', hexadecimal(bus, 2), ':', hexadecimal(slot, 2), '.', function);
+  return fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, bus, slot, function);
 }
 
 /// The order of numbers, and so of PCI addresses, whose domain may have a fifth digit.

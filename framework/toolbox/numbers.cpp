@@ -1,5 +1,7 @@
 #include "framework/toolbox/numbers.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <muster/error.hpp>
 
@@ -16,9 +18,6 @@ std::uint32_t parse_number(std::string_view text, std::string_view what, std::ui
   return *number;
 }
 
-std::string zero_padded(std::uint64_t number, std::size_t width) {
-  std::string digits = std::to_string(number);
-  return digits.insert(0, width - std::min(width, digits.size()), '0');
-}
+std::string zero_padded(std::uint64_t number, std::size_t width) { return fmt::format("{:0{}}", number, width); }
 
 }  // namespace muster

@@ -1,5 +1,7 @@
 #include "framework/toolbox/words.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -54,11 +56,10 @@ std::vector<std::string> split(std::string_view text, char separator) {
 
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t longest = 200;
-  constexpr std::string_view hex = "0123456789abcdef";
   std::string shown = "'";
   for (const char character : text.substr(0, longest)) {
     const auto code = static_cast<unsigned char>(character);
-    shown += code < 0x20 || code == 0x7f ? concat("\\x", hex[code >> 4], hex[code & 0xf]) : concat(character);
+    shown += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : concat(character);
   }
   // A no-break space, as copied from a web page, would look like a blank.
   for (auto at = shown.find("\u00a0"); at != std::string::npos; at = shown.find("\u00a0", at))

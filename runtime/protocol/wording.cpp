@@ -1,14 +1,14 @@
 #include "runtime/protocol/wording.hpp"
 
+#include <fmt/format.h>
+
 #include "framework/os/signal_names.hpp"
 
 namespace muster::wording {
 
 std::string seconds(Duration duration) {
   const auto milliseconds = std::chrono::duration_cast<std::chrono::milliseconds>(duration).count();
-  auto fraction = std::to_string(1000 + milliseconds % 1000).substr(1);
-  fraction.erase(fraction.find_last_not_of('0') + 1);
-  return concat(milliseconds / 1000, fraction.empty() ? "" : ".", fraction, " s");
+  return fmt::format("{} s", static_cast<double>(milliseconds) / 1000);
 }
 
 std::string size(std::uint64_t bytes) {
@@ -16,7 +16,7 @@ std::string size(std::uint64_t bytes) {
   if (kibibytes < 1 << 10) return concat(kibibytes, 'K');
   const bool is_large = kibibytes >= 1 << 20;
   const std::uint64_t tenths = kibibytes * 10 >> (is_large ? 20 : 10);
-  return concat(tenths / 10, '.', tenths % 10, is_large ? 'G' : 'M');
+  return fmt::format("{:.1f}{}", static_cast<double>(tenths) / 10, is_large ? 'G' : 'M');
 }
 
 std::string counted(std::uint64_t count, std::string_view noun) {

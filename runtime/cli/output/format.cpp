@@ -1,5 +1,7 @@
 #include "runtime/cli/output/format.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <ctime>
 #include <span>
@@ -8,14 +10,6 @@
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
-
-namespace {
-
-std::string tenths(std::int64_t count) { return concat(count / 10, '.', count % 10); }
-
-std::string two_digits(std::int64_t number) { return concat(number / 10, number % 10); }
-
-}  // namespace
 
 const char* name_of(protocol::Stream stream) { return stream == protocol::Stream::out ? "stdout" : "stderr"; }
 
@@ -26,16 +20,17 @@ std::string timestamp() {
   ::gmtime_r(&now.tv_sec, &parts);
   std::array<char, 32> text{};
   const std::string_view seconds(text.data(), std::strftime(text.data(), text.size(), "%FT%T", &parts));
-  const auto milliseconds = now.tv_nsec / 1'000'000;
-  return concat(seconds, '.', milliseconds / 100, two_digits(milliseconds % 100), 'Z');
+  return fmt::format("{}.{:03}Z", seconds, now.tv_nsec / 1'000'000);
 }
 
 std::string readable_time(Duration time) {
   const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(time).count();
-  if (seconds < 1) return tenths(time.count() / 100) + "ms";
-  if (seconds < 60) return tenths(time.count() / 100'000) + 's';
-  if (seconds < 3600) return concat(seconds / 60, 'm', two_digits(seconds % 60), 's');
-  return concat(seconds / 3600, 'h', two_digits(seconds / 60 % 60), 'm');
+  // Rounded down, so that 59.99 s is not shown as 60.0s.
+  const auto in_tenths = [time](Duration unit) { return static_cast<double>(time * 10 / unit) / 10; };
+  if (seconds < 1) return fmt::format("{:.1f}ms", in_tenths(std::chrono::milliseconds(1)));
+  if (seconds < 60) return fmt::format("{:.1f}s", in_tenths(std::chrono::seconds(1)));
+  if (seconds < 3600) return fmt::format("{}m{:02}s", seconds / 60, seconds % 60);
+  return fmt::format("{}h{:02}m", seconds / 3600, seconds / 60 % 60);
 }
 
 Error account_of(const protocol::client::Restarting& restarting) {

@@ -26,6 +26,7 @@ class Muster(AutotoolsPackage):
     depends_on("c", type="build")
     depends_on("cxx", type="build")
     depends_on("pkgconfig", type="build")
+    depends_on("fmt@8:", type="build")
     depends_on("nlohmann-json", type="build")
     depends_on("elfutils")
     depends_on("hwloc@2.1:")
