@@ -72,7 +72,7 @@ class LocalHardware final : public Hardware {
     return allowed_;
   }
 
-  const Survey& survey() {
+  const Discovery& survey() {
     if (!survey_) survey_ = load_hwloc(registry_).survey_host(allowed()).value();
     return *survey_;
   }
@@ -80,7 +80,7 @@ class LocalHardware final : public Hardware {
   mca::Registry& registry_;
   IdSet allowed_;
   std::vector<IdSet> cores_;
-  std::optional<Survey> survey_;
+  std::optional<Discovery> survey_;
 };
 
 }  // namespace

@@ -67,8 +67,8 @@ std::vector<IdSet> divide(const std::vector<hwloc_obj_t>& threads, hwloc_obj_typ
   return objects;
 }
 
-Survey survey_of(hwloc_topology_t topology) {
-  Survey survey;
+Discovery survey_of(hwloc_topology_t topology) {
+  Discovery survey;
   std::vector<hwloc_obj_t> threads;
   for (hwloc_obj_t thread = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, 0); thread != nullptr;
        thread = thread->next_cousin) {
@@ -82,7 +82,7 @@ Survey survey_of(hwloc_topology_t topology) {
   return survey;
 }
 
-Result<Survey> survey_this_host(const IdSet& allowed) try {
+Result<Discovery> survey_this_host(const IdSet& allowed) try {
   const HwlocTopology topology = open_without_plugins();
   if (hwloc_topology_load(topology.get()) != 0) return os_error("hwloc cannot read this host's topology");
   keep_allowed(topology.get(), hwloc_topology_is_thissystem(topology.get()) != 0 ? &allowed : nullptr);
@@ -138,7 +138,7 @@ double synthetic_size(const std::string& text) {
   return size;
 }
 
-Result<Survey> read_described(const std::string& source) try {
+Result<Discovery> read_described(const std::string& source) try {
   constexpr std::uint32_t most_synthetic_pus = 8192;
   const HwlocTopology topology = open_without_plugins();
   const bool is_file = ::access(source.c_str(), F_OK) == 0;

@@ -11,7 +11,7 @@
 
 namespace muster {
 
-struct Survey {
+struct Discovery {
   Topology topology;
   /// The operating system's number for each logical hardware thread.
   std::vector<std::uint32_t> cpus;
@@ -19,8 +19,8 @@ struct Survey {
 
 struct HwlocSupport {
   /// This host within those CPUs, or what HWLOC_SYNTHETIC or HWLOC_XMLFILE put in its place.
-  Result<Survey> (*survey_host)(const IdSet& allowed);
-  Result<Survey> (*read)(const std::string& file_or_synthetic);
+  Result<Discovery> (*survey_host)(const IdSet& allowed);
+  Result<Discovery> (*read)(const std::string& file_or_synthetic);
   /// See Hardware::whole_topology().
   Result<Bytes> (*export_host)();
   /// Those of a file that read() has taken, or with an empty name those of what survey_host() sees.

@@ -14,7 +14,7 @@ std::string_view name_of(Level level) {
 }
 
 NumberedTopology decode_topology(BytesView bytes) {
-  Survey survey = decode<Survey>(bytes);
+  Discovery survey = decode<Discovery>(bytes);
   NumberedTopology topology{std::move(survey.topology), std::move(survey.cpus)};
   Reader::require(topology.levels.size() == level_count && topology.at(Level::host).size() == 1,
                   "a topology has the wrong levels");

@@ -45,12 +45,12 @@ std::vector<std::string> folders_named_by(const Settings& settings, const Enviro
 Catalog::Catalog() = default;
 
 Catalog::Catalog(const Installation& installation, const Settings& settings, const Environment& environment,
-                 Search search)
+                 SearchPolicy search)
     : installation_(installation), search_path_{installation.components} {
   auto folders = folders_named_by(settings, environment);
   if (const auto home = environment.get("HOME")) folders.push_back(*home + "/.muster/components");
-  if (search == Search::none) folders.clear();
-  if (search == Search::wary) silent_folders_ = loader::silent_among(folders);
+  if (search == SearchPolicy::none) folders.clear();
+  if (search == SearchPolicy::wary) silent_folders_ = loader::silent_among(folders);
   for (auto& folder : folders) {
     if (std::ranges::count(search_path_, folder) + std::ranges::count(silent_folders_, folder) == 0)
       search_path_.push_back(std::move(folder));

@@ -16,7 +16,7 @@ namespace muster::mca {
 void preload_components();
 
 /// How a catalog treats the folders outside the installation.
-enum class Search : std::uint8_t {
+enum class SearchPolicy : std::uint8_t {
   plain,
   wary,  ///< leaves out those whose file server does not answer within five seconds
   none,
@@ -28,7 +28,7 @@ class Catalog {
   Catalog();
   /// Has the preloaded components and those on the search path.
   Catalog(const Installation& installation, const Settings& settings, const Environment& environment,
-          Search search = Search::plain);
+          SearchPolicy search = SearchPolicy::plain);
 
   /// A component that is no file, such as a simulated one. The descriptor must outlive the catalog.
   void add(const ComponentDescriptor& descriptor);

@@ -39,12 +39,12 @@ Culprit culprit_of_file(std::string_view path) {
 
 /// The innermost plugin on this thread's stack.
 Culprit culprit_on_stack(const CallRecord& record) {
-  struct Search {
+  struct SearchPolicy {
     const CallRecord& record;
     Culprit found;
   } search{record, {}};
   const auto visit = [](_Unwind_Context* frame, void* argument) {
-    auto& [known, found] = *static_cast<Search*>(argument);
+    auto& [known, found] = *static_cast<SearchPolicy*>(argument);
     Dl_info file{};
     if (::dladdr(reinterpret_cast<void*>(_Unwind_GetIP(frame)), &file) == 0) return _URC_NO_REASON;
     if (known.number_of(culprit_of_file(file.dli_fname)) == 0) return _URC_NO_REASON;

@@ -115,7 +115,7 @@ class Trial {
   /// Readable when the child has a verdict or has died; negative if there is no child.
   int report() const { return report_.get(); }
 
-  Verdict conclude(bool has_reported) {
+  TrialResult conclude(bool has_reported) {
     if (!report_) return {failure_};
     ::kill(child_, SIGKILL);
     // A child that is stuck in the kernel may outlast even that signal.
@@ -146,11 +146,11 @@ class Trial {
   Descriptor report_;
 };
 
-std::vector<Verdict> try_each(Attempt attempt, const std::vector<std::string>& paths) {
+std::vector<TrialResult> try_each(Attempt attempt, const std::vector<std::string>& paths) {
   std::vector<Trial> trials;
   trials.reserve(paths.size());
   for (const std::string& path : paths) trials.emplace_back(attempt, path);
-  std::vector<Verdict> verdicts;
+  std::vector<TrialResult> verdicts;
   int steps_left = trial_seconds * steps_per_second;
   for (Trial& trial : trials) {
     pollfd report{trial.report(), POLLIN, 0};
@@ -189,7 +189,7 @@ void* look_up(const std::string& path, const std::string& symbol) {
   return lt_dlsym(open_file(path), symbol.c_str());
 }
 
-std::vector<Verdict> rehearse(const std::vector<std::string>& paths) { return try_each(link_now, paths); }
+std::vector<TrialResult> rehearse(const std::vector<std::string>& paths) { return try_each(link_now, paths); }
 
 std::vector<std::string> silent_among(std::vector<std::string> folders) {
   std::erase_if(folders, is_local_path);

@@ -24,7 +24,7 @@ void* load_completely(const std::string& path, const std::string& symbol);
 /// Loads a file completely, and returns the symbol's address, or null if it has none of that name.
 void* look_up(const std::string& path, const std::string& symbol);
 
-struct Verdict {
+struct TrialResult {
   /// Empty if the file loads.
   std::string failure;
   /// Whether this call has waited for it until the deadline.
@@ -34,7 +34,7 @@ struct Verdict {
 /// Loads each file in a throw-away child, all at once. Nothing else survives a file that was cut short, or whose
 /// initializers fail or hang. Blocks for five seconds at most. A file that has hung fails at once from then on, also
 /// in the processes that this one forks.
-std::vector<Verdict> rehearse(const std::vector<std::string>& paths);
+std::vector<TrialResult> rehearse(const std::vector<std::string>& paths);
 
 /// The folders that cannot be listed within the same time.
 std::vector<std::string> silent_among(std::vector<std::string> folders);

@@ -89,7 +89,7 @@ void Module::yield_to(Module outside) {
   *this = std::move(outside);
 }
 
-void Module::take_verdict(loader::Verdict verdict) {
+void Module::take_verdict(loader::TrialResult verdict) {
   failure_ = std::move(verdict.failure);
   has_hung_ = verdict.has_hung;
   if (failure_.empty()) trust_ = Trust::proven;

@@ -46,7 +46,7 @@ class Module {
 
   bool is_loaded() const { return descriptor_ != nullptr; }
   bool awaits_trial() const { return trust_ == Trust::unproven && failure_.empty(); }
-  void take_verdict(loader::Verdict verdict);
+  void take_verdict(loader::TrialResult verdict);
   /// Null if it cannot be loaded; failure() then tells why.
   const ComponentDescriptor* load();
   const std::string& failure() const { return failure_; }

@@ -55,7 +55,7 @@ std::vector<std::string> Registry::loadable(const std::string& framework) {
   return names;
 }
 
-std::vector<Standing> Registry::survey(const std::string& framework, const Selector::Ask& ask) {
+std::vector<Eligibility> Registry::survey(const std::string& framework, const Selector::Ask& ask) {
   return slot_of(framework).selector.survey(ask);
 }
 

@@ -69,9 +69,11 @@ class Registry {
   /// The names of a framework's components that load on this host, whether included or not.
   std::vector<std::string> loadable(const std::string& framework);
   /// How each of a framework's components stands, in falling priority.
-  std::vector<Standing> survey(const std::string& framework, const Selector::Ask& ask = {});
-  /// See Selector::standing_of.
-  Standing standing_of(const Module& module) { return slot_of(module.framework()).selector.standing_of(module); }
+  std::vector<Eligibility> survey(const std::string& framework, const Selector::Ask& ask = {});
+  /// See Selector::eligibility_of.
+  Eligibility eligibility_of(const Module& module) {
+    return slot_of(module.framework()).selector.eligibility_of(module);
+  }
 
  private:
   struct Slot {

@@ -10,7 +10,7 @@ namespace muster::mca {
 
 namespace {
 
-using StandingState = Standing::State;
+using EligibilityState = Eligibility::State;
 
 Error broken_but_named(const Module& module, std::string_view cause, const std::string& host_name) {
   return usage_error(concat("on ", host_name, ", ", module.unusable(cause)),
@@ -100,26 +100,26 @@ std::vector<Selector::Choice> Selector::all() {
   return choices;
 }
 
-std::vector<Standing> Selector::survey(const Ask& ask) {
+std::vector<Eligibility> Selector::survey(const Ask& ask) {
   selection_ = selection_of(settings_, framework_);
-  std::vector<Standing> standings;
+  std::vector<Eligibility> eligibilities;
   for (auto* module : catalog_.of(framework_)) {
     module->load();
-    Candidate candidate{first_standing(*module)};
+    Candidate candidate{first_eligibility(*module)};
     open(candidate);
     if (candidate.component && ask) candidate.reason = ask(module->name(), *candidate.component).value_or("");
-    standings.push_back(static_cast<const Standing&>(candidate));
+    eligibilities.push_back(static_cast<const Eligibility&>(candidate));
   }
-  std::ranges::stable_sort(standings, std::greater(), &Standing::priority);
-  return standings;
+  std::ranges::stable_sort(eligibilities, std::greater(), &Eligibility::priority);
+  return eligibilities;
 }
 
-Standing Selector::standing_of(const Module& module) {
+Eligibility Selector::eligibility_of(const Module& module) {
   rank();
   const auto own = std::ranges::find(candidates_, &module, &Candidate::module);
   const auto winner = std::find_if(candidates_.begin(), own + 1, [this](Candidate& one) { return serves(one); });
-  if (winner >= own || own->state != StandingState::available) return static_cast<const Standing&>(*own);
-  return {own->module, own->priority, StandingState::outranked, winner->module->name()};
+  if (winner >= own || own->state != EligibilityState::available) return static_cast<const Eligibility&>(*own);
+  return {own->module, own->priority, EligibilityState::outranked, winner->module->name()};
 }
 
 /// Loads the included components for their priorities, but opens none.
@@ -127,42 +127,43 @@ void Selector::rank() {
   if (!candidates_.empty()) return;
   selection_ = selection_of(settings_, framework_);
   require_included(catalog_, settings_, framework_, services_.host_name);
-  std::vector<Standing> standings;
-  for (auto* module : catalog_.of(framework_)) standings.push_back(first_standing(*module));
-  std::ranges::stable_sort(standings, std::greater(), &Standing::priority);
-  candidates_.reserve(standings.size());
-  for (auto& standing : standings) {
-    if (standing.state == StandingState::failed) meet_failure(standing);
-    candidates_.push_back({std::move(standing)});
+  std::vector<Eligibility> eligibilities;
+  for (auto* module : catalog_.of(framework_)) eligibilities.push_back(first_eligibility(*module));
+  std::ranges::stable_sort(eligibilities, std::greater(), &Eligibility::priority);
+  candidates_.reserve(eligibilities.size());
+  for (auto& eligibility : eligibilities) {
+    if (eligibility.state == EligibilityState::failed) meet_failure(eligibility);
+    candidates_.push_back({std::move(eligibility)});
   }
 }
 
-Standing Selector::first_standing(Module& module) const {
-  Standing standing{&module};
+Eligibility Selector::first_eligibility(Module& module) const {
+  Eligibility eligibility{&module};
   if (!selection_.includes(module.name())) {
     const Setting& setting = *settings_.find(framework_, selection_parameter);
-    standing.state = StandingState::excluded;
-    standing.reason = concat(framework_, " is ", in_quotes(setting.value), ", from the ", setting.origin());
+    eligibility.state = EligibilityState::excluded;
+    eligibility.reason = concat(framework_, " is ", in_quotes(setting.value), ", from the ", setting.origin());
   } else if (module.load() == nullptr) {
-    standing.state = StandingState::failed;
-    standing.reason = module.failure();
+    eligibility.state = EligibilityState::failed;
+    eligibility.reason = module.failure();
   } else if (const auto built_for = module.load()->framework_version; built_for != version_.value_or(built_for)) {
-    standing.state = StandingState::failed;
-    standing.reason =
+    eligibility.state = EligibilityState::failed;
+    eligibility.reason =
         concat("it was built for ", framework_, " interface version ", built_for, ", and its user has ", *version_);
   }
   if (module.is_loaded()) {
     const ScopedParameters parameters(settings_, services_.environment, module.prefix());
-    standing.priority = parameters.is_set(priority_parameter) ? static_cast<int>(parameters.integer(priority_parameter))
-                                                              : module.load()->info.priority;
+    eligibility.priority = parameters.is_set(priority_parameter)
+                               ? static_cast<int>(parameters.integer(priority_parameter))
+                               : module.load()->info.priority;
   }
-  return standing;
+  return eligibility;
 }
 
 /// A usage error is the user's to mend, so it passes. Anything else means that the component is broken.
 void Selector::open(Candidate& candidate) {
-  if (candidate.state != StandingState::available || candidate.component) return;
-  const auto give_up = [&candidate](StandingState state, std::string reason) {
+  if (candidate.state != EligibilityState::available || candidate.component) return;
+  const auto give_up = [&candidate](EligibilityState state, std::string reason) {
     candidate.component.reset();
     candidate.state = state;
     candidate.reason = std::move(reason);
@@ -171,40 +172,40 @@ void Selector::open(Candidate& candidate) {
   try {
     const Call call({framework_, candidate.module->name()});
     candidate.component.reset(candidate.module->load()->open(*candidate.context));
-    if (!candidate.component) return give_up(StandingState::failed, "opening it gave nothing");
-    if (auto refusal = candidate.component->unavailable()) give_up(StandingState::declined, std::move(*refusal));
+    if (!candidate.component) return give_up(EligibilityState::failed, "opening it gave nothing");
+    if (auto refusal = candidate.component->unavailable()) give_up(EligibilityState::declined, std::move(*refusal));
   } catch (const std::exception& thrown) {
     const auto* error = dynamic_cast<const Error*>(&thrown);
     if (error != nullptr && error->kind() == Error::Kind::usage) {
       candidate.component.reset();
       throw;
     }
-    give_up(StandingState::failed, concat("it threw while opening: ", thrown.what()));
+    give_up(EligibilityState::failed, concat("it threw while opening: ", thrown.what()));
   } catch (...) {
-    give_up(StandingState::failed, "it threw while opening");
+    give_up(EligibilityState::failed, "it threw while opening");
   }
 }
 
 bool Selector::serves(Candidate& candidate) {
-  const bool is_new = candidate.state == StandingState::available && !candidate.component;
+  const bool is_new = candidate.state == EligibilityState::available && !candidate.component;
   open(candidate);
-  if (is_new && candidate.state == StandingState::declined)
+  if (is_new && candidate.state == EligibilityState::declined)
     log_.at(verbosity::choice, candidate.module->name(), " declined: ", candidate.reason);
-  if (candidate.state == StandingState::failed) meet_failure(candidate);
-  return candidate.state == StandingState::available;
+  if (candidate.state == EligibilityState::failed) meet_failure(candidate);
+  return candidate.state == EligibilityState::available;
 }
 
-void Selector::meet_failure(const Standing& standing) {
-  if (!selection_.excludes) throw broken_but_named(*standing.module, standing.reason, services_.host_name);
-  standing.module->warn_once(log_, standing.reason);
+void Selector::meet_failure(const Eligibility& eligibility) {
+  if (!selection_.excludes) throw broken_but_named(*eligibility.module, eligibility.reason, services_.host_name);
+  eligibility.module->warn_once(log_, eligibility.reason);
 }
 
 Error Selector::none_serves(std::vector<std::string> reasons) const {
   for (const auto& candidate : candidates_) {
     const std::string& name = candidate.module->name();
-    if (candidate.state == StandingState::excluded) {
+    if (candidate.state == EligibilityState::excluded) {
       reasons.push_back(reason_line(name, "excluded"));
-    } else if (candidate.state != StandingState::available) {
+    } else if (candidate.state != EligibilityState::available) {
       reasons.push_back(reason_line(name, candidate.reason));
     }
   }

@@ -12,7 +12,7 @@
 namespace muster::mca {
 
 /// How a component stands with the selector, and why.
-struct Standing {
+struct Eligibility {
   enum class State : std::uint8_t { available, excluded, declined, failed, outranked };
 
   Module* module;
@@ -52,22 +52,22 @@ class Selector {
   std::vector<Choice> all();
   /// Opens every included component, and neither warns nor fails for one that is broken. In falling priority.
   /// What `ask` says of an available component becomes its reason.
-  std::vector<Standing> survey(const Ask& ask);
+  std::vector<Eligibility> survey(const Ask& ask);
   /// Where the first available component serves: opens no more than select() would. The reason of one that is outranked
   /// is the winner's name.
-  Standing standing_of(const Module& module);
+  Eligibility eligibility_of(const Module& module);
 
  private:
-  struct Candidate : Standing {
+  struct Candidate : Eligibility {
     std::unique_ptr<ComponentContext> context;
     std::unique_ptr<Component> component;  // goes before its context
   };
 
   void rank();
-  Standing first_standing(Module& module) const;
+  Eligibility first_eligibility(Module& module) const;
   void open(Candidate& candidate);
   bool serves(Candidate& candidate);
-  void meet_failure(const Standing& standing);
+  void meet_failure(const Eligibility& eligibility);
   Error none_serves(std::vector<std::string> reasons) const;
 
   Services& services_;

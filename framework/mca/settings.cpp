@@ -35,7 +35,7 @@ bool lists_name(std::string_view list, std::string_view name) {
 }
 
 /// Weakest first: the first of several wins, as in Open MPI's lists of files.
-std::vector<std::string> tune_files_of(const Request& request) {
+std::vector<std::string> tune_files_of(const Arguments& request) {
   std::vector<std::string> paths;
   for (const auto& given : request.tune_files) {
     const bool is_list = given.find(',') != std::string::npos && ::access(given.c_str(), F_OK) != 0;
@@ -80,7 +80,7 @@ bool Setting::names(std::string_view prefix, const Parameter& parameter) const {
          lists_name(parameter.synonyms, name) || lists_name(parameter.deprecated_synonyms, name);
 }
 
-Settings Settings::gather(const Request& request, const Environment& environment, const Installation& installation) {
+Settings Settings::gather(const Arguments& request, const Environment& environment, const Installation& installation) {
   Settings settings;
   settings.read_if_present(system_file(installation), Source::system_file, environment);
   if (const auto home = environment.get("HOME"))

@@ -75,14 +75,15 @@ std::string why_missing(Module* module, const Wanted& wanted) {
 }
 
 std::string why_not_chosen(Registry& registry, const Module& module, const Wanted& wanted) {
-  Standing standing{};
+  Eligibility eligibility{};
   // A selection that cannot be met is reported by whoever needs it.
-  if (guard({}, [&] { standing = registry.standing_of(module); })) return {};
-  if (standing.state == Standing::State::declined && wanted.minds_declining)
-    return concat("it declines: ", standing.reason);
-  if (standing.state != Standing::State::outranked) return {};
-  return concat(in_quotes(standing.reason), " outranks it, and only one serves; choose with --mca ", wanted.framework,
-                " NAME", wanted.framework == Odls::framework ? ", or write them as job hooks, which stack" : "");
+  if (guard({}, [&] { eligibility = registry.eligibility_of(module); })) return {};
+  if (eligibility.state == Eligibility::State::declined && wanted.minds_declining)
+    return concat("it declines: ", eligibility.reason);
+  if (eligibility.state != Eligibility::State::outranked) return {};
+  return concat(in_quotes(eligibility.reason), " outranks it, and only one serves; choose with --mca ",
+                wanted.framework, " NAME",
+                wanted.framework == Odls::framework ? ", or write them as job hooks, which stack" : "");
 }
 
 /// Whether its name is that of a component's parameter, in a framework that works for each job.

@@ -17,7 +17,7 @@ libframework_la_SOURCES += \
   %D%/raw_syscall.hpp \
   %D%/sanitizers.hpp \
   %D%/signal_names.hpp \
-  %D%/spawn.cpp %D%/spawn.hpp \
+  %D%/child_start.cpp %D%/child_start.hpp \
   %D%/spool.cpp %D%/spool.hpp \
   %D%/stream_connection.cpp %D%/stream_connection.hpp \
   %D%/stream_frames.hpp \

@@ -29,7 +29,7 @@ StartHold* hold_of(const Command& command) {
   return setup != nullptr ? setup->hold.get() : nullptr;
 }
 
-void end_hold(const Spawn& spawn) {
+void end_hold(const ChildStart& spawn) {
   StartHold& hold = *hold_of(spawn.command());
   if (hold.handle && !spawn.is_over()) hold.was_cut_short = true;
   hold.handle.reset();
@@ -54,7 +54,7 @@ Exit exit_of(int status, const rusage& usage) {
 
 class Children::Child final : public Process, public LateStart, public ChildFacts {
  public:
-  Child(Children& owner, pid_t child, ExitHandler on_exit, std::shared_ptr<Spawn> late = nullptr,
+  Child(Children& owner, pid_t child, ExitHandler on_exit, std::shared_ptr<ChildStart> late = nullptr,
         bool is_traced = false)
       : owner_(owner), pid_(child), on_exit_(std::move(on_exit)), late_(std::move(late)), is_traced_(is_traced) {
     owner_.running_[pid_] = this;
@@ -118,7 +118,7 @@ class Children::Child final : public Process, public LateStart, public ChildFact
   pid_t pid_;
   ExitHandler on_exit_;
   std::optional<Usage> final_usage_;
-  std::shared_ptr<Spawn> late_;
+  std::shared_ptr<ChildStart> late_;
   bool is_traced_;
   std::optional<std::string> name_in_core_;
   std::function<void(const std::optional<Error>&)> on_over_;
@@ -170,7 +170,7 @@ std::unique_ptr<Process> Children::spawn(const Command& command, ExitHandler on_
   if (!inheritance_) inheritance_ = Inheritance::of_this_process();
   const bool is_awaited = hold_of(command) == nullptr;
   if (is_awaited) await_all();
-  const auto spawn = std::make_shared<Spawn>(command, *inheritance_);
+  const auto spawn = std::make_shared<ChildStart>(command, *inheritance_);
   if (is_awaited) {
     await(spawn);
   } else {
@@ -186,7 +186,7 @@ std::unique_ptr<Process> Children::spawn(const Command& command, ExitHandler on_
   return std::make_unique<Child>(*this, spawn->pid(), std::move(on_exit), nullptr, spawn->stops_for_debugger());
 }
 
-void Children::await(const std::shared_ptr<Spawn>& spawn) {
+void Children::await(const std::shared_ptr<ChildStart>& spawn) {
   if (spawn->is_over() || std::ranges::count(late_, spawn) > 0) return;
   spawn->await(late_.empty() ? patience_for_start : patience_beside_late_start);
   if (spawn->is_over()) return;

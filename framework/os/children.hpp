@@ -6,8 +6,8 @@
 #include <optional>
 #include <unordered_map>
 
+#include "framework/os/child_start.hpp"
 #include "framework/os/event_loop.hpp"
-#include "framework/os/spawn.hpp"
 
 namespace muster {
 
@@ -62,13 +62,13 @@ class Children final : public Processes {
   class Child;
   class Sweep;
   struct Unawaited {
-    std::shared_ptr<Spawn> spawn;
+    std::shared_ptr<ChildStart> spawn;
     Duration since;
   };
 
   void start_reaping();
   void reap();
-  void await(const std::shared_ptr<Spawn>& spawn);
+  void await(const std::shared_ptr<ChildStart>& spawn);
   void check_unawaited();
   void check_late_starts();
   void end_late_start(pid_t process);
@@ -79,7 +79,7 @@ class Children final : public Processes {
   std::unordered_map<pid_t, Child*> running_;
   std::list<Sweep*> sweeps_;
   /// They stay here until they are over, also if their Process is dropped.
-  std::list<std::shared_ptr<Spawn>> late_;
+  std::list<std::shared_ptr<ChildStart>> late_;
   Handle late_check_;
   /// The starts that have a StartHold, the oldest first.
   std::list<Unawaited> unawaited_;

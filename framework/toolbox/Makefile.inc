@@ -9,7 +9,7 @@ libtoolbox_la_SOURCES = \
   %D%/liveness.hpp \
   %D%/network.cpp %D%/network.hpp \
   %D%/numbers.cpp %D%/numbers.hpp \
-  %D%/pending.hpp \
+  %D%/in_flight.hpp \
   %D%/signals.hpp \
   %D%/slurm_job.cpp %D%/slurm_job.hpp \
   %D%/system_files.cpp %D%/system_files.hpp \

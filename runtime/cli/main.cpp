@@ -55,7 +55,7 @@ int printed(std::string_view text) {
 }
 
 /// Muster's own options come first, so that neither a mistake in a parameter file nor a dead file server hides them.
-int show_help(Verb verb, const mca::Request& parameters = {}) {
+int show_help(Verb verb, const mca::Arguments& parameters = {}) {
   print(help_for(verb));
   if ((ComponentOption::places & in(verb)) == 0) return 0;
   watchdog::start(std::chrono::seconds(10));
@@ -87,7 +87,7 @@ int carry_out(CommandLine line) {
   const Environment environment = current_environment();
   start_watchdog(line, environment);
   daemon::System system(gather_settings(line.parameters, environment),
-                        is_bare ? mca::Search::none : mca::Search::plain);
+                        is_bare ? mca::SearchPolicy::none : mca::SearchPolicy::plain);
   watchdog::watch_plugins(system.registry());
   if (!is_bare) system.registry().check(parameter::all);
   system.registry().services().look_up_hosts = NameService();

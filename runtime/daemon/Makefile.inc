@@ -31,8 +31,8 @@ libruntime_la_SOURCES += \
   %D%/system/oom_watch.hpp \
   %D%/system/pipe_streams.cpp %D%/system/pipe_streams.hpp \
   %D%/system/system.cpp %D%/system/system.hpp \
-  %D%/wire_up/attendance.cpp %D%/wire_up/attendance.hpp \
+  %D%/wire_up/pmi_init_state.cpp %D%/wire_up/pmi_init_state.hpp \
   %D%/wire_up/fence_group.cpp %D%/wire_up/fence_group.hpp \
   %D%/wire_up/fence_host.hpp \
   %D%/wire_up/fences.cpp %D%/wire_up/fences.hpp \
-  %D%/wire_up/requests.cpp %D%/wire_up/requests.hpp
+  %D%/wire_up/rpc_client.cpp %D%/wire_up/rpc_client.hpp

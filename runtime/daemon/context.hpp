@@ -6,7 +6,7 @@
 #include "runtime/daemon/machine.hpp"
 #include "runtime/daemon/topology_file.hpp"
 #include "runtime/daemon/wire_up/fences.hpp"
-#include "runtime/daemon/wire_up/requests.hpp"
+#include "runtime/daemon/wire_up/rpc_client.hpp"
 #include "runtime/overlay/overlay.hpp"
 
 namespace muster::daemon {
@@ -16,7 +16,7 @@ struct DaemonContext {
   Machine& machine;
   overlay::Overlay& overlay;
   Fences fences{registry, overlay};
-  Requests requests{overlay.tree()};
+  RpcClient requests{overlay.tree()};
   TopologyFile topology{registry.services().loop, machine};
   HostDevices devices{machine};
 

@@ -75,18 +75,18 @@ void Daemon::receive(protocol::DaemonId from, protocol::Note note, Buffer payloa
     if (LocalJob* job = find(id); job != nullptr && failure) job->failures().fail(*failure);
   } else if (const auto* credit = std::get_if<protocol::Credit>(&note)) {
     if (LocalJob* job = find(credit->job)) job->io().credit(credit->block);
-  } else if (auto* reply = std::get_if<protocol::Reply>(&note)) {
+  } else if (auto* reply = std::get_if<protocol::RpcReply>(&note)) {
     context_.requests.receive(std::move(*reply));
-  } else if (const auto* request = std::get_if<protocol::Request>(&note)) {
+  } else if (const auto* request = std::get_if<protocol::Rpc>(&note)) {
     provide(from, *request);
   }
 }
 
-void Daemon::provide(protocol::DaemonId from, const protocol::Request& request) {
+void Daemon::provide(protocol::DaemonId from, const protocol::Rpc& request) {
   auto reply = [&tree = context_.tree(), from, number = request.number](Result<Bytes> result) {
-    tree.send(from, protocol::write(protocol::Note{protocol::Reply{number, std::move(result)}}));
+    tree.send(from, protocol::write(protocol::Note{protocol::RpcReply{number, std::move(result)}}));
   };
-  const auto* fetch = std::get_if<protocol::Fetch>(&request.kind);
+  const auto* fetch = std::get_if<protocol::DirectModex>(&request.kind);
   LocalJob* job = fetch != nullptr ? find(fetch->rank.job) : nullptr;
   if (job == nullptr) return reply(Error("its job has ended"));
   job->wire_up().provide(request.component, *fetch, reply);
@@ -125,7 +125,7 @@ void Daemon::begin(const protocol::EndHooks& order, InquiryId inquiry) {
   job->end_hooks(inquiry);
 }
 
-void Daemon::begin(protocol::Feed& feed, InquiryId inquiry) {
+void Daemon::begin(protocol::WriteInput& feed, InquiryId inquiry) {
   LocalJob* job = find(feed.job);
   if (job == nullptr) return context_.answer(inquiry);
   job->io().feed(Buffer(std::move(feed.bytes)), [this, inquiry] { context_.answer(inquiry); });
@@ -192,7 +192,7 @@ Bytes Daemon::obey(const protocol::Notification& news) {
   return {};
 }
 
-Bytes Daemon::obey(const protocol::Release& order) {
+Bytes Daemon::obey(const protocol::ForgetJob& order) {
   for (const auto& [id, job] : jobs_) job->wire_up().forget_job(order.job);
   if (find(order.job) == nullptr) context_.fences.job_released(order.job);
   release(order.job);
@@ -232,13 +232,13 @@ Bytes Daemon::obey(const protocol::HostsLost& news) {
 
 // ---- Questions
 
-Bytes Daemon::obey(const protocol::Introduce& question) {
+Bytes Daemon::obey(const protocol::TellResources& question) {
   // Like hosts differ by some pages, which would keep their answers from merging.
   constexpr std::uint64_t grain = std::uint64_t{16} << 20;
   const std::uint64_t memory = question.with_memory ? context_.machine.usable_memory() / grain * grain : 0;
-  return encode(protocol::Introduction{static_cast<std::uint32_t>(context_.machine.hardware().cores().size()),
-                                       context_.registry.loadable("grpcomm"), memory,
-                                       context_.tree().uplink().is_tunnelled()});
+  return encode(protocol::HostResources{static_cast<std::uint32_t>(context_.machine.hardware().cores().size()),
+                                        context_.registry.loadable("grpcomm"), memory,
+                                        context_.tree().uplink().is_tunnelled()});
 }
 
 Bytes Daemon::obey(const protocol::TellTopology& /*question*/) { return context_.machine.hardware().topology(); }
@@ -320,7 +320,7 @@ Bytes Daemon::obey(const protocol::TellUnused& question) const {
   return encode(reasons);
 }
 
-void Daemon::begin(const protocol::TellFitness& question, InquiryId inquiry) {
+void Daemon::begin(const protocol::Preflight& question, InquiryId inquiry) {
   Machine& machine = context_.machine;
   CheckRow rest = check_limits(machine, question.slots);
   if (rest.failed_step.empty()) rest = check_components(context_.registry, question.required_hooks).value_or(rest);
@@ -337,7 +337,7 @@ void Daemon::begin(const protocol::TellFitness& question, InquiryId inquiry) {
 
 // ---- The end
 
-Bytes Daemon::obey(const protocol::Retire& /*order*/) {
+Bytes Daemon::obey(const protocol::LeaveDvm& /*order*/) {
   if (on_retire) later_.add(on_retire);
   return {};
 }

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "framework/toolbox/pending.hpp"
+#include "framework/toolbox/in_flight.hpp"
 #include "runtime/daemon/job/local_job.hpp"
 
 namespace muster::daemon {
@@ -31,7 +31,7 @@ class Daemon {
   LocalJob* find(JobId job);
   std::vector<LocalJob*> find_all(const IdSet& jobs);
   void take_order(InquiryId inquiry, BytesView body);
-  void provide(protocol::DaemonId from, const protocol::Request& request);
+  void provide(protocol::DaemonId from, const protocol::Rpc& request);
   void release(JobId job);
   void finish_if_idle();
 
@@ -41,8 +41,8 @@ class Daemon {
   void begin(const protocol::AwaitExit& order, InquiryId inquiry);
   void begin(const protocol::AwaitPrepared& order, InquiryId inquiry);
   void begin(const protocol::EndHooks& order, InquiryId inquiry);
-  void begin(protocol::Feed& feed, InquiryId inquiry);
-  void begin(const protocol::TellFitness& question, InquiryId inquiry);
+  void begin(protocol::WriteInput& feed, InquiryId inquiry);
+  void begin(const protocol::Preflight& question, InquiryId inquiry);
   void begin(const protocol::TellDevices& question, InquiryId inquiry);
   void begin(const protocol::TellStatus& question, InquiryId inquiry);
   void begin(const protocol::TellStacks& order, InquiryId inquiry);
@@ -57,15 +57,15 @@ class Daemon {
   Bytes obey(const protocol::Terminate& order);
   Bytes obey(const protocol::SignalRanks& order);
   Bytes obey(const protocol::Resize& order);
-  Bytes obey(const protocol::Release& order);
+  Bytes obey(const protocol::ForgetJob& order);
   Bytes obey(const protocol::RanksLost& news);
   Bytes obey(const protocol::SignalOnRequest& order);
   Bytes obey(const protocol::Notification& news);
   Bytes obey(const protocol::Stalled& stall);
   Bytes obey(const protocol::Roster& roster);
   Bytes obey(const protocol::HostsLost& news);
-  Bytes obey(const protocol::Retire& order);
-  Bytes obey(const protocol::Introduce& question);
+  Bytes obey(const protocol::LeaveDvm& order);
+  Bytes obey(const protocol::TellResources& question);
   Bytes obey(const protocol::TellTopology& question);
   Bytes obey(const protocol::TellRanks& question);
   Bytes obey(const protocol::TellTimes& question);
@@ -75,7 +75,7 @@ class Daemon {
   DaemonContext context_;
   Timeline timeline_;
   Deferred later_;
-  Pending pending_;
+  InFlight pending_;
   std::map<JobId, std::unique_ptr<LocalJob>> jobs_;
   bool stopping_ = false;
   Callback on_stopped_;

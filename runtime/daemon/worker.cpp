@@ -37,7 +37,7 @@ void Worker::welcomed(protocol::Welcome& welcome) {
   const Duration born = welcome.now - (registry_.services().loop.now() - born_);
   daemon_.timeline().add("login", welcome.login_began, born);
   daemon_.timeline().add("handshake", born, welcome.now);
-  overlay_.begin(welcome.id, std::move(welcome.charter), welcome.now);
+  overlay_.begin(welcome.id, std::move(welcome.identity), welcome.now);
 
   registry_.services().print = [this](const std::string& line) {
     overlay_.tree().send(protocol::head_id, protocol::write(protocol::Note{protocol::LogLine{0, line}}));

@@ -1,7 +1,7 @@
 // Serves the requests that any client may make about any job or batch.
 #pragma once
 
-#include "framework/toolbox/pending.hpp"
+#include "framework/toolbox/in_flight.hpp"
 #include "runtime/head/batches.hpp"
 #include "runtime/head/jobs.hpp"
 
@@ -27,7 +27,7 @@ class ControlDesk {
   Dvm& dvm_;
   Jobs& jobs_;
   Batches& batches_;
-  Pending pending_;
+  InFlight pending_;
 };
 
 }  // namespace muster::head

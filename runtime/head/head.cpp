@@ -154,7 +154,7 @@ class Head::Parts {
 
   void take_note(DaemonId from, BytesView body, Payload payload) {
     protocol::Note note = protocol::read_note(body);
-    auto* request = std::get_if<protocol::Request>(&note);
+    auto* request = std::get_if<protocol::Rpc>(&note);
     if (const auto* output = std::get_if<protocol::Output>(&note)) {
       const Job* job = jobs_.find(output->job);
       if (job != nullptr && job->streams() != nullptr) job->streams()->output(*output, std::move(payload));
@@ -164,7 +164,7 @@ class Head::Parts {
       if (Job* job = jobs_.find(lacking->job)) job->hooks().lacking(from, lacking->name);
     } else if (const auto* line = std::get_if<protocol::LogLine>(&note)) {
       log(*line);
-    } else if (request != nullptr && !std::holds_alternative<protocol::Fetch>(request->kind)) {
+    } else if (request != nullptr && !std::holds_alternative<protocol::DirectModex>(request->kind)) {
       rank_desk_.serve(from, std::move(*request), body.size());
     } else {
       daemon_.receive(from, std::move(note), payload.bytes());
@@ -199,7 +199,7 @@ class Head::Parts {
     if (daemons.empty()) return;
     const Error why("the DVM has stopped, but a daemon there did not answer and may remain",
                     concat("if its host is up, it ends by itself after ",
-                           wording::seconds(overlay_.charter().host_timeout), " without its parent"));
+                           wording::seconds(overlay_.identity().host_timeout), " without its parent"));
     client_desk_.fail_stop(why.at(hosts_.place_of(daemons)));
   }
 

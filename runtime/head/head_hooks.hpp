@@ -4,7 +4,7 @@
 #include "runtime/head/coordinator_search.hpp"
 #include "runtime/head/dvm.hpp"
 #include "runtime/head/submission.hpp"
-#include "runtime/job/hooks/stack.hpp"
+#include "runtime/job/hooks/chain.hpp"
 #include "runtime/job/job_view.hpp"
 
 namespace muster::head {
@@ -67,8 +67,8 @@ class HeadHooks final : hooks::HookedJob {
   Dvm& dvm_;
   Subject job_;
   std::function<void(const Error&)> on_failed_;
-  const std::string name_ = concat(dvm_.overlay.charter().instance, '@', job_.id);
-  hooks::Stack stack_{*this};
+  const std::string name_ = concat(dvm_.overlay.identity().instance, '@', job_.id);
+  hooks::Chain stack_{*this};
   /// Null until the job is launched.
   const JobView* view_ = nullptr;
   Duration launched_at_{};

@@ -4,7 +4,7 @@
 #include <list>
 
 #include "framework/hosts/host_identity.hpp"
-#include "framework/toolbox/pending.hpp"
+#include "framework/toolbox/in_flight.hpp"
 #include "runtime/head/dvm.hpp"
 #include "runtime/head/session.hpp"
 
@@ -42,7 +42,7 @@ class HostDesk {
   Hosts& hosts_;
   std::list<std::pair<std::function<bool()>, Callback>> waiting_;
   Handle next_look_;
-  Pending pending_;
+  InFlight pending_;
 };
 
 }  // namespace muster::head

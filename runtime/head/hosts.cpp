@@ -94,27 +94,27 @@ void Hosts::introduce(const IdSet& daemons) {
       settle(daemons);
     };
     auto on_failure = [this](const IdSet& who, const Error& why) { lose(who, {LaunchStep::daemon, why}); };
-    return inquiries_.ask(daemons, protocol::Introduce{setup_.standing || setup_.has_queue},
+    return inquiries_.ask(daemons, protocol::TellResources{setup_.standing || setup_.has_queue},
                           {on_complete, std::bind_front(&Hosts::introduced, this), on_failure});
   });
 }
 
 void Hosts::introduced(const IdSet& daemons, BytesView answer) {
-  auto introduction = decode<protocol::Introduction>(answer);
+  auto resources = decode<protocol::HostResources>(answer);
   starting_.erase(daemons);
   overlay_.hosts_up(daemons);
   for (const DaemonId id : daemons) {
-    nodes_[id].cores = introduction.cores;
+    nodes_[id].cores = resources.cores;
     if (!coming_.contains(id)) continue;
     listed_.insert(id);
     pool_.add(id, nodes_[id].host, id == head_id);
     lately_released_ = {};
   }
   coming_.erase(daemons);
-  if (introduction.is_tunnelled) tunnelled_.insert(daemons);
-  pool_.set_cores(daemons & listed_ & without_topology_, introduction.cores);
-  if (introduction.memory > 0) pool_.set_memory(daemons & listed_, introduction.memory);
-  components_[std::move(introduction.grpcomm_components)].insert(daemons & listed_);
+  if (resources.is_tunnelled) tunnelled_.insert(daemons);
+  pool_.set_cores(daemons & listed_ & without_topology_, resources.cores);
+  if (resources.memory > 0) pool_.set_memory(daemons & listed_, resources.memory);
+  components_[std::move(resources.grpcomm_components)].insert(daemons & listed_);
 }
 
 void Hosts::settle(const IdSet& introduced) {
@@ -289,7 +289,7 @@ void Hosts::release(const IdSet& daemons) {
   IdSet workers = daemons & alive_;
   workers.erase(head_id);
   leaving_.insert(workers);
-  if (!workers.empty()) inquiries_.tell(workers, protocol::Retire{});
+  if (!workers.empty()) inquiries_.tell(workers, protocol::LeaveDvm{});
 }
 
 // ---- Coming

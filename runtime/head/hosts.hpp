@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "framework/toolbox/pending.hpp"
+#include "framework/toolbox/in_flight.hpp"
 #include "runtime/head/head.hpp"
 #include "runtime/head/inquiries.hpp"
 #include "runtime/head/placement/pool.hpp"
@@ -143,7 +143,7 @@ class Hosts {
   /// The joiners that are starting, by their tokens.
   std::map<Bytes, DaemonId> joining_;
 
-  Pending pending_;
+  InFlight pending_;
   Handle announcing_;
   std::unique_ptr<Inquiry> topologies_;
   std::unique_ptr<Inquiry> devices_;

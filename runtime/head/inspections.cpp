@@ -15,7 +15,7 @@ class StackSurvey final : public Interface {
     IdSet daemons;
     for (const Job* job : jobs) {
       if (job->view() == nullptr) continue;
-      const protocol::Layout& layout = job->view()->layout();
+      const protocol::JobLayout& layout = job->view()->layout();
       jobs_[job->id()] = {job->submission().number_of(job->id()), job->view()->size(), layout.daemons, layout.hosts};
       order.jobs.insert(job->id());
       daemons.insert(layout.daemons);

@@ -184,7 +184,7 @@ void Job::place(placement::Placement placement, Duration placing_began) {
 protocol::Launch Job::launch_order() {
   protocol::Launch launch = launch_order_for(dvm_, id_, *submission_, request_, run_->placement, parentage_.get());
   launch.hooks = hooks_.plan();
-  run_->view.emplace(launch.layout, dvm_.overlay.charter().instance, protocol::head_id);
+  run_->view.emplace(launch.layout, dvm_.overlay.identity().instance, protocol::head_id);
   const auto odls = registry().select<Odls>();
   Bytes data = mca::guarded({Odls::framework, odls.name}, [&] { return odls.component->launch_data(*run_->view); });
   if (!data.empty()) launch.launch_data = {odls.name, std::move(data)};
@@ -486,7 +486,7 @@ void Job::release() {
       dvm_.hosts.pool().release(run_->placement);
     }
     run_->watchers.insert(run_->placement.nodes);
-    dvm_.inquiries.tell(run_->watchers, protocol::Release{id_});
+    dvm_.inquiries.tell(run_->watchers, protocol::ForgetJob{id_});
   }
   handlers_.on_released(*this);
   hooks_.finish(own_failure_ ? own_failure_ : submission_->failure(), [this] { handle(Event::hooks_done); });

@@ -26,7 +26,7 @@ void JobAccount::reply(protocol::DaemonId to, std::uint64_t number, Result<Buffe
 void JobAccount::send_replies() {
   for (; !unsent_.empty() && replies_.has_room_for(0); unsent_.pop_front()) {
     const auto& [to, number, result, lease] = unsent_.front();
-    protocol::Reply reply{number, result.ok() ? Result<Bytes>(Bytes(result.value().view())) : result.error()};
+    protocol::RpcReply reply{number, result.ok() ? Result<Bytes>(Bytes(result.value().view())) : result.error()};
     overlay::Packet packet =
         tree_.address(to, protocol::write(protocol::Note{std::move(reply)}), {}, overlay::Flow::control);
     packet.receipt = replies_.take(packet.header.size());

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "framework/toolbox/pending.hpp"
+#include "framework/toolbox/in_flight.hpp"
 #include "runtime/head/quota.hpp"
 #include "runtime/overlay/tree.hpp"
 #include "runtime/protocol/jobs.hpp"
@@ -23,7 +23,7 @@ class JobAccount {
   void reply(protocol::DaemonId to, std::uint64_t number, Result<Buffer> result, Quota::Lease lease);
 
   /// Work for the job's requests, which ends with the job.
-  Pending work;
+  InFlight work;
   /// The job's encoded layout, once somebody has asked for it.
   Buffer layout;
   /// The user has been told that the job has published too much.

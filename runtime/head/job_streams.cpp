@@ -33,13 +33,13 @@ void JobStreams::replay(const InputRecord& record) {
 }
 
 void JobStreams::input(Bytes bytes, bool wants_receipt) {
-  if (!wants_receipt) return dvm_.inquiries.tell(input_daemons_, protocol::Feed{job_, std::move(bytes)});
+  if (!wants_receipt) return dvm_.inquiries.tell(input_daemons_, protocol::WriteInput{job_, std::move(bytes)});
   feeding_.add([&](const Callback& drop) {
     auto on_taken = [this, drop, size = bytes.size()] {
       submission_.tell(client::InputTaken{submission_.ticket, size});
       drop();
     };
-    return dvm_.inquiries.ask(input_daemons_, protocol::Feed{job_, std::move(bytes)}, {on_taken});
+    return dvm_.inquiries.ask(input_daemons_, protocol::WriteInput{job_, std::move(bytes)}, {on_taken});
   });
 }
 

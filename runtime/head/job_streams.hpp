@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "framework/toolbox/pending.hpp"
+#include "framework/toolbox/in_flight.hpp"
 #include "runtime/head/dvm.hpp"
 #include "runtime/head/submission.hpp"
 
@@ -34,7 +34,7 @@ class JobStreams {
   IdSet input_daemons_;
   /// The last block of each daemon that the client was asked to give credit for.
   std::map<DaemonId, std::uint64_t> awaiting_credit_;
-  Pending feeding_;
+  InFlight feeding_;
   Handle interactive_rank_;
 };
 

@@ -6,8 +6,8 @@ namespace muster::head {
 
 namespace {
 
-protocol::Layout layout_of(Dvm& dvm, JobId job, Submission& submission, const placement::Placement& placed) {
-  protocol::Layout layout{job, placed.nodes, dvm.hosts.names_of(placed.nodes), placed.map, placed.program_sizes};
+protocol::JobLayout layout_of(Dvm& dvm, JobId job, Submission& submission, const placement::Placement& placed) {
+  protocol::JobLayout layout{job, placed.nodes, dvm.hosts.names_of(placed.nodes), placed.map, placed.program_sizes};
   layout.universe_size = std::max(dvm.hosts.pool().free_slots(), placed.map.size());
   layout.first_job = submission.main_job;
   layout.rank_offset = submission.ranks_started;

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t cost_of_reader = std::size_t{1} << 20;
 }  // namespace
 
-void RankDesk::serve(DaemonId from, protocol::Request request, std::size_t size) {
+void RankDesk::serve(DaemonId from, protocol::Rpc request, std::size_t size) {
   const auto failure = mca::guard({}, [&] {
     Job& job = running(request.job);
     JobAccount& account = account_of(request.job);
@@ -25,11 +25,11 @@ void RankDesk::serve(DaemonId from, protocol::Request request, std::size_t size)
         own->second.reply(from, number, std::move(result), lease);
     };
     const Caller caller{from, request.component, job, account, std::move(reply)};
-    if (call == nullptr) return serve(caller, std::get<protocol::Describe>(request.kind));
+    if (call == nullptr) return serve(caller, std::get<protocol::AskLayout>(request.kind));
     std::visit([&](auto& kind) { serve(caller, kind); }, *call);
   });
   if (failure)
-    dvm_.overlay.tree().send(from, protocol::write(protocol::Note{protocol::Reply{request.number, *failure}}));
+    dvm_.overlay.tree().send(from, protocol::write(protocol::Note{protocol::RpcReply{request.number, *failure}}));
 }
 
 void RankDesk::job_ended(JobId job) {
@@ -162,7 +162,7 @@ void RankDesk::serve(const Caller& caller, const pmi_call::Warn& request) {
 
 // ---- Tables
 
-void RankDesk::serve(const Caller& caller, const protocol::Describe& request) {
+void RankDesk::serve(const Caller& caller, const protocol::AskLayout& request) {
   Job& job = running(request.job);
   job.add_watchers(IdSet::of(caller.daemon));
   Buffer& layout = account_of(job.id()).layout;

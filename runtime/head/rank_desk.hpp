@@ -12,7 +12,7 @@ class RankDesk {
   RankDesk(Dvm& dvm, Jobs& jobs) : dvm_(dvm), jobs_(jobs), names_(dvm.loop()) {}
 
   /// `size` is that of the request as it came.
-  void serve(DaemonId from, protocol::Request request, std::size_t size);
+  void serve(DaemonId from, protocol::Rpc request, std::size_t size);
   void job_ended(JobId job);
 
  private:
@@ -31,7 +31,7 @@ class RankDesk {
   void serve(const Caller& caller, const pmi_call::Unpublish& request);
   void serve(const Caller& caller, const pmi_call::Lookup& request);
   void serve(const Caller& caller, pmi_call::Spawn& request);
-  void serve(const Caller& caller, const protocol::Describe& request);
+  void serve(const Caller& caller, const protocol::AskLayout& request);
   void serve(const Caller& caller, const pmi_call::ListJobs& request);
   void serve(const Caller& caller, const pmi_call::ListRanks& request);
   void serve(const Caller& caller, pmi_call::Notify& request);
@@ -48,7 +48,7 @@ class RankDesk {
   std::map<JobId, JobAccount> accounts_;
   /// Those who wait for each job's table of ranks. They share one survey.
   std::map<JobId, std::vector<Reply>> awaiting_table_;
-  Pending surveys_;
+  InFlight surveys_;
 };
 
 }  // namespace muster::head

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "framework/os/spawn.hpp"
+#include "framework/os/child_start.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/parameters/all.hpp"
 

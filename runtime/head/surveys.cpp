@@ -99,9 +99,9 @@ protocol::TellUnused question_about_components(Dvm& dvm) {
 }
 
 /// Asks each host what it finds, and then sends a large message to those that have answered.
-class FitnessSurvey final : public Interface {
+class PreflightSurvey final : public Interface {
  public:
-  FitnessSurvey(Dvm& dvm, const protocol::TellFitness& question, std::function<void(client::CheckReport)> done)
+  PreflightSurvey(Dvm& dvm, const protocol::Preflight& question, std::function<void(client::CheckReport)> done)
       : dvm_(dvm),
         done_(std::move(done)),
         warnings_(mca::unused_on_head(dvm.registry, mca::Reach::head)),
@@ -111,7 +111,7 @@ class FitnessSurvey final : public Interface {
       findings[encode(row)].insert(who);
     };
     asking_ = std::make_unique<Survey<Findings, client::CheckRow>>(dvm, dvm.hosts.listed(), question, Findings{}, fold,
-                                                                   std::bind_front(&FitnessSurvey::echo, this),
+                                                                   std::bind_front(&PreflightSurvey::echo, this),
                                                                    time_to_check);
   }
 
@@ -244,9 +244,8 @@ Handle survey_fitness(Dvm& dvm, const std::string& directory, std::function<void
   const Hosts& hosts = dvm.hosts;
   std::uint32_t most_slots = 0;
   for (const DaemonId id : hosts.listed()) most_slots = std::max(most_slots, hosts.nodes()[id].host.slots);
-  const protocol::TellFitness question{directory, most_slots,
-                                       dvm.registry.parameters().list(parameter::required_hooks)};
-  return std::make_unique<FitnessSurvey>(dvm, question, std::move(done));
+  const protocol::Preflight question{directory, most_slots, dvm.registry.parameters().list(parameter::required_hooks)};
+  return std::make_unique<PreflightSurvey>(dvm, question, std::move(done));
 }
 
 Error timeout_error(const Dvm& dvm, Duration limit, JobId first_job, const RankSurvey& survey) {

@@ -11,4 +11,4 @@ libruntime_la_SOURCES += \
   %D%/hooks/handles.hpp \
   %D%/hooks/hook.cpp %D%/hooks/hook.hpp \
   %D%/hooks/hooked_job.hpp \
-  %D%/hooks/stack.cpp %D%/hooks/stack.hpp
+  %D%/hooks/chain.cpp %D%/hooks/chain.hpp

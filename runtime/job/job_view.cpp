@@ -4,7 +4,7 @@
 
 namespace muster {
 
-JobView::JobView(protocol::Layout layout, std::string instance, protocol::DaemonId viewer)
+JobView::JobView(protocol::JobLayout layout, std::string instance, protocol::DaemonId viewer)
     : layout_(std::move(layout)), instance_(std::move(instance)) {
   Rank end = 0;
   for (const auto ranks : layout_.program_sizes) program_ends_.push_back(end += ranks);

@@ -10,9 +10,9 @@ namespace muster {
 class JobView final : public Job, public JobDetails {
  public:
   /// Throws if the layout contradicts itself.
-  JobView(protocol::Layout layout, std::string instance, protocol::DaemonId viewer);
+  JobView(protocol::JobLayout layout, std::string instance, protocol::DaemonId viewer);
 
-  const protocol::Layout& layout() const { return layout_; }
+  const protocol::JobLayout& layout() const { return layout_; }
   protocol::DaemonId daemon_of(Rank rank) const { return layout_.daemons[host_of(rank)]; }
 
   JobId id() const override { return layout_.job; }
@@ -40,7 +40,7 @@ class JobView final : public Job, public JobDetails {
   }
 
  private:
-  protocol::Layout layout_;
+  protocol::JobLayout layout_;
   std::string instance_;
   std::optional<std::uint32_t> local_host_;
   /// For each program, the rank after its last.

@@ -72,7 +72,7 @@ Seal::Key answerer_key(const Party& party, BytesView hello, BytesView reply) {
 
 Bytes make_hello(const Party& dialer) { return introduce(dialer, {}); }
 
-Answer answer_hello(const Party& answerer, BytesView hello) {
+HelloReply answer_hello(const Party& answerer, BytesView hello) {
   const BytesView fields = verified_fields(answerer, {}, hello);
   const Bytes reply = introduce(answerer, hello);
   try {

@@ -49,7 +49,7 @@ class VersionMismatch : public Error {
 
 Bytes make_hello(const Party& dialer);
 
-struct Answer {
+struct HelloReply {
   Bytes reply;
   /// An error if the dialer is of another version or wants another id. The reply tells it so.
   Result<Seal> seal;
@@ -57,7 +57,7 @@ struct Answer {
 };
 
 /// Throws if the hello was not made with the key.
-Answer answer_hello(const Party& answerer, BytesView hello);
+HelloReply answer_hello(const Party& answerer, BytesView hello);
 
 /// Throws, with the reason, unless the reply comes from the peer that the dialer wants.
 Seal accept_reply(const Party& dialer, BytesView hello, BytesView reply);

@@ -33,7 +33,7 @@ void Reception::hear_hello(Place caller, BytesView hello) {
   if (!own_id_) return dismiss(caller, "this end has no id yet", busy_notice);
   if (answered_.size() == most_answered) return dismiss(caller, "too many handshakes are open", busy_notice);
   try {
-    Answer answer = answer_hello({key_, *own_id_, registry_.services().random(nonce_size)}, hello);
+    HelloReply answer = answer_hello({key_, *own_id_, registry_.services().random(nonce_size)}, hello);
     if (answer.is_other_version)
       registry_.log(Transport::framework).warn("refused a caller: ", answer.seal.error().cause());
     // A refused dialer is kept too, until it has read why and hangs up.

@@ -27,8 +27,8 @@ std::size_t load_low_first(BytesView bytes) {
 }
 
 /// What goes into a frame's tag beside its header.
-struct Binding {
-  Binding(std::uint64_t count, FrameKind kind, std::size_t payload_size) {
+struct AssociatedData {
+  AssociatedData(std::uint64_t count, FrameKind kind, std::size_t payload_size) {
     store_low_first(nonce.data(), sizeof count, count);
     store_low_first(facts.data(), facts.size(), payload_size << 8 | static_cast<std::uint8_t>(kind));
   }
@@ -48,7 +48,7 @@ Bytes Seal::wrap(const Frame& frame) {
     frame.header.copy(&head[prefix_size], frame.header.size());
     return head;
   }
-  const Binding binding(outgoing_.count++, frame.kind, frame.payload.size());
+  const AssociatedData binding(outgoing_.count++, frame.kind, frame.payload.size());
   crypto_aead_chacha20poly1305_ietf_encrypt(reinterpret_cast<unsigned char*>(&head[prefix_size]), nullptr,
                                             reinterpret_cast<const unsigned char*>(frame.header.data()),
                                             frame.header.size(), binding.facts.data(), binding.facts.size(), nullptr,
@@ -69,7 +69,7 @@ Frame Seal::unwrap(Payload wire) {
   Frame frame{kind, Bytes(header.view().substr(0, header_size)), std::move(wire)};
   if (clear) return frame;
 
-  const Binding binding(incoming_.count++, kind, frame.payload.size());
+  const AssociatedData binding(incoming_.count++, kind, frame.payload.size());
   if (crypto_aead_chacha20poly1305_ietf_decrypt(reinterpret_cast<unsigned char*>(frame.header.data()), nullptr, nullptr,
                                                 reinterpret_cast<const unsigned char*>(header.data()), header.size(),
                                                 binding.facts.data(), binding.facts.size(), binding.nonce.data(),

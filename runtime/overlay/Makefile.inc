@@ -2,7 +2,7 @@ libruntime_la_SOURCES += \
   %D%/briefing_file.cpp %D%/briefing_file.hpp \
   %D%/channel.cpp %D%/channel.hpp \
   %D%/gathers.cpp %D%/gathers.hpp \
-  %D%/heritage.hpp \
+  %D%/dvm_config.hpp \
   %D%/keeper_desk.hpp \
   %D%/launcher.cpp %D%/launcher.hpp \
   %D%/overlay.cpp %D%/overlay.hpp \

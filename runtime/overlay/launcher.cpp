@@ -74,7 +74,7 @@ void Launcher::start_below(DaemonId parent, std::span<const Host> hosts, const E
   const DaemonId first = parent + 1;
   // Only the head can send a daemon on to its parent.
   if (own_id_ == protocol::head_id && !can_launch_trees()) return start_each(first, hosts, prompting);
-  const Shape shape = heritage_.shape();
+  const Shape shape = config_.shape();
   std::vector<Login> logins;
   for (const DaemonId child : shape.children_of(parent)) {
     const auto block = hosts.subspan(child - first, shape.branch_of(child).size());
@@ -144,10 +144,10 @@ void Launcher::start_agents(Launch& launch, Plm& plm, DaemonLaunch request) {
 }
 
 DaemonLaunch Launcher::describe(Launch& launch, const Environment& prompting) {
-  DaemonLaunch request{.command = {heritage_.charter.program, "daemon"}, .prompting = prompting};
+  DaemonLaunch request{.command = {config_.identity.program, "daemon"}, .prompting = prompting};
   for (const Login& login : launch.logins) request.hosts.push_back(login.host);
   request.briefing = protocol::frame(
-      {heritage_.key, own_id_, switchboard_.listen(own_id_), static_cast<std::uint32_t>(launches_.size() - 1),
+      {config_.key, own_id_, switchboard_.listen(own_id_), static_cast<std::uint32_t>(launches_.size() - 1),
        registry_.settings().travelling(), launches_steps() ? registry_.services().environment : Environment()});
   request.on_streams = [this, &launch](std::size_t host, Descriptor from_daemon, Descriptor to_daemon) {
     if (!launch.file) offer_streams(launch.logins.at(host), std::move(from_daemon), std::move(to_daemon));
@@ -205,7 +205,7 @@ std::optional<protocol::Welcome> Launcher::accept(const protocol::Claim& claim) 
   }
   if (login.state == State::given_up) return std::nullopt;
   settle(launch, login, State::reported);
-  return protocol::Welcome{.id = login.id, .branch = login.branch, .login_began = launch.began - heritage_.epoch};
+  return protocol::Welcome{.id = login.id, .branch = login.branch, .login_began = launch.began - config_.epoch};
 }
 
 void Launcher::settle(Launch& launch, Login& login, State state) {

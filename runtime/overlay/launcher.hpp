@@ -7,7 +7,7 @@
 #include "framework/mca/registry.hpp"
 #include "runtime/link/switchboard.hpp"
 #include "runtime/overlay/briefing_file.hpp"
-#include "runtime/overlay/heritage.hpp"
+#include "runtime/overlay/dvm_config.hpp"
 
 namespace muster::overlay {
 
@@ -26,8 +26,8 @@ class Launcher {
     std::function<void(DaemonId id, int number, bool has_reached_ranks)> on_signal;
   };
 
-  Launcher(mca::Registry& registry, link::Switchboard& switchboard, const Heritage& heritage, Handlers handlers)
-      : registry_(registry), switchboard_(switchboard), heritage_(heritage), handlers_(std::move(handlers)) {}
+  Launcher(mca::Registry& registry, link::Switchboard& switchboard, const DvmConfig& config, Handlers handlers)
+      : registry_(registry), switchboard_(switchboard), config_(config), handlers_(std::move(handlers)) {}
 
   void set_id(DaemonId own_id) { own_id_ = own_id; }
   /// Starts the daemons below `parent`, whose ids follow its own: only its children, if they can start the rest.
@@ -97,7 +97,7 @@ class Launcher {
 
   mca::Registry& registry_;
   link::Switchboard& switchboard_;
-  const Heritage& heritage_;
+  const DvmConfig& config_;
   Handlers handlers_;
   DaemonId own_id_ = protocol::head_id;
   std::vector<std::unique_ptr<Launch>> launches_;

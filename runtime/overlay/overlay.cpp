@@ -20,16 +20,16 @@ Duration time_to_shut_down(std::size_t depth) { return std::max<Duration>(3s - d
 Overlay::Overlay(mca::Registry& registry, const Bytes& key)
     : registry_(registry),
       loop_(registry.services().loop),
-      heritage_{key, {.host_timeout = registry.parameters().duration(parameter::host_timeout)}, loop_.now()},
+      config_{key, {.host_timeout = registry.parameters().duration(parameter::host_timeout)}, loop_.now()},
       switchboard_(registry, key, std::bind_front(&Overlay::accept, this)),
-      tree_(registry, switchboard_, heritage_),
+      tree_(registry, switchboard_, config_),
       side_links_(registry, switchboard_, tree_),
-      rendezvous_(loop_, heritage_, tree_.routes(),
+      rendezvous_(loop_, config_, tree_.routes(),
                   [this](DaemonId id) {
                     report_failure(id, {}, LaunchStep::connection,
                                    Error("its daemon has reported, and then fallen silent", "check its network"));
                   }),
-      launcher_(registry, switchboard_, heritage_,
+      launcher_(registry, switchboard_, config_,
                 {.on_failed = std::bind_front(&Overlay::report_failure, this),
                  .on_agent_ended =
                      [this](DaemonId id, LaunchStep step, const Error& why) {
@@ -44,19 +44,19 @@ Overlay::Overlay(mca::Registry& registry, const Bytes& key)
   tick_later();
 }
 
-void Overlay::begin(DaemonId id, protocol::Charter charter, Duration uptime) {
-  heritage_.charter = std::move(charter);
-  heritage_.epoch = loop_.now() - uptime;
+void Overlay::begin(DaemonId id, protocol::DvmIdentity identity, Duration uptime) {
+  config_.identity = std::move(identity);
+  config_.epoch = loop_.now() - uptime;
   tree_.begin(id);
   launcher_.set_id(id);
   if (!switchboard_.contact().empty()) switchboard_.listen(id);
   tick_later();
 }
 
-const link::Contact& Overlay::listen() { return heritage_.charter.head = switchboard_.listen(head_id); }
+const link::Contact& Overlay::listen() { return config_.identity.head = switchboard_.listen(head_id); }
 
 void Overlay::tick_later() {
-  ticking_ = loop_.after(heritage_.charter.host_timeout / ticks_per_timeout, [this] {
+  ticking_ = loop_.after(config_.identity.host_timeout / ticks_per_timeout, [this] {
     tick_later();
     parting_[1] = std::exchange(parting_[0], {});
     side_links_.tick();
@@ -167,7 +167,7 @@ void Overlay::forget(const IdSet& lost) {
 
 void Overlay::shut_down(std::function<void(const IdSet&)> on_done) {
   on_shut_down_ = std::move(on_done);
-  shutting_down_ = loop_.after(time_to_shut_down(heritage_.shape().path_to(tree_.id()).size()), [this] { finish(); });
+  shutting_down_ = loop_.after(time_to_shut_down(config_.shape().path_to(tree_.id()).size()), [this] { finish(); });
   keepers_.dismiss(keepers_.stalled());
   launcher_.abandon_unreported();
   rendezvous_.close(Error("the DVM is stopping"));

@@ -22,18 +22,18 @@ class Overlay {
   std::function<void(DaemonId, int number, bool has_reached_ranks)> on_signal = [](auto... /*unheard*/) {};
 
   /// Takes this daemon's place in the DVM, which has run for `uptime`.
-  void begin(DaemonId id, protocol::Charter charter, Duration uptime = {});
+  void begin(DaemonId id, protocol::DvmIdentity identity, Duration uptime = {});
   /// On the head: where the others reach it. It listens from the first call on.
   const link::Contact& listen();
 
-  const protocol::Charter& charter() const { return heritage_.charter; }
-  Shape shape() const { return heritage_.shape(); }
+  const protocol::DvmIdentity& identity() const { return config_.identity; }
+  Shape shape() const { return config_.shape(); }
   Tree& tree() { return tree_; }
   SideLinks& side_links() { return side_links_; }
   Launcher& launcher() { return launcher_; }
   const KeeperDesk& keepers() const { return keepers_; }
   /// The time since the head started.
-  Duration uptime() const { return loop_.now() - heritage_.epoch; }
+  Duration uptime() const { return loop_.now() - config_.epoch; }
 
   /// On the head: closes the routes to daemons that it has declared lost.
   void prune(const IdSet& lost);
@@ -62,7 +62,7 @@ class Overlay {
 
   mca::Registry& registry_;
   Loop& loop_;
-  Heritage heritage_;
+  DvmConfig config_;
   link::Switchboard switchboard_;
   Tree tree_;
   SideLinks side_links_;

@@ -8,8 +8,8 @@ Rendezvous::Guest::Guest(Loop& loop)
     : channel(loop, {[](Channel::Arrival& /*arrival*/) {}, [](protocol::Frame& /*frame*/) {}, [](const Error&) {}}) {}
 
 protocol::Frame Rendezvous::completed(protocol::Welcome welcome) const {
-  welcome.charter = heritage_.charter;
-  welcome.now = loop_.now() - heritage_.epoch;
+  welcome.identity = config_.identity;
+  welcome.now = loop_.now() - config_.epoch;
   return welcome;
 }
 
@@ -38,7 +38,7 @@ void Rendezvous::place(DaemonId id) {
   const auto found = guests_.find(id);
   if (found == guests_.end()) return;
   Guest& guest = found->second;
-  const Shape shape = heritage_.shape();
+  const Shape shape = config_.shape();
   const DaemonId parent = shape.parent_of(id);
   if (guest.welcome.parent.empty() && !guest.is_tunnelled && routes_.share_a_route(id, parent)) {
     const auto known = parents_.find(parent);
@@ -54,7 +54,7 @@ void Rendezvous::place(DaemonId id) {
 }
 
 void Rendezvous::introduce(DaemonId parent, const link::Contact& contact) {
-  if (heritage_.shape().branch_of(parent).size() == 1) return;
+  if (config_.shape().branch_of(parent).size() == 1) return;
   parents_[parent] = contact;
   place_children_of(parent);
 }
@@ -91,8 +91,8 @@ void Rendezvous::tick() {
     if (guest.channel.silence() < 2 * ticks_per_timeout) continue;
     // Each daemon above it may hold its first answer up.
     const Duration beyond =
-        heritage_.charter.host_timeout * (guest.channel.silence() - 2 * ticks_per_timeout) / ticks_per_timeout;
-    if (beyond >= Gathers::patience * std::ssize(heritage_.shape().path_to(id))) overdue.push_back(id);
+        config_.identity.host_timeout * (guest.channel.silence() - 2 * ticks_per_timeout) / ticks_per_timeout;
+    if (beyond >= Gathers::patience * std::ssize(config_.shape().path_to(id))) overdue.push_back(id);
   }
   for (const DaemonId id : overdue) {
     guests_.erase(id);

@@ -13,8 +13,8 @@ namespace muster::overlay {
 class Rendezvous {
  public:
   /// `on_overdue` is called for a guest that is not up some two host timeouts after it was last heard.
-  Rendezvous(Loop& loop, const Heritage& heritage, Routes& routes, std::function<void(DaemonId)> on_overdue)
-      : loop_(loop), heritage_(heritage), routes_(routes), on_overdue_(std::move(on_overdue)) {}
+  Rendezvous(Loop& loop, const DvmConfig& config, Routes& routes, std::function<void(DaemonId)> on_overdue)
+      : loop_(loop), config_(config), routes_(routes), on_overdue_(std::move(on_overdue)) {}
 
   /// The Welcome needs only its id, its branch and when the login began. A daemon that has missed it may come again.
   void arrive(protocol::Welcome welcome, const protocol::Greeting& greeting, std::unique_ptr<link::Link> link);
@@ -43,7 +43,7 @@ class Rendezvous {
   void place_children_of(DaemonId parent);
 
   Loop& loop_;
-  const Heritage& heritage_;
+  const DvmConfig& config_;
   Routes& routes_;
   std::function<void(DaemonId)> on_overdue_;
   std::map<DaemonId, Guest> guests_;

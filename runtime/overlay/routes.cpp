@@ -38,8 +38,8 @@ Routes::Route::Route(Routes& owner, DaemonId id, IdSet daemons, bool parked)
 
 void Routes::begin(DaemonId own_id) {
   own_id_ = own_id;
-  id_end_ = heritage_.charter.first_joiner;
-  reach_ = heritage_.shape().branch_of(own_id);
+  id_end_ = config_.identity.first_joiner;
+  reach_ = config_.shape().branch_of(own_id);
   reach_.erase(own_id);
   unrouted_ = reach_;
 }
@@ -49,7 +49,7 @@ void Routes::begin(DaemonId own_id) {
 Routes::Route* Routes::route_to(DaemonId target) {
   if (!reach_.contains(target)) return nullptr;
   if (unrouted_.contains(target)) {
-    const Shape shape = heritage_.shape();
+    const Shape shape = config_.shape();
     const DaemonId child = shape.path_to(target).at(shape.path_to(own_id_).size());
     const IdSet branch = shape.branch_of(child);
     unrouted_.erase(branch);
@@ -112,7 +112,7 @@ void Routes::attach(DaemonId child, const protocol::Greeting& greeting, std::uni
 void Routes::admit(DaemonId id) {
   id_end_ = id + 1;
   if (reach_.contains(id)) return;
-  const IdSet branch = heritage_.shape().branch_of(id);
+  const IdSet branch = config_.shape().branch_of(id);
   add_child(id, branch);
   reach_.insert(branch);
 }
@@ -236,7 +236,7 @@ void Routes::tick(unsigned drift) {
   }
   for (const DaemonId child : silent) {
     if (shutting_down_) lingering_.insert(children_.at(child).reach);
-    drop(child, Error(concat("no sign of life for ", wording::seconds(heritage_.charter.host_timeout)),
+    drop(child, Error(concat("no sign of life for ", wording::seconds(config_.identity.host_timeout)),
                       "check that the host and its network are up; runtime_host_timeout sets this limit"));
   }
 }

@@ -10,7 +10,7 @@
 
 #include "framework/mca/registry.hpp"
 #include "runtime/overlay/channel.hpp"
-#include "runtime/overlay/heritage.hpp"
+#include "runtime/overlay/dvm_config.hpp"
 
 namespace muster::overlay {
 
@@ -30,10 +30,10 @@ class Routes {
     std::function<std::string(DaemonId child)> end_agent;
   };
 
-  Routes(mca::Registry& registry, const Heritage& heritage, Handlers handlers)
-      : registry_(registry), heritage_(heritage), handlers_(std::move(handlers)) {}
+  Routes(mca::Registry& registry, const DvmConfig& config, Handlers handlers)
+      : registry_(registry), config_(config), handlers_(std::move(handlers)) {}
 
-  /// Call it once the charter is known.
+  /// Call it once the identity is known.
   void begin(DaemonId own_id);
   /// On the head: has large payloads from the children that attach from now on arrive in spools.
   void use_spools() { spools_.emplace(); }
@@ -99,7 +99,7 @@ class Routes {
   bool is_head() const { return own_id_ == protocol::head_id; }
 
   mca::Registry& registry_;
-  const Heritage& heritage_;
+  const DvmConfig& config_;
   Handlers handlers_;
   DaemonId own_id_ = protocol::head_id;
   /// On the head: above all ids that have been given out.

@@ -6,9 +6,9 @@ using link::Lane;
 using protocol::head_id;
 using protocol::Message;
 
-Tree::Tree(mca::Registry& registry, link::Switchboard& switchboard, const Heritage& heritage)
+Tree::Tree(mca::Registry& registry, link::Switchboard& switchboard, const DvmConfig& config)
     : sequencer_(std::bind_front(&Tree::deliver, this)),
-      routes_(registry, heritage,
+      routes_(registry, config,
               {.on_message = std::bind_front(&Tree::from_child, this),
                .on_detached = std::bind_front(&Tree::detached, this),
                .on_stranded = [this](Packet packet) { uplink_.send(std::move(packet)); },
@@ -19,7 +19,7 @@ Tree::Tree(mca::Registry& registry, link::Switchboard& switchboard, const Herita
                .on_child_gone = [this] { handlers.on_child_gone(); },
                .on_adopted = [this] { to_self_.add([this] { handlers.on_adopted(); }); },
                .end_agent = [this](DaemonId child) { return handlers.end_agent(child); }}),
-      uplink_(registry, switchboard, heritage.charter.host_timeout,
+      uplink_(registry, switchboard, config.identity.host_timeout,
               {.on_message = std::bind_front(&Tree::from_parent, this),
                .on_welcome = [this](protocol::Welcome& welcome) { handlers.on_welcome(welcome); },
                .attachment =

@@ -44,11 +44,11 @@ class Tree {
     std::function<void(const Error& why)> on_cut_off;
   };
 
-  Tree(mca::Registry& registry, link::Switchboard& switchboard, const Heritage& heritage);
+  Tree(mca::Registry& registry, link::Switchboard& switchboard, const DvmConfig& config);
 
   Handlers handlers;
 
-  /// Call it once the charter is known.
+  /// Call it once the identity is known.
   void begin(DaemonId id);
   DaemonId id() const { return id_; }
   Routes& routes() { return routes_; }

@@ -100,8 +100,8 @@ void Uplink::take_frame(protocol::Frame& frame) {
 
 void Uplink::welcomed(protocol::Welcome& welcome) {
   introduction_.reset();
-  head_.contact = welcome.charter.head;
-  const DaemonId parent = Shape(welcome.charter.first_joiner, welcome.charter.fan_out).parent_of(welcome.id);
+  head_.contact = welcome.identity.head;
+  const DaemonId parent = Shape(welcome.identity.first_joiner, welcome.identity.fan_out).parent_of(welcome.id);
   const bool must_move = !welcome.parent.empty();
   if (must_move) turn_to({parent, welcome.parent});
   if (parent_.id != protocol::head_id) patience_ += ticks_for_head;

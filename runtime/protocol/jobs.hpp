@@ -23,7 +23,7 @@
 namespace muster::protocol {
 
 /// Which rank of a job is where.
-struct Layout {
+struct JobLayout {
   JobId job = 0;
   /// The map's host h has the h-th of these daemons, and the h-th name.
   IdSet daemons;
@@ -56,7 +56,7 @@ struct DevicePattern {
 
 /// Answered when the job has ended on that host and all its output is on its way: with a RanksEnded.
 struct Launch {
-  Layout layout;
+  JobLayout layout;
   JobSpec spec;
   Environment environment;
   /// For each program: the N of PE=N, or 0.
@@ -107,7 +107,7 @@ struct SignalRanks {
 };
 
 /// Answered when the ranks have taken the bytes.
-struct Feed {
+struct WriteInput {
   JobId job = 0;
   /// Empty for the end of the input.
   Bytes bytes;
@@ -121,7 +121,7 @@ struct Resize {
 };
 
 /// The job has ended everywhere.
-struct Release {
+struct ForgetJob {
   JobId job = 0;
 };
 
@@ -174,13 +174,13 @@ struct HostsLost {
 };
 
 /// The daemon has no job, and is to leave the DVM. Those below it turn to the head.
-struct Retire {};
+struct LeaveDvm {};
 
-/// Answered with an Introduction.
-struct Introduce {
+/// Answered with a HostResources.
+struct TellResources {
   bool with_memory = false;
 };
-struct Introduction {
+struct HostResources {
   std::uint32_t cores = 0;
   std::vector<std::string> grpcomm_components;
   /// In bytes; 0 if it was not asked for.
@@ -245,7 +245,7 @@ struct HostStage {
 };
 
 /// Answered with a client::CheckRow that names no hosts.
-struct TellFitness {
+struct Preflight {
   std::string directory;
   std::uint32_t slots = 0;
   std::vector<std::string> required_hooks;
@@ -263,11 +263,11 @@ struct Echo {
   Bytes bytes;
 };
 
-using Order =
-    std::variant<Launch, AwaitStart, Terminate, SignalRanks, Feed, Resize, Release, RanksLost, Stalled, Roster,
-                 HostsLost, Introduce, TellTopology, TellStatus, TellRanks, TellTimes, TellFitness, Echo, AwaitPrepared,
-                 StartRanks, EndHooks, AbandonHooks, TellUnused, SignalOnRequest, Notification, TellDevices,
-                 OfferCoordinator, TryCoordinator, AwaitExit, TellStacks, TellProgress, TellProcesses, Retire>;
+using Order = std::variant<Launch, AwaitStart, Terminate, SignalRanks, WriteInput, Resize, ForgetJob, RanksLost,
+                           Stalled, Roster, HostsLost, TellResources, TellTopology, TellStatus, TellRanks, TellTimes,
+                           Preflight, Echo, AwaitPrepared, StartRanks, EndHooks, AbandonHooks, TellUnused,
+                           SignalOnRequest, Notification, TellDevices, OfferCoordinator, TryCoordinator, AwaitExit,
+                           TellStacks, TellProgress, TellProcesses, LeaveDvm>;
 
 // ---- Notes
 
@@ -299,18 +299,18 @@ struct FenceStep {
   Bytes header;
 };
 
-/// Replied with a Layout. The asking daemon then gets that job's Release too.
-struct Describe {
+/// Replied with a JobLayout. The asking daemon then gets that job's ForgetJob too.
+struct AskLayout {
   JobId job = 0;
 };
 /// The only request that goes to a daemon and not to the head.
-struct Fetch {
+struct DirectModex {
   RankName rank;
   std::optional<Bytes> question;
 };
 
-struct Request {
-  using Kind = std::variant<pmi_call::Any, Describe, Fetch>;
+struct Rpc {
+  using Kind = std::variant<pmi_call::Any, AskLayout, DirectModex>;
   std::uint64_t number = 0;
   /// The job that asks, and through which pmi component.
   JobId job = 0;
@@ -322,13 +322,13 @@ struct Request {
 inline constexpr std::size_t request_quota = std::size_t{16} << 20;
 Error over_request_quota();
 
-struct Reply {
+struct RpcReply {
   std::uint64_t number = 0;
   /// The encoded value that PmiServices promises.
   Result<Bytes> result;
 };
 
-using Note = std::variant<Output, Credit, Failure, LogLine, FenceStep, Request, Reply, HookLacking>;
+using Note = std::variant<Output, Credit, Failure, LogLine, FenceStep, Rpc, RpcReply, HookLacking>;
 
 // The codec is instantiated once, here. Reading throws if the bytes are malformed.
 Bytes write(const Order& order);

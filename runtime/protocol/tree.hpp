@@ -112,7 +112,7 @@ struct Branch {
 };
 
 /// What all daemons of a DVM know alike, whatever their own hosts' parameter files say.
-struct Charter {
+struct DvmIdentity {
   std::string instance;
   std::string program;
   link::Contact head;
@@ -125,7 +125,7 @@ struct Charter {
 /// The answer to a Claim or a Join.
 struct Welcome {
   DaemonId id = 0;
-  Charter charter;
+  DvmIdentity identity;
   /// The hosts that this daemon starts in turn, from id + 1 on.
   Branch branch;
   /// On the head's clock: now, and when the login to this host began.

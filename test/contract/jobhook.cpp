@@ -1,7 +1,7 @@
 // What the head and the daemons rely on in every job hook.
 #include <filesystem>
 
-#include "runtime/job/hooks/stack.hpp"
+#include "runtime/job/hooks/chain.hpp"
 #include "test/contract/subject.hpp"
 #include "test/support/temporary_folder.hpp"
 
@@ -54,7 +54,7 @@ class OneSide final : public hooks::HookedJob {
   bool is_launched = false;
   int status = 0;
   std::string report;
-  hooks::Stack stack{*this};
+  hooks::Chain stack{*this};
 
  private:
   void await(const auto& begin) {

@@ -55,10 +55,10 @@ Refusal refusal_to_serve() {
   test::Sandbox sandbox(values());
   equip(sandbox);
   sandbox.registry.check({});
-  for (const auto& standing : sandbox.registry.survey(descriptor().framework)) {
-    if (standing.state == mca::Standing::State::declined) return standing.reason;
-    if (standing.module->name() == descriptor().name && standing.state == mca::Standing::State::failed)
-      throw Error(standing.module->unusable(standing.reason));
+  for (const auto& eligibility : sandbox.registry.survey(descriptor().framework)) {
+    if (eligibility.state == mca::Eligibility::State::declined) return eligibility.reason;
+    if (eligibility.module->name() == descriptor().name && eligibility.state == mca::Eligibility::State::failed)
+      throw Error(eligibility.module->unusable(eligibility.reason));
   }
   if (is_hook() && !hook_wants_a_job()) return "it wants no job";
   return std::nullopt;

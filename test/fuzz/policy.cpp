@@ -24,7 +24,7 @@ placement::Pool small_pool() {
   placement::Pool pool;
   pool.add(0, {.name = "here"}, true);
   pool.add(1, {.name = "other", .slots = 3, .slots_are_limit = true});
-  pool.set_topology(IdSet::between(0, 2), encode(Survey{topology, {0, 4, 1, 5, 2, 6, 3, 7}}));
+  pool.set_topology(IdSet::between(0, 2), encode(Discovery{topology, {0, 4, 1, 5, 2, 6, 3, 7}}));
   Devices devices;
   for (std::uint32_t package = 0; package < 2; ++package) {
     const IdSet near = IdSet::between(4 * package, 4 * package + 4);

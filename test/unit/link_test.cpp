@@ -20,7 +20,7 @@ Party party_with(const char* nonce) { return {pattern(key_size), 7, nonce}; }
 
 std::pair<Seal, Seal> matching_seals(const char* answerer_nonce = "b") {
   const Bytes hello = make_hello(party_with("a"));
-  Answer answer = answer_hello(party_with(answerer_nonce), hello);
+  HelloReply answer = answer_hello(party_with(answerer_nonce), hello);
   return {accept_reply(party_with("a"), hello, answer.reply), answer.seal.value()};
 }
 
@@ -52,7 +52,7 @@ TEST(link_handshake_names_both_releases) {
   future.protocol = protocol_version + 1;
   future.release = "99.1";
   const Bytes hello = make_hello(party_with("a"));
-  const Answer answer = answer_hello(future, hello);
+  const HelloReply answer = answer_hello(future, hello);
   for (const Error& error : {answer.seal.error(), ERROR_OF(accept_reply(party_with("a"), hello, answer.reply))}) {
     for (const char* part : {"version mismatch", "Muster 99.1", version()}) CHECK_CONTAINS(error.what(), part);
   }

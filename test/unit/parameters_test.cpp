@@ -112,7 +112,7 @@ struct Site {
   TemporaryFolder folder;
   Installation installation{.configuration = folder.path()};
   Environment environment{{"HOME=" + folder.path()}};
-  mca::Request request;
+  mca::Arguments request;
 };
 
 TEST(settings_of_each_source_beat_those_before_it_whichever_synonym_they_use) {

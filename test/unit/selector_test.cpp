@@ -106,11 +106,13 @@ TEST(selector_gives_a_third_party_only_components_of_its_own_framework_and_versi
 
 TEST(selector_tells_who_outranks_a_component_without_opening_it) {
   ToyBox box({{"toy_top_mood", "tired"}, {"toy_low_mood", "broken"}});
-  const auto standing = [&](const char* name) { return box.registry.standing_of(*box.catalog.find("toy", name)); };
-  CHECK(standing("top").state == mca::Standing::State::declined);
-  CHECK(standing("mid").state == mca::Standing::State::available);
-  CHECK(standing("low").state == mca::Standing::State::outranked);
-  CHECK_EQUAL(standing("low").reason, "mid");
+  const auto eligibility = [&](const char* name) {
+    return box.registry.eligibility_of(*box.catalog.find("toy", name));
+  };
+  CHECK(eligibility("top").state == mca::Eligibility::State::declined);
+  CHECK(eligibility("mid").state == mca::Eligibility::State::available);
+  CHECK(eligibility("low").state == mca::Eligibility::State::outranked);
+  CHECK_EQUAL(eligibility("low").reason, "mid");
   CHECK_EQUAL(box.printed, "");
 }
 

@@ -51,7 +51,7 @@ struct Station {
 
   int keep(Duration patience) {
     leave_starter();
-    const daemon::Keeping keeping{patience, record, std::bind_front(&Station::record_stall, this)};
+    const daemon::KeeperOptions keeping{patience, record, std::bind_front(&Station::record_stall, this)};
     const int status = daemon::run_under_keeper(
         scratch, keeping, [this](const Descriptor& keeper) { return status_of([&] { return serve(keeper); }); });
     if (status == 0) {

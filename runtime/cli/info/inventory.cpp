@@ -72,15 +72,15 @@ void explain_available(ComponentRow& row, const mca::FrameworkInfo& framework, c
 Section framework_section(mca::Registry& registry, const mca::FrameworkInfo& framework) {
   Section section{framework.name, concat(framework.job, "; ", framework.choice), true};
   const bool is_grpcomm = section.name == Grpcomm::framework;
-  const auto standings = registry.survey(section.name, is_grpcomm ? sample_collectives : nullptr);
-  section.components.reserve(standings.size());
+  const auto eligibilities = registry.survey(section.name, is_grpcomm ? sample_collectives : nullptr);
+  section.components.reserve(eligibilities.size());
   const ComponentRow* leader = nullptr;
-  for (const auto& standing : standings) {
+  for (const auto& eligibility : eligibilities) {
     constexpr std::array states{"available", "excluded", "declined", "failed"};
     auto& row = section.components.emplace_back(
-        ComponentRow{standing.module, standing.module->load(), standing.priority,
-                     states.at(static_cast<std::size_t>(standing.state)), standing.reason});
-    if (standing.state == mca::Standing::State::available) {
+        ComponentRow{eligibility.module, eligibility.module->load(), eligibility.priority,
+                     states.at(static_cast<std::size_t>(eligibility.state)), eligibility.reason});
+    if (eligibility.state == mca::Eligibility::State::available) {
       explain_available(row, framework, leader);
       if (leader == nullptr) leader = &row;
     }

@@ -103,9 +103,9 @@ class Parser {
   }
 
   /// The folder of an option's component may be named further on, in words that cannot be parsed without it.
-  mca::Request with_later_parameters() const {
+  mca::Arguments with_later_parameters() const {
     if (before_files) before_files(line_);
-    mca::Request request = line_.parameters;
+    mca::Arguments request = line_.parameters;
     for (std::size_t index = 1; index + 1 < rest_.size(); ++index) {
       if (rest_[index] == mca::component_path.name && rest_[index - 1].ends_with("mca"))
         request.options.push_back({.name = rest_[index], .value = rest_[index + 1]});

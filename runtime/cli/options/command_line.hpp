@@ -104,7 +104,7 @@ struct CommandLine {
   bool version = false;
   bool json = false;
   std::vector<std::string> operands;
-  mca::Request parameters;
+  mca::Arguments parameters;
   /// The options that were typed.
   std::set<const Option*> given;
   /// The name under which the program was called, if that is a launcher's.

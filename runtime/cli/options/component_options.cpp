@@ -39,7 +39,7 @@ std::vector<ComponentOption> options_of(mca::Catalog& catalog) {
   return options;
 }
 
-std::vector<ComponentOption> options_under(const mca::Request& parameters) {
+std::vector<ComponentOption> options_under(const mca::Arguments& parameters) {
   const Environment environment = current_environment();
   const auto installation = Installation::of_this_program();
   mca::Catalog catalog(installation, mca::Settings::gather(parameters, environment, installation), environment);

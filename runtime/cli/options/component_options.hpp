@@ -28,6 +28,6 @@ std::vector<std::string> options_for(const mca::Declaration& declared);
 /// Loads all components.
 std::vector<ComponentOption> options_of(mca::Catalog& catalog);
 /// Of the components that a command with these parameters finds.
-std::vector<ComponentOption> options_under(const mca::Request& parameters);
+std::vector<ComponentOption> options_under(const mca::Arguments& parameters);
 
 }  // namespace muster::cli

@@ -48,7 +48,7 @@ void note_launcher_name(CommandLine& line, std::string name) {
   line.launcher_name = std::move(name);
 }
 
-mca::Settings gather_settings(const mca::Request& request, const Environment& environment) {
+mca::Settings gather_settings(const mca::Arguments& request, const Environment& environment) {
   auto settings = mca::Settings::gather(request, environment, Installation::of_this_program());
   const mca::Setting* chosen = settings.find("", parameter::dialect);
   const auto home = environment.get("HOME");

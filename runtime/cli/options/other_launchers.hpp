@@ -13,7 +13,7 @@ bool is_launcher_name(std::string_view name);
 void note_launcher_name(CommandLine& line, std::string name);
 
 /// All settings, with those of the dialect's own files.
-mca::Settings gather_settings(const mca::Request& request, const Environment& environment);
+mca::Settings gather_settings(const mca::Arguments& request, const Environment& environment);
 const Dialect& dialect_of(const Parameters& parameters);
 
 /// For --version.

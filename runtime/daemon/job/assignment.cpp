@@ -4,7 +4,7 @@ namespace muster::daemon {
 
 Assignment::Assignment(DaemonContext& context, protocol::Launch message)
     : daemon(context),
-      view(std::make_shared<const JobView>(std::move(message.layout), context.overlay.charter().instance,
+      view(std::make_shared<const JobView>(std::move(message.layout), context.overlay.identity().instance,
                                            context.tree().id())),
       launch(std::move(message)),
       parameters(context.registry, launch.spec.settings, [&context, job = view->id()](const std::string& line) {

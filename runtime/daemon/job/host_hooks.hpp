@@ -3,7 +3,7 @@
 
 #include "runtime/daemon/job/failure_log.hpp"
 #include "runtime/daemon/job/hook_facts.hpp"
-#include "runtime/job/hooks/stack.hpp"
+#include "runtime/job/hooks/chain.hpp"
 
 namespace muster::daemon {
 
@@ -65,7 +65,7 @@ class HostHooks final : hooks::HookedJob {
   std::vector<ReservedPort> ports_;
   Handle trials_;
   protocol::Coordinator coordinator_;
-  hooks::Stack stack_{*this};
+  hooks::Chain stack_{*this};
   /// What the hooks have added to the command of the rank that is being started.
   std::shared_ptr<const Interface> additions_;
   std::vector<Error> late_failures_;

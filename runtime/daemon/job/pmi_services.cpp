@@ -120,7 +120,7 @@ void WireUp::Services::fence_in_series(const std::string& series, const std::vec
                {.caller = job_.id(), .data = std::move(data), .done = guarding(std::move(reply)), .may_be_left = true});
 }
 
-void WireUp::Services::send(protocol::Fetch fetch, Reply<Bytes> reply) {
+void WireUp::Services::send(protocol::DirectModex fetch, Reply<Bytes> reply) {
   const RankName rank = fetch.rank;
   owner_.describe(rank.job, [this, rank, fetch = std::move(fetch),
                              done = guarding(std::move(reply))](Result<std::shared_ptr<const JobView>> job) {

@@ -28,7 +28,7 @@ class WireUp::Services final : public ExtendedPmiServices {
   bool is_fault_tolerant() const override { return job_.launch.spec.fault_tolerant; }
   const std::vector<NamedValue>& inheritance() const override { return job_.launch.inheritance; }
   void initialized(Rank rank) override { owner_.initialized(rank, component_); }
-  void finalized(Rank rank) override { owner_.attendance_.finalized(rank); }
+  void finalized(Rank rank) override { owner_.init_state_.finalized(rank); }
   void aborted(Rank rank, int code, const std::string& message) override;
   void failed(const Error& why) override { owner_.fail(why); }
   void print(Rank rank, bool is_error, Bytes text) override;
@@ -79,7 +79,7 @@ class WireUp::Services final : public ExtendedPmiServices {
   }
 
   FenceSeries series_of(const std::string& name, std::vector<Participants> who) const;
-  void send(protocol::Fetch fetch, Reply<Bytes> reply);
+  void send(protocol::DirectModex fetch, Reply<Bytes> reply);
 
   WireUp& owner_;
   const Assignment& job_;

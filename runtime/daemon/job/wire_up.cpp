@@ -91,9 +91,9 @@ void WireUp::spawned(Rank rank) {
 
 void WireUp::exited(Rank rank, const Exit& exit) {
   tell_or_fail([rank](PmiSession& session) { session.exited(rank); });
-  const bool must_finalize = attendance_.must_finalize(rank);
+  const bool must_finalize = init_state_.must_finalize(rank);
   const bool is_only_status = !must_finalize && exit.signal == 0;
-  const bool left_in_order = attendance_.has_initialized(rank) && is_only_status;
+  const bool left_in_order = init_state_.has_initialized(rank) && is_only_status;
   if (const auto failure = verdict::on_exit(job_.program_name_of(rank), exit, must_finalize))
     failures_.blame(rank, *failure, left_in_order ? Severity::survivable : Severity::loss, is_only_status);
   daemon_.fences.rank_exited(job_.id());
@@ -127,7 +127,7 @@ void WireUp::notify(const std::string& component, BytesView event) {
   if (const auto failure = mca::guard(services->culprit(), [&] { session->notified(event); })) fail(*failure);
 }
 
-void WireUp::provide(const std::string& component, const protocol::Fetch& fetch,
+void WireUp::provide(const std::string& component, const protocol::DirectModex& fetch,
                      const PmiServices::Reply<Bytes>& reply) {
   const Services* services = services_of(component);
   if (services == nullptr) return reply(Error(concat("this host has no pmi component ", component)));
@@ -145,24 +145,24 @@ void WireUp::provide(const std::string& component, const protocol::Fetch& fetch,
 
 void WireUp::initialized(Rank rank, const std::string& component) {
   if (!job_.local_ranks.contains(rank)) return;
-  attendance_.initialized(rank, component);
+  init_state_.initialized(rank, component);
   blame_if_awaited_elsewhere(rank);
 }
 
 void WireUp::deserted(const IdSet& ranks) {
   for (const Rank rank : ranks) {
-    failures_.blame(rank, verdict::on_desertion(job_.program_name_of(rank), attendance_.has_initialized(rank)),
+    failures_.blame(rank, verdict::on_desertion(job_.program_name_of(rank), init_state_.has_initialized(rank)),
                     Severity::loss);
   }
 }
 
 void WireUp::awaited_in(const std::string& component, const IdSet& ranks) {
-  attendance_.await(component, ranks);
+  init_state_.await(component, ranks);
   for (const Rank rank : job_.local_ranks) blame_if_awaited_elsewhere(rank);
 }
 
 void WireUp::blame_if_awaited_elsewhere(Rank rank) {
-  const auto mismatch = attendance_.mismatch(rank);
+  const auto mismatch = init_state_.mismatch(rank);
   if (!mismatch) return;
   failures_.blame(rank,
                   verdict::on_other_wire_up(job_.program_name_of(rank), mismatch->its_component, mismatch->awaited_in),
@@ -182,12 +182,12 @@ void WireUp::describe(JobId job, const PmiServices::Reply<std::shared_ptr<const 
   auto on_reply = [this, job, reply](const Result<Bytes>& layout) {
     std::shared_ptr<const JobView> view;
     const auto failure = mca::guard({}, [&] {
-      view = std::make_shared<const JobView>(decode<protocol::Layout>(layout.value()),
-                                             daemon_.overlay.charter().instance, daemon_.tree().id());
+      view = std::make_shared<const JobView>(decode<protocol::JobLayout>(layout.value()),
+                                             daemon_.overlay.identity().instance, daemon_.tree().id());
     });
     failure ? reply(*failure) : reply(other_jobs_[job] = view);
   };
-  daemon_.requests.send(protocol::head_id, {.job = job_.id(), .kind = protocol::Describe{job}}, on_reply);
+  daemon_.requests.send(protocol::head_id, {.job = job_.id(), .kind = protocol::AskLayout{job}}, on_reply);
 }
 
 void WireUp::fence(const FenceSeries& series, FenceGroup::Fence fence) {

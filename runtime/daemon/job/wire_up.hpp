@@ -8,7 +8,7 @@
 #include "runtime/daemon/job/job_io.hpp"
 #include "runtime/daemon/job/rank_set.hpp"
 #include "runtime/daemon/job/timeline.hpp"
-#include "runtime/daemon/wire_up/attendance.hpp"
+#include "runtime/daemon/wire_up/pmi_init_state.hpp"
 
 namespace muster::daemon {
 
@@ -31,7 +31,8 @@ class WireUp final : public FenceParticipants {
   void ranks_lost(const IdSet& ranks);
   void relatives_lost(JobId job, const IdSet& ranks);
   void notify(const std::string& component, BytesView event);
-  void provide(const std::string& component, const protocol::Fetch& fetch, const PmiServices::Reply<Bytes>& reply);
+  void provide(const std::string& component, const protocol::DirectModex& fetch,
+               const PmiServices::Reply<Bytes>& reply);
   /// Another job, which this one may have asked about, has ended.
   void forget_job(JobId job) { other_jobs_.erase(job); }
 
@@ -43,7 +44,7 @@ class WireUp final : public FenceParticipants {
   const IdSet& local_ranks() const override { return job_.local_ranks; }
   const IdSet& exited_ranks() const override { return ranks_.exited(); }
   const IdSet& lost_ranks() const override { return lost_; }
-  IdSet ranks_only_in(const std::string& component) const override { return attendance_.only_in(component); }
+  IdSet ranks_only_in(const std::string& component) const override { return init_state_.only_in(component); }
   void fenced(Duration began, Duration ended) override { timeline_.add_fence(began, ended); }
   void deserted(const IdSet& ranks) override;
   void awaited_in(const std::string& component, const IdSet& ranks) override;
@@ -65,7 +66,7 @@ class WireUp final : public FenceParticipants {
   JobIo& io_;
   FailureLog& failures_;
   Timeline& timeline_;
-  Attendance attendance_;
+  PmiInitState init_state_;
   IdSet lost_;
   Scratch directories_;
   bool has_directories_ = false;

@@ -40,7 +40,7 @@ int await_signal(std::optional<Duration> limit) {
 
 class Keeper {
  public:
-  Keeper(pid_t daemon, const Keeping& keeping)
+  Keeper(pid_t daemon, const KeeperOptions& keeping)
       : daemon_(daemon), keeping_(keeping), record_(keeping.record), watch_(record_, keeping.patience) {}
 
   int outlive() {
@@ -132,7 +132,7 @@ class Keeper {
   }
 
   pid_t daemon_;
-  const Keeping& keeping_;
+  const KeeperOptions& keeping_;
   mca::CallRecord& record_;
   mca::CallWatch watch_;
   pid_t messenger_ = 0;
@@ -145,7 +145,7 @@ class Keeper {
 
 }  // namespace
 
-int run_under_keeper(const Scratch& scratch, const Keeping& keeping,
+int run_under_keeper(const Scratch& scratch, const KeeperOptions& keeping,
                      const std::function<int(Descriptor keeper)>& body) {
   const auto inherited = become_keeper();
   const sigset_t signals = signals_of_keeper();

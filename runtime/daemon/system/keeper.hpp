@@ -11,7 +11,7 @@
 
 namespace muster::daemon {
 
-struct Keeping {
+struct KeeperOptions {
   /// A daemon that stays stopped, or inside one call of a plugin, for so long is killed.
   Duration patience;
   /// Afterwards it has the last words, if a plugin has ended the daemon.
@@ -25,7 +25,8 @@ struct Keeping {
 
 /// Forks, and runs `body` in the child, whose descriptor becomes readable when the keeper has died. The parent passes
 /// ending signals on, cleans up, and returns the exit status.
-int run_under_keeper(const Scratch& scratch, const Keeping& keeping, const std::function<int(Descriptor keeper)>& body);
+int run_under_keeper(const Scratch& scratch, const KeeperOptions& keeping,
+                     const std::function<int(Descriptor keeper)>& body);
 
 /// For a process that plays the keeper itself: call the first before forking, and the second once the child has
 /// been reaped. `inherited` are the children that this process had before, which are none of Muster's business.

@@ -25,24 +25,25 @@ void serve(EventLoop& loop, Worker& worker) {
   }
 }
 
-std::optional<Error> work(Errand errand, const Scratch& scratch, const Descriptor& keeper, mca::CallRecord& record) {
-  System system(std::move(errand.settings), mca::Search::wary);
+std::optional<Error> work(WorkerSetup setup, const Scratch& scratch, const Descriptor& keeper,
+                          mca::CallRecord& record) {
+  System system(std::move(setup.settings), mca::SearchPolicy::wary);
   EventLoop& loop = system.loop();
   mca::Registry& registry = system.registry();
-  registry.services().exported = std::move(errand.exported);
+  registry.services().exported = std::move(setup.exported);
   Machine& machine = system.become_daemon(scratch);
   registry.check_own_files(parameter::all);
   std::optional<Error> outcome;
-  Worker worker(registry, machine, errand.key, [&](std::optional<Error> why) {
+  Worker worker(registry, machine, setup.key, [&](std::optional<Error> why) {
     outcome = std::move(why);
     loop.stop();
   });
   worker.on_welcome = [&](const protocol::Welcome& welcome, const link::Contact& sender) {
     if (link::is_tunnel(sender.front().transport)) return;
     // The address that is known to work goes first.
-    link::Contact head = errand.parent == protocol::head_id ? sender : link::Contact();
-    head.insert(head.end(), welcome.charter.head.begin(), welcome.charter.head.end());
-    record.return_address.assign({encode(ReturnAddress{welcome.id, head})});
+    link::Contact head = setup.parent == protocol::head_id ? sender : link::Contact();
+    head.insert(head.end(), welcome.identity.head.begin(), welcome.identity.head.end());
+    record.return_address.assign({encode(HeadAddress{welcome.id, head})});
   };
 
   for (const std::string& folder : registry.catalog().silent_folders())
@@ -61,7 +62,7 @@ std::optional<Error> work(Errand errand, const Scratch& scratch, const Descripto
     }));
   }
   // Half the time that the parent allows, so that it hears the reason and not only silence.
-  worker.connect(errand.contact, errand.parent, errand.purpose,
+  worker.connect(setup.contact, setup.parent, setup.purpose,
                  registry.parameters().duration(parameter::launch_timeout) / 2);
   serve(loop, worker);
   // The plugins may take their time to close, and the head no longer cares.
@@ -105,23 +106,23 @@ int complain(const Error& error, const char* prefix) {
   return error.status();
 }
 
-int run_daemon(Errand errand, const char* prefix) {
+int run_daemon(WorkerSetup setup, const char* prefix) {
   const Environment environment = current_environment();
   const Scratch scratch = Scratch::choose(environment);
-  const Duration patience = mca::ScopedParameters(errand.settings, environment, "").duration(parameter::host_timeout);
+  const Duration patience = mca::ScopedParameters(setup.settings, environment, "").duration(parameter::host_timeout);
   mca::CallRecord& record = mca::CallRecord::shared();
   // Before the welcome, or with no network to the head, the launcher quotes what the agent has said.
   auto on_stall = [&](const std::optional<Error>& stall) {
     if (record.return_address.view().empty()) complain(stall.value_or(Error("that component has returned")), prefix);
   };
   auto carry = [&](const Error& why, bool is_fatal) {
-    const auto to = decode<ReturnAddress>(record.return_address.view());
+    const auto to = decode<HeadAddress>(record.return_address.view());
     const auto [framework, name] = record.running();
-    carry_blame(errand, to, {to.id, why, is_fatal}, framework == Transport::framework ? name : "");
+    carry_blame(setup, to, {to.id, why, is_fatal}, framework == Transport::framework ? name : "");
   };
   const int exit_status = run_under_keeper(scratch, {patience, record, on_stall, carry}, [&](const Descriptor& keeper) {
     std::optional<Error> outcome;
-    if (auto failure = mca::guard({}, [&] { outcome = work(std::move(errand), scratch, keeper, record); }))
+    if (auto failure = mca::guard({}, [&] { outcome = work(std::move(setup), scratch, keeper, record); }))
       outcome = failure;
     return outcome ? complain(*outcome, prefix) : 0;
   });

@@ -10,7 +10,7 @@
 
 namespace muster::daemon {
 
-struct Errand {
+struct WorkerSetup {
   mca::Settings settings;
   Bytes key;
   link::Contact contact;
@@ -21,7 +21,7 @@ struct Errand {
 
 /// Runs a daemon under its keeper, and returns the exit status. `prefix` starts its last words, which a launcher quotes
 /// and a user reads as they are.
-int run_daemon(Errand errand, const char* prefix);
+int run_daemon(WorkerSetup setup, const char* prefix);
 /// Writes the error to standard error, and returns its status.
 int complain(const Error& error, const char* prefix);
 

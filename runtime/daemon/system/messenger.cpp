@@ -57,14 +57,14 @@ class Messenger {
 
 }  // namespace
 
-void carry_blame(const Errand& errand, ReturnAddress to, const protocol::Blame& blame,
+void carry_blame(const WorkerSetup& setup, HeadAddress to, const protocol::Blame& blame,
                  std::string_view broken_transport) {
   std::erase_if(to.head, [&](const link::Address& address) { return address.transport == broken_transport; });
-  mca::Settings settings = errand.settings;
+  mca::Settings settings = setup.settings;
   if (!broken_transport.empty())
     settings.add({Transport::framework, concat('^', broken_transport), mca::Source::override_file});
-  System system(std::move(settings), mca::Search::wary);
-  Messenger messenger(system, errand.key, link::plainest_of(to.head), blame);
+  System system(std::move(settings), mca::SearchPolicy::wary);
+  Messenger messenger(system, setup.key, link::plainest_of(to.head), blame);
   system.loop().run();
 }
 

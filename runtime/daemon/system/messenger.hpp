@@ -6,14 +6,14 @@
 namespace muster::daemon {
 
 /// What a keeper must know of its daemon's welcome.
-struct ReturnAddress {
+struct HeadAddress {
   protocol::DaemonId id = 0;
   link::Contact head;
 };
 
 /// Fatal news is offered once. For a stall it blocks until the daemon is to end: the head says so, or has died.
 /// `broken_transport` is left out.
-void carry_blame(const Errand& errand, ReturnAddress to, const protocol::Blame& blame,
+void carry_blame(const WorkerSetup& setup, HeadAddress to, const protocol::Blame& blame,
                  std::string_view broken_transport);
 
 }  // namespace muster::daemon

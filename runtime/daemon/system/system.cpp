@@ -5,11 +5,11 @@
 
 #include <csignal>
 
+#include "framework/os/child_start.hpp"
 #include "framework/os/children.hpp"
 #include "framework/os/lineage.hpp"
 #include "framework/os/memory.hpp"
 #include "framework/os/proc.hpp"
-#include "framework/os/spawn.hpp"
 #include "runtime/daemon/system/local_confinement.hpp"
 #include "runtime/daemon/system/pipe_streams.hpp"
 
@@ -99,7 +99,7 @@ class RealMachine final : public Machine {
 }  // namespace
 
 struct System::Parts {
-  Parts(mca::Settings settings, mca::Search search)
+  Parts(mca::Settings settings, mca::SearchPolicy search)
       : catalog(Installation::of_this_program(), settings, services.environment, search),
         registry(services, catalog, std::move(settings)) {}
 
@@ -112,7 +112,7 @@ struct System::Parts {
   mca::Registry registry;
 };
 
-System::System(mca::Settings settings, mca::Search search)
+System::System(mca::Settings settings, mca::SearchPolicy search)
     : parts_(std::make_unique<Parts>(std::move(settings), search)) {}
 System::~System() = default;
 

@@ -15,7 +15,7 @@ namespace muster::daemon {
 class System {
  public:
   /// Logs go to standard error until `registry().services().print` is replaced.
-  explicit System(mca::Settings settings, mca::Search search = mca::Search::plain);
+  explicit System(mca::Settings settings, mca::SearchPolicy search = mca::SearchPolicy::plain);
   ~System();
 
   EventLoop& loop();

@@ -210,7 +210,7 @@ void FenceGroup::find_lost_ranks() {
 
 /// The job may have passed the fence that is open here, whose steps an outage can hold up for a whole host timeout.
 void FenceGroup::job_released(JobId job) {
-  break_after(finished_ < begun_ ? host_.overlay.charter().host_timeout : Duration(),
+  break_after(finished_ < begun_ ? host_.overlay.identity().host_timeout : Duration(),
               needs_departed(concat("job ", job)));
 }
 

@@ -66,7 +66,7 @@ void Fences::keep_for_later(protocol::FenceStep step, Buffer payload) {
   EarlySteps& early = early_[step.group];
   if (early.steps.empty()) {
     early.job = step.job;
-    early.expiry = host_.loop().after(timeouts_until_unknown * host_.overlay.charter().host_timeout,
+    early.expiry = host_.loop().after(timeouts_until_unknown * host_.overlay.identity().host_timeout,
                                       [this, key = step.group] { drop_if_unknown(key); });
   }
   early_bytes_ += cost;

@@ -9,7 +9,7 @@
 
 namespace muster::daemon {
 
-class Attendance {
+class PmiInitState {
  public:
   /// A rank that speaks one protocol, and is awaited in another.
   struct Mismatch {

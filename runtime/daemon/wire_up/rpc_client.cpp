@@ -1,4 +1,4 @@
-#include "runtime/daemon/wire_up/requests.hpp"
+#include "runtime/daemon/wire_up/rpc_client.hpp"
 
 namespace muster::daemon {
 
@@ -6,7 +6,7 @@ namespace {
 Error host_was_lost() { return Error("its host was lost"); }
 }  // namespace
 
-void Requests::send(protocol::DaemonId to, protocol::Request request, Handler on_reply) {
+void RpcClient::send(protocol::DaemonId to, protocol::Rpc request, Handler on_reply) {
   const auto number = request.number = next_number_++;
   open_[number] = {to, request.job, std::move(on_reply)};
   const Bytes note = protocol::write(protocol::Note{std::move(request)});
@@ -16,23 +16,23 @@ void Requests::send(protocol::DaemonId to, protocol::Request request, Handler on
 }
 
 /// By way of the tree, so that the reply comes from the loop.
-void Requests::refuse(std::uint64_t number, const Error& why) {
-  tree_.send(tree_.id(), protocol::write(protocol::Note{protocol::Reply{number, why}}));
+void RpcClient::refuse(std::uint64_t number, const Error& why) {
+  tree_.send(tree_.id(), protocol::write(protocol::Note{protocol::RpcReply{number, why}}));
 }
 
-void Requests::receive(protocol::Reply reply) {
+void RpcClient::receive(protocol::RpcReply reply) {
   auto request = open_.extract(reply.number);
   if (!request.empty()) request.mapped().on_reply(std::move(reply.result));
 }
 
-void Requests::hosts_lost(const IdSet& daemons) {
+void RpcClient::hosts_lost(const IdSet& daemons) {
   lost_daemons_.insert(daemons);
   for (const auto& [number, request] : open_) {
     if (daemons.contains(request.to)) refuse(number, host_was_lost());
   }
 }
 
-void Requests::forget(JobId job) {
+void RpcClient::forget(JobId job) {
   std::erase_if(open_, [job](const auto& request) { return request.second.job == job; });
 }
 

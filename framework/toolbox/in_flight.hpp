@@ -6,7 +6,7 @@
 
 namespace muster {
 
-class Pending {
+class InFlight {
  public:
   /// `start` gets a callback that drops the handle that `start` returns.
   template <class Start>

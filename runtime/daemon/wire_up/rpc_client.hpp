@@ -8,15 +8,15 @@
 
 namespace muster::daemon {
 
-class Requests {
+class RpcClient {
  public:
   using Handler = std::function<void(Result<Bytes>)>;
 
-  explicit Requests(overlay::Tree& tree) : tree_(tree) {}
+  explicit RpcClient(overlay::Tree& tree) : tree_(tree) {}
 
   /// Gives the request its number.
-  void send(protocol::DaemonId to, protocol::Request request, Handler on_reply);
-  void receive(protocol::Reply reply);
+  void send(protocol::DaemonId to, protocol::Rpc request, Handler on_reply);
+  void receive(protocol::RpcReply reply);
   /// Fails the requests to these daemons, now and later.
   void hosts_lost(const IdSet& daemons);
   /// Drops a job's requests with no reply.

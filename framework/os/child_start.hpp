@@ -28,13 +28,13 @@ struct Inheritance {
 Error directory_error(const std::string& path, int number);
 
 /// A child on its way to its program. The caller reaps it.
-class Spawn {
+class ChildStart {
  public:
   /// Throws if there can be no further process.
-  Spawn(const Command& command, const Inheritance& inheritance);
-  Spawn(const Spawn&) = delete;
-  Spawn& operator=(const Spawn&) = delete;
-  ~Spawn();
+  ChildStart(const Command& command, const Inheritance& inheritance);
+  ChildStart(const ChildStart&) = delete;
+  ChildStart& operator=(const ChildStart&) = delete;
+  ~ChildStart();
 
   pid_t pid() const { return pid_; }
   const Command& command() const;

@@ -1,4 +1,4 @@
-#include "runtime/job/hooks/stack.hpp"
+#include "runtime/job/hooks/chain.hpp"
 
 #include "framework/mca/guard.hpp"
 #include "framework/toolbox/words.hpp"
@@ -13,10 +13,10 @@ using NamedHook = mca::Named<mca::JobHook>;
 constexpr unsigned on_hosts = job_starting | rank_starting | rank_forked | rank_exited | job_ending;
 
 std::string why_absent(mca::Registry& registry, const std::string& name) {
-  for (const mca::Standing& standing : registry.survey(mca::JobHook::framework)) {
-    if (standing.module->name() != name) continue;
-    return concat(standing.state == mca::Standing::State::excluded ? "is left out: " : "cannot be used: ",
-                  standing.reason);
+  for (const mca::Eligibility& eligibility : registry.survey(mca::JobHook::framework)) {
+    if (eligibility.module->name() != name) continue;
+    return concat(eligibility.state == mca::Eligibility::State::excluded ? "is left out: " : "cannot be used: ",
+                  eligibility.reason);
   }
   return concat("is not installed on ", registry.services().host_name);
 }
@@ -25,7 +25,7 @@ std::string why_absent(mca::Registry& registry, const std::string& name) {
 
 // ---- Choosing
 
-std::vector<std::string> Stack::choose(const protocol::HookPlan& plan) {
+std::vector<std::string> Chain::choose(const protocol::HookPlan& plan) {
   auto first = mca::guard({}, [&] {
     require(plan.required);
     require(job_.registry().parameters().list(parameter::required_hooks));
@@ -43,14 +43,14 @@ std::vector<std::string> Stack::choose(const protocol::HookPlan& plan) {
   return lacking;
 }
 
-void Stack::ask(const mca::JobHook& component, const protocol::HookPlan& plan) {
+void Chain::ask(const mca::JobHook& component, const protocol::HookPlan& plan) {
   auto hook = std::make_unique<Hook>(job_, component);
   const auto planned = std::ranges::find(plan.states, hook->name(), &NamedValue::name);
   if (planned != plan.states.end()) hook->restore(planned->value);
   if (hook->wants_job()) hooks_.push_back(std::move(hook));
 }
 
-void Stack::require(const std::vector<std::string>& names) const {
+void Chain::require(const std::vector<std::string>& names) const {
   for (const std::string& name : names) {
     if (std::ranges::count(job_.registry().all<mca::JobHook>(), name, &NamedHook::name) > 0) continue;
     throw usage_error(concat("the required jobhook ", in_quotes(name), ' ', why_absent(job_.registry(), name)),
@@ -58,7 +58,7 @@ void Stack::require(const std::vector<std::string>& names) const {
   }
 }
 
-protocol::HookPlan Stack::plan() const {
+protocol::HookPlan Chain::plan() const {
   protocol::HookPlan plan{.required = job_.registry().parameters().list(parameter::required_hooks)};
   for (const auto& hook : hooks_) {
     if (hook->serves(on_hosts)) plan.states.push_back({hook->name(), hook->state()});
@@ -68,18 +68,18 @@ protocol::HookPlan Stack::plan() const {
   return plan;
 }
 
-bool Stack::holds_ranks() const {
+bool Chain::holds_ranks() const {
   return serves(job_starting) || needs_coordinator() ||
          !job_.registry().parameters().list(parameter::required_hooks).empty();
 }
 
-bool Stack::needs_coordinator() const { return std::ranges::any_of(hooks_, &Hook::needs_coordinator); }
+bool Chain::needs_coordinator() const { return std::ranges::any_of(hooks_, &Hook::needs_coordinator); }
 
-bool Stack::serves(unsigned stages) const {
+bool Chain::serves(unsigned stages) const {
   return std::ranges::any_of(hooks_, [stages](const auto& hook) { return hook->serves(stages); });
 }
 
-std::vector<NamedValue> Stack::reports() const {
+std::vector<NamedValue> Chain::reports() const {
   std::vector<NamedValue> reports;
   for (const auto& hook : hooks_) {
     if (!hook->report().empty()) reports.push_back({hook->name(), hook->report()});
@@ -90,14 +90,14 @@ std::vector<NamedValue> Stack::reports() const {
 // ---- On the loop
 
 /// Every hook that wants the job hears of its end, whichever refuses it.
-void Stack::submit() {
+void Chain::submit() {
   auto refusal = mca::guard({}, [this] { choose(); });
   begun_ = hooks_.size();
   if (refusal) throw std::move(*refusal);
   for (const auto& hook : hooks_) hook->call(job_submitted);
 }
 
-void Stack::start_rank(const muster_rank_facts& rank, Command& command) {
+void Chain::start_rank(const muster_rank_facts& rank, Command& command) {
   ChildSetup& setup = ChildSetup::amend(command);
   for (const auto& hook : hooks_) {
     RankHandle handle = RankHandle::of(*hook, rank, command, &setup);
@@ -111,7 +111,7 @@ void Stack::start_rank(const muster_rank_facts& rank, Command& command) {
   }
 }
 
-void Stack::rank_has_exited(const muster_rank_facts& rank) {
+void Chain::rank_has_exited(const muster_rank_facts& rank) {
   std::optional<Error> first;
   for (std::size_t index = hooks_.size(); index-- > 0;) {
     const auto& hook = hooks_[index];
@@ -125,7 +125,7 @@ void Stack::rank_has_exited(const muster_rank_facts& rank) {
 
 // ---- Apart
 
-void Stack::start(std::function<void(std::optional<Error>)> done) {
+void Chain::start(std::function<void(std::optional<Error>)> done) {
   while (begun_ < hooks_.size()) {
     Hook& hook = *hooks_[begun_++];
     if (!hook.serves(job_starting)) continue;
@@ -140,12 +140,12 @@ void Stack::start(std::function<void(std::optional<Error>)> done) {
   done(std::nullopt);
 }
 
-bool Stack::awaits(Stage stage) const {
+bool Chain::awaits(Stage stage) const {
   return std::ranges::any_of(std::span(hooks_).first(begun_),
                              [stage](const auto& hook) { return hook->serves(stage); });
 }
 
-void Stack::end(Stage stage, std::function<void(const Error&)> on_failure, Callback done) {
+void Chain::end(Stage stage, std::function<void(const Error&)> on_failure, Callback done) {
   while (begun_ > 0) {
     Hook& hook = *hooks_[--begun_];
     if (!hook.serves(stage)) continue;
@@ -161,12 +161,12 @@ void Stack::end(Stage stage, std::function<void(const Error&)> on_failure, Callb
   done();
 }
 
-void Stack::cancel() {
+void Chain::cancel() {
   busy_ = nullptr;
   call_.reset();
 }
 
-void Stack::abandon() {
+void Chain::abandon() {
   cancel();
   begun_ = 0;
 }

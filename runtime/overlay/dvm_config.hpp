@@ -5,13 +5,13 @@
 
 namespace muster::overlay {
 
-struct Heritage {
+struct DvmConfig {
   Bytes key;
-  protocol::Charter charter;
+  protocol::DvmIdentity identity;
   /// This loop's time when the head started.
   Duration epoch{};
 
-  Shape shape() const { return {charter.first_joiner, charter.fan_out}; }
+  Shape shape() const { return {identity.first_joiner, identity.fan_out}; }
 };
 
 }  // namespace muster::overlay

@@ -6,9 +6,9 @@
 
 namespace muster::hooks {
 
-class Stack {
+class Chain {
  public:
-  explicit Stack(HookedJob& job) : job_(job) {}
+  explicit Chain(HookedJob& job) : job_(job) {}
 
   /// Asks each included hook, and returns those of the plan that are not among them. Having asked all, it throws
   /// if one has failed, or if one that the plan or this host's parameters require is not there.

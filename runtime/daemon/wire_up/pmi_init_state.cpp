@@ -1,18 +1,18 @@
-#include "runtime/daemon/wire_up/attendance.hpp"
+#include "runtime/daemon/wire_up/pmi_init_state.hpp"
 
 namespace muster::daemon {
 
-void Attendance::initialized(Rank rank, const std::string& component) {
+void PmiInitState::initialized(Rank rank, const std::string& component) {
   Record& record = records_[rank];
   record.components.insert(component);
   ++record.open_sessions;
 }
 
-void Attendance::finalized(Rank rank) {
+void PmiInitState::finalized(Rank rank) {
   if (must_finalize(rank)) --records_[rank].open_sessions;
 }
 
-IdSet Attendance::only_in(const std::string& component) const {
+IdSet PmiInitState::only_in(const std::string& component) const {
   IdSet found;
   for (const auto& [rank, record] : records_) {
     if (record.components.size() == 1 && record.components.contains(component)) found.insert(rank);
@@ -20,7 +20,7 @@ IdSet Attendance::only_in(const std::string& component) const {
   return found;
 }
 
-std::optional<Attendance::Mismatch> Attendance::mismatch(Rank rank) const {
+std::optional<PmiInitState::Mismatch> PmiInitState::mismatch(Rank rank) const {
   if (!must_finalize(rank)) return std::nullopt;
   const auto& components = records_.at(rank).components;
   for (const auto& [component, ranks] : awaited_) {

@@ -1,4 +1,4 @@
-#include "framework/os/spawn.hpp"
+#include "framework/os/child_start.hpp"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -35,7 +35,7 @@ namespace muster {
 
 /// All that the child needs, made beforehand. Unless it is a true fork, it must not allocate, and makes only raw system
 /// calls.
-struct Spawn::Plan {
+struct ChildStart::Plan {
   enum class Step : std::uint8_t { none, cgroup, descriptors, binding, action, directory, tracing, program };
 
   Plan(Command wanted, Inheritance inherited);
@@ -70,7 +70,7 @@ struct Spawn::Plan {
 
 namespace {
 
-using Plan = Spawn::Plan;
+using Plan = ChildStart::Plan;
 using Step = Plan::Step;
 
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {
@@ -304,7 +304,7 @@ Inheritance Inheritance::of_this_process() {
   return inheritance;
 }
 
-Spawn::Plan::Plan(Command wanted, Inheritance inherited)
+ChildStart::Plan::Plan(Command wanted, Inheritance inherited)
     : command(std::move(wanted)),
       inheritance(std::move(inherited)),
       setup(setup_of(command)),
@@ -314,7 +314,8 @@ Spawn::Plan::Plan(Command wanted, Inheritance inherited)
       descriptors(all_descriptors(command.descriptors)),
       cpus(mask_of(command.cpus)) {}
 
-Spawn::Spawn(const Command& command, const Inheritance& inheritance) : plan_(make_plan(command, inheritance)) {
+ChildStart::ChildStart(const Command& command, const Inheritance& inheritance)
+    : plan_(make_plan(command, inheritance)) {
   if (plan_->setup != nullptr) *plan_->setup->was_followed = true;
   if (needs_true_fork(command)) {
     start_forked();
@@ -324,13 +325,13 @@ Spawn::Spawn(const Command& command, const Inheritance& inheritance) : plan_(mak
   if (pid_ < 0) throw with_limit_named(os_error("cannot start a process"));
 }
 
-void Spawn::start_shared() {
+void ChildStart::start_shared() {
   pid_ = __clone(child_body, plan_->stack.get() + Plan::stack_size,
                  CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD | sanitizers::clone_flags, plan_.get(), nullptr, nullptr,
                  &plan_->is_shared);
 }
 
-void Spawn::start_forked() {
+void ChildStart::start_forked() {
   Pipe tie = Pipe::open();
   plan_->tie = plan_->descriptors.back().target + 1;
   plan_->descriptors.push_back({tie.write.get(), plan_->tie});
@@ -340,22 +341,22 @@ void Spawn::start_forked() {
 }
 
 /// A child that is stuck may outlast even SIGKILL, and the kernel writes to the plan when that child ends.
-Spawn::~Spawn() {
+ChildStart::~ChildStart() {
   if (!is_over()) (void)plan_.release();  // NOLINT(bugprone-unused-return-value)
 }
 
-const Command& Spawn::command() const { return plan_->command; }
+const Command& ChildStart::command() const { return plan_->command; }
 
-bool Spawn::stops_for_debugger() const { return plan_->setup != nullptr && plan_->setup->stops_for_debugger; }
+bool ChildStart::stops_for_debugger() const { return plan_->setup != nullptr && plan_->setup->stops_for_debugger; }
 
-bool Spawn::is_over() const { return tie_ ? has_let_go({}) : plan_->is_shared == 0; }
+bool ChildStart::is_over() const { return tie_ ? has_let_go({}) : plan_->is_shared == 0; }
 
-bool Spawn::has_let_go(Duration patience) const {
+bool ChildStart::has_let_go(Duration patience) const {
   pollfd tie{tie_.get(), 0, 0};
   return poll(&tie, 1, static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(patience).count())) > 0;
 }
 
-void Spawn::await(Duration patience) const {
+void ChildStart::await(Duration patience) const {
   // An action may spin for as long as it likes.
   if (tie_) return void(has_let_go(patience));
   const timespec time{0, std::chrono::nanoseconds(patience).count()};
@@ -365,7 +366,7 @@ void Spawn::await(Duration patience) const {
   }
 }
 
-std::optional<Error> Spawn::failure() const {
+std::optional<Error> ChildStart::failure() const {
   switch (plan_->failed_step) {
     case Step::none:
       return std::nullopt;
@@ -387,7 +388,7 @@ std::optional<Error> Spawn::failure() const {
   }
 }
 
-Error Spawn::failure_of_action() const {
+Error ChildStart::failure_of_action() const {
   std::array<char, 16384> words{};
   fcntl(tie_.get(), F_SETFL, O_NONBLOCK);
   if (const auto size = read(tie_.get(), words.data(), words.size()); size > 0)
@@ -397,7 +398,7 @@ Error Spawn::failure_of_action() const {
       .at(plan_->action->place);
 }
 
-std::string Spawn::path_in_use() const {
+std::string ChildStart::path_in_use() const {
   const char* path = plan_->path_in_use;
   return path != nullptr ? path : "";
 }
