@@ -79,7 +79,7 @@ def _compare(title: str, contenders: Mapping[str, Words], ranks: int, processes:
 
     title = f"{title}, {ranks:,} ranks"
     init = in_turns(Row(f"{title}: PMIx_Init", "ms", {}), {name: partial(trial, name) for name in contenders}, repeats,
-                    budget=60)
+                    seconds=120)
     return {"PMIx_Init": init, **{
         who: Row(f"{title}: peak of {who}", "MB",
                  {name: [probe.megabytes[who] for probe in runs] for name, runs in probes.items()}, init.lost,

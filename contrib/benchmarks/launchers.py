@@ -1,17 +1,23 @@
 """How Muster, each peer and the floor are told to run the same job."""
+import contextlib
+import os
 import shlex
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import leftovers
 import mpis
+import slurm
 import testhosts
-from measure import FLOOR, MUSTER, Options, Words
+from measure import FLOOR, MUSTER, WORK, Child, Options, Words
 
 PROGRAMS = Path(__file__).resolve().parents[2] / "test/programs"
 PRRTE = mpis.CONDA_OPENMPI / "bin"
 PMIX_PEERS = ("ORTE", "PRRTE")
 HYDRAS = ("Hydra 4", "Hydra 5")
+KEEP_LOGINS_FOR = "60s"
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,8 @@ class Job:
     ranks_per_host: int = 1
     agent: Path = testhosts.AGENT
     leader: Words = ()  # The program of a further rank, the first, which has a further host to itself.
+    tagged: bool = False  # Each line of output starts with its rank. Only Muster and Hydra are told so.
+    in_slurm: bool = False  # The hosts are those of the allocation that the environment names.
 
     @property
     def ranks(self) -> int:
@@ -33,10 +41,10 @@ class Job:
         return ["-n", self.ranks, *self.program]
 
     def remote(self, *options: object) -> Words:
-        """The options, then the hosts with their slots; nothing for a local job."""
+        """The options, then the hosts with their slots; nothing for a local job, or one in Slurm."""
         counts = [1] * bool(self.leader) + [self.ranks_per_host] * self.hosts
         slots = ",".join(f"{host}:{count}" for host, count in zip(testhosts.up(len(counts)), counts))
-        return [*options, slots] if self.hosts else []
+        return [*options, slots] if self.hosts and not self.in_slurm else []
 
 
 def test_program(name: str, toolchain: str) -> Path:
@@ -44,11 +52,17 @@ def test_program(name: str, toolchain: str) -> Path:
 
 
 def muster(path: Path, job: Job, *options: object) -> Words:
-    return [path, "run", *options, *job.remote("--mca", "plm_ssh_agent", job.agent, "-H"), *job.programs]
+    return [path, "run", *options, *["--tag-output"] * job.tagged,
+            *job.remote("--mca", "plm_ssh_agent", job.agent, "-H"), *job.programs]
 
 
 def _hydra(path: Path, job: Job) -> Words:
-    return [path, *job.remote("-launcher", "ssh", "-launcher-exec", job.agent, "-hosts"), *job.programs]
+    return [path, *["-prepend-rank"] * job.tagged, *["-launcher", "slurm"] * job.in_slurm,
+            *job.remote("-launcher", "ssh", "-launcher-exec", job.agent, "-hosts"), *job.programs]
+
+
+def _srun(path: Path, job: Job) -> Words:
+    return [path, *job.programs]
 
 
 def _orte(path: Path, job: Job) -> Words:
@@ -84,10 +98,46 @@ _PEERS: dict[str, tuple[Path, Callable[[Path, Job], Words]]] = {
     "Hydra 5": (mpis.CONDA_MPICH / "bin/mpiexec.hydra", _hydra),
     "ORTE": (Path("/usr/bin/mpirun.openmpi"), _orte),
     "PRRTE": (PRRTE / "prterun", _prrte),
+    "srun": (Path("/usr/bin/srun"), _srun),
 }
 
 
-def commands(options: Options, job: Job, rivals: tuple[str, ...] = (*HYDRAS, *PMIX_PEERS, FLOOR)) -> dict[str, Words]:
+def missing_peers() -> list[str]:
+    return [name for name, (path, _) in _PEERS.items() if not path.exists()]
+
+
+def commands(options: Options, job: Job, rivals: tuple[str, ...]) -> dict[str, Words]:
     """The command line of Muster, and of each rival that is installed."""
+    musters = {name: muster(path, job) for name, path in options.musters.items() if name in (MUSTER, *rivals)}
     peers = {name: words(path, job) for name, (path, words) in _PEERS.items() if name in rivals and path.exists()}
-    return {MUSTER: muster(options.muster, job), **peers, **({FLOOR: floor(job)} if FLOOR in rivals else {})}
+    return {**musters, **peers, **({FLOOR: floor(job)} if FLOOR in rivals else {})}
+
+
+def agent_that_keeps_logins() -> Path:
+    """OpenSSH with a control master for each host. The script is ssh's own configuration file, so no shell starts."""
+    agent = WORK / "kept-logins/ssh"
+    agent.parent.mkdir(exist_ok=True)
+    agent.write_text(f"#!{testhosts.OPENSSH} -F\nControlMaster auto\nControlPersist {KEEP_LOGINS_FOR}\n"
+                     f"ControlPath {agent.parent}/%h\nInclude /etc/ssh/ssh_config\n")
+    agent.chmod(0o755)
+    return agent
+
+
+def can_run_slurm() -> bool:
+    return os.getuid() == 0 and shutil.which("slurmctld", path=testhosts.SYSTEM_PATH) is not None
+
+
+@contextlib.contextmanager
+def slurm_allocation(job: Job) -> Iterator[dict[str, str]]:
+    """Starts Slurm on the job's hosts and allocates them all, for good. Yields the variables of salloc's shell."""
+    slurm.start(testhosts.up(job.hosts), cpus=job.ranks_per_host, gpus=1)
+    before = leftovers.Baseline()
+    salloc = Child(["salloc", "--quiet", "-N", job.hosts, "-n", job.ranks,
+                    "sh", "-c", "env | grep ^SLURM_; echo granted; exec sleep infinity"],
+                   {"SLURM_CONF": str(slurm.CONFIGURATION)})
+    salloc.wait_for("granted\n", 1, limit=60)
+    try:
+        yield dict(line.split("=", 1) for line in salloc.output.splitlines()[:-1])
+    finally:
+        salloc.stop()
+        before.restore()

@@ -1,6 +1,9 @@
 """Timing one command, taking contenders in turns, and the rows of results."""
+import itertools
+import math
 import mmap
 import os
+import random
 import select
 import signal
 import statistics
@@ -15,7 +18,10 @@ import testhosts
 
 WORK = testhosts.ROOT / "work"
 MUSTER = "Muster"
+BASELINE = "baseline"  # another installation of Muster
 FLOOR = "floor"
+PRECISION = 0.025  # How far to either side a ratio's 95% interval may reach for its row to be done.
+SCREENING_ROUNDS = 3
 
 Words = Sequence[object]
 Trial = Callable[[], float]
@@ -36,15 +42,25 @@ class Lost(Exception):
 class Options:
     build: Path
     prefix: Path
+    baseline: Path | None
     repeats: int | None
+    seconds: float
     scale: float
 
     @property
     def muster(self) -> Path:
         return self.prefix / "bin/muster"
 
+    @property
+    def musters(self) -> dict[str, Path]:
+        return {MUSTER: self.muster, **({BASELINE: self.baseline / "bin/muster"} if self.baseline else {})}
+
     def scaled(self, count: int) -> int:
         return max(1, round(count * self.scale))
+
+
+def _is_peer(name: str) -> bool:
+    return name not in (MUSTER, BASELINE, FLOOR)
 
 
 @dataclass
@@ -58,6 +74,7 @@ class Row:
     against: str | None = None  # The ratio's denominator; by default the best peer.
     target: float | None = None  # for the ratio
     limit: float | None = None  # A target for Muster's own figure, in the place of any ratio.
+    skipped: str | None = None  # why nothing was measured
 
     @property
     def medians(self) -> dict[str, float]:
@@ -66,12 +83,33 @@ class Row:
     @property
     def rival(self) -> str | None:
         peers = {name: value for name, value in self.medians.items()
-                 if (name == self.against if self.against else name not in (MUSTER, FLOOR))}
+                 if (name == self.against if self.against else _is_peer(name))}
         return min(peers, key=peers.__getitem__) if peers and MUSTER in self.medians else None
 
-    @property
-    def ratio(self) -> float | None:
-        return self.medians[MUSTER] / self.medians[self.rival] if self.rival and self.limit is None else None
+    def ratio_to(self, name: str | None) -> float | None:
+        medians = self.medians
+        return medians[MUSTER] / medians[name] if MUSTER in medians and name in medians and self.limit is None else None
+
+    def interval_to(self, name: str | None) -> tuple[float, float] | None:
+        """The ratio's 95% interval, by a bootstrap. It draws whole rounds, in which both met the same machine."""
+        if name is None or self.ratio_to(name) is None:
+            return None
+        pair = self.samples[MUSTER], self.samples[name]
+        rounds = min(map(len, pair))
+        if rounds < SCREENING_ROUNDS:
+            return None
+        chance = random.Random(0)
+        ratios = []
+        for _ in range(1000):
+            moments = [chance.random() for _ in range(rounds)]  # Fractions, since lost runs make the lengths differ.
+            ours, theirs = (statistics.median(runs[int(moment * len(runs))] for moment in moments) for runs in pair)
+            ratios.append(ours / theirs)
+        low, *_, high = statistics.quantiles(ratios, n=40)
+        return low, high
+
+
+def skipped(title: str, why: str) -> Row:
+    return Row(title, "", {}, skipped=why)
 
 
 def figure(title: str, unit: str, value: float) -> Row:
@@ -79,9 +117,9 @@ def figure(title: str, unit: str, value: float) -> Row:
 
 
 class Child:
-    """A command whose output goes into a pipe. All of it is counted, and its start kept."""
+    """A command whose output goes into a pipe. All of it is counted, and its start kept. Or it goes into `file`."""
 
-    def __init__(self, words: Words, env: Mapping[str, str] | None = None) -> None:
+    def __init__(self, words: Words, env: Mapping[str, str] | None = None, file: Path | None = None) -> None:
         self._argv = [str(word) for word in words]
         self._pipe, write_end = os.pipe()
         self._errors = os.memfd_create("errors")
@@ -89,8 +127,9 @@ class Child:
         self.output = ""
         self.bytes = 0
         self.seconds = 0.0
-        actions = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0), (os.POSIX_SPAWN_DUP2, write_end, 1),
-                   (os.POSIX_SPAWN_DUP2, self._errors, 2)]
+        to_file = (os.POSIX_SPAWN_OPEN, 1, str(file), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)
+        actions = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                   to_file if file else (os.POSIX_SPAWN_DUP2, write_end, 1), (os.POSIX_SPAWN_DUP2, self._errors, 2)]
         environment = {**os.environ, **(env or {})}
         self._started = time.perf_counter()
         self.pid = os.posix_spawnp(self._argv[0], self._argv, environment, file_actions=actions, setsid=True,
@@ -146,24 +185,60 @@ def milliseconds(words: Words, limit: float, output: str = "", env: Mapping[str,
     return child.seconds * 1000
 
 
-def in_turns(row: Row, trials: Mapping[str, Trial], repeats: int, budget: float = 12) -> Row:
-    """Fills the row. A contender sits out once it has used `budget` seconds, so that slow peers bound the time."""
-    baseline = leftovers.Baseline()
+def _contenders(row: Row) -> list[str]:
+    """Who runs in the next round. A peer sits out if it is far slower than the rival, or keeps losing runs."""
+    medians, rival = row.medians, row.rival
+
+    def is_beaten(name: str) -> bool:
+        is_slow = rival and len(row.samples[name]) >= SCREENING_ROUNDS and medians[name] > 2 * medians[rival]
+        return bool(is_slow) or row.lost.get(name, 0) >= 2
+
+    return [name for name in row.samples if name == rival or not _is_peer(name) or not is_beaten(name)]
+
+
+def _is_precise(row: Row) -> bool:
+    interval = row.interval_to(row.rival)
+    return interval is None or interval[1] - interval[0] <= 2 * PRECISION
+
+
+def in_turns(row: Row, trials: Mapping[str, Trial], rounds: int | None, seconds: float = math.inf,
+             sweep: bool = True) -> Row:
+    """Fills the row in `rounds` rounds or, with None, until its ratio is precise.
+
+    It also ends once those who still take turns have used `seconds`. `sweep` removes what each run leaves behind.
+    """
+    before = leftovers.Baseline()
     spent = dict.fromkeys(trials, 0.0)
     row.samples = {name: [] for name in trials}
-    for turn in range(repeats):
-        names = [name for name in trials if spent[name] < budget]
-        for name in names if turn % 2 == 0 else reversed(names):
+    next_look = 12  # The interval of fewer rounds is often narrow by chance.
+    for done in range(rounds) if rounds else itertools.count():
+        names = _contenders(row)
+        if done >= SCREENING_ROUNDS and sum(spent[name] for name in names) >= seconds:
+            break
+        if not rounds and done == next_look:
+            if _is_precise(row):
+                break
+            next_look += done // 4
+        first = done % max(len(names), 1)
+        for name in names[first:] + names[:first]:
             started = time.monotonic()
             try:
                 row.samples[name].append(trials[name]())
             except Lost as why:
                 row.lost[name] = row.lost.get(name, 0) + 1
                 print(f"    {name} lost a run: {why}", file=sys.stderr)
+            if sweep:  # Either way the next contender gets a quiet machine.
+                before.leftovers(seconds=0.2)
+                before.restore()
+            else:
+                time.sleep(0.05)
             spent[name] += time.monotonic() - started
-            baseline.leftovers(seconds=0.2)  # The next contender gets a quiet machine.
-            baseline.restore()
     return row
+
+
+def until_precise(options: Options, row: Row, trials: Mapping[str, Trial], sweep: bool = True) -> Row:
+    """Takes as many rounds as the ratio needs and --seconds allows, unless --repeats fixes their number."""
+    return in_turns(row, trials, options.repeats, math.inf if options.repeats else options.seconds, sweep)
 
 
 def memory_megabytes(pid: int) -> float:

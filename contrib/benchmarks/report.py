@@ -2,7 +2,7 @@
 import math
 from html import escape
 
-from measure import FLOOR, MUSTER, Row
+from measure import BASELINE, FLOOR, MUSTER, Row
 
 
 def number(value: float) -> str:
@@ -19,23 +19,35 @@ def _outcome(value: float, target: float) -> str:
     return "met" if value <= target else "MISSED"
 
 
+def _ratio(row: Row, name: str | None) -> str:
+    if (ratio := row.ratio_to(name)) is None:
+        return ""
+    interval = row.interval_to(name)
+    return f"{ratio:.2f} ({interval[0]:.2f} to {interval[1]:.2f}) x {name}" if interval else f"{ratio:.2f} x {name}"
+
+
 def _verdict(row: Row) -> str:
+    if row.skipped:
+        return f"SKIPPED: {row.skipped}"
     if row.limit is not None and MUSTER in row.medians:
         return f"target {row.limit} {row.unit}: {_outcome(row.medians[MUSTER], row.limit)}"
-    if row.ratio is None:
+    if (ratio := row.ratio_to(row.rival)) is None:
         return ""
-    target = "" if row.target is None else f", target {row.target}: {_outcome(row.ratio, row.target)}"
-    return f"{row.ratio:.2f} x {row.rival}{target}"
+    target = "" if row.target is None else f", target {row.target}: {_outcome(ratio, row.target)}"
+    return _ratio(row, row.rival) + target
 
 
 def as_text(row: Row) -> str:
     cells = [f"{name} {_cell(row, name)}" for name in row.samples]
-    return f"{row.title}\n    " + " | ".join(filter(None, [*cells, _verdict(row)]))
+    to_baseline = "" if row.rival == BASELINE else _ratio(row, BASELINE)
+    return f"{row.title}\n    " + " | ".join(filter(None, [*cells, to_baseline, _verdict(row)]))
 
 
 def as_json(row: Row) -> dict[str, object]:
     return {"title": row.title, "unit": row.unit, "medians": row.medians, "lost": row.lost, "rival": row.rival,
-            "ratio": row.ratio, "target": row.target, "limit": row.limit,
+            "ratio": row.ratio_to(row.rival), "interval": row.interval_to(row.rival),
+            "baseline_ratio": row.ratio_to(BASELINE), "baseline_interval": row.interval_to(BASELINE),
+            "target": row.target, "limit": row.limit, "skipped": row.skipped,
             "samples": {name: [round(value, 3) for value in values] for name, values in row.samples.items()}}
 
 
@@ -49,7 +61,7 @@ def _panel(row: Row) -> list[str]:
     for index, name in enumerate(row.samples):
         y = (index + 2) * _LINE + 2
         length = max(1, round(_BARS * row.medians.get(name, 0) / longest))
-        colour = {MUSTER: "#1f6fb2", FLOOR: "#d0d4d9"}.get(name, "#8a939c")
+        colour = {MUSTER: "#1f6fb2", BASELINE: "#9cc0e0", FLOOR: "#d0d4d9"}.get(name, "#8a939c")
         shapes += [f'<text x="{_LEFT - 6}" y="{y}" text-anchor="end">{escape(name)}</text>',
                    f'<rect x="{_LEFT}" y="{y - 10}" width="{length}" height="12" fill="{colour}"/>',
                    f'<text x="{_LEFT + length + 5}" y="{y}">{escape(_cell(row, name))}</text>']

@@ -36,7 +36,7 @@ def restart(options: Options) -> Iterator[Row]:
     if (torchrun := TRAINING / "torchrun").exists():
         words: Words = [torchrun, "--standalone", "--nproc-per-node=4", "--max-restarts=1", "--no-python", *RANK]
         trials["torchrun"] = partial(_milliseconds_to_restart, words, 4)
-    yield in_turns(Row("Restart, 4 local ranks", "ms", {}, target=0.2), trials, options.repeats or 11, budget=40)
+    yield in_turns(Row("Restart, 4 local ranks", "ms", {}, target=0.2), trials, options.repeats or 11)
 
     hosts = ",".join(f"{host}:4" for host in testhosts.up(8))
     trials = {MUSTER: partial(_milliseconds_to_restart, [*muster, "-H", hosts, *RANK], 32)}

@@ -23,7 +23,7 @@ def _soak(title: str, count: int, trial: Callable[[leftovers.Baseline], float]) 
             raise Lost(f"left {left}")
         return elapsed
 
-    return in_turns(Row(f"{title}, {count} launches", "ms", {}), {MUSTER: checked}, count, budget=600)
+    return in_turns(Row(f"{title}, {count} launches", "ms", {}), {MUSTER: checked}, count, seconds=600)
 
 
 def _victim(baseline: leftovers.Baseline, host: str, program: str, client: int, chance: random.Random) -> int:

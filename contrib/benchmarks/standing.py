@@ -3,33 +3,34 @@ import contextlib
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import leftovers
 import testhosts
 from launchers import PRRTE, Job, floor, test_program
-from measure import (FLOOR, MUSTER, WORK, Child, Lost, Options, Row, Words, figure, in_turns, memory_megabytes,
-                     milliseconds)
+from measure import (BASELINE, FLOOR, MUSTER, WORK, Child, Lost, Options, Row, Words, figure, in_turns,
+                     memory_megabytes, milliseconds, until_precise)
 
 HOSTS = Job([], hosts=4, ranks_per_host=2)
 
 
 @contextlib.contextmanager
-def _dvm(options: Options) -> Iterator[leftovers.Baseline]:
+def _dvm(muster: Path, name: str = MUSTER) -> Iterator[leftovers.Baseline]:
     """What is new since the baseline that this yields is the DVM."""
     baseline = leftovers.Baseline()
-    Child([options.muster, "start", "--dvm", "bench", *HOSTS.remote("-H")]).finish(limit=30)
+    Child([muster, "start", "--dvm", name, *HOSTS.remote("-H")]).finish(limit=30)
     try:
         yield baseline
-        Child([options.muster, "stop", "--dvm", "bench"]).finish(limit=60)
+        Child([muster, "stop", "--dvm", name]).finish(limit=60)
     finally:
         baseline.restore()
 
 
 def _batch(options: Options, lines: str) -> Words:
     (WORK / "jobs").write_text(lines)
-    return [options.muster, "batch", "--dvm", "bench", WORK / "jobs"]
+    return [options.muster, "batch", "--dvm", MUSTER, WORK / "jobs"]
 
 
 def _pids(baseline: leftovers.Baseline) -> list[int]:
@@ -45,12 +46,12 @@ def _start_prrte() -> dict[str, Words]:
     if not (PRRTE / "prun").exists():
         return {}
     Child([PRRTE / "prte", "--allow-run-as-root", "--daemonize", *HOSTS.remote("-H")]).finish(limit=30)
-    return {"PRRTE": [PRRTE / "prun", "--allow-run-as-root", "--wait-to-connect", 0, "-n", 1, "true"]}
+    return {"PRRTE": [PRRTE / "prun", "--allow-run-as-root", "--wait-to-connect", 0]}
 
 
 def dvm(options: Options) -> Iterator[Row]:
-    """single jobs and a batch on standing daemons"""
-    with _dvm(options) as baseline:
+    """idle standing daemons, and a batch on them"""
+    with _dvm(options.muster) as baseline:
         daemons = _pids(baseline)
         before = _cpu_milliseconds(daemons)
         time.sleep(5)
@@ -63,11 +64,29 @@ def dvm(options: Options) -> Iterator[Row]:
                        {name: partial(milliseconds, words, 60) for name, words in batches.items()},
                        options.repeats or 3)
 
-        singles = {MUSTER: [options.muster, "run", "--dvm", "bench", "-n", 1, "true"], FLOOR: floor(Job(["true"])),
-                   **_start_prrte()}
-        yield in_turns(Row("One true on standing daemons", "ms", {}, against=FLOOR, target=5),
-                       {name: partial(milliseconds, words, 3) for name, words in singles.items()},
-                       options.repeats or 51, budget=5)
+
+def single_jobs(options: Options) -> Iterator[Row]:
+    """`true` and a PMIx job on standing daemons"""
+    with contextlib.ExitStack() as dvms:
+        for name, path in options.musters.items():
+            dvms.enter_context(_dvm(path, name))
+        clients = {name: [path, "run", "--dvm", name] for name, path in options.musters.items()} | _start_prrte()
+
+        def commands(job: Job) -> dict[str, Words]:
+            return {name: [*client, *job.programs] for name, client in clients.items()}
+
+        job = Job(["true"])
+        yield until_precise(options, Row("One true on standing daemons", "ms", {}, against=FLOOR, target=5),
+                            {name: partial(milliseconds, words, 3)
+                             for name, words in {**commands(job), FLOOR: floor(job)}.items()})
+
+        job = replace(HOSTS, program=[test_program("pmix_fence", "pmix")])
+        row = Row("One PMIx job on standing daemons", "ms", {})
+        if options.baseline:
+            row.against, row.target = BASELINE, 0.5
+        # No sweep, since the processes and files that daemons keep for their next job are not left over.
+        yield until_precise(options, row, {name: partial(milliseconds, words, 5, "size 8\n")
+                                           for name, words in commands(job).items()}, sweep=False)
 
 
 def _footprints(baseline: leftovers.Baseline) -> dict[str, tuple[float, int]]:
@@ -83,7 +102,7 @@ def endurance(options: Options) -> Iterator[Row]:
     for kind, line, count in [("plain", "-n 1 true\n", 100_000),
                               ("PMIx", f"-n 2 {test_program('pmix_fence', 'pmix')}\n", 5000)]:
         tenth = options.scaled(count // 10)
-        with _dvm(options) as baseline:
+        with _dvm(options.muster) as baseline:
             batch = _batch(options, line * tenth)
             times = [milliseconds(batch, limit=300)]
             warm = _footprints(baseline)
@@ -100,7 +119,7 @@ def endurance(options: Options) -> Iterator[Row]:
 def queue(options: Options) -> Iterator[Row]:
     """a million jobs that wait"""
     count = options.scaled(1_000_000)
-    with _dvm(options) as baseline:
+    with _dvm(options.muster) as baseline:
         client = Child(_batch(options, "-n 8 sleep 1000\n" + "-n 1 true\n" * count))
         used = [-1000.0, _cpu_milliseconds(_pids(baseline))]
         while used[-1] - used[-2] > 20:  # until all is read and submitted

@@ -12,6 +12,7 @@ import chaos
 import clients
 import hangs
 import launch
+import launchers
 import library
 import placing
 import report
@@ -22,13 +23,14 @@ import simulated
 import standing
 import sweeps
 import transports
-from measure import MUSTER, WORK, Lost, Options, Row, enter_cluster
+from measure import MUSTER, PRECISION, WORK, Lost, Options, Row, enter_cluster
 
 Workload = Callable[[Options], Iterator[Row]]
 
 SETS: dict[str, list[Workload]] = {
-    "launch": [launch.local, launch.remote, launch.ssh, launch.mpi, launch.pmix, launch.output],
-    "daemons": [launch.memory, standing.dvm, standing.queue, restarts.restart, hangs.stacks],
+    "launch": [launch.local, launch.remote, launch.ssh, launch.kept_logins, launch.mpi, launch.pmix, launch.output,
+               launch.slurm],
+    "daemons": [launch.memory, standing.dvm, standing.single_jobs, standing.queue, restarts.restart, hangs.stacks],
     "sweeps": [sweeps.sweep, sweeps.head_by_hosts],
     "collectives": [launch.allgather],
     "network": [transports.links],
@@ -54,7 +56,12 @@ def parse_arguments(build: Path) -> argparse.Namespace:
                         help="a set or a workload (default: every set but `long`)")
     parser.add_argument("--build", type=Path, default=build, help="the build folder (default: build/)")
     parser.add_argument("--prefix", type=Path, help="the installation to measure (default: BUILD/stage)")
-    parser.add_argument("--repeats", type=int, help="runs for each contender (default: 3 to 51, by workload)")
+    parser.add_argument("--baseline", type=Path, metavar="PREFIX",
+                        help="another installation of Muster, to measure beside it in launches and single jobs")
+    parser.add_argument("--seconds", type=float, default=25,
+                        help=f"how long a launch or single job is repeated while its ratio's 95%% interval is wider "
+                             f"than +-{PRECISION} (default: %(default)s)")
+    parser.add_argument("--repeats", type=int, help="a fixed number of rounds for every workload")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of jobs and launches")
     parser.add_argument("--output", type=Path, help="folder for results.json and the plots (default: BUILD/bench)")
     arguments = parser.parse_args()
@@ -64,6 +71,8 @@ def parse_arguments(build: Path) -> argparse.Namespace:
     arguments.prefix = arguments.prefix or arguments.build / "stage"
     if not (arguments.prefix / "bin/muster").exists():
         parser.error(f"{arguments.prefix} holds no muster; run `make stage`, or give --prefix")
+    if arguments.baseline and not (arguments.baseline / "bin/muster").exists():
+        parser.error(f"the baseline {arguments.baseline} holds no muster")
     return arguments
 
 
@@ -88,10 +97,14 @@ def main(top: Path) -> int:
         return int(SEARCHES[sys.argv[1]].main(sys.argv[2:], build))
     arguments = parse_arguments(build)
     enter_cluster()
-    options = Options(arguments.build.resolve(), arguments.prefix.resolve(), arguments.repeats, arguments.scale)
+    options = Options(arguments.build.resolve(), arguments.prefix.resolve(),
+                      arguments.baseline and arguments.baseline.resolve(), arguments.repeats, arguments.seconds,
+                      arguments.scale)
     output = (arguments.output or arguments.build / "bench").resolve()
     output.mkdir(parents=True, exist_ok=True)
     os.chdir(WORK)
+    if missing := launchers.missing_peers():
+        print(f"These peers are not installed, and take no part: {', '.join(missing)}", flush=True)
 
     results: list[dict[str, object]] = []
     document = {"machine": machine(), "results": results}
