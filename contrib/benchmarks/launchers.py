@@ -66,12 +66,12 @@ def _srun(path: Path, job: Job) -> Words:
 
 
 def _orte(path: Path, job: Job) -> Words:
-    return [path, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
+    return [path, "--allow-run-as-root", "--oversubscribe",
             *job.remote("--mca", "plm_rsh_agent", job.agent, "-H"), *job.programs]
 
 
 def _prrte(path: Path, job: Job) -> Words:
-    return [path, "--allow-run-as-root", "--map-by", ":OVERSUBSCRIBE", "--bind-to", "none",
+    return [path, "--allow-run-as-root", "--map-by", ":OVERSUBSCRIBE",
             *job.remote("--prtemca", "plm_ssh_agent", job.agent, "-H"), *job.programs]
 
 
