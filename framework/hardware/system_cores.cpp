@@ -17,9 +17,7 @@ namespace {
 IdSet read_kernel_list(const std::string& path) {
   IdSet ids;
   for (const std::string& item : split(contents_of(path).value_or(""), ',')) {
-    const auto first = whole_number<IdSet::Id>(item.substr(0, item.find('-')));
-    const auto last = whole_number<IdSet::Id>(item.substr(item.find('-') + 1));
-    if (first && last) ids.insert({*first, *last + 1});
+    if (const auto range = whole_range<IdSet::Id>(item)) ids.insert({range->first, range->second + 1});
   }
   return ids;
 }

@@ -18,7 +18,7 @@ std::size_t shared_start(std::string_view one, std::string_view other) {
 }  // namespace
 
 std::string HostList::Run::number(std::uint32_t offset) const {
-  return zero_padded(std::stoull(first.substr(digits_at, width)) + offset, width);
+  return zero_padded(whole_number<std::uint64_t>(first.substr(digits_at, width)).value_or(0) + offset, width);
 }
 
 std::string HostList::Run::name(std::uint32_t offset) const {

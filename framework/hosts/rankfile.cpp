@@ -7,6 +7,7 @@
 #include "framework/hosts/host_identity.hpp"
 #include "framework/hosts/named_hosts.hpp"
 #include "framework/toolbox/host_pattern.hpp"
+#include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/words.hpp"
 
 namespace muster {
@@ -24,10 +25,9 @@ struct RankEntry {
 std::vector<IdSet::Range> parse_cpu_ranges(std::string_view text) {
   std::vector<IdSet::Range> ranges;
   for (const std::string& item : split(text, ',')) {
-    const std::size_t dash = item.find('-');
-    const std::uint32_t first = parse_number(item.substr(0, dash), "a CPU", 0, max_pus - 1);
-    const std::uint32_t last =
-        dash == std::string::npos ? first : parse_number(item.substr(dash + 1), "a range's end", first, max_pus - 1);
+    const auto [low, high] = range_ends(item);
+    const std::uint32_t first = parse_number(low, "a CPU", 0, max_pus - 1);
+    const std::uint32_t last = parse_number(high, "a range's end", first, max_pus - 1);
     ranges.push_back({first, last + 1});
   }
   if (ranges.empty()) throw usage_error("expected a list of CPUs such as 0-3,8, but found nothing");

@@ -17,7 +17,7 @@ auto ScopedParameters::value(const Parameter& parameter, Parse parse) const {
 }
 
 std::int64_t ScopedParameters::integer(const Parameter& parameter) const {
-  return value(parameter, [&](std::string_view text) { return parse_number(parameter, text); });
+  return value(parameter, [&](std::string_view text) { return parse_in_range(parameter, text); });
 }
 
 Duration ScopedParameters::duration(const Parameter& parameter) const { return Duration(integer(parameter)); }

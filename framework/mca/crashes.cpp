@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "framework/mca/call_record.hpp"
+#include "framework/mca/module.hpp"
 #include "framework/os/raw_syscall.hpp"
 #include "framework/os/signal_names.hpp"
 
@@ -30,10 +31,9 @@ std::array<char, std::size_t{128} << 10> spare_stack;
 
 /// That of a file named muster_mca_FRAMEWORK_NAME.so.
 Culprit culprit_of_file(std::string_view path) {
-  constexpr std::string_view prefix = "muster_mca_";
   std::string_view file = path.substr(path.rfind('/') + 1);
-  if (!file.starts_with(prefix)) return {};
-  file = file.substr(prefix.size(), file.rfind('.') - prefix.size());
+  if (!file.starts_with(module_file_prefix)) return {};
+  file = file.substr(module_file_prefix.size(), file.rfind('.') - module_file_prefix.size());
   return {file.substr(0, file.find('_')), file.substr(file.find('_') + 1)};
 }
 

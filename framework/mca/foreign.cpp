@@ -12,7 +12,7 @@ namespace {
 bool has_among(std::string_view names, std::string_view name) {
   for (std::size_t start = 0; start < names.size();) {
     const auto pattern = names.substr(start, names.find(' ', start) - start);
-    if (pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1)) : name == pattern) return true;
+    if (matches_pattern(name, pattern)) return true;
     start += pattern.size() + 1;
   }
   return false;

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 
+#include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/words.hpp"
 
 namespace muster::mca {
@@ -108,7 +109,7 @@ Duration parse_duration(std::string_view text) {
 
 bool parse_boolean(std::string_view text) {
   const auto word = lower_case(trim(text));
-  if (!word.empty() && word.find_first_not_of("0123456789") == std::string::npos)
+  if (!word.empty() && word.find_first_not_of(decimal_digits) == std::string::npos)
     return word.find_first_not_of('0') != std::string::npos;
   if (is_among(word, "true,t,yes,y,on,enable,enabled")) return true;
   if (is_among(word, "false,f,no,n,off,disable,disabled")) return false;
@@ -128,7 +129,7 @@ std::string expand_home(std::string_view path, const Environment& environment) {
   return concat(environment.get("HOME").value_or("~"), path.substr(1));
 }
 
-std::int64_t parse_number(const Parameter& parameter, std::string_view text) {
+std::int64_t parse_in_range(const Parameter& parameter, std::string_view text) {
   const auto number = parse_any_number(parameter.type, text);
   if (number < parameter.minimum || number > parameter.maximum)
     throw usage_error(concat(in_quotes(text), " is out of range"), concat("give ", describe_range(parameter)));
@@ -145,7 +146,7 @@ std::string parse_choice(const Parameter& parameter, std::string_view text) {
 }
 
 void validate(const Parameter& parameter, std::string_view text) {
-  if (is_number(parameter.type)) parse_number(parameter, text);
+  if (is_number(parameter.type)) parse_in_range(parameter, text);
   if (parameter.type == ValueType::boolean) parse_boolean(text);
   if (parameter.type == ValueType::enumeration) parse_choice(parameter, text);
   if (parameter.type == ValueType::list) parse_list(text);

@@ -23,7 +23,7 @@ std::vector<std::string> parse_list(std::string_view text);
 std::string expand_home(std::string_view path, const Environment& environment);
 
 /// An integer, a size or a duration in microseconds, within the parameter's range.
-std::int64_t parse_number(const Parameter& parameter, std::string_view text);
+std::int64_t parse_in_range(const Parameter& parameter, std::string_view text);
 /// One of an enumeration's values, as the declaration spells it.
 std::string parse_choice(const Parameter& parameter, std::string_view text);
 /// Parses the text as the parameter's type and runs its own check, for the errors alone.

@@ -69,12 +69,10 @@ HostPattern::HostPattern(std::string_view text) {
 }
 
 HostPattern::Numbers HostPattern::parse_range(std::string_view text) {
-  const std::string_view low = text.substr(0, text.find('-'));
-  const auto first = whole_number<std::uint64_t>(low);
-  const auto last = low.size() == text.size() ? first : whole_number<std::uint64_t>(text.substr(low.size() + 1));
-  if (!first || !last || *last < *first)
+  const auto range = whole_range<std::uint64_t>(text);
+  if (!range)
     throw usage_error(concat("expected a number or a rising range such as 01-16, but found ", in_quotes(text)));
-  return {*first, *last, low.size()};
+  return {range->first, range->second, range_ends(text).first.size()};
 }
 
 void HostPattern::parse_groups(std::string_view text) {

@@ -1,4 +1,4 @@
-// Whole numbers, from text and to text.
+// Whole numbers and ranges of them, from text and to text.
 #pragma once
 
 #include <charconv>
@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace muster {
 
@@ -18,6 +19,22 @@ std::optional<Number> whole_number(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   return number;
+}
+
+/// The two ends of one item of a list such as "0-3,8". A single number is both ends.
+inline std::pair<std::string_view, std::string_view> range_ends(std::string_view item) {
+  const std::size_t dash = item.find('-');
+  return {item.substr(0, dash), dash == std::string_view::npos ? item : item.substr(dash + 1)};
+}
+
+/// The first and the last number of such an item. Nothing unless both fit the type, and the range does not fall.
+template <class Number>
+std::optional<std::pair<Number, Number>> whole_range(std::string_view item) {
+  const auto ends = range_ends(item);
+  const auto first = whole_number<Number>(ends.first);
+  const auto last = whole_number<Number>(ends.second);
+  if (!first || !last || *last < *first) return std::nullopt;
+  return std::pair(*first, *last);
 }
 
 /// Throws a usage error, in which `what` names the number, unless the text is digits alone and within the bounds.

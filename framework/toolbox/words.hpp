@@ -15,6 +15,11 @@ std::string lower_case(std::string_view text);
 /// The trimmed parts between separators, empty ones too. Blank text has none.
 std::vector<std::string> split(std::string_view text, char separator);
 
+/// Whether the name is the pattern, in which a final * stands for any ending.
+inline bool matches_pattern(std::string_view name, std::string_view pattern) {
+  return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1)) : name == pattern;
+}
+
 /// User's text for a message: in single quotes, with control characters spelled out, and cut short if it is long.
 std::string in_quotes(std::string_view text);
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "framework/toolbox/words.hpp"
 #include "runtime/job/slurm_variables.hpp"
 #include "runtime/parameters/all.hpp"
 
@@ -64,9 +65,7 @@ constexpr auto login_variables = std::to_array<std::string_view>({"PATH", "HOME"
 
 bool matches(std::string_view entry, Patterns patterns) {
   const auto name = Environment::name_of(entry);
-  return std::ranges::any_of(patterns, [name](std::string_view pattern) {
-    return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1)) : name == pattern;
-  });
+  return std::ranges::any_of(patterns, [name](std::string_view pattern) { return matches_pattern(name, pattern); });
 }
 
 void copy_matching(Environment& to, const Environment& from, Patterns patterns) {

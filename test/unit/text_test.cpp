@@ -1,6 +1,7 @@
 // Reading what users write: files, words and spellings.
 #include <muster/id_set.hpp>
 
+#include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/text_file.hpp"
 #include "framework/toolbox/words.hpp"
 #include "test/support/check.hpp"
@@ -48,6 +49,16 @@ TEST(text_that_is_binary_or_cut_short_is_refused) {
   using namespace std::string_view_literals;
   for (const auto bytes : {"\177ELF\2\1\1\0\0"sv, "\xff\xfex\0y"sv, "\xff\xfe\x3d\xd8x\0"sv, "\0\0\0\0"sv})
     CHECK_EQUAL(std::string(ERROR_OF(numbered(bytes)).what()), "f: this is not a text file");
+}
+
+TEST(text_gives_a_range_only_if_it_is_whole_and_does_not_fall) {
+  const auto shown = [](std::string_view item) {
+    const auto range = whole_range<std::uint16_t>(item);
+    return range ? concat(range->first, " to ", range->second) : "none";
+  };
+  CHECK_EQUAL(shown("4"), "4 to 4");
+  CHECK_EQUAL(shown("04-65535"), "4 to 65535");
+  for (const char* bad : {"", "-", "4-", "-4", "5-4", "1-2-3", "1-65536", "1,2"}) CHECK_EQUAL(shown(bad), "none");
 }
 
 TEST(text_files_are_read_up_to_a_limit) {
