@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <fnmatch.h>
 #include <ifaddrs.h>
+#include <netdb.h>
 
 #include <algorithm>
 #include <array>
@@ -75,6 +76,17 @@ Endpoint Endpoint::with_port(std::uint16_t port) const {
   Endpoint other = *this;
   (is_ipv6() ? other.address_.v6.sin6_port : other.address_.v4.sin_port) = htons(port);
   return other;
+}
+
+Result<std::vector<Endpoint>> look_up_host(const std::string& name) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* first = nullptr;
+  if (const int failure = ::getaddrinfo(name.c_str(), nullptr, &hints, &first); failure != 0)
+    return Error(::gai_strerror(failure));
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, freeaddrinfo);
+  std::vector<Endpoint> found;
+  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) found.emplace_back(*entry->ai_addr);
+  return found;
 }
 
 bool InterfaceAddress::matches(const std::string& pattern) const {

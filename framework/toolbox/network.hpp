@@ -1,4 +1,4 @@
-// IP addresses and this host's interfaces. Nothing here asks DNS.
+// IP addresses and this host's interfaces. Only look_up_host() asks DNS.
 #pragma once
 
 #include <net/if.h>
@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <muster/bytes.hpp>
+#include <muster/error.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,6 +44,10 @@ class Endpoint {
   };
   Storage address_{};
 };
+
+/// The addresses of a host's name or numeric address, with port 0 and in the order in which a program would try them.
+/// There is at least one. An error has the resolver's own words. It may block for long, so never call it on a loop.
+Result<std::vector<Endpoint>> look_up_host(const std::string& name);
 
 struct InterfaceAddress {
   std::string interface;
