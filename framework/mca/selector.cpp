@@ -4,6 +4,7 @@
 
 #include "framework/mca/frameworks.hpp"
 #include "framework/mca/guard.hpp"
+#include "framework/toolbox/component_names.hpp"
 #include "framework/toolbox/words.hpp"
 
 namespace muster::mca {
@@ -37,8 +38,8 @@ Selection selection_of(const Settings& settings, const std::string& framework) {
   if (setting == nullptr) return {};
   try {
     Selection selection = Selection::parse(setting->value);
-    // Scripts still pass Open MPI's name for it.
-    if (framework == "plm") std::ranges::replace(selection.names, std::string("rsh"), std::string("ssh"));
+    // Open MPI's names for the components of other frameworks count only on the command line.
+    if (framework == "plm") translate_open_mpi_names(framework, selection.names);
     return selection;
   } catch (const Error& error) {
     throw error.at(setting->where());

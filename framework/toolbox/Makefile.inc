@@ -3,13 +3,14 @@ noinst_LTLIBRARIES += libtoolbox.la
 libframework_la_LIBADD += libtoolbox.la
 libtoolbox_la_SOURCES = \
   %D%/allocation.hpp \
+  %D%/component_names.hpp \
   %D%/deferred.hpp \
   %D%/host_pattern.cpp %D%/host_pattern.hpp \
+  %D%/in_flight.hpp \
   %D%/lifetime.hpp \
   %D%/liveness.hpp \
   %D%/network.cpp %D%/network.hpp \
   %D%/numbers.cpp %D%/numbers.hpp \
-  %D%/in_flight.hpp \
   %D%/signals.hpp \
   %D%/slurm_job.cpp %D%/slurm_job.hpp \
   %D%/system_files.cpp %D%/system_files.hpp \
