@@ -3,6 +3,7 @@ libruntime_la_SOURCES += \
   %D%/context.hpp \
   %D%/daemon.cpp %D%/daemon.hpp \
   %D%/host_devices.hpp \
+  %D%/host_questions.cpp %D%/host_questions.hpp \
   %D%/machine.hpp \
   %D%/scratch.cpp %D%/scratch.hpp \
   %D%/topology_file.cpp %D%/topology_file.hpp \

@@ -4,29 +4,13 @@
 
 #include "framework/mca/guard.hpp"
 #include "runtime/daemon/job/inspection.hpp"
-#include "runtime/job/component_check.hpp"
-#include "runtime/job/verdict.hpp"
-#include "runtime/protocol/wording.hpp"
 
 namespace muster::daemon {
-
-using protocol::client::CheckRow;
 
 namespace {
 
 /// For a rank that is stuck in the kernel.
 constexpr Duration time_to_stop = std::chrono::milliseconds(2500);
-/// Less than the head waits for a check's answers.
-constexpr Duration time_for_directory = std::chrono::milliseconds(1500);
-/// Enough for the resolver to give up on two names.
-constexpr Duration time_for_addresses = std::chrono::seconds(30);
-
-CheckRow check_limits(Machine& machine, std::uint32_t slots) {
-  const auto cores = static_cast<std::uint32_t>(machine.hardware().cores().size());
-  if (const auto refusal = verdict::on_descriptor_limit(machine.descriptor_limit(), slots > 0 ? slots : cores, false))
-    return {{}, "limits", refusal->cause(), refusal->remedy()};
-  return {{}, "", wording::counted(cores, "core")};
-}
 
 }  // namespace
 
@@ -52,7 +36,9 @@ void Daemon::take_order(InquiryId inquiry, BytesView body) {
   JobId subject = 0;
   auto dispatch = [&](auto& order) {
     if constexpr (requires { order.job; }) subject = order.job;
-    if constexpr (requires { this->begin(order, inquiry); }) {
+    if constexpr (requires { this->host_questions_.answer(order, inquiry); }) {
+      host_questions_.answer(order, inquiry);
+    } else if constexpr (requires { this->begin(order, inquiry); }) {
       begin(order, inquiry);
     } else {
       context_.answer(inquiry, obey(order));
@@ -230,45 +216,7 @@ Bytes Daemon::obey(const protocol::HostsLost& news) {
   return {};
 }
 
-// ---- Questions
-
-Bytes Daemon::obey(const protocol::TellResources& question) {
-  // Like hosts differ by some pages, which would keep their answers from merging.
-  constexpr std::uint64_t grain = std::uint64_t{16} << 20;
-  const std::uint64_t memory = question.with_memory ? context_.machine.usable_memory() / grain * grain : 0;
-  return encode(protocol::HostResources{static_cast<std::uint32_t>(context_.machine.hardware().cores().size()),
-                                        context_.registry.loadable("grpcomm"), memory,
-                                        context_.tree().uplink().is_tunnelled()});
-}
-
-Bytes Daemon::obey(const protocol::TellTopology& /*question*/) { return context_.machine.hardware().topology(); }
-
-void Daemon::begin(const protocol::TellDevices& question, InquiryId inquiry) {
-  context_.devices.discover(question.lists,
-                            [this, inquiry] { context_.answer(inquiry, encode(context_.devices.known().value())); });
-}
-
-void Daemon::begin(const protocol::TellStatus& question, InquiryId inquiry) {
-  const auto answer = [this, inquiry] {
-    const auto gpus = static_cast<std::uint32_t>(context_.devices.known().value_or(Devices()).gpus.size());
-    context_.answer(inquiry, encode(protocol::HostStatus{context_.machine.pid(), gpus}));
-  };
-  if (!question.devices) return answer();
-  context_.devices.discover(question.devices->lists, answer);
-}
-
-void Daemon::begin(const protocol::TryCoordinator& question, InquiryId inquiry) {
-  Machine& machine = context_.machine;
-  const auto try_all = [&machine, offer = question.offer] {
-    return encode(machine.answering_among(offer.addresses, offer.ports.at(0)));
-  };
-  pending_.add([&](const Callback& drop) {
-    return machine.offload({try_all, "DNS", time_for_addresses}, [this, inquiry, drop](const Result<Bytes>& reached) {
-      context_.answer(inquiry, reached);
-      drop();
-    });
-  });
-}
+// ---- Questions about jobs
 
 Bytes Daemon::obey(const protocol::TellRanks& question) {
   std::vector<protocol::JobRanks> listed;
@@ -307,32 +255,6 @@ Bytes Daemon::obey(const protocol::TellTimes& question) {
   auto stages = timeline_.stages();
   if (LocalJob* job = find(question.job)) std::ranges::copy(job->timeline().stages(), std::back_inserter(stages));
   return encode(stages);
-}
-
-Bytes Daemon::obey(const protocol::TellUnused& question) const {
-  const JobParameters parameters(context_.registry, question.settings, context_.registry.services().print);
-  std::vector<std::string> reasons;
-  reasons.reserve(question.components.size());
-  for (const mca::Wanted& wanted : question.components) {
-    const bool is_needless = wanted.framework == Plm::framework && context_.overlay.launcher().started().empty();
-    reasons.push_back(is_needless ? "" : mca::why_unused(parameters.registry(), wanted));
-  }
-  return encode(reasons);
-}
-
-void Daemon::begin(const protocol::Preflight& question, InquiryId inquiry) {
-  Machine& machine = context_.machine;
-  CheckRow rest = check_limits(machine, question.slots);
-  if (rest.failed_step.empty()) rest = check_components(context_.registry, question.required_hooks).value_or(rest);
-  pending_.add([&](const Callback& drop) {
-    auto conclude = [this, inquiry, rest, drop](const Result<Bytes>& directory) {
-      const CheckRow row =
-          directory.ok() ? rest : CheckRow{{}, "directory", directory.error().cause(), directory.error().remedy()};
-      context_.answer(inquiry, encode(row));
-      drop();
-    };
-    return machine.offload(directory_check(machine, question.directory, time_for_directory), conclude);
-  });
 }
 
 // ---- The end

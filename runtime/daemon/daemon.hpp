@@ -4,6 +4,7 @@
 #include <map>
 
 #include "framework/toolbox/in_flight.hpp"
+#include "runtime/daemon/host_questions.hpp"
 #include "runtime/daemon/job/local_job.hpp"
 
 namespace muster::daemon {
@@ -42,13 +43,9 @@ class Daemon {
   void begin(const protocol::AwaitPrepared& order, InquiryId inquiry);
   void begin(const protocol::EndHooks& order, InquiryId inquiry);
   void begin(protocol::WriteInput& feed, InquiryId inquiry);
-  void begin(const protocol::Preflight& question, InquiryId inquiry);
-  void begin(const protocol::TellDevices& question, InquiryId inquiry);
-  void begin(const protocol::TellStatus& question, InquiryId inquiry);
   void begin(const protocol::TellStacks& order, InquiryId inquiry);
   void begin(const protocol::TellProgress& question, InquiryId inquiry);
   void begin(const protocol::TellProcesses& question, InquiryId inquiry);
-  void begin(const protocol::TryCoordinator& question, InquiryId inquiry);
 
   // These return their answer, if they have one.
   Bytes obey(const protocol::OfferCoordinator& order);
@@ -65,14 +62,11 @@ class Daemon {
   Bytes obey(const protocol::Roster& roster);
   Bytes obey(const protocol::HostsLost& news);
   Bytes obey(const protocol::LeaveDvm& order);
-  Bytes obey(const protocol::TellResources& question);
-  Bytes obey(const protocol::TellTopology& question);
   Bytes obey(const protocol::TellRanks& question);
   Bytes obey(const protocol::TellTimes& question);
-  Bytes obey(const protocol::TellUnused& question) const;
-  static Bytes obey(protocol::Echo& question) { return std::move(question.bytes); }
 
   DaemonContext context_;
+  HostQuestions host_questions_{context_};
   Timeline timeline_;
   Deferred later_;
   InFlight pending_;
