@@ -22,7 +22,7 @@ constexpr std::uint16_t accelerator_class = 0x1200;
 /// ATI's ES1000 is a management display, but its driver gives it a render node.
 constexpr std::uint16_t es1000_model = 0x515e;
 
-struct Found {
+struct FoundDevice {
   Device device;
   std::string uuid;
   /// Null where hwloc does not see it.
@@ -34,8 +34,8 @@ const PciFunction::Name* name_of_kind(const PciFunction& function, NameKind kind
   return found != function.names.end() ? &*found : nullptr;
 }
 
-Found found_at(const PciFunction& function, const DeviceSources& sources) {
-  Found found{.device = {.address = function.address}, .function = &function};
+FoundDevice found_at(const PciFunction& function, const DeviceSources& sources) {
+  FoundDevice found{.device = {.address = function.address}, .function = &function};
   for (std::uint32_t pu = 0; pu < sources.cpus.size(); ++pu) {
     if (function.cpus.contains(sources.cpus[pu])) found.device.pus.insert(pu);
   }
@@ -61,8 +61,8 @@ bool is_hidden(const PciFunction& function, const DeviceSources& sources) {
          });
 }
 
-std::vector<Found> gpus_in_topology(GpuVendor vendor, const DeviceSources& sources) {
-  std::vector<Found> gpus;
+std::vector<FoundDevice> gpus_in_topology(GpuVendor vendor, const DeviceSources& sources) {
+  std::vector<FoundDevice> gpus;
   for (const PciFunction& function : sources.functions) {
     if (!is_gpu_of(vendor, function) || (vendor != GpuVendor::nvidia && is_hidden(function, sources))) continue;
     // A function has several UUIDs if it is partitioned.
@@ -76,15 +76,15 @@ std::vector<Found> gpus_in_topology(GpuVendor vendor, const DeviceSources& sourc
 }
 
 /// In the order of the vendor's numbers, which are their names. A driver knows better than hwloc.
-std::vector<Found> gpus_of(GpuVendor vendor, const DeviceSources& sources) {
+std::vector<FoundDevice> gpus_of(GpuVendor vendor, const DeviceSources& sources) {
   std::optional<std::vector<DriverGpu>> of_driver;
   if (sources.root && vendor == GpuVendor::nvidia) of_driver = nvidia_gpus(*sources.root);
   if (sources.root && vendor == GpuVendor::amd) of_driver = amd_gpus(*sources.root);
-  std::vector<Found> gpus = of_driver ? std::vector<Found>() : gpus_in_topology(vendor, sources);
+  std::vector<FoundDevice> gpus = of_driver ? std::vector<FoundDevice>() : gpus_in_topology(vendor, sources);
   for (const DriverGpu& gpu : of_driver.value_or(std::vector<DriverGpu>())) {
     const auto function = std::ranges::find(sources.functions, gpu.address, &PciFunction::address);
     gpus.push_back(function != sources.functions.end() ? found_at(*function, sources)
-                                                       : Found{{.address = gpu.address}});
+                                                       : FoundDevice{{.address = gpu.address}});
     gpus.back().uuid = gpu.uuid;
   }
   for (std::size_t number = 0; number < gpus.size(); ++number) gpus[number].device.name = concat(number);
@@ -94,14 +94,14 @@ std::vector<Found> gpus_of(GpuVendor vendor, const DeviceSources& sources) {
 // ---- Cards
 
 /// A port's state counts only on a live host, since a file tells that of some earlier day.
-std::vector<Found> fast_cards(const DeviceSources& sources) {
-  std::vector<Found> up;
-  std::vector<Found> all;
+std::vector<FoundDevice> fast_cards(const DeviceSources& sources) {
+  std::vector<FoundDevice> up;
+  std::vector<FoundDevice> all;
   for (const PciFunction& function : sources.functions) {
     const bool is_slingshot = std::ranges::count(slingshot_ids, function.vendor) > 0;
     const auto* name = name_of_kind(function, is_slingshot ? NameKind::interface : NameKind::verbs);
     if (name == nullptr) continue;
-    Found& card = all.emplace_back(found_at(function, sources));
+    FoundDevice& card = all.emplace_back(found_at(function, sources));
     card.device.name = name->text;
     card.device.port = is_slingshot ? 0 : name->port;
     if (!name->is_down) up.push_back(card);
@@ -111,9 +111,9 @@ std::vector<Found> fast_cards(const DeviceSources& sources) {
 
 /// The nearest card has the deepest bridge or other object in common with the GPU. Those that are equally near take
 /// turns, unless one is down.
-void pair_with_cards(std::vector<Found>& gpus, const std::vector<Found>& cards) {
+void pair_with_cards(std::vector<FoundDevice>& gpus, const std::vector<FoundDevice>& cards) {
   std::vector<int> served(cards.size());
-  for (Found& gpu : gpus) {
+  for (FoundDevice& gpu : gpus) {
     if (gpu.function == nullptr || cards.empty()) continue;
     const auto merit = [&](std::size_t card) {
       const PciFunction& function = *cards[card].function;
@@ -132,8 +132,8 @@ void pair_with_cards(std::vector<Found>& gpus, const std::vector<Found>& cards) 
 // ---- An inherited list
 
 /// Null if it is none of them, as a MIG instance is not. A UUID may be cut short, and "1.0" is a tile of GPU 1.
-const Found* gpu_named(const std::string& name, const std::vector<Found>& gpus) {
-  const auto found = std::ranges::find_if(gpus, [&](const Found& gpu) {
+const FoundDevice* gpu_named(const std::string& name, const std::vector<FoundDevice>& gpus) {
+  const auto found = std::ranges::find_if(gpus, [&](const FoundDevice& gpu) {
     return gpu.device.name == name.substr(0, name.find('.')) ||
            (name.starts_with("GPU-") && gpu.uuid.starts_with(name));
   });
@@ -141,14 +141,14 @@ const Found* gpu_named(const std::string& name, const std::vector<Found>& gpus) 
 }
 
 /// The list ends at a number or a UUID that is known to be none of the host's, as it does for the vendor's runtime.
-std::vector<Found> listed_among(const GpuList& list, const std::vector<Found>& gpus) {
-  const bool are_uuids_known = std::ranges::count(gpus, "", &Found::uuid) == 0;
-  std::vector<Found> listed;
+std::vector<FoundDevice> listed_among(const GpuList& list, const std::vector<FoundDevice>& gpus) {
+  const bool are_uuids_known = std::ranges::count(gpus, "", &FoundDevice::uuid) == 0;
+  std::vector<FoundDevice> listed;
   for (const std::string& name : list.names) {
-    const Found* gpu = list.counts_tiles ? nullptr : gpu_named(name, gpus);
+    const FoundDevice* gpu = list.counts_tiles ? nullptr : gpu_named(name, gpus);
     const bool would_be_known = name.starts_with("GPU-") ? are_uuids_known : !name.starts_with("MIG-");
     if (gpu == nullptr && would_be_known && !gpus.empty() && !list.counts_tiles) break;
-    listed.emplace_back(gpu != nullptr ? *gpu : Found()).device.name = name;
+    listed.emplace_back(gpu != nullptr ? *gpu : FoundDevice()).device.name = name;
   }
   return listed;
 }
@@ -156,9 +156,9 @@ std::vector<Found> listed_among(const GpuList& list, const std::vector<Found>& g
 }  // namespace
 
 Devices find_devices(DeviceSources sources) {
-  std::ranges::sort(sources.functions, counts_before, &PciFunction::address);
+  std::ranges::sort(sources.functions, in_numeric_order, &PciFunction::address);
   Devices devices;
-  std::vector<Found> gpus;
+  std::vector<FoundDevice> gpus;
   for (const GpuVendor vendor : gpu_vendors) {
     if (auto own = gpus_of(vendor, sources); own.size() > gpus.size()) {
       gpus = std::move(own);
@@ -173,17 +173,17 @@ Devices find_devices(DeviceSources sources) {
       devices.vendor = *listed;
   }
 
-  const std::vector<Found> cards = fast_cards(sources);
+  const std::vector<FoundDevice> cards = fast_cards(sources);
   pair_with_cards(gpus, cards);
   if (const auto list = gpu_list(devices.vendor, sources.environment)) {
     gpus = listed_among(*list, gpus);
     devices.counts_tiles = list->counts_tiles;
     devices.origin = "from " + list->variable;
   }
-  for (Found& gpu : gpus) devices.gpus.push_back(std::move(gpu.device));
-  for (const Found& card : cards) devices.nics.push_back(card.device);
+  for (FoundDevice& gpu : gpus) devices.gpus.push_back(std::move(gpu.device));
+  for (const FoundDevice& card : cards) devices.nics.push_back(card.device);
   if (std::ranges::count(devices.gpus, "", &Device::address) == 0)
-    std::ranges::stable_sort(devices.gpus, counts_before, &Device::address);
+    std::ranges::stable_sort(devices.gpus, in_numeric_order, &Device::address);
   return devices;
 }
 

@@ -25,7 +25,7 @@ std::string value_after(const std::string& text, std::string_view key) {
 
 std::vector<std::string> sorted_entries(const std::string& folder) {
   auto names = entries_of(folder);
-  std::ranges::sort(names, counts_before);
+  std::ranges::sort(names, in_numeric_order);
   return names;
 }
 

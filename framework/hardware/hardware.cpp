@@ -25,14 +25,14 @@ class LocalHardware final : public Hardware {
   const std::vector<IdSet>& cores() override {
     if (!cores_.empty()) return cores_;
     if (is_pretended()) {
-      for (const IdSet& core : survey().topology.at(Level::core)) cores_.push_back(cpus_of(core));
+      for (const IdSet& core : discovery().topology.at(Level::core)) cores_.push_back(cpus_of(core));
     } else {
       cores_ = system_cores(allowed());
     }
     return cores_;
   }
 
-  Bytes topology() override { return encode(survey()); }
+  Bytes topology() override { return encode(discovery()); }
   Bytes whole_topology(const std::string& components) override {
     // NOLINTBEGIN(concurrency-mt-unsafe): offloaded work has one thread.
     ::unsetenv("HWLOC_COMPONENTS");
@@ -42,7 +42,7 @@ class LocalHardware final : public Hardware {
   }
 
   Devices devices(const Environment& lists) override {
-    DeviceSources sources{load_hwloc(registry_).list_pci("").value(), survey().cpus};
+    DeviceSources sources{load_hwloc(registry_).list_pci("").value(), discovery().cpus};
     sources.environment = registry_.services().environment;
     if (!is_described()) sources.root = sources.environment.get("HWLOC_FSROOT").value_or("");
     override_gpu_lists(sources.environment, lists);
@@ -50,7 +50,7 @@ class LocalHardware final : public Hardware {
   }
 
   IdSet cpus_of(const IdSet& pus) override {
-    const auto& numbers = survey().cpus;
+    const auto& numbers = discovery().cpus;
     IdSet cpus;
     for (const auto pu : pus) {
       if (pu >= numbers.size())
@@ -72,15 +72,15 @@ class LocalHardware final : public Hardware {
     return allowed_;
   }
 
-  const Discovery& survey() {
-    if (!survey_) survey_ = load_hwloc(registry_).survey_host(allowed()).value();
-    return *survey_;
+  const Discovery& discovery() {
+    if (!discovery_) discovery_ = load_hwloc(registry_).discover_host(allowed()).value();
+    return *discovery_;
   }
 
   mca::Registry& registry_;
   IdSet allowed_;
   std::vector<IdSet> cores_;
-  std::optional<Discovery> survey_;
+  std::optional<Discovery> discovery_;
 };
 
 }  // namespace

@@ -67,26 +67,26 @@ std::vector<IdSet> divide(const std::vector<hwloc_obj_t>& threads, hwloc_obj_typ
   return objects;
 }
 
-Discovery survey_of(hwloc_topology_t topology) {
-  Discovery survey;
+Discovery discovery_of(hwloc_topology_t topology) {
+  Discovery discovery;
   std::vector<hwloc_obj_t> threads;
   for (hwloc_obj_t thread = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, 0); thread != nullptr;
        thread = thread->next_cousin) {
     threads.push_back(thread);
-    survey.cpus.push_back(thread->os_index);
+    discovery.cpus.push_back(thread->os_index);
   }
   constexpr std::array<hwloc_obj_type_t, level_count> types{HWLOC_OBJ_PU,      HWLOC_OBJ_CORE,    HWLOC_OBJ_L1CACHE,
                                                             HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_NUMANODE,
                                                             HWLOC_OBJ_PACKAGE, HWLOC_OBJ_MACHINE};
-  for (const auto type : types) survey.topology.levels.push_back(divide(threads, type));
-  return survey;
+  for (const auto type : types) discovery.topology.levels.push_back(divide(threads, type));
+  return discovery;
 }
 
-Result<Discovery> survey_this_host(const IdSet& allowed) try {
+Result<Discovery> discover_this_host(const IdSet& allowed) try {
   const HwlocTopology topology = open_without_plugins();
   if (hwloc_topology_load(topology.get()) != 0) return os_error("hwloc cannot read this host's topology");
   keep_allowed(topology.get(), hwloc_topology_is_thissystem(topology.get()) != 0 ? &allowed : nullptr);
-  return survey_of(topology.get());
+  return discovery_of(topology.get());
 } catch (const Error& error) {
   return error;
 }
@@ -151,7 +151,7 @@ Result<Discovery> read_described(const std::string& source) try {
         "give a file written by `lstopo FILE.xml`, or a string such as 'pack:2 core:8 pu:2'");
   }
   keep_allowed(topology.get(), nullptr);
-  return survey_of(topology.get());
+  return discovery_of(topology.get());
 } catch (const Error& error) {
   return error;
 }
@@ -215,4 +215,4 @@ Result<std::vector<PciFunction>> list_pci_functions(const std::string& file) try
 }  // namespace muster
 
 extern "C" __attribute__((visibility("default"))) const muster::HwlocSupport muster_support_hwloc{
-    muster::survey_this_host, muster::read_described, muster::export_this_host, muster::list_pci_functions};
+    muster::discover_this_host, muster::read_described, muster::export_this_host, muster::list_pci_functions};

@@ -19,7 +19,7 @@ struct Discovery {
 
 struct HwlocSupport {
   /// This host within those CPUs, or what HWLOC_SYNTHETIC or HWLOC_XMLFILE put in its place.
-  Result<Discovery> (*survey_host)(const IdSet& allowed);
+  Result<Discovery> (*discover_host)(const IdSet& allowed);
   Result<Discovery> (*read)(const std::string& file_or_synthetic);
   /// See Hardware::whole_topology().
   Result<Bytes> (*export_host)();

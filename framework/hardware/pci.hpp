@@ -40,7 +40,7 @@ inline std::string pci_address(std::uint64_t domain, std::uint64_t bus, std::uin
 }
 
 /// The order of numbers, and so of PCI addresses, whose domain may have a fifth digit.
-inline bool counts_before(const std::string& one, const std::string& other) {
+inline bool in_numeric_order(const std::string& one, const std::string& other) {
   return one.size() != other.size() ? one.size() < other.size() : one < other;
 }
 

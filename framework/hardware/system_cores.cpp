@@ -23,12 +23,12 @@ IdSet read_kernel_list(const std::string& path) {
 }
 
 /// Divides each group further, asking only the first CPU of each part who its fellows are.
-template <class Fellows>
-void subdivide(std::vector<IdSet>& groups, Fellows fellows_of) {
+template <class Siblings>
+void subdivide(std::vector<IdSet>& groups, Siblings siblings_of) {
   std::vector<IdSet> parts;
   for (IdSet& rest : groups) {
     while (!rest.empty()) {
-      IdSet part = rest.size() == 1 ? rest : fellows_of(rest[0], rest) & rest;
+      IdSet part = rest.size() == 1 ? rest : siblings_of(rest[0], rest) & rest;
       part.insert(rest[0]);
       rest.erase(part);
       parts.push_back(std::move(part));
@@ -41,8 +41,8 @@ void subdivide(std::vector<IdSet>& groups, Fellows fellows_of) {
 void order_as_hwloc(std::vector<IdSet>& groups, const std::string& system) {
   const auto sharing = [&](const char* file) {
     return [&system, file](IdSet::Id cpu, const IdSet& rest) {
-      const IdSet fellows = read_kernel_list(concat(system, "/cpu/cpu", cpu, file));
-      return fellows.empty() ? rest : fellows;
+      const IdSet siblings = read_kernel_list(concat(system, "/cpu/cpu", cpu, file));
+      return siblings.empty() ? rest : siblings;
     };
   };
   subdivide(groups, sharing("/topology/core_siblings_list"));

@@ -14,8 +14,8 @@ std::string_view name_of(Level level) {
 }
 
 NumberedTopology decode_topology(BytesView bytes) {
-  Discovery survey = decode<Discovery>(bytes);
-  NumberedTopology topology{std::move(survey.topology), std::move(survey.cpus)};
+  Discovery discovery = decode<Discovery>(bytes);
+  NumberedTopology topology{std::move(discovery.topology), std::move(discovery.cpus)};
   Reader::require(topology.levels.size() == level_count && topology.at(Level::host).size() == 1,
                   "a topology has the wrong levels");
   const auto pus = static_cast<std::uint32_t>(topology.at(Level::hwthread).size());

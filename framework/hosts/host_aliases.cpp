@@ -19,7 +19,7 @@ std::unordered_map<std::string_view, std::uint32_t> count_long_names(const std::
 }
 
 /// Keeps those that may well be aliases.
-void narrow(std::vector<std::string>& names, const std::string& own_name) {
+void keep_likely_aliases(std::vector<std::string>& names, const std::string& own_name) {
   std::unordered_map<std::string, std::uint32_t> alike{{std::string(short_name(own_name)), 1}};
   for (const std::string& name : names) {
     if (short_name(name) != name) ++alike[std::string(short_name(name))];
@@ -40,36 +40,37 @@ void HostAliases::unify(std::vector<Host>& hosts) {
   std::vector<std::string> names;
   std::unordered_set<std::string_view> seen;
   for (const Host& host : hosts) {
-    const bool is_settled =
+    const bool needs_no_look_up =
         host.port != 0 || is_relative_host(host.name) || own.is(host.name) || spellings_.contains(host.name);
-    if (!is_settled && seen.insert(host.name).second) names.push_back(host.name);
+    if (!needs_no_look_up && seen.insert(host.name).second) names.push_back(host.name);
   }
-  if (names.size() > most_look_ups) narrow(names, services_.host_name);
+  if (names.size() > most_look_ups) keep_likely_aliases(names, services_.host_name);
   const auto records = services_.look_up_hosts && !names.empty() ? services_.look_up_hosts(names)
                                                                  : std::vector<mca::HostRecord>(names.size());
   auto long_names = count_long_names(names);
   for (std::size_t at = 0; at < names.size(); ++at)
-    note(names[at], records[at], long_names[short_name(names[at])] <= 1);
+    add_name(names[at], records[at], long_names[short_name(names[at])] <= 1);
   for (Host& host : hosts) {
     if (host.port == 0) host.name = spelling_of(host.name);
   }
 }
 
-void HostAliases::note(const std::string& name, const mca::HostRecord& record, bool is_unambiguous) {
+void HostAliases::add_name(const std::string& name, const mca::HostRecord& record, bool is_unambiguous) {
   if (record.is_this_host) return services_.host_aliases.push_back(name);
   std::string& spelling = spellings_[name] = name;
   const bool is_known = !record.addresses.empty();
   if (is_unambiguous) {
     // Where the name service knows both, it has the say.
-    const auto& [kin, is_kin_known] =
+    const auto& [namesake, is_namesake_known] =
         by_short_name_.try_emplace(std::string(short_name(name)), name, is_known).first->second;
-    const bool is_short_and_long = kin == short_name(name) || name == short_name(kin);
-    if (is_short_and_long && (!is_known || !is_kin_known)) spelling = spelling_of(kin);
+    const bool is_short_and_long = namesake == short_name(name) || name == short_name(namesake);
+    if (is_short_and_long && (!is_known || !is_namesake_known)) spelling = spelling_of(namesake);
   }
   const std::set addresses(record.addresses.begin(), record.addresses.end());
   for (const std::string& address : addresses) {
-    const auto& [other, its] = by_address_.try_emplace(address, name, addresses).first->second;
-    if (other != name && (std::ranges::includes(its, addresses) || std::ranges::includes(addresses, its)))
+    const auto& [other, other_addresses] = by_address_.try_emplace(address, name, addresses).first->second;
+    if (other != name &&
+        (std::ranges::includes(other_addresses, addresses) || std::ranges::includes(addresses, other_addresses)))
       spelling = spelling_of(other);
   }
   if (spelling != name) services_.host_spellings[name] = spelling;

@@ -21,7 +21,7 @@ class HostAliases {
 
  private:
   std::string spelling_of(const std::string& name) const;
-  void note(const std::string& name, const mca::HostRecord& record, bool is_unambiguous);
+  void add_name(const std::string& name, const mca::HostRecord& record, bool is_unambiguous);
 
   mca::Services& services_;
   std::map<std::string, std::string> spellings_;

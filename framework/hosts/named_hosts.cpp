@@ -44,7 +44,7 @@ void set_user(Host& host, std::string_view user) {
   host.user = user;
 }
 
-void settle_max_slots(Host& host) {
+void apply_max_slots(Host& host) {
   if (host.max_slots == 0) return;
   if (!host.slots_are_limit) host.slots = host.max_slots;
   host.slots_are_limit = true;
@@ -68,7 +68,7 @@ void Listing::add_item(std::string_view text, Host host, const std::string& bind
   }
   const std::size_t colon = count_colon(text);
   if (colon != std::string_view::npos) set_slots(host, text.substr(colon + 1));
-  settle_max_slots(host);
+  apply_max_slots(host);
   has_counts = has_counts || colon != std::string_view::npos || host.slots_are_limit;
   const std::string_view names = text.substr(0, colon);
   if (excluded && is_relative_host(names)) throw usage_error("expected a host's name after ^, not its position");

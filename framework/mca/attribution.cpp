@@ -7,15 +7,15 @@ namespace muster::mca {
 
 namespace {
 
-template <class... Arguments>
-std::function<void(Arguments...)> in_name_of(Culprit culprit, std::function<void(Arguments...)> callback) {
+template <class... Values>
+std::function<void(Values...)> in_name_of(Culprit culprit, std::function<void(Values...)> callback) {
   if (!callback) return {};
-  return [culprit, callback = std::move(callback)](Arguments... arguments) {
+  return [culprit, callback = std::move(callback)](Values... values) {
     // The callback may drop this closure.
     const Culprit own = culprit;
     const Call call(own);
     try {
-      callback(arguments...);
+      callback(values...);
     } catch (...) {
       throw Escape(own);
     }
@@ -69,7 +69,7 @@ Attribution::Attribution(Services& services, const Module& module) : services_(s
   loop_ = std::make_unique<AttributedLoop>(services.loop, culprit);
   processes_ = std::make_unique<AttributedProcesses>(services.processes, culprit);
   if (services.on_plugin) services.on_plugin();
-  CallRecord::enrol(culprit);
+  CallRecord::add_plugin(culprit);
 }
 
 std::unique_ptr<Connection> Attribution::connection_over(Descriptor in, Descriptor out) {

@@ -32,7 +32,7 @@ CallRecord* CallRecord::of_process() {
   return record != nullptr && record->process == ::getpid() ? record : nullptr;
 }
 
-void CallRecord::enrol(Culprit plugin) {
+void CallRecord::add_plugin(Culprit plugin) {
   CallRecord* record = of_process();
   if (record == nullptr) return;
   static std::once_flag once;

@@ -49,7 +49,7 @@ struct CallRecord {
   /// The one in use in this process, or null. A forked child's is null.
   static CallRecord* of_process();
   /// Has the plugin's calls noted from now on, if this process has a record.
-  static void enrol(Culprit plugin);
+  static void add_plugin(Culprit plugin);
 
   /// Makes this the process's record. With no keeper, the process itself writes its last words to standard error.
   void use(pid_t keeper_process);

@@ -94,9 +94,9 @@ void Catalog::load_unproven() {
     unproven.push_back(&module);
     files.push_back(module.file());
   }
-  auto verdicts = loader::rehearse(files);
+  auto results = loader::try_loading(files);
   for (std::size_t index = 0; index < unproven.size(); ++index) {
-    unproven[index]->take_verdict(std::move(verdicts[index]));
+    unproven[index]->take_trial_result(std::move(results[index]));
     unproven[index]->load();
   }
 }
@@ -151,7 +151,7 @@ void Catalog::scan(const std::string& folder) {
     if (earlier == nullptr) {
       modules_.push_back(std::move(*module));
     } else if (trust == Trust::unproven && earlier->folder() == installation_.components) {
-      earlier->yield_to(std::move(*module));
+      earlier->replace_with(std::move(*module));
     } else if (trust == Trust::unproven) {
       earlier->hidden_files.push_back(module->file());
     }

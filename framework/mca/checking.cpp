@@ -22,7 +22,7 @@ class Checker {
       : settings_(settings), catalog_(catalog), log_(log), known_(base_declarations(runtime_parameters)) {
     for (const auto& framework : catalog.frameworks()) {
       if (find_framework(framework) == nullptr) learn_if_named(framework);
-      for (auto* module : catalog.of(framework)) module->is_loaded() ? learn(*module) : unseen_.push_back(module);
+      for (auto* module : catalog.of(framework)) module->is_loaded() ? learn(*module) : unloaded_.push_back(module);
     }
   }
 
@@ -59,7 +59,7 @@ class Checker {
   /// Loads the components whose parameters start with something that `wanted` accepts.
   template <class Predicate>
   void learn_if(Predicate wanted) {
-    std::erase_if(unseen_, [&](Module* module) { return wanted(module->prefix()) && (learn(*module), true); });
+    std::erase_if(unloaded_, [&](Module* module) { return wanted(module->prefix()) && (learn(*module), true); });
   }
 
   const Declaration* known(const Setting& setting) const {
@@ -172,7 +172,7 @@ class Checker {
   Log& log_;
   std::vector<std::string> frameworks_ = framework_names();
   std::vector<Declaration> known_;
-  std::vector<Module*> unseen_;
+  std::vector<Module*> unloaded_;
 };
 
 }  // namespace

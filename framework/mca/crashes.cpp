@@ -39,33 +39,33 @@ Culprit culprit_of_file(std::string_view path) {
 
 /// The innermost plugin on this thread's stack.
 Culprit culprit_on_stack(const CallRecord& record) {
-  struct SearchPolicy {
+  struct StackWalk {
     const CallRecord& record;
     Culprit found;
-  } search{record, {}};
+  } walk{record, {}};
   const auto visit = [](_Unwind_Context* frame, void* argument) {
-    auto& [known, found] = *static_cast<SearchPolicy*>(argument);
+    auto& [known, found] = *static_cast<StackWalk*>(argument);
     Dl_info file{};
     if (::dladdr(reinterpret_cast<void*>(_Unwind_GetIP(frame)), &file) == 0) return _URC_NO_REASON;
     if (known.number_of(culprit_of_file(file.dli_fname)) == 0) return _URC_NO_REASON;
     found = culprit_of_file(file.dli_fname);
     return _URC_END_OF_STACK;
   };
-  _Unwind_Backtrace(visit, &search);
-  return search.found;
+  _Unwind_Backtrace(visit, &walk);
+  return walk.found;
 }
 
 /// A plugin's own thread passes no guard, nor does one plugin's call of another, so there the stack must tell. It may
 /// be too broken to walk, so it is left alone where the record is certain.
-Culprit present_culprit(const CallRecord& record) {
+Culprit current_culprit(const CallRecord& record) {
   const Culprit running = raw_syscall(SYS_gettid) == record.process ? record.running() : Culprit{};
   if (!running.framework.empty() && record.plugin_count == 1) return running;
   const Culprit on_stack = culprit_on_stack(record);
   return on_stack.framework.empty() ? running : on_stack;
 }
 
-void blame_present(CallRecord& record, std::string_view deed, std::string_view detail = {}) {
-  if (const auto [framework, name] = present_culprit(record); !framework.empty())
+void blame_current(CallRecord& record, std::string_view deed, std::string_view detail = {}) {
+  if (const auto [framework, name] = current_culprit(record); !framework.empty())
     record.tell({"the ", framework, " component ", name, deed, detail});
 }
 
@@ -89,7 +89,7 @@ void blame_for_signal(CallRecord& record, int number) {
   FixedText<128> signal{};
   const SignalName& known = *standard_signal(number);
   signal.assign({digits.data(), " (", known.name, ", ", known.description, ")"});
-  blame_present(record, " crashed with signal ", signal.view());
+  blame_current(record, " crashed with signal ", signal.view());
   if (record.fate == CallRecord::Fate::alive) return;
   if (record.keeper != 0) return await_keeper(record);
   // The status must be Muster's own, so a copy of the process takes the signal, and leaves the core.
@@ -111,14 +111,14 @@ void on_crash(int number, siginfo_t* about, void* /*context*/) {
 /// The abort() that follows does the rest.
 void on_terminate() {
   if (CallRecord* record = CallRecord::of_process(); record != nullptr && std::current_exception())
-    blame_present(*record, " failed: ", current_words());
+    blame_current(*record, " failed: ", current_exception_text());
   earlier_terminate();
 }
 
 void on_exit_call() {
   CallRecord* record = CallRecord::of_process();
   if (record == nullptr) return;
-  blame_present(*record, " called exit()");
+  blame_current(*record, " called exit()");
   if (record->fate == CallRecord::Fate::alive) return;
   if (record->keeper == 0) exit_with_last_words(*record);
   await_keeper(*record);

@@ -19,15 +19,15 @@ Error unwrap_current(Culprit culprit) {
   } catch (const Error& error) {
     return error;
   } catch (...) {
-    return failure_of(culprit, current_words());
+    return failure_of(culprit, current_exception_text());
   }
 }
 
 }  // namespace
 
-Escape::Escape(Culprit culprit) : Error(with_limit_named(failure_of(culprit, current_words()))) {}
+Escape::Escape(Culprit culprit) : Error(with_limit_named(failure_of(culprit, current_exception_text()))) {}
 
-std::string current_words() {
+std::string current_exception_text() {
   try {
     throw;
   } catch (const std::bad_alloc&) {

@@ -40,7 +40,7 @@ struct Escape : Error {
 };
 
 /// What the exception that is being handled says.
-std::string current_words();
+std::string current_exception_text();
 /// The exception that is being handled. An Error keeps its words, and any other is laid at the culprit's door.
 Error current_error(Culprit culprit);
 

@@ -43,7 +43,7 @@ lt_dlhandle open_file(const std::string& path) {
 }
 
 /// Where the child of rehearse() reports, since a terminate handler takes no argument.
-constexpr int verdict_descriptor = 3;
+constexpr int result_descriptor = 3;
 
 std::string cause_of(const std::exception_ptr& thrown) {
   try {
@@ -58,22 +58,22 @@ std::string cause_of(const std::exception_ptr& thrown) {
 }
 
 /// Writes the cause of failure, if any, and then a newline. A crash writes nothing.
-[[noreturn]] void exit_with_verdict(const std::string& cause) {
-  const auto verdict = cause.substr(0, 2000) + '\n';
-  ::_exit(::write(verdict_descriptor, verdict.data(), verdict.size()) > 0 ? 0 : 1);
+[[noreturn]] void exit_with_result(const std::string& cause) {
+  const auto result = cause.substr(0, 2000) + '\n';
+  ::_exit(::write(result_descriptor, result.data(), result.size()) > 0 ? 0 : 1);
 }
 
 [[noreturn]] void exit_with_exception() {
   const auto thrown = std::current_exception();
-  exit_with_verdict(thrown ? cause_of(thrown) : "it called std::terminate while loading");
+  exit_with_result(thrown ? cause_of(thrown) : "it called std::terminate while loading");
 }
 
 using Attempt = void (*)(const std::string& path);
 
-[[noreturn]] void report_on(Attempt attempt, const std::string& path, int report) {
+[[noreturn]] void run_trial(Attempt attempt, const std::string& path, int report) {
   prctl(PR_SET_DUMPABLE, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  ::dup2(report, verdict_descriptor);
+  ::dup2(report, result_descriptor);
   const int nowhere = ::open("/dev/null", O_WRONLY | O_CLOEXEC);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(nowhere, stream);
   // An exception from an initializer cannot always unwind through the linker.
@@ -83,7 +83,7 @@ using Attempt = void (*)(const std::string& path);
   } catch (...) {
     exit_with_exception();
   }
-  exit_with_verdict({});
+  exit_with_result({});
 }
 
 /// The deadline is counted in steps, so that the time during which all processes were stopped uses up only one.
@@ -96,7 +96,7 @@ std::set<std::string>& hung_files() {
   return files;
 }
 
-std::string hanging() {
+std::string why_hung() {
   return concat("it did not load within ", trial_seconds,
                 " s: an initializer hangs, or its file server does not answer");
 }
@@ -122,21 +122,21 @@ class Trial {
     TEMP_FAILURE_RETRY(::waitpid(child_, nullptr, has_reported ? 0 : WNOHANG));
     if (!has_reported) {
       hung_files().insert(path_);
-      return {hanging(), true};
+      return {why_hung(), true};
     }
-    std::array<char, 2048> verdict{};
-    const auto length = TEMP_FAILURE_RETRY(::read(report_.get(), verdict.data(), verdict.size()));
+    std::array<char, 2048> result{};
+    const auto length = TEMP_FAILURE_RETRY(::read(report_.get(), result.data(), result.size()));
     if (length <= 0) return {"it crashes while it is loaded: the file is cut short, or an initializer fails"};
-    return {std::string(verdict.data(), static_cast<std::size_t>(length) - 1)};
+    return {std::string(result.data(), static_cast<std::size_t>(length) - 1)};
   }
 
  private:
   void start(Attempt attempt) {
-    if (hung_files().contains(path_)) throw Error(hanging());
+    if (hung_files().contains(path_)) throw Error(why_hung());
     Pipe report = Pipe::open();
     child_ = ::fork();
     if (child_ < 0) throw os_error("cannot fork");
-    if (child_ == 0) report_on(attempt, path_, report.write.get());
+    if (child_ == 0) run_trial(attempt, path_, report.write.get());
     report_ = std::move(report.read);
   }
 
@@ -150,15 +150,15 @@ std::vector<TrialResult> try_each(Attempt attempt, const std::vector<std::string
   std::vector<Trial> trials;
   trials.reserve(paths.size());
   for (const std::string& path : paths) trials.emplace_back(attempt, path);
-  std::vector<TrialResult> verdicts;
+  std::vector<TrialResult> results;
   int steps_left = trial_seconds * steps_per_second;
   for (Trial& trial : trials) {
     pollfd report{trial.report(), POLLIN, 0};
     while (report.fd >= 0 && ::poll(&report, 1, steps_left > 0 ? 1000 / steps_per_second : 0) <= 0 && steps_left > 0)
       --steps_left;
-    verdicts.push_back(trial.conclude(report.revents != 0));
+    results.push_back(trial.conclude(report.revents != 0));
   }
-  return verdicts;
+  return results;
 }
 
 }  // namespace
@@ -189,14 +189,14 @@ void* look_up(const std::string& path, const std::string& symbol) {
   return lt_dlsym(open_file(path), symbol.c_str());
 }
 
-std::vector<TrialResult> rehearse(const std::vector<std::string>& paths) { return try_each(link_now, paths); }
+std::vector<TrialResult> try_loading(const std::vector<std::string>& paths) { return try_each(link_now, paths); }
 
 std::vector<std::string> silent_among(std::vector<std::string> folders) {
   std::erase_if(folders, is_local_path);
-  const auto verdicts = try_each([](const std::string& folder) { entries_of(folder); }, folders);
+  const auto results = try_each([](const std::string& folder) { entries_of(folder); }, folders);
   std::vector<std::string> silent;
   for (std::size_t index = 0; index < folders.size(); ++index) {
-    if (verdicts[index].has_hung) silent.push_back(folders[index]);
+    if (results[index].has_hung) silent.push_back(folders[index]);
   }
   return silent;
 }

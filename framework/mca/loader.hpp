@@ -34,7 +34,7 @@ struct TrialResult {
 /// Loads each file in a throw-away child, all at once. Nothing else survives a file that was cut short, or whose
 /// initializers fail or hang. Blocks for five seconds at most. A file that has hung fails at once from then on, also
 /// in the processes that this one forks.
-std::vector<TrialResult> rehearse(const std::vector<std::string>& paths);
+std::vector<TrialResult> try_loading(const std::vector<std::string>& paths);
 
 /// The folders that cannot be listed within the same time.
 std::vector<std::string> silent_among(std::vector<std::string> folders);

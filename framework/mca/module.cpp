@@ -84,19 +84,19 @@ const std::string& Module::folder_with(const std::string& support_file) const {
   return replaced_ && ::access(concat(folder_, '/', support_file).c_str(), F_OK) != 0 ? replaced_->folder_ : folder_;
 }
 
-void Module::yield_to(Module outside) {
+void Module::replace_with(Module outside) {
   outside.replaced_ = std::make_unique<Module>(std::move(*this));
   *this = std::move(outside);
 }
 
-void Module::take_verdict(loader::TrialResult verdict) {
-  failure_ = std::move(verdict.failure);
-  has_hung_ = verdict.has_hung;
+void Module::take_trial_result(loader::TrialResult result) {
+  failure_ = std::move(result.failure);
+  has_hung_ = result.has_hung;
   if (failure_.empty()) trust_ = Trust::proven;
 }
 
 const ComponentDescriptor* Module::load() {
-  if (awaits_trial()) take_verdict(loader::rehearse({file_}).front());
+  if (awaits_trial()) take_trial_result(loader::try_loading({file_}).front());
   if (descriptor_ == nullptr && failure_.empty()) load_file();
   if (descriptor_ == nullptr && replaced_) restore_replaced();
   return descriptor_;

@@ -39,14 +39,14 @@ class Module {
   bool is_built_in() const { return is_built_in_; }
   void count_as_built_in() { is_built_in_ = true; }
   /// Lets a file from outside take the place of this installed component, which comes back if that does not load.
-  void yield_to(Module outside);
+  void replace_with(Module outside);
   bool replaces_installed() const { return replaced_ != nullptr; }
   /// As unusable(), of the file that was to take its place. Empty if there is none.
   const std::string& failed_replacement() const { return failed_replacement_; }
 
   bool is_loaded() const { return descriptor_ != nullptr; }
   bool awaits_trial() const { return trust_ == Trust::unproven && failure_.empty(); }
-  void take_verdict(loader::TrialResult verdict);
+  void take_trial_result(loader::TrialResult result);
   /// Null if it cannot be loaded; failure() then tells why.
   const ComponentDescriptor* load();
   const std::string& failure() const { return failure_; }

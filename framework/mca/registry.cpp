@@ -4,7 +4,7 @@
 
 namespace muster::mca {
 
-Registry::Slot::Slot(Registry& registry, std::string framework)
+Registry::PerFramework::PerFramework(Registry& registry, std::string framework)
     : selector(registry.services_, registry.catalog_, registry.settings_, std::move(framework)) {}
 
 Registry::Registry(Services& services, Catalog& catalog, Settings settings)
@@ -14,10 +14,10 @@ Registry::Registry(Services& services, Catalog& catalog, Settings settings)
       parameters_(settings_, services.environment, "") {}
 
 Registry::~Registry() {
-  while (!slots_.empty()) slots_.pop_back();
+  while (!frameworks_.empty()) frameworks_.pop_back();
 }
 
-Log& Registry::log(const std::string& framework) { return slot_of(framework).selector.log(); }
+Log& Registry::log(const std::string& framework) { return state_of(framework).selector.log(); }
 
 void* Registry::load_support(const std::string& name) {
   return load_support_file(catalog_.installation().components, name);
@@ -56,14 +56,14 @@ std::vector<std::string> Registry::loadable(const std::string& framework) {
 }
 
 std::vector<Eligibility> Registry::survey(const std::string& framework, const Selector::Ask& ask) {
-  return slot_of(framework).selector.survey(ask);
+  return state_of(framework).selector.survey(ask);
 }
 
-Registry::Slot& Registry::slot_of(std::string_view framework) {
-  for (auto& slot : slots_) {
-    if (slot->selector.framework() == framework) return *slot;
+Registry::PerFramework& Registry::state_of(std::string_view framework) {
+  for (auto& state : frameworks_) {
+    if (state->selector.framework() == framework) return *state;
   }
-  return *slots_.emplace_back(std::make_unique<Slot>(*this, std::string(framework)));
+  return *frameworks_.emplace_back(std::make_unique<PerFramework>(*this, std::string(framework)));
 }
 
 }  // namespace muster::mca

@@ -47,13 +47,13 @@ class Registry {
   /// but for job hooks, which a job can do without.
   template <class Framework>
   const std::vector<Named<Framework>>& all() {
-    Slot& slot = slot_of(Framework::framework);
-    if (!slot.all) {
+    PerFramework& state = state_of(Framework::framework);
+    if (!state.all) {
       auto named = std::make_shared<std::vector<Named<Framework>>>();
-      for (const auto choice : slot.selector.all()) named->push_back(typed<Framework>(choice));
-      slot.all = std::move(named);
+      for (const auto choice : state.selector.all()) named->push_back(typed<Framework>(choice));
+      state.all = std::move(named);
     }
-    return *static_cast<const std::vector<Named<Framework>>*>(slot.all.get());
+    return *static_cast<const std::vector<Named<Framework>>*>(state.all.get());
   }
 
   /// The first included component that is available and that `ask` does not refuse; later ones are not opened.
@@ -61,7 +61,7 @@ class Registry {
   template <class Framework>
   Named<Framework> select(const std::function<Refusal(Named<Framework>)>& ask = {}) {
     return typed<Framework>(
-        slot_of(Framework::framework).selector.select([&ask](const std::string& name, Component& component) {
+        state_of(Framework::framework).selector.select([&ask](const std::string& name, Component& component) {
           return ask ? ask(typed<Framework>({name, component})) : std::nullopt;
         }));
   }
@@ -72,12 +72,12 @@ class Registry {
   std::vector<Eligibility> survey(const std::string& framework, const Selector::Ask& ask = {});
   /// See Selector::eligibility_of.
   Eligibility eligibility_of(const Module& module) {
-    return slot_of(module.framework()).selector.eligibility_of(module);
+    return state_of(module.framework()).selector.eligibility_of(module);
   }
 
  private:
-  struct Slot {
-    Slot(Registry& registry, std::string framework);
+  struct PerFramework {
+    PerFramework(Registry& registry, std::string framework);
 
     Selector selector;
     /// What all() returns, once it has been asked.
@@ -89,13 +89,13 @@ class Registry {
     return {choice.name, static_cast<Framework*>(&choice.component)};
   }
 
-  Slot& slot_of(std::string_view framework);
+  PerFramework& state_of(std::string_view framework);
 
   Services& services_;
   Catalog& catalog_;
   Settings settings_;
   ScopedParameters parameters_;
-  std::vector<std::unique_ptr<Slot>> slots_;
+  std::vector<std::unique_ptr<PerFramework>> frameworks_;
 };
 
 }  // namespace muster::mca

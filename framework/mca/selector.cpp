@@ -75,7 +75,7 @@ Selector::~Selector() {
 }
 
 Selector::Choice Selector::select(const Ask& ask) {
-  rank();
+  rank_candidates();
   std::vector<std::string> reasons;
   for (auto& candidate : candidates_) {
     if (!serves(candidate)) continue;
@@ -92,7 +92,7 @@ Selector::Choice Selector::select(const Ask& ask) {
 }
 
 std::vector<Selector::Choice> Selector::all() {
-  rank();
+  rank_candidates();
   std::vector<Choice> choices;
   for (auto& candidate : candidates_) {
     if (serves(candidate)) choices.push_back({candidate.module->name(), *candidate.component});
@@ -106,7 +106,7 @@ std::vector<Eligibility> Selector::survey(const Ask& ask) {
   std::vector<Eligibility> eligibilities;
   for (auto* module : catalog_.of(framework_)) {
     module->load();
-    Candidate candidate{first_eligibility(*module)};
+    Candidate candidate{initial_eligibility(*module)};
     open(candidate);
     if (candidate.component && ask) candidate.reason = ask(module->name(), *candidate.component).value_or("");
     eligibilities.push_back(static_cast<const Eligibility&>(candidate));
@@ -116,7 +116,7 @@ std::vector<Eligibility> Selector::survey(const Ask& ask) {
 }
 
 Eligibility Selector::eligibility_of(const Module& module) {
-  rank();
+  rank_candidates();
   const auto own = std::ranges::find(candidates_, &module, &Candidate::module);
   const auto winner = std::find_if(candidates_.begin(), own + 1, [this](Candidate& one) { return serves(one); });
   if (winner >= own || own->state != EligibilityState::available) return static_cast<const Eligibility&>(*own);
@@ -124,21 +124,21 @@ Eligibility Selector::eligibility_of(const Module& module) {
 }
 
 /// Loads the included components for their priorities, but opens none.
-void Selector::rank() {
+void Selector::rank_candidates() {
   if (!candidates_.empty()) return;
   selection_ = selection_of(settings_, framework_);
   require_included(catalog_, settings_, framework_, services_.host_name);
   std::vector<Eligibility> eligibilities;
-  for (auto* module : catalog_.of(framework_)) eligibilities.push_back(first_eligibility(*module));
+  for (auto* module : catalog_.of(framework_)) eligibilities.push_back(initial_eligibility(*module));
   std::ranges::stable_sort(eligibilities, std::greater(), &Eligibility::priority);
   candidates_.reserve(eligibilities.size());
   for (auto& eligibility : eligibilities) {
-    if (eligibility.state == EligibilityState::failed) meet_failure(eligibility);
+    if (eligibility.state == EligibilityState::failed) report_failure(eligibility);
     candidates_.push_back({std::move(eligibility)});
   }
 }
 
-Eligibility Selector::first_eligibility(Module& module) const {
+Eligibility Selector::initial_eligibility(Module& module) const {
   Eligibility eligibility{&module};
   if (!selection_.includes(module.name())) {
     const Setting& setting = *settings_.find(framework_, selection_parameter);
@@ -192,11 +192,11 @@ bool Selector::serves(Candidate& candidate) {
   open(candidate);
   if (is_new && candidate.state == EligibilityState::declined)
     log_.at(verbosity::choice, candidate.module->name(), " declined: ", candidate.reason);
-  if (candidate.state == EligibilityState::failed) meet_failure(candidate);
+  if (candidate.state == EligibilityState::failed) report_failure(candidate);
   return candidate.state == EligibilityState::available;
 }
 
-void Selector::meet_failure(const Eligibility& eligibility) {
+void Selector::report_failure(const Eligibility& eligibility) {
   if (!selection_.excludes) throw broken_but_named(*eligibility.module, eligibility.reason, services_.host_name);
   eligibility.module->warn_once(log_, eligibility.reason);
 }

@@ -63,11 +63,11 @@ class Selector {
     std::unique_ptr<Component> component;  // goes before its context
   };
 
-  void rank();
-  Eligibility first_eligibility(Module& module) const;
+  void rank_candidates();
+  Eligibility initial_eligibility(Module& module) const;
   void open(Candidate& candidate);
   bool serves(Candidate& candidate);
-  void meet_failure(const Eligibility& eligibility);
+  void report_failure(const Eligibility& eligibility);
   Error none_serves(std::vector<std::string> reasons) const;
 
   Services& services_;

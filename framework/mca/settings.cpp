@@ -35,9 +35,9 @@ bool lists_name(std::string_view list, std::string_view name) {
 }
 
 /// Weakest first: the first of several wins, as in Open MPI's lists of files.
-std::vector<std::string> tune_files_of(const Arguments& request) {
+std::vector<std::string> tune_files_of(const Arguments& arguments) {
   std::vector<std::string> paths;
-  for (const auto& given : request.tune_files) {
+  for (const auto& given : arguments.tune_files) {
     const bool is_list = given.find(',') != std::string::npos && ::access(given.c_str(), F_OK) != 0;
     const auto listed = is_list ? split(given, ',') : std::vector{given};
     paths.insert(paths.begin(), listed.rbegin(), listed.rend());
@@ -80,14 +80,15 @@ bool Setting::names(std::string_view prefix, const Parameter& parameter) const {
          lists_name(parameter.synonyms, name) || lists_name(parameter.deprecated_synonyms, name);
 }
 
-Settings Settings::gather(const Arguments& request, const Environment& environment, const Installation& installation) {
+Settings Settings::gather(const Arguments& arguments, const Environment& environment,
+                          const Installation& installation) {
   Settings settings;
   settings.read_if_present(system_file(installation), Source::system_file, environment);
   if (const auto home = environment.get("HOME"))
     settings.read_if_present(*home + "/.muster/mca-params.conf", Source::user_file, environment);
-  for (const auto& path : tune_files_of(request)) settings.read(path, Source::tune_file, environment);
+  for (const auto& path : tune_files_of(arguments)) settings.read(path, Source::tune_file, environment);
   settings.read_variables(environment);
-  for (const auto& option : request.options) {
+  for (const auto& option : arguments.options) {
     require_parameter_name(option.name);
     settings.add(option);
   }

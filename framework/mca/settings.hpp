@@ -50,7 +50,7 @@ struct Arguments {
 class Settings {
  public:
   /// Reads every source. Throws a usage error for a file that cannot be understood.
-  static Settings gather(const Arguments& request, const Environment& environment, const Installation& installation);
+  static Settings gather(const Arguments& arguments, const Environment& environment, const Installation& installation);
   /// A daemon's: what the user set, under this host's own override file and above its system file.
   static Settings received(const std::vector<Setting>& travelling, const Installation& installation);
 

@@ -16,7 +16,7 @@ struct DaemonContext {
   Machine& machine;
   overlay::Overlay& overlay;
   Fences fences{registry, overlay};
-  RpcClient requests{overlay.tree()};
+  RpcClient rpc{overlay.tree()};
   TopologyFile topology{registry.services().loop, machine};
   HostDevices devices{machine};
 

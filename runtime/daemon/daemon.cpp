@@ -62,20 +62,20 @@ void Daemon::receive(protocol::DaemonId from, protocol::Note note, Buffer payloa
   } else if (const auto* credit = std::get_if<protocol::Credit>(&note)) {
     if (LocalJob* job = find(credit->job)) job->io().credit(credit->block);
   } else if (auto* reply = std::get_if<protocol::RpcReply>(&note)) {
-    context_.requests.receive(std::move(*reply));
-  } else if (const auto* request = std::get_if<protocol::Rpc>(&note)) {
-    provide(from, *request);
+    context_.rpc.receive(std::move(*reply));
+  } else if (const auto* rpc = std::get_if<protocol::Rpc>(&note)) {
+    serve_direct_modex(from, *rpc);
   }
 }
 
-void Daemon::provide(protocol::DaemonId from, const protocol::Rpc& request) {
-  auto reply = [&tree = context_.tree(), from, number = request.number](Result<Bytes> result) {
+void Daemon::serve_direct_modex(protocol::DaemonId from, const protocol::Rpc& rpc) {
+  auto reply = [&tree = context_.tree(), from, number = rpc.number](Result<Bytes> result) {
     tree.send(from, protocol::write(protocol::Note{protocol::RpcReply{number, std::move(result)}}));
   };
-  const auto* fetch = std::get_if<protocol::DirectModex>(&request.kind);
-  LocalJob* job = fetch != nullptr ? find(fetch->rank.job) : nullptr;
+  const auto* modex = std::get_if<protocol::DirectModex>(&rpc.kind);
+  LocalJob* job = modex != nullptr ? find(modex->rank.job) : nullptr;
   if (job == nullptr) return reply(Error("its job has ended"));
-  job->wire_up().provide(request.component, *fetch, reply);
+  job->wire_up().serve_direct_modex(rpc.component, *modex, reply);
 }
 
 // ---- Orders about a job
@@ -111,10 +111,10 @@ void Daemon::begin(const protocol::EndHooks& order, InquiryId inquiry) {
   job->end_hooks(inquiry);
 }
 
-void Daemon::begin(protocol::WriteInput& feed, InquiryId inquiry) {
-  LocalJob* job = find(feed.job);
+void Daemon::begin(protocol::WriteInput& order, InquiryId inquiry) {
+  LocalJob* job = find(order.job);
   if (job == nullptr) return context_.answer(inquiry);
-  job->io().feed(Buffer(std::move(feed.bytes)), [this, inquiry] { context_.answer(inquiry); });
+  job->io().feed(Buffer(std::move(order.bytes)), [this, inquiry] { context_.answer(inquiry); });
 }
 
 Bytes Daemon::obey(const protocol::OfferCoordinator& order) {
@@ -180,17 +180,17 @@ Bytes Daemon::obey(const protocol::Notification& news) {
 
 Bytes Daemon::obey(const protocol::ForgetJob& order) {
   for (const auto& [id, job] : jobs_) job->wire_up().forget_job(order.job);
-  if (find(order.job) == nullptr) context_.fences.job_released(order.job);
-  release(order.job);
+  if (find(order.job) == nullptr) context_.fences.forget_job(order.job);
+  forget_when_done(order.job);
   return {};
 }
 
 /// The head may have given up on a job that still runs here.
-void Daemon::release(JobId job) {
+void Daemon::forget_when_done(JobId job) {
   LocalJob* local = find(job);
   if (local == nullptr) return;
   if (!local->is_done()) {
-    local->on_done = [this, job] { later_.add([this, job] { release(job); }); };
+    local->on_done = [this, job] { later_.add([this, job] { forget_when_done(job); }); };
     local->terminate(true);
     return local->end_hooks(0);
   }
@@ -211,7 +211,7 @@ Bytes Daemon::obey(const protocol::Roster& roster) {
 }
 
 Bytes Daemon::obey(const protocol::HostsLost& news) {
-  context_.requests.hosts_lost(news.daemons);
+  context_.rpc.hosts_lost(news.daemons);
   context_.overlay.forget(news.daemons);
   return {};
 }
@@ -228,7 +228,7 @@ Bytes Daemon::obey(const protocol::TellRanks& question) {
 }
 
 void Daemon::begin(const protocol::TellStacks& order, InquiryId inquiry) {
-  pending_.add([&](const Callback& drop) {
+  in_flight_.add([&](const Callback& drop) {
     return sample_stacks(context_, find_all(order.jobs), order.question, [this, inquiry, drop](auto tallies) {
       context_.tree().answer(inquiry, encode(Result<Bytes>()), std::move(tallies));
       drop();
@@ -237,7 +237,7 @@ void Daemon::begin(const protocol::TellStacks& order, InquiryId inquiry) {
 }
 
 void Daemon::begin(const protocol::TellProgress& question, InquiryId inquiry) {
-  pending_.add([&](const Callback& drop) {
+  in_flight_.add([&](const Callback& drop) {
     return look_for_progress(context_, find_all(question.jobs), question.patience, [this, inquiry, drop](auto any) {
       context_.answer(inquiry, any.ok() ? Result<Bytes>(encode(any.value())) : any.error());
       drop();
@@ -260,7 +260,7 @@ Bytes Daemon::obey(const protocol::TellTimes& question) {
 // ---- The end
 
 Bytes Daemon::obey(const protocol::LeaveDvm& /*order*/) {
-  if (on_retire) later_.add(on_retire);
+  if (on_told_to_leave) later_.add(on_told_to_leave);
   return {};
 }
 
@@ -274,7 +274,7 @@ void Daemon::stop(Callback on_stopped) {
     time_for_hooks = std::max(time_for_hooks, job->hooks().time_to_end());
   }
   stop_timer_ = context_.loop().after(time_to_stop + time_for_hooks, [this] { std::exchange(on_stopped_, {})(); });
-  for (const JobId job : all) release(job);
+  for (const JobId job : all) forget_when_done(job);
   finish_if_idle();
 }
 

@@ -16,7 +16,7 @@ class Daemon {
   Daemon(mca::Registry& registry, Machine& machine, overlay::Overlay& overlay);
 
   /// Not on the head.
-  Callback on_retire;
+  Callback on_told_to_leave;
 
   /// The stages of this daemon's own start.
   Timeline& timeline() { return timeline_; }
@@ -32,8 +32,8 @@ class Daemon {
   LocalJob* find(JobId job);
   std::vector<LocalJob*> find_all(const IdSet& jobs);
   void take_order(InquiryId inquiry, BytesView body);
-  void provide(protocol::DaemonId from, const protocol::Rpc& request);
-  void release(JobId job);
+  void serve_direct_modex(protocol::DaemonId from, const protocol::Rpc& rpc);
+  void forget_when_done(JobId job);
   void finish_if_idle();
 
   // These answer in their own time.
@@ -42,7 +42,7 @@ class Daemon {
   void begin(const protocol::AwaitExit& order, InquiryId inquiry);
   void begin(const protocol::AwaitPrepared& order, InquiryId inquiry);
   void begin(const protocol::EndHooks& order, InquiryId inquiry);
-  void begin(protocol::WriteInput& feed, InquiryId inquiry);
+  void begin(protocol::WriteInput& order, InquiryId inquiry);
   void begin(const protocol::TellStacks& order, InquiryId inquiry);
   void begin(const protocol::TellProgress& question, InquiryId inquiry);
   void begin(const protocol::TellProcesses& question, InquiryId inquiry);
@@ -69,7 +69,7 @@ class Daemon {
   HostQuestions host_questions_{context_};
   Timeline timeline_;
   Deferred later_;
-  InFlight pending_;
+  InFlight in_flight_;
   std::map<JobId, std::unique_ptr<LocalJob>> jobs_;
   bool stopping_ = false;
   Callback on_stopped_;

@@ -20,7 +20,7 @@ Worker::Worker(mca::Registry& registry, Machine& machine, const Bytes& key,
     if (const auto failure = mca::guard({}, [&] { daemon_.receive(from, protocol::read_note(body), payload.bytes()); }))
       registry_.log("runtime").warn("dropped a message: ", failure->what());
   };
-  daemon_.on_retire = [this] { part({Error("it was drained")}, std::nullopt); };
+  daemon_.on_told_to_leave = [this] { depart({Error("it was drained")}, std::nullopt); };
   // Lines wait for the welcome. If none comes, they are the best account of why.
   registry.services().print = [this](const std::string& line) { unsent_lines_.push_back(line); };
 }
@@ -48,7 +48,7 @@ void Worker::welcomed(protocol::Welcome& welcome) {
 
 /// Ranks that are killed for want of a daemon have not ended well, and the head must not hear that they have ended.
 /// The daemons below are told nothing: they may still reach the head.
-void Worker::part(const protocol::Farewell& farewell, const std::optional<Error>& outcome) {
+void Worker::depart(const protocol::Farewell& farewell, const std::optional<Error>& outcome) {
   if (std::exchange(ending_, true)) return;
   for (const auto& line : unsent_lines_) print_locally_(line);
   overlay_.tree().uplink().leave(farewell);

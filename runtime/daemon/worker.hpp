@@ -20,13 +20,13 @@ class Worker {
   void connect(const link::Contact& contact, protocol::DaemonId peer, protocol::Greeting::Purpose purpose,
                Duration deadline);
   /// Ends the ranks and leaves. The daemons below will turn to the head.
-  void leave(const Error& why) { part({why}, why); }
+  void leave(const Error& why) { depart({why}, why); }
   /// The same, for the fault of a plugin that `why` names.
-  void fail(const Error& why) { part({.why = why, .is_blame = true}, why); }
+  void fail(const Error& why) { depart({.why = why, .is_blame = true}, why); }
 
  private:
   void welcomed(protocol::Welcome& welcome);
-  void part(const protocol::Farewell& farewell, const std::optional<Error>& outcome);
+  void depart(const protocol::Farewell& farewell, const std::optional<Error>& outcome);
   void shut_down();
   void part_has_ended();
 

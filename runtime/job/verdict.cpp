@@ -52,7 +52,7 @@ Error on_abort(const std::string& program, int code, const std::string& message)
       .of_kind(Error::Kind::rank_failed);
 }
 
-Error on_desertion(const std::string& program, bool had_initialized) {
+Error on_missed_fence(const std::string& program, bool had_initialized) {
   if (had_initialized) {
     return Error(concat(program, " exited without joining a fence that other ranks wait in"),
                  "make all ranks take part in the same fences and barriers", status::left_early);

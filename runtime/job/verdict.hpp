@@ -30,7 +30,7 @@ Error on_memory_kill(const std::string& program, const Exit& exit, MemoryKill ki
 std::optional<Error> on_exit(const std::string& program, const Exit& exit, bool must_finalize);
 Error on_abort(const std::string& program, int code, const std::string& message);
 /// The rank has exited, and others wait for it in a fence.
-Error on_desertion(const std::string& program, bool had_initialized);
+Error on_missed_fence(const std::string& program, bool had_initialized);
 /// The rank has initialized with one pmi component, and others wait for it in another's fence.
 Error on_other_wire_up(const std::string& program, const std::string& its_component, const std::string& awaited_in);
 /// Nothing if the limit is enough for that many ranks.

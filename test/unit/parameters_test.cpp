@@ -94,7 +94,7 @@ constexpr Parameter depth{.name = "runtime_depth",
 
 /// An installation and a home of their own.
 struct Site {
-  mca::Settings gather() const { return mca::Settings::gather(request, environment, installation); }
+  mca::Settings gather() const { return mca::Settings::gather(arguments, environment, installation); }
 
   std::string depth_in_force() const {
     const auto settings = gather();
@@ -112,7 +112,7 @@ struct Site {
   TemporaryFolder folder;
   Installation installation{.configuration = folder.path()};
   Environment environment{{"HOME=" + folder.path()}};
-  mca::Arguments request;
+  mca::Arguments arguments;
 };
 
 TEST(settings_of_each_source_beat_those_before_it_whichever_synonym_they_use) {
@@ -123,13 +123,13 @@ TEST(settings_of_each_source_beat_those_before_it_whichever_synonym_they_use) {
   path = site.folder.write(".muster/mca-params.conf", "orte_depth = 3");
   CHECK_EQUAL(site.depth_in_force(), concat("3 from user file (", path, ":1)"));
   path = site.folder.write("first", "--mca runtime_depth 4");
-  site.request.tune_files = {concat(path, ',', site.folder.write("second", "runtime_depth = 0"))};
+  site.arguments.tune_files = {concat(path, ',', site.folder.write("second", "runtime_depth = 0"))};
   CHECK_EQUAL(site.depth_in_force(), concat("4 from tune file (", path, ":1)"));
   site.environment.set("OMPI_MCA_orte_depth", "5");
   CHECK_EQUAL(site.depth_in_force(), "5 from environment (OMPI_MCA_orte_depth)");
   site.environment.entries.insert(site.environment.entries.begin(), "MUSTER_MCA_runtime_depth=6");
   CHECK_EQUAL(site.depth_in_force(), "6 from environment (MUSTER_MCA_runtime_depth)");
-  site.request.options = {{"runtime_depth", "0"}, {"orte_depth", "7"}};
+  site.arguments.options = {{"runtime_depth", "0"}, {"orte_depth", "7"}};
   CHECK_EQUAL(site.depth_in_force(), "7 from command line");
   CHECK_EQUAL(site.check(), "");
   path = site.folder.write("muster-mca-params-override.conf", "runtime_depth = 8");
@@ -141,7 +141,7 @@ TEST(settings_of_the_user_travel_and_meet_each_hosts_own_files) {
   Site head;
   head.folder.write("muster-mca-params.conf", "runtime_a = head");
   head.folder.write("muster-mca-params-override.conf", "runtime_b = head");
-  head.request.options = {{"runtime_depth", "5"}, {"btl", "self"}};
+  head.arguments.options = {{"runtime_depth", "5"}, {"btl", "self"}};
   const auto travelling = head.gather().travelling();
   CHECK_EQUAL(travelling.size(), 1U);
 
@@ -155,16 +155,16 @@ TEST(settings_of_the_user_travel_and_meet_each_hosts_own_files) {
 TEST(settings_for_mpi_and_exports_reach_the_ranks) {
   Site site;
   site.environment.overlay({{"OMPI_MCA_pml=ucx", "OMPI_MCA_plm=rsh", "OMPI_MCA_plm_x=1", "A1=a", "A2=b", "C=c"}});
-  site.request.tune_files = {site.folder.write("tune", "pml = ob1\nbtl = tcp\n-x A* -x B=1=2 -x C -x UNSET")};
-  site.request.options = {{"btl", "self"}, {"grpcomm", "ring"}};
+  site.arguments.tune_files = {site.folder.write("tune", "pml = ob1\nbtl = tcp\n-x A* -x B=1=2 -x C -x UNSET")};
+  site.arguments.options = {{"btl", "self"}, {"grpcomm", "ring"}};
   CHECK_EQUAL(join(site.gather().for_ranks().entries, " "), "A1=a A2=b B=1=2 C=c OMPI_MCA_pml=ucx OMPI_MCA_btl=self");
   CHECK_EQUAL(site.check(),
-              concat("muster: warning: ", site.request.tune_files[0], ":3: -x names 'UNSET', which is not set\n"));
+              concat("muster: warning: ", site.arguments.tune_files[0], ":3: -x names 'UNSET', which is not set\n"));
 }
 
 Error refusal_of(const std::string& name, const std::string& value) {
   Site site;
-  site.request.options = {{name, value}};
+  site.arguments.options = {{name, value}};
   Error error = ERROR_OF(site.check());
   CHECK_EQUAL(error.status(), status::usage);
   return error;
@@ -198,16 +198,16 @@ TEST(checking_lets_a_user_get_past_a_bad_value_in_the_system_file) {
   Site site;
   site.folder.write("muster-mca-params.conf", "runtime_depth = deep");
   CHECK_CONTAINS(ERROR_OF(site.check()).what(), "not an integer");
-  site.request.options = {{"runtime_depth", "2"}};
+  site.arguments.options = {{"runtime_depth", "2"}};
   CHECK_CONTAINS(site.check(), "not an integer");
 }
 
 TEST(checking_warns_of_near_misses_and_old_names_but_not_of_mpis_parameters) {
   Site site;
   for (const char* name : {"pml", "btl_tcp_if_include", "pmix_base_async_modex", "mpi_yield_when_idle", "vendor_x"})
-    site.request.options.push_back({name, "1"});
+    site.arguments.options.push_back({name, "1"});
   CHECK_EQUAL(site.check(), "");
-  site.request.options = {{"grpcom", "ring"}, {"trasnport_x", "1"}, {"runtime_old_depth", "3"}, {"grpcomm", "^rign"}};
+  site.arguments.options = {{"grpcom", "ring"}, {"trasnport_x", "1"}, {"runtime_old_depth", "3"}, {"grpcomm", "^rign"}};
   const auto warnings = site.check();
   CHECK_CONTAINS(warnings, "OMPI_MCA_grpcom; did you mean 'grpcomm'?");
   CHECK_CONTAINS(warnings, "did you mean 'transport_x'?");

@@ -14,11 +14,11 @@ void FailureLog::blame(Rank rank, const Error& why, Severity severity, bool is_o
   const protocol::JobSpec& spec = job_.launch.spec;
   if (severity != Severity::fatal && (spec.keep_going || (spec.outlives_statuses && is_only_status)))
     failure.survivable = rank;
-  failure.had_finalized = severity == Severity::survivable;
+  failure.had_finalized = severity == Severity::finalized;
   const int signal = why.status() - status::signalled;
   const bool is_our_doing = is_being_ended_ && (signal == SIGTERM || signal == SIGKILL);
   if ((is_closed_ || !failure.survivable) && !is_our_doing) failed_[why.status()].insert(rank);
-  if (!is_closed_) failure.evidence = witness_(rank);
+  if (!is_closed_) failure.evidence = evidence_of_(rank);
   report(failure);
 }
 

@@ -9,19 +9,19 @@ namespace muster::daemon {
 class FailureLog {
  public:
   enum class Severity : std::uint8_t {
-    loss,        ///< --keep-going goes on without the rank, and under --with-ft it does not give the status
-    survivable,  ///< the job goes on likewise, but this always gives the status
+    loss,       ///< --keep-going goes on without the rank, and under --with-ft it does not give the status
+    finalized,  ///< the job goes on likewise, but this always gives the status
     fatal,
   };
 
-  using Witness = std::function<std::optional<protocol::Evidence>(Rank)>;
+  using EvidenceSource = std::function<std::optional<protocol::Evidence>(Rank)>;
 
-  FailureLog(const Assignment& job, Witness witness) : job_(job), witness_(std::move(witness)) {}
+  FailureLog(const Assignment& job, EvidenceSource evidence_of) : job_(job), evidence_of_(std::move(evidence_of)) {}
 
   /// `is_only_status` says that it has exited by itself, with no MPI left to finalize.
   void blame(Rank rank, const Error& why, Severity severity, bool is_only_status = false);
   /// They are being ended on request, and so will not be blamed.
-  void excuse(const IdSet& ranks) { blamed_.insert(ranks); }
+  void exempt(const IdSet& ranks) { blamed_.insert(ranks); }
   /// A failure that is no single rank's.
   void fail(const Error& why) { fail_at(concat("host ", job_.host), why); }
   /// The rank could not be started.
@@ -38,7 +38,7 @@ class FailureLog {
   void report(const protocol::Failure& failure);
 
   const Assignment& job_;
-  Witness witness_;
+  EvidenceSource evidence_of_;
   IdSet blamed_;
   std::map<int, IdSet> failed_;
   bool is_closed_ = false;

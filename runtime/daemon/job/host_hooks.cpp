@@ -18,11 +18,11 @@ void HostHooks::prepare(const Callback& on_done) {
     on_done();
   };
   const auto failure = mca::guard({}, [this] {
-    for (auto& name : stack_.choose(job_.launch.hooks))
+    for (auto& name : chain_.choose(job_.launch.hooks))
       job_.daemon.tell_head(protocol::HookLacking{job_.id(), std::move(name)});
   });
   if (failure) return conclude(failure);
-  stack_.start(conclude);
+  chain_.start(conclude);
 }
 
 // ---- The coordinator
@@ -38,12 +38,12 @@ protocol::CoordinatorOffer HostHooks::offer_coordinator() {
   }
   if (job_.view->host_count() == 1 || offer.ports.empty()) return offer;
   std::ranges::move(machine.outward_addresses(), std::back_inserter(offer.addresses));
-  trials_ = machine.answer_trials(offer.ports.front());
+  port_listener_ = machine.answer_trials(offer.ports.front());
   return offer;
 }
 
 void HostHooks::set_coordinator(protocol::Coordinator coordinator) {
-  trials_.reset();
+  port_listener_.reset();
   coordinator_ = std::move(coordinator);
 }
 
@@ -57,8 +57,8 @@ std::optional<muster_coordinator_facts> HostHooks::coordinator(const std::string
 // ---- Ranks
 
 void HostHooks::rank_starting(Rank rank, Command& command) {
-  if (!stack_.serves(hooks::rank_starting | hooks::rank_forked)) return;
-  stack_.start_rank(facts_.of_rank(rank), command);
+  if (!chain_.serves(hooks::rank_starting | hooks::rank_forked)) return;
+  chain_.start_rank(facts_.of_rank(rank), command);
   additions_ = command.additions;
 }
 
@@ -74,44 +74,44 @@ void HostHooks::rank_started() {
 }
 
 void HostHooks::rank_exited(Rank rank, pid_t pid, const Exit& exit) {
-  if (!stack_.serves(hooks::rank_exited)) return;
+  if (!chain_.serves(hooks::rank_exited)) return;
   muster_rank_facts facts = facts_.of_rank(rank);
   facts.pid = pid;
   facts.signal = exit.signal;
   facts.code = exit.code;
   facts.cpu_seconds = std::chrono::duration<double>(exit.usage.cpu_time).count();
   facts.peak_bytes = exit.usage.peak_bytes;
-  if (const auto failure = mca::guard({}, [&] { stack_.rank_has_exited(facts); })) failures_.fail(*failure);
+  if (const auto failure = mca::guard({}, [&] { chain_.rank_has_exited(facts); })) failures_.fail(*failure);
 }
 
 // ---- The end
 
 bool HostHooks::need_ending() const {
-  return stack_.awaits(hooks::job_ending) || !stack_.reports().empty() ||
-         (stack_.awaits(hooks::job_starting) && directories().exists());
+  return chain_.awaits(hooks::job_ending) || !chain_.reports().empty() ||
+         (chain_.awaits(hooks::job_starting) && directories().exists());
 }
 
 Duration HostHooks::time_to_end() const {
-  if (!stack_.awaits(hooks::job_ending) && !is_ending()) return {};
+  if (!chain_.awaits(hooks::job_ending) && !is_ending()) return {};
   return registry().parameters().duration(parameter::hook_timeout) * registry().all<mca::JobHook>().size();
 }
 
 void HostHooks::end(Callback on_done) {
   on_ended_ = std::move(on_done);
-  stack_.end(
+  chain_.end(
       hooks::job_ending, [this](const Error& why) { late_failures_.push_back(why); }, [this] { remove_directories(); });
 }
 
 void HostHooks::abandon() {
   const bool was_ending = is_ending();
-  stack_.abandon();
+  chain_.abandon();
   if (was_ending) remove_directories();
 }
 
 /// Beside the loop, since a job may have left a million files there.
 void HostHooks::remove_directories() {
   const Scratch all = directories();
-  if (!stack_.serves(hooks::job_starting | hooks::job_ending) || !all.exists()) return on_ended_();
+  if (!chain_.serves(hooks::job_starting | hooks::job_ending) || !all.exists()) return on_ended_();
   const auto remove = [all] {
     all.remove();
     if (all.exists()) throw Error(concat("cannot remove all of ", all.files));

@@ -14,9 +14,9 @@ class HostHooks final : hooks::HookedJob {
 
   /// Calls back, perhaps at once, when the hooks have prepared the host or the job has failed.
   void prepare(const Callback& on_done);
-  void stop_preparing() { stack_.cancel(); }
+  void stop_preparing() { chain_.cancel(); }
   /// The hook that is preparing the host, or nothing.
-  std::string awaited() const { return stack_.busy() != nullptr ? stack_.busy()->name() : ""; }
+  std::string awaited() const { return chain_.busy() != nullptr ? chain_.busy()->name() : ""; }
 
   /// On the host of rank 0. The ports stay reserved for as long as this lasts. Throws if there are none.
   protocol::CoordinatorOffer offer_coordinator();
@@ -35,7 +35,7 @@ class HostHooks final : hooks::HookedJob {
   void end(Callback on_done);
   /// Leaves end() nothing to do but remove the folders.
   void abandon();
-  protocol::HookResults results() const { return {stack_.reports(), late_failures_}; }
+  protocol::HookResults results() const { return {chain_.reports(), late_failures_}; }
 
  private:
   mca::Registry& registry() const override { return job_.registry(); }
@@ -56,16 +56,16 @@ class HostHooks final : hooks::HookedJob {
   std::uint32_t cores_of(std::uint32_t local_rank) override { return facts_.cores_of(local_rank); }
 
   Scratch directories() const { return job_.daemon.machine.scratch().inside(concat("hooks-", job_.id())); }
-  bool is_ending() const { return on_ended_ && stack_.busy() != nullptr; }
+  bool is_ending() const { return on_ended_ && chain_.busy() != nullptr; }
   void remove_directories();
 
   Assignment& job_;
   FailureLog& failures_;
   HookFacts facts_{job_};
   std::vector<ReservedPort> ports_;
-  Handle trials_;
+  Handle port_listener_;
   protocol::Coordinator coordinator_;
-  hooks::Chain stack_{*this};
+  hooks::Chain chain_{*this};
   /// What the hooks have added to the command of the rank that is being started.
   std::shared_ptr<const Interface> additions_;
   std::vector<Error> late_failures_;

@@ -10,7 +10,7 @@ constexpr std::size_t all_busy_pipes = std::size_t{8} << 20;
 /// For a child that is just writing out a rank's last words, as in `exec > >(tee log)`.
 constexpr Duration time_to_linger = std::chrono::milliseconds(250);
 /// What such a child can have had in its pipes. One that writes more is no relay.
-constexpr std::uint64_t most_last_words = std::uint64_t{1} << 20;
+constexpr std::uint64_t most_trailing_bytes = std::uint64_t{1} << 20;
 
 }  // namespace
 
@@ -92,7 +92,7 @@ void JobIo::discard() {
 void JobIo::linger(Callback on_over) {
   waiter_ = std::move(on_over);
   if (open_streams_ == 0) return call_waiter();
-  linger_until(output_.bytes_sent() + most_last_words * streams_.size());
+  linger_until(output_.bytes_sent() + most_trailing_bytes * streams_.size());
 }
 
 /// Time in which the reader held the output up does not count.

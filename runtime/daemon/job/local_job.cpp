@@ -86,7 +86,7 @@ void LocalJob::rank_exited(Rank rank, pid_t pid, const Exit& exit) {
                     FailureLog::Severity::loss);
   }
   // One that leaves with 0 on SIGTERM has not failed, even if it has not finalized.
-  if (failures_.is_closed() && verdict::status_of(exit) == 0) failures_.excuse(IdSet::of(rank));
+  if (failures_.is_closed() && verdict::status_of(exit) == 0) failures_.exempt(IdSet::of(rank));
   wire_up_.exited(rank, exit);
   hooks_.rank_exited(rank, pid, exit);
   if (const auto waiter = awaiting_exit_.extract(rank)) waiter.mapped()();
@@ -101,7 +101,7 @@ void LocalJob::terminate(bool at_once) {
 
 void LocalJob::signal_on_request(const protocol::SignalOnRequest& order) {
   const IdSet local = order.ranks & job_.local_ranks;
-  if (order.dismisses) failures_.excuse(local);
+  if (order.dismisses) failures_.exempt(local);
   for (const Rank rank : local) {
     ranks_.signal(rank, order.signal);
     if (order.dismisses) ranks_.kill_after_grace(rank);

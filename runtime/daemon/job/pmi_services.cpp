@@ -116,27 +116,28 @@ void WireUp::Services::fence(const std::vector<Participants>& who, std::optional
 
 void WireUp::Services::fence_in_series(const std::string& series, const std::vector<Participants>& who,
                                        std::optional<Bytes> data, Reply<std::vector<Buffer>> reply) {
-  owner_.fence(series_of(series, who),
-               {.caller = job_.id(), .data = std::move(data), .done = guarding(std::move(reply)), .may_be_left = true});
+  owner_.fence(
+      series_of(series, who),
+      {.caller = job_.id(), .data = std::move(data), .done = guarding(std::move(reply)), .ranks_may_time_out = true});
 }
 
-void WireUp::Services::send(protocol::DirectModex fetch, Reply<Bytes> reply) {
-  const RankName rank = fetch.rank;
-  owner_.describe(rank.job, [this, rank, fetch = std::move(fetch),
+void WireUp::Services::direct_modex(protocol::DirectModex modex, Reply<Bytes> reply) {
+  const RankName rank = modex.rank;
+  owner_.describe(rank.job, [this, rank, modex = std::move(modex),
                              done = guarding(std::move(reply))](Result<std::shared_ptr<const JobView>> job) {
     if (!job.ok()) return done(job.error());
     if (rank.rank >= job.value()->size()) return done(Error(concat("job ", rank.job, " has no rank ", rank.rank)));
-    job_.daemon.requests.send(job.value()->daemon_of(rank.rank),
-                              {.job = job_.id(), .component = component_, .kind = fetch}, done);
+    job_.daemon.rpc.send(job.value()->daemon_of(rank.rank), {.job = job_.id(), .component = component_, .kind = modex},
+                         done);
   });
 }
 
 // ---- The head
 
 void WireUp::Services::call(BytesView call, Reply<Bytes> reply) {
-  job_.daemon.requests.send(protocol::head_id,
-                            {.job = job_.id(), .component = component_, .kind = decode<pmi_call::Any>(call)},
-                            guarding(std::move(reply)));
+  job_.daemon.rpc.send(protocol::head_id,
+                       {.job = job_.id(), .component = component_, .kind = decode<pmi_call::Any>(call)},
+                       guarding(std::move(reply)));
 }
 
 void WireUp::Services::describe(JobId job, Reply<std::shared_ptr<const Job>> reply) {

@@ -40,9 +40,9 @@ class WireUp::Services final : public ExtendedPmiServices {
              Reply<std::vector<Buffer>> reply) override;
   void fence_in_series(const std::string& series, const std::vector<Participants>& who, std::optional<Bytes> data,
                        Reply<std::vector<Buffer>> reply) override;
-  void fetch(RankName rank, Reply<Bytes> reply) override { send({rank}, std::move(reply)); }
+  void fetch(RankName rank, Reply<Bytes> reply) override { direct_modex({rank}, std::move(reply)); }
   void fetch_answer(RankName rank, Bytes question, Reply<Bytes> reply) override {
-    send({rank, std::move(question)}, std::move(reply));
+    direct_modex({rank, std::move(question)}, std::move(reply));
   }
 
   // ---- The head
@@ -79,7 +79,7 @@ class WireUp::Services final : public ExtendedPmiServices {
   }
 
   FenceSeries series_of(const std::string& name, std::vector<Participants> who) const;
-  void send(protocol::DirectModex fetch, Reply<Bytes> reply);
+  void direct_modex(protocol::DirectModex modex, Reply<Bytes> reply);
 
   WireUp& owner_;
   const Assignment& job_;

@@ -1,9 +1,9 @@
 #include "runtime/daemon/job/rank_set.hpp"
 
 #include <csignal>
+#include <set>
 
 #include "framework/mca/guard.hpp"
-#include "framework/os/child_setup.hpp"
 #include "framework/os/children.hpp"
 #include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/words.hpp"

@@ -27,8 +27,8 @@ WireUp::WireUp(const Assignment& job, const RankSet& ranks, JobIo& io, FailureLo
 }
 
 WireUp::~WireUp() {
-  daemon_.fences.job_released(job_.id());
-  daemon_.requests.forget(job_.id());
+  daemon_.fences.forget_job(job_.id());
+  daemon_.rpc.forget(job_.id());
   services_.clear();
   daemon_.topology.forget(job_.id());
   remove_directories();
@@ -73,35 +73,35 @@ void WireUp::await_sessions(void (ExtendedPmiSession::*step)(Callback), const Ca
   then();
 }
 
-void WireUp::tell(const std::function<void(PmiSession&)>& news) {
+void WireUp::tell_sessions(const std::function<void(PmiSession&)>& news) {
   for (const auto& services : services_) mca::guarded(services->culprit(), [&] { news(services->session()); });
 }
 
-void WireUp::tell_or_fail(const std::function<void(PmiSession&)>& news) {
-  if (const auto failure = mca::guard({}, [&] { tell(news); })) fail(*failure);
+void WireUp::tell_sessions_or_fail(const std::function<void(PmiSession&)>& news) {
+  if (const auto failure = mca::guard({}, [&] { tell_sessions(news); })) fail(*failure);
 }
 
 void WireUp::prepare(Rank rank, Command& command) {
-  tell([&](PmiSession& session) { session.prepare(rank, command); });
+  tell_sessions([&](PmiSession& session) { session.prepare(rank, command); });
 }
 
 void WireUp::spawned(Rank rank) {
-  tell([rank](PmiSession& session) { session.launched(rank); });
+  tell_sessions([rank](PmiSession& session) { session.launched(rank); });
 }
 
 void WireUp::exited(Rank rank, const Exit& exit) {
-  tell_or_fail([rank](PmiSession& session) { session.exited(rank); });
+  tell_sessions_or_fail([rank](PmiSession& session) { session.exited(rank); });
   const bool must_finalize = init_state_.must_finalize(rank);
   const bool is_only_status = !must_finalize && exit.signal == 0;
   const bool left_in_order = init_state_.has_initialized(rank) && is_only_status;
   if (const auto failure = verdict::on_exit(job_.program_name_of(rank), exit, must_finalize))
-    failures_.blame(rank, *failure, left_in_order ? Severity::survivable : Severity::loss, is_only_status);
+    failures_.blame(rank, *failure, left_in_order ? Severity::finalized : Severity::loss, is_only_status);
   daemon_.fences.rank_exited(job_.id());
 }
 
 void WireUp::ranks_lost(const IdSet& ranks) {
   lost_.insert(ranks);
-  tell_or_fail([&](PmiSession& session) { session.ranks_lost(ranks); });
+  tell_sessions_or_fail([&](PmiSession& session) { session.ranks_lost(ranks); });
   daemon_.fences.ranks_lost(job_.id());
 }
 
@@ -110,7 +110,7 @@ void WireUp::remove_directories() {
 }
 
 void WireUp::relatives_lost(JobId job, const IdSet& ranks) {
-  tell_or_fail([&](PmiSession& session) {
+  tell_sessions_or_fail([&](PmiSession& session) {
     if (auto* extended = session.extension<ExtendedPmiSession>()) extended->relatives_lost(job, ranks);
   });
 }
@@ -127,14 +127,14 @@ void WireUp::notify(const std::string& component, BytesView event) {
   if (const auto failure = mca::guard(services->culprit(), [&] { session->notified(event); })) fail(*failure);
 }
 
-void WireUp::provide(const std::string& component, const protocol::DirectModex& fetch,
-                     const PmiServices::Reply<Bytes>& reply) {
+void WireUp::serve_direct_modex(const std::string& component, const protocol::DirectModex& modex,
+                                const PmiServices::Reply<Bytes>& reply) {
   const Services* services = services_of(component);
   if (services == nullptr) return reply(Error(concat("this host has no pmi component ", component)));
   const auto failure = mca::guard(services->culprit(), [&] {
     auto* extended = services->session().extension<ExtendedPmiSession>();
-    if (extended != nullptr && fetch.question) return extended->answer(fetch.rank.rank, *fetch.question, reply);
-    services->session().provide(fetch.rank.rank, reply);
+    if (extended != nullptr && modex.question) return extended->answer(modex.rank.rank, *modex.question, reply);
+    services->session().provide(modex.rank.rank, reply);
   });
   if (!failure) return;
   fail(*failure);
@@ -149,9 +149,9 @@ void WireUp::initialized(Rank rank, const std::string& component) {
   blame_if_awaited_elsewhere(rank);
 }
 
-void WireUp::deserted(const IdSet& ranks) {
+void WireUp::missed_fence(const IdSet& ranks) {
   for (const Rank rank : ranks) {
-    failures_.blame(rank, verdict::on_desertion(job_.program_name_of(rank), init_state_.has_initialized(rank)),
+    failures_.blame(rank, verdict::on_missed_fence(job_.program_name_of(rank), init_state_.has_initialized(rank)),
                     Severity::loss);
   }
 }
@@ -187,7 +187,7 @@ void WireUp::describe(JobId job, const PmiServices::Reply<std::shared_ptr<const 
     });
     failure ? reply(*failure) : reply(other_jobs_[job] = view);
   };
-  daemon_.requests.send(protocol::head_id, {.job = job_.id(), .kind = protocol::AskLayout{job}}, on_reply);
+  daemon_.rpc.send(protocol::head_id, {.job = job_.id(), .kind = protocol::AskLayout{job}}, on_reply);
 }
 
 void WireUp::fence(const FenceSeries& series, FenceGroup::Fence fence) {

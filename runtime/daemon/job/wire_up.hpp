@@ -31,8 +31,8 @@ class WireUp final : public FenceParticipants {
   void ranks_lost(const IdSet& ranks);
   void relatives_lost(JobId job, const IdSet& ranks);
   void notify(const std::string& component, BytesView event);
-  void provide(const std::string& component, const protocol::DirectModex& fetch,
-               const PmiServices::Reply<Bytes>& reply);
+  void serve_direct_modex(const std::string& component, const protocol::DirectModex& modex,
+                          const PmiServices::Reply<Bytes>& reply);
   /// Another job, which this one may have asked about, has ended.
   void forget_job(JobId job) { other_jobs_.erase(job); }
 
@@ -46,14 +46,14 @@ class WireUp final : public FenceParticipants {
   const IdSet& lost_ranks() const override { return lost_; }
   IdSet ranks_only_in(const std::string& component) const override { return init_state_.only_in(component); }
   void fenced(Duration began, Duration ended) override { timeline_.add_fence(began, ended); }
-  void deserted(const IdSet& ranks) override;
+  void missed_fence(const IdSet& ranks) override;
   void awaited_in(const std::string& component, const IdSet& ranks) override;
   void fail(const Error& why) override { failures_.fail(why); }
 
   Services* services_of(const std::string& component) const;
   void await_sessions(void (ExtendedPmiSession::*step)(Callback), const Callback& then, std::size_t next = 0);
-  void tell(const std::function<void(PmiSession&)>& news);
-  void tell_or_fail(const std::function<void(PmiSession&)>& news);
+  void tell_sessions(const std::function<void(PmiSession&)>& news);
+  void tell_sessions_or_fail(const std::function<void(PmiSession&)>& news);
   void initialized(Rank rank, const std::string& component);
   void blame_if_awaited_elsewhere(Rank rank);
   void describe(JobId job, const PmiServices::Reply<std::shared_ptr<const JobView>>& reply);

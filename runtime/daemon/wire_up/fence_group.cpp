@@ -11,7 +11,7 @@ using protocol::DaemonId;
 namespace {
 
 /// A fence that is this quick costs no message to the head.
-constexpr Duration first_suspicion = std::chrono::milliseconds(50);
+constexpr Duration time_until_stall = std::chrono::milliseconds(50);
 /// A rank that is lost may have passed the fence that is open here. Its host's steps get this long to arrive.
 constexpr Duration time_for_last_steps = std::chrono::seconds(1);
 
@@ -68,13 +68,13 @@ bool FenceGroup::has_local_job() const {
 
 void FenceGroup::enter(RankName rank) {
   watch_for_stall();
-  (may_be_left_ && finished_ < begun_ ? inside_ : entered_).push_back(rank);
+  (ranks_may_time_out_ && finished_ < begun_ ? inside_ : entered_).push_back(rank);
 }
 
 void FenceGroup::begin(Fence fence) {
   watch_for_stall();
   ++begun_;
-  may_be_left_ = fence.may_be_left;
+  ranks_may_time_out_ = fence.ranks_may_time_out;
   inside_.swap(entered_);
   entered_.clear();
   if (!broken_) broken_ = lost_participant();
@@ -145,16 +145,16 @@ void FenceGroup::completed(const Fence& fence, collective::Outcome outcome) {
 
 /// Call it before a change that may leave ranks waiting.
 void FenceGroup::watch_for_stall() {
-  if (is_idle() || !stall_timer_) next_suspicion_ = host_.loop().now() + first_suspicion;
+  if (is_idle() || !stall_timer_) stall_due_ = host_.loop().now() + time_until_stall;
   if (!stall_timer_) check_for_stall_when_due();
 }
 
 void FenceGroup::check_for_stall_when_due() {
-  stall_check_due_ = next_suspicion_;
-  stall_timer_ = host_.loop().after(next_suspicion_ - host_.loop().now(), [this] {
+  timer_set_for_ = stall_due_;
+  stall_timer_ = host_.loop().after(stall_due_ - host_.loop().now(), [this] {
     stall_timer_.reset();
-    if (is_idle() || (may_be_left_ && entered_.empty() && inside_.empty())) return;
-    if (stall_check_due_ != next_suspicion_) return check_for_stall_when_due();
+    if (is_idle() || (ranks_may_time_out_ && entered_.empty() && inside_.empty())) return;
+    if (timer_set_for_ != stall_due_) return check_for_stall_when_due();
     const Bytes stall =
         encode(protocol::Stalled{who_, finished_ + 1, component_, has_waiter_with_one_component(), series_});
     if (std::exchange(last_announced_, stall) != stall) host_.overlay.tree().announce(stall);
@@ -172,7 +172,7 @@ bool FenceGroup::has_waiter_with_one_component() const {
 
 void FenceGroup::stalled(const protocol::Stalled& stall) {
   awaited_ = std::max(awaited_, stall.fence);
-  find_deserters();
+  blame_exited_participants();
   if (!stall.is_waiters_only_component) return;
   for (const Participants& participants : who_) {
     if (FenceParticipants* job = host_.find(participants.job))
@@ -180,7 +180,7 @@ void FenceGroup::stalled(const protocol::Stalled& stall) {
   }
 }
 
-void FenceGroup::find_deserters() const {
+void FenceGroup::blame_exited_participants() const {
   // A pmi component turns away a rank whose fence needs a lost rank of a local job. That rank has not deserted.
   auto has_lost_one = [this](const Participants& some) {
     const FenceParticipants* job = host_.find(some.job);
@@ -192,7 +192,7 @@ void FenceGroup::find_deserters() const {
     if (job == nullptr) continue;
     IdSet gone = taking_part(participants, job->exited_ranks());
     gone.erase(ranks_of(participants.job, entered_));
-    job->deserted(gone);
+    job->missed_fence(gone);
   }
 }
 
@@ -209,7 +209,7 @@ void FenceGroup::find_lost_ranks() {
 }
 
 /// The job may have passed the fence that is open here, whose steps an outage can hold up for a whole host timeout.
-void FenceGroup::job_released(JobId job) {
+void FenceGroup::forget_job(JobId job) {
   break_after(finished_ < begun_ ? host_.overlay.identity().host_timeout : Duration(),
               needs_departed(concat("job ", job)));
 }

@@ -28,7 +28,7 @@ class FenceGroup {
     std::optional<Bytes> data;
     Done done;
     /// Only the ranks that have entered wait for it. The others have a time limit.
-    bool may_be_left = false;
+    bool ranks_may_time_out = false;
     Duration began{};
   };
 
@@ -55,9 +55,9 @@ class FenceGroup {
 
   // ---- News that may mean that a fence cannot end
   void stalled(const protocol::Stalled& stall);
-  void find_deserters() const;
+  void blame_exited_participants() const;
   void find_lost_ranks();
-  void job_released(JobId job);
+  void forget_job(JobId job);
 
  private:
   void open_collectives(const protocol::Roster& roster);
@@ -87,14 +87,14 @@ class FenceGroup {
   std::uint64_t begun_ = 0;
   std::uint64_t finished_ = 0;
   std::uint64_t awaited_ = 0;
-  bool may_be_left_ = false;
+  bool ranks_may_time_out_ = false;
   std::vector<Fence> unstarted_;
   std::unique_ptr<collective::Collectives> collectives_;
   std::optional<Error> broken_;
 
   /// When to tell the head that ranks still wait. Quick fences in a row only move it, and share one timer.
-  Duration next_suspicion_{};
-  Duration stall_check_due_{};
+  Duration stall_due_{};
+  Duration timer_set_for_{};
   Handle stall_timer_;
   Bytes last_announced_;
   Handle break_timer_;

@@ -23,7 +23,7 @@ class FenceParticipants : public Interface {
 
   virtual void fenced(Duration began, Duration ended) = 0;
   /// These local ranks have exited, and others wait for them.
-  virtual void deserted(const IdSet& ranks) = 0;
+  virtual void missed_fence(const IdSet& ranks) = 0;
   /// Ranks that know only `component` wait for these local ones.
   virtual void awaited_in(const std::string& component, const IdSet& ranks) = 0;
   virtual void fail(const Error& why) = 0;

@@ -10,7 +10,7 @@ constexpr std::size_t most_early_bytes = std::size_t{1} << 30;
 constexpr std::size_t early_step_overhead = 1024;
 /// Far longer than any launch message is held up.
 constexpr int timeouts_until_unknown = 10;
-constexpr std::size_t released_jobs_remembered = 64;
+constexpr std::size_t most_forgotten_jobs = 64;
 
 /// FNV-1a, which is the same on every host.
 std::uint64_t key_of(const FenceSeries& series) {
@@ -49,7 +49,7 @@ bool Fences::is_waiting(RankName rank) const {
 // ---- Steps
 
 void Fences::receive(protocol::FenceStep step, Buffer payload) {
-  if (std::ranges::count(released_, step.job) > 0) return;
+  if (std::ranges::count(forgotten_, step.job) > 0) return;
   const auto known = groups_.find(step.group);
   if (known == groups_.end() || !known->second.has_started())
     return keep_for_later(std::move(step), std::move(payload));
@@ -91,16 +91,16 @@ Fences::EarlySteps Fences::take_early(std::uint64_t key) {
 
 void Fences::stalled(const protocol::Stalled& stall) {
   auto is_local = [this](const Participants& part) { return host_.find(part.job) != nullptr; };
-  auto is_released = [this](const Participants& part) { return std::ranges::count(released_, part.job) > 0; };
+  auto is_forgotten = [this](const Participants& part) { return std::ranges::count(forgotten_, part.job) > 0; };
   const FenceSeries series{stall.component, stall.series, stall.who};
   // A group that went with one of its jobs must not come back, since it would not know which fences it has passed.
-  if (std::ranges::any_of(stall.who, is_released) && !groups_.contains(key_of(series))) return;
+  if (std::ranges::any_of(stall.who, is_forgotten) && !groups_.contains(key_of(series))) return;
   if (std::ranges::any_of(stall.who, is_local)) group_of(series).stalled(stall);
 }
 
 void Fences::rank_exited(JobId job) {
   for (const auto& [key, group] : groups_) {
-    if (group.involves(job)) group.find_deserters();
+    if (group.involves(job)) group.blame_exited_participants();
   }
 }
 
@@ -116,16 +116,16 @@ void Fences::ranks_lost_elsewhere(JobId job, const IdSet& ranks) {
 }
 
 /// A parent may spawn and meet children for days, so a group goes with the first of its jobs if it can.
-void Fences::job_released(JobId job) {
+void Fences::forget_job(JobId job) {
   host_.jobs.erase(job);
   host_.lost_elsewhere.erase(job);
-  released_.push_front(job);
-  if (released_.size() > released_jobs_remembered) released_.pop_back();
+  forgotten_.push_front(job);
+  if (forgotten_.size() > most_forgotten_jobs) forgotten_.pop_back();
   std::erase_if(groups_, [job](const auto& entry) {
     return entry.second.involves(job) && (entry.second.is_idle() || !entry.second.has_local_job());
   });
   for (auto& [key, group] : groups_) {
-    if (group.involves(job)) group.job_released(job);
+    if (group.involves(job)) group.forget_job(job);
   }
   for (auto early = early_.begin(); early != early_.end();) {
     if (const auto& [key, steps] = *early++; steps.job == job) take_early(key);

@@ -10,8 +10,6 @@ namespace muster::daemon {
 
 class Fences {
  public:
-  using Who = FenceGroup::Who;
-
   Fences(mca::Registry& registry, overlay::Overlay& overlay) : host_{registry, overlay} {}
 
   /// It takes part until job_released().
@@ -29,7 +27,7 @@ class Fences {
   void ranks_lost(JobId job);
   void ranks_lost_elsewhere(JobId job, const IdSet& ranks);
   /// Any job, local or not. A local one's components must still be there.
-  void job_released(JobId job);
+  void forget_job(JobId job);
 
  private:
   /// What has come for a group before its first fence has started here.
@@ -52,7 +50,7 @@ class Fences {
   std::map<std::uint64_t, EarlySteps> early_;
   std::size_t early_bytes_ = 0;
   /// The last few jobs that ended here, whose late messages are no error.
-  std::list<JobId> released_;
+  std::list<JobId> forgotten_;
 };
 
 }  // namespace muster::daemon

@@ -16,7 +16,7 @@ namespace {
 constexpr unsigned any_stage = ~0U;
 constexpr std::size_t longest_report = std::size_t{16} << 10;
 constexpr std::size_t longest_line = 4096;
-constexpr std::size_t most_lines_apart = 1000;
+constexpr std::size_t most_lines_from_child = 1000;
 constexpr double longest_time_limit = 1e9;
 
 std::string_view text_of(const char* text) {
@@ -37,7 +37,7 @@ const char* const* listed(const std::vector<std::string>& words, std::vector<con
 
 CommandHandle& command_of(muster_command* handle) { return static_cast<CommandHandle&>(*handle); }
 /// The stages in which the command may change. Once ranks start, some have had their copy of the program.
-unsigned changing(muster_command* handle) {
+unsigned stages_that_may_change(muster_command* handle) {
   return command_of(handle).combined ? job_submitted | job_starting : rank_starting;
 }
 RankHandle& rank_of(muster_rank* handle) { return static_cast<RankHandle&>(*handle); }
@@ -54,16 +54,16 @@ struct Calls {
   static void serve(auto* handle, const char* call, unsigned stages, Action action) {
     Hook& hook = hook_of(handle);
     const auto failure = mca::guard({}, [&] {
-      if ((stages & hook.visit_->stage) == 0)
-        throw Error(concat("it has called muster_", call, " in ", name_of(hook.visit_->stage)),
+      if ((stages & hook.invocation_->stage) == 0)
+        throw Error(concat("it has called muster_", call, " in ", name_of(hook.invocation_->stage)),
                     "<muster/jobhook.h> says where each call belongs");
       action(hook);
     });
-    if (failure && !hook.visit_->failure) hook.visit_->failure = failure;
+    if (failure && !hook.invocation_->failure) hook.invocation_->failure = failure;
   }
 
   static const char* kept(Hook& hook, std::string text) {
-    return hook.visit_->texts.emplace_back(std::move(text)).c_str();
+    return hook.invocation_->texts.emplace_back(std::move(text)).c_str();
   }
 
   static const Parameter& declared(const Hook& hook, const char* name) {
@@ -77,8 +77,8 @@ struct Calls {
 
   static const muster_job_facts* job_facts(muster_job* job) {
     Hook& hook = hook_of(job);
-    if (hook.visit_->facts) return &*hook.visit_->facts;
-    muster_job_facts& facts = hook.visit_->facts.emplace(muster_job_facts{});
+    if (hook.invocation_->facts) return &*hook.invocation_->facts;
+    muster_job_facts& facts = hook.invocation_->facts.emplace(muster_job_facts{});
     serve(job, "job_about", any_stage, [&](Hook& /*same*/) {
       facts = hook.job_.facts();
       facts.patience =
@@ -114,7 +114,7 @@ struct Calls {
     Hook& hook = hook_of(job);
     if (index >= hook.job_.programs().size()) return nullptr;
     protocol::Program& program = hook.job_.programs()[index];
-    const auto [entry, is_new] = hook.visit_->programs.try_emplace(
+    const auto [entry, is_new] = hook.invocation_->programs.try_emplace(
         index, CommandHandle{{}, hook, program.arguments, program.directory, program.variables});
     if (is_new) apply_variables(entry->second.combined.emplace(hook.job_.environment()), program.variables);
     return &entry->second;
@@ -124,10 +124,11 @@ struct Calls {
     serve(job, "job_log", any_stage, [&](Hook& hook) {
       if (!hook.job_.registry().log(mca::JobHook::framework).shows(level)) return;
       const auto line = concat("muster: [", hook.job_.facts().host, ' ', hook.name(), "] ", cut_short(text_of(text)));
-      if (!hook.visit_->is_apart) return hook.job_.print(line);
-      std::vector<std::string>& lines = hook.visit_->lines;
-      if (lines.size() <= most_lines_apart)
-        lines.push_back(lines.size() < most_lines_apart ? line : "muster: further lines of that hook were dropped");
+      if (!hook.invocation_->is_in_child) return hook.job_.print(line);
+      std::vector<std::string>& lines = hook.invocation_->lines;
+      if (lines.size() <= most_lines_from_child)
+        lines.push_back(lines.size() < most_lines_from_child ? line
+                                                             : "muster: further lines of that hook were dropped");
     });
   }
 
@@ -135,7 +136,7 @@ struct Calls {
   static void job_fail(muster_job* job, const char* cause, const char* remedy) {
     serve(job, "job_fail", any_stage, [&](Hook& hook) {
       // A refusal promises that nothing has run.
-      const bool is_too_late = (hook.visit_->stage & (rank_exited | job_ending | job_finished)) != 0;
+      const bool is_too_late = (hook.invocation_->stage & (rank_exited | job_ending | job_finished)) != 0;
       throw Error(cut_short(text_of(cause)), remedy != nullptr ? cut_short(remedy) : "",
                   is_too_late ? status::failure : ExitStatus);
     });
@@ -146,7 +147,7 @@ struct Calls {
   }
 
   static const muster_submitter_facts* job_submitter(muster_job* job) {
-    muster_submitter_facts& facts = hook_of(job).visit_->submitter;
+    muster_submitter_facts& facts = hook_of(job).invocation_->submitter;
     serve(job, "job_submitter", job_submitted, [&](Hook& hook) { facts = hook.job_.submitter(); });
     return &facts;
   }
@@ -156,7 +157,7 @@ struct Calls {
       if (std::isnan(seconds) || seconds < 0 || seconds > longest_time_limit)
         throw Error("it has set a time limit that is out of range");
       hook.job_.set_time_limit(std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds)));
-      if (hook.visit_->facts) hook.visit_->facts->time_limit = hook.job_.facts().time_limit;
+      if (hook.invocation_->facts) hook.invocation_->facts->time_limit = hook.job_.facts().time_limit;
     });
   }
 
@@ -165,8 +166,8 @@ struct Calls {
     serve(job, "job_host", any_stage, [&](Hook& hook) {
       if (index >= job_facts(job)->host_count) return;
       auto [name, local_size, report] = hook.job_.host(index, hook.name());
-      hook.visit_->hosts.push_back({kept(hook, std::move(name)), local_size, kept(hook, std::move(report))});
-      facts = &hook.visit_->hosts.back();
+      hook.invocation_->hosts.push_back({kept(hook, std::move(name)), local_size, kept(hook, std::move(report))});
+      facts = &hook.invocation_->hosts.back();
     });
     return facts;
   }
@@ -203,15 +204,16 @@ struct Calls {
     serve(job, "job_coordinator", rank_starting, [](Hook& hook) {
       const auto found = hook.job_.coordinator(hook.name());
       if (!found) throw Error("it has no coordinator", "the head must have the hook too, and rank 0's host must be up");
-      hook.visit_->coordinator = *found;
+      hook.invocation_->coordinator = *found;
     });
-    return &hook_of(job).visit_->coordinator;
+    return &hook_of(job).invocation_->coordinator;
   }
 
   static const muster_rank_facts* job_local_rank(muster_job* job, std::uint32_t index) {
     const muster_rank_facts* facts = nullptr;
     serve(job, "job_local_rank", rank_starting, [&](Hook& hook) {
-      if (index < job_facts(job)->local_size) facts = &hook.visit_->ranks.emplace_back(hook.job_.local_rank(index));
+      if (index < job_facts(job)->local_size)
+        facts = &hook.invocation_->ranks.emplace_back(hook.job_.local_rank(index));
     });
     return facts;
   }
@@ -269,7 +271,7 @@ struct Calls {
   static const char* command_directory(muster_command* handle) { return command_of(handle).directory.c_str(); }
 
   static void command_insert(muster_command* handle, std::size_t index, const char* word) {
-    serve(handle, "command_insert", changing(handle), [&](Hook& /*hook*/) {
+    serve(handle, "command_insert", stages_that_may_change(handle), [&](Hook& /*hook*/) {
       auto& words = command_of(handle).arguments;
       words.insert(words.begin() + static_cast<std::ptrdiff_t>(std::min(index, words.size())),
                    std::string(text_of(word)));
@@ -277,14 +279,14 @@ struct Calls {
   }
 
   static void command_erase(muster_command* handle, std::size_t index) {
-    serve(handle, "command_erase", changing(handle), [&](Hook& /*hook*/) {
+    serve(handle, "command_erase", stages_that_may_change(handle), [&](Hook& /*hook*/) {
       auto& words = command_of(handle).arguments;
       if (index < words.size()) words.erase(words.begin() + static_cast<std::ptrdiff_t>(index));
     });
   }
 
   static void command_setenv(muster_command* handle, const char* given, const char* value) {
-    serve(handle, "command_setenv", changing(handle), [&](Hook& /*hook*/) {
+    serve(handle, "command_setenv", stages_that_may_change(handle), [&](Hook& /*hook*/) {
       const std::string name(text_of(given));
       if (name.empty() || name.find('=') != std::string::npos)
         throw Error(concat("it has set a variable with the name ", in_quotes(name)));
@@ -298,7 +300,7 @@ struct Calls {
   }
 
   static void command_set_directory(muster_command* handle, const char* path) {
-    serve(handle, "command_set_directory", changing(handle), [&](Hook& /*hook*/) {
+    serve(handle, "command_set_directory", stages_that_may_change(handle), [&](Hook& /*hook*/) {
       if (!text_of(path).starts_with('/')) throw Error(concat("it has set the relative directory ", in_quotes(path)));
       CommandHandle& command = command_of(handle);
       command.directory = std::string(path);

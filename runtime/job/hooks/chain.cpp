@@ -32,7 +32,7 @@ std::vector<std::string> Chain::choose(const protocol::HookPlan& plan) {
   });
   const auto& included = job_.registry().all<mca::JobHook>();
   for (const NamedHook& named : included) {
-    const auto failure = mca::guard({}, [&] { ask(*named.component, plan); });
+    const auto failure = mca::guard({}, [&] { add_if_willing(*named.component, plan); });
     if (!first) first = failure;
   }
   if (first) throw std::move(*first);
@@ -43,7 +43,7 @@ std::vector<std::string> Chain::choose(const protocol::HookPlan& plan) {
   return lacking;
 }
 
-void Chain::ask(const mca::JobHook& component, const protocol::HookPlan& plan) {
+void Chain::add_if_willing(const mca::JobHook& component, const protocol::HookPlan& plan) {
   auto hook = std::make_unique<Hook>(job_, component);
   const auto planned = std::ranges::find(plan.states, hook->name(), &NamedValue::name);
   if (planned != plan.states.end()) hook->restore(planned->value);
@@ -123,14 +123,14 @@ void Chain::rank_has_exited(const muster_rank_facts& rank) {
   if (first) throw std::move(*first);
 }
 
-// ---- Apart
+// ---- In forked children
 
 void Chain::start(std::function<void(std::optional<Error>)> done) {
   while (begun_ < hooks_.size()) {
     Hook& hook = *hooks_[begun_++];
     if (!hook.serves(job_starting)) continue;
     busy_ = &hook;
-    call_ = hook.call_apart(job_starting, [this, done = std::move(done)](const std::optional<Error>& failure) {
+    call_ = hook.call_in_child(job_starting, [this, done = std::move(done)](const std::optional<Error>& failure) {
       busy_ = nullptr;
       if (failure) return done(failure);
       start(done);
@@ -150,8 +150,8 @@ void Chain::end(Stage stage, std::function<void(const Error&)> on_failure, Callb
     Hook& hook = *hooks_[--begun_];
     if (!hook.serves(stage)) continue;
     busy_ = &hook;
-    call_ = hook.call_apart(stage, [this, stage, on_failure = std::move(on_failure),
-                                    done = std::move(done)](const std::optional<Error>& failure) {
+    call_ = hook.call_in_child(stage, [this, stage, on_failure = std::move(on_failure),
+                                       done = std::move(done)](const std::optional<Error>& failure) {
       busy_ = nullptr;
       if (failure) on_failure(*failure);
       end(stage, on_failure, done);

@@ -40,7 +40,7 @@ class Chain {
   bool awaits(Stage stage) const;
 
  private:
-  void ask(const mca::JobHook& component, const protocol::HookPlan& plan);
+  void add_if_willing(const mca::JobHook& component, const protocol::HookPlan& plan);
   void require(const std::vector<std::string>& names) const;
 
   HookedJob& job_;

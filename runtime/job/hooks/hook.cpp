@@ -13,9 +13,9 @@ namespace muster::hooks {
 namespace {
 
 /// Beyond its patience, so that a hook that keeps the time itself can say what it was waiting for.
-constexpr Duration time_for_last_words = std::chrono::seconds(1);
+constexpr Duration time_to_explain = std::chrono::seconds(1);
 
-struct CallApart final : Interface {
+struct ChildCall final : Interface {
   Handle process;
   Handle deadline;
   std::function<void(std::optional<Error>)> done;
@@ -78,47 +78,47 @@ void Hook::restore(BytesView state) {
 
 // ---- In this process
 
-void Hook::invoke(Visit& visit, const Callback& callback) {
-  visit_ = &visit;
+void Hook::invoke(Invocation& invocation, const Callback& callback) {
+  invocation_ = &invocation;
   const auto thrown = mca::guard({mca::JobHook::framework, table().name}, callback);
-  visit_ = nullptr;
-  if (thrown && !visit.failure) visit.failure = thrown;
+  invocation_ = nullptr;
+  if (thrown && !invocation.failure) invocation.failure = thrown;
 }
 
-void Hook::invoke(Visit& visit, RankHandle* rank) {
-  invoke(visit, [&] {
-    if (rank != nullptr) return rank_callback(table(), visit.stage)(this, rank);
-    job_callback(table(), visit.stage)(this);
+void Hook::invoke(Invocation& invocation, RankHandle* rank) {
+  invoke(invocation, [&] {
+    if (rank != nullptr) return rank_callback(table(), invocation.stage)(this, rank);
+    job_callback(table(), invocation.stage)(this);
   });
   const auto is_empty = [](const auto& program) { return program.second.arguments.empty(); };
-  const bool has_emptied = std::ranges::any_of(visit.programs, is_empty) ||
-                           (visit.stage == rank_starting && rank != nullptr && rank->command.arguments.empty());
-  if (has_emptied && !visit.failure) visit.failure = Error("it has left a command with no word");
+  const bool has_emptied = std::ranges::any_of(invocation.programs, is_empty) ||
+                           (invocation.stage == rank_starting && rank != nullptr && rank->command.arguments.empty());
+  if (has_emptied && !invocation.failure) invocation.failure = Error("it has left a command with no word");
 }
 
 bool Hook::wants_job() {
   if (table().wants == nullptr) return true;
-  Visit visit{wants};
+  Invocation invocation{wants};
   bool is_wanted = false;
-  invoke(visit, [&] { is_wanted = table().wants(this) != 0; });
-  if (visit.failure) throw visit.failure->at(place());
+  invoke(invocation, [&] { is_wanted = table().wants(this) != 0; });
+  if (invocation.failure) throw invocation.failure->at(place());
   return is_wanted;
 }
 
 void Hook::call(Stage stage, RankHandle* rank) {
   if (!serves(stage)) return;
-  Visit visit{.stage = stage, .is_apart = stage == rank_forked};
-  invoke(visit, rank);
-  if (visit.failure) throw visit.failure->at(place());
+  Invocation invocation{.stage = stage, .is_in_child = stage == rank_forked};
+  invoke(invocation, rank);
+  if (invocation.failure) throw invocation.failure->at(place());
 }
 
-// ---- In another
+// ---- In a forked child
 
-Handle Hook::call_apart(Stage stage, std::function<void(std::optional<Error>)> done) {
-  auto call = std::make_unique<CallApart>();
+Handle Hook::call_in_child(Stage stage, std::function<void(std::optional<Error>)> done) {
+  auto call = std::make_unique<ChildCall>();
   call->done = std::move(done);
   const Duration patience = job_.registry().parameters().duration(parameter::hook_timeout);
-  call->deadline = job_.registry().services().loop.after(patience + time_for_last_words, [=, this, &call = *call] {
+  call->deadline = job_.registry().services().loop.after(patience + time_to_explain, [=, this, &call = *call] {
     call.finish(Error(concat(name_of(stage), " did not return within ", wording::seconds(patience)),
                       concat(parameter::hook_timeout.name, " sets this limit"))
                     .at(place()));
@@ -126,7 +126,7 @@ Handle Hook::call_apart(Stage stage, std::function<void(std::optional<Error>)> d
   const auto has_failed = std::make_shared<bool>();
   const BlockingWork work{.run =
                               [this, stage, has_failed] {
-                                const Effects effects = work_apart(stage);
+                                const Effects effects = run_in_child(stage);
                                 *has_failed = effects.failure.has_value();
                                 return encode(effects);
                               },
@@ -136,11 +136,11 @@ Handle Hook::call_apart(Stage stage, std::function<void(std::optional<Error>)> d
   return call;
 }
 
-Hook::Effects Hook::work_apart(Stage stage) {
-  Visit visit{.stage = stage, .is_apart = true};
-  invoke(visit, nullptr);
-  Effects effects{state(), report_, {}, std::move(visit.lines), visit.failure};
-  if (!visit.programs.empty() && !visit.failure) effects.programs = job_.programs();
+Hook::Effects Hook::run_in_child(Stage stage) {
+  Invocation invocation{.stage = stage, .is_in_child = true};
+  invoke(invocation, nullptr);
+  Effects effects{state(), report_, {}, std::move(invocation.lines), invocation.failure};
+  if (!invocation.programs.empty() && !invocation.failure) effects.programs = job_.programs();
   return effects;
 }
 

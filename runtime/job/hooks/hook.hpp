@@ -45,16 +45,16 @@ class Hook : public muster_job {
   bool wants_job();
   void call(Stage stage, RankHandle* rank = nullptr);
   /// Calls back from the loop. Dropping the handle kills the callback's process.
-  [[nodiscard]] Handle call_apart(Stage stage, std::function<void(std::optional<Error>)> done);
+  [[nodiscard]] Handle call_in_child(Stage stage, std::function<void(std::optional<Error>)> done);
 
  private:
   friend struct Calls;
   struct Effects;
 
   /// What a callback has been handed, and has said.
-  struct Visit {
+  struct Invocation {
     Stage stage;
-    bool is_apart = false;
+    bool is_in_child = false;
     std::optional<Error> failure;
     std::optional<muster_job_facts> facts;
     muster_submitter_facts submitter{};
@@ -67,9 +67,9 @@ class Hook : public muster_job {
     std::vector<std::string> lines;
   };
 
-  void invoke(Visit& visit, const Callback& callback);
-  void invoke(Visit& visit, RankHandle* rank);
-  Effects work_apart(Stage stage);
+  void invoke(Invocation& invocation, const Callback& callback);
+  void invoke(Invocation& invocation, RankHandle* rank);
+  Effects run_in_child(Stage stage);
   std::optional<Error> take_effects(Stage stage, const Result<Bytes>& result);
 
   HookedJob& job_;
@@ -80,7 +80,7 @@ class Hook : public muster_job {
   unsigned skipped_ = 0;
   bool needs_coordinator_ = false;
   /// Null outside a callback.
-  Visit* visit_ = nullptr;
+  Invocation* invocation_ = nullptr;
 };
 
 }  // namespace muster::hooks
