@@ -72,7 +72,11 @@ std::vector<Host> merge_hosts(const std::vector<Host>& listed, const ThisHost& o
   std::vector<Host> hosts;
   for (const Host& host : listed) {
     const std::uint32_t number = finder.add(host, static_cast<std::uint32_t>(hosts.size()));
-    number == hosts.size() ? hosts.push_back(host) : add_up(hosts[number], host);
+    if (number == hosts.size()) {
+      hosts.push_back(host);
+    } else {
+      add_up(hosts[number], host);
+    }
   }
   return hosts;
 }
@@ -84,9 +88,11 @@ void exclude_hosts(std::vector<Host>& hosts, const std::vector<std::string>& nam
   std::set<std::optional<std::uint32_t>> excluded;
   std::set<std::string_view> ambiguous;
   for (const std::string& name : names) {
-    const auto number = listed.find({.name = name});
-    if (number) excluded.insert(number);
-    if (!number) ambiguous.insert(name);
+    if (const auto number = listed.find({.name = name})) {
+      excluded.insert(number);
+    } else {
+      ambiguous.insert(name);
+    }
   }
   std::erase_if(hosts, [&](const Host& host) {
     return excluded.contains(listed.find({.name = host.name})) || ambiguous.contains(short_name(host.name));

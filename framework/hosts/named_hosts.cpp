@@ -88,8 +88,12 @@ NamedHosts Listing::expand() const {
   NamedHosts hosts{.has_counts = has_counts};
   for (const Item& item : items_) {
     for (std::string& name : item.names.expand()) {
-      if (!item.excluded && !item.binding.empty()) hosts.bindings[hosts.listed.size()] = item.binding;
-      (item.excluded ? hosts.excluded.emplace_back() : hosts.listed.emplace_back(item.host).name) = std::move(name);
+      if (item.excluded) {
+        hosts.excluded.push_back(std::move(name));
+        continue;
+      }
+      if (!item.binding.empty()) hosts.bindings[hosts.listed.size()] = item.binding;
+      hosts.listed.emplace_back(item.host).name = std::move(name);
     }
   }
   return hosts;

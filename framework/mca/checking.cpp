@@ -22,7 +22,13 @@ class Checker {
       : settings_(settings), catalog_(catalog), log_(log), known_(base_declarations(runtime_parameters)) {
     for (const auto& framework : catalog.frameworks()) {
       if (find_framework(framework) == nullptr) learn_if_named(framework);
-      for (auto* module : catalog.of(framework)) module->is_loaded() ? learn(*module) : unloaded_.push_back(module);
+      for (auto* module : catalog.of(framework)) {
+        if (module->is_loaded()) {
+          learn(*module);
+        } else {
+          unloaded_.push_back(module);
+        }
+      }
     }
   }
 
@@ -35,7 +41,11 @@ class Checker {
     } else if (const Foreign* foreign = find_foreign(setting.name)) {
       if (foreign->fate == Foreign::Fate::lacking) refuse_lacking(setting, std::string(foreign->text));
     } else if (!setting.is_borrowed()) {
-      is_claimed(setting.name) ? check_unknown(setting) : check_passed_on(setting);
+      if (is_claimed(setting.name)) {
+        check_unknown(setting);
+      } else {
+        check_passed_on(setting);
+      }
     }
   }
 
@@ -59,7 +69,11 @@ class Checker {
   /// Loads the components whose parameters start with something that `wanted` accepts.
   template <class Predicate>
   void learn_if(Predicate wanted) {
-    std::erase_if(unloaded_, [&](Module* module) { return wanted(module->prefix()) && (learn(*module), true); });
+    std::erase_if(unloaded_, [&](Module* module) {
+      if (!wanted(module->prefix())) return false;
+      learn(*module);
+      return true;
+    });
   }
 
   const Declaration* known(const Setting& setting) const {
@@ -90,7 +104,11 @@ class Checker {
 
     const bool is_selection = is_framework(setting.name);
     try {
-      is_selection ? void(Selection::parse(setting.value)) : validate(declaration.parameter, setting.value);
+      if (is_selection) {
+        Selection::parse(setting.value);
+      } else {
+        validate(declaration.parameter, setting.value);
+      }
     } catch (const Error& error) {
       // Users cannot mend the system's file, so they must be able to get past it.
       if (setting.source != Source::system_file || &setting == &in_force) throw error.at(setting.where());

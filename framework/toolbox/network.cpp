@@ -74,7 +74,11 @@ BytesView Endpoint::host_bytes() const {
 
 Endpoint Endpoint::with_port(std::uint16_t port) const {
   Endpoint other = *this;
-  (is_ipv6() ? other.address_.v6.sin6_port : other.address_.v4.sin_port) = htons(port);
+  if (is_ipv6()) {
+    other.address_.v6.sin6_port = htons(port);
+  } else {
+    other.address_.v4.sin_port = htons(port);
+  }
   return other;
 }
 

@@ -185,7 +185,9 @@ void WireUp::describe(JobId job, const PmiServices::Reply<std::shared_ptr<const 
       view = std::make_shared<const JobView>(decode<protocol::JobLayout>(layout.value()),
                                              daemon_.overlay.identity().instance, daemon_.tree().id());
     });
-    failure ? reply(*failure) : reply(other_jobs_[job] = view);
+    if (failure) return reply(*failure);
+    other_jobs_[job] = view;
+    reply(view);
   };
   daemon_.rpc.send(protocol::head_id, {.job = job_.id(), .kind = protocol::AskLayout{job}}, on_reply);
 }

@@ -68,7 +68,12 @@ bool FenceGroup::has_local_job() const {
 
 void FenceGroup::enter(RankName rank) {
   watch_for_stall();
-  (ranks_may_time_out_ && finished_ < begun_ ? inside_ : entered_).push_back(rank);
+  const bool comes_back = ranks_may_time_out_ && finished_ < begun_;
+  if (comes_back) {
+    inside_.push_back(rank);
+  } else {
+    entered_.push_back(rank);
+  }
 }
 
 void FenceGroup::begin(Fence fence) {
