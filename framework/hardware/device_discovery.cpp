@@ -14,7 +14,7 @@ namespace {
 using NameKind = PciFunction::Name::Kind;
 
 constexpr std::array gpu_vendors{GpuVendor::nvidia, GpuVendor::amd, GpuVendor::intel};
-/// PCI's numbers: for those vendors, and for the two under which Slingshot's cards come.
+/// PCI vendor ids: those of gpu_vendors, and the two that Slingshot's cards have.
 constexpr std::array<std::uint16_t, 3> vendor_ids{0x10de, 0x1002, 0x8086};
 constexpr std::array<std::uint16_t, 2> slingshot_ids{0x17db, 0x1590};
 constexpr std::uint16_t vga_class = 0x0300;
@@ -25,7 +25,7 @@ constexpr std::uint16_t es1000_model = 0x515e;
 struct FoundDevice {
   Device device;
   std::string uuid;
-  /// Null where hwloc does not see it.
+  /// Null if hwloc does not see the device.
   const PciFunction* function = nullptr;
 };
 
@@ -49,7 +49,8 @@ bool is_gpu_of(GpuVendor vendor, const PciFunction& function) {
   if (function.vendor != vendor_ids.at(static_cast<std::size_t>(vendor))) return false;
   if (function.kind == accelerator_class) return vendor == GpuVendor::amd;
   if (function.kind != vga_class || vendor == GpuVendor::nvidia) return function.kind >> 8 == vga_class >> 8;
-  // Any display has a node such as card0. One that computes has a render node too, or its vendor's library knows it.
+  // Any display has a node such as card0. A GPU that can compute has a render node too, or its vendor's library knows
+  // it.
   return function.model != es1000_model && std::ranges::any_of(function.names, [](const PciFunction::Name& name) {
            return name.kind == NameKind::gpu && !name.text.starts_with("card") && !name.text.starts_with("controlD");
          });
@@ -75,7 +76,8 @@ std::vector<FoundDevice> gpus_in_topology(GpuVendor vendor, const DeviceSources&
   return gpus;
 }
 
-/// In the order of the vendor's numbers, which are their names. A driver knows better than hwloc.
+/// In the order of the vendor's numbers, which are their names. Where the driver lists GPUs, its list is used instead
+/// of hwloc's.
 std::vector<FoundDevice> gpus_of(GpuVendor vendor, const DeviceSources& sources) {
   std::optional<std::vector<DriverGpu>> of_driver;
   if (sources.root && vendor == GpuVendor::nvidia) of_driver = nvidia_gpus(*sources.root);
@@ -93,7 +95,7 @@ std::vector<FoundDevice> gpus_of(GpuVendor vendor, const DeviceSources& sources)
 
 // ---- Cards
 
-/// A port's state counts only on a live host, since a file tells that of some earlier day.
+/// A port's state counts only on a live host, since an XML file has the state of the day when it was written.
 std::vector<FoundDevice> fast_cards(const DeviceSources& sources) {
   std::vector<FoundDevice> up;
   std::vector<FoundDevice> all;
@@ -109,8 +111,8 @@ std::vector<FoundDevice> fast_cards(const DeviceSources& sources) {
   return sources.root && !up.empty() ? up : all;
 }
 
-/// The nearest card has the deepest bridge or other object in common with the GPU. Those that are equally near take
-/// turns, unless one is down.
+/// The nearest card has the deepest bridge or other object in common with the GPU. Cards that are equally near are
+/// given out in turn, but one that is down comes last.
 void pair_with_cards(std::vector<FoundDevice>& gpus, const std::vector<FoundDevice>& cards) {
   std::vector<int> served(cards.size());
   for (FoundDevice& gpu : gpus) {
@@ -131,7 +133,8 @@ void pair_with_cards(std::vector<FoundDevice>& gpus, const std::vector<FoundDevi
 
 // ---- An inherited list
 
-/// Null if it is none of them, as a MIG instance is not. A UUID may be cut short, and "1.0" is a tile of GPU 1.
+/// Null if the name is none of these GPUs, such as that of a MIG instance. A UUID may be cut short, and "1.0" is a tile
+/// of GPU 1.
 const FoundDevice* gpu_named(const std::string& name, const std::vector<FoundDevice>& gpus) {
   const auto found = std::ranges::find_if(gpus, [&](const FoundDevice& gpu) {
     return gpu.device.name == name.substr(0, name.find('.')) ||

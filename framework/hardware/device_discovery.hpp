@@ -18,7 +18,7 @@ struct DeviceSources {
   Environment environment;
 };
 
-/// A host deals one vendor's GPUs: of those that it has most of, so that a display's does not come among them.
+/// Only one vendor's GPUs are given to jobs: the vendor of which the host has most. That keeps a display adapter out.
 Devices find_devices(DeviceSources sources);
 
 }  // namespace muster

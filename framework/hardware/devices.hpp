@@ -1,4 +1,4 @@
-// A host's GPUs and fast network cards, as jobs are dealt them.
+// A host's GPUs and fast network cards, in the form in which they are given to jobs.
 #pragma once
 
 #include <cstdint>
@@ -16,19 +16,20 @@ struct Device {
   std::string name;
   /// What hwloc calls it, such as "cuda2" or "ib0".
   std::vector<std::string> other_names;
-  /// "0000:06:00.0". Empty for a GPU that only an inherited list tells of.
+  /// "0000:06:00.0". Empty for a GPU that is known only from an inherited list.
   std::string address;
-  /// The logical hardware threads beside it. Empty if that is not known, or if none of them may be used.
+  /// The logical hardware threads that are nearest to it. Empty if that is not known, or if none of them may be used.
   IdSet pus;
   /// A GPU's nearest card, by its position.
   std::optional<std::uint32_t> nic;
-  /// The port of a card that is a verbs device. 0 for one that is a network interface.
+  /// The port of a card that is a verbs device. 0 for a card that is a network interface.
   std::uint32_t port = 0;
 
   const std::string& label() const { return address.empty() ? name : address; }
 };
 
-/// It has no serial number or UUID, unless an inherited list has them, so that like hosts give the same bytes.
+/// Holds no serial number or UUID, unless an inherited list has them, so that hosts that are alike encode to the same
+/// bytes.
 struct Devices {
   GpuVendor vendor = GpuVendor::nvidia;
   /// Both are in PCI order.

@@ -15,7 +15,7 @@ namespace muster {
 
 namespace {
 
-/// The rest of the line that starts so.
+/// The rest of the line that starts with `key`.
 std::string value_after(const std::string& text, std::string_view key) {
   for (const std::string& line : split(text, '\n')) {
     if (line.starts_with(key)) return std::string(trim(std::string_view(line).substr(key.size())));

@@ -1,4 +1,5 @@
-// What the kernel's drivers tell of their GPUs in /proc, /sys and /dev. No device is opened, since that wakes it.
+// What the kernel's drivers tell of their GPUs in /proc, /sys and /dev. No device is opened, since opening a GPU wakes
+// it.
 #pragma once
 
 #include <optional>

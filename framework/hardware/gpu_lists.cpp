@@ -30,7 +30,8 @@ std::optional<GpuList> first_list(std::initializer_list<const char*> variables, 
   return std::nullopt;
 }
 
-/// HIP's list counts within what ROCr's has left. But Slurm sets both to the same list, and means it once.
+/// The numbers in HIP's list are positions in ROCr's list. But Slurm sets both to the same list, which then applies
+/// only once.
 std::optional<GpuList> amd_list(const Environment& environment) {
   auto outer = first_list({"ROCR_VISIBLE_DEVICES"}, environment);
   auto inner = first_list({"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}, environment);
@@ -50,7 +51,7 @@ std::optional<GpuList> amd_list(const Environment& environment) {
 std::optional<GpuList> gpu_list(GpuVendor vendor, const Environment& environment) {
   if (vendor == GpuVendor::amd) return amd_list(environment);
   if (vendor == GpuVendor::nvidia) return first_list({"CUDA_VISIBLE_DEVICES"}, environment);
-  // Level Zero takes an empty mask for none at all.
+  // Level Zero treats an empty mask as if it were not set.
   if (environment.get("ZE_AFFINITY_MASK") == "") return std::nullopt;
   auto list = first_list({"ZE_AFFINITY_MASK"}, environment);
   // The default is FLAT, but only COMPOSITE has names such as 0.1.
@@ -69,7 +70,8 @@ Environment gpu_lists_in(const Environment& environment) {
 }
 
 void override_gpu_lists(Environment& environment, const Environment& lists) {
-  // HIP's inherited list counted within the one that goes. CUDA's must stay, for the host may have NVIDIA's GPUs.
+  // An inherited HIP list holds positions in the ROCr list that is being replaced, so it is replaced too. CUDA's list
+  // must stay, since the host may have NVIDIA's GPUs.
   if (const auto outer = lists.get("ROCR_VISIBLE_DEVICES")) environment.set("HIP_VISIBLE_DEVICES", *outer);
   environment.overlay(lists);
 }

@@ -9,18 +9,18 @@ namespace muster {
 
 struct GpuList {
   std::string variable;
-  /// Each once, and only up to the first that the vendor's runtime would stop at.
+  /// Each name once. The list ends before the first entry at which the vendor's runtime would stop reading.
   std::vector<std::string> names;
   /// Its numbers are those of Intel's tiles, and nothing tells which GPU has which.
   bool counts_tiles = false;
 };
 
-/// What the environment leaves of that vendor's GPUs. Nothing if it does not restrict them.
+/// The GPUs of that vendor that the environment allows. Nothing if it does not restrict them.
 std::optional<GpuList> gpu_list(GpuVendor vendor, const Environment& environment);
 
-/// Those of its variables that gpu_list() reads.
+/// The environment's variables that gpu_list() reads.
 Environment gpu_lists_in(const Environment& environment);
-/// Puts those in the place of the environment's own.
+/// Puts `lists`, from gpu_lists_in(), in the place of the environment's own lists.
 void override_gpu_lists(Environment& environment, const Environment& lists);
 
 }  // namespace muster

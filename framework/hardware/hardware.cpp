@@ -65,6 +65,7 @@ class LocalHardware final : public Hardware {
     const Environment& environment = registry_.services().environment;
     return environment.get("HWLOC_SYNTHETIC") || environment.get("HWLOC_XMLFILE");
   }
+  /// Whether hwloc's variables put another machine in this one's place.
   bool is_pretended() const { return is_described() || registry_.services().environment.get("HWLOC_FSROOT"); }
 
   const IdSet& allowed() {

@@ -32,7 +32,7 @@ std::unique_ptr<Hardware> local_hardware(mca::Registry& registry);
 
 /// What Hardware::topology() gives on the host that an hwloc XML file or synthetic string describes.
 Bytes described_topology(mca::Registry& registry, const std::string& file_or_synthetic);
-/// The same for Hardware::devices(), where a rank would inherit that environment.
+/// What Hardware::devices() gives on such a host, if a rank would inherit that environment.
 Devices described_devices(mca::Registry& registry, const std::string& file_or_synthetic, Environment environment);
 
 }  // namespace muster

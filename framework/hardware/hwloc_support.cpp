@@ -25,7 +25,8 @@ HwlocTopology open_without_plugins() {
   if (ours) ::unsetenv(variable);
   // NOLINTEND(concurrency-mt-unsafe)
   if (failed != 0) throw os_error("cannot start hwloc");
-  // The CPUs that a cgroup forbids are cut off with those outside the mask, so that both leave the same order.
+  // keep_allowed() removes the CPUs that a cgroup forbids together with those outside the affinity mask, so that the
+  // order of the rest is the same in both cases.
   hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
   return {topology, hwloc_topology_destroy};
 }
@@ -51,7 +52,8 @@ hwloc_obj_t holder_of(hwloc_obj_t thread, hwloc_obj_type_t type) {
   return object;
 }
 
-/// Divides the hardware threads by the objects of a type. Those without one stay together, or else each by itself.
+/// Divides the hardware threads by the objects of a type. Neighbouring threads that have no such object form one group,
+/// except that a thread without a core counts as a core by itself.
 std::vector<IdSet> divide(const std::vector<hwloc_obj_t>& threads, hwloc_obj_type_t type) {
   std::vector<IdSet> objects;
   hwloc_obj_t before = nullptr;
@@ -111,7 +113,7 @@ Result<Bytes> export_this_host() try {
   constexpr unsigned long version_2 = 0;
 #endif
   const HwlocTopology topology = open_without_displays();
-  // As MPICH asks for. An MPI that wants fewer filters them as it reads.
+  // MPICH asks for all I/O objects. An MPI that wants fewer filters them as it reads.
   hwloc_topology_set_io_types_filter(topology.get(), HWLOC_TYPE_FILTER_KEEP_ALL);
   char* text = nullptr;
   int size = 0;
@@ -125,7 +127,8 @@ Result<Bytes> export_this_host() try {
   return error;
 }
 
-/// The product of the arities in a synthetic string: hwloc would build any number of objects before we could refuse.
+/// The product of the arities in a synthetic string: hwloc would build any number of objects before the string could be
+/// refused.
 double synthetic_size(const std::string& text) {
   double size = 1;
   int depth = 0;

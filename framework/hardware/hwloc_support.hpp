@@ -1,4 +1,4 @@
-// What muster_support_hwloc.so offers. It alone links hwloc, so a launch that names no hardware never loads that.
+// What muster_support_hwloc.so offers. It alone links hwloc, so a launch that names no hardware never loads hwloc.
 #pragma once
 
 #include <muster/bytes.hpp>
@@ -23,7 +23,7 @@ struct HwlocSupport {
   Result<Discovery> (*read)(const std::string& file_or_synthetic);
   /// See Hardware::whole_topology().
   Result<Bytes> (*export_host)();
-  /// Those of a file that read() has taken, or with an empty name those of what survey_host() sees.
+  /// The PCI functions in a file that read() accepts, or for an empty name those of the host that discover_host() sees.
   Result<std::vector<PciFunction>> (*list_pci)(const std::string& file);
 };
 

@@ -18,7 +18,7 @@ struct PciFunction {
     std::string text;
     /// As a list of visible devices would spell it, if hwloc has it.
     std::string uuid;
-    /// A verbs device of whose ports none is active.
+    /// It is a verbs device that has no active port.
     bool is_down = false;
     /// Its first active port, or else 1.
     std::uint32_t port = 1;
@@ -27,8 +27,9 @@ struct PciFunction {
   std::string address;
   std::uint16_t vendor = 0;
   std::uint16_t model = 0;
+  /// The PCI class.
   std::uint16_t kind = 0;
-  /// The operating system's numbers of the CPUs beside it.
+  /// The operating system's numbers of the CPUs that are nearest to it.
   IdSet cpus;
   /// The bridges and other objects above it, from the root down.
   std::vector<std::uint64_t> path;
@@ -39,7 +40,7 @@ inline std::string pci_address(std::uint64_t domain, std::uint64_t bus, std::uin
   return fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, bus, slot, function);
 }
 
-/// The order of numbers, and so of PCI addresses, whose domain may have a fifth digit.
+/// Compares numbers that are written as text, and so also PCI addresses, whose domain may have a fifth digit.
 inline bool in_numeric_order(const std::string& one, const std::string& other) {
   return one.size() != other.size() ? one.size() < other.size() : one < other;
 }

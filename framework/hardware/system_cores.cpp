@@ -13,7 +13,7 @@ namespace muster {
 
 namespace {
 
-/// A file in the kernel's list form. One that is missing is empty.
+/// A file in the kernel's list form. A missing file gives an empty set.
 IdSet read_kernel_list(const std::string& path) {
   IdSet ids;
   for (const std::string& item : split(contents_of(path).value_or(""), ',')) {
@@ -22,7 +22,7 @@ IdSet read_kernel_list(const std::string& path) {
   return ids;
 }
 
-/// Divides each group further, asking only the first CPU of each part who its fellows are.
+/// Divides each group into sets of siblings. Only the first CPU of each set is looked up.
 template <class Siblings>
 void subdivide(std::vector<IdSet>& groups, Siblings siblings_of) {
   std::vector<IdSet> parts;

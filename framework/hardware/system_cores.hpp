@@ -10,7 +10,7 @@ namespace muster {
 /// The CPUs that this process may run on. The kernel keeps that mask within the cgroup's.
 IdSet allowed_cpus();
 
-/// Those CPUs by core, as the files under `system` group them.
+/// `cpus` by core, as the files under `system` group them.
 std::vector<IdSet> system_cores(const IdSet& cpus, const std::string& system = "/sys/devices/system");
 
 }  // namespace muster

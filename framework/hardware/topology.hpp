@@ -1,4 +1,4 @@
-// Topologies as they travel, and parts of them.
+// Decodes the topologies that hosts send, and takes parts of them.
 #pragma once
 
 #include <muster/bytes.hpp>
@@ -25,7 +25,7 @@ NumberedTopology decode_topology(BytesView bytes);
 /// The objects cut down to those hardware threads, without the ones of which nothing is left.
 Topology restricted(const Topology& topology, const IdSet& pus);
 
-/// All of the objects that have any of those hardware threads.
+/// The union of the objects that have any of those hardware threads.
 IdSet covering(const std::vector<IdSet>& objects, const IdSet& pus);
 
 }  // namespace muster

@@ -9,7 +9,7 @@ namespace muster {
 
 namespace {
 
-/// How many different names have each short name and a domain.
+/// For each short name, how many of the names consist of it and a domain.
 std::unordered_map<std::string_view, std::uint32_t> count_long_names(const std::vector<std::string>& names) {
   std::unordered_map<std::string_view, std::uint32_t> counts;
   for (const std::string& name : names) {
@@ -18,7 +18,7 @@ std::unordered_map<std::string_view, std::uint32_t> count_long_names(const std::
   return counts;
 }
 
-/// Keeps those that may well be aliases.
+/// Keeps the numeric addresses, and the names that share their short name with another name or with this host.
 void keep_likely_aliases(std::vector<std::string>& names, const std::string& own_name) {
   std::unordered_map<std::string, std::uint32_t> alike{{std::string(short_name(own_name)), 1}};
   for (const std::string& name : names) {
@@ -60,7 +60,7 @@ void HostAliases::add_name(const std::string& name, const mca::HostRecord& recor
   std::string& spelling = spellings_[name] = name;
   const bool is_known = !record.addresses.empty();
   if (is_unambiguous) {
-    // Where the name service knows both, it has the say.
+    // A short and a long name count as one host, unless the name service knows both: then their addresses decide.
     const auto& [namesake, is_namesake_known] =
         by_short_name_.try_emplace(std::string(short_name(name)), name, is_known).first->second;
     const bool is_short_and_long = namesake == short_name(name) || name == short_name(namesake);

@@ -25,9 +25,9 @@ class HostAliases {
 
   mca::Services& services_;
   std::map<std::string, std::string> spellings_;
-  /// The first name that has each, with all its addresses.
+  /// For each address: the first name that has it, and all addresses of that name.
   std::map<std::string, std::pair<std::string, std::set<std::string>>> by_address_;
-  /// The first name of each, and whether the name service knows it.
+  /// For each short name: the first name that has it, and whether the name service knows that name.
   std::map<std::string, std::pair<std::string, bool>> by_short_name_;
 };
 

@@ -1,4 +1,4 @@
-// Which names mean the same host, as far as that is certain without a name service. HostAliases asks one.
+// Which names mean the same host, as far as that is certain without a name service. HostAliases asks the name service.
 #pragma once
 
 #include <cstdint>
@@ -36,8 +36,8 @@ class HostFinder {
 
   /// Returns the number that the host has from now on: `number`, unless it has been added before.
   std::uint32_t add(const Host& host, std::uint32_t number);
-  /// A host without a port is the first of its name. A short name finds the only long one that it begins, and a long
-  /// name its short one.
+  /// A host without a port finds the first that was added under its name. A short name finds its long form if only one
+  /// was added, and a long name finds its short form.
   std::optional<std::uint32_t> find(const Host& host) const;
 
  private:
@@ -46,7 +46,7 @@ class HostFinder {
   ThisHost own_;
   std::unordered_map<std::string, std::uint32_t> exact_;
   std::unordered_map<std::string, std::uint32_t> with_any_port_;
-  /// Nothing where there are several.
+  /// The hosts that have long names, by their short names. Nothing for a short name that several share.
   std::unordered_map<std::string, std::optional<std::uint32_t>> by_short_name_;
 };
 

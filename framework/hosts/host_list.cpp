@@ -27,7 +27,7 @@ std::string HostList::Run::name(std::uint32_t offset) const {
 
 bool HostList::Run::extend(std::string_view next) {
   if (count == 1) {
-    // The number that counts is the one in which the second name differs.
+    // A name may hold several numbers. The run's counter is the one in which the second name differs from the first.
     const std::size_t differs = shared_start(first, next);
     const std::size_t end = std::min(first.find_first_not_of(decimal_digits, differs), first.size());
     if (end == differs) return false;
@@ -60,7 +60,7 @@ std::string HostList::to_string() const {
   return join(parts, ",");
 }
 
-// Each run's first name leaves out the start that it shares with the one before.
+// Each run's first name leaves out the start that it shares with the first name of the run before.
 void HostList::encode(Writer& writer) const {
   writer.write(runs_.size());
   std::string_view before;

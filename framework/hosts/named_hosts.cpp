@@ -14,7 +14,7 @@ namespace {
 /// Counts a whole list before it expands any of it.
 class Listing {
  public:
-  /// `host` is what holds for each item unless it says otherwise.
+  /// `host` gives the defaults for each item.
   void add(std::string_view items, const Host& host, const std::string& binding = {});
   NamedHosts expand() const;
 
@@ -53,7 +53,7 @@ void apply_max_slots(Host& host) {
         concat("expected max_slots to be at least the ", host.slots, " slots, but found ", host.max_slots));
 }
 
-/// Where HOST:SLOTS divides, if it does. Several colons outside brackets make an IPv6 address.
+/// The position of the colon in HOST:SLOTS, or npos. Several colons outside brackets make an IPv6 address.
 std::size_t count_colon(std::string_view text) {
   const std::size_t colon = text.find(':', text.rfind(']') + 1);
   return colon == text.rfind(':') ? colon : std::string_view::npos;

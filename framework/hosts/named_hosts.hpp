@@ -15,7 +15,7 @@ struct NamedHosts {
   std::vector<Host> listed;
   /// The names after ^.
   std::vector<std::string> excluded;
-  /// Whether any host was given a count of slots, if only `auto`.
+  /// Whether any host was given a count of slots, even if that count is `auto`.
   bool has_counts = false;
   /// Hydra's binding=, by positions in `listed`.
   std::map<std::size_t, std::string> bindings;

@@ -34,7 +34,7 @@ std::vector<IdSet::Range> parse_cpu_ranges(std::string_view text) {
   return ranges;
 }
 
-/// CPUS, PACKAGE:CPUS, or SPACKAGE or PPACKAGE for all of one. CPUS may be *.
+/// CPUS, PACKAGE:CPUS, or SPACKAGE or PPACKAGE for a whole package. CPUS may be *.
 MapLine::Cpus parse_slot_item(std::string_view item) {
   MapLine::Cpus cpus;
   const bool lettered = item.find_first_of("SsPp") == 0;

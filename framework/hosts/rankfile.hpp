@@ -13,7 +13,7 @@ namespace muster {
 
 /// A line for each rank, in their order.
 struct RankLines {
-  /// The hosts that the lines number, each with a slot for each of its lines.
+  /// The hosts that MapLine::host refers to. Each has a slot for each of its lines.
   std::vector<Host> hosts;
   std::vector<MapLine> lines;
 };

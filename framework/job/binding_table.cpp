@@ -13,8 +13,8 @@ namespace {
 constexpr std::uint32_t loop_bits = 2;
 constexpr std::uint32_t most_loops = (1U << loop_bits) - 1;
 
-/// A group's first number carries two flags: that a count of hosts follows, and that its pattern does. Above them is
-/// that pattern's length, or else the number of an earlier one.
+/// A group's first number carries two flags: that a count of hosts follows, and that its pattern does. The bits above
+/// them hold the length of the pattern that follows, or else the number of an earlier pattern.
 constexpr std::uint32_t counts_hosts = 1;
 constexpr std::uint32_t brings_pattern = 2;
 constexpr std::uint32_t group_flag_bits = 2;

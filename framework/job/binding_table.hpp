@@ -1,4 +1,5 @@
-// The bindings of a job's ranks, host by host. Like hosts share a pattern, and a regular pattern takes a few bytes.
+// The bindings of a job's ranks, host by host. Hosts that are alike share a pattern, and a regular pattern takes a few
+// bytes.
 #pragma once
 
 #include <cstdint>
@@ -34,7 +35,7 @@ class BindingTable {
  public:
   /// Returns the pattern's number. A host with more ranks than its pattern starts it again.
   std::uint32_t add_pattern(std::span<const Binding> bindings);
-  /// The same for all the ranks of a host, unless an earlier call has had those bindings.
+  /// As add_pattern(), for all ranks of a host. Bindings that an earlier call has had get the same pattern again.
   std::uint32_t pattern_of(std::vector<Binding> bindings);
   void add_host(std::uint32_t pattern);
 
@@ -57,7 +58,7 @@ class BindingTable {
     std::vector<Loop> loops;
   };
   using Pattern = std::vector<Run>;
-  /// The hosts from the end of the group before.
+  /// Consecutive hosts that have one pattern: from the `end` of the group before, up to this group's.
   struct Group {
     std::uint32_t end = 0;
     std::uint32_t pattern = 0;

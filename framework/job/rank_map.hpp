@@ -14,14 +14,14 @@ namespace muster {
 class RankMap {
  public:
   RankMap() = default;
-  /// From each rank's host. Every host of the table must have a rank.
+  /// `hosts` has each rank's host. Every host of the binding table must have a rank.
   RankMap(std::span<const std::uint32_t> hosts, BindingTable bindings);
 
   std::uint32_t size() const;
   std::uint32_t host_count() const { return bindings_.host_count(); }
   std::uint32_t host_of(Rank rank) const;
   IdSet ranks_on(std::uint32_t host) const;
-  /// How many hosts have a rank below this one's lowest.
+  /// How many hosts have a rank below this host's lowest rank.
   std::uint32_t order_of(std::uint32_t host) const;
   /// One for each of ranks_on(host), in order.
   std::vector<Binding> bindings_on(std::uint32_t host) const { return bindings_.on(host, ranks_on(host).size()); }
@@ -38,7 +38,8 @@ class RankMap {
     std::uint32_t each = 1;
     bool operator==(const Block&) const = default;
   };
-  /// Blocks that follow one another for some rounds. By slot is one round; by node is one block in many rounds.
+  /// Blocks that follow one another for some rounds. Mapping by slot gives one round, and mapping by node gives one
+  /// block in many rounds.
   struct Cycle {
     Rank first_rank = 0;
     std::uint32_t period = 0;  ///< ranks in a round
@@ -51,7 +52,7 @@ class RankMap {
     Rank first_rank = 0;
     std::uint32_t cycle = 0;
   };
-  /// The entries by first host. `reach` is the end of the hosts of this entry and all before it.
+  /// The entries by first host. `reach` is one past the highest host of this entry and all before it.
   struct HostIndex {
     std::uint32_t first_host = 0;
     std::uint32_t entry = 0;

@@ -1,5 +1,5 @@
-// The services through which a component is called back. They run a plugin's callbacks in its name, so that it is the
-// one that is named if they throw, crash or hang. A built-in component gets the plain services.
+// The services through which a component is called back. They record whose callback runs, so that a plugin is named if
+// its callback throws, crashes or hangs. A built-in component gets the plain services.
 #pragma once
 
 #include "framework/mca/catalog.hpp"

@@ -1,8 +1,9 @@
-// Which plugin a process's loop is in, and which one has ended the process.
+// Records which plugin a process's loop is running, and which plugin has ended the process.
 //
-// A process that has crashed or hangs cannot tell that itself. So the record lies in memory that it shares with its
-// keeper, who does. Only the calls of plugins, which are the components that come from files, are noted, and only those
-// of the loop's thread. Until a plugin is opened nothing is written, caught or signalled.
+// A process that has crashed or hangs cannot report the cause itself. So the record lies in memory that the process
+// shares with its keeper, and the keeper reports it. Only the calls of plugins, which are the components that come from
+// files, are noted, and only those of the loop's thread. Until a plugin is opened nothing is written, caught or
+// signalled.
 #pragma once
 
 #include <sys/types.h>
@@ -17,7 +18,8 @@
 
 namespace muster::mca {
 
-/// Needs no allocation, so a signal handler can write it. What does not fit is cut off. One that is all zeros is empty.
+/// Needs no allocation, so a signal handler can write it. What does not fit is cut off. A FixedText that is all zeros
+/// is empty.
 template <std::size_t capacity>
 class FixedText {
  public:
@@ -33,7 +35,7 @@ class FixedText {
   std::array<char, capacity> bytes_;
 };
 
-/// It starts as all zeros.
+/// A record starts as all zeros.
 struct CallRecord {
   /// Asks the keeper to look at the record.
   static constexpr int signal = SIGURG;
@@ -46,7 +48,7 @@ struct CallRecord {
 
   /// A record that is shared with the children forked later. It lasts as long as the process.
   static CallRecord& shared();
-  /// The one in use in this process, or null. A forked child's is null.
+  /// The record in use in this process, or null. In a forked child it is null.
   static CallRecord* of_process();
   /// Has the plugin's calls noted from now on, if this process has a record.
   static void add_plugin(Culprit plugin);
@@ -58,18 +60,19 @@ struct CallRecord {
   /// The plugin whose code the loop's thread runs, if any.
   Culprit running() const;
 
-  /// Gives the cause of the process's end, unless one has been given. Returns whether this one counts.
+  /// Gives the cause of the process's end, unless one has been given. Returns whether this cause was the first.
   bool tell(std::initializer_list<std::string_view> words);
   /// What tell() was given.
   std::optional<Error> last_words() const;
 
   pid_t process;
   pid_t keeper;
-  /// Counts the loop's entries into plugins and the returns, so it is odd inside one.
+  /// Counts the loop's entries into plugins and the returns, so it is odd while a plugin runs.
   std::atomic<std::uint32_t> calls;
   /// The number of the innermost call's plugin.
   std::atomic<std::uint8_t> innermost;
-  /// Unless it is set, the next entry signals the keeper, who need not wake while nothing is called.
+  /// While this is false, the next entry into a plugin signals the keeper. So the keeper can sleep while no plugin is
+  /// called.
   std::atomic<bool> is_watched;
   std::atomic<Fate> fate;
   std::uint8_t plugin_count;

@@ -19,7 +19,7 @@ bool CallWatch::look() {
   const std::uint32_t call = record_.calls;
   const bool is_same = std::exchange(last_call_, call) == call;
   const bool is_inside = call % 2 == 1;
-  // One that has crashed may take long to write its core.
+  // A process that has crashed may take long to write its core.
   const bool is_dying = record_.fate != CallRecord::Fate::alive;
   looks_ = is_same && is_inside && !is_dying && !is_stopped(record_.process) ? looks_ + 1 : 0;
   if (looks_ < looks_until_stall) {
@@ -30,7 +30,7 @@ bool CallWatch::look() {
   }
   if (!is_same || is_inside) return true;
   record_.is_watched = false;
-  // An entry just before that has sent no signal.
+  // A call that began just before is_watched was cleared has sent no signal.
   return record_.calls != call;
 }
 

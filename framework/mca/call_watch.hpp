@@ -7,8 +7,8 @@
 
 namespace muster::mca {
 
-/// Time is counted in looks, and only while the process is not stopped. So neither Ctrl-Z nor a debugger accuses
-/// anyone.
+/// Time is counted in looks, and only while the process is not stopped. So neither Ctrl-Z nor a debugger makes a plugin
+/// seem to hang.
 class CallWatch {
  public:
   /// The time between two looks.
@@ -21,7 +21,7 @@ class CallWatch {
   /// Names the plugin, once one call has lasted a few steps.
   const std::optional<Error>& stall() const { return stall_; }
   Duration length_of_call() const { return looks_ * step; }
-  /// Whether that call has used up the patience.
+  /// Whether the stalled call has lasted for `patience`.
   bool is_overdue() const { return stall_ && length_of_call() >= patience_; }
 
  private:
@@ -32,9 +32,10 @@ class CallWatch {
   std::optional<Error> stall_;
 };
 
-/// The same error, with the plugin that has held things up.
+/// The error `why`, with the cause and the remedy of a plugin's `stall` that has led to it.
 Error held_up_by(const Error& stall, const Error& why);
-/// A keeper that cannot call the head names a plugin on its standard error. Finds that at the end of an agent's words.
+/// A keeper that cannot call the head names a plugin on its standard error. This recovers that error from what the
+/// launch agent has printed, if the text ends with it.
 std::optional<Error> blame_among(const std::string& words);
 
 }  // namespace muster::mca

@@ -25,7 +25,8 @@ std::optional<Module> module_at(const std::string& folder, std::string_view file
                 trust);
 }
 
-/// Those of the setting in force, and then the system file's: a user's folders must not cost the site its plugins.
+/// The folders of mca_base_component_path as it is in force, and then the system file's: a user's folders must not hide
+/// the site's plugins.
 std::vector<std::string> folders_named_by(const Settings& settings, const Environment& environment) {
   const Setting* path = settings.find("", component_path);
   if (path == nullptr) return {};

@@ -24,7 +24,7 @@ enum class SearchPolicy : std::uint8_t {
 
 class Catalog {
  public:
-  /// Has only what add() gives it.
+  /// An empty catalog, to be filled by add().
   Catalog();
   /// Has the preloaded components and those on the search path.
   Catalog(const Installation& installation, const Settings& settings, const Environment& environment,
@@ -38,7 +38,8 @@ class Catalog {
 
   /// Tries and loads all unproven files now, under one deadline, so that no later call waits for one.
   void load_unproven();
-  /// Names the files that are left out even if no selector meets them. It loads those of others' frameworks.
+  /// Warns of files that cannot be used and that no selector may come to report. It loads the components of third
+  /// parties' frameworks.
   void warn_of_unusable(Log& log);
 
   /// Muster's frameworks, and after them, by name, the others that some file is named for.
@@ -49,10 +50,10 @@ class Catalog {
   Module* find(std::string_view framework, std::string_view name);
 
   const Installation& installation() const { return installation_; }
-  /// The installed folder, and then the others. Among those the first file of a name wins, and it replaces an installed
-  /// component.
+  /// The installed folder, and then the others. Among the others the first file of a name wins, and it replaces an
+  /// installed component.
   const std::vector<std::string>& search_path() const { return search_path_; }
-  /// Those that a wary search has left out.
+  /// The folders that a wary search has left out.
   const std::vector<std::string>& silent_folders() const { return silent_folders_; }
   /// The folders that later settings name, and that come too late to be searched.
   std::vector<std::string> unsearched(const Settings& settings, const Environment& environment) const;

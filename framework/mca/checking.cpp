@@ -32,7 +32,7 @@ class Checker {
     }
   }
 
-  /// Muster's, and those of third parties that some setting is for.
+  /// Muster's frameworks, and those of third parties that some setting is for.
   const std::vector<std::string>& known_frameworks() const { return frameworks_; }
 
   void check(const Setting& setting) {
@@ -87,7 +87,7 @@ class Checker {
     if (const auto* declaration = known(setting)) return declaration;
     learn_if([&](const std::string& prefix) { return setting.name.starts_with(prefix); });
     if (known(setting) != nullptr || setting.is_borrowed() || has_open_mpi_prefix(setting.name)) return known(setting);
-    // A name with nobody's prefix could be any component's synonym.
+    // A name whose prefix is no framework's could be any component's synonym.
     learn_if([&](const std::string& prefix) {
       return !is_claimed(setting.name) || prefix_of(prefix) == prefix_of(setting.name);
     });
@@ -110,7 +110,7 @@ class Checker {
         validate(declaration.parameter, setting.value);
       }
     } catch (const Error& error) {
-      // Users cannot mend the system's file, so they must be able to get past it.
+      // Users cannot mend the system's file, so a bad value there that they override gives only a warning.
       if (setting.source != Source::system_file || &setting == &in_force) throw error.at(setting.where());
       warn(setting, error.cause());
     }
@@ -168,7 +168,7 @@ class Checker {
     }
   }
 
-  /// The name that one with a near miss of a prefix stands for.
+  /// The parameter's name that the user probably meant, if the prefix or the whole name is slightly misspelled.
   std::optional<std::string> meant_by(const std::string& name) const {
     const auto prefix = nearest_spelling(prefix_of(name), own_prefixes());
     if (!prefix) return nearest_spelling(name, spellings());

@@ -1,4 +1,4 @@
-// Holds settings against the declarations, so that none is silently ignored or misread.
+// Checks settings against the declarations, so that none is silently ignored or misread.
 #pragma once
 
 #include <muster/log.hpp>

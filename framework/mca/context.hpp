@@ -12,7 +12,8 @@
 
 namespace muster::mca {
 
-/// The values of the parameters whose full names start with one prefix. A bad one throws a usage error at its place.
+/// The values of the parameters whose full names start with one prefix. A bad value throws a usage error that names
+/// where it was set.
 class ScopedParameters final : public Parameters {
  public:
   ScopedParameters(const Settings& settings, const Environment& environment, std::string_view prefix)

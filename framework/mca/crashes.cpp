@@ -25,11 +25,11 @@ constexpr int most_naps = 600;
 
 // NOLINTBEGIN(*-avoid-non-const-global-variables): handlers get no arguments
 std::terminate_handler earlier_terminate = nullptr;
-/// For a stack that has overflowed.
+/// The signal handler runs here, since the stack may have overflowed.
 std::array<char, std::size_t{128} << 10> spare_stack;
 // NOLINTEND(*-avoid-non-const-global-variables)
 
-/// That of a file named muster_mca_FRAMEWORK_NAME.so.
+/// The component in a file named muster_mca_FRAMEWORK_NAME.so.
 Culprit culprit_of_file(std::string_view path) {
   std::string_view file = path.substr(path.rfind('/') + 1);
   if (!file.starts_with(module_file_prefix)) return {};
@@ -55,8 +55,8 @@ Culprit culprit_on_stack(const CallRecord& record) {
   return walk.found;
 }
 
-/// A plugin's own thread passes no guard, nor does one plugin's call of another, so there the stack must tell. It may
-/// be too broken to walk, so it is left alone where the record is certain.
+/// A plugin's own thread passes no guard, nor does one plugin's call of another, so in those cases only the stack tells
+/// which plugin runs. The stack may be too broken to walk, so it is not read where the record is certain.
 Culprit current_culprit(const CallRecord& record) {
   const Culprit running = raw_syscall(SYS_gettid) == record.process ? record.running() : Culprit{};
   if (!running.framework.empty() && record.plugin_count == 1) return running;
@@ -69,7 +69,7 @@ void blame_current(CallRecord& record, std::string_view deed, std::string_view d
     record.tell({"the ", framework, " component ", name, deed, detail});
 }
 
-/// Meanwhile the worker's links stay open, so the head hears the cause before it hears of the death.
+/// While it waits, the worker's links stay open, so the head hears the cause before it hears of the death.
 void await_keeper(const CallRecord& record) {
   if (record.return_address.view().empty()) return;
   ::kill(record.keeper, CallRecord::signal);
@@ -104,7 +104,7 @@ void on_crash(int number, siginfo_t* about, void* /*context*/) {
   CallRecord* record = CallRecord::of_process();
   if (record != nullptr && (!was_sent || about->si_pid == record->process)) blame_for_signal(*record, number);
   (void)std::signal(number, SIG_DFL);
-  // Any other comes again by itself, with the same address.
+  // Any other fault recurs when the handler returns, at the same address.
   if (was_sent || number == SIGTRAP) (void)::raise(number);
 }
 
@@ -128,7 +128,7 @@ void on_exit_call() {
 }  // namespace
 
 void catch_crashes() {
-  // A sanitizer has brought its own.
+  // A sanitizer may have installed a signal stack already.
   if (stack_t present{}; ::sigaltstack(nullptr, &present) == 0 && (present.ss_flags & SS_DISABLE) != 0) {
     const stack_t spare{.ss_sp = spare_stack.data(), .ss_flags = 0, .ss_size = spare_stack.size()};
     ::sigaltstack(&spare, nullptr);

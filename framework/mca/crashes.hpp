@@ -3,8 +3,8 @@
 
 namespace muster::mca {
 
-/// Tells the process's CallRecord of them, and then lets a crash take its course, with its core dump. A signal that has
-/// a handler already, such as a sanitizer's, is left to that. Call it once, on the main thread.
+/// Installs handlers that write the cause into the process's CallRecord, and then let a crash take its course, with its
+/// core dump. A signal that has a handler already, such as a sanitizer's, keeps it. Call this once, on the main thread.
 void catch_crashes();
 
 }  // namespace muster::mca

@@ -14,7 +14,7 @@ struct Declaration {
   /// What stands before the parameter's own name.
   std::string prefix;
   Parameter parameter;
-  /// In place of the parameter's own, which cannot hold a component's priority.
+  /// Used instead of parameter.default_value, which is a constant and so cannot hold a component's priority.
   std::string default_value;
 
   std::string name() const { return prefix + parameter.name; }
@@ -26,13 +26,13 @@ struct Declaration {
   std::vector<std::string> options() const;
 };
 
-/// Those that belong to no component, and to no third party's framework.
+/// The parameters that belong to no component, and to no third party's framework.
 std::vector<Declaration> base_declarations(std::span<const Parameter> runtime_parameters);
 
-/// The two that every framework has.
+/// The two parameters that every framework has: FRAMEWORK and FRAMEWORK_base_verbose.
 std::vector<Declaration> framework_declarations(const std::string& framework);
 
-/// Loads the component; there are none if that fails.
+/// The component's parameters. This loads it, and returns none if that fails.
 std::vector<Declaration> declarations_of(Module& module);
 
 }  // namespace muster::mca

@@ -57,7 +57,7 @@ std::vector<Setting> settings_of_hydra(const Environment& environment, std::vect
     const bool names_launcher = foreign != nullptr && foreign->text == "plm";
     if (names_launcher && !value.empty() && !has_among("ssh rsh slurm sge lsf blaunch pbs pbsdsh", value))
       warnings.push_back(concat(variable, ": ignored, since Muster lacks ", in_quotes(value)));
-    // A launcher's own agent comes first, so that one that is named wins.
+    // The agent that a launcher's name implies comes first, so that a variable that names an agent overrides it.
     for (Setting& setting : settings_of_variable(variable, value, environment))
       all.insert(names_launcher ? all.begin() : all.end(),
                  {std::move(setting.name), std::move(setting.value), Source::environment, variable});

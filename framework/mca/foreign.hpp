@@ -14,9 +14,10 @@ struct Foreign {
   /// Separated by spaces. A final * stands for any ending.
   std::string_view names;
   Fate fate = Fate::needless;
-  /// The parameter's name, or what to do instead, or else the option. There % stands for the value and @ for the name.
-  /// A needless one has a text if some component heeds it all the same.
-  /// An option without % is given if the value is true, or after a ! if it is false.
+  /// Depends on the fate. For `parameter`, Muster's name of it. For `lacking`, what to do instead. For `needless`,
+  /// nothing, or the effect if some component heeds the setting all the same. For `option`, the option, in which %
+  /// stands for the setting's value and @ for its name. An option without % is given if the value is true, or after a !
+  /// if it is false.
   std::string_view text;
 };
 

@@ -14,6 +14,7 @@ namespace muster::mca {
 struct FrameworkInfo {
   const char* name;
   std::uint32_t version;
+  /// What the framework does, for `muster info`.
   const char* job;
   /// How its components are chosen.
   const char* choice;
@@ -47,21 +48,21 @@ inline constexpr Parameter preload{
     .help = "Use the built-in components as linked in; false loads their installed files",
     .level = 7};
 
-/// After the name of a framework.
+/// Its full name is that of a framework.
 inline constexpr Parameter selection_parameter{.name = "",
                                                .type = Parameter::Type::list,
                                                .default_value = "",
                                                .help = "Components to use (a,b) or to leave out (^a,b); empty for all",
                                                .level = 1};
 
-/// After the name of a framework, or "runtime".
+/// Its name follows that of a framework, or "runtime".
 inline constexpr Parameter verbose_parameter{.name = "_base_verbose",
                                              .type = Parameter::Type::integer,
                                              .default_value = "0",
                                              .help = "How much to log: 10 for choices, 40 for details, 60 for a trace",
                                              .level = 3};
 
-/// After FRAMEWORK_COMPONENT_. The default is the component's own.
+/// Its name follows FRAMEWORK_COMPONENT_. The default is the component's own.
 inline constexpr Parameter priority_parameter{.name = "priority",
                                               .type = Parameter::Type::integer,
                                               .default_value = "0",

@@ -9,7 +9,7 @@
 
 namespace muster::mca {
 
-/// Whose code runs: a component's, or with no framework Muster's own. The name may be unknown.
+/// Whose code runs: a component's, or Muster's own if `framework` is empty. The name is empty if it is not known.
 struct Culprit {
   std::string_view framework;
   std::string_view name;
@@ -34,14 +34,16 @@ class Call {
   bool is_outermost_ = false;
 };
 
-/// The exception that is being handled has left a plugin's callback for the loop.
+/// Thrown in place of an exception that a plugin's callback has let out into the loop. Construct it while that
+/// exception is being handled.
 struct Escape : Error {
   explicit Escape(Culprit culprit);
 };
 
 /// What the exception that is being handled says.
 std::string current_exception_text();
-/// The exception that is being handled. An Error keeps its words, and any other is laid at the culprit's door.
+/// The exception that is being handled, as an Error. An Error keeps its words, and any other exception is worded as the
+/// culprit's failure.
 Error current_error(Culprit culprit);
 
 /// Runs the action, and returns what it has thrown, if anything.

@@ -13,7 +13,7 @@ constexpr std::size_t largest_state = std::size_t{64} << 10;
 
 const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
 
-/// Today's structure from one of an earlier release, with zeros for the members that it lacks.
+/// Copies a structure of an earlier release into this release's, with zeros for the members that it lacks.
 template <class Structure>
 Structure grown(const void* theirs, std::size_t size) {
   Structure structure{};
@@ -22,7 +22,7 @@ Structure grown(const void* theirs, std::size_t size) {
 }
 
 muster_jobhook copy_of_table(const void* exported) {
-  // These two stay first in every version.
+  // `size` and `version` stay first in every version.
   const auto& theirs = *static_cast<const muster_jobhook*>(exported);
   if (theirs.version > MUSTER_JOBHOOK_VERSION) {
     throw Error(concat("it was built for jobhook interface version ", theirs.version, ", and this Muster has ",

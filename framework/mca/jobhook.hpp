@@ -14,7 +14,7 @@ struct JobHookDescriptor : ComponentDescriptor {
   JobHookDescriptor(const JobHookDescriptor&) = delete;
   JobHookDescriptor& operator=(const JobHookDescriptor&) = delete;
 
-  /// Of today's size, with zeros where the hook's own has ended.
+  /// A copy of the hook's table, with zeros for the members that its release did not have.
   muster_jobhook table{};
   std::vector<Parameter> parameters;
 };

@@ -27,7 +27,7 @@ lt_dlhandle open_module(const std::string& name, int (*advise)(lt_dladvise*)) {
   return module;
 }
 
-/// libltdl binds lazily, and calls every failure "file not found". The system's linker knows better on both counts.
+/// libltdl binds lazily, and calls every failure "file not found". dlopen binds at once, and gives the real cause.
 void link_now(const std::string& path) {
   if (dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr) return;
   std::string_view cause = dlerror();
@@ -42,7 +42,7 @@ lt_dlhandle open_file(const std::string& path) {
   throw Error("libltdl cannot open it");
 }
 
-/// Where the child of rehearse() reports, since a terminate handler takes no argument.
+/// Where the child of try_loading() reports, since a terminate handler takes no argument.
 constexpr int result_descriptor = 3;
 
 std::string cause_of(const std::exception_ptr& thrown) {
@@ -86,7 +86,7 @@ using Attempt = void (*)(const std::string& path);
   exit_with_result({});
 }
 
-/// The deadline is counted in steps, so that the time during which all processes were stopped uses up only one.
+/// The deadline is counted in steps, so that the time during which all processes were stopped uses up only one step.
 constexpr int trial_seconds = 5;
 constexpr int steps_per_second = 10;
 
@@ -101,7 +101,7 @@ std::string why_hung() {
                 " s: an initializer hangs, or its file server does not answer");
 }
 
-/// One file's child.
+/// The child process that tries one file or folder.
 class Trial {
  public:
   Trial(Attempt attempt, std::string path) : path_(std::move(path)) {
@@ -112,7 +112,7 @@ class Trial {
     }
   }
 
-  /// Readable when the child has a verdict or has died; negative if there is no child.
+  /// Readable when the child has written its result or has died; negative if there is no child.
   int report() const { return report_.get(); }
 
   TrialResult conclude(bool has_reported) {

@@ -18,7 +18,7 @@ std::vector<Symbol> preloaded();
 /// Loads a file of Muster's own making, and returns the symbol's address.
 void* load(const std::string& path, const std::string& symbol);
 
-/// The same, but a missing function shows now, and not as a crash at its first call.
+/// As load(), but a missing function is an error at once, and not a crash at its first call.
 void* load_completely(const std::string& path, const std::string& symbol);
 
 /// Loads a file completely, and returns the symbol's address, or null if it has none of that name.
@@ -27,16 +27,16 @@ void* look_up(const std::string& path, const std::string& symbol);
 struct TrialResult {
   /// Empty if the file loads.
   std::string failure;
-  /// Whether this call has waited for it until the deadline.
+  /// Whether this call has waited for the file until the deadline.
   bool has_hung = false;
 };
 
-/// Loads each file in a throw-away child, all at once. Nothing else survives a file that was cut short, or whose
-/// initializers fail or hang. Blocks for five seconds at most. A file that has hung fails at once from then on, also
-/// in the processes that this one forks.
+/// Loads each file in a throw-away child, all at once. Only so can this process survive a file that was cut short, or
+/// whose initializers fail or hang. Blocks for five seconds at most. A file that has hung fails at once from then on,
+/// also in the processes that this one forks.
 std::vector<TrialResult> try_loading(const std::vector<std::string>& paths);
 
-/// The folders that cannot be listed within the same time.
+/// The folders that cannot be listed within five seconds.
 std::vector<std::string> silent_among(std::vector<std::string> folders);
 
 }  // namespace muster::mca::loader

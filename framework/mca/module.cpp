@@ -115,7 +115,7 @@ void Module::load_file() {
   }
 }
 
-/// The names stay as they are, since others may be looking at them.
+/// Copies member by member and leaves the names alone, since callers may hold references to them.
 void Module::restore_replaced() {
   const auto installed = std::move(replaced_);
   failed_replacement_ = unusable(failure_);

@@ -30,18 +30,19 @@ class Module {
   /// Empty if it is linked into the program.
   const std::string& file() const { return file_; }
   const std::string& folder() const { return folder_; }
-  /// Where a support file is: beside it, or else beside the component that it replaces.
+  /// The folder that has a support file: this component's, or else that of the installed component that it replaces.
   const std::string& folder_with(const std::string& support_file) const;
-  /// Of a loaded component of a third party's framework.
+  /// The summary that MUSTER_FRAMEWORK gives a third party's framework. Empty until the component is loaded.
   const char* framework_summary() const { return framework_summary_; }
 
   /// Whether it is a part of Muster, linked in or loaded from its file.
   bool is_built_in() const { return is_built_in_; }
   void count_as_built_in() { is_built_in_ = true; }
-  /// Lets a file from outside take the place of this installed component, which comes back if that does not load.
+  /// Puts a file from outside in the place of this installed component. The installed one comes back if that file does
+  /// not load.
   void replace_with(Module outside);
   bool replaces_installed() const { return replaced_ != nullptr; }
-  /// As unusable(), of the file that was to take its place. Empty if there is none.
+  /// What unusable() says of the file that was to replace this component. Empty if no replacement has failed.
   const std::string& failed_replacement() const { return failed_replacement_; }
 
   bool is_loaded() const { return descriptor_ != nullptr; }
@@ -54,8 +55,8 @@ class Module {
   std::string unusable(std::string_view cause) const;
   /// Warns that it is left out, once however many registries meet it.
   void warn_once(Log& log, std::string_view cause);
-  /// Warns of the failures that no selector may come to name: of a file that has hung, of a replacement, and in a
-  /// framework that is not Muster's.
+  /// Warns of the failures that a selector may never report: a file that has hung, a replacement that has failed, and a
+  /// component of a third party's framework that does not load.
   void warn_if_unusable(Log& log);
 
   /// Files of the same name further down the search path.
@@ -75,7 +76,7 @@ class Module {
   std::unique_ptr<Module> replaced_;
   const char* framework_summary_ = "";
   const ComponentDescriptor* descriptor_ = nullptr;
-  /// A job hook exports no descriptor, so its own is kept here.
+  /// A job hook exports no descriptor, so the one that is made for it is kept here.
   std::shared_ptr<const JobHookDescriptor> hook_;
   Trust trust_ = Trust::proven;
   bool is_built_in_ = false;

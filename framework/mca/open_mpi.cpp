@@ -42,7 +42,8 @@ bool is_for_open_mpi_launcher(std::string_view name) {
 std::string_view launcher_parameter_in(std::string_view variable, const Environment& environment) {
   if (!variable.starts_with("OMPI_MCA_") && !variable.starts_with("PRTE_MCA_")) return {};
   const std::string_view name = variable.substr(std::string_view("OMPI_MCA_").size());
-  // An outer mpirun hands its own options down in this form, and an outer Muster the parameters that it has followed.
+  // These variables may be no user's: an outer mpirun passes its own options to its ranks in this form, and an outer
+  // Muster leaves the parameters that it has followed.
   const bool is_placement = (name.starts_with("rmaps_") || name.starts_with("hwloc_") || is_policy(name)) &&
                             name != "rmaps_base_oversubscribe";
   const bool is_in_mpirun = environment.get("OMPI_MCA_orte_launch") || environment.get("PRTE_LAUNCHED");

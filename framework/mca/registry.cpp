@@ -24,7 +24,7 @@ void* Registry::load_support(const std::string& name) {
 }
 
 void Registry::check(std::span<const Parameter> runtime_parameters) {
-  // Its own log, since the verbosity of the others is among what is yet to be checked.
+  // A log that reads no settings, since the verbosity of the usual logs is yet to be checked.
   FrameworkLog warnings(services_, Settings(), "mca");
   check_settings(settings_, catalog_, runtime_parameters, warnings, services_.host_name);
 }

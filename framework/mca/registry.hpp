@@ -20,7 +20,7 @@ struct Named {
   Framework* component;
 };
 
-/// Cheap to make: a job with parameters of its own gets one. The services and the catalog must outlive it.
+/// Cheap to make: a job with parameters of its own gets its own registry. The services and the catalog must outlive it.
 class Registry {
  public:
   Registry(Services& services, Catalog& catalog, Settings settings);
@@ -40,7 +40,8 @@ class Registry {
   /// usage error or logs a warning, according to the setting's source.
   void check(std::span<const Parameter> runtime_parameters);
 
-  /// The same for a daemon: only what this host's own files put in force, which nobody else has seen, and no warnings.
+  /// As check(), for a daemon. It checks only what this host's own files put in force, which the client has not seen,
+  /// and gives no warnings.
   void check_own_files(std::span<const Parameter> runtime_parameters);
 
   /// The included components that are available, in falling priority. Throws with all the reasons if there is none,
@@ -68,7 +69,7 @@ class Registry {
 
   /// The names of a framework's components that load on this host, whether included or not.
   std::vector<std::string> loadable(const std::string& framework);
-  /// How each of a framework's components stands, in falling priority.
+  /// The eligibility of each of a framework's components, in falling priority.
   std::vector<Eligibility> survey(const std::string& framework, const Selector::Ask& ask = {});
   /// See Selector::eligibility_of.
   Eligibility eligibility_of(const Module& module) {

@@ -161,7 +161,7 @@ Eligibility Selector::initial_eligibility(Module& module) const {
   return eligibility;
 }
 
-/// A usage error is the user's to mend, so it passes. Anything else means that the component is broken.
+/// A usage error is the user's to mend, so it is rethrown. Anything else means that the component is broken.
 void Selector::open(Candidate& candidate) {
   if (candidate.state != EligibilityState::available || candidate.component) return;
   const auto give_up = [&candidate](EligibilityState state, std::string reason) {

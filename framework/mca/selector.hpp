@@ -11,7 +11,7 @@
 
 namespace muster::mca {
 
-/// How a component stands with the selector, and why.
+/// Whether the selector may choose a component, and if not, why.
 struct Eligibility {
   enum class State : std::uint8_t { available, excluded, declined, failed, outranked };
 
@@ -21,7 +21,8 @@ struct Eligibility {
   std::string reason;
 };
 
-/// The framework's own parameter. Throws a usage error at its place if it is malformed.
+/// The value of the parameter that has the framework's name. If it is malformed, throws a usage error that names where
+/// it was set.
 Selection selection_of(const Settings& settings, const std::string& framework);
 
 /// Throws a usage error unless every component that is included by name exists on this host and loads.
@@ -36,7 +37,8 @@ class Selector {
     Component& component;
   };
 
-  /// `version` is that of a third party's interface, which only its user knows.
+  /// `version` is that of a third party's interface, which only the plugin or application that uses the framework
+  /// knows.
   Selector(Services& services, Catalog& catalog, const Settings& settings, std::string framework,
            std::optional<std::uint32_t> version = {});
   Selector(const Selector&) = delete;
@@ -53,14 +55,14 @@ class Selector {
   /// Opens every included component, and neither warns nor fails for one that is broken. In falling priority.
   /// What `ask` says of an available component becomes its reason.
   std::vector<Eligibility> survey(const Ask& ask);
-  /// Where the first available component serves: opens no more than select() would. The reason of one that is outranked
-  /// is the winner's name.
+  /// For a framework in which only the first available component serves. Opens no more components than select() would.
+  /// If the module is outranked, the reason is the winner's name.
   Eligibility eligibility_of(const Module& module);
 
  private:
   struct Candidate : Eligibility {
     std::unique_ptr<ComponentContext> context;
-    std::unique_ptr<Component> component;  // goes before its context
+    std::unique_ptr<Component> component;  // is destroyed before its context
   };
 
   void rank_candidates();

@@ -29,11 +29,11 @@ struct Services {
   Environment environment;
   /// Optional. Called before a component from a file is opened.
   Callback on_plugin;
-  /// Only in a client, since it blocks. It gives a record for each name.
+  /// Gives a record for each name. It blocks, so it is set only in a client.
   std::function<std::vector<HostRecord>(std::span<const std::string> names)> look_up_hosts;
   /// The other names of this host that the user has written.
   std::vector<std::string> host_aliases;
-  /// For each further name that the user has written for another host, the first.
+  /// Where the user has written several names for another host: maps each later name to the first.
   std::map<std::string, std::string> host_spellings;
   /// In a daemon of a scheduler's step: `environment` as it was before this host changed it. Empty elsewhere.
   Environment exported;

@@ -26,7 +26,7 @@ struct Setting {
   Source source = Source::command_line;
   /// "FILE:LINE", or the variable's name.
   std::string place;
-  /// The file is another launcher's.
+  /// It comes from another launcher's parameter file.
   bool is_in_foreign_file = false;
 
   /// Whether it was written for another launcher, and so counts only where Muster knows the name.
@@ -51,7 +51,8 @@ class Settings {
  public:
   /// Reads every source. Throws a usage error for a file that cannot be understood.
   static Settings gather(const Arguments& arguments, const Environment& environment, const Installation& installation);
-  /// A daemon's: what the user set, under this host's own override file and above its system file.
+  /// A daemon's settings: those that the user set, weaker than this host's override file and stronger than its system
+  /// file.
   static Settings received(const std::vector<Setting>& travelling, const Installation& installation);
 
   /// Adds the lines of a parameter file of Open MPI's that are for its launcher, if the file is there. They are weaker

@@ -1,4 +1,4 @@
-// The frameworks that one plugin or application has defined, with the components that it has opened.
+// The frameworks that one plugin or application has defined, with the components that have been opened for it.
 #pragma once
 
 #include <deque>

@@ -1,4 +1,4 @@
-// Parameter values from text. Each throws a usage error that quotes the text and says what would do.
+// Parameter values from text. Each parser throws a usage error that quotes the text and says what it expects.
 #pragma once
 
 #include <cstdint>
@@ -39,7 +39,7 @@ struct Selection {
 };
 
 const char* type_name(Parameter::Type type);
-/// "1 to 64", "at least 100ms"; empty if the parameter is no number or takes any.
+/// "1 to 64", "at least 100ms"; empty if the parameter is no number or takes any number.
 std::string describe_range(const Parameter& parameter);
 
 }  // namespace muster::mca

@@ -24,7 +24,8 @@ Reach reach_of(std::string_view framework) {
   return framework == JobHook::framework ? Reach::hooks : Reach::hosts;
 }
 
-/// A default that is spelled out asks for nothing, and a lowered priority asks to lose.
+/// Null if no setting asks for the component. A value that equals the default does not, nor does a priority that is not
+/// raised.
 const Setting* strongest_setting_for(Registry& registry, Module& module) {
   const Settings& settings = registry.settings();
   const auto has_its_prefix = [&](const Setting& setting) { return setting.name.starts_with(module.prefix()); };
@@ -41,8 +42,8 @@ const Setting* strongest_setting_for(Registry& registry, Module& module) {
   return strongest;
 }
 
-/// Files and profiles tune alternatives side by side, such as plm_ssh and plm_slurm, and that one of them loses is no
-/// news. It is news wherever the loss changes what the ranks run in.
+/// Files and profiles tune alternatives side by side, such as plm_ssh and plm_slurm, so it is no cause for a warning
+/// that one of them is not chosen. For odls and job hooks it is, since they change what the ranks run in.
 Wanted wanted_by(const Setting& setting, const Module& module) {
   const std::string& framework = module.framework();
   const bool is_for_this_run =
@@ -76,7 +77,7 @@ std::string why_missing(Module* module, const Wanted& wanted) {
 
 std::string why_not_chosen(Registry& registry, const Module& module, const Wanted& wanted) {
   Eligibility eligibility{};
-  // A selection that cannot be met is reported by whoever needs it.
+  // A selection that cannot be met is reported by the code that needs the component.
   if (guard({}, [&] { eligibility = registry.eligibility_of(module); })) return {};
   if (eligibility.state == Eligibility::State::declined && wanted.minds_declining)
     return concat("it declines: ", eligibility.reason);
@@ -86,7 +87,7 @@ std::string why_not_chosen(Registry& registry, const Module& module, const Wante
                 wanted.framework == Odls::framework ? ", or write them as job hooks, which stack" : "");
 }
 
-/// Whether its name is that of a component's parameter, in a framework that works for each job.
+/// Whether the setting's name is that of a component's parameter, in a framework that works for each job.
 bool is_for_component_of_job(const Setting& setting) {
   const std::string framework(prefix_of(setting.name));
   return find_framework(framework) != nullptr && reach_of(framework) != Reach::startup && setting.name != framework &&

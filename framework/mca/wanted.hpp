@@ -16,7 +16,8 @@ struct Wanted {
   std::string setting;
   /// A built-in component of that name is no substitute.
   bool is_plugin = false;
-  /// Whether the user is to hear that it is excluded or outranked, and that it declines. Its absence is always news.
+  /// Whether to warn if the component is excluded or outranked, and whether to warn if it declines. One that is missing
+  /// always gives a warning.
   bool minds_losing = false;
   bool minds_declining = false;
 };
@@ -29,20 +30,21 @@ enum class Reach : std::uint8_t {
   hooks,  ///< on the head and on the hosts
 };
 
-/// Those about which there may be something to say. It loads only components that a setting names.
+/// The components of that reach for which a warning may be due. It loads only components that a setting names.
 std::vector<Wanted> wanted_components(Registry& registry, Reach reach);
 
-/// "CAUSE; REMEDY", or empty if the component serves on this host or the user would not mind.
+/// "CAUSE; REMEDY", or empty if the component serves on this host or no warning is due.
 std::string why_unused(Registry& registry, const Wanted& wanted);
 /// The words of the warning. `place` is "hosts n[1-2]", or empty for the head.
 std::string unused_warning(const Wanted& wanted, std::string_view place, std::string_view why);
 
-/// Of those that work on the head.
+/// The warnings for the wanted components of that reach that the head does not use.
 std::vector<std::string> unused_on_head(Registry& registry, Reach reach);
 /// For a standing head: the warnings for a job's settings that none of its components declares. The client may have
 /// found a plugin that was installed after the head had started.
 std::vector<std::string> unknown_to_head(Catalog& catalog, const std::vector<Setting>& settings);
-/// For a head that has just started: warns of the files and of the components that its startup does without.
+/// For a head that has just started: warns of files that cannot be used, and of wanted ras and plm components that are
+/// not used.
 void warn_of_left_out(Registry& registry);
 
 }  // namespace muster::mca

@@ -59,7 +59,8 @@ inline std::vector<Host> read_allocation(const std::string& path, std::string_vi
   return tally.hosts();
 }
 
-/// "12", or "12.3" for an array's task, which shares its job's number. Other jobs have 0 or "undefined" for a task.
+/// "12", or "12.3" for an array's task, which shares its job's number. `job` and `task` name the scheduler's variables.
+/// Outside an array, the task's is 0 or "undefined".
 inline std::string id_of_job(const Environment& environment, std::string_view job, std::string_view task) {
   const auto index = whole_number<std::uint64_t>(environment.get(task).value_or("")).value_or(0);
   return environment.get(job).value_or("") + (index > 0 ? concat('.', index) : "");

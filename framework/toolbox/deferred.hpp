@@ -7,7 +7,7 @@
 
 namespace muster {
 
-/// Dropping it cancels what has not run. An action must not drop it.
+/// Dropping a Deferred cancels the actions that have not run. An action must not drop its own Deferred.
 class Deferred {
  public:
   explicit Deferred(Loop& loop) : loop_(loop) {}

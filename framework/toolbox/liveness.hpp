@@ -9,17 +9,17 @@
 
 namespace muster {
 
-/// Of a transport.
+/// An extension of a transport.
 class Liveness : public Interface {
  public:
   static constexpr const char* extension_name = "muster.liveness.1";
 
   /// Call it once, before listen() and connect(). Connects and connections then fail when the peer's host has not
-  /// answered for about that long, and outlast an outage of four fifths of it.
+  /// answered for about `timeout`, and outlast an outage of four fifths of that.
   virtual void watch_hosts(Duration timeout) = 0;
 };
 
-/// Of a connection that was accepted under Liveness, and so does not know where its peer listens.
+/// An extension of a connection that was accepted under Liveness, and so does not know where its peer listens.
 class ReturnAddress : public Interface {
  public:
   static constexpr const char* extension_name = "muster.return_address.1";

@@ -58,7 +58,7 @@ struct InterfaceAddress {
   /// `pattern` is an interface's name, perhaps with wildcards ("ib*"), an address, or a subnet ("10.1.0.0/16").
   /// Throws a usage error for a malformed subnet.
   bool matches(const std::string& pattern) const;
-  /// Tries them all, so that a malformed one is always found.
+  /// Tries all patterns, so that a malformed one is always found.
   bool matches_any(const std::vector<std::string>& patterns) const;
 };
 

@@ -5,7 +5,7 @@
 
 namespace muster {
 
-/// All but those of job control, and those that the kernel sends for what a process has done itself.
+/// All signals but those of job control, and those that the kernel sends for what a process has done itself.
 inline sigset_t users_signals() {
   sigset_t set;
   sigfillset(&set);

@@ -10,9 +10,10 @@ namespace muster {
 
 /// Nothing if the file cannot be opened.
 std::optional<std::string> contents_of(const std::string& path);
+/// What can still be read from an open file.
 std::string rest_of(const Descriptor& file);
 
-/// For a file that exists. Returns whether it has taken the text.
+/// Writes to a file that exists, such as a cgroup's. Returns whether the file has taken all of the text.
 bool write_setting(const std::string& path, std::string_view text);
 
 /// The names in a folder, in no order and without those that start with a dot. None if it cannot be read.

@@ -1,4 +1,4 @@
-// Taking apart what users write, guessing what they meant, and setting text for them.
+// Taking apart what users write, guessing what they meant, and formatting text for them.
 #pragma once
 
 #include <muster/shell.hpp>
@@ -23,7 +23,7 @@ inline bool matches_pattern(std::string_view name, std::string_view pattern) {
 /// User's text for a message: in single quotes, with control characters spelled out, and cut short if it is long.
 std::string in_quotes(std::string_view text);
 
-/// With `?` for each control character.
+/// The text with `?` for each control character.
 std::string printable(std::string text);
 
 /// Rows in aligned columns. Control characters in a cell are shown as `?`.

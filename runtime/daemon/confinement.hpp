@@ -20,9 +20,9 @@ class Confinement : public Interface {
   };
 
   virtual void prepare(Rank /*rank*/, Command& /*command*/) {}
-  /// It follows prepare(), if the rank could be started.
+  /// Called after prepare(), if the rank could be started.
   virtual void started(Rank /*rank*/, pid_t /*pid*/) {}
-  /// Returns the proof that the rank has died for memory, if there is one.
+  /// Returns the proof that the rank has died for memory, if there is any.
   virtual std::optional<verdict::MemoryKill> exited(Rank /*rank*/, const Exit& /*exit*/) { return std::nullopt; }
   /// The job's processes whose parents have gone.
   virtual std::vector<pid_t> orphans() const { return {}; }

@@ -1,4 +1,4 @@
-// What the jobs of one daemon share. None of it knows a job's classes.
+// What the jobs of one daemon share. Nothing here depends on LocalJob or its parts.
 #pragma once
 
 #include "framework/mca/registry.hpp"

@@ -9,7 +9,7 @@ namespace muster::daemon {
 
 namespace {
 
-/// For a rank that is stuck in the kernel.
+/// How long stop() waits for the ranks, since one may be stuck in the kernel.
 constexpr Duration time_to_stop = std::chrono::milliseconds(2500);
 
 }  // namespace
@@ -148,7 +148,7 @@ Bytes Daemon::obey(const protocol::SignalRanks& order) {
 Bytes Daemon::obey(const protocol::Resize& order) {
   if (LocalJob* job = find(order.job)) {
     job->io().resize(order.rows, order.columns);
-    // The kernel tells only those whose controlling terminal it is.
+    // The kernel sends SIGWINCH only to ranks that have the pty as their controlling terminal.
     job->ranks().signal(std::nullopt, SIGWINCH);
   }
   return {};
@@ -185,7 +185,7 @@ Bytes Daemon::obey(const protocol::ForgetJob& order) {
   return {};
 }
 
-/// The head may have given up on a job that still runs here.
+/// The head may have given up on a job that still runs here. Such a job is killed first.
 void Daemon::forget_when_done(JobId job) {
   LocalJob* local = find(job);
   if (local == nullptr) return;

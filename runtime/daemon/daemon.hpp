@@ -1,4 +1,5 @@
-// What every host does, the head's included: carries out the head's orders on its own ranks.
+// What every host does, the head's included: keeps its jobs, and carries out the head's orders about them. Questions
+// about the host itself go to HostQuestions.
 #pragma once
 
 #include <map>
@@ -15,13 +16,13 @@ class Daemon {
   /// Takes the overlay's multicasts.
   Daemon(mca::Registry& registry, Machine& machine, overlay::Overlay& overlay);
 
-  /// Not on the head.
+  /// Called for a LeaveDvm. It is not set on the head.
   Callback on_told_to_leave;
 
   /// The stages of this daemon's own start.
   Timeline& timeline() { return timeline_; }
 
-  /// A note that is for a daemon; others are dropped.
+  /// Takes a note that is meant for a daemon. Notes that are meant for the head are dropped.
   void receive(protocol::DaemonId from, protocol::Note note, Buffer payload);
   /// Kills all ranks, takes no further job, and calls back when all are gone and the jobs' hooks have ended.
   void stop(Callback on_stopped);
@@ -36,7 +37,7 @@ class Daemon {
   void forget_when_done(JobId job);
   void finish_if_idle();
 
-  // These answer in their own time.
+  // These answer the inquiry themselves, perhaps later.
   void begin(protocol::Launch& launch, InquiryId inquiry);
   void begin(const protocol::AwaitStart& order, InquiryId inquiry);
   void begin(const protocol::AwaitExit& order, InquiryId inquiry);

@@ -11,8 +11,8 @@ class HostDevices {
  public:
   explicit HostDevices(Machine& machine) : machine_(machine) {}
 
-  /// Calls back, perhaps at once, when known() has them. See Hardware::devices() for the lists. A host that fails to
-  /// find its devices has none, and their origin says why.
+  /// Calls back, perhaps at once, when known() has the devices. See Hardware::devices() for the lists. A host that
+  /// fails to find its devices has none, and Devices::origin says why.
   void discover(const Environment& lists, Callback on_known) {
     if (known_) return on_known();
     waiting_.push_back(std::move(on_known));

@@ -37,7 +37,7 @@ class RankStreams : public Interface {
   struct Handlers {
     /// Asked before each read: about how much may be read. After a 0, nothing is read until resume().
     std::function<std::size_t()> may_read;
-    /// Whole lines, but for those that Options and protocol::Output except.
+    /// Gets whole lines, with the exceptions that Options and protocol::Output name.
     std::function<void(protocol::Stream, Buffer)> on_output;
     /// All output has been passed on.
     Callback on_ended;
@@ -45,12 +45,12 @@ class RankStreams : public Interface {
     Callback on_fed;
   };
 
-  /// Adds the rank's ends to its command. They are closed here by launched().
+  /// Adds the rank's ends of the streams to its command. launched() closes the daemon's copies of them.
   virtual void connect(Command& command) = 0;
   virtual void launched() = 0;
 
   virtual void resume() = 0;
-  /// Nobody that matters writes any more: pass on what is there, and end.
+  /// For when the rank and its strays are gone: passes on the output that is left, and ends.
   virtual void drain() = 0;
   /// An empty block ends the input.
   virtual void feed(Buffer block) = 0;
@@ -71,7 +71,7 @@ class Machine : public Interface {
   /// Throws if a rank could not work there. It may block, so offload it.
   virtual void check_directory(const std::string& path) const = 0;
 
-  /// These four are as in ports.hpp.
+  /// These four are as in framework/os/ports.hpp.
   virtual ReservedPort reserve_port(std::uint32_t random) = 0;
   virtual std::vector<std::string> outward_addresses() const = 0;
   [[nodiscard]] virtual Handle answer_trials(std::uint16_t port) = 0;

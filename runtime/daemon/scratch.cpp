@@ -18,7 +18,7 @@ namespace muster::daemon {
 
 namespace {
 
-/// Longer ones leave no room for the names of the sockets that MPI libraries make there.
+/// A longer base folder leaves no room for the names of the sockets that MPI libraries make there.
 constexpr std::size_t longest_base = 200;
 
 constexpr const char* default_base = "/tmp";
@@ -48,7 +48,8 @@ void create_folder(const std::string& path) {
               "set TMPDIR to a folder with free space on this host's own disk");
 }
 
-/// A link named *.remove stands for files in /dev/shm. Being on disk, that wish outlives the daemon.
+/// A link named *.remove stands for files in /dev/shm. The link is on disk, so the keeper finds it even if the daemon
+/// has died.
 void remove_marked(const char* marker) {
   std::array<char, PATH_MAX> pattern{};
   glob_t files{};

@@ -46,7 +46,7 @@ void TopologyFile::answer() {
 std::string TopologyFile::written(const Bytes& xml) const {
   std::string path = machine_.scratch().files + "/topology.xml";
   struct stat found {};
-  // Anyone can make the folder anew once it has been cleaned away, and this checks whose it is.
+  // Anyone can make the folder anew once it has been cleaned away, and create() checks who owns it.
   machine_.scratch().create();
   if (::stat(path.c_str(), &found) == 0 && found.st_size == std::ssize(xml)) return path;
   const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR));

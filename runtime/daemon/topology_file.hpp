@@ -14,7 +14,8 @@ class TopologyFile {
 
   /// Whether the file is, or can still be, what hwloc finds with that HWLOC_COMPONENTS.
   bool suits(const std::string& components) const { return components_.value_or(components) == components; }
-  /// Replies from the loop, with the path. Only the first request discovers, also if that fails.
+  /// Replies from the loop, with the path. Only the first request discovers the topology. If that fails, later requests
+  /// get the same error.
   void ask(JobId job, const std::string& components, PmiServices::Reply<std::string> reply);
   /// That job's replies are dropped.
   void forget(JobId job);

@@ -21,7 +21,8 @@ Worker::Worker(mca::Registry& registry, Machine& machine, const Bytes& key,
       registry_.log("runtime").warn("dropped a message: ", failure->what());
   };
   daemon_.on_told_to_leave = [this] { depart({Error("it was drained")}, std::nullopt); };
-  // Lines wait for the welcome. If none comes, they are the best account of why.
+  // Log lines are kept until the welcome, and then sent to the head. If no welcome comes they are printed here, since
+  // they may say why.
   registry.services().print = [this](const std::string& line) { unsent_lines_.push_back(line); };
 }
 
@@ -46,8 +47,8 @@ void Worker::welcomed(protocol::Welcome& welcome) {
   overlay_.launcher().start_below(welcome.id, overlay::hosts_of(welcome.branch));
 }
 
-/// Ranks that are killed for want of a daemon have not ended well, and the head must not hear that they have ended.
-/// The daemons below are told nothing: they may still reach the head.
+/// The uplink closes before the ranks are killed, since the head must not take their end for an orderly one. The
+/// daemons below are told nothing: they may still reach the head.
 void Worker::depart(const protocol::Farewell& farewell, const std::optional<Error>& outcome) {
   if (std::exchange(ending_, true)) return;
   for (const auto& line : unsent_lines_) print_locally_(line);

@@ -21,7 +21,7 @@ class Worker {
                Duration deadline);
   /// Ends the ranks and leaves. The daemons below will turn to the head.
   void leave(const Error& why) { depart({why}, why); }
-  /// The same, for the fault of a plugin that `why` names.
+  /// As leave(), where the cause is a plugin that `why` names.
   void fail(const Error& why) { depart({.why = why, .is_blame = true}, why); }
 
  private:
@@ -38,7 +38,8 @@ class Worker {
   overlay::Overlay overlay_;
   Daemon daemon_;
   bool ending_ = false;
-  /// In an orderly end: of this host's ranks and of the branch, how many are not yet gone.
+  /// An orderly end waits for two parts: this host's jobs, and the daemons below. This counts those that have yet to
+  /// end.
   unsigned parts_ending_ = 0;
   IdSet lingering_;
 };

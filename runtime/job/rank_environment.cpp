@@ -53,7 +53,7 @@ constexpr auto outer_launcher_variables = std::to_array<std::string_view>({"MUST
                                                                            "OMPI_MCA_initial_wdir",
                                                                            "OMPI_MCA_num_procs",
                                                                            "OMPI_MCA_cpu_type"});
-/// These configure PMIx, and tell of no launcher.
+/// These configure PMIx, and are no sign of an outer launcher.
 constexpr auto settings_of_pmix = std::to_array<std::string_view>({"PMIX_MCA_*", "PMIX_INSTALL_PREFIX", "PMIX_PREFIX"});
 
 constexpr auto host_variables = std::to_array<std::string_view>(
@@ -88,7 +88,7 @@ void add_changes_of_host(Environment& job, const mca::Services& daemon, bool is_
   const Environment users = is_forwarded ? differing(job, daemon.exported) : Environment();
   for (const std::string& entry : differing(daemon.exported, daemon.environment).entries) {
     const auto name = Environment::name_of(entry);
-    // A shell on the way may have dropped the others, such as bash's exported functions.
+    // A shell on the way may have dropped variables whose names are no identifiers, such as bash's exported functions.
     const bool is_identifier =
         std::ranges::all_of(name, [](unsigned char one) { return std::isalnum(one) != 0 || one == '_'; });
     if (is_identifier && !users.get(name)) job.unset(name);
@@ -141,8 +141,8 @@ RankEnvironment::RankEnvironment(const JobView& job, const protocol::Launch& lau
   // For libmuster, which chooses its components by the same parameters.
   Environment parameters;
   for (const auto& setting : settings) {
-    // A borrowed one may be an outer launcher's, which must not reach the ranks under another name. And a
-    // `muster run` inside a rank is not to be wrapped and prepared a second time, or to be read in another dialect.
+    // A borrowed setting may be an outer launcher's, which must not reach the ranks under another name. And a `muster
+    // run` inside a rank is not to be wrapped and prepared a second time, or to be read in another dialect.
     if (!setting.is_borrowed() && !setting.name.starts_with("jobhook") && setting.name != parameter::dialect.name)
       parameters.entries.push_back(concat("MUSTER_MCA_", setting.name, '=', setting.value));
   }

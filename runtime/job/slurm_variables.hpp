@@ -5,10 +5,11 @@
 
 namespace muster {
 
-/// Those that are the same for all ranks of this host. They describe the job as a step, and not the daemons' own.
+/// The variables that are the same for all ranks of this host. They describe the job as if it were a step, and not the
+/// step that the daemons run in.
 Environment slurm_variables(const JobView& job);
 
-/// Whether `job` is the environment of a batch script on the node where a daemon has `own`.
+/// Whether `job` is the environment of a batch script on this node. `own` is the daemon's environment.
 bool is_of_batch_script_here(const Environment& job, const Environment& own);
 
 }  // namespace muster

@@ -16,9 +16,9 @@ inline Error with_status(const Error& why, int exit_status) {
 /// What shows that a rank has died for memory.
 struct MemoryKill {
   enum class Kind : std::uint8_t {
-    over_limit,  ///< that of --mem-per-rank
+    over_limit,  ///< the rank has passed --mem-per-rank
     in_cgroup,   ///< the kernel has counted a kill in a cgroup that the rank is in
-    on_host,     ///< it has counted one somewhere on the host
+    on_host,     ///< the kernel has counted a kill somewhere on the host
   };
   Kind kind = Kind::over_limit;
   /// What the rank was found to hold, if it was measured.

@@ -19,7 +19,8 @@ enum class CpuOrder : std::uint8_t {
 };
 
 struct Dialect {
-  /// The objects that ranks are mapped by and bound to where no option decides. The host leaves both to Muster.
+  /// The objects that ranks are mapped by and bound to where no option decides. Level::host leaves the choice to
+  /// Muster.
   struct Defaults {
     Level mapping = Level::host;
     Level binding = Level::host;
@@ -28,7 +29,8 @@ struct Dialect {
   std::string_view name;
   /// A link to the program that has one of these names picks the dialect.
   std::array<std::string_view, 2> links;
-  /// For --version. Tools look for a launcher's name there; PSI/J takes "(Open MPI) 5" for a promise of other tags.
+  /// For --version. Tools look for a launcher's name there; PSI/J takes "(Open MPI) 5" to mean that output is tagged in
+  /// another form.
   std::string_view likeness;
   /// The launcher's parameter files, under the home folder and the strongest first.
   std::array<std::string_view, 2> parameter_files;
@@ -37,7 +39,7 @@ struct Dialect {
   bool line_buffered = false;
   /// What follows the colon of --tag-output.
   std::string_view tag_gap = " ";
-  /// The others run on when a rank exits with a status other than 0.
+  /// The other ranks run on when a rank exits with a status other than 0.
   bool outlives_statuses = false;
 
   /// This host comes first, wherever it stands in the list.
@@ -47,10 +49,10 @@ struct Dialect {
   /// Ranks go round and round the list of hosts as it is written, and counts are no limits. --map-by and --bind-to only
   /// give a cycle of bindings.
   bool takes_turns = false;
-  /// Where the slots do not suffice, --map-by node gives all hosts the same, whatever their slots.
+  /// Where the slots do not suffice, --map-by node gives all hosts the same number of ranks, whatever their slots.
   bool overfills_evenly = false;
 
-  /// For a job of one or two ranks, and for any other.
+  /// For a job of one or two ranks, and for a larger one.
   Defaults of_pair;
   Defaults of_many;
   /// --bind-to OBJECT alone maps by that object, and `none` by slot.
@@ -100,7 +102,7 @@ inline constexpr std::array dialects{
             .takes_turns = true},
 };
 
-/// The first for a name that is none of theirs.
+/// An unknown name gives Muster's own dialect.
 inline const Dialect& dialect_named(std::string_view name) {
   const auto* found = std::ranges::find(dialects, name, &Dialect::name);
   return found != dialects.end() ? *found : dialects.front();

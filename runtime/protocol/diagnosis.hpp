@@ -10,14 +10,15 @@
 
 namespace muster::protocol {
 
-/// Of the rank that has failed.
+/// What is known of a rank that has failed.
 struct Evidence {
-  /// The number that users know.
+  /// The job's id as users know it: after a restart, that of the first attempt.
   JobId job = 0;
   Rank rank = 0;
   std::int32_t pid = 0;
   std::uint64_t peak_bytes = 0;
-  /// As place_of_core() has it. Empty if the signal could have left a core and has not; nothing for any other end.
+  /// Where its core file is, from place_of_core(). Empty if the signal could have left a core and has not; nothing for
+  /// any other end.
   std::optional<std::string> core;
   /// The other ranks of its job that have failed since, by their statuses. Not those that died of Muster's signals.
   std::map<int, IdSet> followers;
@@ -39,7 +40,7 @@ struct JobStacks {
   /// The job's hosts, in the order of their daemons.
   IdSet daemons;
   HostList hosts;
-  /// The ranks of hosts that have not answered are in none.
+  /// The ranks of hosts that have not answered are in no group.
   std::vector<StackGroup> groups;
 };
 
@@ -48,7 +49,7 @@ struct RankUsage {
   Usage usage;
 };
 
-/// Of one measure over a job's ranks.
+/// How one measure, such as CPU time, varies over a job's ranks.
 struct Spread {
   std::uint64_t least = 0;
   std::uint64_t median = 0;
@@ -62,7 +63,7 @@ struct Spread {
 struct RankProcess {
   Rank rank = 0;
   std::int32_t pid = 0;
-  /// Empty if it is that of the host's rank before.
+  /// Empty if it is the same as that of the rank before in the host's list.
   std::string executable;
 };
 

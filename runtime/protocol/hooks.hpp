@@ -49,7 +49,8 @@ struct StartRanks {
   Coordinator coordinator;
 };
 
-/// For the hosts whose answer to the launch has asked for it, or has yet to come. Answered with a HookResults.
+/// For the hosts that have set RanksEnded::has_hooks_to_end, or have yet to answer the launch. Answered with a
+/// HookResults.
 struct EndHooks {
   JobId job = 0;
 };

@@ -32,7 +32,8 @@ struct JobLayout {
   std::vector<std::uint32_t> program_sizes;
   std::uint32_t universe_size = 0;
   std::optional<RankName> parent;
-  /// As JobDetails has them. Only the hosts that other jobs use too have a first node rank.
+  /// These three are as in JobDetails. The map lists only the hosts that other jobs use too; on the rest the first node
+  /// rank is 0.
   JobId first_job = 0;
   std::uint32_t rank_offset = 0;
   std::map<std::uint32_t, IdSet> hosts_by_first_node_rank;
@@ -65,10 +66,10 @@ struct Launch {
   /// The head's odls component and its block, if it added one.
   std::optional<NamedValue> launch_data;
   HookPlan hooks;
-  /// By program, for those that do not have the defaults.
+  /// By program. Programs that have the default policies are left out.
   std::map<std::uint32_t, Policies> policies;
   std::vector<DevicePattern> devices;
-  /// The ids of the job and of its parent as users know them: after a restart, that of the first attempt.
+  /// The ids of the job and of its parent as users know them: after a restart, those of the first attempt.
   JobId number = 0;
   JobId parents_number = 0;
   std::uint32_t restart_count = 0;
@@ -77,7 +78,8 @@ struct RanksEnded {
   bool any_started = false;
   /// The host wants EndHooks.
   bool has_hooks_to_end = false;
-  /// By their statuses, the ranks that have failed and were neither survived nor killed by Muster's signals.
+  /// The ranks that have failed, by their exit statuses. Left out are those that the job went on without, and those
+  /// that Muster's own signals have killed.
   std::map<int, IdSet> failed;
   /// Only if the job asks for it.
   std::vector<RankUsage> usage;
@@ -125,7 +127,8 @@ struct ForgetJob {
   JobId job = 0;
 };
 
-/// These ranks are gone, and the job goes on. It is for the hosts of the whole submission, whose jobs fence together.
+/// These ranks are gone, and the job goes on. The order goes to the hosts of the whole submission, whose jobs fence
+/// together.
 struct RanksLost {
   JobId job = 0;
   IdSet ranks;
@@ -173,7 +176,7 @@ struct HostsLost {
   IdSet daemons;
 };
 
-/// The daemon has no job, and is to leave the DVM. Those below it turn to the head.
+/// The daemon has no job, and is to leave the DVM. The daemons below it turn to the head.
 struct LeaveDvm {};
 
 /// Answered with a HostResources.
@@ -200,7 +203,7 @@ struct TellDevices {
 
 /// Answered with a HostStatus.
 struct TellStatus {
-  /// Without it the host counts its GPUs only if it has looked for them before.
+  /// If this is empty, the host counts its GPUs only if it has looked for them before.
   std::optional<TellDevices> devices;
 };
 struct HostStatus {
@@ -254,7 +257,7 @@ struct Preflight {
 /// Answered with a vector of strings: what mca::why_unused says of each component.
 struct TellUnused {
   std::vector<mca::Wanted> components;
-  /// Those of the job, whose launch comes after this.
+  /// The job's own settings, since its Launch comes only after this order.
   std::vector<mca::Setting> settings;
 };
 
@@ -276,11 +279,11 @@ struct Failure {
   /// The rank that is gone, if --keep-going can do without it.
   std::optional<Rank> survivable;
   Error why;
-  /// The host found a mistake of the user's. Its status is that of a failed host, since ranks may run elsewhere.
+  /// The host found a mistake of the user's. The status in `why` is 125 all the same, since ranks may run elsewhere.
   bool is_refusal = false;
   /// The rank had finalized, so it was not lost: it has failed, also under --with-ft.
   bool had_finalized = false;
-  /// A restart would meet it again, as it would a refusal, or a program that is missing.
+  /// A restart would fail in the same way, as after a refusal or a missing program.
   bool is_lasting = false;
   std::optional<Evidence> evidence;
 };
@@ -299,7 +302,7 @@ struct FenceStep {
   Bytes header;
 };
 
-/// Replied with a JobLayout. The asking daemon then gets that job's ForgetJob too.
+/// The reply is a JobLayout. The asking daemon then gets that job's ForgetJob too.
 struct AskLayout {
   JobId job = 0;
 };

@@ -22,7 +22,8 @@ struct Output {
   std::uint64_t block = 0;
   /// Answer with a Credit once these bytes have been written.
   bool wants_credit = false;
-  /// Said here, so that the bytes can be passed on unseen.
+  /// Whether the bytes end with a line's end. It is in the header, so that the head can pass the bytes on without
+  /// reading them.
   bool ends_line = false;
 };
 

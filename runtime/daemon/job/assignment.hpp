@@ -14,13 +14,14 @@ struct Assignment {
 
   DaemonContext& daemon;
   std::shared_ptr<const JobView> view;
-  /// Its layout has moved into the view, and its devices below.
+  /// Its layout has been moved to `view`, and its devices to `devices`.
   protocol::Launch launch;
   JobParameters parameters;
   std::string host;
   IdSet local_ranks;
-  /// Whether any of the job's ranks has devices, and those of the ranks here, by local rank. Empty if none has any.
+  /// Whether any rank of the job, on any host, has devices.
   bool has_devices = false;
+  /// By local rank. Empty if no rank here has any.
   std::vector<RankDevices> devices;
 
   JobId id() const { return view->id(); }

@@ -14,8 +14,8 @@ class Containment {
   std::optional<verdict::MemoryKill> exited(Rank rank, const Exit& exit) { return confinement_->exited(rank, exit); }
   std::vector<pid_t> orphans() const { return confinement_->orphans(); }
 
-  // Each of these takes the place of the call before.
-  /// Kills all but these process groups, and calls back when they have ended by themselves.
+  // A call of either cancels what an earlier call still waits for.
+  /// Kills all but these process groups, and calls back when those groups have ended by themselves.
   void kill_all_but(const IdSet& groups, const Callback& on_ended);
   /// Calls back from the loop when all are gone.
   void kill_all(Callback on_gone);

@@ -28,7 +28,8 @@ void FailureLog::fail_start(Rank rank, const Error& why) {
   fail_at(job_.place_of(rank), why);
 }
 
-/// Only the head can tell whether a mistake was found before any rank had started.
+/// A user's mistake is reported with status 125. Status 2 promises that no rank has started, which only the head can
+/// tell.
 void FailureLog::fail_at(const std::string& place, const Error& why) {
   const bool is_refusal = why.kind() == Error::Kind::usage;
   const Error failure = is_refusal ? verdict::with_status(why, status::failure) : with_limit_named(why);

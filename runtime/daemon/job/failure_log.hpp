@@ -1,5 +1,14 @@
-// Tells the head of a job's failures on this host, with their evidence: one for each rank at most, and none after one
-// that ends the job. Later ones are only listed.
+// Tells the head of a job's failures on this host, with their evidence. The head decides what follows from them.
+//
+// 1. A rank is blamed once at most, and only by its own host. The first cause counts, so a more exact one, such as a
+//    kill for memory or an abort, must be given before the rank's exit is judged. A rank that is exempt is never
+//    blamed.
+// 2. The log is open until it has reported a failure that the job cannot survive, or until the head ends the job. So a
+//    host reports any number of ranks that the job goes on without, and at most one failure that ends it.
+// 3. A closed log reports nothing and gathers no evidence, since later failures are mostly consequences. No further
+//    rank is started then.
+// 4. failed() lists the rank that has closed the log and those that fail afterwards, except for ranks that die of
+//    SIGTERM or SIGKILL while the head is ending the job. The list goes to the head with the answer to the launch.
 #pragma once
 
 #include "runtime/daemon/job/assignment.hpp"
@@ -9,8 +18,8 @@ namespace muster::daemon {
 class FailureLog {
  public:
   enum class Severity : std::uint8_t {
-    loss,       ///< --keep-going goes on without the rank, and under --with-ft it does not give the status
-    finalized,  ///< the job goes on likewise, but this always gives the status
+    loss,       ///< --keep-going goes on without the rank; under --with-ft the job may still succeed
+    finalized,  ///< the rank had finalized: the job goes on likewise, but fails in the end even under --with-ft
     fatal,
   };
 
@@ -18,9 +27,9 @@ class FailureLog {
 
   FailureLog(const Assignment& job, EvidenceSource evidence_of) : job_(job), evidence_of_(std::move(evidence_of)) {}
 
-  /// `is_only_status` says that it has exited by itself, with no MPI left to finalize.
+  /// `is_only_status` says that the rank has exited by itself, with no MPI left to finalize.
   void blame(Rank rank, const Error& why, Severity severity, bool is_only_status = false);
-  /// They are being ended on request, and so will not be blamed.
+  /// These ranks will not be blamed, such as those that are being ended on request.
   void exempt(const IdSet& ranks) { blamed_.insert(ranks); }
   /// A failure that is no single rank's.
   void fail(const Error& why) { fail_at(concat("host ", job_.host), why); }
@@ -30,7 +39,7 @@ class FailureLog {
   /// The head is ending the job, so what fails from now on is only a consequence.
   void close() { is_closed_ = is_being_ended_ = true; }
   bool is_closed() const { return is_closed_; }
-  /// See RanksEnded.
+  /// The ranks by their exit statuses, for protocol::RanksEnded.
   const std::map<int, IdSet>& failed() const { return failed_; }
 
  private:

@@ -43,7 +43,7 @@ muster_rank_facts HookFacts::of_rank(Rank rank) const {
   return facts;
 }
 
-/// Ranks with the same CPUs split their cores. An unbound rank among other jobs has only its slot to call its own.
+/// Ranks with the same CPUs split their cores. An unbound rank gets one core if other jobs may share the host.
 std::uint32_t HookFacts::cores_of(std::uint32_t local_rank) {
   if (!cores_.empty()) return cores_.at(local_rank);
   Hardware& hardware = job_.daemon.machine.hardware();

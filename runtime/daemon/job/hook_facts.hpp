@@ -7,7 +7,7 @@
 
 namespace muster::daemon {
 
-/// The texts in the facts last as long as this does.
+/// The texts in the facts last as long as this object does.
 class HookFacts {
  public:
   explicit HookFacts(const Assignment& job);
@@ -23,7 +23,7 @@ class HookFacts {
   const std::uint32_t host_ = job_.view->local_host().value_or(0);
   const std::uint32_t host_rank_ = job_.view->layout().map.order_of(host_);
   const char* gpu_vendor_ = nullptr;
-  /// These two are by local rank. The second is empty until a hook asks.
+  /// Both are by local rank. `cores_` is empty until a hook asks.
   std::vector<std::string> gpus_;
   std::vector<std::uint32_t> cores_;
 };

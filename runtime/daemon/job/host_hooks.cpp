@@ -62,8 +62,8 @@ void HostHooks::rank_starting(Rank rank, Command& command) {
   additions_ = command.additions;
 }
 
-/// An odls of the first release may start ranks in its own way. They do without limits then, but not outside a
-/// container.
+/// An odls that was built for 0.1 may start ranks in its own way, and so ignore what the hooks have added. A rank may
+/// run without its limits, but not without a rank_forked, which may be what puts it into a container.
 void HostHooks::rank_started() {
   const auto additions = std::exchange(additions_, nullptr);
   const auto* setup = additions ? additions->extension<ChildSetup>() : nullptr;
@@ -108,7 +108,7 @@ void HostHooks::abandon() {
   if (was_ending) remove_directories();
 }
 
-/// Beside the loop, since a job may have left a million files there.
+/// The removal is offloaded, since a job may have left a million files there.
 void HostHooks::remove_directories() {
   const Scratch all = directories();
   if (!chain_.serves(hooks::job_starting | hooks::job_ending) || !all.exists()) return on_ended_();

@@ -18,11 +18,12 @@ class HostHooks final : hooks::HookedJob {
   /// The hook that is preparing the host, or nothing.
   std::string awaited() const { return chain_.busy() != nullptr ? chain_.busy()->name() : ""; }
 
-  /// On the host of rank 0. The ports stay reserved for as long as this lasts. Throws if there are none.
+  /// On the host of rank 0. The ports stay reserved for as long as this object lasts. Throws if no port is free.
   protocol::CoordinatorOffer offer_coordinator();
   void set_coordinator(protocol::Coordinator coordinator);
 
-  /// These two throw. The second is for after the odls has started the rank.
+  /// rank_starting() and rank_started() throw a hook's failure. Call rank_started() after the odls has started the
+  /// rank.
   void rank_starting(Rank rank, Command& command);
   void rank_started();
   void rank_exited(Rank rank, pid_t pid, const Exit& exit);

@@ -5,7 +5,7 @@
 
 namespace muster::daemon {
 
-/// Both read the jobs only now, and call back from the loop.
+/// Both functions use the jobs only until they return, and call back from the loop.
 [[nodiscard]] Handle sample_stacks(DaemonContext& daemon, std::span<LocalJob* const> jobs, stacks::Question question,
                                    std::function<void(std::vector<protocol::Tally>)> done);
 

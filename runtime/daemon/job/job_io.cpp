@@ -7,9 +7,9 @@ namespace {
 /// Wide pipes move output faster, but they count against the user's quota of 64 MiB.
 constexpr std::size_t largest_busy_pipe = std::size_t{512} << 10;
 constexpr std::size_t all_busy_pipes = std::size_t{8} << 20;
-/// For a child that is just writing out a rank's last words, as in `exec > >(tee log)`.
+/// For a child that is just writing out a rank's last output, as in `exec > >(tee log)`.
 constexpr Duration time_to_linger = std::chrono::milliseconds(250);
-/// What such a child can have had in its pipes. One that writes more is no relay.
+/// What such a child can have had in its pipes. A child that writes more is not just passing the rank's output on.
 constexpr std::uint64_t most_trailing_bytes = std::uint64_t{1} << 20;
 
 }  // namespace

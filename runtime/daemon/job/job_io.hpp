@@ -1,4 +1,4 @@
-// One job's streams on this host: connects each rank's, and sees their output off when the ranks have ended.
+// One job's streams on this host: connects each rank's, and sends the rest of their output when the ranks have ended.
 #pragma once
 
 #include "runtime/daemon/job/assignment.hpp"
@@ -11,7 +11,7 @@ class JobIo {
  public:
   explicit JobIo(const Assignment& job);
 
-  /// Adds a rank's ends to its command. They count only once spawned() has followed.
+  /// Adds the rank's ends of its streams to its command. The streams are kept only if spawned() follows.
   void connect(Rank rank, Command& command);
   void spawned(Rank rank);
   /// No further rank will be started.
@@ -28,9 +28,11 @@ class JobIo {
   /// Drops all output from now on.
   void discard();
 
-  /// Calls back when all streams have closed, or when what holds them open has had a moment. Perhaps at once.
+  /// Calls back when all streams have closed, or after a short wait if a rank's descendant holds one open. Perhaps at
+  /// once.
   void linger(Callback on_over);
-  /// Nobody that matters writes any more. Calls back when all that is there has been sent. Perhaps at once.
+  /// For when the ranks and their strays are gone. Calls back when the output that is left in the streams has been
+  /// sent. Perhaps at once.
   void drain(Callback on_drained);
 
  private:
@@ -48,7 +50,7 @@ class JobIo {
   bool was_out_of_credit_ = false;
   bool has_had_output_ = false;
   bool has_dropped_text_ = false;
-  /// Of linger() or drain().
+  /// The callback of linger() or drain().
   Callback waiter_;
   Handle linger_timer_;
 };

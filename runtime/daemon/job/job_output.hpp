@@ -14,7 +14,7 @@ class JobOutput {
   JobOutput(overlay::Tree& tree, JobId job, std::uint32_t host_count);
 
   std::size_t credit_left() const { return discarding_ ? window_ : window_ - std::min(owed_, window_); }
-  /// For output that cannot be held up at its source.
+  /// Whether so much is uncredited that even output that cannot be held up at its source must be dropped.
   bool is_overdrawn() const;
   std::uint64_t bytes_sent() const { return bytes_sent_; }
   void send(Rank rank, protocol::Stream stream, Buffer bytes);
@@ -32,7 +32,7 @@ class JobOutput {
   JobId job_;
   std::size_t window_;
   std::size_t owed_ = 0;
-  /// Of that, what has been sent since a credit was last asked for.
+  /// The part of `owed_` that has been sent since a credit was last asked for.
   std::size_t unasked_ = 0;
   std::uint64_t next_block_ = 0;
   std::uint64_t bytes_sent_ = 0;

@@ -80,12 +80,12 @@ void LocalJob::when_exited(Rank rank, Callback on_exited) {
 void LocalJob::rank_exited(Rank rank, pid_t pid, const Exit& exit) {
   if (const auto kill = containment_.exited(rank, exit)) {
     const std::uint64_t limit = job_.launch.spec.supervision.memory_per_rank;
-    // A script that is killed with its program has not learnt that program's peak.
+    // A script that is killed with its program has not waited for the program, so its usage lacks the program's peak.
     if (kill->kind == verdict::MemoryKill::Kind::over_limit) ranks_.note_peak(rank, std::max(kill->bytes, limit));
     failures_.blame(rank, verdict::on_memory_kill(job_.program_name_of(rank), exit, *kill, limit),
                     FailureLog::Severity::loss);
   }
-  // One that leaves with 0 on SIGTERM has not failed, even if it has not finalized.
+  // A rank that exits with 0 on SIGTERM has not failed, even if it has not finalized.
   if (failures_.is_closed() && verdict::status_of(exit) == 0) failures_.exempt(IdSet::of(rank));
   wire_up_.exited(rank, exit);
   hooks_.rank_exited(rank, pid, exit);

@@ -1,5 +1,18 @@
 // One job on this host, from its launch until its ranks and all that they left behind are gone, and its hooks are done.
 // It joins the parts, and its life is the table at the top of local_job.cpp.
+//
+// A job's end on this host has these invariants:
+// 1. Success, failure and the head's Terminate all lead through the same states from `running` to `done`. A failure
+//    that ends the job only stops further ranks from starting, and Terminate also signals those that run.
+// 2. Once the ranks have exited, their descendants get a moment to finish writing, or the rest of the grace period.
+//    Then they are killed, the pmi sessions close, and the output that is left is sent. A rank that outlasts SIGKILL is
+//    abandoned after a deadline.
+// 3. The launch is answered once, and only after all that. So when the head has the answer, the job's output from this
+//    host is on its way, unless the head has had it dropped.
+// 4. The hooks' job_ending comes after that answer, and only on end_hooks(): when the job is over on all hosts, or the
+//    daemon gives it up. A host that has no hooks to end does not wait for that.
+// 5. The daemon keeps the object until the job is `done` and the head has sent ForgetJob, or the daemon stops. Until
+//    then other hosts may ask for its ranks' data, or wait in a fence for a rank that has exited here.
 #pragma once
 
 #include "runtime/daemon/job/containment.hpp"
@@ -28,11 +41,11 @@ class LocalJob {
   void signal_on_request(const protocol::SignalOnRequest& order);
   /// Ends the hooks as soon as the ranks are gone, and then answers `inquiry`, unless it is 0.
   void end_hooks(protocol::InquiryId inquiry);
-  /// The job has ended here.
+  /// Called when the job has ended here.
   Callback on_done;
   bool is_done() const { return state_ == State::done; }
   bool is_preparing() const { return state_ < State::starting; }
-  /// From the last look for progress.
+  /// The processes' counters as look_for_progress() last saw them.
   stacks::Counters counters;
 
   std::vector<protocol::client::RankRow> rows(const std::function<bool(Rank)>& is_fencing) const;
@@ -47,15 +60,15 @@ class LocalJob {
 
  private:
   enum class State : std::uint8_t {
-    preparing,  ///< the wire-up opens, and then come the hooks' job_starting
+    preparing,  ///< the wire-up opens, and then the hooks' job_starting run
     waiting,    ///< for the other hosts to be prepared
     starting,
     running,
-    lingering,  ///< the ranks have exited, and something of theirs still writes, or uses the grace period
+    lingering,  ///< the ranks have exited, and a descendant still writes, or uses the grace period
     sweeping,   ///< what they left behind is being killed
     draining,   ///< the wire-up closes, and the rest of their output is sent
     idle,       ///< ranks may still run on other hosts
-    closing,    ///< the hooks' job_ending
+    closing,    ///< the hooks' job_ending run
     done,
   };
   enum class Event : std::uint8_t {
@@ -90,7 +103,7 @@ class LocalJob {
 
   Assignment job_;
   protocol::InquiryId inquiry_;
-  /// Empty until the job is over everywhere.
+  /// The inquiry that end_hooks() was given. Empty until the job is over everywhere.
   std::optional<protocol::InquiryId> hooks_inquiry_;
   State state_ = State::preparing;
   Timeline timeline_;

@@ -67,7 +67,7 @@ ExtendedPmiServices::Program WireUp::Services::program(std::uint32_t index) cons
   const protocol::Program& program = job_.launch.spec.programs.at(index);
   const auto chosen = job_.launch.policies.find(index);
   auto [map_by, rank_by, bind_to] = chosen == job_.launch.policies.end() ? protocol::Policies() : chosen->second;
-  // Each host settles a binding that nobody asked for.
+  // Where no option has chosen a binding, each host has decided for itself, so this host's ranks tell.
   const IdSet local = job_.view->ranks_of_program(index) & job_.local_ranks;
   const bool is_bound = local.empty() ? !bind_to.empty() : !cpus_of(local[0]).empty();
   if (!is_bound) bind_to = "none";
@@ -87,7 +87,7 @@ void WireUp::Services::print(Rank rank, bool is_error, Bytes text) {
 
 // ---- Other hosts
 
-/// No participants at all stand for the caller's whole job.
+/// An empty list of participants stands for the caller's whole job.
 FenceSeries WireUp::Services::series_of(const std::string& name, std::vector<Participants> who) const {
   if (who.empty()) who.push_back({job_.id()});
   if (who.size() == 1) return {component_, name, std::move(who)};

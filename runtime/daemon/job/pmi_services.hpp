@@ -70,7 +70,7 @@ class WireUp::Services final : public ExtendedPmiServices {
   }
 
  private:
-  /// A reply is a call into the component too.
+  /// Wraps a reply in the guard, since calling it runs the component's code.
   template <class Value>
   Reply<Value> guarding(Reply<Value> reply) {
     return [this, reply = std::move(reply)](Result<Value> result) {

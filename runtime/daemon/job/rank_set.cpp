@@ -16,10 +16,11 @@ namespace muster::daemon {
 namespace {
 /// Between these many launches the loop has a turn, for heartbeats, exits and orders.
 constexpr std::uint32_t launches_per_turn = 16;
-/// Beyond these, a repeated signal takes the place of the earlier one. Ranks may send any number.
+/// Once so many signals are kept for ranks that have yet to start, a repeated one replaces the earlier. Ranks may send
+/// any number.
 constexpr std::size_t most_missed_signals = 1024;
 constexpr Duration time_until_stall_warning = std::chrono::seconds(10);
-/// For a rank that is stuck in the kernel, as on a dead file server.
+/// How long a rank may outlast SIGKILL before it is abandoned. It may be stuck in the kernel, as on a dead file server.
 constexpr Duration time_to_die = std::chrono::seconds(5);
 }  // namespace
 
@@ -70,7 +71,7 @@ void RankSet::warn_of_crowded_threads(const Command& command) {
 // ---- Starting
 
 void RankSet::start() {
-  // The first rank tries its own. The others must be known to be good before it starts.
+  // A single directory is checked by the first rank's own start. Several must all be checked before any rank starts.
   std::set<std::string> directories;
   for (const LocalRank& rank : ranks_) directories.insert(job_.program_of(rank.rank).directory);
   if (directories.size() > 1) unchecked_directories_.assign(directories.begin(), directories.end());
@@ -104,7 +105,7 @@ void RankSet::start_some() {
   next_start_ = job_.daemon.loop().after({}, [this] { start_some(); });
 }
 
-/// Nothing here follows the last rank, so the daemon can serve other jobs while that one loads its program.
+/// No further rank waits behind the last, so the daemon can serve other jobs while the last rank loads its program.
 bool RankSet::must_await_program() const {
   const protocol::JobSpec& spec = job_.launch.spec;
   return next_ < ranks_.size() || !spec.has_company || spec.supervision.stops_for_debugger ||
@@ -224,7 +225,7 @@ void RankSet::deliver(const LocalRank& rank, Signal signal) {
     failures_.fail(*failure);
 }
 
-/// A script that dies of the same signal as its program does not wait for it, and so would take its usage along.
+/// A script that dies of the same signal as its program does not wait for it, so the program's usage would be lost.
 void RankSet::note_usage_before_end() {
   if (!job_.launch.spec.supervision.reports_usage || had_sigterm_) return;
   for (LocalRank& rank : ranks_) {

@@ -11,13 +11,14 @@ namespace muster::daemon {
 class RankSet {
  public:
   struct Handlers {
-    /// These two may throw, which fails the job. The second means that the command's descriptors are free again.
+    /// on_spawning and on_spawned may throw, which fails the job. After on_spawned the command's descriptors are free
+    /// again.
     std::function<void(Rank, Command&)> on_spawning;
     std::function<void(Rank, pid_t)> on_spawned;
     std::function<void(Rank, pid_t, const Exit&)> on_exited;
     /// No further rank will be started.
     Callback on_started;
-    /// That, and none runs any more.
+    /// No further rank will be started, and none runs any more.
     Callback on_ended;
     /// The grace period is over, or there was none.
     Callback on_killed;
@@ -29,7 +30,7 @@ class RankSet {
   void prepare();
   /// Starts the ranks one after another, until the job has failed.
   void start();
-  /// Ranks that have yet to start get it when they do.
+  /// Ranks that have yet to start get the signal when they do.
   void signal(std::optional<Rank> rank, int number);
   /// SIGTERM now, and SIGKILL after the grace period.
   void terminate();
@@ -49,7 +50,7 @@ class RankSet {
   std::vector<protocol::client::RankRow> rows(const std::function<bool(Rank)>& is_fencing) const;
   /// Nothing for a rank that has not been started.
   std::optional<protocol::Evidence> evidence_of(Rank rank) const;
-  /// Of the ranks that have exited.
+  /// The usage of the ranks that have exited.
   std::vector<protocol::RankUsage> usage() const;
   std::vector<protocol::RankProcess> processes() const;
 
@@ -64,7 +65,7 @@ class RankSet {
     Duration started{};
     Duration ended{};
     Handle own_grace;
-    /// With its descendants, when Muster began to end it.
+    /// What the rank and its descendants had used when Muster began to end it.
     Usage usage_before_end;
 
     Usage usage() const;
@@ -98,7 +99,7 @@ class RankSet {
   mca::Named<Odls> odls_{};
   std::optional<RankEnvironment> environment_;
   State state_ = State::starting;
-  /// Empty if they are too many for this host.
+  /// Empty if this host's limit of descriptors is too low for the ranks.
   std::vector<LocalRank> ranks_;
   IdSet exited_;
   bool has_warned_of_threads_ = false;
@@ -107,7 +108,8 @@ class RankSet {
   // While starting.
   std::vector<std::string> unchecked_directories_;
   std::size_t next_ = 0;
-  /// The rank that a file system keeps from its program. The others wait for it, since they would wait there too.
+  /// The rank whose exec is held up by a file system. The others are not started meanwhile, since they would block
+  /// there too.
   LocalRank* late_ = nullptr;
   std::vector<Signal> missed_signals_;
   Handle next_start_;

@@ -44,8 +44,8 @@ void WireUp::when_open(const Callback& on_open) { await_sessions(&ExtendedPmiSes
 
 void WireUp::close(const Callback& on_closed) { await_sessions(&ExtendedPmiSession::close, on_closed); }
 
-/// One session after the other, from `next` on. The job goes on from the loop, and not from inside a component. A job
-/// that is ended early closes while a session still opens, and the opening then stops.
+/// Calls `step` of one session after the other, from `next` on. The job goes on from the loop, and not from inside a
+/// component. A job that is ended early closes while a session still opens, and the opening then stops.
 void WireUp::await_sessions(void (ExtendedPmiSession::*step)(Callback), const Callback& then, std::size_t next) {
   session_wait_.reset();
   while (next < services_.size()) {

@@ -17,7 +17,7 @@ class WireUp final : public FenceParticipants {
   WireUp(const Assignment& job, const RankSet& ranks, JobIo& io, FailureLog& failures, Timeline& timeline);
   ~WireUp() override;
 
-  /// These three throw if a component fails.
+  /// open(), prepare() and spawned() throw if a component fails.
   void open();
   void prepare(Rank rank, Command& command);
   void spawned(Rank rank);

@@ -37,7 +37,8 @@ IdSet daemons_of(const Participants& participants, const JobView& job) {
   return daemons;
 }
 
-/// The head knows who is gone, so such a fence is not reported as a further failure. Its kind tells other members so.
+/// The head knows who is gone, so such a fence is not reported as a further failure. The error's kind tells the other
+/// daemons the same.
 Error needs_departed(const std::string& who) {
   return Error(concat("the fence needs ", who, ", which is gone"), {}, status::left_early);
 }
@@ -119,7 +120,7 @@ void FenceGroup::start(const protocol::Roster& roster) {
 }
 
 void FenceGroup::open_collectives(const protocol::Roster& roster) {
-  // Jobs that fence together may have been given different parameters, so then none of theirs count.
+  // Jobs that fence together may have been given different parameters, so such a fence uses the daemon's.
   const FenceParticipants* job = who_.size() == 1 ? host_.find(who_[0].job) : nullptr;
   auto ask = [missing = roster.missing](const std::string& component) -> Refusal {
     auto gap = std::ranges::find(missing, component, &protocol::Roster::Gap::component);
@@ -186,7 +187,8 @@ void FenceGroup::stalled(const protocol::Stalled& stall) {
 }
 
 void FenceGroup::blame_exited_participants() const {
-  // A pmi component turns away a rank whose fence needs a lost rank of a local job. That rank has not deserted.
+  // A pmi component turns away a rank whose fence needs a lost rank of a local job. A rank that exits after that is not
+  // to blame.
   auto has_lost_one = [this](const Participants& some) {
     const FenceParticipants* job = host_.find(some.job);
     return job != nullptr && !taking_part(some, job->lost_ranks()).empty();

@@ -1,5 +1,18 @@
 // The fences of one set of ranks, as one host sees them. Runs each as a collective among the participants' daemons, and
 // finds those that can never end.
+//
+// A fence that can never end is found without a timeout, so a rank that is merely slow is never blamed:
+// 1. Every host counts the group's fences from 1, so a number means the same fence everywhere.
+// 2. When ranks here have waited for 50 ms, this host announces the fence's number in a Stalled. The head passes that
+//    on to all hosts of the participating jobs. A quicker fence costs no message.
+// 3. If a host has not begun the highest fence that was announced, each of its participants that has exited without
+//    entering will never come, and is blamed. The host checks this at each announcement and at each later exit, so
+//    their order does not matter.
+// 4. Each pmi component has its own groups. If a waiting rank has used only this group's component, a participant that
+//    has initialized only with another is blamed too.
+// 5. A participant that is lost, or a job that is forgotten, breaks the group for good: its open and later fences fail.
+//    The open fence first gets time for steps that are under way. The head knows that cause, so it is not reported
+//    again.
 #pragma once
 
 #include "framework/collective/collectives.hpp"
@@ -10,9 +23,9 @@ namespace muster::daemon {
 /// Fences that are matched between hosts by their order.
 struct FenceSeries {
   std::string component;
-  /// Of the pmi component's choosing.
+  /// The name that the pmi component has given the series.
   std::string name;
-  /// In one spelling: by ascending job, each job once.
+  /// In canonical form: by ascending job, each job once.
   std::vector<Participants> who;
 };
 
@@ -27,7 +40,8 @@ class FenceGroup {
     JobId caller = 0;
     std::optional<Bytes> data;
     Done done;
-    /// Only the ranks that have entered wait for it. The others have a time limit.
+    /// Participants may wait with a time limit, and leave. Only those that enter() has reported wait for good, so
+    /// without any the fence is not announced as stalled.
     bool ranks_may_time_out = false;
     Duration began{};
   };
@@ -50,7 +64,7 @@ class FenceGroup {
   /// Starts the fences that have begun.
   void start(const protocol::Roster& roster);
   bool has_started() const { return collectives_ != nullptr; }
-  /// Only once it has started.
+  /// Call it only once has_started() is true.
   void receive(BytesView header, Buffer payload) { collectives_->receive(header, std::move(payload)); }
 
   // ---- News that may mean that a fence cannot end
@@ -76,14 +90,14 @@ class FenceGroup {
   std::string component_;
   std::string series_;
   Who who_;
-  /// The members, and those of them that have each job's participants.
+  /// The daemons that take part, and for each entry of `who_` those that have its ranks.
   IdSet daemons_;
   std::vector<IdSet> daemons_by_job_;
 
   /// The local ranks that wait in the next fence, and those in the fences that have begun.
   std::vector<RankName> entered_;
   std::vector<RankName> inside_;
-  /// Fences are counted from 1. `awaited_` is the last that someone, anywhere, is known to wait in.
+  /// Fences are counted from 1. `awaited_` is the last that a rank on any host is known to wait in.
   std::uint64_t begun_ = 0;
   std::uint64_t finished_ = 0;
   std::uint64_t awaited_ = 0;
@@ -92,7 +106,7 @@ class FenceGroup {
   std::unique_ptr<collective::Collectives> collectives_;
   std::optional<Error> broken_;
 
-  /// When to tell the head that ranks still wait. Quick fences in a row only move it, and share one timer.
+  /// When to announce that ranks still wait. Quick fences in a row only move this time, and share one timer.
   Duration stall_due_{};
   Duration timer_set_for_{};
   Handle stall_timer_;

@@ -16,11 +16,12 @@ class FenceParticipants : public Interface {
   virtual mca::Registry& registry() const = 0;
   virtual const IdSet& local_ranks() const = 0;
   virtual const IdSet& exited_ranks() const = 0;
-  /// On any host.
+  /// The job's lost ranks, of all hosts.
   virtual const IdSet& lost_ranks() const = 0;
   /// The local ranks that have initialized with this pmi component, and never with another.
   virtual IdSet ranks_only_in(const std::string& component) const = 0;
 
+  /// A fence has ended; for --timing.
   virtual void fenced(Duration began, Duration ended) = 0;
   /// These local ranks have exited, and others wait for them.
   virtual void missed_fence(const IdSet& ranks) = 0;
@@ -33,7 +34,7 @@ struct FenceHost {
   mca::Registry& registry;
   overlay::Overlay& overlay;
   std::map<JobId, FenceParticipants*> jobs;
-  /// The lost ranks of jobs that have none here, until those jobs are released.
+  /// The lost ranks of jobs that have none here, until those jobs are forgotten.
   std::map<JobId, IdSet> lost_elsewhere;
 
   Loop& loop() const { return registry.services().loop; }

@@ -93,7 +93,8 @@ void Fences::stalled(const protocol::Stalled& stall) {
   auto is_local = [this](const Participants& part) { return host_.find(part.job) != nullptr; };
   auto is_forgotten = [this](const Participants& part) { return std::ranges::count(forgotten_, part.job) > 0; };
   const FenceSeries series{stall.component, stall.series, stall.who};
-  // A group that went with one of its jobs must not come back, since it would not know which fences it has passed.
+  // A group that was dropped with one of its jobs must not come back, since it would not know which fences it has
+  // passed.
   if (std::ranges::any_of(stall.who, is_forgotten) && !groups_.contains(key_of(series))) return;
   if (std::ranges::any_of(stall.who, is_local)) group_of(series).stalled(stall);
 }
@@ -115,7 +116,8 @@ void Fences::ranks_lost_elsewhere(JobId job, const IdSet& ranks) {
   ranks_lost(job);
 }
 
-/// A parent may spawn and meet children for days, so a group goes with the first of its jobs if it can.
+/// A parent may spawn and meet children for days, so a group is dropped with the first of its jobs, unless ranks here
+/// still wait in it.
 void Fences::forget_job(JobId job) {
   host_.jobs.erase(job);
   host_.lost_elsewhere.erase(job);

@@ -12,7 +12,7 @@ class Fences {
  public:
   Fences(mca::Registry& registry, overlay::Overlay& overlay) : host_{registry, overlay} {}
 
-  /// It takes part until job_released().
+  /// The job takes part in fences until forget_job().
   void add_job(JobId job, FenceParticipants& participants) { host_.jobs[job] = &participants; }
   FenceParticipants* find_job(JobId job) const { return host_.find(job); }
 
@@ -26,7 +26,7 @@ class Fences {
   void rank_exited(JobId job);
   void ranks_lost(JobId job);
   void ranks_lost_elsewhere(JobId job, const IdSet& ranks);
-  /// Any job, local or not. A local one's components must still be there.
+  /// For any job, with ranks here or not. If it has some, its components must still exist, since its groups use them.
   void forget_job(JobId job);
 
  private:

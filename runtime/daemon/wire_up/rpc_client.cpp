@@ -15,7 +15,7 @@ void RpcClient::send(protocol::DaemonId to, protocol::Rpc request, Handler on_re
   tree_.send(to, note);
 }
 
-/// By way of the tree, so that the reply comes from the loop.
+/// Sends the error to this daemon itself through the tree, so that the reply comes from the loop.
 void RpcClient::refuse(std::uint64_t number, const Error& why) {
   tree_.send(tree_.id(), protocol::write(protocol::Note{protocol::RpcReply{number, why}}));
 }

@@ -36,7 +36,8 @@ const char* const* listed(const std::vector<std::string>& words, std::vector<con
 }
 
 CommandHandle& command_of(muster_command* handle) { return static_cast<CommandHandle&>(*handle); }
-/// The stages in which the command may change. Once ranks start, some have had their copy of the program.
+/// The stages in which the command may change. A program may not change once ranks start, since some have copied it by
+/// then.
 unsigned stages_that_may_change(muster_command* handle) {
   return command_of(handle).combined ? job_submitted | job_starting : rank_starting;
 }
@@ -49,7 +50,8 @@ struct Calls {
   static Hook& hook_of(muster_rank* rank) { return rank_of(rank).hook; }
   static Hook& hook_of(muster_command* command) { return command_of(command).hook; }
 
-  /// Runs the action if the call is one for this stage.
+  /// Runs the action if the call is allowed in the current stage. Otherwise, or if the action throws, the callback
+  /// fails.
   template <class Action>
   static void serve(auto* handle, const char* call, unsigned stages, Action action) {
     Hook& hook = hook_of(handle);
@@ -62,6 +64,7 @@ struct Calls {
     if (failure && !hook.invocation_->failure) hook.invocation_->failure = failure;
   }
 
+  /// Keeps the text until the callback has returned.
   static const char* kept(Hook& hook, std::string text) {
     return hook.invocation_->texts.emplace_back(std::move(text)).c_str();
   }

@@ -89,7 +89,7 @@ std::vector<NamedValue> Chain::reports() const {
 
 // ---- On the loop
 
-/// Every hook that wants the job hears of its end, whichever refuses it.
+/// Every hook that wants the job hears of its end, even if one of them refuses the job.
 void Chain::submit() {
   auto refusal = mca::guard({}, [this] { choose(); });
   begun_ = hooks_.size();

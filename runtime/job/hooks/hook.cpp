@@ -12,7 +12,7 @@ namespace muster::hooks {
 
 namespace {
 
-/// Beyond its patience, so that a hook that keeps the time itself can say what it was waiting for.
+/// Added to jobhook_base_timeout, so that a hook that watches that limit itself can say what it was waiting for.
 constexpr Duration time_to_explain = std::chrono::seconds(1);
 
 struct ChildCall final : Interface {

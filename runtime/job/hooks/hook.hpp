@@ -1,4 +1,4 @@
-// One hook in one job: its state, and its callbacks, on the loop or in a process of their own.
+// One hook in one job: its state, and its callbacks, which run on the loop or in a forked child.
 #pragma once
 
 #include <list>
@@ -32,7 +32,7 @@ class Hook : public muster_job {
   std::string name() const { return table().name; }
   std::string place() const { return concat("jobhook ", table().name); }
   const muster_jobhook& table() const { return component_.descriptor.table; }
-  /// Whether it has a callback for any of these stages, and has not skipped it.
+  /// Whether the hook has a callback for any of these stages, and has not skipped it.
   bool serves(unsigned stages) const;
 
   Bytes state() const { return Bytes(reinterpret_cast<const char*>(state_.data()), table().state_size); }
@@ -51,7 +51,7 @@ class Hook : public muster_job {
   friend struct Calls;
   struct Effects;
 
-  /// What a callback has been handed, and has said.
+  /// One call of a callback: what it has been handed, and what it has told Muster.
   struct Invocation {
     Stage stage;
     bool is_in_child = false;
@@ -63,7 +63,7 @@ class Hook : public muster_job {
     std::list<muster_rank_facts> ranks;
     std::list<std::string> texts;
     std::map<std::uint32_t, CommandHandle> programs;
-    /// The log of a process that cannot print.
+    /// What the hook has logged in a forked child, which cannot print.
     std::vector<std::string> lines;
   };
 
