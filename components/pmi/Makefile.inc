@@ -1,6 +1,6 @@
 component_LTLIBRARIES += muster_mca_pmi_simple.la
 muster_mca_pmi_simple_la_SOURCES = %D%/simple/simple.cpp \
-  %D%/simple/channel.cpp %D%/simple/channel.hpp \
+  %D%/simple/rank_socket.cpp %D%/simple/rank_socket.hpp \
   %D%/simple/mapping.cpp %D%/simple/mapping.hpp \
   %D%/simple/node_attributes.cpp %D%/simple/node_attributes.hpp \
   %D%/simple/pmi1.cpp %D%/simple/pmi1.hpp \
@@ -18,12 +18,12 @@ muster_mca_pmi_pmix_la_SOURCES = \
   %D%/pmix/budget.hpp \
   %D%/pmix/client.cpp %D%/pmix/client.hpp \
   %D%/pmix/departures.cpp %D%/pmix/departures.hpp \
-  %D%/pmix/fences.cpp %D%/pmix/fences.hpp \
-  %D%/pmix/fetches.cpp %D%/pmix/fetches.hpp \
+  %D%/pmix/local_fences.cpp %D%/pmix/local_fences.hpp \
+  %D%/pmix/direct_modex_server.cpp %D%/pmix/direct_modex_server.hpp \
   %D%/pmix/frame.hpp \
   %D%/pmix/group_wire.cpp %D%/pmix/group_wire.hpp \
   %D%/pmix/layout.cpp %D%/pmix/layout.hpp \
-  %D%/pmix/listener.cpp %D%/pmix/listener.hpp \
+  %D%/pmix/rank_listener.cpp %D%/pmix/rank_listener.hpp \
   %D%/pmix/messages.hpp \
   %D%/pmix/names.hpp \
   %D%/pmix/open_mpi.cpp %D%/pmix/open_mpi.hpp \
@@ -31,13 +31,13 @@ muster_mca_pmi_pmix_la_SOURCES = \
   %D%/pmix/pmix.cpp \
   %D%/pmix/relay.cpp %D%/pmix/relay.hpp \
   %D%/pmix/relayed_gets.cpp %D%/pmix/relayed_gets.hpp \
-  %D%/pmix/relayed_meetings.cpp %D%/pmix/relayed_meetings.hpp \
-  %D%/pmix/release.hpp \
+  %D%/pmix/relayed_fences.cpp %D%/pmix/relayed_fences.hpp \
+  %D%/pmix/libpmix_release.hpp \
   %D%/pmix/server_calls.cpp %D%/pmix/server_calls.hpp \
   %D%/pmix/server_process.cpp %D%/pmix/server_process.hpp \
-  %D%/pmix/session.cpp %D%/pmix/session.hpp \
+  %D%/pmix/pmix_session.cpp %D%/pmix/pmix_session.hpp \
   %D%/pmix/shared_gets.cpp %D%/pmix/shared_gets.hpp \
-  %D%/pmix/stream.cpp %D%/pmix/stream.hpp \
+  %D%/pmix/frame_stream.cpp %D%/pmix/frame_stream.hpp \
   %D%/pmix/wire.cpp %D%/pmix/wire.hpp
 muster_mca_pmi_pmix_la_LIBADD = libtoolbox.la
 muster_mca_pmi_pmix_la_LDFLAGS = $(MODULE_LDFLAGS)
@@ -50,11 +50,11 @@ muster_pmix_SOURCES = \
   %D%/pmix/server/clients.cpp %D%/pmix/server/clients.hpp \
   %D%/pmix/server/control.cpp %D%/pmix/server/control.hpp \
   %D%/pmix/server/daemon_link.cpp %D%/pmix/server/daemon_link.hpp \
-  %D%/pmix/server/door.cpp %D%/pmix/server/door.hpp \
+  %D%/pmix/server/handover.cpp %D%/pmix/server/handover.hpp \
   %D%/pmix/server/info.hpp \
   %D%/pmix/server/library.cpp %D%/pmix/server/library.hpp \
   %D%/pmix/server/main.cpp \
-  %D%/pmix/server/meetings.cpp \
+  %D%/pmix/server/fences.cpp \
   %D%/pmix/server/names.cpp \
   %D%/pmix/server/other_jobs.cpp %D%/pmix/server/other_jobs.hpp \
   %D%/pmix/server/ports.cpp %D%/pmix/server/ports.hpp \

@@ -7,7 +7,7 @@
 namespace {
 
 using namespace muster;
-using simple::Request;
+using simple::SimpleRequest;
 
 /// A line for each request, and one for the error that ends them.
 std::string transcript(std::string_view bytes, std::size_t read_size) {
@@ -17,7 +17,7 @@ std::string transcript(std::string_view bytes, std::size_t read_size) {
   try {
     for (std::size_t next = 0; next < bytes.size(); next += read_size) {
       input += bytes.substr(next, read_size);
-      while (const auto request = Request::take(input)) {
+      while (const auto request = SimpleRequest::take(input)) {
         lines += concat(request->version, request->command, request->size(), '\n');
         if (request->command != "spawn") continue;
         if (request->version == 2) spawn = simple::read_pmi2_spawn(*request);
@@ -32,7 +32,7 @@ std::string transcript(std::string_view bytes, std::size_t read_size) {
 
 bool survives_pmi2(const std::string& value) {
   std::string message = simple::pmi2_message("kvs-put", {{"value", value}, {"key", "k"}});
-  const auto request = Request::take(message);
+  const auto request = SimpleRequest::take(message);
   return request && request->text("value") == value && request->text("key") == "k" && message.empty();
 }
 

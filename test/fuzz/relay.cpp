@@ -24,14 +24,14 @@ auto unless_malformed(Action action) -> std::optional<decltype(action())> {
   }
 }
 
-std::optional<Request> parsed(BytesView body, Dialect dialect = Dialect::varint) {
-  return unless_malformed([&] { return Request::parse(body, dialect); });
+std::optional<PmixRequest> parsed(BytesView body, WireFormat format = WireFormat::varint) {
+  return unless_malformed([&] { return PmixRequest::parse(body, format); });
 }
 
 void greet(BytesView bytes) {
-  const auto greeting = unless_malformed([&] { return Greeting::parse(bytes); }).value_or(std::nullopt);
+  const auto greeting = unless_malformed([&] { return ClientGreeting::parse(bytes); }).value_or(std::nullopt);
   if (!greeting) return;
-  const auto again = Greeting::parse(greeting->for_server);
+  const auto again = ClientGreeting::parse(greeting->for_server);
   expect(again && again->name == greeting->name && again->for_server == greeting->for_server);
 }
 
@@ -40,16 +40,16 @@ void read_ahead(BytesView get, const Proc& owner) {
   if (!ahead) return;
   const std::vector next{Proc{owner.job, owner.rank + 1}};
   for (const Bytes& turned : {ahead->get, ahead->immediate_get})
-    expect(parsed(turned).value_or(Request()).procs == next);
+    expect(parsed(turned).value_or(PmixRequest()).procs == next);
 }
 
-void translate(const GroupWire& wire, BytesView bytes, const std::optional<Request>& request) {
+void translate(const GroupWire& wire, BytesView bytes, const std::optional<PmixRequest>& request) {
   const std::vector<Proc> members{{"j@1", 0}, {"j@2", 300}};
   unless_malformed([&] { return wire.constructed(bytes, members); });
   if (!request || request->group.empty()) return;
   const auto changed = unless_malformed([&] {
-    return request->kind == Request::Kind::construct_group ? wire.construct(bytes, members[0])
-                                                           : wire.destruct(bytes, members);
+    return request->kind == PmixRequest::Kind::construct_group ? wire.construct(bytes, members[0])
+                                                               : wire.destruct(bytes, members);
   });
   if (const auto again = changed ? parsed(*changed) : std::nullopt) expect(again->kind == request->kind);
 }
@@ -61,14 +61,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   greet(bytes);
   greet(FrameHeader{0, ntohl(static_cast<std::uint32_t>(size))}.to_bytes().append(bytes));
 
-  parsed(bytes, Dialect::fixed_width);
+  parsed(bytes, WireFormat::fixed_width);
   const auto request = parsed(bytes);
-  if (request && request->kind == Request::Kind::get) read_ahead(bytes, request->procs.at(0));
+  if (request && request->kind == PmixRequest::Kind::get) read_ahead(bytes, request->procs.at(0));
   expect(without_limit(bytes).size() == size);
 
-  const std::array releases{Release{{4, 2, 2}}, Release{{5, 0, 8}}, Release{{6, 1, 0}}};
-  for (const Release client : releases) {
-    for (const Release server : releases) translate({client, server}, bytes, request);
+  const std::array releases{LibpmixRelease{{4, 2, 2}}, LibpmixRelease{{5, 0, 8}}, LibpmixRelease{{6, 1, 0}}};
+  for (const LibpmixRelease client : releases) {
+    for (const LibpmixRelease server : releases) translate({client, server}, bytes, request);
   }
   return 0;
 }

@@ -6,7 +6,7 @@
 namespace muster::test::simple_pmi {
 namespace {
 
-using simple::Request;
+using simple::SimpleRequest;
 
 std::string mapping_of(const std::vector<std::uint32_t>& hosts) {
   return simple::process_mapping(hosts).value_or("none");
@@ -28,13 +28,13 @@ TEST(pmi1_maps_many_rounds_as_one_or_not_at_all) {
 
 TEST(pmi1_takes_requests_only_when_whole) {
   std::string input = "cmd=put  key=k value=a=b c\nmcmd=spawn\nexecname=my program\n";
-  const auto put = Request::take(input);
+  const auto put = SimpleRequest::take(input);
   CHECK(put && put->command == "put" && put->text("key") == "k" && put->text("value") == "a=b c");
-  CHECK(!Request::take(input));
+  CHECK(!SimpleRequest::take(input));
 
   input += "nprocs=2\ntotspawns=1\nspawnssofar=1\nargcnt=1\narg1=a b\npreput_num=1\npreput_key_0=k\npreput_val_0=v\n";
   input += "info_num=1\ninfo_key_0=wdir\ninfo_val_0=/tmp\nendcmd\n";
-  const auto part = Request::take(input);
+  const auto part = SimpleRequest::take(input);
   pmi_call::Spawn spawn;
   CHECK(part && simple::add_pmi1_part(spawn, *part));
   CHECK_EQUAL(join(spawn.programs.at(0).arguments, "|"), "my program|a b");
@@ -48,11 +48,11 @@ TEST(pmi2_takes_requests_only_when_whole_and_with_either_padding) {
     const std::string whole = length + "cmd=kvs-put;key=;value=;;a=\n;;;";
     std::string input;
     for (const char letter : whole) {
-      CHECK(!Request::take(input));
+      CHECK(!SimpleRequest::take(input));
       input += letter;
     }
     input += "cmd=init";
-    const auto put = Request::take(input);
+    const auto put = SimpleRequest::take(input);
     CHECK(put && put->version == 2 && put->command == "kvs-put" && put->text("key").empty());
     CHECK(put && put->text("value") == ";a=\n;");
     CHECK_EQUAL(input, "cmd=init");
@@ -72,8 +72,8 @@ TEST(pmi2_gives_each_program_its_own_info_keys) {
                                                      {"infoval0", "/opt"},
                                                      {"infokey1", "host"},
                                                      {"infoval1", "n2"}});
-  const auto request = Request::take(input);
-  const auto spawn = simple::read_pmi2_spawn(request.value_or(Request()));
+  const auto request = SimpleRequest::take(input);
+  const auto spawn = simple::read_pmi2_spawn(request.value_or(SimpleRequest()));
   CHECK_EQUAL(join(spawn.programs.at(0).arguments, "|"), "first");
   CHECK_EQUAL(join(spawn.programs.at(1).arguments, "|"), "second|x");
   CHECK(spawn.keys.at(0).empty() && spawn.keys.at(1).size() == 2);

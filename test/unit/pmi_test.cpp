@@ -8,8 +8,8 @@ namespace {
 using namespace std::string_literals;
 
 /// PMIx_Fence of ranks 1 and 300 of the job "j@1", with PMIX_COLLECT_DATA.
-Bytes fence_request(pmix::Dialect dialect) {
-  if (dialect == pmix::Dialect::varint)
+Bytes fence_request(pmix::WireFormat format) {
+  if (format == pmix::WireFormat::varint)
     return "\2\3"
            "\2\2"
            "\4"
@@ -25,16 +25,16 @@ Bytes fence_request(pmix::Dialect dialect) {
 }
 
 TEST(pmix_reads_a_fence_in_both_dialects) {
-  for (const auto dialect : {pmix::Dialect::varint, pmix::Dialect::fixed_width}) {
-    Bytes bytes = fence_request(dialect);
-    const auto request = pmix::Request::parse(bytes, dialect);
-    CHECK(request.kind == pmix::Request::Kind::fence && request.collects_data);
+  for (const auto format : {pmix::WireFormat::varint, pmix::WireFormat::fixed_width}) {
+    Bytes bytes = fence_request(format);
+    const auto request = pmix::PmixRequest::parse(bytes, format);
+    CHECK(request.kind == pmix::PmixRequest::Kind::fence && request.collects_data);
     CHECK_EQUAL(request.procs.size(), 2U);
     CHECK_EQUAL(concat(request.procs[1].job, '.', request.procs[1].rank), "j@1.300");
     bytes.back() = 0;
-    CHECK(!pmix::Request::parse(bytes, dialect).collects_data);
+    CHECK(!pmix::PmixRequest::parse(bytes, format).collects_data);
     for (std::size_t length = 0; length < bytes.rfind("j@1") + 5; ++length)
-      CHECK_CONTAINS(ERROR_OF(pmix::Request::parse(bytes.substr(0, length), dialect)).what(), "malformed");
+      CHECK_CONTAINS(ERROR_OF(pmix::PmixRequest::parse(bytes.substr(0, length), format)).what(), "malformed");
   }
 }
 

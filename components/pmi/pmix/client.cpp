@@ -2,7 +2,7 @@
 
 namespace muster::pmix {
 
-Client::Client(Loop& loop, Budget& budget, ServerProcess& server, Descriptor socket, Greeting greeting,
+Client::Client(Loop& loop, Budget& budget, ServerProcess& server, Descriptor socket, ClientGreeting greeting,
                Handlers handlers)
     : loop_(loop),
       budget_(budget),
@@ -13,18 +13,18 @@ Client::Client(Loop& loop, Budget& budget, ServerProcess& server, Descriptor soc
             {[this](Tag tag, const Buffer& body) { on_request(tag, body); }, [this] { on_closed(); }},
             {.acknowledge_at_once = true}) {
   // A client waits only a few seconds for this, which a busy server may miss.
-  rank_.send_unframed(Buffer(nullptr, Greeting::welcome));
+  rank_.send_unframed(Buffer(nullptr, ClientGreeting::welcome));
 }
 
 void Client::on_request(Tag tag, const Buffer& body) {
   try {
     if (!library_) reach_library();
-    const Request request = Request::parse(body.view(), greeting_.dialect);
+    const PmixRequest request = PmixRequest::parse(body.view(), greeting_.format);
     if (repeats_itself(request.kind)) rank_.acknowledge_with_reply();
     // Fences and gets may wait in the daemon, for any length of time and in any number.
     const bool may_wait = !request.procs.empty() || !request.group.empty();
     const Buffer kept = may_wait ? budget_.keep(Bytes(body.view()), Budget::item_cost) : body;
-    if (request.kind == Request::Kind::get && greeting_.dialect != Dialect::varint) to_repeat_[tag] = kept;
+    if (request.kind == PmixRequest::Kind::get && greeting_.format != WireFormat::varint) to_repeat_[tag] = kept;
     handlers_.on_request(*this, tag, request, kept);
   } catch (const Error& error) {
     handlers_.on_fault(error.at(concat("PMIx request of rank ", rank())));
@@ -32,24 +32,24 @@ void Client::on_request(Tag tag, const Buffer& body) {
 }
 
 /// A rank that makes fences or gets one after the other, each when the last was answered, has nothing else to send.
-bool Client::repeats_itself(Request::Kind kind) {
+bool Client::repeats_itself(PmixRequest::Kind kind) {
   const bool was_answered = std::exchange(is_answered_, false);
   const bool is_same = std::exchange(last_kind_, kind) == kind;
   overlaps_requests_ |= !was_answered;
-  return is_same && !overlaps_requests_ && (kind == Request::Kind::fence || kind == Request::Kind::get);
+  return is_same && !overlaps_requests_ && (kind == PmixRequest::Kind::fence || kind == PmixRequest::Kind::get);
 }
 
 void Client::reach_library() {
   library_.emplace(loop_, budget_, server_.connect(),
-                   Stream::Handlers{[this](Tag tag, Buffer body) { on_reply(tag, std::move(body)); },
-                                    [this] { server_.broke(concat("dropped rank ", rank())); }},
-                   Stream::Options{.preamble = Greeting::welcome.size()});
+                   FrameStream::Handlers{[this](Tag tag, Buffer body) { on_reply(tag, std::move(body)); },
+                                         [this] { server_.broke(concat("dropped rank ", rank())); }},
+                   FrameStream::Options{.preamble = ClientGreeting::welcome.size()});
   library_->send_unframed(Buffer(std::move(greeting_.for_server)));
   handlers_.on_started();
 }
 
 bool Client::is_success(const Buffer& reply) const {
-  return reply.view().starts_with(status_reply(PMIX_SUCCESS, greeting_.dialect));
+  return reply.view().starts_with(status_reply(PMIX_SUCCESS, greeting_.format));
 }
 
 void Client::on_reply(Tag tag, Buffer body) {
@@ -80,7 +80,7 @@ void Client::forward(Tag tag, Buffer body) {
 void Client::answer(Tag tag, pmix_status_t status) {
   is_answered_ = true;
   to_repeat_.erase(tag);
-  rank_.send_short(tag, status_reply(status, greeting_.dialect));
+  rank_.send_short(tag, status_reply(status, greeting_.format));
 }
 
 void Client::reply(Tag tag, Buffer body) {

@@ -12,7 +12,7 @@ class Client : public std::enable_shared_from_this<Client> {
     /// The rank has made its first request. Before that it may still give up and connect anew.
     Callback on_started;
     /// Each request must be forwarded, intercepted or answered, now or later.
-    std::function<void(Client& client, Tag tag, const Request& request, const Buffer& body)> on_request;
+    std::function<void(Client& client, Tag tag, const PmixRequest& request, const Buffer& body)> on_request;
     /// libpmix has replied to a request that was forwarded. Called before the rank has the reply.
     Callback on_forwarded_reply;
     std::function<void(const Error& why)> on_fault;
@@ -20,9 +20,10 @@ class Client : public std::enable_shared_from_this<Client> {
     std::function<void(Client& client)> on_closed;
   };
 
-  Client(Loop& loop, Budget& budget, ServerProcess& server, Descriptor socket, Greeting greeting, Handlers handlers);
+  Client(Loop& loop, Budget& budget, ServerProcess& server, Descriptor socket, ClientGreeting greeting,
+         Handlers handlers);
 
-  const Greeting& greeting() const { return greeting_; }
+  const ClientGreeting& greeting() const { return greeting_; }
   Rank rank() const { return greeting_.name.rank; }
   bool is_success(const Buffer& reply) const;
   void forward(Tag tag, Buffer body);
@@ -52,23 +53,23 @@ class Client : public std::enable_shared_from_this<Client> {
   void on_request(Tag tag, const Buffer& body);
   void on_reply(Tag tag, Buffer body);
   void on_closed();
-  bool repeats_itself(Request::Kind kind);
+  bool repeats_itself(PmixRequest::Kind kind);
   void reach_library();
 
   Loop& loop_;
   Budget& budget_;
   ServerProcess& server_;
-  Greeting greeting_;
+  ClientGreeting greeting_;
   Handlers handlers_;
-  Stream rank_;
-  std::optional<Stream> library_;
+  FrameStream rank_;
+  std::optional<FrameStream> library_;
   std::map<Tag, Awaited> awaited_;
   std::map<Tag, Interceptor> interceptors_;
   /// libpmix packs the reply to a get that had to wait in its own dialect. So the gets of another are made twice.
   std::map<Tag, Buffer> to_repeat_;
   /// The rank counts its own tags upwards from 100.
   Tag own_tag_ = std::numeric_limits<Tag>::max();
-  Request::Kind last_kind_{};
+  PmixRequest::Kind last_kind_{};
   bool is_answered_ = true;
   bool overlaps_requests_ = false;
 };

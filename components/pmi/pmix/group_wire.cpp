@@ -19,7 +19,7 @@ BytesView read_so_far(BytesView whole, const Unpacker& fields) {
 }  // namespace
 
 Bytes GroupWire::construct(BytesView request, const Proc& caller) const {
-  Unpacker fields(request, Dialect::varint);
+  Unpacker fields(request, WireFormat::varint);
   if (server_ != Form::flagged || client_ == Form::flagged || fields.seek(PMIX_GROUP_INFO) != PMIX_DATA_ARRAY ||
       fields.integer<pmix_data_type_t>() != PMIX_INFO)
     return Bytes(request);
@@ -30,7 +30,7 @@ Bytes GroupWire::construct(BytesView request, const Proc& caller) const {
 
 Bytes GroupWire::constructed(BytesView reply, const std::vector<Proc>& members) const {
   if (client_ == server_) return Bytes(reply);
-  Unpacker fields(reply, Dialect::varint);
+  Unpacker fields(reply, WireFormat::varint);
   fields.expect_one();
   const auto status = fields.integer<pmix_status_t>();
   Bytes result(read_so_far(reply, fields));
@@ -52,7 +52,7 @@ Bytes GroupWire::constructed(BytesView reply, const std::vector<Proc>& members) 
 
 Bytes GroupWire::destruct(BytesView request, const std::vector<Proc>& members) const {
   if ((client_ == Form::bare) == (server_ == Form::bare)) return Bytes(request);
-  Unpacker fields(request, Dialect::varint);
+  Unpacker fields(request, WireFormat::varint);
   fields.expect_one();
   fields.integer<std::uint8_t>();
   fields.expect_one();

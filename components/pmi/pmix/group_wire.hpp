@@ -2,14 +2,14 @@
 // a client's into the server's, and back. Malformed input throws Error.
 #pragma once
 
+#include "libpmix_release.hpp"
 #include "packing.hpp"
-#include "release.hpp"
 
 namespace muster::pmix {
 
 class GroupWire {
  public:
-  GroupWire(Release client, Release server) : client_(form_of(client)), server_(form_of(server)) {}
+  GroupWire(LibpmixRelease client, LibpmixRelease server) : client_(form_of(client)), server_(form_of(server)) {}
 
   Bytes construct(BytesView request, const Proc& caller) const;
   Bytes constructed(BytesView reply, const std::vector<Proc>& members) const;
@@ -21,7 +21,7 @@ class GroupWire {
     listing,  ///< both list the members too
     flagged,  ///< the id may be missing, and a member's group info begins with its name
   };
-  static Form form_of(Release release) {
+  static Form form_of(LibpmixRelease release) {
     return release.is_before(4, 2, 4) ? Form::bare : release.is_before(6) ? Form::listing : Form::flagged;
   }
 

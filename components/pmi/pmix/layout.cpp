@@ -8,7 +8,7 @@ constexpr std::uint64_t shared_factor = 4;
 constexpr std::uint64_t listed_factor = 32;
 }  // namespace
 
-JobLayout::Host layout_of_host(const Job& job, std::uint32_t host) {
+NamespaceLayout::Host layout_of_host(const Job& job, std::uint32_t host) {
   const JobDetails& details = details_of(job);
   return {job.host_name(host), job.ranks_on(host), details.node_id(host), details.first_node_rank(host),
           host == job.local_host()};
@@ -19,15 +19,15 @@ Tables TableLimit::tables_for(const Job& job, bool has_shared_store) const {
   return has_shared_store && job.size() <= shared_factor * ranks_ ? Tables::shared : Tables::none;
 }
 
-JobLayout TableLimit::layout_of(const Job& job, Tables tables) const {
+NamespaceLayout TableLimit::layout_of(const Job& job, Tables tables) const {
   const JobDetails& details = details_of(job);
-  JobLayout layout{.name = job.name(),
-                   .size = job.size(),
-                   .universe_size = job.universe_size(),
-                   .host_count = job.host_count(),
-                   .first_job = details.first_job(),
-                   .rank_offset = details.rank_offset(),
-                   .tables = tables};
+  NamespaceLayout layout{.name = job.name(),
+                         .size = job.size(),
+                         .universe_size = job.universe_size(),
+                         .host_count = job.host_count(),
+                         .first_job = details.first_job(),
+                         .rank_offset = details.rank_offset(),
+                         .tables = tables};
   if (const auto parent = job.parent()) layout.parent = {job_name(layout.name, parent->job), parent->rank};
   for (std::uint32_t program = 0; program < job.program_count(); ++program)
     layout.programs.push_back(job.ranks_of_program(program));

@@ -11,13 +11,13 @@ class TableLimit {
   explicit TableLimit(std::uint64_t ranks) : ranks_(ranks) {}
 
   Tables tables_for(const Job& job, bool has_shared_store) const;
-  JobLayout layout_of(const Job& job, Tables tables) const;
+  NamespaceLayout layout_of(const Job& job, Tables tables) const;
 
  private:
   std::uint64_t ranks_;
 };
 
-JobLayout::Host layout_of_host(const Job& job, std::uint32_t host);
+NamespaceLayout::Host layout_of_host(const Job& job, std::uint32_t host);
 
 inline const JobDetails& details_of(const Job& job) { return *job.extension<JobDetails>(); }
 

@@ -6,8 +6,8 @@
 
 #include <muster/pmi_extensions.hpp>
 
+#include "libpmix_release.hpp"
 #include "names.hpp"
-#include "release.hpp"
 
 namespace muster::pmix {
 
@@ -26,7 +26,7 @@ enum class Tables : std::uint8_t {
   none,
 };
 
-struct JobLayout {
+struct NamespaceLayout {
   struct Host {
     std::string name;
     IdSet ranks;
@@ -58,13 +58,13 @@ enum class Access : std::uint8_t {
   own_port,
   /// The daemon hands them over. The server passes them on to libpmix's port, unless its release suits the relay.
   by_release,
-  door,
+  handover,
 };
 
 /// Always the first: starts the library. Answered with its Release.
 struct Start {
   std::string job;
-  JobLayout::Host host;
+  NamespaceLayout::Host host;
   Access access = Access::own_port;
   std::string directory;
   bool has_bound_ranks = false;
@@ -74,7 +74,7 @@ struct Start {
 /// Comes before any client, and may come again until then. Answered with a vector of Environment: what libpmix wants
 /// each local rank to have if it has its own port, and else the first.
 struct Register {
-  JobLayout job;
+  NamespaceLayout job;
   std::vector<ExtendedPmiServices::Program> programs;
   /// For each local rank; empty where it is not bound.
   std::vector<IdSet> cpus;
@@ -89,11 +89,11 @@ struct Introduce {
 };
 
 /// Answered at once, with a Provided.
-struct Provide {
+struct GetModex {
   Rank rank = 0;
   std::string key;
 };
-struct Provided {
+struct Modex {
   /// Nothing before the local rank's first commit.
   std::optional<Bytes> data;
   bool has_key = false;
@@ -121,13 +121,13 @@ struct Depart {
 
 /// All local ranks are gone: libpmix is to remove the files that they have registered. Always the last. Answered with
 /// what each has committed.
-struct Retire {};
-using Legacy = std::map<Rank, Bytes>;
+struct Finalize {};
+using FinalModex = std::map<Rank, Bytes>;
 
 /// Answered once the library's own thread has had a turn.
 struct Ping {};
 
-using Message = std::variant<Answer, Start, Register, Introduce, Provide, Lost, Event, Depart, Retire, Ping>;
+using Message = std::variant<Answer, Start, Register, Introduce, GetModex, Lost, Event, Depart, Finalize, Ping>;
 
 }  // namespace to_server
 
@@ -137,8 +137,8 @@ namespace to_daemon {
 struct Call {};
 
 /// All of the job's local ranks that libpmix expects there have entered. Answered with the data of all hosts.
-struct Meet {
-  Meeting meeting;
+struct EnterFence {
+  FenceSignature signature;
   /// Whether the payload counts.
   bool has_data = false;
   /// 0 for none.
@@ -148,13 +148,13 @@ struct Meet {
 };
 
 /// Answered with the rank's data, once that has the key.
-struct Fetch {
-  struct Question {
+struct DirectModex {
+  struct Query {
     std::string key;
     Duration limit{};
   };
   RankName rank;
-  Question question;
+  Query query;
 };
 
 /// Answered with a JobLayout.
@@ -181,7 +181,7 @@ struct Print {
   Bytes text;
 };
 
-using Message = std::variant<Answer, Call, Meet, Fetch, Describe, ClientNews, Abort, Print>;
+using Message = std::variant<Answer, Call, EnterFence, DirectModex, Describe, ClientNews, Abort, Print>;
 
 }  // namespace to_daemon
 

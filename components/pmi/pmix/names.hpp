@@ -44,7 +44,7 @@ inline std::optional<std::vector<Participants>> participants(const std::string& 
 }
 
 /// Where ranks wait for one another: in fences and connects, or to make or end the group that names the series.
-struct Meeting {
+struct FenceSignature {
   std::vector<Participants> who;
   std::string series;
 };

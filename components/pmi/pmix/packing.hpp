@@ -9,7 +9,7 @@
 namespace muster::pmix {
 
 /// How integers are packed: big-endian in "v21" and "v3", as varints in "v4" and "v41".
-enum class Dialect : std::uint8_t { fixed_width, varint };
+enum class WireFormat : std::uint8_t { fixed_width, varint };
 
 inline std::uint64_t read_big_endian(Reader& reader, std::size_t width) {
   std::uint64_t number = 0;
@@ -20,7 +20,7 @@ inline std::uint64_t read_big_endian(Reader& reader, std::size_t width) {
 /// Malformed input throws Error.
 class Unpacker {
  public:
-  Unpacker(BytesView bytes, Dialect dialect) : reader_(bytes), dialect_(dialect) {}
+  Unpacker(BytesView bytes, WireFormat format) : reader_(bytes), format_(format) {}
 
   /// Each packed array starts with its length.
   std::uint32_t count() { return static_cast<std::uint32_t>(integer<std::int32_t>()); }
@@ -28,12 +28,12 @@ class Unpacker {
 
   template <class Integer>
   Integer integer() {
-    if (dialect_ == Dialect::varint && sizeof(Integer) > 1) return reader_.read<Integer>();
+    if (format_ == WireFormat::varint && sizeof(Integer) > 1) return reader_.read<Integer>();
     return static_cast<Integer>(read_big_endian(reader_, sizeof(Integer)));
   }
 
   std::uint64_t size() {
-    if (dialect_ == Dialect::varint) return reader_.read<std::uint64_t>();
+    if (format_ == WireFormat::varint) return reader_.read<std::uint64_t>();
     return read_big_endian(reader_, integer<pmix_data_type_t>() == PMIX_UINT32 ? 4 : 8);
   }
 
@@ -66,7 +66,7 @@ class Unpacker {
 
  private:
   Reader reader_;
-  Dialect dialect_;
+  WireFormat format_;
 };
 
 // ---- In the varint dialect

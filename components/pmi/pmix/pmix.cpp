@@ -5,8 +5,8 @@
 //
 // With the relay, a job that never connects costs only its ranks' variables, unless it is large enough to be offered a
 // shared store.
-#include "listener.hpp"
-#include "session.hpp"
+#include "pmix_session.hpp"
+#include "rank_listener.hpp"
 
 namespace muster::pmix {
 namespace {
@@ -32,7 +32,7 @@ constexpr std::array parameters{
               .level = 5,
               .maximum = std::numeric_limits<std::uint32_t>::max()}};
 
-Settings settings_of(const Parameters& values) {
+PmixSettings settings_of(const Parameters& values) {
   const std::string relay = values.string(parameters[1]);
   return {relay == "auto" ? RelayUse::where_tested
           : relay == "on" ? RelayUse::always
@@ -55,41 +55,42 @@ class Pmix final : public Pmi {
 
   std::unique_ptr<PmiSession> serve(const Job& job, PmiServices& services) override {
     listen();
-    return std::make_unique<Session>(host_, job, *services.extension<ExtendedPmiServices>());
+    return std::make_unique<PmixSession>(host_, job, *services.extension<ExtendedPmiServices>());
   }
 
  private:
   void listen() {
     if (listener_ || host_.settings.relay == RelayUse::never) return;
-    listener_.emplace(host_.context, std::bind_front(&Pmix::admit, this), std::bind_front(&Pmix::fail_users, this));
+    listener_.emplace(host_.context, std::bind_front(&Pmix::admit, this),
+                      std::bind_front(&Pmix::fail_jobs_in_use, this));
     host_.port = listener_->port();
   }
 
-  bool admit(Listener::Stranger& stranger) {
-    std::optional<Greeting> greeting;
+  bool admit(RankListener::PendingClient& client) {
+    std::optional<ClientGreeting> greeting;
     try {
-      greeting = Greeting::parse(stranger.bytes());
+      greeting = ClientGreeting::parse(client.bytes());
       if (!greeting) return false;
       if (host_.settings.relay != RelayUse::always && !greeting->release.suits_relay())
         throw Error("its release is unknown");
     } catch (const Error&) {
-      Session* session = host_.settings.relay == RelayUse::always ? nullptr : session_named_in(stranger.bytes());
+      PmixSession* session = host_.settings.relay == RelayUse::always ? nullptr : session_named_in(client.bytes());
       if (session == nullptr) throw;
-      session->admit_unknown(stranger.take_unread());
+      session->admit_unknown(client.take_unread());
       return true;
     }
     const auto session = host_.sessions.find(greeting->name.job);
     if (session == host_.sessions.end()) throw Error("it names no job on this host");
     if (session->second->has_departed(greeting->name.rank)) {
-      session->second->admit_unknown(stranger.take_unread());
+      session->second->admit_unknown(client.take_unread());
     } else {
-      session->second->admit(stranger.take(), std::move(*greeting));
+      session->second->admit(client.take(), std::move(*greeting));
     }
     return true;
   }
 
   /// A greeting of any form has its job's name in it, which only the job's ranks know.
-  Session* session_named_in(BytesView greeting) const {
+  PmixSession* session_named_in(BytesView greeting) const {
     for (const auto& [name, session] : host_.sessions) {
       if (greeting.find(name + '\0') != BytesView::npos) return session;
     }
@@ -97,14 +98,14 @@ class Pmix final : public Pmi {
   }
 
   /// Which job the client belongs to cannot be known.
-  void fail_users(const Error& why) {
+  void fail_jobs_in_use(const Error& why) {
     bool is_reported = false;
     for (const auto& [name, session] : host_.sessions) is_reported |= session->fail_if_in_use(why);
     if (!is_reported) host_.context.log().warn(why.what(), "; ", why.remedy());
   }
 
-  Session::Host host_;
-  std::optional<Listener> listener_;
+  PmixSession::HostState host_;
+  std::optional<RankListener> listener_;
 };
 
 }  // namespace

@@ -6,16 +6,16 @@ namespace {
 constexpr std::size_t most_connections_of_a_rank = 64;
 }  // namespace
 
-Relay::Relay(Context& context, const Job& job, ExtendedPmiServices& services, Fences& fences, Budget& budget,
+Relay::Relay(Context& context, const Job& job, ExtendedPmiServices& services, LocalFences& fences, Budget& budget,
              ServerProcess& server, const IdSet& exited, Tables tables)
     : context_(context),
       services_(services),
       budget_(budget),
       server_(server),
       gets_(context.loop(), job, services, server, exited, tables),
-      meetings_(job, fences, server, [this] { gets_.forget_replies(); }) {}
+      fences_(job, fences, server, [this] { gets_.forget_replies(); }) {}
 
-void Relay::admit(Descriptor socket, Greeting greeting) {
+void Relay::admit(Descriptor socket, ClientGreeting greeting) {
   const Rank rank = greeting.name.rank;
   if (clients_.count(rank) == most_connections_of_a_rank) throw Error(concat("rank ", rank, " has too many"));
   served_.insert(rank);
@@ -42,18 +42,18 @@ void Relay::give_up_gets(Rank rank) {
   for (const auto& [asker, client] : clients_) client->stop_awaiting(rank);
 }
 
-void Relay::step_aside() {
-  is_aside_ = true;
-  meetings_.pass_all_on();
+void Relay::pass_through() {
+  is_passing_through_ = true;
+  fences_.pass_all_on();
 }
 
-void Relay::route(Client& client, Tag tag, const Request& request, const Buffer& body) {
-  using enum Request::Kind;
+void Relay::route(Client& client, Tag tag, const PmixRequest& request, const Buffer& body) {
+  using enum PmixRequest::Kind;
   context_.log().at(verbosity::trace, "rank ", client.rank(), " sent PMIx request ", static_cast<int>(request.kind));
   if (request.kind == finalize) services_.finalized(client.rank());
   if (request.kind == commit) gets_.note_commit(client.rank());
   has_seen_job_control_ |= request.kind == job_control;
-  if (is_aside_) return client.forward(tag, body);
+  if (is_passing_through_) return client.forward(tag, body);
 
   switch (request.kind) {
     case get:
@@ -63,7 +63,7 @@ void Relay::route(Client& client, Tag tag, const Request& request, const Buffer&
     case disconnect:
     case construct_group:
     case destruct_group:
-      return meetings_.enter(client, tag, request, body);
+      return fences_.enter(client, tag, request, body);
     default:
       client.forward(tag, body);
   }

@@ -9,7 +9,7 @@ namespace {
 /// The key, if the get is for one of those that place_of() gives and that a client asks its server for.
 const char* place_asked_for(const Client& client, const Buffer& get) {
   constexpr std::array keys{PMIX_LOCAL_RANK, PMIX_NODE_RANK, PMIX_APPNUM, PMIX_APP_RANK, PMIX_GLOBAL_RANK};
-  if (client.greeting().dialect != Dialect::varint || get.view().find("pmix.") == BytesView::npos) return nullptr;
+  if (client.greeting().format != WireFormat::varint || get.view().find("pmix.") == BytesView::npos) return nullptr;
   const auto* key = std::ranges::find_if(keys, [&](const char* one) { return asks_for(get.view(), one); });
   return key == keys.end() ? nullptr : *key;
 }
@@ -63,7 +63,7 @@ class LimitedGet : public std::enable_shared_from_this<LimitedGet> {
   void conclude(const std::optional<Buffer>& reply) {
     shared_.forget();
     if (is_answered_ || !reply) return;
-    if (reply->view().starts_with(status_reply(PMIX_ERR_TIMEOUT, client_.greeting().dialect))) return ask();
+    if (reply->view().starts_with(status_reply(PMIX_ERR_TIMEOUT, client_.greeting().format))) return ask();
     client_.reply(tag_, shared_.with_addition(client_, *owner_, *reply));
   }
 
@@ -77,7 +77,7 @@ class LimitedGet : public std::enable_shared_from_this<LimitedGet> {
 };
 
 void reply_with(Client& client, Tag tag, const Bytes& values) {
-  client.reply(tag, Buffer(status_reply(PMIX_SUCCESS, Dialect::varint) + values));
+  client.reply(tag, Buffer(status_reply(PMIX_SUCCESS, WireFormat::varint) + values));
 }
 
 }  // namespace
@@ -93,12 +93,12 @@ RelayedGets::RelayedGets(Loop& loop, const Job& job, ExtendedPmiServices& servic
       local_ranks_(job.ranks_on(job.local_host().value_or(0))),
       shared_(job.size(), host_for(job, tables)) {}
 
-void RelayedGets::get(Client& client, Tag tag, const Request& request, const Buffer& body) {
+void RelayedGets::get(Client& client, Tag tag, const PmixRequest& request, const Buffer& body) {
   const auto& [job, owner] = request.procs.front();
   if (job != name_) return get_from_other_job(client, tag, request.procs.front(), body);
   if (owner >= job_.size()) {
     const bool wants_topology =
-        client.greeting().dialect == Dialect::varint && asks_for(body.view(), PMIX_HWLOC_XML_V2);
+        client.greeting().format == WireFormat::varint && asks_for(body.view(), PMIX_HWLOC_XML_V2);
     return wants_topology ? get_topology(client, tag) : client.forward(tag, body);
   }
   if (place_asked_for(client, body) != nullptr) return reply_with(client, tag, place_of(job_, owner));

@@ -10,11 +10,11 @@ class RelayedGets {
   RelayedGets(Loop& loop, const Job& job, ExtendedPmiServices& services, ServerProcess& server, const IdSet& exited,
               Tables tables);
 
-  void get(Client& client, Tag tag, const Request& request, const Buffer& body);
+  void get(Client& client, Tag tag, const PmixRequest& request, const Buffer& body);
 
   void note_commit(Rank rank) { committed_.insert(rank); }
   bool has_committed(Rank rank) const { return committed_.contains(rank); }
-  void note_fetch(Rank owner) { shared_.note_fetch(owner); }
+  void note_direct_modex(Rank owner) { shared_.note_direct_modex(owner); }
   void forget_replies() { shared_.forget(); }
 
  private:

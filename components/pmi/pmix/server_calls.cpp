@@ -3,12 +3,12 @@
 namespace muster::pmix {
 namespace {
 
-class WaitingLibrary final : public Fences::Waiter {
+class UpcallWaiter final : public LocalFences::Waiter {
  public:
-  WaitingLibrary(ServerProcess& server, Tag tag, Callback on_failure)
+  UpcallWaiter(ServerProcess& server, Tag tag, Callback on_failure)
       : server_(server), tag_(tag), on_failure_(std::move(on_failure)) {}
 
-  void answer(const Fences::Outcome& outcome) override {
+  void answer(const LocalFences::Outcome& outcome) override {
     if (!outcome.ok()) on_failure_();
     server_.answer(tag_, outcome);
   }
@@ -32,13 +32,13 @@ void ServerCalls::serve(Tag tag, const to_daemon::Call& /*call*/, const Buffer& 
   services_.call(payload.view(), answering(tag));
 }
 
-void ServerCalls::serve(Tag tag, const to_daemon::Meet& call, const Buffer& payload) {
-  const auto own = std::ranges::find(call.meeting.who, job_.id(), &Participants::job);
-  if (own == call.meeting.who.end()) throw pmix_error(PMIX_ERR_BAD_PARAM);
+void ServerCalls::serve(Tag tag, const to_daemon::EnterFence& call, const Buffer& payload) {
+  const auto own = std::ranges::find(call.signature.who, job_.id(), &Participants::job);
+  if (own == call.signature.who.end()) throw pmix_error(PMIX_ERR_BAD_PARAM);
   IdSet ranks = job_.ranks_on(job_.local_host().value_or(0));
   if (!own->ranks.empty()) ranks = ranks & own->ranks;
 
-  const bool constructs_group = !call.meeting.series.empty() && call.has_data;
+  const bool constructs_group = !call.signature.series.empty() && call.has_data;
   if (is_plain && constructs_group && server_.release().is_before(4, 2, 4)) {
     warn(services_,
          "without the relay, a libpmix before 4.2.4 serves groups, and so MPI's sessions, to no newer client; set "
@@ -52,20 +52,20 @@ void ServerCalls::serve(Tag tag, const to_daemon::Meet& call, const Buffer& payl
            "a fence has failed, and without the relay libpmix 5 and 6 tell only one rank of each host so; set "
            "pmi_pmix_relay to on");
     };
-    fences_.enter(call.meeting, {.job = job_.id(),
-                                 .ranks = std::move(entered),
-                                 .waiter = std::make_shared<WaitingLibrary>(server_, tag, on_failure),
-                                 .data = call.has_data ? std::optional(Bytes(payload.view())) : std::nullopt,
-                                 .limit = call.limit,
-                                 .state = Fences::Entry::State::from_library});
+    fences_.enter(call.signature, {.job = job_.id(),
+                                   .ranks = std::move(entered),
+                                   .waiter = std::make_shared<UpcallWaiter>(server_, tag, on_failure),
+                                   .data = call.has_data ? std::optional(Bytes(payload.view())) : std::nullopt,
+                                   .limit = call.limit,
+                                   .state = LocalFences::Entry::State::from_library});
   };
   if (!is_plain) return enter(std::move(ranks));
   // libpmix goes on without a client that it has lost, and tells of that loss only in its next turn.
   server_.call(to_server::Ping{}, [this, enter, ranks](const Result<Buffer>& /*pong*/) { enter(ranks & connected()); });
 }
 
-void ServerCalls::serve(Tag tag, const to_daemon::Fetch& call, const Buffer& /*payload*/) {
-  services_.fetch_answer(call.rank, encode(call.question), answering(tag));
+void ServerCalls::serve(Tag tag, const to_daemon::DirectModex& call, const Buffer& /*payload*/) {
+  services_.fetch_answer(call.rank, encode(call.query), answering(tag));
 }
 
 void ServerCalls::serve(Tag tag, const to_daemon::Describe& call, const Buffer& /*payload*/) {

@@ -3,21 +3,22 @@
 
 #include <set>
 
-#include "fences.hpp"
 #include "layout.hpp"
+#include "local_fences.hpp"
 #include "server_process.hpp"
 
 namespace muster::pmix {
 
 class ServerCalls {
  public:
-  ServerCalls(const Job& job, ExtendedPmiServices& services, Fences& fences, TableLimit limit, ServerProcess& server)
+  ServerCalls(const Job& job, ExtendedPmiServices& services, LocalFences& fences, TableLimit limit,
+              ServerProcess& server)
       : job_(job), services_(services), fences_(fences), limit_(limit), server_(server) {}
 
   /// Each answers when the daemon has. Throwing makes the error the answer.
   void serve(Tag tag, const to_daemon::Call& call, const Buffer& payload);
-  void serve(Tag tag, const to_daemon::Meet& call, const Buffer& payload);
-  void serve(Tag tag, const to_daemon::Fetch& call, const Buffer& payload);
+  void serve(Tag tag, const to_daemon::EnterFence& call, const Buffer& payload);
+  void serve(Tag tag, const to_daemon::DirectModex& call, const Buffer& payload);
   void serve(Tag tag, const to_daemon::Describe& call, const Buffer& payload);
   void serve(Tag tag, const to_daemon::ClientNews& news, const Buffer& payload);
   void serve(Tag tag, const to_daemon::Abort& call, const Buffer& payload);
@@ -33,7 +34,7 @@ class ServerCalls {
 
   const Job& job_;
   ExtendedPmiServices& services_;
-  Fences& fences_;
+  LocalFences& fences_;
   TableLimit limit_;
   ServerProcess& server_;
   std::multiset<Rank> clients_;

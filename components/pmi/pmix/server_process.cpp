@@ -56,23 +56,23 @@ bool pass_descriptor(int socket, int descriptor) {
 ServerProcess::ServerProcess(Context& context, Budget& budget, Duration patience, Handlers handlers)
     : context_(context), budget_(budget), patience_(patience), handlers_(std::move(handlers)) {
   auto [messages, their_messages] = socket_pair(SOCK_STREAM);
-  auto [door, their_door] = socket_pair(SOCK_SEQPACKET);
+  auto [handover, their_handover] = socket_pair(SOCK_SEQPACKET);
   auto [errors, their_errors] = socket_pair(SOCK_STREAM);
-  spawn(their_messages.get(), their_door.get(), their_errors.get());
+  spawn(their_messages.get(), their_handover.get(), their_errors.get());
 
-  door_ = std::move(door);
+  handover_socket_ = std::move(handover);
   errors_ = std::move(errors);
   errors_watch_ = context_.loop().when_readable(errors_.get(), [this] { keep_last_words(); });
   messages_.emplace(context_.loop(), budget_, std::move(messages),
-                    Stream::Handlers{[this](Tag tag, const Buffer& body) { receive(tag, body); },
-                                     [this] { broke("lost its connection to the daemon"); }},
-                    Stream::Options{});
+                    FrameStream::Handlers{[this](Tag tag, const Buffer& body) { receive(tag, body); },
+                                          [this] { broke("lost its connection to the daemon"); }},
+                    FrameStream::Options{});
 }
 
-void ServerProcess::start(to_server::Start order, const std::function<void(Release)>& reply) {
+void ServerProcess::start(to_server::Start order, const std::function<void(LibpmixRelease)>& reply) {
   call(std::move(order), [this, reply](const Result<Buffer>& outcome) {
     if (!outcome.ok()) return fail(concat("could not start: ", outcome.error().what()));
-    reply(release_ = decode<Release>(outcome.value().view()));
+    reply(release_ = decode<LibpmixRelease>(outcome.value().view()));
   });
 }
 
@@ -145,15 +145,17 @@ Descriptor ServerProcess::connect() {
 }
 
 void ServerProcess::hand_over(Descriptor client) {
-  at_door_.push_back(std::move(client));
+  clients_to_hand_over_.push_back(std::move(client));
   hand_over_clients();
 }
 
 void ServerProcess::hand_over_clients() {
   if (!is_serving_) return;
-  while (!at_door_.empty() && pass_descriptor(door_.get(), at_door_.front().get())) at_door_.pop_front();
-  if (at_door_.empty()) return door_watch_.reset();
-  if (!door_watch_) door_watch_ = context_.loop().when_writable(door_.get(), [this] { hand_over_clients(); });
+  while (!clients_to_hand_over_.empty() && pass_descriptor(handover_socket_.get(), clients_to_hand_over_.front().get()))
+    clients_to_hand_over_.pop_front();
+  if (clients_to_hand_over_.empty()) return handover_watch_.reset();
+  if (!handover_watch_)
+    handover_watch_ = context_.loop().when_writable(handover_socket_.get(), [this] { hand_over_clients(); });
 }
 
 void ServerProcess::keep_last_words() {
@@ -186,7 +188,7 @@ void ServerProcess::check_progress() {
 }
 
 void ServerProcess::broke(const std::string& how) {
-  if (!verdict_) verdict_ = context_.loop().after(time_to_be_reaped, [this, how] { fail(how); });
+  if (!failure_timer_) failure_timer_ = context_.loop().after(time_to_be_reaped, [this, how] { fail(how); });
 }
 
 void ServerProcess::end() {

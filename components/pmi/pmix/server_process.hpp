@@ -4,8 +4,8 @@
 #include <map>
 #include <muster/component.hpp>
 
+#include "frame_stream.hpp"
 #include "messages.hpp"
-#include "stream.hpp"
 
 namespace muster::pmix {
 
@@ -21,13 +21,13 @@ class ServerProcess {
   ServerProcess(Context& context, Budget& budget, Duration patience, Handlers handlers);
 
   /// If one of these two fails, so does the server, and there is no reply.
-  void start(to_server::Start order, const std::function<void(Release)>& reply);
+  void start(to_server::Start order, const std::function<void(LibpmixRelease)>& reply);
   void register_job(to_server::Register order, const std::function<void(std::vector<Environment>)>& reply);
   /// Clients wait for this.
   void begin_serving();
   bool is_serving() const { return is_serving_ && !is_over_; }
   /// Of its libpmix, once that has started.
-  Release release() const { return release_; }
+  LibpmixRelease release() const { return release_; }
   void call(const to_server::Message& message, PmiServices::Reply<Buffer> reply);
   void tell(const to_server::Message& message);
   void answer(Tag tag, Result<std::vector<Buffer>> payload);
@@ -58,19 +58,19 @@ class ServerProcess {
   Handlers handlers_;
   std::unique_ptr<Process> process_;
   bool is_serving_ = false;
-  Release release_;
+  LibpmixRelease release_;
   bool is_over_ = false;
-  Handle verdict_;
+  Handle failure_timer_;
 
-  std::optional<Stream> messages_;
+  std::optional<FrameStream> messages_;
   std::map<Tag, PmiServices::Reply<Buffer>> replies_;
   Tag next_tag_ = 0;
   /// The server's calls that are not answered yet.
   std::map<Tag, Budget::Share> open_calls_;
 
-  Descriptor door_;
-  std::deque<Descriptor> at_door_;
-  Handle door_watch_;
+  Descriptor handover_socket_;
+  std::deque<Descriptor> clients_to_hand_over_;
+  Handle handover_watch_;
 
   Descriptor errors_;
   Handle errors_watch_;

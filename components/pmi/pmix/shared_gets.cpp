@@ -3,7 +3,7 @@
 namespace muster::pmix {
 
 void SharedGets::get(Client& client, Tag tag, Rank owner, const Buffer& request) {
-  std::shared_ptr<Get>& known = gets_[owner][concat(client.greeting().speech, request.view())];
+  std::shared_ptr<Get>& known = gets_[owner][concat(client.greeting().release_and_format, request.view())];
   if (known && known->reply) {
     client.reply(tag, *known->reply);
   } else if (known && known->is_open) {
@@ -27,7 +27,7 @@ Client::Interceptor SharedGets::open(std::shared_ptr<Get>& place, Client& asker,
 }
 
 Buffer SharedGets::with_addition(const Client& asker, Rank owner, const Buffer& reply) const {
-  if (!addition_ || asker.greeting().dialect != Dialect::varint || !asker.is_success(reply)) return reply;
+  if (!addition_ || asker.greeting().format != WireFormat::varint || !asker.is_success(reply)) return reply;
   return Buffer(concat(reply.view(), addition_(owner)));
 }
 
@@ -35,13 +35,13 @@ Buffer SharedGets::with_addition(const Client& asker, Rank owner, const Buffer& 
 void SharedGets::read_ahead(Client& client, Rank owner, const Buffer& request) {
   constexpr std::size_t most_gets = 64;
   constexpr std::size_t most_bytes = std::size_t{1} << 20;
-  if (client.greeting().dialect != Dialect::varint || last_reply_size_ == 0) return;
+  if (client.greeting().format != WireFormat::varint || last_reply_size_ == 0) return;
   const auto count = std::min(most_gets, most_bytes / last_reply_size_);
   std::vector<std::pair<Bytes, Client::Interceptor>> questions;
   for (Rank next = owner + 1; next < job_size_ && next <= owner + count; ++next) {
     if (next == client.rank() || fetched_.contains(next)) continue;
     ReadAhead ahead(request.view(), next);
-    std::shared_ptr<Get>& known = gets_[next][client.greeting().speech + ahead.get];
+    std::shared_ptr<Get>& known = gets_[next][client.greeting().release_and_format + ahead.get];
     if (!known)
       questions.emplace_back(std::move(ahead.immediate_get),
                              open(known, client, std::nullopt, next, Buffer(std::move(ahead.get))));

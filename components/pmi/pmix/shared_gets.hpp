@@ -17,7 +17,7 @@ class SharedGets {
   void get(Client& client, Tag tag, Rank owner, const Buffer& request);
   Buffer with_addition(const Client& asker, Rank owner, const Buffer& reply) const;
   /// The library is asking another host for this rank's data. So a get for one key may renew all the others.
-  void note_fetch(Rank owner) { fetched_.insert(owner); }
+  void note_direct_modex(Rank owner) { fetched_.insert(owner); }
   /// The library's data may have changed, so later gets go to it anew.
   void forget();
 

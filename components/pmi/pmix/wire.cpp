@@ -21,9 +21,9 @@ bool has_flag(Unpacker directives, const char* key) {
 }
 
 /// The standard makes it an int, and programs use what they have at hand.
-Duration limit_in(Unpacker directives, Dialect dialect) {
+Duration limit_in(Unpacker directives, WireFormat format) {
   auto type = directives.seek(PMIX_TIMEOUT);
-  if (dialect == Dialect::fixed_width && (type == PMIX_INT || type == PMIX_UINT))
+  if (format == WireFormat::fixed_width && (type == PMIX_INT || type == PMIX_UINT))
     type = directives.integer<pmix_data_type_t>();
   if (type == PMIX_INT || type == PMIX_INT32)
     return std::chrono::seconds(std::max(directives.integer<std::int32_t>(), 0));
@@ -39,22 +39,22 @@ Proc read_owner(Unpacker& fields) {
   return {std::move(job), fields.integer<pmix_rank_t>()};
 }
 
-Dialect dialect_named(BytesView name) {
-  if (name == "v4" || name == "v41") return Dialect::varint;
+WireFormat format_named(BytesView name) {
+  if (name == "v4" || name == "v41") return WireFormat::varint;
   Reader::require(name == "v21" || name == "v3", "its dialect is unknown");
-  return Dialect::fixed_width;
+  return WireFormat::fixed_width;
 }
 
 }  // namespace
 
-std::optional<Greeting> Greeting::parse(BytesView bytes) {
+std::optional<ClientGreeting> ClientGreeting::parse(BytesView bytes) {
   if (bytes.size() < FrameHeader::size) return std::nullopt;
   const std::size_t length = htonl(FrameHeader::parse(bytes).length);  // This header alone is in the host's order.
   Reader::require(length <= longest_greeting, "it is too long");
   if (bytes.size() < FrameHeader::size + length) return std::nullopt;
   Reader::require(bytes.size() == FrameHeader::size + length, "bytes are left over");
 
-  Greeting greeting{.for_server = Bytes(bytes)};
+  ClientGreeting greeting{.for_server = Bytes(bytes)};
   Reader reader(bytes.substr(FrameHeader::size));
   const std::array<std::uint32_t, 2> credential{::geteuid(), ::getegid()};
   Reader::require(read_terminated(reader) == "native", "its kind of credential is unknown");
@@ -68,10 +68,10 @@ std::optional<Greeting> Greeting::parse(BytesView bytes) {
   greeting.name.rank = static_cast<std::uint32_t>(read_big_endian(reader, 4));
   const BytesView release = read_terminated(reader);
   Reader::require(std::ranges::count(release, '.') >= 2, "its release is not a version");
-  const BytesView dialect = read_terminated(reader);
-  greeting.dialect = dialect_named(dialect);
-  greeting.release = Release::parse(release);
-  greeting.speech = concat(release, '/', dialect, '/');
+  const BytesView format = read_terminated(reader);
+  greeting.format = format_named(format);
+  greeting.release = LibpmixRelease::parse(release);
+  greeting.release_and_format = concat(release, '/', format, '/');
   Reader::require(read_big_endian(reader, 1) == 1, "it asks for self-describing buffers");
   const BytesView store = read_terminated(reader);
   greeting.has_shared_store = store == "ds21" || store == "shmem2";
@@ -79,10 +79,10 @@ std::optional<Greeting> Greeting::parse(BytesView bytes) {
   return greeting;
 }
 
-Request Request::parse(BytesView body, Dialect dialect) {
-  Unpacker fields(body, dialect);
+PmixRequest PmixRequest::parse(BytesView body, WireFormat format) {
+  Unpacker fields(body, format);
   fields.expect_one();
-  Request request{.kind = static_cast<Kind>(fields.integer<std::uint8_t>())};
+  PmixRequest request{.kind = static_cast<Kind>(fields.integer<std::uint8_t>())};
   switch (request.kind) {
     case Kind::get:
       request.procs = {read_owner(fields)};
@@ -90,7 +90,7 @@ Request Request::parse(BytesView body, Dialect dialect) {
       break;
     case Kind::construct_group:
     case Kind::destruct_group:
-      Reader::require(dialect == Dialect::varint, "its dialect has no groups");
+      Reader::require(format == WireFormat::varint, "its dialect has no groups");
       fields.expect_one();
       request.group = fields.text();
       if (request.kind == Kind::construct_group) request.procs = fields.procs();
@@ -104,7 +104,7 @@ Request Request::parse(BytesView body, Dialect dialect) {
     default:
       return request;
   }
-  request.limit = limit_in(fields, dialect);
+  request.limit = limit_in(fields, format);
   return request;
 }
 
@@ -119,7 +119,7 @@ bool asks_for(BytesView get, const char* key) { return get.ends_with(packed_text
 
 ReadAhead::ReadAhead(BytesView original, Rank owner) {
   const Bytes one = packed_count(1);
-  Unpacker fields(original, Dialect::varint);
+  Unpacker fields(original, WireFormat::varint);
   fields.expect_one();
   const auto command = fields.integer<std::uint8_t>();
   const Bytes start = concat(one, encode(command), one, packed_text(read_owner(fields).job), one, encode(owner));
@@ -132,8 +132,8 @@ ReadAhead::ReadAhead(BytesView original, Rank owner) {
                          packed_key(PMIX_IMMEDIATE, PMIX_BOOL), encode(true), fields.rest());
 }
 
-Bytes status_reply(pmix_status_t status, Dialect dialect) {
-  if (dialect == Dialect::varint) return encode(std::int32_t{1}) + encode(std::int32_t{status});
+Bytes status_reply(pmix_status_t status, WireFormat format) {
+  if (format == WireFormat::varint) return encode(std::int32_t{1}) + encode(std::int32_t{status});
   const std::array<std::uint32_t, 2> words{htonl(1), htonl(static_cast<std::uint32_t>(status))};
   return {reinterpret_cast<const char*>(words.data()), sizeof words};
 }

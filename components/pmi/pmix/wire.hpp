@@ -8,23 +8,23 @@
 namespace muster::pmix {
 
 /// What a client sends first.
-struct Greeting {
+struct ClientGreeting {
   Proc name;
-  Dialect dialect = Dialect::varint;
-  Release release;
+  WireFormat format = WireFormat::varint;
+  LibpmixRelease release;
   /// The release and the dialect in its own words. The server packs its replies to suit both.
-  std::string speech;
+  std::string release_and_format;
   bool has_shared_store = false;
   /// The same greeting with this process's user and group, which are those that the server expects.
   Bytes for_server;
 
   /// Nothing if `bytes` is only the start of one.
-  static std::optional<Greeting> parse(BytesView bytes);
+  static std::optional<ClientGreeting> parse(BytesView bytes);
   /// The server's reply: a status of success, and an index that nothing uses.
   static constexpr BytesView welcome{"\0\0\0\0\0\0\0\0", 8};
 };
 
-struct Request {
+struct PmixRequest {
   /// Those that matter to the relay, by their numbers on the wire.
   enum class Kind : std::uint8_t {
     commit = 2,
@@ -48,7 +48,7 @@ struct Request {
   /// For those with procs; 0 for none.
   Duration limit{};
 
-  static Request parse(BytesView body, Dialect dialect);
+  static PmixRequest parse(BytesView body, WireFormat format);
 };
 
 /// The request with its time limit under a key that libpmix does not know, since the relay keeps the time.
@@ -67,7 +67,7 @@ struct ReadAhead {
 };
 
 /// A reply that holds nothing but a status. Every other reply begins with one.
-Bytes status_reply(pmix_status_t status, Dialect dialect);
+Bytes status_reply(pmix_status_t status, WireFormat format);
 
 /// One rank's values, or a job's, as a get's reply in the varint dialect has them after its status.
 class PackedValues {

@@ -1,7 +1,7 @@
 // The PMI-1 dialect, version 1.1.
 #pragma once
 
-#include "channel.hpp"
+#include "rank_socket.hpp"
 #include "server.hpp"
 
 namespace muster::simple {
@@ -11,7 +11,7 @@ class Pmi1 {
   explicit Pmi1(Server& server) : server_(server) {}
 
   /// Throws if the request breaks the protocol.
-  void serve(Rank rank, const Request& request, Channel& channel);
+  void serve(Rank rank, const SimpleRequest& request, RankSocket& socket);
 
  private:
   struct UnfinishedSpawn {
@@ -19,9 +19,9 @@ class Pmi1 {
     std::size_t bytes = 0;
   };
 
-  void initialize(Rank rank, std::int64_t version, Channel& channel);
-  void enter_barrier(Rank rank, const Request& request, Channel& channel);
-  void spawn(Rank rank, const Request& part, Channel& channel);
+  void initialize(Rank rank, std::int64_t version, RankSocket& socket);
+  void enter_barrier(Rank rank, const SimpleRequest& request, RankSocket& socket);
+  void spawn(Rank rank, const SimpleRequest& part, RankSocket& socket);
   std::string fact(Rank rank, const std::string& command) const;
 
   Server& server_;

@@ -8,8 +8,8 @@ namespace {
 /// The reply to one request.
 class Response {
  public:
-  Response(Channel& channel, const Request& request)
-      : channel_(&channel),
+  Response(RankSocket& socket, const SimpleRequest& request)
+      : socket_(&socket),
         command_(request.command.substr(0, longest_key)),
         thread_(request.text_or("thrid", "").substr(0, longest_key)) {}
 
@@ -31,10 +31,10 @@ class Response {
  private:
   void send(const char* suffix, std::vector<NamedValue> fields) const {
     if (!thread_.empty()) fields.insert(fields.begin(), {"thrid", thread_});
-    channel_->reply(pmi2_message(command_ + suffix, fields));
+    socket_->reply(pmi2_message(command_ + suffix, fields));
   }
 
-  Channel* channel_;
+  RankSocket* socket_;
   std::string command_;
   std::string thread_;
 };
@@ -74,7 +74,7 @@ std::vector<NamedValue> introduction(const Server& server, Rank rank) {
   return fields;
 }
 
-void get(Server& server, Rank rank, const Request& request, const Response& response) {
+void get(Server& server, Rank rank, const SimpleRequest& request, const Response& response) {
   const std::string job = request.text_or("jobid", "");
   if (!job.empty() && job != server.job().name()) return refuse(server, "a PMI-2 key of another job", response);
   server.get(rank, request.text("key"), tell_value(response));
@@ -85,7 +85,7 @@ void get_job_attribute(Server& server, Rank rank, const std::string& key, const 
   server.get(rank, key, tell_value(response));
 }
 
-void spawn(Server& server, Rank rank, const Request& request, const Response& response) {
+void spawn(Server& server, Rank rank, const SimpleRequest& request, const Response& response) {
   server.spawn(rank, read_pmi2_spawn(request), [&server, response](const Result<JobId>& child) {
     if (!child.ok()) return response.fail("the spawn failed");
     server.services().describe(child.value(), [response, id = child.value()](const auto& job) {
@@ -97,9 +97,9 @@ void spawn(Server& server, Rank rank, const Request& request, const Response& re
 
 }  // namespace
 
-void serve_pmi2(Server& server, Rank rank, const Request& request, Channel& channel) {
+void serve_pmi2(Server& server, Rank rank, const SimpleRequest& request, RankSocket& socket) {
   const std::string& command = request.command;
-  const Response response(channel, request);
+  const Response response(socket, request);
   const auto entry = [&request] { return NamedValue{request.text("key"), request.text("value")}; };
   const char* const no_room = "the key or value is too long, or there are too many";
 

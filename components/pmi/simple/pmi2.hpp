@@ -1,12 +1,12 @@
 // The PMI-2 dialect, as Slurm's libpmi2 and MPICH speak it.
 #pragma once
 
-#include "channel.hpp"
+#include "rank_socket.hpp"
 #include "server.hpp"
 
 namespace muster::simple {
 
 /// Throws if the request breaks the protocol.
-void serve_pmi2(Server& server, Rank rank, const Request& request, Channel& channel);
+void serve_pmi2(Server& server, Rank rank, const SimpleRequest& request, RankSocket& socket);
 
 }  // namespace muster::simple

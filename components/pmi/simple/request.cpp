@@ -11,8 +11,8 @@ constexpr std::size_t length_digits = 6;
 /// Whether the field may hold spaces, and so runs to the end of its line.
 bool is_free_text(std::string_view field) { return field.starts_with("value=") || field.starts_with("message="); }
 
-Request parse_pmi1(std::string_view text, char separator) {
-  Request request;
+SimpleRequest parse_pmi1(std::string_view text, char separator) {
+  SimpleRequest request;
   while (!text.empty()) {
     const auto field = separator == ' ' && is_free_text(text) ? text : text.substr(0, text.find(separator));
     request.add(field);
@@ -22,7 +22,7 @@ Request parse_pmi1(std::string_view text, char separator) {
   return request;
 }
 
-std::optional<Request> take_pmi1(std::string& input) {
+std::optional<SimpleRequest> take_pmi1(std::string& input) {
   const bool has_lines = input.starts_with("mcmd=");
   const std::string_view ending = has_lines ? "\nendcmd\n" : "\n";
   const auto length = input.find(ending);
@@ -30,7 +30,7 @@ std::optional<Request> take_pmi1(std::string& input) {
     if (input.size() > longest_request) throw Error("a request is longer than 1 MiB");
     return std::nullopt;
   }
-  Request request = parse_pmi1(std::string_view(input).substr(0, length), has_lines ? '\n' : ' ');
+  SimpleRequest request = parse_pmi1(std::string_view(input).substr(0, length), has_lines ? '\n' : ' ');
   input.erase(0, length + ending.size());
   return request;
 }
@@ -48,8 +48,8 @@ std::string take_pmi2_field(std::string_view& text) {
   return field;
 }
 
-Request parse_pmi2(std::string_view text) {
-  Request request;
+SimpleRequest parse_pmi2(std::string_view text) {
+  SimpleRequest request;
   request.version = 2;
   while (!text.empty()) {
     const std::string field = take_pmi2_field(text);
@@ -61,14 +61,14 @@ Request parse_pmi2(std::string_view text) {
   return request;
 }
 
-std::optional<Request> take_pmi2(std::string& input) {
+std::optional<SimpleRequest> take_pmi2(std::string& input) {
   if (input.size() < length_digits) return std::nullopt;
   // Slurm's client pads the length on the right, and MPICH's on the left.
   const std::size_t padding = std::min(input.find_first_not_of(' '), length_digits);
   std::size_t length = 0;
   std::from_chars(input.data() + padding, input.data() + length_digits, length);
   if (input.size() < length_digits + length) return std::nullopt;
-  Request request = parse_pmi2(std::string_view(input).substr(length_digits, length));
+  SimpleRequest request = parse_pmi2(std::string_view(input).substr(length_digits, length));
   input.erase(0, length_digits + length);
   return request;
 }
@@ -103,7 +103,7 @@ std::int64_t Fields::number_or(const std::string& key, std::int64_t otherwise) c
   return has(key) ? number(key) : otherwise;
 }
 
-std::optional<Request> Request::take(std::string& input) {
+std::optional<SimpleRequest> SimpleRequest::take(std::string& input) {
   const auto start = std::string_view(input).substr(0, length_digits);
   const bool has_length = start.find_first_not_of("0123456789 ") == std::string_view::npos;
   return has_length ? take_pmi2(input) : take_pmi1(input);

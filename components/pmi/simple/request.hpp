@@ -39,9 +39,9 @@ class Fields {
   std::size_t size_ = 0;
 };
 
-struct Request : Fields {
+struct SimpleRequest : Fields {
   /// Removes the first request from `input`, if it is whole. Throws if it is malformed.
-  static std::optional<Request> take(std::string& input);
+  static std::optional<SimpleRequest> take(std::string& input);
 
   int version = 1;
   std::string command;

@@ -72,19 +72,19 @@ void Server::get(Rank rank, const std::string& key, Found found) {
 Value Server::mapping_for(Rank rank) {
   if (asked_for_mapping_.empty()) mapping_ = process_mapping(job_);
   asked_for_mapping_.insert(rank);
-  report_vain_inits();
+  report_stuck_inits();
   return mapping_;
 }
 
 void Server::enter_barrier(Rank rank, Store::Passed passed) {
   store_.enter_barrier(rank, std::move(passed));
-  end_vain_attribute_waits();
+  end_stuck_attribute_waits();
 }
 
 void Server::get_node_attribute(Rank rank, const std::string& key, bool waits, Found found) {
   if (!waits) return found(node_attributes_.find(key));
   node_attributes_.await(rank, key, std::move(found));
-  end_vain_attribute_waits();
+  end_stuck_attribute_waits();
 }
 
 // ---- Other jobs, and the user
@@ -110,15 +110,15 @@ void Server::refuse(const std::string& what, Callback then) {
 
 void Server::exited(Rank rank) {
   exited_.insert(rank);
-  has_absentee_ |= !ever_initialized_.contains(rank);
-  report_vain_inits();
-  end_vain_attribute_waits();
+  has_exit_without_init_ |= !ever_initialized_.contains(rank);
+  report_stuck_inits();
+  end_stuck_attribute_waits();
 }
 
 void Server::ranks_lost(const IdSet& ranks) {
   lost_.insert(ranks);
   store_.ranks_lost();
-  end_vain_attribute_waits();
+  end_stuck_attribute_waits();
 }
 
 /// The daemon then names the rank that has left, as it does for a barrier.
@@ -127,12 +127,12 @@ void Server::report_as_waiting(const IdSet& ranks) {
 }
 
 /// MPI_Init asks for the mapping. MPICH 5 then waits for the host's other ranks in shared memory, not in a barrier.
-void Server::report_vain_inits() {
-  if (has_deserter()) report_as_waiting(asked_for_mapping_ & unfinalized_);
+void Server::report_stuck_inits() {
+  if (is_rank_missing()) report_as_waiting(asked_for_mapping_ & unfinalized_);
 }
 
 /// Any local rank may put an attribute. So a wait is vain if one of them is lost, or if none is free to put.
-void Server::end_vain_attribute_waits() {
+void Server::end_stuck_attribute_waits() {
   if (node_attributes_.waiting().empty()) return;
   IdSet able = local_ranks();
   if (!(able & lost_).empty()) return node_attributes_.end_waits();
@@ -140,7 +140,7 @@ void Server::end_vain_attribute_waits() {
   able.erase(store_.in_barrier());
   able.erase(node_attributes_.waiting());
   if (!able.empty()) return;
-  if (has_deserter()) return report_as_waiting(node_attributes_.waiting());
+  if (is_rank_missing()) return report_as_waiting(node_attributes_.waiting());
   node_attributes_.end_waits();
 }
 

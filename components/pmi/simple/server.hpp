@@ -42,10 +42,10 @@ class Server {
   IdSet local_ranks() const { return job_.ranks_on(job_.local_host().value_or(0)); }
   void claim_shared_memory();
   Value mapping_for(Rank rank);
-  bool has_deserter() const { return has_absentee_ && lost_.empty(); }
+  bool is_rank_missing() const { return has_exit_without_init_ && lost_.empty(); }
   void report_as_waiting(const IdSet& ranks);
-  void report_vain_inits();
-  void end_vain_attribute_waits();
+  void report_stuck_inits();
+  void end_stuck_attribute_waits();
 
   Context& context_;
   const Job& job_;
@@ -60,7 +60,7 @@ class Server {
   IdSet exited_;
   IdSet lost_;  // on any host
   /// A rank has exited without ever initializing.
-  bool has_absentee_ = false;
+  bool has_exit_without_init_ = false;
 };
 
 }  // namespace muster::simple

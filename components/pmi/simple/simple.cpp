@@ -9,17 +9,17 @@ namespace {
 /// Above the numbers that shell scripts redirect.
 constexpr int rank_descriptor = 10;
 
-class Session final : public PmiSession {
+class SimpleSession final : public PmiSession {
  public:
-  Session(Context& context, const Job& job, ExtendedPmiServices& services)
+  SimpleSession(Context& context, const Job& job, ExtendedPmiServices& services)
       : context_(context), job_(job), services_(services), server_(context, job, services) {}
 
   void prepare(Rank rank, Command& command) override {
-    Channel::Handlers handlers{[this, rank](const Request& request) { handle(rank, request); },
-                               [this, rank](const Error& error) { fail(rank, error); },
-                               [this] { server_.out_of_memory(); }};
-    const Channel& channel = channels_.try_emplace(rank, context_.loop(), std::move(handlers)).first->second;
-    command.descriptors.push_back({channel.far_end(), rank_descriptor});
+    RankSocket::Handlers handlers{[this, rank](const SimpleRequest& request) { handle(rank, request); },
+                                  [this, rank](const Error& error) { fail(rank, error); },
+                                  [this] { server_.out_of_memory(); }};
+    const RankSocket& socket = sockets_.try_emplace(rank, context_.loop(), std::move(handlers)).first->second;
+    command.descriptors.push_back({socket.far_end(), rank_descriptor});
     command.environment.set("PMI_FD", concat(rank_descriptor));
     command.environment.set("PMI_RANK", concat(rank));
     command.environment.set("PMI_SIZE", concat(job_.size()));
@@ -28,33 +28,33 @@ class Session final : public PmiSession {
     command.environment.set_default("MPIR_CVAR_PMI_VERSION", "1");
   }
 
-  void launched(Rank rank) override { channels_.at(rank).close_far_end(); }
+  void launched(Rank rank) override { sockets_.at(rank).close_far_end(); }
 
   void exited(Rank rank) override {
-    if (const auto channel = channels_.find(rank); channel != channels_.end()) channel->second.finish();
+    if (const auto socket = sockets_.find(rank); socket != sockets_.end()) socket->second.finish();
     server_.exited(rank);
   }
 
   void ranks_lost(const IdSet& ranks) override { server_.ranks_lost(ranks); }
 
  private:
-  void handle(Rank rank, const Request& request) {
+  void handle(Rank rank, const SimpleRequest& request) {
     context_.log().at(verbosity::trace, "rank ", rank, " sent PMI-", request.version, ' ', request.command);
     if (request.command == "abort") return abort(rank, request);
-    Channel& channel = channels_.at(rank);
-    channel.owe_reply();
-    if (request.version == 2) return serve_pmi2(server_, rank, request, channel);
-    pmi1_.serve(rank, request, channel);
+    RankSocket& socket = sockets_.at(rank);
+    socket.owe_reply();
+    if (request.version == 2) return serve_pmi2(server_, rank, request, socket);
+    pmi1_.serve(rank, request, socket);
   }
 
   /// It is the same in both dialects, may come while another request is open, and has no reply.
-  void abort(Rank rank, const Request& request) {
+  void abort(Rank rank, const SimpleRequest& request) {
     services_.aborted(rank, static_cast<int>(request.number_or("exitcode", 1)),
                       request.text_or("message", request.text_or("msg", "")));
   }
 
   void fail(Rank rank, const Error& error) {
-    const int version = channels_.at(rank).version();
+    const int version = sockets_.at(rank).version();
     services_.failed(Error(concat("rank ", rank, " broke the PMI-", version, " protocol: ", error.what()),
                            concat("only an MPI library may use descriptor ", rank_descriptor, " (PMI_FD)")));
   }
@@ -62,7 +62,7 @@ class Session final : public PmiSession {
   Context& context_;
   const Job& job_;
   PmiServices& services_;
-  std::map<Rank, Channel> channels_;
+  std::map<Rank, RankSocket> sockets_;
   Server server_;
   Pmi1 pmi1_{server_};
 };
@@ -72,7 +72,7 @@ class Simple final : public Pmi {
   explicit Simple(Context& context) : context_(context) {}
 
   std::unique_ptr<PmiSession> serve(const Job& job, PmiServices& services) override {
-    return std::make_unique<Session>(context_, job, *services.extension<ExtendedPmiServices>());
+    return std::make_unique<SimpleSession>(context_, job, *services.extension<ExtendedPmiServices>());
   }
 
  private:

@@ -62,14 +62,14 @@ void add_program(pmi_call::Spawn& spawn, const Fields& fields, const Spelling& n
 
 }  // namespace
 
-bool add_pmi1_part(pmi_call::Spawn& spawn, const Request& part) {
+bool add_pmi1_part(pmi_call::Spawn& spawn, const SimpleRequest& part) {
   // MPICH 4.0 repeats the inheritance in each part, and later versions do not.
   if (spawn.programs.empty()) spawn.inheritance = read_pairs(part, pmi1_spelling.inheritance);
   add_program(spawn, part, pmi1_spelling);
   return part.number("spawnssofar") >= part.number("totspawns");
 }
 
-pmi_call::Spawn read_pmi2_spawn(const Request& request) {
+pmi_call::Spawn read_pmi2_spawn(const SimpleRequest& request) {
   if (request.sections.empty()) throw Error("a spawn of no program");
   pmi_call::Spawn spawn;
   spawn.inheritance = read_pairs(request, pmi2_spelling.inheritance);

@@ -17,7 +17,7 @@ constexpr std::chrono::seconds time_to_notice{2};
 
 template <Kind What>
 pmix_status_t on_client(const pmix_proc_t* client, void* /*object*/, pmix_op_cbfunc_t /*done*/, void* /*context*/) {
-  Clients::instance().hear({client->rank, What});
+  Clients::instance().note({client->rank, What});
   return PMIX_OPERATION_SUCCEEDED;
 }
 
@@ -26,19 +26,19 @@ void on_drop(std::size_t /*handler*/, pmix_status_t /*code*/, const pmix_proc_t*
              std::size_t count, pmix_info_t* /*results*/, std::size_t /*result_count*/,
              pmix_event_notification_cbfunc_fn_t done, void* context) {
   IdSet ranks;
-  if (source->nspace == Served::job().name) ranks.insert(source->rank);
+  if (source->nspace == served_job().name) ranks.insert(source->rank);
   for (const pmix_info_t& detail : Infos(info, count)) {
-    if (detail.value.type == PMIX_PROC && detail.value.data.proc->nspace == Served::job().name)
+    if (detail.value.type == PMIX_PROC && detail.value.data.proc->nspace == served_job().name)
       ranks.insert(detail.value.data.proc->rank);
   }
-  for (const Rank rank : ranks) Clients::instance().hear({rank, Kind::dropped});
+  for (const Rank rank : ranks) Clients::instance().note({rank, Kind::dropped});
   if (done != nullptr) done(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, context);
 }
 
 void expect_clients(std::size_t count) {
   InfoArray settings;
   settings.flag(PMIX_REGISTER_NODATA);
-  register_job(Served::job().name, count, settings);
+  register_job(served_job().name, count, settings);
 }
 
 bool has_key(const pmix_proc_t& rank, const std::string& key) {
@@ -67,7 +67,7 @@ void Clients::watch_for_drops() {
   PMIx_Register_event_handler(&code, 1, nullptr, 0, on_drop, nullptr, nullptr);
 }
 
-void Clients::hear(to_daemon::ClientNews news) {
+void Clients::note(to_daemon::ClientNews news) {
   const std::scoped_lock lock(mutex_);
   Record& record = records_[news.rank];
   record.connections += news.kind == Kind::connected ? 1 : record.connections > 0 ? -1 : 0;
@@ -77,7 +77,7 @@ void Clients::hear(to_daemon::ClientNews news) {
 }
 
 Environment Clients::environment_of(Rank rank) {
-  const pmix_proc_t client = proc_named(Served::job().name, rank);
+  const pmix_proc_t client = proc_named(served_job().name, rank);
   char** variables = nullptr;
   require(PMIx_server_setup_fork(&client, &variables), "PMIx_server_setup_fork");
   Environment environment{strings_of(variables)};
@@ -87,9 +87,9 @@ Environment Clients::environment_of(Rank rank) {
 
 // ---- Data
 
-to_server::Provided Clients::provide(Rank rank, const std::string& key) {
+to_server::Modex Clients::modex_of(Rank rank, const std::string& key) {
   // In this order, since a commit may come in between.
-  const bool is_there = key.empty() || has_key(proc_named(Served::job().name, rank), key);
+  const bool is_there = key.empty() || has_key(proc_named(served_job().name, rank), key);
   return {data_of(rank), is_there};
 }
 
@@ -111,7 +111,7 @@ std::optional<Bytes> Clients::data_of(Rank rank) {
   record.data.reset();
   lock.unlock();
 
-  const pmix_proc_t owner = proc_named(Served::job().name, rank);
+  const pmix_proc_t owner = proc_named(served_job().name, rank);
   require(PMIx_server_dmodex_request(&owner, on_data, std::make_unique<Rank>(rank).release()),
           "PMIx_server_dmodex_request");
   await_library();
@@ -134,7 +134,7 @@ bool Clients::depart(const to_server::Depart& order) {
   auto await_closing = [&] { return changed_.wait_for(lock, time_to_notice, [&] { return record.connections == 0; }); };
   if (!await_closing()) return false;
   const bool was_dropped = record.was_dropped;
-  const auto expected = Served::job().host.ranks.size() -
+  const auto expected = served_job().host.ranks.size() -
                         std::ranges::count_if(records_, [](auto& one) { return one.second.was_dropped; });
   record.is_stood_in_for = true;
   lock.unlock();
@@ -146,7 +146,7 @@ bool Clients::depart(const to_server::Depart& order) {
   lock.unlock();
 
   auto data = data_of(rank);
-  const pmix_proc_t client = proc_named(Served::job().name, rank);
+  const pmix_proc_t client = proc_named(served_job().name, rank);
   PMIx_server_deregister_client(&client, nullptr, nullptr);
   lock.lock();
   record.data = std::move(data);

@@ -17,11 +17,11 @@ class Clients {
 
   static Clients& instance();
   void watch_for_drops();
-  void hear(to_daemon::ClientNews news);
+  void note(to_daemon::ClientNews news);
 
   /// What PMIx_server_setup_fork gives.
   static Environment environment_of(Rank rank);
-  to_server::Provided provide(Rank rank, const std::string& key);
+  to_server::Modex modex_of(Rank rank, const std::string& key);
   /// Returns whether libpmix has forgotten the rank for good.
   bool depart(const to_server::Depart& order);
 

@@ -20,7 +20,7 @@ struct Event {
 
 /// Empty for the whole family.
 IdSet jobs_in(pmix_data_range_t range, Infos details) {
-  if (range == PMIX_RANGE_NAMESPACE) return IdSet::of(Served::job().id);
+  if (range == PMIX_RANGE_NAMESPACE) return IdSet::of(served_job().id);
   std::span<const pmix_proc_t> targets;
   if (const pmix_value_t* one = find_value(details, PMIX_EVENT_CUSTOM_RANGE, PMIX_PROC)) targets = {one->data.proc, 1};
   const pmix_value_t* many = find_value(details, PMIX_EVENT_CUSTOM_RANGE, PMIX_DATA_ARRAY);
@@ -34,7 +34,7 @@ IdSet jobs_in(pmix_data_range_t range, Infos details) {
 
 pmix_status_t on_event(pmix_status_t code, const pmix_proc_t* source, pmix_data_range_t range, pmix_info_t* info,
                        std::size_t count, pmix_op_cbfunc_t /*done*/, void* /*context*/) {
-  const Served& served = Served::job();
+  const ServedJob& served = served_job();
   const bool stays_here = range == PMIX_RANGE_RM || range == PMIX_RANGE_LOCAL || range == PMIX_RANGE_PROC_LOCAL;
   if (stays_here || source->nspace != served.name) return PMIX_OPERATION_SUCCEEDED;
   InfoArray details;
@@ -70,7 +70,7 @@ pmix_status_t on_job_control(const pmix_proc_t* /*caller*/, const pmix_proc_t* t
     });
     return action == directives.end() ? PMIX_OPERATION_SUCCEEDED : unserved(attribute_named(action->key));
   }
-  const auto who = count == 0 ? std::vector{Participants{Served::job().id}} : participants_among({targets, count});
+  const auto who = count == 0 ? std::vector{Participants{served_job().id}} : participants_among({targets, count});
   if (!who) return PMIX_ERR_BAD_PARAM;
   signal->who = *who;
   DaemonLink::instance().ask(*signal, [done, context](const Result<>& outcome) {
@@ -93,7 +93,7 @@ void add_control_upcalls(pmix_server_module_t& table) {
 
 void deliver(const to_server::Event& news) {
   const auto event = decode<Event>(news.packed);
-  if (event.job == Served::job().id && event.node_id == Served::job().host.node_id) return;
+  if (event.job == served_job().id && event.node_id == served_job().host.node_id) return;
   InfoArray details;
   details.unpack(event.details);
   notify(event.code, proc_named(event.source.job, event.source.rank), event.range, details);
@@ -103,7 +103,7 @@ void deliver(const to_server::Lost& news) {
   const pmix_proc_t self = proc_named(server_namespace, 0);
   for (const Rank rank : news.ranks) {
     // It is kept from default handlers, since MPI's would abort. Open MPI takes every process in it for a dead one.
-    const pmix_proc_t lost = proc_named(job_name(Served::job().name, news.job), rank);
+    const pmix_proc_t lost = proc_named(job_name(served_job().name, news.job), rank);
     InfoArray details;
     details.add(PMIX_EVENT_AFFECTED_PROC, &lost, PMIX_PROC).flag(PMIX_EVENT_NON_DEFAULT);
     notify(PMIX_EVENT_PROC_TERMINATED, self, PMIX_RANGE_LOCAL, details);

@@ -22,10 +22,10 @@ class DaemonLink {
 
   /// `reply` runs on the main thread.
   void call(const to_daemon::Message& message, PmiServices::Reply<Buffer> reply, BytesView payload = {});
-  template <class Request>
-  void ask(Request request, PmiServices::Reply<typename Request::Answer> reply) {
+  template <class RankCall>
+  void ask(RankCall request, PmiServices::Reply<typename RankCall::Answer> reply) {
     auto decoding = [reply = std::move(reply)](const Result<Buffer>& answer) {
-      answer.ok() ? reply(decode<typename Request::Answer>(answer.value().view())) : reply(answer.error());
+      answer.ok() ? reply(decode<typename RankCall::Answer>(answer.value().view())) : reply(answer.error());
     };
     call(to_daemon::Call{}, std::move(decoding), encode(pmi_call::Any(std::move(request))));
   }

@@ -3,7 +3,7 @@
 #include <hwloc.h>
 
 #include "clients.hpp"
-#include "door.hpp"
+#include "handover.hpp"
 #include "upcalls.hpp"
 
 namespace muster::pmix {
@@ -66,18 +66,19 @@ std::uint16_t own_port(const to_server::Start& order) {
 
 }  // namespace
 
-Release start_library(const to_server::Start& order) {
-  const Release release = Release::parse(PMIx_Get_version());
-  const bool has_door = order.access == Access::door || (order.access == Access::by_release && release.suits_relay());
-  Served::job() = {.name = order.job,
-                   .id = job_named(order.job, order.job).value_or(0),
-                   .host = order.host,
-                   .directory = order.directory};
-  if (has_door) replace_port_by_door();
+LibpmixRelease start_library(const to_server::Start& order) {
+  const LibpmixRelease release = LibpmixRelease::parse(PMIx_Get_version());
+  const bool uses_handover =
+      order.access == Access::handover || (order.access == Access::by_release && release.suits_relay());
+  served_job() = {.name = order.job,
+                  .id = job_named(order.job, order.job).value_or(0),
+                  .host = order.host,
+                  .directory = order.directory};
+  if (uses_handover) replace_port_by_handover();
   set_parameters(order);
   initialize(order);
   Clients::instance().watch_for_drops();
-  if (!has_door && order.access != Access::own_port) forward_clients_to(own_port(order));
+  if (!uses_handover && order.access != Access::own_port) forward_clients_to(own_port(order));
   return release;
 }
 

@@ -5,6 +5,6 @@
 
 namespace muster::pmix {
 
-Release start_library(const to_server::Start& order);
+LibpmixRelease start_library(const to_server::Start& order);
 
 }  // namespace muster::pmix

@@ -18,7 +18,7 @@
 namespace muster::pmix {
 namespace {
 
-class Server {
+class CallHandler {
  public:
   [[noreturn]] void run() {
     for (;;) {
@@ -41,14 +41,14 @@ class Server {
 
   void handle(Tag tag, const to_server::Register& call) {
     if (std::exchange(is_registered_, true))
-      PMIx_server_deregister_nspace(proc_named(Served::job().name, 0).nspace, nullptr, nullptr);
+      PMIx_server_deregister_nspace(proc_named(served_job().name, 0).nspace, nullptr, nullptr);
     register_own_job(call);
-    const IdSet& ranks = Served::job().host.ranks;
+    const IdSet& ranks = served_job().host.ranks;
     std::vector<Environment> environments;
     for (const Rank rank : has_own_port_ ? ranks : IdSet::of(ranks[0]))
       environments.push_back(Clients::environment_of(rank));
     auto answer = [this, tag, payload = encode(environments)] { link_.answer(tag, {}, payload); };
-    const auto parent = call.job.parent ? job_named(Served::job().name, call.job.parent->job) : std::nullopt;
+    const auto parent = call.job.parent ? job_named(served_job().name, call.job.parent->job) : std::nullopt;
     if (!parent || !has_own_port_) return answer();
     introduce_parent(*parent, answer);
   }
@@ -57,8 +57,8 @@ class Server {
     introduce(call.job, [this, tag](bool is_known) { link_.answer(tag, is_known ? Result<>() : Error("it is gone")); });
   }
 
-  void handle(Tag tag, const to_server::Provide& call) {
-    link_.answer(tag, {}, encode(clients_.provide(call.rank, call.key)));
+  void handle(Tag tag, const to_server::GetModex& call) {
+    link_.answer(tag, {}, encode(clients_.modex_of(call.rank, call.key)));
   }
 
   static void handle(Tag /*tag*/, const to_server::Lost& news) { deliver(news); }
@@ -66,13 +66,13 @@ class Server {
 
   void handle(Tag tag, const to_server::Depart& call) { link_.answer(tag, {}, encode(clients_.depart(call))); }
 
-  [[noreturn]] void handle(Tag tag, const to_server::Retire& /*call*/) {
-    to_server::Legacy legacy;
-    for (const Rank rank : Served::job().host.ranks) {
-      if (auto data = clients_.provide(rank, {}).data) legacy[rank] = std::move(*data);
+  [[noreturn]] void handle(Tag tag, const to_server::Finalize& /*call*/) {
+    to_server::FinalModex modex;
+    for (const Rank rank : served_job().host.ranks) {
+      if (auto data = clients_.modex_of(rank, {}).data) modex[rank] = std::move(*data);
     }
     PMIx_server_finalize();
-    link_.answer(tag, {}, encode(legacy));
+    link_.answer(tag, {}, encode(modex));
     DaemonLink::await_end();
   }
 
@@ -103,14 +103,14 @@ int main(int count, char** arguments) {
     const std::string_view option = count == 2 ? arguments[1] : "";
     if (option == muster::pmix::Clients::stand_in_option) muster::pmix::Clients::be_stand_in();
     if (option == "--major-version")
-      return static_cast<int>(muster::pmix::Release::parse(PMIx_Get_version()).numbers[0]);
+      return static_cast<int>(muster::pmix::LibpmixRelease::parse(PMIx_Get_version()).numbers[0]);
     if (::send(muster::pmix::message_descriptor, nullptr, 0, MSG_NOSIGNAL) != 0)
       throw muster::Error("this program is started by Muster's daemons; use `muster run`");
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     muster::ignore_users_signals();
     muster::pmix::raise_descriptor_limit();
     ::mallopt(M_ARENA_MAX, 1);  // The threads take turns, so one heap does for all.
-    muster::pmix::Server().run();
+    muster::pmix::CallHandler().run();
   } catch (const std::exception& error) {
     static_cast<void>(std::fprintf(stderr, "muster-pmix: %s\n", error.what()));
   }

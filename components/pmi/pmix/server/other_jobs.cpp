@@ -9,7 +9,7 @@ namespace {
 /// The main thread adds, and libpmix's looks too.
 struct KnownJobs {
   std::mutex mutex;
-  IdSet jobs = IdSet::of(Served::job().id);
+  IdSet jobs = IdSet::of(served_job().id);
 
   static KnownJobs& instance() {
     static KnownJobs known;
@@ -32,7 +32,7 @@ void introduce(JobId job, const std::function<void(bool is_known)>& then) {
   if (known.contains(job)) return then(true);
   DaemonLink::instance().call(to_daemon::Describe{job}, [job, then, &known](const Result<Buffer>& layout) {
     if (layout.ok() && !known.contains(job)) {
-      register_other_job(decode<JobLayout>(layout.value().view()));
+      register_other_job(decode<NamespaceLayout>(layout.value().view()));
       known.insert(job);
     }
     then(layout.ok());
@@ -40,23 +40,23 @@ void introduce(JobId job, const std::function<void(bool is_known)>& then) {
 }
 
 void introduce_parent(JobId job, const Callback& then) {
-  if (Release::parse(PMIx_Get_version()).is_before(6)) return then();
+  if (LibpmixRelease::parse(PMIx_Get_version()).is_before(6)) return then();
   introduce(job, [job, then](bool is_known) {
-    if (!is_known) register_ended_job(job_name(Served::job().name, job));
+    if (!is_known) register_ended_job(job_name(served_job().name, job));
     then();
   });
 }
 
 void introduce_child(JobId job, const Callback& reply) {
-  if (Release::parse(PMIx_Get_version()).is_before(6)) return reply();
+  if (LibpmixRelease::parse(PMIx_Get_version()).is_before(6)) return reply();
   DaemonLink::instance().call(to_daemon::Describe{job}, [job, reply](const Result<Buffer>& layout) {
     KnownJobs& known = KnownJobs::instance();
     if (known.contains(job)) return reply();
     if (!layout.ok()) {
-      register_ended_job(job_name(Served::job().name, job));
+      register_ended_job(job_name(served_job().name, job));
       return reply();
     }
-    register_other_job_after(reply, decode<JobLayout>(layout.value().view()));
+    register_other_job_after(reply, decode<NamespaceLayout>(layout.value().view()));
     known.insert(job);
   });
 }

@@ -28,7 +28,7 @@ std::uint32_t hash_of(std::string_view text) {
 
 /// Release 4 hashes a job's whole name. Release 5 folds the hash of the instance into 16 bits, and adds the job's id.
 bool is_number_of(JobId job, std::uint32_t number) {
-  const std::string name = job_name(Served::job().name, job);
+  const std::string name = job_name(served_job().name, job);
   const std::uint32_t instance = hash_of(name.substr(0, name.rfind('@')));
   return number == (hash_of(name) & ~0x8000U) || number == ((instance ^ instance >> 16) << 16 | (job & 0xffffU));
 }

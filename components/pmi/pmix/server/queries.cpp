@@ -14,13 +14,13 @@ pmix_proc_state_t state_of(const PmiServices::RankStatus& rank) {
 }
 
 void ask_for_table(const std::string& key, const std::string& name, const Answers& answers) {
-  const auto job = job_named(Served::job().name, name);
+  const auto job = job_named(served_job().name, name);
   if (!job) return;
   DaemonLink::instance().ask(pmi_call::ListRanks{*job}, [=](Result<std::vector<PmiServices::RankStatus>> ranks) {
     if (!ranks.ok()) return;
     std::vector<pmix_proc_info_t> rows;
     for (auto& rank : ranks.value()) {
-      if (key == PMIX_QUERY_LOCAL_PROC_TABLE && rank.host != Served::job().host.name) continue;
+      if (key == PMIX_QUERY_LOCAL_PROC_TABLE && rank.host != served_job().host.name) continue;
       rows.push_back({proc_named(name, rank.rank), rank.host.data(), rank.program.data(), rank.pid,
                       rank.status.value_or(0), state_of(rank)});
     }
@@ -33,14 +33,14 @@ void ask_for_jobs(const Answers& answers) {
   DaemonLink::instance().ask(pmi_call::ListJobs{}, [answers](const Result<IdSet>& jobs) {
     if (!jobs.ok()) return;
     std::vector<std::string> names;
-    for (const JobId job : jobs.value()) names.push_back(job_name(Served::job().name, job));
+    for (const JobId job : jobs.value()) names.push_back(job_name(served_job().name, job));
     answers->text(PMIX_QUERY_NAMESPACES, join(names, ","));
   });
 }
 
 /// Returns false if the key is about none.
 bool tell_of_process_sets(const std::string& key, Infos qualifiers, InfoArray& answers) {
-  const auto& sets = Served::job().process_sets;
+  const auto& sets = served_job().process_sets;
   if (key == PMIX_QUERY_NUM_PSETS) {
     const std::size_t count = sets.size();
     answers.add(PMIX_QUERY_NUM_PSETS, &count, PMIX_SIZE);
@@ -50,7 +50,7 @@ bool tell_of_process_sets(const std::string& key, Infos qualifiers, InfoArray& a
     return false;
   } else if (const auto set = sets.find(find_text(qualifiers, PMIX_PSET_NAME)); set != sets.end()) {
     std::vector<pmix_proc_t> members;
-    for (const Rank rank : set->second) members.push_back(proc_named(Served::job().name, rank));
+    for (const Rank rank : set->second) members.push_back(proc_named(served_job().name, rank));
     answers.procs(PMIX_QUERY_PSET_MEMBERSHIP, members);
   }
   return true;

@@ -12,7 +12,7 @@
 namespace muster::pmix {
 namespace {
 
-using Host = JobLayout::Host;
+using Host = NamespaceLayout::Host;
 /// Adds what is known only of the job that is served here, for a program or a rank.
 using More = std::function<void(InfoArray& facts, std::uint32_t index)>;
 
@@ -24,7 +24,7 @@ std::string listed(const IdSet& ranks) {
 
 // ---- Any job
 
-void add_sizes(InfoArray& info, const JobLayout& job, const More& more_of_program) {
+void add_sizes(InfoArray& info, const NamespaceLayout& job, const More& more_of_program) {
   InfoArray session;  // Only from such an array does release 4.2 pass it on to its clients.
   info.number(PMIX_SESSION_ID, job.first_job)
       .array(PMIX_JOB_INFO_ARRAY, session.number(PMIX_SESSION_ID, job.first_job))
@@ -44,7 +44,7 @@ void add_sizes(InfoArray& info, const JobLayout& job, const More& more_of_progra
   }
 }
 
-void add_hosts(InfoArray& info, const JobLayout& job, const More& more_of_local_host) {
+void add_hosts(InfoArray& info, const NamespaceLayout& job, const More& more_of_local_host) {
   std::vector<std::string> names;
   std::vector<std::string> peers;
   for (const Host& host : job.hosts) {
@@ -66,12 +66,12 @@ void add_hosts(InfoArray& info, const JobLayout& job, const More& more_of_local_
   }
 }
 
-std::uint32_t program_of(const JobLayout& job, Rank rank) {
+std::uint32_t program_of(const NamespaceLayout& job, Rank rank) {
   const auto next = std::ranges::partition_point(job.programs, [rank](const IdSet& ranks) { return ranks[0] <= rank; });
   return static_cast<std::uint32_t>(next - job.programs.begin() - 1);
 }
 
-void add_ranks(InfoArray& info, const JobLayout& job, const Host& host, const More& more_of_rank) {
+void add_ranks(InfoArray& info, const NamespaceLayout& job, const Host& host, const More& more_of_rank) {
   std::uint16_t local_rank = 0;
   for (const Rank rank : host.ranks) {
     const auto program = program_of(job, rank);
@@ -90,7 +90,7 @@ void add_ranks(InfoArray& info, const JobLayout& job, const Host& host, const Mo
   }
 }
 
-void add_other_job(InfoArray& info, const JobLayout& job) {
+void add_other_job(InfoArray& info, const NamespaceLayout& job) {
   add_sizes(info, job, {});
   add_hosts(info, job, {});
   for (const Host& host : job.hosts) {
@@ -241,9 +241,9 @@ class OwnJob {
   }
 
   const to_server::Register& order_;
-  const JobLayout& job_ = order_.job;
-  const Host& host_ = Served::job().host;
-  const std::string& directory_ = Served::job().directory;
+  const NamespaceLayout& job_ = order_.job;
+  const Host& host_ = served_job().host;
+  const std::string& directory_ = served_job().directory;
   /// Null unless there are distances to work out.
   Topology devices_ = load_devices(order_);
   bool has_process_sets_ =
@@ -261,18 +261,18 @@ void register_job(const std::string& name, std::size_t local_ranks, InfoArray& f
 void register_own_job(const to_server::Register& order) {
   for (std::size_t program = 0; program < order.programs.size(); ++program) {
     if (const std::string& name = order.programs[program].process_set; !name.empty())
-      Served::job().process_sets[name].insert(order.job.programs[program]);
+      served_job().process_sets[name].insert(order.job.programs[program]);
   }
   OwnJob(order).enrol();
 }
 
-void register_other_job(const JobLayout& job) {
+void register_other_job(const NamespaceLayout& job) {
   InfoArray info;
   add_other_job(info, job);
   register_job(job.name, 0, info);
 }
 
-void register_other_job_after(const Callback& reply, const JobLayout& job) {
+void register_other_job_after(const Callback& reply, const NamespaceLayout& job) {
   LateRegistration late{reply, proc_named(job.name, 0)};
   late.name_only.flag(PMIX_REGISTER_NODATA);
   add_other_job(late.facts, job);

@@ -56,7 +56,7 @@ pmix_status_t on_spawn(const pmix_proc_t* parent, const pmix_info_t* info, std::
   }
   DaemonLink::instance().ask(std::move(call), [done, context](const Result<JobId>& job) {
     if (pmix_nspace_t none{}; !job.ok()) return done(PMIX_ERR_JOB_FAILED_TO_LAUNCH, none, context);
-    introduce_child(job.value(), [done, context, name = job_name(Served::job().name, job.value())] {
+    introduce_child(job.value(), [done, context, name = job_name(served_job().name, job.value())] {
       pmix_proc_t child = proc_named(name, 0);
       done(PMIX_SUCCESS, child.nspace, context);
     });

@@ -24,8 +24,8 @@ void on_log(const pmix_proc_t* caller, const pmix_info_t* entries, std::size_t c
 
 }  // namespace
 
-Served& Served::job() {
-  static Served served;
+ServedJob& served_job() {
+  static ServedJob served;
   return served;
 }
 
@@ -40,8 +40,8 @@ pmix_server_module_t upcalls() {
   table.fabric = [](auto... /*arguments*/) { return unserved("PMIx_Fabric_register"); };
   table.get_credential = [](auto... /*arguments*/) { return unserved("PMIx_Get_credential"); };
   table.validate_credential = [](auto... /*arguments*/) { return unserved("PMIx_Validate_credential"); };
-  for (const auto add : {add_client_upcalls, add_meeting_upcalls, add_name_upcalls, add_query_upcalls,
-                         add_spawn_upcalls, add_control_upcalls})
+  for (const auto add : {add_client_upcalls, add_fence_upcalls, add_name_upcalls, add_query_upcalls, add_spawn_upcalls,
+                         add_control_upcalls})
     add(table);
   return table;
 }
@@ -59,7 +59,7 @@ std::string attribute_named(const char* key) {
 std::optional<std::vector<Participants>> participants_among(std::span<const pmix_proc_t> procs) {
   std::vector<Proc> named;
   for (const pmix_proc_t& proc : procs) named.push_back({proc.nspace, proc.rank});
-  return participants(Served::job().name, named);
+  return participants(served_job().name, named);
 }
 
 }  // namespace muster::pmix

@@ -7,22 +7,21 @@
 namespace muster::pmix {
 
 /// The job that this process serves. It is complete before the first client comes. Upcalls carry no context.
-struct Served {
+struct ServedJob {
   std::string name;
   JobId id = 0;
-  JobLayout::Host host;
+  NamespaceLayout::Host host;
   std::string directory;
   /// The ranks of each.
   std::map<std::string, IdSet> process_sets;
-
-  static Served& job();
 };
+ServedJob& served_job();
 
 pmix_server_module_t upcalls();
 
 /// The parts of that table.
 void add_client_upcalls(pmix_server_module_t& table);
-void add_meeting_upcalls(pmix_server_module_t& table);
+void add_fence_upcalls(pmix_server_module_t& table);
 void add_name_upcalls(pmix_server_module_t& table);
 void add_query_upcalls(pmix_server_module_t& table);
 void add_spawn_upcalls(pmix_server_module_t& table);

@@ -18,8 +18,8 @@ PmiServices::Reply<Buffer> lending(pmix_modex_cbfunc_t done, void* context, pmix
 }
 
 /// The ranks will go on to ask for facts of the other jobs, which libpmix answers only from what it has.
-void meet(const to_daemon::Meet& call, BytesView data, PmiServices::Reply<Buffer> reply) {
-  auto conclude = [who = call.meeting.who, reply = std::move(reply)](const Result<Buffer>& answer) {
+void enter_fence(const to_daemon::EnterFence& call, BytesView data, PmiServices::Reply<Buffer> reply) {
+  auto conclude = [who = call.signature.who, reply = std::move(reply)](const Result<Buffer>& answer) {
     const auto last = gathering<bool>([reply, answer](auto /*unused*/) { reply(answer); });
     for (const Participants& some : who) {
       if (answer.ok()) introduce(some.job, [last](bool /*is_known*/) {});
@@ -38,8 +38,8 @@ pmix_status_t on_fence(const pmix_proc_t* procs, std::size_t count, const pmix_i
   }
   // Each job has a server of its own, whose data the others could not store. They fetch it on demand.
   const bool has_data = who->size() == 1 && has_flag({info, info_count}, PMIX_COLLECT_DATA);
-  meet({.meeting = {*who}, .has_data = has_data, .limit = limit_in({info, info_count}), .is_fence = true},
-       {data, has_data ? size : 0}, lending(done, context, PMIX_ERR_UNREACH));
+  enter_fence({.signature = {*who}, .has_data = has_data, .limit = limit_in({info, info_count}), .is_fence = true},
+              {data, has_data ? size : 0}, lending(done, context, PMIX_ERR_UNREACH));
   return PMIX_SUCCESS;
 }
 
@@ -47,7 +47,7 @@ pmix_status_t on_connect(const pmix_proc_t* procs, std::size_t count, const pmix
                          pmix_op_cbfunc_t done, void* context) {
   const auto who = participants_among({procs, count});
   if (who) {
-    meet({{*who}, false, limit_in({info, info_count})}, {}, confirming(done, context));
+    enter_fence({{*who}, false, limit_in({info, info_count})}, {}, confirming(done, context));
   } else {
     done(PMIX_ERR_BAD_PARAM, context);
   }
@@ -57,7 +57,7 @@ pmix_status_t on_connect(const pmix_proc_t* procs, std::size_t count, const pmix
 // ---- Groups
 
 /// What each server brings to a group's construction.
-struct Share {
+struct GroupShare {
   /// The first server's becomes the group's.
   std::uint64_t id = 0;
   /// The members' data before release 6, and their group info from then on.
@@ -70,7 +70,7 @@ struct Share {
 std::uint64_t next_context_id() {
   static std::uint64_t count = 0;
   constexpr std::uint64_t twenty_bits = (1U << 20) - 1;
-  return ++count << 40 | (Served::job().host.node_id & twenty_bits) << 20 | (Served::job().id & twenty_bits);
+  return ++count << 40 | (served_job().host.node_id & twenty_bits) << 20 | (served_job().id & twenty_bits);
 }
 
 /// The data has two numbered parts: what the members have committed, and their group info. The first names a rank but
@@ -86,8 +86,8 @@ Bytes without_commits(Bytes data) {
   return {buffer.unpack_ptr, buffer.pack_ptr};
 }
 
-Share share_of(Infos directives, bool spans_jobs) {
-  Share share{next_context_id()};
+GroupShare share_of(Infos directives, bool spans_jobs) {
+  GroupShare share{next_context_id()};
   if (const pmix_value_t* data = find_value(directives, PMIX_GROUP_ENDPT_DATA, PMIX_BYTE_OBJECT)) {
     share.data.assign(data->data.bo.bytes, data->data.bo.size);
     if (spans_jobs) share.data = without_commits(std::move(share.data));
@@ -105,7 +105,7 @@ Share share_of(Infos directives, bool spans_jobs) {
 void add_results(InfoArray& results, BytesView shares, bool wants_id) {
   Bytes data;
   for (Reader reader(shares); !reader.rest().empty();) {
-    const auto share = reader.read<Share>();
+    const auto share = reader.read<GroupShare>();
     if (const std::size_t id = share.id; wants_id && results.size() == 0)
       results.add(PMIX_GROUP_CONTEXT_ID, &id, PMIX_SIZE);
     if (wants_id) results.unpack(share.group_info);
@@ -119,7 +119,7 @@ void add_results(InfoArray& results, BytesView shares, bool wants_id) {
 class GroupLimit {
  public:
   explicit GroupLimit(Duration asked) : limit_(asked) {
-    if (asked == Duration() || !Release::parse(PMIx_Get_version()).is_before(4, 2, 3)) return;
+    if (asked == Duration() || !LibpmixRelease::parse(PMIx_Get_version()).is_before(4, 2, 3)) return;
     limit_ -= 2 * margin;
     last_chance_ = Clock::now() + asked - margin;
   }
@@ -159,15 +159,15 @@ pmix_status_t on_group(pmix_group_operation_t operation, char* name, const pmix_
     }
     lend(std::move(results), status_of(shares, PMIX_ERR_UNREACH), done, context);
   };
-  meet({{*who, series_of_group(name)}, constructs, limit.for_daemon()},
-       constructs ? encode(share_of(directives, who->size() > 1)) : "", std::move(conclude));
+  enter_fence({{*who, series_of_group(name)}, constructs, limit.for_daemon()},
+              constructs ? encode(share_of(directives, who->size() > 1)) : "", std::move(conclude));
   return PMIX_SUCCESS;
 }
 
 // ---- Gets
 
 /// When libpmix is told of a job, it repeats the upcalls that are open for it.
-class OpenFetches {
+class OpenDirectModexes {
  public:
   static bool add(void* context) {
     return change([context](auto& open) { return open.insert(context).second; });
@@ -185,20 +185,21 @@ class OpenFetches {
   }
 };
 
-pmix_status_t on_fetch(const pmix_proc_t* owner, const pmix_info_t* info, std::size_t count, pmix_modex_cbfunc_t done,
-                       void* context) {
-  if (!OpenFetches::add(context)) return PMIX_SUCCESS;
+pmix_status_t on_direct_modex(const pmix_proc_t* owner, const pmix_info_t* info, std::size_t count,
+                              pmix_modex_cbfunc_t done, void* context) {
+  if (!OpenDirectModexes::add(context)) return PMIX_SUCCESS;
   auto reply = [context, lend = lending(done, context, PMIX_ERR_NOT_FOUND)](const Result<Buffer>& answer) {
-    OpenFetches::remove(context);
+    OpenDirectModexes::remove(context);
     lend(answer);
   };
-  const auto job = job_named(Served::job().name, owner->nspace);
-  if (!job || (owner->rank > PMIX_RANK_VALID && *job == Served::job().id)) {
+  const auto job = job_named(served_job().name, owner->nspace);
+  if (!job || (owner->rank > PMIX_RANK_VALID && *job == served_job().id)) {
     reply(Error("there is no such rank"));
     return PMIX_SUCCESS;
   }
-  to_daemon::Fetch call{{*job, owner->rank}, {find_text({info, count}, PMIX_REQUIRED_KEY), limit_in({info, count})}};
-  if (call.question.key.starts_with("pmix")) call.question.key.clear();  // No rank will commit it.
+  to_daemon::DirectModex call{{*job, owner->rank},
+                              {find_text({info, count}, PMIX_REQUIRED_KEY), limit_in({info, count})}};
+  if (call.query.key.starts_with("pmix")) call.query.key.clear();  // No rank will commit it.
   introduce(*job, [call, reply](bool is_known) {
     if (!is_known) return reply(Error("there is no such job"));
     if (call.rank.rank > PMIX_RANK_VALID) return reply(Buffer());
@@ -209,12 +210,12 @@ pmix_status_t on_fetch(const pmix_proc_t* owner, const pmix_info_t* info, std::s
 
 }  // namespace
 
-void add_meeting_upcalls(pmix_server_module_t& table) {
+void add_fence_upcalls(pmix_server_module_t& table) {
   table.fence_nb = on_fence;
   table.connect = on_connect;
   table.disconnect = on_connect;
   table.group = on_group;
-  table.direct_modex = on_fetch;
+  table.direct_modex = on_direct_modex;
 }
 
 }  // namespace muster::pmix

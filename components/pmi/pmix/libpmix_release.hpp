@@ -7,12 +7,12 @@
 
 namespace muster::pmix {
 
-struct Release {
+struct LibpmixRelease {
   std::array<unsigned, 3> numbers{};
 
   /// Of the first number in the text and the two after it, as in "OpenPMIx 4.2.2rc2 (PMIx Standard: 4.2)".
-  static Release parse(std::string_view text) {
-    Release release;
+  static LibpmixRelease parse(std::string_view text) {
+    LibpmixRelease release;
     const char* const end = text.data() + text.size();
     const char* next = text.data() + std::min(text.find_first_of("0123456789"), text.size());
     for (unsigned& number : release.numbers) {

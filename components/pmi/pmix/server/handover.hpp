@@ -6,7 +6,7 @@
 namespace muster::pmix {
 
 /// Call it before libpmix starts. It will then have no port, and will accept these clients in its place.
-void replace_port_by_door();
+void replace_port_by_handover();
 
 /// Starts threads that pass their bytes on to libpmix's port, and back.
 void forward_clients_to(std::uint16_t port);

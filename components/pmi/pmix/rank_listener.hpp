@@ -6,17 +6,17 @@
 
 namespace muster::pmix {
 
-class Listener {
+class RankListener {
  public:
   /// A connection whose greeting has only been looked at, so that another reader can still have all of it.
-  class Stranger {
+  class PendingClient {
    public:
     BytesView bytes() const { return bytes_; }
     Descriptor take();
     Descriptor take_unread();
 
    private:
-    friend Listener;
+    friend RankListener;
 
     Descriptor socket_;
     Bytes bytes_;
@@ -25,18 +25,18 @@ class Listener {
   };
 
   /// Returns false if the greeting is not whole yet. Throws to refuse the client.
-  using Admit = std::function<bool(Stranger& stranger)>;
+  using Admit = std::function<bool(PendingClient& client)>;
 
   /// `on_trouble` is called, again and again, while clients cannot be accepted.
-  Listener(Context& context, Admit admit, std::function<void(const Error&)> on_trouble);
+  RankListener(Context& context, Admit admit, std::function<void(const Error&)> on_trouble);
   std::uint16_t port() const { return port_; }
 
  private:
-  using Strangers = std::list<Stranger>;
+  using PendingClients = std::list<PendingClient>;
 
   void watch();
   void accept();
-  void hear(Strangers::iterator stranger);
+  void peek_at_greeting(PendingClients::iterator client);
 
   Context& context_;
   Admit admit_;
@@ -44,7 +44,7 @@ class Listener {
   Descriptor socket_;
   std::uint16_t port_ = 0;
   Handle watch_;
-  Strangers strangers_;  // oldest first
+  PendingClients pending_;  // oldest first
 };
 
 }  // namespace muster::pmix

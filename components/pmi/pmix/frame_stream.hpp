@@ -11,7 +11,7 @@
 
 namespace muster::pmix {
 
-class Stream {
+class FrameStream {
  public:
   struct Handlers {
     /// Must not drop the stream.
@@ -27,7 +27,7 @@ class Stream {
     bool acknowledge_at_once = false;
   };
 
-  Stream(Loop& loop, Budget& budget, Descriptor socket, Handlers handlers, Options options);
+  FrameStream(Loop& loop, Budget& budget, Descriptor socket, Handlers handlers, Options options);
 
   /// One frame that holds all the parts.
   void send(Tag tag, std::vector<Buffer> parts);

@@ -1,4 +1,4 @@
-#include "stream.hpp"
+#include "frame_stream.hpp"
 
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -14,7 +14,7 @@ constexpr std::size_t read_size = std::size_t{64} << 10;
 
 }  // namespace
 
-Stream::Stream(Loop& loop, Budget& budget, Descriptor socket, Handlers handlers, Options options)
+FrameStream::FrameStream(Loop& loop, Budget& budget, Descriptor socket, Handlers handlers, Options options)
     : loop_(loop), budget_(budget), socket_(std::move(socket)), handlers_(std::move(handlers)), options_(options) {
   readable_ = loop_.when_readable(socket_.get(), [this] {
     if (receive() != Progress::closed) return;
@@ -25,12 +25,12 @@ Stream::Stream(Loop& loop, Budget& budget, Descriptor socket, Handlers handlers,
   });
 }
 
-void Stream::catch_up() {
+void FrameStream::catch_up() {
   while (readable_ && receive() == Progress::some) {
   }
 }
 
-Stream::Progress Stream::receive() {
+FrameStream::Progress FrameStream::receive() {
   try {
     if (budget_.has_room()) return read_block();
   } catch (const std::bad_alloc&) {
@@ -42,7 +42,7 @@ Stream::Progress Stream::receive() {
   return Progress::none;
 }
 
-Stream::Progress Stream::read_block() {
+FrameStream::Progress FrameStream::read_block() {
   std::array<char, read_size> block;  // NOLINT(*-member-init)
   const auto count = ::recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT);
   if (count <= 0) return count < 0 && errno == EAGAIN ? Progress::none : Progress::closed;
@@ -59,7 +59,7 @@ Stream::Progress Stream::read_block() {
   return Progress::some;
 }
 
-bool Stream::deliver() {
+bool FrameStream::deliver() {
   auto whole_frame = [](BytesView bytes) -> std::size_t {
     if (bytes.size() < FrameHeader::size) return 0;
     const std::size_t size = FrameHeader::size + FrameHeader::parse(bytes).length;
@@ -74,7 +74,7 @@ bool Stream::deliver() {
   return input_.size() < FrameHeader::size || FrameHeader::parse(input_).length <= largest_frame;
 }
 
-void Stream::send(Tag tag, std::vector<Buffer> parts) {
+void FrameStream::send(Tag tag, std::vector<Buffer> parts) {
   std::size_t length = 0;
   for (const Buffer& part : parts) length += part.size();
   if (length > largest_frame || backlog_ > largest_backlog) {
@@ -86,7 +86,7 @@ void Stream::send(Tag tag, std::vector<Buffer> parts) {
   if (!writable_) flush();
 }
 
-void Stream::send_short(Tag tag, BytesView body) {
+void FrameStream::send_short(Tag tag, BytesView body) {
   if (!output_.empty()) return send(tag, {Buffer(Bytes(body))});
   const Bytes frame = FrameHeader{tag, static_cast<std::uint32_t>(body.size())}.to_bytes().append(body);
   const auto sent =
@@ -94,18 +94,18 @@ void Stream::send_short(Tag tag, BytesView body) {
   if (std::cmp_less(sent, frame.size())) send_unframed(Buffer(frame.substr(sent)));
 }
 
-void Stream::send_unframed(Buffer bytes) {
+void FrameStream::send_unframed(Buffer bytes) {
   enqueue(std::move(bytes));
   if (!writable_) flush();
 }
 
-void Stream::enqueue(Buffer bytes) {
+void FrameStream::enqueue(Buffer bytes) {
   backlog_ += bytes.size();
   if (!bytes.empty()) output_.push_back(std::move(bytes));
   output_share_.resize(output_.size() * Budget::item_cost);
 }
 
-void Stream::flush() {
+void FrameStream::flush() {
   std::array<iovec, 64> pieces;  // NOLINT(*-member-init)
   msghdr message{.msg_iov = pieces.data(), .msg_iovlen = std::min(pieces.size(), output_.size())};
   for (std::size_t index = 0; index < message.msg_iovlen; ++index)
@@ -122,7 +122,7 @@ void Stream::flush() {
   if (!writable_) writable_ = loop_.when_writable(socket_.get(), [this] { flush(); });
 }
 
-void Stream::abandon_output() {
+void FrameStream::abandon_output() {
   writable_.reset();
   output_.clear();
   output_share_.resize(0);

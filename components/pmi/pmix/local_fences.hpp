@@ -13,7 +13,7 @@
 
 namespace muster::pmix {
 
-class Fences {
+class LocalFences {
  public:
   using Outcome = Result<std::vector<Buffer>>;
 
@@ -36,20 +36,20 @@ class Fences {
     State state = State::ready;
   };
 
-  explicit Fences(Loop& loop) : loop_(loop) {}
+  explicit LocalFences(Loop& loop) : loop_(loop) {}
 
   void add_job(const Job& job, ExtendedPmiServices& services);
   void remove_job(JobId job);
   void ranks_lost(JobId job, const IdSet& ranks);
 
-  void enter(const Meeting& meeting, Entry entry);
+  void enter(const FenceSignature& signature, Entry entry);
   /// libpmix has answered a request that was passed on, perhaps without having entered for it.
-  void library_answered(const Meeting& meeting, const Waiter& waiter);
+  void library_answered(const FenceSignature& signature, const Waiter& waiter);
   /// The relay holds no more requests of this job.
   void pass_all_on(JobId job);
 
  private:
-  struct LocalJob {
+  struct KnownJob {
     ExtendedPmiServices* services;
     std::uint32_t size;
     IdSet ranks;
@@ -58,39 +58,39 @@ class Fences {
     std::map<Bytes, IdSet> missed;
   };
 
-  struct Held : Entry {
+  struct HeldEntry : Entry {
     std::optional<Duration> deadline;
     Handle timer;
   };
 
   struct Fence {
-    Meeting meeting;
-    std::list<Held> entries;
+    FenceSignature signature;
+    std::list<HeldEntry> entries;
     std::map<JobId, IdSet> present;
     /// After it had begun, so it can end without them.
     std::map<JobId, IdSet> timed_out;
     /// Those for the next fences of the same ranks.
-    std::list<Held> later;
+    std::list<HeldEntry> queued;
     /// The job whose services carry it, once it has begun.
     std::optional<JobId> carrier;
   };
-  using Place = std::map<Bytes, Fence>::iterator;
+  using FenceIterator = std::map<Bytes, Fence>::iterator;
 
-  pmix_status_t check(const Meeting& meeting, const Entry& entry) const;
-  void admit(Place place, std::list<Held>& from);
-  void admit_all(const Meeting& meeting, std::list<Held> entries);
+  pmix_status_t check(const FenceSignature& signature, const Entry& entry) const;
+  void admit(FenceIterator place, std::list<HeldEntry>& from);
+  void admit_all(const FenceSignature& signature, std::list<HeldEntry> entries);
   bool has_missed(const Bytes& key, const Entry& entry);
-  bool may_return(const Meeting& meeting, const Entry& entry) const;
-  static bool replace_passed_on(Fence& fence, Held& entry);
-  void start_timer(Place place, Held& entry);
-  void expire(Place place, const Held& entry);
-  void advance(Place place, JobId job);
+  bool may_return(const FenceSignature& signature, const Entry& entry) const;
+  static bool replace_passed_on(Fence& fence, HeldEntry& entry);
+  void start_timer(FenceIterator place, HeldEntry& entry);
+  void expire(FenceIterator place, const HeldEntry& entry);
+  void advance(FenceIterator place, JobId job);
   static bool pass_on(Fence& fence, JobId job);
-  void finish(Place place, const Outcome& outcome);
-  void fail_if(const std::function<bool(const Fence&)>& is_doomed);
+  void finish(FenceIterator place, const Outcome& outcome);
+  void fail_if(const std::function<bool(const Fence&)>& must_fail);
 
   Loop& loop_;
-  std::map<JobId, LocalJob> jobs_;
+  std::map<JobId, KnownJob> jobs_;
   std::map<Bytes, Fence> fences_;  // by their encoded meetings
 };
 

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "client.hpp"
-#include "fences.hpp"
+#include "local_fences.hpp"
 
 namespace muster::pmix {
 
-class RelayedMeetings {
+class RelayedFences {
  public:
   /// `on_new_data` is called when libpmix may have stored some, before a rank hears of it.
-  RelayedMeetings(const Job& job, Fences& fences, ServerProcess& server, Callback on_new_data)
+  RelayedFences(const Job& job, LocalFences& fences, ServerProcess& server, Callback on_new_data)
       : name_(job.name()), id_(job.id()), fences_(fences), server_(server), on_new_data_(std::move(on_new_data)) {}
 
-  void enter(Client& client, Tag tag, const Request& request, const Buffer& body);
+  void enter(Client& client, Tag tag, const PmixRequest& request, const Buffer& body);
   void pass_all_on() { fences_.pass_all_on(id_); }
 
  private:
@@ -25,12 +25,12 @@ class RelayedMeetings {
     IdSet users;
   };
 
-  Members members_for(const Request& request, Rank rank);
+  Members members_for(const PmixRequest& request, Rank rank);
   std::optional<std::vector<Participants>> participants_in(const std::vector<Proc>& procs) const;
 
   std::string name_;
   JobId id_;
-  Fences& fences_;
+  LocalFences& fences_;
   ServerProcess& server_;
   Callback on_new_data_;
   std::map<std::string, Group> groups_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "departures.hpp"
-#include "fetches.hpp"
+#include "direct_modex_server.hpp"
 #include "open_mpi.hpp"
 #include "relay.hpp"
 
@@ -10,29 +10,29 @@ namespace muster::pmix {
 
 enum class RelayUse : std::uint8_t { where_tested, always, never };
 
-struct Settings {
+struct PmixSettings {
   RelayUse relay;
   Duration patience;
   TableLimit table_limit;
 };
 
-class Session final : public ExtendedPmiSession {
+class PmixSession final : public ExtendedPmiSession {
  public:
   /// What all of a daemon's jobs share.
-  struct Host {
+  struct HostState {
     Context& context;
-    Settings settings;
-    Fences fences{context.loop()};
+    PmixSettings settings;
+    LocalFences fences{context.loop()};
     /// The daemon's, unless the relay is never used.
     std::uint16_t port = 0;
-    std::map<std::string, Session*, std::less<>> sessions;  // by their jobs' names
+    std::map<std::string, PmixSession*, std::less<>> sessions;  // by their jobs' names
   };
 
-  Session(Host& host, const Job& job, ExtendedPmiServices& services);
-  ~Session() override;
+  PmixSession(HostState& host, const Job& job, ExtendedPmiServices& services);
+  ~PmixSession() override;
 
   /// These two throw to refuse the client. One that the relay does not know has its greeting still in its socket.
-  void admit(Descriptor socket, Greeting greeting);
+  void admit(Descriptor socket, ClientGreeting greeting);
   void admit_unknown(Descriptor socket);
   /// Whether a client of that name is the server's own stand-in.
   bool has_departed(Rank rank) const { return departures_ && exited_.contains(rank); }
@@ -52,21 +52,21 @@ class Session final : public ExtendedPmiSession {
  private:
   Tables tables(bool has_shared_store) const;
   Environment daemons_address() const;
-  void tell_of_relay(Rank rank, Environment& environment) const;
+  void point_to_relay(Rank rank, Environment& environment) const;
   bool start_server(bool offers_shared_store);
   bool need_server();
-  void offer_shared_store(Release release);
+  void offer_shared_store(LibpmixRelease release);
   to_server::Register registration(Tables tables) const;
   void register_job(Tables tables, bool gives_topology);
   void begin_serving();
-  void resume();
+  void call_done();
   void take_call(Tag tag, const to_daemon::Message& call, const Buffer& payload);
   void take_news(const to_daemon::ClientNews& news);
   void tell_server(to_server::Message news, std::size_t size = 0);
-  void go_plain();
+  void switch_to_plain_path();
   void fail(const Error& why);
 
-  Host& host_;
+  HostState& host_;
   const Job& job_;
   ExtendedPmiServices& services_;
   std::string name_;
@@ -79,20 +79,20 @@ class Session final : public ExtendedPmiSession {
   Environment store_variables_;
   /// From open() or close().
   Callback on_done_;
-  Handle retirement_;
+  Handle finalize_timer_;
 
   std::optional<Budget> budget_;
   std::optional<ServerProcess> server_;
   std::optional<ServerCalls> calls_;
   std::optional<Relay> relay_;
-  Fetches fetches_;
+  DirectModexServer direct_modex_;
   /// For a server that has yet to start. Losses are always kept.
   std::vector<to_server::Message> news_;
   std::size_t news_bytes_ = 0;
   std::optional<Departures> departures_;
   /// Of a server that was started in advance. It fails only a job that turns out to use PMIx.
   std::optional<Error> early_failure_;
-  bool has_been_called_ = false;
+  bool is_server_needed_ = false;
   bool is_in_use_ = false;
   /// Release 4 has been given the job in advance.
   bool has_open_store_ = false;

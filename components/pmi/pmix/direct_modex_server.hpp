@@ -7,25 +7,25 @@
 
 namespace muster::pmix {
 
-class Fetches {
+class DirectModexServer {
  public:
-  using Question = to_daemon::Fetch::Question;
+  using Query = to_daemon::DirectModex::Query;
 
   /// `exited` are the local ranks that have, now and later.
-  Fetches(Loop& loop, ExtendedPmiServices& services, const IdSet& exited)
+  DirectModexServer(Loop& loop, ExtendedPmiServices& services, const IdSet& exited)
       : loop_(loop), services_(services), exited_(exited) {}
 
-  void add(Rank rank, Question question, PmiServices::Reply<Bytes> reply);
+  void add(Rank rank, Query query, PmiServices::Reply<Bytes> reply);
   void serve_by(ServerProcess& server);
   /// The rank has made its first commit, or has exited.
-  void review(Rank rank);
+  void retry(Rank rank);
   /// The server has gone, and has left this.
-  void inherit(to_server::Legacy legacy);
+  void serve_from(to_server::FinalModex modex);
 
  private:
   struct Fetch {
     Rank rank = 0;
-    Question question;
+    Query query;
     PmiServices::Reply<Bytes> reply;
     Duration pause{};
     Handle next_try;
@@ -33,18 +33,18 @@ class Fetches {
     /// What the rank had committed at the last try.
     std::optional<Bytes> data;
   };
-  using Waiting = std::shared_ptr<Fetch>;
+  using FetchPointer = std::shared_ptr<Fetch>;
 
-  void attempt(const Waiting& fetch);
-  void consider(const Waiting& fetch, to_server::Provided provided, bool was_last_chance);
-  void conclude(Waiting fetch, const Error& if_no_data);
+  void attempt(const FetchPointer& fetch);
+  void take_modex(const FetchPointer& fetch, to_server::Modex modex, bool had_exited);
+  void conclude(FetchPointer fetch, const Error& if_no_data);
 
   Loop& loop_;
   ExtendedPmiServices& services_;
   const IdSet& exited_;
   ServerProcess* server_ = nullptr;
-  std::optional<to_server::Legacy> legacy_;
-  std::map<Rank, std::set<Waiting>> waiting_;
+  std::optional<to_server::FinalModex> final_modex_;
+  std::map<Rank, std::set<FetchPointer>> waiting_;
 };
 
 }  // namespace muster::pmix

@@ -9,18 +9,18 @@
 
 namespace muster::simple {
 
-class Channel {
+class RankSocket {
  public:
   struct Handlers {
     /// May throw, to the same effect as a malformed request.
-    std::function<void(const Request&)> on_request;
+    std::function<void(const SimpleRequest&)> on_request;
     /// The rank broke the protocol, and the channel has closed.
     std::function<void(const Error&)> on_fault;
     /// Likewise, but through no fault of the rank's.
     Callback on_out_of_memory;
   };
 
-  Channel(Loop& loop, Handlers handlers);
+  RankSocket(Loop& loop, Handlers handlers);
 
   /// The rank's end.
   int far_end() const { return far_.get(); }

@@ -2,7 +2,7 @@
 // connection is silent. It has no setting against that. So this program defines the socket calls that libpmix uses for
 // it: behind the relay the "listener" becomes a private socket, and a client is "accepted" when the daemon sends one
 // over it. On the plain path they are the system's.
-#include "door.hpp"
+#include "handover.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -20,18 +20,18 @@
 namespace muster::pmix {
 namespace {
 
-bool& has_door() {
+bool& uses_handover() {
   static bool flag = false;
   return flag;
 }
 
 /// -1 if there are no descriptors left. The daemon then sees the client dropped.
-int receive_client(int door) {
+int receive_client(int socket) {
   char byte = 0;
   iovec data{&byte, 1};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> room{};
   msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = room.data(), .msg_controllen = room.size()};
-  const auto count = ::recvmsg(door, &message, MSG_CMSG_CLOEXEC);
+  const auto count = ::recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
   if (count == 0) ::_exit(0);
   int client = -1;
   if (const cmsghdr* rights = CMSG_FIRSTHDR(&message); count > 0 && rights != nullptr)
@@ -60,7 +60,7 @@ void forward_client(Descriptor socket, std::uint16_t port) {
 
 }  // namespace
 
-void replace_port_by_door() { has_door() = true; }
+void replace_port_by_handover() { uses_handover() = true; }
 
 void forward_clients_to(std::uint16_t port) {
   std::thread([port] {
@@ -74,12 +74,12 @@ void forward_clients_to(std::uint16_t port) {
 #pragma GCC visibility push(default)
 
 extern "C" int listen(int socket, int backlog) noexcept {
-  if (!muster::pmix::has_door()) return static_cast<int>(::syscall(SYS_listen, socket, backlog));
+  if (!muster::pmix::uses_handover()) return static_cast<int>(::syscall(SYS_listen, socket, backlog));
   return ::dup2(muster::pmix::client_descriptor, socket) < 0 ? -1 : 0;
 }
 
 extern "C" int accept4(int socket, sockaddr* address, socklen_t* length, int flags) {
-  if (!muster::pmix::has_door()) return static_cast<int>(::syscall(SYS_accept4, socket, address, length, flags));
+  if (!muster::pmix::uses_handover()) return static_cast<int>(::syscall(SYS_accept4, socket, address, length, flags));
   const int client = muster::pmix::receive_client(socket);
   errno = ECONNABORTED;  // The one error after which libpmix goes on listening.
   return client;

@@ -1,21 +1,21 @@
-#include "relayed_meetings.hpp"
+#include "relayed_fences.hpp"
 
 #include "group_wire.hpp"
 
 namespace muster::pmix {
 
-using Kind = Request::Kind;
+using Kind = PmixRequest::Kind;
 
-class RelayedMeetings::HeldRequest final : public Fences::Waiter, public std::enable_shared_from_this<HeldRequest> {
+class RelayedFences::HeldRequest final : public LocalFences::Waiter, public std::enable_shared_from_this<HeldRequest> {
  public:
   /// What only a request for the library needs.
   struct Details {
-    Meeting meeting;
+    FenceSignature signature;
     std::string group;
     Members members;
   };
 
-  HeldRequest(RelayedMeetings& owner, Client& client, Tag tag, Kind kind, Buffer body, std::unique_ptr<Details> details)
+  HeldRequest(RelayedFences& owner, Client& client, Tag tag, Kind kind, Buffer body, std::unique_ptr<Details> details)
       : owner_(owner),
         client_(client.weak_from_this()),
         tag_(tag),
@@ -23,7 +23,7 @@ class RelayedMeetings::HeldRequest final : public Fences::Waiter, public std::en
         body_(std::move(body)),
         details_(std::move(details)) {}
 
-  void answer(const Fences::Outcome& outcome) override {
+  void answer(const LocalFences::Outcome& outcome) override {
     const auto client = client_.lock();
     if (std::exchange(is_answered_, true) || !client) return;
     // Only libpmix can make a group.
@@ -36,7 +36,7 @@ class RelayedMeetings::HeldRequest final : public Fences::Waiter, public std::en
     const auto client = client_.lock();
     if (details_ && !with_limit) body_ = Buffer(without_limit(body_.view()));
     if (!details_) return client->forward(tag_, body_);
-    if (details_->meeting.who.size() > 1) return introduce_from(0);
+    if (details_->signature.who.size() > 1) return introduce_from(0);
     if (!client->awaits_interception()) return send();
     // libpmix would add it to the last fence of these ranks, if it has been given that one's end and has had no turn.
     owner_.server_.call(to_server::Ping{},
@@ -48,12 +48,12 @@ class RelayedMeetings::HeldRequest final : public Fences::Waiter, public std::en
 
   /// libpmix 6 holds a group's request for ever if it has not been told of each member's job.
   void introduce_from(std::size_t index) {
-    const auto& who = details_->meeting.who;
+    const auto& who = details_->signature.who;
     if (index == who.size()) return send();
     auto go_on = [self = shared_from_this(), index](const Result<Buffer>& outcome) {
       if (outcome.ok()) return self->introduce_from(index + 1);
       // The job is gone, so the daemon will fail the fence.
-      self->owner_.fences_.library_answered(self->details_->meeting, *self);
+      self->owner_.fences_.library_answered(self->details_->signature, *self);
     };
     owner_.server_.call(to_server::Introduce{who[index].job}, go_on);
   }
@@ -72,7 +72,7 @@ class RelayedMeetings::HeldRequest final : public Fences::Waiter, public std::en
     if (std::exchange(is_answered_, true)) return;
     if (const auto client = client_.lock(); client && reply)
       client->reply(tag_, kind_ == Kind::construct_group ? constructed(*client, *reply) : *reply);
-    owner_.fences_.library_answered(details_->meeting, *this);
+    owner_.fences_.library_answered(details_->signature, *this);
   }
 
   Buffer constructed(const Client& client, const Buffer& reply) {
@@ -84,7 +84,7 @@ class RelayedMeetings::HeldRequest final : public Fences::Waiter, public std::en
     return Buffer(wire_of(client).constructed(reply.view(), *details_->members));
   }
 
-  RelayedMeetings& owner_;
+  RelayedFences& owner_;
   std::weak_ptr<Client> client_;
   Tag tag_;
   Kind kind_;
@@ -93,7 +93,7 @@ class RelayedMeetings::HeldRequest final : public Fences::Waiter, public std::en
   bool is_answered_ = false;
 };
 
-void RelayedMeetings::enter(Client& client, Tag tag, const Request& request, const Buffer& body) {
+void RelayedFences::enter(Client& client, Tag tag, const PmixRequest& request, const Buffer& body) {
   const bool is_group = request.kind == Kind::construct_group || request.kind == Kind::destruct_group;
   const Members members = is_group ? members_for(request, client.rank()) : nullptr;
   if (is_group && !members) return client.answer(tag, PMIX_ERR_NOT_FOUND);
@@ -101,26 +101,26 @@ void RelayedMeetings::enter(Client& client, Tag tag, const Request& request, con
   // libpmix knows what to say to a group that does not list its members, or lists them in a way of its own.
   if (!who) return is_group ? client.forward(tag, body) : client.answer(tag, PMIX_ERR_BAD_PARAM);
 
-  const Meeting meeting{std::move(*who), is_group ? series_of_group(request.group) : ""};
+  const FenceSignature signature{std::move(*who), is_group ? series_of_group(request.group) : ""};
   // From 4.2.4 on, libpmix holds a fence that names a group for ever. Such a fence goes without it, and without data.
   const bool suits_library =
       server_.release().is_before(4, 2, 4) ||
       std::ranges::none_of(request.procs, [this](const Proc& one) { return groups_.contains(one.job); });
   const bool has_data =
-      request.kind == Kind::construct_group || (request.collects_data && meeting.who.size() == 1 && suits_library);
+      request.kind == Kind::construct_group || (request.collects_data && signature.who.size() == 1 && suits_library);
   const bool needs_library = is_group || has_data;
-  auto details = needs_library ? std::make_unique<HeldRequest::Details>(meeting, request.group, members) : nullptr;
-  fences_.enter(meeting,
+  auto details = needs_library ? std::make_unique<HeldRequest::Details>(signature, request.group, members) : nullptr;
+  fences_.enter(signature,
                 {.job = id_,
                  .ranks = IdSet::of(client.rank()),
                  .waiter = std::make_shared<HeldRequest>(*this, client, tag, request.kind, body, std::move(details)),
                  .data = has_data ? std::optional(Bytes()) : std::nullopt,
                  .limit = request.limit,
-                 .state = needs_library ? Fences::Entry::State::for_library : Fences::Entry::State::ready});
+                 .state = needs_library ? LocalFences::Entry::State::for_library : LocalFences::Entry::State::ready});
 }
 
 /// Null for the end of a group that the rank is not in.
-RelayedMeetings::Members RelayedMeetings::members_for(const Request& request, Rank rank) {
+RelayedFences::Members RelayedFences::members_for(const PmixRequest& request, Rank rank) {
   if (request.kind == Kind::construct_group) return std::make_shared<const std::vector<Proc>>(request.procs);
   const auto group = groups_.find(request.group);
   if (group == groups_.end()) return nullptr;
@@ -131,7 +131,7 @@ RelayedMeetings::Members RelayedMeetings::members_for(const Request& request, Ra
 }
 
 /// Most releases of the client leave it to the server to put a group's members in the place of its name.
-std::optional<std::vector<Participants>> RelayedMeetings::participants_in(const std::vector<Proc>& procs) const {
+std::optional<std::vector<Participants>> RelayedFences::participants_in(const std::vector<Proc>& procs) const {
   if (procs.size() == 1 && procs[0].rank == PMIX_RANK_WILDCARD && procs[0].job == name_)
     return std::vector{Participants{id_}};
   std::vector<Proc> all;

@@ -1,4 +1,4 @@
-#include "session.hpp"
+#include "pmix_session.hpp"
 
 #include <pmix_version.h>
 
@@ -8,12 +8,12 @@ namespace {
 using to_server::Access;
 
 /// Less than the head waits for a job that it has killed.
-constexpr std::chrono::milliseconds time_to_retire{2500};
+constexpr std::chrono::milliseconds time_to_finalize{2500};
 constexpr std::size_t most_bytes_of_news = std::size_t{16} << 20;
 
 }  // namespace
 
-Session::Session(Host& host, const Job& job, ExtendedPmiServices& services)
+PmixSession::PmixSession(HostState& host, const Job& job, ExtendedPmiServices& services)
     : host_(host),
       job_(job),
       services_(services),
@@ -21,12 +21,12 @@ Session::Session(Host& host, const Job& job, ExtendedPmiServices& services)
       id_(job.id()),
       local_ranks_(job.ranks_on(job.local_host().value_or(0))),
       open_mpi_(job, services),
-      fetches_(host.context.loop(), services, exited_) {
+      direct_modex_(host.context.loop(), services, exited_) {
   host_.sessions[name_] = this;
   host_.fences.add_job(job, services);
 }
 
-Session::~Session() {
+PmixSession::~PmixSession() {
   host_.sessions.erase(name_);
   host_.fences.remove_job(id_);
 }
@@ -34,7 +34,7 @@ Session::~Session() {
 // ---- Before the ranks start
 
 /// Open MPI finds the members of a process set by asking for each rank's program, which needs the full tables.
-Tables Session::tables(bool has_shared_store) const {
+Tables PmixSession::tables(bool has_shared_store) const {
   const Tables by_size = host_.settings.table_limit.tables_for(job_, has_shared_store);
   for (std::uint32_t program = 0; by_size != Tables::full && program < job_.program_count(); ++program) {
     if (!services_.program(program).process_set.empty()) return Tables::full;
@@ -42,7 +42,7 @@ Tables Session::tables(bool has_shared_store) const {
   return by_size;
 }
 
-void Session::open(Callback done) {
+void PmixSession::open(Callback done) {
   const bool offers_shared_store = tables(true) == Tables::shared;
   if (host_.settings.relay != RelayUse::never && !offers_shared_store) return done();
   on_done_ = std::move(done);
@@ -50,13 +50,13 @@ void Session::open(Callback done) {
   if (start_server(offers_shared_store) && host_.settings.relay == RelayUse::never) register_job(tables(true), true);
 }
 
-void Session::resume() {
+void PmixSession::call_done() {
   if (on_done_) std::exchange(on_done_, {})();
 }
 
-void Session::prepare(Rank rank, Command& command) {
+void PmixSession::prepare(Rank rank, Command& command) {
   if (environments_.empty()) {
-    tell_of_relay(rank, command.environment);
+    point_to_relay(rank, command.environment);
   } else {
     command.environment.overlay(environments_.at(local_ranks_.count_below(rank)));
   }
@@ -68,16 +68,16 @@ void Session::prepare(Rank rank, Command& command) {
 }
 
 /// Empty if the daemon has no port.
-Environment Session::daemons_address() const {
+Environment PmixSession::daemons_address() const {
   if (host_.port == 0) return {};
   Environment variables;
   const std::string address = concat(server_namespace, ".0;tcp4://127.0.0.1:", host_.port);
-  for (const char* dialect : {"41", "4", "3", "21"}) variables.set(concat("PMIX_SERVER_URI", dialect), address);
+  for (const char* format : {"41", "4", "3", "21"}) variables.set(concat("PMIX_SERVER_URI", format), address);
   return variables;
 }
 
 /// What PMIx_server_setup_fork would set, if the server were running yet.
-void Session::tell_of_relay(Rank rank, Environment& environment) const {
+void PmixSession::point_to_relay(Rank rank, Environment& environment) const {
   environment.overlay(daemons_address());
   environment.set("PMIX_NAMESPACE", name_);
   environment.set("PMIX_RANK", concat(rank));
@@ -92,13 +92,13 @@ void Session::tell_of_relay(Rank rank, Environment& environment) const {
 // ---- The server
 
 /// Returns false if that has failed.
-bool Session::start_server(bool offers_shared_store) {
+bool PmixSession::start_server(bool offers_shared_store) {
   try {
     services_.make_directories();
-    budget_.emplace(std::bind_front(&Session::fail, this));
-    server_.emplace(
-        host_.context, *budget_, host_.settings.patience,
-        ServerProcess::Handlers{std::bind_front(&Session::take_call, this), std::bind_front(&Session::fail, this)});
+    budget_.emplace(std::bind_front(&PmixSession::fail, this));
+    server_.emplace(host_.context, *budget_, host_.settings.patience,
+                    ServerProcess::Handlers{std::bind_front(&PmixSession::take_call, this),
+                                            std::bind_front(&PmixSession::fail, this)});
   } catch (const Error& error) {
     fail(Error(concat("cannot start the PMIx server: ", error.what()), error.remedy()));
     return false;
@@ -106,28 +106,28 @@ bool Session::start_server(bool offers_shared_store) {
   calls_.emplace(job_, services_, host_.fences, host_.settings.table_limit, *server_);
 
   const RelayUse relay = host_.settings.relay;
-  if (relay == RelayUse::never) go_plain();
+  if (relay == RelayUse::never) switch_to_plain_path();
   to_server::Start order{.job = name_,
                          .host = layout_of_host(job_, job_.local_host().value_or(0)),
                          .access = relay == RelayUse::never    ? Access::own_port
-                                   : relay == RelayUse::always ? Access::door
+                                   : relay == RelayUse::always ? Access::handover
                                                                : Access::by_release,
                          .directory = services_.scratch_directory(),
                          .has_bound_ranks = std::ranges::any_of(
                              local_ranks_, [this](Rank rank) { return !services_.cpus_of(rank).empty(); }),
                          .offers_shared_store = offers_shared_store};
-  server_->start(std::move(order), [=, this](Release release) {
-    if (relay == RelayUse::where_tested && !release.suits_relay()) go_plain();
+  server_->start(std::move(order), [=, this](LibpmixRelease release) {
+    if (relay == RelayUse::where_tested && !release.suits_relay()) switch_to_plain_path();
     if (offers_shared_store && relay != RelayUse::never) offer_shared_store(release);
   });
   return true;
 }
 
 /// The clients of release 4 open the job's store before they connect. Later ones learn of it from the server.
-void Session::offer_shared_store(Release release) {
+void PmixSession::offer_shared_store(LibpmixRelease release) {
   if (!release.is_before(5)) {
     store_variables_.set("PMIX_GDS_MODULE", "shmem2,hash");
-    return resume();
+    return call_done();
   }
   server_->register_job(registration(Tables::shared), [this](const std::vector<Environment>& environments) {
     for (const std::string& entry : environments.front().entries) {
@@ -135,11 +135,11 @@ void Session::offer_shared_store(Release release) {
         store_variables_.entries.push_back(entry);
     }
     has_open_store_ = true;
-    resume();
+    call_done();
   });
 }
 
-to_server::Register Session::registration(Tables tables) const {
+to_server::Register PmixSession::registration(Tables tables) const {
   to_server::Register order{.job = host_.settings.table_limit.layout_of(job_, tables),
                             .oversubscribed = services_.oversubscribed()};
   for (std::uint32_t program = 0; program < job_.program_count(); ++program)
@@ -149,7 +149,7 @@ to_server::Register Session::registration(Tables tables) const {
 }
 
 /// The first client decides for all.
-void Session::register_job(Tables tables, bool gives_topology) {
+void PmixSession::register_job(Tables tables, bool gives_topology) {
   if (std::exchange(is_in_use_, true)) return;
   if (has_open_store_ && tables == Tables::shared) return begin_serving();
   auto send = [this, tables](const Result<std::string>& topology) {
@@ -163,48 +163,48 @@ void Session::register_job(Tables tables, bool gives_topology) {
   gives_topology ? services_.topology(send) : send(std::string());
 }
 
-void Session::begin_serving() {
+void PmixSession::begin_serving() {
   server_->begin_serving();
   for (const auto& news : std::exchange(news_, {})) server_->tell(news);
-  fetches_.serve_by(*server_);
-  resume();
+  direct_modex_.serve_by(*server_);
+  call_done();
 }
 
-void Session::fail(const Error& why) {
-  if (has_been_called_ || host_.settings.relay == RelayUse::never) {
+void PmixSession::fail(const Error& why) {
+  if (is_server_needed_ || host_.settings.relay == RelayUse::never) {
     services_.failed(why);
   } else if (!early_failure_) {
     early_failure_ = why;
   }
-  resume();
+  call_done();
 }
 
 /// Returns false if the job has failed for want of a server.
-bool Session::need_server() {
-  has_been_called_ = true;
+bool PmixSession::need_server() {
+  is_server_needed_ = true;
   if (!early_failure_) return server_ || start_server(false);
   fail(*early_failure_);
   return false;
 }
 
-bool Session::fail_if_in_use(const Error& why) {
+bool PmixSession::fail_if_in_use(const Error& why) {
   if (is_in_use_) fail(why);
   return is_in_use_;
 }
 
-void Session::take_call(Tag tag, const to_daemon::Message& call, const Buffer& payload) {
+void PmixSession::take_call(Tag tag, const to_daemon::Message& call, const Buffer& payload) {
   auto serve = [&](const auto& one) {
     if constexpr (requires { calls_->serve(tag, one, payload); }) calls_->serve(tag, one, payload);
   };
   std::visit(serve, call);
   if (const auto* news = std::get_if<to_daemon::ClientNews>(&call)) take_news(*news);
-  const auto* fetch = std::get_if<to_daemon::Fetch>(&call);
-  if (relay_ && fetch != nullptr && fetch->rank.job == id_) relay_->note_fetch(fetch->rank.rank);
+  const auto* fetch = std::get_if<to_daemon::DirectModex>(&call);
+  if (relay_ && fetch != nullptr && fetch->rank.job == id_) relay_->note_direct_modex(fetch->rank.rank);
 }
 
-void Session::take_news(const to_daemon::ClientNews& news) {
+void PmixSession::take_news(const to_daemon::ClientNews& news) {
   using enum to_daemon::ClientNews::Kind;
-  if (news.kind == committed) return fetches_.review(news.rank);
+  if (news.kind == committed) return direct_modex_.retry(news.rank);
   has_had_client_ = true;
   if (departures_) departures_->review();
   // The relay knows of its own clients sooner, and they do not wait long for the answer to a finalize.
@@ -214,7 +214,7 @@ void Session::take_news(const to_daemon::ClientNews& news) {
 }
 
 /// libpmix keeps events for the clients that come later, and so does this until there is a libpmix.
-void Session::tell_server(to_server::Message news, std::size_t size) {
+void PmixSession::tell_server(to_server::Message news, std::size_t size) {
   if (server_ && server_->is_serving()) return server_->tell(news);
   if (exited_ == local_ranks_) return;
   const std::size_t cost = std::holds_alternative<to_server::Lost>(news) ? 0 : size + Budget::item_cost;
@@ -226,7 +226,7 @@ void Session::tell_server(to_server::Message news, std::size_t size) {
 
 // ---- Clients
 
-void Session::admit(Descriptor socket, Greeting greeting) {
+void PmixSession::admit(Descriptor socket, ClientGreeting greeting) {
   if (!local_ranks_.contains(greeting.name.rank))
     throw Error(concat("rank ", greeting.name.rank, " is not on this host"));
   if (!need_server()) return;
@@ -235,48 +235,49 @@ void Session::admit(Descriptor socket, Greeting greeting) {
   register_job(told, !greeting.release.is_before(5));
   if (!relay_) {
     relay_.emplace(host_.context, job_, services_, host_.fences, *budget_, *server_, exited_, told);
-    if (calls_->is_plain) relay_->step_aside();
+    if (calls_->is_plain) relay_->pass_through();
   }
   relay_->admit(std::move(socket), std::move(greeting));
 }
 
-void Session::admit_unknown(Descriptor socket) {
+void PmixSession::admit_unknown(Descriptor socket) {
   if (!need_server()) return;
   register_job(tables(true), true);
-  go_plain();
+  switch_to_plain_path();
   server_->hand_over(std::move(socket));
 }
 
 /// libpmix waits for all local ranks of a fence, so the relay cannot hold the requests of some.
-void Session::go_plain() {
+void PmixSession::switch_to_plain_path() {
   if (std::exchange(calls_->is_plain, true)) return;
   host_.context.log().at(verbosity::choice, "job ", id_, " takes the plain path to libpmix");
   departures_.emplace(host_.context.loop(), *server_, *calls_, exited_, daemons_address());
-  if (relay_) relay_->step_aside();
+  if (relay_) relay_->pass_through();
 }
 
-void Session::exited(Rank rank) {
+void PmixSession::exited(Rank rank) {
   if (relay_) relay_->catch_up(rank);
   if (server_) server_->catch_up();
   exited_.insert(rank);
   if (relay_) relay_->give_up_gets(rank);
-  fetches_.review(rank);
+  direct_modex_.retry(rank);
   if (departures_) departures_->review();
 }
 
-void Session::close(Callback done) {
+void PmixSession::close(Callback done) {
   on_done_ = {};  // The job may have been ended while this was opening.
   const bool may_have_cleanup = has_had_client_ && (calls_->is_plain || (relay_ && relay_->has_seen_job_control()));
   if (!may_have_cleanup || !server_->is_serving()) return done();
   on_done_ = std::move(done);
-  auto conclude = [this](const Result<Buffer>& legacy) {
-    retirement_.reset();
+  auto conclude = [this](const Result<Buffer>& modex) {
+    finalize_timer_.reset();
     server_->end();
-    fetches_.inherit(legacy.ok() ? decode<to_server::Legacy>(legacy.value().view()) : to_server::Legacy());
-    resume();
+    direct_modex_.serve_from(modex.ok() ? decode<to_server::FinalModex>(modex.value().view())
+                                        : to_server::FinalModex());
+    call_done();
   };
-  server_->call(to_server::Retire{}, conclude);
-  retirement_ = host_.context.loop().after(time_to_retire, [this, conclude] {
+  server_->call(to_server::Finalize{}, conclude);
+  finalize_timer_ = host_.context.loop().after(time_to_finalize, [this, conclude] {
     warn(services_, "files that the ranks had registered for removal may stay behind");
     conclude(Error("the server has not retired"));
   });
@@ -284,24 +285,24 @@ void Session::close(Callback done) {
 
 // ---- News from other hosts
 
-void Session::ranks_lost(const IdSet& ranks) {
+void PmixSession::ranks_lost(const IdSet& ranks) {
   relatives_lost(id_, ranks);
   host_.fences.ranks_lost(id_, ranks);
 }
 
-void Session::relatives_lost(JobId job, const IdSet& ranks) {
+void PmixSession::relatives_lost(JobId job, const IdSet& ranks) {
   tell_server(to_server::Lost{job, ranks, services_.is_fault_tolerant()});
 }
 
-void Session::notified(BytesView event) { tell_server(to_server::Event{Bytes(event)}, event.size()); }
+void PmixSession::notified(BytesView event) { tell_server(to_server::Event{Bytes(event)}, event.size()); }
 
-void Session::provide(Rank rank, const PmiServices::Reply<Bytes>& reply) {
-  answer(rank, encode(Fetches::Question()), reply);
+void PmixSession::provide(Rank rank, const PmiServices::Reply<Bytes>& reply) {
+  answer(rank, encode(DirectModexServer::Query()), reply);
 }
 
-void Session::answer(Rank rank, BytesView question, const PmiServices::Reply<Bytes>& reply) {
+void PmixSession::answer(Rank rank, BytesView question, const PmiServices::Reply<Bytes>& reply) {
   if (!local_ranks_.contains(rank)) return reply(Error(concat("rank ", rank, " is not on this host")));
-  fetches_.add(rank, decode<Fetches::Question>(question), reply);
+  direct_modex_.add(rank, decode<DirectModexServer::Query>(question), reply);
 }
 
 }  // namespace muster::pmix

@@ -1,4 +1,4 @@
-#include "fetches.hpp"
+#include "direct_modex_server.hpp"
 
 namespace muster::pmix {
 namespace {
@@ -14,11 +14,11 @@ Error no_data(Rank rank) { return pmix_error(PMIX_ERR_NOT_FOUND, concat("rank ",
 
 }  // namespace
 
-void Fetches::add(Rank rank, Question question, PmiServices::Reply<Bytes> reply) {
-  const auto fetch = std::make_shared<Fetch>(rank, std::move(question), std::move(reply), first_pause);
+void DirectModexServer::add(Rank rank, Query query, PmiServices::Reply<Bytes> reply) {
+  const auto fetch = std::make_shared<Fetch>(rank, std::move(query), std::move(reply), first_pause);
   waiting_[rank].insert(fetch);
-  if (fetch->question.limit != Duration()) {
-    fetch->deadline = loop_.after(fetch->question.limit, [this, known = std::weak_ptr(fetch)] {
+  if (fetch->query.limit != Duration()) {
+    fetch->deadline = loop_.after(fetch->query.limit, [this, known = std::weak_ptr(fetch)] {
       known.lock()->data.reset();
       conclude(known.lock(), pmix_error(PMIX_ERR_TIMEOUT));
     });
@@ -26,57 +26,57 @@ void Fetches::add(Rank rank, Question question, PmiServices::Reply<Bytes> reply)
   attempt(fetch);
 }
 
-void Fetches::serve_by(ServerProcess& server) {
+void DirectModexServer::serve_by(ServerProcess& server) {
   server_ = &server;
-  for (const auto& [rank, fetches] : std::map(waiting_)) review(rank);
+  for (const auto& [rank, fetches] : std::map(waiting_)) retry(rank);
 }
 
-void Fetches::inherit(to_server::Legacy legacy) {
-  legacy_ = std::move(legacy);
-  while (!waiting_.empty()) review(waiting_.begin()->first);
+void DirectModexServer::serve_from(to_server::FinalModex modex) {
+  final_modex_ = std::move(modex);
+  while (!waiting_.empty()) retry(waiting_.begin()->first);
 }
 
-void Fetches::review(Rank rank) {
+void DirectModexServer::retry(Rank rank) {
   const auto fetches = waiting_.find(rank);
   if (fetches == waiting_.end()) return;
-  for (const Waiting& fetch : std::set(fetches->second)) attempt(fetch);
+  for (const FetchPointer& fetch : std::set(fetches->second)) attempt(fetch);
 }
 
-void Fetches::attempt(const Waiting& fetch) {
+void DirectModexServer::attempt(const FetchPointer& fetch) {
   const Rank rank = fetch->rank;
-  if (legacy_ && legacy_->contains(rank)) fetch->data = legacy_->at(rank);
-  if (legacy_ || (server_ == nullptr && exited_.contains(rank))) return conclude(fetch, no_data(rank));
+  if (final_modex_ && final_modex_->contains(rank)) fetch->data = final_modex_->at(rank);
+  if (final_modex_ || (server_ == nullptr && exited_.contains(rank))) return conclude(fetch, no_data(rank));
   if (server_ == nullptr) return;
   fetch->next_try.reset();
   server_->call(
-      to_server::Provide{rank, fetch->question.key},
+      to_server::GetModex{rank, fetch->query.key},
       [this, known = std::weak_ptr(fetch), had_exited = exited_.contains(rank)](const Result<Buffer>& answer) {
-        const Waiting waiting = known.lock();
+        const FetchPointer waiting = known.lock();
         if (!waiting) return;
         if (!answer.ok()) return conclude(waiting, answer.error());
-        consider(waiting, decode<to_server::Provided>(answer.value().view()), had_exited);
+        take_modex(waiting, decode<to_server::Modex>(answer.value().view()), had_exited);
       });
 }
 
-void Fetches::consider(const Waiting& fetch, to_server::Provided provided, bool was_last_chance) {
-  fetch->data = std::move(provided.data);
-  if (was_last_chance || (fetch->data && provided.has_key)) return conclude(fetch, no_data(fetch->rank));
+void DirectModexServer::take_modex(const FetchPointer& fetch, to_server::Modex modex, bool had_exited) {
+  fetch->data = std::move(modex.data);
+  if (had_exited || (fetch->data && modex.has_key)) return conclude(fetch, no_data(fetch->rank));
   if (!fetch->data) return;
   const std::weak_ptr known(fetch);
   fetch->next_try = loop_.after(fetch->pause, [this, known] { attempt(known.lock()); });
   fetch->pause = std::min(2 * fetch->pause, longest_pause);
   if (fetch->deadline) return;
   fetch->deadline = loop_.after(patience_for_further_key, [this, known] {
-    const Waiting overdue = known.lock();
+    const FetchPointer overdue = known.lock();
     warn(services_,
-         concat("a get has waited ", patience_for_further_key.count(), " s for the key '", overdue->question.key,
+         concat("a get has waited ", patience_for_further_key.count(), " s for the key '", overdue->query.key,
                 "' in vain; PMIX_IMMEDIATE asks without waiting, and PMIX_TIMEOUT sets another limit"));
     conclude(overdue, no_data(overdue->rank));
   });
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): it may be the last owner.
-void Fetches::conclude(Waiting fetch, const Error& if_no_data) {
+void DirectModexServer::conclude(FetchPointer fetch, const Error& if_no_data) {
   const auto fetches = waiting_.find(fetch->rank);
   fetches->second.erase(fetch);
   if (fetches->second.empty()) waiting_.erase(fetches);

@@ -1,4 +1,4 @@
-#include "channel.hpp"
+#include "rank_socket.hpp"
 
 #include <sys/socket.h>
 
@@ -6,7 +6,7 @@
 
 namespace muster::simple {
 
-Channel::Channel(Loop& loop, Handlers handlers) : handlers_(std::move(handlers)) {
+RankSocket::RankSocket(Loop& loop, Handlers handlers) : handlers_(std::move(handlers)) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw Error(os_error("cannot open a socket for PMI-1").cause(),
@@ -16,11 +16,11 @@ Channel::Channel(Loop& loop, Handlers handlers) : handlers_(std::move(handlers))
   watch_ = loop.when_readable(near_.get(), [this] { receive(); });
 }
 
-void Channel::owe_reply() {
+void RankSocket::owe_reply() {
   if (std::exchange(owes_reply_, true)) throw Error("it sent a request before the last one was answered");
 }
 
-void Channel::reply(const std::string& text) {
+void RankSocket::reply(const std::string& text) {
   owes_reply_ = false;
   if (!near_) return;
   // A client reads each reply before it asks again, so the socket always has room.
@@ -31,14 +31,14 @@ void Channel::reply(const std::string& text) {
   }
 }
 
-void Channel::finish() {
+void RankSocket::finish() {
   if (near_) ::shutdown(near_.get(), SHUT_RD);  // A descendant that still writes must not keep us here.
   while (near_ && receive()) {
   }
   close();
 }
 
-bool Channel::receive() {
+bool RankSocket::receive() {
   std::array<char, 4096> block;  // NOLINT(*-member-init)
   const auto count = ::recv(near_.get(), block.data(), block.size(), MSG_DONTWAIT);
   if (count <= 0) {
@@ -47,7 +47,7 @@ bool Channel::receive() {
   }
   try {
     input_.append(block.data(), static_cast<std::size_t>(count));
-    while (const auto request = Request::take(input_)) {
+    while (const auto request = SimpleRequest::take(input_)) {
       version_ = request->version;
       handlers_.on_request(*request);
     }
@@ -61,7 +61,7 @@ bool Channel::receive() {
   return true;
 }
 
-void Channel::close() {
+void RankSocket::close() {
   watch_.reset();
   near_ = {};
   input_.clear();

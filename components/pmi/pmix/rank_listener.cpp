@@ -1,4 +1,4 @@
-#include "listener.hpp"
+#include "rank_listener.hpp"
 
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
@@ -7,12 +7,12 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "stream.hpp"
+#include "frame_stream.hpp"
 
 namespace muster::pmix {
 namespace {
 
-constexpr std::size_t most_strangers = 512;
+constexpr std::size_t most_pending_clients = 512;
 constexpr std::size_t most_bytes_of_greeting = 8192;
 constexpr std::chrono::seconds greeting_time{60};
 constexpr std::chrono::seconds rest_when_out_of_descriptors{2};
@@ -52,7 +52,7 @@ std::optional<uid_t> owner_of(const sockaddr_in& peer, std::uint16_t our_port) {
 
 }  // namespace
 
-Listener::Listener(Context& context, Admit admit, std::function<void(const Error&)> on_trouble)
+RankListener::RankListener(Context& context, Admit admit, std::function<void(const Error&)> on_trouble)
     : context_(context),
       admit_(std::move(admit)),
       on_trouble_(std::move(on_trouble)),
@@ -68,17 +68,17 @@ Listener::Listener(Context& context, Admit admit, std::function<void(const Error
   watch();
 }
 
-void Listener::watch() {
+void RankListener::watch() {
   watch_ = context_.loop().when_readable(socket_.get(), [this] { accept(); });
 }
 
-void Listener::accept() {
+void RankListener::accept() {
   sockaddr_in peer{};
   socklen_t length = sizeof peer;
   Descriptor socket(::accept4(socket_.get(), generic(peer), &length, SOCK_CLOEXEC));
   if (!socket) {
     if (errno != EMFILE && errno != ENFILE) return;
-    if (!strangers_.empty()) return strangers_.pop_front();
+    if (!pending_.empty()) return pending_.pop_front();
     on_trouble_(Error(os_error("cannot accept a PMIx client").cause(), more_descriptors));
     watch_ = context_.loop().after(rest_when_out_of_descriptors, [this] { watch(); });
     return;
@@ -86,35 +86,36 @@ void Listener::accept() {
   if (const auto owner = owner_of(peer, port_); owner && *owner != ::geteuid())
     return context_.log().at(verbosity::choice, "refused a PMIx connection from uid ", *owner);
 
-  if (strangers_.size() == most_strangers) strangers_.pop_front();
-  const auto stranger = strangers_.emplace(strangers_.end());
-  stranger->socket_ = std::move(socket);
-  stranger->readable_ = context_.loop().when_readable(stranger->socket_.get(), [this, stranger] { hear(stranger); });
-  stranger->deadline_ = context_.loop().after(greeting_time, [this, stranger] { strangers_.erase(stranger); });
-  hear(stranger);
+  if (pending_.size() == most_pending_clients) pending_.pop_front();
+  const auto client = pending_.emplace(pending_.end());
+  client->socket_ = std::move(socket);
+  client->readable_ =
+      context_.loop().when_readable(client->socket_.get(), [this, client] { peek_at_greeting(client); });
+  client->deadline_ = context_.loop().after(greeting_time, [this, client] { pending_.erase(client); });
+  peek_at_greeting(client);
 }
 
-void Listener::hear(Strangers::iterator stranger) {
+void RankListener::peek_at_greeting(PendingClients::iterator client) {
   std::array<char, most_bytes_of_greeting> block;  // NOLINT(*-member-init)
-  const auto count = ::recv(stranger->socket_.get(), block.data(), block.size(), MSG_DONTWAIT | MSG_PEEK);
+  const auto count = ::recv(client->socket_.get(), block.data(), block.size(), MSG_DONTWAIT | MSG_PEEK);
   if (count < 0 && errno == EAGAIN) return;
   try {
-    if (std::cmp_less_equal(count, stranger->bytes_.size())) throw Error("it closed without a greeting");
-    stranger->bytes_.assign(block.data(), static_cast<std::size_t>(count));
-    if (!admit_(*stranger)) return wake_at(stranger->socket_, static_cast<int>(count + 1));
+    if (std::cmp_less_equal(count, client->bytes_.size())) throw Error("it closed without a greeting");
+    client->bytes_.assign(block.data(), static_cast<std::size_t>(count));
+    if (!admit_(*client)) return wake_at(client->socket_, static_cast<int>(count + 1));
   } catch (const Error& error) {
     context_.log().at(verbosity::choice, "refused a PMIx connection: ", error.what());
-    if (stranger->socket_) stranger->take();  // Unread bytes would make the close a reset.
+    if (client->socket_) client->take();  // Unread bytes would make the close a reset.
   }
-  strangers_.erase(stranger);
+  pending_.erase(client);
 }
 
-Descriptor Listener::Stranger::take() {
+Descriptor RankListener::PendingClient::take() {
   ::recv(socket_.get(), nullptr, bytes_.size(), MSG_DONTWAIT | MSG_TRUNC);
   return take_unread();
 }
 
-Descriptor Listener::Stranger::take_unread() {
+Descriptor RankListener::PendingClient::take_unread() {
   readable_.reset();
   wake_at(socket_, 1);
   return std::move(socket_);
