@@ -37,15 +37,15 @@ Core::Core(mca::Registry& registry, Directory& directory, Bytes key, std::functi
                 registry.services().print,
                 registry.parameters().duration(answer_timeout),
                 {},
-                [this](ExecutionId id) { runs_.erase(id); }} {}
+                [this](ExecutionId id) { dispatchers_.erase(id); }} {}
 
 Core::~Core() {
   channels.close();
-  for (const auto& [id, run] : runs_) run->cancel();
+  for (const auto& [id, dispatcher] : dispatchers_) dispatcher->cancel();
   worker.close();
   peers.close();
   pool.stop();
-  while (!runs_.empty()) runs_.begin()->second->finish();
+  while (!dispatchers_.empty()) dispatchers_.begin()->second->finish();
 }
 
 Peers::Handlers Core::handlers() {
@@ -61,15 +61,15 @@ Peers::Handlers Core::handlers() {
 }
 
 std::shared_ptr<Promise> Core::execute(std::unique_ptr<detail::Work> work, std::uint32_t count, Schedule schedule) {
-  auto run = std::make_shared<Run>(services_, ++last_execution_, std::move(work), count, schedule);
-  runs_.emplace(last_execution_, run);
-  run->begin();
-  return run;
+  auto dispatcher = std::make_shared<Dispatcher>(services_, ++last_execution_, std::move(work), count, schedule);
+  dispatchers_.emplace(last_execution_, dispatcher);
+  dispatcher->begin();
+  return dispatcher;
 }
 
 void Core::begin_leaving() {
   channels.close();
-  for (const auto& [id, run] : runs_) run->cancel();
+  for (const auto& [id, dispatcher] : dispatchers_) dispatcher->cancel();
   peers.say_goodbye();
   roll_call.enter(true);
 }
@@ -78,26 +78,25 @@ void Core::route(Rank from, Message message, Buffer payload) {
   std::visit(
       Overloaded{[](const auto& /*taken by the peers*/) {}, [&](Credit credit) { channels.credit(from, credit); },
                  [&](const CollectiveStep& step) { collectives.arrive(step, std::move(payload)); },
-                 [&](Idle idle) { roll_call.arrive(from, idle); },
-                 [&](Dismissed dismissed) { roll_call.arrive(dismissed); },
-                 [&](const Offer& offer) { worker.arrive(from, offer, payload); },
-                 [&](Assignment& assignment) { worker.arrive(from, std::move(assignment)); },
-                 [&](Withdrawal withdrawal) { worker.arrive(from, withdrawal); },
+                 [&](Idle idle) { roll_call.arrive(from, idle); }, [&](RoundOver over) { roll_call.arrive(over); },
+                 [&](const OpenExecution& opening) { worker.arrive(from, opening, payload); },
+                 [&](AssignFragments& assignment) { worker.arrive(from, std::move(assignment)); },
+                 [&](CloseExecution closing) { worker.arrive(from, closing); },
                  [&](Report& report) { route(from, std::move(report), payload); }},
       message);
 }
 
 void Core::route(Rank from, Report report, const Buffer& payload) {
   if (std::holds_alternative<Accepted>(report.news)) --services_.unanswered[from];
-  if (const auto run = runs_.find(report.execution); run != runs_.end())
-    run->second->arrive(from, std::move(report), payload);
+  if (const auto dispatcher = dispatchers_.find(report.execution); dispatcher != dispatchers_.end())
+    dispatcher->second->arrive(from, std::move(report), payload);
 }
 
-void Core::route(std::vector<Pool::Output> outputs) {
-  for (Pool::Output& output : outputs) {
-    if (output.session->client == services_.directory.rank()) {
-      const auto execution = output.session->execution;
-      runs_.at(execution)->arrive(std::move(output));
+void Core::route(std::vector<ThreadPool::Output> outputs) {
+  for (ThreadPool::Output& output : outputs) {
+    if (output.execution->client == services_.directory.rank()) {
+      const ExecutionId id = output.execution->id;
+      dispatchers_.at(id)->arrive(std::move(output));
     } else {
       worker.report(std::move(output));
     }
@@ -107,7 +106,7 @@ void Core::route(std::vector<Pool::Output> outputs) {
 
 void Core::peer_lost(Rank rank) {
   worker.peer_lost(rank);
-  for (const auto& [id, run] : runs_) run->peer_lost(rank);
+  for (const auto& [id, dispatcher] : dispatchers_) dispatcher->peer_lost(rank);
   roll_call.update();
 }
 

@@ -4,8 +4,8 @@
 // collectives), then progress/ (the loop's turns, and requests) and bootstrap/ (who the ranks are).
 #pragma once
 
-#include "runtime/library/fragments/run.hpp"
-#include "runtime/library/fragments/worker.hpp"
+#include "runtime/library/fragments/dispatcher.hpp"
+#include "runtime/library/fragments/fragment_worker.hpp"
 #include "runtime/library/messaging/channels.hpp"
 #include "runtime/library/messaging/collectives.hpp"
 #include "runtime/library/messaging/roll_call.hpp"
@@ -28,18 +28,18 @@ class Core {
   Collectives collectives;
   Channels channels;
   RollCall roll_call;
-  Pool pool;
-  Worker worker;
+  ThreadPool pool;
+  FragmentWorker worker;
 
  private:
   Peers::Handlers handlers();
   void route(Rank from, Message message, Buffer payload);
   void route(Rank from, Report report, const Buffer& payload);
-  void route(std::vector<Pool::Output> outputs);
+  void route(std::vector<ThreadPool::Output> outputs);
   void peer_lost(Rank rank);
 
-  RunServices services_;
-  std::map<ExecutionId, std::shared_ptr<Run>> runs_;
+  DispatchServices services_;
+  std::map<ExecutionId, std::shared_ptr<Dispatcher>> dispatchers_;
   ExecutionId last_execution_ = 0;
 };
 

@@ -25,7 +25,7 @@ Receipt read_receipt(const detail::Pending& pending) { return pending.receipt();
 
 struct World::Parts {
   Parts() {
-    bootstrap.exchange_cards({services.host_name, bootstrap.size() > 1 ? core.peers.listen() : link::Contact()});
+    bootstrap.exchange_modex({services.host_name, bootstrap.size() > 1 ? core.peers.listen() : link::Contact()});
     bootstrap.watch(loop, [this](Rank rank) {
       if (rank < bootstrap.size() && rank != bootstrap.rank())
         core.peers.lose(rank, Error("the launcher says that it has ended"));
@@ -67,7 +67,7 @@ World::~World() {
 Rank World::rank() const { return parts_->bootstrap.rank(); }
 std::uint32_t World::size() const { return parts_->bootstrap.size(); }
 const std::vector<World::Host>& World::hosts() const { return parts_->bootstrap.hosts(); }
-const std::string& World::host_of(Rank rank) const { return parts_->bootstrap.card(rank).host; }
+const std::string& World::host_of(Rank rank) const { return parts_->bootstrap.modex_of(rank).host; }
 bool World::is_gone(Rank rank) const {
   parts_->bootstrap.check_rank(rank);
   return parts_->core.peers.gone(rank) != nullptr;

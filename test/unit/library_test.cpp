@@ -82,12 +82,12 @@ constexpr auto fragile_transport = describe_component<FragileTransport>("fragile
 class Ranks {
  public:
   Ranks(std::uint32_t count, std::uint64_t seed, std::string transports = "virtual")
-      : network(seed, {.jitter = 300us}), transports_(std::move(transports)), cards_(count) {
+      : network(seed, {.jitter = 300us}), transports_(std::move(transports)), modex_(count) {
     box_.catalog.add(sim::Network::transport);
     box_.catalog.add(fragile_transport);
     for (Rank rank = 0; rank < count; ++rank) {
       sim::Node& node = network.node(concat('n', rank));
-      cards_[rank] = {node.name(), ranks_.emplace_back(*this, rank, node).core.peers.listen()};
+      modex_[rank] = {node.name(), ranks_.emplace_back(*this, rank, node).core.peers.listen()};
     }
   }
 
@@ -102,8 +102,8 @@ class Ranks {
     One(Ranks& all, Rank rank, sim::Node& node)
         : ranks(all), own(rank), station(node, all.box_.catalog, {{"transport", all.transports_}}, all.box_.printed) {}
     Rank rank() const override { return own; }
-    std::uint32_t size() const override { return ranks.cards_.size(); }
-    const library::Card& card(Rank rank) override { return ranks.cards_.at(rank); }
+    std::uint32_t size() const override { return ranks.modex_.size(); }
+    const library::ModexEntry& modex_of(Rank rank) override { return ranks.modex_.at(rank); }
 
     Ranks& ranks;
     Rank own;
@@ -113,7 +113,7 @@ class Ranks {
 
   Sandbox box_;
   std::string transports_;
-  std::vector<library::Card> cards_;
+  std::vector<library::ModexEntry> modex_;
   std::deque<One> ranks_;
 };
 

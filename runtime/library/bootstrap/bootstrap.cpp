@@ -10,7 +10,7 @@ namespace muster::library {
 
 namespace {
 
-constexpr const char* card_name = "muster.card";
+constexpr const char* modex_key_name = "muster.card";
 constexpr const char* key_name = "muster.key";
 
 void check_pmix(pmix_status_t status, std::string_view action) {
@@ -132,10 +132,10 @@ Bootstrap::Bootstrap(const Environment& environment) {
 
 Bootstrap::~Bootstrap() = default;
 
-const Card& Bootstrap::card(Rank rank) {
+const ModexEntry& Bootstrap::modex_of(Rank rank) {
   check_rank(rank);
-  if (const auto known = cards_.find(rank); known != cards_.end()) return known->second;
-  return cards_.emplace(rank, decode<Card>(client_->get_bytes(rank, card_name))).first->second;
+  if (const auto known = modex_.find(rank); known != modex_.end()) return known->second;
+  return modex_.emplace(rank, decode<ModexEntry>(client_->get_bytes(rank, modex_key_name))).first->second;
 }
 
 Bytes Bootstrap::agree_on_key(const Bytes& proposal) {
@@ -145,10 +145,10 @@ Bytes Bootstrap::agree_on_key(const Bytes& proposal) {
   return rank_ == 0 ? proposal : client_->get_bytes(0, key_name);
 }
 
-void Bootstrap::exchange_cards(Card own) {
-  cards_[rank_] = std::move(own);
+void Bootstrap::exchange_modex(ModexEntry own) {
+  modex_[rank_] = std::move(own);
   if (size_ == 1) return;
-  Client::put(card_name, encode(cards_[rank_]));
+  Client::put(modex_key_name, encode(modex_[rank_]));
   Client::fence();
 }
 

@@ -17,11 +17,11 @@ class Bootstrap final : public Directory {
 
   Rank rank() const override { return rank_; }
   std::uint32_t size() const override { return size_; }
-  const Card& card(Rank rank) override;
+  const ModexEntry& modex_of(Rank rank) override;
 
   /// The job's key, which is rank 0's proposal. These two wait for all ranks.
   Bytes agree_on_key(const Bytes& proposal);
-  void exchange_cards(Card own);
+  void exchange_modex(ModexEntry own);
   /// Calls back, from the loop, for each rank that the launcher reports as ended. The loop must outlive this object.
   void watch(Loop& loop, std::function<void(Rank)> on_ended);
 
@@ -30,7 +30,7 @@ class Bootstrap final : public Directory {
   std::unique_ptr<Client> client_;
   Rank rank_ = 0;
   std::uint32_t size_ = 1;
-  std::map<Rank, Card> cards_;
+  std::map<Rank, ModexEntry> modex_;
 };
 
 }  // namespace muster::library

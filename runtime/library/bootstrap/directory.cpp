@@ -9,7 +9,7 @@ const std::vector<World::Host>& Directory::hosts() {
   std::vector<World::Host> hosts;
   std::map<std::string, std::size_t> positions;
   for (Rank rank = 0; rank < size(); ++rank) {
-    const auto [entry, is_new] = positions.emplace(card(rank).host, hosts.size());
+    const auto [entry, is_new] = positions.emplace(modex_of(rank).host, hosts.size());
     if (is_new) hosts.push_back({entry->first, {}});
     hosts[entry->second].ranks.push_back(rank);
   }

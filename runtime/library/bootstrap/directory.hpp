@@ -9,7 +9,7 @@
 namespace muster::library {
 
 /// What a rank publishes about itself.
-struct Card {
+struct ModexEntry {
   std::string host;
   link::Contact contact;
 };
@@ -19,14 +19,14 @@ class Directory : public Interface {
   virtual Rank rank() const = 0;
   virtual std::uint32_t size() const = 0;
   /// Stays valid. Throws if it cannot be had.
-  virtual const Card& card(Rank rank) = 0;
+  virtual const ModexEntry& modex_of(Rank rank) = 0;
 
   /// Reads every card, so it is worked out only when it is first wanted.
   const std::vector<World::Host>& hosts();
   /// Throws a usage error if there is no such rank.
   void check_rank(Rank rank) const;
   /// "rank 3 on n2".
-  std::string describe(Rank rank) { return concat("rank ", rank, " on ", card(rank).host); }
+  std::string describe(Rank rank) { return concat("rank ", rank, " on ", modex_of(rank).host); }
 
  private:
   std::vector<World::Host> hosts_;

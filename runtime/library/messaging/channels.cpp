@@ -76,10 +76,10 @@ void Channels::returned(Sent sent) {
   if (sending_) return sent.promise->fulfil();
   // A link that breaks lets go before it says so.
   returned_.push_back(std::move(sent));
-  if (returned_.size() == 1) settling_ = driver_.loop().after({}, [this] { settle(); });
+  if (returned_.size() == 1) completing_ = driver_.loop().after({}, [this] { complete_sends(); });
 }
 
-void Channels::settle() {
+void Channels::complete_sends() {
   for (const auto& [to, promise] : std::exchange(returned_, {})) {
     if (peers_.is_lost(to) && !peers_.said_goodbye(to)) {
       promise->fail(*peers_.gone(to));

@@ -58,7 +58,7 @@ class Channels {
   Posted::iterator first_posted(Rank from);
   void fail_receives(Rank from, const Error& why);
   void returned(Sent sent);
-  void settle();
+  void complete_sends();
 
   Driver& driver_;
   Peers& peers_;
@@ -73,7 +73,7 @@ class Channels {
   std::map<Rank, Account> accounts_;
   /// The sends whose buffers the links have let go of.
   std::vector<Sent> returned_;
-  Handle settling_;
+  Handle completing_;
   bool sending_ = false;
 };
 

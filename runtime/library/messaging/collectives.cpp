@@ -13,19 +13,19 @@ Collectives::Collectives(mca::Registry& registry, Driver& driver, Peers& peers, 
 
 std::shared_ptr<Promise> Collectives::barrier() {
   auto promise = std::make_shared<Promise>(driver_);
-  base_.barrier(membership_, keep(promise, 0));
+  base_.barrier(membership_, fulfilling(promise, 0));
   return promise;
 }
 
 std::shared_ptr<Promise> Collectives::broadcast(Rank root, Bytes data) {
   auto promise = std::make_shared<Promise>(driver_);
-  base_.broadcast(membership_, root, Buffer(std::move(data)), keep(promise, 1));
+  base_.broadcast(membership_, root, Buffer(std::move(data)), fulfilling(promise, 1));
   return promise;
 }
 
 std::shared_ptr<Promise> Collectives::allgather(Bytes data) {
   auto promise = std::make_shared<Promise>(driver_);
-  base_.allgather(membership_, Buffer(std::move(data)), keep(promise, membership_.size));
+  base_.allgather(membership_, Buffer(std::move(data)), fulfilling(promise, membership_.size));
   return promise;
 }
 
@@ -37,7 +37,7 @@ void Collectives::send(Rank to, Bytes header, const Buffer& payload) {
               }));
 }
 
-collective::Done Collectives::keep(const std::shared_ptr<Promise>& promise, std::size_t parts) {
+collective::Done Collectives::fulfilling(const std::shared_ptr<Promise>& promise, std::size_t parts) {
   return [this, promise, parts](collective::Outcome outcome) {
     if (!outcome.ok()) return promise->fail(outcome.error());
     outcome.value().resize(parts);

@@ -22,7 +22,7 @@ class Collectives {
 
  private:
   void send(Rank to, Bytes header, const Buffer& payload);
-  collective::Done keep(const std::shared_ptr<Promise>& promise, std::size_t parts);
+  collective::Done fulfilling(const std::shared_ptr<Promise>& promise, std::size_t parts);
 
   Driver& driver_;
   Peers& peers_;

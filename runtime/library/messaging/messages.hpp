@@ -52,7 +52,7 @@ struct Idle {
   std::uint64_t round = 0;
 };
 /// So have all ranks.
-struct Dismissed {
+struct RoundOver {
   std::uint64_t round = 0;
 };
 
@@ -60,24 +60,24 @@ struct Dismissed {
 using ExecutionId = std::uint64_t;
 
 /// Its payload is the job's data.
-struct Offer {
+struct OpenExecution {
   ExecutionId execution = 0;
   std::string job_class;
   std::uint32_t count = 0;
 };
 /// A fragment whose result has a buffer at the client.
-struct Target {
+struct ResultTarget {
   std::uint32_t index = 0;
   std::uint64_t size = 0;
   Bytes region;
 };
-struct Assignment {
+struct AssignFragments {
   ExecutionId execution = 0;
   IdSet plain;
-  std::vector<Target> buffered;
+  std::vector<ResultTarget> buffered;
 };
 /// Nothing more is wanted.
-struct Withdrawal {
+struct CloseExecution {
   ExecutionId execution = 0;
 };
 
@@ -104,8 +104,8 @@ struct Report {
   std::variant<Accepted, Results, Fault, LogLine, Stopped> news;
 };
 
-using Message = std::variant<Welcome, Goodbye, Credit, CollectiveStep, Idle, Dismissed, Offer, Assignment, Withdrawal,
-                             Report, Acknowledgement, Replay, Piece, Filled>;
+using Message = std::variant<Welcome, Goodbye, Credit, CollectiveStep, Idle, RoundOver, OpenExecution, AssignFragments,
+                             CloseExecution, Report, Acknowledgement, Replay, Piece, Filled>;
 
 /// The most that the application may hand over as one message, job or result. A link's limit leaves room for headers.
 inline constexpr std::size_t largest_data = 1000 << 20;

@@ -49,7 +49,7 @@ bool Peers::watch_anyone() {
 
 Peers::Peer& Peers::entry(Rank rank) {
   if (const auto known = peers_.find(rank); known != peers_.end()) return known->second;
-  Stream::Handlers handlers{
+  ReplayStream::Handlers handlers{
       .on_message = [this, rank](Message message,
                                  Buffer payload) { arrive(rank, std::move(message), std::move(payload)); },
       .on_data = [this, rank](Tag tag, Buffer data) { handlers_.on_data(rank, tag, std::move(data)); },
@@ -67,7 +67,7 @@ Peers::Peer& Peers::reach(Rank rank) {
 void Peers::dial(Rank rank) {
   Peer& peer = entry(rank);
   try {
-    link::Contact contact = directory_.card(rank).contact;
+    link::Contact contact = directory_.modex_of(rank).contact;
     if (peer.has_fallen_back)
       std::erase_if(contact, [last = last_transport(rank)](const auto& each) { return each.transport != last; });
     peer.dialing = switchboard_.dial(contact, rank, encode(Introduction{directory_.rank(), peer.has_fallen_back}),
@@ -94,7 +94,7 @@ void Peers::accepted(std::unique_ptr<link::Link> link, BytesView greeting) {
   Introduction dialer;
   try {
     dialer = decode<Introduction>(greeting);
-    const link::Contact& contact = directory_.card(dialer.rank).contact;
+    const link::Contact& contact = directory_.modex_of(dialer.rank).contact;
     const auto listener = std::ranges::find(contact, link->transport(), &link::Address::transport);
     if (auto* back = link->extension<ReturnAddress>(); back != nullptr && listener != contact.end())
       back->peer_listens_at(listener->address);
@@ -134,8 +134,8 @@ void Peers::adopt(Rank rank, std::unique_ptr<link::Link> link, bool welcome) {
 
 /// By the lower rank's order, so that both ends agree even if their priorities differ.
 std::string Peers::last_transport(Rank rank) {
-  const link::Contact& lower = directory_.card(std::min(rank, directory_.rank())).contact;
-  const link::Contact& higher = directory_.card(std::max(rank, directory_.rank())).contact;
+  const link::Contact& lower = directory_.modex_of(std::min(rank, directory_.rank())).contact;
+  const link::Contact& higher = directory_.modex_of(std::max(rank, directory_.rank())).contact;
   std::string last;
   for (const link::Address& address : lower)
     if (std::ranges::count(higher, address.transport, &link::Address::transport) > 0) last = address.transport;

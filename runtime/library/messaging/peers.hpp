@@ -57,12 +57,12 @@ class Peers {
 
  private:
   struct Peer {
-    Peer(Loop& loop, Stream::Handlers handlers) : stream(loop, std::move(handlers)) {}
+    Peer(Loop& loop, ReplayStream::Handlers handlers) : stream(loop, std::move(handlers)) {}
 
     Handle dialing;
     /// A link that the higher rank has dialed and the lower has not welcomed.
     std::unique_ptr<link::Link> candidate;
-    Stream stream;
+    ReplayStream stream;
     RemoteMemory memory{stream};
     bool has_fallen_back = false;
     std::optional<Error> gone;

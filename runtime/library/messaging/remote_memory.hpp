@@ -6,13 +6,13 @@
 
 #include <map>
 
-#include "runtime/library/messaging/stream.hpp"
+#include "runtime/library/messaging/replay_stream.hpp"
 
 namespace muster::library {
 
 class RemoteMemory {
  public:
-  explicit RemoteMemory(Stream& stream) : stream_(stream) {}
+  explicit RemoteMemory(ReplayStream& stream) : stream_(stream) {}
 
   /// The region may outlive this object. `on_filled` is called at most once, from the loop.
   std::unique_ptr<Region> expose(std::span<char> memory, Callback on_filled);
@@ -35,7 +35,7 @@ class RemoteMemory {
   void send_in_pieces(std::uint64_t buffer, const Buffer& data);
   void conclude(std::uint64_t buffer);
 
-  Stream& stream_;
+  ReplayStream& stream_;
   /// The buffers that are not filled yet.
   std::shared_ptr<Table> open_ = std::make_shared<Table>();
   std::uint64_t last_buffer_ = 0;

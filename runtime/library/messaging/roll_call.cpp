@@ -23,23 +23,23 @@ bool RollCall::may_close() const {
 
 void RollCall::arrive(Rank from, Idle idle) {
   reports_[from] = idle.round;
-  if (dismissed_ > 0) peers_.send(from, Dismissed{dismissed_});  // its former superior may not have passed that on
+  if (last_over_ > 0) peers_.send(from, RoundOver{last_over_});  // its former superior may not have passed that on
   update();
 }
 
 void RollCall::update() {
-  if (own_ <= dismissed_) return;
-  const Rank boss = superior();
-  if (boss != self_) peers_.watch(boss);
-  const std::uint64_t round = std::min({own_, round_below(self_), boss == self_ ? round_below(0) : last_round});
-  if (boss == self_) return dismiss(round);
-  if (round == 0 || (boss == reported_to_ && round <= reported_)) return;
-  reported_to_ = boss;
+  if (own_ <= last_over_) return;
+  const Rank parent = find_parent();
+  if (parent != self_) peers_.watch(parent);
+  const std::uint64_t round = std::min({own_, round_below(self_), parent == self_ ? round_below(0) : last_round});
+  if (parent == self_) return end_round(round);
+  if (round == 0 || (parent == reported_to_ && round <= reported_)) return;
+  reported_to_ = parent;
   reported_ = round;
-  peers_.send(boss, Idle{round});
+  peers_.send(parent, Idle{round});
 }
 
-Rank RollCall::superior() const {
+Rank RollCall::find_parent() const {
   for (Rank rank = self_; rank > 0;) {
     rank = static_cast<Rank>((rank - 1) / roll_call_fan_out);
     if (!peers_.is_lost(rank)) return rank;
@@ -67,11 +67,11 @@ std::uint64_t RollCall::round_below(Rank rank) {  // NOLINT(misc-no-recursion): 
   return round;
 }
 
-void RollCall::dismiss(std::uint64_t round) {
-  if (round <= dismissed_) return;
-  dismissed_ = round;
+void RollCall::end_round(std::uint64_t round) {
+  if (round <= last_over_) return;
+  last_over_ = round;
   if (round == last_round) peers_.expect_closing();
-  for (const auto& report : reports_) peers_.send(report.first, Dismissed{round});
+  for (const auto& report : reports_) peers_.send(report.first, RoundOver{round});
 }
 
 }  // namespace muster::library

@@ -20,25 +20,25 @@ class RollCall {
 
   /// This rank is idle for one more round, or for good. Returns the round.
   std::uint64_t enter(bool for_good);
-  bool is_over(std::uint64_t round) const { return dismissed_ >= round; }
+  bool is_over(std::uint64_t round) const { return last_over_ >= round; }
   /// Whether the last round is over and those below have gone, so that closing the links cuts nothing short.
   bool may_close() const;
 
   void arrive(Rank from, Idle idle);
-  void arrive(Dismissed dismissed) { dismiss(dismissed.round); }
+  void arrive(RoundOver over) { end_round(over.round); }
   /// To be called when a peer is lost.
   void update();
 
  private:
-  Rank superior() const;
+  Rank find_parent() const;
   std::uint64_t round_below(Rank rank);
-  void dismiss(std::uint64_t round);
+  void end_round(std::uint64_t round);
 
   Peers& peers_;
   Rank self_;
   std::uint32_t size_;
   std::uint64_t own_ = 0;
-  std::uint64_t dismissed_ = 0;
+  std::uint64_t last_over_ = 0;
   std::map<Rank, std::uint64_t> reports_;
   Rank reported_to_;
   std::uint64_t reported_ = 0;

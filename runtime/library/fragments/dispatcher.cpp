@@ -1,5 +1,5 @@
 // How a run gives out its fragments.
-#include "runtime/library/fragments/run.hpp"
+#include "runtime/library/fragments/dispatcher.hpp"
 
 #include <algorithm>
 
@@ -14,45 +14,45 @@ constexpr std::uint32_t most_buffers_a_thread = 4;
 
 }  // namespace
 
-Run::Run(RunServices& services, ExecutionId id, std::unique_ptr<detail::Work> work, std::uint32_t count,
-         Schedule schedule)
+Dispatcher::Dispatcher(DispatchServices& services, ExecutionId id, std::unique_ptr<detail::Work> work,
+                       std::uint32_t count, Schedule schedule)
     : Promise(services.driver),
       services_(services),
       self_(services.directory.rank()),
       schedule_(schedule),
-      session_(std::make_shared<Session>(self_, id, count, std::move(work))) {
+      execution_(std::make_shared<ExecutionState>(self_, id, count, std::move(work))) {
   assignees_[self_].window = Window(services.pool.threads());
 }
 
-void Run::begin() {
-  news_.emplace_back([this] {
-    if (schedule_ == Schedule::once_per_host && session_->count != services_.directory.hosts().size()) {
-      throw usage_error(concat("a job that runs once per host has ", session_->count, " fragments, and there are ",
+void Dispatcher::begin() {
+  actions_.emplace_back([this] {
+    if (schedule_ == Schedule::once_per_host && execution_->count != services_.directory.hosts().size()) {
+      throw usage_error(concat("a job that runs once per host has ", execution_->count, " fragments, and there are ",
                                services_.directory.hosts().size(), " hosts"),
                         "give it World::hosts().size() fragments");
     }
-    if (schedule_ == Schedule::cluster) invite_cluster();
+    if (schedule_ == Schedule::cluster) open_on_all_ranks();
     if (schedule_ == Schedule::cluster || schedule_ == Schedule::local)
-      backlog_.share(IdSet::between(std::exchange(placed_, session_->count), session_->count));
+      backlog_.share(IdSet::between(std::exchange(placed_, execution_->count), execution_->count));
   });
   step();
 }
 
-void Run::queue(Callback action) {
+void Dispatcher::queue(Callback action) {
   if (outcome_) return;
-  news_.push_back(std::move(action));
+  actions_.push_back(std::move(action));
   if (!std::exchange(step_due_, true)) driver().defer([this, kept = shared_from_this()] { step(); });
 }
 
 /// It stays due while it runs, so a combine() that waits for something does not enter it again.
-void Run::step() {
+void Dispatcher::step() {
   try {
-    while (!outcome_ && !news_.empty()) {
-      const Callback action = std::move(news_.front());
-      news_.pop_front();
+    while (!outcome_ && !actions_.empty()) {
+      const Callback action = std::move(actions_.front());
+      actions_.pop_front();
       action();
     }
-    if (!outcome_ && combined_ == session_->count) end({});
+    if (!outcome_ && combined_ == execution_->count) end({});
     if (!outcome_) {
       place_ahead();
       for (auto& [rank, assignee] : assignees_) refill(rank, assignee);
@@ -64,13 +64,13 @@ void Run::step() {
 }
 
 /// A first fragment is kept for each rank, or this one would be through a short job before any had answered.
-void Run::invite_cluster() {
+void Dispatcher::open_on_all_ranks() {
   const std::uint32_t size = services_.directory.size();
-  for (Rank next = 0; next < size && placed_ < session_->count; ++next) {
+  for (Rank next = 0; next < size && placed_ < execution_->count; ++next) {
     const Rank rank = (self_ + next) % size;
     const std::uint32_t unanswered = services_.unanswered[rank];
     if (services_.peers.is_lost(rank) || unanswered >= most_unanswered) continue;
-    hire(rank);
+    ensure_assignee(rank);
     if (unanswered == 0) backlog_.keep_for(rank, placed_++);
   }
   answer_timer_ = driver().loop().after(services_.answer_timeout, [this] {
@@ -80,39 +80,40 @@ void Run::invite_cluster() {
   });
 }
 
-void Run::place_ahead() {
-  while (placed_ < session_->count && !backlog_.is_full()) place(placed_++);
+void Dispatcher::place_ahead() {
+  while (placed_ < execution_->count && !backlog_.is_full()) place(placed_++);
 }
 
-void Run::place(std::uint32_t index) {
-  const auto rank = schedule_ == Schedule::once_per_host ? rank_on_host(index) : work().assign(index, session_->count);
+void Dispatcher::place(std::uint32_t index) {
+  const auto rank =
+      schedule_ == Schedule::once_per_host ? rank_on_host(index) : work().assign(index, execution_->count);
   if (!rank)
     throw usage_error(concat("the job class '", work().id(), "' has no assign()"),
                       "add it, or choose another schedule");
   services_.directory.check_rank(*rank);
   if (services_.peers.is_lost(*rank)) return backlog_.share(IdSet::of(index));
-  hire(*rank);
+  ensure_assignee(*rank);
   backlog_.keep_for(*rank, index);
 }
 
-Rank Run::rank_on_host(std::uint32_t index) const {
+Rank Dispatcher::rank_on_host(std::uint32_t index) const {
   const World::Host& host = services_.directory.hosts()[index];
-  if (host.name == services_.directory.card(self_).host) return self_;
+  if (host.name == services_.directory.modex_of(self_).host) return self_;
   for (const Rank rank : host.ranks)
     if (!services_.peers.is_lost(rank)) return rank;
   throw Error(concat("fragment ", index, " has to run on ", host.name, ", whose ranks are all lost"));
 }
 
-void Run::hire(Rank rank) {
+void Dispatcher::ensure_assignee(Rank rank) {
   if (assignees_.contains(rank)) return;
   if (!data_) data_ = Buffer(work().data());
   check_size(data_->size(), "the job");
   assignees_[rank];
   ++services_.unanswered[rank];
-  services_.peers.send(rank, Offer{session_->execution, work().id(), session_->count}, *data_);
+  services_.peers.send(rank, OpenExecution{execution_->id, work().id(), execution_->count}, *data_);
 }
 
-void Run::refill(Rank rank, Assignee& assignee) {
+void Dispatcher::refill(Rank rank, Assignee& assignee) {
   const std::uint32_t threads = assignee.window.threads();
   const std::uint32_t window = std::min(assignee.window.size(), has_buffers_ ? most_buffers_a_thread * threads : ~0U);
   const std::uint32_t load = assignee.outstanding.size();
@@ -125,7 +126,7 @@ void Run::refill(Rank rank, Assignee& assignee) {
   rank == self_ ? give_here(fragments) : give_there(rank, assignee, fragments);
 }
 
-std::vector<std::uint32_t> Run::take_buffered(IdSet& fragments) {
+std::vector<std::uint32_t> Dispatcher::take_buffered(IdSet& fragments) {
   std::vector<std::uint32_t> buffered;
   for (const std::uint32_t index : fragments) {
     const std::span<char> buffer = work().result_buffer(index);
@@ -138,39 +139,39 @@ std::vector<std::uint32_t> Run::take_buffered(IdSet& fragments) {
   return buffered;
 }
 
-void Run::give_here(const IdSet& fragments) {
+void Dispatcher::give_here(const IdSet& fragments) {
   IdSet plain = fragments;
   for (const std::uint32_t index : take_buffered(plain)) {
-    services_.pool.add({session_, {index, index + 1}, buffers_[index]});
+    services_.pool.add({execution_, {index, index + 1}, buffers_[index]});
     ++in_pool_;
   }
   for (const IdSet::Range range : plain.ranges()) {
-    services_.pool.add({session_, range});
+    services_.pool.add({execution_, range});
     in_pool_ += range.end - range.first;
   }
 }
 
-void Run::give_there(Rank rank, Assignee& assignee, const IdSet& fragments) {
-  Assignment assignment{session_->execution, fragments, {}};
+void Dispatcher::give_there(Rank rank, Assignee& assignee, const IdSet& fragments) {
+  AssignFragments assignment{execution_->id, fragments, {}};
   for (const std::uint32_t index : take_buffered(assignment.plain)) {
-    Landing& landing = assignee.landings[index];
-    landing.region = services_.peers.memory_of(rank).expose(buffers_[index], [this, rank, index, &landing] {
-      landing.landed = true;
-      check_landing(rank, index);
+    ExposedBuffer& exposed = assignee.exposed_buffers[index];
+    exposed.region = services_.peers.memory_of(rank).expose(buffers_[index], [this, rank, index, &exposed] {
+      exposed.is_filled = true;
+      combine_if_complete(rank, index);
     });
-    assignment.buffered.push_back({index, buffers_[index].size(), landing.region->key()});
+    assignment.buffered.push_back({index, buffers_[index].size(), exposed.region->key()});
   }
   services_.peers.send(rank, assignment);
 }
 
-void Run::peer_lost(Rank rank) {
+void Dispatcher::peer_lost(Rank rank) {
   if (!assignees_.contains(rank)) return;
   // Behind the results that it has delivered, which need not be computed again.
-  queue([this, rank] { dismiss(rank); });
+  queue([this, rank] { reassign_from(rank); });
   finish_when_quiet();
 }
 
-void Run::dismiss(Rank rank) {
+void Dispatcher::reassign_from(Rank rank) {
   IdSet orphans = backlog_.release(rank);
   orphans.insert(assignees_.at(rank).outstanding);
   assignees_.erase(rank);

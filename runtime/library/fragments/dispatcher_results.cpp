@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/library/fragments/run.hpp"
+#include "runtime/library/fragments/dispatcher.hpp"
 
 namespace muster::library {
 
-void Run::arrive(Rank from, Report report, const Buffer& payload) {
+void Dispatcher::arrive(Rank from, Report report, const Buffer& payload) {
   const auto found = assignees_.find(from);
   Reader::require(found != assignees_.end(), "it is about a job that was not offered");
   Assignee& assignee = found->second;
@@ -15,7 +15,7 @@ void Run::arrive(Rank from, Report report, const Buffer& payload) {
   } else if (const auto* results = std::get_if<Results>(&report.news)) {
     take_results(from, *results, payload);
   } else if (const auto* fault = std::get_if<Fault>(&report.news)) {
-    end(placed(fault->why, from, fault->index));
+    end(at_fragment(fault->why, from, fault->index));
   } else if (const auto* line = std::get_if<LogLine>(&report.news)) {
     print(from, *line);
   } else {
@@ -24,11 +24,11 @@ void Run::arrive(Rank from, Report report, const Buffer& payload) {
   }
 }
 
-void Run::arrive(Pool::Output output) {
+void Dispatcher::arrive(ThreadPool::Output output) {
   if (const auto* line = std::get_if<LogLine>(&output.content)) return print(self_, *line);
   --in_pool_;
   if (const auto* why = std::get_if<Error>(&output.content)) {
-    end(placed(*why, self_, output.index));
+    end(at_fragment(*why, self_, output.index));
   } else {
     queue([this, index = output.index, busy = output.busy,
            action = std::get<detail::Work::Combine>(std::move(output.content))] {
@@ -39,7 +39,7 @@ void Run::arrive(Pool::Output output) {
   finish_when_quiet();
 }
 
-void Run::take_results(Rank from, const Results& results, const Buffer& payload) {
+void Dispatcher::take_results(Rank from, const Results& results, const Buffer& payload) {
   Assignee& assignee = assignees_.at(from);
   std::vector<std::pair<std::uint32_t, Buffer>> plain;
   std::size_t count = 0;
@@ -47,9 +47,9 @@ void Run::take_results(Rank from, const Results& results, const Buffer& payload)
     const auto index = reader.read<std::uint32_t>();
     const auto bytes = reader.read<BytesView>();
     Buffer value = payload.slice(bytes.data() - payload.data(), bytes.size());
-    if (const auto landing = assignee.landings.find(index); landing != assignee.landings.end()) {
-      landing->second.value = std::move(value);
-      check_landing(from, index);
+    if (const auto exposed = assignee.exposed_buffers.find(index); exposed != assignee.exposed_buffers.end()) {
+      exposed->second.value = std::move(value);
+      combine_if_complete(from, index);
     } else {
       plain.emplace_back(index, std::move(value));
     }
@@ -61,90 +61,91 @@ void Run::take_results(Rank from, const Results& results, const Buffer& payload)
   });
 }
 
-void Run::check_landing(Rank from, std::uint32_t index) {
+void Dispatcher::combine_if_complete(Rank from, std::uint32_t index) {
   Assignee& assignee = assignees_.at(from);
-  const Landing& landing = assignee.landings.at(index);
-  if (!landing.landed || !landing.value) return;
-  queue([this, from, index, &assignee, value = *landing.value] {
-    assignee.landings.erase(index);
+  const ExposedBuffer& exposed = assignee.exposed_buffers.at(index);
+  if (!exposed.is_filled || !exposed.value) return;
+  queue([this, from, index, &assignee, value = *exposed.value] {
+    assignee.exposed_buffers.erase(index);
     combine(from, index, value);
   });
   finish_when_quiet();
 }
 
-void Run::combine(Rank from, std::uint32_t index, const Buffer& value) {
+void Dispatcher::combine(Rank from, std::uint32_t index, const Buffer& value) {
   combine(from, index, [&](const Fragment& fragment) { work().combine_encoded(fragment, value.view()); });
 }
 
-void Run::combine(Rank from, std::uint32_t index, const detail::Work::Combine& action) {
+void Dispatcher::combine(Rank from, std::uint32_t index, const detail::Work::Combine& action) {
   IdSet& outstanding = assignees_.at(from).outstanding;
-  if (!outstanding.contains(index)) throw placed(Error("a result has come that was not asked for"), from, index);
+  if (!outstanding.contains(index)) throw at_fragment(Error("a result has come that was not asked for"), from, index);
   outstanding.erase(index);
   const auto buffer = buffers_.extract(index);
-  const FragmentView::Place place{from, services_.directory.card(from).host,
+  const FragmentView::Place place{from, services_.directory.modex_of(from).host,
                                   [this](const LogLine& line) { print(self_, line); }};
   try {
-    action(FragmentView(*session_, index, buffer ? buffer.mapped() : std::span<char>(), place));
+    action(FragmentView(*execution_, index, buffer ? buffer.mapped() : std::span<char>(), place));
   } catch (...) {
     throw current_error().at(concat("combining fragment ", index));
   }
   ++combined_;
 }
 
-void Run::print(Rank from, const LogLine& line) const {
+void Dispatcher::print(Rank from, const LogLine& line) const {
   constexpr std::array names{"debug", "info", "warning", "error"};
   const char* severity = names.at(static_cast<std::size_t>(std::min(line.severity, Severity::error)));
-  services_.print(concat('[', services_.directory.card(from).host, ", rank ", from, "] ", severity, ": ", line.text));
+  services_.print(
+      concat('[', services_.directory.modex_of(from).host, ", rank ", from, "] ", severity, ": ", line.text));
 }
 
-Error Run::placed(const Error& why, Rank rank, std::uint32_t index) const {
+Error Dispatcher::at_fragment(const Error& why, Rank rank, std::uint32_t index) const {
   return why.at(concat("fragment ", index, " in ", services_.directory.describe(rank)));
 }
 
-bool Run::cancel() {
+bool Dispatcher::cancel() {
   if (outcome_) return false;
   end(cancelled_error());
   return true;
 }
 
-void Run::abandon() noexcept {
+void Dispatcher::abandon() noexcept {
   if (done() || has_callback()) return;
   cancel();
   driver().wait_quietly_until([this] { return done(); });
 }
 
-void Run::end(Result<> outcome) {
+void Dispatcher::end(Result<> outcome) {
   if (outcome_) return;
   outcome_ = std::move(outcome);
-  news_.clear();
+  actions_.clear();
   answer_timer_.reset();
-  in_pool_ -= services_.pool.cancel(*session_);
+  in_pool_ -= services_.pool.cancel(*execution_);
   for (const auto& [rank, assignee] : assignees_)
-    if (rank != self_) services_.peers.send(rank, Withdrawal{session_->execution});
+    if (rank != self_) services_.peers.send(rank, CloseExecution{execution_->id});
   finish_when_quiet();
 }
 
-void Run::finish_when_quiet() {
+void Dispatcher::finish_when_quiet() {
   if (outcome_ && !finishing_ && !done() && is_quiet()) finishing_ = driver().loop().after({}, [this] { finish(); });
 }
 
 /// With RDMA, a write to a revoked buffer breaks the link. So buffers stay open until no write can be under way.
-bool Run::is_quiet() const {
-  const auto under_way = [](const auto& landing) { return landing.second.value && !landing.second.landed; };
+bool Dispatcher::is_quiet() const {
+  const auto under_way = [](const auto& exposed) { return exposed.second.value && !exposed.second.is_filled; };
   return in_pool_ == 0 && std::ranges::all_of(assignees_, [&](const auto& entry) {
            const auto& [rank, assignee] = entry;
-           return assignee.landings.empty() || services_.peers.is_lost(rank) ||
-                  (assignee.stopped && std::ranges::none_of(assignee.landings, under_way));
+           return assignee.exposed_buffers.empty() || services_.peers.is_lost(rank) ||
+                  (assignee.stopped && std::ranges::none_of(assignee.exposed_buffers, under_way));
          });
 }
 
-void Run::finish() {
+void Dispatcher::finish() {
   const auto kept = shared_from_this();
-  for (auto& [rank, assignee] : assignees_) assignee.landings.clear();
+  for (auto& [rank, assignee] : assignees_) assignee.exposed_buffers.clear();
   finishing_.reset();
   data_.reset();
   outcome_->ok() ? fulfil() : fail(outcome_->error());
-  services_.on_ended(session_->execution);
+  services_.on_ended(execution_->id);
 }
 
 }  // namespace muster::library

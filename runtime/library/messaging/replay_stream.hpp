@@ -16,7 +16,7 @@
 
 namespace muster::library {
 
-class Stream {
+class ReplayStream {
  public:
   /// They may call any member.
   struct Handlers {
@@ -27,10 +27,10 @@ class Stream {
     std::function<void(const Error& why)> on_closed;
   };
 
-  Stream(Loop& loop, Handlers handlers) : loop_(loop), handlers_(std::move(handlers)) {}
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-  ~Stream() { close(); }
+  ReplayStream(Loop& loop, Handlers handlers) : loop_(loop), handlers_(std::move(handlers)) {}
+  ReplayStream(const ReplayStream&) = delete;
+  ReplayStream& operator=(const ReplayStream&) = delete;
+  ~ReplayStream() { close(); }
 
   /// Sends what has waited. Both ends must agree on whether the link can be replaced.
   void attach(std::unique_ptr<link::Link> link, bool is_replaceable);

@@ -6,21 +6,21 @@
 #include <mutex>
 #include <thread>
 
-#include "runtime/library/fragments/session.hpp"
+#include "runtime/library/fragments/execution_state.hpp"
 
 namespace muster::library {
 
 /// The exception that is being handled, whatever its type.
 Error current_error();
 
-class Pool {
+class ThreadPool {
  public:
   struct Task {
-    std::shared_ptr<Session> session;
+    std::shared_ptr<ExecutionState> execution;
     IdSet::Range fragments{};
     /// For a single fragment: its buffer, if the client is this rank, and otherwise the buffer's size and region.
     std::span<char> buffer;
-    Target target;
+    ResultTarget target;
   };
 
   /// A result for another rank.
@@ -31,21 +31,21 @@ class Pool {
   };
 
   struct Output {
-    std::shared_ptr<Session> session;
+    std::shared_ptr<ExecutionState> execution;
     std::uint32_t index = 0;
     std::chrono::nanoseconds busy{};
     std::variant<detail::Work::Combine, Encoded, Error, LogLine> content;
   };
 
   /// The threads start with the first task. The handler is called from the loop.
-  Pool(Loop& loop, Rank rank, std::string host, std::uint32_t threads,
-       std::function<void(std::vector<Output>)> on_outputs);
-  ~Pool() { stop(); }
+  ThreadPool(Loop& loop, Rank rank, std::string host, std::uint32_t threads,
+             std::function<void(std::vector<Output>)> on_outputs);
+  ~ThreadPool() { stop(); }
 
   std::uint32_t threads() const { return wanted_threads_; }
   void add(Task task);
   /// Cancels the session, and returns how many of its fragments had not begun. The others still give an output.
-  std::size_t cancel(Session& session);
+  std::size_t cancel(ExecutionState& execution);
   /// Waits for the fragments that have begun.
   void stop();
 
@@ -53,7 +53,7 @@ class Pool {
   void work();
   Output compute(Task task, const FragmentView::Place& place) const;
   void log(Output line);
-  void ring();
+  void wake_loop();
   void collect();
 
   Loop& loop_;
@@ -70,7 +70,7 @@ class Pool {
   std::vector<Output> outputs_;
   std::chrono::nanoseconds unreported_{};
   std::size_t logged_bytes_ = 0;
-  bool rung_ = false;
+  bool is_wake_posted_ = false;
   bool stopping_ = false;
 };
 

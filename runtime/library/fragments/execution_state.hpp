@@ -8,9 +8,9 @@
 namespace muster::library {
 
 /// One execution's job on one rank.
-struct Session {
+struct ExecutionState {
   Rank client = 0;
-  ExecutionId execution = 0;
+  ExecutionId id = 0;
   std::uint32_t count = 0;
   /// Or why this rank cannot do it.
   Result<std::unique_ptr<detail::Work>> work;
@@ -26,19 +26,19 @@ class FragmentView final : public Fragment {
     std::function<void(LogLine)> log;
   };
 
-  FragmentView(const Session& session, std::uint32_t index, std::span<char> buffer, const Place& place)
-      : session_(session), index_(index), buffer_(buffer), place_(place) {}
+  FragmentView(const ExecutionState& execution, std::uint32_t index, std::span<char> buffer, const Place& place)
+      : execution_(execution), index_(index), buffer_(buffer), place_(place) {}
 
   std::uint32_t index() const override { return index_; }
-  std::uint32_t count() const override { return session_.count; }
+  std::uint32_t count() const override { return execution_.count; }
   Rank rank() const override { return place_.rank; }
   const std::string& host() const override { return place_.host; }
   std::span<char> buffer() const override { return buffer_; }
   void log(Severity severity, std::string_view line) const override { place_.log({severity, std::string(line)}); }
-  bool cancelled() const override { return session_.cancelled; }
+  bool cancelled() const override { return execution_.cancelled; }
 
  private:
-  const Session& session_;
+  const ExecutionState& execution_;
   std::uint32_t index_;
   std::span<char> buffer_;
   const Place& place_;

@@ -1,4 +1,4 @@
-#include "runtime/library/messaging/stream.hpp"
+#include "runtime/library/messaging/replay_stream.hpp"
 
 #include "runtime/library/progress/promise.hpp"
 
@@ -14,7 +14,7 @@ constexpr std::size_t bookkeeping_bytes = 256;
 
 }  // namespace
 
-void Stream::attach(std::unique_ptr<link::Link> link, bool is_replaceable) {
+void ReplayStream::attach(std::unique_ptr<link::Link> link, bool is_replaceable) {
   link_ = std::move(link);
   is_replaceable_ = is_replaceable;
   link_->start({.on_message = [this](BytesView header, Buffer payload) { arrive(header, std::move(payload), false); },
@@ -30,25 +30,25 @@ void Stream::attach(std::unique_ptr<link::Link> link, bool is_replaceable) {
   }
 }
 
-void Stream::detach() {
+void ReplayStream::detach() {
   is_replaceable_ = false;
   has_lost_a_link_ = true;
   link_.reset();
   for (Outgoing& message : kept_) message.copying.reset();
 }
 
-void Stream::close() {
+void ReplayStream::close() {
   is_closed_ = true;
   detach();
   kept_.clear();
   kept_bytes_ = 0;
 }
 
-void Stream::send(const Message& message, Buffer payload) { post({encode(message), std::move(payload)}); }
+void ReplayStream::send(const Message& message, Buffer payload) { post({encode(message), std::move(payload)}); }
 
-void Stream::send_data(Tag tag, Buffer data) { post({encode(tag), std::move(data), true}); }
+void ReplayStream::send_data(Tag tag, Buffer data) { post({encode(tag), std::move(data), true}); }
 
-void Stream::post(Outgoing message) {
+void ReplayStream::post(Outgoing message) {
   if (is_closed_) return;
   if (link_ && !is_replaceable_) return transmit(std::move(message.header), std::move(message.payload), message.clear);
   kept_bytes_ += message.size();
@@ -56,12 +56,12 @@ void Stream::post(Outgoing message) {
   if (link_) transmit_kept(first_kept_ + kept_.size() - 1);
 }
 
-void Stream::transmit(Bytes header, Buffer payload, bool clear) {
+void ReplayStream::transmit(Bytes header, Buffer payload, bool clear) {
   if (clear) return link_->send_clear(std::move(header), std::move(payload));
   link_->send(std::move(header), std::move(payload));
 }
 
-void Stream::transmit_kept(std::uint64_t number) {
+void ReplayStream::transmit_kept(std::uint64_t number) {
   const Outgoing& message = kept_[number - first_kept_];
   // The link may still hold the payload when the acknowledgement comes.
   Buffer loan = lend(message.payload.view(), [this, number, held = message.payload] { copy_soon(number); });
@@ -69,14 +69,14 @@ void Stream::transmit_kept(std::uint64_t number) {
 }
 
 /// Never at once, since a link that breaks lets go before it says so, and its messages have then not left.
-void Stream::copy_soon(std::uint64_t number) {
+void ReplayStream::copy_soon(std::uint64_t number) {
   if (!is_replaceable_ || number < first_kept_) return;
   Outgoing& message = kept_[number - first_kept_];
   const Duration delay = message.payload.size() >= acknowledged_bytes ? wait_for_acknowledgement : Duration::zero();
   message.copying = loop_.after(delay, [&message] { message.payload = Buffer(Bytes(message.payload.view())); });
 }
 
-void Stream::forget_before(std::uint64_t number) {
+void ReplayStream::forget_before(std::uint64_t number) {
   Reader::require(is_replaceable_ && number <= first_kept_ + kept_.size(), "it acknowledges what was not sent");
   for (; first_kept_ < number; ++first_kept_) {
     kept_bytes_ -= kept_.front().size();
@@ -84,7 +84,7 @@ void Stream::forget_before(std::uint64_t number) {
   }
 }
 
-void Stream::arrive(BytesView header, Buffer payload, bool clear) {
+void ReplayStream::arrive(BytesView header, Buffer payload, bool clear) {
   try {
     if (clear) {
       if (count_arrival(payload.size())) handlers_.on_data(decode<Tag>(header), std::move(payload));
@@ -105,7 +105,7 @@ void Stream::arrive(BytesView header, Buffer payload, bool clear) {
 }
 
 /// Returns whether the message is new.
-bool Stream::count_arrival(std::size_t size) {
+bool ReplayStream::count_arrival(std::size_t size) {
   if (repeats_ > 0) {
     --repeats_;
     return false;

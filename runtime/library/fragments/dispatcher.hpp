@@ -4,19 +4,19 @@
 #include <deque>
 #include <map>
 
-#include "runtime/library/fragments/pool.hpp"
 #include "runtime/library/fragments/schedule.hpp"
+#include "runtime/library/fragments/thread_pool.hpp"
 #include "runtime/library/messaging/peers.hpp"
 #include "runtime/library/progress/promise.hpp"
 
 namespace muster::library {
 
 /// What all of a rank's executions use.
-struct RunServices {
+struct DispatchServices {
   Driver& driver;
   Peers& peers;
   Directory& directory;
-  Pool& pool;
+  ThreadPool& pool;
   std::function<void(const std::string& line)> print;
   Duration answer_timeout;
   /// How many offers each rank has yet to answer.
@@ -26,14 +26,14 @@ struct RunServices {
 
 /// News comes from the loop and is queued. The job's own code runs on it later, between the loop's turns. Winding down
 /// needs none of that code, so a destructor can wait for it.
-class Run final : public Promise {
+class Dispatcher final : public Promise {
  public:
-  Run(RunServices& services, ExecutionId id, std::unique_ptr<detail::Work> work, std::uint32_t count,
-      Schedule schedule);
+  Dispatcher(DispatchServices& services, ExecutionId id, std::unique_ptr<detail::Work> work, std::uint32_t count,
+             Schedule schedule);
 
   void begin();
   void arrive(Rank from, Report report, const Buffer& payload);
-  void arrive(Pool::Output output);
+  void arrive(ThreadPool::Output output);
   void peer_lost(Rank rank);
   /// For when the links and the threads are gone.
   void finish();
@@ -44,9 +44,9 @@ class Run final : public Promise {
 
  private:
   /// A result buffer that is open to a worker. Its data and the fragment's value arrive in either order.
-  struct Landing {
+  struct ExposedBuffer {
     std::unique_ptr<Region> region;
-    bool landed = false;
+    bool is_filled = false;
     std::optional<Buffer> value;
   };
 
@@ -54,41 +54,41 @@ class Run final : public Promise {
   struct Assignee {
     Window window;  // empty until it accepts
     IdSet outstanding;
-    std::map<std::uint32_t, Landing> landings;
+    std::map<std::uint32_t, ExposedBuffer> exposed_buffers;
     bool stopped = false;
   };
 
   // Giving out: run.cpp.
   void queue(Callback action);
   void step();
-  void invite_cluster();
+  void open_on_all_ranks();
   void place_ahead();
   void place(std::uint32_t index);
   Rank rank_on_host(std::uint32_t index) const;
-  void hire(Rank rank);
+  void ensure_assignee(Rank rank);
   void refill(Rank rank, Assignee& assignee);
   void give_here(const IdSet& fragments);
   void give_there(Rank rank, Assignee& assignee, const IdSet& fragments);
   std::vector<std::uint32_t> take_buffered(IdSet& fragments);
-  void dismiss(Rank rank);
+  void reassign_from(Rank rank);
 
   // Taking in and winding down: run_results.cpp.
   void take_results(Rank from, const Results& results, const Buffer& payload);
-  void check_landing(Rank from, std::uint32_t index);
+  void combine_if_complete(Rank from, std::uint32_t index);
   void combine(Rank from, std::uint32_t index, const detail::Work::Combine& action);
   void combine(Rank from, std::uint32_t index, const Buffer& value);
   void print(Rank from, const LogLine& line) const;
-  Error placed(const Error& why, Rank rank, std::uint32_t index) const;
+  Error at_fragment(const Error& why, Rank rank, std::uint32_t index) const;
   void end(Result<> outcome);
   void finish_when_quiet();
   bool is_quiet() const;
 
-  detail::Work& work() const { return *session_->work.value(); }
+  detail::Work& work() const { return *execution_->work.value(); }
 
-  RunServices& services_;
+  DispatchServices& services_;
   const Rank self_;
   const Schedule schedule_;
-  std::shared_ptr<Session> session_;
+  std::shared_ptr<ExecutionState> execution_;
   std::optional<Buffer> data_;
 
   Backlog backlog_;
@@ -99,7 +99,7 @@ class Run final : public Promise {
   bool has_buffers_ = false;
   std::size_t in_pool_ = 0;
 
-  std::deque<Callback> news_;
+  std::deque<Callback> actions_;
   bool step_due_ = false;
   std::optional<Result<>> outcome_;
   Handle answer_timer_;
