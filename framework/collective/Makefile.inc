@@ -5,4 +5,4 @@ libframework_la_SOURCES += \
   %D%/message.cpp %D%/message.hpp \
   %D%/operation.cpp %D%/operation.hpp \
   %D%/parameters.hpp \
-  %D%/series.cpp %D%/series.hpp
+  %D%/operation_queue.cpp %D%/operation_queue.hpp

@@ -10,9 +10,9 @@ namespace {
 constexpr std::size_t largest_payload = Connection::largest_message - (std::size_t{1} << 20);
 
 template <class Visit>
-void each_block(const Parcel& parcel, Visit visit) {
-  if (parcel.sole) return visit(*parcel.sole, parcel.payload.view());
-  for (Reader reader(parcel.payload.view()); !reader.rest().empty();) {
+void each_block(const PackedBlocks& packed, Visit visit) {
+  if (packed.sole) return visit(*packed.sole, packed.payload.view());
+  for (Reader reader(packed.payload.view()); !reader.rest().empty();) {
     const auto member = reader.read<Member>();
     visit(member, reader.read<BytesView>());
   }
@@ -20,7 +20,7 @@ void each_block(const Parcel& parcel, Visit visit) {
 
 }  // namespace
 
-void Parcel::check() const {
+void PackedBlocks::check() const {
   each_block(*this, [this](Member member, BytesView /*bytes*/) {
     Reader::require(members.contains(member), "it has a block that it does not list");
   });
@@ -30,17 +30,17 @@ Blocks::Blocks(std::uint32_t size, Member own, Buffer contribution) : size_(size
   add({IdSet::of(own), own, std::move(contribution)});
 }
 
-void Blocks::add(Parcel parcel) {
-  each_block(parcel, [&](Member member, BytesView bytes) {
+void Blocks::add(PackedBlocks packed) {
+  each_block(packed, [&](Member member, BytesView bytes) {
     if (bytes.empty() || held_.contains(member)) return;
     contents_.resize(size_);
-    contents_[member] = parcel.payload.slice(bytes.data() - parcel.payload.data(), bytes.size());
+    contents_[member] = packed.payload.slice(bytes.data() - packed.payload.data(), bytes.size());
   });
-  held_.insert(parcel.members);
-  last_ = std::move(parcel);
+  held_.insert(packed.members);
+  last_ = std::move(packed);
 }
 
-const Parcel& Blocks::pack(const IdSet& members) {
+const PackedBlocks& Blocks::pack(const IdSet& members) {
   if (members == last_.members && last_.payload.size() <= largest_payload) return last_;
   std::vector<Member> filled;
   std::size_t bytes = 0;

@@ -9,7 +9,7 @@
 namespace muster::collective {
 
 /// Some blocks, ready to travel.
-struct Parcel {
+struct PackedBlocks {
   IdSet members;
   /// If just one block has bytes, its number, and then the payload is that very block. Otherwise the payload has the
   /// number, length and bytes of each such block.
@@ -26,9 +26,9 @@ class Blocks {
 
   const IdSet& held() const { return held_; }
   /// Shares the bytes of a parcel that was checked.
-  void add(Parcel parcel);
+  void add(PackedBlocks packed);
   /// Copies no bytes for a single block, or for the same blocks as were last added or packed.
-  const Parcel& pack(const IdSet& members);
+  const PackedBlocks& pack(const IdSet& members);
   /// All of them in member order, or nothing if all are empty.
   std::vector<Buffer> take() { return std::move(contents_); }
 
@@ -36,7 +36,7 @@ class Blocks {
   std::uint32_t size_;
   IdSet held_;
   std::vector<Buffer> contents_;  // empty until a block has bytes
-  Parcel last_;
+  PackedBlocks last_;
 };
 
 }  // namespace muster::collective

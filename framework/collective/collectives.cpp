@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
+#include "framework/collective/operation_queue.hpp"
 #include "framework/collective/parameters.hpp"
-#include "framework/collective/series.hpp"
 
 namespace muster::collective {
 
@@ -14,18 +14,18 @@ class Collectives::Engine {
   Engine(mca::Registry& registry, std::function<Refusal(const std::string&)> ask)
       : registry_(registry),
         ask_(std::move(ask)),
-        commons_{registry.services().loop, registry.log(Grpcomm::framework),
-                 [this](Done done, Outcome outcome) { complete(std::move(done), std::move(outcome)); },
-                 static_cast<std::size_t>(registry.parameters().integer(parked_limit))} {}
+        member_{registry.services().loop, registry.log(Grpcomm::framework),
+                [this](Done done, Outcome outcome) { complete(std::move(done), std::move(outcome)); },
+                static_cast<std::size_t>(registry.parameters().integer(parked_limit))} {}
 
   void start(Membership membership, Collective kind, Member root, Buffer contribution, Done done) {
     const Choice wanted{kind, membership.size, root};
     if (membership.index >= wanted.size || root >= wanted.size) {
-      const Member stranger = std::max(membership.index, root);
-      return complete(std::move(done), usage_error(concat("a group of ", wanted.size, " has no member ", stranger)));
+      const Member outsider = std::max(membership.index, root);
+      return complete(std::move(done), usage_error(concat("a group of ", wanted.size, " has no member ", outsider)));
     }
-    strangers_.erase(membership.group);
-    Series& own = series(membership.group);
+    unknown_groups_.erase(membership.group);
+    OperationQueue& own = queue_of(membership.group);
     own.start(
         std::move(membership), [&] { return choose(wanted); }, std::move(contribution), std::move(done));
   }
@@ -34,31 +34,31 @@ class Collectives::Engine {
     try {
       Message message = Message::parse(header, std::move(payload));
       const std::uint64_t group = message.header.group;
-      if (!series_.contains(group)) {
-        if (strangers_.size() == most_strangers) throw Error(concat("its group, ", group, ", is unknown"));
-        strangers_.insert(group);
+      if (!queues_.contains(group)) {
+        if (unknown_groups_.size() == most_unknown_groups) throw Error(concat("its group, ", group, ", is unknown"));
+        unknown_groups_.insert(group);
       }
-      series(group).receive(std::move(message));
+      queue_of(group).receive(std::move(message));
     } catch (const Error& why) {
-      commons_.log.warn("dropped a collective's message: ", why.what());
+      member_.log.warn("dropped a collective's message: ", why.what());
     }
   }
 
-  Series& series(std::uint64_t group) { return series_.try_emplace(group, commons_).first->second; }
+  OperationQueue& queue_of(std::uint64_t group) { return queues_.try_emplace(group, member_).first->second; }
 
  private:
   /// A group's messages may come before this member has heard of it, but not those of ever more groups.
-  static constexpr std::size_t most_strangers = 4096;
+  static constexpr std::size_t most_unknown_groups = 4096;
 
-  Series::Chosen choose(Choice choice) {
+  OperationQueue::Chosen choose(Choice choice) {
     auto [name, component] = registry_.select<Grpcomm>([&](const mca::Named<Grpcomm>& candidate) {
       const Refusal refusal = ask_ ? ask_(candidate.name) : std::nullopt;
       return refusal ? refusal : candidate.component->declines(choice.kind, choice.size);
     });
     choice.component = std::move(name);
     choice.variant = component->variant();
-    if (commons_.log.shows(verbosity::choice))
-      commons_.log.at(verbosity::choice, "allgather by ", choice.component, " for ", choice.purpose());
+    if (member_.log.shows(verbosity::choice))
+      member_.log.at(verbosity::choice, "allgather by ", choice.component, " for ", choice.purpose());
     return {std::move(choice), component};
   }
 
@@ -69,7 +69,7 @@ class Collectives::Engine {
 
   /// One handler a turn, and nothing after it, since it may destroy this object.
   void schedule_report() {
-    report_ = commons_.loop.after({}, [this] {
+    report_ = member_.loop.after({}, [this] {
       auto [done, outcome] = std::move(completed_.front());
       completed_.pop_front();
       if (!completed_.empty()) schedule_report();
@@ -79,9 +79,9 @@ class Collectives::Engine {
 
   mca::Registry& registry_;
   std::function<Refusal(const std::string&)> ask_;
-  Commons commons_;
-  std::map<std::uint64_t, Series> series_;
-  std::set<std::uint64_t> strangers_;
+  MemberState member_;
+  std::map<std::uint64_t, OperationQueue> queues_;
+  std::set<std::uint64_t> unknown_groups_;
   std::list<std::pair<Done, Outcome>> completed_;
   Handle report_;
 };
@@ -106,10 +106,10 @@ void Collectives::broadcast(Membership membership, std::uint32_t root, Buffer da
 
 void Collectives::receive(BytesView header, Buffer payload) { engine_->receive(header, std::move(payload)); }
 
-void Collectives::fail(std::uint64_t group, const Error& why) { engine_->series(group).fail_from(0, why); }
+void Collectives::fail(std::uint64_t group, const Error& why) { engine_->queue_of(group).fail_from(0, why); }
 
 void Collectives::lose(std::uint64_t group, std::uint32_t member, const Error& why) {
-  engine_->series(group).lose(member, why);
+  engine_->queue_of(group).lose(member, why);
 }
 
 }  // namespace muster::collective

@@ -21,12 +21,12 @@ Message Message::parse(BytesView header, Buffer payload) {
   if (const auto* step = std::get_if<Step>(&message.header.body)) {
     Reader::require(choice.has_step(step->number), "its step is impossible");
     Reader::require(step->members.count_below(choice.size) == step->members.size(), "a block is no member's");
-    Parcel{step->members, step->sole, message.payload}.check();
+    PackedBlocks{step->members, step->sole, message.payload}.check();
   }
   return message;
 }
 
-std::size_t Message::weight() const {
+std::size_t Message::footprint() const {
   const auto* step = std::get_if<Step>(&header.body);
   const std::size_t ranges = step != nullptr ? step->members.ranges().size() : 0;
   return 2 * sizeof(Message) + header.choice.component.size() + ranges * sizeof(IdSet::Range) + payload.size();

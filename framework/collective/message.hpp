@@ -55,7 +55,7 @@ struct Message {
   /// Throws if the message is malformed, or impossible in a group of the size that it states.
   static Message parse(BytesView header, Buffer payload);
   /// About the memory that it takes.
-  std::size_t weight() const;
+  std::size_t footprint() const;
 };
 
 Bytes encode_header(const Header& header);

@@ -27,8 +27,8 @@ void Operation::send(Member to, std::uint32_t step, const IdSet& blocks) {
   check_partner(to, step);
   if (&blocks != &held() && (blocks & held()) != blocks)
     throw fault(concat("sends blocks ", blocks.to_string(), " but holds ", held().to_string()));
-  const Parcel& parcel = blocks_.pack(blocks);
-  post(to, Step{step, parcel.members, parcel.sole}, parcel.payload);
+  const PackedBlocks& packed = blocks_.pack(blocks);
+  post(to, Step{step, packed.members, packed.sole}, packed.payload);
 }
 
 void Operation::receive(Member from, std::uint32_t step, Callback then) {

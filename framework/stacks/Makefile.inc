@@ -4,14 +4,14 @@ libframework_la_SOURCES += \
   %D%/sampler.cpp %D%/sampler.hpp \
   %D%/snapshot.cpp %D%/snapshot.hpp \
   %D%/stack.hpp \
-  %D%/workers.cpp %D%/workers.hpp \
+  %D%/progress.cpp %D%/progress.hpp \
   %D%/wrappers.cpp %D%/wrappers.hpp
 
 if HAVE_LIBDW
 component_LTLIBRARIES += muster_support_libdw.la
 endif
 muster_support_libdw_la_SOURCES = \
-  %D%/support/cut.cpp %D%/support/cut.hpp \
+  %D%/support/trim.cpp %D%/support/trim.hpp \
   %D%/support/python.cpp %D%/support/python.hpp \
   %D%/support/support.cpp \
   %D%/support/symbols.cpp %D%/support/symbols.hpp \

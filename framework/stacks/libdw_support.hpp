@@ -10,7 +10,7 @@
 
 namespace muster::stacks {
 
-struct Waiting {
+struct WaitingThreads {
   /// Each thread is inside a communication library, or idles in OpenMP's.
   bool all_wait = true;
   /// By thread, for those in a call of MPI that blocks: the functions that have led there.
@@ -21,7 +21,7 @@ struct LibdwSupport {
   /// One for each snapshot, whose first thread is the main one. py-spy is looked for in `search_path`.
   Result<std::vector<Stack>> (*stacks_of)(std::span<const ProcessSnapshot> snapshots, bool full,
                                           const std::string& search_path);
-  Result<Waiting> (*waiting_of)(std::span<const ProcessSnapshot> snapshots);
+  Result<WaitingThreads> (*waiting_of)(std::span<const ProcessSnapshot> snapshots);
 };
 
 /// What is known of a thread without its frames.

@@ -9,7 +9,7 @@
 #include "framework/os/proc.hpp"
 #include "framework/os/threads.hpp"
 #include "framework/stacks/libdw_support.hpp"
-#include "framework/stacks/workers.hpp"
+#include "framework/stacks/progress.hpp"
 #include "framework/stacks/wrappers.hpp"
 
 namespace muster::stacks {
@@ -165,7 +165,7 @@ Result<bool> any_computes_among(const Programs& programs, std::map<pid_t, std::s
       if (!process.obstacle.empty()) return Error(process.obstacle);
     }
     if (!program.unwound.ok()) return program.unwound.error();
-    const auto waiting = decode<Waiting>(program.unwound.value());
+    const auto waiting = decode<WaitingThreads>(program.unwound.value());
     any = any || !waiting.all_wait;
     for (const auto& [thread, call] : waiting.blocking_calls) {
       const std::string earlier = std::exchange(blocking_calls[thread], call);
@@ -179,30 +179,30 @@ class LocalSampler final : public Sampler {
  public:
   explicit LocalSampler(mca::Registry& registry) : registry_(registry) {}
 
-  Handle sample(const std::vector<pid_t>& ranks, const Question& question,
+  Handle sample(const std::vector<pid_t>& ranks, const SampleOptions& options,
                 std::function<void(std::vector<Sample>)> done) override {
     std::vector<Target> targets;
     targets.reserve(ranks.size());
-    for (const pid_t rank : ranks) targets.push_back({rank, std::bind_front(snapshot_of_rank, rank, question.full)});
-    auto unwind = [question](const LibdwSupport& libdw, const Snapshots& snapshots) {
-      return encode(libdw.stacks_of(snapshots, question.full, question.search_path).value());
+    for (const pid_t rank : ranks) targets.push_back({rank, std::bind_front(snapshot_of_rank, rank, options.full)});
+    auto unwind = [options](const LibdwSupport& libdw, const Snapshots& snapshots) {
+      return encode(libdw.stacks_of(snapshots, options.full, options.search_path).value());
     };
     auto conclude = [done = std::move(done), count = ranks.size()](const Programs& programs) {
       done(samples_from(programs, count));
     };
-    return std::make_unique<Sampling>(registry_, std::move(targets), question.patience, std::move(unwind),
+    return std::make_unique<Sampling>(registry_, std::move(targets), options.patience, std::move(unwind),
                                       std::move(conclude));
   }
 
   Handle any_computes(const std::vector<pid_t>& ranks, Counters& last, Duration patience,
                       std::function<void(Result<bool>)> done) override {
     Loop& loop = registry_.services().loop;
-    Workers workers = find_workers(ranks, loop.now(), last);
-    if (workers.have_progressed || workers.busy_threads.empty())
-      return loop.after({}, std::bind_front(std::move(done), workers.have_progressed));
+    Progress progress = find_progress(ranks, loop.now(), last);
+    if (progress.is_certain || progress.busy_threads.empty())
+      return loop.after({}, std::bind_front(std::move(done), progress.is_certain));
     std::vector<Target> targets;
-    targets.reserve(workers.busy_threads.size());
-    for (auto& [process, threads] : workers.busy_threads)
+    targets.reserve(progress.busy_threads.size());
+    for (auto& [process, threads] : progress.busy_threads)
       targets.push_back({process, std::bind_front(take_snapshot, process, std::move(threads))});
     auto unwind = [](const LibdwSupport& libdw, const Snapshots& snapshots) {
       return encode(libdw.waiting_of(snapshots).value());

@@ -4,8 +4,8 @@
 #include <muster/error.hpp>
 #include <muster/loop.hpp>
 
+#include "framework/stacks/progress.hpp"
 #include "framework/stacks/stack.hpp"
-#include "framework/stacks/workers.hpp"
 
 namespace muster::mca {
 class Registry;
@@ -13,7 +13,7 @@ class Registry;
 
 namespace muster::stacks {
 
-struct Question {
+struct SampleOptions {
   /// All frames of all threads too.
   bool full = false;
   /// Where py-spy is looked for, as a PATH.
@@ -21,12 +21,13 @@ struct Question {
   /// After this time a rank is shown with its state alone.
   Duration patience{};
 };
+using Question = SampleOptions;
 
 /// Both call back from the loop, unless their handle is dropped.
 class Sampler : public Interface {
  public:
   /// A sample for each rank, in their order.
-  [[nodiscard]] virtual Handle sample(const std::vector<pid_t>& ranks, const Question& question,
+  [[nodiscard]] virtual Handle sample(const std::vector<pid_t>& ranks, const SampleOptions& options,
                                       std::function<void(std::vector<Sample>)> done) = 0;
   /// Whether any thread of the ranks or of their descendants is at work outside the communication libraries, or is
   /// held by a debugger. One that sleeps now counts if it has worked since `last`, which is brought up to date.

@@ -30,13 +30,13 @@ constexpr Parameter direct_max_members{
 constexpr std::array direct_parameters{direct_fan_out, direct_max_members};
 
 /// One member's place in the tree. Member 0 has no parent.
-struct Family {
+struct TreePosition {
   Member parent = 0;
   std::vector<Member> children;
 };
 
-Family family_of(Member self, std::uint32_t size, std::uint64_t fan_out) {
-  Family family;
+TreePosition position_of(Member self, std::uint32_t size, std::uint64_t fan_out) {
+  TreePosition position;
   Member leader = 0;
   // Walks down from the top. Only at the top is the leader itself part of what it cuts.
   for (IdSet::Range rest{0, size}; rest.first < rest.end;) {
@@ -45,14 +45,14 @@ Family family_of(Member self, std::uint32_t size, std::uint64_t fan_out) {
     const auto start = [&](std::uint64_t span) { return static_cast<Member>(rest.first + span * length / spans); };
     if (leader == self) {
       for (std::uint64_t span = 0; span < spans; ++span)
-        if (start(span) != self) family.children.push_back(start(span));
+        if (start(span) != self) position.children.push_back(start(span));
       if (rest.first != self) break;
     }
     const std::uint64_t own = ((self - rest.first + 1) * spans - 1) / length;
-    family.parent = std::exchange(leader, start(own));
+    position.parent = std::exchange(leader, start(own));
     rest = {leader + 1, start(own + 1)};
   }
-  return family;
+  return position;
 }
 
 class Direct final : public Grpcomm {
@@ -69,12 +69,12 @@ class Direct final : public Grpcomm {
   std::uint32_t variant() const override { return static_cast<std::uint32_t>(fan_out_); }
 
   void allgather(Group& group) override {
-    const auto family = std::make_shared<const Family>(family_of(group.index(), group.size(), fan_out_));
-    const auto missing = std::make_shared<std::size_t>(family->children.size());
-    if (*missing == 0) report(group, family);
-    for (const Member child : family->children) {
-      group.receive(child, up, [&group, family, missing] {
-        if (--*missing == 0) report(group, family);
+    const auto position = std::make_shared<const TreePosition>(position_of(group.index(), group.size(), fan_out_));
+    const auto missing = std::make_shared<std::size_t>(position->children.size());
+    if (*missing == 0) report(group, position);
+    for (const Member child : position->children) {
+      group.receive(child, up, [&group, position, missing] {
+        if (--*missing == 0) report(group, position);
       });
     }
   }
@@ -82,14 +82,14 @@ class Direct final : public Grpcomm {
  private:
   enum Step : std::uint32_t { up, down };
 
-  static void report(Group& group, const std::shared_ptr<const Family>& family) {
-    if (group.index() == 0) return release(group, *family);
-    group.send(family->parent, up, group.held());
-    group.receive(family->parent, down, [&group, family] { release(group, *family); });
+  static void report(Group& group, const std::shared_ptr<const TreePosition>& position) {
+    if (group.index() == 0) return release(group, *position);
+    group.send(position->parent, up, group.held());
+    group.receive(position->parent, down, [&group, position] { release(group, *position); });
   }
 
-  static void release(Group& group, const Family& family) {
-    for (const Member child : family.children) group.send(child, down, group.held());
+  static void release(Group& group, const TreePosition& position) {
+    for (const Member child : position.children) group.send(child, down, group.held());
   }
 
   std::int64_t fan_out_;

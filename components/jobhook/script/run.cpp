@@ -23,7 +23,7 @@ constexpr std::size_t most_errors = std::size_t{64} << 10;
 constexpr std::size_t most_last_words = 2000;
 
 /// A pipe from the script's process, and what has come through it.
-struct Stream {
+struct CapturedPipe {
   Pipe pipe = Pipe::open();
   std::string text;
 
@@ -66,7 +66,7 @@ Error start_failure(const Script& script) {
 }
 
 /// The directory may be one that the script is to make. If the script cannot start, `report` gets the Error.
-[[noreturn]] void become(Script script, const std::array<int, 3>& streams, int report) {
+[[noreturn]] void exec_script(Script script, const std::array<int, 3>& streams, int report) {
   for (int target = 0; target < std::ssize(streams); ++target) ::dup2(streams.at(target), target);
   sigset_t none;
   sigemptyset(&none);
@@ -83,9 +83,9 @@ Error start_failure(const Script& script) {
   ::_exit(::write(report, why.data(), why.size()) > 0 ? status::cannot_execute : status::failure);
 }
 
-class Running {
+class ScriptProcess {
  public:
-  explicit Running(const Script& script) : script_(script) {
+  explicit ScriptProcess(const Script& script) : script_(script) {
     sigset_t exits;
     sigemptyset(&exits);
     sigaddset(&exits, SIGCHLD);
@@ -95,8 +95,9 @@ class Running {
     pid_ = exits_ ? ::fork() : -1;
     if (pid_ < 0) throw os_error("cannot start " + script.title());
     if (pid_ == 0)
-      become(script, {input.get(), out_.pipe.write.get(), error_.pipe.write.get()}, start_failure_.pipe.write.get());
-    for (Stream* stream : {&out_, &error_, &start_failure_}) {
+      exec_script(script, {input.get(), out_.pipe.write.get(), error_.pipe.write.get()},
+                  start_failure_.pipe.write.get());
+    for (CapturedPipe* stream : {&out_, &error_, &start_failure_}) {
       stream->pipe.write = {};
       ::fcntl(stream->pipe.read.get(), F_SETFL, O_NONBLOCK);
     }
@@ -117,7 +118,7 @@ class Running {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): this process has one thread
     if (WIFSIGNALED(state)) fail(concat("was killed (", ::strsignal(WTERMSIG(state)), ')'));
     if (WEXITSTATUS(state) != 0) fail(concat("exited with status ", WEXITSTATUS(state)));
-    for (Stream* stream : {&out_, &error_}) stream->discard_rest();
+    for (CapturedPipe* stream : {&out_, &error_}) stream->discard_rest();
     return {std::move(out_.text), std::move(error_.text)};
   }
 
@@ -149,9 +150,9 @@ class Running {
   }
 
   const Script& script_;
-  Stream out_;
-  Stream error_;
-  Stream start_failure_;
+  CapturedPipe out_;
+  CapturedPipe error_;
+  CapturedPipe start_failure_;
   Descriptor exits_;
   pid_t pid_ = 0;
 };
@@ -160,6 +161,6 @@ class Running {
 
 std::string Script::title() const { return concat("the ", role, " '", path, '\''); }
 
-Output run(const Script& script) { return Running(script).finish(); }
+Output run(const Script& script) { return ScriptProcess(script).finish(); }
 
 }  // namespace muster::jobhook_script

@@ -123,7 +123,7 @@ void Step::on_task_end(const std::string& node, const std::string& status, std::
       Error(concat("the daemon that srun started ended with status ", status, said.empty() ? "" : ": ", said),
             "check that Muster is installed under the same path on every node"));
   // Muster waits for the last ending, and srun needs that time to close the step. Otherwise the nodes stay busy.
-  if (running_.empty()) teller_.reset();
+  if (running_.empty()) tell_timer_.reset();
 }
 
 void Step::on_srun_exit(const Exit& exit) {
@@ -149,7 +149,7 @@ void Step::end(const std::string& name, LaunchStep step, const Error& why) {
 }
 
 void Step::tell_soon() {
-  teller_ = context_.loop().after({}, [this] { tell_endings(); });
+  tell_timer_ = context_.loop().after({}, [this] { tell_endings(); });
 }
 
 void Step::tell_endings() {

@@ -50,7 +50,7 @@ class Step final : public Agents {
   Descriptor errors_;
   std::unique_ptr<Process> srun_;
   Handle watch_;
-  Handle teller_;
+  Handle tell_timer_;
   Lifetime lifetime_;
 };
 

@@ -5,9 +5,9 @@ namespace {
 
 using namespace muster;
 
-class Hosts final : public Ras {
+class NamedHosts final : public Ras {
  public:
-  explicit Hosts(Context& context) : context_(context) {}
+  explicit NamedHosts(Context& context) : context_(context) {}
 
   std::vector<Host> allocate(const std::vector<Host>& named) override {
     if (!named.empty()) return named;
@@ -20,4 +20,4 @@ class Hosts final : public Ras {
 
 }  // namespace
 
-MUSTER_COMPONENT(ras, hosts, Hosts, .priority = 0, .summary = "takes the hosts that are named, or else this one");
+MUSTER_COMPONENT(ras, hosts, NamedHosts, .priority = 0, .summary = "takes the hosts that are named, or else this one");

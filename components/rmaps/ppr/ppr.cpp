@@ -11,17 +11,18 @@ std::uint64_t pattern_size(const MapRequest& request, const MapHost& host) {
 }
 
 /// With `choosy`, goes on after earlier programs' ranks and passes over a host that has no room for its part.
-Mapping lay_pattern(const MapRequest& request, std::uint64_t ranks, bool choosy) {
+Mapping lay_pattern(const MapRequest& request, std::uint64_t ranks, bool skips_full_hosts) {
   Mapping mapping;
   const std::uint32_t each = request.policy.per_object;
   for (std::uint32_t number = 0; number < request.hosts.size() && mapping.seats.size() < ranks; ++number) {
     const MapHost& host = request.hosts[number];
-    const std::uint64_t first = choosy ? std::min<std::uint64_t>(host.placed, pattern_size(request, host)) : 0;
+    const std::uint64_t first =
+        skips_full_hosts ? std::min<std::uint64_t>(host.placed, pattern_size(request, host)) : 0;
     const std::uint64_t end = std::min(pattern_size(request, host), first + ranks - mapping.seats.size());
     bool fits = end - first <= host.limit;
     for (std::uint64_t at = first; at < end && fits; ++at)
       fits = at - std::max(first, at / each * each) < host.room[at / each];
-    if (choosy && !fits) continue;
+    if (skips_full_hosts && !fits) continue;
     for (std::uint64_t at = first; at < end; ++at) mapping.seats.push_back({number, std::uint32_t(at / each)});
   }
   return mapping;

@@ -13,17 +13,17 @@ class Deal {
   Deal(std::span<const MapHost> hosts, std::uint32_t ranks) : hosts_(hosts), counts_(hosts.size()), left_(ranks) {}
 
   /// Goes round from host `first`, giving each a `helping` at a time, until the ranks are gone or all are `full`.
-  template <class Helping>
-  void go_round(std::size_t first, std::uint32_t MapHost::*full, Helping helping) {
-    std::vector<std::size_t> hungry;
+  template <class Portion>
+  void go_round(std::size_t first, std::uint32_t MapHost::*full, Portion portion) {
+    std::vector<std::size_t> not_yet_full;
     const auto serve = [&](std::size_t host) {
-      const std::uint32_t given = std::min({helping(hosts_[host]), hosts_[host].*full - counts_[host], left_});
+      const std::uint32_t given = std::min({portion(hosts_[host]), hosts_[host].*full - counts_[host], left_});
       counts_[host] += given;
       left_ -= given;
-      if (given > 0) hungry.push_back(host);
+      if (given > 0) not_yet_full.push_back(host);
     };
     for (std::size_t step = 0; step < hosts_.size() && left_ > 0; ++step) serve((first + step) % hosts_.size());
-    while (left_ > 0 && !hungry.empty()) std::ranges::for_each(std::exchange(hungry, {}), serve);
+    while (left_ > 0 && !not_yet_full.empty()) std::ranges::for_each(std::exchange(not_yet_full, {}), serve);
   }
 
   /// Shares the ranks that are left among the hosts that may have more than their slots.

@@ -33,15 +33,15 @@ class VerbsConnection::Exposure final : public Region {
   Registration registration_;
 };
 
-VerbsConnection::VerbsConnection(const Common& common, std::shared_ptr<Line> line)
-    : loop_(common.loop),
-      probe_interval_(common.probe_interval),
-      line_(std::move(line)),
-      outbox_(std::in_place, common.rdma_threshold),
-      queue_pair_(std::in_place, *line_->id, common.allowance) {}
+VerbsConnection::VerbsConnection(const ConnectionSettings& settings, std::shared_ptr<CmEndpoint> endpoint)
+    : loop_(settings.loop),
+      probe_interval_(settings.probe_interval),
+      endpoint_(std::move(endpoint)),
+      outbox_(std::in_place, settings.rdma_threshold),
+      queue_pair_(std::in_place, *endpoint_->id, settings.allowance) {}
 
 VerbsConnection::~VerbsConnection() {
-  if (line_) rdma_disconnect(line_->id.get());
+  if (endpoint_) rdma_disconnect(endpoint_->id.get());
 }
 
 void VerbsConnection::start(Handlers handlers) {
@@ -49,7 +49,7 @@ void VerbsConnection::start(Handlers handlers) {
   const bool first = handlers_ == nullptr;
   handlers_ = std::make_shared<const Handlers>(std::move(handlers));
   if (!first) return;
-  events_watch_ = loop_.when_readable(line_->channel.descriptor(), [this] { hear_events(); });
+  events_watch_ = loop_.when_readable(endpoint_->channel.descriptor(), [this] { handle_cm_events(); });
   completions_watch_ = loop_.when_readable(queue_pair_->descriptor(), [this] { turn(); });
   next_turn_ = loop_.after(Duration::zero(), [this] { turn(); });
   probe_later();
@@ -126,8 +126,8 @@ void VerbsConnection::probe_later() {
   });
 }
 
-void VerbsConnection::hear_events() {
-  while (const auto event = line_->channel.next()) {
+void VerbsConnection::handle_cm_events() {
+  while (const auto event = endpoint_->channel.next()) {
     if (event->type != RDMA_CM_EVENT_ESTABLISHED && event->type != RDMA_CM_EVENT_ADDR_CHANGE) end(event->as_error());
   }
 }
@@ -185,7 +185,7 @@ Callback VerbsConnection::handle(const Packet& packet, BytesView data) {
       return {};
     case Packet::Kind::taken:
     case Packet::Kind::declined:
-      outbox_->settle_offer(packet.kind == Packet::Kind::taken);
+      outbox_->offer_answered(packet.kind == Packet::Kind::taken);
       return {};
     case Packet::Kind::notice:
       if (const auto found = notices_->find(packet.place); found != notices_->end() && found->second) {
@@ -201,10 +201,10 @@ void VerbsConnection::close() {
   completions_watch_.reset();
   next_turn_.reset();
   next_probe_.reset();
-  rdma_disconnect(line_->id.get());
+  rdma_disconnect(endpoint_->id.get());
   queue_pair_.reset();
   outbox_.reset();
-  line_.reset();
+  endpoint_.reset();
   std::exchange(handlers_, nullptr)->on_closed(Error(*end_));
 }
 

@@ -12,13 +12,13 @@
 namespace muster::verbs {
 
 /// An id with a channel to itself.
-struct Line {
+struct CmEndpoint {
   CmChannel channel;
   CmId id;
 };
 
 /// What the connections of one process have in common.
-struct Common {
+struct ConnectionSettings {
   Loop& loop;
   std::size_t rdma_threshold;
   Allowance allowance;
@@ -29,7 +29,7 @@ struct Common {
 class VerbsConnection final : public Connection, public Regions {
  public:
   /// Posts its receives, so make it before connecting or accepting.
-  VerbsConnection(const Common& common, std::shared_ptr<Line> line);
+  VerbsConnection(const ConnectionSettings& settings, std::shared_ptr<CmEndpoint> endpoint);
   ~VerbsConnection() override;
 
   void start(Handlers handlers) override;
@@ -53,7 +53,7 @@ class VerbsConnection final : public Connection, public Regions {
   void end(Error why);
 
   void probe_later();
-  void hear_events();
+  void handle_cm_events();
   void turn();
   std::optional<Callback> next_delivery();
   Callback handle(const Packet& packet, BytesView data);
@@ -61,7 +61,7 @@ class VerbsConnection final : public Connection, public Regions {
 
   Loop& loop_;
   std::optional<Duration> probe_interval_;
-  std::shared_ptr<Line> line_;
+  std::shared_ptr<CmEndpoint> endpoint_;
   Inbox inbox_;
   std::optional<Outbox> outbox_;
   /// After the outbox, so that the device lets go of offered memory first. Both are empty once closed.

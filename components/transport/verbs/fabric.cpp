@@ -48,11 +48,11 @@ std::vector<Endpoint> rdma_addresses(const Options& options) {
 
 class VerbsListener final : public Listener {
  public:
-  VerbsListener(Common common, Log& log, Transport::AcceptHandler on_accept)
-      : common_(std::move(common)),
+  VerbsListener(ConnectionSettings settings, Log& log, Transport::AcceptHandler on_accept)
+      : settings_(std::move(settings)),
         log_(log),
         on_accept_(std::move(on_accept)),
-        watch_(common_.loop.when_readable(channel_.descriptor(), [this] { accept_some(); })) {}
+        watch_(settings_.loop.when_readable(channel_.descriptor(), [this] { accept_some(); })) {}
 
   void add(const Endpoint& address, const Options& options) {
     CmId id = bind_to(channel_, address, options);
@@ -83,12 +83,12 @@ class VerbsListener final : public Listener {
     CmId id(request.id);
     try {
       if (!request.private_data.starts_with(wire_format)) throw Error("it is not of this version of Muster");
-      auto line = std::make_shared<Line>();
-      line->channel.adopt(id);
-      line->id = std::move(id);
-      auto connection = std::make_unique<VerbsConnection>(common_, line);
+      auto endpoint = std::make_shared<CmEndpoint>();
+      endpoint->channel.adopt(id);
+      endpoint->id = std::move(id);
+      auto connection = std::make_unique<VerbsConnection>(settings_, endpoint);
       rdma_conn_param terms = connection_terms();
-      if (rdma_accept(line->id.get(), &terms) != 0) throw os_error("cannot accept it");
+      if (rdma_accept(endpoint->id.get(), &terms) != 0) throw os_error("cannot accept it");
       return connection;
     } catch (const Error& why) {
       log_.at(verbosity::detail, "refused an RDMA connection: ", why.what());
@@ -96,7 +96,7 @@ class VerbsListener final : public Listener {
     }
   }
 
-  Common common_;
+  ConnectionSettings settings_;
   Log& log_;
   Transport::AcceptHandler on_accept_;
   CmChannel channel_;
@@ -107,10 +107,10 @@ class VerbsListener final : public Listener {
 };
 
 /// Resolves the address, then the route, and then connects.
-class Approach final : public Interface {
+class Connector final : public Interface {
  public:
-  Approach(Common common, Duration timeout, Transport::ConnectHandler on_done)
-      : common_(std::move(common)),
+  Connector(ConnectionSettings settings, Duration timeout, Transport::ConnectHandler on_done)
+      : settings_(std::move(settings)),
         timeout_ms_(static_cast<int>(std::min<Duration>(timeout, std::chrono::hours(1)).count() / 1000)),
         on_done_(std::move(on_done)) {
     // An address that nobody has may bring no event at all.
@@ -119,21 +119,21 @@ class Approach final : public Interface {
 
   /// Without a source, the routing table chooses one.
   void begin(std::optional<Endpoint> source, Endpoint peer) {
-    line_ = std::make_shared<Line>();
-    line_->id = line_->channel.make_id();
-    if (rdma_resolve_addr(line_->id.get(), source ? source->get() : nullptr, peer.get(), timeout_ms_) != 0) {
+    endpoint_ = std::make_shared<CmEndpoint>();
+    endpoint_->id = endpoint_->channel.make_id();
+    if (rdma_resolve_addr(endpoint_->id.get(), source ? source->get() : nullptr, peer.get(), timeout_ms_) != 0) {
       throw os_error("no RDMA route");
     }
-    watch_ = common_.loop.when_readable(line_->channel.descriptor(), [this] { hear_event(); });
+    watch_ = settings_.loop.when_readable(endpoint_->channel.descriptor(), [this] { handle_cm_event(); });
   }
 
   void fail_after(Duration delay, const Error& why) {
-    timer_ = common_.loop.after(delay, [this, why] { finish(why); });
+    timer_ = settings_.loop.after(delay, [this, why] { finish(why); });
   }
 
  private:
-  void hear_event() {
-    const auto event = line_->channel.next();
+  void handle_cm_event() {
+    const auto event = endpoint_->channel.next();
     if (!event) return;
     if (event->type == RDMA_CM_EVENT_ESTABLISHED) return finish(std::move(connection_));
     try {
@@ -145,11 +145,11 @@ class Approach final : public Interface {
 
   void advance(const CmEvent& event) {
     if (event.type == RDMA_CM_EVENT_ADDR_RESOLVED) {
-      if (rdma_resolve_route(line_->id.get(), timeout_ms_) != 0) throw os_error("no RDMA route");
+      if (rdma_resolve_route(endpoint_->id.get(), timeout_ms_) != 0) throw os_error("no RDMA route");
     } else if (event.type == RDMA_CM_EVENT_ROUTE_RESOLVED) {
-      connection_ = std::make_unique<VerbsConnection>(common_, line_);
+      connection_ = std::make_unique<VerbsConnection>(settings_, endpoint_);
       rdma_conn_param terms = connection_terms();
-      if (rdma_connect(line_->id.get(), &terms) != 0) throw os_error("cannot connect");
+      if (rdma_connect(endpoint_->id.get(), &terms) != 0) throw os_error("cannot connect");
     } else {
       throw event.as_error();
     }
@@ -159,14 +159,14 @@ class Approach final : public Interface {
     watch_.reset();
     timer_.reset();
     connection_.reset();
-    line_.reset();
+    endpoint_.reset();
     std::exchange(on_done_, nullptr)(std::move(result));
   }
 
-  Common common_;
+  ConnectionSettings settings_;
   int timeout_ms_;
   Transport::ConnectHandler on_done_;
-  std::shared_ptr<Line> line_;
+  std::shared_ptr<CmEndpoint> endpoint_;
   std::unique_ptr<Connection> connection_;
   Handle watch_;
   Handle timer_;
@@ -177,7 +177,7 @@ class Fabric final : public Transport, public Liveness {
   Fabric(Context& context, const Options& options)
       : log_(context.log()),
         options_(options),
-        common_{context.loop(), options.rdma_threshold, std::make_shared<std::size_t>(options.registered_limit)},
+        settings_{context.loop(), options.rdma_threshold, std::make_shared<std::size_t>(options.registered_limit)},
         addresses_(rdma_addresses(options)) {}
 
   Refusal unavailable() override {
@@ -187,27 +187,27 @@ class Fabric final : public Transport, public Liveness {
   }
 
   std::unique_ptr<Listener> listen(AcceptHandler on_accept) override {
-    auto listener = std::make_unique<VerbsListener>(common_, log_, std::move(on_accept));
+    auto listener = std::make_unique<VerbsListener>(settings_, log_, std::move(on_accept));
     for (const Endpoint& address : addresses_) listener->add(address, options_);
     return listener;
   }
 
   Handle connect(const std::string& address, ConnectHandler on_done) override {
-    auto approach = std::make_unique<Approach>(common_, options_.connect_timeout, std::move(on_done));
+    auto connector = std::make_unique<Connector>(settings_, options_.connect_timeout, std::move(on_done));
     try {
       const Endpoint peer = Endpoint::parse(address);
-      approach->begin(source_for(peer), peer);
+      connector->begin(source_for(peer), peer);
     } catch (const Error& why) {
-      approach->fail_after(Duration::zero(), why);
+      connector->fail_after(Duration::zero(), why);
     }
-    return approach;
+    return connector;
   }
 
   void* find_extension(std::string_view name) override {
     return name == Liveness::extension_name ? static_cast<Liveness*>(this) : nullptr;
   }
   /// How long a probe may go unanswered is up to the device, which retries it as it does any other packet.
-  void watch_hosts(Duration timeout) override { common_.probe_interval = timeout / probes_a_timeout; }
+  void watch_hosts(Duration timeout) override { settings_.probe_interval = timeout / probes_a_timeout; }
 
  private:
   /// The user's choice of device, port or interface holds for outgoing connections too.
@@ -224,7 +224,7 @@ class Fabric final : public Transport, public Liveness {
 
   Log& log_;
   Options options_;
-  Common common_;
+  ConnectionSettings settings_;
   std::vector<Endpoint> addresses_;
 };
 

@@ -34,7 +34,7 @@ void Outbox::flush(QueuePair& queue_pair) {
   }
 }
 
-void Outbox::settle_offer(bool taken) {
+void Outbox::offer_answered(bool taken) {
   if (!offered_) throw Error("the peer answered an offer that was not made");
   const std::size_t size = std::exchange(offered_, nullptr)->length;
   if (taken) {

@@ -23,7 +23,7 @@ class Outbox {
   /// Posts all that the queue pair has room for.
   void flush(QueuePair& queue_pair);
   /// The peer's answer to the open offer.
-  void settle_offer(bool taken);
+  void offer_answered(bool taken);
 
  private:
   struct Item {

@@ -21,8 +21,8 @@ QueuePair::QueuePair(rdma_cm_id& id, Allowance allowance)
       channel_(made(ibv_create_comp_channel(id.verbs), "cannot create a completion channel")),
       completions_(made(ibv_create_cq(id.verbs, receive_buffers + send_buffers + 1, nullptr, channel_.get(), 0),
                         "cannot create a completion queue")),
-      pool_(std::make_unique_for_overwrite<Pool>()),
-      pool_registration_(made(ibv_reg_mr(domain_.get(), pool_.get(), sizeof(Pool), IBV_ACCESS_LOCAL_WRITE),
+      pool_(std::make_unique_for_overwrite<BufferPool>()),
+      pool_registration_(made(ibv_reg_mr(domain_.get(), pool_.get(), sizeof(BufferPool), IBV_ACCESS_LOCAL_WRITE),
                               "cannot register memory (see ulimit -l)")) {
   set_nonblocking(descriptor());
   ibv_qp_init_attr attributes{

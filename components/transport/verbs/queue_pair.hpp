@@ -58,7 +58,7 @@ class QueuePair {
   static constexpr std::size_t receive_buffers = 10;
   static constexpr std::size_t send_buffers = 6;
 
-  struct alignas(buffer_size) Pool {
+  struct alignas(buffer_size) BufferPool {
     std::array<std::array<char, buffer_size>, receive_buffers> receive;
     std::array<std::array<char, buffer_size>, send_buffers> send;
   };
@@ -78,7 +78,7 @@ class QueuePair {
   Domain domain_;
   Owned<ibv_comp_channel, ibv_destroy_comp_channel> channel_;
   Owned<ibv_cq, ibv_destroy_cq> completions_;
-  std::unique_ptr<Pool> pool_;
+  std::unique_ptr<BufferPool> pool_;
   Owned<ibv_mr, ibv_dereg_mr> pool_registration_;
 
   /// Both kinds of buffer are used in turn, and complete in that order.

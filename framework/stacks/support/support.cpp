@@ -4,8 +4,8 @@
 
 #include "framework/stacks/libdw_support.hpp"
 #include "framework/stacks/libraries.hpp"
-#include "framework/stacks/support/cut.hpp"
 #include "framework/stacks/support/python.hpp"
+#include "framework/stacks/support/trim.hpp"
 #include "framework/stacks/support/unwinder.hpp"
 
 namespace muster::stacks {
@@ -15,8 +15,8 @@ namespace {
 bool is_interpreter(const Frame& frame) { return is_python(frame.module); }
 
 /// The one that says most of the rank: the main thread, unless that only idles while another runs.
-std::size_t telling_thread(const ProcessSnapshot& process, const std::vector<Frames>& frames) {
-  if (cut(frames.front(), process.program).communicates) return 0;
+std::size_t most_informative_thread(const ProcessSnapshot& process, const std::vector<Frames>& frames) {
+  if (trim_frames(frames.front(), process.program).communicates) return 0;
   for (std::size_t index = 0; index < frames.size(); ++index) {
     if (process.threads[index].state == 'R' && !idles_in_openmp(frames[index])) return index;
   }
@@ -36,15 +36,15 @@ std::vector<Threads> folded(const ProcessSnapshot& process, const std::vector<Fr
 }
 
 /// The stack of one process, whose Python frames are still on their way.
-class Draft {
+class StackBuilder {
  public:
-  Draft(const ProcessSnapshot& process, Unwinder& unwinder, bool full) : full_(full) {
+  StackBuilder(const ProcessSnapshot& process, Unwinder& unwinder, bool full) : full_(full) {
     const std::vector<Frames> frames = unwinder.unwind(process);
-    const std::size_t telling = telling_thread(process, frames);
-    thread_ = process.threads[telling].id;
-    is_main_thread_ = telling == 0;
-    stack_ = bare_stack(process.threads[telling]);
-    Cut kept = cut(frames[telling], process.program);
+    const std::size_t chosen = most_informative_thread(process, frames);
+    thread_ = process.threads[chosen].id;
+    is_main_thread_ = chosen == 0;
+    stack_ = bare_stack(process.threads[chosen]);
+    TrimmedFrames kept = trim_frames(frames[chosen], process.program);
     stack_.frames = std::move(kept.frames);
     if (kept.communicates && stack_.activity != Activity::stopped) stack_.activity = Activity::communicating;
     if (full) stack_.threads = folded(process, frames);
@@ -88,10 +88,10 @@ Result<std::vector<Stack>> stacks_of(std::span<const ProcessSnapshot> snapshots,
   stay_offline();
   ::setenv("PATH", search_path.c_str(), 1);
   Unwinder unwinder(full ? Unwinder::Lines::all : Unwinder::Lines::of_program);
-  std::list<Draft> drafts;
-  for (const ProcessSnapshot& process : snapshots) drafts.emplace_back(process, unwinder, full);
+  std::list<StackBuilder> builders;
+  for (const ProcessSnapshot& process : snapshots) builders.emplace_back(process, unwinder, full);
   std::vector<Stack> stacks;
-  for (Draft& draft : drafts) stacks.push_back(draft.finish());
+  for (StackBuilder& builder : builders) stacks.push_back(builder.finish());
   return stacks;
 } catch (const std::exception& error) {
   return Error(error.what());
@@ -99,15 +99,15 @@ Result<std::vector<Stack>> stacks_of(std::span<const ProcessSnapshot> snapshots,
 
 // NOLINTEND(concurrency-mt-unsafe)
 
-Result<Waiting> waiting_of(std::span<const ProcessSnapshot> snapshots) try {
+Result<WaitingThreads> waiting_of(std::span<const ProcessSnapshot> snapshots) try {
   stay_offline();
   Unwinder unwinder(Unwinder::Lines::none);
-  Waiting waiting;
+  WaitingThreads waiting;
   for (const ProcessSnapshot& process : snapshots) {
     for (auto thread = process.threads.begin(); const Frames& frames : unwinder.unwind(process)) {
       const pid_t id = (thread++)->id;
-      const Cut kept = cut(frames, process.program);
-      if (!kept.communicates && !idles_in_openmp(frames)) return Waiting{false};
+      const TrimmedFrames kept = trim_frames(frames, process.program);
+      if (!kept.communicates && !idles_in_openmp(frames)) return WaitingThreads{false};
       if (kept.communicates && is_blocking_mpi_call(kept.frames.front().function))
         waiting.blocking_calls[id] = encode(kept.frames);
     }

@@ -26,7 +26,7 @@ struct Walk {
 
 // ---- Files
 
-bool is_cut_away(std::string_view module) {
+bool is_trimmed_away(std::string_view module) {
   return is_c_library(module) || is_communication_library(module) || is_python(module);
 }
 
@@ -61,7 +61,7 @@ int find_debuginfo(Dwfl_Module* module, void** walk, const char* path, Dwarf_Add
 
 int find_programs_debuginfo(Dwfl_Module* module, void** walk, const char* path, Dwarf_Addr start, const char* file,
                             const char* link, GElf_Word checksum, char** found) {
-  if (is_cut_away(module_name(path))) return -1;
+  if (is_trimmed_away(module_name(path))) return -1;
   return find_debuginfo(module, walk, path, start, file, link, checksum, found);
 }
 
@@ -154,7 +154,7 @@ const Frames& Unwinder::frames_at(const std::shared_ptr<Dwfl>& session, Dwarf_Ad
   // libdw puts the process's id into the vDSO's name.
   const std::string path = std::string_view(mapped).starts_with("[vdso") ? "[vdso]" : mapped;
   const std::string name = module_name(path);
-  const bool with_lines = lines_ == Lines::all || (lines_ == Lines::of_program && !is_cut_away(name));
+  const bool with_lines = lines_ == Lines::all || (lines_ == Lines::of_program && !is_trimmed_away(name));
   return modules_.try_emplace({path, end - start}, session, module, name, with_lines)
       .first->second.frames_at(address - start);
 }

@@ -19,16 +19,16 @@ class Logins final : public Agents {
         launch_(std::move(launch)),
         method_(std::move(method)),
         logins_(launch_.hosts.size()),
-        free_turns_(method_.concurrent),
+        free_permits_(method_.concurrent),
         retry_until_(context.loop().now() + method_.retry_period) {
     start_soon();
   }
 
-  void reported(std::size_t host) override { settle(logins_[host]); }
+  void reported(std::size_t host) override { stop_trying(logins_[host]); }
 
   std::string abandon(std::size_t host) override {
     Login& login = logins_[host];
-    settle(login);
+    stop_trying(login);
     if (login.agent) {
       login.agent->terminate();
       return login.agent->said();
@@ -42,20 +42,20 @@ class Logins final : public Agents {
     std::unique_ptr<Agent> agent;
     Handle timer;
     std::string last_words;
-    bool has_turn = false;
+    bool has_permit = false;
     /// It has reported or was abandoned, and is not to be started again.
-    bool settled = false;
+    bool has_stopped_trying = false;
     bool ended = false;
   };
 
   /// One login a turn of the loop, so that the first daemons are answered while the last are being started.
   void start_soon() {
-    if (next_ == logins_.size() || free_turns_ == 0) return;
+    if (next_ == logins_.size() || free_permits_ == 0) return;
     starting_ = context_.loop().after({}, [this] {
       const std::size_t host = next_++;
-      if (!logins_[host].settled) {
-        --free_turns_;
-        logins_[host].has_turn = true;
+      if (!logins_[host].has_stopped_trying) {
+        --free_permits_;
+        logins_[host].has_permit = true;
         start(host);
       }
       start_soon();
@@ -89,7 +89,7 @@ class Logins final : public Agents {
     login.last_words = login.agent->said();
     login.agent.reset();
     const Diagnosis diagnosis = method_.diagnose(launch_.command.at(0), exit, login.last_words);
-    if (diagnosis.worth_retrying && !login.settled && context_.loop().now() < retry_until_) {
+    if (diagnosis.worth_retrying && !login.has_stopped_trying && context_.loop().now() < retry_until_) {
       login.timer = context_.loop().after(retry_pause, [this, host] { start(host); });
     } else {
       end(host, diagnosis);
@@ -103,13 +103,13 @@ class Logins final : public Agents {
 
   void end(std::size_t host, const Diagnosis& diagnosis) {
     logins_[host].ended = true;
-    settle(logins_[host]);
+    stop_trying(logins_[host]);
     launch_.on_ended(host, diagnosis.step, diagnosis.why);
   }
 
-  void settle(Login& login) {
-    login.settled = true;
-    if (std::exchange(login.has_turn, false) && free_turns_++ == 0) start_soon();
+  void stop_trying(Login& login) {
+    login.has_stopped_trying = true;
+    if (std::exchange(login.has_permit, false) && free_permits_++ == 0) start_soon();
   }
 
   Context& context_;
@@ -117,7 +117,7 @@ class Logins final : public Agents {
   LoginMethod method_;
   std::vector<Login> logins_;
   std::size_t next_ = 0;
-  std::int64_t free_turns_;
+  std::int64_t free_permits_;
   Duration retry_until_;
   Handle starting_;
 };

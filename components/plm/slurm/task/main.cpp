@@ -68,7 +68,7 @@ int await_end_of_input() {
 }
 
 /// Like a rank, it leads a session of its own.
-int bear_witness(const Descriptor& questions) {
+int run_witness(const Descriptor& questions) {
   ::setsid();
   for (int number = 0; ::read(questions.get(), &number, sizeof number) == sizeof number;) {
     sigset_t just_that;
@@ -90,7 +90,7 @@ int supervise(char** command) {
   if (has_ranks) {
     start_child([&] {
       to_witness.write = {};
-      return bear_witness(to_witness.read);
+      return run_witness(to_witness.read);
     });
   }
   const pid_t child = start_child([&] { return has_ranks ? run_daemon(command) : await_end_of_input(); });

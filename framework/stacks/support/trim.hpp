@@ -5,14 +5,14 @@
 
 namespace muster::stacks {
 
-struct Cut {
+struct TrimmedFrames {
   /// From the program's call into a communication library or the C library, if it is in one, to `main`.
   Frames frames;
   bool communicates = false;
 };
 
 /// `program` is the executable's module.
-Cut cut(const Frames& frames, std::string_view program);
+TrimmedFrames trim_frames(const Frames& frames, std::string_view program);
 
 /// Whether the thread is in OpenMP's runtime itself, as one that spins for its next work is.
 bool idles_in_openmp(const Frames& frames);

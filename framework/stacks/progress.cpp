@@ -1,4 +1,4 @@
-#include "framework/stacks/workers.hpp"
+#include "framework/stacks/progress.hpp"
 
 #include "framework/os/proc.hpp"
 
@@ -25,32 +25,32 @@ Counters::OfProcess counters_of(pid_t process, const proc::Stat& stat, const Cou
 
 }  // namespace
 
-Workers find_workers(const std::vector<pid_t>& roots, Duration now, Counters& last) {
+Progress find_progress(const std::vector<pid_t>& roots, Duration now, Counters& last) {
   Counters before = std::exchange(last, {.when = now, .blocking_calls = last.blocking_calls});
   // A twentieth of a core. One tick of the kernel's clock may be chance.
   const Duration least = std::max<Duration>((now - before.when) / 20, std::chrono::milliseconds(20));
-  Workers workers;
+  Progress progress;
   const auto look_at = [&](pid_t process, pid_t thread) {
     const proc::Stat stat = proc::stat_of(process, thread);
     const Counters::OfThread& earlier = before.threads[thread];
     Counters::OfThread& counters = last.threads[thread] = {stat.cpu_time, earlier.bytes_moved};
     if (stat.state != 'R' && stat.cpu_time - earlier.cpu_time < least) return;
     counters.bytes_moved = bytes_moved_by(process, thread);
-    workers.have_progressed |= counters.bytes_moved >= earlier.bytes_moved + bulk;
-    workers.busy_threads[process].push_back(thread);
+    progress.is_certain |= counters.bytes_moved >= earlier.bytes_moved + bulk;
+    progress.busy_threads[process].push_back(thread);
   };
   for (const pid_t root : roots) {
     for (const pid_t process : proc::tree_of(root)) {
       const proc::Stat stat = proc::stat_of(process);
       const Counters::OfProcess& earlier = before.processes[process];
       const Counters::OfProcess& counters = last.processes[process] = counters_of(process, stat, earlier);
-      workers.have_progressed |= stat.state == 't' || counters.bytes_to_disks > earlier.bytes_to_disks ||
-                                 counters.file_offsets != earlier.file_offsets ||
-                                 counters.childrens_cpu_time - earlier.childrens_cpu_time >= least;
+      progress.is_certain |= stat.state == 't' || counters.bytes_to_disks > earlier.bytes_to_disks ||
+                             counters.file_offsets != earlier.file_offsets ||
+                             counters.childrens_cpu_time - earlier.childrens_cpu_time >= least;
       for (const pid_t thread : proc::threads_of(process)) look_at(process, thread);
     }
   }
-  return workers;
+  return progress;
 }
 
 }  // namespace muster::stacks

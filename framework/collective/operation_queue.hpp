@@ -10,25 +10,25 @@
 namespace muster::collective {
 
 /// What all series of a member have in common.
-struct Commons {
+struct MemberState {
   Loop& loop;
   Log& log;
   /// Calls the handler later, from the loop.
   std::function<void(Done, Outcome)> complete;
   /// How many more bytes may be parked.
-  std::size_t room = 0;
+  std::size_t parking_room = 0;
 };
 
 /// A failure ends an operation and all later ones. It spreads to the members that this one has dealt with in them,
 /// and to any that turns to this one afterwards, so that none waits for ever.
-class Series {
+class OperationQueue {
  public:
   struct Chosen {
     Choice choice;
     Grpcomm* component = nullptr;
   };
 
-  explicit Series(Commons& commons) : commons_(commons) {}
+  explicit OperationQueue(MemberState& member) : member_(member) {}
 
   /// `choose` may throw, which fails the operation.
   void start(Membership membership, const std::function<Chosen()>& choose, Buffer contribution, Done done);
@@ -57,7 +57,7 @@ class Series {
   void close(std::uint64_t sequence, Outcome outcome);
   void spread_failure();
 
-  Commons& commons_;
+  MemberState& member_;
   std::optional<Membership> membership_;
   std::uint64_t next_ = 0;
   std::map<std::uint64_t, Entry> entries_;
@@ -67,7 +67,7 @@ class Series {
 
   std::uint64_t failed_from_ = ~std::uint64_t{0};
   Error failure_;
-  IdSet concerned_;
+  IdSet to_tell_;
   IdSet told_;
 };
 

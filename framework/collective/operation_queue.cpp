@@ -1,4 +1,4 @@
-#include "framework/collective/series.hpp"
+#include "framework/collective/operation_queue.hpp"
 
 #include "framework/collective/parameters.hpp"
 #include "framework/mca/guard.hpp"
@@ -12,11 +12,12 @@ constexpr Duration reminder_delay = std::chrono::seconds(1);
 
 }  // namespace
 
-void Series::start(Membership membership, const std::function<Chosen()>& choose, Buffer contribution, Done done) {
+void OperationQueue::start(Membership membership, const std::function<Chosen()>& choose, Buffer contribution,
+                           Done done) {
   membership_ = membership;
   const std::uint64_t sequence = next_++;
   if (sequence >= failed_from_) {
-    commons_.complete(std::move(done), failure_);
+    member_.complete(std::move(done), failure_);
     return spread_failure();
   }
   entries_[sequence].done = std::move(done);
@@ -29,14 +30,14 @@ void Series::start(Membership membership, const std::function<Chosen()>& choose,
   });
 }
 
-void Series::receive(Message message) {
+void OperationQueue::receive(Message message) {
   const Header& header = message.header;
   const std::uint64_t sequence = header.sequence;
   if (membership_ && (header.sender >= membership_->size || header.sender == membership_->index))
     throw Error(concat("its sender, ", header.sender, ", is no other member"));
   if (const auto* failed = std::get_if<Failed>(&header.body)) return fail_from(sequence, failed->why);
   if (sequence >= failed_from_) {
-    concerned_.insert(header.sender);
+    to_tell_.insert(header.sender);
     return spread_failure();
   }
 
@@ -53,7 +54,7 @@ void Series::receive(Message message) {
   try {
     operation.check_agreement(header);
   } catch (const Error& why) {
-    concerned_.insert(header.sender);
+    to_tell_.insert(header.sender);
     return fail_from(sequence, why);
   }
   if (!operation.awaited().contains(slot)) return park(std::move(message), slot);
@@ -62,7 +63,7 @@ void Series::receive(Message message) {
 
 /// Lets the component act, feeds it what is parked, and ends the operation if that is all.
 template <class Action>
-void Series::drive(std::uint64_t sequence, Action action) {
+void OperationQueue::drive(std::uint64_t sequence, Action action) {
   Entry& entry = entries_.at(sequence);
   try {
     action(entry);
@@ -71,13 +72,13 @@ void Series::drive(std::uint64_t sequence, Action action) {
   } catch (...) {
     return fail_from(sequence, mca::current_error({Grpcomm::framework}));
   }
-  if (!entry.reminder_due) entry.reminder_due = commons_.loop.now() + reminder_delay;
-  if (!reminder_timer_) reminder_timer_ = commons_.loop.after(reminder_delay, [this] { remind(); });
+  if (!entry.reminder_due) entry.reminder_due = member_.loop.now() + reminder_delay;
+  if (!reminder_timer_) reminder_timer_ = member_.loop.after(reminder_delay, [this] { remind(); });
 }
 
-void Series::remind() {
+void OperationQueue::remind() {
   reminder_timer_.reset();
-  const Duration now = commons_.loop.now();
+  const Duration now = member_.loop.now();
   std::optional<Duration> next;
   for (auto& [sequence, entry] : entries_) {
     if (!entry.reminder_due) continue;
@@ -88,15 +89,15 @@ void Series::remind() {
       next = entry.reminder_due;
     }
   }
-  if (next) reminder_timer_ = commons_.loop.after(*next - now, [this] { remind(); });
+  if (next) reminder_timer_ = member_.loop.after(*next - now, [this] { remind(); });
 }
 
-void Series::catch_up(Entry& entry) {
+void OperationQueue::catch_up(Entry& entry) {
   Operation& operation = *entry.operation;
   for (auto slots = operation.take_requests(); !slots.empty(); slots = operation.take_requests()) {
     for (const Slot& slot : slots) {
       if (auto early = entry.parked.extract(slot)) {
-        commons_.room += early.mapped().weight();
+        member_.parking_room += early.mapped().footprint();
         operation.deliver(std::move(early.mapped()));
       } else if (const auto lost = lost_.find(slot.first); lost != lost_.end()) {
         throw Error(lost->second);
@@ -105,38 +106,38 @@ void Series::catch_up(Entry& entry) {
   }
 }
 
-void Series::park(Message message, Slot slot) {
+void OperationQueue::park(Message message, Slot slot) {
   const std::uint64_t sequence = message.header.sequence;
-  const std::size_t weight = message.weight();
-  if (weight > commons_.room) {
+  const std::size_t footprint = message.footprint();
+  if (footprint > member_.parking_room) {
     // The operation cannot end without this message.
     const Error why(concat("more data has come early for collectives than ", parked_limit.name, " allows"),
                     "raise it, or keep fewer collectives in flight");
-    concerned_.insert(slot.first);
+    to_tell_.insert(slot.first);
     fail_from(sequence, why);
     throw Error(why);
   }
   if (!entries_[sequence].parked.emplace(slot, std::move(message)).second) throw Error("it has come twice");
-  commons_.room -= weight;
+  member_.parking_room -= footprint;
 }
 
-void Series::close(std::uint64_t sequence, Outcome outcome) {
+void OperationQueue::close(std::uint64_t sequence, Outcome outcome) {
   auto closed = entries_.extract(sequence);
   Entry& entry = closed.mapped();
   for (const auto& [slot, message] : entry.parked) {
-    commons_.room += message.weight();
+    member_.parking_room += message.footprint();
     if (!outcome.ok()) {
-      concerned_.insert(slot.first);
+      to_tell_.insert(slot.first);
     } else if (slot.second != no_step) {
-      commons_.log.warn("dropped a collective's message: nothing waited for step ", slot.second, " of member ",
-                        slot.first);
+      member_.log.warn("dropped a collective's message: nothing waited for step ", slot.second, " of member ",
+                       slot.first);
     }
   }
-  if (!outcome.ok() && entry.operation) concerned_.insert(entry.operation->partners());
-  if (entry.done) commons_.complete(std::move(entry.done), std::move(outcome));
+  if (!outcome.ok() && entry.operation) to_tell_.insert(entry.operation->partners());
+  if (entry.done) member_.complete(std::move(entry.done), std::move(outcome));
 }
 
-void Series::fail_from(std::uint64_t sequence, const Error& why) {
+void OperationQueue::fail_from(std::uint64_t sequence, const Error& why) {
   if (sequence >= failed_from_) return;
   failed_from_ = sequence;
   failure_ = why;
@@ -145,7 +146,7 @@ void Series::fail_from(std::uint64_t sequence, const Error& why) {
   spread_failure();
 }
 
-void Series::lose(Member member, const Error& why) {
+void OperationQueue::lose(Member member, const Error& why) {
   lost_.emplace(member, why);
   for (const auto& [sequence, entry] : entries_) {
     if (!entry.operation) continue;
@@ -154,9 +155,9 @@ void Series::lose(Member member, const Error& why) {
   }
 }
 
-void Series::spread_failure() {
+void OperationQueue::spread_failure() {
   if (!membership_) return;
-  IdSet untold = std::exchange(concerned_, {}) & IdSet::between(0, membership_->size);
+  IdSet untold = std::exchange(to_tell_, {}) & IdSet::between(0, membership_->size);
   untold.erase(told_);
   untold.erase(membership_->index);
   told_.insert(untold);

@@ -33,15 +33,15 @@ struct Counters {
   std::shared_ptr<std::map<pid_t, std::string>> blocking_calls = std::make_shared<std::map<pid_t, std::string>>();
 };
 
-struct Workers {
+struct Progress {
   /// Children have come and gone, a file has been written, a thread has moved data in bulk, or a debugger holds a
   /// process.
-  bool have_progressed = false;
+  bool is_certain = false;
   /// By process. Only their stacks can tell whether they compute or spin.
   std::map<pid_t, std::vector<pid_t>> busy_threads;
 };
 
 /// Among these processes and their descendants, since `last`, which is brought up to date.
-Workers find_workers(const std::vector<pid_t>& roots, Duration now, Counters& last);
+Progress find_progress(const std::vector<pid_t>& roots, Duration now, Counters& last);
 
 }  // namespace muster::stacks

@@ -1,4 +1,4 @@
-#include "framework/stacks/support/cut.hpp"
+#include "framework/stacks/support/trim.hpp"
 
 #include <ranges>
 #include <set>
@@ -46,7 +46,7 @@ const Frame* communication_call(Span frames, std::string_view program) {
 
 }  // namespace
 
-Cut cut(const Frames& frames, std::string_view program) {
+TrimmedFrames trim_frames(const Frames& frames, std::string_view program) {
   const Span own = without_start_up(frames);
   const Frame* call = communication_call(own, program);
   const bool communicates = call != nullptr;
