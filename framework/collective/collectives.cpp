@@ -14,7 +14,7 @@ class Collectives::Engine {
   Engine(mca::Registry& registry, std::function<Refusal(const std::string&)> ask)
       : registry_(registry),
         ask_(std::move(ask)),
-        member_{registry.services().loop, registry.log(Grpcomm::framework),
+        shared_{registry.services().loop, registry.log(Grpcomm::framework),
                 [this](Done done, Outcome outcome) { complete(std::move(done), std::move(outcome)); },
                 static_cast<std::size_t>(registry.parameters().integer(parked_limit))} {}
 
@@ -40,11 +40,11 @@ class Collectives::Engine {
       }
       queue_of(group).receive(std::move(message));
     } catch (const Error& why) {
-      member_.log.warn("dropped a collective's message: ", why.what());
+      shared_.log.warn("dropped a collective's message: ", why.what());
     }
   }
 
-  OperationQueue& queue_of(std::uint64_t group) { return queues_.try_emplace(group, member_).first->second; }
+  OperationQueue& queue_of(std::uint64_t group) { return queues_.try_emplace(group, shared_).first->second; }
 
  private:
   /// A group's messages may come before this member has heard of it, but not those of ever more groups.
@@ -57,8 +57,8 @@ class Collectives::Engine {
     });
     choice.component = std::move(name);
     choice.variant = component->variant();
-    if (member_.log.shows(verbosity::choice))
-      member_.log.at(verbosity::choice, "allgather by ", choice.component, " for ", choice.purpose());
+    if (shared_.log.shows(verbosity::choice))
+      shared_.log.at(verbosity::choice, "allgather by ", choice.component, " for ", choice.purpose());
     return {std::move(choice), component};
   }
 
@@ -69,7 +69,7 @@ class Collectives::Engine {
 
   /// One handler a turn, and nothing after it, since it may destroy this object.
   void schedule_report() {
-    report_ = member_.loop.after({}, [this] {
+    report_ = shared_.loop.after({}, [this] {
       auto [done, outcome] = std::move(completed_.front());
       completed_.pop_front();
       if (!completed_.empty()) schedule_report();
@@ -79,7 +79,7 @@ class Collectives::Engine {
 
   mca::Registry& registry_;
   std::function<Refusal(const std::string&)> ask_;
-  MemberState member_;
+  SharedState shared_;
   std::map<std::uint64_t, OperationQueue> queues_;
   std::set<std::uint64_t> unknown_groups_;
   std::list<std::pair<Done, Outcome>> completed_;

@@ -17,7 +17,7 @@ void OperationQueue::start(Membership membership, const std::function<Chosen()>&
   membership_ = membership;
   const std::uint64_t sequence = next_++;
   if (sequence >= failed_from_) {
-    member_.complete(std::move(done), failure_);
+    shared_.complete(std::move(done), failure_);
     return spread_failure();
   }
   entries_[sequence].done = std::move(done);
@@ -72,13 +72,13 @@ void OperationQueue::drive(std::uint64_t sequence, Action action) {
   } catch (...) {
     return fail_from(sequence, mca::current_error({Grpcomm::framework}));
   }
-  if (!entry.reminder_due) entry.reminder_due = member_.loop.now() + reminder_delay;
-  if (!reminder_timer_) reminder_timer_ = member_.loop.after(reminder_delay, [this] { remind(); });
+  if (!entry.reminder_due) entry.reminder_due = shared_.loop.now() + reminder_delay;
+  if (!reminder_timer_) reminder_timer_ = shared_.loop.after(reminder_delay, [this] { remind(); });
 }
 
 void OperationQueue::remind() {
   reminder_timer_.reset();
-  const Duration now = member_.loop.now();
+  const Duration now = shared_.loop.now();
   std::optional<Duration> next;
   for (auto& [sequence, entry] : entries_) {
     if (!entry.reminder_due) continue;
@@ -89,7 +89,7 @@ void OperationQueue::remind() {
       next = entry.reminder_due;
     }
   }
-  if (next) reminder_timer_ = member_.loop.after(*next - now, [this] { remind(); });
+  if (next) reminder_timer_ = shared_.loop.after(*next - now, [this] { remind(); });
 }
 
 void OperationQueue::catch_up(Entry& entry) {
@@ -97,7 +97,7 @@ void OperationQueue::catch_up(Entry& entry) {
   for (auto slots = operation.take_requests(); !slots.empty(); slots = operation.take_requests()) {
     for (const Slot& slot : slots) {
       if (auto early = entry.parked.extract(slot)) {
-        member_.parking_room += early.mapped().footprint();
+        shared_.parking_room += early.mapped().footprint();
         operation.deliver(std::move(early.mapped()));
       } else if (const auto lost = lost_.find(slot.first); lost != lost_.end()) {
         throw Error(lost->second);
@@ -109,7 +109,7 @@ void OperationQueue::catch_up(Entry& entry) {
 void OperationQueue::park(Message message, Slot slot) {
   const std::uint64_t sequence = message.header.sequence;
   const std::size_t footprint = message.footprint();
-  if (footprint > member_.parking_room) {
+  if (footprint > shared_.parking_room) {
     // The operation cannot end without this message.
     const Error why(concat("more data has come early for collectives than ", parked_limit.name, " allows"),
                     "raise it, or keep fewer collectives in flight");
@@ -118,23 +118,23 @@ void OperationQueue::park(Message message, Slot slot) {
     throw Error(why);
   }
   if (!entries_[sequence].parked.emplace(slot, std::move(message)).second) throw Error("it has come twice");
-  member_.parking_room -= footprint;
+  shared_.parking_room -= footprint;
 }
 
 void OperationQueue::close(std::uint64_t sequence, Outcome outcome) {
   auto closed = entries_.extract(sequence);
   Entry& entry = closed.mapped();
   for (const auto& [slot, message] : entry.parked) {
-    member_.parking_room += message.footprint();
+    shared_.parking_room += message.footprint();
     if (!outcome.ok()) {
       to_tell_.insert(slot.first);
     } else if (slot.second != no_step) {
-      member_.log.warn("dropped a collective's message: nothing waited for step ", slot.second, " of member ",
+      shared_.log.warn("dropped a collective's message: nothing waited for step ", slot.second, " of member ",
                        slot.first);
     }
   }
   if (!outcome.ok() && entry.operation) to_tell_.insert(entry.operation->partners());
-  if (entry.done) member_.complete(std::move(entry.done), std::move(outcome));
+  if (entry.done) shared_.complete(std::move(entry.done), std::move(outcome));
 }
 
 void OperationQueue::fail_from(std::uint64_t sequence, const Error& why) {

@@ -10,7 +10,7 @@
 namespace muster::collective {
 
 /// What all series of a member have in common.
-struct MemberState {
+struct SharedState {
   Loop& loop;
   Log& log;
   /// Calls the handler later, from the loop.
@@ -28,7 +28,7 @@ class OperationQueue {
     Grpcomm* component = nullptr;
   };
 
-  explicit OperationQueue(MemberState& member) : member_(member) {}
+  explicit OperationQueue(SharedState& shared) : shared_(shared) {}
 
   /// `choose` may throw, which fails the operation.
   void start(Membership membership, const std::function<Chosen()>& choose, Buffer contribution, Done done);
@@ -57,7 +57,7 @@ class OperationQueue {
   void close(std::uint64_t sequence, Outcome outcome);
   void spread_failure();
 
-  MemberState& member_;
+  SharedState& shared_;
   std::optional<Membership> membership_;
   std::uint64_t next_ = 0;
   std::map<std::uint64_t, Entry> entries_;

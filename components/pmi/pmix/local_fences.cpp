@@ -192,7 +192,12 @@ void LocalFences::advance(FenceIterator place, JobId job) {
 
   std::optional<Bytes> data;
   for (HeldEntry& entry : fence.entries) {
-    if (entry.data) data ? data->append(*entry.data) : data.emplace(std::move(*entry.data));
+    if (!entry.data) continue;
+    if (data) {
+      data->append(*entry.data);
+    } else {
+      data = std::move(*entry.data);
+    }
     entry.data.reset();
   }
   fence.carrier = job;

@@ -160,7 +160,11 @@ void PmixSession::register_job(Tables tables, bool gives_topology) {
       begin_serving();
     });
   };
-  gives_topology ? services_.topology(send) : send(std::string());
+  if (gives_topology) {
+    services_.topology(send);
+  } else {
+    send(std::string());
+  }
 }
 
 void PmixSession::begin_serving() {

@@ -111,7 +111,11 @@ void RelayedGets::get(Client& client, Tag tag, const PmixRequest& request, const
         ->start(loop_, request.limit, overdue_owners_);
   }
   const bool is_alike_for_all = owner != client.rank() && !request.refreshes;
-  is_alike_for_all ? shared_.get(client, tag, owner, body) : client.forward(tag, body);
+  if (is_alike_for_all) {
+    shared_.get(client, tag, owner, body);
+  } else {
+    client.forward(tag, body);
+  }
 }
 
 /// Null unless the owner is on another host, and this get or one that still waits for that owner has a time limit.
@@ -157,8 +161,13 @@ void RelayedGets::get_from_other_job(Client& client, Tag tag, const Proc& owner,
   if (!other || introduced_.contains(*other)) return client.forward(tag, body);
   server_.call(to_server::Introduce{*other}, [this, id = *other, waiting, tag, body](const Result<Buffer>& outcome) {
     if (outcome.ok()) introduced_.insert(id);
-    if (const auto asker = waiting.lock())
-      outcome.ok() ? asker->forward(tag, body) : asker->answer(tag, PMIX_ERR_NOT_FOUND);
+    const auto asker = waiting.lock();
+    if (!asker) return;
+    if (outcome.ok()) {
+      asker->forward(tag, body);
+    } else {
+      asker->answer(tag, PMIX_ERR_NOT_FOUND);
+    }
   });
 }
 

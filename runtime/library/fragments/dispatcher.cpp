@@ -123,7 +123,11 @@ void Dispatcher::refill(Rank rank, Assignee& assignee) {
   const IdSet fragments = backlog_.take(rank, window - load, share - std::min(share, load));
   if (fragments.empty()) return;
   assignee.outstanding.insert(fragments);
-  rank == self_ ? give_here(fragments) : give_there(rank, assignee, fragments);
+  if (rank == self_) {
+    give_here(fragments);
+  } else {
+    give_there(rank, assignee, fragments);
+  }
 }
 
 std::vector<std::uint32_t> Dispatcher::take_buffered(IdSet& fragments) {

@@ -144,7 +144,11 @@ void Dispatcher::finish() {
   for (auto& [rank, assignee] : assignees_) assignee.exposed_buffers.clear();
   finishing_.reset();
   data_.reset();
-  outcome_->ok() ? fulfil() : fail(outcome_->error());
+  if (outcome_->ok()) {
+    fulfil();
+  } else {
+    fail(outcome_->error());
+  }
   services_.on_ended(execution_->id);
 }
 

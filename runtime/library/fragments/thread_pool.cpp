@@ -36,7 +36,11 @@ void ThreadPool::add(Task task) {
     const std::lock_guard hold(lock_);
     tasks_.push_back(std::move(task));
   }
-  several ? has_tasks_.notify_all() : has_tasks_.notify_one();
+  if (several) {
+    has_tasks_.notify_all();
+  } else {
+    has_tasks_.notify_one();
+  }
 }
 
 std::size_t ThreadPool::cancel(ExecutionState& execution) {

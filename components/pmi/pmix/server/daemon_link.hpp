@@ -25,7 +25,11 @@ class DaemonLink {
   template <class RankCall>
   void ask(RankCall request, PmiServices::Reply<typename RankCall::Answer> reply) {
     auto decoding = [reply = std::move(reply)](const Result<Buffer>& answer) {
-      answer.ok() ? reply(decode<typename RankCall::Answer>(answer.value().view())) : reply(answer.error());
+      if (answer.ok()) {
+        reply(decode<typename RankCall::Answer>(answer.value().view()));
+      } else {
+        reply(answer.error());
+      }
     };
     call(to_daemon::Call{}, std::move(decoding), encode(pmi_call::Any(std::move(request))));
   }

@@ -50,7 +50,11 @@ void look_up(const pmi_call::Lookup& call, const PmiServices::Reply<Bytes>& repl
   const auto number = job_of_port(call.name);
   if (!number || call.patience <= first_wait) return DaemonLink::instance().ask(call, reply);
   DaemonLink::instance().ask(pmi_call::Lookup{call.name, first_wait}, [=](const Result<Bytes>& value) {
-    value.ok() ? reply(value) : wait_if_opened_here({call.name, call.patience - first_wait}, *number, reply);
+    if (value.ok()) {
+      reply(value);
+    } else {
+      wait_if_opened_here({call.name, call.patience - first_wait}, *number, reply);
+    }
   });
 }
 

@@ -117,7 +117,11 @@ struct LateRegistration {
   static void take_turn(pmix_status_t /*status*/, void* context) {
     auto& self = *static_cast<LateRegistration*>(context);
     if (self.turns++ == 0) self.reply();
-    self.turns < turns_for_reply ? self.queue(self.name_only, take_turn) : self.queue(self.facts, end);
+    if (self.turns < turns_for_reply) {
+      self.queue(self.name_only, take_turn);
+    } else {
+      self.queue(self.facts, end);
+    }
   }
   static void end(pmix_status_t status, void* context) {
     std::promise(std::move(static_cast<LateRegistration*>(context)->outcome)).set_value(status);
