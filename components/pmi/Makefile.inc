@@ -1,10 +1,10 @@
 component_LTLIBRARIES += muster_mca_pmi_simple.la
 muster_mca_pmi_simple_la_SOURCES = %D%/simple/simple.cpp \
-  %D%/simple/rank_socket.cpp %D%/simple/rank_socket.hpp \
   %D%/simple/mapping.cpp %D%/simple/mapping.hpp \
   %D%/simple/node_attributes.cpp %D%/simple/node_attributes.hpp \
   %D%/simple/pmi1.cpp %D%/simple/pmi1.hpp \
   %D%/simple/pmi2.cpp %D%/simple/pmi2.hpp \
+  %D%/simple/rank_socket.cpp %D%/simple/rank_socket.hpp \
   %D%/simple/request.cpp %D%/simple/request.hpp \
   %D%/simple/server.cpp %D%/simple/server.hpp \
   %D%/simple/spawn.cpp %D%/simple/spawn.hpp \
@@ -18,26 +18,26 @@ muster_mca_pmi_pmix_la_SOURCES = \
   %D%/pmix/budget.hpp \
   %D%/pmix/client.cpp %D%/pmix/client.hpp \
   %D%/pmix/departures.cpp %D%/pmix/departures.hpp \
-  %D%/pmix/local_fences.cpp %D%/pmix/local_fences.hpp \
   %D%/pmix/direct_modex_server.cpp %D%/pmix/direct_modex_server.hpp \
   %D%/pmix/frame.hpp \
+  %D%/pmix/frame_stream.cpp %D%/pmix/frame_stream.hpp \
   %D%/pmix/group_wire.cpp %D%/pmix/group_wire.hpp \
   %D%/pmix/layout.cpp %D%/pmix/layout.hpp \
-  %D%/pmix/rank_listener.cpp %D%/pmix/rank_listener.hpp \
+  %D%/pmix/libpmix_release.hpp \
+  %D%/pmix/local_fences.cpp %D%/pmix/local_fences.hpp \
   %D%/pmix/messages.hpp \
   %D%/pmix/names.hpp \
   %D%/pmix/open_mpi.cpp %D%/pmix/open_mpi.hpp \
   %D%/pmix/packing.hpp \
   %D%/pmix/pmix.cpp \
+  %D%/pmix/pmix_session.cpp %D%/pmix/pmix_session.hpp \
+  %D%/pmix/rank_listener.cpp %D%/pmix/rank_listener.hpp \
   %D%/pmix/relay.cpp %D%/pmix/relay.hpp \
-  %D%/pmix/relayed_gets.cpp %D%/pmix/relayed_gets.hpp \
   %D%/pmix/relayed_fences.cpp %D%/pmix/relayed_fences.hpp \
-  %D%/pmix/libpmix_release.hpp \
+  %D%/pmix/relayed_gets.cpp %D%/pmix/relayed_gets.hpp \
   %D%/pmix/server_calls.cpp %D%/pmix/server_calls.hpp \
   %D%/pmix/server_process.cpp %D%/pmix/server_process.hpp \
-  %D%/pmix/pmix_session.cpp %D%/pmix/pmix_session.hpp \
   %D%/pmix/shared_gets.cpp %D%/pmix/shared_gets.hpp \
-  %D%/pmix/frame_stream.cpp %D%/pmix/frame_stream.hpp \
   %D%/pmix/wire.cpp %D%/pmix/wire.hpp
 muster_mca_pmi_pmix_la_LIBADD = libtoolbox.la
 muster_mca_pmi_pmix_la_LDFLAGS = $(MODULE_LDFLAGS)
@@ -50,11 +50,12 @@ muster_pmix_SOURCES = \
   %D%/pmix/server/clients.cpp %D%/pmix/server/clients.hpp \
   %D%/pmix/server/control.cpp %D%/pmix/server/control.hpp \
   %D%/pmix/server/daemon_link.cpp %D%/pmix/server/daemon_link.hpp \
+  %D%/pmix/server/direct_modex.cpp \
+  %D%/pmix/server/fences.cpp \
   %D%/pmix/server/handover.cpp %D%/pmix/server/handover.hpp \
   %D%/pmix/server/info.hpp \
   %D%/pmix/server/library.cpp %D%/pmix/server/library.hpp \
   %D%/pmix/server/main.cpp \
-  %D%/pmix/server/fences.cpp \
   %D%/pmix/server/names.cpp \
   %D%/pmix/server/other_jobs.cpp %D%/pmix/server/other_jobs.hpp \
   %D%/pmix/server/ports.cpp %D%/pmix/server/ports.hpp \

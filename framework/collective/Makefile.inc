@@ -4,5 +4,5 @@ libframework_la_SOURCES += \
   %D%/membership.hpp \
   %D%/message.cpp %D%/message.hpp \
   %D%/operation.cpp %D%/operation.hpp \
-  %D%/parameters.hpp \
-  %D%/operation_queue.cpp %D%/operation_queue.hpp
+  %D%/operation_queue.cpp %D%/operation_queue.hpp \
+  %D%/parameters.hpp

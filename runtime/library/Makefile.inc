@@ -3,18 +3,18 @@ noinst_LTLIBRARIES += librank.la
 librank_la_SOURCES = \
   %D%/core.cpp %D%/core.hpp \
   %D%/bootstrap/directory.cpp %D%/bootstrap/directory.hpp \
-  %D%/fragments/thread_pool.cpp %D%/fragments/thread_pool.hpp \
   %D%/fragments/dispatcher.cpp %D%/fragments/dispatcher.hpp %D%/fragments/dispatcher_results.cpp \
-  %D%/fragments/schedule.cpp %D%/fragments/schedule.hpp \
   %D%/fragments/execution_state.hpp \
   %D%/fragments/fragment_worker.cpp %D%/fragments/fragment_worker.hpp \
+  %D%/fragments/schedule.cpp %D%/fragments/schedule.hpp \
+  %D%/fragments/thread_pool.cpp %D%/fragments/thread_pool.hpp \
   %D%/messaging/channels.cpp %D%/messaging/channels.hpp \
   %D%/messaging/collectives.cpp %D%/messaging/collectives.hpp \
   %D%/messaging/messages.hpp \
   %D%/messaging/peers.cpp %D%/messaging/peers.hpp \
   %D%/messaging/remote_memory.cpp %D%/messaging/remote_memory.hpp \
-  %D%/messaging/roll_call.cpp %D%/messaging/roll_call.hpp \
   %D%/messaging/replay_stream.cpp %D%/messaging/replay_stream.hpp \
+  %D%/messaging/roll_call.cpp %D%/messaging/roll_call.hpp \
   %D%/progress/driver.cpp %D%/progress/driver.hpp \
   %D%/progress/promise.cpp %D%/progress/promise.hpp
 

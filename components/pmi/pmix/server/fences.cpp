@@ -1,21 +1,9 @@
-// The upcalls in which ranks wait for one another, or for one another's data.
-#include <set>
-
+// The upcalls in which ranks wait for one another: fences, which may carry the modex, connects and groups.
 #include "other_jobs.hpp"
 #include "upcalls.hpp"
 
 namespace muster::pmix {
 namespace {
-
-PmiServices::Reply<Buffer> lending(pmix_modex_cbfunc_t done, void* context, pmix_status_t other_failure) {
-  return [=](const Result<Buffer>& answer) {
-    auto lent = std::make_unique<Buffer>(answer.ok() ? answer.value() : Buffer());
-    const BytesView data = lent->view();
-    auto give_back = [](void* owned) { std::unique_ptr<Buffer>(static_cast<Buffer*>(owned)).reset(); };
-    done(status_of(answer, other_failure), data.empty() ? nullptr : data.data(), data.size(), context, give_back,
-         lent.release());
-  };
-}
 
 /// The ranks will go on to ask for facts of the other jobs, which libpmix answers only from what it has.
 void enter_fence(const to_daemon::EnterFence& call, BytesView data, PmiServices::Reply<Buffer> reply) {
@@ -164,50 +152,6 @@ pmix_status_t on_group(pmix_group_operation_t operation, char* name, const pmix_
   return PMIX_SUCCESS;
 }
 
-// ---- Gets
-
-/// When libpmix is told of a job, it repeats the upcalls that are open for it.
-class OpenDirectModexes {
- public:
-  static bool add(void* context) {
-    return change([context](auto& open) { return open.insert(context).second; });
-  }
-  static void remove(void* context) {
-    change([context](auto& open) { return open.erase(context) > 0; });
-  }
-
- private:
-  static bool change(const std::function<bool(std::set<void*>&)>& action) {
-    static std::mutex mutex;
-    static std::set<void*> open;
-    const std::scoped_lock lock(mutex);
-    return action(open);
-  }
-};
-
-pmix_status_t on_direct_modex(const pmix_proc_t* owner, const pmix_info_t* info, std::size_t count,
-                              pmix_modex_cbfunc_t done, void* context) {
-  if (!OpenDirectModexes::add(context)) return PMIX_SUCCESS;
-  auto reply = [context, lend = lending(done, context, PMIX_ERR_NOT_FOUND)](const Result<Buffer>& answer) {
-    OpenDirectModexes::remove(context);
-    lend(answer);
-  };
-  const auto job = job_named(served_job().name, owner->nspace);
-  if (!job || (owner->rank > PMIX_RANK_VALID && *job == served_job().id)) {
-    reply(Error("there is no such rank"));
-    return PMIX_SUCCESS;
-  }
-  to_daemon::DirectModex call{{*job, owner->rank},
-                              {find_text({info, count}, PMIX_REQUIRED_KEY), limit_in({info, count})}};
-  if (call.query.key.starts_with("pmix")) call.query.key.clear();  // No rank will commit it.
-  introduce(*job, [call, reply](bool is_known) {
-    if (!is_known) return reply(Error("there is no such job"));
-    if (call.rank.rank > PMIX_RANK_VALID) return reply(Buffer());
-    DaemonLink::instance().call(call, reply);
-  });
-  return PMIX_SUCCESS;
-}
-
 }  // namespace
 
 void add_fence_upcalls(pmix_server_module_t& table) {
@@ -215,7 +159,6 @@ void add_fence_upcalls(pmix_server_module_t& table) {
   table.connect = on_connect;
   table.disconnect = on_connect;
   table.group = on_group;
-  table.direct_modex = on_direct_modex;
 }
 
 }  // namespace muster::pmix

@@ -40,8 +40,8 @@ pmix_server_module_t upcalls() {
   table.fabric = [](auto... /*arguments*/) { return unserved("PMIx_Fabric_register"); };
   table.get_credential = [](auto... /*arguments*/) { return unserved("PMIx_Get_credential"); };
   table.validate_credential = [](auto... /*arguments*/) { return unserved("PMIx_Validate_credential"); };
-  for (const auto add : {add_client_upcalls, add_fence_upcalls, add_name_upcalls, add_query_upcalls, add_spawn_upcalls,
-                         add_control_upcalls})
+  for (const auto add : {add_client_upcalls, add_fence_upcalls, add_direct_modex_upcalls, add_name_upcalls,
+                         add_query_upcalls, add_spawn_upcalls, add_control_upcalls})
     add(table);
   return table;
 }
@@ -60,6 +60,16 @@ std::optional<std::vector<Participants>> participants_among(std::span<const pmix
   std::vector<Proc> named;
   for (const pmix_proc_t& proc : procs) named.push_back({proc.nspace, proc.rank});
   return participants(served_job().name, named);
+}
+
+PmiServices::Reply<Buffer> lending(pmix_modex_cbfunc_t done, void* context, pmix_status_t other_failure) {
+  return [=](const Result<Buffer>& answer) {
+    auto lent = std::make_unique<Buffer>(answer.ok() ? answer.value() : Buffer());
+    const BytesView data = lent->view();
+    auto give_back = [](void* owned) { std::unique_ptr<Buffer>(static_cast<Buffer*>(owned)).reset(); };
+    done(status_of(answer, other_failure), data.empty() ? nullptr : data.data(), data.size(), context, give_back,
+         lent.release());
+  };
 }
 
 }  // namespace muster::pmix

@@ -22,6 +22,7 @@ pmix_server_module_t upcalls();
 /// The parts of that table.
 void add_client_upcalls(pmix_server_module_t& table);
 void add_fence_upcalls(pmix_server_module_t& table);
+void add_direct_modex_upcalls(pmix_server_module_t& table);
 void add_name_upcalls(pmix_server_module_t& table);
 void add_query_upcalls(pmix_server_module_t& table);
 void add_spawn_upcalls(pmix_server_module_t& table);
@@ -34,6 +35,10 @@ std::string attribute_named(const char* key);
 /// Nothing if one is no rank or job of this DVM.
 std::optional<std::vector<Participants>> participants_among(std::span<const pmix_proc_t> procs);
 
+/// A reply that lends libpmix the modex data in the daemon's answer.
+PmiServices::Reply<Buffer> lending(pmix_modex_cbfunc_t done, void* context, pmix_status_t other_failure);
+
+/// A reply that gives libpmix only the status of the daemon's answer.
 template <class Value = Buffer>
 PmiServices::Reply<Value> confirming(pmix_op_cbfunc_t done, void* context) {
   return [=](const Result<Value>& answer) {
