@@ -1,5 +1,6 @@
 #include "components/jobhook/script/run.hpp"
 
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/signalfd.h>
@@ -109,7 +110,7 @@ class ScriptProcess {
     while (::waitpid(pid_, &state, WNOHANG) == 0) {
       const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
       if (left <= 0)
-        fail(concat("did not end within ", seconds_in_words(script_.patience)), "jobhook_base_timeout sets this limit");
+        fail(fmt::format("did not end within {:g} s", script_.patience), "jobhook_base_timeout sets this limit");
       await(static_cast<int>(std::min<std::int64_t>(left, 60'000)));
     }
     await(0);
@@ -123,12 +124,6 @@ class ScriptProcess {
   }
 
  private:
-  static std::string seconds_in_words(double seconds) {
-    std::array<char, 32> text{};
-    (void)std::snprintf(text.data(), text.size(), "%g s", seconds);
-    return text.data();
-  }
-
   /// One read takes all that a pipe holds.
   void await(int milliseconds) {
     std::array<pollfd, 3> all{

@@ -1,10 +1,11 @@
 // Starts chosen ranks under another command, such as valgrind, numactl or a container runner.
 #include <array>
-#include <charconv>
 #include <limits>
 #include <muster/id_set.hpp>
 #include <muster/jobhook.hpp>
 #include <muster/shell.hpp>
+
+#include "framework/toolbox/numbers.hpp"
 
 namespace muster::jobhook_wrap {
 namespace {
@@ -19,12 +20,10 @@ constexpr std::uint32_t beyond_all = std::numeric_limits<std::uint32_t>::max();
 
 /// "4" or "4-7".
 IdSet::Range range_in(std::string_view item) {
-  std::uint32_t first = 0;
-  auto read = std::from_chars(item.begin(), item.end(), first);
-  std::uint32_t last = first;
-  if (read.ec == std::errc() && read.ptr != item.end() && *read.ptr == '-')
-    read = std::from_chars(read.ptr + 1, item.end(), last);
-  if (read.ec == std::errc() && read.ptr == item.end() && first <= last && last < beyond_all) return {first, last + 1};
+  const std::size_t dash = item.find('-');
+  const auto first = whole_number<std::uint32_t>(item.substr(0, dash));
+  const auto last = dash == std::string_view::npos ? first : whole_number<std::uint32_t>(item.substr(dash + 1));
+  if (first && last && *first <= *last && *last < beyond_all) return {*first, *last + 1};
   throw usage_error(concat("--wrap-ranks: '", item, "' is neither a rank nor a range"), "give a list such as 0,4-5");
 }
 

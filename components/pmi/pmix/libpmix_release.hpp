@@ -1,6 +1,7 @@
 // A release of libpmix.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <string_view>

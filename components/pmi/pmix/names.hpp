@@ -3,9 +3,10 @@
 
 #include <pmix_common.h>
 
-#include <charconv>
 #include <map>
 #include <muster/pmi.hpp>
+
+#include "framework/toolbox/numbers.hpp"
 
 namespace muster::pmix {
 
@@ -21,9 +22,8 @@ inline std::string job_name(const std::string& any, JobId job) {
 }
 
 inline std::optional<JobId> job_named(const std::string& any, const std::string& name) {
-  JobId job = 0;
-  std::from_chars(name.data() + (name.rfind('@') + 1), name.data() + name.size(), job);
-  return name == job_name(any, job) ? std::optional(job) : std::nullopt;
+  const auto job = whole_number<JobId>(std::string_view(name).substr(name.rfind('@') + 1));
+  return job && name == job_name(any, *job) ? job : std::nullopt;
 }
 
 /// In one order, whichever way they were listed. Nothing if one of them is no rank or job of this DVM.

@@ -1,9 +1,7 @@
 #include "open_mpi.hpp"
 
+#include <fmt/format.h>
 #include <sys/utsname.h>
-
-#include <cinttypes>
-#include <cstdio>
 
 #include "layout.hpp"
 
@@ -17,10 +15,7 @@ constexpr std::size_t longest_fact = 4096;
 std::string fabric_key(const Job& job) {
   const std::string first = job_name(job.name(), details_of(job).first_job());
   const std::hash<std::string> hash;
-  std::array<char, 34> text{};
-  static_cast<void>(std::snprintf(text.data(), text.size(), "%016" PRIx64 "-%016" PRIx64, std::uint64_t{hash(first)},
-                                  std::uint64_t{hash(first + '+')}));
-  return text.data();
+  return fmt::format("{:016x}-{:016x}", hash(first), hash(first + '+'));
 }
 
 }  // namespace

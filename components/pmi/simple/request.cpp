@@ -1,6 +1,8 @@
 #include "request.hpp"
 
-#include <charconv>
+#include <fmt/format.h>
+
+#include "framework/toolbox/numbers.hpp"
 
 namespace muster::simple {
 namespace {
@@ -65,8 +67,8 @@ std::optional<SimpleRequest> take_pmi2(std::string& input) {
   if (input.size() < length_digits) return std::nullopt;
   // Slurm's client pads the length on the right, and MPICH's on the left.
   const std::size_t padding = std::min(input.find_first_not_of(' '), length_digits);
-  std::size_t length = 0;
-  std::from_chars(input.data() + padding, input.data() + length_digits, length);
+  const auto digits = std::string_view(input).substr(padding, length_digits - padding);
+  const auto length = whole_number<std::size_t>(digits.substr(0, digits.find(' '))).value_or(0);
   if (input.size() < length_digits + length) return std::nullopt;
   SimpleRequest request = parse_pmi2(std::string_view(input).substr(length_digits, length));
   input.erase(0, length_digits + length);
@@ -88,11 +90,9 @@ const std::string& Fields::text(const std::string& key) const {
 }
 
 std::int64_t Fields::number(const std::string& key) const {
-  const std::string& digits = text(key);
-  std::int64_t value = 0;
-  const auto [end, fault] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if (fault != std::errc{} || *end != '\0') throw Error(concat("the field ", key, " is not a number"));
-  return value;
+  const auto value = whole_number<std::int64_t>(text(key));
+  if (!value) throw Error(concat("the field ", key, " is not a number"));
+  return *value;
 }
 
 std::string Fields::text_or(const std::string& key, const std::string& otherwise) const {
@@ -118,9 +118,7 @@ std::string pmi2_message(const std::string& command, const std::vector<NamedValu
   };
   add("cmd", command);
   for (const auto& [key, value] : fields) add(key, value);
-  std::string length = concat(body.size());
-  length.resize(length_digits, ' ');
-  return length + body;
+  return fmt::format("{:<{}}", body.size(), length_digits) + body;
 }
 
 }  // namespace muster::simple

@@ -1,8 +1,7 @@
 #include "server.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
-
-#include <charconv>
 
 #include "mapping.hpp"
 
@@ -16,9 +15,7 @@ constexpr const char* parent_key = "PMI_spawner_jobid";
 std::string shared_memory_of(const std::string& job_name) {
   std::uint32_t hash = 2166136261U;
   for (const char letter : job_name) hash = (hash ^ static_cast<unsigned char>(letter)) * 16777619U;
-  std::array<char, 9> digits{};
-  std::to_chars(digits.begin(), digits.end(), hash, 16);
-  return concat("/dev/shm/mpich_*_", digits.data(), "_*");
+  return fmt::format("/dev/shm/mpich_*_{:x}_*", hash);
 }
 
 PmiServices::Reply<std::string> error_as_absence(Found found) {

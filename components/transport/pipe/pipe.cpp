@@ -2,8 +2,9 @@
 //
 // A login script may have printed anything before the daemon speaks. So each end's first message is a marker, and
 // each end throws away what it reads up to that marker. An end that sends nothing writes nothing.
-#include <charconv>
 #include <muster/transport.hpp>
+
+#include "framework/toolbox/numbers.hpp"
 
 namespace {
 
@@ -64,12 +65,10 @@ class MarkedConnection final : public Connection {
 };
 
 Descriptor duplicate(BytesView text) {
-  int number = -1;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size())
-    throw Error("the address is not two descriptors, IN,OUT");
-  Descriptor copy(::fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-  if (!copy) throw os_error(concat("cannot use descriptor ", number));
+  const auto number = whole_number<int>(text);
+  if (!number) throw Error("the address is not two descriptors, IN,OUT");
+  Descriptor copy(::fcntl(*number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  if (!copy) throw os_error(concat("cannot use descriptor ", *number));
   return copy;
 }
 

@@ -2,10 +2,9 @@
 
 #include <cxxabi.h>
 #include <dwarf.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <muster/text.hpp>
 #include <span>
 #include <utility>
@@ -120,9 +119,7 @@ const Frames& Symbols::frames_at(Dwarf_Addr offset) {
 std::string Symbols::function_at(Dwarf_Addr offset) const {
   const auto after = std::ranges::upper_bound(functions_, offset, {}, &Symbol::start);
   if (after != functions_.begin() && offset < (after - 1)->end) return readable_name((after - 1)->name);
-  std::array<char, 2 * sizeof offset> digits{};
-  return concat(name_, "+0x",
-                std::string_view(digits.data(), std::to_chars(digits.begin(), digits.end(), offset, 16).ptr));
+  return fmt::format("{}+{:#x}", name_, offset);
 }
 
 /// Clang writes no index of the units' addresses.

@@ -3,6 +3,7 @@
 #include <hwloc.h>
 
 #include "clients.hpp"
+#include "framework/toolbox/numbers.hpp"
 #include "handover.hpp"
 #include "upcalls.hpp"
 
@@ -58,8 +59,8 @@ void initialize(const to_server::Start& order) {
 
 std::uint16_t own_port(const to_server::Start& order) {
   for (const std::string& entry : Clients::environment_of(order.host.ranks[0]).entries) {
-    if (entry.starts_with("PMIX_SERVER_URI"))
-      return static_cast<std::uint16_t>(std::stoul(entry.substr(entry.rfind(':') + 1)));
+    if (!entry.starts_with("PMIX_SERVER_URI")) continue;
+    if (const auto port = whole_number<std::uint16_t>(entry.substr(entry.rfind(':') + 1))) return *port;
   }
   throw Error("its libpmix names no port; set pmi_pmix_relay to off");
 }

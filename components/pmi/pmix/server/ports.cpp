@@ -1,5 +1,6 @@
 #include "ports.hpp"
 
+#include "framework/toolbox/numbers.hpp"
 #include "upcalls.hpp"
 
 namespace muster::pmix {
@@ -9,10 +10,8 @@ namespace {
 constexpr Duration first_wait = std::chrono::seconds(3);
 
 std::optional<std::uint32_t> job_of_port(const std::string& name) {
-  std::uint32_t number = 0;
-  const auto [end, fault] = std::from_chars(name.data(), name.data() + name.size(), number);
-  if (fault != std::errc() || *end != '.' || !name.ends_with(":accept")) return std::nullopt;
-  return number;
+  if (!name.ends_with(":accept")) return std::nullopt;
+  return whole_number<std::uint32_t>(name.substr(0, name.find('.')));
 }
 
 /// Bob Jenkins's one-at-a-time hash.
