@@ -9,10 +9,12 @@ libtoolbox_la_SOURCES = \
   %D%/in_flight.hpp \
   %D%/lifetime.hpp \
   %D%/liveness.hpp \
+  %D%/memory_file.hpp \
   %D%/network.cpp %D%/network.hpp \
   %D%/numbers.cpp %D%/numbers.hpp \
   %D%/signals.hpp \
   %D%/slurm_job.cpp %D%/slurm_job.hpp \
+  %D%/socket_pair.hpp \
   %D%/system_files.cpp %D%/system_files.hpp \
   %D%/text_file.cpp %D%/text_file.hpp \
   %D%/words.cpp %D%/words.hpp

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -12,6 +11,8 @@
 #include <cstring>
 #include <muster/codec.hpp>
 #include <muster/descriptor.hpp>
+
+#include "framework/toolbox/memory_file.hpp"
 
 namespace muster::jobhook_script {
 
@@ -45,14 +46,6 @@ struct CapturedPipe {
     ::_exit(status::failure);
   }
 };
-
-/// A file and not a pipe, so that the script need not read it.
-Descriptor file_with(const std::string& text) {
-  Descriptor file(::memfd_create("input", MFD_CLOEXEC));
-  if (!file || ::pwrite(file.get(), text.data(), text.size(), 0) != std::ssize(text))
-    throw os_error("cannot hand a script its input");
-  return file;
-}
 
 /// Why execvp() has just failed.
 Error start_failure(const Script& script) {
@@ -92,7 +85,7 @@ class ScriptProcess {
     sigaddset(&exits, SIGCHLD);
     ::pthread_sigmask(SIG_BLOCK, &exits, nullptr);
     exits_ = Descriptor(::signalfd(-1, &exits, SFD_CLOEXEC | SFD_NONBLOCK));
-    const Descriptor input = file_with(script.input);
+    const Descriptor input = memory_file(script.input, "cannot hand a script its input");
     pid_ = exits_ ? ::fork() : -1;
     if (pid_ < 0) throw os_error("cannot start " + script.title());
     if (pid_ == 0)

@@ -1,9 +1,8 @@
 #include "srun.hpp"
 
-#include <sys/mman.h>
-
 #include <map>
 
+#include "framework/toolbox/memory_file.hpp"
 #include "framework/toolbox/slurm_job.hpp"
 #include "task_protocol.hpp"
 
@@ -60,12 +59,7 @@ Environment srun_environment(const Environment& own, bool takes_resources) {
 
 }  // namespace
 
-Descriptor file_holding(BytesView bytes) {
-  Descriptor file(::memfd_create("muster", MFD_CLOEXEC));
-  if (!file || ::pwrite(file.get(), bytes.data(), bytes.size(), 0) != static_cast<ssize_t>(bytes.size()))
-    throw os_error("cannot prepare srun's input");
-  return file;
-}
+Descriptor file_holding(BytesView bytes) { return memory_file(bytes, "cannot prepare srun's input"); }
 
 Srun make_srun(const Context& context, const SrunSettings& settings, const DaemonLaunch& launch) {
   const bool runs_daemons = !launch.command.empty();

@@ -129,11 +129,4 @@ void FrameStream::abandon_output() {
   backlog_ = 0;
 }
 
-std::pair<Descriptor, Descriptor> socket_pair(int type) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw Error(os_error("cannot open a socket for PMIx").cause(), more_descriptors);
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
 }  // namespace muster::pmix

@@ -65,9 +65,4 @@ class FrameStream {
   bool reply_acknowledges_ = false;
 };
 
-inline constexpr const char* more_descriptors = "raise `ulimit -Hn`, or put fewer ranks on this host";
-
-/// The two ends of a local connection. They block, and close on exec.
-std::pair<Descriptor, Descriptor> socket_pair(int type);
-
 }  // namespace muster::pmix

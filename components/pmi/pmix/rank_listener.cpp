@@ -7,7 +7,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "frame_stream.hpp"
+#include "framework/toolbox/socket_pair.hpp"
 
 namespace muster::pmix {
 namespace {

@@ -3,6 +3,8 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "framework/toolbox/socket_pair.hpp"
+
 namespace muster::pmix {
 namespace {
 
@@ -55,9 +57,9 @@ bool pass_descriptor(int socket, int descriptor) {
 
 ServerProcess::ServerProcess(Context& context, Budget& budget, Duration patience, Handlers handlers)
     : context_(context), budget_(budget), patience_(patience), handlers_(std::move(handlers)) {
-  auto [messages, their_messages] = socket_pair(SOCK_STREAM);
-  auto [handover, their_handover] = socket_pair(SOCK_SEQPACKET);
-  auto [errors, their_errors] = socket_pair(SOCK_STREAM);
+  auto [messages, their_messages] = socket_pair_for("PMIx");
+  auto [handover, their_handover] = socket_pair_for("PMIx", SOCK_SEQPACKET);
+  auto [errors, their_errors] = socket_pair_for("PMIx");
   spawn(their_messages.get(), their_handover.get(), their_errors.get());
 
   handover_socket_ = std::move(handover);
@@ -139,7 +141,7 @@ void ServerProcess::receive(Tag tag, const Buffer& body) {
 }
 
 Descriptor ServerProcess::connect() {
-  auto [ours, theirs] = socket_pair(SOCK_STREAM);
+  auto [ours, theirs] = socket_pair_for("PMIx");
   hand_over(std::move(theirs));
   return std::move(ours);
 }

@@ -3,16 +3,14 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <tuple>
+
+#include "framework/toolbox/socket_pair.hpp"
 
 namespace muster::simple {
 
 RankSocket::RankSocket(Loop& loop, Handlers handlers) : handlers_(std::move(handlers)) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw Error(os_error("cannot open a socket for PMI-1").cause(),
-                "raise `ulimit -Hn`, or put fewer ranks on this host");
-  near_ = Descriptor(ends[0]);
-  far_ = Descriptor(ends[1]);
+  std::tie(near_, far_) = socket_pair_for("PMI-1");
   watch_ = loop.when_readable(near_.get(), [this] { receive(); });
 }
 

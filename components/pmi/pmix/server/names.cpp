@@ -39,7 +39,7 @@ Bytes pack_value(pmix_proc_t publisher, pmix_value_t value) {
 std::optional<pmix_pdata_t> unpack_value(const std::string& name, Bytes packed) {
   if (!packed.starts_with(value_mark)) return std::nullopt;
   packed.erase(0, value_mark.size());
-  pmix_data_buffer_t buffer{packed.data(), packed.data() + packed.size(), packed.data(), packed.size(), packed.size()};
+  pmix_data_buffer_t buffer = buffer_over(packed);
   pmix_pdata_t entry{};
   name.copy(entry.key, PMIX_MAX_KEYLEN);
   std::int32_t one = 1;
