@@ -15,7 +15,7 @@ class Budget {
   /// What a request or a reply counts for beside its bytes, with all that the daemon keeps about it.
   static constexpr std::size_t item_cost = 4096;
 
-  /// Dropping it gives the bytes back. It may outlive the budget.
+  /// Bytes that are counted until the share is dropped. A share may outlive its budget.
   class Share {
    public:
     Share(const Budget& budget, std::size_t bytes) : taken_(budget.taken_) { resize(bytes); }

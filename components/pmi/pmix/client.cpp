@@ -12,7 +12,7 @@ Client::Client(Loop& loop, Budget& budget, ServerProcess& server, Descriptor soc
       rank_(loop, budget, std::move(socket),
             {[this](Tag tag, const Buffer& body) { on_request(tag, body); }, [this] { on_closed(); }},
             {.acknowledge_at_once = true}) {
-  // A client waits only a few seconds for this, which a busy server may miss.
+  // A client waits only a few seconds for the reply to its greeting, and a busy libpmix may take longer.
   rank_.send_unframed(Buffer(nullptr, ClientGreeting::welcome));
 }
 
@@ -31,7 +31,8 @@ void Client::on_request(Tag tag, const Buffer& body) {
   }
 }
 
-/// A rank that makes fences or gets one after the other, each when the last was answered, has nothing else to send.
+/// Whether the rank is making fences or gets one after the other, each when the last was answered. Such a rank has
+/// nothing else to send, so TCP's acknowledgement can wait for the reply.
 bool Client::repeats_itself(PmixRequest::Kind kind) {
   const bool was_answered = std::exchange(is_answered_, false);
   const bool is_same = std::exchange(last_kind_, kind) == kind;

@@ -9,7 +9,7 @@ namespace muster::pmix {
 class Client : public std::enable_shared_from_this<Client> {
  public:
   struct Handlers {
-    /// The rank has made its first request. Before that it may still give up and connect anew.
+    /// The rank has made its first request. Until then it may still give up and connect anew.
     Callback on_started;
     /// Each request must be forwarded, intercepted or answered, now or later.
     std::function<void(Client& client, Tag tag, const PmixRequest& request, const Buffer& body)> on_request;
@@ -34,11 +34,12 @@ class Client : public std::enable_shared_from_this<Client> {
   using Interceptor = std::function<void(const std::optional<Buffer>& reply)>;
   void intercept(Tag tag, Buffer body, Interceptor interceptor);
   bool awaits_interception() const { return !interceptors_.empty(); }
-  /// Asks libpmix in this rank's name, all in one write. The rank sees nothing of it.
+  /// Sends libpmix requests of the relay's own in this rank's name, all in one write. The rank sees no reply.
   void ask(const std::vector<std::pair<Bytes, Interceptor>>& questions);
 
   /// Forwards a get that libpmix holds until a local rank commits its data, which may never happen.
   void forward_awaiting(Rank owner, Tag tag, Buffer body);
+  /// Fails the gets that wait for this owner's commit.
   void stop_awaiting(Rank owner);
 
   void catch_up() { rank_.catch_up(); }
@@ -65,9 +66,10 @@ class Client : public std::enable_shared_from_this<Client> {
   std::optional<FrameStream> library_;
   std::map<Tag, Awaited> awaited_;
   std::map<Tag, Interceptor> interceptors_;
-  /// libpmix packs the reply to a get that had to wait in its own dialect. So the gets of another are made twice.
+  /// libpmix packs the reply to a get that had to wait in the varint format, whatever the client's. So for a client of
+  /// the other format, each get that succeeds is made a second time. These are the gets still on their first.
   std::map<Tag, Buffer> to_repeat_;
-  /// The rank counts its own tags upwards from 100.
+  /// The tags of ask() count downwards, since the rank's count upwards from 100.
   Tag own_tag_ = std::numeric_limits<Tag>::max();
   PmixRequest::Kind last_kind_{};
   bool is_answered_ = true;

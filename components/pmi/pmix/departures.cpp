@@ -2,7 +2,7 @@
 
 namespace muster::pmix {
 namespace {
-/// Most ranks that exit are followed by all the others.
+/// When one rank exits, the others mostly follow at once, and libpmix then need not be told.
 constexpr Duration first_round = std::chrono::milliseconds(200);
 constexpr Duration slowest_round = std::chrono::seconds(2);
 }  // namespace

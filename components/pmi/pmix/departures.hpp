@@ -5,10 +5,10 @@
 
 namespace muster::pmix {
 
-/// It tells of one at a time, and only while a client is left that might wait.
+/// Reports one rank at a time, in rounds, and only while a client is left that might wait.
 class Departures {
  public:
-  /// `exited` are the local ranks that have, now and later.
+  /// `exited` is the session's set of the local ranks that have exited, and goes on growing.
   Departures(Loop& loop, ServerProcess& server, const ServerCalls& calls, const IdSet& exited, Environment address)
       : loop_(loop), server_(server), calls_(calls), exited_(exited), address_(std::move(address)) {}
 

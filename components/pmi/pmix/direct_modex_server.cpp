@@ -3,10 +3,10 @@
 namespace muster::pmix {
 namespace {
 
-/// For a get with no limit of its own, from a rank that has committed other keys. A program may only be asking whether
-/// the key is there, and its owner may be waiting for it.
+/// How long a get with no limit of its own waits for a rank that has committed only other keys. The asking program may
+/// just be testing whether the key is there, while the owner waits for that program.
 constexpr std::chrono::seconds patience_for_further_key{10};
-/// libpmix tells its host of no commit but a rank's first, so it is asked again, ever more rarely.
+/// libpmix reports only a rank's first commit, so it is polled for later ones, ever more rarely.
 constexpr Duration first_pause = std::chrono::milliseconds(1);
 constexpr Duration longest_pause = std::chrono::milliseconds(200);
 

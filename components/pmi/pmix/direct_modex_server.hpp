@@ -1,4 +1,5 @@
-// Other hosts' requests for the data of this host's ranks. Each waits until the rank has committed the key.
+// Serves the direct modex: other hosts' requests for the data of this host's ranks. Each such fetch waits until the
+// rank has committed the key that it asks for.
 #pragma once
 
 #include <set>
@@ -11,7 +12,7 @@ class DirectModexServer {
  public:
   using Query = to_daemon::DirectModex::Query;
 
-  /// `exited` are the local ranks that have, now and later.
+  /// `exited` is the session's set of the local ranks that have exited, and goes on growing.
   DirectModexServer(Loop& loop, ExtendedPmiServices& services, const IdSet& exited)
       : loop_(loop), services_(services), exited_(exited) {}
 
@@ -19,7 +20,7 @@ class DirectModexServer {
   void serve_by(ServerProcess& server);
   /// The rank has made its first commit, or has exited.
   void retry(Rank rank);
-  /// The server has gone, and has left this.
+  /// The server has finalized, and all fetches are answered from the data that it has left.
   void serve_from(to_server::FinalModex modex);
 
  private:

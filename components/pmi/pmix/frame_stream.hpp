@@ -1,4 +1,7 @@
-// Frames on a socket, without blocking.
+// libpmix's frames on a socket, without blocking, and within the job's budget.
+//
+// It is no Connection, because libpmix dictates the header, and because what a rank has sent must be read on demand
+// when that rank exits.
 #pragma once
 
 #include <deque>
@@ -16,7 +19,7 @@ class FrameStream {
   struct Handlers {
     /// Must not drop the stream.
     std::function<void(Tag tag, Buffer body)> on_frame;
-    /// May drop it.
+    /// May drop the stream.
     Callback on_closed;
   };
 
@@ -31,10 +34,10 @@ class FrameStream {
 
   /// One frame that holds all the parts.
   void send(Tag tag, std::vector<Buffer> parts);
-  /// The same for a few bytes, which mostly leave without being queued.
+  /// As send(), for a few bytes, which mostly leave without being queued.
   void send_short(Tag tag, BytesView body);
   void send_unframed(Buffer bytes);
-  /// From on_frame: spares the packet that would acknowledge this frame at once.
+  /// To be called from on_frame: TCP's acknowledgement of this frame may ride on the reply, which spares a packet.
   void acknowledge_with_reply() { reply_acknowledges_ = true; }
   /// Delivers all that has arrived, but not the news that the stream has closed.
   void catch_up();
@@ -59,7 +62,7 @@ class FrameStream {
   Bytes input_;
   Budget::Share input_share_{budget_, 0};
   std::deque<Buffer> output_;
-  /// For the pieces alone: their bytes count where they were read.
+  /// Counts only the queue's entries: their bytes are counted by the stream that has read them.
   Budget::Share output_share_{budget_, 0};
   std::size_t backlog_ = 0;
   bool reply_acknowledges_ = false;

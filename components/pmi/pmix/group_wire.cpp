@@ -3,7 +3,7 @@
 namespace muster::pmix {
 namespace {
 
-/// What is given for no id, before release 6.
+/// Before release 6, this stands for a group without a context id.
 constexpr std::uint64_t no_id = std::numeric_limits<std::size_t>::max();
 
 Bytes packed_procs(const std::vector<Proc>& procs) {

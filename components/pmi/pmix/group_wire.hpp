@@ -1,5 +1,5 @@
-// The messages about groups are the one part of the protocol that differs between releases in one dialect. This turns
-// a client's into the server's, and back. Malformed input throws Error.
+// The messages about groups are the one part of the protocol that differs between releases with the same wire format.
+// GroupWire translates a client's requests for the server, and the replies back. Malformed input throws Error.
 #pragma once
 
 #include "libpmix_release.hpp"

@@ -2,7 +2,7 @@
 
 namespace muster::pmix {
 namespace {
-/// A shared store spares the ranks, but costs their server 8 MB, and 3 kB for each rank of the job.
+/// A shared store saves the ranks memory, but costs their server 8 MB, and 3 kB for each rank of the job.
 constexpr std::uint64_t shared_factor = 4;
 /// A list of all hosts with their ranks takes a few bytes a rank.
 constexpr std::uint64_t listed_factor = 32;

@@ -11,7 +11,7 @@ namespace muster::pmix {
 struct LibpmixRelease {
   std::array<unsigned, 3> numbers{};
 
-  /// Of the first number in the text and the two after it, as in "OpenPMIx 4.2.2rc2 (PMIx Standard: 4.2)".
+  /// Reads the first three numbers of a text such as "OpenPMIx 4.2.2rc2 (PMIx Standard: 4.2)".
   static LibpmixRelease parse(std::string_view text) {
     LibpmixRelease release;
     const char* const end = text.data() + text.size();
@@ -26,7 +26,7 @@ struct LibpmixRelease {
   bool is_before(unsigned major, unsigned minor = 0, unsigned patch = 0) const {
     return numbers < std::array{major, minor, patch};
   }
-  /// Whether the relay knows its protocol, as a client or as a server.
+  /// Whether the relay knows this release's protocol, as a client or as a server.
   bool suits_relay() const { return !is_before(2, 1) && is_before(6, 2); }
 };
 

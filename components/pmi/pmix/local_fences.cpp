@@ -11,7 +11,8 @@ std::size_t count_among(const Participants& participants, const IdSet& ranks) {
   return participants.ranks.empty() ? ranks.size() : (participants.ranks & ranks).size();
 }
 
-/// libpmix 5 tells only the first of a host's ranks that a fence has failed, and the others that it has succeeded.
+/// Stands for libpmix's upcall and the ranks' requests behind it. A failure goes to those ranks directly, since libpmix
+/// 5 tells only the first of a host's ranks that a fence has failed, and the others that it has succeeded.
 class CombinedWaiter final : public LocalFences::Waiter {
  public:
   void answer(const LocalFences::Outcome& outcome) override {
@@ -96,7 +97,8 @@ void LocalFences::enter(const FenceSignature& signature, Entry entry) {
   admit(place, newcomer);
 }
 
-/// Whether this is the second try at a fence that has ended since the first timed out. That is true only once.
+/// Whether the entry is the second try at a fence that has ended since the first try timed out. Forgets that fence, so
+/// the rank's next entry is for a new one.
 bool LocalFences::has_missed(const Bytes& key, const Entry& entry) {
   auto& missed = jobs_.at(entry.job).missed;
   const auto ranks = missed.find(key);
@@ -106,7 +108,7 @@ bool LocalFences::has_missed(const Bytes& key, const Entry& entry) {
   return true;
 }
 
-/// Moves the first of `from` into the fence, or else among those for later.
+/// Moves the first entry of `from` into the fence, or into the queue for the next.
 void LocalFences::admit(FenceIterator place, std::list<HeldEntry>& from) {
   Fence& fence = place->second;
   HeldEntry& entry = from.front();
@@ -131,7 +133,8 @@ void LocalFences::admit(FenceIterator place, std::list<HeldEntry>& from) {
   advance(place, job);
 }
 
-/// A rank whose time ran out comes back to a fence that has begun, and whose data has gone to the other hosts.
+/// Whether a rank that has timed out may come back to a fence that has begun, and whose data has already gone to the
+/// other hosts. Warns of what the second try lacks.
 bool LocalFences::may_return(const FenceSignature& signature, const Entry& entry) const {
   ExtendedPmiServices& services = *jobs_.at(entry.job).services;
   const bool is_group = !signature.series.empty();
@@ -143,7 +146,7 @@ bool LocalFences::may_return(const FenceSignature& signature, const Entry& entry
   return !is_group;
 }
 
-/// Returns whether there were any.
+/// Lets libpmix's entry take the place of the requests that were passed on. Returns whether there were any.
 bool LocalFences::replace_passed_on(Fence& fence, HeldEntry& entry) {
   IdSet ranks;
   const auto waiters = std::make_shared<CombinedWaiter>();
@@ -169,7 +172,7 @@ void LocalFences::start_timer(FenceIterator place, HeldEntry& entry) {
 void LocalFences::expire(FenceIterator place, const HeldEntry& entry) {
   Fence& fence = place->second;
   entry.waiter->answer(pmix_error(PMIX_ERR_TIMEOUT));
-  auto is_expired = [it = &entry](const HeldEntry& other) { return &other == it; };
+  auto is_expired = [expired = &entry](const HeldEntry& other) { return &other == expired; };
   if (fence.queued.remove_if(is_expired) > 0) return;
   fence.present[entry.job].erase(entry.ranks);
   if (fence.carrier) fence.timed_out[entry.job].insert(entry.ranks);
@@ -206,7 +209,8 @@ void LocalFences::advance(FenceIterator place, JobId job) {
       [this, place](const Outcome& outcome) { finish(place, outcome.ok() ? outcome : pmix_error(PMIX_ERR_UNREACH)); });
 }
 
-/// libpmix must get all of the job's requests or none. Data that a fence does not bring is fetched on demand.
+/// Returns whether the job's requests have gone to libpmix, which must get all of them or none. Data that a fence does
+/// not bring comes by direct modex.
 bool LocalFences::pass_on(Fence& fence, JobId job) {
   auto is_fit = [job](const HeldEntry& entry) {
     return entry.job != job || (entry.state == State::for_library && entry.waiter->can_pass_on());

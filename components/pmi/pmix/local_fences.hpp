@@ -1,9 +1,18 @@
-// The fences, connects and group operations that this host's ranks are in.
+// The fences, connects and group operations that this host's ranks are in; all are called fences here. This class
+// gathers the local participants, who may belong to several jobs. The daemon runs the part between the hosts.
 //
-// Each begins between the hosts when all of its local participants have entered, who may belong to several jobs. They
-// enter in one of two ways. libpmix enters all of a job's at once. The relay enters them one by one, and holds their
-// requests: so libpmix never waits for a rank that is gone, and a barrier passes through no process but the daemon.
-// Requests that need the library go to it when the job's last has come, and its entry then takes their place.
+// Ranks enter in one of two ways. libpmix enters all of a job's at once, by an upcall. The relay enters them one by one
+// and holds their requests, so libpmix never waits for a rank that is gone, and a barrier passes through no process but
+// the daemon.
+//
+// 1. One fence is open for each signature. An entry with a rank that is already in that fence is queued for the next.
+// 2. libpmix gets all of a job's held requests for a fence or none. Those that need it, for the modex or for a group,
+//    are passed on when the job's last rank has entered. libpmix's upcall then takes their place as one entry.
+// 3. A fence begins between the hosts once, when all local participants are present and libpmix owes no upcall.
+// 4. Until then a lost participant fails it here. Afterwards the daemon decides, since it may have ended well
+//    elsewhere.
+// 5. Time limits are kept here, for each entry. A fence that has begun can end without a rank that has timed out, and
+//    that rank's next entry with the same signature counts as its second try at the same fence.
 #pragma once
 
 #include <list>
@@ -20,7 +29,7 @@ class LocalFences {
   class Waiter : public Interface {
    public:
     virtual void answer(const Outcome& outcome) = 0;
-    /// These two are for a request that the relay holds. Once it is passed on, libpmix answers it.
+    /// can_pass_on() and pass_on() are for a request that the relay holds. Once it is passed on, libpmix answers it.
     virtual bool can_pass_on() const { return false; }
     virtual void pass_on(bool /*with_limit*/) {}
   };
@@ -32,7 +41,12 @@ class LocalFences {
     std::optional<Bytes> data;
     /// 0 for none.
     Duration limit{};
-    enum class State : std::uint8_t { ready, for_library, in_library, from_library };
+    enum class State : std::uint8_t {
+      ready,         ///< a held request that the daemon can answer alone
+      for_library,   ///< a held request that must go to libpmix
+      in_library,    ///< passed on; libpmix's upcall is awaited
+      from_library,  ///< libpmix's upcall
+    };
     State state = State::ready;
   };
 
@@ -43,9 +57,9 @@ class LocalFences {
   void ranks_lost(JobId job, const IdSet& ranks);
 
   void enter(const FenceSignature& signature, Entry entry);
-  /// libpmix has answered a request that was passed on, perhaps without having entered for it.
+  /// libpmix has answered a request that was passed on, perhaps without an upcall, and is waited for no longer.
   void library_answered(const FenceSignature& signature, const Waiter& waiter);
-  /// The relay holds no more requests of this job.
+  /// Gives libpmix all the requests of this job that the relay holds, for the switch to the plain path.
   void pass_all_on(JobId job);
 
  private:
@@ -54,7 +68,7 @@ class LocalFences {
     std::uint32_t size;
     IdSet ranks;
     IdSet lost;
-    /// The ranks that had timed out of a fence when it ended, by its encoded meeting.
+    /// The ranks that had timed out of a fence when it ended, by the fence's encoded signature.
     std::map<Bytes, IdSet> missed;
   };
 
@@ -67,11 +81,11 @@ class LocalFences {
     FenceSignature signature;
     std::list<HeldEntry> entries;
     std::map<JobId, IdSet> present;
-    /// After it had begun, so it can end without them.
+    /// The ranks that have timed out since the fence began. It can end without them.
     std::map<JobId, IdSet> timed_out;
-    /// Those for the next fences of the same ranks.
+    /// The entries for later fences with this signature.
     std::list<HeldEntry> queued;
-    /// The job whose services carry it, once it has begun.
+    /// Set once the fence has begun between the hosts: the job whose services run it.
     std::optional<JobId> carrier;
   };
   using FenceIterator = std::map<Bytes, Fence>::iterator;
@@ -91,7 +105,7 @@ class LocalFences {
 
   Loop& loop_;
   std::map<JobId, KnownJob> jobs_;
-  std::map<Bytes, Fence> fences_;  // by their encoded meetings
+  std::map<Bytes, Fence> fences_;  // by their encoded signatures
 };
 
 }  // namespace muster::pmix

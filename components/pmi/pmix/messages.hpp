@@ -11,14 +11,14 @@
 
 namespace muster::pmix {
 
-/// The server's descriptors: one for these messages, and one over which it is handed its clients' sockets.
+/// The server's descriptors: one for these messages, and one over which the daemon hands over its clients' sockets.
 inline constexpr int message_descriptor = 3;
 inline constexpr int client_descriptor = 4;
 
 /// The server's own name, as its clients know it.
 inline constexpr const char* server_namespace = "muster-server";
 
-/// What libpmix is told of other hosts' ranks. It takes 2 kB for each rank that it knows anything of.
+/// What libpmix is told of other hosts' ranks. It needs 2 kB for each rank that it knows anything of.
 enum class Tables : std::uint8_t {
   full,
   /// Only which host each is on, in a store that the host's ranks share.
@@ -43,7 +43,7 @@ struct NamespaceLayout {
   std::uint32_t rank_offset = 0;
   std::vector<IdSet> programs;
   Tables tables = Tables::full;
-  /// Without tables, and if they or their ranks are many, only the local one.
+  /// All of the job's hosts; but only the local one for a job without tables that has many hosts or ranks.
   std::vector<Host> hosts;
 };
 
@@ -56,12 +56,14 @@ namespace to_server {
 /// How clients reach libpmix.
 enum class Access : std::uint8_t {
   own_port,
-  /// The daemon hands them over. The server passes them on to libpmix's port, unless its release suits the relay.
+  /// As `handover` if libpmix's release suits the relay. Otherwise the server takes the sockets that the daemon hands
+  /// over, and copies their bytes to and from libpmix's port.
   by_release,
+  /// libpmix has no port, and accepts the sockets that the daemon hands over.
   handover,
 };
 
-/// Always the first: starts the library. Answered with its Release.
+/// Always the first message: starts libpmix. Answered with a LibpmixRelease.
 struct Start {
   std::string job;
   NamespaceLayout::Host host;
@@ -72,7 +74,7 @@ struct Start {
 };
 
 /// Comes before any client, and may come again until then. Answered with a vector of Environment: what libpmix wants
-/// each local rank to have if it has its own port, and else the first.
+/// each local rank to have if it has its own port, and otherwise what it wants the first to have.
 struct Register {
   NamespaceLayout job;
   std::vector<ExtendedPmiServices::Program> programs;
@@ -83,12 +85,12 @@ struct Register {
   std::string topology_file;
 };
 
-/// Another job, whose data a rank is about to ask for.
+/// Has libpmix told of another job, whose data a rank is about to ask for.
 struct Introduce {
   JobId job = 0;
 };
 
-/// Answered at once, with a Provided.
+/// For another host's direct modex: what a local rank has committed so far. Answered at once, with a Modex.
 struct GetModex {
   Rank rank = 0;
   std::string key;
@@ -112,15 +114,15 @@ struct Event {
   Bytes packed;
 };
 
-/// A local rank has exited, and libpmix is to stop waiting for it. Answered with false if that must be said again.
+/// A local rank has exited, and libpmix is to stop waiting for it. Answered with false if the message must be repeated.
 struct Depart {
   Rank rank = 0;
   /// Where clients connect, unless that is to libpmix's own port.
   Environment address;
 };
 
-/// All local ranks are gone: libpmix is to remove the files that they have registered. Always the last. Answered with
-/// what each has committed.
+/// All local ranks are gone: libpmix is to remove the files that they have registered. Always the last message.
+/// Answered with a FinalModex, which has what each rank has committed.
 struct Finalize {};
 using FinalModex = std::map<Rank, Bytes>;
 
@@ -133,13 +135,14 @@ using Message = std::variant<Answer, Start, Register, Introduce, GetModex, Lost,
 
 namespace to_daemon {
 
-/// The payload is an encoded pmi_call::Any, and that of the answer is the call's own.
+/// The payload is an encoded pmi_call::Any, and the answer's payload is that call's encoded Answer.
 struct Call {};
 
-/// All of the job's local ranks that libpmix expects there have entered. Answered with the data of all hosts.
+/// All local ranks that libpmix expects in the fence have entered. The payload is this host's part of the modex.
+/// Answered with the parts of all hosts.
 struct EnterFence {
   FenceSignature signature;
-  /// Whether the payload counts.
+  /// Whether the fence collects data. An empty payload alone does not tell.
   bool has_data = false;
   /// 0 for none.
   Duration limit{};
@@ -147,7 +150,7 @@ struct EnterFence {
   bool is_fence = false;
 };
 
-/// Answered with the rank's data, once that has the key.
+/// Asks for the data of a rank that another server has. Answered with that data, once the key is in it.
 struct DirectModex {
   struct Query {
     std::string key;
@@ -157,7 +160,7 @@ struct DirectModex {
   Query query;
 };
 
-/// Answered with a JobLayout.
+/// Answered with a NamespaceLayout.
 struct Describe {
   JobId job = 0;
 };
@@ -189,7 +192,7 @@ inline void warn(ExtendedPmiServices& services, std::string words) {
   services.ask(pmi_call::Warn{std::move(words)}, [](const Result<>& /*shown*/) {});
 }
 
-/// PMIx's status travels as that of an Error.
+/// An Error whose status is one of PMIx's, which are negative.
 inline Error pmix_error(pmix_status_t status, std::string cause = {}) { return Error(std::move(cause), {}, status); }
 
 template <class Value>

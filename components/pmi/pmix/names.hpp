@@ -26,7 +26,7 @@ inline std::optional<JobId> job_named(const std::string& any, const std::string&
   return job && name == job_name(any, *job) ? job : std::nullopt;
 }
 
-/// In one order, whichever way they were listed. Nothing if one of them is no rank or job of this DVM.
+/// In the same order however `procs` lists them. Nothing if one of `procs` is no rank or job of this DVM.
 inline std::optional<std::vector<Participants>> participants(const std::string& any, const std::vector<Proc>& procs) {
   std::map<std::string_view, IdSet> named;
   for (const Proc& proc : procs) {
@@ -43,7 +43,8 @@ inline std::optional<std::vector<Participants>> participants(const std::string& 
   return who.empty() ? std::nullopt : std::optional(std::move(who));
 }
 
-/// Where ranks wait for one another: in fences and connects, or to make or end the group that names the series.
+/// What tells a fence from others, on all hosts. Fences and connects have no series, and the operations that construct
+/// or destruct a group have series_of_group().
 struct FenceSignature {
   std::vector<Participants> who;
   std::string series;

@@ -8,10 +8,10 @@
 namespace muster::pmix {
 namespace {
 
-/// They only fill MPI_INFO_ENV, and must not keep a long command from starting.
+/// Longer variables are left out: they only fill MPI_INFO_ENV, and must not keep a long command from starting.
 constexpr std::size_t longest_fact = 4096;
 
-/// PSM2 keeps jobs apart by a key of 128 bits, which a family shares.
+/// PSM2 keeps jobs apart by a key of 128 bits. A job shares its key with those that it spawns.
 std::string fabric_key(const Job& job) {
   const std::string first = job_name(job.name(), details_of(job).first_job());
   const std::hash<std::string> hash;
@@ -22,7 +22,7 @@ std::string fabric_key(const Job& job) {
 
 OpenMpiVariables::OpenMpiVariables(const Job& job, const ExtendedPmiServices& services)
     : job_(job), services_(services), shared_memory_(services.shared_memory_directory()) {
-  // Without these, release 4 runs each rank as a world of its own, and works out a binding that it does not use.
+  // Without these, Open MPI 4 runs each rank as a world of its own, and works out a binding that it does not use.
   defaults_.set("OMPI_MCA_schizo", "ompi");
   defaults_.set("OMPI_MCA_orte_bound_at_launch", "1");
   defaults_.set("OMPI_MCA_orte_precondition_transports", fabric_key(job));
@@ -57,8 +57,8 @@ Environment OpenMpiVariables::facts_of(std::uint32_t program) const {
 void OpenMpiVariables::add_to(Environment& environment, Rank rank) {
   for (const std::string& entry : defaults_.entries)
     environment.set_default(Environment::name_of(entry), entry.substr(entry.find('=') + 1));
-  // There the segments go with the job, even if it is killed. A spawn passes on its caller's folder, which is another
-  // job's and may be on another host.
+  // Segments in the job's own folder are removed with the job, even if it is killed. A spawned job inherits its
+  // parent's folder in these variables, which must be replaced: it is another job's, and may be on another host.
   for (const char* name : {"OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_btl_sm_backing_directory"}) {
     const auto given = environment.get(name);
     if (!given || (job_.parent() && given->find("/muster-") != std::string::npos))

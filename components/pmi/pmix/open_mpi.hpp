@@ -19,7 +19,7 @@ class OpenMpiVariables {
   /// The user's own values win over these.
   Environment defaults_;
   std::string shared_memory_;
-  /// Those of the last rank's program.
+  /// The program of the rank that was prepared last, and that program's variables.
   std::optional<std::uint32_t> program_;
   Environment facts_;
 };

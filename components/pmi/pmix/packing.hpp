@@ -8,7 +8,8 @@
 
 namespace muster::pmix {
 
-/// How integers are packed: big-endian in "v21" and "v3", as varints in "v4" and "v41".
+/// How integers are packed, which libpmix leaves to its "bfrops" modules: big-endian in "v21" and "v3", as varints in
+/// "v4" and "v41".
 enum class WireFormat : std::uint8_t { fixed_width, varint };
 
 inline std::uint64_t read_big_endian(Reader& reader, std::size_t width) {
@@ -42,7 +43,7 @@ class Unpacker {
     return std::string(terminated.substr(0, terminated.find('\0')));
   }
 
-  /// Their number, and then the array unless that is 0.
+  /// Packed as their number, and then the array unless the number is 0.
   std::vector<Proc> procs() {
     expect_one();
     std::vector<Proc> procs;
@@ -50,8 +51,8 @@ class Unpacker {
     return procs;
   }
 
-  /// Moves to the value of a directive, and returns its type. Finding its key spares knowing how every other type is
-  /// packed.
+  /// Moves to the value of a directive, and returns its type. It searches the bytes for the key, and so need not know
+  /// how the directives before it are packed.
   std::optional<pmix_data_type_t> seek(const char* name) {
     const BytesView key(name, std::strlen(name) + 1);
     const auto place = reader_.rest().find(key);
@@ -69,7 +70,7 @@ class Unpacker {
   WireFormat format_;
 };
 
-// ---- In the varint dialect
+// ---- In the varint format
 
 inline Bytes packed_count(std::size_t count) { return encode(static_cast<std::int32_t>(count)); }
 inline Bytes packed_text(BytesView text) { return concat(packed_count(text.size() + 1), text, '\0'); }

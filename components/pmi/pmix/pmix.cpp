@@ -1,10 +1,14 @@
 // PMIx, which Open MPI speaks. libpmix serves each job from a process of its own, by one of two paths:
 //
 //   plain    rank ──tcp── libpmix in the job's ServerProcess, through its public interface alone
-//   relayed  rank ──tcp── Listener, then Client and Relay in the daemon ──unix── libpmix
+//   relayed  rank ──tcp── RankListener, then Client and Relay in the daemon ──unix── libpmix
 //
 // With the relay, a job that never connects costs only its ranks' variables, unless it is large enough to be offered a
-// shared store.
+// shared store. relay.hpp has the relay's invariants.
+//
+// The modex, which is the data that the ranks put and commit, travels with a fence that collects data
+// (local_fences.hpp), or on demand as a direct modex (server/direct_modex.cpp asks, and direct_modex_server.hpp
+// answers).
 #include "pmix_session.hpp"
 #include "rank_listener.hpp"
 
@@ -97,7 +101,7 @@ class Pmix final : public Pmi {
     return nullptr;
   }
 
-  /// Which job the client belongs to cannot be known.
+  /// For a client that cannot be accepted. Its job is unknown, so every job that uses PMIx fails.
   void fail_jobs_in_use(const Error& why) {
     bool is_reported = false;
     for (const auto& [name, session] : host_.sessions) is_reported |= session->fail_if_in_use(why);

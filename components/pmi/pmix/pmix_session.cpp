@@ -7,7 +7,7 @@ namespace {
 
 using to_server::Access;
 
-/// Less than the head waits for a job that it has killed.
+/// Shorter than the time that the head waits for a job that it has killed.
 constexpr std::chrono::milliseconds time_to_finalize{2500};
 constexpr std::size_t most_bytes_of_news = std::size_t{16} << 20;
 
@@ -46,7 +46,8 @@ void PmixSession::open(Callback done) {
   const bool offers_shared_store = tables(true) == Tables::shared;
   if (host_.settings.relay != RelayUse::never && !offers_shared_store) return done();
   on_done_ = std::move(done);
-  // Nothing is known of the clients without the relay, so they are given all that any might want.
+  // Without the relay no greeting tells what the clients need, so they get the shared store and the topology in any
+  // case.
   if (start_server(offers_shared_store) && host_.settings.relay == RelayUse::never) register_job(tables(true), true);
 }
 
@@ -60,8 +61,8 @@ void PmixSession::prepare(Rank rank, Command& command) {
   } else {
     command.environment.overlay(environments_.at(local_ranks_.count_below(rank)));
   }
-  // A client of release 3 lacks shmem2, and complains of that unless it has a choice of stores of its own. This one
-  // leaves out only a store that is never offered.
+  // A client of release 3 lacks shmem2, and complains of that unless PMIX_MCA_gds is set. This value leaves out only a
+  // store that is never offered.
   if (command.environment.get("PMIX_GDS_MODULE").value_or("").find("shmem2") != std::string::npos)
     command.environment.set_default("PMIX_MCA_gds", "^ds12");
   open_mpi_.add_to(command.environment, rank);
@@ -91,7 +92,7 @@ void PmixSession::point_to_relay(Rank rank, Environment& environment) const {
 
 // ---- The server
 
-/// Returns false if that has failed.
+/// Returns false if the server could not be started.
 bool PmixSession::start_server(bool offers_shared_store) {
   try {
     services_.make_directories();
@@ -148,7 +149,7 @@ to_server::Register PmixSession::registration(Tables tables) const {
   return order;
 }
 
-/// The first client decides for all.
+/// Only the first call counts, so the first client's needs decide what all clients are told.
 void PmixSession::register_job(Tables tables, bool gives_topology) {
   if (std::exchange(is_in_use_, true)) return;
   if (has_open_store_ && tables == Tables::shared) return begin_serving();
@@ -211,13 +212,14 @@ void PmixSession::take_news(const to_daemon::ClientNews& news) {
   if (news.kind == committed) return direct_modex_.retry(news.rank);
   has_had_client_ = true;
   if (departures_) departures_->review();
-  // The relay knows of its own clients sooner, and they do not wait long for the answer to a finalize.
+  // For its own clients the relay has reported this already. That is sooner, and a client does not wait long for the
+  // answer to a finalize.
   if (relay_ && relay_->has_served(news.rank)) return;
   if (news.kind == connected) services_.initialized(news.rank);
   if (news.kind == finalized) services_.finalized(news.rank);
 }
 
-/// libpmix keeps events for the clients that come later, and so does this until there is a libpmix.
+/// libpmix keeps events for the clients that come later. Until it runs, they are kept here.
 void PmixSession::tell_server(to_server::Message news, std::size_t size) {
   if (server_ && server_->is_serving()) return server_->tell(news);
   if (exited_ == local_ranks_) return;

@@ -23,7 +23,7 @@ class PmixSession final : public ExtendedPmiSession {
     Context& context;
     PmixSettings settings;
     LocalFences fences{context.loop()};
-    /// The daemon's, unless the relay is never used.
+    /// The port of the daemon's RankListener; 0 if the relay is never used.
     std::uint16_t port = 0;
     std::map<std::string, PmixSession*, std::less<>> sessions;  // by their jobs' names
   };
@@ -31,11 +31,13 @@ class PmixSession final : public ExtendedPmiSession {
   PmixSession(HostState& host, const Job& job, ExtendedPmiServices& services);
   ~PmixSession() override;
 
-  /// These two throw to refuse the client. One that the relay does not know has its greeting still in its socket.
+  /// Both throw to refuse the client. admit_unknown() is for a client that is to reach libpmix past the relay, and
+  /// whose greeting is still unread in its socket.
   void admit(Descriptor socket, ClientGreeting greeting);
   void admit_unknown(Descriptor socket);
-  /// Whether a client of that name is the server's own stand-in.
+  /// Whether a client with this rank's name can only be the server's stand-in for it; see server/clients.cpp.
   bool has_departed(Rank rank) const { return departures_ && exited_.contains(rank); }
+  /// Fails the job if it uses PMIx, and returns whether it does.
   bool fail_if_in_use(const Error& why);
 
   void open(Callback done) override;
@@ -77,7 +79,7 @@ class PmixSession final : public ExtendedPmiSession {
   /// With libpmix's own port: what it wants each local rank to have.
   std::vector<Environment> environments_;
   Environment store_variables_;
-  /// From open() or close().
+  /// The `done` of open() or close(), until it is called.
   Callback on_done_;
   Handle finalize_timer_;
 
@@ -86,15 +88,15 @@ class PmixSession final : public ExtendedPmiSession {
   std::optional<ServerCalls> calls_;
   std::optional<Relay> relay_;
   DirectModexServer direct_modex_;
-  /// For a server that has yet to start. Losses are always kept.
+  /// Events and lost ranks, kept until the server starts. Only the events count against the limit.
   std::vector<to_server::Message> news_;
   std::size_t news_bytes_ = 0;
   std::optional<Departures> departures_;
-  /// Of a server that was started in advance. It fails only a job that turns out to use PMIx.
+  /// The failure of a server that was started in advance. It fails only a job that turns out to use PMIx.
   std::optional<Error> early_failure_;
   bool is_server_needed_ = false;
   bool is_in_use_ = false;
-  /// Release 4 has been given the job in advance.
+  /// The job was registered in advance, so that libpmix 4 has its shared store open before any client starts.
   bool has_open_store_ = false;
   bool has_had_client_ = false;
 };

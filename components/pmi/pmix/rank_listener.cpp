@@ -19,7 +19,7 @@ constexpr std::chrono::seconds rest_when_out_of_descriptors{2};
 
 sockaddr* generic(sockaddr_in& address) { return reinterpret_cast<sockaddr*>(&address); }
 
-/// The socket counts as readable only when it holds so many bytes, or has closed.
+/// The socket counts as readable only when it holds that many bytes, or has closed.
 void wake_at(const Descriptor& socket, int bytes) {
   ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes);
 }

@@ -8,11 +8,13 @@ namespace muster::pmix {
 
 class RankListener {
  public:
-  /// A connection whose greeting has only been looked at, so that another reader can still have all of it.
+  /// A connection whose greeting has only been peeked at, so that libpmix can still read all of it.
   class PendingClient {
    public:
     BytesView bytes() const { return bytes_; }
+    /// The socket, with the greeting removed from it.
     Descriptor take();
+    /// The socket, with the greeting still in it.
     Descriptor take_unread();
 
    private:

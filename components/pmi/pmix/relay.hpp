@@ -1,4 +1,25 @@
 // Stands between one job's local ranks and their libpmix, from the moment when the first of them connects.
+//
+// The relay itself answers:
+// - a client's greeting;
+// - connects, disconnects and fences that carry no modex, which go straight to the daemon's fences;
+// - gets for a rank's place or the host's topology, and for a local rank that has exited without a commit;
+// - gets that libpmix has already answered for another local rank (shared_gets.hpp);
+// - fences, and gets from other hosts, whose time limit has passed.
+//
+// All else goes to libpmix in muster-pmix, over a connection for each client and under the client's own tag. libpmix
+// makes its upcalls to the daemon as it does on the plain path.
+//
+// 1. A request gets one reply. If the relay answers one that libpmix still holds, libpmix's late reply is dropped.
+// 2. libpmix gets all of the job's local requests for a fence or none (local_fences.hpp).
+// 3. The kept replies to gets are dropped whenever libpmix may have new data, and before any rank can know of that
+//    data.
+// 4. The daemon hears of a finalize before the rank is answered. When a rank exits, all that it and muster-pmix have
+//    sent is handled first, so a last finalize or abort is never missed.
+// 5. Once any client reaches libpmix past the relay, the relay gives up the requests that it holds, and only forwards
+//    for the rest of the job.
+// 6. Frames and waiting requests count against the job's Budget. A libpmix that has been given work must answer a ping
+//    within pmi_pmix_timeout. Either limit fails this job alone.
 #pragma once
 
 #include "relayed_fences.hpp"
@@ -8,7 +29,8 @@ namespace muster::pmix {
 
 class Relay {
  public:
-  /// `exited` are the local ranks that have, now and later. `tables` are those that libpmix has been given.
+  /// `exited` is the session's set of the local ranks that have exited, and goes on growing. `tables` are those that
+  /// libpmix has been given.
   Relay(Context& context, const Job& job, ExtendedPmiServices& services, LocalFences& fences, Budget& budget,
         ServerProcess& server, const IdSet& exited, Tables tables);
 
@@ -20,7 +42,7 @@ class Relay {
   /// Fails the gets that wait for the commit of a rank that has exited.
   void give_up_gets(Rank rank);
   void note_direct_modex(Rank owner) { gets_.note_direct_modex(owner); }
-  /// From now on it only passes requests on.
+  /// Gives libpmix the requests that are held, and only forwards from then on.
   void pass_through();
 
  private:

@@ -8,7 +8,7 @@ using Kind = PmixRequest::Kind;
 
 class RelayedFences::HeldRequest final : public LocalFences::Waiter, public std::enable_shared_from_this<HeldRequest> {
  public:
-  /// What only a request for the library needs.
+  /// Only a request that is to go to libpmix has these.
   struct Details {
     FenceSignature signature;
     std::string group;
@@ -38,7 +38,8 @@ class RelayedFences::HeldRequest final : public LocalFences::Waiter, public std:
     if (!details_) return client->forward(tag_, body_);
     if (details_->signature.who.size() > 1) return introduce_from(0);
     if (!client->awaits_interception()) return send();
-    // libpmix would add it to the last fence of these ranks, if it has been given that one's end and has had no turn.
+    // libpmix may have the daemon's answer to the last fence of these ranks, but not have handled it, and would then
+    // add this request to that fence. The ping gives it a turn first.
     owner_.server_.call(to_server::Ping{},
                         [self = shared_from_this()](const Result<Buffer>& /*pong*/) { self->send(); });
   }
@@ -98,11 +99,12 @@ void RelayedFences::enter(Client& client, Tag tag, const PmixRequest& request, c
   const Members members = is_group ? members_for(request, client.rank()) : nullptr;
   if (is_group && !members) return client.answer(tag, PMIX_ERR_NOT_FOUND);
   auto who = participants_in(members ? *members : request.procs);
-  // libpmix knows what to say to a group that does not list its members, or lists them in a way of its own.
+  // A group that does not list its members, or lists them in a way of libpmix's own, is left to libpmix.
   if (!who) return is_group ? client.forward(tag, body) : client.answer(tag, PMIX_ERR_BAD_PARAM);
 
   const FenceSignature signature{std::move(*who), is_group ? series_of_group(request.group) : ""};
-  // From 4.2.4 on, libpmix holds a fence that names a group for ever. Such a fence goes without it, and without data.
+  // From 4.2.4 on, libpmix holds a fence that names a group for ever. So such a fence bypasses libpmix, and carries no
+  // data.
   const bool suits_library =
       server_.release().is_before(4, 2, 4) ||
       std::ranges::none_of(request.procs, [this](const Proc& one) { return groups_.contains(one.job); });
@@ -119,7 +121,7 @@ void RelayedFences::enter(Client& client, Tag tag, const PmixRequest& request, c
                  .state = needs_library ? LocalFences::Entry::State::for_library : LocalFences::Entry::State::ready});
 }
 
-/// Null for the end of a group that the rank is not in.
+/// Null for the destruct of a group that is not known here.
 RelayedFences::Members RelayedFences::members_for(const PmixRequest& request, Rank rank) {
   if (request.kind == Kind::construct_group) return std::make_shared<const std::vector<Proc>>(request.procs);
   const auto group = groups_.find(request.group);

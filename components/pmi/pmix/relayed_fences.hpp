@@ -1,4 +1,5 @@
-// What the relay does with a rank's fence, connect or group operation: it holds the request, as Fences describes.
+// What the relay does with a rank's fence, connect or group operation: it holds the request, as local_fences.hpp
+// describes.
 #pragma once
 
 #include "client.hpp"
@@ -8,7 +9,7 @@ namespace muster::pmix {
 
 class RelayedFences {
  public:
-  /// `on_new_data` is called when libpmix may have stored some, before a rank hears of it.
+  /// `on_new_data` is called when libpmix may have stored new modex data, before any rank can know of it.
   RelayedFences(const Job& job, LocalFences& fences, ServerProcess& server, Callback on_new_data)
       : name_(job.name()), id_(job.id()), fences_(fences), server_(server), on_new_data_(std::move(on_new_data)) {}
 
@@ -21,7 +22,7 @@ class RelayedFences {
 
   struct Group {
     Members members;
-    /// The local ranks that have not asked to end it.
+    /// The local ranks that have yet to destruct the group.
     IdSet users;
   };
 

@@ -6,7 +6,8 @@
 namespace muster::pmix {
 namespace {
 
-/// The key, if the get is for one of those that place_of() gives and that a client asks its server for.
+/// The key that the get asks for, if it is about a rank's place in its job, and otherwise null. place_of() has these
+/// keys and two more, which no client asks its server for.
 const char* place_asked_for(const Client& client, const Buffer& get) {
   constexpr std::array keys{PMIX_LOCAL_RANK, PMIX_NODE_RANK, PMIX_APPNUM, PMIX_APP_RANK, PMIX_GLOBAL_RANK};
   if (client.greeting().format != WireFormat::varint || get.view().find("pmix.") == BytesView::npos) return nullptr;
@@ -31,7 +32,8 @@ Bytes place_of(const Job& job, Rank rank) {
       .bytes();
 }
 
-/// A client looks for a rank's host only among what it has. So it learns that of each rank whose data it gets.
+/// A client looks for a rank's host name only in the data that it has. So without tables, the name is added to each
+/// reply with that rank's data.
 SharedGets::Addition host_for(const Job& job, Tables tables) {
   if (tables != Tables::none) return {};
   return [&job](Rank rank) {
@@ -39,7 +41,7 @@ SharedGets::Addition host_for(const Job& job, Tables tables) {
   };
 }
 
-/// libpmix lets a host's gets for one rank share the time limit of the first. This gives each its own.
+/// A get with a time limit of its own. In libpmix, all of a host's gets for one rank share the limit of the first.
 class LimitedGet : public std::enable_shared_from_this<LimitedGet> {
  public:
   LimitedGet(Client& client, Tag tag, Buffer body, SharedGets& shared, std::shared_ptr<const Rank> owner)
@@ -57,7 +59,7 @@ class LimitedGet : public std::enable_shared_from_this<LimitedGet> {
   }
 
  private:
-  /// The client keeps this for as long as libpmix has the request.
+  /// The Client's interceptor keeps this object alive for as long as libpmix has the request.
   void ask() { client_.intercept(tag_, body_, std::bind_front(&LimitedGet::conclude, shared_from_this())); }
 
   void conclude(const std::optional<Buffer>& reply) {
@@ -118,8 +120,9 @@ void RelayedGets::get(Client& client, Tag tag, const PmixRequest& request, const
   }
 }
 
-/// Null unless the owner is on another host, and this get or one that still waits for that owner has a time limit.
-/// The fetch of a get that has run out may outlive the rank that asked, and would fail any get that joined it.
+/// Returns a token for a LimitedGet to hold, if the get must be one: the owner is on another host, and this get or one
+/// that still waits for that owner has a time limit. So must all gets for an owner for which one has timed out: that
+/// get's direct modex may outlive the rank that asked, and would fail any get that joined it.
 std::shared_ptr<const Rank> RelayedGets::hold_if_limited(Rank owner, Duration limit) {
   if (overdue_owners_.contains(owner)) return std::make_shared<const Rank>(owner);
   if (const auto known = limited_owners_.find(owner); known != limited_owners_.end()) {
@@ -132,7 +135,7 @@ std::shared_ptr<const Rank> RelayedGets::hold_if_limited(Rank owner, Duration li
   return held;
 }
 
-/// Open MPI 5 asks so when its libpmix is older than 5, whose clients are given it at the start.
+/// Open MPI 5 asks for the topology if its libpmix is older than 5. Newer clients are given it at the start.
 void RelayedGets::get_topology(Client& client, Tag tag) {
   services_.topology([this, waiting = client.weak_from_this(), tag](const Result<std::string>& file) {
     const auto asker = waiting.lock();
@@ -143,7 +146,7 @@ void RelayedGets::get_topology(Client& client, Tag tag) {
   });
 }
 
-/// A get for a fact is answered at once, from what libpmix has. So it must have heard of the job before.
+/// libpmix answers a get for a job's facts at once, from what it has. So it is told of the job first.
 void RelayedGets::get_from_other_job(Client& client, Tag tag, const Proc& owner, Buffer body) {
   const char* place = place_asked_for(client, body);
   const auto other = job_named(name_, owner.job);
@@ -156,7 +159,7 @@ void RelayedGets::get_from_other_job(Client& client, Tag tag, const Proc& owner,
       reply_with(*asker, tag, place_of(*job.value(), rank));
     });
   }
-  // Release 4.2 leaves out which rank it means. Without the key it is given those of all.
+  // A client of release 4.2 leaves out which rank it means. With the key cut off, it is given the places of all ranks.
   if (place != nullptr) body = body.slice(0, body.size() - packed_count(1).size() - packed_text(place).size());
   if (!other || introduced_.contains(*other)) return client.forward(tag, body);
   server_.call(to_server::Introduce{*other}, [this, id = *other, waiting, tag, body](const Result<Buffer>& outcome) {

@@ -33,7 +33,7 @@ class RelayedGets {
   SharedGets shared_;
   IdSet introduced_;  // other jobs that libpmix knows
   std::map<Rank, std::weak_ptr<const Rank>> limited_owners_;
-  IdSet overdue_owners_;  // those for which a get has run out of time
+  IdSet overdue_owners_;  // owners for which a get has timed out
 };
 
 }  // namespace muster::pmix

@@ -60,7 +60,8 @@ void ServerCalls::serve(Tag tag, const to_daemon::EnterFence& call, const Buffer
                                    .state = LocalFences::Entry::State::from_library});
   };
   if (!is_plain) return enter(std::move(ranks));
-  // libpmix goes on without a client that it has lost, and tells of that loss only in its next turn.
+  // libpmix goes on without a client that it has lost, and reports the loss only in its next turn. After a ping,
+  // connected() has only the ranks that are really in the fence.
   server_.call(to_server::Ping{}, [this, enter, ranks](const Result<Buffer>& /*pong*/) { enter(ranks & connected()); });
 }
 

@@ -15,7 +15,7 @@ class ServerCalls {
               ServerProcess& server)
       : job_(job), services_(services), fences_(fences), limit_(limit), server_(server) {}
 
-  /// Each answers when the daemon has. Throwing makes the error the answer.
+  /// Each call is answered once the daemon has carried it out. An Error that is thrown becomes the answer.
   void serve(Tag tag, const to_daemon::Call& call, const Buffer& payload);
   void serve(Tag tag, const to_daemon::EnterFence& call, const Buffer& payload);
   void serve(Tag tag, const to_daemon::DirectModex& call, const Buffer& payload);

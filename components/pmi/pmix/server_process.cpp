@@ -14,14 +14,15 @@ constexpr std::chrono::seconds time_to_be_reaped{2};
 constexpr std::size_t longest_last_words = 300;
 
 Environment server_environment(Environment environment) {
-  std::erase_if(environment.entries, [](const std::string& entry) {  // An outer launcher's.
+  std::erase_if(environment.entries, [](const std::string& entry) {  // Left by an outer launcher.
     return entry.starts_with("PMIX_") && !entry.starts_with("PMIX_MCA_") && !entry.starts_with("PMIX_INSTALL_");
   });
-  environment.set("HWLOC_PLUGINS_PATH", "");  // They take longer to load than all the rest.
+  environment.set("HWLOC_PLUGINS_PATH", "");  // hwloc's plugins take longer to load than all the rest.
   return environment;
 }
 
-/// Out of threads or memory, libpmix and the loader fail in many ways, and few say why. The server has our limits.
+/// Out of threads or memory, libpmix and the loader fail in many ways, and few say why. So this names the daemon's own
+/// limits, which the server has inherited.
 std::string remedy_for(std::string_view last_words) {
   const auto limit = [](int resource) {
     rlimit values{};
@@ -41,7 +42,7 @@ std::string remedy_for(std::string_view last_words) {
                 "; --mca pmi_base_verbose 10 shows libpmix's own messages");
 }
 
-/// Returns false if there is no room for it yet.
+/// Returns false if the socket is full for now.
 bool pass_descriptor(int socket, int descriptor) {
   char byte = 0;
   iovec data{&byte, 1};

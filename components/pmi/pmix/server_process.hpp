@@ -14,26 +14,26 @@ class ServerProcess {
   struct Handlers {
     /// Throwing makes the error the call's answer.
     std::function<void(Tag tag, to_daemon::Message call, Buffer payload)> on_call;
-    /// It has died, hung or could not start. Called once.
+    /// The server has died, hung or could not start. Called once.
     std::function<void(const Error& why)> on_failure;
   };
 
   ServerProcess(Context& context, Budget& budget, Duration patience, Handlers handlers);
 
-  /// If one of these two fails, so does the server, and there is no reply.
+  /// If start() or register_job() fails, the whole server fails, and `reply` is not called.
   void start(to_server::Start order, const std::function<void(LibpmixRelease)>& reply);
   void register_job(to_server::Register order, const std::function<void(std::vector<Environment>)>& reply);
-  /// Clients wait for this.
+  /// Until this is called, the clients' sockets are kept back.
   void begin_serving();
   bool is_serving() const { return is_serving_ && !is_over_; }
-  /// Of its libpmix, once that has started.
+  /// Known once start() has replied.
   LibpmixRelease release() const { return release_; }
   void call(const to_server::Message& message, PmiServices::Reply<Buffer> reply);
   void tell(const to_server::Message& message);
   void answer(Tag tag, Result<std::vector<Buffer>> payload);
   /// Handles all that the server has sent.
   void catch_up() { messages_->catch_up(); }
-  /// Its end is then no failure.
+  /// Ends the process, without counting that as a failure.
   void end();
 
   /// A socket on which to speak to libpmix as one of its clients.
@@ -41,7 +41,8 @@ class ServerProcess {
   void hand_over(Descriptor client);
   /// The server has been given work, and so must show that it is alive.
   void expect_progress();
-  /// Fails, unless the process turns out to have died, which says more.
+  /// A connection to the server has closed. Fails after a short wait, in which the process may turn out to have died,
+  /// which says more.
   void broke(const std::string& how);
 
  private:

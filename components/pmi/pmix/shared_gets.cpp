@@ -14,7 +14,8 @@ void SharedGets::get(Client& client, Tag tag, Rank owner, const Buffer& request)
   if (gets_.contains(owner - 1) && !gets_.contains(owner + 1)) read_ahead(client, owner, request);
 }
 
-/// `tag` is that of the asker's own get, if it has made one.
+/// Starts a shared get, and returns what is to take libpmix's reply. `tag` is that of the asker's own request; a read
+/// ahead has none.
 Client::Interceptor SharedGets::open(std::shared_ptr<Get>& place, Client& asker, std::optional<Tag> tag, Rank owner,
                                      Buffer request) {
   place = std::make_shared<Get>(Get{owner, std::move(request)});

@@ -1,5 +1,5 @@
-// A host's ranks mostly ask for the same data, and for that of one peer after the other. libpmix answers each such get
-// once, often before it is made, and the ranks have copies of its reply.
+// A host's ranks mostly get the same modex data, and go through their peers in order. So libpmix is asked only once for
+// each such get, often ahead of the ranks, and they all get copies of its reply.
 #pragma once
 
 #include "client.hpp"
@@ -8,7 +8,7 @@ namespace muster::pmix {
 
 class SharedGets {
  public:
-  /// What to add to each reply with that rank's data, in the varint dialect.
+  /// What to add to each reply that has the owner's data, in the varint format.
   using Addition = std::function<Bytes(Rank owner)>;
 
   SharedGets(std::uint32_t job_size, Addition addition) : job_size_(job_size), addition_(std::move(addition)) {}
@@ -16,9 +16,10 @@ class SharedGets {
   /// The reply must not depend on which rank asks.
   void get(Client& client, Tag tag, Rank owner, const Buffer& request);
   Buffer with_addition(const Client& asker, Rank owner, const Buffer& reply) const;
-  /// The library is asking another host for this rank's data. So a get for one key may renew all the others.
+  /// libpmix has begun a direct modex for this rank. The reply to a get for one of its keys may then renew all the
+  /// others.
   void note_direct_modex(Rank owner) { fetched_.insert(owner); }
-  /// The library's data may have changed, so later gets go to it anew.
+  /// libpmix's data may have changed, so the kept replies are dropped.
   void forget();
 
  private:
@@ -44,7 +45,8 @@ class SharedGets {
 
   std::uint32_t job_size_;
   Addition addition_;
-  std::map<Rank, std::map<Bytes, std::shared_ptr<Get>>> gets_;  // by owner, then the client's speech and the request
+  // by owner, then by the client's release and format joined with the request
+  std::map<Rank, std::map<Bytes, std::shared_ptr<Get>>> gets_;
   IdSet fetched_;
   std::size_t bytes_ = 0;
   std::size_t last_reply_size_ = 0;

@@ -20,7 +20,7 @@ bool has_flag(Unpacker directives, const char* key) {
   return type == PMIX_UNDEF || (type == PMIX_BOOL && directives.integer<std::uint8_t>() != 0);
 }
 
-/// The standard makes it an int, and programs use what they have at hand.
+/// The standard makes PMIX_TIMEOUT an int, but programs use whatever integer type they have at hand.
 Duration limit_in(Unpacker directives, WireFormat format) {
   auto type = directives.seek(PMIX_TIMEOUT);
   if (format == WireFormat::fixed_width && (type == PMIX_INT || type == PMIX_UINT))
@@ -59,7 +59,8 @@ std::optional<ClientGreeting> ClientGreeting::parse(BytesView bytes) {
   const std::array<std::uint32_t, 2> credential{::geteuid(), ::getegid()};
   Reader::require(read_terminated(reader) == "native", "its kind of credential is unknown");
   Reader::require(read_big_endian(reader, 4) == sizeof credential, "its credential has the wrong size");
-  // libpmix corrupts itself when it refuses a client. The listener has a better check than the client's own word.
+  // libpmix corrupts itself when it refuses a client, so it always gets the credential that it expects. RankListener
+  // has asked the kernel who the peer is, which is a better check than the client's own word.
   const auto place = reader.read_raw(sizeof credential).data() - bytes.data();
   std::memcpy(greeting.for_server.data() + place, credential.data(), sizeof credential);
 

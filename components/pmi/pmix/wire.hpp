@@ -1,5 +1,5 @@
-// As much of the protocol between libpmix's clients and servers as the relay reads. libpmix keeps each named dialect
-// fixed, so that clients and servers of different releases can talk. Malformed input throws Error.
+// As much of the protocol between libpmix's clients and servers as the relay reads. libpmix keeps each named wire
+// format fixed, so that clients and servers of different releases can talk. Malformed input throws Error.
 #pragma once
 
 #include "messages.hpp"
@@ -12,20 +12,20 @@ struct ClientGreeting {
   Proc name;
   WireFormat format = WireFormat::varint;
   LibpmixRelease release;
-  /// The release and the dialect in its own words. The server packs its replies to suit both.
+  /// The release and the wire format, as the client spells them. The server packs its replies to suit both.
   std::string release_and_format;
   bool has_shared_store = false;
   /// The same greeting with this process's user and group, which are those that the server expects.
   Bytes for_server;
 
-  /// Nothing if `bytes` is only the start of one.
+  /// Nothing if the greeting is not whole yet.
   static std::optional<ClientGreeting> parse(BytesView bytes);
   /// The server's reply: a status of success, and an index that nothing uses.
   static constexpr BytesView welcome{"\0\0\0\0\0\0\0\0", 8};
 };
 
 struct PmixRequest {
-  /// Those that matter to the relay, by their numbers on the wire.
+  /// The commands that matter to the relay, by their numbers on the wire.
   enum class Kind : std::uint8_t {
     commit = 2,
     fence = 3,
@@ -45,7 +45,7 @@ struct PmixRequest {
   bool collects_data = false;
   /// A get that may want newer data than the library has.
   bool refreshes = false;
-  /// For those with procs; 0 for none.
+  /// The PMIX_TIMEOUT of a get, fence, connect or group operation; 0 for none.
   Duration limit{};
 
   static PmixRequest parse(BytesView body, WireFormat format);
@@ -53,10 +53,10 @@ struct PmixRequest {
 
 /// The request with its time limit under a key that libpmix does not know, since the relay keeps the time.
 Bytes without_limit(BytesView request);
-/// Whether a get in the varint dialect is for this key.
+/// Whether a get in the varint format is for this key.
 bool asks_for(BytesView get, const char* key);
 
-/// A get in the varint dialect, turned to another owner.
+/// A get in the varint format, rewritten to ask another owner.
 struct ReadAhead {
   ReadAhead(BytesView original, Rank owner);
 
@@ -66,10 +66,10 @@ struct ReadAhead {
   Bytes immediate_get;
 };
 
-/// A reply that holds nothing but a status. Every other reply begins with one.
+/// A reply that holds nothing but a status. Every other reply begins with these bytes too.
 Bytes status_reply(pmix_status_t status, WireFormat format);
 
-/// One rank's values, or a job's, as a get's reply in the varint dialect has them after its status.
+/// One rank's values, or a job's, as they follow the status in a get's reply in the varint format.
 class PackedValues {
  public:
   explicit PackedValues(const Proc& owner);

@@ -6,7 +6,7 @@
 
 namespace muster::simple {
 
-/// For each rank's host. There is none if it would not fit in a reply; MPICH then compares host names.
+/// `hosts` has each rank's host. Nothing if the mapping would not fit in a reply; MPICH then compares host names.
 std::optional<std::string> process_mapping(const std::vector<std::uint32_t>& hosts);
 std::optional<std::string> process_mapping(const Job& job);
 

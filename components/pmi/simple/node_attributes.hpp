@@ -7,7 +7,7 @@ namespace muster::simple {
 
 class NodeAttributes {
  public:
-  /// Returns whether it fits.
+  /// Returns whether the entry fits.
   bool put(const NamedValue& entry);
   Value find(const std::string& key) const { return table_.find(key); }
 

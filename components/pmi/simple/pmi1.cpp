@@ -15,7 +15,7 @@ PmiServices::Reply<std::monostate> confirm(RankSocket& socket, const char* comma
   return [&socket, command](const Result<>& result) { reply(socket, command + outcome(result.ok())); };
 }
 
-/// A value that came by another protocol may hold what would end the line.
+/// A value that came by another protocol may hold a newline, which would end the reply.
 Found tell_value(RankSocket& socket) {
   return [&socket](const Value& value) {
     if (!value || value->find('\n') != std::string::npos)
@@ -66,10 +66,10 @@ void Pmi1::initialize(Rank rank, std::int64_t version, RankSocket& socket) {
 }
 
 void Pmi1::enter_barrier(Rank rank, const SimpleRequest& request, RankSocket& socket) {
-  // MPICH 5 sends this only if it was built with a separate PMI library, and only to a server of version 1.2.
+  // MPICH 5 names a group only if it was built with a separate PMI library, and only to a server of version 1.2.
   if (request.has("group")) throw Error("it asked for a barrier of a group, which PMI 1.1 does not have");
   server_.enter_barrier(rank, [&socket](bool passed) {
-    // MPICH 4 ignores the code in barrier_out, but no client takes another reply for success.
+    // MPICH 4 ignores the code in barrier_out. So a failure has another command, which no client takes for success.
     reply(socket, passed ? "barrier_out" : "barrier_failed rc=-1 msg=a_rank_is_gone");
   });
 }

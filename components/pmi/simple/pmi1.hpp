@@ -1,4 +1,4 @@
-// The PMI-1 dialect, version 1.1.
+// The PMI-1 protocol, version 1.1.
 #pragma once
 
 #include "rank_socket.hpp"

@@ -19,7 +19,8 @@ class Response {
     fields.push_back({"rc", "0"});
     send("-response", std::move(fields));
   }
-  /// libpmi2 ignores the code in the response to a spawn, but no client takes another reply for success.
+  /// libpmi2 ignores the code in the response to a spawn. So that failure has another command, which no client takes
+  /// for success.
   void fail(const std::string& why) const {
     send(command_ == "spawn" ? "-failed" : "-response", {{"rc", "-1"}, {"errmsg", why}});
   }
@@ -49,8 +50,7 @@ Found tell_value(const Response& response) {
 Found tell_port(const Response& response) {
   return [response](const Value& port) {
     if (!port || port->size() > longest_value) return response.fail("the name is not published");
-    response.succeed(
-        {{"found", "TRUE"}, {"value", *port}, {"port", *port}});  // libpmi2 reads one, and MPICH the other.
+    response.succeed({{"found", "TRUE"}, {"value", *port}, {"port", *port}});  // libpmi2 and MPICH read different keys.
   };
 }
 

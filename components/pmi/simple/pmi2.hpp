@@ -1,4 +1,4 @@
-// The PMI-2 dialect, as Slurm's libpmi2 and MPICH speak it.
+// The PMI-2 protocol, as Slurm's libpmi2 and MPICH speak it.
 #pragma once
 
 #include "rank_socket.hpp"

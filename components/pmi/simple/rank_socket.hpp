@@ -14,9 +14,9 @@ class RankSocket {
   struct Handlers {
     /// May throw, to the same effect as a malformed request.
     std::function<void(const SimpleRequest&)> on_request;
-    /// The rank broke the protocol, and the channel has closed.
+    /// The rank broke the protocol, and the socket has been closed.
     std::function<void(const Error&)> on_fault;
-    /// Likewise, but through no fault of the rank's.
+    /// The daemon ran out of memory, and the socket has been closed.
     Callback on_out_of_memory;
   };
 

@@ -25,10 +25,10 @@ class Fields {
   /// Takes "KEY=VALUE", and ignores other text. The first value of a key stands.
   void add(std::string_view field);
 
-  /// About what they take in memory.
+  /// Roughly the memory that the fields take, in bytes.
   std::size_t size() const { return size_; }
   bool has(const std::string& key) const { return values_.contains(key); }
-  /// These throw if the field is missing or, for a number, is none.
+  /// These throw if the field is missing, or if a number is asked for and the field holds something else.
   const std::string& text(const std::string& key) const;
   std::int64_t number(const std::string& key) const;
   std::string text_or(const std::string& key, const std::string& otherwise) const;

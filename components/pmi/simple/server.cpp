@@ -8,7 +8,7 @@
 namespace muster::simple {
 namespace {
 
-/// Inherited by a spawned job.
+/// The key under which a spawned job inherits its parent's name.
 constexpr const char* parent_key = "PMI_spawner_jobid";
 
 /// MPICH 5 removes its shared memory only in MPI_Finalize. It names the files by the FNV-1a hash of the job's name.
@@ -24,7 +24,8 @@ PmiServices::Reply<std::string> error_as_absence(Found found) {
   };
 }
 
-/// MPICH would cut a path at these characters and complain of a missing file. With no path it discovers for itself.
+/// Withholds a path with a space, semicolon or backslash, at which MPICH would cut it and complain of a missing file.
+/// With no path, MPICH discovers the topology itself.
 PmiServices::Reply<std::string> as_plain_path(Found found) {
   return error_as_absence([found = std::move(found)](const Value& path) {
     found(path && path->find_first_of(" ;\\") == std::string::npos ? path : std::nullopt);
@@ -118,17 +119,20 @@ void Server::ranks_lost(const IdSet& ranks) {
   end_stuck_attribute_waits();
 }
 
-/// The daemon then names the rank that has left, as it does for a barrier.
+/// Reports the ranks as being in a fence of the whole job. The daemon then fails the job and names the rank that has
+/// left, as it does for a barrier.
 void Server::report_as_waiting(const IdSet& ranks) {
   for (const Rank rank : ranks) services_.entered_fence(rank, {{.job = job_.id()}});
 }
 
-/// MPI_Init asks for the mapping. MPICH 5 then waits for the host's other ranks in shared memory, not in a barrier.
+/// A rank that has asked for the mapping is in MPI_Init. MPICH 5 then waits for the host's other ranks in shared
+/// memory, not in a barrier, so nothing else would find that one of them has left.
 void Server::report_stuck_inits() {
   if (is_rank_missing()) report_as_waiting(asked_for_mapping_ & unfinalized_);
 }
 
-/// Any local rank may put an attribute. So a wait is vain if one of them is lost, or if none is free to put.
+/// Any local rank may put an attribute. So a wait for one is stuck if a local rank is lost, or if all have exited or
+/// are waiting too.
 void Server::end_stuck_attribute_waits() {
   if (node_attributes_.waiting().empty()) return;
   IdSet able = local_ranks();

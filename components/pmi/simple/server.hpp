@@ -1,4 +1,4 @@
-// What the ranks of one job on one host can ask for, in either dialect.
+// What the ranks of one job on one host can ask for, through PMI-1 or PMI-2.
 #pragma once
 
 #include <muster/pmi_extensions.hpp>
@@ -21,7 +21,7 @@ class Server {
 
   /// The puts return whether the entry fits.
   bool put(NamedValue entry) { return store_.put(std::move(entry)); }
-  /// Knows the keys that a launcher provides, too.
+  /// Also has the keys that a launcher provides, such as PMI_process_mapping.
   void get(Rank rank, const std::string& key, Found found);
   void enter_barrier(Rank rank, Store::Passed passed);
   bool put_node_attribute(const NamedValue& entry) { return node_attributes_.put(entry); }

@@ -1,5 +1,5 @@
-// PMI-1 and PMI-2, which MPICH and its derivatives speak: gives each rank a socket, and hands its requests to a
-// dialect.
+// PMI-1 and PMI-2, which MPICH and its derivatives speak: gives each rank a socket, and serves each request in the
+// version that it has come in.
 #include "pmi1.hpp"
 #include "pmi2.hpp"
 
@@ -47,7 +47,7 @@ class SimpleSession final : public PmiSession {
     pmi1_.serve(rank, request, socket);
   }
 
-  /// It is the same in both dialects, may come while another request is open, and has no reply.
+  /// An abort is the same in both versions, may come while another request is open, and has no reply.
   void abort(Rank rank, const SimpleRequest& request) {
     services_.aborted(rank, static_cast<int>(request.number_or("exitcode", 1)),
                       request.text_or("message", request.text_or("msg", "")));

@@ -14,7 +14,7 @@ struct PairFields {
   const char* value;
 };
 
-/// What a dialect calls the fields of a spawn.
+/// What a version of PMI calls the fields of a spawn.
 struct Spelling {
   const char* executable;
   const char* rank_count;

@@ -33,7 +33,8 @@ void Store::enter_barrier(Rank rank, Passed passed) {
 
 void Store::ranks_lost() {
   has_lost_ranks_ = true;
-  if (!all_in_barrier()) leave_barrier(false);  // Otherwise it may have ended well on other hosts.
+  // A barrier that all local ranks have entered may have ended well on other hosts, so the daemon decides it.
+  if (!all_in_barrier()) leave_barrier(false);
 }
 
 void Store::give_up() {

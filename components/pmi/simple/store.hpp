@@ -1,4 +1,5 @@
 // The job's key-value store as one host sees it, and the barrier that makes each host's puts known to all.
+// That exchange is PMI's modex.
 #pragma once
 
 #include "table.hpp"
@@ -11,7 +12,7 @@ class Store {
 
   Store(const Job& job, PmiServices& services);
 
-  /// Returns whether it fits.
+  /// Returns whether the entry fits.
   bool put(NamedValue entry);
   Value find(const std::string& key) const { return table_.find(key); }
 
@@ -19,7 +20,7 @@ class Store {
   const IdSet& in_barrier() const { return in_barrier_; }
   /// Every barrier fails from now on.
   void ranks_lost();
-  /// Memory has run out, and reporting that takes some. Ends the job.
+  /// Ends the job for lack of memory. It first frees the store, since reporting takes memory too.
   void give_up();
 
  private:

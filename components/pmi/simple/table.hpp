@@ -15,7 +15,7 @@ inline std::size_t cost_of(const NamedValue& entry) { return sizeof entry + entr
 
 class Table {
  public:
-  /// Returns whether it fits.
+  /// Returns whether the entry fits.
   bool put(const NamedValue& entry) {
     if (entry.name.size() > longest_key || entry.value.size() > longest_value || bytes_put_ >= most_bytes_put)
       return false;
@@ -23,7 +23,7 @@ class Table {
     set(entry);
     return true;
   }
-  /// For what the caller keeps within bounds.
+  /// Like put(), but without the limits, which the caller must keep.
   void set(NamedValue entry) { values_[entry.name] = std::move(entry.value); }
 
   Value find(const std::string& key) const {

@@ -12,7 +12,7 @@ namespace {
 
 using Kind = to_daemon::ClientNews::Kind;
 
-/// For libpmix to notice that a connection has closed.
+/// How long libpmix may take to notice that a connection has closed.
 constexpr std::chrono::seconds time_to_notice{2};
 
 template <Kind What>
@@ -88,7 +88,7 @@ Environment Clients::environment_of(Rank rank) {
 // ---- Data
 
 to_server::Modex Clients::modex_of(Rank rank, const std::string& key) {
-  // In this order, since a commit may come in between.
+  // The key is checked before the data is read, since a commit may come in between.
   const bool is_there = key.empty() || has_key(proc_named(served_job().name, rank), key);
   return {data_of(rank), is_there};
 }
@@ -122,11 +122,13 @@ std::optional<Bytes> Clients::data_of(Rank rank) {
 
 // ---- Ranks that have exited
 
-/// libpmix stops counting on a rank only when a client of that name dies without finalizing, and then only in the
-/// fences that are open or name the whole job. So a stand-in does that, and the name is withdrawn after it.
+/// libpmix stops waiting for a rank only when a client of that name dies without finalizing, and then only in the
+/// fences that are open or name the whole job. So a stand-in process connects under the name and dies, and the name is
+/// deregistered after that.
 ///
-/// If the rank has died so itself, the fences that have named it since cannot be told from the others. Each stand-in
-/// then brings all that need it one step nearer to their failure, until the daemon stops asking.
+/// If the rank itself has died without finalizing, there is no telling which fences have named it since. Each further
+/// stand-in then brings all the fences that need the rank one step nearer to their failure, until the daemon stops
+/// asking.
 bool Clients::depart(const to_server::Depart& order) {
   const Rank rank = order.rank;
   std::unique_lock lock(mutex_);
@@ -172,13 +174,14 @@ void Clients::stand_in_for(const to_server::Depart& order) {
     ::waitpid(child, nullptr, 0);
 }
 
-/// A fence that only its death completed would end inside libpmix, and nobody would hear who had left it.
+/// The stand-in enters a fence before it dies. A fence that its death alone completed would end inside libpmix, and the
+/// daemon would never hear which rank had left.
 void Clients::be_stand_in() {
   pmix_proc_t self{};
   if (PMIx_Init(&self, nullptr, 0) == PMIX_SUCCESS) {
     auto ignore = [](pmix_status_t /*status*/, void* /*context*/) {};
     PMIx_Fence_nb(nullptr, 0, nullptr, 0, ignore, nullptr);
-    PMIx_Commit();  // This also ends the gets that wait for it.
+    PMIx_Commit();  // This also ends the gets that wait for the rank's commit.
   }
   std::_Exit(0);
 }

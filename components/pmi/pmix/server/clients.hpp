@@ -8,7 +8,7 @@
 
 namespace muster::pmix {
 
-/// libpmix's thread brings the news, and all else is for the main thread.
+/// note() is called on libpmix's thread, and all else on the main thread.
 class Clients {
  public:
   /// With this argument alone, the server program connects as the rank that its variables name, and leaves.
@@ -30,7 +30,7 @@ class Clients {
     unsigned connections = 0;
     bool was_dropped = false;
     bool is_stood_in_for = false;
-    /// libpmix has a request for its data, which it answers once there is a commit.
+    /// A direct modex request for this rank is open in libpmix, which answers it once the rank has committed.
     bool is_asked = false;
     std::optional<Bytes> data;
     bool has_departed = false;
@@ -42,7 +42,7 @@ class Clients {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::map<Rank, Record> records_;
-  /// Whose data the main thread is waiting for.
+  /// The rank whose data the main thread is waiting for.
   std::optional<Rank> awaited_;
 };
 

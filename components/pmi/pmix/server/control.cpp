@@ -9,7 +9,7 @@ namespace muster::pmix {
 namespace {
 
 struct Event {
-  /// The server that has told its own clients already.
+  /// The job and the host of the server that has sent the event, and so has already told its own clients.
   JobId job = 0;
   std::uint32_t node_id = 0;
   pmix_status_t code = 0;
@@ -18,7 +18,7 @@ struct Event {
   Bytes details;
 };
 
-/// Empty for the whole family.
+/// The jobs that an event is for. Empty for the whole family: the user's job and all that it has spawned.
 IdSet jobs_in(pmix_data_range_t range, Infos details) {
   if (range == PMIX_RANGE_NAMESPACE) return IdSet::of(served_job().id);
   std::span<const pmix_proc_t> targets;
@@ -49,7 +49,7 @@ pmix_status_t on_event(pmix_status_t code, const pmix_proc_t* source, pmix_data_
   return PMIX_OPERATION_SUCCEEDED;  // Release 4.2 does not wait for any other answer.
 }
 
-/// Nothing if it asks for no signal.
+/// Nothing if the directives ask for no signal.
 std::optional<pmi_call::Signal> signal_for(Infos directives) {
   if (has_flag(directives, PMIX_JOB_CTRL_KILL)) return {{.number = SIGKILL, .dismisses = true}};
   if (has_flag(directives, PMIX_JOB_CTRL_TERMINATE)) return {{.number = SIGTERM, .dismisses = true}};
@@ -59,7 +59,7 @@ std::optional<pmi_call::Signal> signal_for(Infos directives) {
   return number == 0 ? std::nullopt : std::optional(pmi_call::Signal{.number = number});
 }
 
-/// libpmix keeps the files that are registered for removal to itself, provided that there is this upcall.
+/// libpmix itself removes the files that ranks register for cleanup, but only if its host has this upcall.
 pmix_status_t on_job_control(const pmix_proc_t* /*caller*/, const pmix_proc_t* targets, std::size_t count,
                              const pmix_info_t* info, std::size_t info_count, pmix_info_cbfunc_t done, void* context) {
   const Infos directives(info, info_count);
@@ -102,7 +102,8 @@ void deliver(const to_server::Event& news) {
 void deliver(const to_server::Lost& news) {
   const pmix_proc_t self = proc_named(server_namespace, 0);
   for (const Rank rank : news.ranks) {
-    // It is kept from default handlers, since MPI's would abort. Open MPI takes every process in it for a dead one.
+    // The event is kept from default handlers, since MPI's would abort. It names only the lost rank, since Open MPI
+    // takes every process that it names for dead.
     const pmix_proc_t lost = proc_named(job_name(served_job().name, news.job), rank);
     InfoArray details;
     details.add(PMIX_EVENT_AFFECTED_PROC, &lost, PMIX_PROC).flag(PMIX_EVENT_NON_DEFAULT);

@@ -1,4 +1,4 @@
-// Events for this server's clients. Both are for the main thread.
+// Events for this server's clients. Call these on the main thread.
 #pragma once
 
 #include "components/pmi/pmix/messages.hpp"

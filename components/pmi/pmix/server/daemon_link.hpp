@@ -17,7 +17,7 @@ class DaemonLink {
     to_server::Message message;
   };
 
-  /// libpmix's callbacks carry no context, so there is one for the process.
+  /// libpmix's callbacks carry no context, so the process has one link.
   static DaemonLink& instance();
 
   /// `reply` runs on the main thread.
@@ -41,7 +41,7 @@ class DaemonLink {
 
   /// Waits for the daemon's next call, and meanwhile delivers its answers.
   Call next_call();
-  /// Delivers nothing more.
+  /// Waits until the daemon closes the connection, and delivers nothing meanwhile.
   [[noreturn]] static void await_end();
 
  private:

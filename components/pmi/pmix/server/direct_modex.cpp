@@ -8,7 +8,8 @@
 namespace muster::pmix {
 namespace {
 
-/// When libpmix is told of a job, it repeats the upcalls that are open for it.
+/// The upcalls that await an answer. libpmix repeats those for a job when it is told of that job, and the repeats must
+/// be ignored.
 class OpenDirectModexes {
  public:
   static bool add(void* context) {
@@ -41,7 +42,7 @@ pmix_status_t on_direct_modex(const pmix_proc_t* owner, const pmix_info_t* info,
   }
   to_daemon::DirectModex call{{*job, owner->rank},
                               {find_text({info, count}, PMIX_REQUIRED_KEY), limit_in({info, count})}};
-  if (call.query.key.starts_with("pmix")) call.query.key.clear();  // No rank will commit it.
+  if (call.query.key.starts_with("pmix")) call.query.key.clear();  // A reserved key, which no rank will commit.
   introduce(*job, [call, reply](bool is_known) {
     if (!is_known) return reply(Error("there is no such job"));
     if (call.rank.rank > PMIX_RANK_VALID) return reply(Buffer());

@@ -5,7 +5,8 @@
 namespace muster::pmix {
 namespace {
 
-/// The ranks will go on to ask for facts of the other jobs, which libpmix answers only from what it has.
+/// Before libpmix is answered, it is told of every job in the fence. The ranks will go on to ask for those jobs' facts,
+/// which it answers only from what it has.
 void enter_fence(const to_daemon::EnterFence& call, BytesView data, PmiServices::Reply<Buffer> reply) {
   auto conclude = [who = call.signature.who, reply = std::move(reply)](const Result<Buffer>& answer) {
     const auto last = gathering<bool>([reply, answer](auto /*unused*/) { reply(answer); });
@@ -24,7 +25,8 @@ pmix_status_t on_fence(const pmix_proc_t* procs, std::size_t count, const pmix_i
     done(PMIX_ERR_BAD_PARAM, nullptr, 0, context, nullptr, nullptr);
     return PMIX_SUCCESS;
   }
-  // Each job has a server of its own, whose data the others could not store. They fetch it on demand.
+  // A fence between jobs carries no data, since each job has a server of its own, and one could not store another's.
+  // That data comes by direct modex.
   const bool has_data = who->size() == 1 && has_flag({info, info_count}, PMIX_COLLECT_DATA);
   enter_fence({.signature = {*who}, .has_data = has_data, .limit = limit_in({info, info_count}), .is_fence = true},
               {data, has_data ? size : 0}, lending(done, context, PMIX_ERR_UNREACH));
@@ -46,7 +48,7 @@ pmix_status_t on_connect(const pmix_proc_t* procs, std::size_t count, const pmix
 
 /// What each server brings to a group's construction.
 struct GroupShare {
-  /// The first server's becomes the group's.
+  /// A proposal for the context id. The first server's is taken.
   std::uint64_t id = 0;
   /// The members' data before release 6, and their group info from then on.
   Bytes data;
@@ -61,8 +63,8 @@ std::uint64_t next_context_id() {
   return ++count << 40 | (served_job().host.node_id & twenty_bits) << 20 | (served_job().id & twenty_bits);
 }
 
-/// The data has two numbered parts: what the members have committed, and their group info. The first names a rank but
-/// not its job, so another job's server would take it for one of its own ranks'.
+/// A group's data has two numbered parts: what the members have committed, and their group info. The commits name a
+/// rank but not its job, so another job's server would take them for those of its own ranks.
 Bytes without_commits(Bytes data) {
   pmix_data_buffer_t buffer = buffer_over(data);
   std::int32_t one = 1;
@@ -133,7 +135,7 @@ pmix_status_t on_group(pmix_group_operation_t operation, char* name, const pmix_
     done(unserved("a PMIx group whose members do not all list one another"), nullptr, 0, context, nullptr, nullptr);
     return PMIX_SUCCESS;
   }
-  // After any other answer, release 5 makes this upcall again and then frees its request twice.
+  // After any answer but this status, release 5 repeats the upcall and then frees its request twice.
   if (!constructs && has_flag(directives, PMIX_GROUP_LOCAL_ONLY)) return PMIX_OPERATION_SUCCEEDED;
   const GroupLimit limit(limit_in(directives));
   auto conclude = [=, members = std::vector(procs, procs + count),

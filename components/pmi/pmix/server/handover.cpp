@@ -1,7 +1,7 @@
 // libpmix's server listens on a loopback port that is open to every user, and stops serving for as long as one
-// connection is silent. It has no setting against that. So this program defines the socket calls that libpmix uses for
-// it: behind the relay the "listener" becomes a private socket, and a client is "accepted" when the daemon sends one
-// over it. On the plain path they are the system's.
+// connection is silent. It has no setting against that. So this program defines listen() and accept() itself: behind
+// the relay the "listener" becomes a private socket, and a client is "accepted" when the daemon sends its descriptor
+// over that socket. On the plain path these functions only make the system calls.
 #include "handover.hpp"
 
 #include <netinet/in.h>

@@ -5,10 +5,11 @@
 
 namespace muster::pmix {
 
-/// Call it before libpmix starts. It will then have no port, and will accept these clients in its place.
+/// Call this before libpmix starts. libpmix will then have no port, and will accept only the clients that are handed
+/// over.
 void replace_port_by_handover();
 
-/// Starts threads that pass their bytes on to libpmix's port, and back.
+/// For a libpmix that keeps its port: starts threads that copy the bytes between each such client and that port.
 void forward_clients_to(std::uint16_t port);
 
 }  // namespace muster::pmix

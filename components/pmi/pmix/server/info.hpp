@@ -80,7 +80,7 @@ class InfoArray {
     return *this;
   }
 
-  /// For another server of the DVM. These two throw if libpmix cannot.
+  /// For another server of the DVM. pack() and unpack() throw if libpmix fails.
   Bytes pack() {
     pmix_data_buffer_t buffer{};
     const auto status = items_.empty()
@@ -130,7 +130,8 @@ inline bool has_flag(Infos infos, std::string_view key) {
   return std::ranges::any_of(infos, [key](const pmix_info_t& info) { return info.key == key && is_true(info); });
 }
 
-/// The standard makes such values ints, and programs use what they have at hand. 0 if it is none of those.
+/// The standard makes such values ints, but programs use whatever integer type they have at hand. 0 if the key is
+/// missing or has another type.
 inline std::int64_t find_number(Infos infos, std::string_view key) {
   const auto info = std::ranges::find_if(infos, [key](const pmix_info_t& one) { return one.key == key; });
   switch (info == infos.end() ? PMIX_UNDEF : info->value.type) {
@@ -152,7 +153,7 @@ inline Duration limit_in(Infos directives) {
   return std::chrono::seconds(std::max<std::int64_t>(find_number(directives, PMIX_TIMEOUT), 0));
 }
 
-/// Gives libpmix the array until it is done with it.
+/// Answers an upcall with the array, which is freed when libpmix releases it.
 inline void lend(std::unique_ptr<InfoArray> array, pmix_status_t status, pmix_info_cbfunc_t done, void* context) {
   InfoArray* lent = array.release();
   auto give_back = [](void* owned) { std::unique_ptr<InfoArray>(static_cast<InfoArray*>(owned)).reset(); };

@@ -13,11 +13,12 @@ namespace {
 using to_server::Access;
 
 /// Without a topology libpmix discovers one, devices and all, which takes ten times as long as the rest of its start.
-/// It needs the real one only to say where bound ranks are. It borrows it for good.
+/// It needs the real topology only to say where bound ranks are. The result is never freed, since libpmix goes on using
+/// it.
 hwloc_topology_t load_topology(const to_server::Start& order) {
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) throw os_error("cannot start hwloc");
-  // That one visits every CPU, and adds nothing to what Linux says of sharing.
+  // The x86 component visits every CPU, and adds nothing to what Linux says of which CPUs share what.
   hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
   if (!order.has_bound_ranks) hwloc_topology_set_synthetic(topology, "pu:1");
   if (hwloc_topology_load(topology) != 0) throw os_error("cannot load the hardware topology");
@@ -26,7 +27,7 @@ hwloc_topology_t load_topology(const to_server::Start& order) {
 
 // NOLINTBEGIN(concurrency-mt-unsafe): there are no other threads yet.
 void set_parameters(const to_server::Start& order) {
-  // All releases have that store, and it is much the quickest to set up.
+  // All releases have the hash store, and it is much the quickest to set up.
   ::setenv("PMIX_MCA_gds", order.offers_shared_store ? "^ds12" : "hash", 1);
   if (order.access != Access::own_port) ::setenv("PMIX_MCA_psec", "native", 1);
   ::setenv("PMIX_MCA_pmix_server_fence_localonly_opt", "0", 1);
@@ -44,7 +45,7 @@ void initialize(const to_server::Start& order) {
       .number(PMIX_NODEID, order.host.node_id)
       .text(PMIX_SERVER_TMPDIR, order.directory)
       .text(PMIX_SYSTEM_TMPDIR, order.directory);
-  // Loading it as the other settings are would copy it.
+  // The topology is added by hand, since PMIx_Info_load would copy it.
   std::vector<pmix_info_t> all(settings.data(), settings.data() + settings.size());
   all.push_back({.key = PMIX_TOPOLOGY2, .value = {.type = PMIX_TOPO}});
   all.back().value.data.topo = const_cast<pmix_topology_t*>(&topology);  // NOLINT(*-const-cast)

@@ -1,5 +1,5 @@
 // muster-pmix: libpmix's server for one job on one host. Its daemon starts it, and speaks to it as messages.hpp says.
-// With --major-version it only exits with that of its libpmix.
+// With --major-version it only exits, with the major version of its libpmix as its status.
 #include <malloc.h>
 #include <sys/resource.h>
 #include <sys/socket.h>

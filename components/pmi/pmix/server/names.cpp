@@ -1,4 +1,4 @@
-// The upcalls for published names. Each may be about several, and ends when all have come.
+// The upcalls for published names. Each may be about several names, and ends when the daemon has answered for all.
 #include <set>
 
 #include "ports.hpp"
@@ -17,13 +17,13 @@ PmiServices::Reply<std::monostate> confirming_all(pmix_op_cbfunc_t done, void* c
   };
 }
 
-/// For an unpublish of all of a rank's names. Only libpmix's thread uses it.
+/// The names that a rank has published, for an unpublish that lists none. Only libpmix's thread uses them.
 std::set<std::string>& names_of(Rank rank) {
   static std::map<Rank, std::set<std::string>> names;
   return names[rank];
 }
 
-/// Tells a value of ours from one that came through another protocol.
+/// Tells a value that was published through PMIx from one that came through another protocol.
 constexpr BytesView value_mark{"PMIx\0", 5};
 
 Bytes pack_value(pmix_proc_t publisher, pmix_value_t value) {

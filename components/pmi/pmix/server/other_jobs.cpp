@@ -6,7 +6,7 @@
 namespace muster::pmix {
 namespace {
 
-/// The main thread adds, and libpmix's looks too.
+/// The jobs that libpmix has been told of. The main thread adds to them, and libpmix's thread reads them too.
 struct KnownJobs {
   std::mutex mutex;
   IdSet jobs = IdSet::of(served_job().id);

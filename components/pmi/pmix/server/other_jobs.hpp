@@ -5,7 +5,8 @@
 
 namespace muster::pmix {
 
-/// Tells libpmix of the job, unless it knows it already. Then `then` is called at once, and else on the main thread.
+/// Tells libpmix of the job. `then` is called at once if libpmix knows the job already, and otherwise on the main
+/// thread.
 void introduce(JobId job, const std::function<void(bool is_known)>& then);
 
 /// From release 6 on, libpmix holds a group back until it knows the jobs of all members, and does not ask for them. So

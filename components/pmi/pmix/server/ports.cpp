@@ -6,7 +6,8 @@
 namespace muster::pmix {
 namespace {
 
-/// A release that numbers its jobs in yet another way still connects if the other side is there by then.
+/// Every port is waited for this long. So an Open MPI whose job numbers is_number_of() does not know still connects, if
+/// the other side is there by then.
 constexpr Duration first_wait = std::chrono::seconds(3);
 
 std::optional<std::uint32_t> job_of_port(const std::string& name) {
@@ -25,7 +26,8 @@ std::uint32_t hash_of(std::string_view text) {
   return (hash ^ hash >> 11) * 32769;
 }
 
-/// Release 4 hashes a job's whole name. Release 5 folds the hash of the instance into 16 bits, and adds the job's id.
+/// Open MPI 4 hashes a job's whole name. Open MPI 5 folds the hash of the part before the @ into 16 bits, and adds the
+/// job's id.
 bool is_number_of(JobId job, std::uint32_t number) {
   const std::string name = job_name(served_job().name, job);
   const std::uint32_t instance = hash_of(name.substr(0, name.rfind('@')));

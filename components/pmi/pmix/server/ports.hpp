@@ -6,7 +6,7 @@
 
 namespace muster::pmix {
 
-/// Any lookup. One for such a port fails within seconds, and the user is told why.
+/// Looks up any published name. The lookup of such a port fails within seconds, and the user is told why.
 void look_up(const pmi_call::Lookup& call, const PmiServices::Reply<Bytes>& reply);
 
 }  // namespace muster::pmix

@@ -1,4 +1,4 @@
-// The upcall for queries. It may ask for several things, and ends when all have come.
+// The upcall for queries. One may ask for several things, and ends when all the answers have come.
 #include <ranges>
 
 #include "upcalls.hpp"
@@ -38,7 +38,7 @@ void ask_for_jobs(const Answers& answers) {
   });
 }
 
-/// Returns false if the key is about none.
+/// Returns false if the key is not about process sets.
 bool tell_of_process_sets(const std::string& key, Infos qualifiers, InfoArray& answers) {
   const auto& sets = served_job().process_sets;
   if (key == PMIX_QUERY_NUM_PSETS) {
@@ -58,7 +58,8 @@ bool tell_of_process_sets(const std::string& key, Infos qualifiers, InfoArray& a
 
 pmix_status_t on_query(pmix_proc_t* /*server*/, pmix_query_t* queries, std::size_t count, pmix_info_cbfunc_t done,
                        void* context) {
-  // The main thread adds to these as soon as the daemon has been asked, so what is known here comes first.
+  // The main thread adds to `answers` as soon as the daemon has been asked. So this thread first adds what it knows
+  // itself, and asks last.
   const Answers answers = gathering<InfoArray>([done, context](std::unique_ptr<InfoArray> all) {
     const pmix_status_t status = all->size() > 0 ? PMIX_SUCCESS : PMIX_ERR_NOT_FOUND;
     lend(std::move(all), status, done, context);

@@ -25,7 +25,7 @@ std::string listed(const IdSet& ranks) {
 // ---- Any job
 
 void add_sizes(InfoArray& info, const NamespaceLayout& job, const More& more_of_program) {
-  InfoArray session;  // Only from such an array does release 4.2 pass it on to its clients.
+  InfoArray session;  // Release 4.2 passes the session id on to its clients only from such an array.
   info.number(PMIX_SESSION_ID, job.first_job)
       .array(PMIX_JOB_INFO_ARRAY, session.number(PMIX_SESSION_ID, job.first_job))
       .text(PMIX_JOBID, job.name)
@@ -161,7 +161,7 @@ class OwnJob {
       info.array(PMIX_PROC_DATA,
                  last.rank(PMIX_RANK, job_.size - 1).number(PMIX_APPNUM, program_of(job_, job_.size - 1)));
     }
-    // These do not wait: the library's thread takes them before the registration of the job, which does.
+    // These calls need not wait: libpmix's thread handles them before the job's registration, which is waited for.
     auto ignore = [](pmix_status_t /*status*/, void* /*context*/) {};
     for (const Rank rank : host_.ranks) {
       const pmix_proc_t client = proc_named(job_.name, rank);

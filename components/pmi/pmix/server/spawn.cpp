@@ -14,7 +14,7 @@ constexpr std::array<std::pair<std::string_view, const char*>, 8> info_keys{{{PM
                                                                              {PMIX_BINDTO, "bind_to"},
                                                                              {PMIX_PSET_NAME, "pset"},
                                                                              {PMIX_MAPBY, "map_by"}}};
-/// These say what every spawn does anyway, or libpmix has added them.
+/// Directives that say what every spawn does anyway, or that libpmix itself has added.
 constexpr std::array<std::string_view, 11> without_effect{
     PMIX_PERSONALITY, PMIX_FWD_STDOUT,        PMIX_FWD_STDERR,          PMIX_FWD_STDDIAG, PMIX_SPAWNED, PMIX_PARENT_ID,
     PMIX_USERID,      PMIX_REQUESTOR_IS_TOOL, PMIX_REQUESTOR_IS_CLIENT, PMIX_GRPID,       "pmix.nonpmi"};

@@ -6,13 +6,13 @@ namespace {
 pmix_status_t on_abort(const pmix_proc_t* caller, void* /*object*/, int code, const char* message,
                        pmix_proc_t* /*targets*/, std::size_t /*count*/, pmix_op_cbfunc_t done, void* context) {
   const std::string text = message != nullptr ? message : "";
-  // Open MPI 4 has this in place of no message.
+  // Open MPI 4 sends "N/A" for no message.
   DaemonLink::instance().call(to_daemon::Abort{caller->rank, code, text == "N/A" ? "" : text},
                               confirming(done, context));
   return PMIX_SUCCESS;
 }
 
-/// libpmix holds a lock meanwhile, so this must end on another thread even if there is nothing to print.
+/// libpmix holds a lock during this upcall, so `done` must be called from another thread, even with nothing to print.
 void on_log(const pmix_proc_t* caller, const pmix_info_t* entries, std::size_t count, const pmix_info_t* /*info*/,
             std::size_t /*info_count*/, pmix_op_cbfunc_t done, void* context) {
   const Infos texts(entries, count);

@@ -6,20 +6,21 @@
 
 namespace muster::pmix {
 
-/// The job that this process serves. It is complete before the first client comes. Upcalls carry no context.
+/// The job that this process serves. It is complete before the first client comes, and is global since upcalls carry no
+/// context.
 struct ServedJob {
   std::string name;
   JobId id = 0;
   NamespaceLayout::Host host;
   std::string directory;
-  /// The ranks of each.
+  /// The ranks of each set, by its name.
   std::map<std::string, IdSet> process_sets;
 };
 ServedJob& served_job();
 
 pmix_server_module_t upcalls();
 
-/// The parts of that table.
+/// Each fills in a part of the table that upcalls() returns.
 void add_client_upcalls(pmix_server_module_t& table);
 void add_fence_upcalls(pmix_server_module_t& table);
 void add_direct_modex_upcalls(pmix_server_module_t& table);
@@ -32,7 +33,7 @@ void add_control_upcalls(pmix_server_module_t& table);
 pmix_status_t unserved(const std::string& what);
 /// "PMIX_TIMEOUT" for "pmix.timeout".
 std::string attribute_named(const char* key);
-/// Nothing if one is no rank or job of this DVM.
+/// Nothing if one of `procs` is no rank or job of this DVM.
 std::optional<std::vector<Participants>> participants_among(std::span<const pmix_proc_t> procs);
 
 /// A reply that lends libpmix the modex data in the daemon's answer.
@@ -46,7 +47,8 @@ PmiServices::Reply<Value> confirming(pmix_op_cbfunc_t done, void* context) {
   };
 }
 
-/// Holds what the daemon's answers add up to, and hands it to `conclude` when the last of them has let go.
+/// A State in which several replies collect their answers. `conclude` gets it when the last copy of the pointer is
+/// dropped.
 template <class State, class Conclude>
 std::shared_ptr<State> gathering(Conclude conclude) {
   return {std::make_unique<State>().release(), [conclude](State* state) { conclude(std::unique_ptr<State>(state)); }};
