@@ -11,12 +11,12 @@ namespace muster::collective {
 /// Some blocks, ready to travel.
 struct PackedBlocks {
   IdSet members;
-  /// If just one block has bytes, its number, and then the payload is that very block. Otherwise the payload has the
-  /// number, length and bytes of each such block.
+  /// If only one block is not empty, `sole` is its member, and the payload is that very block. Otherwise the payload
+  /// has the member, length and bytes of each block that is not empty.
   std::optional<Member> sole;
   Buffer payload;
 
-  /// Throws if the payload is not what the rest says.
+  /// Throws if the payload is malformed, or has a block that `members` does not list.
   void check() const;
 };
 
@@ -25,11 +25,11 @@ class Blocks {
   Blocks(std::uint32_t size, Member own, Buffer contribution);
 
   const IdSet& held() const { return held_; }
-  /// Shares the bytes of a parcel that was checked.
+  /// Shares the payload, which must have passed check().
   void add(PackedBlocks packed);
   /// Copies no bytes for a single block, or for the same blocks as were last added or packed.
   const PackedBlocks& pack(const IdSet& members);
-  /// All of them in member order, or nothing if all are empty.
+  /// All blocks in member order, or nothing if all are empty.
   std::vector<Buffer> take() { return std::move(contents_); }
 
  private:

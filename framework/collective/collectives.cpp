@@ -47,7 +47,8 @@ class Collectives::Engine {
   OperationQueue& queue_of(std::uint64_t group) { return queues_.try_emplace(group, shared_).first->second; }
 
  private:
-  /// A group's messages may come before this member has heard of it, but not those of ever more groups.
+  /// A group's messages may come before this member has started any operation in it. This bounds the number of such
+  /// groups.
   static constexpr std::size_t most_unknown_groups = 4096;
 
   OperationQueue::Chosen choose(Choice choice) {
@@ -67,7 +68,7 @@ class Collectives::Engine {
     if (completed_.size() == 1) schedule_report();
   }
 
-  /// One handler a turn, and nothing after it, since it may destroy this object.
+  /// Calls one handler a turn, and does nothing after the call, since a handler may destroy this object.
   void schedule_report() {
     report_ = shared_.loop.after({}, [this] {
       auto [done, outcome] = std::move(completed_.front());

@@ -14,8 +14,8 @@ struct Membership {
   std::uint64_t group = 0;
   std::uint32_t size = 0;
   std::uint32_t index = 0;
-  /// Must bring both parts to that member's Collectives::receive(), in any order and never from inside this call.
-  /// It is kept after the operation, to pass on the news of a failure.
+  /// Must bring the header and the payload to that member's Collectives::receive(), never from inside this call.
+  /// Messages may overtake one another. The function is kept after the operation, to pass on the news of a failure.
   std::function<void(std::uint32_t member, Bytes header, Buffer payload)> send;
 };
 

@@ -24,15 +24,15 @@ struct Choice {
   bool has_step(std::uint32_t step) const { return step / 2 < size; }
 };
 
-/// One step's blocks: a Parcel, whose payload travels beside the header.
+/// One step's PackedBlocks, whose payload travels beside the header.
 struct Step {
   std::uint32_t number = 0;
   IdSet members;
   std::optional<Member> sole;
 };
 
-/// The sender has waited long for the receiver. This uncovers members that chose differently and so both wait, and
-/// it asks to be told of a failure.
+/// The sender has waited long for the receiver. This uncovers members that have chosen different algorithms and so both
+/// wait. It also makes the receiver tell the sender of a failure.
 struct Waiting {};
 
 /// This operation has failed, and with it all later ones of the group.
@@ -54,7 +54,7 @@ struct Message {
 
   /// Throws if the message is malformed, or impossible in a group of the size that it states.
   static Message parse(BytesView header, Buffer payload);
-  /// About the memory that it takes.
+  /// Roughly the memory that the message takes, in bytes.
   std::size_t footprint() const;
 };
 

@@ -15,7 +15,7 @@ namespace muster::collective {
 /// A sender and a step.
 using Slot = std::pair<Member, std::uint32_t>;
 
-/// Its members throw whatever fails the operation.
+/// Its functions throw whatever fails the operation.
 class Operation final : public Group {
  public:
   Operation(Membership membership, std::uint64_t sequence, Choice choice, Buffer contribution);
@@ -38,7 +38,7 @@ class Operation final : public Group {
   void remind();
   /// The members that this one has sent to or waited for.
   const IdSet& partners() const { return partners_; }
-  /// Once nothing is awaited.
+  /// Call it once nothing is awaited.
   std::vector<Buffer> take_result();
 
  private:

@@ -61,7 +61,8 @@ void OperationQueue::receive(Message message) {
   drive(sequence, [&](Entry& /*entry*/) { operation.deliver(std::move(message)); });
 }
 
-/// Lets the component act, feeds it what is parked, and ends the operation if that is all.
+/// Runs the action, delivers the parked messages that the component then asks for, and ends the operation if it awaits
+/// no more.
 template <class Action>
 void OperationQueue::drive(std::uint64_t sequence, Action action) {
   Entry& entry = entries_.at(sequence);

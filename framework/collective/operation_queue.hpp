@@ -9,7 +9,7 @@
 
 namespace muster::collective {
 
-/// What all series of a member have in common.
+/// What the queues of all of one member's groups share.
 struct SharedState {
   Loop& loop;
   Log& log;
@@ -19,8 +19,8 @@ struct SharedState {
   std::size_t parking_room = 0;
 };
 
-/// A failure ends an operation and all later ones. It spreads to the members that this one has dealt with in them,
-/// and to any that turns to this one afterwards, so that none waits for ever.
+/// A failure ends an operation and all later ones. It is passed to the members that this one has dealt with in those
+/// operations, and to any member that sends to this one afterwards, so that none waits for ever.
 class OperationQueue {
  public:
   struct Chosen {
@@ -38,14 +38,14 @@ class OperationQueue {
   void lose(Member member, const Error& why);
 
  private:
-  /// The slot of a member's Waiting.
+  /// The step under which a member's Waiting message is parked.
   static constexpr std::uint32_t no_step = ~std::uint32_t{0};
 
   struct Entry {
     std::unique_ptr<Operation> operation;  // null until it starts here
     Done done;
     std::map<Slot, Message> parked;
-    /// When the members that it waits for are told so.
+    /// When to send Waiting to the members that the operation waits for.
     std::optional<Duration> reminder_due;
   };
 
@@ -62,7 +62,7 @@ class OperationQueue {
   std::uint64_t next_ = 0;
   std::map<std::uint64_t, Entry> entries_;
   std::map<Member, Error> lost_;
-  /// Quick operations in a row share it.
+  /// One timer for all reminders, so that quick operations in a row need not each set their own.
   Handle reminder_timer_;
 
   std::uint64_t failed_from_ = ~std::uint64_t{0};

@@ -18,7 +18,7 @@ struct WaitingThreads {
 };
 
 struct LibdwSupport {
-  /// One for each snapshot, whose first thread is the main one. py-spy is looked for in `search_path`.
+  /// A stack for each snapshot, whose first thread is the main one. py-spy is looked for in `search_path`.
   Result<std::vector<Stack>> (*stacks_of)(std::span<const ProcessSnapshot> snapshots, bool full,
                                           const std::string& search_path);
   Result<WaitingThreads> (*waiting_of)(std::span<const ProcessSnapshot> snapshots);

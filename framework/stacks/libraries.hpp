@@ -33,7 +33,7 @@ inline bool is_communication_call(std::string_view function) {
                          {"MPI_", "PMPI_", "PMIx_", "gloo::", "c10d::ProcessGroup", "c10d::Work::", "c10d::TCPStore"});
 }
 
-/// Any but those with which a program polls, in C's spelling or in Fortran's.
+/// Any MPI function but those with which a program polls, in C's spelling or in Fortran's.
 inline bool is_blocking_mpi_call(std::string_view function) {
   const std::string name = lower_case(function);
   return name.starts_with("mpi_") &&

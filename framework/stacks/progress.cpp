@@ -6,7 +6,8 @@ namespace muster::stacks {
 
 namespace {
 
-/// Since the last look. A library that waits moves far less, and a stop might cut such a transfer short.
+/// A thread that has read and written this much since the last look is at work. A library that waits moves far less,
+/// and stopping the thread for its stack might cut such a transfer short.
 constexpr std::uint64_t bulk = std::uint64_t{1} << 20;
 
 std::uint64_t bytes_moved_by(pid_t process, pid_t thread) {
@@ -27,7 +28,8 @@ Counters::OfProcess counters_of(pid_t process, const proc::Stat& stat, const Cou
 
 Progress find_progress(const std::vector<pid_t>& roots, Duration now, Counters& last) {
   Counters before = std::exchange(last, {.when = now, .blocking_calls = last.blocking_calls});
-  // A twentieth of a core. One tick of the kernel's clock may be chance.
+  // The CPU time that counts as work: a twentieth of a core, and more than one tick of the kernel's clock, which may be
+  // chance.
   const Duration least = std::max<Duration>((now - before.when) / 20, std::chrono::milliseconds(20));
   Progress progress;
   const auto look_at = [&](pid_t process, pid_t thread) {

@@ -29,19 +29,19 @@ struct Counters {
   Duration when{};
   std::map<pid_t, OfThread> threads;
   std::map<pid_t, OfProcess> processes;
-  /// See Waiting. Shared, since a look may outlast its job.
+  /// As in WaitingThreads. Shared, since a look may outlast its job.
   std::shared_ptr<std::map<pid_t, std::string>> blocking_calls = std::make_shared<std::map<pid_t, std::string>>();
 };
 
 struct Progress {
-  /// Children have come and gone, a file has been written, a thread has moved data in bulk, or a debugger holds a
-  /// process.
+  /// The counters alone prove progress: children have come and gone, a file has been written, a thread has moved data
+  /// in bulk, or a debugger holds a process.
   bool is_certain = false;
-  /// By process. Only their stacks can tell whether they compute or spin.
+  /// The threads that use a CPU, by process. Only their stacks can tell whether they compute or spin.
   std::map<pid_t, std::vector<pid_t>> busy_threads;
 };
 
-/// Among these processes and their descendants, since `last`, which is brought up to date.
+/// The progress of these processes and their descendants since `last`, which is brought up to date.
 Progress find_progress(const std::vector<pid_t>& roots, Duration now, Counters& last);
 
 }  // namespace muster::stacks

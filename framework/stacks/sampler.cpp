@@ -24,9 +24,10 @@ struct Target {
   std::function<ProcessSnapshot()> take;
 };
 
-/// The processes that run one program. A file that does not answer then costs other programs nothing.
+/// The processes that run one program. Each program is unwound by a child of its own, so that a file that does not
+/// answer holds up no other program.
 struct Program {
-  /// Among the targets.
+  /// The processes' indices among the targets.
   std::vector<std::size_t> positions;
   Snapshots snapshots;
   Result<Bytes> unwound =
@@ -125,7 +126,7 @@ class Sampling final : public Interface {
   std::shared_ptr<Mailbox> mailbox_{new Mailbox{{}, this}};
   Snapshots snapshots_;
   Programs programs_;
-  /// First snapshots, and then programs.
+  /// How many snapshots are still to come, and after those, how many programs.
   std::size_t awaited_;
   Handle wait_;
 };

@@ -14,7 +14,7 @@ class Registry;
 namespace muster::stacks {
 
 struct SampleOptions {
-  /// All frames of all threads too.
+  /// Whether to give all frames of all threads too.
   bool full = false;
   /// Where py-spy is looked for, as a PATH.
   std::string search_path;

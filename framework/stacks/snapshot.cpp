@@ -21,7 +21,7 @@ namespace muster::stacks {
 
 namespace {
 
-/// The unwinder reads what lies beyond from the running process, where it may.
+/// How much of a stack is copied. The unwinder reads the rest from the running process, where that is allowed.
 constexpr std::size_t most_stack_bytes = std::size_t{256} << 10;
 /// A function may use so much below the stack pointer.
 constexpr std::size_t red_zone = 128;
@@ -46,7 +46,8 @@ bool is_cut_short_by_stop(const SystemCall& call) {
   return std::ranges::count(transfers, call.number) > 0;
 }
 
-/// /proc tells the call only of a thread that sleeps. One that feeds a pipe or a socket does so again and again.
+/// /proc shows a thread's system call only while the thread sleeps. One that feeds a pipe or a socket sleeps again and
+/// again, so this looks several times.
 std::optional<SystemCall> watch_for_system_call(pid_t process, pid_t thread) {
   constexpr int most_looks = 8;
   auto call = system_call_of(process, thread);
@@ -92,7 +93,7 @@ void note_registers(const Registers& all, ThreadSnapshot& thread) {
   thread.program_counter = all.pc;
 }
 
-/// Here the kernel has decided on the restart before the stop.
+/// On ARM the kernel has decided on the restart before the stop.
 void undo_interruption(pid_t /*thread*/, const Registers& /*registers*/) {}
 #else
 using Registers = std::uint64_t;
@@ -105,9 +106,10 @@ pid_t tracer_of(pid_t process, pid_t thread) {
   return static_cast<pid_t>(proc::field_in(proc::file_of(process, "status", thread), "TracerPid").value_or(0));
 }
 
-/// Returns 0, or the error's number. Another sample of this daemon's may have the thread for a moment.
+/// Returns 0, or the error's number. Another sample by this daemon may be tracing the thread for a moment, and is
+/// waited for.
 int seize(pid_t process, pid_t thread) {
-  // One that has just let go looks like a refusal, and each of several samples can do that.
+  // If another sample has just detached, EPERM looks like a real refusal. Each of several samples can cause that once.
   constexpr int most_refusals = 8;
   int error = 0;
   int refusals = 0;
@@ -136,7 +138,8 @@ void release(pid_t thread) {
   ::ptrace(PTRACE_DETACH, thread, nullptr, static_cast<long>(is_signal ? stop.si_signo : 0));
 }
 
-/// The stop is seen in the registers becoming readable, since the daemon's loop takes all that wait() reports.
+/// The thread has stopped once its registers can be read. waitpid() cannot tell, since the daemon's loop takes all that
+/// it reports.
 void stop_and_copy(pid_t process, ThreadSnapshot& thread) {
   ::ptrace(PTRACE_INTERRUPT, thread.id, nullptr, nullptr);
   Registers registers{};
@@ -154,7 +157,7 @@ void stop_and_copy(pid_t process, ThreadSnapshot& thread) {
     thread = glance_at(process, thread.id);
     return;
   }
-  // A 32-bit program has fewer.
+  // A 32-bit program has fewer registers, which are not used.
   if (room.iov_len == sizeof registers) note_registers(registers, thread);
   if (!thread.registers.empty()) {
     thread.stack_pointer = thread.registers[stack_pointer_register];
@@ -167,7 +170,7 @@ void stop_and_copy(pid_t process, ThreadSnapshot& thread) {
 }  // namespace
 
 std::optional<SystemCall> system_call_of(pid_t process, pid_t thread) {
-  // Its number, six arguments, and the two registers.
+  // The call's number, six arguments, the stack pointer and the program counter.
   constexpr std::size_t word_count = 9;
   std::vector<std::uint64_t> words;
   for (const std::string& word : split(proc::file_of(process, "syscall", thread), ' '))

@@ -57,12 +57,12 @@ struct SystemCall {
   std::uint64_t program_counter = 0;
 };
 
-/// The one that a thread sleeps in, if any.
+/// The system call that a thread sleeps in, if any.
 std::optional<SystemCall> system_call_of(pid_t process, pid_t thread);
 
 /// Only what is known without touching the thread. This alone may be called from the loop.
 ThreadSnapshot glance_at(pid_t process, pid_t thread);
-/// The same, but a thread is not called stuck for a wait of a moment, as for a page.
+/// As glance_at(), but a thread that waits only for a moment, as for a page, is not called stuck.
 ThreadSnapshot look_at(pid_t process, pid_t thread);
 
 /// Stops one thread at a time, for some microseconds.

@@ -45,9 +45,10 @@ struct Stack {
   Activity activity = Activity::exited;
   /// The kernel's function that it is stuck in, or the path that keeps it from starting.
   std::string waits_for;
-  /// Of the thread that matters. Those inside a communication library or the C library are cut to the program's call.
+  /// The frames of the thread that says most about the rank. Those inside a communication library or the C library are
+  /// trimmed to the program's call.
   Frames frames;
-  /// Only in a full sample: nothing is cut here.
+  /// Only in a full sample, and not trimmed.
   std::vector<Threads> threads;
   /// Why frames are missing.
   std::string note;

@@ -17,7 +17,7 @@ namespace {
 struct Candidate {
   pid_t pid = 0;
   bool communicates = false;
-  /// It waits for its standard input, as `tee` does beside the program.
+  /// The process waits for its standard input, as a `tee` beside the program does.
   bool is_filter = false;
   Duration cpu_time{};
 

@@ -12,7 +12,8 @@
 
 namespace muster::library {
 
-/// It gets its loop, transports and directory from outside, so the tests run many on a simulated network.
+/// The loop, the transports and the directory come from outside, so the tests can run many ranks on a simulated
+/// network.
 class Core {
  public:
   Core(mca::Registry& registry, Directory& directory, Bytes key, std::function<void(bool wait)> turn);

@@ -38,7 +38,7 @@ struct TreePosition {
 TreePosition position_of(Member self, std::uint32_t size, std::uint64_t fan_out) {
   TreePosition position;
   Member leader = 0;
-  // Walks down from the top. Only at the top is the leader itself part of what it cuts.
+  // Walks down from the root. Member 0 is part of the range that it cuts into spans, and other leaders are not.
   for (IdSet::Range rest{0, size}; rest.first < rest.end;) {
     const std::uint64_t length = rest.end - rest.first;
     const std::uint64_t spans = std::min(length, fan_out);

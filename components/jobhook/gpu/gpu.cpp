@@ -19,7 +19,7 @@ constexpr auto parameters = std::to_array<muster_parameter>(
       "--bind-nic"},
      {}});
 
-/// How the hook of a framework says what `auto` is to mean.
+/// The variable in which another hook, such as torch or jax, says what `auto` is to mean.
 constexpr const char* preference = "MUSTER_GPU_VISIBILITY";
 
 /// The first GPU of each of the host's ranks, then the second of each, and so on.
@@ -51,21 +51,21 @@ Names visible_gpus(hook::Job job, hook::Rank rank, const Names& own, const std::
   return all;
 }
 
-/// Numbers count in PCI order, as those of nvidia-smi and Slurm do, unless an inherited list came with another.
+/// GPUs are numbered in PCI order, as by nvidia-smi and Slurm, unless an inherited list came with an order of its own.
 void set_for_nvidia(hook::Command command, const Names& visible) {
   const bool has_own_order = command.getenv("CUDA_VISIBLE_DEVICES") && command.getenv("CUDA_DEVICE_ORDER");
   if (!has_own_order) command.setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
   command.setenv("CUDA_VISIBLE_DEVICES", join(visible, ","));
 }
 
-/// The other lists would filter what ROCr's has left a second time.
+/// The other variables are unset, since they would filter ROCr's list a second time.
 void set_for_amd(hook::Command command, const Names& visible) {
   command.setenv("ROCR_VISIBLE_DEVICES", join(visible, ","));
   for (const char* other : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"})
     command.unsetenv(other);
 }
 
-/// Muster's own numbers are those of whole GPUs, which the other hierarchies would take for those of tiles.
+/// Muster numbers whole GPUs. Any hierarchy but COMPOSITE would take those numbers for tiles.
 void set_for_intel(hook::Command command, const Names& visible) {
   if (command.getenv("ZE_AFFINITY_MASK").value_or("").empty()) {
     if (const auto hierarchy = command.getenv("ZE_FLAT_DEVICE_HIERARCHY"); hierarchy && hierarchy != "COMPOSITE") {
@@ -79,7 +79,7 @@ void set_for_intel(hook::Command command, const Names& visible) {
   command.setenv("ZE_AFFINITY_MASK", join(visible, ","));
 }
 
-/// Level Zero keeps its own order, whatever that of the mask.
+/// Level Zero keeps its own order of the GPUs, whatever their order in the mask.
 Names as_level_zero_orders(Names gpus) {
   std::ranges::sort(gpus, {},
                     [](const std::string& name) { return std::pair(std::min(name.find('.'), name.size()), name); });

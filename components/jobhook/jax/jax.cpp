@@ -10,7 +10,7 @@ constexpr auto parameters = std::to_array<muster_parameter>(
 
 constexpr const char* address_variable = "JAX_COORDINATOR_ADDRESS";
 
-/// One that is merely inherited is left over from another run.
+/// Whether the user has set the variable for this job. A value that is merely inherited is left over from another run.
 bool is_given(hook::Job job, hook::Command command, const char* variable) {
   return job.gives(variable) && command.getenv(variable);
 }
@@ -38,7 +38,7 @@ struct Jax {
     const std::string coordinator = command.getenv(address_variable).value_or("");
     command.setenv("OMPI_MCA_orte_hnp_uri",
                    concat("4096.0;tcp", coordinator.starts_with('[') ? "6" : "", "://", coordinator));
-    // Left alone, it takes one GPU: that with the index of the local rank.
+    // Left alone, JAX takes only the GPU whose index is the local rank.
     const auto gpus = command.getenv("MUSTER_LOCAL_GPUS");
     if (gpus && !is_given(job, command, "JAX_LOCAL_DEVICE_IDS")) command.setenv("JAX_LOCAL_DEVICE_IDS", *gpus);
   }

@@ -14,7 +14,7 @@ struct Resource {
   std::string_view name;
 };
 
-/// All but RLIMIT_LOCKS, which is Muster's mark.
+/// All but RLIMIT_LOCKS, in which Muster marks whose descendant a process is.
 constexpr auto resources = std::to_array<Resource>({{RLIMIT_AS, "as"},
                                                     {RLIMIT_CORE, "core"},
                                                     {RLIMIT_CPU, "cpu"},
@@ -54,7 +54,7 @@ struct Limits {
   std::uint32_t umask;
   bool knows_submitter;
 
-  /// On a host, leaves only the limits that a rank would not have anyway.
+  /// On a host, this also drops the limits that a rank would inherit from the daemon anyway.
   bool wants(hook::Job job) {
     if (job->local_size == 0) return true;
     for (std::size_t index = 0; index < resources.size(); ++index) {

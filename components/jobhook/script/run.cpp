@@ -59,7 +59,8 @@ Error start_failure(const Script& script) {
                "give the full path of a program that is on this host, without arguments");
 }
 
-/// The directory may be one that the script is to make. If the script cannot start, `report` gets the Error.
+/// A missing directory is no error, since the script may be the one to make it. If the script cannot start, the Error
+/// is written to `report`.
 [[noreturn]] void exec_script(Script script, const std::array<int, 3>& streams, int report) {
   for (int target = 0; target < std::ssize(streams); ++target) ::dup2(streams.at(target), target);
   sigset_t none;

@@ -22,12 +22,12 @@ struct Script {
 
 struct Output {
   std::string out;
-  /// Only its end.
+  /// The end of the standard error.
   std::string error;
 };
 
-/// Throws with the script's own last words unless it exits 0 in time. Muster ends the processes of a callback that
-/// has failed, and lets those of any other run on.
+/// Throws with the script's own last words unless it exits 0 in time. It kills nothing: Muster ends the processes of a
+/// hook's callback that has failed, and lets those of any other run on.
 Output run(const Script& script);
 
 }  // namespace muster::jobhook_script

@@ -34,7 +34,8 @@ class SlurmLauncher final : public StepPlm {
                                   std::move(launch), std::move(on_signal));
   }
 
-  /// Slurm signals the steps of a job, and not its batch script. Inside a step, Muster is signalled itself.
+  /// Slurm signals the steps of a job, and not its batch script, so Muster needs a step to hear of signals. Inside a
+  /// step, Muster is signalled itself.
   std::unique_ptr<Agents> listen(DaemonLaunch launch, SignalHandler on_signal) override {
     const Environment& environment = context_.environment();
     if (!environment.get("SLURMD_NODENAME") || environment.get("SLURM_STEP_ID")) return nullptr;

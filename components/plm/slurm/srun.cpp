@@ -11,7 +11,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-/// If the task is missing, only a shell can say on which node.
+/// Runs muster-slurm-task through a shell, since only a shell can say on which node that program is missing.
 constexpr const char* task_script =
     R"([ -x "$1" ] && exec "$@"; echo "$1: not found" >&2; echo "muster-daemon-ended $SLURMD_NODENAME 127" >&2)";
 
@@ -35,7 +35,7 @@ bool has_gpus_not_by_node(const Environment& environment, const std::string& suf
          environment.get("SLURM_TRES_PER_TASK" + suffix).value_or("").find("gpu") != std::string::npos;
 }
 
-/// For all that the job has on each node.
+/// The options that give the step all the resources that the job has on each node.
 Words resource_options(const Environment& environment, const std::string& suffix, const SrunSettings& settings) {
   if (settings.has_external_launcher) return {"--whole", "--external-launcher"};
   if (!has_gpus_not_by_node(environment, suffix)) return {"--whole"};
@@ -82,7 +82,7 @@ Srun make_srun(const Context& context, const SrunSettings& settings, const Daemo
     add(runs_daemons ? resource_options(context.environment(), suffixes[index], settings)
                      : Words{"--gres=none", "--mem=0"});
     add({"--overlap", "--cpu-bind=none", "--mpi=none", "--export=ALL", "--chdir=/", "--label"});
-    // Components would take the bytes of one input from each other, so each opens it anew.
+    // The components of a heterogeneous job would take the bytes of one input from each other, so each opens it anew.
     add({components.size() > 1 ? "--input=/proc/self/fd/0" : "--input=all"});
     // Muster decides what the loss of one node means for the others.
     add({"--kill-on-bad-exit=0", "--no-kill", "--wait=0"});

@@ -8,7 +8,8 @@ namespace muster::slurm {
 struct SrunSettings {
   std::string program;
   std::vector<std::string> options;
-  /// From Slurm 23.11 on. Such a step gets all of the job's resources, and takes none from other steps.
+  /// srun has --external-launcher, from Slurm 23.11 on. Such a step gets all of the job's resources, and takes none
+  /// from other steps.
   bool has_external_launcher = false;
 };
 
@@ -19,7 +20,7 @@ struct Srun {
   std::vector<Descriptor> node_lists;
 };
 
-/// For a launch with no command, the step takes nothing of the job's.
+/// For a launch with no command, the step takes none of the job's resources.
 Srun make_srun(const Context& context, const SrunSettings& settings, const DaemonLaunch& launch);
 
 /// A file in memory, which srun can read at its own pace.

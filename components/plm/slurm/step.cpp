@@ -29,7 +29,7 @@ Step::Step(Context& context, SrunSettings settings, DaemonLaunch launch, StepPlm
   }
 }
 
-/// srun's --help does not list the option.
+/// Finds out whether srun has --external-launcher by trying it, since --help does not list that option.
 void Step::probe_and_start() try {
   const Command probe{{settings_.program, "--external-launcher", "--version"}, context_.environment()};
   probe_ = context_.processes().spawn(probe, [this](const Exit& exit) {
@@ -122,7 +122,8 @@ void Step::on_task_end(const std::string& node, const std::string& status, std::
   end(node, LaunchStep::daemon,
       Error(concat("the daemon that srun started ended with status ", status, said.empty() ? "" : ": ", said),
             "check that Muster is installed under the same path on every node"));
-  // Muster waits for the last ending, and srun needs that time to close the step. Otherwise the nodes stay busy.
+  // The last ending is reported only when srun exits. Muster waits for that ending, and so gives srun the time to close
+  // the step. Otherwise the nodes would stay busy.
   if (running_.empty()) tell_timer_.reset();
 }
 

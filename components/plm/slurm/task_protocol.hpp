@@ -51,10 +51,11 @@ inline constexpr auto step_variables = std::to_array<std::string_view>({"SLURM_J
                                                                         "SHLVL",
                                                                         "_"});
 
-/// The job's own values of both kinds pass srun under this prefix, and the task puts them back.
+/// The job's own values of the task and step variables pass through srun under this prefix, and the task puts them
+/// back.
 inline constexpr std::string_view saved_prefix = "MUSTER_SAVED_";
 
-/// Also as the variable of a heterogeneous job's component.
+/// Whether the entry sets one of these variables, also with the suffix of a heterogeneous job's component.
 template <class Names>
 bool is_among(const Names& names, std::string_view entry) {
   const std::string_view name = Environment::name_of(entry);

@@ -11,8 +11,8 @@ using launch::mentions;
 constexpr int ssh_failure = 255;
 constexpr std::string_view name_punctuation = "._-:%@+";
 
-/// A server that is still starting refuses the connection, and one that is past its MaxStartups closes it. For that,
-/// newer clients print only "Connection closed by", which can also follow a failed authentication.
+/// A server that is still starting refuses the connection, and one that is past its MaxStartups closes it. In the
+/// second case newer clients print only "Connection closed by", which can also follow a failed authentication.
 bool is_late_or_busy(std::string_view said) {
   return mentions(said,
                   {"Connection refused", "Connection reset", "Connection closed by", "kex_exchange_identification"}) &&
@@ -24,8 +24,8 @@ bool is_late_or_busy(std::string_view said) {
 
 std::vector<std::string> login_command(std::vector<std::string> agent, const DaemonLaunch& launch, std::size_t host) {
   const Host& target = launch.hosts[host];
-  // Another agent need know no more than `AGENT HOST COMMAND`. These come last, since ssh keeps an option's first
-  // value.
+  // Only ssh gets these options, since another agent need know no more than `AGENT HOST COMMAND`. They come after the
+  // user's, since ssh keeps an option's first value.
   if (agent[0] == "ssh" || agent[0].ends_with("/ssh")) {
     agent.insert(agent.end(), {"-x", "-T"});
     if (launch.prompting.entries.empty()) agent.insert(agent.end(), {"-o", "BatchMode=yes"});

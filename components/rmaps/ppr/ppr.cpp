@@ -10,7 +10,7 @@ std::uint64_t pattern_size(const MapRequest& request, const MapHost& host) {
   return std::uint64_t{request.policy.per_object} * host.room.size();
 }
 
-/// With `choosy`, goes on after earlier programs' ranks and passes over a host that has no room for its part.
+/// With `skips_full_hosts`, goes on after earlier programs' ranks and passes over a host that has no room for its part.
 Mapping lay_pattern(const MapRequest& request, std::uint64_t ranks, bool skips_full_hosts) {
   Mapping mapping;
   const std::uint32_t each = request.policy.per_object;

@@ -12,7 +12,8 @@ class Deal {
  public:
   Deal(std::span<const MapHost> hosts, std::uint32_t ranks) : hosts_(hosts), counts_(hosts.size()), left_(ranks) {}
 
-  /// Goes round from host `first`, giving each a `helping` at a time, until the ranks are gone or all are `full`.
+  /// Goes round from host `first`, giving each host `portion(host)` ranks at a time, until no rank is left or every
+  /// host has the number in its member `full`.
   template <class Portion>
   void go_round(std::size_t first, std::uint32_t MapHost::*full, Portion portion) {
     std::vector<std::size_t> not_yet_full;

@@ -43,7 +43,7 @@ class MarkedConnection final : public Connection {
       if (reads == reads_a_turn) return;
       const ssize_t count = ::read(input_, bytes.data(), stream_marker.size() - matched_);
       if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
-      if (count <= 0) break;  // the frames meet the same end, and report it
+      if (count <= 0) break;  // frames_ meets the same end of file or error, and reports it
       for (const char byte : BytesView(bytes.data(), count)) {
         if (byte != stream_marker[matched_]) matched_ = 0;
         if (byte == stream_marker[matched_]) ++matched_;

@@ -35,7 +35,7 @@ class Connecting final : public Interface {
   std::optional<Retries> retries_;
   Handler on_done_;
   Duration began_;
-  /// Of the latest attempt.
+  /// The errno of the latest attempt.
   int error_ = 0;
   Descriptor socket_;
   Handle wait_;

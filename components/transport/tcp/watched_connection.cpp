@@ -18,7 +18,8 @@ Duration keep_alive(const Descriptor& socket, Duration timeout) {
   const int seconds = static_cast<int>(std::clamp<std::int64_t>(timeout / 15s, 1, 600));
   set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, seconds);
   set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, seconds);
-  // One more than the longest outage can swallow. So the kernel gives up in time even while this process computes.
+  // One keepalive more than the longest outage can swallow. So the kernel gives up in time even while this process
+  // computes.
   const Duration interval = std::chrono::seconds(seconds);
   const auto count = std::min<std::int64_t>((retries_for(timeout).outage + interval - 1us) / interval + 1, 127);
   set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, static_cast<int>(count));
@@ -107,7 +108,7 @@ class WatchedConnection final : public Connection, public ReturnAddress {
   Loop& loop_;
   Endpoint listener_;
   Connecting::Retries retries_;
-  /// Between the segments of a host that is in reach.
+  /// The longest time between two segments from a host that is in reach.
   Duration longest_gap_;
   int socket_;                          ///< owned by the stream
   std::unique_ptr<Connection> stream_;  ///< null once closed

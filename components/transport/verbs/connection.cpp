@@ -150,7 +150,8 @@ void VerbsConnection::turn() {
   }
 }
 
-/// Handles one completion, and returns the handler's call that follows from it, if any. Nothing if there was none.
+/// Handles one completion, and returns the call of a handler that it leads to, which may be empty. Returns nothing if
+/// there was no completion.
 std::optional<Callback> VerbsConnection::next_delivery() {
   try {
     const auto completion = queue_pair_->poll();
@@ -159,7 +160,7 @@ std::optional<Callback> VerbsConnection::next_delivery() {
     if (completion->kind == QueuePair::Completion::Kind::received)
       notice = handle(completion->packet, completion->data);
     if (completion->kind == QueuePair::Completion::Kind::read) inbox_.fetched();
-    // The peer goes on while the handler runs.
+    // Answers and credits leave first, so that the peer can go on while the handler runs.
     flush();
     auto message = inbox_.take();
     if (!message) return notice;

@@ -11,7 +11,7 @@
 
 namespace muster::verbs {
 
-/// An id with a channel to itself.
+/// An id of the RDMA connection manager, with an event channel to itself.
 struct CmEndpoint {
   CmChannel channel;
   CmId id;
@@ -68,7 +68,7 @@ class VerbsConnection final : public Connection, public Regions {
   std::optional<QueuePair> queue_pair_;
 
   std::shared_ptr<const Handlers> handlers_;
-  /// Reported once all that came before it is delivered.
+  /// Why the connection has ended. It is reported once all that arrived before is delivered.
   std::optional<Error> end_;
   bool owes_drained_ = false;
   /// Shared with the regions, which may outlive the connection.

@@ -1,8 +1,9 @@
 // What two verbs connections say to each other. Each packet is one SEND: this header, and perhaps data.
 //
-// A message is a `begin`, and then `more` and `offer` packets until it is complete. The receiver of an offer fetches
-// the bytes by RDMA READ, straight into the message, and answers `taken`; or `declined`, if it cannot register its
-// memory, and then they come as `more`. The sender waits for that answer, which keeps all data in order.
+// A message is a `begin`, and then `more` and `offer` packets until it is complete. `more` is the eager protocol, which
+// copies, and `offer` the rendezvous. The receiver of an offer fetches the bytes by RDMA READ, straight into the
+// message, and answers `taken`; or `declined`, if it cannot register its memory, and then they come as `more`. The
+// sender waits for that answer, which keeps all data in order.
 #pragma once
 
 #include <endian.h>
@@ -12,7 +13,7 @@
 
 namespace muster::verbs {
 
-/// In a connect request. It changes with the packets and with the number and size of the receive buffers.
+/// Sent in a connect request. It must change with the packets, and with the number and size of the receive buffers.
 inline constexpr BytesView wire_format = "muster-verbs-1";
 
 struct Packet {

@@ -1,4 +1,14 @@
 // A reliable-connected queue pair with its pool of buffers, and the credits that keep a receiver from being overrun.
+//
+// 1. A credit stands for one receive buffer that the peer has posted. Each end starts with `receive_buffers` of them,
+//    and posts its own buffers before it connects or accepts.
+// 2. Each packet takes one credit, so the device never finds a receiver that is not ready. RDMA reads and writes take
+//    none.
+// 3. A buffer is posted again once its packet has been handled, and only then is its credit owed. Every packet returns
+//    all the credits that are owed.
+// 4. An end with nothing to say sends a `credit` packet once half of its buffers are owed. That packet leaves the peer
+//    owing only one more, so credit packets do not answer each other for ever.
+// 5. Only a `credit` packet may take the last credit. So two ends that both have data waiting can still return credits.
 #pragma once
 
 #include <array>
@@ -42,7 +52,7 @@ class QueuePair {
 
   /// Copies the data, at most packet_room bytes in all.
   void send(Packet packet, BytesView first = {}, BytesView second = {});
-  /// Sends a packet for the purpose if the peer may be waiting for credits.
+  /// Sends a `credit` packet if the peer may be waiting for credits.
   void return_credits();
   /// From the data itself if it is registered, and otherwise from a copy of at most buffer_size bytes.
   void write(Remote target, Buffer data, Registration registration);
@@ -50,7 +60,7 @@ class QueuePair {
   void probe();
   /// How the target of a read must be registered.
   unsigned read_target_access() const;
-  /// One at a time.
+  /// Only one read may be under way at a time.
   void read(Remote source, Buffer target, Registration registration);
 
  private:

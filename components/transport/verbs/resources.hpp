@@ -44,7 +44,7 @@ struct CmEvent {
   Error as_error() const;
 };
 
-/// It must outlive its ids.
+/// An event channel of the connection manager. It must outlive its ids.
 class CmChannel {
  public:
   CmChannel();
@@ -71,7 +71,7 @@ class Domain {
   Domain(ibv_context* device, Allowance allowance);
 
   ibv_pd* get() const { return domain_.get(); }
-  /// Null, with errno set, past the allowance or the locked-memory limit. It may outlive this object.
+  /// Null, with errno set, past the allowance or the locked-memory limit. The registration may outlive this object.
   Registration try_register(BytesView memory, unsigned access) const;
 
  private:

@@ -14,7 +14,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// It reads the process while that runs, and so may meet a frame that is half made.
+/// py-spy reads the process while it runs, and so may meet a frame that is half made, and fail.
 constexpr int most_runs = 3;
 
 PythonThread thread_in(const Json& dumped) {

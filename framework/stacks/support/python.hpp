@@ -17,10 +17,10 @@ struct PythonThread {
 /// One run of py-spy, so that those for all ranks can run at once.
 class PySpy {
  public:
-  /// It is looked for in this process's PATH.
+  /// Starts py-spy, which is looked for in the caller's PATH.
   explicit PySpy(pid_t process);
 
-  /// Throws an Error that says why there are none.
+  /// Waits for py-spy. Throws an Error that says why if it gives no frames.
   std::vector<PythonThread> threads();
 
  private:

@@ -14,7 +14,8 @@ namespace {
 
 bool is_interpreter(const Frame& frame) { return is_python(frame.module); }
 
-/// The one that says most of the rank: the main thread, unless that only idles while another runs.
+/// The main thread if it communicates. Otherwise the first thread that runs and does not just spin in OpenMP's runtime,
+/// and with no such thread, the main one again.
 std::size_t most_informative_thread(const ProcessSnapshot& process, const std::vector<Frames>& frames) {
   if (trim_frames(frames.front(), process.program).communicates) return 0;
   for (std::size_t index = 0; index < frames.size(); ++index) {
@@ -23,7 +24,7 @@ std::size_t most_informative_thread(const ProcessSnapshot& process, const std::v
   return 0;
 }
 
-/// In an order that does not depend on the threads' ids, with the main one first.
+/// Merges the threads that are alike. The order does not depend on the threads' ids, and the main one is first.
 std::vector<Threads> folded(const ProcessSnapshot& process, const std::vector<Frames>& frames) {
   std::map<Bytes, Threads> others;
   for (std::size_t index = 1; index < frames.size(); ++index) {

@@ -16,13 +16,13 @@ namespace {
 template <class Value>
 using Malloced = std::unique_ptr<Value, decltype([](void* memory) { std::free(memory); })>;  // NOLINT(*-no-malloc)
 
-/// Among the names of one function, the one that programs call has the greatest: MPI_Send beside PMPI_Send, and
+/// Among the names of one function, the one that programs call has the greatest merit: MPI_Send beside PMPI_Send, and
 /// nanosleep beside __GI___nanosleep.
 auto merit_of(std::string_view name) {
   return std::tuple(name.starts_with("MPI_"), !name.starts_with('_'), -std::ssize(name), name);
 }
 
-/// Of a demangled name, without the return type, the arguments of templates and the parameters.
+/// A demangled name without its return type, template arguments and parameters.
 std::string bare_name(std::string_view whole) {
   constexpr std::string_view anonymous = "(anonymous namespace)::";
   std::string name;
@@ -49,7 +49,7 @@ std::string bare_name(std::string_view whole) {
 }
 
 std::string readable_name(std::string_view symbol) {
-  // A version, or the compiler's suffix for a part or a copy of the function.
+  // Drops a symbol's version, and the compiler's suffix for a part or a copy of the function.
   std::string name(symbol.substr(0, symbol.find_first_of("@.", 1)));
   if (name.starts_with("PMPI_")) return name.substr(1);
   // gfortran's name for a module's procedure.
@@ -79,7 +79,8 @@ std::string text_or_empty(const char* text) { return text != nullptr ? text : ""
 std::vector<Dwarf_Die> inlined_at(Dwarf_Die& unit, Dwarf_Addr address) {
   Dwarf_Die* scopes = nullptr;
   if (dwarf_getscopes(&unit, address, &scopes) <= 0) return {};
-  // Those scopes go on with where an inlined function was defined. These go on with where it was called.
+  // dwarf_getscopes() continues with the scopes in which an inlined function was defined, and dwarf_getscopes_die()
+  // with those in which it was called.
   const Malloced<Dwarf_Die> innermost(scopes);
   const int count = dwarf_getscopes_die(innermost.get(), &scopes);
   if (count <= 0) return {};
@@ -122,7 +123,7 @@ std::string Symbols::function_at(Dwarf_Addr offset) const {
   return fmt::format("{}+{:#x}", name_, offset);
 }
 
-/// Clang writes no index of the units' addresses.
+/// Clang writes no index of the units' addresses, so all units may have to be searched.
 Dwarf_Die* Symbols::unit_at(Dwarf_Addr address, Dwarf_Addr& bias) const {
   Dwarf_Die* unit = dwfl_module_addrdie(module_, address, &bias);
   if (unit != nullptr && dwarf_haspc(unit, address - bias) > 0) return unit;

@@ -13,10 +13,10 @@ namespace muster::stacks {
 
 class Symbols {
  public:
-  /// `session` has the module, as one of the processes has mapped it.
+  /// `module` belongs to `session`, which is libdw's view of one of the processes that have mapped the file.
   Symbols(std::shared_ptr<Dwfl> session, Dwfl_Module* module, std::string name, bool with_lines);
 
-  /// Several where functions were inlined. The offset is from the module's start.
+  /// The frames at an offset from the module's start: several where functions were inlined.
   const Frames& frames_at(Dwarf_Addr offset);
 
  private:

@@ -1,4 +1,4 @@
-// Cuts a thread's frames to what the program's author wrote.
+// Trims a thread's frames to what the program's author wrote.
 #pragma once
 
 #include "framework/stacks/stack.hpp"

@@ -32,7 +32,7 @@ bool is_trimmed_away(std::string_view module) {
 
 int find_elf(Dwfl_Module* module, void** walk, const char* path, Dwarf_Addr start, char** file_name, Elf** elf) {
   if (std::string_view(path).starts_with("[vdso")) {
-    // This process has the same, and may not be allowed to read the other's.
+    // This process has the same vDSO, and may not be allowed to read the other's.
     Dwarf_Addr end = 0;
     dwfl_module_info(module, nullptr, nullptr, &end, nullptr, nullptr, nullptr, nullptr);
     *elf = elf_memory(reinterpret_cast<char*>(::getauxval(AT_SYSINFO_EHDR)), end - start);  // NOLINT(*-int-to-ptr)
@@ -50,8 +50,8 @@ int find_elf(Dwfl_Module* module, void** walk, const char* path, Dwarf_Addr star
   return ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
 }
 
-/// The standard search ends by loading debuginfod's client, which takes longer than all the rest. So it is kept for a
-/// file that names its debug file, and is not the distribution's.
+/// The standard search ends by loading debuginfod's client, which takes longer than all the rest. So it is used only
+/// for a file that names its debug file and does not belong to the distribution.
 int find_debuginfo(Dwfl_Module* module, void** walk, const char* path, Dwarf_Addr start, const char* file,
                    const char* link, GElf_Word checksum, char** found) {
   const bool is_beside = link != nullptr && !std::string_view(path).starts_with("/usr/lib");
@@ -76,7 +76,7 @@ bool read_word(Dwfl* /*session*/, Dwarf_Addr address, Dwarf_Word* word, void* ar
   const Dwarf_Addr offset = address - walk.thread->stack_start;
   if (offset < stack.size() && offset + sizeof *word <= stack.size())
     return std::memcpy(word, &stack[offset], sizeof *word) != nullptr;
-  // The frames above a large local array change seldom.
+  // Beyond the copy, the running process is read. The frames above a large local array seldom change.
   const iovec here{word, sizeof *word};
   const iovec there{reinterpret_cast<void*>(address), sizeof *word};  // NOLINT(performance-no-int-to-ptr)
   return ::process_vm_readv(walk.process, &here, 1, &there, 1, 0) == sizeof *word;

@@ -13,7 +13,7 @@ class Unwinder {
 
   explicit Unwinder(Lines lines) : lines_(lines) {}
 
-  /// For each of its threads.
+  /// The frames of each of the process's threads.
   std::vector<Frames> unwind(const ProcessSnapshot& process);
 
  private:

@@ -12,13 +12,13 @@ class Agent {
     ExitHandler on_exit;
   };
 
-  /// The briefing must outlive the agent. Without one it gets no input, and its output counts as said.
-  /// Throws if the command cannot be started.
+  /// The briefing must outlive the agent. If it is empty the agent gets no input, and its standard output is kept with
+  /// its standard error. Throws if the command cannot be started.
   Agent(Context& context, Command command, BytesView briefing, Handlers handlers);
 
   /// SIGTERM now, SIGKILL a little later.
   void terminate();
-  /// The end of its standard error, on one line.
+  /// The end of the agent's standard error, on one line.
   std::string said();
 
  private:

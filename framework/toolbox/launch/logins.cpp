@@ -42,8 +42,9 @@ class Logins final : public Agents {
     std::unique_ptr<Agent> agent;
     Handle timer;
     std::string last_words;
+    /// Counts against LoginMethod::concurrent.
     bool has_permit = false;
-    /// It has reported or was abandoned, and is not to be started again.
+    /// The daemon has reported, or the login has ended or was abandoned. The agent is not to be started again.
     bool has_stopped_trying = false;
     bool ended = false;
   };

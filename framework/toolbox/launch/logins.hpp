@@ -13,7 +13,7 @@ using Words = std::vector<std::string>;
 struct LoginMethod {
   /// Throws a usage error for a host that the agent cannot be given.
   std::function<Command(const DaemonLaunch& launch, std::size_t host)> command;
-  /// `program` is the daemon's.
+  /// `program` is the path of the daemon's program.
   std::function<Diagnosis(const std::string& program, const Exit& exit, const std::string& said)> diagnose;
   /// The remedy for an agent that cannot be executed.
   const char* if_missing = "";

@@ -19,7 +19,7 @@ void check_pmix(pmix_status_t status, std::string_view action) {
               "see the launcher's messages; another rank may have ended before it made its World");
 }
 
-/// Several worlds of one, each sure to be the whole job, would be the worst way to fail.
+/// Without PMIx each of the launcher's ranks would become a world of one, and take itself for the whole job.
 void refuse_other_launchers(const Environment& environment) {
   for (const char* variable : {"PMI_SIZE", "SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE", "MUSTER_SIZE"}) {
     const std::string size = environment.get(variable).value_or("1");
@@ -38,11 +38,11 @@ struct ReleaseValue {
 
 }  // namespace
 
-/// libpmix counts its users, so MPI may begin and end before, after or in between.
+/// libpmix counts its users, so an MPI in this process may begin and end before, during or after this client.
 class Bootstrap::Client {
  public:
   Client() {
-    // libpmix is one to a process, and would give a second world the first one's cards.
+    // A process has one libpmix, which would give a second World the modex of the first.
     static std::atomic_flag used;
     if (used.test_and_set()) throw usage_error("this process has made a World before", "make one, and keep it");
     check_pmix(PMIx_Init(&self_, nullptr, 0), "reach the launcher");
@@ -77,7 +77,7 @@ class Bootstrap::Client {
     return {value->data.bo.bytes, value->data.bo.size};
   }
 
-  /// A launcher that sends no such news is no error: a dead rank's links close in any case.
+  /// It is no error if the launcher reports no ended ranks: a dead rank's links close in any case.
   void watch(Loop& loop, std::function<void(Rank)> on_ended) {
     loop_ = &loop;
     on_ended_ = std::move(on_ended);

@@ -19,7 +19,7 @@ class Bootstrap final : public Directory {
   std::uint32_t size() const override { return size_; }
   const ModexEntry& modex_of(Rank rank) override;
 
-  /// The job's key, which is rank 0's proposal. These two wait for all ranks.
+  /// Returns the job's key, which is rank 0's proposal. This and exchange_modex() each wait for all ranks.
   Bytes agree_on_key(const Bytes& proposal);
   void exchange_modex(ModexEntry own);
   /// Calls back, from the loop, for each rank that the launcher reports as ended. The loop must outlive this object.

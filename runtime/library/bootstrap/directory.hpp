@@ -8,7 +8,7 @@
 
 namespace muster::library {
 
-/// What a rank publishes about itself.
+/// What a rank publishes about itself in the modex, PMIx's exchange of data at the start of a job.
 struct ModexEntry {
   std::string host;
   link::Contact contact;
@@ -18,10 +18,10 @@ class Directory : public Interface {
  public:
   virtual Rank rank() const = 0;
   virtual std::uint32_t size() const = 0;
-  /// Stays valid. Throws if it cannot be had.
+  /// The reference stays valid. Throws if the entry cannot be had.
   virtual const ModexEntry& modex_of(Rank rank) = 0;
 
-  /// Reads every card, so it is worked out only when it is first wanted.
+  /// This reads every rank's modex entry, so it is worked out only when it is first wanted.
   const std::vector<World::Host>& hosts();
   /// Throws a usage error if there is no such rank.
   void check_rank(Rank rank) const;

@@ -1,4 +1,4 @@
-// How a run gives out its fragments.
+// How a dispatcher gives out its fragments.
 #include "runtime/library/fragments/dispatcher.hpp"
 
 #include <algorithm>
@@ -7,7 +7,7 @@ namespace muster::library {
 
 namespace {
 
-/// A rank that makes no progress is not sent ever more jobs, unless they name it.
+/// A rank that makes no progress is not sent ever more jobs, unless their schedule names that rank.
 constexpr std::uint32_t most_unanswered = 16;
 /// Each result buffer is registered with the transport, and takes memory on the worker.
 constexpr std::uint32_t most_buffers_a_thread = 4;
@@ -44,7 +44,7 @@ void Dispatcher::queue(Callback action) {
   if (!std::exchange(step_due_, true)) driver().defer([this, kept = shared_from_this()] { step(); });
 }
 
-/// It stays due while it runs, so a combine() that waits for something does not enter it again.
+/// step_due_ stays set throughout, so a combine() that waits for something does not enter this again.
 void Dispatcher::step() {
   try {
     while (!outcome_ && !actions_.empty()) {
@@ -63,7 +63,7 @@ void Dispatcher::step() {
   step_due_ = false;
 }
 
-/// A first fragment is kept for each rank, or this one would be through a short job before any had answered.
+/// A first fragment is kept for each rank, or the client would finish a short job alone before any other had answered.
 void Dispatcher::open_on_all_ranks() {
   const std::uint32_t size = services_.directory.size();
   for (Rank next = 0; next < size && placed_ < execution_->count; ++next) {
@@ -170,7 +170,7 @@ void Dispatcher::give_there(Rank rank, Assignee& assignee, const IdSet& fragment
 
 void Dispatcher::peer_lost(Rank rank) {
   if (!assignees_.contains(rank)) return;
-  // Behind the results that it has delivered, which need not be computed again.
+  // Queued behind the results that the rank has delivered, so that those are not computed again.
   queue([this, rank] { reassign_from(rank); });
   finish_when_quiet();
 }

@@ -19,13 +19,13 @@ struct DispatchServices {
   ThreadPool& pool;
   std::function<void(const std::string& line)> print;
   Duration answer_timeout;
-  /// How many offers each rank has yet to answer.
+  /// How many OpenExecution messages each rank has yet to answer.
   std::map<Rank, std::uint32_t> unanswered;
   std::function<void(ExecutionId)> on_ended;
 };
 
-/// News comes from the loop and is queued. The job's own code runs on it later, between the loop's turns. Winding down
-/// needs none of that code, so a destructor can wait for it.
+/// What arrives from the loop is queued as actions. They run between the loop's turns, since they call the job's own
+/// code. Winding down calls none of that code, so a destructor can wait for it.
 class Dispatcher final : public Promise {
  public:
   Dispatcher(DispatchServices& services, ExecutionId id, std::unique_ptr<detail::Work> work, std::uint32_t count,
@@ -35,7 +35,7 @@ class Dispatcher final : public Promise {
   void arrive(Rank from, Report report, const Buffer& payload);
   void arrive(ThreadPool::Output output);
   void peer_lost(Rank rank);
-  /// For when the links and the threads are gone.
+  /// Completes the request. Call it from outside only once the links and the threads are gone.
   void finish();
 
   bool cancel() override;
@@ -50,15 +50,15 @@ class Dispatcher final : public Promise {
     std::optional<Buffer> value;
   };
 
-  /// A rank that has been offered the job, or this one.
+  /// This rank, or one that has been sent the job.
   struct Assignee {
-    Window window;  // empty until it accepts
+    Window window;  // empty until the rank has accepted
     IdSet outstanding;
     std::map<std::uint32_t, ExposedBuffer> exposed_buffers;
     bool stopped = false;
   };
 
-  // Giving out: run.cpp.
+  // Giving out: dispatcher.cpp.
   void queue(Callback action);
   void step();
   void open_on_all_ranks();
@@ -72,7 +72,7 @@ class Dispatcher final : public Promise {
   std::vector<std::uint32_t> take_buffered(IdSet& fragments);
   void reassign_from(Rank rank);
 
-  // Taking in and winding down: run_results.cpp.
+  // Taking in and winding down: dispatcher_results.cpp.
   void take_results(Rank from, const Results& results, const Buffer& payload);
   void combine_if_complete(Rank from, std::uint32_t index);
   void combine(Rank from, std::uint32_t index, const detail::Work::Combine& action);

@@ -1,4 +1,4 @@
-// How a run takes its results in, and winds down.
+// How a dispatcher takes its results in, and winds down.
 #include <algorithm>
 #include <array>
 

@@ -12,7 +12,7 @@ struct ExecutionState {
   Rank client = 0;
   ExecutionId id = 0;
   std::uint32_t count = 0;
-  /// Or why this rank cannot do it.
+  /// The job, or why this rank cannot compute it.
   Result<std::unique_ptr<detail::Work>> work;
   std::atomic<bool> cancelled = false;
 };

@@ -50,7 +50,7 @@ void Window::learn(std::size_t fragments, std::chrono::nanoseconds busy) {
   constexpr std::chrono::nanoseconds work_ahead = std::chrono::milliseconds(5);
   constexpr std::uint64_t most_ahead = 4096;
   const std::uint64_t ahead = threads_ * fragments * work_ahead.count() / std::max<std::int64_t>(busy.count(), 1);
-  // It at most doubles, since the first few fragments say little about the rest.
+  // The size at most doubles, since the first few fragments say little about the rest.
   size_ = static_cast<std::uint32_t>(
       std::min(threads_ + std::min(ahead / threads_ * threads_, most_ahead), 2 * std::uint64_t{size_}));
 }

@@ -9,10 +9,11 @@
 
 namespace muster::library {
 
-/// Fragments are kept as ranges, so its size does not follow their number.
+/// The fragments that are still to be given out. They are kept as ranges, so the memory does not grow with their
+/// number.
 class Backlog {
  public:
-  /// For whoever asks first.
+  /// Adds fragments that go to whichever rank asks first.
   void share(const IdSet& fragments) { shared_.insert(fragments); }
   void keep_for(Rank rank, std::uint32_t index);
   /// Takes back all that is kept for the rank.
@@ -32,14 +33,15 @@ class Backlog {
   std::size_t kept_ranges_ = 0;
 };
 
-/// A worker gets one long fragment a thread, so that the load balances, and enough short ones to hide the round trip.
+/// How many fragments a worker may have at a time: one for each thread if they are long, so that the load balances, and
+/// enough to hide the round trip if they are short.
 class Window {
  public:
   explicit Window(std::uint32_t threads = 0) : threads_(threads), size_(threads) {}
 
   std::uint32_t threads() const { return threads_; }
   std::uint32_t size() const { return size_; }
-  /// These fragments took that long, together.
+  /// Adapts the size to the news that so many fragments have taken `busy` in all.
   void learn(std::size_t fragments, std::chrono::nanoseconds busy);
 
  private:

@@ -8,7 +8,7 @@ using Clock = std::chrono::steady_clock;
 
 /// Short fragments are reported in batches of this much work, since waking the loop costs more than they do.
 constexpr auto batch_time = std::chrono::milliseconds(1);
-/// A fragment that logs more than this before the loop has taken it waits.
+/// A fragment that logs waits while this much of the log has not been taken by the loop.
 constexpr std::size_t most_logged_bytes = std::size_t{1} << 20;
 
 }  // namespace

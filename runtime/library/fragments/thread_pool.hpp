@@ -44,7 +44,7 @@ class ThreadPool {
 
   std::uint32_t threads() const { return wanted_threads_; }
   void add(Task task);
-  /// Cancels the session, and returns how many of its fragments had not begun. The others still give an output.
+  /// Cancels the execution, and returns how many of its fragments had not begun. The others still give an output.
   std::size_t cancel(ExecutionState& execution);
   /// Waits for the fragments that have begun.
   void stop();

@@ -74,7 +74,8 @@ std::shared_ptr<Promise> Channels::send(Rank to, Tag tag, BytesView data) {
 
 void Channels::returned(Sent sent) {
   if (sending_) return sent.promise->fulfil();
-  // A link that breaks lets go before it says so.
+  // A link that breaks releases its buffers before it reports the break. So whether the send has failed is decided in
+  // the next turn.
   returned_.push_back(std::move(sent));
   if (returned_.size() == 1) completing_ = driver_.loop().after({}, [this] { complete_sends(); });
 }

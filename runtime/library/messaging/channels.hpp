@@ -28,7 +28,7 @@ class Channels {
 
  private:
   class Receive;
-  /// Sorts receives and messages so that no match looks at another sender's or tag's.
+  /// Orders receives and messages by sender and tag, so that a match never searches through those of others.
   struct Key {
     Rank from;
     Tag tag;
@@ -43,7 +43,7 @@ class Channels {
   struct Account {
     /// Sent to the peer, and not known to be received.
     std::size_t in_flight = 0;
-    /// Received from the peer, which has not been told.
+    /// Received from the peer, and not yet credited to it.
     std::size_t owed = 0;
   };
   struct Sent {
@@ -67,7 +67,7 @@ class Channels {
   Posted posted_;
   /// The messages that came before their receives.
   Early early_;
-  /// Their senders, by tag and number, for a receive from any rank.
+  /// The senders of the early messages, by tag and number, for a receive from any rank.
   std::map<std::pair<Tag, std::uint64_t>, Rank> senders_;
   std::uint64_t last_number_ = 0;
   std::map<Rank, Account> accounts_;

@@ -1,5 +1,5 @@
-// What ranks say to one another. These headers travel sealed. A channel's message travels clear, with its tag as
-// header.
+// What ranks say to one another. These messages travel sealed. A channel's message travels unsealed, with its tag as
+// its header.
 #pragma once
 
 #include <muster/id_set.hpp>
@@ -13,13 +13,13 @@ namespace muster::library {
 /// What a dialer says in the handshake.
 struct Introduction {
   Rank rank = 0;
-  /// It has given up on all transports but the last.
+  /// The dialer has given up on all transports but the last.
   bool falls_back = false;
 };
 
 /// From the lower rank: this link, which the higher rank has dialed, is the one to use.
 struct Welcome {};
-/// So many of the stream's messages have been delivered. Like Welcome and Replay, it is not counted among them.
+/// This many of the stream's messages have been delivered. Welcome, Acknowledgement and Replay are not counted.
 struct Acknowledgement {
   std::uint64_t count = 0;
 };
@@ -33,6 +33,7 @@ struct Piece {
   std::uint64_t buffer = 0;
   std::uint64_t offset = 0;
 };
+/// The buffer is complete, so the writer need not keep the data for a second try.
 struct Filled {
   std::uint64_t buffer = 0;
 };
@@ -51,15 +52,15 @@ struct CollectiveStep {
 struct Idle {
   std::uint64_t round = 0;
 };
-/// So have all ranks.
+/// All ranks have called serve() this often.
 struct RoundOver {
   std::uint64_t round = 0;
 };
 
-/// Unique among those of one client.
+/// Unique among the executions of one client.
 using ExecutionId = std::uint64_t;
 
-/// Its payload is the job's data.
+/// From a client to a worker, before any fragment. Its payload is the job's data. Answered with Accepted.
 struct OpenExecution {
   ExecutionId execution = 0;
   std::string job_class;
@@ -76,7 +77,7 @@ struct AssignFragments {
   IdSet plain;
   std::vector<ResultTarget> buffered;
 };
-/// Nothing more is wanted.
+/// The client wants no more results.
 struct CloseExecution {
   ExecutionId execution = 0;
 };
@@ -96,7 +97,7 @@ struct LogLine {
   Severity severity = Severity::info;
   std::string text;
 };
-/// Answers a Withdrawal: no buffer is written beyond those of the results so far.
+/// Answers CloseExecution: the worker writes to no buffer but those of the results that it has sent.
 struct Stopped {};
 /// From a worker to a client.
 struct Report {

@@ -99,7 +99,7 @@ void Peers::accepted(std::unique_ptr<link::Link> link, BytesView greeting) {
     if (auto* back = link->extension<ReturnAddress>(); back != nullptr && listener != contact.end())
       back->peer_listens_at(listener->address);
   } catch (const Error&) {
-    return;  // dropping the link is the answer
+    return;  // dropping the link refuses the dialer
   }
   Peer& peer = entry(dialer.rank);
   if (peer.lost || (peer.has_fallen_back && is_replaceable(dialer.rank, *link))) return;
@@ -114,7 +114,8 @@ void Peers::admit(Rank rank, std::unique_ptr<link::Link> link) {
     peer.candidate.reset();
     if (!has_link) adopt(rank, std::move(link), false);
   } else if (has_link || peer.dialing) {
-    // Closing it would look like this rank's death. The peer closes it when the winner arrives.
+    // This link has lost to the lower rank's own, but closing it would look like this rank's death. The peer closes it
+    // when the winner arrives.
     peer.candidate = std::move(link);
     peer.candidate->start({.on_message = [](BytesView, const Buffer&) {},
                            .on_closed = [&peer](const Error& /*why*/) { peer.candidate.reset(); }});
@@ -132,7 +133,8 @@ void Peers::adopt(Rank rank, std::unique_ptr<link::Link> link, bool welcome) {
   if (leaving_) tell_goodbye(peer);
 }
 
-/// By the lower rank's order, so that both ends agree even if their priorities differ.
+/// The last transport that both ranks have, in the lower rank's order, so that both ends agree even if their priorities
+/// differ.
 std::string Peers::last_transport(Rank rank) {
   const link::Contact& lower = directory_.modex_of(std::min(rank, directory_.rank())).contact;
   const link::Contact& higher = directory_.modex_of(std::max(rank, directory_.rank())).contact;
@@ -183,7 +185,7 @@ void Peers::lose(Rank rank, const Error& cause) {
   std::string who = concat("rank ", rank);
   try {
     who = directory_.describe(rank);
-  } catch (const Error&) {  // NOLINT(*-empty-catch): its number has to do
+  } catch (const Error&) {  // the rank's number alone must serve
   }
   const Error why(concat(who, " is lost: ", cause.what()), cause.remedy());
   const bool was_gone = peer.gone.has_value();

@@ -1,10 +1,12 @@
 // One link to each rank that this one deals with, made on demand.
 //
-// Where two ranks dial each other, the lower one's link wins. So the higher uses its own only once it is welcomed.
+// Where two ranks dial each other, the lower rank's link wins. So the higher rank uses a link that it has dialed only
+// once the lower has sent Welcome on it.
 //
-// A link that closes means that the peer is lost, unless the two have a transport below that link's. Then whichever
-// end notices dials the last transport that both have, and says that it falls back. The other end drops its link if
-// it has not, and from then on neither takes a link on another transport. A dead peer refuses that dial.
+// A link that closes means that the peer is lost, unless the two share a transport of lower priority than that link's.
+// Then whichever end notices dials the last transport that both have, and says that it falls back. The other end drops
+// the old link if it still has it, and from then on neither takes a link on another transport. A dead peer refuses that
+// dial.
 #pragma once
 
 #include <map>
@@ -32,7 +34,7 @@ class Peers {
   const link::Contact& listen();
   /// Makes a link if there is none, so that the peer's loss will be noticed.
   void watch(Rank rank);
-  /// The same for some other rank that is not gone. Returns whether there is one.
+  /// Watches some other rank that is not gone. Returns whether there is one.
   bool watch_anyone();
 
   /// What is sent to a lost peer is dropped.
@@ -48,7 +50,7 @@ class Peers {
   bool said_goodbye(Rank rank) const;
 
   void lose(Rank rank, const Error& cause);
-  /// Tells all peers, also those to come.
+  /// Sends Goodbye to all peers, also to those that connect later.
   void say_goodbye();
   /// All ranks are leaving, so a link that closes is not worth a dial, which could take the whole host timeout.
   void expect_closing() { expects_closing_ = true; }

@@ -8,7 +8,7 @@ constexpr std::size_t piece_bytes = std::size_t{256} << 10;
 
 struct BufferKey {
   std::uint64_t buffer;
-  /// Empty if the buffer was exposed after the first link.
+  /// Empty if the buffer was exposed while the first link was not there.
   Bytes region;
 };
 
@@ -64,7 +64,7 @@ void RemoteMemory::send_in_pieces(std::uint64_t buffer, const Buffer& data) {
 
 void RemoteMemory::arrive(const Piece& piece, BytesView data) {
   const auto open = open_->find(piece.buffer);
-  if (open == open_->end()) return;  // it was revoked, or the write had landed after all
+  if (open == open_->end()) return;  // the buffer was revoked, or the first write had arrived after all
   const std::span<char> memory = open->second->memory;
   Reader::require(piece.offset <= memory.size() && data.size() <= memory.size() - piece.offset,
                   "it does not fit its buffer");

@@ -21,9 +21,9 @@ class RemoteMemory {
 
   void arrive(const Piece& piece, BytesView data);
   void arrive(Filled filled) { unconfirmed_.erase(filled.buffer); }
-  /// The link is gone.
+  /// The link is gone: sends again, as messages, the data that the peer has not confirmed.
   void repeat_unconfirmed();
-  /// So is the peer.
+  /// The peer is lost.
   void close() { unconfirmed_.clear(); }
 
  private:

@@ -6,7 +6,8 @@ namespace muster::library {
 
 namespace {
 
-/// This much is acknowledged at once. So a payload of this size, which costs the most to copy, mostly need not be.
+/// An acknowledgement goes out as soon as this much has arrived. So a payload of this size or more, which costs the
+/// most to copy, is mostly acknowledged before it must be copied.
 constexpr std::size_t acknowledged_bytes = std::size_t{64} << 10;
 constexpr Duration wait_for_acknowledgement = std::chrono::milliseconds(5);
 /// What a kept message takes beside its bytes.
@@ -68,7 +69,8 @@ void ReplayStream::transmit_kept(std::uint64_t number) {
   transmit(message.header, std::move(loan), message.clear);
 }
 
-/// Never at once, since a link that breaks lets go before it says so, and its messages have then not left.
+/// Replaces a borrowed payload by a copy, which completes its send. That never happens at once: a link that breaks
+/// releases its buffers before it reports the break, and their messages have then not left.
 void ReplayStream::copy_soon(std::uint64_t number) {
   if (!is_replaceable_ || number < first_kept_) return;
   Outgoing& message = kept_[number - first_kept_];

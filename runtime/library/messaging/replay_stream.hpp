@@ -1,12 +1,14 @@
 // All that this rank and one peer say to each other: once and in order, also if their link is replaced.
 //
-// While the link has a transport to fall back on, each end keeps what it has sent until the peer acknowledges it. On
-// the next link it sends all of that again, behind a Replay with the number of the first message, and the peer skips
-// those that it has had. That link is the last, so nothing is kept for it. Nor is anything kept for a first link
-// that has nothing to fall back on.
-//
-// The sender of a borrowed buffer must not wait for the acknowledgement, since the peer may be computing. So what is
-// kept is copied once the link has let go of it.
+// 1. A link is replaceable if the two ranks have a transport to fall back on, and both ends agree on that. A link is
+//    replaced at most once.
+// 2. Each end counts its messages from 0. The numbers do not travel, since a link keeps the order.
+// 3. A message is kept while there is no link, and on a replaceable link until the peer acknowledges it. Nothing is
+//    kept or acknowledged on a link that cannot be replaced.
+// 4. On the second link each end sends a Replay with the number of its first kept message, and then all that it has
+//    kept. The peer skips as many as it has already delivered. A Replay that would leave a gap is a fault.
+// 5. The sender of a borrowed buffer never waits for the peer, which may be computing. A payload that is still kept
+//    when the link has released it is copied, and the buffer goes back.
 #pragma once
 
 #include <deque>
@@ -18,7 +20,7 @@ namespace muster::library {
 
 class ReplayStream {
  public:
-  /// They may call any member.
+  /// A handler may call any member of the stream.
   struct Handlers {
     std::function<void(Message message, Buffer payload)> on_message;
     std::function<void(Tag tag, Buffer data)> on_data;
@@ -34,7 +36,7 @@ class ReplayStream {
 
   /// Sends what has waited. Both ends must agree on whether the link can be replaced.
   void attach(std::unique_ptr<link::Link> link, bool is_replaceable);
-  /// Drops a link that can be replaced. What is sent waits for the next.
+  /// Drops a link that can be replaced. What is sent from then on waits for the next link.
   void detach();
   /// Drops the link, and all that waits or is sent later.
   void close();
@@ -80,7 +82,7 @@ class ReplayStream {
   std::size_t kept_bytes_ = 0;
 
   std::uint64_t delivered_ = 0;
-  /// Those at the start of a replay that were delivered before.
+  /// How many messages at the start of a replay are still to be skipped, since they were delivered before.
   std::uint64_t repeats_ = 0;
   std::size_t unacknowledged_bytes_ = 0;
 };

@@ -23,7 +23,8 @@ bool RollCall::may_close() const {
 
 void RollCall::arrive(Rank from, Idle idle) {
   reports_[from] = idle.round;
-  if (last_over_ > 0) peers_.send(from, RoundOver{last_over_});  // its former superior may not have passed that on
+  // The rank's former parent may not have passed the round's end on.
+  if (last_over_ > 0) peers_.send(from, RoundOver{last_over_});
   update();
 }
 

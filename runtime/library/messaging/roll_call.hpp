@@ -1,7 +1,9 @@
-// Finds out when all ranks that are not lost have become idle. Unlike a barrier, it outlasts any loss.
+// Termination detection: finds out when all ranks that are not lost have become idle. Unlike a barrier, it outlasts any
+// loss.
 //
-// The ranks form a tree. Each reports to its nearest ancestor that is not lost, or with none, to the lowest such rank,
-// which is then the root. Rounds only grow, so a report may safely be repeated to a new superior.
+// The ranks form a tree. A rank's parent is its nearest ancestor that is not lost. With no such ancestor it is the
+// lowest rank that is not lost, which is then the root. Rounds only grow, so a report may safely be repeated to a new
+// parent.
 #pragma once
 
 #include <map>
@@ -21,7 +23,8 @@ class RollCall {
   /// This rank is idle for one more round, or for good. Returns the round.
   std::uint64_t enter(bool for_good);
   bool is_over(std::uint64_t round) const { return last_over_ >= round; }
-  /// Whether the last round is over and those below have gone, so that closing the links cuts nothing short.
+  /// Whether the last round is over and the ranks that report to this one have gone, so that closing the links cuts
+  /// nothing short.
   bool may_close() const;
 
   void arrive(Rank from, Idle idle);

@@ -11,7 +11,7 @@ namespace muster::library {
 /// No callback runs inside the loop, so a callback may itself wait.
 class Driver {
  public:
-  /// `turn` handles what is ready; if told to, it first waits until something is.
+  /// `turn` runs one turn of the loop. With `wait`, it first waits until something is ready.
   Driver(Loop& loop, std::function<void(bool wait)> turn, Duration spin)
       : loop_(loop), turn_(std::move(turn)), spin_(spin) {}
 

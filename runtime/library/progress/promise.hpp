@@ -9,12 +9,12 @@
 
 namespace muster::library {
 
-/// It may outlive its world.
+/// A promise may outlive its World.
 class Promise : public detail::Pending, public std::enable_shared_from_this<Promise> {
  public:
   explicit Promise(Driver& driver) : driver_(driver), driver_alive_(driver.watch()) {}
 
-  /// Only the first of these counts.
+  /// Only the first call of fulfil() or fail() counts.
   void fulfil(std::vector<Buffer> parts = {}, Receipt receipt = {});
   void fail(const Error& why);
 
@@ -45,7 +45,8 @@ class Promise : public detail::Pending, public std::enable_shared_from_this<Prom
 
 inline Error cancelled_error() { return Error("the request was cancelled"); }
 
-/// Lends bytes to a link, which calls back by letting go of them, perhaps from inside any of its members.
+/// Lends bytes to a link. `on_return` is called when the link drops the buffer, perhaps from inside any of the link's
+/// members.
 inline Buffer lend(BytesView bytes, Callback on_return) {
   return {std::shared_ptr<const void>(nullptr, [on_return = std::move(on_return)](const void*) { on_return(); }),
           bytes};

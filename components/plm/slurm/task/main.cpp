@@ -18,7 +18,7 @@
 namespace muster::slurm {
 namespace {
 
-/// For Slurm to get from the task to the witness.
+/// How long Slurm may take from signalling the task to signalling the witness.
 constexpr timespec time_to_sweep{.tv_nsec = 200'000'000};
 
 void report(std::string_view mark, int number) {
@@ -67,7 +67,8 @@ int await_end_of_input() {
   return 0;
 }
 
-/// Like a rank, it leads a session of its own.
+/// Reports, for each signal number that it reads, whether it has had that signal too. Like a rank, it leads a session
+/// of its own.
 int run_witness(const Descriptor& questions) {
   ::setsid();
   for (int number = 0; ::read(questions.get(), &number, sizeof number) == sizeof number;) {
@@ -99,7 +100,8 @@ int supervise(char** command) {
     if (::waitpid(child, &state, WNOHANG) == child)
       return WIFEXITED(state) ? WEXITSTATUS(state) : status::signalled + WTERMSIG(state);
     if (number < 0 || number == SIGCHLD) continue;
-    // As late as a witness would be, so that a client that has the signal too comes first.
+    // Without a witness the report is delayed as long as with one, so that a client that has had the signal too acts
+    // first.
     if (!has_ranks) ::nanosleep(&time_to_sweep, nullptr);
     if (!has_ranks || ::write(to_witness.write.get(), &number, sizeof number) < 0) report(signal_mark, number);
   }
