@@ -58,6 +58,7 @@ void DirectModexServer::attempt(const FetchPointer& fetch) {
       });
 }
 
+/// If the rank `had_exited` before the server was asked, no commit can follow, and this answer is the last.
 void DirectModexServer::take_modex(const FetchPointer& fetch, to_server::Modex modex, bool had_exited) {
   fetch->data = std::move(modex.data);
   if (had_exited || (fetch->data && modex.has_key)) return conclude(fetch, no_data(fetch->rank));

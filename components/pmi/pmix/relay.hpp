@@ -5,17 +5,17 @@
 // - connects, disconnects and fences that carry no modex, which go straight to the daemon's fences;
 // - gets for a rank's place or the host's topology, and for a local rank that has exited without a commit;
 // - gets that libpmix has already answered for another local rank (shared_gets.hpp);
-// - fences, and gets from other hosts, whose time limit has passed.
+// - fences, and gets for other hosts' ranks, once their time limit has passed.
 //
 // All else goes to libpmix in muster-pmix, over a connection for each client and under the client's own tag. libpmix
 // makes its upcalls to the daemon as it does on the plain path.
 //
-// 1. A request gets one reply. If the relay answers one that libpmix still holds, libpmix's late reply is dropped.
+// 1. No request is answered twice. If the relay answers one that libpmix still holds, the late reply is dropped.
 // 2. libpmix gets all of the job's local requests for a fence or none (local_fences.hpp).
 // 3. The kept replies to gets are dropped whenever libpmix may have new data, and before any rank can know of that
 //    data.
 // 4. The daemon hears of a finalize before the rank is answered. When a rank exits, all that it and muster-pmix have
-//    sent is handled first, so a last finalize or abort is never missed.
+//    sent is handled first, so its last finalize is not missed.
 // 5. Once any client reaches libpmix past the relay, the relay gives up the requests that it holds, and only forwards
 //    for the rest of the job.
 // 6. Frames and waiting requests count against the job's Budget. A libpmix that has been given work must answer a ping
