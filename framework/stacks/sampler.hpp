@@ -21,7 +21,6 @@ struct SampleOptions {
   /// After this time a rank is shown with its state alone.
   Duration patience{};
 };
-using Question = SampleOptions;
 
 /// Both call back from the loop, unless their handle is dropped.
 class Sampler : public Interface {

@@ -80,7 +80,7 @@ std::vector<const Job*> ControlDesk::jobs_meant(std::optional<JobId> number) con
 void ControlDesk::serve(const Client& client, const client::ListStacks& request) {
   answer(client, 0, [&] {
     const auto jobs = jobs_meant(request.job);
-    const stacks::Question question{request.full, client->environment->get("PATH").value_or(""), request.patience};
+    const stacks::SampleOptions question{request.full, client->environment->get("PATH").value_or(""), request.patience};
     pending_.add([&](const Callback& drop) {
       return survey_stacks(dvm_, jobs, question, {}, [weak = std::weak_ptr(client), drop](auto stacks) {
         send_to(weak, client::Stacks{0, std::move(stacks)});

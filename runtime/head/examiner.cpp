@@ -41,8 +41,8 @@ Handle Examiner::take_stacks(const IdSet& excused, std::function<void(Report)> d
   const Parameters& parameters = jobs.front()->registry().parameters();
   if (!parameters.boolean(parameter::stacks_on_timeout))
     return dvm_.loop().after({}, std::bind_front(std::move(done), Report()));
-  const stacks::Question question{.search_path = submission_.environment->get("PATH").value_or(""),
-                                  .patience = parameters.duration(parameter::stacks_patience)};
+  const stacks::SampleOptions question{.search_path = submission_.environment->get("PATH").value_or(""),
+                                       .patience = parameters.duration(parameter::stacks_patience)};
   return survey_stacks(dvm_, jobs, question, excused, std::move(done));
 }
 

@@ -10,7 +10,8 @@ class StackSurvey final : public Interface {
  public:
   using Done = std::function<void(std::vector<protocol::JobStacks>)>;
 
-  StackSurvey(Dvm& dvm, std::span<const Job* const> jobs, stacks::Question question, const IdSet& excused, Done done) {
+  StackSurvey(Dvm& dvm, std::span<const Job* const> jobs, stacks::SampleOptions question, const IdSet& excused,
+              Done done) {
     protocol::TellStacks order{{}, std::move(question)};
     IdSet daemons;
     for (const Job* job : jobs) {
@@ -53,7 +54,7 @@ class StackSurvey final : public Interface {
 
 }  // namespace
 
-Handle survey_stacks(Dvm& dvm, std::span<const Job* const> jobs, stacks::Question question, const IdSet& excused,
+Handle survey_stacks(Dvm& dvm, std::span<const Job* const> jobs, stacks::SampleOptions question, const IdSet& excused,
                      std::function<void(std::vector<protocol::JobStacks>)> done) {
   return std::make_unique<StackSurvey>(dvm, jobs, std::move(question), excused, std::move(done));
 }

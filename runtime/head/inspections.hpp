@@ -7,7 +7,7 @@
 namespace muster::head {
 
 /// Of those jobs that are placed. The hosts `excused` are not asked.
-[[nodiscard]] Handle survey_stacks(Dvm& dvm, std::span<const Job* const> jobs, stacks::Question question,
+[[nodiscard]] Handle survey_stacks(Dvm& dvm, std::span<const Job* const> jobs, stacks::SampleOptions question,
                                    const IdSet& excused, std::function<void(std::vector<protocol::JobStacks>)> done);
 
 /// For a job that is placed. It waits until the hosts have started their ranks.

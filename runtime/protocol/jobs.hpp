@@ -223,7 +223,7 @@ struct JobRanks {
 /// Answered with tallies, each of an encoded stacks::Stack.
 struct TellStacks {
   IdSet jobs;
-  stacks::Question question;
+  stacks::SampleOptions question;
 };
 
 /// Answered with whether any of their ranks has written since the last such order, or computes.

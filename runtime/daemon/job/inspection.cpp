@@ -16,7 +16,7 @@ std::vector<RankRow> rows_of(const LocalJob& job) {
 
 }  // namespace
 
-Handle sample_stacks(DaemonContext& daemon, std::span<LocalJob* const> jobs, stacks::Question question,
+Handle sample_stacks(DaemonContext& daemon, std::span<LocalJob* const> jobs, stacks::SampleOptions question,
                      std::function<void(std::vector<protocol::Tally>)> done) {
   overlay::Tallies tallies;
   std::vector<protocol::Tally> running;

@@ -6,7 +6,8 @@
 namespace muster::daemon {
 
 /// Both functions use the jobs only until they return, and call back from the loop.
-[[nodiscard]] Handle sample_stacks(DaemonContext& daemon, std::span<LocalJob* const> jobs, stacks::Question question,
+[[nodiscard]] Handle sample_stacks(DaemonContext& daemon, std::span<LocalJob* const> jobs,
+                                   stacks::SampleOptions question,
                                    std::function<void(std::vector<protocol::Tally>)> done);
 
 /// Whether any rank has written since the last such question, or computes now. Fails if that cannot be told.

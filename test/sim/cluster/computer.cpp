@@ -38,7 +38,7 @@ class SimulatedSampler final : public stacks::Sampler {
  public:
   explicit SimulatedSampler(Computer& computer) : computer_(computer) {}
 
-  Handle sample(const std::vector<pid_t>& ranks, const stacks::Question& /*question*/,
+  Handle sample(const std::vector<pid_t>& ranks, const stacks::SampleOptions& /*question*/,
                 std::function<void(std::vector<stacks::Sample>)> done) override {
     std::vector<stacks::Sample> samples;
     samples.reserve(ranks.size());
