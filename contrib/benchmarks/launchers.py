@@ -66,12 +66,13 @@ def _srun(path: Path, job: Job) -> Words:
 
 
 def _orte(path: Path, job: Job) -> Words:
-    return [path, "--allow-run-as-root", "--oversubscribe",
+    return [path, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
             *job.remote("--mca", "plm_rsh_agent", job.agent, "-H"), *job.programs]
 
 
 def _prrte(path: Path, job: Job) -> Words:
-    return [path, "--allow-run-as-root", "--map-by", ":OVERSUBSCRIBE",
+    # With its default binding, this mapping puts all ranks on the first host.
+    return [path, "--allow-run-as-root", "--map-by", ":OVERSUBSCRIBE", "--bind-to", "none",
             *job.remote("--prtemca", "plm_ssh_agent", job.agent, "-H"), *job.programs]
 
 
