@@ -3,6 +3,9 @@ include test/sim/Makefile.inc
 include test/unit/Makefile.inc
 include test/contract/Makefile.inc
 
+# The unit tests that share their samples with the tests of the releases in abi/.
+test_units_SOURCES += %D%/abi/codec_samples.hpp %D%/unit/released_codec_test.cpp
+
 # `make check` runs the programs of TESTS and the system tests. Status 77 says that this machine allows no namespaces.
 .PHONY: check-units check-system
 SYSTEM_TESTS = check-system
