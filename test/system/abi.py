@@ -1,15 +1,22 @@
 """Reads the binary interface that a set of headers describes, from the compiler's own debug information."""
 import re
+import tempfile
 from dataclasses import dataclass, field
 
-from harness import run
+from harness import SOURCE, run
+
+ABI = SOURCE / "test/abi"
+RELEASES = sorted(folder.name for folder in ABI.glob("[0-9]*"))
 
 # Programs compile these for themselves, and never pass them to Muster.
-NOT_SHARED = re.compile(r"muster::(Reader|Writer|Environment::Named|IdSet::Iterator|detail::(?!Pending|Work$))")
+NOT_SHARED = re.compile(r"muster::(Reader|Writer|Environment::Named|IdSet::Iterator|hook::|detail::(?!Pending|Work$))")
 # Only the library implements it, so its vtable may grow at the end.
-MAY_GROW = "muster::detail::Pending"
+VTABLE_MAY_GROW = "muster::detail::Pending"
+# The structures of jobhook.h may grow at the end, except the one that is passed by value.
+SIZE_MAY_GROW = re.compile(r"muster_(?!limit)")
 ENTRY = re.compile(r" <(\d+)><(\w+)>: Abbrev Number: \d+ \(DW_TAG_(\w+)\)\n((?:    .*\n)*)")
 ATTRIBUTE = re.compile(r"DW_AT_(\w+) *: (?:\(indirect [^)]*\): )?(.*)")
+EXTENSION_NAME = re.compile(r'extension_name = "(.*)"')
 
 
 @dataclass
@@ -28,21 +35,20 @@ class Entry:
 
 
 class Interface:
-    """All that `source` sees of the namespace muster."""
+    """All that the headers in a folder's muster/ declare."""
 
-    def __init__(self, source, include_folder):
-        output = f"{include_folder.name}.o"
-        run("g++", "-std=c++20", f"-I{include_folder}", "-g", "-femit-class-debug-always",
-            "-fno-eliminate-unused-debug-types", "-c", "-o", output, "-xc++", "-", input=source)
+    def __init__(self, include_folder):
+        headers = sorted((include_folder / "muster").iterdir())
+        self.extension_names = [name for header in headers for name in EXTENSION_NAME.findall(header.read_text())]
         self.entries, path = {}, []
-        for depth, offset, tag, text in ENTRY.findall(run("readelf", "--debug-dump=info", output).stdout):
+        for depth, offset, tag, text in ENTRY.findall(debug_information(include_folder, headers)):
             del path[int(depth):]
             entry = self.entries[f"<0x{offset}>"] = Entry(tag, text, path[-1] if path else None)
             if path:
                 path[-1].children.append(entry)
             path.append(entry)
-        spaces = [entry for entry in path[0].children if entry.tag == "namespace" and entry["name"] == "muster"]
-        self.types = {entry.full_name(): entry for space in spaces for entry in types_in(space)}
+        ours = [entry for entry in path[0].children if re.match(r"muster(_|$)", entry["name"] or "")]
+        self.types = {entry.full_name(): entry for entry in types_among(ours)}
 
     def type_of(self, entry):
         """Spelled out, with aliases resolved."""
@@ -59,13 +65,14 @@ class Interface:
     def facts(self):
         """One line for each thing that compiled code relies on."""
         return {f"{name}: {fact}" for name, entry in self.types.items() if not NOT_SHARED.match(name)
-                for fact in self.facts_of(name, entry)}
+                for fact in self.facts_of(name, entry)} | {f"extension {name}" for name in self.extension_names}
 
     def facts_of(self, name, entry):
         fields = [child for child in entry.children if child["data_member_location"]]
         slots = [child for child in entry.children if child["vtable_elem_location"]]
-        yield f"{entry['byte_size']} bytes in {len(fields)} fields"
-        if name != MAY_GROW:
+        if not SIZE_MAY_GROW.match(name):
+            yield f"{entry['byte_size']} bytes in {len(fields)} fields"
+        if name != VTABLE_MAY_GROW:
             yield f"{len(slots)} virtual functions"
         for member in fields:
             yield f"{self.type_of(member)} {member['name']} at {member['data_member_location']}"
@@ -77,16 +84,20 @@ class Interface:
             elif name == "muster::World" and child["linkage_name"]:
                 yield f"{self.type_of(child)} {child['linkage_name']}"
 
-    def symbols_declared_at(self, type_name, lines):
-        """The symbols of those member functions. Debug information has one name for all variants of a constructor."""
-        return {re.sub(r"([CD])4E", r"\g<1>1E", child["linkage_name"]) for child in self.types[type_name].children
-                if child["linkage_name"] and int(child["decl_line"] or 0) in lines}
+
+def debug_information(include_folder, headers):
+    source = "".join(f"#include <muster/{header.name}>\n" for header in headers)
+    source += "template class muster::Result<>; template class muster::Request<>;"
+    with tempfile.NamedTemporaryFile(dir=".") as output:
+        run("g++", "-std=c++20", f"-I{include_folder}", "-g", "-femit-class-debug-always",
+            "-fno-eliminate-unused-debug-types", "-c", "-o", output.name, "-xc++", "-", input=source)
+        return run("readelf", "--debug-dump=info", output.name).stdout
 
 
-def types_in(scope):
-    for entry in scope.children:
+def types_among(entries):
+    for entry in entries:
         is_type = entry.tag in ("class_type", "structure_type", "enumeration_type") and entry["byte_size"]
         if is_type:
             yield entry
         if is_type or entry.tag == "namespace":
-            yield from types_in(entry)
+            yield from types_among(entry.children)

@@ -1,52 +1,43 @@
-"""Plugins and applications built against the frozen headers of test/abi still work."""
+"""Today's headers and library still have all that code for an earlier release relies on. See test/abi/README.md."""
 import re
 
-import abi
-from harness import SOURCE, run
-from plugins import in_parallel, on_path
+import pytest
 
-FROZEN = SOURCE / "test/abi/frozen"
-FROZEN_HOOKS = SOURCE / "test/abi/frozen-0.2"
-STABLE = ["odls", "grpcomm", "transport"]
+from abi import ABI, RELEASES, Interface
+from harness import run
+from plugins import in_parallel
 
 
-def test_plugins_of_the_first_release_load_and_keep_their_contract(muster, stage, hosts, program):
-    def build_and_check(framework):
-        module = f"muster_mca_{framework}_plugin_name.so"
-        run("c++", "-std=c++20", f"-I{FROZEN}", "-shared", "-fPIC", "-o", module, FROZEN / f"{framework}.cpp")
-        run(stage / "lib/muster/muster-contract", module)
-
-    in_parallel(build_and_check, STABLE)
-    done = muster.run(*on_path("."), "--mca", "odls", "plugin_name", "--mca", "grpcomm", "plugin_name",
-                      "-H", hosts(2), program("mpi_hello", "mpich"))
-    assert done.stdout == "size 2\n"
-
-
-def test_all_that_compiled_plugins_and_applications_rely_on_is_unchanged(stage):
-    source = "".join(f"#include <muster/{header.name}>\n" for header in sorted((FROZEN / "muster").iterdir()))
-    source += "template class muster::Result<>; template class muster::Request<>;"
-    frozen, present = in_parallel(lambda folder: abi.Interface(source, folder), [FROZEN, stage / "include"])
-    promised = frozen.facts()
+def test_layouts_and_vtables_are_unchanged(stage):
+    folders = [stage / "include", *(ABI / release for release in RELEASES)]
+    present, *released = in_parallel(lambda folder: Interface(folder).facts(), folders)
+    # The facts are really found.
     assert {"muster::Process: int _ZNK6muster7Process3pidEv in slot 3", "muster::Exit: int signal at 4",
-            "muster::Schedule: local = 1"} <= promised
-    assert sorted(promised - present.facts()) == []
+            "muster::Schedule: local = 1", "muster::LaunchStep: connection = 3", "muster_jobhook: int priority at 24",
+            "extension muster.regions.1"} <= set.union(*released)
+    broken = [f"{release}: {fact}" for release, facts in zip(RELEASES, released) for fact in sorted(facts - present)]
+    assert broken == []
 
-    header = (FROZEN / "muster/world.hpp").read_text().splitlines()
-    lines = {number for number, line in enumerate(header, 1) if "MUSTER_EXPORT" in line and line[0] != "#"}
-    linked = frozen.symbols_declared_at("muster::World", lines)
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_libmuster_has_each_symbol_in_its_version(stage, release):
     exported = run("nm", "--dynamic", "--defined-only", stage / "lib/libmuster.so.0").stdout.split()
-    assert len(linked) == len(lines)
-    assert [symbol for symbol in linked if f"{symbol}@@MUSTER_1" not in exported] == []
+    promised = (ABI / release / "symbols.txt").read_text().split()
+    assert promised and [symbol for symbol in promised if symbol not in exported] == []
 
 
-def test_the_first_hook_still_works_and_its_structures_have_only_grown(muster, stage):
-    module = "muster_mca_jobhook_plugin_name.so"
-    run("cc", f"-I{FROZEN_HOOKS}", "-shared", "-fPIC", "-o", module, FROZEN_HOOKS / "jobhook.c")
-    run(stage / "lib/muster/muster-contract", module)
-    assert muster.run(*on_path("."), "--plugin_name-label", "old", "-n", 1, "printenv", "HOOKED_BY").stdout == "old\n"
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_sources_of_plugins_and_programs_still_compile(stage, release):
+    """As one unit, since most of the time goes to the headers."""
+    sources = sorted((ABI / release).glob("*/*.cpp"))
+    includes = "".join(line for source in sources for line in re.findall("#include .*\n", source.read_text()))
+    parts = "".join(f'namespace part_{number} {{\n#include "{source}"\n}}\n' for number, source in enumerate(sources))
+    folders = [stage / "include", ABI, *{source.parent for source in sources}]
+    run("c++", "-std=c++20", "-fsyntax-only", *(f"-I{folder}" for folder in folders), "-xc++", "-",
+        input=includes + parts)
 
-    source = "#include <stddef.h>\n#include <stdint.h>\nnamespace muster {\n#include <muster/jobhook.h>\n}"
-    frozen, present = (abi.Interface(source, folder).facts() for folder in (FROZEN_HOOKS, stage / "include"))
-    assert "muster::muster_jobhook: int priority at 24" in frozen
-    grown = re.compile(r"muster::muster_(?!limit)\w+: \d+ bytes in")
-    assert [fact for fact in frozen - present if not grown.match(fact)] == []
+
+def test_a_plugin_that_knows_no_kinds_sees_the_same_error_and_passes_its_kind_on(stage):
+    run("c++", "-std=c++20", f"-I{ABI / '0.1.0'}", "-shared", "-fPIC", "-o", "plugin.so", ABI / "error_plugin.cpp")
+    run("c++", "-std=c++20", f"-I{stage / 'include'}", "-o", "host", ABI / "error_host.cpp", "-ldl")
+    assert run("./host", "./plugin.so").stdout == "n1: gone|gone|wait|7|plugin: n1: gone, kind kept\n"

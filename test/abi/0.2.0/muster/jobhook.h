@@ -126,7 +126,8 @@ typedef enum muster_callback {
 // ---- What a hook learns
 
 typedef struct muster_job_facts {
-  /// A DVM numbers its jobs from 1. The name is unique among all DVMs.
+  /// A DVM numbers its jobs from 1. The name, "INSTANCE@NUMBER", is unique among all DVMs. To a hook each attempt of a
+  /// job that restarts is a job of its own, with the same id and instance but another name.
   uint32_t id;
   const char* name;
   /// The job that has spawned this one, or 0.
@@ -154,6 +155,18 @@ typedef struct muster_job_facts {
   const char* place;
   const char* cause;
   const char* remedy;
+
+  /// The attempts before this one, and what --max-restarts allows.
+  uint32_t restart_count;
+  uint32_t max_restarts;
+  /// Whether the job has asked for GPUs or network cards.
+  int has_devices;
+
+  // On a host.
+  /// Its place among the job's hosts, in the order of their lowest ranks. A spare takes over that of its predecessor.
+  uint32_t host_rank;
+  /// "nvidia", "amd" or "intel". Empty if no rank here has a GPU.
+  const char* gpu_vendor;
 } muster_job_facts;
 
 typedef struct muster_host_facts {
@@ -176,7 +189,21 @@ typedef struct muster_rank_facts {
   /// With the children that it has waited for.
   double cpu_seconds;
   uint64_t peak_bytes;
+
+  /// Its GPUs, as the vendor's list of visible devices spells them: "2,3". Null if it has none.
+  const char* gpus;
+  /// Its network card, or null. That is a verbs device such as mlx5_0, or with port 0 an interface such as hsi0.
+  const char* nic;
+  uint32_t nic_port;
 } muster_rank_facts;
+
+/// Where rank 0 can listen for the others.
+typedef struct muster_coordinator_facts {
+  /// A name or a numeric address of its host, which all of the job's hosts have tried.
+  const char* address;
+  /// A TCP port that was free there, and that Muster gives no other job or hook until this one has ended.
+  uint16_t port;
+} muster_coordinator_facts;
 
 /// As in getrlimit(2); UINT64_MAX is unlimited. It never grows.
 typedef struct muster_limit {
@@ -222,6 +249,11 @@ typedef struct muster_calls {
   void (*command_erase)(muster_command*, size_t);
   void (*command_setenv)(muster_command*, const char*, const char*);
   void (*command_set_directory)(muster_command*, const char*);
+  int (*job_gives)(muster_job*, const char*);
+  void (*job_need_coordinator)(muster_job*);
+  const muster_coordinator_facts* (*job_coordinator)(muster_job*);
+  const muster_rank_facts* (*job_local_rank)(muster_job*, uint32_t);
+  uint32_t (*rank_cores)(muster_rank*);
 } muster_calls;
 
 #define MUSTER_CALLS(HANDLE) (*(const muster_calls* const*)(const void*)(HANDLE))
@@ -247,6 +279,10 @@ static inline muster_command* muster_job_program(muster_job* job, uint32_t index
 /// One of the job's hosts, or null past the last. There are none before the job is placed.
 static inline const muster_host_facts* muster_job_host(muster_job* job, uint32_t index) {
   return MUSTER_CALLS(job)->job_host(job, index);
+}
+/// Whether the variable is set for some program of the job, by -x or a hook, and is not merely inherited.
+static inline int muster_job_gives(muster_job* job, const char* name) {
+  return MUSTER_CALLS(job)->job_gives(job, name);
 }
 /// A line for the job's user. It shows if jobhook_base_verbose is at least `level`: 0, 10, 40 or 60.
 static inline void muster_job_log(muster_job* job, int level, const char* line) {
@@ -277,9 +313,19 @@ static inline const muster_submitter_facts* muster_job_submitter(muster_job* job
 static inline void muster_job_set_time_limit(muster_job* job, double seconds) {
   MUSTER_CALLS(job)->job_set_time_limit(job, seconds);
 }
+/// In job_submitted: has Muster find this hook a coordinator. No rank then starts until all hosts are prepared.
+static inline void muster_job_need_coordinator(muster_job* job) { MUSTER_CALLS(job)->job_need_coordinator(job); }
 
 // On a host.
 
+/// In rank_starting, after the call above.
+static inline const muster_coordinator_facts* muster_job_coordinator(muster_job* job) {
+  return MUSTER_CALLS(job)->job_coordinator(job);
+}
+/// In rank_starting: any of the job's ranks on this host, or null past the last.
+static inline const muster_rank_facts* muster_job_local_rank(muster_job* job, uint32_t local_rank) {
+  return MUSTER_CALLS(job)->job_local_rank(job, local_rank);
+}
 /// In job_starting and job_ending: a folder of this hook and job alone, on the host's own disk. Muster removes it after
 /// the last job_ending, or if the daemon dies.
 static inline const char* muster_job_directory(muster_job* job) { return MUSTER_CALLS(job)->job_directory(job); }
@@ -289,6 +335,8 @@ static inline void muster_job_report(muster_job* job, const char* text) { MUSTER
 static inline const muster_rank_facts* muster_rank_about(muster_rank* rank) {
   return MUSTER_CALLS(rank)->rank_facts(rank);
 }
+/// In rank_starting: its share of the cores that it may run on, and at least 1.
+static inline uint32_t muster_rank_cores(muster_rank* rank) { return MUSTER_CALLS(rank)->rank_cores(rank); }
 /// In rank_starting, and to read in rank_forked.
 static inline muster_command* muster_rank_command(muster_rank* rank) { return MUSTER_CALLS(rank)->rank_command(rank); }
 /// In rank_starting. Both values are cut to the host's hard limit. Setting RLIMIT_LOCKS fails the job, since Muster

@@ -1,0 +1,127 @@
+// The pmi framework: serves the ranks' wire-up. All components serve at once. Experimental.
+#pragma once
+
+#include <muster/component.hpp>
+#include <muster/job.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace muster {
+
+/// The ranks of one job that take part in a fence.
+struct Participants {
+  JobId job = 0;
+  /// Empty for all of them.
+  IdSet ranks;
+};
+
+struct NamedValue {
+  std::string name;
+  Bytes value;
+};
+
+struct SpawnProgram {
+  std::vector<std::string> arguments;
+  /// Laid over the parent job's environment.
+  Environment environment;
+  /// Empty for the parent's.
+  std::string directory;
+  std::uint32_t count = 1;
+  /// As --host and --map-by take them; empty for the defaults.
+  std::string hosts;
+  std::string map_by;
+};
+
+/// What a daemon does for the pmi components of one job. Replies come once, from the loop, and never after the
+/// PmiSession was dropped.
+class PmiServices : public Interface {
+ public:
+  template <class Value>
+  using Reply = std::function<void(Result<Value>)>;
+
+  /// The operating system's numbers of a local rank's CPUs; empty if it is not bound.
+  virtual IdSet cpus_of(Rank rank) const = 0;
+  /// Whether this host has more ranks than CPUs.
+  virtual bool oversubscribed() const = 0;
+  /// Private folders that go with the job. They exist only after make_directories(), which throws if it fails.
+  /// A symbolic link named NAME.remove in the scratch folder, whose target is a pattern of files in /dev/shm, has those
+  /// removed with the job too, also if the daemon is killed.
+  virtual std::string scratch_directory() const = 0;
+  virtual std::string shared_memory_directory() const = 0;
+  virtual void make_directories() = 0;
+
+  /// Report these three before the rank is answered, since it may exit at once. A rank that has initialized fails
+  /// the job if it exits without finalizing.
+  virtual void initialized(Rank rank) = 0;
+  virtual void finalized(Rank rank) = 0;
+  virtual void aborted(Rank rank, int code, const std::string& message) = 0;
+  /// The wire-up itself has broken down. Ends the job.
+  virtual void failed(const Error& why) = 0;
+  /// Text for the rank's standard output or error.
+  virtual void print(Rank rank, bool is_error, Bytes text) = 0;
+
+  /// A local rank has begun to wait in a fence. This is how a fence that can never end is found.
+  virtual void entered_fence(Rank rank, const std::vector<Participants>& who) = 0;
+  /// All local participants have entered; call it for a fence that is all local, too. With data, the reply holds
+  /// every host's, in the order of their daemons. All hosts must agree on whether there is data.
+  virtual void fence(const std::vector<Participants>& who, std::optional<Bytes> data,
+                     Reply<std::vector<Buffer>> reply) = 0;
+  /// Asks the PmiSession of the same component on the rank's host for the rank's data.
+  virtual void fetch(RankName rank, Reply<Bytes> reply) = 0;
+
+  /// Names shared by all jobs of the DVM. They last as long as the job that published them.
+  /// Publishing a name that is taken fails.
+  virtual void publish(NamedValue entry, Reply<std::monostate> reply) = 0;
+  /// Publishes a value that goes with the first lookup that finds it. Offers of one name are found in turn.
+  virtual void offer(NamedValue entry, Reply<std::monostate> reply) = 0;
+  virtual void unpublish(std::string name, Reply<std::monostate> reply) = 0;
+  /// Waits up to `patience` for the name to be published.
+  virtual void lookup(std::string name, Duration patience, Reply<Bytes> reply) = 0;
+
+  /// Replies once all of the new job's ranks have been started. Its PmiSessions get `inheritance`.
+  virtual void spawn(Rank parent, std::vector<SpawnProgram> programs, std::vector<NamedValue> inheritance,
+                     Reply<JobId> reply) = 0;
+  virtual const std::vector<NamedValue>& inheritance() const = 0;
+  /// Any running job of the DVM.
+  virtual void describe(JobId job, Reply<std::shared_ptr<const Job>> reply) = 0;
+  virtual void list_jobs(Reply<IdSet> reply) = 0;
+
+  struct RankStatus {
+    Rank rank = 0;
+    std::string host;
+    std::string program;
+    pid_t pid = 0;
+    /// The exit status, once it has ended.
+    std::optional<int> status;
+  };
+  virtual void list_ranks(JobId job, Reply<std::vector<RankStatus>> reply) = 0;
+};
+
+/// One job's wire-up on one host. It lasts until the job has ended on all hosts.
+class PmiSession : public Interface {
+ public:
+  /// Adds what a local rank needs to make contact. Descriptors must stay open until launched().
+  virtual void prepare(Rank rank, Command& command) = 0;
+  virtual void launched(Rank /*rank*/) {}
+  /// A local rank has exited: report now whatever it sent last.
+  virtual void exited(Rank /*rank*/) {}
+  /// Delivers the news that these ranks, on any host, are gone while the job goes on. Whatever waits for one of them
+  /// must fail, now and later.
+  virtual void ranks_lost(const IdSet& /*ranks*/) {}
+  /// Answers another host's fetch(), once the local rank has committed its data.
+  virtual void provide(Rank /*rank*/, const PmiServices::Reply<Bytes>& reply) {
+    reply(Error("this wire-up protocol has no data to fetch"));
+  }
+};
+
+class Pmi : public Component {
+ public:
+  static constexpr const char* framework = "pmi";
+  static constexpr std::uint32_t framework_version = 1;
+
+  /// Called for every job, MPI or not, so it must cost next to nothing. The arguments outlive the session.
+  virtual std::unique_ptr<PmiSession> serve(const Job& job, PmiServices& services) = 0;
+};
+
+}  // namespace muster
