@@ -63,6 +63,7 @@ include runtime/protocol/Makefile.inc
 include runtime/link/Makefile.inc
 include runtime/overlay/Makefile.inc
 include runtime/job/Makefile.inc
+include runtime/parsing/Makefile.inc
 include runtime/daemon/Makefile.inc
 include runtime/head/Makefile.inc
 include runtime/head/placement/Makefile.inc

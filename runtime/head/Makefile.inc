@@ -25,7 +25,6 @@ libruntime_la_SOURCES += \
   %D%/restarts.cpp %D%/restarts.hpp \
   %D%/scheduler.cpp %D%/scheduler.hpp \
   %D%/session.hpp \
-  %D%/spawn_keys.cpp %D%/spawn_keys.hpp \
   %D%/spawning.cpp %D%/spawning.hpp \
   %D%/submission.cpp %D%/submission.hpp \
   %D%/surveys.cpp %D%/surveys.hpp \

@@ -35,7 +35,7 @@ struct Setup {
   /// If not 0, all are tried too, and the launch fails only when fewer are left.
   std::uint32_t min_hosts = 0;
   bool admits_joiners = false;
-  /// For --dry-run --topology: placement::read_topology(), taken for every host. No host is contacted.
+  /// For --dry-run --topology: parsing::read_topology(), taken for every host. No host is contacted.
   Bytes assumed_topology;
   /// With it: the encoded Devices of the head's own host, which inherits the lists of GPUs here, and of any other.
   std::pair<Bytes, Bytes> assumed_devices;

@@ -1,6 +1,6 @@
 #include "runtime/head/launch_order.hpp"
 
-#include "runtime/head/placement/policy.hpp"
+#include "runtime/parsing/policy.hpp"
 
 namespace muster::head {
 
@@ -50,7 +50,7 @@ protocol::Launch launch_order_for(Dvm& dvm, JobId job, Submission& submission, c
     launch.inheritance = std::move(parentage->inheritance);
   }
   for (std::uint32_t index = 0; index < request.placement.programs.size(); ++index) {
-    auto policies = placement::spell_policy(request.placement.programs[index]);
+    auto policies = parsing::spell_policy(request.placement.programs[index]);
     if (policies != protocol::Policies()) launch.policies[index] = std::move(policies);
   }
   return launch;

@@ -5,8 +5,22 @@
 #include "framework/os/child_start.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/parameters/all.hpp"
+#include "runtime/parsing/request.hpp"
 
 namespace muster::head {
+
+using parsing::KeyedProgram;
+
+namespace {
+
+/// Lost hosts are included, since the scheduler gives a better error for a spawn that names one.
+HostFinder listed_hosts(const Hosts& hosts, mca::Registry& registry) {
+  HostFinder finder{ThisHost(registry.services())};
+  for (const DaemonId id : hosts.listed()) finder.add(hosts.nodes()[id].host, id);
+  return finder;
+}
+
+}  // namespace
 
 Spawning::Spawning(const Job& parent, const pmi_call::Spawn& spawn)
     : parent_(parent), model_(parent.request().spec.programs.at(parent.view()->program_of(spawn.parent))) {
@@ -50,12 +64,12 @@ BlockingWork Spawning::placement(const Hosts& hosts) const {
   const std::string directory = file.empty() || file.starts_with('/') ? "" : model_.directory;
   auto place = [&registry, &hosts, programs = programs_, directory] {
     if (!directory.empty() && ::chdir(directory.c_str()) != 0) throw directory_error(directory, errno);
-    std::vector<placement::Options> options;
+    std::vector<parsing::PlacementOptions> options;
     for (const KeyedProgram& keyed : programs) {
-      keyed.check_hosts(hosts, registry);
+      if (keyed.has_host_keys()) keyed.check_hosts(listed_hosts(hosts, registry), registry);
       options.push_back(keyed.options);
     }
-    Bytes request = encode(placement::make_request(registry, options));
+    Bytes request = encode(parsing::make_request(registry, options));
     if (request.size() > protocol::request_quota) throw protocol::over_request_quota();
     return request;
   };

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "framework/os/offload.hpp"
+#include "runtime/head/hosts.hpp"
 #include "runtime/head/job.hpp"
-#include "runtime/head/spawn_keys.hpp"
+#include "runtime/parsing/spawn_keys.hpp"
 
 namespace muster::head {
 
@@ -22,7 +23,7 @@ class Spawning {
  private:
   const Job& parent_;
   const protocol::Program& model_;
-  std::vector<KeyedProgram> programs_;
+  std::vector<parsing::KeyedProgram> programs_;
 };
 
 }  // namespace muster::head

@@ -3,8 +3,8 @@
 #include <muster/plm.hpp>
 
 #include "framework/mca/guard.hpp"
-#include "runtime/head/placement/mapper.hpp"
 #include "runtime/parameters/all.hpp"
+#include "runtime/parsing/mapper.hpp"
 
 namespace muster::head {
 
@@ -33,7 +33,7 @@ std::vector<std::string> unused_mappers(mca::Registry& registry, const protocol:
   for (const mca::Wanted& wanted : mca::wanted_components(registry, mca::Reach::head)) {
     std::string why = mca::why_unused(registry, wanted);
     const auto is_mapped_by_it = [&](const protocol::ProgramRequest& program) {
-      return placement::Mapper(registry, program.map).name() == wanted.name;
+      return parsing::Mapper(registry, program.map).name() == wanted.name;
     };
     if (why.empty() && wanted.minds_losing && std::ranges::none_of(request.programs, is_mapped_by_it))
       why = concat("another has mapped the job; choose it with --map-by ", wanted.name);

@@ -1,5 +1,5 @@
 // Four lines of any text as --map-by, --bind-to, --rank-by and --cpu-list: the job is placed whole, or refused.
-#include "runtime/head/placement/policy.hpp"
+#include "runtime/parsing/policy.hpp"
 
 #include <cstdlib>
 
@@ -50,7 +50,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     mca::preload_components();
     mca::Catalog catalog({}, {}, {});
     mca::Registry registry(services, catalog, {});
-    const auto policy = placement::parse_policy(
+    const auto policy = parsing::parse_policy(
         {.count = count, .map_by = lines[0], .rank_by = lines[2], .bind_to = lines[1], .cpu_list = lines[3]}, registry);
     if (policy.program.map.per_object > 100) return -1;  // only slow
 

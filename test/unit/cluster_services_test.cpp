@@ -114,7 +114,7 @@ TEST(cluster_numbers_ranks_across_jobs_and_reuses_node_ranks) {
 }
 
 TEST(cluster_tells_a_session_the_policies_that_placed_its_ranks) {
-  const auto policies_of = [](const placement::Options& options) {
+  const auto policies_of = [](const parsing::PlacementOptions& options) {
     Cluster cluster(1, {.hosts = 1});
     std::string seen;
     const step::Inspect note{[&seen](const Job& /*job*/, ExtendedPmiServices& services) {

@@ -120,8 +120,8 @@ TEST(placement_drops_only_a_binding_that_nobody_asked_for) {
 TEST(placement_serves_unlike_hosts) {
   Placing placing;
   placing.start("-H a,b");
-  placing.pool.set_topology(IdSet::of(1), placement::read_topology(placing.registry, "pack:1 core:1 pu:2"));
-  placing.pool.set_topology(IdSet::of(2), placement::read_topology(placing.registry, "pack:2 core:2 pu:1"));
+  placing.pool.set_topology(IdSet::of(1), parsing::read_topology(placing.registry, "pack:1 core:1 pu:2"));
+  placing.pool.set_topology(IdSet::of(2), parsing::read_topology(placing.registry, "pack:2 core:2 pu:1"));
   CHECK_EQUAL(placing.show(placing.place("-n 4 --map-by core")), "a:0-1 b:0 b:1 b:2");
   CHECK_EQUAL(placing.show(placing.place("--map-by ppr:1:package")), "a:0-1 b:0-1 b:2-3");
   CHECK_EQUAL(placing.show(placing.place("-N 1 --map-by package")), "a:0-1 b:0-1");
@@ -275,7 +275,7 @@ TEST(placement_never_passes_a_limit_or_shares_a_core) {
     const RandomJob job(chance);
     Placing placing;
     placing.start(job.hosts, job.topology);
-    const auto topology = decode_topology(placement::read_topology(placing.registry, job.topology));
+    const auto topology = decode_topology(parsing::read_topology(placing.registry, job.topology));
     std::uint32_t room = 0;
     for (const auto& [host, slots] : job.slots)
       room += std::min<std::uint32_t>(slots, topology.at(Level::core).size() / std::max(job.cpus_each, 1U));

@@ -10,7 +10,7 @@
 
 namespace muster::test::placing_tests {
 
-using placement::Options;
+using parsing::PlacementOptions;
 using placement::Placement;
 
 TextInMemory::TextInMemory(std::string_view text) : file_(::memfd_create("text", MFD_CLOEXEC)) {
@@ -18,19 +18,20 @@ TextInMemory::TextInMemory(std::string_view text) : file_(::memfd_create("text",
 }
 
 protocol::PlacementRequest Placing::request(const std::string& line) {
-  const std::map<std::string, std::string Options::*> texts{{"--map-by", &Options::map_by},
-                                                            {"--rank-by", &Options::rank_by},
-                                                            {"--bind-to", &Options::bind_to},
-                                                            {"--cpu-list", &Options::cpu_list},
-                                                            {"--rankfile", &Options::rankfile}};
-  const std::map<std::string, bool Options::*> flags{{"--oversubscribe", &Options::oversubscribe},
-                                                     {"--nolocal", &Options::no_local},
-                                                     {"--use-hwthread-cpus", &Options::hwthread_cpus}};
-  std::vector<Options> programs(1);
+  const std::map<std::string, std::string PlacementOptions::*> texts{{"--map-by", &PlacementOptions::map_by},
+                                                                     {"--rank-by", &PlacementOptions::rank_by},
+                                                                     {"--bind-to", &PlacementOptions::bind_to},
+                                                                     {"--cpu-list", &PlacementOptions::cpu_list},
+                                                                     {"--rankfile", &PlacementOptions::rankfile}};
+  const std::map<std::string, bool PlacementOptions::*> flags{
+      {"--oversubscribe", &PlacementOptions::oversubscribe},
+      {"--nolocal", &PlacementOptions::no_local},
+      {"--use-hwthread-cpus", &PlacementOptions::hwthread_cpus}};
+  std::vector<PlacementOptions> programs(1);
   const auto words = split_words(line);
   for (std::size_t at = 0; at < words.size(); ++at) {
     const std::string& word = words[at];
-    Options& options = programs.back();
+    PlacementOptions& options = programs.back();
     if (word == ":") {
       programs.emplace_back();
     } else if (word == "-n" || word == "-N") {
@@ -43,7 +44,7 @@ protocol::PlacementRequest Placing::request(const std::string& line) {
       options.*texts.at(word) = words.at(++at);
     }
   }
-  return decode<protocol::PlacementRequest>(encode(placement::make_request(registry, programs)));
+  return decode<protocol::PlacementRequest>(encode(parsing::make_request(registry, programs)));
 }
 
 void Placing::start(const std::string& line, const std::string& topology) {
@@ -59,14 +60,14 @@ void Placing::start(const std::string& line, const std::string& topology) {
 placement::Pool::Outcome Placing::try_place(const std::string& line) {
   const auto job = request(line);
   if (const auto need = pool.needs(job); need != placement::Need::nothing) {
-    const Bytes topology = placement::read_topology(registry, topology_);
+    const Bytes topology = parsing::read_topology(registry, topology_);
     const auto cores = static_cast<std::uint32_t>(decode_topology(topology).at(Level::core).size());
     need == placement::Need::cores_and_memory ? pool.set_cores(nodes_, cores) : pool.set_topology(nodes_, topology);
   }
   CHECK(pool.needs(job) == placement::Need::nothing);
   auto outcome = pool.place(registry, job);
   if (!outcome.needs_topologies) return outcome;
-  pool.set_topology(nodes_, placement::read_topology(registry, topology_));
+  pool.set_topology(nodes_, parsing::read_topology(registry, topology_));
   return pool.place(registry, job);
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/head/placement/plan.hpp"
-#include "runtime/head/placement/request.hpp"
+#include "runtime/parsing/request.hpp"
 #include "test/support/check.hpp"
 #include "test/support/sandbox.hpp"
 

@@ -16,7 +16,7 @@
 #include "runtime/cli/session/session.hpp"
 #include "runtime/cli/session/submission.hpp"
 #include "runtime/head/placement/allocation.hpp"
-#include "runtime/head/placement/plan.hpp"
+#include "runtime/parsing/request.hpp"
 
 namespace muster::cli {
 
@@ -143,7 +143,7 @@ class Run {
 
   void assume_hardware(head::Setup& setup) {
     mca::Registry& registry = system_.registry();
-    setup.assumed_topology = placement::read_topology(registry, line_.topology);
+    setup.assumed_topology = parsing::read_topology(registry, line_.topology);
     const auto devices_under = [&](Environment environment) {
       override_gpu_lists(environment, setup.gpu_lists);
       return encode(submit_.placement.wants_devices() ? described_devices(registry, line_.topology, environment)

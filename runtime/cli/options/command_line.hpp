@@ -12,7 +12,7 @@
 
 #include "framework/mca/settings.hpp"
 #include "runtime/cli/output/style.hpp"
-#include "runtime/head/placement/request.hpp"
+#include "runtime/parsing/placement_options.hpp"
 #include "runtime/protocol/job_spec.hpp"
 
 namespace muster::cli {
@@ -42,7 +42,7 @@ inline constexpr const char* dvm_variable = "MUSTER_DVM";
 
 /// One of the parts between colons.
 struct ProgramLine {
-  placement::Options placement;
+  parsing::PlacementOptions placement;
   std::vector<std::string> arguments;
   /// NAME, NAME=VALUE or PREFIX* each.
   std::vector<std::string> exports;

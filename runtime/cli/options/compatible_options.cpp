@@ -3,7 +3,7 @@
 #include "framework/mca/foreign.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/options/option_parts.hpp"
-#include "runtime/head/placement/cycle.hpp"
+#include "runtime/parsing/binding_cycle.hpp"
 
 namespace muster::cli {
 
@@ -44,7 +44,7 @@ constexpr std::array others_options{
            [](const Given& g) { g.program.placement.bind_to = "package"; }},
     Option{"binding", "POLICY", for_a_job, "--bind-to as Hydra means it, in any dialect",
            [](const Given& g) {
-             placement::parse_cycle(g.value, {});
+             parsing::parse_cycle(g.value, {});
              g.program.placement.bind_to = g.value;
              g.program.placement.binds_in_cycle = true;
            }},

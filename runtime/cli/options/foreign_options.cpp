@@ -5,8 +5,8 @@
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/options/declarations.hpp"
 #include "runtime/cli/options/other_launchers.hpp"
-#include "runtime/head/placement/cycle.hpp"
 #include "runtime/parameters/all.hpp"
+#include "runtime/parsing/binding_cycle.hpp"
 
 namespace muster::cli {
 
@@ -17,7 +17,7 @@ using Fate = mca::Foreign::Fate;
 /// What one setting says of the placement.
 struct Wish {
   const mca::Setting* setting;
-  placement::Options options;
+  parsing::PlacementOptions options;
 
   bool is_typed() const { return setting->source >= mca::Source::command_line; }
 };
@@ -52,8 +52,8 @@ std::vector<std::string> values_for(const mca::Setting& setting, const std::vect
   return {value.replace(value.size() - 1, 1, setting.value)};
 }
 
-placement::Options give_option(const mca::Setting& setting, CommandLine& line, std::vector<std::string>& exports,
-                               mca::Registry& registry) {
+parsing::PlacementOptions give_option(const mca::Setting& setting, CommandLine& line, std::vector<std::string>& exports,
+                                      mca::Registry& registry) {
   const auto form = split(mca::find_foreign(setting.name)->text, ' ');
   const Option* option = find_option(form[0].substr(form[0].find_first_not_of("!-")), in(line.verb));
   if (option == nullptr && line.verb == Verb::start && setting.source == mca::Source::command_line)
@@ -96,18 +96,18 @@ std::vector<Wish> give_options(CommandLine& line, mca::Registry& registry) {
 /// Whether -N can go with it.
 bool leaves_counts_open(const std::string& map_by) {
   const std::string word = lower_case(map_by.substr(0, map_by.find(':')));
-  return word.empty() || word == "slot" || word == "node" || placement::counts_objects(word);
+  return word.empty() || word == "slot" || word == "node" || parsing::counts_objects(word);
 }
 
-bool has_rankfile(const placement::Options& options) {
+bool has_rankfile(const parsing::PlacementOptions& options) {
   return !options.rankfile.empty() || lower_case(options.map_by).starts_with("rankfile");
 }
 
-bool has_width(const placement::Options& options) {
+bool has_width(const parsing::PlacementOptions& options) {
   return options.cpus_per_rank > 0 || lower_case(options.map_by).find("pe=") != std::string::npos;
 }
 
-bool chooses_cpus(const placement::Options& options) {
+bool chooses_cpus(const parsing::PlacementOptions& options) {
   return has_rankfile(options) || has_width(options) || !options.cpu_list.empty() ||
          lower_case(options.map_by).find("pe-list=") != std::string::npos;
 }
@@ -117,9 +117,9 @@ void drop_contradictions(Wish& wish, const CommandLine& line, const mca::Setting
     const mca::Setting* setting = settings.find("", parameter);
     return setting != nullptr && setting->source >= wish.setting->source ? setting->value : "";
   };
-  placement::Options own = line.programs.front().placement;
+  parsing::PlacementOptions own = line.programs.front().placement;
   if (own.map_by.empty()) own.map_by = if_stronger(parameter::mapping_policy);
-  placement::Options& options = wish.options;
+  parsing::PlacementOptions& options = wish.options;
   if (has_rankfile(own) || !own.map_by.empty() || (own.per_host > 0 && !leaves_counts_open(options.map_by)))
     options.map_by.clear();
   if (has_rankfile(own) || !leaves_counts_open(own.map_by)) options.per_host = 0;
@@ -133,7 +133,7 @@ void drop_contradictions(Wish& wish, const CommandLine& line, const mca::Setting
 }
 
 void grant(Wish wish, bool may_name_hosts, CommandLine& line, const mca::Settings& settings) {
-  placement::Options& own = line.programs.front().placement;
+  parsing::PlacementOptions& own = line.programs.front().placement;
   if (!wish.is_typed()) drop_contradictions(wish, line, settings);
   // Only the option -N takes the place of that parameter.
   const mca::Setting* mapping = settings.find("", parameter::mapping_policy);
@@ -143,11 +143,11 @@ void grant(Wish wish, bool may_name_hosts, CommandLine& line, const mca::Setting
     wish.options.hosts.clear();
     wish.options.hostfiles.clear();
   }
-  own = placement::filled_in(std::move(own), wish.options);
+  own = parsing::filled_in(std::move(own), wish.options);
 }
 
 /// Each line of a batch weighs these against its own options by itself.
-void leave_to_lines(placement::Options& options) {
+void leave_to_lines(parsing::PlacementOptions& options) {
   options.count = options.per_host = options.cpus_per_rank = 0;
   options.per_host_wraps = options.binds_in_cycle = false;
   options.map_by = options.rank_by = options.bind_to = "";
@@ -177,7 +177,7 @@ void add_foreign_options(CommandLine& line, mca::Registry& registry, const Comma
     if (wish.is_typed()) grant(wish, times_in(line) > times_in(batch), line, registry.settings());
   }
   for (ProgramLine& program : line.programs) {
-    placement::Options& placement = program.placement;
+    parsing::PlacementOptions& placement = program.placement;
     const bool has_size = placement.count > 0 || placement.per_host > 0 || program.names_hosts() ||
                           !placement.map_by.empty() || !placement.rankfile.empty();
     if (!has_size) placement.count = 1;

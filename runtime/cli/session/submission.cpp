@@ -13,8 +13,9 @@
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/options/other_launchers.hpp"
 #include "runtime/head/placement/allocation.hpp"
-#include "runtime/head/placement/host_choice.hpp"
 #include "runtime/parameters/all.hpp"
+#include "runtime/parsing/host_choice.hpp"
+#include "runtime/parsing/request.hpp"
 
 namespace muster::cli {
 
@@ -76,13 +77,13 @@ protocol::Program make_program(mca::Registry& registry, const CommandLine& line,
 }
 
 /// Whether a list of hosts or a rankfile gives the ranks their numbers.
-bool has_ranks_in_order(const placement::Options& options) {
+bool has_ranks_in_order(const parsing::PlacementOptions& options) {
   const std::string mapping = lower_case(options.map_by);
   return !options.rankfile.empty() || mapping.starts_with("seq") || mapping.starts_with("rankfile");
 }
 
 protocol::PlacementRequest placement_of(mca::Registry& registry, const CommandLine& line) {
-  std::vector<placement::Options> options;
+  std::vector<parsing::PlacementOptions> options;
   options.reserve(line.programs.size());
   for (const ProgramLine& part : line.programs) options.push_back(part.placement);
 
@@ -94,7 +95,7 @@ protocol::PlacementRequest placement_of(mca::Registry& registry, const CommandLi
     policy = setting->value;
     stand_ins[option] = setting;
   };
-  placement::Options& first = options.front();
+  parsing::PlacementOptions& first = options.front();
   if (first.rankfile.empty() && first.per_host == 0) by_default(first.map_by, "--map-by", parameter::mapping_policy);
   // In Open MPI, to include only this mapper is to ask for its mapping.
   const mca::Setting* mappers = registry.settings().find("", {.name = Rmaps::framework});
@@ -105,7 +106,7 @@ protocol::PlacementRequest placement_of(mca::Registry& registry, const CommandLi
   if (!has_ranks_in_order(first)) by_default(first.rank_by, "--rank-by", parameter::ranking_policy);
   by_default(first.bind_to, "--bind-to", parameter::binding_policy);
   try {
-    return placement::make_request(registry, options, dialect_of(registry.parameters()));
+    return parsing::make_request(registry, options, dialect_of(registry.parameters()));
   } catch (const Error& error) {
     const auto stand_in = stand_ins.find(error.place());
     if (stand_in == stand_ins.end()) throw;
@@ -211,7 +212,7 @@ std::vector<Host> hosts_for(mca::Registry& registry, const CommandLine& line) {
   const auto request = placement_of(registry, line);
   for (const protocol::HostChoice& choice : request.choices) {
     if (!choice.bindings.empty() && line.verb != Verb::check)
-      throw placement::misplaced_binding(choice.bindings[0].first);
+      throw parsing::misplaced_binding(choice.bindings[0].first);
   }
   return placement::allocate(registry, request);
 }

@@ -6,19 +6,14 @@ libruntime_la_SOURCES += \
   %D%/cycle.cpp %D%/cycle.hpp \
   %D%/device_cpus.cpp %D%/device_cpus.hpp \
   %D%/device_dealer.cpp %D%/device_dealer.hpp \
-  %D%/device_policy.cpp %D%/device_policy.hpp \
   %D%/device_stock.cpp %D%/device_stock.hpp \
   %D%/draft.cpp %D%/draft.hpp \
   %D%/gpu_holds.hpp \
-  %D%/host_choice.cpp %D%/host_choice.hpp \
-  %D%/mapper.hpp \
   %D%/node.hpp \
   %D%/offer.cpp %D%/offer.hpp \
   %D%/placement.hpp \
   %D%/plan.cpp %D%/plan.hpp \
-  %D%/policy.cpp %D%/policy.hpp \
   %D%/pool.cpp %D%/pool.hpp \
   %D%/ranking.cpp %D%/ranking.hpp \
   %D%/refusal.cpp %D%/refusal.hpp \
-  %D%/request.cpp %D%/request.hpp \
   %D%/spares.cpp %D%/spares.hpp

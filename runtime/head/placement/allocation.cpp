@@ -3,8 +3,8 @@
 #include "framework/hosts/host_list.hpp"
 #include "framework/mca/guard.hpp"
 #include "framework/toolbox/host_pattern.hpp"
-#include "runtime/head/placement/host_choice.hpp"
 #include "runtime/parameters/all.hpp"
+#include "runtime/parsing/host_choice.hpp"
 
 namespace muster::placement {
 
@@ -70,7 +70,7 @@ std::vector<Host> allocate(mca::Registry& registry, const protocol::PlacementReq
   auto [named, complete] = named_hosts(request, ThisHost(services));
   if (const auto path = registry.parameters().string(parameter::default_hostfile); named.empty() && !path.empty()) {
     const Dialect& dialect = dialect_named(registry.parameters().string(parameter::dialect));
-    named = HostChooser(services, dialect).read_hostfile(path, "default hostfile");
+    named = parsing::HostChooser(services, dialect).read_hostfile(path, "default hostfile");
   }
 
   const auto ras = registry.select<Ras>();

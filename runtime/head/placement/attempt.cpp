@@ -6,16 +6,17 @@
 #include "runtime/head/placement/cycle.hpp"
 #include "runtime/head/placement/device_dealer.hpp"
 #include "runtime/head/placement/draft.hpp"
-#include "runtime/head/placement/mapper.hpp"
 #include "runtime/head/placement/offer.hpp"
 #include "runtime/head/placement/ranking.hpp"
 #include "runtime/head/placement/refusal.hpp"
+#include "runtime/parsing/mapper.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::placement {
 
 namespace {
 
+using parsing::Mapper;
 using protocol::ProgramRequest;
 using BindKind = protocol::BindPolicy::Kind;
 

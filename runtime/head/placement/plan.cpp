@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "framework/hardware/hardware.hpp"
 #include "framework/hardware/topology.hpp"
 #include "framework/hosts/host_list.hpp"
 #include "framework/toolbox/words.hpp"
@@ -176,12 +175,6 @@ std::string devices_in_json(const PlannedHost& host, std::size_t local_rank) {
 }
 
 }  // namespace
-
-Bytes read_topology(mca::Registry& registry, const std::string& file_or_synthetic) try {
-  return described_topology(registry, file_or_synthetic);
-} catch (const Error& error) {
-  throw error.at("--topology");
-}
 
 std::string draw(const Pool& pool, const Placement& placement) {
   const RankMap& map = placement.map;

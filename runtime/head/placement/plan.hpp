@@ -7,9 +7,6 @@
 
 namespace muster::placement {
 
-/// The bytes for Pool::set_topology() from an hwloc XML file or synthetic string. Throws a usage error.
-Bytes read_topology(mca::Registry& registry, const std::string& file_or_synthetic);
-
 /// Each host's packages, cores and devices with the ranks on them, like hosts folded together. Needs the topologies.
 std::string draw(const Pool& pool, const Placement& placement);
 

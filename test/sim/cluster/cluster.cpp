@@ -1,6 +1,7 @@
 #include "test/sim/cluster/cluster.hpp"
 
 #include "framework/os/installation.hpp"
+#include "runtime/parsing/request.hpp"
 
 namespace muster::sim {
 
@@ -66,9 +67,9 @@ std::string Cluster::install(Script script) {
   return scripts_.emplace(concat("program", scripts_.size()), std::move(script)).first->first;
 }
 
-Outcome& Cluster::submit(Script script, const placement::Options& options, client::Submit request) {
+Outcome& Cluster::submit(Script script, const parsing::PlacementOptions& options, client::Submit request) {
   request.spec.programs = {{{install(std::move(script))}, {}, "/"}};
-  request.placement = placement::make_request(*heads_registry_, {options});
+  request.placement = parsing::make_request(*heads_registry_, {options});
   return this->request(std::move(request));
 }
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "runtime/head/head.hpp"
-#include "runtime/head/placement/request.hpp"
+#include "runtime/parsing/placement_options.hpp"
 #include "test/sim/cluster/computer.hpp"
 #include "test/sim/cluster/script.hpp"
 #include "test/support/values.hpp"
@@ -103,7 +103,7 @@ class Cluster final : head::Presenter {
   /// Returns the name of a program that follows the script.
   std::string install(Script script);
   /// `request` needs no ticket, program or placement.
-  Outcome& submit(Script script, const placement::Options& options = {}, protocol::client::Submit request = {});
+  Outcome& submit(Script script, const parsing::PlacementOptions& options = {}, protocol::client::Submit request = {});
   void ask(protocol::client::Request request) { ask_(std::move(request)); }
   /// For a request that is answered by Finished. It needs no ticket.
   template <class Request>

@@ -1,11 +1,10 @@
-#include "runtime/head/placement/request.hpp"
+#include "runtime/parsing/request.hpp"
 
-#include <tuple>
-
-#include "runtime/head/placement/host_choice.hpp"
+#include "framework/hardware/hardware.hpp"
 #include "runtime/parameters/all.hpp"
+#include "runtime/parsing/host_choice.hpp"
 
-namespace muster::placement {
+namespace muster::parsing {
 
 namespace {
 
@@ -27,47 +26,23 @@ void note_bindings(protocol::ProgramRequest& program, const std::vector<protocol
 }
 
 /// Whether the program names hosts or lines that the first one has not given it.
-bool has_own_hosts(const Options& typed, const std::string& lines, const std::string& first_lines, bool is_first) {
+bool has_own_hosts(const PlacementOptions& typed, const std::string& lines, const std::string& first_lines,
+                   bool is_first) {
   return typed.names_hosts() || (!lines.empty() && (is_first || lines != first_lines));
 }
 
 }  // namespace
 
-Options filled_in(Options own, const Options& others) {
-  if (!own.names_hosts()) {
-    own.hosts = others.hosts;
-    own.hostfiles = others.hostfiles;
-  }
-  if (own.per_host == 0 && others.per_host > 0) own.per_host_wraps = others.per_host_wraps;
-  if (own.bind_to.empty() && !others.bind_to.empty()) own.binds_in_cycle = others.binds_in_cycle;
-  const auto fill = [&](auto... members) {
-    ((own.*members = own.*members == Options().*members ? others.*members : own.*members), ...);
-  };
-  fill(&Options::map_by, &Options::rankfile, &Options::per_host, &Options::cpus_per_rank, &Options::rank_by,
-       &Options::bind_to, &Options::cpu_list, &Options::oversubscribe, &Options::no_local, &Options::hwthread_cpus,
-       &Options::gpus_per_rank);
-  return own;
-}
-
-Options inheriting(const Options& own, const Options& others) {
-  Options all = filled_in(own, others);
-  if (own.map_by.empty() && own.rankfile.empty() && own.per_host == 0) return all;
-  // The mapping comes whole or not at all.
-  std::tie(all.map_by, all.rankfile, all.per_host, all.per_host_wraps, all.cpus_per_rank) =
-      std::tie(own.map_by, own.rankfile, own.per_host, own.per_host_wraps, own.cpus_per_rank);
-  return all;
-}
-
-protocol::PlacementRequest make_request(mca::Registry& registry, const std::vector<Options>& programs,
+protocol::PlacementRequest make_request(mca::Registry& registry, const std::vector<PlacementOptions>& programs,
                                         const Dialect& dialect) {
   protocol::PlacementRequest request{.own_host_first = dialect.own_host_first};
   request.programs.reserve(programs.size());
   std::vector<protocol::ProgramRequest> of_pair;
   HostChooser chooser(registry.services(), dialect);
   std::string first_lines;
-  for (const Options& typed : programs) {
+  for (const PlacementOptions& typed : programs) {
     const bool is_first = request.programs.empty();
-    Options options = is_first ? typed : inheriting(typed, programs[0]);
+    PlacementOptions options = is_first ? typed : inheriting(typed, programs[0]);
     options.oversubscribe = options.oversubscribe || (is_first ? registry.parameters().boolean(parameter::oversubscribe)
                                                                : request.programs[0].oversubscribe);
     Policy policy = parse_policy(options, registry, dialect);
@@ -94,4 +69,10 @@ protocol::PlacementRequest make_request(mca::Registry& registry, const std::vect
   return request;
 }
 
-}  // namespace muster::placement
+Bytes read_topology(mca::Registry& registry, const std::string& file_or_synthetic) try {
+  return described_topology(registry, file_or_synthetic);
+} catch (const Error& error) {
+  throw error.at("--topology");
+}
+
+}  // namespace muster::parsing

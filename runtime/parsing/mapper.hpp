@@ -7,7 +7,7 @@
 #include "framework/mca/registry.hpp"
 #include "framework/toolbox/words.hpp"
 
-namespace muster::placement {
+namespace muster::parsing {
 
 /// It throws nothing but an Error.
 class Mapper {
@@ -54,4 +54,4 @@ class Mapper {
   QualifiedRmaps* qualified_;
 };
 
-}  // namespace muster::placement
+}  // namespace muster::parsing

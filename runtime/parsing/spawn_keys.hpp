@@ -3,22 +3,24 @@
 
 #include <muster/pmi_extensions.hpp>
 
-#include "runtime/head/hosts.hpp"
-#include "runtime/head/placement/request.hpp"
+#include "framework/hosts/host_identity.hpp"
+#include "framework/mca/registry.hpp"
+#include "runtime/parsing/placement_options.hpp"
 
-namespace muster::head {
+namespace muster::parsing {
 
 /// One program of a spawn, with its keys applied. Every error names the key at fault.
 struct KeyedProgram {
   /// Reads no file.
   KeyedProgram(const pmi_call::Spawn& spawn, std::size_t index, mca::Registry& registry);
 
-  /// Throws unless the keys' hosts are the DVM's. It reads the keys' files.
-  void check_hosts(const Hosts& hosts, mca::Registry& registry) const;
+  bool has_host_keys() const { return !host_keys_.empty(); }
+  /// Throws unless every host that the keys name is in the DVM. Reads the keys' files.
+  void check_hosts(const HostFinder& dvm_hosts, mca::Registry& registry) const;
 
   SpawnProgram program;
   std::string process_set;
-  placement::Options options;
+  PlacementOptions options;
   /// All that placing it reads.
   std::vector<std::string> files;
   std::vector<std::string> unknown_keys;
@@ -31,4 +33,4 @@ struct KeyedProgram {
   std::vector<std::string> policy_keys_;
 };
 
-}  // namespace muster::head
+}  // namespace muster::parsing

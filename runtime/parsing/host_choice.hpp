@@ -3,9 +3,9 @@
 
 #include "framework/hosts/host_aliases.hpp"
 #include "framework/hosts/named_hosts.hpp"
-#include "runtime/head/placement/policy.hpp"
+#include "runtime/parsing/policy.hpp"
 
-namespace muster::placement {
+namespace muster::parsing {
 
 /// Serves one job, so that a host has one name in all its lists.
 class HostChooser {
@@ -13,7 +13,7 @@ class HostChooser {
   HostChooser(mca::Services& services, const Dialect& dialect)
       : services_(services), dialect_(dialect), aliases_(services) {}
 
-  protocol::HostChoice choose(const Options& options, const Policy& policy);
+  protocol::HostChoice choose(const PlacementOptions& options, const Policy& policy);
   /// Each host of the file once.
   std::vector<Host> read_hostfile(const std::string& path, std::string_view kind);
 
@@ -32,4 +32,4 @@ class HostChooser {
 /// For a file that only says where daemons start.
 Error misplaced_binding(const Host& host);
 
-}  // namespace muster::placement
+}  // namespace muster::parsing

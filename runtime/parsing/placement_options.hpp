@@ -1,18 +1,15 @@
-// From the words of a command line to hosts and a placement request.
+// The options that say where a program's ranks go, before their words are parsed.
 #pragma once
 
-#include <muster/ras.hpp>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "framework/mca/registry.hpp"
-#include "runtime/protocol/placement_request.hpp"
-
-namespace muster::placement {
+namespace muster::parsing {
 
 /// One program's options, as typed. Empty, 0 and false mean not given.
-struct Options {
+struct PlacementOptions {
   std::uint32_t count = 0;
   std::uint32_t per_host = 0;
   bool per_host_wraps = false;
@@ -36,12 +33,8 @@ struct Options {
 };
 
 /// `own`, with each option of `others` that it lacks, but for the count.
-Options filled_in(Options own, const Options& others);
+PlacementOptions filled_in(PlacementOptions own, const PlacementOptions& others);
 /// A later program's options, with what it takes from the first one's.
-Options inheriting(const Options& own, const Options& others);
+PlacementOptions inheriting(const PlacementOptions& own, const PlacementOptions& others);
 
-/// Reads the files and checks the words, or throws a usage error. Later programs inherit the first one's policies.
-protocol::PlacementRequest make_request(mca::Registry& registry, const std::vector<Options>& programs,
-                                        const Dialect& dialect = dialects.front());
-
-}  // namespace muster::placement
+}  // namespace muster::parsing

@@ -1,4 +1,4 @@
-#include "runtime/head/placement/policy.hpp"
+#include "runtime/parsing/policy.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -6,11 +6,11 @@
 #include "framework/hardware/topology.hpp"
 #include "framework/toolbox/host_pattern.hpp"
 #include "framework/toolbox/words.hpp"
-#include "runtime/head/placement/cycle.hpp"
-#include "runtime/head/placement/device_policy.hpp"
-#include "runtime/head/placement/mapper.hpp"
+#include "runtime/parsing/binding_cycle.hpp"
+#include "runtime/parsing/device_policy.hpp"
+#include "runtime/parsing/mapper.hpp"
 
-namespace muster::placement {
+namespace muster::parsing {
 
 namespace {
 
@@ -159,7 +159,7 @@ Error conflict(std::string_view one, std::string_view other) {
   return usage_error(concat(one, " and ", other, " cannot both be followed"), "leave one of them out");
 }
 
-void apply_shorthands(Policy& policy, const Options& options) {
+void apply_shorthands(Policy& policy, const PlacementOptions& options) {
   ProgramRequest& program = policy.program;
   MapPolicy& map = program.map;
   if (!options.rankfile.empty()) {
@@ -240,7 +240,7 @@ void default_mapping(ProgramRequest& program, const Dialect& dialect, const Dial
   }
 }
 
-void default_binding(ProgramRequest& program, const Options& options, const Dialect& dialect,
+void default_binding(ProgramRequest& program, const PlacementOptions& options, const Dialect& dialect,
                      const Dialect::Defaults& defaults) {
   using enum BindPolicy::Kind;
   BindPolicy& bind = program.bind;
@@ -273,14 +273,14 @@ RankBy default_ranking(const MapPolicy& map, const Dialect& dialect) {
 }
 
 /// Whether the options are all Hydra's. Any of another launcher's keep the meaning that they have there.
-bool can_take_turns(const Options& options) {
+bool can_take_turns(const PlacementOptions& options) {
   return (options.map_by.empty() || counts_objects(options.map_by)) && options.rank_by.empty() &&
          options.rankfile.empty() && options.cpu_list.empty() && options.cpus_per_rank == 0 &&
          (options.count > 0 || options.gpus_per_rank.value_or(0) == 0);
 }
 
 /// Takes --bind-to, and --map-by if it names objects, out of the options.
-BindPolicy take_cycle(Options& options) {
+BindPolicy take_cycle(PlacementOptions& options) {
   if (options.bind_to.empty() && options.gpus_per_rank.value_or(0) > 0 && options.map_by.empty()) return {};
   const std::string step = counts_objects(options.map_by) ? std::exchange(options.map_by, {}) : "";
   BindPolicy bind{.overload_allowed = true, .cycle = parse_cycle(std::exchange(options.bind_to, {}), step)};
@@ -290,8 +290,8 @@ BindPolicy take_cycle(Options& options) {
 
 }  // namespace
 
-Policy parse_policy(const Options& typed, mca::Registry& registry, const Dialect& dialect, bool is_pair) {
-  Options options = typed;
+Policy parse_policy(const PlacementOptions& typed, mca::Registry& registry, const Dialect& dialect, bool is_pair) {
+  PlacementOptions options = typed;
   Policy policy{.program = {.count = options.count,
                             .map = {.by = "", .hwthread_cpus = options.hwthread_cpus},
                             .oversubscribe = options.oversubscribe,
@@ -348,4 +348,4 @@ protocol::Policies spell_policy(const ProgramRequest& program) {
   return words;
 }
 
-}  // namespace muster::placement
+}  // namespace muster::parsing

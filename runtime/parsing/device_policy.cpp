@@ -1,11 +1,11 @@
-#include "runtime/head/placement/device_policy.hpp"
+#include "runtime/parsing/device_policy.hpp"
 
 #include "framework/hardware/topology.hpp"
 #include "framework/mca/values.hpp"
 #include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/words.hpp"
 
-namespace muster::placement {
+namespace muster::parsing {
 
 namespace {
 
@@ -79,7 +79,7 @@ std::size_t read_device_mapping(const std::vector<std::string>& parts, DeviceReq
 
 }  // namespace
 
-DeviceRequest take_devices(Options& options, mca::Registry& registry) {
+DeviceRequest take_devices(PlacementOptions& options, mca::Registry& registry) {
   DeviceRequest devices;
   std::vector<std::string> parts = split(options.map_by, ':');
   const std::size_t used = parts.empty() ? 0 : read_device_mapping(parts, devices, registry);
@@ -108,4 +108,4 @@ DeviceRequest take_devices(Options& options, mca::Registry& registry) {
   return options.gpus_per_rank == 0U && devices.kind == DeviceKind::gpu ? DeviceRequest() : devices;
 }
 
-}  // namespace muster::placement
+}  // namespace muster::parsing

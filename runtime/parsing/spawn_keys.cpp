@@ -1,16 +1,15 @@
-#include "runtime/head/spawn_keys.hpp"
+#include "runtime/parsing/spawn_keys.hpp"
 
-#include "framework/hosts/host_identity.hpp"
-#include "framework/hosts/named_hosts.hpp"
 #include "framework/toolbox/host_pattern.hpp"
-#include "runtime/head/placement/policy.hpp"
+#include "framework/toolbox/numbers.hpp"
+#include "framework/toolbox/words.hpp"
 #include "runtime/job/process_set.hpp"
+#include "runtime/parsing/policy.hpp"
+#include "runtime/parsing/request.hpp"
 
-namespace muster::head {
+namespace muster::parsing {
 
 namespace {
-
-using placement::Options;
 
 /// An option's name would mislead, but a line of a file is worth keeping.
 Error at_keys(const Error& error, const std::vector<std::string>& keys) {
@@ -37,7 +36,7 @@ std::string mapping_of(const NamedValue& key) {
 }
 
 /// These two return whether the key is of their kind.
-bool apply_host_key(Options& options, const NamedValue& key) {
+bool apply_host_key(PlacementOptions& options, const NamedValue& key) {
   const auto& [name, value] = key;
   const bool is_list = name == "host" || name == "hosts" || name == "add-host";
   if (!is_list && name != "hostfile" && name != "machinefile" && name != "add-hostfile") return false;
@@ -47,7 +46,7 @@ bool apply_host_key(Options& options, const NamedValue& key) {
   return true;
 }
 
-bool apply_policy_key(Options& options, const NamedValue& key) {
+bool apply_policy_key(PlacementOptions& options, const NamedValue& key) {
   const auto& [name, value] = key;
   if (name == "npernode" || name == "ppn") {
     set_once(options.per_host, parse_number(value, "a count", 1, max_ranks));
@@ -93,7 +92,7 @@ KeyedProgram::KeyedProgram(const pmi_call::Spawn& spawn, std::size_t index, mca:
   files = options.hostfiles;
   prefer_host_to_add_host();
   try {
-    if (auto file = placement::parse_policy(options, registry).file; !file.empty()) files.push_back(std::move(file));
+    if (auto file = parse_policy(options, registry).file; !file.empty()) files.push_back(std::move(file));
   } catch (const Error& error) {
     throw at_keys(error, policy_keys_);
   }
@@ -127,20 +126,16 @@ void KeyedProgram::prefer_host_to_add_host() {
   }
 }
 
-/// A host that is lost passes, since the scheduler says more of it.
-void KeyedProgram::check_hosts(const Hosts& hosts, mca::Registry& registry) const {
-  if (host_keys_.empty()) return;
-  HostFinder finder{ThisHost(registry.services())};
-  for (const DaemonId id : hosts.listed()) finder.add(hosts.nodes()[id].host, id);
+void KeyedProgram::check_hosts(const HostFinder& dvm_hosts, mca::Registry& registry) const {
   for (const NamedValue& key : host_keys_) {
     try {
-      Options alone;
+      PlacementOptions alone;
       apply_host_key(alone, key);
-      const protocol::PlacementRequest request = placement::make_request(registry, {alone});
+      const protocol::PlacementRequest request = make_request(registry, {alone});
       // Beside a hostfile a list only picks from it, so the file may name further hosts.
       if (alone.hosts.empty() && !options.hosts.empty() && !adds_hosts(key)) continue;
       for (const Host& host : request.choices.at(0).hosts) {
-        if (!is_relative_host(host.name) && !finder.find(host)) throw not_in_dvm(host, key);
+        if (!is_relative_host(host.name) && !dvm_hosts.find(host)) throw not_in_dvm(host, key);
       }
     } catch (const Error& error) {
       throw at_keys(error, {key.name});
@@ -148,4 +143,4 @@ void KeyedProgram::check_hosts(const Hosts& hosts, mca::Registry& registry) cons
   }
 }
 
-}  // namespace muster::head
+}  // namespace muster::parsing

@@ -3,10 +3,12 @@
 
 #include <string>
 
-#include "runtime/head/placement/request.hpp"
+#include "framework/mca/registry.hpp"
+#include "runtime/parsing/placement_options.hpp"
 #include "runtime/protocol/jobs.hpp"
+#include "runtime/protocol/placement_request.hpp"
 
-namespace muster::placement {
+namespace muster::parsing {
 
 struct Policy {
   protocol::ProgramRequest program;
@@ -19,10 +21,10 @@ struct Policy {
 
 /// Reads no file, and turns to the rmaps components only for a word that Muster does not know. Throws a usage error.
 /// `is_pair` says that the job has one or two ranks.
-Policy parse_policy(const Options& typed, mca::Registry& registry, const Dialect& dialect = dialects.front(),
+Policy parse_policy(const PlacementOptions& typed, mca::Registry& registry, const Dialect& dialect = dialects.front(),
                     bool is_pair = false);
 
 /// The way back, with the defaults filled in. It leaves out files, lists of CPUs and a mapper's own qualifiers.
 protocol::Policies spell_policy(const protocol::ProgramRequest& program);
 
-}  // namespace muster::placement
+}  // namespace muster::parsing

@@ -1,10 +1,10 @@
-#include "runtime/head/placement/host_choice.hpp"
+#include "runtime/parsing/host_choice.hpp"
 
 #include "framework/toolbox/host_pattern.hpp"
 #include "framework/toolbox/words.hpp"
-#include "runtime/head/placement/cycle.hpp"
+#include "runtime/parsing/binding_cycle.hpp"
 
-namespace muster::placement {
+namespace muster::parsing {
 
 namespace {
 
@@ -37,7 +37,7 @@ void pick_from(const std::vector<Host>& file, std::vector<Host>& picked, bool ov
   }
 }
 
-void add_bindings(protocol::HostChoice& choice, const NamedHosts& named, const Options& options) {
+void add_bindings(protocol::HostChoice& choice, const NamedHosts& named, const PlacementOptions& options) {
   for (const auto& [position, text] : named.bindings) {
     try {
       const auto cycle = parse_cycle(text, counts_objects(options.map_by) ? options.map_by : "");
@@ -114,7 +114,7 @@ std::vector<Host> HostChooser::turns_of(NamedHosts named) const {
   return turns;
 }
 
-protocol::HostChoice HostChooser::choose(const Options& options, const Policy& policy) {
+protocol::HostChoice HostChooser::choose(const PlacementOptions& options, const Policy& policy) {
   NamedHosts named = read(options.hostfiles, "hostfile");
   if (!options.hostfiles.empty() && named.listed.empty() && named.excluded.empty())
     throw no_host_in(options.hostfiles[0]);
@@ -145,4 +145,4 @@ protocol::HostChoice HostChooser::choose(const Options& options, const Policy& p
   return choice;
 }
 
-}  // namespace muster::placement
+}  // namespace muster::parsing
