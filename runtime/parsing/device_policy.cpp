@@ -4,6 +4,7 @@
 #include "framework/mca/values.hpp"
 #include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/words.hpp"
+#include "runtime/parsing/map_words.hpp"
 
 namespace muster::parsing {
 
@@ -68,7 +69,7 @@ bool read_device_qualifier(const std::string& text, DeviceRequest& devices) {
 /// Returns how many of the parts name the devices: none, one, or the three of ppr:N:gpu.
 std::size_t read_device_mapping(const std::vector<std::string>& parts, DeviceRequest& devices,
                                 mca::Registry& registry) {
-  if (parts.size() >= 3 && lower_case(parts[0]) == "ppr" && read_device_class(parts[2], devices)) {
+  if (parts.size() >= 3 && lower_case(parts[0]) == map_word::pattern.text && read_device_class(parts[2], devices)) {
     devices.ranks_each = parse_number(parts[1], "the N of ppr:N:OBJECT", 1, max_ranks);
     return 3;
   }
@@ -89,7 +90,7 @@ DeviceRequest take_devices(PlacementOptions& options, mca::Registry& registry) {
 
   devices.per_rank = std::max(gpus, 1U);
   std::vector<std::string> rest;
-  if (used > 0) rest.emplace_back("slot");
+  if (used > 0) rest.emplace_back(map_word::slot.text);
   for (const std::string& part : std::span(parts).subspan(used)) {
     auto words = split(part, ',');
     std::erase_if(words, [&](const std::string& word) { return read_device_qualifier(word, devices); });

@@ -3,6 +3,7 @@
 #include "framework/toolbox/host_pattern.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/parsing/binding_cycle.hpp"
+#include "runtime/parsing/map_words.hpp"
 
 namespace muster::parsing {
 
@@ -86,8 +87,9 @@ std::vector<Host> HostChooser::usable_hosts(NamedHosts named) const {
 }
 
 RankLines HostChooser::read_rank_lines(const Policy& policy, NamedHosts named) {
-  if (policy.program.map.by == "rankfile") {
-    RankLines ranks = parse_rankfile(read_lines(policy.file, "rankfile", host_file_limit), policy.file, own());
+  if (policy.program.lines_give_cpus()) {
+    RankLines ranks =
+        parse_rankfile(read_lines(policy.file, map_word::rankfile.text, host_file_limit), policy.file, own());
     aliases_.unify(ranks.hosts);
     return ranks;
   }
@@ -137,7 +139,7 @@ protocol::HostChoice HostChooser::choose(const PlacementOptions& options, const 
   // They are gone from this list. Asked for again, a short name would find another host's long one.
   if (!choice.hosts.empty() && std::ranges::none_of(choice.hosts, is_relative)) choice.excluded.clear();
   if (dialect_.takes_turns) choice.turns = turns_of(named);
-  if (policy.has_lines()) {
+  if (policy.reads_lines()) {
     choice.ranks = read_rank_lines(policy, std::move(named));
     if (choice.hosts.empty() && std::ranges::none_of(choice.ranks.hosts, is_relative))
       choice.hosts = merge_hosts(choice.ranks.hosts, own());

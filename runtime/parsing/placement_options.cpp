@@ -2,7 +2,18 @@
 
 #include <tuple>
 
+#include "framework/toolbox/words.hpp"
+#include "runtime/parsing/map_words.hpp"
+
 namespace muster::parsing {
+
+bool PlacementOptions::names_rankfile() const {
+  return !rankfile.empty() || lower_case(map_by).starts_with(map_word::rankfile.text);
+}
+
+bool PlacementOptions::names_rank_lines() const {
+  return names_rankfile() || lower_case(map_by).starts_with(map_word::sequence.text);
+}
 
 PlacementOptions filled_in(PlacementOptions own, const PlacementOptions& others) {
   if (!own.names_hosts()) {

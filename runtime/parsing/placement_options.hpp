@@ -30,6 +30,9 @@ struct PlacementOptions {
   bool binds_in_cycle = false;
 
   bool names_hosts() const { return !hosts.empty() || !hostfiles.empty(); }
+  bool names_rankfile() const;
+  /// Whether a rankfile or a sequence of hosts gives the ranks their numbers.
+  bool names_rank_lines() const;
 };
 
 /// `own`, with each option of `others` that it lacks, but for the count.

@@ -1,6 +1,7 @@
 #include "runtime/parsing/policy.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "framework/hardware/topology.hpp"
@@ -8,6 +9,7 @@
 #include "framework/toolbox/words.hpp"
 #include "runtime/parsing/binding_cycle.hpp"
 #include "runtime/parsing/device_policy.hpp"
+#include "runtime/parsing/map_words.hpp"
 #include "runtime/parsing/mapper.hpp"
 
 namespace muster::parsing {
@@ -18,6 +20,16 @@ using protocol::BindPolicy;
 using protocol::ProgramRequest;
 using protocol::RankBy;
 using Words = std::vector<std::string>;
+
+constexpr std::array typed_map_words{map_word::slot, map_word::node, map_word::pattern, map_word::sequence,
+                                     map_word::rankfile};
+
+void set_mapping(ProgramRequest& program, const MapWord& word) {
+  program.map.by = word.text;
+  program.traits.lines = word.lines;
+}
+
+bool maps_by(const MapPolicy& map, const MapWord& word) { return map.by == word.text; }
 
 /// The choice that the word is, or is the start of alone, in any letter case.
 std::optional<std::string> matching_word(std::string_view typed, const Words& choices) {
@@ -77,24 +89,32 @@ void apply_map_qualifier(Policy& policy, const std::string& text, const Words& o
   program.no_local = program.no_local || word == "nolocal";
 }
 
+/// Parses the first part of --map-by. Returns whether it names a component rather than one of Muster's own mappings.
+bool parse_map_word(ProgramRequest& program, const std::string& typed, mca::Registry& registry) {
+  Words own;
+  for (const MapWord& word : typed_map_words) own.emplace_back(word.text);
+  own = objects_and(std::move(own));
+  if (!matching_word(typed, own) && std::ranges::count(registry.loadable(Rmaps::framework), typed) > 0) {
+    program.map.by = typed;
+    return true;
+  }
+  const std::string word = one_of(typed, own);
+  const auto* found = std::ranges::find(typed_map_words, word, &MapWord::text);
+  set_mapping(program, found != typed_map_words.end() ? *found : map_word::object);
+  program.map.level = level_named(word);
+  return false;
+}
+
 void parse_map_by(Policy& policy, const std::string& text, mca::Registry& registry) {
   const Words parts = split(text, ':');
   if (parts.empty()) return;
   MapPolicy& map = policy.program.map;
   std::size_t next = parts[0].find('=') == std::string::npos ? 1 : 0;
-  const Words own = objects_and({"slot", "node", "ppr", "seq", "rankfile"});
   Words of_mapper;
   const bool has_word = next == 1 && !parts[0].empty();
-  if (has_word && !matching_word(parts[0], own) &&
-      std::ranges::count(registry.loadable(Rmaps::framework), parts[0]) > 0) {
-    map.by = parts[0];
-    if (parts.size() > 1) of_mapper = Mapper(registry, map).qualifier_names();
-  } else if (has_word) {
-    map.by = one_of(parts[0], own);
-    map.level = level_named(map.by);
-    if (map.level != Level::host) map.by = "object";
-  }
-  if (map.by == "ppr") {
+  const bool names_component = has_word && parse_map_word(policy.program, parts[0], registry);
+  if (names_component && parts.size() > 1) of_mapper = Mapper(registry, map).qualifier_names();
+  if (maps_by(map, map_word::pattern)) {
     if (parts.size() < 3) throw usage_error("expected ppr:N:OBJECT, as in ppr:2:package");
     map.per_object = parse_number(parts[1], "the N of ppr:N:OBJECT", 1, max_ranks);
     map.level = level_named(one_of(parts[2], objects_and({"node"})));
@@ -140,7 +160,7 @@ RankBy parse_rank_by(const std::string& text, const MapPolicy& map) {
   if (parts.size() > (level == Level::host ? 1 : 2))
     throw usage_error(concat("expected a qualifier only after an object, but found ", in_quotes(text)));
   const std::string order = parts.size() > 1 ? one_of(parts[1], {"fill", "span"}) : plain;
-  if (plain.empty() && (level != map.level || (order.empty() && map.by != "object"))) {
+  if (plain.empty() && (level != map.level || (order.empty() && !maps_by(map, map_word::object)))) {
     throw usage_error(concat("Muster ranks by ", name_of(level), " only what is mapped by it"),
                       concat("give --map-by ", name_of(level), ", or --rank-by slot, node, fill or span"));
   }
@@ -163,8 +183,8 @@ void apply_shorthands(Policy& policy, const PlacementOptions& options) {
   ProgramRequest& program = policy.program;
   MapPolicy& map = program.map;
   if (!options.rankfile.empty()) {
-    if (!map.by.empty() && map.by != "rankfile") throw conflict("--rankfile", "--map-by");
-    map.by = "rankfile";
+    if (!map.by.empty() && !program.lines_give_cpus()) throw conflict("--rankfile", "--map-by");
+    set_mapping(program, map_word::rankfile);
     policy.file = options.rankfile;
   }
   if (options.cpus_per_rank > 0) {
@@ -173,12 +193,12 @@ void apply_shorthands(Policy& policy, const PlacementOptions& options) {
     program.cpus_per_rank = options.cpus_per_rank;
   }
   if (options.per_host == 0) return;
-  if (map.by == "ppr" && map.level == Level::host && map.per_object == options.per_host) return;
-  if (map.by == "object") {
+  if (program.is_pattern() && map.level == Level::host && map.per_object == options.per_host) return;
+  if (maps_by(map, map_word::object)) {
     program.per_host = options.per_host;
-  } else if (map.by.empty() || map.by == "slot" || map.by == "node") {
-    if (map.by == "node" && program.rank_by == RankBy::mapping) program.rank_by = RankBy::node;
-    map.by = "ppr";
+  } else if (map.by.empty() || maps_by(map, map_word::slot) || maps_by(map, map_word::node)) {
+    if (maps_by(map, map_word::node) && program.rank_by == RankBy::mapping) program.rank_by = RankBy::node;
+    set_mapping(program, map_word::pattern);
     map.per_object = options.per_host;
     map.wraps = options.per_host_wraps;
   } else {
@@ -188,18 +208,18 @@ void apply_shorthands(Policy& policy, const PlacementOptions& options) {
 
 void check_policy(const Policy& policy) {
   const ProgramRequest& program = policy.program;
-  const std::string& by = program.map.by;
+  const bool is_rankfile = program.lines_give_cpus();
   if (std::max(program.count, std::max(program.per_host, program.map.per_object)) > max_ranks)
     throw usage_error(concat("a job can have at most ", max_ranks, " ranks"), "check -n and -N");
-  if (by == "rankfile" && policy.file.empty())
+  if (is_rankfile && policy.file.empty())
     throw usage_error("--map-by rankfile needs a file", "write --map-by rankfile:file=FILE, or --rankfile FILE");
-  if (by == "rankfile" && (program.cpus_per_rank > 0 || !program.cpu_list.empty()))
+  if (is_rankfile && (program.cpus_per_rank > 0 || !program.cpu_list.empty()))
     throw conflict("a rankfile", program.cpus_per_rank > 0 ? "PE" : "--cpu-list");
-  if (program.bind.cycle && (by == "rankfile" || program.cpus_per_rank > 0 || !program.cpu_list.empty()))
-    throw conflict("this --bind-to", by == "rankfile" ? "a rankfile" : program.cpus_per_rank > 0 ? "PE" : "--cpu-list");
-  const bool by_lines = by == "rankfile" || by == "seq";
-  if (by_lines && program.rank_by != RankBy::mapping) throw conflict("--rank-by", "the mapping by " + by);
-  if (!by_lines && !policy.file.empty())
+  if (program.bind.cycle && (is_rankfile || program.cpus_per_rank > 0 || !program.cpu_list.empty()))
+    throw conflict("this --bind-to", is_rankfile ? "a rankfile" : program.cpus_per_rank > 0 ? "PE" : "--cpu-list");
+  if (program.has_lines() && program.rank_by != RankBy::mapping)
+    throw conflict("--rank-by", "the mapping by " + program.map.by);
+  if (!program.has_lines() && !policy.file.empty())
     throw usage_error("--map-by: file= goes only with seq and rankfile", "write --map-by seq:file=FILE");
 }
 
@@ -207,13 +227,13 @@ void check_policy(const Policy& policy) {
 void follow_devices(ProgramRequest& program) {
   if (!program.devices.is_wanted()) return;
   MapPolicy& map = program.map;
-  if (map.by.empty()) map.by = "slot";
-  if (map.by == "slot" && std::exchange(map.span, false)) {
-    map.by = "node";
+  if (map.by.empty()) set_mapping(program, map_word::slot);
+  if (maps_by(map, map_word::slot) && std::exchange(map.span, false)) {
+    set_mapping(program, map_word::node);
     if (program.rank_by == RankBy::mapping) program.rank_by = RankBy::slot;
   }
   const bool are_cpus_chosen =
-      map.level != Level::host || map.by == "rankfile" || program.cpus_per_rank > 0 || !program.cpu_list.empty();
+      map.level != Level::host || program.lines_give_cpus() || program.cpus_per_rank > 0 || !program.cpu_list.empty();
   if (program.bind.kind != BindPolicy::Kind::by_default || are_cpus_chosen) return;
   program.bind.kind = BindPolicy::Kind::implied;
   program.bind.level = map.hwthread_cpus ? Level::hwthread : Level::core;
@@ -229,13 +249,13 @@ void default_mapping(ProgramRequest& program, const Dialect& dialect, const Dial
     if (dialect.binding_chooses_mapping && asked) map.level = program.bind.level;
     if (dialect.binding_chooses_mapping && (is_unbound || program.cpus_per_rank > 1)) map.level = Level::host;
     if (map.level == Level::core && map.hwthread_cpus && !asked) map.level = Level::hwthread;
-    program.mapping_by_default = map.level == Level::host && !asked;
-    map.by = map.level == Level::host ? "slot" : "object";
+    program.traits.is_default = map.level == Level::host && !asked;
+    set_mapping(program, map.level == Level::host ? map_word::slot : map_word::object);
   }
   if (map.level == Level::hwthread || (asked && program.bind.level == Level::hwthread)) map.hwthread_cpus = true;
   // No core holds several cores: core:PE=2 can only mean the next two.
-  if (map.by == "object" && map.level <= Level::core && program.cpus_per_rank > 1) {
-    map.by = "slot";
+  if (maps_by(map, map_word::object) && map.level <= Level::core && program.cpus_per_rank > 1) {
+    set_mapping(program, map_word::slot);
     map.level = Level::host;
   }
 }
@@ -248,12 +268,12 @@ void default_binding(ProgramRequest& program, const PlacementOptions& options, c
   const Level cpu = map.hwthread_cpus ? Level::hwthread : Level::core;
   const bool shares_cpu_list = dialect.shares_cpu_list && program.cpus_per_rank == 0 &&
                                lower_case(options.map_by).find(":ordered") == std::string::npos;
-  const bool follows_mapping = map.by != "ppr" || dialect.pattern_chooses_binding;
+  const bool follows_mapping = !program.is_pattern() || dialect.pattern_chooses_binding;
   if (!program.cpu_list.empty() && (bind.kind == none || (bind.kind == by_default && shares_cpu_list))) {
     bind = {.kind = asked, .level = Level::host, .overload_allowed = true};
   } else if (bind.kind != by_default) {
     return;
-  } else if (program.cpus_per_rank > 0 || !program.cpu_list.empty() || map.by == "rankfile") {
+  } else if (program.cpus_per_rank > 0 || !program.cpu_list.empty() || program.lines_give_cpus()) {
     bind.kind = asked;
     bind.level = cpu;
   } else if (map.level != Level::host && follows_mapping) {
@@ -265,11 +285,12 @@ void default_binding(ProgramRequest& program, const PlacementOptions& options, c
   }
 }
 
-RankBy default_ranking(const MapPolicy& map, const Dialect& dialect) {
-  if (map.by == "node") return RankBy::node;
-  if (map.by == "object" && dialect.ranks_in_turn) return RankBy::slot;
-  if (map.by == "object") return map.span ? RankBy::span : RankBy::fill;
-  return map.by == "ppr" && map.span ? RankBy::span : RankBy::mapping;
+RankBy default_ranking(const ProgramRequest& program, const Dialect& dialect) {
+  const MapPolicy& map = program.map;
+  if (maps_by(map, map_word::node)) return RankBy::node;
+  if (maps_by(map, map_word::object) && dialect.ranks_in_turn) return RankBy::slot;
+  if (maps_by(map, map_word::object)) return map.span ? RankBy::span : RankBy::fill;
+  return program.is_pattern() && map.span ? RankBy::span : RankBy::mapping;
 }
 
 /// Whether the options are all Hydra's. Any of another launcher's keep the meaning that they have there.
@@ -304,7 +325,8 @@ Policy parse_policy(const PlacementOptions& typed, mca::Registry& registry, cons
     program.bind = is_cycle ? take_cycle(options) : parse_bind_to(options.bind_to);
   });
   if (takes_turns) {
-    program.map = {.by = "seq", .wraps = true};
+    program.map = {.wraps = true};
+    set_mapping(program, map_word::turns);
     program.per_host = options.per_host;
     program.oversubscribe = true;
     check_policy(policy);
@@ -321,17 +343,18 @@ Policy parse_policy(const PlacementOptions& typed, mca::Registry& registry, cons
   follow_devices(program);
   default_mapping(program, dialect, defaults);
   default_binding(program, options, dialect, defaults);
-  if (program.map.by == "node") program.map.wraps = dialect.overfills_evenly;
+  if (maps_by(program.map, map_word::node))
+    program.map.wraps = program.traits.overfills_evenly = dialect.overfills_evenly;
   program.bind.order = program.cpu_list.empty() ? dialect.cpu_order : CpuOrder::first;
-  if (program.rank_by == RankBy::mapping) program.rank_by = default_ranking(program.map, dialect);
+  if (program.rank_by == RankBy::mapping) program.rank_by = default_ranking(program, dialect);
   return policy;
 }
 
 protocol::Policies spell_policy(const ProgramRequest& program) {
   const MapPolicy& map = program.map;
   const std::string object(map.level == Level::host ? "node" : name_of(map.level));
-  protocol::Policies words{.map_by = map.by == "object" ? object : map.by};
-  if (map.by == "ppr") words.map_by += concat(':', map.per_object, ':', object);
+  protocol::Policies words{.map_by = maps_by(map, map_word::object) ? object : map.by};
+  if (program.is_pattern()) words.map_by += concat(':', map.per_object, ':', object);
   if (program.cpus_per_rank > 0) words.map_by += concat(":PE=", program.cpus_per_rank);
   if (map.span) words.map_by += ":SPAN";
   if (map.hwthread_cpus) words.map_by += ":HWTCPUS";
@@ -340,7 +363,7 @@ protocol::Policies spell_policy(const ProgramRequest& program) {
 
   if (program.rank_by == RankBy::node) words.rank_by = "node";
   if (program.rank_by == RankBy::span) words.rank_by = "span";
-  if (program.rank_by == RankBy::fill || (program.rank_by == RankBy::mapping && map.by == "ppr"))
+  if (program.rank_by == RankBy::fill || (program.rank_by == RankBy::mapping && program.is_pattern()))
     words.rank_by = "fill";
 
   if (program.bind.kind != BindPolicy::Kind::by_default)

@@ -16,7 +16,7 @@ struct Policy {
   std::string file;
 
   /// Whether a list that the user wrote gives each rank its host.
-  bool has_lines() const { return program.map.by == "rankfile" || (program.map.by == "seq" && !program.takes_turns()); }
+  bool reads_lines() const { return program.has_lines() && !program.takes_turns(); }
 };
 
 /// Reads no file, and turns to the rmaps components only for a word that Muster does not know. Throws a usage error.

@@ -21,7 +21,7 @@ void add_defaults_of_pair(protocol::PlacementRequest& request, std::vector<proto
 
 void note_bindings(protocol::ProgramRequest& program, const std::vector<protocol::HostChoice>& choices) {
   program.bind.by_host = !choices.empty() && !choices[program.choice].bindings.empty();
-  if (program.bind.by_host && (program.cpus_per_rank > 0 || !program.cpu_list.empty() || program.map.by == "rankfile"))
+  if (program.bind.by_host && (program.cpus_per_rank > 0 || !program.cpu_list.empty() || program.lines_give_cpus()))
     throw usage_error("a hostfile's binding= does not go with PE, --cpu-list or a rankfile", "leave one of them out");
 }
 
@@ -47,10 +47,10 @@ protocol::PlacementRequest make_request(mca::Registry& registry, const std::vect
                                                                : request.programs[0].oversubscribe);
     Policy policy = parse_policy(options, registry, dialect);
     protocol::ProgramRequest& program = policy.program;
-    const std::string lines = policy.has_lines() ? concat(program.map.by, ' ', policy.file) : "";
+    const std::string lines = policy.reads_lines() ? concat(program.map.by, ' ', policy.file) : "";
     if (is_first) first_lines = lines;
     if (has_own_hosts(typed, lines, first_lines, is_first)) {
-      if (!is_first && program.map.by == "rankfile")
+      if (!is_first && program.lines_give_cpus())
         throw usage_error("a rankfile places the whole job", "give it, and the hosts, with the first program alone");
       if (!is_first && request.choices.empty()) request.choices.emplace_back();
       program.choice = static_cast<std::uint32_t>(request.choices.size());

@@ -4,6 +4,7 @@
 #include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/job/process_set.hpp"
+#include "runtime/parsing/map_words.hpp"
 #include "runtime/parsing/policy.hpp"
 #include "runtime/parsing/request.hpp"
 
@@ -27,11 +28,12 @@ void set_once(Value& option, const Value& value) {
 
 /// Open MPI 5 sends the value of `ppr` as a mapping, with or without that word. For Open MPI 4, `n` is a node.
 std::string mapping_of(const NamedValue& key) {
+  const std::string pattern = map_word::pattern.text;
   std::vector<std::string> parts = split(key.value, ':');
   if (parts.empty()) throw usage_error("it has no value");
-  if (lower_case(parts[0]) != "ppr" && (key.name == "ppr" || whole_number<std::uint32_t>(parts[0])))
-    parts.insert(parts.begin(), "ppr");
-  if (lower_case(parts[0]) == "ppr" && parts.size() > 2 && lower_case(parts[2]) == "n") parts[2] = "node";
+  if (lower_case(parts[0]) != pattern && (key.name == pattern || whole_number<std::uint32_t>(parts[0])))
+    parts.insert(parts.begin(), pattern);
+  if (lower_case(parts[0]) == pattern && parts.size() > 2 && lower_case(parts[2]) == "n") parts[2] = "node";
   return join(parts, ":");
 }
 
@@ -53,7 +55,7 @@ bool apply_policy_key(PlacementOptions& options, const NamedValue& key) {
     options.per_host_wraps = name == "ppn";
   } else if (name == "pernode") {
     if (lower_case(value) != "false" && value != "0") set_once(options.per_host, 1U);
-  } else if (name == "map_by" || name == "ppr") {
+  } else if (name == "map_by" || name == map_word::pattern.text) {
     set_once(options.map_by, mapping_of(key));
   } else if (name == "rank_by" || name == "bind_to") {
     set_once(name == "rank_by" ? options.rank_by : options.bind_to, value);

@@ -75,6 +75,24 @@ struct DeviceRequest {
   bool is_shared_by_any() const { return ranks_each == any_number; }
 };
 
+/// What the parser has concluded about a program's mapping, so that the head need not know the words of --map-by.
+struct MapTraits {
+  /// Whether the mapper is given a line for each rank, and what the lines say.
+  enum class Lines : std::uint8_t {
+    none,
+    /// The lines are in HostChoice::ranks.
+    hosts,
+    hosts_and_cpus,
+    /// The head makes the lines: see Dialect::takes_turns. A turn has `per_host` ranks, or else the host's count.
+    turns,
+  };
+  Lines lines = Lines::none;
+  /// No option chose the mapping.
+  bool is_default = false;
+  /// See Dialect::overfills_evenly.
+  bool overfills_evenly = false;
+};
+
 struct ProgramRequest {
   /// 0 where -n was not given.
   std::uint32_t count = 0;
@@ -85,10 +103,9 @@ struct ProgramRequest {
   /// PE=N, or 0.
   std::uint32_t cpus_per_rank = 0;
   MapPolicy map;
+  MapTraits traits;
   BindPolicy bind;
   RankBy rank_by = RankBy::mapping;
-  /// No option chose the mapping.
-  bool mapping_by_default = false;
   bool oversubscribe = false;
   bool no_local = false;
   std::vector<std::uint32_t> cpu_list;
@@ -96,8 +113,12 @@ struct ProgramRequest {
   MapQualifiers qualifiers;
   DeviceRequest devices;
 
-  /// See Dialect::takes_turns. A turn has `per_host` ranks, or else the host's count.
-  bool takes_turns() const { return map.by == "seq" && map.wraps; }
+  /// Whether each object gets the same number of ranks.
+  bool is_pattern() const { return map.per_object > 0; }
+  /// Whether lines give each rank its host.
+  bool has_lines() const { return traits.lines != MapTraits::Lines::none; }
+  bool lines_give_cpus() const { return traits.lines == MapTraits::Lines::hosts_and_cpus; }
+  bool takes_turns() const { return traits.lines == MapTraits::Lines::turns; }
   bool names_hardware() const {
     return bind.binds() || bind.by_host || map.level != Level::host || cpus_per_rank > 0 || devices.is_wanted();
   }
@@ -112,7 +133,7 @@ struct HostChoice {
   /// Each once. Empty for all that there are.
   std::vector<Host> hosts;
   std::vector<std::string> excluded;
-  /// For seq and rankfile.
+  /// The user's rankfile or sequence, if the mapping has one.
   RankLines ranks;
   /// For programs that take turns: the list as it was written, but for neighbours of one name.
   std::vector<Host> turns;

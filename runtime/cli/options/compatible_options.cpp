@@ -4,6 +4,7 @@
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/options/option_parts.hpp"
 #include "runtime/parsing/binding_cycle.hpp"
+#include "runtime/parsing/map_words.hpp"
 
 namespace muster::cli {
 
@@ -19,14 +20,18 @@ void forbid_oversubscribing(const Given& given) {
   set_parameter(given, "rmaps_base_oversubscribe", "false");
 }
 
+void map_by_pattern(const Given& given, const std::string& count_and_object) {
+  given.program.placement.map_by = concat(parsing::map_word::pattern.text, ':', count_and_object);
+}
+
 void accept_only(const Given& /*given*/) {}
 
 constexpr std::array others_options{
     Option{"pernode", "", for_a_job, "The same as -N 1", [](const Given& g) { g.program.placement.per_host = 1; }},
     Option{"npersocket", "N", for_a_job, "The same as --map-by ppr:N:package",
-           [](const Given& g) { g.program.placement.map_by = concat("ppr:", count_in(g), ":package"); }},
+           [](const Given& g) { map_by_pattern(g, concat(count_in(g), ":package")); }},
     Option{"ppr", "N:OBJECT", for_a_job, "The same as --map-by ppr:N:OBJECT",
-           [](const Given& g) { g.program.placement.map_by = "ppr:" + g.value; }},
+           [](const Given& g) { map_by_pattern(g, g.value); }},
     Option{"rr", "", for_a_job, "The same as --ppn 1",
            [](const Given& g) {
              g.program.placement.per_host = 1;

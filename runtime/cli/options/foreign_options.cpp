@@ -99,16 +99,12 @@ bool leaves_counts_open(const std::string& map_by) {
   return word.empty() || word == "slot" || word == "node" || parsing::counts_objects(word);
 }
 
-bool has_rankfile(const parsing::PlacementOptions& options) {
-  return !options.rankfile.empty() || lower_case(options.map_by).starts_with("rankfile");
-}
-
 bool has_width(const parsing::PlacementOptions& options) {
   return options.cpus_per_rank > 0 || lower_case(options.map_by).find("pe=") != std::string::npos;
 }
 
 bool chooses_cpus(const parsing::PlacementOptions& options) {
-  return has_rankfile(options) || has_width(options) || !options.cpu_list.empty() ||
+  return options.names_rankfile() || has_width(options) || !options.cpu_list.empty() ||
          lower_case(options.map_by).find("pe-list=") != std::string::npos;
 }
 
@@ -120,12 +116,12 @@ void drop_contradictions(Wish& wish, const CommandLine& line, const mca::Setting
   parsing::PlacementOptions own = line.programs.front().placement;
   if (own.map_by.empty()) own.map_by = if_stronger(parameter::mapping_policy);
   parsing::PlacementOptions& options = wish.options;
-  if (has_rankfile(own) || !own.map_by.empty() || (own.per_host > 0 && !leaves_counts_open(options.map_by)))
+  if (own.names_rankfile() || !own.map_by.empty() || (own.per_host > 0 && !leaves_counts_open(options.map_by)))
     options.map_by.clear();
-  if (has_rankfile(own) || !leaves_counts_open(own.map_by)) options.per_host = 0;
+  if (own.names_rankfile() || !leaves_counts_open(own.map_by)) options.per_host = 0;
   if (chooses_cpus(own) || !own.map_by.empty() || own.per_host > 0) options.rankfile.clear();
-  if (has_rankfile(own) || has_width(own)) options.cpus_per_rank = 0;
-  if (has_rankfile(own)) options.cpu_list.clear();
+  if (own.names_rankfile() || has_width(own)) options.cpus_per_rank = 0;
+  if (own.names_rankfile()) options.cpu_list.clear();
   const bool undoes_cpus =
       (options.binds_in_cycle || options.bind_to == "none") &&
       (chooses_cpus(own) || std::ranges::any_of(line.programs, chooses_cpus, &ProgramLine::placement));

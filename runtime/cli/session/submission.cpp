@@ -15,6 +15,7 @@
 #include "runtime/head/placement/allocation.hpp"
 #include "runtime/parameters/all.hpp"
 #include "runtime/parsing/host_choice.hpp"
+#include "runtime/parsing/map_words.hpp"
 #include "runtime/parsing/request.hpp"
 
 namespace muster::cli {
@@ -76,12 +77,6 @@ protocol::Program make_program(mca::Registry& registry, const CommandLine& line,
   return program;
 }
 
-/// Whether a list of hosts or a rankfile gives the ranks their numbers.
-bool has_ranks_in_order(const parsing::PlacementOptions& options) {
-  const std::string mapping = lower_case(options.map_by);
-  return !options.rankfile.empty() || mapping.starts_with("seq") || mapping.starts_with("rankfile");
-}
-
 protocol::PlacementRequest placement_of(mca::Registry& registry, const CommandLine& line) {
   std::vector<parsing::PlacementOptions> options;
   options.reserve(line.programs.size());
@@ -97,13 +92,15 @@ protocol::PlacementRequest placement_of(mca::Registry& registry, const CommandLi
   };
   parsing::PlacementOptions& first = options.front();
   if (first.rankfile.empty() && first.per_host == 0) by_default(first.map_by, "--map-by", parameter::mapping_policy);
-  // In Open MPI, to include only this mapper is to ask for its mapping.
+  // In Open MPI, to include only the sequential mapper is to ask for its mapping.
+  const std::string sequence = parsing::map_word::sequence.text;
   const mca::Setting* mappers = registry.settings().find("", {.name = Rmaps::framework});
-  const bool is_seq_inherited = registry.services().environment.get("OMPI_MCA_rmaps") == "seq" &&
+  const bool is_seq_inherited = registry.services().environment.get("OMPI_MCA_rmaps") == sequence &&
                                 !first.hostfiles.empty() && first.per_host == 0 && first.rankfile.empty() &&
                                 first.rank_by.empty();
-  if ((mappers != nullptr ? mappers->value == "seq" : is_seq_inherited) && first.map_by.empty()) first.map_by = "seq";
-  if (!has_ranks_in_order(first)) by_default(first.rank_by, "--rank-by", parameter::ranking_policy);
+  if ((mappers != nullptr ? mappers->value == sequence : is_seq_inherited) && first.map_by.empty())
+    first.map_by = sequence;
+  if (!first.names_rank_lines()) by_default(first.rank_by, "--rank-by", parameter::ranking_policy);
   by_default(first.bind_to, "--bind-to", parameter::binding_policy);
   try {
     return parsing::make_request(registry, options, dialect_of(registry.parameters()));

@@ -43,7 +43,7 @@ class ProgramPlacer {
     if (program_.count == 0 && program_.devices.is_wanted()) note_idle_devices();
     for (const Seat seat : mapping.seats) draft_.position_of_rank.push_back(candidates_.hosts[seat.host].position);
     const auto size = static_cast<std::uint32_t>(mapping.seats.size());
-    if (program_.map.by == "seq" || program_.map.by == "rankfile") candidates_.used_lines += size;
+    if (program_.has_lines()) candidates_.used_lines += size;
     return size;
   }
 
@@ -104,9 +104,7 @@ class ProgramPlacer {
            (program_.bind.kind == BindKind::implied && (program_.oversubscribe || offer.granted == MapHost::unlimited));
   }
 
-  bool maps_by_slots() const {
-    return program_.map.per_object == 0 && candidates_.lines.empty() && !program_.takes_turns();
-  }
+  bool maps_by_slots() const { return !program_.is_pattern() && candidates_.lines.empty() && !program_.takes_turns(); }
 
   /// Where no hosts are named, each has a turn with its free slots. An idle one without a count has one rank a turn.
   std::vector<Candidates::Turn> turns() const {
@@ -134,7 +132,7 @@ class ProgramPlacer {
     if (maps_by_slots() && (program_.per_host > 0 || program_.count == 0))
       host.limit = std::min(host.limit, offer.slots);
     host.slots = std::min(offer.slots, ignores_cpus ? offer.limit : offer.room());
-    if (program_.mapping_by_default && offer.granted != MapHost::unlimited) host.remainder = std::max(host.slots, 1U);
+    if (program_.traits.is_default && offer.granted != MapHost::unlimited) host.remainder = std::max(host.slots, 1U);
     return host;
   }
 
@@ -175,8 +173,8 @@ class ProgramPlacer {
     const bool is_short = describe_hosts(false) < wanted;
     if (!draft_.has_all_hosts && !fits_slots(wanted)) throw Error("it needs further hosts");
     if (is_short || !by_slots) describe_hosts(true);
-    if (program_.map.by == "node" && program_.map.wraps && wanted > default_count_) {
-      for (MapHost& host : hosts_) host.slots = host.limit;  // See Dialect::overfills_evenly.
+    if (program_.traits.overfills_evenly && wanted > default_count_) {
+      for (MapHost& host : hosts_) host.slots = host.limit;
     }
 
     const MapRequest request{

@@ -30,11 +30,13 @@ PlacementRequest request_for_ranks(const PlacementRequest& whole, const Placemen
     program.count = own.size();
     HostChoice& choice = part.choices.emplace_back();
     if (!whole.choices.empty()) choice.bindings = whole.choices[origins.back()].bindings;
-    if (program.map.by == "seq") {
-      program.map = {.hwthread_cpus = program.map.hwthread_cpus};
-      program.per_host = 0;
-    } else if (program.map.by == "rankfile") {
+    if (program.lines_give_cpus()) {
       for (const Rank rank : own) choice.ranks.lines.emplace_back(whole.choices.at(0).ranks.lines.at(rank)).host = 0;
+    } else if (program.has_lines()) {
+      // Lines that name only hosts have nothing to say about a single spare, so the ranks are mapped by slot.
+      program.map = {.hwthread_cpus = program.map.hwthread_cpus};
+      program.traits = {};
+      program.per_host = 0;
     }
   }
   return part;
