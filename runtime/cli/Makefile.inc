@@ -88,6 +88,11 @@ muster_SOURCES = \
   %D%/session/session.cpp %D%/session/session.hpp \
   %D%/session/submission.cpp %D%/session/submission.hpp
 
+# These are in the library because the unit tests and a fuzzer draw plans too.
+libruntime_la_SOURCES += \
+  %D%/output/drawing.cpp %D%/output/drawing.hpp \
+  %D%/output/like_hosts.cpp %D%/output/like_hosts.hpp
+
 install-exec-hook:
 	$(MKDIR_P) '$(DESTDIR)$(bindir)'
 	cd '$(DESTDIR)$(bindir)' && rm -f mpiexec.muster && $(LN_S) muster mpiexec.muster

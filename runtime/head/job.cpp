@@ -216,13 +216,11 @@ void Job::give_warnings() {
   run_->unused.emplace(dvm_, run_->placement.nodes, std::move(question), warn);
 }
 
-void Job::show_plan(const protocol::Order& launch) {
-  const placement::Pool& pool = dvm_.hosts.pool();
-  const placement::Placement& placed = run_->placement;
-  submission_->tell(client::Plan{submission_->ticket,
-                                 request_.plan == client::PlanForm::drawing
-                                     ? placement::draw(pool, placed)
-                                     : placement::to_json(pool, placed, dvm_.inquiries.size_of(placed.nodes, launch))});
+void Job::send_plan(const protocol::Order& launch) {
+  client::Plan plan = placement::plan_of(dvm_.hosts.pool(), run_->placement);
+  plan.ticket = submission_->ticket;
+  plan.launch_message_bytes = dvm_.inquiries.size_of(run_->placement.nodes, launch);
+  submission_->tell(std::move(plan));
 }
 
 void Job::launch() {
@@ -231,7 +229,7 @@ void Job::launch() {
   const auto failure = mca::guard({}, [&] {
     order = launch_order();
     run_->streams.emplace(dvm_, id_, *submission_, input_daemons());
-    if (request_.plan != client::PlanForm::none) show_plan(order);
+    if (request_.wants_plan) send_plan(order);
     give_warnings();
   });
   if (failure) return fail(*failure);

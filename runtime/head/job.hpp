@@ -126,7 +126,7 @@ class Job {
 
   protocol::Launch launch_order();
   void give_warnings();
-  void show_plan(const protocol::Order& launch);
+  void send_plan(const protocol::Order& launch);
   IdSet input_daemons() const;
   void start_clock();
   void excuse_absent_hosts();

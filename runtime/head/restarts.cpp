@@ -24,9 +24,7 @@ std::vector<Bytes> InputRecord::blocks() const {
   return blocks;
 }
 
-Restarts::Restarts(protocol::client::Submit request) : request_(std::move(request)) {
-  request_.plan = protocol::client::PlanForm::none;
-}
+Restarts::Restarts(protocol::client::Submit request) : request_(std::move(request)) { request_.wants_plan = false; }
 
 /// The hosts below a lost one are adrift for a while, and some of them may be lost too.
 bool Restarts::awaits_hosts(const Hosts& hosts) const {

@@ -115,7 +115,7 @@ void Scheduler::count_pass() {
 bool Scheduler::knows_enough(const Job& job) {
   Hosts& hosts = dvm_.hosts;
   const auto need = hosts.pool().needs(job.request().placement);
-  const bool needs_topologies = need == placement::Need::topologies || job.request().plan != client::PlanForm::none;
+  const bool needs_topologies = need == placement::Need::topologies || job.request().wants_plan;
   if (needs_topologies && !hosts.knows_topologies()) {
     hosts.learn_topologies();
     return false;

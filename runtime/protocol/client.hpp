@@ -12,7 +12,9 @@
 #include <variant>
 #include <vector>
 
+#include "framework/hardware/devices.hpp"
 #include "framework/hosts/host_list.hpp"
+#include "framework/job/rank_map.hpp"
 #include "runtime/protocol/diagnosis.hpp"
 #include "runtime/protocol/job_spec.hpp"
 #include "runtime/protocol/output.hpp"
@@ -39,8 +41,6 @@ struct Submitter {
   std::vector<muster_limit> limits;
 };
 
-enum class PlanForm : std::uint8_t { none, drawing, json };
-
 /// Answered by Accepted, any Queued, a Plan if asked for, Started, Timing if asked for, and last Finished. A job that
 /// is refused gets Finished at any point. A restart is a Restarting, and then the same again from Started on.
 struct Submit {
@@ -49,7 +49,7 @@ struct Submit {
   PlacementRequest placement;
   /// 0 for none.
   Duration timeout{};
-  PlanForm plan = PlanForm::none;
+  bool wants_plan = false;
   /// Finish after the plan.
   bool dry_run = false;
   bool timing = false;
@@ -219,9 +219,30 @@ struct Queued {
   std::string obstacle;
 };
 
+/// Where a job's ranks go. Hosts are numbered as in `map`. For a regular job on like hosts, its size does not grow with
+/// the number of ranks or hosts.
 struct Plan {
+  struct HostTopology {
+    IdSet hosts;
+    Topology topology;
+  };
+  struct HostDevices {
+    IdSet hosts;
+    Devices devices;
+    /// By local rank.
+    std::vector<RankDevices> of_ranks;
+  };
+
   Ticket ticket = 0;
-  std::string text;
+  RankMap map;
+  HostList hosts;
+  /// The hosts' numbers in the order in which the hosts were listed, as runs.
+  std::vector<IdSet::Range> listed_order;
+  /// A host is in none of these if it has not reported its topology.
+  std::vector<HostTopology> topologies;
+  /// A host is in none of these if its ranks have no devices.
+  std::vector<HostDevices> devices;
+  std::uint64_t launch_message_bytes = 0;
 };
 
 /// The job has been placed and sent to its hosts. It comes before the job's output. A job that one of the client's

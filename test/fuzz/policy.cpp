@@ -6,6 +6,7 @@
 #include "framework/hardware/hwloc_support.hpp"
 #include "framework/os/no_processes.hpp"
 #include "framework/toolbox/words.hpp"
+#include "runtime/cli/output/drawing.hpp"
 #include "runtime/head/placement/plan.hpp"
 #include "test/sim/virtual_loop.hpp"
 
@@ -56,7 +57,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
     const placement::Pool pool = small_pool();
     const auto placed = pool.place(registry, {{policy.program}}).placement.value();
-    if ((count > 0 && placed.map.size() != count) || placement::draw(pool, placed).empty()) std::abort();
+    if ((count > 0 && placed.map.size() != count) || cli::draw(placement::plan_of(pool, placed)).empty()) std::abort();
   } catch (const Error& error) {
     if (error.status() != status::usage) std::abort();
   }

@@ -89,6 +89,15 @@ def test_the_drawings_in_the_manual_are_what_muster_prints(muster):
 
 
 @pytest.mark.sanitize
+def test_a_plan_in_json_has_a_line_for_each_rank_and_shows_default_bindings(muster):
+    text = muster.run("--dry-run", "--json", "--topology", "core:2 pu:2", "-H", "a:2,b:2", "-n", "3", "true").stdout
+    assert text.splitlines()[:-1] == ['{"ranks": [',
+                                      '  {"rank": 0, "host": "a", "pus": "0-1", "gpus": [], "nic": null},',
+                                      '  {"rank": 1, "host": "a", "pus": "2-3", "gpus": [], "nic": null},',
+                                      '  {"rank": 2, "host": "b", "pus": null, "gpus": [], "nic": null}],']
+    assert list(json.loads(text)) == ["ranks", "launch_message_bytes"]
+
+
 def test_ranks_are_really_bound(muster, two_cores):
     first, second = ({cpu} for cpu in two_cores)
     both = first | second

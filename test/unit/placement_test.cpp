@@ -5,6 +5,7 @@
 #include "framework/hardware/topology.hpp"
 #include "framework/hosts/rankfile.hpp"
 #include "framework/toolbox/words.hpp"
+#include "runtime/cli/output/drawing.hpp"
 #include "test/sim/seed.hpp"
 #include "test/unit/placing.hpp"
 
@@ -191,7 +192,7 @@ TEST(placement_filters_a_schedulers_allocation) {
 TEST(placement_is_drawn_with_like_hosts_folded) {
   Placing placing;
   placing.start("-H n[1-3]:4", "pack:2 core:2 pu:2");
-  CHECK_EQUAL(placement::draw(placing.pool, placing.place("-n 7 -N 3 --map-by hwthread")),
+  CHECK_EQUAL(cli::draw(placing.plan("-n 7 -N 3 --map-by hwthread")),
               "7 ranks on 3 hosts\n\n"
               "n1: ranks 0-2\n"
               "  package 0  core    0    1\n"
@@ -205,10 +206,26 @@ TEST(placement_is_drawn_with_like_hosts_folded) {
               "             rank [6/.][  .]\n"
               "  package 1  core    2    3\n"
               "             rank [  .][  .]\n");
-  // The daemon of a full host binds by default, and the plan shows that.
-  const std::string json = placement::to_json(placing.pool, placing.place("-n 5"), 99);
-  CHECK_CONTAINS(json, R"({"rank": 3, "host": "n1", "pus": "6-7", "gpus": [], "nic": null})");
-  CHECK_CONTAINS(json, R"({"rank": 4, "host": "n2", "pus": null, "gpus": [], "nic": null}])");
+}
+
+TEST(placement_is_drawn_in_the_order_of_the_list_of_hosts) {
+  Placing placing;
+  placing.start("-H n[1-2]:1,here:1,n[3-8]:1", "core:1 pu:1");
+  CHECK_EQUAL(cli::draw(placing.plan("--bind-to core")),
+              "9 ranks on 9 hosts\n\n"
+              "n1: rank 0\n"
+              "  package 0  core  0\n"
+              "             rank [0]\n"
+              "  and alike on 8 hosts, n2,here,n[3-8]\n"
+              "    n2: 1\n    here: 2\n    n3: 3\n    n4: 4\n    n5: 5\n    ...\n    n8: 8\n");
+}
+
+TEST(placement_has_a_plan_that_does_not_grow_with_a_regular_job) {
+  Placing placing;
+  placing.start("-H n[0001-1000]:128", "pack:2 numa:4 core:16 pu:2");
+  const std::size_t of_one_rank = encode(placing.plan("-n 1 --map-by core")).size();
+  for (const char* options : {"--map-by core", "--map-by node", "--map-by numa:SPAN"})
+    CHECK(encode(placing.plan(options)).size() < of_one_rank + 100);
 }
 
 TEST(placement_of_a_regular_job_is_small_at_any_size) {

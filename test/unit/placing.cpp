@@ -7,6 +7,7 @@
 #include "framework/hosts/host_identity.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/head/placement/allocation.hpp"
+#include "runtime/head/placement/plan.hpp"
 
 namespace muster::test::placing_tests {
 
@@ -98,6 +99,10 @@ std::vector<std::string> Placing::ranks_of(const Placement& placement) const {
     }
   }
   return ranks;
+}
+
+protocol::client::Plan Placing::plan(const std::string& line) {
+  return decode<protocol::client::Plan>(encode(placement::plan_of(pool, place(line))));
 }
 
 std::string placed(const std::string& line, const std::string& topology) {

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/head/placement/plan.hpp"
+#include "runtime/head/placement/pool.hpp"
 #include "runtime/parsing/request.hpp"
+#include "runtime/protocol/client.hpp"
 #include "test/support/check.hpp"
 #include "test/support/sandbox.hpp"
 
@@ -41,6 +42,8 @@ class Placing : public Sandbox {
   /// codec.
   std::vector<std::string> ranks_of(const placement::Placement& placement) const;
   std::string show(const placement::Placement& placement) const { return join(ranks_of(placement), " "); }
+  /// The job's plan, sent through the codec.
+  protocol::client::Plan plan(const std::string& line);
 
   placement::Pool pool;
 

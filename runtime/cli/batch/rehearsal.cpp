@@ -34,7 +34,7 @@ void Rehearsal::try_next() {
   const std::size_t job = jobs_.examples()[next_example_++];
   Submit submit = jobs_.parse(job).submit;
   submit.ticket = static_cast<Ticket>(job);
-  submit.plan = PlanForm::none;
+  submit.wants_plan = false;
   submit.dry_run = true;
   session_.send(submit);
 }

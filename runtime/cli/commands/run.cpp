@@ -99,6 +99,7 @@ class Run {
   Presentation presentation() {
     Presentation chosen{.style = line_.style,
                         .dry_run = line_.dry_run,
+                        .plan_as_json = line_.dry_run && line_.json,
                         .explains_waiting = !line_.detach,
                         .reports_failures = true,
                         .timeout = submit_.timeout};

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/cli/output/format.hpp"
+#include "runtime/cli/output/like_hosts.hpp"
 #include "runtime/cli/output/stack_report.hpp"
 
 namespace muster::cli::json {
@@ -16,9 +17,11 @@ using Json = nlohmann::ordered_json;
 
 constexpr int log_version = 1;
 
-std::string dumped(const Json& document, int indent = -1) {
-  return document.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
+std::string json_text(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
+
+std::string dumped(const Json& document, int indent = -1) { return json_text(document, indent) + '\n'; }
 
 double seconds_in(Duration time) { return std::chrono::duration<double>(time).count(); }
 
@@ -146,6 +149,24 @@ Json row_of(const RankRow& rank) {
           {"gpus", rank.gpus}};
 }
 
+/// The members "pus", "gpus" and "nic" of each local rank, as text.
+std::vector<std::string> hardware_members(const LikeHosts& group) {
+  std::vector<std::string> members;
+  for (const IdSet& pus : group.pus) {
+    std::vector<std::string> gpus;
+    Json nic;
+    if (group.devices != nullptr) {
+      const Devices& own = group.devices->devices;
+      const RankDevices& of_rank = group.devices->of_ranks.at(members.size());
+      for (const auto gpu : of_rank.gpus) gpus.push_back(json_text(own.gpus.at(gpu).label()));
+      if (of_rank.nic) nic = own.nics.at(*of_rank.nic).name;
+    }
+    members.push_back(concat("\"pus\": ", json_text(text_or_null(pus.to_string())), ", \"gpus\": [", join(gpus, ", "),
+                             "], \"nic\": ", json_text(nic)));
+  }
+  return members;
+}
+
 }  // namespace
 
 std::string event(const Accepted& accepted) { return dumped(event_of("accepted", accepted.job, Json::object())); }
@@ -208,6 +229,29 @@ std::string event(const JobUsage& usage) {
 
 std::string event(JobId job, const Finished& finished) {
   return dumped(event_of("finished", job, outcome_of(finished.failure, finished.evidence)));
+}
+
+// Joined from pieces of text, a rank to a line: a tree of a million objects would take several times the memory.
+std::string listing(const Plan& plan) {
+  struct HostText {
+    std::string name;
+    std::size_t group = 0;
+    std::size_t next_local_rank = 0;
+  };
+  std::vector<HostText> hosts(plan.map.host_count());
+  std::vector<std::vector<std::string>> members;
+  for (const LikeHosts& group : like_hosts_in(plan)) {
+    for (const auto host : group.hosts) hosts[host] = {json_text(plan.hosts[host]), members.size()};
+    members.push_back(hardware_members(group));
+  }
+  std::string text = "{\"ranks\": [";
+  for (Rank rank = 0; rank < plan.map.size(); ++rank) {
+    HostText& host = hosts[plan.map.host_of(rank)];
+    text += concat(rank == 0 ? "\n" : ",\n", "  {\"rank\": ", rank, ", \"host\": ", host.name, ", ",
+                   members[host.group][host.next_local_rank++], '}');
+  }
+  text += concat("],\n \"launch_message_bytes\": ", plan.launch_message_bytes, "}\n");
+  return text;
 }
 
 std::string listing(const JobTable& table) {

@@ -20,6 +20,7 @@ std::string event(JobId job, const protocol::client::Stacks& stacks);
 std::string event(const protocol::client::JobUsage& usage);
 std::string event(JobId job, const protocol::client::Finished& finished);
 
+std::string listing(const protocol::client::Plan& plan);
 std::string listing(const protocol::client::JobTable& table);
 std::string listing(const protocol::client::Stacks& stacks);
 std::string listing(const protocol::client::HostTable& table);

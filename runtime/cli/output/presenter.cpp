@@ -5,6 +5,7 @@
 #include "framework/toolbox/numbers.hpp"
 #include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/output/console.hpp"
+#include "runtime/cli/output/drawing.hpp"
 #include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/json.hpp"
 #include "runtime/cli/output/pattern.hpp"
@@ -122,7 +123,7 @@ void Presenter::show(const Queued& queued) {
 
 void Presenter::show(const Plan& plan) {
   screen_.lines(presentation_.dry_run ? Stream::out : Stream::error,
-                plan.text.ends_with('\n') ? plan.text : plan.text + '\n');
+                presentation_.plan_as_json ? json::listing(plan) : draw(plan));
 }
 
 void Presenter::show(const Started& started) {

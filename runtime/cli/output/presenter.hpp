@@ -21,6 +21,7 @@ struct Presentation {
   std::optional<int> events;
   /// The plan is the command's result, and so goes to standard output.
   bool dry_run = false;
+  bool plan_as_json = false;
   bool explains_waiting = false;
   bool shows_log = true;
   /// Or else the command reports failures in its own way.

@@ -153,11 +153,11 @@ Duration time_limit_of(const CommandLine& line, const Environment& environment) 
 }
 
 protocol::client::Submit make_submission(mca::Registry& registry, const CommandLine& line) {
-  using protocol::client::PlanForm;
   if (!line.style.folder.empty()) require_output_folder(line.style.folder);
   protocol::client::Submit submit{.spec = line.job,
                                   .placement = placement_of(registry, line),
                                   .timeout = time_limit_of(line, registry.services().environment),
+                                  .wants_plan = line.dry_run || line.show_map,
                                   .dry_run = line.dry_run,
                                   .timing = line.timing,
                                   .after = line.after};
@@ -169,7 +169,6 @@ protocol::client::Submit make_submission(mca::Registry& registry, const CommandL
     refuse_running_on(line);
     submit.spec.outlives_statuses = false;  // A dialect's default.
   }
-  if (line.dry_run || line.show_map) submit.plan = line.dry_run && line.json ? PlanForm::json : PlanForm::drawing;
   submit.spec.variables = registry.settings().for_ranks();
   submit.spec.variables.overlay(exported(registry, line.exports));
   const Environment base = search_paths(submit.spec.variables, registry.services().environment);

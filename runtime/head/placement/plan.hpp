@@ -1,16 +1,12 @@
-// A placement as people and scripts read it: --dry-run, --display-map and --report-bindings.
+// The facts of a placement that a client shows for --dry-run and --display-map.
 #pragma once
 
-#include <string>
-
 #include "runtime/head/placement/pool.hpp"
+#include "runtime/protocol/client.hpp"
 
 namespace muster::placement {
 
-/// Each host's packages, cores and devices with the ranks on them, like hosts folded together. Needs the topologies.
-std::string draw(const Pool& pool, const Placement& placement);
-
-/// The document that `--dry-run --json` prints.
-std::string to_json(const Pool& pool, const Placement& placement, std::size_t launch_message_bytes);
+/// Leaves the ticket and the size of the launch message to the caller.
+protocol::client::Plan plan_of(const Pool& pool, const Placement& placement);
 
 }  // namespace muster::placement
