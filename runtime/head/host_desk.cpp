@@ -34,7 +34,7 @@ void HostDesk::when_settled(const Caller& caller, client::Ticket ticket, Callbac
 }
 
 void HostDesk::look_again() {
-  if (next_look_ || (waiting_.empty() && hosts_.pool().withdrawn().empty())) return;
+  if (next_look_ || (waiting_.empty() && hosts_.pool().draining().empty())) return;
   next_look_ = dvm_.loop().after({}, [this] {
     next_look_.reset();
     release_idle();
@@ -147,7 +147,7 @@ void HostDesk::keep(const Caller& caller, IdSet members) {
   for (const DaemonId id : draining) {
     if (!(hosts_.dependants_of(id) & members).empty()) members.insert(id);
   }
-  hosts_.pool().offer_again(members);
+  hosts_.pool().resume(members);
 }
 
 /// A host that is back is missed no longer.
@@ -190,7 +190,7 @@ void HostDesk::drain(const Caller& caller, const client::Drain& request) {
   }
   hosts_.release(named & hosts_.lost());
   const IdSet daemons = named & hosts_.alive();
-  hosts_.pool().withdraw(daemons);
+  hosts_.pool().drain(daemons);
   hosts_.handlers.on_changed();
   IdSet branches;
   for (const DaemonId id : daemons)
@@ -205,7 +205,7 @@ void HostDesk::drain(const Caller& caller, const client::Drain& request) {
 
 void HostDesk::release_idle() {
   IdSet idle;
-  for (const auto& [id, node] : hosts_.pool().withdrawn()) {
+  for (const auto& [id, node] : hosts_.pool().draining()) {
     if (node.jobs == 0 && hosts_.dependants_of(id).empty()) idle.insert(id);
   }
   if (!idle.empty()) hosts_.release(idle);

@@ -256,7 +256,7 @@ void Hosts::judge_launch(const Error& loss) {
 
 IdSet Hosts::draining() const {
   IdSet daemons;
-  for (const auto& [id, node] : pool_.withdrawn()) daemons.insert(id);
+  for (const auto& [id, node] : pool_.draining()) daemons.insert(id);
   return daemons;
 }
 

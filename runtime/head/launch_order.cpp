@@ -12,8 +12,8 @@ protocol::JobLayout layout_of(Dvm& dvm, JobId job, Submission& submission, const
   layout.first_job = submission.main_job;
   layout.rank_offset = submission.ranks_started;
   submission.ranks_started += placed.map.size();
-  for (std::uint32_t host = 0; host < placed.shares.size(); ++host) {
-    if (const auto first = placed.shares[host].node_ranks.first; first > 0)
+  for (std::uint32_t host = 0; host < placed.reservations.size(); ++host) {
+    if (const auto first = placed.reservations[host].node_ranks.first; first > 0)
       layout.hosts_by_first_node_rank[first].insert(host);
   }
   return layout;
@@ -22,8 +22,8 @@ protocol::JobLayout layout_of(Dvm& dvm, JobId job, Submission& submission, const
 std::vector<protocol::DevicePattern> device_patterns(const placement::Placement& placed) {
   std::vector<protocol::DevicePattern> patterns;
   std::map<Bytes, std::size_t> positions;
-  for (std::uint32_t host = 0; host < placed.shares.size(); ++host) {
-    const auto& devices = placed.shares[host].devices;
+  for (std::uint32_t host = 0; host < placed.reservations.size(); ++host) {
+    const auto& devices = placed.reservations[host].devices;
     if (devices.empty()) continue;
     const auto [position, is_new] = positions.try_emplace(encode(devices), patterns.size());
     if (is_new) patterns.push_back({.ranks = devices});

@@ -114,19 +114,20 @@ void Scheduler::count_pass() {
 /// A lone job need not wait for hosts whose slots are known: its launch follows each daemon's handshake at once.
 bool Scheduler::knows_enough(const Job& job) {
   Hosts& hosts = dvm_.hosts;
-  const auto need = hosts.pool().needs(job.request().placement);
-  const bool needs_topologies = need == placement::Need::topologies || job.request().wants_plan;
+  const auto missing = hosts.pool().missing_info(job.request().placement);
+  const bool needs_topologies = missing == placement::MissingInfo::topologies || job.request().wants_plan;
   if (needs_topologies && !hosts.knows_topologies()) {
     hosts.learn_topologies();
     return false;
   }
-  if (need == placement::Need::devices) {
+  if (missing == placement::MissingInfo::devices) {
     hosts.learn_devices();
     return false;
   }
   // Until all hosts are up, the loss of one is a failed launch, which no spare makes good.
   const bool may_restart = job.request().spec.max_restarts > 0;
-  return hosts.settled() || (need == placement::Need::nothing && running_ == 0 && !dvm_.standing && !may_restart);
+  return hosts.settled() ||
+         (missing == placement::MissingInfo::nothing && running_ == 0 && !dvm_.standing && !may_restart);
 }
 
 /// Each daemon does this for its share. Where the head's host is the only one, nothing need be placed to know it.
@@ -148,11 +149,11 @@ void Scheduler::check_descriptors(const client::Submit& request) const {
 
 /// A dry run never waits: where the job would have to, it shows the placement on idle hosts.
 placement::Pool::Outcome Scheduler::place(const Job& job) const {
-  using placement::Company;
+  using placement::Occupancy;
   // A job that is to finish on a draining host may have to spawn there.
   std::optional<placement::Pool> wider;
   if (const IdSet own = job.is_spawned() ? job.submission().daemons & dvm_.hosts.draining() : IdSet(); !own.empty())
-    wider.emplace(dvm_.hosts.pool()).offer_again(own);
+    wider.emplace(dvm_.hosts.pool()).resume(own);
   const placement::Pool& pool = wider ? *wider : dvm_.hosts.pool();
   const client::Submit& request = job.request();
   if (pool.empty()) {
@@ -167,9 +168,9 @@ placement::Pool::Outcome Scheduler::place(const Job& job) const {
   }
   check_descriptors(request);
   auto outcome =
-      pool.place(job.registry(), request.placement, job.is_spawned() ? Company::parent : Company::other_jobs);
+      pool.place(job.registry(), request.placement, job.is_spawned() ? Occupancy::parent_job : Occupancy::other_jobs);
   return outcome.placement || !request.dry_run ? std::move(outcome)
-                                               : pool.place(job.registry(), request.placement, Company::none);
+                                               : pool.place(job.registry(), request.placement, Occupancy::idle);
 }
 
 Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {

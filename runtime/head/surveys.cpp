@@ -62,7 +62,7 @@ void widen(std::vector<client::Stage>& stages, const protocol::HostStage& part, 
 const char* state_of(const Hosts& hosts, const IdSet& adrift, DaemonId id) {
   if (!hosts.alive().contains(id)) return "lost";
   if (adrift.contains(id)) return "reattaching";
-  if (hosts.pool().withdrawn().contains(id)) return "draining";
+  if (hosts.pool().draining().contains(id)) return "draining";
   return hosts.starting().contains(id) ? "starting" : "up";
 }
 

@@ -30,7 +30,7 @@ std::optional<Level> level_of_cycle(const std::string& word) {
 }
 
 BindingCycle::Objects parse_objects(const std::string& text) {
-  if (!counts_objects(text)) {
+  if (!is_object_count(text)) {
     throw usage_error(
         concat("expected OBJECT or OBJECT:N, but found ", in_quotes(text)),
         "the objects are machine, numa, socket, core, hwthread and the caches; for GPUs, give --gpus-per-rank");
@@ -61,15 +61,15 @@ std::vector<IdSet> parse_user_sets(std::string_view text) {
 
 }  // namespace
 
-bool counts_objects(std::string_view text) {
+bool is_object_count(std::string_view text) {
   const auto parts = split(lower_case(text), ':');
   return !parts.empty() && level_of_cycle(parts[0]) &&
          (parts.size() == 1 || (parts.size() == 2 && whole_number<std::uint64_t>(parts[1])));
 }
 
-bool is_only_a_cycle(std::string_view bind_to) {
+bool is_hydra_binding(std::string_view bind_to) {
   return bind_to == "rr" || bind_to.starts_with(user_prefix) ||
-         (counts_objects(bind_to) && bind_to.find(':') < bind_to.size());
+         (is_object_count(bind_to) && bind_to.find(':') < bind_to.size());
 }
 
 std::optional<BindingCycle> parse_cycle(const std::string& bind_to, const std::string& map_by) {

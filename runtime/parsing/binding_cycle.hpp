@@ -8,12 +8,12 @@
 
 namespace muster::parsing {
 
-/// Whether no other launcher has this --bind-to: rr, user:0,1 or core:2.
-bool is_only_a_cycle(std::string_view bind_to);
-/// Whether it is OBJECT or OBJECT:N.
-bool counts_objects(std::string_view text);
+/// Whether only Hydra has this value of --bind-to, such as rr, user:0,1 or core:2.
+bool is_hydra_binding(std::string_view bind_to);
+/// Whether the text is OBJECT or OBJECT:N.
+bool is_object_count(std::string_view text);
 
-/// Nothing for `none`. An empty `map_by` is the same as `bind_to`. Throws a usage error.
+/// Nothing for `none`. An empty `map_by` stands for the value of `bind_to`. Throws a usage error.
 std::optional<protocol::BindingCycle> parse_cycle(const std::string& bind_to, const std::string& map_by);
 
 }  // namespace muster::parsing

@@ -18,7 +18,7 @@ struct DeviceWord {
   explicit DeviceWord(const std::string& text)
       : key(lower_case(text.substr(0, text.find('=')))), value(text.substr(std::min(key.size() + 1, text.size()))) {}
 
-  /// Three letters tell these from all other words of --map-by.
+  /// An abbreviation needs three letters, which tell the words for devices from all others of --map-by.
   bool is(std::string_view word) const { return key.size() >= 3 && word.starts_with(key); }
 
   std::string key;
@@ -50,7 +50,7 @@ Level interleaving_level(const std::string& text) {
   throw usage_error("expected package, numa or a cache after INTERLEAVE=, but found " + in_quotes(text));
 }
 
-/// Returns whether it is one of the devices' own.
+/// Returns whether the text is a qualifier for devices.
 bool read_device_qualifier(const std::string& text, DeviceRequest& devices) {
   const DeviceWord word(text);
   if (word.is("interleave")) {
@@ -73,7 +73,7 @@ std::size_t read_device_mapping(const std::vector<std::string>& parts, DeviceReq
     devices.ranks_each = parse_number(parts[1], "the N of ppr:N:OBJECT", 1, max_ranks);
     return 3;
   }
-  // A plugin may have had that name first.
+  // An rmaps plugin named `gpu` keeps its name.
   const bool is_plugin = parts[0] == "gpu" && std::ranges::count(registry.loadable(Rmaps::framework), "gpu") > 0;
   return !is_plugin && read_device_class(parts[0], devices) ? 1 : 0;
 }

@@ -7,7 +7,7 @@
 
 namespace muster::parsing {
 
-/// Takes those words out of the options, and leaves a mapping that spreads the ranks over the hosts. Throws a usage
+/// Takes the words for devices out of `options.map_by`. A mapping by devices becomes one by slot. Throws a usage
 /// error.
 protocol::DeviceRequest take_devices(PlacementOptions& options, mca::Registry& registry);
 

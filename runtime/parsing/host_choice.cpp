@@ -9,7 +9,7 @@ namespace muster::parsing {
 
 namespace {
 
-/// Room for a line for each of the most hosts.
+/// In bytes. It leaves room for a line for each of `max_hosts` hosts.
 constexpr std::size_t host_file_limit = std::size_t{64} << 20;
 
 bool has_no_slots(const Host& host) { return host.slots_are_limit && host.slots == 0; }
@@ -41,7 +41,7 @@ void pick_from(const std::vector<Host>& file, std::vector<Host>& picked, bool ov
 void add_bindings(protocol::HostChoice& choice, const NamedHosts& named, const PlacementOptions& options) {
   for (const auto& [position, text] : named.bindings) {
     try {
-      const auto cycle = parse_cycle(text, counts_objects(options.map_by) ? options.map_by : "");
+      const auto cycle = parse_cycle(text, is_object_count(options.map_by) ? options.map_by : "");
       const protocol::BindingCycle whole_host{{Level::host}, {Level::host}};
       choice.bindings.emplace_back(named.listed[position], cycle.value_or(whole_host));
     } catch (const Error& error) {
@@ -127,7 +127,7 @@ protocol::HostChoice HostChooser::choose(const PlacementOptions& options, const 
   excluded.reserve(named.excluded.size());
   for (const std::string& name : named.excluded) excluded.push_back({.name = name});
   aliases_.unify(excluded);
-  // An allocation or a DVM may have either spelling.
+  // An allocation or a DVM may know an excluded host by the name that was typed, or by the unified one.
   for (const Host& host : excluded) named.excluded.push_back(host.name);
   protocol::HostChoice choice{.hosts = usable_hosts(named), .excluded = named.excluded};
   add_bindings(choice, named, options);
@@ -136,7 +136,8 @@ protocol::HostChoice HostChooser::choose(const PlacementOptions& options, const 
     const auto file = std::exchange(choice.hosts, usable_hosts(named));
     if (!file.empty()) pick_from(file, choice.hosts, policy.program.oversubscribe, own());
   }
-  // They are gone from this list. Asked for again, a short name would find another host's long one.
+  // The excluded hosts are already gone from `hosts`. If the head excluded them again, a short name could match the
+  // long name of another host.
   if (!choice.hosts.empty() && std::ranges::none_of(choice.hosts, is_relative)) choice.excluded.clear();
   if (dialect_.takes_turns) choice.turns = turns_of(named);
   if (policy.reads_lines()) {

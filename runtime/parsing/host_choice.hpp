@@ -7,7 +7,7 @@
 
 namespace muster::parsing {
 
-/// Serves one job, so that a host has one name in all its lists.
+/// One instance serves a whole job, so that a host has the same name in all the job's lists.
 class HostChooser {
  public:
   HostChooser(mca::Services& services, const Dialect& dialect)
@@ -29,7 +29,7 @@ class HostChooser {
   HostAliases aliases_;
 };
 
-/// For a file that only says where daemons start.
+/// The error for a `binding=` in a hostfile that only says where daemons start.
 Error misplaced_binding(const Host& host);
 
 }  // namespace muster::parsing

@@ -15,7 +15,7 @@ bool PlacementOptions::names_rank_lines() const {
   return names_rankfile() || lower_case(map_by).starts_with(map_word::sequence.text);
 }
 
-PlacementOptions filled_in(PlacementOptions own, const PlacementOptions& others) {
+PlacementOptions with_fallback(PlacementOptions own, const PlacementOptions& others) {
   if (!own.names_hosts()) {
     own.hosts = others.hosts;
     own.hostfiles = others.hostfiles;
@@ -32,10 +32,10 @@ PlacementOptions filled_in(PlacementOptions own, const PlacementOptions& others)
   return own;
 }
 
-PlacementOptions inheriting(const PlacementOptions& own, const PlacementOptions& others) {
-  PlacementOptions all = filled_in(own, others);
+PlacementOptions with_inherited(const PlacementOptions& own, const PlacementOptions& first) {
+  PlacementOptions all = with_fallback(own, first);
   if (own.map_by.empty() && own.rankfile.empty() && own.per_host == 0) return all;
-  // The mapping comes whole or not at all.
+  // A program that gives any part of a mapping inherits no other part of it.
   std::tie(all.map_by, all.rankfile, all.per_host, all.per_host_wraps, all.cpus_per_rank) =
       std::tie(own.map_by, own.rankfile, own.per_host, own.per_host_wraps, own.cpus_per_rank);
   return all;

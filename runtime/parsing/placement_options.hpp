@@ -21,7 +21,7 @@ struct PlacementOptions {
   std::string cpu_list;
   std::string rankfile;
   std::uint32_t cpus_per_rank = 0;
-  /// With 0 a later program does without those of the first.
+  /// 0 counts as given: a later program then does not inherit the first program's GPUs.
   std::optional<std::uint32_t> gpus_per_rank;
   bool oversubscribe = false;
   bool no_local = false;
@@ -35,9 +35,9 @@ struct PlacementOptions {
   bool names_rank_lines() const;
 };
 
-/// `own`, with each option of `others` that it lacks, but for the count.
-PlacementOptions filled_in(PlacementOptions own, const PlacementOptions& others);
-/// A later program's options, with what it takes from the first one's.
-PlacementOptions inheriting(const PlacementOptions& own, const PlacementOptions& others);
+/// `own`, with each option that it lacks taken from `others`. The count is never taken.
+PlacementOptions with_fallback(PlacementOptions own, const PlacementOptions& others);
+/// A later program's options, with those that it inherits from the first program.
+PlacementOptions with_inherited(const PlacementOptions& own, const PlacementOptions& first);
 
 }  // namespace muster::parsing

@@ -31,7 +31,7 @@ void set_mapping(ProgramRequest& program, const MapWord& word) {
 
 bool maps_by(const MapPolicy& map, const MapWord& word) { return map.by == word.text; }
 
-/// The choice that the word is, or is the start of alone, in any letter case.
+/// The choice that `typed` equals, or else the only choice that begins with it, in any letter case.
 std::optional<std::string> matching_word(std::string_view typed, const Words& choices) {
   const std::string word = lower_case(typed);
   if (std::ranges::count(choices, word) > 0) return word;
@@ -52,7 +52,7 @@ Words objects_and(Words others) {
   return others;
 }
 
-/// The host, for a word that names no object in it.
+/// Level::host for a word that names no object within a host.
 Level level_named(std::string_view word) {
   if (word == "socket") return Level::package;
   std::size_t level = 0;
@@ -121,7 +121,7 @@ void parse_map_by(Policy& policy, const std::string& text, mca::Registry& regist
     next = 3;
   }
   for (; next < parts.size(); ++next) {
-    // Qualifiers may also be joined by commas, which a file's name, a list of CPUs and a mapper's values keep.
+    // Commas separate qualifiers too, except in a file's name, a list of CPUs or a value of the mapper's own.
     const std::string key = lower_case(parts[next].substr(0, parts[next].find('=')));
     const bool whole = parts[next].empty() || key == "file" || key == "pe-list" ||
                        (parts[next].size() > key.size() && std::ranges::count(of_mapper, key) > 0);
@@ -223,8 +223,8 @@ void check_policy(const Policy& policy) {
     throw usage_error("--map-by: file= goes only with seq and rankfile", "write --map-by seq:file=FILE");
 }
 
-/// Unless the options choose the CPUs, the devices do, and a dialect's defaults have no say.
-void follow_devices(ProgramRequest& program) {
+/// A program with devices is bound beside them, in every dialect, unless its options choose the CPUs.
+void default_to_devices(ProgramRequest& program) {
   if (!program.devices.is_wanted()) return;
   MapPolicy& map = program.map;
   if (map.by.empty()) set_mapping(program, map_word::slot);
@@ -293,9 +293,9 @@ RankBy default_ranking(const ProgramRequest& program, const Dialect& dialect) {
   return program.is_pattern() && map.span ? RankBy::span : RankBy::mapping;
 }
 
-/// Whether the options are all Hydra's. Any of another launcher's keep the meaning that they have there.
+/// Whether Hydra has all these options. If not, they keep the meaning that they have in the launcher that has them.
 bool can_take_turns(const PlacementOptions& options) {
-  return (options.map_by.empty() || counts_objects(options.map_by)) && options.rank_by.empty() &&
+  return (options.map_by.empty() || is_object_count(options.map_by)) && options.rank_by.empty() &&
          options.rankfile.empty() && options.cpu_list.empty() && options.cpus_per_rank == 0 &&
          (options.count > 0 || options.gpus_per_rank.value_or(0) == 0);
 }
@@ -303,7 +303,7 @@ bool can_take_turns(const PlacementOptions& options) {
 /// Takes --bind-to, and --map-by if it names objects, out of the options.
 BindPolicy take_cycle(PlacementOptions& options) {
   if (options.bind_to.empty() && options.gpus_per_rank.value_or(0) > 0 && options.map_by.empty()) return {};
-  const std::string step = counts_objects(options.map_by) ? std::exchange(options.map_by, {}) : "";
+  const std::string step = is_object_count(options.map_by) ? std::exchange(options.map_by, {}) : "";
   BindPolicy bind{.overload_allowed = true, .cycle = parse_cycle(std::exchange(options.bind_to, {}), step)};
   bind.kind = bind.cycle ? BindPolicy::Kind::asked : BindPolicy::Kind::none;
   return bind;
@@ -321,7 +321,7 @@ Policy parse_policy(const PlacementOptions& typed, mca::Registry& registry, cons
   const bool takes_turns = dialect.takes_turns && can_take_turns(options);
   parse_option("--map-by", [&] { program.devices = take_devices(options, registry); });
   parse_option("--bind-to", [&] {
-    const bool is_cycle = takes_turns || options.binds_in_cycle || is_only_a_cycle(options.bind_to);
+    const bool is_cycle = takes_turns || options.binds_in_cycle || is_hydra_binding(options.bind_to);
     program.bind = is_cycle ? take_cycle(options) : parse_bind_to(options.bind_to);
   });
   if (takes_turns) {
@@ -330,7 +330,7 @@ Policy parse_policy(const PlacementOptions& typed, mca::Registry& registry, cons
     program.per_host = options.per_host;
     program.oversubscribe = true;
     check_policy(policy);
-    follow_devices(program);
+    default_to_devices(program);
     return policy;
   }
   if (!options.cpu_list.empty())
@@ -340,7 +340,7 @@ Policy parse_policy(const PlacementOptions& typed, mca::Registry& registry, cons
   apply_shorthands(policy, options);
   check_policy(policy);
   const Dialect::Defaults& defaults = is_pair ? dialect.of_pair : dialect.of_many;
-  follow_devices(program);
+  default_to_devices(program);
   default_mapping(program, dialect, defaults);
   default_binding(program, options, dialect, defaults);
   if (maps_by(program.map, map_word::node))

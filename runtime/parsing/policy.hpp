@@ -24,7 +24,8 @@ struct Policy {
 Policy parse_policy(const PlacementOptions& typed, mca::Registry& registry, const Dialect& dialect = dialects.front(),
                     bool is_pair = false);
 
-/// The way back, with the defaults filled in. It leaves out files, lists of CPUs and a mapper's own qualifiers.
+/// Turns a program's request back into words, with the defaults filled in. It leaves out files, lists of CPUs and a
+/// mapper's own qualifiers.
 protocol::Policies spell_policy(const protocol::ProgramRequest& program);
 
 }  // namespace muster::parsing

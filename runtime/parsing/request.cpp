@@ -8,7 +8,8 @@ namespace muster::parsing {
 
 namespace {
 
-/// Only the head knows the size of a job that leaves it to the slots.
+/// A dialect has other defaults for a job of one or two ranks. Without -n only the head knows the job's size, so it is
+/// then sent both versions.
 void add_defaults_of_pair(protocol::PlacementRequest& request, std::vector<protocol::ProgramRequest> of_pair) {
   std::uint64_t least = 0;
   bool is_counted = true;
@@ -16,16 +17,21 @@ void add_defaults_of_pair(protocol::PlacementRequest& request, std::vector<proto
     least += std::max(program.count, 1U);
     is_counted = is_counted && program.count > 0;
   }
-  if (least <= 2) (is_counted ? request.programs : request.programs_of_pair) = std::move(of_pair);
+  if (least > 2) return;
+  if (is_counted) {
+    request.programs = std::move(of_pair);
+  } else {
+    request.programs_of_pair = std::move(of_pair);
+  }
 }
 
-void note_bindings(protocol::ProgramRequest& program, const std::vector<protocol::HostChoice>& choices) {
+void mark_host_bindings(protocol::ProgramRequest& program, const std::vector<protocol::HostChoice>& choices) {
   program.bind.by_host = !choices.empty() && !choices[program.choice].bindings.empty();
   if (program.bind.by_host && (program.cpus_per_rank > 0 || !program.cpu_list.empty() || program.lines_give_cpus()))
     throw usage_error("a hostfile's binding= does not go with PE, --cpu-list or a rankfile", "leave one of them out");
 }
 
-/// Whether the program names hosts or lines that the first one has not given it.
+/// Whether the program names hosts or lines of its own, rather than inherit those of the first program.
 bool has_own_hosts(const PlacementOptions& typed, const std::string& lines, const std::string& first_lines,
                    bool is_first) {
   return typed.names_hosts() || (!lines.empty() && (is_first || lines != first_lines));
@@ -42,7 +48,7 @@ protocol::PlacementRequest make_request(mca::Registry& registry, const std::vect
   std::string first_lines;
   for (const PlacementOptions& typed : programs) {
     const bool is_first = request.programs.empty();
-    PlacementOptions options = is_first ? typed : inheriting(typed, programs[0]);
+    PlacementOptions options = is_first ? typed : with_inherited(typed, programs[0]);
     options.oversubscribe = options.oversubscribe || (is_first ? registry.parameters().boolean(parameter::oversubscribe)
                                                                : request.programs[0].oversubscribe);
     Policy policy = parse_policy(options, registry, dialect);
@@ -56,7 +62,7 @@ protocol::PlacementRequest make_request(mca::Registry& registry, const std::vect
       program.choice = static_cast<std::uint32_t>(request.choices.size());
       request.choices.push_back(chooser.choose(options, policy));
     }
-    note_bindings(program, request.choices);
+    mark_host_bindings(program, request.choices);
     if (dialect.of_pair.binding != Level::host && programs.size() <= 2) {
       auto& other = of_pair.emplace_back(parse_policy(options, registry, dialect, true).program);
       other.choice = program.choice;

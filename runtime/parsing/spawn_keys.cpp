@@ -12,21 +12,22 @@ namespace muster::parsing {
 
 namespace {
 
-/// An option's name would mislead, but a line of a file is worth keeping.
+/// Places the error at the keys. It drops a place that is an option, which the user never typed, but keeps a file's
+/// line.
 Error at_keys(const Error& error, const std::vector<std::string>& keys) {
   if (keys.empty()) return error;
   const Error bare = error.place().starts_with("--") ? Error(error.cause(), error.remedy(), error.status()) : error;
   return bare.at(concat(keys.size() == 1 ? "info key " : "info keys ", join(keys, ", ")));
 }
 
-/// For what several keys can say.
+/// For an option that several keys can set. They must agree.
 template <class Value>
 void set_once(Value& option, const Value& value) {
   if (option != Value() && option != value) throw usage_error("it contradicts an earlier key", "leave one of them out");
   option = value;
 }
 
-/// Open MPI 5 sends the value of `ppr` as a mapping, with or without that word. For Open MPI 4, `n` is a node.
+/// Open MPI 5 sends the value of `ppr` as a mapping, with or without `ppr:` before it. For Open MPI 4, `n` is a node.
 std::string mapping_of(const NamedValue& key) {
   const std::string pattern = map_word::pattern.text;
   std::vector<std::string> parts = split(key.value, ':');
@@ -37,7 +38,7 @@ std::string mapping_of(const NamedValue& key) {
   return join(parts, ":");
 }
 
-/// These two return whether the key is of their kind.
+/// Returns whether the key names hosts.
 bool apply_host_key(PlacementOptions& options, const NamedValue& key) {
   const auto& [name, value] = key;
   const bool is_list = name == "host" || name == "hosts" || name == "add-host";
@@ -48,6 +49,7 @@ bool apply_host_key(PlacementOptions& options, const NamedValue& key) {
   return true;
 }
 
+/// Returns whether the key is about mapping, ranking or binding.
 bool apply_policy_key(PlacementOptions& options, const NamedValue& key) {
   const auto& [name, value] = key;
   if (name == "npernode" || name == "ppn") {
@@ -65,7 +67,7 @@ bool apply_policy_key(PlacementOptions& options, const NamedValue& key) {
   return true;
 }
 
-/// The members of SpawnProgram are the first release's way to send two of the keys.
+/// A component that was built for 0.1.0 sends `host` and `map_by` as members of SpawnProgram.
 std::vector<NamedValue> keys_of(const pmi_call::Spawn& spawn, std::size_t index) {
   auto keys = index < spawn.keys.size() ? spawn.keys[index] : std::vector<NamedValue>();
   const SpawnProgram& program = spawn.programs[index];

@@ -21,7 +21,7 @@ struct KeyedProgram {
   SpawnProgram program;
   std::string process_set;
   PlacementOptions options;
-  /// All that placing it reads.
+  /// The files that make_request() will read for this program.
   std::vector<std::string> files;
   std::vector<std::string> unknown_keys;
 

@@ -21,12 +21,12 @@ struct BindingCycle {
     Level level = Level::core;
     std::uint32_t count = 1;
   };
-  /// Each rank is bound to so many objects in a row, and starts in the next group of `step`.
+  /// A rank is bound to `each` objects in a row, and starts `step` objects after the rank before it.
   Objects each;
   Objects step;
-  /// Or else these, in the operating system's numbers, for as many ranks.
+  /// Or else the first ranks get one of these sets each, in the operating system's numbers.
   std::vector<IdSet> cpus;
-  /// Or else each CPU, in the order of those numbers.
+  /// Or else each rank gets one CPU, in the order of the operating system's numbers.
   bool by_cpu_number = false;
 };
 
@@ -34,7 +34,7 @@ struct BindPolicy {
   enum class Kind : std::uint8_t {
     by_default,
     none,
-    /// It follows from --map-by, and is dropped on a host that is rightly overfull.
+    /// It follows from --map-by, and is dropped on a host that may have, and has, more ranks than CPUs.
     implied,
     /// A dialect's default. It never limits or moves ranks, and is dropped wherever they do not fit.
     preferred,
@@ -62,7 +62,7 @@ struct DeviceRequest {
   std::uint32_t per_rank = 1;
   /// The most ranks on one device, those of other jobs included.
   std::uint32_t ranks_each = 1;
-  /// Its ranks share a device, but with no others.
+  /// The job's ranks share a device with each other, but not with other jobs.
   bool is_the_jobs_alone = false;
   /// Neighbouring ranks get devices beside different objects of this level.
   Level interleave = Level::host;
@@ -130,12 +130,12 @@ struct ProgramRequest {
 
 /// The hosts that one program or several may use.
 struct HostChoice {
-  /// Each once. Empty for all that there are.
+  /// Each host once. Empty for all the hosts that there are.
   std::vector<Host> hosts;
   std::vector<std::string> excluded;
   /// The user's rankfile or sequence, if the mapping has one.
   RankLines ranks;
-  /// For programs that take turns: the list as it was written, but for neighbours of one name.
+  /// For programs that take turns: the list as it was written, with neighbouring entries for one host merged.
   std::vector<Host> turns;
   std::vector<std::pair<Host, BindingCycle>> bindings;
 };

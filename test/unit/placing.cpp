@@ -60,12 +60,16 @@ void Placing::start(const std::string& line, const std::string& topology) {
 
 placement::Pool::Outcome Placing::try_place(const std::string& line) {
   const auto job = request(line);
-  if (const auto need = pool.needs(job); need != placement::Need::nothing) {
+  if (const auto missing = pool.missing_info(job); missing != placement::MissingInfo::nothing) {
     const Bytes topology = parsing::read_topology(registry, topology_);
     const auto cores = static_cast<std::uint32_t>(decode_topology(topology).at(Level::core).size());
-    need == placement::Need::cores_and_memory ? pool.set_cores(nodes_, cores) : pool.set_topology(nodes_, topology);
+    if (missing == placement::MissingInfo::cores_and_memory) {
+      pool.set_cores(nodes_, cores);
+    } else {
+      pool.set_topology(nodes_, topology);
+    }
   }
-  CHECK(pool.needs(job) == placement::Need::nothing);
+  CHECK(pool.missing_info(job) == placement::MissingInfo::nothing);
   auto outcome = pool.place(registry, job);
   if (!outcome.needs_topologies) return outcome;
   pool.set_topology(nodes_, parsing::read_topology(registry, topology_));

@@ -6,22 +6,22 @@
 namespace muster::test::placing_tests {
 namespace {
 
-using placement::Company;
-using placement::Need;
+using placement::MissingInfo;
+using placement::Occupancy;
 
 TEST(pool_asks_hosts_only_for_what_a_request_needs) {
-  const auto need = [](const std::string& line) {
+  const auto missing = [](const std::string& line) {
     Placing placing;
     placing.start(line);
-    return placing.pool.needs(placing.request(line));
+    return placing.pool.missing_info(placing.request(line));
   };
-  CHECK(need("-n 64") == Need::nothing);
-  CHECK(need("-H a:2,b --map-by node --bind-to none") == Need::nothing);
-  CHECK(need("-H a,b -N 4") == Need::nothing);
-  CHECK(need("") == Need::cores_and_memory);
-  CHECK(need("-H a:*,b:* -n 2") == Need::cores_and_memory);
-  CHECK(need("--use-hwthread-cpus") == Need::topologies);
-  CHECK(need("-H a:2 --bind-to core") == Need::topologies);
+  CHECK(missing("-n 64") == MissingInfo::nothing);
+  CHECK(missing("-H a:2,b --map-by node --bind-to none") == MissingInfo::nothing);
+  CHECK(missing("-H a,b -N 4") == MissingInfo::nothing);
+  CHECK(missing("") == MissingInfo::cores_and_memory);
+  CHECK(missing("-H a:*,b:* -n 2") == MissingInfo::cores_and_memory);
+  CHECK(missing("--use-hwthread-cpus") == MissingInfo::topologies);
+  CHECK(missing("-H a:2 --bind-to core") == MissingInfo::topologies);
 }
 
 TEST(pool_makes_a_job_wait_for_slots_and_refuses_one_that_never_fits) {
@@ -45,7 +45,8 @@ TEST(pool_packs_slots_that_are_no_limit_and_runs_a_larger_job_alone) {
   const auto second = placing.run("-n 1");
   CHECK(!placing.try_place("-n 1").placement);
   CHECK_EQUAL(
-      placing.pool.place(placing.registry, placing.request("-n 3"), Company::parent).placement.value().map.size(), 3U);
+      placing.pool.place(placing.registry, placing.request("-n 3"), Occupancy::parent_job).placement.value().map.size(),
+      3U);
   placing.pool.release(first);
   CHECK(!placing.try_place("-n 5").placement);
   placing.pool.release(second);
@@ -93,7 +94,7 @@ TEST(pool_keeps_a_spawn_within_given_slots) {
   placing.start("-H a:1,b:2");
   placing.run("-n 1");
   const auto spawn = [&](const char* line) {
-    return placing.pool.place(placing.registry, placing.request(line), Company::parent);
+    return placing.pool.place(placing.registry, placing.request(line), Occupancy::parent_job);
   };
   CHECK_EQUAL(placing.show(spawn("-n 2").placement.value()), "b:* b:*");
   CHECK_CONTAINS(spawn("-n 3").obstacle, "its hosts have 2 free");

@@ -96,7 +96,7 @@ std::vector<Wish> give_options(CommandLine& line, mca::Registry& registry) {
 /// Whether -N can go with it.
 bool leaves_counts_open(const std::string& map_by) {
   const std::string word = lower_case(map_by.substr(0, map_by.find(':')));
-  return word.empty() || word == "slot" || word == "node" || parsing::counts_objects(word);
+  return word.empty() || word == "slot" || word == "node" || parsing::is_object_count(word);
 }
 
 bool has_width(const parsing::PlacementOptions& options) {
@@ -139,7 +139,7 @@ void grant(Wish wish, bool may_name_hosts, CommandLine& line, const mca::Setting
     wish.options.hosts.clear();
     wish.options.hostfiles.clear();
   }
-  own = parsing::filled_in(std::move(own), wish.options);
+  own = parsing::with_fallback(std::move(own), wish.options);
 }
 
 /// Each line of a batch weighs these against its own options by itself.

@@ -10,7 +10,7 @@ namespace muster::placement {
 
 namespace {
 
-/// The hosts that any program names, and whether they are all that the job can use.
+/// The hosts that any program names, and whether the job can use no others.
 std::pair<std::vector<Host>, bool> named_hosts(const protocol::PlacementRequest& request, const ThisHost& own) {
   std::vector<Host> hosts;
   bool complete = !request.choices.empty();
@@ -22,7 +22,7 @@ std::pair<std::vector<Host>, bool> named_hosts(const protocol::PlacementRequest&
   return {request.choices.size() > 1 ? merge_hosts(hosts, own) : std::move(hosts), complete};
 }
 
-/// A scheduler's slots stay as they are. The counts that the user gave limit each job.
+/// Keeps the named hosts, with the scheduler's slots. The counts that the user gave apply later, to each job.
 std::vector<Host> filter_allocation(const std::vector<Host>& allocation, const std::vector<Host>& named,
                                     const ThisHost& own) {
   HostFinder finder(own);
@@ -53,7 +53,7 @@ Error not_among(const Host& host, const std::vector<Host>& hosts) {
 
 std::string scheduler_job(mca::Registry& registry) {
   std::string job;
-  // A ras that cannot be had is reported when it is to allocate.
+  // If no ras can be selected, allocate() reports that.
   (void)mca::guard({}, [&] {
     const auto ras = registry.select<Ras>();
     const std::string id = mca::guarded({Ras::framework, ras.name}, [&] {

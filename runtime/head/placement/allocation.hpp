@@ -8,7 +8,7 @@
 
 namespace muster::placement {
 
-/// In order: a scheduler's allocation, the hosts that the request names, or this one.
+/// A scheduler's allocation if there is one, or else the hosts that the request names, or else this host.
 std::vector<Host> allocate(mca::Registry& registry, const protocol::PlacementRequest& request);
 
 /// "slurm-12" inside a scheduler's job, and otherwise empty.

@@ -1,4 +1,5 @@
-// Gives ranks their CPUs. Each rank claims the first free ones of its object, and is bound to what contains them.
+// Gives ranks their CPUs. Each rank claims the first free CPUs of the object that it is mapped to, and is bound to the
+// objects of --bind-to that contain those CPUs.
 #pragma once
 
 #include <deque>
@@ -13,68 +14,76 @@
 
 namespace muster::placement {
 
-/// What a job has so far on one host. Like hosts share one, so a regular job is worked out once, not once a host.
-struct Claims {
-  /// By hardware thread, the ranks that claim it.
+/// A job's bindings so far on one host. Like hosts share one instance, so a regular job is worked out only once.
+struct HostBindings {
+  /// For each hardware thread, how many ranks of all programs so far claim it.
   std::vector<std::uint32_t> loads;
-  /// Those of the last program, by local rank, and what the programs before it have.
-  std::vector<Binding> bindings;
-  const Claims* earlier = nullptr;
+  /// The bindings of the latest program's ranks on this host, in order.
+  std::vector<Binding> of_ranks;
+  /// What the programs before that one have here, or null.
+  const HostBindings* earlier = nullptr;
 };
 
 /// A host's CPUs as one program finds them.
-struct Layout {
-  /// Null, like the rest is empty, where the program names no hardware.
+struct AvailableCpus {
+  /// Null if the program names no hardware. `usable`, `cpus` and `cpus_in` are then empty.
   const Topology* whole = nullptr;
-  const Claims* claims = nullptr;
-  /// Without what other jobs hold and --cpu-list leaves out.
+  /// What the job's earlier programs have here, or null.
+  const HostBindings* earlier = nullptr;
+  /// The topology without the CPUs that other jobs hold or that --cpu-list leaves out.
   Topology usable;
-  /// The CPUs, in the order in which they are given out, and for each object of the mapping's level those in it.
+  /// The usable CPUs, in the order in which they are given out.
   std::vector<IdSet> cpus;
+  /// For each object of the mapping's level, its CPUs as positions in `cpus`.
   std::vector<std::vector<std::uint32_t>> cpus_in;
-  /// MapHost::room, and the ranks that the whole host has CPUs for.
+  /// See MapHost::room.
   std::vector<std::uint32_t> room;
-  std::uint32_t capacity = MapHost::unlimited;
-  /// False where if-supported finds no such object.
+  /// How many ranks the whole host has free CPUs for.
+  std::uint32_t total_room = MapHost::unlimited;
+  /// False if the host lacks the object to map by or bind to, which `if-supported` allows.
   bool can_bind = true;
   /// Whether no two ranks may claim one CPU.
   bool exclusive = false;
 };
 
-/// Serves one program. Its mistakes are usage errors, which the caller places at a host.
+/// Binds one program's ranks, and caches each result for like hosts. It throws usage errors, to which the caller adds
+/// the host's name.
 class Binder {
  public:
-  /// New claims go into `store`.
-  Binder(const protocol::ProgramRequest& program, std::deque<Claims>& store) : program_(program), store_(store) {}
+  /// `store` owns the HostBindings that are returned.
+  Binder(const protocol::ProgramRequest& program, std::deque<HostBindings>& store) : program_(program), store_(store) {}
 
-  const Layout& layout(const Topology* topology, const IdSet& held, const Claims* claims);
-  /// Adds a rank for each of the objects. If they do not fit, they stay unbound where `may_unbind`.
-  const Claims* bind(const Layout& layout, const std::vector<std::uint32_t>& objects, bool may_unbind);
+  /// `held` are the hardware threads of other jobs.
+  const AvailableCpus& available_cpus(const Topology* topology, const IdSet& held, const HostBindings* earlier);
+  /// Adds a rank for each of the objects. If the ranks do not fit, all stay unbound if `may_unbind`, or it throws.
+  const HostBindings* bind(const AvailableCpus& available, const std::vector<std::uint32_t>& objects, bool may_unbind);
   /// Adds ranks whose hardware threads are chosen already.
-  const Claims* pin(const Layout& layout, std::span<const IdSet> pus);
-  /// The same for free ones, with each rank bound to the objects of --bind-to that contain its own.
-  const Claims* pin_and_widen(const Layout& layout, std::span<const IdSet> pus);
-  const Claims* leave_unbound(const Layout& layout, std::uint32_t ranks, Binding::Kind kind);
+  const HostBindings* pin(const AvailableCpus& available, std::span<const IdSet> pus);
+  /// As pin(), for threads that are known to be free. Each binding is widened to the objects of --bind-to.
+  const HostBindings* pin_and_widen(const AvailableCpus& available, std::span<const IdSet> pus);
+  const HostBindings* leave_unbound(const AvailableCpus& available, std::uint32_t ranks, Binding::Kind kind);
 
  private:
   Level cpu_level() const { return program_.map.hwthread_cpus ? Level::hwthread : Level::core; }
   std::uint32_t cpus_per_rank() const { return std::max(program_.cpus_per_rank, 1U); }
-  void choose_cpus(Layout& layout, const IdSet& held) const;
-  void measure(Layout& layout) const;
-  std::vector<std::uint32_t> next_cpus(const Layout& layout, std::uint32_t object, const Claims& claims) const;
-  bool claim(const Layout& layout, std::uint32_t object, Claims& claims) const;
-  void add_rank(const Layout& layout, IdSet pus, Claims& claims) const;
-  Claims& copy_of(const Layout& layout);
+  void choose_cpus(AvailableCpus& available, const IdSet& held) const;
+  void count_room(AvailableCpus& available) const;
+  std::vector<std::uint32_t> next_cpus(const AvailableCpus& available, std::uint32_t object,
+                                       const HostBindings& bound) const;
+  bool bind_rank(const AvailableCpus& available, std::uint32_t object, HostBindings& bound) const;
+  void add_rank(const AvailableCpus& available, IdSet pus, HostBindings& bound) const;
+  HostBindings& start_bindings(const AvailableCpus& available);
 
   const protocol::ProgramRequest& program_;
-  std::deque<Claims>& store_;
-  std::map<std::tuple<const Topology*, std::string, const Claims*>, Layout> layouts_;
-  std::map<std::tuple<const Layout*, std::vector<std::uint32_t>, bool>, const Claims*, std::less<>> bound_;
-  std::map<std::tuple<const Layout*, std::uint32_t, Binding::Kind>, const Claims*> unbound_;
+  std::deque<HostBindings>& store_;
+  std::map<std::tuple<const Topology*, std::string, const HostBindings*>, AvailableCpus> available_;
+  std::map<std::tuple<const AvailableCpus*, std::vector<std::uint32_t>, bool>, const HostBindings*, std::less<>>
+      bound_to_objects_;
+  std::map<std::tuple<const AvailableCpus*, std::uint32_t, Binding::Kind>, const HostBindings*> unbound_;
 };
 
 /// How many ranks claim the CPU.
-std::uint32_t load_of(const IdSet& cpu, const Claims* claims);
+std::uint32_t load_of(const IdSet& cpu, const HostBindings* bound);
 /// "core" or "hardware thread".
 std::string_view cpu_word(const protocol::ProgramRequest& program);
 

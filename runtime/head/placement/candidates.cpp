@@ -80,7 +80,7 @@ ThisHost own_host_for(const protocol::PlacementRequest& request, const mca::Serv
   return ThisHost(services.host_name, std::move(aliases));
 }
 
-std::vector<Candidate> all_of(std::span<const Node> nodes) {
+std::vector<Candidate> all_as_candidates(std::span<const Node> nodes) {
   std::vector<Candidate> all(nodes.size());
   for (std::uint32_t position = 0; position < nodes.size(); ++position) all[position].position = position;
   return all;
@@ -90,7 +90,7 @@ std::vector<Candidate> all_of(std::span<const Node> nodes) {
 
 std::vector<Candidate> present_hosts(const protocol::PlacementRequest& request, std::uint32_t choice,
                                      std::span<const Node> nodes, const mca::Services& services) {
-  std::vector<Candidate> all = all_of(nodes);
+  std::vector<Candidate> all = all_as_candidates(nodes);
   if (request.choices.empty()) return all;
   const ThisHost own = own_host_for(request, services);
   return narrowed(all, request.choices.at(choice), CandidateFinder(all, nodes, own, services), true);
@@ -99,7 +99,7 @@ std::vector<Candidate> present_hosts(const protocol::PlacementRequest& request, 
 std::vector<Candidates> candidates_for(const protocol::PlacementRequest& request, std::span<const Node> nodes,
                                        const mca::Services& services) {
   const ThisHost own = own_host_for(request, services);
-  const std::vector<Candidate> all = all_of(nodes);
+  const std::vector<Candidate> all = all_as_candidates(nodes);
 
   static const protocol::HostChoice any_host;
   std::optional<CandidateFinder> among_all;

@@ -10,11 +10,11 @@ namespace muster::placement {
 
 /// A node that a choice of hosts includes.
 struct Candidate {
-  /// In the pool's order.
+  /// The node's position among those of the attempt.
   std::uint32_t position = 0;
-  /// The ranks of the programs with this choice.
+  /// How many ranks the programs with this choice have here so far.
   std::uint32_t taken = 0;
-  /// What the request says of it, if anything.
+  /// The request's entry for this host, and the host's own cycle of bindings; null where there is none.
   const Host* named = nullptr;
   const protocol::BindingCycle* binding = nullptr;
 };
@@ -26,14 +26,15 @@ struct Candidates {
   };
 
   std::vector<Candidate> hosts;
-  /// These two have the hosts' positions in `hosts`.
+  /// Lines and turns name a host by its position in `hosts`.
   std::vector<MapLine> lines;
   std::vector<Turn> turns;
-  /// The lines that went to earlier programs, or the ranks that have had their turn.
+  /// How many ranks of earlier programs have taken a line or a turn.
   std::uint32_t used_lines = 0;
 };
 
-/// For each of the request's choices, and at least one. Throws a usage error for a host that the pool lacks.
+/// One for each of the request's choices, or one with all nodes if the request has no choice. Throws a usage error for
+/// a host that the pool lacks.
 std::vector<Candidates> candidates_for(const protocol::PlacementRequest& request, std::span<const Node> nodes,
                                        const mca::Services& services);
 
@@ -41,7 +42,8 @@ std::vector<Candidates> candidates_for(const protocol::PlacementRequest& request
 std::vector<Candidate> present_hosts(const protocol::PlacementRequest& request, std::uint32_t choice,
                                      std::span<const Node> nodes, const mca::Services& services);
 
-/// A line for each of `count` ranks, or with 0 for each of one round. It goes on after the `done` of earlier programs.
+/// A line for each of `count` ranks, or for one whole round if `count` is 0. The turns go on after the `done` ranks of
+/// earlier programs.
 std::vector<MapLine> deal_turns(std::span<const Candidates::Turn> turns, std::uint32_t done, std::uint32_t count);
 
 }  // namespace muster::placement

@@ -10,7 +10,7 @@ namespace {
 
 using protocol::BindingCycle;
 
-IdSet logical(const IdSet& cpus, const NumberedTopology& topology) {
+IdSet logical_pus(const IdSet& cpus, const NumberedTopology& topology) {
   IdSet pus;
   for (const auto cpu : cpus) {
     const auto found = std::ranges::find(topology.cpus, cpu);
@@ -28,7 +28,8 @@ const std::vector<IdSet>& objects_at(const Topology& topology, Level level) {
   return topology.at(level);
 }
 
-/// The groups of `step` take turns. Where a binding is the smaller, each round moves on within the group.
+/// Ranks go round the groups of objects that `step` makes. If a binding is narrower than a group, each further round
+/// takes the next objects within the group.
 IdSet objects_of_rank(const BindingCycle& cycle, const Topology& topology, std::size_t local_rank) {
   const auto& steps = objects_at(topology, cycle.step.level);
   const auto& targets = objects_at(topology, cycle.each.level);
@@ -54,24 +55,24 @@ IdSet objects_of_rank(const BindingCycle& cycle, const Topology& topology, std::
   return pus;
 }
 
-std::vector<IdSet> go_round(const BindingCycle& cycle, const NumberedTopology& topology, const Topology& part,
-                            std::uint32_t first, std::uint32_t ranks) {
+std::vector<IdSet> cycle_within(const BindingCycle& cycle, const NumberedTopology& topology, const Topology& part,
+                                std::uint32_t first, std::uint32_t ranks) {
   IdSet all;
   for (const auto pu : part.at(Level::host)[0]) all.insert(topology.cpus.at(pu));
   std::vector<IdSet> pus;
   pus.reserve(ranks);
   for (std::size_t local = first; pus.size() < ranks; ++local) {
     if (cycle.by_cpu_number) {
-      pus.push_back(logical(IdSet::of(all[local % all.size()]), topology));
+      pus.push_back(logical_pus(IdSet::of(all[local % all.size()]), topology));
     } else {
       pus.push_back(cycle.cpus.empty() ? objects_of_rank(cycle, part, local)
-                                       : logical(local < cycle.cpus.size() ? cycle.cpus[local] : all, topology));
+                                       : logical_pus(local < cycle.cpus.size() ? cycle.cpus[local] : all, topology));
     }
   }
   return pus;
 }
 
-std::uint32_t width_of(const std::vector<IdSet>& bindings) {
+std::uint32_t distinct_pus(const std::vector<IdSet>& bindings) {
   IdSet all;
   for (const IdSet& pus : bindings) all.insert(pus);
   return all.size();
@@ -83,11 +84,11 @@ std::vector<IdSet> follow_cycle(const BindingCycle& cycle, const NumberedTopolog
                                 std::uint32_t first, std::uint32_t ranks) {
   Reader::require(cycle.each.level <= Level::host && cycle.step.level <= Level::host && cycle.step.count > 0,
                   "a cycle of bindings is out of range");
-  auto alone = go_round(cycle, topology, topology, first, ranks);
+  auto alone = cycle_within(cycle, topology, topology, first, ranks);
   const auto& rest = free.at(Level::host);
   if (!cycle.cpus.empty() || rest.empty() || rest == topology.at(Level::host)) return alone;
-  auto beside_others = go_round(cycle, topology, free, first, ranks);
-  return width_of(beside_others) >= width_of(alone) ? beside_others : alone;
+  auto beside_others = cycle_within(cycle, topology, free, first, ranks);
+  return distinct_pus(beside_others) >= distinct_pus(alone) ? beside_others : alone;
 }
 
 }  // namespace muster::placement

@@ -6,8 +6,8 @@
 
 namespace muster::placement {
 
-/// The logical hardware threads of the local ranks from `first` on. They are of the `free` part, unless that would give
-/// the ranks fewer. Throws a usage error if the host lacks them.
+/// The logical hardware threads of the local ranks from `first` on. They are taken from the `free` part of the host,
+/// unless that would give the ranks fewer threads in all. Throws a usage error if the host lacks what the cycle names.
 std::vector<IdSet> follow_cycle(const protocol::BindingCycle& cycle, const NumberedTopology& topology,
                                 const Topology& free, std::uint32_t first, std::uint32_t ranks);
 

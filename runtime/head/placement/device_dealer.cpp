@@ -7,11 +7,11 @@
 namespace muster::placement {
 
 const DeviceStock& DeviceDealer::stock_on(std::uint32_t position) {
-  const Node& node = draft_.nodes[position];
+  const Node& node = partial_.nodes[position];
   if (!node.topology || !node.devices) throw TopologyUnknown();
-  GpuHolds holds = program_.devices.is_the_jobs_alone ? GpuHolds() : draft_.on_node[position].gpus;
-  if (draft_.company != Company::none) holds.add(node.gpus);
-  // As with the variables themselves, those of the submitter hold on its own host, and those of -x on all.
+  GpuHolds holds = program_.devices.is_the_jobs_alone ? GpuHolds() : partial_.on_node[position].gpus;
+  if (partial_.occupancy != Occupancy::idle) holds.add(node.gpus);
+  // Lists of GPUs apply where their variables do: the submitter's on its own host, and those of -x on all hosts.
   Environment lists = node.is_own ? submitters_lists_ : Environment();
   override_gpu_lists(lists, program_.devices.lists);
   return stocks_
@@ -19,27 +19,28 @@ const DeviceStock& DeviceDealer::stock_on(std::uint32_t position) {
       .first->second;
 }
 
-const Claims* DeviceDealer::deal_and_bind(std::uint32_t position, std::uint32_t ranks, const Layout& free) {
+const HostBindings* DeviceDealer::deal_and_bind(std::uint32_t position, std::uint32_t ranks,
+                                                const AvailableCpus& free) {
   const DeviceStock& stock = stock_on(position);
   const auto [known, is_new] = bound_.try_emplace({&stock, &free, ranks});
-  auto& [groups, claims] = known->second;
+  auto& [groups, bound] = known->second;
   if (is_new) {
     groups = stock.deal(ranks, [&](const DeviceGroup& group) { return has_cpus_beside(program_, free, group); });
-    if (const auto pus = cpus_beside(program_, free, groups); !pus.empty()) claims = binder_.pin_and_widen(free, pus);
+    if (const auto pus = cpus_beside(program_, free, groups); !pus.empty()) bound = binder_.pin_and_widen(free, pus);
   }
-  if (claims != nullptr) give(position, groups);
-  return claims;
+  if (bound != nullptr) give(position, groups);
+  return bound;
 }
 
-void DeviceDealer::deal(std::uint32_t position, const Claims& claims) {
+void DeviceDealer::deal(std::uint32_t position, const HostBindings& bound) {
   const DeviceStock& stock = stock_on(position);
-  const bool are_bound = claims.bindings.front().kind == Binding::Kind::given;
+  const bool are_bound = bound.of_ranks.front().kind == Binding::Kind::given;
   give(position,
-       are_bound ? stock.deal_beside(claims.bindings) : stock.deal(static_cast<std::uint32_t>(claims.bindings.size())));
+       are_bound ? stock.deal_beside(bound.of_ranks) : stock.deal(static_cast<std::uint32_t>(bound.of_ranks.size())));
 }
 
 void DeviceDealer::give(std::uint32_t position, const std::vector<const DeviceGroup*>& groups) {
-  Draft::OnNode& on_node = draft_.on_node[position];
+  PartialPlacement::OnNode& on_node = partial_.on_node[position];
   on_node.devices.resize(on_node.ranks);
   for (const DeviceGroup* group : groups) {
     on_node.devices.push_back(group->devices);

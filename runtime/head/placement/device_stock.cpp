@@ -11,12 +11,13 @@ namespace {
 
 using protocol::DeviceRequest;
 
-bool goes_by(const Device& device, const std::string& name) {
+bool has_name(const Device& device, const std::string& name) {
   return device.name == name || std::ranges::count(device.other_names, name) > 0;
 }
 
 /// Devices with the same CPUs beside them split those cores evenly. The split does not depend on the job, so the jobs
-/// on a host never compete for a core. The smallest places come first, and devices with none get what is left.
+/// on a host never compete for a core. Devices beside the fewest CPUs are served first, and devices
+/// whose CPUs are unknown get the cores that are left.
 std::vector<IdSet> shares_of_cores(const std::vector<Device>& devices, const Topology& topology) {
   IdSet left = topology.at(Level::host)[0];
   std::map<std::pair<std::uint32_t, std::string>, std::vector<std::size_t>> neighbours;
@@ -36,7 +37,7 @@ std::vector<IdSet> shares_of_cores(const std::vector<Device>& devices, const Top
   return shares;
 }
 
-/// One from each object of the level in turn.
+/// Reorders the devices: one from beside each of the objects in turn.
 void interleave(std::vector<DeviceGroup>& singles, const std::vector<IdSet>& objects) {
   std::map<std::string, std::uint32_t> seen;
   std::vector<std::pair<std::uint32_t, DeviceGroup>> turns;
@@ -81,7 +82,7 @@ DeviceStock::DeviceStock(const DeviceRequest& request, const Node& node, const E
 std::vector<DeviceGroup> DeviceStock::singles(const Node& node, const Environment& lists, const GpuHolds& holds) {
   using enum DeviceRequest::Kind;
   const Devices& own = *node.devices;
-  const auto is_named = [this](const Device& device) { return goes_by(device, request_.name); };
+  const auto is_named = [this](const Device& device) { return has_name(device, request_.name); };
   const bool are_cards = request_.kind == nic || std::ranges::any_of(own.nics, is_named);
   const std::vector<Device>& devices = are_cards ? own.nics : own.gpus;
   const auto list = are_cards ? std::nullopt : gpu_list(own.vendor, lists);
@@ -109,7 +110,8 @@ std::vector<DeviceGroup> DeviceStock::singles(const Node& node, const Environmen
   return all;
 }
 
-/// First the groups that an idle host would have, and then what other jobs have left of the rest.
+/// First come the groups that an idle host would have, where all their devices are free. The other free devices then
+/// form further groups.
 void DeviceStock::form_groups(const std::vector<DeviceGroup>& singles) {
   const std::size_t size = request_.per_rank;
   std::vector<DeviceGroup> rest;
@@ -139,7 +141,7 @@ std::string DeviceStock::describe() const {
 /// ppr fills one group after another, and SHARED goes round them.
 std::vector<const DeviceGroup*> DeviceStock::deal(std::uint32_t ranks,
                                                   const std::function<bool(const DeviceGroup&)>& suits) const {
-  const std::uint32_t helping = request_.is_shared_by_any() ? 1 : request_.ranks_each;
+  const std::uint32_t per_turn = request_.is_shared_by_any() ? 1 : request_.ranks_each;
   std::vector<const DeviceGroup*> dealt;
   std::vector<std::uint32_t> taken(groups_.size());
   std::uint32_t surplus = suits && !request_.is_shared_by_any() ? room() - ranks : 0;
@@ -151,7 +153,7 @@ std::vector<const DeviceGroup*> DeviceStock::deal(std::uint32_t ranks,
   for (std::size_t turn = 0; dealt.size() < ranks; ++turn) {
     const std::size_t at = turn % groups_.size();
     const auto left = static_cast<std::uint32_t>(ranks - dealt.size());
-    const std::uint32_t given = std::min({helping, groups_[at].room - taken[at], left});
+    const std::uint32_t given = std::min({per_turn, groups_[at].room - taken[at], left});
     taken[at] += given;
     dealt.insert(dealt.end(), given, &groups_[at]);
   }

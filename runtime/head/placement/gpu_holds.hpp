@@ -8,8 +8,8 @@
 
 namespace muster::placement {
 
-/// Each rank allows some number of ranks on its GPU, itself included, and the lowest of these holds. So a GPU is shared
-/// only among ranks that have all asked for that.
+/// Each rank allows some number of ranks on its GPU, itself included, and the lowest such number applies. So a GPU
+/// is shared only among ranks that have all asked for that.
 class GpuHolds {
  public:
   void add(std::uint32_t gpu, std::uint32_t allowed) { ++ranks_[{gpu, allowed}]; }
@@ -29,7 +29,7 @@ class GpuHolds {
       all += hold->second;
     return all;
   }
-  /// For further ranks that allow so many.
+  /// How many more ranks fit on the GPU, if each of them allows `allowed` ranks on it.
   std::uint32_t room_on(std::uint32_t gpu, std::uint32_t allowed) const {
     if (const auto strictest = ranks_.lower_bound({gpu, 0}); strictest != ranks_.end() && strictest->first.first == gpu)
       allowed = std::min(allowed, strictest->first.second);
@@ -44,7 +44,7 @@ class GpuHolds {
   auto operator<=>(const GpuHolds&) const = default;
 
  private:
-  /// By the GPU's position and the number that they allow.
+  /// Counts of ranks, by their GPU's position and the number of ranks that they allow on it.
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> ranks_;
 };
 

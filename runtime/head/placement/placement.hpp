@@ -10,14 +10,16 @@
 namespace muster::placement {
 
 /// What one job holds of a node.
-struct Share {
+struct Reservation {
   std::uint32_t node = 0;
   std::uint32_t ranks = 0;
+  /// The hardware threads of the cores that its ranks are bound to.
   IdSet pus;
+  /// The job leaves its binding here to the daemon.
   bool by_default = false;
   /// Its ranks' numbers among those of all jobs on the node.
   IdSet::Range node_ranks{};
-  /// By local rank. Empty if none has any.
+  /// By local rank. Empty if no rank has devices.
   std::vector<RankDevices> devices;
   GpuHolds gpus;
   std::uint64_t memory_per_rank = 0;
@@ -31,15 +33,17 @@ struct Placement {
   std::vector<std::uint32_t> program_sizes;
   std::vector<std::uint32_t> cpus_per_rank;
   /// For each of the nodes, in their order.
-  std::vector<Share> shares;
+  std::vector<Reservation> reservations;
   std::vector<std::string> warnings;
 };
 
 /// Whose slots and cores a placement has to leave alone.
-enum class Company : std::uint8_t {
-  none,  ///< as if no job ran
+enum class Occupancy : std::uint8_t {
+  /// Nobody's: the job is placed as if no other ran.
+  idle,
   other_jobs,
-  parent,  ///< a spawned job's, which waits for it: where slots are no limit, the job fits at once
+  /// The job is spawned. Its parent may be waiting for it, so it does not wait for slots that are no limit.
+  parent_job,
 };
 
 }  // namespace muster::placement

@@ -29,9 +29,9 @@ protocol::client::Plan plan_of(const Pool& pool, const Placement& placement) {
   // Like nodes point to one Topology and one Devices. These give the positions of their entries in the plan.
   std::map<const Topology*, std::size_t> topologies;
   std::map<std::pair<const Devices*, Bytes>, std::size_t> devices;
-  for (const Share& share : placement.shares) {
+  for (const Reservation& reservation : placement.reservations) {
     const auto host = static_cast<std::uint32_t>(nodes.size());
-    const Node* node = nodes.emplace_back(pool.find(share.node));
+    const Node* node = nodes.emplace_back(pool.find(reservation.node));
     if (node == nullptr) throw Error("a host of the job has left");
     plan.hosts.push_back(node->host.name);
     if (node->topology) {
@@ -39,9 +39,10 @@ protocol::client::Plan plan_of(const Pool& pool, const Placement& placement) {
       if (is_new) plan.topologies.push_back({.topology = *entry->first});
       plan.topologies[entry->second].hosts.insert(host);
     }
-    if (!share.devices.empty()) {
-      const auto [entry, is_new] = devices.try_emplace({node->devices.get(), encode(share.devices)}, devices.size());
-      if (is_new) plan.devices.push_back({.devices = *node->devices, .of_ranks = share.devices});
+    if (!reservation.devices.empty()) {
+      const auto [entry, is_new] =
+          devices.try_emplace({node->devices.get(), encode(reservation.devices)}, devices.size());
+      if (is_new) plan.devices.push_back({.devices = *node->devices, .of_ranks = reservation.devices});
       plan.devices[entry->second].hosts.insert(host);
     }
   }

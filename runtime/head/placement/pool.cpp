@@ -10,7 +10,7 @@ namespace muster::placement {
 
 namespace {
 
-constexpr std::size_t first_offer = 4;
+constexpr std::size_t first_try = 4;
 
 void end_default_binding(Node& node) {
   node.ranks_by_default = 0;
@@ -22,21 +22,21 @@ void end_default_binding(Node& node) {
 const Node* Pool::find(std::uint32_t node) const {
   const auto found = positions_.find(node);
   if (found != positions_.end()) return &nodes_[found->second];
-  return withdrawn_.contains(node) ? &withdrawn_.at(node) : nullptr;
+  return draining_.contains(node) ? &draining_.at(node) : nullptr;
 }
 
 template <class Change>
-void Pool::change(std::uint32_t node, Change apply) {
-  if (withdrawn_.contains(node)) apply(withdrawn_.at(node));
+void Pool::update(std::uint32_t node, Change apply) {
+  if (draining_.contains(node)) apply(draining_.at(node));
   const auto found = positions_.find(node);
   if (found == positions_.end()) return;
   Node& changed = nodes_[found->second];
-  count(changed, -1);
+  add_to_totals(changed, -1);
   apply(changed);
-  count(changed, 1);
+  add_to_totals(changed, 1);
 }
 
-void Pool::count(const Node& node, std::int64_t sign) {
+void Pool::add_to_totals(const Node& node, std::int64_t sign) {
   const auto position = static_cast<std::uint32_t>(&node - nodes_.data());
   if (sign < 0) positions_with_room_.erase(position);
   if (sign > 0 && (node.busy == 0 || node.free_slots() > 0)) positions_with_room_.insert(position);
@@ -50,7 +50,7 @@ void Pool::count(const Node& node, std::int64_t sign) {
 
 void Pool::append(Node node) {
   positions_[node.number] = static_cast<std::uint32_t>(nodes_.size());
-  count(nodes_.emplace_back(std::move(node)), 1);
+  add_to_totals(nodes_.emplace_back(std::move(node)), 1);
 }
 
 void Pool::add(std::uint32_t node, Host host, bool is_own) {
@@ -58,48 +58,48 @@ void Pool::add(std::uint32_t node, Host host, bool is_own) {
 }
 
 void Pool::remove(const IdSet& nodes) {
-  withdraw(nodes);
-  for (const auto number : nodes) withdrawn_.erase(number);
+  drain(nodes);
+  for (const auto number : nodes) draining_.erase(number);
 }
 
-void Pool::withdraw(const IdSet& nodes) {
+void Pool::drain(const IdSet& nodes) {
   auto first = static_cast<std::uint32_t>(nodes_.size());
   for (const auto number : nodes) {
     if (const auto entry = positions_.extract(number)) first = std::min(first, entry.mapped());
   }
-  for (const Node& node : std::span(nodes_).subspan(first)) count(node, -1);
+  for (const Node& node : std::span(nodes_).subspan(first)) add_to_totals(node, -1);
   std::vector<Node> rest(std::make_move_iterator(nodes_.begin() + first), std::make_move_iterator(nodes_.end()));
   nodes_.resize(first);
   for (Node& node : rest) {
     const std::uint32_t number = node.number;
     if (nodes.contains(number)) {
-      withdrawn_[number] = std::move(node);
+      draining_[number] = std::move(node);
     } else {
       append(std::move(node));
     }
   }
 }
 
-void Pool::offer_again(const IdSet& nodes) {
+void Pool::resume(const IdSet& nodes) {
   for (const auto number : nodes) {
-    if (const auto entry = withdrawn_.extract(number)) append(std::move(entry.mapped()));
+    if (const auto entry = draining_.extract(number)) append(std::move(entry.mapped()));
   }
 }
 
 void Pool::set_cores(const IdSet& nodes, std::uint32_t cores) {
-  for (const auto node : nodes) change(node, [cores](Node& changed) { changed.cores = cores; });
+  for (const auto node : nodes) update(node, [cores](Node& changed) { changed.cores = cores; });
 }
 
 void Pool::set_memory(const IdSet& nodes, std::uint64_t bytes) {
-  for (const auto node : nodes) change(node, [bytes](Node& changed) { changed.memory = bytes; });
+  for (const auto node : nodes) update(node, [bytes](Node& changed) { changed.memory = bytes; });
 }
 
 void Pool::set_topology(const IdSet& nodes, BytesView topology) {
-  auto kind = kinds_.find(topology);
-  if (kind == kinds_.end())
-    kind = kinds_.emplace(topology, std::make_shared<const NumberedTopology>(decode_topology(topology))).first;
+  auto kind = topology_kinds_.find(topology);
+  if (kind == topology_kinds_.end())
+    kind = topology_kinds_.emplace(topology, std::make_shared<const NumberedTopology>(decode_topology(topology))).first;
   for (const auto node : nodes) {
-    change(node, [&kind](Node& changed) {
+    update(node, [&kind](Node& changed) {
       changed.topology = kind->second;
       changed.cores = static_cast<std::uint32_t>(kind->second->at(Level::core).size());
     });
@@ -107,61 +107,62 @@ void Pool::set_topology(const IdSet& nodes, BytesView topology) {
 }
 
 void Pool::set_devices(const IdSet& nodes, BytesView devices) {
-  auto kind = kinds_of_devices_.find(devices);
-  if (kind == kinds_of_devices_.end())
-    kind = kinds_of_devices_.emplace(devices, std::make_shared<const Devices>(decode<Devices>(devices))).first;
-  for (const auto node : nodes) change(node, [&kind](Node& changed) { changed.devices = kind->second; });
+  auto kind = device_kinds_.find(devices);
+  if (kind == device_kinds_.end())
+    kind = device_kinds_.emplace(devices, std::make_shared<const Devices>(decode<Devices>(devices))).first;
+  for (const auto node : nodes) update(node, [&kind](Node& changed) { changed.devices = kind->second; });
 }
 
-Need Pool::needs(const protocol::PlacementRequest& request) const {
-  Need need = request.memory_per_rank > 0 ? Need::cores_and_memory : Need::nothing;
+MissingInfo Pool::missing_info(const protocol::PlacementRequest& request) const {
+  MissingInfo missing = request.memory_per_rank > 0 ? MissingInfo::cores_and_memory : MissingInfo::nothing;
   for (const auto& program : request.programs) {
     // One idle host takes any count, so its slots do not matter.
     const bool counts_slots = program.count == 0 || nodes_.size() > 1 || busy_slots_ > 0;
     const bool counts_threads = counts_slots && program.map.hwthread_cpus && counted_by_cores_ > 0;
-    if (lacking_topology_ > 0 && (program.names_hardware() || counts_threads)) return Need::topologies;
-    if (counts_slots && lacking_cores_ > 0) need = Need::cores_and_memory;
+    if (lacking_topology_ > 0 && (program.names_hardware() || counts_threads)) return MissingInfo::topologies;
+    if (counts_slots && lacking_cores_ > 0) missing = MissingInfo::cores_and_memory;
   }
-  return lacking_devices_ > 0 && request.wants_devices() ? Need::devices : need;
+  return lacking_devices_ > 0 && request.wants_devices() ? MissingInfo::devices : missing;
 }
 
-/// Where it makes no difference, a job is offered only the first nodes that have room, and twice as many if those are
-/// too few. So its cost does not grow with the pool.
+/// A job that fills hosts in order is tried on the first few nodes that have room, and on twice as many each time that
+/// fails. So the cost of placing it does not grow with the pool.
 Result<Placement> Pool::attempt(mca::Registry& registry, const protocol::PlacementRequest& request,
-                                Company company) const {
-  const bool may_skip_full = company == Company::other_jobs;
-  if (nodes_.size() <= first_offer || company == Company::parent || !takes_first_hosts(registry, request))
-    return attempt_placement(registry, nodes_, request, company);
+                                Occupancy occupancy) const {
+  const bool may_skip_full = occupancy == Occupancy::other_jobs;
+  if (nodes_.size() <= first_try || occupancy == Occupancy::parent_job || !takes_first_hosts(registry, request))
+    return attempt_placement(registry, nodes_, request, occupancy);
   std::vector<Node> with_room;
   auto next = positions_with_room_.begin();
   const std::size_t most = may_skip_full ? positions_with_room_.size() : nodes_.size();
-  for (std::size_t size = first_offer;; size *= 2) {
+  for (std::size_t size = first_try;; size *= 2) {
     const bool is_last = size >= most;
     if (is_last) size = most;
     while (may_skip_full && with_room.size() < size) with_room.push_back(nodes_[*next++]);
-    // With no room anywhere, any node tells what the job waits for.
-    const auto offered =
+    // If no node has room, an attempt on any one of them finds what the job waits for.
+    const auto tried =
         with_room.empty() ? nodes().first(std::max<std::size_t>(size, 1)) : std::span(std::as_const(with_room));
     auto placement =
-        attempt_placement(registry, offered, request, company, is_last ? Offered::all : Offered::first_few);
+        attempt_placement(registry, tried, request, occupancy, is_last ? NodeRange::all : NodeRange::first_few);
     if (placement.ok() || is_last) return placement;
   }
 }
 
-Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequest& request, Company company) const
+Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequest& request, Occupancy occupancy) const
     try {
-  if (busy_slots_ == 0 || company == Company::none)
-    return {std::move(attempt(registry, request, Company::none).value())};
+  if (busy_slots_ == 0 || occupancy == Occupancy::idle)
+    return {std::move(attempt(registry, request, Occupancy::idle).value())};
 
-  auto now = attempt(registry, request, company);
+  auto now = attempt(registry, request, occupancy);
   const bool counts_given = std::ranges::count(request.programs, 0, &protocol::ProgramRequest::count) == 0;
   if (now.ok() && counts_given) return {std::move(now.value())};
 
   // Without -n a job's size is what the idle pool gives it, and does not depend on what else happens to run.
-  Placement alone = std::move(attempt(registry, request, Company::none).value());
+  Placement alone = std::move(attempt(registry, request, Occupancy::idle).value());
   if (now.ok() && now.value().program_sizes == alone.program_sizes) return {std::move(now.value())};
   // A job that is larger than its hosts' slots runs once those hosts are idle.
-  if (std::ranges::all_of(alone.shares, [this](const Share& share) { return busy_slots(share.node) == 0; }))
+  if (std::ranges::all_of(alone.reservations,
+                          [this](const Reservation& reservation) { return busy_slots(reservation.node) == 0; }))
     return {std::move(alone)};
   if (counts_given) return {.obstacle = now.error().what()};
   return {.obstacle = concat("without -n it has ", wording::counted(alone.map.size(), "rank"),
@@ -172,35 +173,35 @@ Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequ
 }
 
 void Pool::hold(const Placement& placement) {
-  for (const Share& share : placement.shares) {
-    change(share.node, [&share](Node& node) {
+  for (const Reservation& reservation : placement.reservations) {
+    update(reservation.node, [&reservation](Node& node) {
       ++node.jobs;
-      node.busy += share.ranks;
-      node.held_memory += share.ranks * share.memory_per_rank;
-      node.held.insert(share.pus);
-      node.node_ranks.insert(share.node_ranks);
-      node.gpus.add(share.gpus);
-      if (share.by_default) node.ranks_by_default = share.ranks;
+      node.busy += reservation.ranks;
+      node.held_memory += reservation.ranks * reservation.memory_per_rank;
+      node.held.insert(reservation.pus);
+      node.node_ranks.insert(reservation.node_ranks);
+      node.gpus.add(reservation.gpus);
+      if (reservation.by_default) node.ranks_by_default = reservation.ranks;
     });
   }
 }
 
 void Pool::release(const Placement& placement) {
-  for (const Share& share : placement.shares) {
-    change(share.node, [&share](Node& node) {
+  for (const Reservation& reservation : placement.reservations) {
+    update(reservation.node, [&reservation](Node& node) {
       --node.jobs;
-      node.busy -= std::min(node.busy, share.ranks);
-      node.held_memory -= std::min(node.held_memory, share.ranks * share.memory_per_rank);
-      node.held.erase(share.pus);
-      node.node_ranks.erase(share.node_ranks);
-      node.gpus.remove(share.gpus);
-      if (share.by_default) end_default_binding(node);
+      node.busy -= std::min(node.busy, reservation.ranks);
+      node.held_memory -= std::min(node.held_memory, reservation.ranks * reservation.memory_per_rank);
+      node.held.erase(reservation.pus);
+      node.node_ranks.erase(reservation.node_ranks);
+      node.gpus.remove(reservation.gpus);
+      if (reservation.by_default) end_default_binding(node);
     });
   }
 }
 
 void Pool::vacate(Placement& placement, std::uint32_t host, const IdSet& lost) {
-  Share& share = placement.shares.at(host);
+  Reservation& reservation = placement.reservations.at(host);
   const auto bindings = placement.map.bindings_on(host);
   IdSet lost_here;
   IdSet kept_pus;
@@ -209,18 +210,18 @@ void Pool::vacate(Placement& placement, std::uint32_t host, const IdSet& lost) {
     if (!lost.contains(rank)) kept_pus.insert(bindings.at(local).pus);
     ++local;
   }
-  change(share.node, [&](Node& node) {
+  update(reservation.node, [&](Node& node) {
     const auto kept = static_cast<std::uint32_t>(bindings.size()) - lost_here.size();
-    node.busy -= share.ranks - kept;
-    node.held_memory -= (share.ranks - kept) * share.memory_per_rank;
-    share.ranks = kept;
-    node.held.erase(share.pus);
-    share.pus = kept_pus.empty() ? IdSet() : covering(node.topology->at(Level::core), kept_pus);
-    node.held.insert(share.pus);
-    if (share.by_default) node.lost_by_default = lost_here;
-    // The host may be idle now, and another job take the default binding.
-    if (kept == 0 && std::exchange(share.by_default, false)) end_default_binding(node);
-    if (kept == 0) node.gpus.remove(std::exchange(share.gpus, {}));
+    node.busy -= reservation.ranks - kept;
+    node.held_memory -= (reservation.ranks - kept) * reservation.memory_per_rank;
+    reservation.ranks = kept;
+    node.held.erase(reservation.pus);
+    reservation.pus = kept_pus.empty() ? IdSet() : covering(node.topology->at(Level::core), kept_pus);
+    node.held.insert(reservation.pus);
+    if (reservation.by_default) node.lost_by_default = lost_here;
+    // The host may be idle without these ranks, and then another job may take the default binding.
+    if (kept == 0 && std::exchange(reservation.by_default, false)) end_default_binding(node);
+    if (kept == 0) node.gpus.remove(std::exchange(reservation.gpus, {}));
   });
 }
 

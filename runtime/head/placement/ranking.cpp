@@ -55,7 +55,7 @@ void rank_seats(std::vector<Seat>& seats, protocol::RankBy order, std::span<cons
 
 void rank_mapping(Mapping& mapping, protocol::RankBy order, std::span<const MapHost> hosts) {
   if (order == protocol::RankBy::mapping) return;
-  // The seats on one object keep their order, so each finds its own hardware threads again.
+  // Sorting keeps the order of the seats on one object, so a queue for each object gives them back their own threads.
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::deque<IdSet>> pus_on;
   const auto queue_of = [&](std::size_t at) -> auto& {
     return pus_on[{mapping.seats[at].host, mapping.seats[at].object}];

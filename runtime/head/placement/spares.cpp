@@ -12,8 +12,8 @@ namespace {
 using protocol::HostChoice;
 using protocol::PlacementRequest;
 
-/// The programs that have any of those ranks, each with its part of them and a choice of its own, but with no hosts.
-/// `origins` gets the choices that they had.
+/// A request for only `ranks`. Each program that has some of them gets a choice of its own, as yet without hosts.
+/// `origins` receives the choice that each of these programs has in `whole`.
 PlacementRequest request_for_ranks(const PlacementRequest& whole, const Placement& placement, const IdSet& ranks,
                                    std::vector<std::uint32_t>& origins) {
   const bool is_pair = placement.map.size() <= 2 && !whole.programs_of_pair.empty();
@@ -42,9 +42,9 @@ PlacementRequest request_for_ranks(const PlacementRequest& whole, const Placemen
   return part;
 }
 
-/// Returns false if some program may not use that node.
-bool aim_at(PlacementRequest& part, std::span<const std::vector<Candidate>> allowed, std::uint32_t position,
-            const Node& node) {
+/// Points each choice of `part` at the one node. Returns false if some program may not use that node.
+bool restrict_to_node(PlacementRequest& part, std::span<const std::vector<Candidate>> allowed, std::uint32_t position,
+                      const Node& node) {
   for (std::size_t index = 0; index < allowed.size(); ++index) {
     const auto candidate = std::ranges::find(allowed[index], position, &Candidate::position);
     if (candidate == allowed[index].end()) return false;
@@ -69,23 +69,24 @@ std::optional<Placement> place_on_spare(mca::Registry& registry, const Pool& poo
 
   for (const Candidate& candidate : allowed.front()) {
     const Node& node = pool.nodes()[candidate.position];
-    if (barred.contains(node.number) || !aim_at(part, allowed, candidate.position, node)) continue;
+    if (barred.contains(node.number) || !restrict_to_node(part, allowed, candidate.position, node)) continue;
     try {
-      auto placed = attempt_placement(registry, {&node, 1}, part, node.busy == 0 ? Company::none : Company::other_jobs);
+      auto placed =
+          attempt_placement(registry, {&node, 1}, part, node.busy == 0 ? Occupancy::idle : Occupancy::other_jobs);
       if (placed.ok()) return std::move(placed.value());
     } catch (const TopologyUnknown&) {
-      continue;  // It has joined since a plugin's mapper had the hosts tell theirs.
+      continue;  // The node has joined after the hosts reported their topologies for a plugin's mapper.
     }
   }
   return std::nullopt;
 }
 
 Placement with_spares(Placement placement, const std::map<std::uint32_t, Placement>& spares) {
-  for (const auto& [host, spare] : spares) placement.shares[host] = spare.shares.front();
+  for (const auto& [host, spare] : spares) placement.reservations[host] = spare.reservations.front();
   // A map numbers its hosts in the order of their nodes.
-  std::vector<std::uint32_t> order(placement.shares.size());
+  std::vector<std::uint32_t> order(placement.reservations.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](auto host) { return placement.shares[host].node; });
+  std::ranges::sort(order, {}, [&](auto host) { return placement.reservations[host].node; });
 
   Placement moved{.program_sizes = placement.program_sizes, .cpus_per_rank = placement.cpus_per_rank};
   BindingTable table;
@@ -94,8 +95,8 @@ Placement with_spares(Placement placement, const std::map<std::uint32_t, Placeme
     for (const Rank rank : placement.map.ranks_on(host)) host_of_rank[rank] = table.host_count();
     table.add_host(
         table.pattern_of(spares.contains(host) ? spares.at(host).map.bindings_on(0) : placement.map.bindings_on(host)));
-    moved.nodes.insert(placement.shares[host].node);
-    moved.shares.push_back(std::move(placement.shares[host]));
+    moved.nodes.insert(placement.reservations[host].node);
+    moved.reservations.push_back(std::move(placement.reservations[host]));
   }
   moved.map = RankMap(host_of_rank, std::move(table));
   return moved;

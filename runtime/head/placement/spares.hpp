@@ -5,8 +5,8 @@
 
 namespace muster::placement {
 
-/// The ranks of one of the placement's hosts, placed alone on the first node that the request may use, that is not
-/// `barred`, and that has room for them now.
+/// Places only the ranks of one of the placement's hosts. They go on the first node that the request may use, that is
+/// not `barred`, and that has room for them now.
 std::optional<Placement> place_on_spare(mca::Registry& registry, const Pool& pool,
                                         const protocol::PlacementRequest& request, const Placement& placement,
                                         std::uint32_t host, const IdSet& barred);
