@@ -162,5 +162,20 @@ TEST(pool_outlives_hosts_that_come_and_go) {
   CHECK_EQUAL(placing.show(placing.place("")), "b:* c:* late:*");
 }
 
+TEST(pool_fills_hosts_in_order_after_some_have_left_or_drained) {
+  Placing placing;
+  placing.start("-H n[1-9]:1");
+  const auto first = placing.run("-n 1");
+  placing.pool.remove(IdSet::between(2, 4));
+  placing.pool.drain(IdSet::of(1));
+  placing.pool.drain(IdSet::of(5));
+  placing.pool.resume(IdSet::of(5));
+  CHECK_EQUAL(placing.pool.free_slots(), 6U);
+  CHECK_EQUAL(placing.show(placing.run("-n 2")), "n4:* n6:*");
+  placing.pool.release(first);
+  placing.pool.resume(IdSet::of(1));
+  CHECK_EQUAL(placing.show(placing.place("-n 5")), "n7:* n8:* n9:* n5:* n1:*");
+}
+
 }  // namespace
 }  // namespace muster::test::placing_tests

@@ -14,6 +14,8 @@ namespace muster::placement {
 
 struct Node {
   std::uint32_t number = 0;
+  /// It rises along the pool's nodes, and does not change when an earlier node leaves.
+  std::uint32_t serial = 0;
   Host host;
   /// 0 and null until the host has reported them.
   std::uint32_t cores = 0;

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 namespace muster::placement {
 
 namespace {
 
-std::vector<IdSet::Range> listed_order_of(const std::vector<const Node*>& nodes) {
-  // The pool keeps its nodes in one array, in the order in which they were listed.
-  std::vector<std::pair<const Node*, std::uint32_t>> hosts;
-  hosts.reserve(nodes.size());
-  for (const Node* node : nodes) hosts.emplace_back(node, hosts.size());
-  std::ranges::sort(hosts);
+/// `serials` has each host's Node::serial.
+std::vector<IdSet::Range> listed_order_of(const std::vector<std::uint32_t>& serials) {
+  std::vector<std::uint32_t> hosts(serials.size());
+  std::iota(hosts.begin(), hosts.end(), 0);
+  std::ranges::sort(hosts, {}, [&serials](auto host) { return serials[host]; });
   std::vector<IdSet::Range> runs;
-  for (const auto& [place, host] : hosts) {
+  for (const auto host : hosts) {
     if (runs.empty() || runs.back().end != host) runs.push_back({host, host});
     ++runs.back().end;
   }
@@ -25,14 +25,15 @@ std::vector<IdSet::Range> listed_order_of(const std::vector<const Node*>& nodes)
 
 protocol::client::Plan plan_of(const Pool& pool, const Placement& placement) {
   protocol::client::Plan plan{.map = placement.map};
-  std::vector<const Node*> nodes;
+  std::vector<std::uint32_t> serials;
   // Like nodes point to one Topology and one Devices. These give the positions of their entries in the plan.
   std::map<const Topology*, std::size_t> topologies;
   std::map<std::pair<const Devices*, Bytes>, std::size_t> devices;
   for (const Reservation& reservation : placement.reservations) {
-    const auto host = static_cast<std::uint32_t>(nodes.size());
-    const Node* node = nodes.emplace_back(pool.find(reservation.node));
+    const auto host = static_cast<std::uint32_t>(serials.size());
+    const Node* node = pool.find(reservation.node);
     if (node == nullptr) throw Error("a host of the job has left");
+    serials.push_back(node->serial);
     plan.hosts.push_back(node->host.name);
     if (node->topology) {
       const auto [entry, is_new] = topologies.try_emplace(node->topology.get(), topologies.size());
@@ -46,7 +47,7 @@ protocol::client::Plan plan_of(const Pool& pool, const Placement& placement) {
       plan.devices[entry->second].hosts.insert(host);
     }
   }
-  plan.listed_order = listed_order_of(nodes);
+  plan.listed_order = listed_order_of(serials);
   return plan;
 }
 

@@ -19,27 +19,30 @@ void end_default_binding(Node& node) {
 
 }  // namespace
 
+std::size_t Pool::position_of(std::uint32_t serial) const {
+  return static_cast<std::size_t>(std::ranges::lower_bound(nodes_, serial, {}, &Node::serial) - nodes_.begin());
+}
+
 const Node* Pool::find(std::uint32_t node) const {
-  const auto found = positions_.find(node);
-  if (found != positions_.end()) return &nodes_[found->second];
+  const auto found = serials_.find(node);
+  if (found != serials_.end()) return &nodes_[position_of(found->second)];
   return draining_.contains(node) ? &draining_.at(node) : nullptr;
 }
 
 template <class Change>
 void Pool::update(std::uint32_t node, Change apply) {
   if (draining_.contains(node)) apply(draining_.at(node));
-  const auto found = positions_.find(node);
-  if (found == positions_.end()) return;
-  Node& changed = nodes_[found->second];
+  const auto found = serials_.find(node);
+  if (found == serials_.end()) return;
+  Node& changed = nodes_[position_of(found->second)];
   add_to_totals(changed, -1);
   apply(changed);
   add_to_totals(changed, 1);
 }
 
 void Pool::add_to_totals(const Node& node, std::int64_t sign) {
-  const auto position = static_cast<std::uint32_t>(&node - nodes_.data());
-  if (sign < 0) positions_with_room_.erase(position);
-  if (sign > 0 && (node.busy == 0 || node.free_slots() > 0)) positions_with_room_.insert(position);
+  if (sign < 0) serials_with_room_.erase(node.serial);
+  if (sign > 0 && (node.busy == 0 || node.free_slots() > 0)) serials_with_room_.insert(node.serial);
   free_slots_ += sign * node.free_slots();
   busy_slots_ += sign * node.busy;
   if (node.has_slot_for_each_core()) counted_by_cores_ += sign;
@@ -49,7 +52,7 @@ void Pool::add_to_totals(const Node& node, std::int64_t sign) {
 }
 
 void Pool::append(Node node) {
-  positions_[node.number] = static_cast<std::uint32_t>(nodes_.size());
+  serials_[node.number] = node.serial = next_serial_++;
   add_to_totals(nodes_.emplace_back(std::move(node)), 1);
 }
 
@@ -63,21 +66,18 @@ void Pool::remove(const IdSet& nodes) {
 }
 
 void Pool::drain(const IdSet& nodes) {
-  auto first = static_cast<std::uint32_t>(nodes_.size());
+  std::size_t first = nodes_.size();
   for (const auto number : nodes) {
-    if (const auto entry = positions_.extract(number)) first = std::min(first, entry.mapped());
+    const auto entry = serials_.extract(number);
+    if (!entry) continue;
+    const std::size_t position = position_of(entry.mapped());
+    add_to_totals(nodes_[position], -1);
+    draining_[number] = nodes_[position];
+    first = std::min(first, position);
   }
-  for (const Node& node : std::span(nodes_).subspan(first)) add_to_totals(node, -1);
-  std::vector<Node> rest(std::make_move_iterator(nodes_.begin() + first), std::make_move_iterator(nodes_.end()));
-  nodes_.resize(first);
-  for (Node& node : rest) {
-    const std::uint32_t number = node.number;
-    if (nodes.contains(number)) {
-      draining_[number] = std::move(node);
-    } else {
-      append(std::move(node));
-    }
-  }
+  const auto is_drained = [&nodes](const Node& node) { return nodes.contains(node.number); };
+  const auto from = nodes_.begin() + static_cast<std::ptrdiff_t>(first);
+  nodes_.erase(std::remove_if(from, nodes_.end(), is_drained), nodes_.end());
 }
 
 void Pool::resume(const IdSet& nodes) {
@@ -133,12 +133,12 @@ Result<Placement> Pool::attempt(mca::Registry& registry, const protocol::Placeme
   if (nodes_.size() <= first_try || occupancy == Occupancy::parent_job || !takes_first_hosts(registry, request))
     return attempt_placement(registry, nodes_, request, occupancy);
   std::vector<Node> with_room;
-  auto next = positions_with_room_.begin();
-  const std::size_t most = may_skip_full ? positions_with_room_.size() : nodes_.size();
+  auto next = serials_with_room_.begin();
+  const std::size_t most = may_skip_full ? serials_with_room_.size() : nodes_.size();
   for (std::size_t size = first_try;; size *= 2) {
     const bool is_last = size >= most;
     if (is_last) size = most;
-    while (may_skip_full && with_room.size() < size) with_room.push_back(nodes_[*next++]);
+    while (may_skip_full && with_room.size() < size) with_room.push_back(nodes_[position_of(*next++)]);
     // If no node has room, an attempt on any one of them finds what the job waits for.
     const auto tried =
         with_room.empty() ? nodes().first(std::max<std::size_t>(size, 1)) : std::span(std::as_const(with_room));

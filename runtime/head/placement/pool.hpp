@@ -69,6 +69,7 @@ class Pool {
   std::span<const Node> nodes() const { return nodes_; }
 
  private:
+  std::size_t position_of(std::uint32_t serial) const;
   template <class Change>
   void update(std::uint32_t node, Change apply);
   void add_to_totals(const Node& node, std::int64_t sign);
@@ -78,11 +79,13 @@ class Pool {
 
   std::vector<Node> nodes_;
   std::map<std::uint32_t, Node> draining_;
-  std::unordered_map<std::uint32_t, std::uint32_t> positions_;
+  /// The serial of each of `nodes_`, by its number.
+  std::unordered_map<std::uint32_t, std::uint32_t> serials_;
+  std::uint32_t next_serial_ = 0;
   std::map<Bytes, std::shared_ptr<const NumberedTopology>, std::less<>> topology_kinds_;
   std::map<Bytes, std::shared_ptr<const Devices>, std::less<>> device_kinds_;
   // Totals over `nodes_`, which add_to_totals() keeps.
-  std::set<std::uint32_t> positions_with_room_;
+  std::set<std::uint32_t> serials_with_room_;
   std::int64_t free_slots_ = 0;
   std::int64_t busy_slots_ = 0;
   std::int64_t counted_by_cores_ = 0;
