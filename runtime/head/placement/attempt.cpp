@@ -9,7 +9,6 @@
 #include "runtime/head/placement/partial_placement.hpp"
 #include "runtime/head/placement/ranking.hpp"
 #include "runtime/head/placement/refusal.hpp"
-#include "runtime/parsing/mapper.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::placement {
@@ -22,7 +21,7 @@ using BindKind = protocol::BindPolicy::Kind;
 
 class ProgramPlacer {
  public:
-  ProgramPlacer(mca::Registry& registry, PartialPlacement& partial, const ProgramRequest& program,
+  ProgramPlacer(mca::Registry& registry, const Mapper& mapper, PartialPlacement& partial, const ProgramRequest& program,
                 Candidates& candidates, const Environment& submitters_gpu_lists)
       : registry_(registry),
         partial_(partial),
@@ -30,7 +29,7 @@ class ProgramPlacer {
         candidates_(candidates),
         binder_(program, partial.binding_store),
         dealer_(program, submitters_gpu_lists, partial, binder_),
-        mapper_(registry, program.map),
+        mapper_(mapper),
         shows_topology_(program.names_hardware() || mapper_.needs_topology(program.map, program.qualifiers)) {}
 
   /// Adds the program's ranks to the partial placement and returns their number.
@@ -284,7 +283,7 @@ class ProgramPlacer {
   Candidates& candidates_;
   Binder binder_;
   DeviceDealer dealer_;
-  Mapper mapper_;
+  const Mapper& mapper_;
   bool shows_topology_;
   std::vector<HostCapacity> capacities_;
   std::vector<MapHost> hosts_;
@@ -295,13 +294,18 @@ class ProgramPlacer {
   bool is_any_overfull_ = false;
 };
 
-Placement place_programs(mca::Registry& registry, std::span<const Node> nodes,
-                         const protocol::PlacementRequest& request, std::span<const ProgramRequest> programs,
-                         Occupancy occupancy, NodeRange range) {
+}  // namespace
+
+const Mapper& JobPlacer::mapper_of(const ProgramRequest& program) {
+  return mappers_.try_emplace(&program, registry_, program.map).first->second;
+}
+
+Placement JobPlacer::place_programs(std::span<const ProgramRequest> programs, std::span<const Node> nodes,
+                                    Occupancy occupancy, NodeRange range) {
   Reader::require(!programs.empty(), "a job has no program");
-  std::vector<Candidates> choices = candidates_for(request, nodes, registry.services());
+  std::vector<Candidates> choices = candidates_for(request_, nodes, registry_.services());
   PartialPlacement partial{nodes, occupancy, std::vector<PartialPlacement::OnNode>(nodes.size())};
-  partial.memory_per_rank = request.memory_per_rank;
+  partial.memory_per_rank = request_.memory_per_rank;
   partial.has_all_hosts = range == NodeRange::all;
   Placement placement;
   for (const ProgramRequest& program : programs) {
@@ -309,35 +313,32 @@ Placement place_programs(mca::Registry& registry, std::span<const Node> nodes,
                         program.bind.level <= Level::host && program.devices.interleave <= Level::host &&
                         program.devices.per_rank > 0 && program.devices.ranks_each > 0,
                     "a program's placement is out of range");
-    placement.program_sizes.push_back(
-        ProgramPlacer(registry, partial, program, choices[program.choice], request.submitters_gpu_lists).place());
+    ProgramPlacer placer(registry_, mapper_of(program), partial, program, choices[program.choice],
+                         request_.submitters_gpu_lists);
+    placement.program_sizes.push_back(placer.place());
     placement.cpus_per_rank.push_back(program.cpus_per_rank);
   }
   complete_placement(std::move(partial), placement);
   return placement;
 }
 
-}  // namespace
-
-bool takes_first_hosts(mca::Registry& registry, const protocol::PlacementRequest& request) {
+bool JobPlacer::takes_first_hosts() {
   const auto fills_in_order_for = [&](const ProgramRequest& program) {
     // A host whose slots are busy may still have a free device or hardware thread.
     if (program.count == 0 || program.devices.is_wanted() || program.map.hwthread_cpus) return false;
     bool fills_in_order = false;
     // If no mapper can be selected, the attempt reports that.
-    (void)mca::guard({}, [&] { fills_in_order = Mapper(registry, program.map).fills_hosts_in_order(program.map); });
+    (void)mca::guard({}, [&] { fills_in_order = mapper_of(program).fills_hosts_in_order(program.map); });
     return fills_in_order;
   };
-  return request.choices.empty() && !request.own_host_first && request.programs.size() == 1 &&
-         fills_in_order_for(request.programs[0]) && std::ranges::all_of(request.programs_of_pair, fills_in_order_for);
+  return request_.choices.empty() && !request_.own_host_first && request_.programs.size() == 1 &&
+         fills_in_order_for(request_.programs[0]) && std::ranges::all_of(request_.programs_of_pair, fills_in_order_for);
 }
 
-Result<Placement> attempt_placement(mca::Registry& registry, std::span<const Node> nodes,
-                                    const protocol::PlacementRequest& request, Occupancy occupancy,
-                                    NodeRange range) try {
-  Placement placement = place_programs(registry, nodes, request, request.programs, occupancy, range);
-  if (placement.map.size() > 2 || request.programs_of_pair.empty()) return placement;
-  return place_programs(registry, nodes, request, request.programs_of_pair, occupancy, range);
+Result<Placement> JobPlacer::attempt(std::span<const Node> nodes, Occupancy occupancy, NodeRange range) try {
+  Placement placement = place_programs(request_.programs, nodes, occupancy, range);
+  if (placement.map.size() > 2 || request_.programs_of_pair.empty()) return placement;
+  return place_programs(request_.programs_of_pair, nodes, occupancy, range);
 } catch (const Error& error) {
   return error;
 }

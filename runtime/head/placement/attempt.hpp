@@ -1,4 +1,4 @@
-// One attempt at placing a job: how a PlacementRequest becomes a Placement.
+// An attempt at placing a job: how a PlacementRequest becomes a Placement.
 //
 // The programs are placed one after another into a PartialPlacement, each in these steps:
 //
@@ -18,11 +18,13 @@
 // 5. Bindings and devices are worked out once for all like hosts, which share the result by pointer.
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "framework/mca/registry.hpp"
 #include "runtime/head/placement/node.hpp"
 #include "runtime/head/placement/placement.hpp"
+#include "runtime/parsing/mapper.hpp"
 #include "runtime/protocol/placement_request.hpp"
 
 namespace muster::placement {
@@ -30,16 +32,29 @@ namespace muster::placement {
 /// Thrown where a mapper turns out to need a topology that some node has not reported yet.
 struct TopologyUnknown {};
 
-/// Whether the job fills the hosts in their order, so that hosts after the last one that it uses make no difference.
-bool takes_first_hosts(mca::Registry& registry, const protocol::PlacementRequest& request);
-
 /// Which of the pool's nodes an attempt is given. With only the first few, it fails rather than give a host more ranks
 /// than the host has slots and CPUs for, since further hosts could take them.
 enum class NodeRange : std::uint8_t { all, first_few };
 
-/// On idle nodes an error is a refusal for the user. Otherwise its cause says what the job waits for.
-Result<Placement> attempt_placement(mca::Registry& registry, std::span<const Node> nodes,
-                                    const protocol::PlacementRequest& request, Occupancy occupancy,
-                                    NodeRange range = NodeRange::all);
+/// Makes the attempts for one request, and selects each program's mapper only once for all of them.
+class JobPlacer {
+ public:
+  JobPlacer(mca::Registry& registry, const protocol::PlacementRequest& request)
+      : registry_(registry), request_(request) {}
+
+  /// Whether the job fills the hosts in their order, so that hosts after the last one that it uses make no difference.
+  bool takes_first_hosts();
+  /// On idle nodes an error is a refusal for the user. Otherwise its cause says what the job waits for.
+  Result<Placement> attempt(std::span<const Node> nodes, Occupancy occupancy, NodeRange range = NodeRange::all);
+
+ private:
+  const parsing::Mapper& mapper_of(const protocol::ProgramRequest& program);
+  Placement place_programs(std::span<const protocol::ProgramRequest> programs, std::span<const Node> nodes,
+                           Occupancy occupancy, NodeRange range);
+
+  mca::Registry& registry_;
+  const protocol::PlacementRequest& request_;
+  std::map<const protocol::ProgramRequest*, parsing::Mapper> mappers_;
+};
 
 }  // namespace muster::placement

@@ -127,11 +127,10 @@ MissingInfo Pool::missing_info(const protocol::PlacementRequest& request) const 
 
 /// A job that fills hosts in order is tried on the first few nodes that have room, and on twice as many each time that
 /// fails. So the cost of placing it does not grow with the pool.
-Result<Placement> Pool::attempt(mca::Registry& registry, const protocol::PlacementRequest& request,
-                                Occupancy occupancy) const {
+Result<Placement> Pool::attempt(JobPlacer& placer, Occupancy occupancy) const {
   const bool may_skip_full = occupancy == Occupancy::other_jobs;
-  if (nodes_.size() <= first_try || occupancy == Occupancy::parent_job || !takes_first_hosts(registry, request))
-    return attempt_placement(registry, nodes_, request, occupancy);
+  if (nodes_.size() <= first_try || occupancy == Occupancy::parent_job || !placer.takes_first_hosts())
+    return placer.attempt(nodes_, occupancy);
   std::vector<Node> with_room;
   auto next = serials_with_room_.begin();
   const std::size_t most = may_skip_full ? serials_with_room_.size() : nodes_.size();
@@ -142,23 +141,22 @@ Result<Placement> Pool::attempt(mca::Registry& registry, const protocol::Placeme
     // If no node has room, an attempt on any one of them finds what the job waits for.
     const auto tried =
         with_room.empty() ? nodes().first(std::max<std::size_t>(size, 1)) : std::span(std::as_const(with_room));
-    auto placement =
-        attempt_placement(registry, tried, request, occupancy, is_last ? NodeRange::all : NodeRange::first_few);
+    auto placement = placer.attempt(tried, occupancy, is_last ? NodeRange::all : NodeRange::first_few);
     if (placement.ok() || is_last) return placement;
   }
 }
 
 Pool::Outcome Pool::place(mca::Registry& registry, const protocol::PlacementRequest& request, Occupancy occupancy) const
     try {
-  if (busy_slots_ == 0 || occupancy == Occupancy::idle)
-    return {std::move(attempt(registry, request, Occupancy::idle).value())};
+  JobPlacer placer(registry, request);
+  if (busy_slots_ == 0 || occupancy == Occupancy::idle) return {std::move(attempt(placer, Occupancy::idle).value())};
 
-  auto now = attempt(registry, request, occupancy);
+  auto now = attempt(placer, occupancy);
   const bool counts_given = std::ranges::count(request.programs, 0, &protocol::ProgramRequest::count) == 0;
   if (now.ok() && counts_given) return {std::move(now.value())};
 
   // Without -n a job's size is what the idle pool gives it, and does not depend on what else happens to run.
-  Placement alone = std::move(attempt(registry, request, Occupancy::idle).value());
+  Placement alone = std::move(attempt(placer, Occupancy::idle).value());
   if (now.ok() && now.value().program_sizes == alone.program_sizes) return {std::move(now.value())};
   // A job that is larger than its hosts' slots runs once those hosts are idle.
   if (std::ranges::all_of(alone.reservations,

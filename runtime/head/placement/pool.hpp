@@ -16,6 +16,8 @@
 
 namespace muster::placement {
 
+class JobPlacer;
+
 /// What the nodes have yet to report before a request can be placed.
 enum class MissingInfo : std::uint8_t { nothing, cores_and_memory, topologies, devices };
 
@@ -74,8 +76,7 @@ class Pool {
   void update(std::uint32_t node, Change apply);
   void add_to_totals(const Node& node, std::int64_t sign);
   void append(Node node);
-  Result<Placement> attempt(mca::Registry& registry, const protocol::PlacementRequest& request,
-                            Occupancy occupancy) const;
+  Result<Placement> attempt(JobPlacer& placer, Occupancy occupancy) const;
 
   std::vector<Node> nodes_;
   std::map<std::uint32_t, Node> draining_;

@@ -67,12 +67,12 @@ std::optional<Placement> place_on_spare(mca::Registry& registry, const Pool& poo
   for (const auto choice : origins)
     allowed.push_back(present_hosts(request, choice, pool.nodes(), registry.services()));
 
+  JobPlacer placer(registry, part);
   for (const Candidate& candidate : allowed.front()) {
     const Node& node = pool.nodes()[candidate.position];
     if (barred.contains(node.number) || !restrict_to_node(part, allowed, candidate.position, node)) continue;
     try {
-      auto placed =
-          attempt_placement(registry, {&node, 1}, part, node.busy == 0 ? Occupancy::idle : Occupancy::other_jobs);
+      auto placed = placer.attempt({&node, 1}, node.busy == 0 ? Occupancy::idle : Occupancy::other_jobs);
       if (placed.ok()) return std::move(placed.value());
     } catch (const TopologyUnknown&) {
       continue;  // The node has joined after the hosts reported their topologies for a plugin's mapper.
