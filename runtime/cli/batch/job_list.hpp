@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/mca/registry.hpp"
 #include "framework/toolbox/text_file.hpp"
 #include "runtime/cli/batch/graph.hpp"
 #include "runtime/cli/batch/template.hpp"

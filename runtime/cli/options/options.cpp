@@ -4,6 +4,7 @@
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/options/option_parts.hpp"
 #include "runtime/job/process_set.hpp"
+#include "runtime/protocol/placement_request.hpp"
 
 namespace muster::cli {
 

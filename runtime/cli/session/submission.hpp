@@ -1,6 +1,7 @@
 // From a command line to the job that the head is asked for.
 #pragma once
 
+#include "framework/mca/registry.hpp"
 #include "runtime/cli/options/command_line.hpp"
 #include "runtime/protocol/client.hpp"
 
