@@ -39,6 +39,8 @@ protocol::PlacementRequest Placing::request(const std::string& line) {
       (word == "-n" ? options.count : options.per_host) = static_cast<std::uint32_t>(std::stoul(words.at(++at)));
     } else if (word == "-H" || word == "-f") {
       (word == "-H" ? options.hosts : options.hostfiles).push_back(words.at(++at));
+    } else if (word == "--gpus-per-rank") {
+      options.gpus_per_rank = std::stoul(words.at(++at));
     } else if (flags.contains(word)) {
       options.*flags.at(word) = true;
     } else {

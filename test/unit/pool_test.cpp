@@ -141,6 +141,16 @@ TEST(pool_gives_bound_jobs_cores_that_no_other_holds) {
   CHECK_EQUAL(placing.show(placing.place("--rankfile " + ranks.path())), "a:0-1");
 }
 
+TEST(pool_makes_a_listed_rank_with_a_gpu_wait_where_all_cores_are_held) {
+  const TextInMemory hosts("a\n");
+  Placing placing;
+  placing.start("-H a:8", "core:2 pu:1");
+  placing.pool.set_devices(IdSet::of(1), encode(Devices{.gpus = {{.name = "0"}}}));
+  placing.run("-n 2 --bind-to core");
+  const auto outcome = placing.try_place("-n 1 --gpus-per-rank 1 --bind-to core --map-by seq:file=" + hosts.path());
+  CHECK_CONTAINS(outcome.obstacle, "other jobs hold all its cores");
+}
+
 TEST(pool_knows_that_a_default_job_on_all_cores_holds_them) {
   Placing placing;
   placing.start("-H a:8", "core:2 pu:1");

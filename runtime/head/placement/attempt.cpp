@@ -19,6 +19,8 @@ using parsing::Mapper;
 using protocol::ProgramRequest;
 using BindKind = protocol::BindPolicy::Kind;
 
+Error no_free_cores() { return Error("other jobs hold all its cores"); }
+
 class ProgramPlacer {
  public:
   ProgramPlacer(mca::Registry& registry, const Mapper& mapper, PartialPlacement& partial, const ProgramRequest& program,
@@ -217,8 +219,9 @@ class ProgramPlacer {
   const HostBindings* bind_beside_devices(const HostCapacity& capacity, std::uint32_t position, std::uint32_t ranks) {
     const AvailableCpus& free = available_on(*capacity.node, capacity.available->earlier, true);
     if (const HostBindings* bound = dealer_.deal_and_bind(position, ranks, free)) return bound;
-    if (!program_.binds_to_share() && !may_unbind(capacity)) throw overloaded(program_, ranks, free, 0);
-    return binder_.leave_unbound(free, ranks, Binding::Kind::none);
+    if (program_.binds_to_share() || may_unbind(capacity))
+      return binder_.leave_unbound(free, ranks, Binding::Kind::none);
+    throw free.cpus.empty() ? no_free_cores() : overloaded(program_, ranks, free, 0);
   }
 
   const HostBindings* bind_host(const HostCapacity& capacity, const Candidate& candidate,
@@ -243,7 +246,7 @@ class ProgramPlacer {
       return binder_.leave_unbound(available, ranks, Binding::Kind::none);
     if (capacity.stock != nullptr && pus.empty() && program_.map.level == Level::host)
       return bind_beside_devices(capacity, candidate.position, ranks);
-    if (available.cpus.empty()) throw Error("other jobs hold all its cores");
+    if (available.cpus.empty()) throw no_free_cores();
     return pus.empty() ? binder_.bind(available, objects, may_unbind(capacity)) : binder_.pin(available, pus);
   } catch (const Error& error) {
     throw error.at(capacity.node->host.name);
