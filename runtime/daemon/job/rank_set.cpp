@@ -6,6 +6,7 @@
 #include "framework/mca/guard.hpp"
 #include "framework/os/children.hpp"
 #include "framework/toolbox/numbers.hpp"
+#include "framework/toolbox/speed_hints.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/job/verdict.hpp"
 #include "runtime/parameters/all.hpp"
@@ -93,27 +94,40 @@ void RankSet::check_directories() {
 void RankSet::start_some() {
   stall_warning_.reset();
   Handle exposure = job_.daemon.machine.expose_new_children();
-  for (std::uint32_t turn = 0; turn < launches_per_turn; ++turn) {
-    if (failures_.is_closed() || next_ == ranks_.size()) {
-      exposure.reset();
-      return await_stops();
-    }
+  const auto is_done = [this] { return failures_.is_closed() || next_ == ranks_.size(); };
+  for (std::uint32_t turn = 0; turn < launches_per_turn && !is_done(); ++turn) {
+    const bool overlaps = may_overlap(next_);
     LocalRank& rank = ranks_[next_++];
-    if (const auto failure = mca::guard({}, [&] { spawn(rank); })) failures_.fail_start(rank.rank, *failure);
-    if (late_ != nullptr) return;
+    if (const auto failure = mca::guard({}, [&] { spawn(rank, overlaps); })) failures_.fail_start(rank.rank, *failure);
+    if (rank.awaits_exec && !overlaps) break;
   }
-  next_start_ = job_.daemon.loop().after({}, [this] { start_some(); });
+  exposure.reset();
+  if (!awaiting_exec_.empty()) {
+    warn_of_stall_later();
+    // Other jobs on this host can be served while the last ranks load their program.
+    if (!is_done() || !job_.launch.spec.shares_hosts) confirm_execs();
+  } else if (is_done()) {
+    await_stops();
+  } else {
+    next_start_ = job_.daemon.loop().after({}, [this] { start_some(); });
+  }
 }
 
-/// No further rank waits behind the last, so the daemon can serve other jobs while the last rank loads its program.
-bool RankSet::must_await_program() const {
+/// Whether the daemon may go on before this rank's program runs. A program's first rank is waited for, so that a
+/// missing program or a dead file server meets one rank and not all; that is moot if no rank follows.
+bool RankSet::may_overlap(std::size_t index) const {
+  const JobView& view = *job_.view;
+  const bool is_first = index == 0 || view.program_of(ranks_[index - 1].rank) != view.program_of(ranks_[index].rank);
   const protocol::JobSpec& spec = job_.launch.spec;
-  return next_ < ranks_.size() || !spec.has_company || spec.supervision.stops_for_debugger ||
-         mca::guarded({Odls::framework, odls_.name}, [this] { return odls_.component->extension<DirectOdls>(); }) ==
-             nullptr;
+  if (spec.supervision.stops_for_debugger || (is_first && (index + 1 < ranks_.size() || !spec.shares_hosts)))
+    return false;
+  bool is_direct = false;
+  (void)mca::guard({Odls::framework, odls_.name},
+                   [&] { is_direct = odls_.component->extension<DirectOdls>() != nullptr; });
+  return is_direct;
 }
 
-void RankSet::spawn(LocalRank& rank) {
+void RankSet::spawn(LocalRank& rank, bool overlaps) {
   const protocol::Launch& launch = job_.launch;
   const protocol::Program& program = job_.program_of(rank.rank);
   Command command{.arguments = program.arguments,
@@ -126,7 +140,7 @@ void RankSet::spawn(LocalRank& rank) {
   if (launch.spec.fault_tolerant) ChildSetup::amend(command).ignores_sigpipe = true;
   if (launch.spec.supervision.stops_for_debugger) ChildSetup::amend(command).stops_for_debugger = true;
   std::shared_ptr<StartHold> hold;
-  if (!must_await_program()) {
+  if (overlaps) {
     hold = std::make_shared<StartHold>(StartHold{job_.daemon.machine.expose_new_children()});
     ChildSetup::amend(command).hold = hold;
   }
@@ -141,18 +155,22 @@ void RankSet::spawn(LocalRank& rank) {
   });
   if (!rank.process) throw Error(concat("the odls component ", odls_.name, " gave no process"));
   rank.started = job_.daemon.loop().now();
-  if (!await_late_start(rank, hold)) any_started_ = true;
+  watch_exec(rank, hold);
   handlers_.on_spawned(rank.rank, rank.process->pid());
   for (const Signal signal : missed_signals_) deliver(rank, signal);
 }
 
-/// Returns whether the rank is late.
-bool RankSet::await_late_start(LocalRank& rank, const std::shared_ptr<const StartHold>& hold) {
+void RankSet::watch_exec(LocalRank& rank, const std::shared_ptr<const StartHold>& hold) {
   auto* start = rank.process->extension<LateStart>();
-  if (start == nullptr) return false;
-  late_ = &rank;
+  if (start == nullptr) {
+    any_started_ = true;
+    return;
+  }
+  rank.awaits_exec = true;
+  awaiting_exec_.push_back(&rank);
   start->when_over([this, &rank, hold](const std::optional<Error>& failure) {
-    late_ = nullptr;
+    rank.awaits_exec = false;
+    std::erase(awaiting_exec_, &rank);
     any_started_ = any_started_ || !failure;
     if (failure) {
       failures_.fail_start(rank.rank, *failure);
@@ -161,10 +179,15 @@ bool RankSet::await_late_start(LocalRank& rank, const std::shared_ptr<const Star
       job_.daemon.machine.expose_child(rank.process->pid());
     }
     for (const Signal signal : missed_signals_) deliver(rank, signal);
-    next_start_ = job_.daemon.loop().after({}, [this] { start_some(); });
+    if (awaiting_exec_.empty()) next_start_ = job_.daemon.loop().after({}, [this] { start_some(); });
   });
-  warn_of_stall_later();
-  return true;
+}
+
+/// Waits a few milliseconds at most. Ranks that a file system holds up for longer stay in `awaiting_exec_`.
+void RankSet::confirm_execs() {
+  for (const LocalRank* rank : std::vector(awaiting_exec_)) {
+    if (auto* start = rank->awaits_exec ? rank->process->extension<LateStart>() : nullptr) start->catch_up();
+  }
 }
 
 void RankSet::warn_of_stall_later() {
@@ -179,7 +202,7 @@ void RankSet::warn_of_stall_later() {
 std::string RankSet::awaited_path() const {
   if (state_ != State::starting) return {};
   if (!unchecked_directories_.empty()) return unchecked_directories_.back();
-  const LateStart* start = late_ != nullptr ? late_->process->extension<LateStart>() : nullptr;
+  const LateStart* start = awaiting_exec_.empty() ? nullptr : awaiting_exec_[0]->process->extension<LateStart>();
   return start != nullptr ? start->path_in_use() : "";
 }
 
@@ -195,10 +218,10 @@ void RankSet::await_stops() {
 }
 
 void RankSet::finish_starting() {
-  if (auto* start = late_ != nullptr ? late_->process->extension<LateStart>() : nullptr) start->catch_up();
+  confirm_execs();
   if (state_ != State::starting) return;
   state_ = State::running;
-  if (LocalRank* late = std::exchange(late_, nullptr)) abandon(*late);
+  for (LocalRank* late : std::exchange(awaiting_exec_, {})) abandon(*late);
   next_start_.reset();
   stall_warning_.reset();
   environment_.reset();
@@ -219,8 +242,8 @@ void RankSet::signal(std::optional<Rank> rank, int number) {
 
 void RankSet::deliver(const LocalRank& rank, Signal signal) {
   if (!rank.process || signal.rank.value_or(rank.rank) != rank.rank) return;
-  // A late rank still shares the daemon's memory, which a core dump would write out or tear down.
-  if (&rank == late_ && signal.number != SIGKILL) return;
+  // Until its exec a rank shares the daemon's memory, which a core dump would write out or tear down.
+  if (rank.awaits_exec && signal.number != SIGKILL) return;
   if (const auto failure = mca::guard({Odls::framework, odls_.name}, [&] { rank.process->signal(signal.number); }))
     failures_.fail(*failure);
 }
@@ -278,6 +301,7 @@ void RankSet::reaped(LocalRank& rank, const Exit& exit) {
 /// Kills the rank, and does not wait for it.
 void RankSet::abandon(LocalRank& rank) {
   rank.process.reset();
+  rank.awaits_exec = false;
   exited_.insert(rank.rank);
 }
 
@@ -321,7 +345,7 @@ std::vector<protocol::client::RankRow> RankSet::rows(const std::function<bool(Ra
       for (const auto gpu : job_.devices[rows.size() - 1].gpus)
         row.gpus.push_back(job_.host_devices().gpus.at(gpu).label());
     }
-    if (!rank.process || &rank == late_) {
+    if (!rank.process || rank.awaits_exec) {
       row.awaited_path = path;
       continue;
     }

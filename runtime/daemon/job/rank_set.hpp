@@ -28,7 +28,7 @@ class RankSet {
 
   /// Chooses the odls, and works out the binding and the environment. Throws if this host cannot run the job.
   void prepare();
-  /// Starts the ranks one after another, until the job has failed.
+  /// Starts the ranks in their order, and stops doing so if the job fails.
   void start();
   /// Ranks that have yet to start get the signal when they do.
   void signal(std::optional<Rank> rank, int number);
@@ -61,6 +61,7 @@ class RankSet {
     Rank rank = 0;
     IdSet cpus;
     std::unique_ptr<Process> process;
+    bool awaits_exec = false;
     std::optional<Exit> exit;
     Duration started{};
     Duration ended{};
@@ -79,9 +80,10 @@ class RankSet {
   void warn_of_crowded_threads(const Command& command);
   void check_directories();
   void start_some();
-  bool must_await_program() const;
-  void spawn(LocalRank& rank);
-  bool await_late_start(LocalRank& rank, const std::shared_ptr<const StartHold>& hold);
+  bool may_overlap(std::size_t index) const;
+  void spawn(LocalRank& rank, bool overlaps);
+  void watch_exec(LocalRank& rank, const std::shared_ptr<const StartHold>& hold);
+  void confirm_execs();
   void warn_of_stall_later();
   std::string awaited_path() const;
   void await_stops();
@@ -108,9 +110,9 @@ class RankSet {
   // While starting.
   std::vector<std::string> unchecked_directories_;
   std::size_t next_ = 0;
-  /// The rank whose exec is held up by a file system. The others are not started meanwhile, since they would block
-  /// there too.
-  LocalRank* late_ = nullptr;
+  /// The ranks whose program does not run yet. No further batch of ranks is started meanwhile, since a file system
+  /// that holds these up would hold those up too.
+  std::vector<LocalRank*> awaiting_exec_;
   std::vector<Signal> missed_signals_;
   Handle next_start_;
   Handle stall_warning_;
