@@ -160,7 +160,7 @@ void measure(const Plan& plan) {
   to_peer.read = {};
   from_peer.write = {};
 
-  const Briefing briefing{random_bytes(link::key_size), world.registry.settings().travelling()};
+  const Briefing briefing{random_bytes(link::key_size), world.registry.settings().for_daemons()};
   auto agent = connection_over(loop, Descriptor(::dup(from_peer.read.get())), Descriptor(::dup(to_peer.write.get())));
   auto contact = decode<link::Contact>(exchange(loop, *agent, encode(briefing)));
   agent.reset();

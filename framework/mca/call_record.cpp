@@ -66,15 +66,16 @@ Culprit CallRecord::running() const {
   return number == 0 ? Culprit{} : Culprit{plugins[number - 1].framework.view(), plugins[number - 1].name.view()};
 }
 
-bool CallRecord::tell(std::initializer_list<std::string_view> words) {
-  if (Fate expected = Fate::alive; !fate.compare_exchange_strong(expected, Fate::dying)) return false;
+bool CallRecord::set_last_words(std::initializer_list<std::string_view> words) {
+  if (CrashState expected = CrashState::alive; !crash_state.compare_exchange_strong(expected, CrashState::dying))
+    return false;
   cause.assign(words);
-  fate = Fate::told;
+  crash_state = CrashState::told;
   return true;
 }
 
 std::optional<Error> CallRecord::last_words() const {
-  if (fate < Fate::told) return std::nullopt;
+  if (crash_state < CrashState::told) return std::nullopt;
   return Error(std::string(cause.view()), std::string(remedy_for_plugin));
 }
 

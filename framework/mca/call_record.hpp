@@ -40,7 +40,7 @@ struct CallRecord {
   /// Asks the keeper to look at the record.
   static constexpr int signal = SIGURG;
   /// The steps of a fatal fault, in order: the cause is being written, can be read, and has been passed on.
-  enum class Fate : std::uint8_t { alive, dying, told, heard };
+  enum class CrashState : std::uint8_t { alive, dying, told, heard };
   struct Plugin {
     FixedText<64> framework;
     FixedText<128> name;
@@ -61,7 +61,7 @@ struct CallRecord {
   Culprit running() const;
 
   /// Gives the cause of the process's end, unless one has been given. Returns whether this cause was the first.
-  bool tell(std::initializer_list<std::string_view> words);
+  bool set_last_words(std::initializer_list<std::string_view> words);
   /// What tell() was given.
   std::optional<Error> last_words() const;
 
@@ -74,7 +74,7 @@ struct CallRecord {
   /// While this is false, the next entry into a plugin signals the keeper. So the keeper can sleep while no plugin is
   /// called.
   std::atomic<bool> is_watched;
-  std::atomic<Fate> fate;
+  std::atomic<CrashState> crash_state;
   std::uint8_t plugin_count;
   FixedText<1024> cause;
   /// Left by a worker for its keeper: how to reach the head.

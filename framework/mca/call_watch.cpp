@@ -20,7 +20,7 @@ bool CallWatch::look() {
   const bool is_same = std::exchange(last_call_, call) == call;
   const bool is_inside = call % 2 == 1;
   // A process that has crashed may take long to write its core.
-  const bool is_dying = record_.fate != CallRecord::Fate::alive;
+  const bool is_dying = record_.crash_state != CallRecord::CrashState::alive;
   looks_ = is_same && is_inside && !is_dying && !is_stopped(record_.process) ? looks_ + 1 : 0;
   if (looks_ < looks_until_stall) {
     stall_.reset();
@@ -38,7 +38,7 @@ Error held_up_by(const Error& stall, const Error& why) {
   return why.reworded(concat(why.cause(), "; ", stall.what()), stall.remedy());
 }
 
-std::optional<Error> blame_among(const std::string& words) {
+std::optional<Error> plugin_error_in(const std::string& words) {
   const std::string ending = concat("; ", remedy_for_plugin);
   if (!words.ends_with(ending)) return std::nullopt;
   return Error(words.substr(0, words.size() - ending.size()), std::string(remedy_for_plugin));

@@ -36,6 +36,6 @@ class CallWatch {
 Error held_up_by(const Error& stall, const Error& why);
 /// A keeper that cannot call the head names a plugin on its standard error. This recovers that error from what the
 /// launch agent has printed, if the text ends with it.
-std::optional<Error> blame_among(const std::string& words);
+std::optional<Error> plugin_error_in(const std::string& words);
 
 }  // namespace muster::mca

@@ -51,7 +51,7 @@ Catalog::Catalog(const Installation& installation, const Settings& settings, con
   auto folders = folders_named_by(settings, environment);
   if (const auto home = environment.get("HOME")) folders.push_back(*home + "/.muster/components");
   if (search == SearchPolicy::none) folders.clear();
-  if (search == SearchPolicy::wary) silent_folders_ = loader::silent_among(folders);
+  if (search == SearchPolicy::with_deadline) silent_folders_ = loader::silent_among(folders);
   for (auto& folder : folders) {
     if (std::ranges::count(search_path_, folder) + std::ranges::count(silent_folders_, folder) == 0)
       search_path_.push_back(std::move(folder));

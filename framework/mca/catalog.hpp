@@ -18,7 +18,7 @@ void preload_components();
 /// How a catalog treats the folders outside the installation.
 enum class SearchPolicy : std::uint8_t {
   plain,
-  wary,  ///< leaves out those whose file server does not answer within five seconds
+  with_deadline,  ///< leaves out those whose file server does not answer within five seconds
   none,
 };
 
@@ -53,7 +53,7 @@ class Catalog {
   /// The installed folder, and then the others. Among the others the first file of a name wins, and it replaces an
   /// installed component.
   const std::vector<std::string>& search_path() const { return search_path_; }
-  /// The folders that a wary search has left out.
+  /// The folders that a search with a deadline has left out.
   const std::vector<std::string>& silent_folders() const { return silent_folders_; }
   /// The folders that later settings name, and that come too late to be searched.
   std::vector<std::string> unsearched(const Settings& settings, const Environment& environment) const;

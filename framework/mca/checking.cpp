@@ -39,7 +39,7 @@ class Checker {
     if (const auto* declaration = look_up(setting)) {
       check_declared(setting, *declaration);
     } else if (const Foreign* foreign = find_foreign(setting.name)) {
-      if (foreign->fate == Foreign::Fate::lacking) refuse_lacking(setting, std::string(foreign->text));
+      if (foreign->treatment == Foreign::Treatment::lacking) refuse_lacking(setting, std::string(foreign->text));
     } else if (!setting.is_borrowed()) {
       if (is_claimed(setting.name)) {
         check_unknown(setting);

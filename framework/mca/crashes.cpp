@@ -66,14 +66,15 @@ Culprit current_culprit(const CallRecord& record) {
 
 void blame_current(CallRecord& record, std::string_view deed, std::string_view detail = {}) {
   if (const auto [framework, name] = current_culprit(record); !framework.empty())
-    record.tell({"the ", framework, " component ", name, deed, detail});
+    record.set_last_words({"the ", framework, " component ", name, deed, detail});
 }
 
 /// While it waits, the worker's links stay open, so the head hears the cause before it hears of the death.
 void await_keeper(const CallRecord& record) {
   if (record.return_address.view().empty()) return;
   ::kill(record.keeper, CallRecord::signal);
-  for (int naps = 0; naps < most_naps && record.fate != CallRecord::Fate::heard; ++naps) ::nanosleep(&nap, nullptr);
+  for (int naps = 0; naps < most_naps && record.crash_state != CallRecord::CrashState::heard; ++naps)
+    ::nanosleep(&nap, nullptr);
 }
 
 [[noreturn]] void exit_with_last_words(const CallRecord& record) {
@@ -90,7 +91,7 @@ void blame_for_signal(CallRecord& record, int number) {
   const SignalName& known = *standard_signal(number);
   signal.assign({digits.data(), " (", known.name, ", ", known.description, ")"});
   blame_current(record, " crashed with signal ", signal.view());
-  if (record.fate == CallRecord::Fate::alive) return;
+  if (record.crash_state == CallRecord::CrashState::alive) return;
   if (record.keeper != 0) return await_keeper(record);
   // The status must be Muster's own, so a copy of the process takes the signal, and leaves the core.
   const pid_t copy = static_cast<pid_t>(raw_syscall(SYS_clone, SIGCHLD));  // fork() would take the heap's locks
@@ -119,7 +120,7 @@ void on_exit_call() {
   CallRecord* record = CallRecord::of_process();
   if (record == nullptr) return;
   blame_current(*record, " called exit()");
-  if (record->fate == CallRecord::Fate::alive) return;
+  if (record->crash_state == CallRecord::CrashState::alive) return;
   if (record->keeper == 0) exit_with_last_words(*record);
   await_keeper(*record);
   ::_exit(status::failure);

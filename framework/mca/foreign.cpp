@@ -31,8 +31,8 @@ bool is_for_scheduler(std::string_view variable, const Environment& environment)
 std::vector<Setting> settings_of_variable(const std::string& variable, std::string value,
                                           const Environment& environment) {
   const Foreign* foreign = find_foreign(variable);
-  if (foreign == nullptr || foreign->fate == Foreign::Fate::needless || value.empty()) return {};
-  if (foreign->fate != Foreign::Fate::parameter) return {{variable, std::move(value)}};
+  if (foreign == nullptr || foreign->treatment == Foreign::Treatment::needless || value.empty()) return {};
+  if (foreign->treatment != Foreign::Treatment::parameter) return {{variable, std::move(value)}};
   if (foreign->text.starts_with("plm") && is_for_scheduler(variable, environment)) return {};
   if (foreign->text == "plm") return is_login_agent(value) ? settings_of_launcher(value) : std::vector<Setting>();
   if (foreign->text.ends_with("port_range")) std::ranges::replace(value, ':', '-');

@@ -9,12 +9,12 @@
 namespace muster::mca {
 
 struct Foreign {
-  enum class Fate : std::uint8_t { option, parameter, needless, lacking };
+  enum class Treatment : std::uint8_t { option, parameter, needless, lacking };
 
   /// Separated by spaces. A final * stands for any ending.
   std::string_view names;
-  Fate fate = Fate::needless;
-  /// Depends on the fate. For `parameter`, Muster's name of it. For `lacking`, what to do instead. For `needless`,
+  Treatment treatment = Treatment::needless;
+  /// Depends on the treatment. For `parameter`, Muster's name of it. For `lacking`, what to do instead. For `needless`,
   /// nothing, or the effect if some component heeds the setting all the same. For `option`, the option, in which %
   /// stands for the setting's value and @ for its name. An option without % is given if the value is true, or after a !
   /// if it is false.

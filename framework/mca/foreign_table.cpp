@@ -6,7 +6,7 @@ namespace muster::mca {
 
 namespace {
 
-using enum Foreign::Fate;
+using enum Foreign::Treatment;
 
 constexpr auto foreign_table = std::to_array<Foreign>({
     // Open MPI: hosts and placement

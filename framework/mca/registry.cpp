@@ -55,8 +55,8 @@ std::vector<std::string> Registry::loadable(const std::string& framework) {
   return names;
 }
 
-std::vector<Eligibility> Registry::survey(const std::string& framework, const Selector::Ask& ask) {
-  return state_of(framework).selector.survey(ask);
+std::vector<Eligibility> Registry::assess_all(const std::string& framework, const Selector::Ask& ask) {
+  return state_of(framework).selector.assess_all(ask);
 }
 
 Registry::PerFramework& Registry::state_of(std::string_view framework) {

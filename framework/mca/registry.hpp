@@ -70,7 +70,7 @@ class Registry {
   /// The names of a framework's components that load on this host, whether included or not.
   std::vector<std::string> loadable(const std::string& framework);
   /// The eligibility of each of a framework's components, in falling priority.
-  std::vector<Eligibility> survey(const std::string& framework, const Selector::Ask& ask = {});
+  std::vector<Eligibility> assess_all(const std::string& framework, const Selector::Ask& ask = {});
   /// See Selector::eligibility_of.
   Eligibility eligibility_of(const Module& module) {
     return state_of(module.framework()).selector.eligibility_of(module);

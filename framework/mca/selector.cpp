@@ -75,7 +75,7 @@ Selector::~Selector() {
 }
 
 Selector::Choice Selector::select(const Ask& ask) {
-  rank_candidates();
+  assess_all();
   std::vector<std::string> reasons;
   for (auto& candidate : candidates_) {
     if (!serves(candidate)) continue;
@@ -92,7 +92,7 @@ Selector::Choice Selector::select(const Ask& ask) {
 }
 
 std::vector<Selector::Choice> Selector::all() {
-  rank_candidates();
+  assess_all();
   std::vector<Choice> choices;
   for (auto& candidate : candidates_) {
     if (serves(candidate)) choices.push_back({candidate.module->name(), *candidate.component});
@@ -101,7 +101,7 @@ std::vector<Selector::Choice> Selector::all() {
   return choices;
 }
 
-std::vector<Eligibility> Selector::survey(const Ask& ask) {
+std::vector<Eligibility> Selector::assess_all(const Ask& ask) {
   selection_ = selection_of(settings_, framework_);
   std::vector<Eligibility> eligibilities;
   for (auto* module : catalog_.of(framework_)) {
@@ -116,7 +116,7 @@ std::vector<Eligibility> Selector::survey(const Ask& ask) {
 }
 
 Eligibility Selector::eligibility_of(const Module& module) {
-  rank_candidates();
+  assess_all();
   const auto own = std::ranges::find(candidates_, &module, &Candidate::module);
   const auto winner = std::find_if(candidates_.begin(), own + 1, [this](Candidate& one) { return serves(one); });
   if (winner >= own || own->state != EligibilityState::available) return static_cast<const Eligibility&>(*own);
@@ -124,7 +124,7 @@ Eligibility Selector::eligibility_of(const Module& module) {
 }
 
 /// Loads the included components for their priorities, but opens none.
-void Selector::rank_candidates() {
+void Selector::assess_all() {
   if (!candidates_.empty()) return;
   selection_ = selection_of(settings_, framework_);
   require_included(catalog_, settings_, framework_, services_.host_name);

@@ -54,7 +54,7 @@ class Selector {
   std::vector<Choice> all();
   /// Opens every included component, and neither warns nor fails for one that is broken. In falling priority.
   /// What `ask` says of an available component becomes its reason.
-  std::vector<Eligibility> survey(const Ask& ask);
+  std::vector<Eligibility> assess_all(const Ask& ask);
   /// For a framework in which only the first available component serves. Opens no more components than select() would.
   /// If the module is outranked, the reason is the winner's name.
   Eligibility eligibility_of(const Module& module);
@@ -65,7 +65,7 @@ class Selector {
     std::unique_ptr<Component> component;  // is destroyed before its context
   };
 
-  void rank_candidates();
+  void assess_all();
   Eligibility initial_eligibility(Module& module) const;
   void open(Candidate& candidate);
   bool serves(Candidate& candidate);

@@ -100,10 +100,10 @@ Settings Settings::gather(const Arguments& arguments, const Environment& environ
   return settings;
 }
 
-Settings Settings::received(const std::vector<Setting>& travelling, const Installation& installation) {
+Settings Settings::received(const std::vector<Setting>& sent, const Installation& installation) {
   Settings settings;
   settings.read_if_present(system_file(installation), Source::system_file, {});
-  for (const auto& setting : travelling) settings.add(setting);
+  for (const auto& setting : sent) settings.add(setting);
   settings.read_if_present(override_file(installation), Source::override_file, {});
   return settings;
 }
@@ -131,7 +131,7 @@ const Setting* Settings::find(std::string_view prefix, const Parameter& paramete
   return found == settings_.rend() ? nullptr : &*found;
 }
 
-std::vector<Setting> Settings::travelling() const {
+std::vector<Setting> Settings::for_daemons() const {
   std::vector<Setting> chosen;
   for (const auto& setting : settings_) {
     const bool is_users = setting.source != Source::system_file && setting.source != Source::override_file;

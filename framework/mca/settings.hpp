@@ -53,7 +53,7 @@ class Settings {
   static Settings gather(const Arguments& arguments, const Environment& environment, const Installation& installation);
   /// A daemon's settings: those that the user set, weaker than this host's override file and stronger than its system
   /// file.
-  static Settings received(const std::vector<Setting>& travelling, const Installation& installation);
+  static Settings received(const std::vector<Setting>& sent, const Installation& installation);
 
   /// Adds the lines of a parameter file of Open MPI's that are for its launcher, if the file is there. They are weaker
   /// than the user's other settings.
@@ -67,7 +67,7 @@ class Settings {
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// What the user set for Muster itself, to be sent to the daemons.
-  std::vector<Setting> travelling() const;
+  std::vector<Setting> for_daemons() const;
   /// Variables for the ranks: OMPI_MCA_NAME for the names that are not Muster's, and the files' -x lines.
   Environment for_ranks() const;
 

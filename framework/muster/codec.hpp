@@ -189,7 +189,11 @@ class Reader {
     if constexpr (requires { Value::decode(*this); }) {
       return Value::decode(*this);
     } else if constexpr (std::is_enum_v<Value>) {
-      return static_cast<Value>(read<std::underlying_type_t<Value>>());
+      // Written as an unsigned number, whatever its underlying type.
+      const std::uint64_t number = get_number();
+      const auto value = static_cast<Value>(static_cast<std::underlying_type_t<Value>>(number));
+      require(static_cast<std::uint64_t>(value) == number, "a number is too large");
+      return value;
     } else if constexpr (std::integral<Value>) {
       return get_integer<Value>();
     } else if constexpr (std::floating_point<Value>) {

@@ -23,7 +23,7 @@ namespace muster {
 /// frameworks throws.
 class Frameworks : public Interface {
  public:
-  static constexpr const char* extension_name = "frameworks";
+  static constexpr const char* extension_name = "muster.frameworks.1";
 
   /// The included component of the highest priority that is available. If there is none, it throws with each
   /// component's reason.

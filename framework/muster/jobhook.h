@@ -145,7 +145,7 @@ typedef struct muster_job_facts {
   const char* host;
   uint32_t local_size;
   /// The seconds that a callback in a forked process may take. The process is killed soon after.
-  double patience;
+  double callback_timeout;
 
   // On the head.
   /// The ranks that -n asks for, over all programs; 0 if a program leaves its number to the placement.
@@ -274,7 +274,7 @@ static inline const char* muster_job_parameter(muster_job* job, const char* name
   return MUSTER_CALLS(job)->job_parameter(job, name);
 }
 /// The value of such a parameter that is an integer, a size in bytes, a duration in microseconds, or a boolean.
-static inline int64_t muster_job_number(muster_job* job, const char* name) {
+static inline int64_t muster_job_parameter_number(muster_job* job, const char* name) {
   return MUSTER_CALLS(job)->job_number(job, name);
 }
 /// One of the job's programs, or null past the last. job_submitted may change it, and job_starting for its own host.

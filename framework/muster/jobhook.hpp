@@ -70,7 +70,7 @@ struct Job {
 
   const muster_job_facts* operator->() const { return muster_job_about(handle); }
   std::string parameter(const char* name) const { return muster_job_parameter(handle, name); }
-  std::int64_t number(const char* name) const { return muster_job_number(handle, name); }
+  std::int64_t parameter_number(const char* name) const { return muster_job_parameter_number(handle, name); }
   std::vector<Command> programs() const {
     std::vector<Command> all;
     while (muster_command* next = muster_job_program(handle, static_cast<std::uint32_t>(all.size())))

@@ -41,14 +41,4 @@ class Odls : public Component {
   virtual std::unique_ptr<Process> launch(RankLaunch launch, ExitHandler on_exit) = 0;
 };
 
-/// Derive from this extension instead of Odls if launch() returns the process that Processes::spawn() gave it, and
-/// passes on what spawn() throws. spawn() may then return before the program is loaded, so that queued jobs start
-/// faster.
-class DirectOdls : public Odls {
- public:
-  static constexpr const char* extension_name = "muster.odls.direct.1";
-
-  void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
-};
-
 }  // namespace muster

@@ -138,18 +138,6 @@ class Rmaps : public Component {
   virtual Mapping map(const MapRequest& request) = 0;
 };
 
-/// Derive from this extension instead of Rmaps if the first hosts are enough to map a small job. A request may then
-/// list only a few of many hosts.
-class OrderedRmaps : public Rmaps {
- public:
-  static constexpr const char* extension_name = "muster.rmaps.ordered.1";
-
-  /// Whether the component fills the slots of each host before it looks at the next.
-  virtual bool fills_hosts_in_order(const MapPolicy& policy) const = 0;
-
-  void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
-};
-
 /// `--map-by NAME:WIDTH=4:TIGHT` gives {"tight", ""} and {"width", "4"}.
 using MapQualifiers = std::map<std::string, std::string>;
 

@@ -1,6 +1,5 @@
 #include "framework/os/ports.hpp"
 
-#include <netdb.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -43,12 +42,8 @@ bool is_port_in_use(std::uint16_t port) {
 
 /// The first address, which is the one that a program tries first.
 std::optional<Endpoint> first_address_of(const std::string& name) {
-  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (::getaddrinfo(name.c_str(), nullptr, &wanted, &found) != 0) return std::nullopt;
-  const Endpoint endpoint(*found->ai_addr);
-  ::freeaddrinfo(found);
-  return endpoint;
+  const auto found = look_up_host(name);
+  return found.ok() ? std::optional(found.value().front()) : std::nullopt;
 }
 
 class TrialListener final : public Interface {

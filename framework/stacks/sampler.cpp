@@ -30,8 +30,8 @@ struct Program {
   /// The processes' indices among the targets.
   std::vector<std::size_t> positions;
   Snapshots snapshots;
-  Result<Bytes> unwound =
-      Error("the program's files were not read in time: check their file server, or raise runtime_stacks_patience");
+  Result<Bytes> unwound = Error(
+      "the program's files were not read in time: check their file server, or raise runtime_stacks_sample_timeout");
   Handle child;
 };
 using Programs = std::map<std::string, Program>;

@@ -15,6 +15,7 @@ libtoolbox_la_SOURCES = \
   %D%/signals.hpp \
   %D%/slurm_job.cpp %D%/slurm_job.hpp \
   %D%/socket_pair.hpp \
+  %D%/speed_hints.hpp \
   %D%/system_files.cpp %D%/system_files.hpp \
   %D%/text_file.cpp %D%/text_file.hpp \
   %D%/words.cpp %D%/words.hpp

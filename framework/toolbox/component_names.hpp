@@ -1,4 +1,4 @@
-// Open MPI's names for components that Muster calls otherwise. Users' scripts still pass them.
+// The few names of components that have a meaning outside the component.
 #pragma once
 
 #include <array>
@@ -8,6 +8,12 @@
 
 namespace muster {
 
+// An address says which transport takes it. These two take the addresses that no listener has made: HOST:PORT as a user
+// writes it, and IN,OUT for a launch agent's streams. The name decides, since a plugin may replace either.
+inline constexpr const char* transport_of_ip_addresses = "tcp";
+inline constexpr const char* transport_of_descriptors = "pipe";
+
+/// Open MPI's name for a component that Muster calls otherwise. Users' scripts still pass it.
 struct OpenMpiName {
   std::string_view framework;
   std::string_view in_open_mpi;

@@ -1,6 +1,5 @@
 #include "runtime/cli/name_service.hpp"
 
-#include <netdb.h>
 #include <sys/wait.h>
 
 #include <future>
@@ -19,13 +18,10 @@ using Addresses = std::vector<std::string>;
 using Clock = std::chrono::steady_clock;
 
 Addresses addresses_of(const std::string& name) {
-  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
+  const auto found = look_up_host(name);
+  if (!found.ok()) return {};
   Addresses addresses;
-  if (::getaddrinfo(name.c_str(), nullptr, &wanted, &found) != 0) return addresses;
-  for (const addrinfo* each = found; each != nullptr; each = each->ai_next)
-    addresses.push_back(Endpoint(*each->ai_addr).host());
-  ::freeaddrinfo(found);
+  for (const Endpoint& each : found.value()) addresses.push_back(each.host());
   return addresses;
 }
 

@@ -42,7 +42,7 @@ Handle Examiner::take_stacks(const IdSet& excused, std::function<void(Report)> d
   if (!parameters.boolean(parameter::stacks_on_timeout))
     return dvm_.loop().after({}, std::bind_front(std::move(done), Report()));
   const stacks::SampleOptions question{.search_path = submission_.environment->get("PATH").value_or(""),
-                                       .patience = parameters.duration(parameter::stacks_patience)};
+                                       .patience = parameters.duration(parameter::stacks_sample_timeout)};
   return survey_stacks(dvm_, jobs, question, excused, std::move(done));
 }
 
@@ -99,7 +99,7 @@ void Examiner::look(const std::function<void(bool has_progressed)>& done) {
     *has_progressed = true;
     submission_.warn_once("--stall-timeout cannot tell whether a rank that runs is waiting: " + why.cause());
   };
-  const Duration patience = jobs.front()->registry().parameters().duration(parameter::stacks_patience);
+  const Duration patience = jobs.front()->registry().parameters().duration(parameter::stacks_sample_timeout);
   const auto conclude = [this, done, has_progressed, asked = submission_.jobs] {
     done(*has_progressed || submission_.jobs != asked || submission_.is_ending() || busy_daemons().empty());
   };

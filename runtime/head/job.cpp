@@ -147,7 +147,7 @@ void Job::start_clock() {
   if (id_ == submission_->first_job) submission_->started = now;
   Duration left = submission_->started + submission_->timeout - now;
   if (is_spawned() && state_ == State::queued) {
-    left = registry().parameters().duration(parameter::spawn_patience);
+    left = registry().parameters().duration(parameter::spawn_timeout);
   } else if (submission_->timeout == Duration()) {
     return;
   }

@@ -73,7 +73,7 @@ BlockingWork Spawning::placement(const Hosts& hosts) const {
     if (request.size() > protocol::request_quota) throw protocol::over_request_quota();
     return request;
   };
-  return {place, file, registry.parameters().duration(parameter::spawn_patience)};
+  return {place, file, registry.parameters().duration(parameter::spawn_timeout)};
 }
 
 }  // namespace muster::head

@@ -64,8 +64,7 @@ Error on_missed_fence(const std::string& program, bool had_initialized) {
 Error on_other_wire_up(const std::string& program, const std::string& its_component, const std::string& awaited_in) {
   return Error(
       concat(program, " wires up through pmi/", its_component, ", but other ranks wait for it in pmi/", awaited_in),
-      "build all programs of a job with the same MPI: Open MPI uses pmi/pmix, and MPICH pmi/simple",
-      status::left_early);
+      "build all programs of a job with the same MPI: Open MPI speaks PMIx, and MPICH PMI", status::left_early);
 }
 
 std::optional<Error> on_descriptor_limit(std::uint64_t limit, std::uint32_t ranks, bool all_have_input) {

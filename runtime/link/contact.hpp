@@ -8,7 +8,7 @@ namespace muster::link {
 
 struct Address {
   std::string transport;
-  /// As that transport's connect() takes it. For `pipe`: "IN,OUT", two descriptors that it duplicates.
+  /// As that transport's connect() takes it. For a tunnel: "IN,OUT", two descriptors that it duplicates.
   std::string address;
 };
 
@@ -22,7 +22,7 @@ bool is_tunnel(const std::string& transport);
 /// The addresses of the transport of lowest priority, which is the likeliest to work.
 Contact plainest_of(const Contact& contact);
 
-/// The tcp addresses of what a user wrote: "HOST:PORT", "1.2.3.4:PORT" or "[::1]:PORT". A name is looked up, which
+/// The addresses of what a user wrote: "HOST:PORT", "1.2.3.4:PORT" or "[::1]:PORT". A name is looked up, which
 /// blocks, so call this before the loop runs. Throws a usage error.
 Contact resolve_contact(const std::string& host_and_port);
 

@@ -148,7 +148,7 @@ DaemonLaunch Launcher::describe(Launch& launch, const Environment& prompting) {
   for (const Login& login : launch.logins) request.hosts.push_back(login.host);
   request.briefing = protocol::frame(
       {config_.key, own_id_, switchboard_.listen(own_id_), static_cast<std::uint32_t>(launches_.size() - 1),
-       registry_.settings().travelling(), launches_steps() ? registry_.services().environment : Environment()});
+       registry_.settings().for_daemons(), launches_steps() ? registry_.services().environment : Environment()});
   request.on_streams = [this, &launch](std::size_t host, Descriptor from_daemon, Descriptor to_daemon) {
     if (!launch.file) offer_streams(launch.logins.at(host), std::move(from_daemon), std::move(to_daemon));
   };

@@ -77,7 +77,7 @@ void Overlay::accept(Link link, BytesView bytes) {
     } else if (const auto* blame = std::get_if<protocol::Blame>(&greeting.purpose)) {
       hear_keeper(*blame, std::move(link));
     } else if (std::holds_alternative<protocol::AskSettings>(greeting.purpose)) {
-      link->send(encode(registry_.settings().travelling()));
+      link->send(encode(registry_.settings().for_daemons()));
       parting_[0].push_back(std::move(link));
     } else {
       welcome(greeting, std::move(link));
@@ -135,7 +135,7 @@ void Overlay::dismiss(Link link, const char* why) {
 void Overlay::report_failure(DaemonId id, const IdSet& branch, LaunchStep step, const Error& why) {
   const link::Contact contact = tree_.uplink().is_tunnelled() ? link::Contact() : switchboard_.contact();
   const protocol::OverlayNote note =
-      protocol::LaunchFailed{id, branch, step, mca::blame_among(why.cause()).value_or(why), contact};
+      protocol::LaunchFailed{id, branch, step, mca::plugin_error_in(why.cause()).value_or(why), contact};
   tree_.send(head_id, protocol::write(note), {}, Flow::overlay);
 }
 

@@ -200,7 +200,7 @@ void Routes::close_behind(Route& route, const IdSet& daemons) {
 void Routes::drop(DaemonId child, std::optional<Error> why) {
   const auto dropped = children_.extract(child);
   Route& route = dropped.mapped();
-  if (why && route.is_tunnelled) why = mca::blame_among(handlers_.end_agent(child)).value_or(*why);
+  if (why && route.is_tunnelled) why = mca::plugin_error_in(handlers_.end_agent(child)).value_or(*why);
   if (why || !route.reach.empty()) cut(route, {child, route.reach, std::move(why)}, nullptr);
   handlers_.on_child_gone();
 }

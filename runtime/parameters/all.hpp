@@ -44,11 +44,11 @@ inline constexpr Parameter side_links{.name = "runtime_max_side_links",
                                       .level = 5,
                                       .maximum = 65536};
 
-inline constexpr Parameter spawn_patience{.name = "runtime_spawn_timeout",
-                                          .type = duration,
-                                          .default_value = "10",
-                                          .help = "Time that a spawned job may wait for slots before the spawn fails",
-                                          .level = 5};
+inline constexpr Parameter spawn_timeout{.name = "runtime_spawn_timeout",
+                                         .type = duration,
+                                         .default_value = "10",
+                                         .help = "Time that a spawned job may wait for slots before the spawn fails",
+                                         .level = 5};
 
 inline constexpr Parameter stacks_on_timeout{
     .name = "runtime_stacks_on_timeout",
@@ -57,12 +57,12 @@ inline constexpr Parameter stacks_on_timeout{
     .help = "Show the ranks' stacks before --timeout or --stall-timeout ends a job",
     .level = 2};
 
-inline constexpr Parameter stacks_patience{.name = "runtime_stacks_patience",
-                                           .type = duration,
-                                           .default_value = "5",
-                                           .help = "Time that a host may take to read its ranks' stacks",
-                                           .level = 2,
-                                           .minimum = 100'000};
+inline constexpr Parameter stacks_sample_timeout{.name = "runtime_stacks_sample_timeout",
+                                                 .type = duration,
+                                                 .default_value = "5",
+                                                 .help = "Time that a host may take to read its ranks' stacks",
+                                                 .level = 2,
+                                                 .minimum = 100'000};
 
 inline constexpr Parameter cgroups{.name = "runtime_cgroups",
                                    .type = boolean,
@@ -142,9 +142,9 @@ inline constexpr std::array all{
     grace_period,
     fan_out,
     side_links,
-    spawn_patience,
+    spawn_timeout,
     stacks_on_timeout,
-    stacks_patience,
+    stacks_sample_timeout,
     cgroups,
     launch_timeout,
     required_hooks,

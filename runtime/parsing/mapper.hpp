@@ -5,6 +5,7 @@
 
 #include "framework/mca/guard.hpp"
 #include "framework/mca/registry.hpp"
+#include "framework/toolbox/speed_hints.hpp"
 #include "framework/toolbox/words.hpp"
 
 namespace muster::parsing {

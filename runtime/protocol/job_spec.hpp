@@ -63,7 +63,7 @@ struct JobSpec {
   bool keep_going = false;
   bool spare_descendants = false;
   /// It is one of a DVM's or a batch's, so other jobs may run on its hosts.
-  bool has_company = false;
+  bool shares_hosts = false;
   /// --with-ft: as keep_going, which is set too, but a failure that is survived does not give the status.
   bool fault_tolerant = false;
   /// As keep_going, but only for a rank that exits by itself, and in order.

@@ -55,7 +55,7 @@ Refusal refusal_to_serve() {
   test::Sandbox sandbox(values());
   equip(sandbox);
   sandbox.registry.check({});
-  for (const auto& eligibility : sandbox.registry.survey(descriptor().framework)) {
+  for (const auto& eligibility : sandbox.registry.assess_all(descriptor().framework)) {
     if (eligibility.state == mca::Eligibility::State::declined) return eligibility.reason;
     if (eligibility.module->name() == descriptor().name && eligibility.state == mca::Eligibility::State::failed)
       throw Error(eligibility.module->unusable(eligibility.reason));

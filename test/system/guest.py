@@ -16,7 +16,7 @@ AS_USER = f"setpriv --reuid {USER} --regid {USER} --clear-groups"
 
 # The emulated processor is slow and shared, so nothing may be decided by a timer unless a test says so.
 TIMEOUTS = {"transport_base_handshake_timeout": 300, "plm_base_timeout": 600, "runtime_host_timeout": 300,
-            "pmi_pmix_timeout": 300, "runtime_stacks_patience": 300}
+            "pmi_pmix_timeout": 300, "runtime_stacks_sample_timeout": 300}
 
 
 class Guest:

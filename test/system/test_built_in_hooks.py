@@ -116,7 +116,7 @@ def test_the_finish_script_gets_the_jobs_record(muster, hosts):
     assert Path("where").read_text() == "head\n"
     assert record["programs"] == [{"arguments": ["sh", "-c", "exit $((MUSTER_RANK / 2 * 5))", '"\\\n\ufffd'],
                                    "directory": os.getcwd()}]
-    assert record["hosts"] == [{"name": "n1", "ranks": 2}, {"name": "n2", "ranks": 1}]
+    assert record["hosts"] == [{"host": "n1", "local_size": 2}, {"host": "n2", "local_size": 1}]
     assert (record["job"], record["size"], record["status"], record["parent"]) == (1, 3, 5, None)
     assert record["error"]["place"] == "rank 2 on n2" and record["seconds"] > 0
 

@@ -65,7 +65,7 @@ def test_a_job_s_events(muster):
 
 def test_the_events_of_stacks_and_usage(muster):
     def spread(kind):
-        return {"least": kind, "median": kind, "most": kind, "outlier": {"rank": int, "host": str, "value": kind}}
+        return {"min": kind, "median": kind, "max": kind, "outlier": {"rank": int, "host": str, "value": kind}}
     events = muster.run("--json", "--usage", "--stall-timeout", 0.5, "-n", 1, "sleep", 600, status=124).stdout
     shapes = shapes_of_events(events)
     assert shapes["usage"] == {"size": int, "cpu_seconds": spread(float), "peak_bytes": spread(int)}

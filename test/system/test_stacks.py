@@ -21,7 +21,7 @@ STALLED = "muster: the job has stalled: for 1 s no rank has written output or co
 @pytest.fixture(autouse=True)
 def patience(monkeypatch):
     """The test hosts share two cores, with ranks that spin."""
-    monkeypatch.setenv("MUSTER_MCA_runtime_stacks_patience", "60")
+    monkeypatch.setenv("MUSTER_MCA_runtime_stacks_sample_timeout", "60")
 
 
 @pytest.fixture
@@ -167,7 +167,7 @@ def test_ranks_that_have_exited_are_stopped_or_do_not_answer_are_named(muster, h
 
     daemon = next(each.parent for each in baseline.new_processes() if each.pid == pid_of(muster, 2))
     os.kill(daemon, signal.SIGSTOP)
-    report = muster("stacks", "--mca", "runtime_stacks_patience", 0.5).stdout
+    report = muster("stacks", "--mca", "runtime_stacks_sample_timeout", 0.5).stdout
     os.kill(daemon, signal.SIGCONT)
     assert report.endswith("ranks 2-3 on n2 are unknown: no answer from there\n")
     end(muster, job)
@@ -191,7 +191,7 @@ def test_a_program_on_a_dead_file_server_costs_only_its_frames(muster, file_serv
     job.wait_for("ready")
     settled_report(muster, lambda report: "under_large_frame" in report)
     file_server.freeze()
-    report = muster("stacks", "--mca", "runtime_stacks_patience", 3).stdout
+    report = muster("stacks", "--mca", "runtime_stacks_sample_timeout", 3).stdout
     file_server.thaw()
     assert re.match(r"rank 0 on head, pid \d+, sleeps\nrank 1 .* in \w*nanosleep.*\n", report)
     assert "note: the program's files were not read in time: check their file server" in report

@@ -210,8 +210,8 @@ def test_usage_names_the_outliers(muster, hosts):
     assert memory.startswith("peak memory") and "rank 2 on n2 (" in memory
     [usage] = events("usage")
     cpu, memory = usage["cpu_seconds"], usage["peak_bytes"]
-    assert cpu["least"] <= cpu["median"] < 0.5 <= cpu["most"] == cpu["outlier"]["value"]
-    assert memory["median"] < 40 * MEBIBYTE < 80 * MEBIBYTE < memory["most"]
+    assert cpu["min"] <= cpu["median"] < 0.5 <= cpu["max"] == cpu["outlier"]["value"]
+    assert memory["median"] < 40 * MEBIBYTE < 80 * MEBIBYTE < memory["max"]
     assert (memory["outlier"]["rank"], memory["outlier"]["host"]) == (2, "n2")
 
 
@@ -222,4 +222,4 @@ def test_usage_counts_the_program_under_a_script_that_is_ended(muster):
     muster("kill", 1)
     job.finish(143)
     [usage] = events("usage")
-    assert usage["cpu_seconds"]["most"] > 0.25 and usage["peak_bytes"]["most"] > 80 * MEBIBYTE
+    assert usage["cpu_seconds"]["max"] > 0.25 and usage["peak_bytes"]["max"] > 80 * MEBIBYTE

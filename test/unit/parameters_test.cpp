@@ -142,14 +142,14 @@ TEST(settings_of_the_user_travel_and_meet_each_hosts_own_files) {
   head.folder.write("muster-mca-params.conf", "runtime_a = head");
   head.folder.write("muster-mca-params-override.conf", "runtime_b = head");
   head.arguments.options = {{"runtime_depth", "5"}, {"btl", "self"}};
-  const auto travelling = head.gather().travelling();
-  CHECK_EQUAL(travelling.size(), 1U);
+  const auto sent = head.gather().for_daemons();
+  CHECK_EQUAL(sent.size(), 1U);
 
   const Site host;
   host.folder.write("muster-mca-params.conf", "runtime_depth = 2");
-  CHECK_EQUAL(mca::Settings::received(travelling, host.installation).find("", depth)->value, "5");
+  CHECK_EQUAL(mca::Settings::received(sent, host.installation).find("", depth)->value, "5");
   host.folder.write("muster-mca-params-override.conf", "runtime_depth = 9");
-  CHECK_EQUAL(mca::Settings::received(travelling, host.installation).find("", depth)->value, "9");
+  CHECK_EQUAL(mca::Settings::received(sent, host.installation).find("", depth)->value, "9");
 }
 
 TEST(settings_for_mpi_and_exports_reach_the_ranks) {

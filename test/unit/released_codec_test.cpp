@@ -68,5 +68,11 @@ TEST(error_keeps_a_given_kind_and_shows_no_trace_of_it) {
     for (const int exit_status : some_statuses) check_kind_is_kept(kind, exit_status);
 }
 
+TEST(codec_reads_back_an_enumeration_with_a_signed_base) {
+  enum class Sign { minus = -1, zero, plus, large = 1000 };
+  for (const Sign sign : {Sign::minus, Sign::zero, Sign::plus, Sign::large}) CHECK(decode<Sign>(encode(sign)) == sign);
+  CHECK_CONTAINS(ERROR_OF(decode<Sign>(encode(std::uint64_t{1} << 40))).what(), "too large");
+}
+
 }  // namespace
 }  // namespace muster::test::released_codec_tests

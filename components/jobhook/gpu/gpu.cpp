@@ -119,7 +119,7 @@ struct Gpu {
   static bool wants(hook::Job job) {
     const bool is_on_head = job->local_size == 0;
     if (job->has_devices == 0 && is_on_head && job->parent == 0 &&
-        (job.parameter("visibility") != "auto" || job.number("bind_nic") != 0))
+        (job.parameter("visibility") != "auto" || job.parameter_number("bind_nic") != 0))
       job.log(verbosity::warning, "--gpu-visibility and --bind-nic do nothing without --gpus-per-rank or --map-by gpu");
     return job->has_devices != 0;
   }
@@ -131,7 +131,7 @@ struct Gpu {
     if (rank->gpus != nullptr) show_gpus(job, rank, visibility);
 
     // A rank that has a card and no GPU was mapped by that card.
-    if (rank->gpus != nullptr && job.number("bind_nic") == 0) return;
+    if (rank->gpus != nullptr && job.parameter_number("bind_nic") == 0) return;
     if (rank->nic != nullptr) return bind_to_card(rank);
     if (rank->gpus != nullptr && !std::exchange(has_missed_card, true))
       job.log(verbosity::warning, "--bind-nic: no fast network card is known to be near GPU ", rank->gpus);

@@ -22,7 +22,7 @@ std::string own_coordinator(hook::Job job, hook::Command command) {
 }
 
 struct Jax {
-  static bool wants(hook::Job job) { return job.number("env") != 0; }
+  static bool wants(hook::Job job) { return job.parameter_number("env") != 0; }
 
   static void job_submitted(hook::Job job) {
     for (const hook::Command program : job.programs()) {

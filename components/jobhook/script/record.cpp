@@ -11,7 +11,7 @@ std::string record_of(hook::Job job) {
     programs.push_back({{"arguments", program.arguments()}, {"directory", program.directory()}});
   Json hosts = Json::array();
   for (std::uint32_t index = 0; const muster_host_facts* host = job.host(index); ++index)
-    hosts.push_back({{"name", host->name}, {"ranks", host->local_size}});
+    hosts.push_back({{"host", host->name}, {"local_size", host->local_size}});
   const auto text_or_null = [](const char* text) { return *text != '\0' ? Json(text) : Json(); };
   const Json error{{"place", text_or_null(job->place)}, {"cause", job->cause}, {"remedy", text_or_null(job->remedy)}};
   const Json record{{"job", job->id},

@@ -99,12 +99,12 @@ class ScriptProcess {
   }
 
   Output finish() {
-    const auto deadline = Clock::now() + std::chrono::duration<double>(script_.patience);
+    const auto deadline = Clock::now() + std::chrono::duration<double>(script_.timeout);
     int state = 0;
     while (::waitpid(pid_, &state, WNOHANG) == 0) {
       const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
       if (left <= 0)
-        fail(fmt::format("did not end within {:g} s", script_.patience), "jobhook_base_timeout sets this limit");
+        fail(fmt::format("did not end within {:g} s", script_.timeout), "jobhook_base_timeout sets this limit");
       await(static_cast<int>(std::min<std::int64_t>(left, 60'000)));
     }
     await(0);

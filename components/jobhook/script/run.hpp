@@ -14,7 +14,7 @@ struct Script {
   Environment environment;
   std::string input;
   /// In seconds.
-  double patience = 0;
+  double timeout = 0;
 
   /// "the prolog '/etc/prolog'".
   std::string title() const;

@@ -26,7 +26,7 @@ std::vector<std::string> lines_of(const std::string& text) {
 
 Script script_for(hook::Job job, const char* parameter, const char* role) {
   const hook::Command first = job.programs().front();
-  Script script{role, job.parameter(parameter), first.directory(), first.environment(), {}, job->patience};
+  Script script{role, job.parameter(parameter), first.directory(), first.environment(), {}, job->callback_timeout};
   script.environment.set("MUSTER_JOB", concat(job->id));
   script.environment.set("MUSTER_RESTART_COUNT", concat(job->restart_count));
   script.environment.set("MUSTER_JOB_NAME", job->name);

@@ -11,7 +11,7 @@ constexpr auto parameters = std::to_array<muster_parameter>(
      {}});
 
 struct Tmpdir {
-  static bool wants(hook::Job job) { return job.number("private") != 0; }
+  static bool wants(hook::Job job) { return job.parameter_number("private") != 0; }
 
   static void job_starting(hook::Job job) {
     const std::string folder = job.directory();

@@ -37,7 +37,7 @@ bool has_usable_address(hook::Job job, hook::Command command) {
 }
 
 struct Torch {
-  static bool wants(hook::Job job) { return job.number("env") != 0; }
+  static bool wants(hook::Job job) { return job.parameter_number("env") != 0; }
 
   static void job_submitted(hook::Job job) {
     for (const hook::Command program : job.programs()) {

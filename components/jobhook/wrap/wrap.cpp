@@ -20,10 +20,8 @@ constexpr std::uint32_t beyond_all = std::numeric_limits<std::uint32_t>::max();
 
 /// "4" or "4-7".
 IdSet::Range range_in(std::string_view item) {
-  const std::size_t dash = item.find('-');
-  const auto first = whole_number<std::uint32_t>(item.substr(0, dash));
-  const auto last = dash == std::string_view::npos ? first : whole_number<std::uint32_t>(item.substr(dash + 1));
-  if (first && last && *first <= *last && *last < beyond_all) return {*first, *last + 1};
+  const auto range = whole_range<std::uint32_t>(item);
+  if (range && range->second < beyond_all) return {range->first, range->second + 1};
   throw usage_error(concat("--wrap-ranks: '", item, "' is neither a rank nor a range"), "give a list such as 0,4-5");
 }
 

@@ -1,6 +1,8 @@
 // Starts each rank as a child of the daemon.
 #include <muster/odls.hpp>
 
+#include "framework/toolbox/speed_hints.hpp"
+
 namespace {
 
 using namespace muster;

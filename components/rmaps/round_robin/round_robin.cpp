@@ -3,6 +3,8 @@
 #include <muster/rmaps.hpp>
 #include <utility>
 
+#include "framework/toolbox/speed_hints.hpp"
+
 namespace {
 
 using namespace muster;

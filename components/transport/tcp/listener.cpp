@@ -146,14 +146,12 @@ class TcpListener final : public Listener {
 
 std::pair<std::uint16_t, std::uint16_t> parse_port_range(std::string_view text) {
   if (text.empty()) return {};
-  const std::size_t dash = text.find('-');
-  const auto first = whole_number<std::uint16_t>(text.substr(0, dash));
-  const auto last = dash == std::string_view::npos ? first : whole_number<std::uint16_t>(text.substr(dash + 1));
-  if (!first || !last || *first == 0 || *first > *last) {
+  const auto range = whole_range<std::uint16_t>(text);
+  if (!range || range->first == 0) {
     throw usage_error(concat('\'', text, "' is not a range of ports"),
                       "write it like 50000-50100, with ports from 1 to 65535");
   }
-  return {*first, *last};
+  return *range;
 }
 
 void set_option(const Descriptor& socket, int level, int name, int value) {

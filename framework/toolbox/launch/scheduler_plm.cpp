@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "framework/toolbox/component_names.hpp"
 #include "framework/toolbox/host_pattern.hpp"
 #include "framework/toolbox/words.hpp"
 
@@ -27,7 +28,7 @@ bool leaves_out(std::string_view selection, std::string_view component) {
   selection = trim(selection);
   const bool excludes = selection.starts_with('^');
   auto names = split(selection.substr(excludes ? 1 : 0), ',');
-  std::ranges::replace(names, std::string("rsh"), std::string("ssh"));  // Open MPI's name for it
+  translate_open_mpi_names("plm", names);
   return !names.empty() && (std::ranges::count(names, component) > 0) == excludes;
 }
 
@@ -63,7 +64,8 @@ Refusal SchedulerPlm::user_wants_ssh() const {
   }
   if (leaves_out(values.string(foreign("ras")), agent_.component))
     return "the parameter ras ignores the job, and the agent reaches only the job's hosts";
-  if (values.string(foreign("transport")) == "pipe") return "the transport is pipe, and the agent carries no link";
+  if (values.string(foreign("transport")) == transport_of_descriptors)
+    return "the transport is pipe, and the agent carries no link";
   return std::nullopt;
 }
 

@@ -131,7 +131,7 @@ int list_jobs(daemon::System& system, const CommandLine& line) {
 
 int show_stacks(daemon::System& system, const CommandLine& line) {
   const ListStacks request{job_named(line), line.full,
-                           system.registry().parameters().duration(parameter::stacks_patience)};
+                           system.registry().parameters().duration(parameter::stacks_sample_timeout)};
   return ask<Stacks>(system, line, request,
                      [&](const Stacks& report) { return line.json ? json::listing(report) : stack_report(report); });
 }
@@ -155,7 +155,7 @@ int act_on_jobs(daemon::System& system, const CommandLine& line) {
 }
 
 int resize_dvm(daemon::System& system, const CommandLine& line) {
-  for (const mca::Setting& setting : system.registry().settings().travelling()) {
+  for (const mca::Setting& setting : system.registry().settings().for_daemons()) {
     if (setting.source == mca::Source::command_line && mca::prefix_of(setting.name) != Ras::framework)
       system.registry().log("runtime").warn(setting.name,
                                             " has no effect here; a DVM keeps the parameters that it was started with");

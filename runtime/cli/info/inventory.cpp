@@ -72,7 +72,7 @@ void explain_available(ComponentRow& row, const mca::FrameworkInfo& framework, c
 Section framework_section(mca::Registry& registry, const mca::FrameworkInfo& framework) {
   Section section{framework.name, concat(framework.job, "; ", framework.choice), true};
   const bool is_grpcomm = section.name == Grpcomm::framework;
-  const auto eligibilities = registry.survey(section.name, is_grpcomm ? sample_collectives : nullptr);
+  const auto eligibilities = registry.assess_all(section.name, is_grpcomm ? sample_collectives : nullptr);
   section.components.reserve(eligibilities.size());
   const ComponentRow* leader = nullptr;
   for (const auto& eligibility : eligibilities) {

@@ -220,7 +220,7 @@ void inherit_dvm(CommandLine& line) {
 CommandLine start_of_line(const CommandLine& batch) {
   CommandLine line = batch;
   line.verb = Verb::run;
-  line.job.has_company = line.job.streams.is_shared = true;
+  line.job.shares_hosts = line.job.streams.is_shared = true;
   line.dry_run = false;
   // The batch's own hosts are those of its daemons.
   line.programs.front().placement.hosts.clear();

@@ -12,7 +12,7 @@ namespace muster::cli {
 
 namespace {
 
-using Fate = mca::Foreign::Fate;
+using Treatment = mca::Foreign::Treatment;
 
 /// What one setting says of the placement.
 struct Wish {
@@ -27,7 +27,7 @@ std::vector<const mca::Setting*> settings_for_options(const mca::Settings& setti
   std::vector<const mca::Setting*> chosen;
   for (const mca::Setting& setting : settings.all()) {
     const mca::Foreign* foreign = mca::find_foreign(setting.name);
-    if (foreign == nullptr || foreign->fate != Fate::option) continue;
+    if (foreign == nullptr || foreign->treatment != Treatment::option) continue;
     std::erase_if(chosen, [&](const mca::Setting* weaker) { return weaker->name == setting.name; });
     chosen.push_back(&setting);
   }

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "framework/mca/values.hpp"
+#include "framework/toolbox/component_names.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/options/option_parts.hpp"
 #include "runtime/job/process_set.hpp"
@@ -16,15 +17,10 @@ constexpr Places for_meetings = in(start) | in(join);
 constexpr Places for_resizing = in(grow) | in(drain);
 constexpr Places for_inquiries = in(ps) | in(stacks) | in(signal) | in(kill);
 
-/// Open MPI has other names for two components.
 void set_named_parameter(const Given& given) {
   auto items = split(given.second_value, ',');
-  const bool is_renamed = std::ranges::count(items, given.value == "plm" ? "rsh" : "rank_file") > 0;
-  if (!is_renamed || (given.value != "plm" && given.value != "rmaps"))
-    return set_parameter(given, given.value, given.second_value);
-  std::ranges::replace(items, std::string("rsh"), std::string("ssh"));
-  std::ranges::replace(items, std::string("rank_file"), std::string("rankfile"));
-  set_parameter(given, given.value, muster::join(items, ","));
+  const bool is_translated = translate_open_mpi_names(given.value, items);
+  set_parameter(given, given.value, is_translated ? muster::join(items, ",") : given.second_value);
 }
 
 constexpr std::array host_options{

@@ -10,7 +10,7 @@ namespace muster::cli {
 
 namespace {
 
-using Fate = mca::Foreign::Fate;
+using Treatment = mca::Foreign::Treatment;
 
 const Dialect* dialect_of_link(std::string_view name) {
   const auto* found =
@@ -26,8 +26,8 @@ std::string as_code(std::string_view names, bool are_options) {
 
 std::string meaning_of(const mca::Foreign& foreign) {
   std::string text(foreign.text);
-  if (foreign.fate == Fate::needless) return text.empty() ? "Needless" : "If true, " + text;
-  if (foreign.fate == Fate::lacking) return "Lacking: " + text;
+  if (foreign.treatment == Treatment::needless) return text.empty() ? "Needless" : "If true, " + text;
+  if (foreign.treatment == Treatment::lacking) return "Lacking: " + text;
   if (text.starts_with('!')) return concat("If false, `", text.substr(1), '`');
   if (text.ends_with('%')) text.replace(text.size() - 1, 1, "VALUE");
   if (const auto at = text.find('@'); at != std::string::npos) text.replace(at, 1, "NAME");

@@ -102,9 +102,9 @@ Json groups_of(const Stacks& report) {
 
 template <class Convert>
 Json spread_of(const protocol::Spread& spread, Convert convert) {
-  return {{"least", convert(spread.least)},
+  return {{"min", convert(spread.least)},
           {"median", convert(spread.median)},
-          {"most", convert(spread.most)},
+          {"max", convert(spread.most)},
           {"outlier",
            {{"rank", spread.outlier}, {"host", spread.outliers_host}, {"value", convert(spread.outliers_value)}}}};
 }

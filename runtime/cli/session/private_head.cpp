@@ -77,7 +77,7 @@ void run_head(EventLoop& loop, mca::CallRecord& record) {
   try {
     loop.run();
   } catch (const mca::Escape& escape) {
-    record.tell({escape.cause()});
+    record.set_last_words({escape.cause()});
     ::_exit(status::failure);
   }
 }

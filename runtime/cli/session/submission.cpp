@@ -163,8 +163,8 @@ protocol::client::Submit make_submission(mca::Registry& registry, const CommandL
                                   .after = line.after};
   submit.spec.streams.input = protocol::StreamOptions::Input::none;
   submit.spec.keep_going = line.job.keep_going || line.job.fault_tolerant;
-  submit.spec.has_company = line.job.has_company || line.uses_dvm();
-  if (submit.spec.has_company) submit.placement.memory_per_rank = line.job.supervision.memory_per_rank;
+  submit.spec.shares_hosts = line.job.shares_hosts || line.uses_dvm();
+  if (submit.spec.shares_hosts) submit.placement.memory_per_rank = line.job.supervision.memory_per_rank;
   if (line.job.max_restarts > 0) {
     refuse_running_on(line);
     submit.spec.outlives_statuses = false;  // A dialect's default.
@@ -179,7 +179,7 @@ protocol::client::Submit make_submission(mca::Registry& registry, const CommandL
 }
 
 std::vector<mca::Setting> settings_of_job(mca::Registry& registry) {
-  auto own = registry.settings().travelling();
+  auto own = registry.settings().for_daemons();
   std::erase_if(own, [](const mca::Setting& setting) { return setting.source < mca::Source::tune_file; });
   for (const mca::Setting& setting : own) {
     const auto framework = mca::prefix_of(setting.name);

@@ -27,7 +27,7 @@ Assignment::Assignment(DaemonContext& context, protocol::Launch message)
 
 RankEnvironment Assignment::environment() const {
   return {*view, launch, daemon.registry.services(), daemon.tree().id() == protocol::head_id,
-          registry().settings().travelling()};
+          registry().settings().for_daemons()};
 }
 
 std::string Assignment::place_of(Rank rank) const {

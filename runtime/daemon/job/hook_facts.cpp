@@ -52,7 +52,7 @@ std::uint32_t HookFacts::cores_of(std::uint32_t local_rank) {
     const IdSet cpus = binding.pus.empty() ? IdSet() : hardware.cpus_of(binding.pus);
     const auto is_usable = [&](const IdSet& core) { return !(cpus.empty() ? core : core & cpus).empty(); };
     const auto cores =
-        cpus.empty() && job_.launch.spec.has_company ? 1 : std::ranges::count_if(hardware.cores(), is_usable);
+        cpus.empty() && job_.launch.spec.shares_hosts ? 1 : std::ranges::count_if(hardware.cores(), is_usable);
     const auto ranks = cpus.empty() ? std::ssize(bindings) : std::ranges::count(bindings, binding);
     cores_.push_back(static_cast<std::uint32_t>(std::max<std::ptrdiff_t>(cores / ranks, 1)));
   }

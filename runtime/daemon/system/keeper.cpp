@@ -50,7 +50,7 @@ class Keeper {
       if (is_stopped_) limit = keeping_.patience;
       take_signal(await_signal(limit));
       reap();
-      if (record_.fate == mca::CallRecord::Fate::told) pass_last_words_on();
+      if (record_.crash_state == mca::CallRecord::CrashState::told) pass_last_words_on();
     }
     recall_messenger();
     return record_.last_words() ? status::failure : *status_;
@@ -71,7 +71,7 @@ class Keeper {
   }
 
   void look() {
-    if (record_.fate != mca::CallRecord::Fate::alive) return;
+    if (record_.crash_state != mca::CallRecord::CrashState::alive) return;
     const bool was_stalled = watch_.stall().has_value();
     watches_ = watch_.look();
     const auto& stall = watch_.stall();
@@ -103,7 +103,7 @@ class Keeper {
   }
 
   void give_daemon_up() {
-    if (const auto& stall = watch_.stall(); stall && record_.tell({stall->cause()})) pass_last_words_on();
+    if (const auto& stall = watch_.stall(); stall && record_.set_last_words({stall->cause()})) pass_last_words_on();
     kill(daemon_, SIGKILL);
   }
 
@@ -111,7 +111,7 @@ class Keeper {
     recall_messenger();
     send_messenger(record_.last_words().value_or(Error()), true);
     if (messenger_ != 0) waitpid(std::exchange(messenger_, 0), nullptr, 0);
-    record_.fate = mca::CallRecord::Fate::heard;
+    record_.crash_state = mca::CallRecord::CrashState::heard;
   }
 
   /// It is a process of its own, since it runs components too.

@@ -1,9 +1,8 @@
 // How a daemon that a launch agent has started learns who it is.
 #include <sys/prctl.h>
 
-#include <charconv>
-
 #include "framework/os/lineage.hpp"
+#include "framework/toolbox/numbers.hpp"
 #include "runtime/daemon/system/main.hpp"
 #include "runtime/link/switchboard.hpp"
 #include "runtime/overlay/briefing_file.hpp"
@@ -48,11 +47,11 @@ protocol::Claim claim_of(const std::string& who, std::uint32_t launch) {
   constexpr std::string_view by_variable = "env:";
   if (who.starts_with(by_variable))
     return {launch, current_environment().get(who.substr(by_variable.size())).value_or("")};
-  std::uint32_t index = 0;
-  if (std::from_chars(who.data(), who.data() + who.size(), index).ec != std::errc()) {
+  const auto index = whole_number<std::uint32_t>(who);
+  if (!index) {
     throw usage_error("`muster daemon` is started by Muster itself", "to start daemons by hand, use `muster join`");
   }
-  return {launch, index};
+  return {launch, *index};
 }
 
 /// An agent that runs this program directly must leave it as free as ssh would: it cleans up after itself, and it may

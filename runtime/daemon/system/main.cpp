@@ -27,7 +27,7 @@ void serve(EventLoop& loop, Worker& worker) {
 
 std::optional<Error> work(WorkerSetup setup, const Scratch& scratch, const Descriptor& keeper,
                           mca::CallRecord& record) {
-  System system(std::move(setup.settings), mca::SearchPolicy::wary);
+  System system(std::move(setup.settings), mca::SearchPolicy::with_deadline);
   EventLoop& loop = system.loop();
   mca::Registry& registry = system.registry();
   registry.services().exported = std::move(setup.exported);

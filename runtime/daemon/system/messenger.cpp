@@ -63,7 +63,7 @@ void carry_blame(const WorkerSetup& setup, HeadAddress to, const protocol::Blame
   mca::Settings settings = setup.settings;
   if (!broken_transport.empty())
     settings.add({Transport::framework, concat('^', broken_transport), mca::Source::override_file});
-  System system(std::move(settings), mca::SearchPolicy::wary);
+  System system(std::move(settings), mca::SearchPolicy::with_deadline);
   Messenger messenger(system, setup.key, link::plainest_of(to.head), blame);
   system.loop().run();
 }

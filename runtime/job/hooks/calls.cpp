@@ -84,7 +84,7 @@ struct Calls {
     muster_job_facts& facts = hook.invocation_->facts.emplace(muster_job_facts{});
     serve(job, "job_about", any_stage, [&](Hook& /*same*/) {
       facts = hook.job_.facts();
-      facts.patience =
+      facts.callback_timeout =
           std::chrono::duration<double>(hook.job_.registry().parameters().duration(parameter::hook_timeout)).count();
     });
     for (const char** text : {&facts.name, &facts.host, &facts.place, &facts.cause, &facts.remedy, &facts.gpu_vendor}) {

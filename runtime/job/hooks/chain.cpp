@@ -13,7 +13,7 @@ using NamedHook = mca::Named<mca::JobHook>;
 constexpr unsigned on_hosts = job_starting | rank_starting | rank_forked | rank_exited | job_ending;
 
 std::string why_absent(mca::Registry& registry, const std::string& name) {
-  for (const mca::Eligibility& eligibility : registry.survey(mca::JobHook::framework)) {
+  for (const mca::Eligibility& eligibility : registry.assess_all(mca::JobHook::framework)) {
     if (eligibility.module->name() != name) continue;
     return concat(eligibility.state == mca::Eligibility::State::excluded ? "is left out: " : "cannot be used: ",
                   eligibility.reason);
