@@ -200,6 +200,23 @@ def test_an_ssh_control_master_is_spared(muster, hosts, baseline):
     Path("/run/cluster/work/master-n1").unlink(missing_ok=True)
 
 
+def test_kept_logins_serve_later_launches(muster, hosts, baseline):
+    options = ["-H", hosts(2, slots=1), *hosts.sshd(2), "--mca", "plm_ssh_persist", "10m"]
+
+    def clients_ports():
+        # A daemon has the variables of its login, and so the port from which that came.
+        return sorted(muster.run(*options, "sh", "-c", "echo $MUSTER_RANK/$MUSTER_SIZE $SSH_CLIENT").stdout.splitlines())
+
+    first = clients_ports()
+    assert [line.split()[0] for line in first] == ["0/2", "1/2"] and all(len(line.split()) == 4 for line in first)
+    assert clients_ports() == first
+    baseline.restore()
+    assert len(clients_ports()) == 2, "the socket of a master that was killed is no hindrance"
+    baseline.restore()
+    refusal = muster.run("-H", hosts(1), "--mca", "plm_ssh_agent", "env", "--mca", "plm_ssh_persist", 5, "true", status=2)
+    assert "plm_ssh_persist needs ssh" in refusal.stderr
+
+
 def test_timeout_names_who_runs_and_who_has_not_joined(muster, hosts, program):
     script = f"[ $MUSTER_RANK = 2 ] && exec sleep 600; exec {program('pmix_fence', 'pmix')}"
     message = only_message(muster.run("-H", hosts(2, slots=2), "--timeout", 4, "sh", "-c", script, status=124))

@@ -20,13 +20,25 @@ bool is_late_or_busy(std::string_view said) {
                           "Host key verification failed"});
 }
 
+bool is_ssh(const std::string& agent) { return agent == "ssh" || agent.ends_with("/ssh"); }
+
 }  // namespace
+
+void keep_logins(std::vector<std::string>& agent, Duration period) {
+  if (period == Duration::zero()) return;
+  if (!is_ssh(agent[0]))
+    throw usage_error(concat("plm_ssh_persist needs ssh, and the agent is ", agent[0]), "leave that parameter out");
+  // Whoever could put a socket there would get the DVM's key, so the folder must be the user's own. %C is a hash of
+  // both hosts, the port and the user, so hosts that share a home folder do not clash.
+  agent.insert(agent.end(), {"-o", "ControlMaster=auto", "-o", "ControlPath=~/.ssh/muster-%C", "-o",
+                             concat("ControlPersist=", std::chrono::ceil<std::chrono::seconds>(period).count())});
+}
 
 std::vector<std::string> login_command(std::vector<std::string> agent, const DaemonLaunch& launch, std::size_t host) {
   const Host& target = launch.hosts[host];
   // Only ssh gets these options, since another agent need know no more than `AGENT HOST COMMAND`. They come after the
   // user's, since ssh keeps an option's first value.
-  if (agent[0] == "ssh" || agent[0].ends_with("/ssh")) {
+  if (is_ssh(agent[0])) {
     agent.insert(agent.end(), {"-x", "-T"});
     if (launch.prompting.entries.empty()) agent.insert(agent.end(), {"-o", "BatchMode=yes"});
   }

@@ -44,9 +44,14 @@ constexpr Parameter retry_period{.name = "retry_period",
                                  .type = duration,
                                  .default_value = "6",
                                  .help = "How long to keep trying a host whose ssh server refuses connections"};
-// The schedulers' components step back for these by name: see framework/toolbox/launch/scheduler_plm.cpp.
-constexpr std::array parameters{agent_command, agent_arguments,   no_stdin,
-                                no_tree_spawn, concurrent_logins, retry_period};
+constexpr Parameter persist{.name = "persist",
+                            .type = duration,
+                            .default_value = "0",
+                            .help = "How long ssh keeps a login open for later launches; 0 keeps none",
+                            .level = 2};
+// The schedulers' components step back for all but the last, by name: see framework/toolbox/launch/scheduler_plm.cpp.
+constexpr std::array parameters{agent_command,     agent_arguments, no_stdin, no_tree_spawn,
+                                concurrent_logins, retry_period,    persist};
 
 std::vector<std::string> agent_words(const Parameters& values) {
   auto words = split_words(values.string(agent_command));
@@ -54,6 +59,7 @@ std::vector<std::string> agent_words(const Parameters& values) {
   // Open MPI's form "ssh : rsh" lists alternatives; the first is taken.
   words.erase(std::find(words.begin() + 1, words.end(), ":"), words.end());
   for (auto& word : split_words(values.string(agent_arguments))) words.push_back(std::move(word));
+  keep_logins(words, values.duration(persist));
   return words;
 }
 
