@@ -36,8 +36,10 @@ muster_mca_pmi_pmix_la_SOURCES = \
   %D%/pmix/relayed_fences.cpp %D%/pmix/relayed_fences.hpp \
   %D%/pmix/relayed_gets.cpp %D%/pmix/relayed_gets.hpp \
   %D%/pmix/server_calls.cpp %D%/pmix/server_calls.hpp \
+  %D%/pmix/server_child.cpp %D%/pmix/server_child.hpp \
   %D%/pmix/server_process.cpp %D%/pmix/server_process.hpp \
   %D%/pmix/shared_gets.cpp %D%/pmix/shared_gets.hpp \
+  %D%/pmix/spare_server.cpp %D%/pmix/spare_server.hpp \
   %D%/pmix/wire.cpp %D%/pmix/wire.hpp
 muster_mca_pmi_pmix_la_LIBADD = libtoolbox.la
 muster_mca_pmi_pmix_la_LDFLAGS = $(MODULE_LDFLAGS)

@@ -1,10 +1,12 @@
 """PMIx with real clients, by both paths: fences, lost ranks, gets, queries, and a server that fails."""
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
 from pmix import servers
+from testhosts import wait_until
 
 pytestmark = [pytest.mark.pmix, pytest.mark.usefixtures("pmix_path")]
 
@@ -87,4 +89,36 @@ def test_a_server_that_dies_or_hangs_fails_its_own_job_alone(muster, baseline, c
     (tmp_path / "go").touch()
     assert cause in victim.finish(status=125).stderr
     assert muster.run("--dvm", "d", "-n", 2, calls, "fence").stdout == "fence ok\n" * 2
+    muster("stop", "--dvm", "d")
+
+
+def test_a_dvm_keeps_a_spare_server_from_its_second_job_on(muster, baseline, calls, tmp_path, pmix_path):
+    muster("start", "--dvm", "d", "-H", "localhost:2")
+
+    def run_job():
+        """Returns the pids of the servers while the job runs."""
+        (tmp_path / "go").unlink(missing_ok=True)
+        job = muster.start("run", "--dvm", "d", "-n", 2, calls, "wait-for", "go", "put", "a", "b", "fence")
+        job.wait_for("waiting", 2)
+        pids = {server.pid for server in servers(baseline)}
+        (tmp_path / "go").touch()
+        assert job.finish().stdout.count("fence ok") == 2
+        return pids
+
+    def spare_beside(used):
+        wait_until(lambda: {server.pid for server in servers(baseline)} - used, "a spare server")
+        [spare] = {server.pid for server in servers(baseline)} - used
+        return spare
+
+    used = run_job()
+    wait_until(lambda: not servers(baseline), "the first job's server to go")
+    used |= run_job()
+    if pmix_path == "relayed":
+        spare = spare_beside(used)
+        assert run_job() - used == {spare}
+        used.add(spare)
+        spare = spare_beside(used)
+        os.kill(spare, signal.SIGKILL)
+        wait_until(lambda: not Path(f"/proc/{spare}").exists(), "the dead spare to be reaped")
+    assert len(run_job() - used) == 1
     muster("stop", "--dvm", "d")

@@ -63,14 +63,31 @@ enum class Access : std::uint8_t {
   handover,
 };
 
-/// Always the first message: starts libpmix. Answered with a LibpmixRelease.
-struct Start {
-  std::string job;
-  NamespaceLayout::Host host;
+/// All that the start of libpmix depends on.
+struct LibraryOptions {
+  std::string host_name;
+  std::uint32_t node_id = 0;
   Access access = Access::own_port;
+  /// For libpmix's own files.
   std::string directory;
   bool has_bound_ranks = false;
   bool offers_shared_store = false;
+
+  bool operator==(const LibraryOptions&) const = default;
+};
+
+/// The only message to a spare server: starts libpmix before there is a job. It is not answered, and the server exits
+/// if it fails.
+struct Preload {
+  LibraryOptions library;
+};
+
+/// The first message about the job. Starts libpmix, unless it is preloaded. Answered with a LibpmixRelease.
+struct Start {
+  std::string job;
+  NamespaceLayout::Host host;
+  std::string directory;
+  LibraryOptions library;
 };
 
 /// Comes before any client, and may come again until then. Answered with a vector of Environment: what libpmix wants
@@ -129,7 +146,8 @@ using FinalModex = std::map<Rank, Bytes>;
 /// Answered once the library's own thread has had a turn.
 struct Ping {};
 
-using Message = std::variant<Answer, Start, Register, Introduce, GetModex, Lost, Event, Depart, Finalize, Ping>;
+using Message =
+    std::variant<Answer, Start, Register, Introduce, GetModex, Lost, Event, Depart, Finalize, Ping, Preload>;
 
 }  // namespace to_server
 

@@ -27,6 +27,7 @@ PmixSession::PmixSession(HostState& host, const Job& job, ExtendedPmiServices& s
 }
 
 PmixSession::~PmixSession() {
+  if (relay_ && !calls_->is_plain) host_.spare.expect_more(library_);
   host_.sessions.erase(name_);
   host_.fences.remove_job(id_);
 }
@@ -92,12 +93,27 @@ void PmixSession::point_to_relay(Rank rank, Environment& environment) const {
 
 // ---- The server
 
+to_server::LibraryOptions PmixSession::library_options(bool offers_shared_store) const {
+  const RelayUse relay = host_.settings.relay;
+  const NamespaceLayout::Host host = layout_of_host(job_, job_.local_host().value_or(0));
+  return {.host_name = host.name,
+          .node_id = host.node_id,
+          .access = relay == RelayUse::never    ? Access::own_port
+                    : relay == RelayUse::always ? Access::handover
+                                                : Access::by_release,
+          .directory = services_.scratch_directory(),
+          .has_bound_ranks =
+              std::ranges::any_of(local_ranks_, [this](Rank rank) { return !services_.cpus_of(rank).empty(); }),
+          .offers_shared_store = offers_shared_store};
+}
+
 /// Returns false if the server could not be started.
 bool PmixSession::start_server(bool offers_shared_store) {
+  library_ = library_options(offers_shared_store);
   try {
     services_.make_directories();
     budget_.emplace(std::bind_front(&PmixSession::fail, this));
-    server_.emplace(host_.context, *budget_, host_.settings.patience,
+    server_.emplace(host_.context, host_.spare.server_for(library_), *budget_, host_.settings.patience,
                     ServerProcess::Handlers{std::bind_front(&PmixSession::take_call, this),
                                             std::bind_front(&PmixSession::fail, this)});
   } catch (const Error& error) {
@@ -110,13 +126,8 @@ bool PmixSession::start_server(bool offers_shared_store) {
   if (relay == RelayUse::never) switch_to_plain_path();
   to_server::Start order{.job = name_,
                          .host = layout_of_host(job_, job_.local_host().value_or(0)),
-                         .access = relay == RelayUse::never    ? Access::own_port
-                                   : relay == RelayUse::always ? Access::handover
-                                                               : Access::by_release,
                          .directory = services_.scratch_directory(),
-                         .has_bound_ranks = std::ranges::any_of(
-                             local_ranks_, [this](Rank rank) { return !services_.cpus_of(rank).empty(); }),
-                         .offers_shared_store = offers_shared_store};
+                         .library = library_};
   server_->start(std::move(order), [=, this](LibpmixRelease release) {
     if (relay == RelayUse::where_tested && !release.suits_relay()) switch_to_plain_path();
     if (offers_shared_store && relay != RelayUse::never) offer_shared_store(release);

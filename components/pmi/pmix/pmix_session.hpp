@@ -5,6 +5,7 @@
 #include "direct_modex_server.hpp"
 #include "open_mpi.hpp"
 #include "relay.hpp"
+#include "spare_server.hpp"
 
 namespace muster::pmix {
 
@@ -23,6 +24,7 @@ class PmixSession final : public ExtendedPmiSession {
     Context& context;
     PmixSettings settings;
     LocalFences fences{context.loop()};
+    SpareServer spare{context};
     /// The port of the daemon's RankListener; 0 if the relay is never used.
     std::uint16_t port = 0;
     std::map<std::string, PmixSession*, std::less<>> sessions;  // by their jobs' names
@@ -55,6 +57,7 @@ class PmixSession final : public ExtendedPmiSession {
   Tables tables(bool has_shared_store) const;
   Environment daemons_address() const;
   void point_to_relay(Rank rank, Environment& environment) const;
+  to_server::LibraryOptions library_options(bool offers_shared_store) const;
   bool start_server(bool offers_shared_store);
   bool need_server();
   void offer_shared_store(LibpmixRelease release);
@@ -83,6 +86,7 @@ class PmixSession final : public ExtendedPmiSession {
   Callback on_done_;
   Handle finalize_timer_;
 
+  to_server::LibraryOptions library_;
   std::optional<Budget> budget_;
   std::optional<ServerProcess> server_;
   std::optional<ServerCalls> calls_;

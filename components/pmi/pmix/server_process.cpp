@@ -13,14 +13,6 @@ constexpr int ticks_of_patience = 4;
 constexpr std::chrono::seconds time_to_be_reaped{2};
 constexpr std::size_t longest_last_words = 300;
 
-Environment server_environment(Environment environment) {
-  std::erase_if(environment.entries, [](const std::string& entry) {  // Left by an outer launcher.
-    return entry.starts_with("PMIX_") && !entry.starts_with("PMIX_MCA_") && !entry.starts_with("PMIX_INSTALL_");
-  });
-  environment.set("HWLOC_PLUGINS_PATH", "");  // hwloc's plugins take longer to load than all the rest.
-  return environment;
-}
-
 /// Out of threads or memory, libpmix and the loader fail in many ways, and few say why. So this names the daemon's own
 /// limits, which the server has inherited.
 std::string remedy_for(std::string_view last_words) {
@@ -56,17 +48,19 @@ bool pass_descriptor(int socket, int descriptor) {
 
 }  // namespace
 
-ServerProcess::ServerProcess(Context& context, Budget& budget, Duration patience, Handlers handlers)
-    : context_(context), budget_(budget), patience_(patience), handlers_(std::move(handlers)) {
-  auto [messages, their_messages] = socket_pair_for("PMIx");
-  auto [handover, their_handover] = socket_pair_for("PMIx", SOCK_SEQPACKET);
-  auto [errors, their_errors] = socket_pair_for("PMIx");
-  spawn(their_messages.get(), their_handover.get(), their_errors.get());
-
-  handover_socket_ = std::move(handover);
-  errors_ = std::move(errors);
-  errors_watch_ = context_.loop().when_readable(errors_.get(), [this] { keep_last_words(); });
-  messages_.emplace(context_.loop(), budget_, std::move(messages),
+ServerProcess::ServerProcess(Context& context, std::unique_ptr<ServerChild> child, Budget& budget, Duration patience,
+                             Handlers handlers)
+    : context_(context),
+      child_(std::move(child)),
+      budget_(budget),
+      patience_(patience),
+      handlers_(std::move(handlers)) {
+  child_->on_exit = [this](const Exit& exit) {
+    fail(exit.signal != 0 ? concat("was killed by signal ", exit.signal) : concat("exited with status ", exit.code));
+  };
+  context_.log().at(verbosity::detail, "the PMIx server is pid ", child_->process->pid());
+  errors_watch_ = context_.loop().when_readable(child_->errors.get(), [this] { keep_last_words(); });
+  messages_.emplace(context_.loop(), budget_, std::move(child_->messages),
                     FrameStream::Handlers{[this](Tag tag, const Buffer& body) { receive(tag, body); },
                                           [this] { broke("lost its connection to the daemon"); }},
                     FrameStream::Options{});
@@ -90,17 +84,6 @@ void ServerProcess::register_job(to_server::Register order,
 void ServerProcess::begin_serving() {
   is_serving_ = true;
   hand_over_clients();
-}
-
-void ServerProcess::spawn(int messages, int clients, int errors) {
-  const Command command{
-      .arguments = {context_.support_file("muster-pmix")},
-      .environment = server_environment(context_.environment()),
-      .descriptors = {{errors, STDERR_FILENO}, {messages, message_descriptor}, {clients, client_descriptor}}};
-  process_ = context_.processes().spawn(command, [this](const Exit& exit) {
-    fail(exit.signal != 0 ? concat("was killed by signal ", exit.signal) : concat("exited with status ", exit.code));
-  });
-  context_.log().at(verbosity::detail, "the PMIx server is pid ", process_->pid());
 }
 
 void ServerProcess::call(const to_server::Message& message, PmiServices::Reply<Buffer> reply) {
@@ -154,16 +137,16 @@ void ServerProcess::hand_over(Descriptor client) {
 
 void ServerProcess::hand_over_clients() {
   if (!is_serving_) return;
-  while (!clients_to_hand_over_.empty() && pass_descriptor(handover_socket_.get(), clients_to_hand_over_.front().get()))
+  while (!clients_to_hand_over_.empty() && pass_descriptor(child_->handover.get(), clients_to_hand_over_.front().get()))
     clients_to_hand_over_.pop_front();
   if (clients_to_hand_over_.empty()) return handover_watch_.reset();
   if (!handover_watch_)
-    handover_watch_ = context_.loop().when_writable(handover_socket_.get(), [this] { hand_over_clients(); });
+    handover_watch_ = context_.loop().when_writable(child_->handover.get(), [this] { hand_over_clients(); });
 }
 
 void ServerProcess::keep_last_words() {
   std::array<char, 4096> block{};
-  const auto count = ::recv(errors_.get(), block.data(), block.size(), MSG_DONTWAIT);
+  const auto count = ::recv(child_->errors.get(), block.data(), block.size(), MSG_DONTWAIT);
   if (count == 0) errors_watch_.reset();
   std::string_view text(block.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
   text = text.substr(0, text.find_last_not_of("-\n") + 1);
@@ -197,7 +180,7 @@ void ServerProcess::broke(const std::string& how) {
 void ServerProcess::end() {
   is_over_ = true;
   tick_.reset();
-  process_.reset();
+  child_->process.reset();
 }
 
 void ServerProcess::fail(const std::string& how) {

@@ -6,6 +6,7 @@
 
 #include "frame_stream.hpp"
 #include "messages.hpp"
+#include "server_child.hpp"
 
 namespace muster::pmix {
 
@@ -18,7 +19,8 @@ class ServerProcess {
     std::function<void(const Error& why)> on_failure;
   };
 
-  ServerProcess(Context& context, Budget& budget, Duration patience, Handlers handlers);
+  ServerProcess(Context& context, std::unique_ptr<ServerChild> child, Budget& budget, Duration patience,
+                Handlers handlers);
 
   /// If start() or register_job() fails, the whole server fails, and `reply` is not called.
   void start(to_server::Start order, const std::function<void(LibpmixRelease)>& reply);
@@ -46,7 +48,6 @@ class ServerProcess {
   void broke(const std::string& how);
 
  private:
-  void spawn(int messages, int clients, int errors);
   void receive(Tag tag, const Buffer& body);
   void hand_over_clients();
   void keep_last_words();
@@ -54,10 +55,10 @@ class ServerProcess {
   void fail(const std::string& how);
 
   Context& context_;
+  std::unique_ptr<ServerChild> child_;
   Budget& budget_;
   Duration patience_;
   Handlers handlers_;
-  std::unique_ptr<Process> process_;
   bool is_serving_ = false;
   LibpmixRelease release_;
   bool is_over_ = false;
@@ -69,11 +70,9 @@ class ServerProcess {
   /// The server's calls that are not answered yet.
   std::map<Tag, Budget::Share> open_calls_;
 
-  Descriptor handover_socket_;
   std::deque<Descriptor> clients_to_hand_over_;
   Handle handover_watch_;
 
-  Descriptor errors_;
   Handle errors_watch_;
   std::string last_words_;
 

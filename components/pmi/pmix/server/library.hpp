@@ -5,6 +5,8 @@
 
 namespace muster::pmix {
 
-LibpmixRelease start_library(const to_server::Start& order);
+void start_library(const to_server::LibraryOptions& options);
+/// Tells the started library whose server it is.
+LibpmixRelease take_job(const to_server::Start& order);
 
 }  // namespace muster::pmix

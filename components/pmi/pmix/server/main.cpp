@@ -34,9 +34,19 @@ class CallHandler {
  private:
   void handle(Tag /*tag*/, const Answer& /*not a call*/) {}
 
+  void handle(Tag /*tag*/, const to_server::Preload& call) {
+    try {
+      start_library(call.library);
+      is_preloaded_ = true;
+    } catch (const Error&) {
+      std::_Exit(status::failure);  // The next job starts a server of its own, which tells it why.
+    }
+  }
+
   void handle(Tag tag, const to_server::Start& call) {
-    has_own_port_ = call.access == to_server::Access::own_port;
-    link_.answer(tag, {}, encode(start_library(call)));
+    has_own_port_ = call.library.access == to_server::Access::own_port;
+    if (!is_preloaded_) start_library(call.library);
+    link_.answer(tag, {}, encode(take_job(call)));
   }
 
   void handle(Tag tag, const to_server::Register& call) {
@@ -83,6 +93,7 @@ class CallHandler {
 
   DaemonLink& link_ = DaemonLink::instance();
   Clients& clients_ = Clients::instance();
+  bool is_preloaded_ = false;
   bool has_own_port_ = false;
   bool is_registered_ = false;
 };
