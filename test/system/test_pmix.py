@@ -113,7 +113,7 @@ def test_a_dvm_keeps_a_spare_server_from_its_second_job_on(muster, baseline, cal
     used = run_job()
     wait_until(lambda: not servers(baseline), "the first job's server to go")
     used |= run_job()
-    if pmix_path == "relayed":
+    if pmix_path == "auto":
         spare = spare_beside(used)
         assert run_job() - used == {spare}
         used.add(spare)

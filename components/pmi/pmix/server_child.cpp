@@ -28,7 +28,10 @@ ServerChild::ServerChild(Context& context) {
                         .descriptors = {{their_errors.get(), STDERR_FILENO},
                                         {their_messages.get(), message_descriptor},
                                         {their_handover.get(), client_descriptor}}};
-  process = context.processes().spawn(command, [this](const Exit& exit) { std::function(on_exit)(exit); });
+  process = context.processes().spawn(command, [this](const Exit& exit) {
+    const auto handler = on_exit;
+    handler(exit);
+  });
 }
 
 }  // namespace muster::pmix
