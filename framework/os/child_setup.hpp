@@ -44,7 +44,7 @@ struct ChildSettings {
   /// With it the parent goes on at once, and the start counts as late until it is found over.
   std::shared_ptr<StartHold> hold;
   /// Stays false if an odls component has started the process in some other way. Amended copies share it.
-  std::shared_ptr<bool> was_followed = std::make_shared<bool>();
+  std::shared_ptr<bool> was_applied = std::make_shared<bool>();
 };
 
 struct ChildSetup final : Interface, ChildSettings {

@@ -38,10 +38,10 @@ namespace muster {
 struct ChildStart::Plan {
   enum class Step : std::uint8_t { none, cgroup, descriptors, binding, action, directory, tracing, program };
 
-  Plan(Command wanted, Inheritance inherited);
+  Plan(Command wanted, StateToReset state);
 
   Command command;
-  Inheritance inheritance;
+  StateToReset to_reset;
   /// Null if the command has none.
   const ChildSetup* setup;
   std::vector<std::string> candidates;
@@ -51,7 +51,7 @@ struct ChildStart::Plan {
   std::vector<Command::Redirect> descriptors;
   std::vector<cpu_set_t> cpus;
   /// The target of a true fork's tie to its parent.
-  int tie = -1;
+  int exec_pipe = -1;
   pid_t parent = getpid();
   static constexpr std::size_t stack_size = std::size_t{64} << 10;
   std::unique_ptr<char[]> stack = std::make_unique_for_overwrite<char[]>(stack_size);
@@ -63,7 +63,7 @@ struct ChildStart::Plan {
   std::atomic<const char*> path_in_use = nullptr;
   Step failed_step = Step::none;
   int error = 0;
-  const char* culprit = nullptr;
+  const char* failed_program = nullptr;
   const ChildSetup::Action* action = nullptr;
   std::chrono::steady_clock::time_point action_began;
 };
@@ -120,12 +120,12 @@ bool needs_true_fork(const Command& command) {
 }
 
 /// A true fork writes to the plan's own fields too, so there they lie in shared memory.
-std::unique_ptr<Plan, void (*)(Plan*)> make_plan(const Command& command, const Inheritance& inheritance) {
+std::unique_ptr<Plan, void (*)(Plan*)> make_plan(const Command& command, const StateToReset& to_reset) {
   if (command.arguments.empty()) throw Error("cannot start a command that has no words");
-  if (!needs_true_fork(command)) return {new Plan(command, inheritance), [](Plan* plan) { delete plan; }};
+  if (!needs_true_fork(command)) return {new Plan(command, to_reset), [](Plan* plan) { delete plan; }};
   void* memory = mmap(nullptr, sizeof(Plan), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw with_limit_named(os_error("cannot start a process"));
-  return {new (memory) Plan(command, inheritance), [](Plan* plan) {
+  return {new (memory) Plan(command, to_reset), [](Plan* plan) {
             std::destroy_at(plan);
             munmap(plan, sizeof(Plan));
           }};
@@ -161,7 +161,7 @@ void detach_from_parent(const Plan& plan) {
 }
 
 /// Under Yama's level 1 a helper of the parent's, such as py-spy, could not read a rank otherwise.
-void admit_tracers(const Plan& plan) {
+void allow_tracers(const Plan& plan) {
   const bool admits_any = plan.setup != nullptr && plan.setup->stops_for_debugger;
   if (plan.command.job != 0) raw_syscall(SYS_prctl, PR_SET_PTRACER, admits_any ? PR_SET_PTRACER_ANY : plan.parent);
 }
@@ -176,7 +176,7 @@ long join_cgroup(const Plan& plan) {
 void reset_signals(const Plan& plan) {
   // All zeros are the default action, and the empty set.
   const std::array<std::uint64_t, 8> zeros{};
-  for (const int number : plan.inheritance.ignored_signals) {
+  for (const int number : plan.to_reset.ignored_signals) {
     const bool stays = number == SIGPIPE && plan.setup != nullptr && plan.setup->ignores_sigpipe;
     if (!stays) raw_syscall(SYS_rt_sigaction, number, zeros.data(), 0, NSIG / CHAR_BIT);
   }
@@ -184,7 +184,7 @@ void reset_signals(const Plan& plan) {
 }
 
 void set_limits(const Plan& plan) {
-  raw_syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &plan.inheritance.descriptor_limit);
+  raw_syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &plan.to_reset.descriptor_limit);
   if (plan.setup == nullptr) return;
   for (const ChildSetup::Limit& limit : plan.setup->limits) raw_syscall(SYS_prlimit64, 0, limit.resource, &limit.value);
   if (plan.setup->umask) raw_syscall(SYS_umask, *plan.setup->umask);
@@ -198,7 +198,7 @@ void set_alarm(Duration delay) {
 
 /// Only in a true fork. What an action throws goes to the parent through the tie.
 bool run_actions(Plan& plan) {
-  fcntl(plan.tie, F_SETFD, FD_CLOEXEC);
+  fcntl(plan.exec_pipe, F_SETFD, FD_CLOEXEC);
   plan.failed_step = Step::action;
   for (const ChildSetup::Action& action : plan.setup->actions) {
     plan.action = &action;
@@ -206,7 +206,7 @@ bool run_actions(Plan& plan) {
     set_alarm(plan.setup->patience);
     if (const auto failure = mca::guard({}, [&] { action.run(plan.command); })) {
       const Bytes words = encode(*failure);
-      raw_syscall(SYS_write, plan.tie, words.data(), words.size());
+      raw_syscall(SYS_write, plan.exec_pipe, words.data(), words.size());
       return false;
     }
   }
@@ -221,8 +221,8 @@ void try_candidates(Plan& plan) {
     plan.path_in_use = candidate.c_str();
     if (raw_syscall(SYS_faccessat, AT_FDCWD, candidate.c_str(), F_OK) != 0) continue;
     const long result = raw_syscall(SYS_execve, candidate.c_str(), plan.arguments.data(), plan.environment.data());
-    if (plan.culprit != nullptr) continue;
-    plan.culprit = candidate.c_str();
+    if (plan.failed_program != nullptr) continue;
+    plan.failed_program = candidate.c_str();
     plan.error = static_cast<int>(-result);
   }
 }
@@ -231,7 +231,7 @@ void try_candidates(Plan& plan) {
 Step become_program(Plan& plan) {
   const auto fails = [&plan](long result) { return (plan.error = static_cast<int>(-result)) > 0; };
   detach_from_parent(plan);
-  admit_tracers(plan);
+  allow_tracers(plan);
   if (fails(join_cgroup(plan))) return Step::cgroup;
   if (fails(arrange_descriptors(plan.descriptors))) return Step::descriptors;
   if (plan.setup != nullptr && plan.setup->takes_terminal) raw_syscall(SYS_ioctl, STDIN_FILENO, TIOCSCTTY, 0);
@@ -239,7 +239,7 @@ Step become_program(Plan& plan) {
   const auto mask_size = plan.cpus.size() * sizeof(cpu_set_t);
   if (mask_size > 0 && fails(raw_syscall(SYS_sched_setaffinity, 0, mask_size, plan.cpus.data()))) return Step::binding;
   reset_signals(plan);
-  if (plan.tie >= 0 && !run_actions(plan)) return Step::action;
+  if (plan.exec_pipe >= 0 && !run_actions(plan)) return Step::action;
   const std::string& directory = plan.command.directory;
   plan.path_in_use = directory.c_str();
   if (!directory.empty() && fails(raw_syscall(SYS_chdir, directory.c_str()))) return Step::directory;
@@ -252,7 +252,8 @@ Step become_program(Plan& plan) {
 int child_body(void* shared) {
   Plan& plan = *static_cast<Plan*>(shared);
   plan.failed_step = become_program(plan);
-  if (plan.failed_step == Step::program) return plan.culprit != nullptr ? status::cannot_execute : status::not_found;
+  if (plan.failed_step == Step::program)
+    return plan.failed_program != nullptr ? status::cannot_execute : status::not_found;
   return plan.failed_step == Step::directory ? status::usage : status::failure;
 }
 
@@ -260,13 +261,13 @@ int child_body(void* shared) {
 
 Error program_error(const Plan& plan) {
   const std::string& program = plan.command.arguments[0];
-  if (plan.culprit == nullptr) {
+  if (plan.failed_program == nullptr) {
     const bool searched = program.find('/') == std::string::npos;
     return Error(concat("program ", in_quotes(program), " was not found", searched ? " in PATH" : ""),
                  "check its name, and that it is at the same path on every host", status::not_found);
   }
   auto cannot_execute = [&](std::string_view why, const char* remedy) {
-    return Error(concat("cannot execute ", in_quotes(plan.culprit), ": ", why), remedy, status::cannot_execute);
+    return Error(concat("cannot execute ", in_quotes(plan.failed_program), ": ", why), remedy, status::cannot_execute);
   };
   const auto reason = std::generic_category().message(plan.error);
   switch (plan.error) {
@@ -279,7 +280,7 @@ Error program_error(const Plan& plan) {
       return cannot_execute(reason, "shorten its arguments or the environment");
     case ENOMEM:
     case EAGAIN:
-      return with_limit_named(os_error("cannot execute " + in_quotes(plan.culprit), plan.error));
+      return with_limit_named(os_error("cannot execute " + in_quotes(plan.failed_program), plan.error));
     default:
       return cannot_execute(reason, "check that it is a file with execute permission");
   }
@@ -292,21 +293,21 @@ Error directory_error(const std::string& path, int number) {
                      "name one that every host has, with --wdir");
 }
 
-Inheritance Inheritance::of_this_process() {
-  Inheritance inheritance;
-  getrlimit(RLIMIT_NOFILE, &inheritance.descriptor_limit);
+StateToReset StateToReset::of_this_process() {
+  StateToReset to_reset;
+  getrlimit(RLIMIT_NOFILE, &to_reset.descriptor_limit);
   for (int number = 1; number < NSIG; ++number) {
     struct sigaction action {};
     if (sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
-      inheritance.ignored_signals.push_back(number);
+      to_reset.ignored_signals.push_back(number);
     }
   }
-  return inheritance;
+  return to_reset;
 }
 
-ChildStart::Plan::Plan(Command wanted, Inheritance inherited)
+ChildStart::Plan::Plan(Command wanted, StateToReset state)
     : command(std::move(wanted)),
-      inheritance(std::move(inherited)),
+      to_reset(std::move(state)),
       setup(setup_of(command)),
       candidates(candidates_for(command)),
       arguments(pointers_to(command.arguments)),
@@ -314,9 +315,8 @@ ChildStart::Plan::Plan(Command wanted, Inheritance inherited)
       descriptors(all_descriptors(command.descriptors)),
       cpus(mask_of(command.cpus)) {}
 
-ChildStart::ChildStart(const Command& command, const Inheritance& inheritance)
-    : plan_(make_plan(command, inheritance)) {
-  if (plan_->setup != nullptr) *plan_->setup->was_followed = true;
+ChildStart::ChildStart(const Command& command, const StateToReset& to_reset) : plan_(make_plan(command, to_reset)) {
+  if (plan_->setup != nullptr) *plan_->setup->was_applied = true;
   if (needs_true_fork(command)) {
     start_forked();
   } else {
@@ -332,12 +332,12 @@ void ChildStart::start_shared() {
 }
 
 void ChildStart::start_forked() {
-  Pipe tie = Pipe::open();
-  plan_->tie = plan_->descriptors.back().target + 1;
-  plan_->descriptors.push_back({tie.write.get(), plan_->tie});
+  Pipe exec_pipe = Pipe::open();
+  plan_->exec_pipe = plan_->descriptors.back().target + 1;
+  plan_->descriptors.push_back({exec_pipe.write.get(), plan_->exec_pipe});
   pid_ = fork();
   if (pid_ == 0) _exit(child_body(plan_.get()));
-  tie_ = std::move(tie.read);
+  exec_pipe_ = std::move(exec_pipe.read);
 }
 
 /// A child that is stuck may outlast even SIGKILL, and the kernel writes to the plan when that child ends.
@@ -349,16 +349,16 @@ const Command& ChildStart::command() const { return plan_->command; }
 
 bool ChildStart::stops_for_debugger() const { return plan_->setup != nullptr && plan_->setup->stops_for_debugger; }
 
-bool ChildStart::is_over() const { return tie_ ? has_let_go({}) : plan_->is_shared == 0; }
+bool ChildStart::is_over() const { return exec_pipe_ ? await_exec_pipe({}) : plan_->is_shared == 0; }
 
-bool ChildStart::has_let_go(Duration patience) const {
-  pollfd tie{tie_.get(), 0, 0};
-  return poll(&tie, 1, static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(patience).count())) > 0;
+bool ChildStart::await_exec_pipe(Duration patience) const {
+  pollfd exec_pipe{exec_pipe_.get(), 0, 0};
+  return poll(&exec_pipe, 1, static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(patience).count())) > 0;
 }
 
 void ChildStart::await(Duration patience) const {
   // An action may spin for as long as it likes.
-  if (tie_) return void(has_let_go(patience));
+  if (exec_pipe_) return void(await_exec_pipe(patience));
   const timespec time{0, std::chrono::nanoseconds(patience).count()};
   while (!is_over()) {
     const bool has_timed_out = raw_syscall(SYS_futex, &plan_->is_shared, FUTEX_WAIT, 1, &time) == -ETIMEDOUT;
@@ -390,8 +390,8 @@ std::optional<Error> ChildStart::failure() const {
 
 Error ChildStart::failure_of_action() const {
   std::array<char, 16384> words{};
-  fcntl(tie_.get(), F_SETFL, O_NONBLOCK);
-  if (const auto size = read(tie_.get(), words.data(), words.size()); size > 0)
+  fcntl(exec_pipe_.get(), F_SETFL, O_NONBLOCK);
+  if (const auto size = read(exec_pipe_.get(), words.data(), words.size()); size > 0)
     return decode<Error>(BytesView(words.data(), static_cast<std::size_t>(size)));
   const bool is_late = std::chrono::steady_clock::now() - plan_->action_began >= plan_->setup->patience;
   return Error(concat(is_late ? "it did not return in time" : "it crashed or exited", " between fork and exec"))

@@ -17,11 +17,11 @@
 namespace muster {
 
 /// The state that this process has changed or inherited, and that a child must not get.
-struct Inheritance {
+struct StateToReset {
   std::vector<int> ignored_signals;
   rlimit descriptor_limit{};
 
-  static Inheritance of_this_process();
+  static StateToReset of_this_process();
 };
 
 /// What to say of a working directory that a child cannot have.
@@ -31,7 +31,7 @@ Error directory_error(const std::string& path, int number);
 class ChildStart {
  public:
   /// Throws if there can be no further process.
-  ChildStart(const Command& command, const Inheritance& inheritance);
+  ChildStart(const Command& command, const StateToReset& to_reset);
   ChildStart(const ChildStart&) = delete;
   ChildStart& operator=(const ChildStart&) = delete;
   ~ChildStart();
@@ -55,12 +55,12 @@ class ChildStart {
  private:
   void start_shared();
   void start_forked();
-  bool has_let_go(Duration patience) const;
+  bool await_exec_pipe(Duration patience) const;
   Error failure_of_action() const;
 
   std::unique_ptr<Plan, void (*)(Plan*)> plan_;
   /// Of a true fork: it closes when the child lets go of the plan.
-  Descriptor tie_;
+  Descriptor exec_pipe_;
   pid_t pid_ = 0;
 };
 

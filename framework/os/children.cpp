@@ -20,8 +20,8 @@ constexpr std::uint64_t kibibyte = 1024;
 /// The longest that the loop waits for a file system on a child's behalf; much less while one is known to be slow.
 constexpr Duration patience_for_start = std::chrono::milliseconds(10);
 constexpr Duration patience_beside_late_start = std::chrono::milliseconds(1);
-constexpr Duration late_start_check = std::chrono::milliseconds(10);
-constexpr Duration unawaited_check = std::chrono::milliseconds(1);
+constexpr Duration late_check_period = std::chrono::milliseconds(10);
+constexpr Duration overlapped_check_period = std::chrono::milliseconds(1);
 
 /// Null for a start that is to be waited for.
 StartHold* hold_of(const Command& command) {
@@ -29,9 +29,9 @@ StartHold* hold_of(const Command& command) {
   return setup != nullptr ? setup->hold.get() : nullptr;
 }
 
-void end_hold(const ChildStart& spawn) {
-  StartHold& hold = *hold_of(spawn.command());
-  if (hold.handle && !spawn.is_over()) hold.was_cut_short = true;
+void end_hold(const ChildStart& start) {
+  StartHold& hold = *hold_of(start.command());
+  if (hold.handle && !start.is_over()) hold.was_cut_short = true;
   hold.handle.reset();
 }
 
@@ -52,11 +52,11 @@ Exit exit_of(int status, const rusage& usage) {
 
 }  // namespace
 
-class Children::Child final : public Process, public LateStart, public ChildFacts {
+class Children::Child final : public Process, public PendingStart, public ChildFacts {
  public:
-  Child(Children& owner, pid_t child, ExitHandler on_exit, std::shared_ptr<ChildStart> late = nullptr,
+  Child(Children& owner, pid_t child, ExitHandler on_exit, std::shared_ptr<ChildStart> pending = nullptr,
         bool is_traced = false)
-      : owner_(owner), pid_(child), on_exit_(std::move(on_exit)), late_(std::move(late)), is_traced_(is_traced) {
+      : owner_(owner), pid_(child), on_exit_(std::move(on_exit)), pending_(std::move(pending)), is_traced_(is_traced) {
     owner_.running_[pid_] = this;
   }
 
@@ -79,13 +79,13 @@ class Children::Child final : public Process, public LateStart, public ChildFact
 
   void* find_extension(std::string_view name) override {
     if (name == ChildFacts::extension_name) return static_cast<ChildFacts*>(this);
-    return late_ && name == LateStart::extension_name ? static_cast<LateStart*>(this) : nullptr;
+    return pending_ && name == PendingStart::extension_name ? static_cast<PendingStart*>(this) : nullptr;
   }
-  std::string path_in_use() const override { return late_ ? late_->path_in_use() : ""; }
+  std::string path_in_use() const override { return pending_ ? pending_->path_in_use() : ""; }
   void when_over(std::function<void(const std::optional<Error>&)> handler) override { on_over_ = std::move(handler); }
-  void catch_up() override {
-    owner_.await_all();
-    if (late_ && late_->is_over()) end_late_start();
+  void await() override {
+    owner_.await_overlapped();
+    if (pending_ && pending_->is_over()) report_start();
   }
 
   std::optional<std::string> name_in_core() const override { return name_in_core_; }
@@ -98,9 +98,9 @@ class Children::Child final : public Process, public LateStart, public ChildFact
     ptrace(is_traced_ ? PTRACE_CONT : PTRACE_DETACH, pid_, nullptr, static_cast<long>(is_traced_ ? signal : SIGSTOP));
   }
 
-  void end_late_start() {
-    const auto spawn = std::exchange(late_, nullptr);
-    if (const auto on_over = std::exchange(on_over_, nullptr)) on_over(spawn->failure());
+  void report_start() {
+    const auto start = std::exchange(pending_, nullptr);
+    if (const auto on_over = std::exchange(on_over_, nullptr)) on_over(start->failure());
   }
 
   void ended(const Exit& exit, std::optional<std::string> name_in_core) {
@@ -108,7 +108,7 @@ class Children::Child final : public Process, public LateStart, public ChildFact
     final_usage_ = exit.usage;
     owner_.running_.erase(pid_);
     const auto alive = lifetime_.watch();
-    end_late_start();
+    report_start();
     if (alive.expired()) return;
     if (const auto on_exit = std::move(on_exit_)) on_exit(exit);
   }
@@ -118,7 +118,7 @@ class Children::Child final : public Process, public LateStart, public ChildFact
   pid_t pid_;
   ExitHandler on_exit_;
   std::optional<Usage> final_usage_;
-  std::shared_ptr<ChildStart> late_;
+  std::shared_ptr<ChildStart> pending_;
   bool is_traced_;
   std::optional<std::string> name_in_core_;
   std::function<void(const std::optional<Error>&)> on_over_;
@@ -167,73 +167,75 @@ class Children::Sweep final : public Interface {
 
 std::unique_ptr<Process> Children::spawn(const Command& command, ExitHandler on_exit) {
   start_reaping();
-  if (!inheritance_) inheritance_ = Inheritance::of_this_process();
+  if (!to_reset_) to_reset_ = StateToReset::of_this_process();
   const bool is_awaited = hold_of(command) == nullptr;
-  if (is_awaited) await_all();
-  const auto spawn = std::make_shared<ChildStart>(command, *inheritance_);
+  if (is_awaited) await_overlapped();
+  const auto start = std::make_shared<ChildStart>(command, *to_reset_);
   if (is_awaited) {
-    await(spawn);
+    await(start);
   } else {
-    unawaited_.push_back({spawn, loop_.now()});
-    if (!unawaited_check_) unawaited_check_ = loop_.after(unawaited_check, [this] { check_unawaited(); });
+    overlapped_.push_back({start, loop_.now()});
+    if (!overlapped_check_)
+      overlapped_check_ = loop_.after(overlapped_check_period, [this] { check_overlapped_starts(); });
   }
-  if (!is_awaited || !spawn->is_over())
-    return std::make_unique<Child>(*this, spawn->pid(), std::move(on_exit), spawn, spawn->stops_for_debugger());
-  if (auto failure = spawn->failure()) {
-    waitpid(spawn->pid(), nullptr, 0);
+  if (!is_awaited || !start->is_over())
+    return std::make_unique<Child>(*this, start->pid(), std::move(on_exit), start, start->stops_for_debugger());
+  if (auto failure = start->failure()) {
+    waitpid(start->pid(), nullptr, 0);
     throw std::move(*failure);
   }
-  return std::make_unique<Child>(*this, spawn->pid(), std::move(on_exit), nullptr, spawn->stops_for_debugger());
+  return std::make_unique<Child>(*this, start->pid(), std::move(on_exit), nullptr, start->stops_for_debugger());
 }
 
-void Children::await(const std::shared_ptr<ChildStart>& spawn) {
-  if (spawn->is_over() || std::ranges::count(late_, spawn) > 0) return;
-  spawn->await(late_.empty() ? patience_for_start : patience_beside_late_start);
-  if (spawn->is_over()) return;
-  late_.push_back(spawn);
-  if (late_.size() == 1) late_check_ = loop_.after(late_start_check, [this] { check_late_starts(); });
+void Children::await(const std::shared_ptr<ChildStart>& start) {
+  if (start->is_over() || std::ranges::count(late_, start) > 0) return;
+  start->await(late_.empty() ? patience_for_start : patience_beside_late_start);
+  if (start->is_over()) return;
+  late_.push_back(start);
+  if (late_.size() == 1) late_check_ = loop_.after(late_check_period, [this] { check_late_starts(); });
 }
 
-void Children::await_all() {
-  for (const auto& [spawn, since] : unawaited_) {
-    await(spawn);
-    end_hold(*spawn);
+void Children::await_overlapped() {
+  for (const auto& [start, since] : overlapped_) {
+    await(start);
+    end_hold(*start);
   }
 }
 
-void Children::check_unawaited() {
-  unawaited_check_.reset();
-  while (!unawaited_.empty()) {
-    const auto [spawn, since] = unawaited_.front();
-    if (!spawn->is_over() && loop_.now() - since < patience_for_start) break;
-    unawaited_.pop_front();
-    await(spawn);
-    end_hold(*spawn);
-    if (spawn->is_over()) end_late_start(spawn->pid());
+void Children::check_overlapped_starts() {
+  overlapped_check_.reset();
+  while (!overlapped_.empty()) {
+    const auto [start, since] = overlapped_.front();
+    if (!start->is_over() && loop_.now() - since < patience_for_start) break;
+    overlapped_.pop_front();
+    await(start);
+    end_hold(*start);
+    if (start->is_over()) report_start(start->pid());
   }
-  if (!unawaited_.empty()) unawaited_check_ = loop_.after(unawaited_check, [this] { check_unawaited(); });
+  if (!overlapped_.empty())
+    overlapped_check_ = loop_.after(overlapped_check_period, [this] { check_overlapped_starts(); });
 }
 
-void Children::end_late_start(pid_t process) {
-  if (const auto child = running_.find(process); child != running_.end()) child->second->end_late_start();
+void Children::report_start(pid_t process) {
+  if (const auto child = running_.find(process); child != running_.end()) child->second->report_start();
 }
 
 std::string Children::awaited_by_agent() const {
-  const auto found = std::ranges::find_if(late_, [](const auto& spawn) { return spawn->command().job == 0; });
+  const auto found = std::ranges::find_if(late_, [](const auto& start) { return start->command().job == 0; });
   return found != late_.end() ? (*found)->path_in_use() : "";
 }
 
 void Children::check_late_starts() {
   std::vector<pid_t> over;
-  for (auto& spawn : std::exchange(late_, {})) {
-    if (spawn->is_over()) {
-      over.push_back(spawn->pid());
+  for (auto& start : std::exchange(late_, {})) {
+    if (start->is_over()) {
+      over.push_back(start->pid());
     } else {
-      late_.push_back(std::move(spawn));
+      late_.push_back(std::move(start));
     }
   }
-  if (!late_.empty()) late_check_ = loop_.after(late_start_check, [this] { check_late_starts(); });
-  for (const pid_t process : over) end_late_start(process);
+  if (!late_.empty()) late_check_ = loop_.after(late_check_period, [this] { check_late_starts(); });
+  for (const pid_t process : over) report_start(process);
 }
 
 std::unique_ptr<Process> Children::adopt(pid_t child, ExitHandler on_exit) {
@@ -245,9 +247,9 @@ std::unique_ptr<Process> Children::adopt(pid_t child, ExitHandler on_exit) {
 
 std::uint64_t Children::raise_descriptor_limit() {
   start_reaping();
-  if (!inheritance_) inheritance_ = Inheritance::of_this_process();
-  const rlimit raised{inheritance_->descriptor_limit.rlim_max, inheritance_->descriptor_limit.rlim_max};
-  return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : inheritance_->descriptor_limit.rlim_cur;
+  if (!to_reset_) to_reset_ = StateToReset::of_this_process();
+  const rlimit raised{to_reset_->descriptor_limit.rlim_max, to_reset_->descriptor_limit.rlim_max};
+  return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : to_reset_->descriptor_limit.rlim_cur;
 }
 
 std::vector<pid_t> Children::orphans_of(std::uint32_t job) const {

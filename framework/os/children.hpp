@@ -13,15 +13,15 @@ namespace muster {
 
 /// An extension that a Process has only while its program does not run yet, because a file system keeps it waiting.
 /// Whoever ignores it sees a failure to start as an exit with that error's status.
-class LateStart : public Interface {
+class PendingStart : public Interface {
  public:
-  static constexpr const char* extension_name = "muster.late_start.1";
+  static constexpr const char* extension_name = "muster.pending_start.1";
 
   virtual std::string path_in_use() const = 0;
   /// Called once, from the loop, before the exit handler. It may drop the process.
   virtual void when_over(std::function<void(const std::optional<Error>& failure)> handler) = 0;
   /// Gives a start that nobody has waited for its usual time, and calls that handler at once if it is over.
-  virtual void catch_up() = 0;
+  virtual void await() = 0;
 };
 
 /// An extension of every Process that Children has started.
@@ -44,7 +44,7 @@ class Children final : public Processes {
   std::unique_ptr<Process> adopt(pid_t child, ExitHandler on_exit) override;
 
   /// Waits for the starts that have a StartHold, so that the next process does not inherit it. It calls no handler.
-  void await_all();
+  void await_overlapped();
 
   /// The path for which a child that is no rank, such as a launch agent, has yet to start; or nothing.
   std::string awaited_by_agent() const;
@@ -61,20 +61,20 @@ class Children final : public Processes {
  private:
   class Child;
   class Sweep;
-  struct Unawaited {
-    std::shared_ptr<ChildStart> spawn;
+  struct Overlapped {
+    std::shared_ptr<ChildStart> start;
     Duration since;
   };
 
   void start_reaping();
   void reap();
-  void await(const std::shared_ptr<ChildStart>& spawn);
-  void check_unawaited();
+  void await(const std::shared_ptr<ChildStart>& start);
+  void check_overlapped_starts();
   void check_late_starts();
-  void end_late_start(pid_t process);
+  void report_start(pid_t process);
 
   EventLoop& loop_;
-  std::optional<Inheritance> inheritance_;
+  std::optional<StateToReset> to_reset_;
   Handle reaping_;
   std::unordered_map<pid_t, Child*> running_;
   std::list<Sweep*> sweeps_;
@@ -82,8 +82,8 @@ class Children final : public Processes {
   std::list<std::shared_ptr<ChildStart>> late_;
   Handle late_check_;
   /// The starts that have a StartHold, the oldest first.
-  std::list<Unawaited> unawaited_;
-  Handle unawaited_check_;
+  std::list<Overlapped> overlapped_;
+  Handle overlapped_check_;
 };
 
 }  // namespace muster

@@ -56,7 +56,7 @@ std::vector<pid_t> scanned_children() {
 }
 
 /// Returns whether it was one to end. A launch agent itself is, with its group; what it has detached is not.
-bool end_unless_spared(pid_t child) {
+bool kill_unless_spared(pid_t child) {
   const auto mark = mark_of(child);
   const bool spared = mark && mark->strays == Command::Strays::spared;
   if (spared && mark->origin != child) return false;
@@ -107,7 +107,7 @@ void end_descendants(const std::vector<pid_t>& except) {
   const auto limit = steady_clock::now() + 2s;
   for (auto pause = 50us; steady_clock::now() < limit; pause = std::min<microseconds>(pause * 2, 10ms)) {
     const auto ended = std::ranges::count_if(children(), [&](pid_t child) {
-      return std::ranges::find(except, child) == except.end() && end_unless_spared(child);
+      return std::ranges::find(except, child) == except.end() && kill_unless_spared(child);
     });
     if (ended == 0) return;
     std::this_thread::sleep_for(pause);

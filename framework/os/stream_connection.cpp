@@ -144,7 +144,7 @@ class StreamConnection final : public Connection, public Spooling {
     const std::array<iovec, 2> parts{
         {{room.data(), room.size()}, {ahead.data(), in_large_messages_ ? read_ahead_of_large : read_ahead}}};
     const ssize_t result = ::readv(in_.get(), parts.data(), parts.size());
-    if (result <= 0) return read_nothing(result);
+    if (result <= 0) return handle_empty_read(result);
 
     const auto count = static_cast<std::size_t>(result);
     const std::size_t in_place = std::min(count, room.size());
@@ -157,7 +157,7 @@ class StreamConnection final : public Connection, public Spooling {
   bool fill_spool() {
     const ssize_t result = spool_->fill_from(in_.get(), arriving_.length() - spool_->size());
     if (result < 0 && errno == ENOBUFS) return leave_spool();
-    if (result <= 0) return read_nothing(result);
+    if (result <= 0) return handle_empty_read(result);
     received_ += static_cast<std::size_t>(result);
     if (spool_->size() < arriving_.length()) return false;
 
@@ -177,7 +177,7 @@ class StreamConnection final : public Connection, public Spooling {
     return true;
   }
 
-  bool read_nothing(ssize_t result) {
+  bool handle_empty_read(ssize_t result) {
     const int number = errno;
     const bool would_block = result < 0 && (number == EAGAIN || number == EINTR);
     // The kernel tells of a reset once. If a write has taken that news, the read looks like an orderly close.

@@ -22,13 +22,13 @@ libruntime_la_SOURCES += \
   %D%/job/rank_set.cpp %D%/job/rank_set.hpp \
   %D%/job/timeline.hpp \
   %D%/job/wire_up.cpp %D%/job/wire_up.hpp \
+  %D%/system/fault_reporter.cpp %D%/system/fault_reporter.hpp \
   %D%/system/keeper.cpp %D%/system/keeper.hpp \
   %D%/system/launched.cpp \
   %D%/system/line_reader.cpp %D%/system/line_reader.hpp \
   %D%/system/local_confinement.cpp %D%/system/local_confinement.hpp \
   %D%/system/main.cpp %D%/system/main.hpp \
   %D%/system/memory_poll.cpp %D%/system/memory_poll.hpp \
-  %D%/system/messenger.cpp %D%/system/messenger.hpp \
   %D%/system/oom_watch.hpp \
   %D%/system/pipe_streams.cpp %D%/system/pipe_streams.hpp \
   %D%/system/system.cpp %D%/system/system.hpp \

@@ -22,7 +22,7 @@ class Worker {
   /// Ends the ranks and leaves. The daemons below will turn to the head.
   void leave(const Error& why) { depart({why}, why); }
   /// As leave(), where the cause is a plugin that `why` names.
-  void fail(const Error& why) { depart({.why = why, .is_blame = true}, why); }
+  void fail(const Error& why) { depart({.why = why, .blames_plugin = true}, why); }
 
  private:
   void welcomed(protocol::Welcome& welcome);

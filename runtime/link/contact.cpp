@@ -13,7 +13,7 @@ Address tunnel_on(int in, int out) { return {transport_of_descriptors, concat(in
 
 bool is_tunnel(const std::string& transport) { return transport == transport_of_descriptors; }
 
-Contact plainest_of(const Contact& contact) {
+Contact fallback_of(const Contact& contact) {
   if (contact.empty()) return {};
   return {std::ranges::find(contact, contact.back().transport, &Address::transport), contact.end()};
 }

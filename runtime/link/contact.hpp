@@ -20,7 +20,7 @@ Address tunnel_on(int in, int out);
 bool is_tunnel(const std::string& transport);
 
 /// The addresses of the transport of lowest priority, which is the likeliest to work.
-Contact plainest_of(const Contact& contact);
+Contact fallback_of(const Contact& contact);
 
 /// The addresses of what a user wrote: "HOST:PORT", "1.2.3.4:PORT" or "[::1]:PORT". A name is looked up, which
 /// blocks, so call this before the loop runs. Throws a usage error.

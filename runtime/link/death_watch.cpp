@@ -7,7 +7,7 @@ namespace muster::link {
 
 namespace {
 
-constexpr Duration knock_period = std::chrono::milliseconds(500);
+constexpr Duration probe_period = std::chrono::milliseconds(500);
 
 /// Any failure that is not the network's or this host's own. So it holds for every transport's words.
 bool is_refusal(const Error& why) {
@@ -21,25 +21,26 @@ DeathWatch::DeathWatch(mca::Registry& registry, const Contact& peer, const Error
     : loop_(registry.services().loop),
       closed_in_order_(closed.kind() == Error::Kind::closed_by_peer),
       on_dead_(std::move(on_dead)) {
-  const Contact plainest = plainest_of(peer);
+  const Contact fallback = fallback_of(peer);
   for (const auto& [name, transport] : registry.all<Transport>()) {
-    if (plainest.empty() || name != plainest.front().transport) continue;
+    if (fallback.empty() || name != fallback.front().transport) continue;
     transport_ = transport;
-    address_ = plainest.front().address;
+    address_ = fallback.front().address;
   }
-  knock();
+  probe();
 }
 
-void DeathWatch::knock() {
+void DeathWatch::probe() {
   answered_ = false;
-  round_ = loop_.after(knock_period, [this] { end_round(); });
+  round_ = loop_.after(probe_period, [this] { end_round(); });
   const auto failure = mca::guard({}, [this] {
-    if (transport_ != nullptr) knock_ = transport_->connect(address_, [this](const auto& answer) { hear(answer); });
+    if (transport_ != nullptr)
+      probe_ = transport_->connect(address_, [this](const auto& answer) { take_answer(answer); });
   });
   if (failure || transport_ == nullptr) ++refusals_;
 }
 
-void DeathWatch::hear(const Result<std::unique_ptr<Connection>>& answer) {
+void DeathWatch::take_answer(const Result<std::unique_ptr<Connection>>& answer) {
   answered_ = answer.ok();
   refusals_ = !answer.ok() && is_refusal(answer.error()) ? refusals_ + 1 : 0;
   if (refusals_ >= (closed_in_order_ ? 1 : 2)) conclude();
@@ -49,11 +50,11 @@ void DeathWatch::end_round() {
   if (refusals_ >= 2 || (closed_in_order_ && !answered_)) return conclude();
   // A peer that lives has closed the link itself, and an outage may yet keep it from coming back.
   closed_in_order_ = closed_in_order_ && !answered_;
-  knock();
+  probe();
 }
 
 void DeathWatch::conclude() {
-  knock_.reset();
+  probe_.reset();
   round_.reset();
   std::exchange(on_dead_, {})();
 }

@@ -20,8 +20,8 @@ class DeathWatch final : public Interface {
   DeathWatch(mca::Registry& registry, const Contact& peer, const Error& closed, Callback on_dead);
 
  private:
-  void knock();
-  void hear(const Result<std::unique_ptr<Connection>>& answer);
+  void probe();
+  void take_answer(const Result<std::unique_ptr<Connection>>& answer);
   void end_round();
   void conclude();
 
@@ -32,7 +32,7 @@ class DeathWatch final : public Interface {
   Callback on_dead_;
   bool answered_ = false;
   unsigned refusals_ = 0;
-  Handle knock_;
+  Handle probe_;
   Handle round_;
 };
 

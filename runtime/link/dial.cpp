@@ -20,25 +20,25 @@ constexpr Duration first_pause = 20ms;
 constexpr Duration longest_pause = 1s;
 constexpr Duration longest_pause_after_reset = 100ms;
 /// A peer that has accepted the connection is more likely busy than out of reach, so it gets this many delays more.
-constexpr int patience_when_connected = 4;
+constexpr int delays_when_connected = 4;
 
 }  // namespace
 
-Dial::Dial(mca::Registry& registry, const Contact& contact, Request request)
-    : registry_(registry), loop_(registry.services().loop), request_(std::move(request)) {
+Dial::Dial(mca::Registry& registry, const Contact& contact, Options options)
+    : registry_(registry), loop_(registry.services().loop), options_(std::move(options)) {
   try {
     plan(contact);
   } catch (const Error& why) {
     deadline_ = loop_.after(Duration::zero(), [this, why] { finish(why); });
     return;
   }
-  deadline_ = loop_.after(request_.deadline,
-                          [this] { finish(summary(concat("no link within ", request_.deadline / 1ms, " ms"))); });
+  deadline_ = loop_.after(options_.deadline,
+                          [this] { finish(summary(concat("no link within ", options_.deadline / 1ms, " ms"))); });
   open_next_transport();
 }
 
 void Dial::plan(const Contact& contact) {
-  if (request_.greeting.size() > largest_greeting) throw Error("the greeting is too long for a handshake");
+  if (options_.greeting.size() > largest_greeting) throw Error("the greeting is too long for a handshake");
   std::vector<std::string> usable;
   for (const auto& [name, transport] : registry_.all<Transport>()) {
     usable.push_back(name);
@@ -55,22 +55,23 @@ void Dial::plan(const Contact& contact) {
 void Dial::open_next_transport() {
   const auto next = std::ranges::find(attempts_, Attempt::State::waiting, &Attempt::state);
   if (next == attempts_.end()) return;
-  newest_ = next->transport;
+  latest_transport_ = next->transport;
   if (std::next(next) != attempts_.end()) {
     address_timer_ = loop_.after(address_delay, [this] { open_other_addresses(); });
   }
-  if (attempts_.back().transport != newest_) {
+  if (attempts_.back().transport != latest_transport_) {
     transport_timer_ = loop_.after(registry_.parameters().duration(fallback_delay), [this] { fall_back(true); });
   }
   connect(*next);
 }
 
-void Dial::fall_back(bool patient) {
+void Dial::fall_back(bool may_wait) {
   open_other_addresses();
-  if (patient && std::ranges::any_of(attempts_, [](const Attempt& attempt) { return attempt.connection != nullptr; })) {
+  if (may_wait &&
+      std::ranges::any_of(attempts_, [](const Attempt& attempt) { return attempt.connection != nullptr; })) {
     const Duration delay = registry_.parameters().duration(fallback_delay);
     transport_timer_ =
-        loop_.after(std::min(delay, request_.deadline / 10) * patience_when_connected, [this] { fall_back(false); });
+        loop_.after(std::min(delay, options_.deadline / 10) * delays_when_connected, [this] { fall_back(false); });
   } else {
     open_next_transport();
   }
@@ -78,7 +79,7 @@ void Dial::fall_back(bool patient) {
 
 void Dial::open_other_addresses() {
   for (Attempt& attempt : attempts_) {
-    if (attempt.transport == newest_ && attempt.state == Attempt::State::waiting) connect(attempt);
+    if (attempt.transport == latest_transport_ && attempt.state == Attempt::State::waiting) connect(attempt);
   }
 }
 
@@ -95,8 +96,8 @@ void Dial::connect(Attempt& attempt) {
 
 void Dial::say_hello(Attempt& attempt, std::unique_ptr<Connection> connection) {
   attempt.outcome = "connected, but no reply";
-  attempt.party = {request_.key, request_.peer_id, registry_.services().random(nonce_size)};
-  attempt.hello = make_hello(attempt.party);
+  attempt.side = {options_.key, options_.peer_id, registry_.services().random(nonce_size)};
+  attempt.hello = make_hello(attempt.side);
   attempt.connection = std::move(connection);
   attempt.connection->limit_messages(largest_hello);
   attempt.connection->send(attempt.hello, {});
@@ -108,14 +109,14 @@ void Dial::say_hello(Attempt& attempt, std::unique_ptr<Connection> connection) {
 void Dial::broke_off(Attempt& attempt, const Error& why) {
   if (!stems_from(why, {ECONNRESET, ECONNABORTED}) || attempt.pause > longest_pause_after_reset)
     return fail(attempt, why.at("during the handshake"));
-  call_again(attempt, why.cause());
+  retry(attempt, why.cause());
 }
 
 void Dial::hear_reply(Attempt& attempt, BytesView reply) {
-  if (reply == busy_notice) return call_again(attempt, "too busy to answer");
+  if (reply == busy_notice) return retry(attempt, "too busy to answer");
   std::optional<Seal> seal;
   try {
-    seal = accept_reply(attempt.party, attempt.hello, reply);
+    seal = accept_reply(attempt.side, attempt.hello, reply);
   } catch (const VersionMismatch& why) {
     return finish(why);
   } catch (const Error& why) {
@@ -124,12 +125,12 @@ void Dial::hear_reply(Attempt& attempt, BytesView reply) {
   commit(attempt, *seal);
 }
 
-void Dial::call_again(Attempt& attempt, const std::string& outcome) {
+void Dial::retry(Attempt& attempt, const std::string& outcome) {
   attempt.outcome = outcome;
   attempt.connection.reset();
   attempt.pause = std::clamp(attempt.pause * 2, first_pause, longest_pause);
   // Callers that were turned away together must not come back together. The nonce is as good as dice.
-  const auto share = static_cast<unsigned char>(attempt.party.nonce.front());
+  const auto share = static_cast<unsigned char>(attempt.side.nonce.front());
   attempt.pending =
       loop_.after(attempt.pause * (UCHAR_MAX + share) / (2 * UCHAR_MAX), [this, &attempt] { connect(attempt); });
 }
@@ -137,8 +138,8 @@ void Dial::call_again(Attempt& attempt, const std::string& outcome) {
 void Dial::commit(Attempt& attempt, Seal seal) {
   const auto& [transport, address] = attempt.address;
   registry_.log(Transport::framework)
-      .at(verbosity::choice, "link by ", transport, " to peer ", request_.peer_id, " at ", address);
-  attempt.connection->send(seal.wrap({FrameKind::greeting, std::move(request_.greeting)}), {});
+      .at(verbosity::choice, "link by ", transport, " to peer ", options_.peer_id, " at ", address);
+  attempt.connection->send(seal.wrap({FrameKind::greeting, std::move(options_.greeting)}), {});
   auto link = std::make_unique<Link>(loop_, std::move(attempt.connection), seal, transport);
   link->dialled = address;
   finish(std::move(link));
@@ -153,9 +154,10 @@ void Dial::fail(Attempt& attempt, const Error& why) {
 
   const auto failed = [](const Attempt& each) { return each.state == Attempt::State::failed; };
   if (std::ranges::all_of(attempts_, failed)) return finish(summary("no link"));
-  if (attempt.transport != newest_) return;
+  if (attempt.transport != latest_transport_) return;
   open_other_addresses();
-  if (std::ranges::all_of(attempts_, [&](const Attempt& each) { return each.transport != newest_ || failed(each); })) {
+  if (std::ranges::all_of(attempts_,
+                          [&](const Attempt& each) { return each.transport != latest_transport_ || failed(each); })) {
     open_next_transport();
   }
 }
@@ -172,7 +174,7 @@ Error Dial::summary(const std::string& cause) const {
 }
 
 void Dial::finish(Result<std::unique_ptr<Link>> result) {
-  const auto on_done = std::move(request_.on_done);
+  const auto on_done = std::move(options_.on_done);
   attempts_.clear();
   address_timer_.reset();
   transport_timer_.reset();

@@ -14,7 +14,7 @@ namespace muster::link {
 /// Many connections may get a reply, but only the first is sent the greeting, so both ends settle on the same one.
 class Dial final : public Interface {
  public:
-  struct Request {
+  struct Options {
     Bytes key;
     std::uint32_t peer_id;
     Bytes greeting;
@@ -22,7 +22,7 @@ class Dial final : public Interface {
     std::function<void(Result<std::unique_ptr<Link>>)> on_done;
   };
 
-  Dial(mca::Registry& registry, const Contact& contact, Request request);
+  Dial(mca::Registry& registry, const Contact& contact, Options options);
 
  private:
   struct Attempt {
@@ -34,7 +34,7 @@ class Dial final : public Interface {
     /// For the error: what the address has answered so far.
     std::string outcome = "no answer";
     Duration pause{};
-    Party party;
+    HandshakeSide side;
     Bytes hello;
     /// The connect, or the pause before another.
     Handle pending;
@@ -43,14 +43,14 @@ class Dial final : public Interface {
 
   void plan(const Contact& contact);
   void open_next_transport();
-  void fall_back(bool patient);
+  void fall_back(bool may_wait);
   void open_other_addresses();
 
   void connect(Attempt& attempt);
   void say_hello(Attempt& attempt, std::unique_ptr<Connection> connection);
   void hear_reply(Attempt& attempt, BytesView reply);
   void broke_off(Attempt& attempt, const Error& why);
-  void call_again(Attempt& attempt, const std::string& outcome);
+  void retry(Attempt& attempt, const std::string& outcome);
   void commit(Attempt& attempt, Seal seal);
   void fail(Attempt& attempt, const Error& why);
 
@@ -59,10 +59,10 @@ class Dial final : public Interface {
 
   mca::Registry& registry_;
   Loop& loop_;
-  Request request_;
+  Options options_;
   /// Best first. Those of one transport are neighbours.
   std::list<Attempt> attempts_;
-  const Transport* newest_ = nullptr;
+  const Transport* latest_transport_ = nullptr;
   Handle address_timer_;
   Handle transport_timer_;
   Handle deadline_;

@@ -25,56 +25,56 @@ Seal::Key digest(BytesView key, BytesView purpose, BytesView first, BytesView se
 }
 
 /// A hello if `hello` is empty, and otherwise the reply to it.
-Bytes introduce(const Party& party, BytesView hello) {
+Bytes signed_message(const HandshakeSide& side, BytesView hello) {
   Writer writer;
   writer.write_raw(handshake_marker);
-  writer.write(party.protocol, party.release, party.id, party.nonce);
+  writer.write(side.protocol, side.release, side.id, side.nonce);
   Bytes message = writer.take();
-  const Seal::Key signature = digest(party.key, "introduction", hello, message);
+  const Seal::Key signature = digest(side.key, "introduction", hello, message);
   return message.append(signature.begin(), signature.end());
 }
 
 /// The fields of what introduce() made at the other end.
-BytesView verified_fields(const Party& party, BytesView hello, BytesView message) {
+BytesView verified_fields(const HandshakeSide& side, BytesView hello, BytesView message) {
   if (!message.starts_with(handshake_marker) || message.size() < handshake_marker.size() + signature_size) {
     throw Error("it does not speak Muster's protocol");
   }
   const BytesView body = message.substr(0, message.size() - signature_size);
-  const Seal::Key signature = digest(party.key, "introduction", hello, body);
+  const Seal::Key signature = digest(side.key, "introduction", hello, body);
   if (sodium_memcmp(signature.data(), &message[body.size()], signature_size) != 0) {
     throw Error("it could not prove the key");
   }
   return body.substr(handshake_marker.size());
 }
 
-void check_version_and_id(const Party& party, BytesView fields) {
+void check_version_and_id(const HandshakeSide& side, BytesView fields) {
   Reader reader(fields);
   const auto protocol = reader.read<std::uint32_t>();
   const auto release = reader.read<BytesView>();
-  if (protocol != party.protocol || release != party.release) {
+  if (protocol != side.protocol || release != side.release) {
     throw VersionMismatch(concat("version mismatch: the peer runs Muster ", release, " (protocol ", protocol,
-                                 ") and this end Muster ", party.release, " (protocol ", party.protocol, ")"),
+                                 ") and this end Muster ", side.release, " (protocol ", side.protocol, ")"),
                           "install the same release of Muster on every host");
   }
   const auto id = reader.read<std::uint32_t>();
-  if (id != party.id) throw Error(concat("it speaks of peer ", id, ", not of peer ", party.id));
+  if (id != side.id) throw Error(concat("it speaks of peer ", id, ", not of peer ", side.id));
 }
 
-Seal::Key dialer_key(const Party& party, BytesView hello, BytesView reply) {
-  return digest(party.key, "from the dialer", hello, reply);
+Seal::Key dialer_key(const HandshakeSide& side, BytesView hello, BytesView reply) {
+  return digest(side.key, "from the dialer", hello, reply);
 }
 
-Seal::Key answerer_key(const Party& party, BytesView hello, BytesView reply) {
-  return digest(party.key, "from the answerer", hello, reply);
+Seal::Key answerer_key(const HandshakeSide& side, BytesView hello, BytesView reply) {
+  return digest(side.key, "from the answerer", hello, reply);
 }
 
 }  // namespace
 
-Bytes make_hello(const Party& dialer) { return introduce(dialer, {}); }
+Bytes make_hello(const HandshakeSide& dialer) { return signed_message(dialer, {}); }
 
-HelloReply answer_hello(const Party& answerer, BytesView hello) {
+HelloReply answer_hello(const HandshakeSide& answerer, BytesView hello) {
   const BytesView fields = verified_fields(answerer, {}, hello);
-  const Bytes reply = introduce(answerer, hello);
+  const Bytes reply = signed_message(answerer, hello);
   try {
     check_version_and_id(answerer, fields);
   } catch (const VersionMismatch& refusal) {
@@ -85,7 +85,7 @@ HelloReply answer_hello(const Party& answerer, BytesView hello) {
   return {reply, Seal(answerer_key(answerer, hello, reply), dialer_key(answerer, hello, reply))};
 }
 
-Seal accept_reply(const Party& dialer, BytesView hello, BytesView reply) {
+Seal accept_reply(const HandshakeSide& dialer, BytesView hello, BytesView reply) {
   if (reply == wrong_key_notice) throw Error("it has another key");
   check_version_and_id(dialer, verified_fields(dialer, hello, reply));
   return {dialer_key(dialer, hello, reply), answerer_key(dialer, hello, reply)};

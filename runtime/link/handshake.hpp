@@ -31,7 +31,7 @@ inline constexpr BytesView busy_notice = "busy";
 inline constexpr BytesView wrong_key_notice = "wrong key";
 
 /// What one end brings to a handshake.
-struct Party {
+struct HandshakeSide {
   Bytes key;
   /// The answerer's id: its own, or the one that the dialer wants.
   std::uint32_t id = 0;
@@ -47,7 +47,7 @@ class VersionMismatch : public Error {
   using Error::Error;
 };
 
-Bytes make_hello(const Party& dialer);
+Bytes make_hello(const HandshakeSide& dialer);
 
 struct HelloReply {
   Bytes reply;
@@ -57,9 +57,9 @@ struct HelloReply {
 };
 
 /// Throws if the hello was not made with the key.
-HelloReply answer_hello(const Party& answerer, BytesView hello);
+HelloReply answer_hello(const HandshakeSide& answerer, BytesView hello);
 
 /// Throws, with the reason, unless the reply comes from the peer that the dialer wants.
-Seal accept_reply(const Party& dialer, BytesView hello, BytesView reply);
+Seal accept_reply(const HandshakeSide& dialer, BytesView hello, BytesView reply);
 
 }  // namespace muster::link

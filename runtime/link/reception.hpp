@@ -15,7 +15,7 @@ class Reception {
   using AcceptHandler = std::function<void(std::unique_ptr<Link> link, BytesView greeting)>;
 
   /// Callers that have shown nothing. One more displaces the oldest, so silent ones cannot lock a real one out.
-  static constexpr std::size_t most_strangers = 256;
+  static constexpr std::size_t most_unanswered = 256;
   /// Callers that have had a reply. These may have committed already, so one more is asked to call again.
   static constexpr std::size_t most_answered = 1024;
 
@@ -36,18 +36,18 @@ class Reception {
     /// Once the caller has had a reply.
     std::optional<Result<Seal>> seal;
   };
-  using Place = std::list<Caller>::iterator;
+  using CallerIterator = std::list<Caller>::iterator;
 
-  void hear_hello(Place caller, BytesView hello);
-  void hear_greeting(Place caller, const Buffer& wire);
-  void dismiss(Place caller, const std::string& reason, BytesView notice = {});
+  void hear_hello(CallerIterator caller, BytesView hello);
+  void hear_greeting(CallerIterator caller, const Buffer& wire);
+  void drop(CallerIterator caller, const std::string& reason, BytesView notice = {});
 
   mca::Registry& registry_;
   Bytes key_;
   std::optional<std::uint32_t> own_id_;
   AcceptHandler on_accept_;
   /// Oldest first.
-  std::list<Caller> strangers_;
+  std::list<Caller> unanswered_;
   std::list<Caller> answered_;
 };
 

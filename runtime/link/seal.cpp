@@ -30,11 +30,11 @@ std::size_t load_low_first(BytesView bytes) {
 struct AssociatedData {
   AssociatedData(std::uint64_t count, FrameKind kind, std::size_t payload_size) {
     store_low_first(nonce.data(), sizeof count, count);
-    store_low_first(facts.data(), facts.size(), payload_size << 8 | static_cast<std::uint8_t>(kind));
+    store_low_first(kind_and_size.data(), kind_and_size.size(), payload_size << 8 | static_cast<std::uint8_t>(kind));
   }
 
   std::array<unsigned char, crypto_aead_chacha20poly1305_ietf_NPUBBYTES> nonce{};
-  std::array<unsigned char, 8> facts{};
+  std::array<unsigned char, 8> kind_and_size{};
 };
 
 }  // namespace
@@ -48,11 +48,11 @@ Bytes Seal::wrap(const Frame& frame) {
     frame.header.copy(&head[prefix_size], frame.header.size());
     return head;
   }
-  const AssociatedData binding(outgoing_.count++, frame.kind, frame.payload.size());
-  crypto_aead_chacha20poly1305_ietf_encrypt(reinterpret_cast<unsigned char*>(&head[prefix_size]), nullptr,
-                                            reinterpret_cast<const unsigned char*>(frame.header.data()),
-                                            frame.header.size(), binding.facts.data(), binding.facts.size(), nullptr,
-                                            binding.nonce.data(), outgoing_.key.data());
+  const AssociatedData associated(outgoing_.count++, frame.kind, frame.payload.size());
+  crypto_aead_chacha20poly1305_ietf_encrypt(
+      reinterpret_cast<unsigned char*>(&head[prefix_size]), nullptr,
+      reinterpret_cast<const unsigned char*>(frame.header.data()), frame.header.size(), associated.kind_and_size.data(),
+      associated.kind_and_size.size(), nullptr, associated.nonce.data(), outgoing_.key.data());
   return head;
 }
 
@@ -69,11 +69,11 @@ Frame Seal::unwrap(Payload wire) {
   Frame frame{kind, Bytes(header.view().substr(0, header_size)), std::move(wire)};
   if (clear) return frame;
 
-  const AssociatedData binding(incoming_.count++, kind, frame.payload.size());
+  const AssociatedData associated(incoming_.count++, kind, frame.payload.size());
   if (crypto_aead_chacha20poly1305_ietf_decrypt(reinterpret_cast<unsigned char*>(frame.header.data()), nullptr, nullptr,
                                                 reinterpret_cast<const unsigned char*>(header.data()), header.size(),
-                                                binding.facts.data(), binding.facts.size(), binding.nonce.data(),
-                                                incoming_.key.data()) != 0) {
+                                                associated.kind_and_size.data(), associated.kind_and_size.size(),
+                                                associated.nonce.data(), incoming_.key.data()) != 0) {
     throw Error("a message was damaged, forged or replayed on the network");
   }
   return frame;

@@ -9,9 +9,9 @@ namespace muster::link {
 namespace {
 
 /// Opens a connection, and then waits on it as if the peer had called.
-class OpenLine final : public Interface {
+class TunnelAnswerer final : public Interface {
  public:
-  OpenLine(Transport& transport, const Address& address, std::unique_ptr<Reception> reception, Log& log)
+  TunnelAnswerer(Transport& transport, const Address& address, std::unique_ptr<Reception> reception, Log& log)
       : reception_(std::move(reception)),
         connecting_(transport.connect(address.address, [this, name = address.transport, &log](auto result) {
           if (result.ok()) return reception_->await(std::move(result.value()), name);
@@ -59,9 +59,10 @@ std::string Switchboard::open_listeners() {
   Contact contact;
   for (const auto& transport : transports) {
     const auto failure = mca::guard({Transport::framework, transport.name}, [&] {
-      auto listener = transport.component->listen([desk = reception.get(), name = transport.name](auto connection) {
-        desk->admit(std::move(connection), name);
-      });
+      auto listener =
+          transport.component->listen([answering = reception.get(), name = transport.name](auto connection) {
+            answering->admit(std::move(connection), name);
+          });
       if (!listener) return;
       for (auto& address : listener->addresses()) contact.push_back({transport.name, std::move(address)});
       listeners.push_back(std::move(listener));
@@ -91,7 +92,8 @@ Handle Switchboard::answer_on(const Address& address) {
       if (!alive.expired()) handler(std::move(link), greeting);
     };
     auto reception = std::make_unique<Reception>(registry_, key_, own_id_.value_or(0), std::move(on_accept));
-    return std::make_unique<OpenLine>(*transport, address, std::move(reception), registry_.log(Transport::framework));
+    return std::make_unique<TunnelAnswerer>(*transport, address, std::move(reception),
+                                            registry_.log(Transport::framework));
   }
   return nullptr;
 }
@@ -99,7 +101,7 @@ Handle Switchboard::answer_on(const Address& address) {
 Handle Switchboard::dial(const Contact& contact, std::uint32_t peer_id, Bytes greeting, Duration deadline,
                          DialHandler on_done) {
   return std::make_unique<Dial>(registry_, contact,
-                                Dial::Request{key_, peer_id, std::move(greeting), deadline, std::move(on_done)});
+                                Dial::Options{key_, peer_id, std::move(greeting), deadline, std::move(on_done)});
 }
 
 }  // namespace muster::link

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t acknowledgement_batch = std::size_t{256} << 10;
 constexpr std::size_t kept_packet_overhead = 256;
 /// So many bytes in a tick are a sign of life also on a link that is not proven.
-constexpr std::uint64_t clear_progress = std::uint64_t{64} << 10;
+constexpr std::uint64_t bytes_that_prove_life = std::uint64_t{64} << 10;
 
 Bytes tagged(std::uint64_t tag, BytesView body) {
   Writer writer;
@@ -160,7 +160,7 @@ void Channel::receive(BytesView wire, Payload payload) {
 
   const auto handlers = handlers_;
   if (frame) {
-    if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&*frame)) hear(*heartbeat);
+    if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&*frame)) take_heartbeat(*heartbeat);
     handlers->on_frame(*frame);
   } else if (LaneState& lane = state_of(arrival->lane); arrival->number > lane.last_received) {
     lane.last_received = arrival->number;
@@ -169,7 +169,7 @@ void Channel::receive(BytesView wire, Payload payload) {
   }
 }
 
-void Channel::hear(const protocol::Heartbeat& heartbeat) {
+void Channel::take_heartbeat(const protocol::Heartbeat& heartbeat) {
   link_is_proven_ = heard_heartbeat_ = true;
   neighbours_silence_ = heartbeat.silence;
   neighbours_drift_ = heartbeat.drift;
@@ -189,7 +189,7 @@ void Channel::tick(unsigned drift) {
   if (!was_attached_) return;
   const std::uint64_t fresh = link_ ? link_->bytes_received() - bytes_heard_ : 0;
   bytes_heard_ += fresh;
-  const bool heard = std::exchange(heard_heartbeat_, false) || fresh >= (link_is_proven_ ? 1 : clear_progress);
+  const bool heard = std::exchange(heard_heartbeat_, false) || fresh >= (link_is_proven_ ? 1 : bytes_that_prove_life);
   silence_ = heard ? 0 : silence_ + 1;
   ++link_age_;
   send_heartbeat();

@@ -116,7 +116,7 @@ class Channel {
   LaneState& state_of(link::Lane lane) { return lanes_[static_cast<std::size_t>(lane)]; }
   void transmit(const Kept& kept);
   void receive(BytesView wire, Payload payload);
-  void hear(const protocol::Heartbeat& heartbeat);
+  void take_heartbeat(const protocol::Heartbeat& heartbeat);
   void close(const Error& why);
   void owe_acknowledgement(std::size_t bytes);
 

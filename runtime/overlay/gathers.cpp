@@ -18,10 +18,10 @@ void Gathers::add(protocol::Answers answers, Receipt receipt) {
   }
   for (auto& tally : answers.tallies) gather.tallies.add(std::move(tally));
   if (gather.awaited.empty()) return flush(inquiry);
-  if (!gather.patience) gather.patience = loop_.after(patience, [this, inquiry] { flush(inquiry); });
+  if (!gather.flush_timer) gather.flush_timer = loop_.after(patience, [this, inquiry] { flush(inquiry); });
 }
 
-void Gathers::excuse(const IdSet& daemons) {
+void Gathers::stop_awaiting(const IdSet& daemons) {
   std::vector<protocol::InquiryId> complete;
   for (auto& [inquiry, gather] : open_) {
     gather.awaited.erase(daemons);
@@ -35,7 +35,7 @@ void Gathers::flush(protocol::InquiryId inquiry) {
   protocol::Answers merged{inquiry, {}, gather.tallies.take()};
   for (auto& [what, who] : std::exchange(gather.answers, {})) merged.answers.push_back({std::move(who), what});
   auto receipts = std::make_shared<std::vector<Receipt>>(std::exchange(gather.receipts, {}));
-  gather.patience.reset();
+  gather.flush_timer.reset();
   if (gather.awaited.empty()) open_.erase(inquiry);
   if (!merged.answers.empty()) pass_up_(std::move(merged), std::move(receipts));
 }

@@ -23,7 +23,7 @@ class Gathers {
   /// Answers that nobody expects are passed up at once.
   void add(protocol::Answers answers, Receipt receipt);
   /// These daemons will answer no more.
-  void excuse(const IdSet& daemons);
+  void stop_awaiting(const IdSet& daemons);
 
  private:
   struct Gather {
@@ -32,7 +32,7 @@ class Gathers {
     std::map<Bytes, IdSet> answers;
     Tallies tallies;
     std::vector<Receipt> receipts;
-    Handle patience;
+    Handle flush_timer;
   };
 
   void flush(protocol::InquiryId inquiry);

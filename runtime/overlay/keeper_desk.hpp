@@ -18,14 +18,14 @@ class KeeperDesk {
     std::unique_ptr<link::Link> link;
   };
 
-  void accept(const protocol::Blame& blame, std::unique_ptr<link::Link> link) {
-    if (stalls_.size() >= most_stalls && !stalls_.contains(blame.id)) return;
+  void accept(const protocol::PluginFault& fault, std::unique_ptr<link::Link> link) {
+    if (stalls_.size() >= most_stalls && !stalls_.contains(fault.id)) return;
     link->start({.on_message = [](BytesView /*header*/, const Buffer& /*payload*/) {},
-                 .on_closed = [this, id = blame.id](const Error& /*why*/) { stalls_.erase(id); }});
-    stalls_.insert_or_assign(blame.id, Stall{blame.why, std::move(link)});
+                 .on_closed = [this, id = fault.id](const Error& /*why*/) { stalls_.erase(id); }});
+    stalls_.insert_or_assign(fault.id, Stall{fault.why, std::move(link)});
   }
 
-  void dismiss(const IdSet& daemons) const {
+  void tell_to_end(const IdSet& daemons) const {
     for (const auto& [id, stall] : stalls_) {
       if (daemons.contains(id)) stall.link->send(Bytes(1, '\0'));
     }

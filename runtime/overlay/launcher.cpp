@@ -59,7 +59,7 @@ void Launcher::start_listener(StepPlm& plm, const Host& own) {
   };
   auto on_ended = [this, warn](std::size_t /*host*/, LaunchStep step, const Error& why) {
     if (listener_due_ && step == LaunchStep::login) warn(why);
-    count_ending();
+    count_ended_agent();
   };
   const auto failure = mca::guard({Plm::framework, registry_.select<Plm>().name}, [&] {
     listener_ = plm.listen({.hosts = {own}, .on_ended = on_ended},
@@ -123,7 +123,7 @@ void Launcher::brief_by_file(Launch& launch, Plm& plm, DaemonLaunch request) {
     if (failure) give_up_all(launch, *failure);
   };
   launch.file = std::make_unique<BriefingFile>(
-      registry_, briefing, BriefingFile::Handlers{std::move(on_written), [this] { count_ending(); }});
+      registry_, briefing, BriefingFile::Handlers{std::move(on_written), [this] { count_ended_agent(); }});
   ++running_agents_;
 }
 
@@ -146,11 +146,11 @@ void Launcher::start_agents(Launch& launch, Plm& plm, DaemonLaunch request) {
 DaemonLaunch Launcher::describe(Launch& launch, const Environment& prompting) {
   DaemonLaunch request{.command = {config_.identity.program, "daemon"}, .prompting = prompting};
   for (const Login& login : launch.logins) request.hosts.push_back(login.host);
-  request.briefing = protocol::frame(
+  request.briefing = protocol::write_briefing(
       {config_.key, own_id_, switchboard_.listen(own_id_), static_cast<std::uint32_t>(launches_.size() - 1),
        registry_.settings().for_daemons(), launches_steps() ? registry_.services().environment : Environment()});
   request.on_streams = [this, &launch](std::size_t host, Descriptor from_daemon, Descriptor to_daemon) {
-    if (!launch.file) offer_streams(launch.logins.at(host), std::move(from_daemon), std::move(to_daemon));
+    if (!launch.file) answer_on_streams(launch.logins.at(host), std::move(from_daemon), std::move(to_daemon));
   };
   request.on_ended = [this, &launch](std::size_t host, LaunchStep step, const Error& why) {
     agent_ended(launch, launch.logins.at(host), step, why);
@@ -158,7 +158,7 @@ DaemonLaunch Launcher::describe(Launch& launch, const Environment& prompting) {
   return request;
 }
 
-void Launcher::offer_streams(Login& login, Descriptor from_daemon, Descriptor to_daemon) {
+void Launcher::answer_on_streams(Login& login, Descriptor from_daemon, Descriptor to_daemon) {
   if (login.state != State::awaited) return;
   login.answering = switchboard_.answer_on(link::tunnel_on(from_daemon.get(), to_daemon.get()));
   login.from_daemon = std::move(from_daemon);
@@ -173,17 +173,17 @@ void Launcher::agent_ended(Launch& launch, Login& login, LaunchStep step, const 
     give_up(launch, login, step, why);
     handlers_.on_agent_ended(login.id, step, why);
   }
-  count_ending();
+  count_ended_agent();
 }
 
-void Launcher::count_ending() {
+void Launcher::count_ended_agent() {
   if (--running_agents_ == 0) handlers_.on_idle();
 }
 
 /// Past the last login if there is none.
-std::size_t Launcher::index_of(Launch& launch, const protocol::Claim& claim) {
-  const auto* name = std::get_if<std::string>(&claim.host);
-  if (name == nullptr) return std::get<std::uint32_t>(claim.host);
+std::size_t Launcher::index_of(Launch& launch, const protocol::LaunchReport& report) {
+  const auto* name = std::get_if<std::string>(&report.host);
+  if (name == nullptr) return std::get<std::uint32_t>(report.host);
   if (launch.index_by_name.empty()) {
     for (std::size_t index = 0; index < launch.logins.size(); ++index)
       launch.index_by_name.emplace(launch.logins[index].host.name, index);
@@ -192,10 +192,10 @@ std::size_t Launcher::index_of(Launch& launch, const protocol::Claim& claim) {
   return found != launch.index_by_name.end() ? found->second : launch.logins.size();
 }
 
-std::optional<protocol::Welcome> Launcher::accept(const protocol::Claim& claim) {
-  if (claim.launch >= launches_.size()) return std::nullopt;
-  Launch& launch = *launches_[claim.launch];
-  const std::size_t index = index_of(launch, claim);
+std::optional<protocol::Welcome> Launcher::accept(const protocol::LaunchReport& report) {
+  if (report.launch >= launches_.size()) return std::nullopt;
+  Launch& launch = *launches_[report.launch];
+  const std::size_t index = index_of(launch, report);
   if (index >= launch.logins.size() || !launch.agents) return std::nullopt;
 
   Login& login = launch.logins[index];
@@ -204,11 +204,11 @@ std::optional<protocol::Welcome> Launcher::accept(const protocol::Claim& claim) 
     if (failure) give_up(launch, login, LaunchStep::login, *failure);
   }
   if (login.state == State::given_up) return std::nullopt;
-  settle(launch, login, State::reported);
+  end_wait(launch, login, State::reported);
   return protocol::Welcome{.id = login.id, .branch = login.branch, .login_began = launch.began - config_.epoch};
 }
 
-void Launcher::settle(Launch& launch, Login& login, State state) {
+void Launcher::end_wait(Launch& launch, Login& login, State state) {
   if (login.state == State::awaited && --launch.awaited == 0 && launch.file) launch.file->remove();
   login.state = state;
   login.answering.reset();
@@ -228,7 +228,7 @@ std::string Launcher::end_agent(Launch& launch, std::size_t index) {
 
 void Launcher::give_up(Launch& launch, Login& login, LaunchStep step, const Error& why) const {
   if (login.state != State::awaited) return;
-  settle(launch, login, State::given_up);
+  end_wait(launch, login, State::given_up);
   handlers_.on_failed(login.id, IdSet::between(login.id + 1, login.id + 1 + login.branch.names.size()), step, why);
 }
 
@@ -263,7 +263,7 @@ std::string Launcher::abandon(const IdSet& daemons) {
     for (const auto& launch : launches_) {
       const auto login = std::ranges::lower_bound(launch->logins, id, {}, &Login::id);
       if (login == launch->logins.end() || login->id != id || login->state == State::given_up) continue;
-      settle(*launch, *login, State::given_up);
+      end_wait(*launch, *login, State::given_up);
       said = end_agent(*launch, static_cast<std::size_t>(login - launch->logins.begin()));
     }
   }
@@ -276,7 +276,7 @@ void Launcher::abandon_unreported() {
   for (const auto& launch : launches_) {
     for (std::size_t index = 0; index < launch->logins.size(); ++index) {
       if (launch->logins[index].state != State::awaited) continue;
-      settle(*launch, launch->logins[index], State::given_up);
+      end_wait(*launch, launch->logins[index], State::given_up);
       end_agent(*launch, index);
     }
   }

@@ -39,7 +39,7 @@ class Launcher {
   /// For a head that has no other host. If that fails, the jobs only miss the scheduler's signals.
   void listen_for_signals(const Host& own);
   /// The part of its Welcome that only the launcher knows. Nothing if no such daemon is wanted.
-  std::optional<protocol::Welcome> accept(const protocol::Claim& claim);
+  std::optional<protocol::Welcome> accept(const protocol::LaunchReport& report);
 
   /// The daemons that were started from here.
   const IdSet& started() const { return started_; }
@@ -84,16 +84,16 @@ class Launcher {
   void brief_by_file(Launch& launch, Plm& plm, DaemonLaunch request);
   void start_agents(Launch& launch, Plm& plm, DaemonLaunch request);
   DaemonLaunch describe(Launch& launch, const Environment& prompting);
-  void offer_streams(Login& login, Descriptor from_daemon, Descriptor to_daemon);
+  void answer_on_streams(Login& login, Descriptor from_daemon, Descriptor to_daemon);
   void agent_ended(Launch& launch, Login& login, LaunchStep step, const Error& why);
-  void count_ending();
-  static std::size_t index_of(Launch& launch, const protocol::Claim& claim);
+  void count_ended_agent();
+  static std::size_t index_of(Launch& launch, const protocol::LaunchReport& report);
   static std::string end_agent(Launch& launch, std::size_t index);
   void give_up(Launch& launch, Login& login, LaunchStep step, const Error& why) const;
   void give_up_all(Launch& launch, const Error& why) const;
   void time_out(Launch& launch);
   void start_listener(StepPlm& plm, const Host& own);
-  static void settle(Launch& launch, Login& login, State state);
+  static void end_wait(Launch& launch, Login& login, State state);
 
   mca::Registry& registry_;
   link::Switchboard& switchboard_;

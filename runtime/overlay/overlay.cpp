@@ -34,12 +34,12 @@ Overlay::Overlay(mca::Registry& registry, const Bytes& key)
                  .on_agent_ended =
                      [this](DaemonId id, LaunchStep step, const Error& why) {
                        // No parent may be watching it yet.
-                       if (rendezvous_.has_guest(id)) report_failure(id, {}, step, why);
+                       if (rendezvous_.is_unattached(id)) report_failure(id, {}, step, why);
                      },
-                 .on_idle = [this] { finish_if_alone(); },
+                 .on_idle = [this] { finish_if_all_ended(); },
                  .on_signal = [this](auto... signal) { on_signal(signal...); }}) {
   tree_.handlers.on_overlay_note = std::bind_front(&Overlay::take_note, this);
-  tree_.handlers.on_child_gone = [this] { finish_if_alone(); };
+  tree_.handlers.on_child_gone = [this] { finish_if_all_ended(); };
   tree_.handlers.end_agent = [this](DaemonId child) { return launcher_.abandon(IdSet::of(child)); };
   tick_later();
 }
@@ -58,7 +58,7 @@ const link::Contact& Overlay::listen() { return config_.identity.head = switchbo
 void Overlay::tick_later() {
   ticking_ = loop_.after(config_.identity.host_timeout / ticks_per_timeout, [this] {
     tick_later();
-    parting_[1] = std::exchange(parting_[0], {});
+    closing_links_[1] = std::exchange(closing_links_[0], {});
     side_links_.tick();
     rendezvous_.tick();
     tree_.tick();
@@ -70,15 +70,15 @@ void Overlay::tick_later() {
 void Overlay::accept(Link link, BytesView bytes) {
   const auto failure = mca::guard({}, [&] {
     const protocol::Greeting greeting = protocol::read_greeting(bytes);
-    if (const auto* sideways = std::get_if<protocol::Sideways>(&greeting.purpose)) {
-      side_links_.accept(sideways->id, std::move(link));
-    } else if (const auto* caller = std::get_if<protocol::Attach>(&greeting.purpose)) {
-      attach(*caller, greeting, std::move(link));
-    } else if (const auto* blame = std::get_if<protocol::Blame>(&greeting.purpose)) {
-      hear_keeper(*blame, std::move(link));
+    if (const auto* caller = std::get_if<protocol::OpenSideLink>(&greeting.purpose)) {
+      side_links_.accept(caller->id, std::move(link));
+    } else if (const auto* child = std::get_if<protocol::Attach>(&greeting.purpose)) {
+      attach(*child, greeting, std::move(link));
+    } else if (const auto* fault = std::get_if<protocol::PluginFault>(&greeting.purpose)) {
+      accept_keeper(*fault, std::move(link));
     } else if (std::holds_alternative<protocol::AskSettings>(greeting.purpose)) {
       link->send(encode(registry_.settings().for_daemons()));
-      parting_[0].push_back(std::move(link));
+      closing_links_[0].push_back(std::move(link));
     } else {
       welcome(greeting, std::move(link));
     }
@@ -87,15 +87,15 @@ void Overlay::accept(Link link, BytesView bytes) {
 }
 
 void Overlay::welcome(const protocol::Greeting& greeting, Link link) {
-  if (shutting_down_) return dismiss(std::move(link), "the DVM is stopping");
-  if (const auto* claim = std::get_if<protocol::Claim>(&greeting.purpose)) {
-    auto welcome = launcher_.accept(*claim);
+  if (shutting_down_) return refuse(std::move(link), "the DVM is stopping");
+  if (const auto* report = std::get_if<protocol::LaunchReport>(&greeting.purpose)) {
+    auto welcome = launcher_.accept(*report);
     if (!welcome || !tree_.routes().reach().contains(welcome->id))
-      return dismiss(std::move(link), "its launch has been given up");
+      return refuse(std::move(link), "its launch has been given up");
     return rendezvous_.arrive(std::move(*welcome), greeting, std::move(link));
   }
   const auto id = on_join ? on_join(std::get<protocol::Join>(greeting.purpose)) : std::nullopt;
-  if (!id) return dismiss(std::move(link), "the DVM does not take this worker");
+  if (!id) return refuse(std::move(link), "the DVM does not take this worker");
   rendezvous_.arrive({.id = *id, .login_began = uptime()}, greeting, std::move(link));
 }
 
@@ -104,7 +104,7 @@ void Overlay::attach(const protocol::Attach& caller, const protocol::Greeting& g
   Routes& routes = tree_.routes();
   if (!routes.is_child(caller.id)) {
     if (tree_.id() != head_id || !routes.reach().contains(caller.id))
-      return dismiss(std::move(link), "this host was given up for lost");
+      return refuse(std::move(link), "this host was given up for lost");
     IdSet branch = caller.reach;
     branch.insert(caller.id);
     routes.adopt(caller.id, branch);
@@ -113,21 +113,21 @@ void Overlay::attach(const protocol::Attach& caller, const protocol::Greeting& g
   routes.attach(caller.id, greeting, std::move(link));
 }
 
-void Overlay::hear_keeper(const protocol::Blame& blame, Link link) {
+void Overlay::accept_keeper(const protocol::PluginFault& fault, Link link) {
   if (tree_.id() != head_id) return;
-  const bool is_wanted = !shutting_down_ && tree_.routes().reach().contains(blame.id);
-  if (blame.is_fatal) {
-    keepers_.forget(blame.id);
-    if (is_wanted) tree_.handlers.on_lost(blame.id, blame.why);
+  const bool is_wanted = !shutting_down_ && tree_.routes().reach().contains(fault.id);
+  if (fault.is_fatal) {
+    keepers_.forget(fault.id);
+    if (is_wanted) tree_.handlers.on_lost(fault.id, fault.why);
     return;
   }
-  keepers_.accept(blame, std::move(link));
-  if (!is_wanted) keepers_.dismiss(IdSet::of(blame.id));
+  keepers_.accept(fault, std::move(link));
+  if (!is_wanted) keepers_.tell_to_end(IdSet::of(fault.id));
 }
 
-void Overlay::dismiss(Link link, const char* why) {
+void Overlay::refuse(Link link, const char* why) {
   Channel::send(*link, protocol::Farewell{Error(why)});
-  parting_[0].push_back(std::move(link));
+  closing_links_[0].push_back(std::move(link));
 }
 
 // ---- News
@@ -145,7 +145,7 @@ void Overlay::take_note(DaemonId from, BytesView body) {
     if (const auto* invitation = std::get_if<protocol::Invitation>(&note))
       return side_links_.invited(from, *invitation);
     const auto& news = std::get<protocol::LaunchFailed>(note);
-    if (from != head_id) rendezvous_.introduce(from, news.launcher);
+    if (from != head_id) rendezvous_.set_parent_contact(from, news.launcher);
     on_launch_failed(from, news);
   });
   if (failure) registry_.log("runtime").warn("dropped a message: ", failure->what());
@@ -154,11 +154,11 @@ void Overlay::take_note(DaemonId from, BytesView body) {
 void Overlay::prune(const IdSet& lost) {
   tree_.routes().prune(lost);
   rendezvous_.hosts_lost(lost);
-  keepers_.dismiss(lost);
+  keepers_.tell_to_end(lost);
 }
 
 void Overlay::forget(const IdSet& lost) {
-  tree_.give_up(lost);
+  tree_.forget(lost);
   side_links_.forget(lost);
   launcher_.abandon(lost);
 }
@@ -168,14 +168,14 @@ void Overlay::forget(const IdSet& lost) {
 void Overlay::shut_down(std::function<void(const IdSet&)> on_done) {
   on_shut_down_ = std::move(on_done);
   shutting_down_ = loop_.after(time_to_shut_down(config_.shape().path_to(tree_.id()).size()), [this] { finish(); });
-  keepers_.dismiss(keepers_.stalled());
+  keepers_.tell_to_end(keepers_.stalled());
   launcher_.abandon_unreported();
   rendezvous_.close(Error("the DVM is stopping"));
   tree_.routes().shut_down();
-  finish_if_alone();
+  finish_if_all_ended();
 }
 
-void Overlay::finish_if_alone() {
+void Overlay::finish_if_all_ended() {
   if (!on_shut_down_ || tree_.routes().has_attached_children() || launcher_.has_agents()) return;
   shutting_down_ = loop_.after({}, [this] { finish(); });
 }

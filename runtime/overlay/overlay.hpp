@@ -52,12 +52,12 @@ class Overlay {
   void accept(Link link, BytesView bytes);
   void welcome(const protocol::Greeting& greeting, Link link);
   void attach(const protocol::Attach& caller, const protocol::Greeting& greeting, Link link);
-  void hear_keeper(const protocol::Blame& blame, Link link);
-  void dismiss(Link link, const char* why);
+  void accept_keeper(const protocol::PluginFault& fault, Link link);
+  void refuse(Link link, const char* why);
   void take_note(DaemonId from, BytesView body);
   void report_failure(DaemonId id, const IdSet& branch, LaunchStep step, const Error& why);
   void tick_later();
-  void finish_if_alone();
+  void finish_if_all_ended();
   void finish();
 
   mca::Registry& registry_;
@@ -70,7 +70,7 @@ class Overlay {
   Launcher launcher_;
   KeeperDesk keepers_;
   /// Links whose last message may not have left. They are dropped at the next tick but one.
-  std::array<std::vector<Link>, 2> parting_;
+  std::array<std::vector<Link>, 2> closing_links_;
   Handle ticking_;
   std::function<void(const IdSet&)> on_shut_down_;
   Handle shutting_down_;

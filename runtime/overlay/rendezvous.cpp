@@ -4,10 +4,10 @@
 
 namespace muster::overlay {
 
-Rendezvous::Guest::Guest(Loop& loop)
+Rendezvous::Unattached::Unattached(Loop& loop)
     : channel(loop, {[](Channel::Arrival& /*arrival*/) {}, [](protocol::Frame& /*frame*/) {}, [](const Error&) {}}) {}
 
-protocol::Frame Rendezvous::completed(protocol::Welcome welcome) const {
+protocol::Frame Rendezvous::complete_welcome(protocol::Welcome welcome) const {
   welcome.identity = config_.identity;
   welcome.now = loop_.now() - config_.epoch;
   return welcome;
@@ -18,84 +18,84 @@ void Rendezvous::arrive(protocol::Welcome welcome, const protocol::Greeting& gre
   const DaemonId id = welcome.id;
   const bool is_tunnelled = link::is_tunnel(link->transport());
   if (routes_.is_child(id)) {
-    const protocol::Frame first = completed(std::move(welcome));
+    const protocol::Frame first = complete_welcome(std::move(welcome));
     routes_.attach(id, greeting, std::move(link), &first);
-    guests_.erase(id);
-    return introduce(id, is_tunnelled ? link::Contact() : greeting.contact);
+    unattached_.erase(id);
+    return set_parent_contact(id, is_tunnelled ? link::Contact() : greeting.contact);
   }
-  Guest& guest = guests_.try_emplace(id, loop_).first->second;
-  if (greeting.dial <= guest.greeting.dial) return;
+  Unattached& daemon = unattached_.try_emplace(id, loop_).first->second;
+  if (greeting.dial_number <= daemon.greeting.dial_number) return;
   // A guest that was sent to its parent is sent there again.
-  welcome.parent = std::move(guest.welcome.parent);
-  guest.welcome = std::move(welcome);
-  guest.greeting = greeting;
-  guest.is_tunnelled = is_tunnelled;
-  guest.channel.attach(std::move(link));
-  place(id);
+  welcome.parent = std::move(daemon.welcome.parent);
+  daemon.welcome = std::move(welcome);
+  daemon.greeting = greeting;
+  daemon.is_tunnelled = is_tunnelled;
+  daemon.channel.attach(std::move(link));
+  send_to_parent(id);
 }
 
-void Rendezvous::place(DaemonId id) {
-  const auto found = guests_.find(id);
-  if (found == guests_.end()) return;
-  Guest& guest = found->second;
+void Rendezvous::send_to_parent(DaemonId id) {
+  const auto found = unattached_.find(id);
+  if (found == unattached_.end()) return;
+  Unattached& daemon = found->second;
   const Shape shape = config_.shape();
   const DaemonId parent = shape.parent_of(id);
-  if (guest.welcome.parent.empty() && !guest.is_tunnelled && routes_.share_a_route(id, parent)) {
-    const auto known = parents_.find(parent);
-    if (known == parents_.end()) return waiting_[parent].insert(id);
-    guest.welcome.parent = known->second;
+  if (daemon.welcome.parent.empty() && !daemon.is_tunnelled && routes_.share_a_route(id, parent)) {
+    const auto known = parent_contacts_.find(parent);
+    if (known == parent_contacts_.end()) return waiting_[parent].insert(id);
+    daemon.welcome.parent = known->second;
   }
-  if (!guest.welcome.parent.empty()) {
-    guest.channel.send(completed(guest.welcome));
-    return introduce(id, guest.greeting.contact);
+  if (!daemon.welcome.parent.empty()) {
+    daemon.channel.send(complete_welcome(daemon.welcome));
+    return set_parent_contact(id, daemon.greeting.contact);
   }
   if (!routes_.is_child(id)) routes_.adopt(id, shape.branch_of(id));
-  if (auto link = guest.channel.detach()) arrive(guest.welcome, protocol::Greeting(guest.greeting), std::move(link));
+  if (auto link = daemon.channel.detach()) arrive(daemon.welcome, protocol::Greeting(daemon.greeting), std::move(link));
 }
 
-void Rendezvous::introduce(DaemonId parent, const link::Contact& contact) {
+void Rendezvous::set_parent_contact(DaemonId parent, const link::Contact& contact) {
   if (config_.shape().branch_of(parent).size() == 1) return;
-  parents_[parent] = contact;
-  place_children_of(parent);
+  parent_contacts_[parent] = contact;
+  send_children_to(parent);
 }
 
-void Rendezvous::place_children_of(DaemonId parent) {
+void Rendezvous::send_children_to(DaemonId parent) {
   const auto waiting = waiting_.extract(parent);
   if (waiting.empty()) return;
-  for (const DaemonId id : waiting.mapped()) place(id);
+  for (const DaemonId id : waiting.mapped()) send_to_parent(id);
 }
 
 void Rendezvous::hosts_up(const IdSet& daemons) {
-  for (const DaemonId id : daemons) guests_.erase(id);
+  for (const DaemonId id : daemons) unattached_.erase(id);
 }
 
 void Rendezvous::hosts_lost(const IdSet& daemons) {
   for (const DaemonId id : daemons) {
-    guests_.erase(id);
-    parents_.erase(id);
+    unattached_.erase(id);
+    parent_contacts_.erase(id);
   }
-  for (const DaemonId id : daemons) place_children_of(id);
+  for (const DaemonId id : daemons) send_children_to(id);
 }
 
 void Rendezvous::close(const Error& why) {
-  for (auto& [id, guest] : guests_) {
-    if (guest.welcome.parent.empty()) guest.channel.send(protocol::Farewell{why});
+  for (auto& [id, daemon] : unattached_) {
+    if (daemon.welcome.parent.empty()) daemon.channel.send(protocol::Farewell{why});
   }
   waiting_.clear();
 }
 
 void Rendezvous::tick() {
   std::vector<DaemonId> overdue;
-  for (auto& [id, guest] : guests_) {
-    guest.channel.tick();
-    if (guest.channel.silence() < 2 * ticks_per_timeout) continue;
+  for (auto& [id, daemon] : unattached_) {
+    daemon.channel.tick();
+    if (daemon.channel.silence() < 2 * ticks_per_timeout) continue;
     // Each daemon above it may hold its first answer up.
     const Duration beyond =
-        config_.identity.host_timeout * (guest.channel.silence() - 2 * ticks_per_timeout) / ticks_per_timeout;
+        config_.identity.host_timeout * (daemon.channel.silence() - 2 * ticks_per_timeout) / ticks_per_timeout;
     if (beyond >= Gathers::patience * std::ssize(config_.shape().path_to(id))) overdue.push_back(id);
   }
   for (const DaemonId id : overdue) {
-    guests_.erase(id);
+    unattached_.erase(id);
     on_overdue_(id);
   }
 }

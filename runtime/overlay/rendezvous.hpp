@@ -19,18 +19,18 @@ class Rendezvous {
   /// The Welcome needs only its id, its branch and when the login began. A daemon that has missed it may come again.
   void arrive(protocol::Welcome welcome, const protocol::Greeting& greeting, std::unique_ptr<link::Link> link);
   /// That daemon has had its Welcome, and its children can call it there; nowhere if the contact is empty.
-  void introduce(DaemonId parent, const link::Contact& contact);
+  void set_parent_contact(DaemonId parent, const link::Contact& contact);
   /// They have answered through the tree.
   void hosts_up(const IdSet& daemons);
   void hosts_lost(const IdSet& daemons);
-  bool has_guest(DaemonId id) const { return guests_.contains(id); }
+  bool is_unattached(DaemonId id) const { return unattached_.contains(id); }
   /// Sends all guests away.
   void close(const Error& why);
   void tick();
 
  private:
-  struct Guest {
-    explicit Guest(Loop& loop);
+  struct Unattached {
+    explicit Unattached(Loop& loop);
 
     protocol::Welcome welcome;
     protocol::Greeting greeting;
@@ -38,18 +38,18 @@ class Rendezvous {
     Channel channel;
   };
 
-  protocol::Frame completed(protocol::Welcome welcome) const;
-  void place(DaemonId id);
-  void place_children_of(DaemonId parent);
+  protocol::Frame complete_welcome(protocol::Welcome welcome) const;
+  void send_to_parent(DaemonId id);
+  void send_children_to(DaemonId parent);
 
   Loop& loop_;
   const DvmConfig& config_;
   Routes& routes_;
   std::function<void(DaemonId)> on_overdue_;
-  std::map<DaemonId, Guest> guests_;
+  std::map<DaemonId, Unattached> unattached_;
   /// The guests that wait for each parent.
   std::map<DaemonId, IdSet> waiting_;
-  std::map<DaemonId, link::Contact> parents_;
+  std::map<DaemonId, link::Contact> parent_contacts_;
 };
 
 }  // namespace muster::overlay

@@ -97,8 +97,8 @@ void Routes::spread(const IdSet& targets, const Packet& packet) {
 void Routes::attach(DaemonId child, const protocol::Greeting& greeting, std::unique_ptr<link::Link> link,
                     const protocol::Frame* first) {
   Route& route = children_.at(child);
-  if (greeting.dial <= route.last_dial) return;
-  route.last_dial = greeting.dial;
+  if (greeting.dial_number <= route.last_dial) return;
+  route.last_dial = greeting.dial_number;
   route.contact = greeting.contact;
   route.death_watch.reset();
   route.is_tunnelled = link::is_tunnel(link->transport());
@@ -122,8 +122,8 @@ void Routes::adopt(DaemonId id, const IdSet& branch) {
   const IdSet moved = branch & former.reach;
   Route& route = add_child(id, moved);
   lingering_.erase(moved);
-  for (Packet& packet : split(former, moved)) route.channel.send(std::move(packet));
-  close_behind(former, moved);
+  for (Packet& packet : take_off(former, moved)) route.channel.send(std::move(packet));
+  prune_below(former, moved);
   handlers_.on_adopted();
 
   // An earlier Prune for these may have been lost with the former parent.
@@ -135,7 +135,7 @@ void Routes::adopt(DaemonId id, const IdSet& branch) {
 // ---- Routes that close
 
 /// Takes these daemons off the route, and returns the packets that they may not have got.
-std::vector<Packet> Routes::split(Route& route, const IdSet& daemons) {
+std::vector<Packet> Routes::take_off(Route& route, const IdSet& daemons) {
   route.reach.erase(daemons);
   std::vector<Packet> theirs;
   route.channel.withdraw([&](const Packet& packet) {
@@ -147,15 +147,15 @@ std::vector<Packet> Routes::split(Route& route, const IdSet& daemons) {
   return theirs;
 }
 
-void Routes::strand(std::vector<Packet> packets) const {
+void Routes::pass_unicasts_up(std::vector<Packet> packets) const {
   for (Packet& packet : packets) {
     if (std::holds_alternative<protocol::Unicast>(protocol::read_message(packet.header.view())))
-      handlers_.on_stranded(std::move(packet));
+      handlers_.on_unroutable(std::move(packet));
   }
 }
 
-void Routes::cut(Route& route, const protocol::Detached& news, Receipt receipt) {
-  auto packets = split(route, news.reach);
+void Routes::detach_from(Route& route, const protocol::Detached& news, Receipt receipt) {
+  auto packets = take_off(route, news.reach);
   reach_.erase(news.reach);
   if (const IdSet existing = news.reach & IdSet::between(0, id_end_); is_head() && !existing.empty()) {
     reach_.insert(existing);
@@ -163,7 +163,7 @@ void Routes::cut(Route& route, const protocol::Detached& news, Receipt receipt) 
     for (Packet& packet : std::exchange(packets, {})) parked.channel.send(std::move(packet));
   }
   handlers_.on_detached(news, std::move(receipt));
-  if (!is_head()) strand(std::move(packets));
+  if (!is_head()) pass_unicasts_up(std::move(packets));
 }
 
 void Routes::detach(DaemonId child, protocol::Detached news, Receipt receipt) {
@@ -171,7 +171,7 @@ void Routes::detach(DaemonId child, protocol::Detached news, Receipt receipt) {
   news.reach = news.reach & route.reach;
   // One that has turned to the head has only left its parent.
   if (is_head() && children_.contains(news.child)) news.why.reset();
-  cut(route, news, std::move(receipt));
+  detach_from(route, news, std::move(receipt));
 }
 
 void Routes::prune(const IdSet& daemons) {
@@ -180,14 +180,14 @@ void Routes::prune(const IdSet& daemons) {
     const IdSet gone = left & route.reach;
     left.erase(gone);
     reach_.erase(gone);
-    auto packets = split(route, gone);
-    if (!is_head()) strand(std::move(packets));
-    close_behind(route, gone);
+    auto packets = take_off(route, gone);
+    if (!is_head()) pass_unicasts_up(std::move(packets));
+    prune_below(route, gone);
   }
 }
 
 /// The daemons have been taken off the route here. Those further down must do the same.
-void Routes::close_behind(Route& route, const IdSet& daemons) {
+void Routes::prune_below(Route& route, const IdSet& daemons) {
   if (route.is_parked) {
     parked_.remove_if([](const Route& parked) { return parked.reach.empty(); });
   } else if (daemons.contains(route.child)) {
@@ -201,7 +201,7 @@ void Routes::drop(DaemonId child, std::optional<Error> why) {
   const auto dropped = children_.extract(child);
   Route& route = dropped.mapped();
   if (why && route.is_tunnelled) why = mca::plugin_error_in(handlers_.end_agent(child)).value_or(*why);
-  if (why || !route.reach.empty()) cut(route, {child, route.reach, std::move(why)}, nullptr);
+  if (why || !route.reach.empty()) detach_from(route, {child, route.reach, std::move(why)}, nullptr);
   handlers_.on_child_gone();
 }
 
@@ -211,7 +211,7 @@ void Routes::take_frame(DaemonId child, const protocol::Frame& frame) {
   const auto* farewell = std::get_if<protocol::Farewell>(&frame);
   if (farewell == nullptr) return;
   lingering_.insert(farewell->lingering);
-  drop(child, farewell->is_blame ? farewell->why : death_of_child(farewell->why));
+  drop(child, farewell->blames_plugin ? farewell->why : death_of_child(farewell->why));
 }
 
 void Routes::closed(DaemonId child, const Error& why) {

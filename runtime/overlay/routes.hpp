@@ -21,7 +21,7 @@ class Routes {
     /// Part of the branch is out of reach. It comes before any receipt of that part's packets is dropped.
     std::function<void(const protocol::Detached&, Receipt)> on_detached;
     /// Not on the head: a unicast needs another way.
-    std::function<void(Packet)> on_stranded;
+    std::function<void(Packet)> on_unroutable;
     /// On the head, once in each host timeout: these daemons have not reattached since `parent` was lost.
     std::function<void(const IdSet& daemons, DaemonId parent)> on_overdue;
     Callback on_child_gone;
@@ -89,10 +89,10 @@ class Routes {
 
   Route* route_to(DaemonId target);
   Route& add_child(DaemonId child, const IdSet& reach);
-  static std::vector<Packet> split(Route& route, const IdSet& daemons);
-  void strand(std::vector<Packet> packets) const;
-  void cut(Route& route, const protocol::Detached& news, Receipt receipt);
-  void close_behind(Route& route, const IdSet& daemons);
+  static std::vector<Packet> take_off(Route& route, const IdSet& daemons);
+  void pass_unicasts_up(std::vector<Packet> packets) const;
+  void detach_from(Route& route, const protocol::Detached& news, Receipt receipt);
+  void prune_below(Route& route, const IdSet& daemons);
   void drop(DaemonId child, std::optional<Error> why);
   void take_frame(DaemonId child, const protocol::Frame& frame);
   void closed(DaemonId child, const Error& why);

@@ -17,7 +17,7 @@ void Sequencer::receive(const protocol::Unicast& unicast, Payload payload) {
   }
 }
 
-void Sequencer::give_up(const IdSet& lost) {
+void Sequencer::forget(const IdSet& lost) {
   std::erase_if(early_, [&](const auto& entry) { return lost.contains(entry.first.first.first); });
 }
 

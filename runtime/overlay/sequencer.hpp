@@ -18,7 +18,7 @@ class Sequencer {
   std::uint64_t next_number(DaemonId to, protocol::Flow flow) { return flows_[{to, flow}].sent++; }
   void receive(const protocol::Unicast& unicast, Payload payload);
   /// Drops what waits for the gaps of these daemons to be filled.
-  void give_up(const IdSet& lost);
+  void forget(const IdSet& lost);
 
  private:
   using Key = std::pair<DaemonId, protocol::Flow>;

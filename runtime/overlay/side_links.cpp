@@ -24,7 +24,7 @@ void SideLinks::send(DaemonId peer, BytesView body, Buffer payload) {
   auto known = peers_.find(peer);
   Peer* side = known != peers_.end() ? &known->second : nullptr;
   if (side == nullptr && !tree_.is_neighbour(peer)) side = begin_link(peer);
-  Packet packet = tree_.address(peer, body, std::move(payload), Flow::sideways);
+  Packet packet = tree_.address(peer, body, std::move(payload), Flow::side_link);
   if (side == nullptr || side->follows_tree) return tree_.route(peer, std::move(packet));
   side->channel.send(std::move(packet));
 }
@@ -33,7 +33,7 @@ void SideLinks::send(DaemonId peer, BytesView body, Buffer payload) {
 SideLinks::Peer* SideLinks::begin_link(DaemonId id) {
   if (peers_.size() >= most_links_ || tree_.uplink().is_tunnelled() || switchboard_.contact().empty()) return nullptr;
   Peer& peer = peers_.try_emplace(id, *this, id).first->second;
-  peer.patience = registry_.services().loop.after(wait_for_link, [this, id] { follow_tree(id); });
+  peer.link_deadline = registry_.services().loop.after(wait_for_link, [this, id] { follow_tree(id); });
   invite(id, switchboard_.contact());
   return &peer;
 }
@@ -48,7 +48,7 @@ void SideLinks::invited(DaemonId id, const protocol::Invitation& invitation) {
   } else if (!peers_.contains(id) && begin_link(id) == nullptr) {
     invite(id, {});
   } else if (tree_.id() < id) {
-    dial(id, troubled_.contains(id) ? link::plainest_of(invitation.contact) : invitation.contact);
+    dial(id, once_broken_.contains(id) ? link::fallback_of(invitation.contact) : invitation.contact);
   }
 }
 
@@ -61,14 +61,14 @@ void SideLinks::dial(DaemonId id, const link::Contact& contact) {
     invite(id, {});
     follow_tree(id);
   };
-  peer.dial = switchboard_.dial(contact, id, protocol::write(protocol::Greeting{protocol::Sideways{tree_.id()}}),
+  peer.dial = switchboard_.dial(contact, id, protocol::write(protocol::Greeting{protocol::OpenSideLink{tree_.id()}}),
                                 registry_.parameters().duration(parameter::host_timeout), on_done);
 }
 
 void SideLinks::accept(DaemonId peer, std::unique_ptr<link::Link> link) {
   auto known = peers_.find(peer);
   if (known == peers_.end() || known->second.channel.was_attached()) return;
-  known->second.patience.reset();
+  known->second.link_deadline.reset();
   known->second.follows_tree = false;
   known->second.channel.attach(std::move(link));
 }
@@ -77,11 +77,11 @@ void SideLinks::follow_tree(DaemonId id) {
   Peer& peer = peers_.at(id);
   if (peer.channel.was_attached()) return;
   peer.follows_tree = true;
-  peer.patience.reset();
-  divert(id);
+  peer.link_deadline.reset();
+  reroute_kept(id);
 }
 
-void SideLinks::divert(DaemonId id) {
+void SideLinks::reroute_kept(DaemonId id) {
   peers_.at(id).channel.withdraw([&](const Packet& packet) {
     tree_.route(id, packet);
     return true;
@@ -89,9 +89,9 @@ void SideLinks::divert(DaemonId id) {
 }
 
 void SideLinks::lose(DaemonId id) {
-  divert(id);
+  reroute_kept(id);
   peers_.erase(id);
-  troubled_.insert(id);
+  once_broken_.insert(id);
 }
 
 void SideLinks::forget(const IdSet& peers) {

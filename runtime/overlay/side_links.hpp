@@ -29,7 +29,7 @@ class SideLinks {
     Channel channel;
     /// Until a link comes after all.
     bool follows_tree = false;
-    Handle patience;
+    Handle link_deadline;
     Handle dial;
   };
 
@@ -37,7 +37,7 @@ class SideLinks {
   void invite(DaemonId id, const link::Contact& contact);
   void dial(DaemonId id, const link::Contact& contact);
   void follow_tree(DaemonId id);
-  void divert(DaemonId id);
+  void reroute_kept(DaemonId id);
   void lose(DaemonId id);
 
   mca::Registry& registry_;
@@ -46,7 +46,7 @@ class SideLinks {
   std::size_t most_links_;
   std::map<DaemonId, Peer> peers_;
   /// Those whose link has broken once. The preferred transport may be what failed.
-  IdSet troubled_;
+  IdSet once_broken_;
 };
 
 }  // namespace muster::overlay

@@ -21,9 +21,9 @@ IdSet united(const IdSet& one, const IdSet& other) {
 void Tallies::add(protocol::Tally tally) {
   if (tally.ranks.empty()) return;
   std::pair key(tally.job, std::exchange(tally.what, {}));
-  const bool has_room = by_words_.size() < most_kinds && bytes_ + key.second.size() <= most_bytes;
-  if (!has_room && !by_words_.contains(key)) key.second.clear();
-  const auto [entry, is_new] = by_words_.try_emplace(std::move(key), tally);
+  const bool has_room = by_content_.size() < most_kinds && bytes_ + key.second.size() <= most_bytes;
+  if (!has_room && !by_content_.contains(key)) key.second.clear();
+  const auto [entry, is_new] = by_content_.try_emplace(std::move(key), tally);
   if (is_new) {
     bytes_ += entry->first.second.size();
     return;
@@ -36,7 +36,7 @@ void Tallies::add(protocol::Tally tally) {
 
 std::vector<protocol::Tally> Tallies::take() {
   std::vector<protocol::Tally> all;
-  for (auto& [key, tally] : std::exchange(by_words_, {})) all.emplace_back(std::move(tally)).what = key.second;
+  for (auto& [key, tally] : std::exchange(by_content_, {})) all.emplace_back(std::move(tally)).what = key.second;
   bytes_ = 0;
   return all;
 }

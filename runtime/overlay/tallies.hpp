@@ -19,7 +19,7 @@ class Tallies {
 
  private:
   /// The words have moved from each tally into its key.
-  std::map<std::pair<JobId, Bytes>, protocol::Tally> by_words_;
+  std::map<std::pair<JobId, Bytes>, protocol::Tally> by_content_;
   std::size_t bytes_ = 0;
 };
 

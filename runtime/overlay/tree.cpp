@@ -11,7 +11,7 @@ Tree::Tree(mca::Registry& registry, link::Switchboard& switchboard, const DvmCon
       routes_(registry, config,
               {.on_message = std::bind_front(&Tree::from_child, this),
                .on_detached = std::bind_front(&Tree::detached, this),
-               .on_stranded = [this](Packet packet) { uplink_.send(std::move(packet)); },
+               .on_unroutable = [this](Packet packet) { uplink_.send(std::move(packet)); },
                .on_overdue =
                    [this](const IdSet& daemons, DaemonId parent) {
                      to_self_.add([this, daemons, parent] { handlers.on_overdue(daemons, parent); });
@@ -84,7 +84,7 @@ void Tree::send(DaemonId to, BytesView body, Buffer payload, Flow flow) {
 
 Packet Tree::address(DaemonId to, BytesView body, Buffer payload, Flow flow) {
   const protocol::Unicast unicast{id_, to, flow, sequencer_.next_number(to, flow), body};
-  const bool is_bulk = flow == Flow::output || flow == Flow::sideways;
+  const bool is_bulk = flow == Flow::output || flow == Flow::side_link;
   return {Buffer(protocol::write(Message{unicast})), std::move(payload), is_bulk ? Lane::bulk : Lane::control};
 }
 
@@ -105,7 +105,7 @@ void Tree::pass_up(const Message& message, Lane lane, Receipt receipt) {
 
 void Tree::detached(const protocol::Detached& news, Receipt receipt) {
   if (id_ != head_id || news.why) pass_up(news, Lane::control, std::move(receipt));
-  gathers_.excuse(news.reach);
+  gathers_.stop_awaiting(news.reach);
 }
 
 // ---- Receiving
@@ -145,7 +145,7 @@ void Tree::from_parent(Channel::Arrival& arrival) {
     relay(*multicast, arrival);
   } else if (const auto* prune = std::get_if<protocol::Prune>(&arrival.message)) {
     routes_.prune(prune->daemons);
-    gathers_.excuse(prune->daemons);
+    gathers_.stop_awaiting(prune->daemons);
   } else if (std::holds_alternative<protocol::Shutdown>(arrival.message)) {
     handlers.on_shutdown();
   }

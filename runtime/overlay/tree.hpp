@@ -69,7 +69,7 @@ class Tree {
   /// Takes a unicast that has come by any link.
   void receive(Channel::Arrival& arrival);
   /// Nothing more will come from these daemons.
-  void give_up(const IdSet& lost) { sequencer_.give_up(lost); }
+  void forget(const IdSet& lost) { sequencer_.forget(lost); }
 
   /// Call it `ticks_per_timeout` times in every host timeout.
   void tick();

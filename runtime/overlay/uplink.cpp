@@ -37,7 +37,7 @@ Uplink::Uplink(mca::Registry& registry, link::Switchboard& switchboard, const Du
 void Uplink::connect(const link::Contact& contact, DaemonId peer, protocol::Greeting::Purpose purpose,
                      Duration deadline) {
   switchboard_.listen_early();
-  introduction_ = std::move(purpose);
+  first_purpose_ = std::move(purpose);
   parent_ = {peer, contact};
   std::erase_if(parent_.contact, [](const link::Address& address) { return link::is_tunnel(address.transport); });
   dial(peer, contact, deadline, std::bind_front(&Uplink::cut_off, this));
@@ -45,7 +45,7 @@ void Uplink::connect(const link::Contact& contact, DaemonId peer, protocol::Gree
 
 void Uplink::dial(DaemonId peer, const link::Contact& contact, Duration deadline,
                   std::function<void(const Error&)> on_failed) {
-  const protocol::Greeting greeting{introduction_ ? *introduction_ : handlers_.attachment(), ++dials_begun_,
+  const protocol::Greeting greeting{first_purpose_ ? *first_purpose_ : handlers_.attachment(), ++dials_begun_,
                                     switchboard_.contact()};
   const auto entry = dials_.emplace(dials_.end());
   auto on_done = [this, peer, entry, on_failed = std::move(on_failed)](Result<std::unique_ptr<link::Link>> link) {
@@ -58,7 +58,7 @@ void Uplink::dial(DaemonId peer, const link::Contact& contact, Duration deadline
 
 /// The preferred transport may be what has failed, so it gets only every third try.
 void Uplink::redial(const Peer& peer) {
-  dial(peer.id, ++redials_ % 3 == 0 ? peer.contact : link::plainest_of(peer.contact), host_timeout_ / 2, {});
+  dial(peer.id, ++redials_ % 3 == 0 ? peer.contact : link::fallback_of(peer.contact), host_timeout_ / 2, {});
 }
 
 void Uplink::attach(DaemonId peer, std::unique_ptr<link::Link> link) {
@@ -82,7 +82,7 @@ void Uplink::turn_to(Peer parent) {
 void Uplink::retire_link() {
   dials_.clear();
   death_watch_.reset();
-  next_step_.reset();
+  redial_timer_.reset();
   if (auto earlier = channel_.detach()) retired_.push_back(std::move(earlier));
 }
 
@@ -90,7 +90,7 @@ void Uplink::retire_link() {
 
 void Uplink::take_frame(protocol::Frame& frame) {
   if (auto* welcome = std::get_if<protocol::Welcome>(&frame)) {
-    if (introduction_) welcomed(*welcome);
+    if (first_purpose_) welcomed(*welcome);
   } else if (const auto* farewell = std::get_if<protocol::Farewell>(&frame)) {
     give_parent_up(farewell->why);
   } else {
@@ -99,12 +99,12 @@ void Uplink::take_frame(protocol::Frame& frame) {
 }
 
 void Uplink::welcomed(protocol::Welcome& welcome) {
-  introduction_.reset();
+  first_purpose_.reset();
   head_.contact = welcome.identity.head;
   const DaemonId parent = Shape(welcome.identity.first_joiner, welcome.identity.fan_out).parent_of(welcome.id);
   const bool must_move = !welcome.parent.empty();
   if (must_move) turn_to({parent, welcome.parent});
-  if (parent_.id != protocol::head_id) patience_ += ticks_for_head;
+  if (parent_.id != protocol::head_id) silence_limit_ += ticks_for_head;
   handlers_.on_welcome(welcome);
   if (!must_move || has_left_) return;
   // The head reads nothing into this close, and gets its descriptor back.
@@ -115,10 +115,10 @@ void Uplink::welcomed(protocol::Welcome& welcome) {
 // ---- Trouble
 
 void Uplink::closed(const Error& why) {
-  next_step_ = registry_.services().loop.after(pause_after_close, [this] { redial(parent_); });
-  const link::Contact plainest = link::plainest_of(parent_.contact);
-  const bool was_plainest = !plainest.empty() && plainest.front().transport == dialled_.front().transport;
-  death_watch_ = std::make_unique<link::DeathWatch>(registry_, was_plainest ? dialled_ : plainest, why,
+  redial_timer_ = registry_.services().loop.after(pause_after_close, [this] { redial(parent_); });
+  const link::Contact fallback = link::fallback_of(parent_.contact);
+  const bool was_fallback = !fallback.empty() && fallback.front().transport == dialled_.front().transport;
+  death_watch_ = std::make_unique<link::DeathWatch>(registry_, was_fallback ? dialled_ : fallback, why,
                                                     [this, why] { give_parent_up(why); });
 }
 
@@ -129,7 +129,7 @@ void Uplink::tick() {
     return;
   }
   channel_.tick();
-  if (channel_.silence() >= patience_)
+  if (channel_.silence() >= silence_limit_)
     return cut_off(Error(concat("lost its parent: no sign of life for ", wording::seconds(host_timeout_))));
   count_lapse();
   const bool calls_head = can_turn_to_head() && drift() >= ticks_until_head;
@@ -150,7 +150,7 @@ void Uplink::count_lapse() {
 }
 
 void Uplink::give_parent_up(const Error& why) {
-  if (introduction_) return cut_off(why);
+  if (first_purpose_) return cut_off(why);
   if (!can_turn_to_head()) return cut_off(Error(concat("lost its parent: ", why.cause())));
   turn_to(head_);
   redial(head_);

@@ -71,7 +71,7 @@ class Uplink {
   /// No contact until the Welcome.
   Peer head_;
   /// What to say when dialling, until the Welcome.
-  std::optional<protocol::Greeting::Purpose> introduction_;
+  std::optional<protocol::Greeting::Purpose> first_purpose_;
   /// The address at which the parent has answered.
   link::Contact dialled_;
   bool has_left_ = false;
@@ -84,14 +84,14 @@ class Uplink {
   unsigned ticks_without_first_link_ = 0;
   Duration last_tick_{};
   /// The silence after which this daemon is cut off.
-  unsigned patience_ = ticks_per_timeout;
+  unsigned silence_limit_ = ticks_per_timeout;
 
   /// They overlap, since one that began during an outage retries too seldom.
   std::list<Handle> dials_;
   /// Earlier links stay open until the present one has proved itself, since an orderly close would look like death.
   std::vector<std::unique_ptr<link::Link>> retired_;
   Handle death_watch_;
-  Handle next_step_;
+  Handle redial_timer_;
 };
 
 }  // namespace muster::overlay

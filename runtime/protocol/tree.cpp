@@ -13,7 +13,7 @@ constexpr std::size_t largest_briefing = std::size_t{16} << 20;
 
 }  // namespace
 
-Bytes frame(const Briefing& briefing) {
+Bytes write_briefing(const Briefing& briefing) {
   const Bytes body = encode(briefing);
   Bytes banner = concat("muster ", version(), ' ', body.size());
   banner.resize(banner_size - 1, ' ');

@@ -24,7 +24,7 @@ using InquiryId = std::uint64_t;
 /// All that a daemon needs to reach the one that launched it. It is the same for all daemons of one launch.
 struct Briefing {
   Bytes key;
-  DaemonId parent = 0;
+  DaemonId launcher = 0;
   link::Contact contact;
   std::uint32_t launch = 0;
   std::vector<mca::Setting> settings;
@@ -34,14 +34,14 @@ struct Briefing {
 
 /// For a daemon's standard input: a line with the release and the length, which every release can read, then the
 /// briefing.
-Bytes frame(const Briefing& briefing);
+Bytes write_briefing(const Briefing& briefing);
 /// Throws if the briefing comes from another release.
 Briefing read_briefing(const std::function<Bytes(std::size_t size)>& read_exactly);
 
 // ---- The greeting with which a link is opened
 
 /// A launched daemon reports to the one that launched it.
-struct Claim {
+struct LaunchReport {
   std::uint32_t launch = 0;
   /// Its index among the launch's hosts, or its host's name.
   std::variant<std::uint32_t, std::string> host;
@@ -60,7 +60,7 @@ struct Attach {
   IdSet reach;
 };
 
-struct Sideways {
+struct OpenSideLink {
   DaemonId id = 0;
 };
 
@@ -68,17 +68,17 @@ struct Sideways {
 struct AskSettings {};
 
 /// From a worker's keeper to the head: a plugin has ended the daemon, or has not returned.
-struct Blame {
+struct PluginFault {
   DaemonId id = 0;
   Error why;
   bool is_fatal = false;
 };
 
 struct Greeting {
-  using Purpose = std::variant<Claim, Join, Attach, Sideways, AskSettings, Blame>;
+  using Purpose = std::variant<LaunchReport, Join, Attach, OpenSideLink, AskSettings, PluginFault>;
   Purpose purpose;
   /// Counts the caller's dials, so that a greeting that was held up does not displace a later one.
-  std::uint32_t dial = 0;
+  std::uint32_t dial_number = 0;
   /// Where the caller listens.
   link::Contact contact;
 };
@@ -122,7 +122,7 @@ struct DvmIdentity {
   Duration host_timeout{};
 };
 
-/// The answer to a Claim or a Join.
+/// The answer to a LaunchReport or a Join.
 struct Welcome {
   DaemonId id = 0;
   DvmIdentity identity;
@@ -141,7 +141,7 @@ struct Farewell {
   /// After a Shutdown: the daemons below the sender that did not end in time.
   IdSet lingering;
   /// `why` names a plugin, and is the whole verdict.
-  bool is_blame = false;
+  bool blames_plugin = false;
 };
 
 using Frame = std::variant<Heartbeat, Welcome, Farewell>;
@@ -180,10 +180,10 @@ struct Answers {
 
 /// The unicasts of one flow between two daemons keep their order.
 enum class Flow : std::uint8_t {
-  overlay,   ///< an OverlayNote
-  control,   ///< a Note that overtakes those of the next two
-  output,    ///< a Note that stays ahead of its sender's later answers
-  sideways,  ///< a Note that may take a link beside the tree
+  overlay,    ///< an OverlayNote
+  control,    ///< a Note that overtakes those of the next two
+  output,     ///< a Note that stays ahead of its sender's later answers
+  side_link,  ///< a Note that may take a link beside the tree
 };
 
 struct Unicast {

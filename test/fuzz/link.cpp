@@ -28,8 +28,8 @@ void require_refusal(Action action) {
 
 /// The input as it is, and laid over a genuine message.
 void fuzz_handshake(BytesView input) {
-  static const Party dialer{Bytes(key_size, 'k'), 1, "dialer"};
-  static const Party answerer{dialer.key, 1, "answerer"};
+  static const HandshakeSide dialer{Bytes(key_size, 'k'), 1, "dialer"};
+  static const HandshakeSide answerer{dialer.key, 1, "answerer"};
   static const Bytes hello = make_hello(dialer);
   static const Bytes reply = answer_hello(answerer, hello).reply;
   const auto spoiled = [input](Bytes genuine) {

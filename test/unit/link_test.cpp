@@ -16,12 +16,12 @@ namespace {
 using namespace std::chrono_literals;
 using test::pattern;
 
-Party party_with(const char* nonce) { return {pattern(key_size), 7, nonce}; }
+HandshakeSide side_with(const char* nonce) { return {pattern(key_size), 7, nonce}; }
 
 std::pair<Seal, Seal> matching_seals(const char* answerer_nonce = "b") {
-  const Bytes hello = make_hello(party_with("a"));
-  HelloReply answer = answer_hello(party_with(answerer_nonce), hello);
-  return {accept_reply(party_with("a"), hello, answer.reply), answer.seal.value()};
+  const Bytes hello = make_hello(side_with("a"));
+  HelloReply answer = answer_hello(side_with(answerer_nonce), hello);
+  return {accept_reply(side_with("a"), hello, answer.reply), answer.seal.value()};
 }
 
 Buffer sealed(Seal& seal, Bytes header, const Bytes& payload = {}) {
@@ -29,31 +29,31 @@ Buffer sealed(Seal& seal, Bytes header, const Bytes& payload = {}) {
 }
 
 TEST(link_handshake_notices_any_changed_byte) {
-  const Bytes hello = make_hello(party_with("a"));
-  const Bytes reply = answer_hello(party_with("b"), hello).reply;
+  const Bytes hello = make_hello(side_with("a"));
+  const Bytes reply = answer_hello(side_with("b"), hello).reply;
   const auto changed = [](Bytes bytes, std::size_t index) { return bytes[index] ^= 1, bytes; };
   for (std::size_t index = 0; index < hello.size(); ++index) {
-    ERROR_OF(answer_hello(party_with("b"), changed(hello, index)));
-    ERROR_OF(answer_hello(party_with("b"), hello.substr(0, index)));
-    ERROR_OF(accept_reply(party_with("a"), hello, changed(reply, index)));
+    ERROR_OF(answer_hello(side_with("b"), changed(hello, index)));
+    ERROR_OF(answer_hello(side_with("b"), hello.substr(0, index)));
+    ERROR_OF(accept_reply(side_with("a"), hello, changed(reply, index)));
   }
 }
 
 TEST(link_handshake_takes_no_reflected_or_stale_reply) {
-  const Bytes hello = make_hello(party_with("a"));
-  const Bytes stale = answer_hello(party_with("b"), make_hello(party_with("earlier"))).reply;
-  CHECK_CONTAINS(ERROR_OF(accept_reply(party_with("a"), hello, hello)).what(), "could not prove the key");
-  CHECK_CONTAINS(ERROR_OF(accept_reply(party_with("a"), hello, stale)).what(), "could not prove the key");
-  ERROR_OF(answer_hello(party_with("b"), stale));
+  const Bytes hello = make_hello(side_with("a"));
+  const Bytes stale = answer_hello(side_with("b"), make_hello(side_with("earlier"))).reply;
+  CHECK_CONTAINS(ERROR_OF(accept_reply(side_with("a"), hello, hello)).what(), "could not prove the key");
+  CHECK_CONTAINS(ERROR_OF(accept_reply(side_with("a"), hello, stale)).what(), "could not prove the key");
+  ERROR_OF(answer_hello(side_with("b"), stale));
 }
 
 TEST(link_handshake_names_both_releases) {
-  Party future = party_with("b");
+  HandshakeSide future = side_with("b");
   future.protocol = protocol_version + 1;
   future.release = "99.1";
-  const Bytes hello = make_hello(party_with("a"));
+  const Bytes hello = make_hello(side_with("a"));
   const HelloReply answer = answer_hello(future, hello);
-  for (const Error& error : {answer.seal.error(), ERROR_OF(accept_reply(party_with("a"), hello, answer.reply))}) {
+  for (const Error& error : {answer.seal.error(), ERROR_OF(accept_reply(side_with("a"), hello, answer.reply))}) {
     for (const char* part : {"version mismatch", "Muster 99.1", version()}) CHECK_CONTAINS(error.what(), part);
   }
 }
@@ -87,8 +87,8 @@ ComponentDescriptor spare_transport() {
 }
 
 /// A simulated host with a switchboard.
-struct Station {
-  Station(sim::Network& network, const std::string& name, const Bytes& key)
+struct LinkedHost {
+  LinkedHost(sim::Network& network, const std::string& name, const Bytes& key)
       : node(network.node(name)),
         box(node, {{"transport", "virtual,spare"}, {"transport_base_verbose", "10"}}),
         board(box.registry, key, [this](std::unique_ptr<Link> link, BytesView greeting) {
@@ -114,7 +114,7 @@ struct Station {
 };
 
 /// A connection that speaks for itself.
-struct Intruder {
+struct RawCaller {
   std::unique_ptr<Connection> connection;
   std::vector<Bytes> heard;
   bool closed = false;
@@ -123,7 +123,7 @@ struct Intruder {
 struct Exchange {
   explicit Exchange(std::uint64_t seed = 1) : network(seed) {}
 
-  Station& add(const std::string& name, const Bytes& key = pattern(key_size)) {
+  LinkedHost& add(const std::string& name, const Bytes& key = pattern(key_size)) {
     return stations.emplace_back(network, name, key);
   }
   void advance(Duration time) { network.timeline().advance(time); }
@@ -136,25 +136,24 @@ struct Exchange {
     return caller.outcomes.back();
   }
 
-  Intruder& intrude(const std::vector<Bytes>& messages) {
-    Intruder& intruder = intruders.emplace_back();
+  RawCaller& call_raw(const std::vector<Bytes>& messages) {
+    RawCaller& raw = raw_callers.emplace_back();
     const Handle connecting = caller.box.registry.all<Transport>().front().component->connect(
-        contact[0].address, [&](auto result) { intruder.connection = std::move(result.value()); });
-    network.timeline().run_until([&] { return intruder.connection != nullptr; });
-    intruder.connection->start(
-        {.on_message = [&](const Buffer& message) { intruder.heard.emplace_back(message.view()); },
-         .on_closed = [&](const Error&) { intruder.closed = true; }});
-    for (const Bytes& message : messages) intruder.connection->send(message, {});
+        contact[0].address, [&](auto result) { raw.connection = std::move(result.value()); });
+    network.timeline().run_until([&] { return raw.connection != nullptr; });
+    raw.connection->start({.on_message = [&](const Buffer& message) { raw.heard.emplace_back(message.view()); },
+                           .on_closed = [&](const Error&) { raw.closed = true; }});
+    for (const Bytes& message : messages) raw.connection->send(message, {});
     advance(1ms);
-    return intruder;
+    return raw;
   }
 
   sim::Network network;
-  std::list<Station> stations;
-  Station& caller = add("caller");
-  Station& callee = add("callee");
+  std::list<LinkedHost> stations;
+  LinkedHost& caller = add("caller");
+  LinkedHost& callee = add("callee");
   Contact contact = callee.board.listen(7);
-  std::list<Intruder> intruders;
+  std::list<RawCaller> raw_callers;
 };
 
 /// Notes each header, and the end.
@@ -191,7 +190,7 @@ TEST(link_dial_gets_past_wrong_and_silent_addresses) {
   Exchange exchange;
   const Address other_id = exchange.add("sibling").board.listen(8)[0];
   const Address other_key = exchange.add("stranger", Bytes(key_size, 'x')).board.listen(7)[0];
-  Station& walled = exchange.add("walled");
+  LinkedHost& walled = exchange.add("walled");
   const Address silent = walled.board.listen(7)[0];
   exchange.network.stall(exchange.caller.node, walled.node, 24h);
   const auto time_for = [&](const Contact& contact) {
@@ -213,20 +212,20 @@ TEST(link_dial_gets_past_wrong_and_silent_addresses) {
 
 TEST(link_guards_drop_garbage_replays_and_silence) {
   Exchange exchange;
-  CHECK(exchange.intrude({"GET / HTTP/1.1"}).closed);
-  CHECK(exchange.intrude({pattern(largest_hello + 1)}).closed);
-  CHECK(exchange.intrude({make_hello({Bytes(key_size, 'x'), 7, "a"})}).closed);
+  CHECK(exchange.call_raw({"GET / HTTP/1.1"}).closed);
+  CHECK(exchange.call_raw({pattern(largest_hello + 1)}).closed);
+  CHECK(exchange.call_raw({make_hello({Bytes(key_size, 'x'), 7, "a"})}).closed);
 
-  const Bytes hello = make_hello(party_with("a"));
-  Intruder& original = exchange.intrude({hello});
-  const Bytes greeting = accept_reply(party_with("a"), hello, original.heard.at(0)).wrap({FrameKind::greeting, "real"});
+  const Bytes hello = make_hello(side_with("a"));
+  RawCaller& original = exchange.call_raw({hello});
+  const Bytes greeting = accept_reply(side_with("a"), hello, original.heard.at(0)).wrap({FrameKind::greeting, "real"});
   original.connection->send(greeting, {});
-  CHECK(exchange.intrude({hello, greeting}).closed);
-  CHECK(exchange.intrude({hello, matching_seals().first.wrap({FrameKind::clear, "unsealed"})}).closed);
-  CHECK(exchange.intrude({hello, pattern(2 * largest_greeting)}).closed);
+  CHECK(exchange.call_raw({hello, greeting}).closed);
+  CHECK(exchange.call_raw({hello, matching_seals().first.wrap({FrameKind::clear, "unsealed"})}).closed);
+  CHECK(exchange.call_raw({hello, pattern(2 * largest_greeting)}).closed);
 
-  const Intruder& silent = exchange.intrude({});
-  const Intruder& stuck = exchange.intrude({hello});
+  const RawCaller& silent = exchange.call_raw({});
+  const RawCaller& stuck = exchange.call_raw({hello});
   exchange.advance(31s);
   CHECK(silent.closed && stuck.closed && !original.closed);
   CHECK_EQUAL(join(exchange.callee.greetings, " "), "real");
@@ -234,13 +233,13 @@ TEST(link_guards_drop_garbage_replays_and_silence) {
 
 TEST(link_silent_callers_are_bounded_and_lock_nobody_out) {
   Exchange exchange;
-  for (std::size_t count = 0; count < Reception::most_strangers + 50; ++count) exchange.intrude({});
-  CHECK_EQUAL(std::ranges::count(exchange.intruders, true, &Intruder::closed), 50);
+  for (std::size_t count = 0; count < Reception::most_unanswered + 50; ++count) exchange.call_raw({});
+  CHECK_EQUAL(std::ranges::count(exchange.raw_callers, true, &RawCaller::closed), 50);
   CHECK(exchange.dial({exchange.contact[0]}).ok());
 }
 
 TEST(link_more_dialers_than_there_is_room_for_all_get_through) {
-  constexpr std::size_t count = Reception::most_answered + Reception::most_strangers;
+  constexpr std::size_t count = Reception::most_answered + Reception::most_unanswered;
   Exchange exchange;
   while (exchange.caller.dials.size() < count) exchange.caller.dial({exchange.contact[0]});
   exchange.advance(20s);

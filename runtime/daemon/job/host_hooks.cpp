@@ -67,7 +67,7 @@ void HostHooks::rank_starting(Rank rank, Command& command) {
 void HostHooks::rank_started() {
   const auto additions = std::exchange(additions_, nullptr);
   const auto* setup = additions ? additions->extension<ChildSetup>() : nullptr;
-  if (setup == nullptr || *setup->was_followed || setup->actions.empty()) return;
+  if (setup == nullptr || *setup->was_applied || setup->actions.empty()) return;
   throw Error("the odls component has started the rank without this hook's rank_forked",
               "use one that hands the rank's command on to Processes::spawn")
       .at(setup->actions.front().place);

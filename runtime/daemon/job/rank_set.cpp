@@ -161,7 +161,7 @@ void RankSet::spawn(LocalRank& rank, bool overlaps) {
 }
 
 void RankSet::watch_exec(LocalRank& rank, const std::shared_ptr<const StartHold>& hold) {
-  auto* start = rank.process->extension<LateStart>();
+  auto* start = rank.process->extension<PendingStart>();
   if (start == nullptr) {
     any_started_ = true;
     return;
@@ -186,7 +186,7 @@ void RankSet::watch_exec(LocalRank& rank, const std::shared_ptr<const StartHold>
 /// Waits a few milliseconds at most. Ranks that a file system holds up for longer stay in `awaiting_exec_`.
 void RankSet::confirm_execs() {
   for (const LocalRank* rank : std::vector(awaiting_exec_)) {
-    if (auto* start = rank->awaits_exec ? rank->process->extension<LateStart>() : nullptr) start->catch_up();
+    if (auto* start = rank->awaits_exec ? rank->process->extension<PendingStart>() : nullptr) start->await();
   }
 }
 
@@ -202,7 +202,7 @@ void RankSet::warn_of_stall_later() {
 std::string RankSet::awaited_path() const {
   if (state_ != State::starting) return {};
   if (!unchecked_directories_.empty()) return unchecked_directories_.back();
-  const LateStart* start = awaiting_exec_.empty() ? nullptr : awaiting_exec_[0]->process->extension<LateStart>();
+  const PendingStart* start = awaiting_exec_.empty() ? nullptr : awaiting_exec_[0]->process->extension<PendingStart>();
   return start != nullptr ? start->path_in_use() : "";
 }
 

@@ -15,11 +15,11 @@ namespace muster::daemon {
 namespace {
 
 /// For fatal news, which a silent head or a dead file server may hold up.
-constexpr unsigned seconds_for_messenger = 3;
+constexpr unsigned seconds_for_fatal_report = 3;
 /// A shorter call is not reported, or a plugin that is slow on every host would have them all dial the head.
 constexpr Duration longest_unreported_call = std::chrono::seconds(2);
 /// In place of the patience, for a daemon that has been told to end and cannot hear it.
-constexpr Duration longest_last_call = std::chrono::seconds(3);
+constexpr Duration longest_call_when_ending = std::chrono::seconds(3);
 
 sigset_t signals_of_keeper() {
   sigset_t set;
@@ -40,32 +40,32 @@ int await_signal(std::optional<Duration> limit) {
 
 class Keeper {
  public:
-  Keeper(pid_t daemon, const KeeperOptions& keeping)
-      : daemon_(daemon), keeping_(keeping), record_(keeping.record), watch_(record_, keeping.patience) {}
+  Keeper(pid_t daemon, const KeeperOptions& options)
+      : daemon_(daemon), options_(options), record_(options.record), watch_(record_, options.patience) {}
 
   int outlive() {
     while (!status_) {
       std::optional<Duration> limit;
-      if (watches_) limit = mca::CallWatch::step;
-      if (is_stopped_) limit = keeping_.patience;
+      if (is_watching_) limit = mca::CallWatch::step;
+      if (is_stopped_) limit = options_.patience;
       take_signal(await_signal(limit));
       reap();
-      if (record_.crash_state == mca::CallRecord::CrashState::told) pass_last_words_on();
+      if (record_.crash_state == mca::CallRecord::CrashState::told) report_last_words();
     }
-    recall_messenger();
+    kill_reporter();
     return record_.last_words() ? status::failure : *status_;
   }
 
  private:
   void take_signal(int number) {
     if (number == mca::CallRecord::signal) {
-      watches_ = true;
+      is_watching_ = true;
     } else if (number == 0 && !is_stopped_) {
       look();
     } else if (number == 0) {
       kill(daemon_, SIGKILL);
     } else if (number > 0 && number != SIGCHLD) {
-      is_to_end_ = true;
+      must_end_ = true;
       kill(daemon_, is_stopped_ ? SIGKILL : number);
     }
   }
@@ -73,26 +73,26 @@ class Keeper {
   void look() {
     if (record_.crash_state != mca::CallRecord::CrashState::alive) return;
     const bool was_stalled = watch_.stall().has_value();
-    watches_ = watch_.look();
+    is_watching_ = watch_.look();
     const auto& stall = watch_.stall();
     const Duration length = watch_.length_of_call();
-    if (watch_.is_overdue() || (stall && is_to_end_ && length >= longest_last_call)) return give_daemon_up();
-    if (was_stalled != stall.has_value() && keeping_.on_stall) keeping_.on_stall(stall);
+    if (watch_.is_overdue() || (stall && must_end_ && length >= longest_call_when_ending)) return kill_stalled_daemon();
+    if (was_stalled != stall.has_value() && options_.on_stall) options_.on_stall(stall);
     if (was_stalled && !stall) {
-      recall_messenger();
-      is_reported_ = is_to_end_ = false;
+      kill_reporter();
+      is_reported_ = must_end_ = false;
     }
-    if (!stall || length < std::min(longest_unreported_call, keeping_.patience / 4)) return;
-    if (!std::exchange(is_reported_, true)) send_messenger(*stall, false);
+    if (!stall || length < std::min(longest_unreported_call, options_.patience / 4)) return;
+    if (!std::exchange(is_reported_, true)) start_reporter(*stall, false);
   }
 
   void reap() {
     int state = 0;
     for (pid_t child = 0; (child = waitpid(-1, &state, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
       const bool has_ended = WIFEXITED(state) || WIFSIGNALED(state);
-      if (child == messenger_ && has_ended) {
-        messenger_ = 0;
-        is_to_end_ = is_to_end_ || state == 0;
+      if (child == reporter_ && has_ended) {
+        reporter_ = 0;
+        must_end_ = must_end_ || state == 0;
       } else if (child == daemon_ && has_ended) {
         status_ = WIFEXITED(state) ? WEXITSTATUS(state) : status::signalled + WTERMSIG(state);
       } else if (child == daemon_) {
@@ -102,50 +102,50 @@ class Keeper {
     }
   }
 
-  void give_daemon_up() {
-    if (const auto& stall = watch_.stall(); stall && record_.set_last_words({stall->cause()})) pass_last_words_on();
+  void kill_stalled_daemon() {
+    if (const auto& stall = watch_.stall(); stall && record_.set_last_words({stall->cause()})) report_last_words();
     kill(daemon_, SIGKILL);
   }
 
-  void pass_last_words_on() {
-    recall_messenger();
-    send_messenger(record_.last_words().value_or(Error()), true);
-    if (messenger_ != 0) waitpid(std::exchange(messenger_, 0), nullptr, 0);
+  void report_last_words() {
+    kill_reporter();
+    start_reporter(record_.last_words().value_or(Error()), true);
+    if (reporter_ != 0) waitpid(std::exchange(reporter_, 0), nullptr, 0);
     record_.crash_state = mca::CallRecord::CrashState::heard;
   }
 
   /// It is a process of its own, since it runs components too.
-  void send_messenger(const Error& why, bool is_fatal) {
-    if (!keeping_.carry || record_.return_address.view().empty()) return;
+  void start_reporter(const Error& why, bool is_fatal) {
+    if (!options_.report || record_.return_address.view().empty()) return;
     if (const pid_t child = fork(); child != 0) {
-      messenger_ = std::max(child, 0);
+      reporter_ = std::max(child, 0);
       return;
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     (void)std::signal(SIGALRM, SIG_DFL);
-    if (is_fatal) alarm(seconds_for_messenger);
-    _exit(mca::guard({}, [&] { keeping_.carry(why, is_fatal); }) ? status::failure : 0);
+    if (is_fatal) alarm(seconds_for_fatal_report);
+    _exit(mca::guard({}, [&] { options_.report(why, is_fatal); }) ? status::failure : 0);
   }
 
-  void recall_messenger() {
-    if (messenger_ != 0) kill(std::exchange(messenger_, 0), SIGKILL);
+  void kill_reporter() {
+    if (reporter_ != 0) kill(std::exchange(reporter_, 0), SIGKILL);
   }
 
   pid_t daemon_;
-  const KeeperOptions& keeping_;
+  const KeeperOptions& options_;
   mca::CallRecord& record_;
   mca::CallWatch watch_;
-  pid_t messenger_ = 0;
-  bool watches_ = false;
+  pid_t reporter_ = 0;
+  bool is_watching_ = false;
   bool is_reported_ = false;
-  bool is_to_end_ = false;
+  bool must_end_ = false;
   bool is_stopped_ = false;
   std::optional<int> status_;
 };
 
 }  // namespace
 
-int run_under_keeper(const Scratch& scratch, const KeeperOptions& keeping,
+int run_under_keeper(const Scratch& scratch, const KeeperOptions& options,
                      const std::function<int(Descriptor keeper)>& body) {
   const auto inherited = become_keeper();
   const sigset_t signals = signals_of_keeper();
@@ -159,10 +159,10 @@ int run_under_keeper(const Scratch& scratch, const KeeperOptions& keeping,
     life.write = {};
     // A daemon that is stopped must still learn of its keeper's death.
     prctl(PR_SET_PDEATHSIG, SIGCONT);
-    keeping.record.use(keeper);
+    options.record.use(keeper);
     _exit(body(std::move(life.read)));
   }
-  const int exit_status = Keeper(daemon, keeping).outlive();
+  const int exit_status = Keeper(daemon, options).outlive();
   clean_up_after(scratch, inherited);
   return exit_status;
 }

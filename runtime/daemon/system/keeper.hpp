@@ -20,12 +20,12 @@ struct KeeperOptions {
   std::function<void(const std::optional<Error>& stall)> on_stall;
   /// Takes a stall or the last words to the record's return address, if it has one. It runs in a child, which is killed
   /// when the stall is over. If it returns, the daemon is to end.
-  std::function<void(const Error& why, bool is_fatal)> carry;
+  std::function<void(const Error& why, bool is_fatal)> report;
 };
 
 /// Forks, and runs `body` in the child, whose descriptor becomes readable when the keeper has died. The parent passes
 /// ending signals on, cleans up, and returns the exit status.
-int run_under_keeper(const Scratch& scratch, const KeeperOptions& keeping,
+int run_under_keeper(const Scratch& scratch, const KeeperOptions& options,
                      const std::function<int(Descriptor keeper)>& body);
 
 /// For a process that plays the keeper itself: call the first before forking, and the second once the child has

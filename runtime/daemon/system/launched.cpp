@@ -43,7 +43,7 @@ protocol::Briefing briefing_from_file(const std::string& path) {
   return briefing;
 }
 
-protocol::Claim claim_of(const std::string& who, std::uint32_t launch) {
+protocol::LaunchReport report_of(const std::string& who, std::uint32_t launch) {
   constexpr std::string_view by_variable = "env:";
   if (who.starts_with(by_variable))
     return {launch, current_environment().get(who.substr(by_variable.size())).value_or("")};
@@ -56,7 +56,7 @@ protocol::Claim claim_of(const std::string& who, std::uint32_t launch) {
 
 /// An agent that runs this program directly must leave it as free as ssh would: it cleans up after itself, and it may
 /// outlive the daemon that launched it.
-void leave_the_agent() {
+void detach_from_agent() {
   setsid();
   prctl(PR_SET_PDEATHSIG, 0);
   lineage::break_away();
@@ -67,13 +67,13 @@ void leave_the_agent() {
 int run_launched(const std::string& who, const std::string& file) {
   try {
     auto briefing = file.empty() ? briefing_from_input() : briefing_from_file(file);
-    leave_the_agent();
+    detach_from_agent();
     return run_daemon(
         {mca::Settings::received(briefing.settings, Installation::of_this_program()), std::move(briefing.key),
-         std::move(briefing.contact), briefing.parent, claim_of(who, briefing.launch), std::move(briefing.exported)},
+         std::move(briefing.contact), briefing.launcher, report_of(who, briefing.launch), std::move(briefing.exported)},
         "");
   } catch (const Error& error) {
-    return complain(error, "");
+    return print_failure(error, "");
   }
 }
 

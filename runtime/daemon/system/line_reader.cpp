@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t small_block = 4096;
 constexpr std::size_t ordinary_pipe = std::size_t{64} << 10;
 constexpr std::size_t largest_pipe = std::size_t{1} << 20;
-constexpr Duration moment = std::chrono::milliseconds(100);
+constexpr Duration unfinished_line_delay = std::chrono::milliseconds(100);
 
 /// The length of `text` up to its last line end, or 0.
 std::size_t whole_lines(BytesView text) {
@@ -102,7 +102,7 @@ void LineReader::pass_lines(std::size_t fresh) {
   if (lines > 0) pass(before + lines);
   if (unfinished_.size() >= longest_line) pass(unfinished_.size());
   if (show_unfinished_ && unfinished_.size() > 0 && !showing_) {
-    showing_ = loop_.after(moment, [this] {
+    showing_ = loop_.after(unfinished_line_delay, [this] {
       // Without credit, the rest of the line may be waiting in the pipe.
       showing_.reset();
       if (reading_) pass(unfinished_.size());

@@ -49,7 +49,7 @@ class LocalConfinement final : public Confinement {
     if (!cgroup) return;
     ChildSetup& setup = ChildSetup::amend(command);
     setup.cgroup = cgroup->members_file();
-    if (limit() > 0 && cgroup->limit_memory(limit())) has_joined_limit_ = setup.was_followed;
+    if (limit() > 0 && cgroup->limit_memory(limit())) has_joined_limit_ = setup.was_applied;
     cgroups_[rank] = std::move(cgroup);
   }
 
@@ -69,10 +69,10 @@ class LocalConfinement final : public Confinement {
     const auto cgroup = cgroups_.find(rank);
     if (cgroup == cgroups_.end() || cgroup->second->count_of("oom_kill") == 0) {
       // A rank's own counter has every kill of its processes, so that any other kill was a stranger's.
-      return limited_by_cgroup_.contains(rank) ? std::nullopt : oom_.claim_kill();
+      return limited_by_cgroup_.contains(rank) ? std::nullopt : oom_.explain_death();
     }
     // The cgroups above have counted each of its processes too, and there they must not explain other deaths.
-    for (auto kills = cgroup->second->count_of("oom_kill"); kills > 0; --kills) oom_.claim_kill();
+    for (auto kills = cgroup->second->count_of("oom_kill"); kills > 0; --kills) oom_.explain_death();
     return MemoryKill{cgroup->second->count_of("oom") > 0 ? MemoryKill::Kind::over_limit : MemoryKill::Kind::in_cgroup};
   }
 

@@ -4,8 +4,8 @@
 
 #include "framework/mca/guard.hpp"
 #include "framework/toolbox/words.hpp"
+#include "runtime/daemon/system/fault_reporter.hpp"
 #include "runtime/daemon/system/keeper.hpp"
-#include "runtime/daemon/system/messenger.hpp"
 #include "runtime/daemon/system/system.hpp"
 #include "runtime/daemon/worker.hpp"
 #include "runtime/parameters/all.hpp"
@@ -25,8 +25,8 @@ void serve(EventLoop& loop, Worker& worker) {
   }
 }
 
-std::optional<Error> work(WorkerSetup setup, const Scratch& scratch, const Descriptor& keeper,
-                          mca::CallRecord& record) {
+std::optional<Error> run_worker(WorkerSetup setup, const Scratch& scratch, const Descriptor& keeper,
+                                mca::CallRecord& record) {
   System system(std::move(setup.settings), mca::SearchPolicy::with_deadline);
   EventLoop& loop = system.loop();
   mca::Registry& registry = system.registry();
@@ -41,7 +41,7 @@ std::optional<Error> work(WorkerSetup setup, const Scratch& scratch, const Descr
   worker.on_welcome = [&](const protocol::Welcome& welcome, const link::Contact& sender) {
     if (link::is_tunnel(sender.front().transport)) return;
     // The address that is known to work goes first.
-    link::Contact head = setup.parent == protocol::head_id ? sender : link::Contact();
+    link::Contact head = setup.launcher == protocol::head_id ? sender : link::Contact();
     head.insert(head.end(), welcome.identity.head.begin(), welcome.identity.head.end());
     record.return_address.assign({encode(HeadAddress{welcome.id, head})});
   };
@@ -62,7 +62,7 @@ std::optional<Error> work(WorkerSetup setup, const Scratch& scratch, const Descr
     }));
   }
   // Half the time that the parent allows, so that it hears the reason and not only silence.
-  worker.connect(setup.contact, setup.parent, setup.purpose,
+  worker.connect(setup.contact, setup.launcher, setup.purpose,
                  registry.parameters().duration(parameter::launch_timeout) / 2);
   serve(loop, worker);
   // The plugins may take their time to close, and the head no longer cares.
@@ -100,7 +100,7 @@ std::vector<mca::Setting> settings_of_dvm(System& system, const Bytes& key, cons
 
 }  // namespace
 
-int complain(const Error& error, const char* prefix) {
+int print_failure(const Error& error, const char* prefix) {
   const auto line = concat(prefix, error.what(), error.remedy().empty() ? "" : "; ", error.remedy(), '\n');
   [[maybe_unused]] const auto written = ::write(STDERR_FILENO, line.data(), line.size());
   return error.status();
@@ -113,21 +113,23 @@ int run_daemon(WorkerSetup setup, const char* prefix) {
   mca::CallRecord& record = mca::CallRecord::shared();
   // Before the welcome, or with no network to the head, the launcher quotes what the agent has said.
   auto on_stall = [&](const std::optional<Error>& stall) {
-    if (record.return_address.view().empty()) complain(stall.value_or(Error("that component has returned")), prefix);
+    if (record.return_address.view().empty())
+      print_failure(stall.value_or(Error("that component has returned")), prefix);
   };
-  auto carry = [&](const Error& why, bool is_fatal) {
+  auto report = [&](const Error& why, bool is_fatal) {
     const auto to = decode<HeadAddress>(record.return_address.view());
     const auto [framework, name] = record.running();
-    carry_blame(setup, to, {to.id, why, is_fatal}, framework == Transport::framework ? name : "");
+    report_fault(setup, to, {to.id, why, is_fatal}, framework == Transport::framework ? name : "");
   };
-  const int exit_status = run_under_keeper(scratch, {patience, record, on_stall, carry}, [&](const Descriptor& keeper) {
-    std::optional<Error> outcome;
-    if (auto failure = mca::guard({}, [&] { outcome = work(std::move(setup), scratch, keeper, record); }))
-      outcome = failure;
-    return outcome ? complain(*outcome, prefix) : 0;
-  });
+  const int exit_status =
+      run_under_keeper(scratch, {patience, record, on_stall, report}, [&](const Descriptor& keeper) {
+        std::optional<Error> outcome;
+        if (auto failure = mca::guard({}, [&] { outcome = run_worker(std::move(setup), scratch, keeper, record); }))
+          outcome = failure;
+        return outcome ? print_failure(*outcome, prefix) : 0;
+      });
   const auto last_words = record.last_words();
-  return last_words ? complain(*last_words, prefix) : exit_status;
+  return last_words ? print_failure(*last_words, prefix) : exit_status;
 }
 
 int run_joined(System& system, const Bytes& key, const link::Contact& head, const Host& host) {

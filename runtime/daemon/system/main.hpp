@@ -14,7 +14,7 @@ struct WorkerSetup {
   mca::Settings settings;
   Bytes key;
   link::Contact contact;
-  protocol::DaemonId parent = protocol::head_id;
+  protocol::DaemonId launcher = protocol::head_id;
   protocol::Greeting::Purpose purpose;
   Environment exported;
 };
@@ -23,7 +23,7 @@ struct WorkerSetup {
 /// and a user reads as they are.
 int run_daemon(WorkerSetup setup, const char* prefix);
 /// Writes the error to standard error, and returns its status.
-int complain(const Error& error, const char* prefix);
+int print_failure(const Error& error, const char* prefix);
 
 /// `muster daemon [FILE] WHO`, as a launch agent runs it: the briefing is in the file, or else on standard input.
 /// Returns the exit status.

@@ -24,7 +24,7 @@ class OomWatch {
   }
 
   /// Each kill explains one death.
-  std::optional<verdict::MemoryKill> claim_kill() {
+  std::optional<verdict::MemoryKill> explain_death() {
     using Kind = verdict::MemoryKill::Kind;
     if (!counter_ || counter_->read().value_or(0) <= explained_) return std::nullopt;
     ++explained_;

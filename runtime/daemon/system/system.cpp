@@ -45,7 +45,7 @@ class RealMachine final : public Machine {
   const Scratch& scratch() const override { return scratch_; }
 
   Handle offload(const BlockingWork& work, std::function<void(Result<Bytes>)> done) override {
-    children_.await_all();
+    children_.await_overlapped();
     return muster::offload(loop_, children_, work, std::move(done));
   }
 

@@ -214,7 +214,7 @@ void Computer::run_daemon(BytesView input, std::uint32_t index) {
           if (on_gone_) std::exchange(on_gone_, {})();
         });
       });
-  worker_->connect(told.contact, told.parent, protocol::Claim{told.launch, index},
+  worker_->connect(told.contact, told.launcher, protocol::LaunchReport{told.launch, index},
                    registry.parameters().duration(parameter::launch_timeout) / 2);
 }
 

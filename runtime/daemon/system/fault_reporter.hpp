@@ -13,7 +13,7 @@ struct HeadAddress {
 
 /// Fatal news is offered once. For a stall it blocks until the daemon is to end: the head says so, or has died.
 /// `broken_transport` is left out.
-void carry_blame(const WorkerSetup& setup, HeadAddress to, const protocol::Blame& blame,
-                 std::string_view broken_transport);
+void report_fault(const WorkerSetup& setup, HeadAddress to, const protocol::PluginFault& fault,
+                  std::string_view broken_transport);
 
 }  // namespace muster::daemon

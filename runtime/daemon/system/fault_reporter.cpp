@@ -1,4 +1,4 @@
-#include "runtime/daemon/system/messenger.hpp"
+#include "runtime/daemon/system/fault_reporter.hpp"
 
 #include "runtime/link/death_watch.hpp"
 #include "runtime/link/switchboard.hpp"
@@ -8,14 +8,14 @@ namespace muster::daemon {
 
 namespace {
 
-class Messenger {
+class FaultReporter {
  public:
-  Messenger(System& system, const Bytes& key, link::Contact head, const protocol::Blame& blame)
+  FaultReporter(System& system, const Bytes& key, link::Contact head, const protocol::PluginFault& fault)
       : registry_(system.registry()),
         loop_(system.loop()),
         switchboard_(registry_, key, {}),
         head_(std::move(head)),
-        blame_(blame) {
+        fault_(fault) {
     dial();
   }
 
@@ -24,9 +24,9 @@ class Messenger {
     link_.reset();
     // The same plugin may have blocked the head, which is then killed without ever answering.
     death_watch_ = std::make_unique<link::DeathWatch>(registry_, head_, Error(), [this] { loop_.stop(); });
-    attempt_ = switchboard_.dial(head_, protocol::head_id, protocol::write(protocol::Greeting{blame_}),
+    attempt_ = switchboard_.dial(head_, protocol::head_id, protocol::write(protocol::Greeting{fault_}),
                                  registry_.parameters().duration(parameter::host_timeout),
-                                 std::bind_front(&Messenger::dialled, this));
+                                 std::bind_front(&FaultReporter::dialled, this));
   }
 
   void dialled(Result<std::unique_ptr<link::Link>> result) {
@@ -39,7 +39,7 @@ class Messenger {
 
   /// A closed link may be the network's doing, or that of a head with too many callers.
   void try_again() {
-    if (blame_.is_fatal) return loop_.stop();
+    if (fault_.is_fatal) return loop_.stop();
     pause_ = loop_.after(std::exchange(next_pause_, 2 * next_pause_), [this] { dial(); });
   }
 
@@ -47,7 +47,7 @@ class Messenger {
   EventLoop& loop_;
   link::Switchboard switchboard_;
   link::Contact head_;
-  const protocol::Blame& blame_;
+  const protocol::PluginFault& fault_;
   Duration next_pause_ = std::chrono::milliseconds(250);
   std::unique_ptr<link::Link> link_;
   Handle death_watch_;
@@ -57,14 +57,14 @@ class Messenger {
 
 }  // namespace
 
-void carry_blame(const WorkerSetup& setup, HeadAddress to, const protocol::Blame& blame,
-                 std::string_view broken_transport) {
+void report_fault(const WorkerSetup& setup, HeadAddress to, const protocol::PluginFault& fault,
+                  std::string_view broken_transport) {
   std::erase_if(to.head, [&](const link::Address& address) { return address.transport == broken_transport; });
   mca::Settings settings = setup.settings;
   if (!broken_transport.empty())
     settings.add({Transport::framework, concat('^', broken_transport), mca::Source::override_file});
   System system(std::move(settings), mca::SearchPolicy::with_deadline);
-  Messenger messenger(system, setup.key, link::plainest_of(to.head), blame);
+  FaultReporter reporter(system, setup.key, link::fallback_of(to.head), fault);
   system.loop().run();
 }
 
