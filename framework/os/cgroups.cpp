@@ -20,6 +20,18 @@ constexpr std::string_view ranks_prefix = "muster.rank.";
 /// Where the delegated cgroup's own processes are while it hands the memory controller down.
 constexpr std::string_view others_leaf = "/muster.others";
 
+/// A line of /proc/self/cgroup is ID:CONTROLLERS:PATH, and that of version 2 has no controllers. Empty if no line has
+/// exactly these.
+std::string own_path_in_hierarchy(std::string_view controllers) {
+  for (const std::string& line : split(contents_of("/proc/self/cgroup").value_or(""), '\n')) {
+    const std::string_view fields = std::string_view(line).substr(line.find(':') + 1);
+    const auto colon = fields.find(':');
+    if (colon != std::string_view::npos && fields.substr(0, colon) == controllers)
+      return std::string(fields.substr(colon + 1));
+  }
+  return {};
+}
+
 std::vector<std::string> members_of(const std::string& cgroup) {
   return split(trim(contents_of(cgroup + "/cgroup.procs").value_or("")), '\n');
 }
@@ -56,10 +68,17 @@ bool is_delegated(const std::string& cgroup) {
 
 std::string own_cgroup() {
   if (::access(concat(cgroup_mount, "/cgroup.controllers").c_str(), F_OK) != 0) return {};
-  for (const std::string& line : split(contents_of("/proc/self/cgroup").value_or(""), '\n')) {
-    if (line.starts_with("0::/")) return concat(cgroup_mount, line == "0::/" ? "" : line.substr(3));
-  }
-  return {};
+  const std::string path = own_path_in_hierarchy("");
+  return path.empty() ? "" : concat(cgroup_mount, path == "/" ? "" : path.c_str());
+}
+
+std::string own_memory_cgroup_v1() {
+  const std::string path = own_path_in_hierarchy("memory");
+  if (path.empty() || path == "/") return {};
+  const std::string mount = concat(cgroup_mount, "/memory");
+  const std::string folder = mount + path;
+  // A container has its own cgroup mounted as the root.
+  return ::access(folder.c_str(), F_OK) == 0 ? folder : mount;
 }
 
 // ---- A rank's
@@ -73,11 +92,11 @@ bool Cgroup::limit_memory(std::uint64_t bytes) const {
 }
 
 std::uint64_t Cgroup::count_of(std::string_view event) const {
-  return proc::field_in(contents_of(path_ + "/memory.events").value_or(""), event).value_or(0);
+  return proc::field_in_file(path_ + "/memory.events", event).value_or(0);
 }
 
 bool Cgroup::kill_members() const {
-  if (proc::field_in(contents_of(path_ + "/cgroup.events").value_or(""), "populated").value_or(0) == 0) return false;
+  if (proc::field_in_file(path_ + "/cgroup.events", "populated").value_or(0) == 0) return false;
   // Linux has this file since 5.14.
   if (write_setting(path_ + "/cgroup.kill", "1")) return true;
   for (const std::string& member : members_of(path_)) {

@@ -10,6 +10,8 @@ namespace muster {
 
 /// The folder of this process's cgroup; empty where version 2 is not in charge.
 std::string own_cgroup();
+/// The folder of this process's memory cgroup of version 1; empty unless it is in one below the root.
+std::string own_memory_cgroup_v1();
 
 /// A rank's. It is removed with this object, unless processes are still in it.
 class Cgroup {

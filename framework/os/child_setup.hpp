@@ -52,10 +52,15 @@ struct ChildSetup final : Interface, ChildSettings {
 
   void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
 
+  /// Null if the command has none.
+  static const ChildSetup* of(const Command& command) {
+    return command.additions ? command.additions->extension<ChildSetup>() : nullptr;
+  }
+
   /// Gives the command a setup that may be changed, with all that its earlier one had.
   static ChildSetup& amend(Command& command) {
     const auto setup = std::make_shared<ChildSetup>();
-    if (const auto* given = command.additions ? command.additions->extension<ChildSetup>() : nullptr)
+    if (const ChildSetup* given = of(command))
       static_cast<ChildSettings&>(*setup) = static_cast<const ChildSettings&>(*given);  // NOLINT(*-slicing)
     command.additions = setup;
     return *setup;

@@ -111,12 +111,9 @@ std::vector<cpu_set_t> mask_of(const IdSet& cpus) {
   return mask;
 }
 
-const ChildSetup* setup_of(const Command& command) {
-  return command.additions ? command.additions->extension<ChildSetup>() : nullptr;
-}
-
 bool needs_true_fork(const Command& command) {
-  return setup_of(command) != nullptr && !setup_of(command)->actions.empty();
+  const ChildSetup* setup = ChildSetup::of(command);
+  return setup != nullptr && !setup->actions.empty();
 }
 
 /// A true fork writes to the plan's own fields too, so there they lie in shared memory.
@@ -308,7 +305,7 @@ StateToReset StateToReset::of_this_process() {
 ChildStart::Plan::Plan(Command wanted, StateToReset state)
     : command(std::move(wanted)),
       to_reset(std::move(state)),
-      setup(setup_of(command)),
+      setup(ChildSetup::of(command)),
       candidates(candidates_for(command)),
       arguments(pointers_to(command.arguments)),
       environment(pointers_to(command.environment.entries)),
@@ -357,8 +354,11 @@ bool ChildStart::await_exec_pipe(Duration patience) const {
 }
 
 void ChildStart::await(Duration patience) const {
-  // An action may spin for as long as it likes.
-  if (exec_pipe_) return void(await_exec_pipe(patience));
+  if (exec_pipe_) {
+    // An action may compute for any length of time, so a running child is not waited for any longer.
+    await_exec_pipe(patience);
+    return;
+  }
   const timespec time{0, std::chrono::nanoseconds(patience).count()};
   while (!is_over()) {
     const bool has_timed_out = raw_syscall(SYS_futex, &plan_->is_shared, FUTEX_WAIT, 1, &time) == -ETIMEDOUT;

@@ -25,7 +25,7 @@ constexpr Duration overlapped_check_period = std::chrono::milliseconds(1);
 
 /// Null for a start that is to be waited for.
 StartHold* hold_of(const Command& command) {
-  const auto* setup = command.additions ? command.additions->extension<ChildSetup>() : nullptr;
+  const ChildSetup* setup = ChildSetup::of(command);
   return setup != nullptr ? setup->hold.get() : nullptr;
 }
 

@@ -2,20 +2,19 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <filesystem>
+#include <muster/text.hpp>
 
-#include "framework/toolbox/system_files.hpp"
-#include "framework/toolbox/words.hpp"
+#include "framework/os/proc.hpp"
 
 namespace muster {
 
 namespace {
 
-std::string kernel_setting(std::string_view name) {
-  return std::string(trim(contents_of(concat("/proc/sys/kernel/", name)).value_or("")));
-}
+std::string kernel_setting(std::string_view name) { return proc::value_in_file(concat("/proc/sys/kernel/", name)); }
 
 std::string specifier_value(char letter, const CrashedProcess& process) {
   switch (letter) {

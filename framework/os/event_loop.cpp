@@ -129,8 +129,13 @@ Handle EventLoop::after(Duration delay, Callback callback) {
   const auto microseconds = std::clamp(delay, Duration::zero(), longest).count();
   const timeval time{microseconds / million, microseconds % million};
   auto timer = std::make_unique<Event>(*state_, -1, 0, std::move(callback));
-  // That spares a poll. A timer's own timer does wait for one, so that a chain of them starves no descriptor.
-  microseconds == 0 && state_->is_serving_descriptor ? timer->fire_in_this_turn() : timer->arm(&time);
+  // A timer without delay that a descriptor's callback sets fires in the same turn, which saves a poll. If a timer's
+  // callback sets it, it waits for the next poll, so that a chain of timers cannot starve the descriptors.
+  if (microseconds == 0 && state_->is_serving_descriptor) {
+    timer->fire_in_this_turn();
+  } else {
+    timer->arm(&time);
+  }
   return timer;
 }
 

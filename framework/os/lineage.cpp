@@ -9,6 +9,7 @@
 #include <csignal>
 #include <thread>
 
+#include "framework/os/proc.hpp"
 #include "framework/os/raw_syscall.hpp"
 #include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/system_files.hpp"
@@ -39,11 +40,7 @@ bool has_child(idtype_t kind, pid_t process) {
 std::optional<std::vector<pid_t>> listed_children() {
   const auto text = contents_of(concat("/proc/self/task/", getpid(), "/children"));
   if (!text) return std::nullopt;
-  std::vector<pid_t> found;
-  for (const std::string& word : split(*text, ' ')) {
-    if (const auto process = whole_number<pid_t>(word)) found.push_back(*process);
-  }
-  return found;
+  return proc::ids_among(split(*text, ' '));
 }
 
 std::vector<pid_t> scanned_children() {

@@ -3,12 +3,12 @@
 #include <sys/sysinfo.h>
 
 #include <algorithm>
+#include <muster/text.hpp>
 
 #include "framework/os/cgroups.hpp"
 #include "framework/os/proc.hpp"
 #include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/system_files.hpp"
-#include "framework/toolbox/words.hpp"
 
 namespace muster {
 
@@ -16,23 +16,9 @@ namespace {
 
 constexpr const char* own_oom_score = "/proc/self/oom_score_adj";
 
-/// The folder of this process's memory cgroup of version 1, if it is in one below the root.
-std::string own_memory_cgroup_v1() {
-  constexpr std::string_view mark = ":memory:";
-  for (const std::string& line : split(contents_of("/proc/self/cgroup").value_or(""), '\n')) {
-    const auto at = line.find(mark);
-    if (at == std::string::npos || line.ends_with(":/")) continue;
-    const std::string mount = "/sys/fs/cgroup/memory";
-    const std::string folder = mount + line.substr(at + mark.size());
-    // A container has its own cgroup mounted as the root.
-    return ::access(folder.c_str(), F_OK) == 0 ? folder : mount;
-  }
-  return {};
-}
-
 template <class Number>
 std::optional<Number> number_in(const std::string& file) {
-  return whole_number<Number>(trim(contents_of(file).value_or("")));
+  return whole_number<Number>(proc::value_in_file(file));
 }
 
 /// Of fields in kibibytes.
@@ -57,9 +43,9 @@ std::uint64_t usable_memory() {
   std::uint64_t least = std::uint64_t{host.totalram} * host.mem_unit;
   for (std::string cgroup = own_cgroup(); !cgroup.empty(); cgroup.resize(cgroup.rfind('/')))
     least = std::min(least, number_in<std::uint64_t>(cgroup + "/memory.max").value_or(least));
-  const std::string old = own_memory_cgroup_v1();
-  const std::string statistics = old.empty() ? "" : contents_of(old + "/memory.stat").value_or("");
-  return std::min(least, proc::field_in(statistics, "hierarchical_memory_limit").value_or(least));
+  const std::string cgroup_v1 = own_memory_cgroup_v1();
+  if (cgroup_v1.empty()) return least;
+  return std::min(least, proc::field_in_file(cgroup_v1 + "/memory.stat", "hierarchical_memory_limit").value_or(least));
 }
 
 std::uint64_t resident_memory(std::span<const pid_t> processes) {
@@ -127,8 +113,6 @@ OomCounter::OomCounter() {
   if (!read()) file_ = host_wide;
 }
 
-std::optional<std::uint64_t> OomCounter::read() const {
-  return proc::field_in(contents_of(file_).value_or(""), "oom_kill");
-}
+std::optional<std::uint64_t> OomCounter::read() const { return proc::field_in_file(file_, "oom_kill"); }
 
 }  // namespace muster

@@ -14,14 +14,6 @@ namespace muster::proc {
 
 namespace {
 
-std::vector<pid_t> ids_among(const std::vector<std::string>& words) {
-  std::vector<pid_t> ids;
-  for (const std::string& word : words) {
-    if (const auto id = whole_number<pid_t>(word)) ids.push_back(*id);
-  }
-  return ids;
-}
-
 /// For kernels that are built without CONFIG_PROC_CHILDREN.
 std::vector<pid_t> scan_for_children(pid_t process) {
   auto all = ids_among(entries_of("/proc"));
@@ -42,6 +34,20 @@ std::optional<std::uint64_t> field_in(std::string_view text, std::string_view na
     return whole_number<std::uint64_t>(value.substr(0, value.find(' ')));
   }
   return std::nullopt;
+}
+
+std::optional<std::uint64_t> field_in_file(const std::string& path, std::string_view name) {
+  return field_in(contents_of(path).value_or(""), name);
+}
+
+std::string value_in_file(const std::string& path) { return std::string(trim(contents_of(path).value_or(""))); }
+
+std::vector<pid_t> ids_among(const std::vector<std::string>& words) {
+  std::vector<pid_t> ids;
+  for (const std::string& word : words) {
+    if (const auto id = whole_number<pid_t>(word)) ids.push_back(*id);
+  }
+  return ids;
 }
 
 Stat stat_of(pid_t process, pid_t thread) {

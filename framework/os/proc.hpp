@@ -15,6 +15,12 @@ namespace muster::proc {
 std::string file_of(pid_t process, std::string_view name, pid_t thread = 0);
 /// The number after a name that starts a line, as in "VmHWM:   12 kB" or "oom_kill 2".
 std::optional<std::uint64_t> field_in(std::string_view text, std::string_view name);
+/// The same for the text of a file, which may also be a cgroup's.
+std::optional<std::uint64_t> field_in_file(const std::string& path, std::string_view name);
+/// The text of a kernel's file that holds one value, without its newline. Empty if there is no such file.
+std::string value_in_file(const std::string& path);
+/// The words that are process or thread ids.
+std::vector<pid_t> ids_among(const std::vector<std::string>& words);
 
 struct Stat {
   std::string name;

@@ -218,7 +218,11 @@ class StreamConnection final : public Connection, public Spooling {
     static_assert(read_ahead < Spool::smallest);
     in_large_messages_ = arriving_.length() > read_ahead;
     spool_ = spools_ != nullptr ? spools_->open(arriving_.length()) : nullptr;
-    spool_ ? spool_->begin_with(ahead) : arriving_.make_block();
+    if (spool_) {
+      spool_->begin_with(ahead);
+    } else {
+      arriving_.make_block();
+    }
     return spool_ != nullptr;
   }
 

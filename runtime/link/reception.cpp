@@ -22,7 +22,11 @@ void Reception::await(std::unique_ptr<Connection> connection, const std::string&
   const auto caller = unanswered_.insert(unanswered_.end(), {std::move(connection), transport});
   caller->connection->limit_messages(largest_hello);
   const auto hear = [this, caller](const Buffer& message) {
-    caller->seal ? hear_greeting(caller, message) : hear_hello(caller, message.view());
+    if (caller->seal) {
+      hear_greeting(caller, message);
+    } else {
+      hear_hello(caller, message.view());
+    }
   };
   caller->connection->start(
       {.on_message = hear, .on_closed = [this, caller](const Error& why) { drop(caller, why.what()); }});

@@ -9,6 +9,7 @@
 
 #include "framework/os/closing.hpp"
 #include "framework/os/lineage.hpp"
+#include "framework/toolbox/socket_pair.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/parameters/all.hpp"
 
@@ -88,10 +89,8 @@ int fill_briefing(Descriptor file, BytesView bytes) {
 
 BriefingFile::BriefingFile(mca::Registry& registry, BytesView briefing, Handlers handlers)
     : path_(new_briefing_path(registry)), handlers_(std::move(handlers)) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw os_error("cannot open a socket");
-  socket_ = Descriptor(ends[0]);
-  const Descriptor theirs(ends[1]);
+  auto [ours, theirs] = socket_pair_for("the briefing");
+  socket_ = std::move(ours);
   const pid_t child = ::fork();
   if (child < 0) throw os_error("cannot start a process");
   if (child == 0) keep_briefing(path_, briefing, theirs.get());

@@ -101,8 +101,7 @@ std::vector<mca::Setting> settings_of_dvm(System& system, const Bytes& key, cons
 }  // namespace
 
 int print_failure(const Error& error, const char* prefix) {
-  const auto line = concat(prefix, error.what(), error.remedy().empty() ? "" : "; ", error.remedy(), '\n');
-  [[maybe_unused]] const auto written = ::write(STDERR_FILENO, line.data(), line.size());
+  print_to_error(concat(prefix, error.what(), error.remedy().empty() ? "" : "; ", error.remedy()));
   return error.status();
 }
 
