@@ -46,16 +46,16 @@ bool move_members(const std::string& from, const std::string& to, const std::fun
   return false;
 }
 
-/// With those that its members have made inside it, as a nested run does. One that has processes stays.
+/// Also removes the cgroups that its members have made inside it, as a nested run does. A cgroup with processes stays.
 void remove_cgroup(const std::string& cgroup) {
   if (::rmdir(cgroup.c_str()) == 0 || errno != EBUSY) return;
   for (const std::string& name : entries_of(cgroup)) remove_cgroup(concat(cgroup, '/', name));
   ::rmdir(cgroup.c_str());
 }
 
-/// Root may write anywhere, and a user in all units of their own systemd, also where systemd or Slurm is the one
-/// writer. Only the system's manager marks what it has delegated. A user's scope counts without, since systemd never
-/// starts another process in one.
+/// Write access does not prove delegation: root may write anywhere, and a user in all units of their own systemd, also
+/// where systemd or Slurm expects to be the only writer. Only the system's manager marks what it has delegated. A scope
+/// of the user's own systemd counts without that mark, since systemd never starts another process in a scope.
 bool is_delegated(const std::string& cgroup) {
   if (::access((cgroup + "/cgroup.procs").c_str(), W_OK) != 0 || ::access(cgroup.c_str(), W_OK) != 0) return false;
   if (cgroup.find("slurmstepd") != std::string::npos) return false;
@@ -81,7 +81,7 @@ std::string own_memory_cgroup_v1() {
   return ::access(folder.c_str(), F_OK) == 0 ? folder : mount;
 }
 
-// ---- A rank's
+// ---- A rank's cgroup
 
 Cgroup::~Cgroup() { remove_cgroup(path_); }
 
@@ -100,13 +100,13 @@ bool Cgroup::kill_members() const {
   // Linux has this file since 5.14.
   if (write_setting(path_ + "/cgroup.kill", "1")) return true;
   for (const std::string& member : members_of(path_)) {
-    // One of another PID namespace is listed as 0.
+    // A member in another PID namespace is listed as 0.
     if (const pid_t process = whole_number<pid_t>(member).value_or(0); process > 0) ::kill(process, SIGKILL);
   }
   return true;
 }
 
-// ---- The delegated one
+// ---- The delegated cgroup
 
 std::unique_ptr<DelegatedCgroup> DelegatedCgroup::open() {
   std::string path = own_cgroup();
@@ -119,7 +119,7 @@ std::unique_ptr<DelegatedCgroup> DelegatedCgroup::open() {
 
 DelegatedCgroup::~DelegatedCgroup() {
   if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) return;
-  // Those of daemons that were killed.
+  // Daemons that were killed have left their ranks' cgroups behind.
   for (const std::string& name : entries_of(path_)) {
     if (name.starts_with(ranks_prefix)) remove_cgroup(concat(path_, '/', name));
   }

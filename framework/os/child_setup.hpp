@@ -1,4 +1,4 @@
-// What a new process does before its program, beyond what a Command can say. It rides in Command::additions.
+// What a new process does before its program, beyond what a Command can say. It travels in Command::additions.
 #pragma once
 
 #include <sys/resource.h>
@@ -8,10 +8,11 @@
 
 namespace muster {
 
-/// Something that a child is to inherit, and that must last until its program runs.
+/// Keeps a state of the parent in force until the child's program runs, so that the child inherits it although the
+/// parent does not wait. The daemon holds its raised OOM score so.
 struct StartHold {
   Handle handle;
-  /// The start was slow, so the handle was dropped before that.
+  /// The start was late, so the handle was dropped before the program ran.
   bool was_cut_short = false;
 };
 
@@ -21,29 +22,30 @@ struct ChildSettings {
     rlimit value;
   };
 
-  /// Any code at all, so the child that runs it is a true fork. It fails the start by throwing an Error.
+  /// Arbitrary code, so the child that runs it is a true fork. It fails the start by throwing an Error.
   struct Action {
-    /// The place of its errors, should it crash or hang.
+    /// Names the action in the error if it crashes or hangs.
     std::string place;
     std::function<void(const Command&)> run;
   };
 
   std::vector<Limit> limits;
   std::optional<mode_t> umask;
-  /// It is left ignored, as it is in a daemon.
+  /// SIGPIPE stays ignored, as it is in a daemon.
   bool ignores_sigpipe = false;
-  /// Its standard input becomes its controlling terminal.
+  /// The child's standard input becomes its controlling terminal.
   bool takes_terminal = false;
-  /// It stops before its program's first instruction, as by SIGSTOP, and any process of its user may trace it.
+  /// The child stops before its program's first instruction, as by SIGSTOP, and any process of its user may trace it.
   bool stops_for_debugger = false;
-  /// The cgroup.procs of the cgroup that it joins, or empty.
+  /// The cgroup.procs of the cgroup that the child joins, or empty.
   std::string cgroup;
   std::vector<Action> actions;
-  /// For each action.
+  /// The time that each action may take.
   Duration patience{};
-  /// With it the parent goes on at once, and the start counts as late until it is found over.
+  /// Makes the start an overlapped one: see children.hpp.
   std::shared_ptr<StartHold> hold;
-  /// Stays false if an odls component has started the process in some other way. Amended copies share it.
+  /// Set when a ChildStart takes this setup, so it stays false if an odls component starts the process in some other
+  /// way. Amended copies share it.
   std::shared_ptr<bool> was_applied = std::make_shared<bool>();
 };
 
@@ -57,7 +59,7 @@ struct ChildSetup final : Interface, ChildSettings {
     return command.additions ? command.additions->extension<ChildSetup>() : nullptr;
   }
 
-  /// Gives the command a setup that may be changed, with all that its earlier one had.
+  /// Gives the command a new setup, copied from any that it had, and returns it to be changed.
   static ChildSetup& amend(Command& command) {
     const auto setup = std::make_shared<ChildSetup>();
     if (const ChildSetup* given = of(command))

@@ -27,7 +27,7 @@
 #include "framework/os/system_errors.hpp"
 #include "framework/toolbox/words.hpp"
 
-// The sanitizers take every clone() for a fork, and leave this name of it alone.
+// The sanitizers take every clone() for a fork, but do not intercept it under this other name.
 // NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*,readability-identifier-naming)
 extern "C" int __clone(int (*body)(void*), void* stack, int flags, void* argument, ...);
 
@@ -50,14 +50,14 @@ struct ChildStart::Plan {
   /// By ascending target. A negative source stands for /dev/null.
   std::vector<Command::Redirect> descriptors;
   std::vector<cpu_set_t> cpus;
-  /// The target of a true fork's tie to its parent.
+  /// In a true fork: the descriptor of the pipe that closes at exec. Otherwise -1.
   int exec_pipe = -1;
   pid_t parent = getpid();
   static constexpr std::size_t stack_size = std::size_t{64} << 10;
   std::unique_ptr<char[]> stack = std::make_unique_for_overwrite<char[]>(stack_size);
   [[no_unique_address]] sanitizers::RealFrames real_frames;
 
-  /// The kernel clears it when the child has let go of this memory.
+  /// The kernel clears it when the child has let go of the parent's memory (CLONE_CHILD_CLEARTID).
   std::atomic<pid_t> is_shared = 1;
   // Written by the child.
   std::atomic<const char*> path_in_use = nullptr;
@@ -116,7 +116,7 @@ bool needs_true_fork(const Command& command) {
   return setup != nullptr && !setup->actions.empty();
 }
 
-/// A true fork writes to the plan's own fields too, so there they lie in shared memory.
+/// A true fork must write its outcome to the plan too, so its plan lies in shared memory.
 std::unique_ptr<Plan, void (*)(Plan*)> make_plan(const Command& command, const StateToReset& to_reset) {
   if (command.arguments.empty()) throw Error("cannot start a command that has no words");
   if (!needs_true_fork(command)) return {new Plan(command, to_reset), [](Plan* plan) { delete plan; }};
@@ -171,7 +171,7 @@ long join_cgroup(const Plan& plan) {
 }
 
 void reset_signals(const Plan& plan) {
-  // All zeros are the default action, and the empty set.
+  // All zeros stand both for the default action and for the empty set of signals.
   const std::array<std::uint64_t, 8> zeros{};
   for (const int number : plan.to_reset.ignored_signals) {
     const bool stays = number == SIGPIPE && plan.setup != nullptr && plan.setup->ignores_sigpipe;
@@ -193,7 +193,7 @@ void set_alarm(Duration delay) {
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
-/// Only in a true fork. What an action throws goes to the parent through the tie.
+/// Only in a true fork. What an action throws goes to the parent through the exec pipe.
 bool run_actions(Plan& plan) {
   fcntl(plan.exec_pipe, F_SETFD, FD_CLOEXEC);
   plan.failed_step = Step::action;
@@ -212,7 +212,7 @@ bool run_actions(Plan& plan) {
   return true;
 }
 
-/// Returns only if no candidate runs; the first that exists is the culprit.
+/// Returns only if no candidate runs. The error is that of the first candidate that exists.
 void try_candidates(Plan& plan) {
   for (const auto& candidate : plan.candidates) {
     plan.path_in_use = candidate.c_str();

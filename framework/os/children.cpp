@@ -23,7 +23,7 @@ constexpr Duration patience_beside_late_start = std::chrono::milliseconds(1);
 constexpr Duration late_check_period = std::chrono::milliseconds(10);
 constexpr Duration overlapped_check_period = std::chrono::milliseconds(1);
 
-/// Null for a start that is to be waited for.
+/// Null for an awaited start.
 StartHold* hold_of(const Command& command) {
   const ChildSetup* setup = ChildSetup::of(command);
   return setup != nullptr ? setup->hold.get() : nullptr;
@@ -91,7 +91,8 @@ class Children::Child final : public Process, public PendingStart, public ChildF
   std::optional<std::string> name_in_core() const override { return name_in_core_; }
   bool is_yet_to_stop() const override { return is_traced_ && !final_usage_; }
 
-  /// Once its program is loaded it is left stopped, and untraced so that a debugger can attach.
+  /// A traced child stops with SIGTRAP once its program is loaded. It is then left stopped, and untraced so that a
+  /// debugger can attach. Any other signal is passed on.
   void stopped(int signal) {
     if (!is_traced_) return;
     is_traced_ = signal != SIGTRAP;
@@ -130,7 +131,7 @@ class Children::Sweep final : public Interface {
   Sweep(Children& owner, std::uint32_t job, IdSet spared, Callback on_done)
       : owner_(owner), job_(job), spared_(std::move(spared)), on_done_(std::move(on_done)) {
     owner_.sweeps_.push_back(this);
-    // For a process that is stuck in the kernel.
+    // A process that is stuck in the kernel is not waited for beyond this.
     timer_ = owner_.loop_.after(std::chrono::seconds(2), on_done_);
     advance();
   }
@@ -240,7 +241,7 @@ void Children::check_late_starts() {
 
 std::unique_ptr<Process> Children::adopt(pid_t child, ExitHandler on_exit) {
   start_reaping();
-  // It may have ended before the signal was watched.
+  // The child may have ended before SIGCHLD was watched.
   (void)raise(SIGCHLD);
   return std::make_unique<Child>(*this, child, std::move(on_exit));
 }
@@ -271,7 +272,7 @@ void Children::start_reaping() {
 
 void Children::reap() {
   bool reaped_orphan = false;
-  // Looking before reaping keeps /proc's entry for a moment.
+  // WNOWAIT leaves the child in /proc, where the name of one that has dumped core is read before it is reaped.
   for (siginfo_t next{}; waitid(P_ALL, 0, &next, WEXITED | WNOHANG | WNOWAIT) == 0 && next.si_pid != 0; next = {}) {
     const pid_t ended = next.si_pid;
     auto name_in_core = next.si_code == CLD_DUMPED ? std::optional(proc::stat_of(ended).name) : std::nullopt;

@@ -10,7 +10,7 @@ namespace muster {
 struct CrashedProcess {
   pid_t pid = 0;
   int signal = 0;
-  /// As the kernel has it.
+  /// Its name in the kernel, as in /proc/PID/comm.
   std::string name;
   /// Where it was started.
   std::string directory;
@@ -20,7 +20,7 @@ struct CrashedProcess {
 /// program, it is `|` and that program's name.
 std::string place_of_core(const CrashedProcess& process);
 
-/// Whether a process that dies of it dumps core, if its limits allow.
+/// Whether a process that dies of this signal dumps core, if its limits allow.
 bool dumps_core(int signal);
 
 }  // namespace muster

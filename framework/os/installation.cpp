@@ -28,7 +28,7 @@ std::string running_program() {
   return without_links(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));
 }
 
-/// `folder` has no links in it, so each ".." simply drops its last part.
+/// `folder` has no symbolic links in it, so each ".." simply drops its last part.
 std::string reached_from(std::string folder, std::string_view way) {
   if (way.starts_with('/')) return std::string(way);
   for (; way == ".." || way.starts_with("../"); way.remove_prefix(way == ".." ? 2 : 3)) folder = folder_of(folder);

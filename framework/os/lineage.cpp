@@ -52,7 +52,8 @@ std::vector<pid_t> scanned_children() {
   return found;
 }
 
-/// Returns whether it was one to end. A launch agent itself is, with its group; what it has detached is not.
+/// Returns whether the child was killed. Of a spared line only the first process is, such as a launch agent, with its
+/// process group. What that process has detached, such as an ssh control master, lives on.
 bool kill_unless_spared(pid_t child) {
   const auto mark = mark_of(child);
   const bool spared = mark && mark->strays == Command::Strays::spared;
@@ -77,7 +78,7 @@ bool can_mark() {
   return getrlimit(RLIMIT_LOCKS, &limit) == 0 && limit.rlim_max >> signature_shift > signature;
 }
 
-// With no origin, and with the pid to tell one such line from another.
+// The pid takes the job's place, so that the mark differs from that of an ancestor that has broken away too.
 void break_away() { mark_self({Command::Strays::spared, 0, static_cast<std::uint32_t>(getpid())}); }
 
 bool has_broken_away(pid_t process) {

@@ -1,7 +1,8 @@
-// Tells whose descendant an orphan is, once it has come to us as its subreaper.
+// Tells whose descendant an orphan is, once it has come to this process as its subreaper.
 //
-// The mark is the soft RLIMIT_LOCKS, which Linux ignores. Unlike a session, a process group or a variable, it survives
-// setsid, `env -i` and setproctitle, and it needs no privilege.
+// Each child that Muster starts is marked, and its descendants inherit the mark; together they are a "line". The mark
+// is the soft RLIMIT_LOCKS, which Linux ignores. Unlike a session, a process group or a variable, it survives setsid,
+// `env -i` and setproctitle, and it needs no privilege.
 #pragma once
 
 #include <sys/types.h>
@@ -15,7 +16,8 @@ namespace muster::lineage {
 
 struct Mark {
   Command::Strays strays = Command::Strays::end_with_daemon;
-  /// The daemon that started the first of the line; for a spared line, that first process itself.
+  /// The daemon that started the line's first process. For a spared line it is that first process itself, and for one
+  /// that has broken away it is 0.
   pid_t origin = 0;
   std::uint32_t job = 0;
 };
@@ -26,11 +28,11 @@ void mark_self(Mark mark);
 /// False where the hard limit is too low for a mark.
 bool can_mark();
 
-/// Starts a spared line of the caller's own, which whoever started the caller will not kill.
+/// Makes the caller the first of a new, spared line, so that the daemon that started the caller does not kill it.
 void break_away();
 bool has_broken_away(pid_t process);
 
-/// Nothing if the process has no mark, or only the one that this process inherited too.
+/// Nothing if `process` has no mark, or has the same mark as the caller, from which it has then just inherited it.
 std::optional<Mark> mark_of(pid_t process);
 
 /// This process's children, zombies included.

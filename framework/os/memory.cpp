@@ -21,7 +21,7 @@ std::optional<Number> number_in(const std::string& file) {
   return whole_number<Number>(proc::value_in_file(file));
 }
 
-/// Of fields in kibibytes.
+/// The sum of these fields, which are in kibibytes.
 std::uint64_t bytes_in(std::string_view text, std::initializer_list<std::string_view> fields) {
   std::uint64_t sum = 0;
   for (const std::string_view field : fields) sum += proc::field_in(text, field).value_or(0) << 10;
@@ -29,7 +29,7 @@ std::uint64_t bytes_in(std::string_view text, std::initializer_list<std::string_
 }
 
 std::string raised_score(int own) {
-  // In thousandths of all memory. That is more than a daemon holds, but leaves a stranger's large process ahead.
+  // In thousandths of all memory. That is more than a daemon holds, but lets a large outside process die first.
   constexpr int handicap = 200;
   constexpr int highest = 1000;
   return std::to_string(std::min(std::max(own, 0) + handicap, highest));
@@ -97,7 +97,7 @@ void OomExposure::expose(pid_t child) const {
   const auto own = raised_.expired() ? number_in<int>(own_oom_score) : raised_.lock()->before;
   if (!own) return;
   for (const pid_t process : proc::tree_of(child)) {
-    // One with another score has chosen it.
+    // A process with another score has set that score itself.
     const std::string file = concat("/proc/", process, "/oom_score_adj");
     if (number_in<int>(file) == own) write_setting(file, raised_score(*own));
   }

@@ -11,7 +11,7 @@
 
 namespace muster {
 
-/// The host's, or less where this process's cgroups allow less.
+/// The host's memory, or less where this process's cgroups allow less.
 std::uint64_t usable_memory();
 
 /// The resident memory that no file backs, which the kernel therefore cannot reclaim. This counts a page that the
@@ -23,9 +23,10 @@ std::uint64_t proportional_memory(std::span<const pid_t> processes);
 /// Makes children the killer's first choice, before this process.
 class OomExposure {
  public:
-  /// For those that are started while any such handle lives.
+  /// Raises this process's score while any such handle lives. The children that are started meanwhile inherit it.
   [[nodiscard]] Handle of_new_children();
-  /// For one that had yet to call exec when the last was dropped: the kernel has lowered its score with this one's.
+  /// For a child that had yet to call exec when the last handle was dropped. It still shared this process's memory, so
+  /// the kernel lowered both scores.
   void expose(pid_t child) const;
 
  private:
@@ -36,7 +37,7 @@ class OomExposure {
 /// The kernel's count of the processes that its killer has ended.
 class OomCounter {
  public:
-  /// That of this process's cgroup, or else the host's.
+  /// Takes the counter of this process's cgroup, or else the host's.
   OomCounter();
 
   std::optional<std::uint64_t> read() const;

@@ -23,7 +23,7 @@ void leave_parent(int report) {
   ::setsid();
   ::dup2(report, report_descriptor);
   ::fcntl(report_descriptor, F_SETFD, FD_CLOEXEC);
-  // Or a child that is stuck would keep its parent's links and pipes open.
+  // Otherwise a child that is stuck would keep its parent's links and pipes open.
   close_between(report_descriptor + 1);
   const Descriptor nowhere(::open("/dev/null", O_RDWR | O_CLOEXEC));
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::dup2(nowhere.get(), stream);
@@ -74,7 +74,8 @@ class Offloaded final : public Interface {
     return size > 0;
   }
 
-  /// The child's exit ends the work, and not the pipe's end, which what the child has forked may still hold.
+  /// The work ends with the child's exit and not with the pipe's close, since a process that the child has forked may
+  /// still hold the pipe.
   void conclude(const Exit& exit) {
     for (bool has_more = true; has_more;) has_more = read_report();
     Result<Bytes> result;

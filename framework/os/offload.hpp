@@ -11,7 +11,7 @@ namespace muster {
 struct BlockingWork {
   /// It sees a copy of this process's memory, and none of its descriptors.
   std::function<Bytes()> run;
-  /// What it may wait for, for the error if it is not done within `limit`. A limit of 0 is none.
+  /// The path that the error names if the work is not done within `limit`. A limit of 0 is none.
   std::string path;
   Duration limit{};
   /// Asked in the child, after `run`: whether the processes that it has started are to end with it.

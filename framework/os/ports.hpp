@@ -16,8 +16,8 @@ struct ReservedPort {
   Descriptor lock;
 };
 
-/// One that is free, from below the range that Linux hands out. `random` says where to start looking. Throws if there
-/// is none.
+/// Reserves a free port from below the range that Linux hands out. `random` says where to start looking. Throws if
+/// there is none.
 ReservedPort reserve_port(std::uint32_t random);
 
 /// This host's addresses but for loopback, the IPv4 ones first.

@@ -36,7 +36,7 @@ struct Stat {
 Stat stat_of(pid_t process, pid_t thread = 0);
 /// The main thread first.
 std::vector<pid_t> threads_of(pid_t process);
-/// The main one, unless that has ended before the others. /proc then shows the memory only under another's id.
+/// The main thread, unless it has ended before the others. /proc then shows the memory only under another thread's id.
 pid_t living_thread_of(pid_t process);
 std::vector<pid_t> children_of(pid_t process);
 /// The process itself, and then its descendants.

@@ -22,7 +22,7 @@ inline constexpr int clone_flags = 0;
 extern "C" int __asan_option_detect_stack_use_after_return;
 
 /// AddressSanitizer takes stack frames from a pool of the thread's, with no lock, so parent and child could get the
-/// same one. While any RealFrames lives, new frames lie on the real stack.
+/// same frame. While any RealFrames lives, new frames lie on the real stack.
 class RealFrames {
  public:
   RealFrames() {

@@ -43,7 +43,8 @@ std::shared_ptr<Spool> Spools::open(std::size_t size) const {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return nullptr;
   Pipe pipe{Descriptor(ends[0]), Descriptor(ends[1])};
-  // The lowest free numbers are taken, so this leaves the upper half to those who cannot do without.
+  // The kernel gives out the lowest free descriptor, so this keeps the upper half of the limit for uses that have no
+  // alternative.
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || static_cast<rlim_t>(ends[1]) >= limit.rlim_cur / 2) return nullptr;
   // This fails once the user's quota is used up.

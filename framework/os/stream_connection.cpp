@@ -118,7 +118,7 @@ class StreamConnection final : public Connection, public Spooling {
     if (const auto handlers = handlers_; handlers && handlers->on_drained) handlers->on_drained();
   }
 
-  /// The peer's last words may explain the failure, so what has arrived is still delivered.
+  /// The peer's last message may explain the failure, so what has arrived is still delivered.
   void fail_writing(Error why) {
     write_failure_ = std::move(why);
     queue_ = {};
@@ -180,7 +180,7 @@ class StreamConnection final : public Connection, public Spooling {
   bool handle_empty_read(ssize_t result) {
     const int number = errno;
     const bool would_block = result < 0 && (number == EAGAIN || number == EINTR);
-    // The kernel tells of a reset once. If a write has taken that news, the read looks like an orderly close.
+    // The kernel reports a reset once. If a write has got that error, the read looks like an orderly close.
     if (write_failure_ && (would_block || (result == 0 && !stems_from(*write_failure_, {EPIPE})))) {
       close(Error(*write_failure_));
     } else if (result == 0) {

@@ -22,7 +22,7 @@ Error naming(const Error& error, const std::string& limit, const char* otherwise
 
 }  // namespace
 
-// By the text, since that is all that the os_error() compiled into a released plugin keeps of the number.
+// This compares the text, since the os_error() that is compiled into a released plugin does not keep the number.
 bool stems_from(const Error& error, std::initializer_list<int> numbers) {
   return std::ranges::any_of(
       numbers, [&](int number) { return error.cause().ends_with(std::generic_category().message(number)); });

@@ -6,7 +6,7 @@
 
 namespace muster {
 
-/// Whether os_error() made it from one of these numbers. An Error has only words, also when a plugin made it.
+/// Whether os_error() made the error from one of these numbers. It works for a plugin's errors too.
 bool stems_from(const Error& error, std::initializer_list<int> numbers);
 
 /// For a lack of descriptors, processes, threads or memory: the same error, with the limit and what to do about it.

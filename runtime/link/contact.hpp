@@ -12,7 +12,7 @@ struct Address {
   std::string address;
 };
 
-/// Those of one transport are neighbours, the best first; the transports are in falling priority.
+/// The addresses of one transport are adjacent, the best first; the transports are in falling priority.
 using Contact = std::vector<Address>;
 
 /// The address of a tunnel: a link on a launch agent's own streams, which cannot be dialled a second time.

@@ -9,7 +9,7 @@ namespace {
 
 constexpr Duration probe_period = std::chrono::milliseconds(500);
 
-/// Any failure that is not the network's or this host's own. So it holds for every transport's words.
+/// Each transport words a refusal in its own way, so any failure counts that is not the network's or this host's own.
 bool is_refusal(const Error& why) {
   return !stems_from(why, {EHOSTUNREACH, EHOSTDOWN, ENETUNREACH, ENETDOWN, ETIMEDOUT, ECONNRESET, ECONNABORTED, EPERM,
                            EACCES, EADDRNOTAVAIL, EAFNOSUPPORT, EMFILE, ENFILE, ENOBUFS, ENOMEM});
@@ -48,7 +48,7 @@ void DeathWatch::take_answer(const Result<std::unique_ptr<Connection>>& answer) 
 
 void DeathWatch::end_round() {
   if (refusals_ >= 2 || (closed_in_order_ && !answered_)) return conclude();
-  // A peer that lives has closed the link itself, and an outage may yet keep it from coming back.
+  // A peer that has answered lives, and has closed the link on purpose. From then on no answer may be just an outage.
   closed_in_order_ = closed_in_order_ && !answered_;
   probe();
 }

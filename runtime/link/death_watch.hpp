@@ -1,8 +1,8 @@
 // Tells a peer's death from a fault of the network, after their link has closed.
 //
 // A reset proves nothing: a firewall sends one, and so does the kernel for a process that dies with unread data. So
-// the watch knocks at the peer's port twice a second. The peer is dead when its host refuses that twice in a row. After
-// an orderly close, which no network makes up, one refusal is enough, and so is no answer.
+// the watch probes the peer's port with a connect, twice a second. The peer is dead when its host refuses two probes in
+// a row. After an orderly close, which no fault of the network causes, one refusal is enough, and so is no answer.
 #pragma once
 
 #include <muster/transport.hpp>
@@ -12,10 +12,10 @@
 
 namespace muster::link {
 
-/// Drop it when the peer is back. While the network is out it stays silent, so the caller needs a deadline too.
+/// Drop it when the peer is back. While the network is out it never calls back, so the caller needs a deadline too.
 class DeathWatch final : public Interface {
  public:
-  /// `closed` is why the link has closed. Only the first address of the contact's plainest transport is tried; a peer
+  /// `closed` is why the link has closed. Only the first address of the contact's fallback transport is tried; a peer
   /// without one counts as refusing.
   DeathWatch(mca::Registry& registry, const Contact& peer, const Error& closed, Callback on_dead);
 

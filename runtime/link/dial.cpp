@@ -19,7 +19,8 @@ constexpr Duration address_delay = 100ms;
 constexpr Duration first_pause = 20ms;
 constexpr Duration longest_pause = 1s;
 constexpr Duration longest_pause_after_reset = 100ms;
-/// A peer that has accepted the connection is more likely busy than out of reach, so it gets this many delays more.
+/// A peer that has accepted the connection is more likely busy than out of reach, so it gets this many more fallback
+/// delays before the next transport is tried.
 constexpr int delays_when_connected = 4;
 
 }  // namespace
@@ -129,7 +130,7 @@ void Dial::retry(Attempt& attempt, const std::string& outcome) {
   attempt.outcome = outcome;
   attempt.connection.reset();
   attempt.pause = std::clamp(attempt.pause * 2, first_pause, longest_pause);
-  // Callers that were turned away together must not come back together. The nonce is as good as dice.
+  // Callers that were turned away together must not come back together. The nonce serves as a random number.
   const auto share = static_cast<unsigned char>(attempt.side.nonce.front());
   attempt.pending =
       loop_.after(attempt.pause * (UCHAR_MAX + share) / (2 * UCHAR_MAX), [this, &attempt] { connect(attempt); });

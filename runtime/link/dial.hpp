@@ -11,7 +11,7 @@
 
 namespace muster::link {
 
-/// Many connections may get a reply, but only the first is sent the greeting, so both ends settle on the same one.
+/// Many connections may get a reply, but only the first is sent the greeting, so both ends choose the same one.
 class Dial final : public Interface {
  public:
   struct Options {
@@ -60,7 +60,7 @@ class Dial final : public Interface {
   mca::Registry& registry_;
   Loop& loop_;
   Options options_;
-  /// Best first. Those of one transport are neighbours.
+  /// Best first. The attempts on one transport are adjacent.
   std::list<Attempt> attempts_;
   const Transport* latest_transport_ = nullptr;
   Handle address_timer_;

@@ -34,7 +34,7 @@ Bytes signed_message(const HandshakeSide& side, BytesView hello) {
   return message.append(signature.begin(), signature.end());
 }
 
-/// The fields of what introduce() made at the other end.
+/// Checks the signature of what signed_message() made at the other end, and returns its fields.
 BytesView verified_fields(const HandshakeSide& side, BytesView hello, BytesView message) {
   if (!message.starts_with(handshake_marker) || message.size() < handshake_marker.size() + signature_size) {
     throw Error("it does not speak Muster's protocol");

@@ -22,11 +22,11 @@ inline constexpr std::uint32_t protocol_version = 2;
 
 inline constexpr std::size_t key_size = 32;
 inline constexpr std::size_t nonce_size = 16;
-/// The limit on a message from a stranger.
+/// The limit on a message from a caller that has not shown the key.
 inline constexpr std::size_t largest_hello = 256;
 inline constexpr std::size_t largest_greeting = 16384;
 
-/// Sent in place of a reply, unsigned: the answerer has no room or patience left, and the dialer may call again.
+/// Sent in place of a reply, unsigned: the answerer has no room or time left, and the dialer may call again.
 inline constexpr BytesView busy_notice = "busy";
 inline constexpr BytesView wrong_key_notice = "wrong key";
 

@@ -7,7 +7,7 @@ namespace muster::link {
 
 namespace {
 
-/// Bulk data goes to the connection only while less than this waits there, since control cannot overtake it any more.
+/// Bulk data goes to the connection only while less than this waits there, since control cannot overtake it there.
 constexpr std::size_t bulk_window = std::size_t{128} << 10;
 
 std::size_t wire_size(const Frame& frame) { return Seal::overhead + frame.header.size() + frame.payload.size(); }

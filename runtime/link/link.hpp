@@ -48,8 +48,8 @@ class Link {
   void send(Bytes header, Buffer payload = {}, Lane lane = Lane::control);
   /// For application data: nothing is sealed. It keeps its order with the lane's other messages.
   void send_clear(Bytes header, Buffer payload = {}, Lane lane = Lane::control);
-  /// The transport's own where it has them and can register the memory, and otherwise emulated in the bulk lane. So
-  /// expose() does not throw.
+  /// The transport's own regions where it has them and can register the memory. Otherwise they are emulated in the bulk
+  /// lane, so expose() does not throw.
   Regions& regions();
   /// Has large payloads arrive in spools, where the transport can do so. `spools` must outlive the link.
   void use_spools(const Spools& spools);
@@ -90,7 +90,7 @@ class Link {
   std::list<Frame> bulk_;
   std::size_t bulk_bytes_ = 0;
 
-  /// The messages, and perhaps the end, that came before start().
+  /// The messages, and perhaps the close, that came before start().
   std::list<Result<Payload>> early_;
   Handle catching_up_;
 

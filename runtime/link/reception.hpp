@@ -14,9 +14,10 @@ class Reception {
  public:
   using AcceptHandler = std::function<void(std::unique_ptr<Link> link, BytesView greeting)>;
 
-  /// Callers that have shown nothing. One more displaces the oldest, so silent ones cannot lock a real one out.
+  /// Callers that have sent no hello. One more displaces the oldest, so silent callers cannot lock a real one out.
   static constexpr std::size_t most_unanswered = 256;
-  /// Callers that have had a reply. These may have committed already, so one more is asked to call again.
+  /// Callers that have had a reply. Their dialers may have sent the greeting already, so none is displaced: one more
+  /// is asked to call again.
   static constexpr std::size_t most_answered = 1024;
 
   /// Until it has an id, callers are asked to call again.
@@ -25,7 +26,7 @@ class Reception {
 
   /// Gives the caller transport_base_handshake_timeout to prove the key.
   void admit(std::unique_ptr<Connection> connection, const std::string& transport);
-  /// Waits for as long as it takes.
+  /// As admit(), but with no deadline.
   void await(std::unique_ptr<Connection> connection, const std::string& transport);
 
  private:
@@ -33,7 +34,7 @@ class Reception {
     std::unique_ptr<Connection> connection;
     std::string transport;
     Handle deadline;
-    /// Once the caller has had a reply.
+    /// Set once the caller has had a reply.
     std::optional<Result<Seal>> seal;
   };
   using CallerIterator = std::list<Caller>::iterator;

@@ -8,7 +8,7 @@ namespace muster::link {
 
 namespace {
 
-/// Opens a connection, and then waits on it as if the peer had called.
+/// Opens a connection on a launch agent's streams, and then answers on it as if the peer had dialled.
 class TunnelAnswerer final : public Interface {
  public:
   TunnelAnswerer(Transport& transport, const Address& address, std::unique_ptr<Reception> reception, Log& log)
@@ -42,7 +42,7 @@ const Contact& Switchboard::listen(std::uint32_t own_id) {
 }
 
 void Switchboard::listen_early() {
-  // Where somebody depends on the listeners, listen() meets the same failure and tells of it.
+  // Where somebody depends on the listeners, listen() meets the same failure and reports it.
   if (mca::guard({}, [this] { open_listeners(); }) || contact_.empty()) {
     listeners_.clear();
     reception_.reset();

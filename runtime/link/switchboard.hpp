@@ -19,7 +19,7 @@ class Reception;
 /// Opens no transport until it is first used, so that a job on one host needs no network.
 class Switchboard {
  public:
-  /// Called only for the one connection that the dialer has settled on, with the dialer's greeting.
+  /// Called only for the one connection that the dialer has chosen, with the dialer's greeting.
   using AcceptHandler = std::function<void(std::unique_ptr<Link> link, BytesView greeting)>;
   using DialHandler = std::function<void(Result<std::unique_ptr<Link>>)>;
 
@@ -29,7 +29,8 @@ class Switchboard {
   /// Starts listening, if it has not, and from then on answers dialers that ask for `own_id`. Throws if no
   /// transport is left, or if its parameters are wrong.
   const Contact& listen(std::uint32_t own_id);
-  /// Starts listening before the id is known; callers are put off until listen(). It fails without a word.
+  /// Starts listening before the id is known; callers are asked to call again until listen(). A failure is not
+  /// reported.
   void listen_early();
   /// Empty while it does not listen.
   const Contact& contact() const { return contact_; }

@@ -18,7 +18,7 @@ namespace muster::overlay {
 namespace {
 
 constexpr unsigned seconds_for_file_server = 60;
-/// Beside the system's error numbers: the file system gives the file to another user, or lets others at it.
+/// In place of an error number: the file system gives the file another owner, or lets other users access it.
 constexpr int not_private = -1;
 
 Error briefing_error(const char* action, const std::string& path, int number) {
@@ -58,7 +58,7 @@ int fill_briefing(Descriptor file, BytesView bytes) {
   return ::close(file.release()) == 0 ? 0 : errno;
 }
 
-/// The child's whole life. Its status is 1 if it leaves the file behind.
+/// Runs in the child: writes the file, and removes it when the socket closes. Exits with 1 if the file is left behind.
 [[noreturn]] void keep_briefing(const std::string& path, BytesView briefing, int socket) {
   sigset_t all;
   ::sigfillset(&all);
@@ -68,7 +68,7 @@ int fill_briefing(Descriptor file, BytesView bytes) {
   close_between(STDOUT_FILENO);
   BriefingFile::limit_wait();
 
-  // Until there is a file to remove, it ends with its parent.
+  // Until there is a file to remove, this child dies with its parent.
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR));
   int outcome = file ? 0 : errno;

@@ -13,13 +13,13 @@ namespace muster::overlay {
 class BriefingFile {
  public:
   struct Handlers {
-    /// With the reason, if it could not be written. Not called after remove().
+    /// With the reason, if the file could not be written. Not called after remove().
     std::function<void(const std::optional<Error>& failure)> on_written;
     /// The child has ended.
     Callback on_gone;
   };
 
-  /// Throws if there is no folder for it, or the child cannot be started.
+  /// Throws if there is no folder for the file, or the child cannot be started.
   BriefingFile(mca::Registry& registry, BytesView briefing, Handlers handlers);
 
   const std::string& path() const { return path_; }

@@ -7,7 +7,7 @@ namespace muster::overlay {
 
 namespace {
 
-/// So much is acknowledged without waiting for the next tick, which bounds what the neighbour keeps.
+/// So many bytes are acknowledged without waiting for the next tick, which bounds what the neighbour keeps.
 constexpr std::size_t acknowledgement_batch = std::size_t{256} << 10;
 constexpr std::size_t kept_packet_overhead = 256;
 /// So many bytes in a tick are a sign of life also on a link that is not proven.
@@ -130,7 +130,8 @@ void Channel::send_heartbeat() {
   send(std::move(heartbeat));
 }
 
-/// Never at once: the news of a closed route must leave before the acknowledgement of what was dropped with it.
+/// The heartbeat is sent from the loop and never from here: the news that a route has closed must leave before the
+/// acknowledgement of the messages that were dropped with that route.
 void Channel::owe_acknowledgement(std::size_t bytes) {
   unacknowledged_bytes_ += bytes + kept_packet_overhead;
   if (unacknowledged_bytes_ >= acknowledgement_batch && !acknowledging_)

@@ -1,4 +1,4 @@
-// What a daemon has from the head, and passes on to those that it welcomes.
+// What a daemon has from the head, and passes on to the daemons that it welcomes.
 #pragma once
 
 #include "runtime/overlay/shape.hpp"

@@ -14,7 +14,7 @@ class Gathers {
   /// One slow daemon holds up the answers of the others for no longer than this.
   static constexpr Duration patience = std::chrono::seconds(1);
 
-  /// The receipt stands for those of all the answers that were merged.
+  /// The receipt stands for the receipts of all the answers that were merged.
   using PassUp = std::function<void(protocol::Answers, Receipt)>;
 
   Gathers(Loop& loop, PassUp pass_up) : loop_(loop), pass_up_(std::move(pass_up)) {}

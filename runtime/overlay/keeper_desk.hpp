@@ -1,7 +1,8 @@
-// On the head: hears the keepers of the daemons that a plugin has crashed or blocked.
+// On the head: holds the links of the keepers whose daemons a plugin has blocked. daemon/system/keeper.hpp has the
+// invariants.
 //
-// The news of a stall holds for as long as the keeper's link stays open. The keeper closes it when the plugin has
-// returned. The head sends a message on it when the daemon is to end, which a blocked one cannot hear itself.
+// The report of a stall holds for as long as the keeper's link stays open. The keeper closes the link when the plugin
+// has returned. A blocked daemon cannot hear that it is to end, so the head tells its keeper, by a message on the link.
 #pragma once
 
 #include <map>
@@ -41,7 +42,7 @@ class KeeperDesk {
   const std::map<protocol::DaemonId, Stall>& stalls() const { return stalls_; }
 
  private:
-  /// One is enough to name the plugin. The other keepers end their daemons when the head has gone.
+  /// One report is enough to name the plugin. A keeper that finds no room ends its daemon when the head has gone.
   static constexpr std::size_t most_stalls = 256;
 
   std::map<protocol::DaemonId, Stall> stalls_;

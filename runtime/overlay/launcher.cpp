@@ -33,7 +33,7 @@ std::vector<Host> hosts_of(const protocol::Branch& branch) {
 
 // ---- Starting
 
-/// A plm that cannot be had is reported when it is to launch.
+/// A failure to select a plm is ignored here, and reported by start().
 bool Launcher::can_launch_trees() {
   bool can = false;
   const auto failure = mca::guard({}, [&] { can = registry_.select<Plm>().component->launches_trees(); });
@@ -46,7 +46,8 @@ StepPlm* Launcher::step_plm() {
   return plm;
 }
 
-/// A step costs the scheduler, so the shortest runs do without. They might as well have begun after a signal.
+/// A step is work for the scheduler, so a run that is over within the delay makes none. A signal during the delay is
+/// missed, as it would be if the run had begun a moment later.
 void Launcher::listen_for_signals(const Host& own) {
   if (StepPlm* plm = step_plm())
     listener_due_ = registry_.services().loop.after(std::chrono::milliseconds(100),
@@ -137,7 +138,7 @@ void Launcher::start_agents(Launch& launch, Plm& plm, DaemonLaunch request) {
   });
   if (!launch.agents) throw Error(concat("the plm component ", launch.plm, " gave no agents"));
   running_agents_ += launch.logins.size();
-  // Some may have been lost while the file was written.
+  // Some hosts may have been lost while the file was written.
   for (std::size_t index = 0; index < launch.logins.size(); ++index) {
     if (launch.logins[index].state == State::given_up) end_agent(launch, index);
   }
@@ -180,7 +181,7 @@ void Launcher::count_ended_agent() {
   if (--running_agents_ == 0) handlers_.on_idle();
 }
 
-/// Past the last login if there is none.
+/// An index past the last login if the report names no host of this launch.
 std::size_t Launcher::index_of(Launch& launch, const protocol::LaunchReport& report) {
   const auto* name = std::get_if<std::string>(&report.host);
   if (name == nullptr) return std::get<std::uint32_t>(report.host);

@@ -1,4 +1,4 @@
-// Starts daemons through the plm, and sees that each reports in time. Whose child each becomes is not its business.
+// Starts daemons through the plm, and sees that each reports in time. Rendezvous gets each to its parent.
 #pragma once
 
 #include <span>
@@ -32,13 +32,14 @@ class Launcher {
   void set_id(DaemonId own_id) { own_id_ = own_id; }
   /// Starts the daemons below `parent`, whose ids follow its own: only its children, if they can start the rest.
   void start_below(DaemonId parent, std::span<const Host> hosts, const Environment& prompting = {});
-  /// Starts each of these itself, with the ids from `first` on.
+  /// Starts a daemon on each of these hosts from here, with the ids from `first` on.
   void start_each(DaemonId first, std::span<const Host> hosts, const Environment& prompting);
   /// Whether the plm makes a step of a scheduler's job: see StepPlm.
   bool launches_steps() { return step_plm() != nullptr; }
-  /// For a head that has no other host. If that fails, the jobs only miss the scheduler's signals.
+  /// For a head that has no other host: starts a step that only receives the scheduler's signals. If that fails, the
+  /// jobs only miss the scheduler's signals.
   void listen_for_signals(const Host& own);
-  /// The part of its Welcome that only the launcher knows. Nothing if no such daemon is wanted.
+  /// The part of the daemon's Welcome that only its launcher knows. Nothing if no such daemon is wanted.
   std::optional<protocol::Welcome> accept(const protocol::LaunchReport& report);
 
   /// The daemons that were started from here.
@@ -46,7 +47,7 @@ class Launcher {
   /// Ends the agents of daemons that are lost, and returns what the last of them has said.
   std::string abandon(const IdSet& daemons);
   void abandon_unreported();
-  /// Also while a briefing's file is yet to be removed.
+  /// Also true while a briefing's file is yet to be removed.
   bool has_agents() const { return running_agents_ > 0; }
 
  private:
@@ -101,7 +102,7 @@ class Launcher {
   Handlers handlers_;
   DaemonId own_id_ = protocol::head_id;
   std::vector<std::unique_ptr<Launch>> launches_;
-  /// Held for as long as the listener is wanted.
+  /// The timer that starts the listener. It is kept after it has fired, for as long as the listener is wanted.
   Handle listener_due_;
   std::unique_ptr<Agents> listener_;
   IdSet started_;

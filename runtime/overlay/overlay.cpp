@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Shorter further down, so that a daemon can tell its parent who is late before that one stops waiting.
+/// Shorter further down, so that a daemon can tell its parent who is late before the parent stops waiting.
 Duration time_to_shut_down(std::size_t depth) { return std::max<Duration>(3s - depth * 250ms, 1s); }
 
 }  // namespace
@@ -33,7 +33,7 @@ Overlay::Overlay(mca::Registry& registry, const Bytes& key)
                 {.on_failed = std::bind_front(&Overlay::report_failure, this),
                  .on_agent_ended =
                      [this](DaemonId id, LaunchStep step, const Error& why) {
-                       // No parent may be watching it yet.
+                       // An unattached daemon may have no parent yet that would notice its end.
                        if (rendezvous_.is_unattached(id)) report_failure(id, {}, step, why);
                      },
                  .on_idle = [this] { finish_if_all_ended(); },

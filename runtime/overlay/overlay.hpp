@@ -1,4 +1,4 @@
-// All of one daemon's connections to the others: the tree, the links beside it, and the agents that grow it.
+// All of one daemon's connections to the others: the tree, the side links, and the agents that grow it.
 #pragma once
 
 #include "runtime/overlay/keeper_desk.hpp"
@@ -16,14 +16,14 @@ class Overlay {
   // On the head alone.
   /// Returns the worker's id, or nothing to refuse it. It may be asked again about the same worker.
   std::function<std::optional<DaemonId>(const protocol::Join&)> on_join;
-  /// It may also come for a daemon that has come up since.
+  /// The daemon that the news is about may have come up since.
   std::function<void(DaemonId launcher, const protocol::LaunchFailed&)> on_launch_failed;
   /// See StepPlm::SignalHandler.
   std::function<void(DaemonId, int number, bool has_reached_ranks)> on_signal = [](auto... /*unheard*/) {};
 
   /// Takes this daemon's place in the DVM, which has run for `uptime`.
   void begin(DaemonId id, protocol::DvmIdentity identity, Duration uptime = {});
-  /// On the head: where the others reach it. It listens from the first call on.
+  /// On the head: returns where the other daemons reach it. It listens from the first call on.
   const link::Contact& listen();
 
   const protocol::DvmIdentity& identity() const { return config_.identity; }
@@ -42,8 +42,8 @@ class Overlay {
   /// On every daemon that hears of a loss: ends the links and agents that served those daemons.
   void forget(const IdSet& lost);
 
-  /// Tells the daemons below to end, and calls back when they and their agents have, or have had their time. It gets
-  /// those that are not known to have ended.
+  /// Tells the daemons below to end, and calls back when they and their agents have, or the time for that is over.
+  /// `on_done` gets the daemons that are not known to have ended.
   void shut_down(std::function<void(const IdSet& lingering)> on_done);
 
  private:

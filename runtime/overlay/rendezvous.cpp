@@ -25,7 +25,7 @@ void Rendezvous::arrive(protocol::Welcome welcome, const protocol::Greeting& gre
   }
   Unattached& daemon = unattached_.try_emplace(id, loop_).first->second;
   if (greeting.dial_number <= daemon.greeting.dial_number) return;
-  // A guest that was sent to its parent is sent there again.
+  // A daemon that was already sent to its parent is sent there again.
   welcome.parent = std::move(daemon.welcome.parent);
   daemon.welcome = std::move(welcome);
   daemon.greeting = greeting;
@@ -89,7 +89,7 @@ void Rendezvous::tick() {
   for (auto& [id, daemon] : unattached_) {
     daemon.channel.tick();
     if (daemon.channel.silence() < 2 * ticks_per_timeout) continue;
-    // Each daemon above it may hold its first answer up.
+    // Each daemon on its path may delay its first answer, to merge it with others.
     const Duration beyond =
         config_.identity.host_timeout * (daemon.channel.silence() - 2 * ticks_per_timeout) / ticks_per_timeout;
     if (beyond >= Gathers::patience * std::ssize(config_.shape().path_to(id))) overdue.push_back(id);

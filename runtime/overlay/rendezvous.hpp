@@ -1,7 +1,8 @@
 // Welcomes a daemon that has reported or joined, and gets it to its parent.
 //
-// A daemon that reports to its own parent just stays. Any other has been started by the head, and is its guest until
-// the parent has had its own Welcome. The head adopts a guest whose parent is lost or cannot be called.
+// A daemon that reports to its own parent just stays. Any other has reported to the head, and is "unattached": it waits
+// on its link to the head until its parent has had its own Welcome, and is then welcomed with the parent's contact. If
+// the parent is lost or cannot be dialled, the head adopts the daemon instead.
 #pragma once
 
 #include <map>
@@ -12,19 +13,20 @@ namespace muster::overlay {
 
 class Rendezvous {
  public:
-  /// `on_overdue` is called for a guest that is not up some two host timeouts after it was last heard.
+  /// `on_overdue` is called for an unattached daemon that has not answered through the tree about two host timeouts
+  /// after it was last heard.
   Rendezvous(Loop& loop, const DvmConfig& config, Routes& routes, std::function<void(DaemonId)> on_overdue)
       : loop_(loop), config_(config), routes_(routes), on_overdue_(std::move(on_overdue)) {}
 
-  /// The Welcome needs only its id, its branch and when the login began. A daemon that has missed it may come again.
+  /// The Welcome needs only its id, its branch and when the login began. A daemon that missed it may come again.
   void arrive(protocol::Welcome welcome, const protocol::Greeting& greeting, std::unique_ptr<link::Link> link);
-  /// That daemon has had its Welcome, and its children can call it there; nowhere if the contact is empty.
+  /// `parent` has had its Welcome, so its children can be sent to `contact`. If that is empty, the head adopts them.
   void set_parent_contact(DaemonId parent, const link::Contact& contact);
-  /// They have answered through the tree.
+  /// These daemons have answered through the tree.
   void hosts_up(const IdSet& daemons);
   void hosts_lost(const IdSet& daemons);
   bool is_unattached(DaemonId id) const { return unattached_.contains(id); }
-  /// Sends all guests away.
+  /// Sends a Farewell to the daemons that still wait for their parents.
   void close(const Error& why);
   void tick();
 
@@ -47,7 +49,7 @@ class Rendezvous {
   Routes& routes_;
   std::function<void(DaemonId)> on_overdue_;
   std::map<DaemonId, Unattached> unattached_;
-  /// The guests that wait for each parent.
+  /// The unattached daemons that wait for each parent.
   std::map<DaemonId, IdSet> waiting_;
   std::map<DaemonId, link::Contact> parent_contacts_;
 };

@@ -108,7 +108,7 @@ void Routes::attach(DaemonId child, const protocol::Greeting& greeting, std::uni
   if (must_confirm) route.channel.send_heartbeat();
 }
 
-/// It is on its parent's route already, unless it has none that is left.
+/// A worker that joins is on its parent's route already. If its parent is lost or is the head, it gets its own.
 void Routes::admit(DaemonId id) {
   id_end_ = id + 1;
   if (reach_.contains(id)) return;
@@ -169,7 +169,7 @@ void Routes::detach_from(Route& route, const protocol::Detached& news, Receipt r
 void Routes::detach(DaemonId child, protocol::Detached news, Receipt receipt) {
   Route& route = children_.at(child);
   news.reach = news.reach & route.reach;
-  // One that has turned to the head has only left its parent.
+  // A daemon that has turned to the head is not lost: it has only left its parent.
   if (is_head() && children_.contains(news.child)) news.why.reset();
   detach_from(route, news, std::move(receipt));
 }
@@ -186,7 +186,7 @@ void Routes::prune(const IdSet& daemons) {
   }
 }
 
-/// The daemons have been taken off the route here. Those further down must do the same.
+/// After take_off(): closes the route if it leads nowhere, or has the daemons along it drop these daemons too.
 void Routes::prune_below(Route& route, const IdSet& daemons) {
   if (route.is_parked) {
     parked_.remove_if([](const Route& parked) { return parked.reach.empty(); });
@@ -217,7 +217,7 @@ void Routes::take_frame(DaemonId child, const protocol::Frame& frame) {
 void Routes::closed(DaemonId child, const Error& why) {
   Route& route = children_.at(child);
   if (shutting_down_) {
-    // A leaf leaves no orphan, and news of each would cost the head a message a host.
+    // A leaf leaves no orphan, so no Detached is sent for it, which would cost the head a message for each host.
     if (route.reach.size() == 1) reach_.erase(std::exchange(route.reach, {}));
     return drop(child, std::nullopt);
   }

@@ -1,8 +1,14 @@
-// A daemon's channels to its children, and which daemons each leads to.
+// A daemon's channels to its children, and which daemons each leads to. uplink.hpp has the child's side of
+// reattachment, and a table of the times.
 //
-// A route exists from the first message for it, long before its child has come. When a route is closed, the unicasts
-// that were kept for it go up the tree. The head has copies of the multicasts, and parks those with the unicasts until
-// the daemons concerned reattach to it or are lost.
+// 1. Each daemon within reach is on one route. A route exists from the first message for it, long before its child has
+//    attached, and its channel keeps the messages until then.
+// 2. A parent closes a route when the child is dead, is silent or says farewell, and sends the head a Detached. The
+//    unicasts that were kept for the route go up the tree too. Of the multicasts the head has its own copies.
+// 3. Only the head declares a host lost. A parent's report of a daemon that has meanwhile reattached to the head counts
+//    for nothing.
+// 4. The head parks all that a detached branch has not acknowledged. Each daemon of that branch either reattaches to
+//    the head and is sent its share, or is declared lost within a further host timeout.
 #pragma once
 
 #include <list>
@@ -18,9 +24,9 @@ class Routes {
  public:
   struct Handlers {
     std::function<void(DaemonId child, Channel::Arrival&)> on_message;
-    /// Part of the branch is out of reach. It comes before any receipt of that part's packets is dropped.
+    /// Part of the branch is out of reach. It is called before any receipt of that part's packets is dropped.
     std::function<void(const protocol::Detached&, Receipt)> on_detached;
-    /// Not on the head: a unicast needs another way.
+    /// Not on the head: the route of this unicast has closed, so it must go up the tree.
     std::function<void(Packet)> on_unroutable;
     /// On the head, once in each host timeout: these daemons have not reattached since `parent` was lost.
     std::function<void(const IdSet& daemons, DaemonId parent)> on_overdue;
@@ -58,10 +64,11 @@ class Routes {
   void adopt(DaemonId id, const IdSet& branch);
   /// On the head: a worker has joined under this id.
   void admit(DaemonId id);
-  /// A child has passed this news up.
+  /// A child has passed up the news that part of its branch is out of reach.
   void detach(DaemonId child, protocol::Detached news, Receipt receipt);
   /// Closes the routes to these daemons, all the way down.
   void prune(const IdSet& daemons);
+  /// `drift` is this daemon's Uplink::drift(), which the heartbeats pass down.
   void tick(unsigned drift);
 
   /// Tells the children to end, also those that are yet to come.
@@ -74,7 +81,7 @@ class Routes {
   struct Route {
     Route(Routes& owner, DaemonId id, IdSet daemons, bool parked);
 
-    /// For a parked route, the daemon with which it was detached.
+    /// For a parked route: the daemon whose loss has detached the branch.
     DaemonId child;
     IdSet reach;
     bool is_parked;
@@ -83,7 +90,7 @@ class Routes {
     link::Contact contact;
     Handle death_watch;
     Channel channel;
-    /// Its link runs through its launch agent, so it cannot reattach, nor can its keeper call the head.
+    /// The link runs through the launch agent, so the child cannot reattach, nor can its keeper dial the head.
     bool is_tunnelled = false;
   };
 
@@ -102,7 +109,7 @@ class Routes {
   const DvmConfig& config_;
   Handlers handlers_;
   DaemonId own_id_ = protocol::head_id;
-  /// On the head: above all ids that have been given out.
+  /// On the head: the lowest id that has not been given out.
   DaemonId id_end_ = 0;
   std::optional<Spools> spools_;
   IdSet reach_;

@@ -17,7 +17,7 @@ class Sequencer {
 
   std::uint64_t next_number(DaemonId to, protocol::Flow flow) { return flows_[{to, flow}].sent++; }
   void receive(const protocol::Unicast& unicast, Payload payload);
-  /// Drops what waits for the gaps of these daemons to be filled.
+  /// Drops the unicasts from these daemons that still wait for an earlier one.
   void forget(const IdSet& lost);
 
  private:

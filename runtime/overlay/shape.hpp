@@ -24,7 +24,8 @@ class Shape {
   DaemonId parent_of(DaemonId id) const;
   /// Without the workers that join.
   std::vector<DaemonId> children_of(DaemonId id) const;
-  /// The daemon and all below it. A joiner's has the ids of those yet to come, and the head's has no joiner.
+  /// The daemon and all below it. A joiner's branch includes the ids of workers that have yet to join; the head's
+  /// includes no joiner.
   IdSet branch_of(DaemonId id) const;
 
  private:

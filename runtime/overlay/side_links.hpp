@@ -1,6 +1,7 @@
-// Links beside the tree, opened when a collective first needs them. Only the lower id dials, so two never cross.
+// Links beside the tree, opened when a collective first needs them. The two ends swap their contacts through the tree,
+// and only the lower id dials, so two dials never cross.
 //
-// Such a link is only a short cut. When it closes or goes quiet, what it may not have delivered follows the tree.
+// A side link is only a short cut. When it closes or goes silent, what it may not have delivered follows the tree.
 #pragma once
 
 #include <map>
@@ -13,8 +14,8 @@ class SideLinks {
  public:
   SideLinks(mca::Registry& registry, link::Switchboard& switchboard, Tree& tree);
 
-  /// As Tree::send. It follows the tree where the peer is a neighbour there, where no link can be made, and when there
-  /// are too many.
+  /// As Tree::send. The message follows the tree if the peer is a neighbour there, if no link can be made, or if
+  /// runtime_max_side_links are open.
   void send(DaemonId peer, BytesView body, Buffer payload);
 
   void invited(DaemonId id, const protocol::Invitation& invitation);
@@ -27,7 +28,7 @@ class SideLinks {
     Peer(SideLinks& owner, DaemonId id);
 
     Channel channel;
-    /// Until a link comes after all.
+    /// No link has come in time, so messages follow the tree until one does.
     bool follows_tree = false;
     Handle link_deadline;
     Handle dial;
@@ -45,7 +46,8 @@ class SideLinks {
   Tree& tree_;
   std::size_t most_links_;
   std::map<DaemonId, Peer> peers_;
-  /// Those whose link has broken once. The preferred transport may be what failed.
+  /// The peers whose link has broken. They are dialled on the fallback transport, since the preferred one may have
+  /// failed.
   IdSet once_broken_;
 };
 

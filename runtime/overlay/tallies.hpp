@@ -1,4 +1,4 @@
-// Merges the tallies that say the same, within bounds.
+// Merges the tallies that have the same job and the same `what`, such as equal stacks, within bounds.
 #pragma once
 
 #include <map>
@@ -9,16 +9,16 @@ namespace muster::overlay {
 
 class Tallies {
  public:
-  /// Past either of these, a tally that says something new loses its words, and joins the others that have.
+  /// Past either limit, a tally with a new `what` loses it, and is merged with its job's other tallies that have none.
   static constexpr std::size_t most_kinds = 1024;
   static constexpr std::size_t most_bytes = std::size_t{16} << 20;
 
-  /// One that comes twice does no harm.
+  /// A tally that is added twice does no harm.
   void add(protocol::Tally tally);
   std::vector<protocol::Tally> take();
 
  private:
-  /// The words have moved from each tally into its key.
+  /// Each tally's `what` has moved into its key.
   std::map<std::pair<JobId, Bytes>, protocol::Tally> by_content_;
   std::size_t bytes_ = 0;
 };

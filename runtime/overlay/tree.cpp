@@ -88,7 +88,7 @@ Packet Tree::address(DaemonId to, BytesView body, Buffer payload, Flow flow) {
   return {Buffer(protocol::write(Message{unicast})), std::move(payload), is_bulk ? Lane::bulk : Lane::control};
 }
 
-/// The head has a route to every daemon that is not lost, so it drops the rest.
+/// The head has a route to every daemon that is not lost, so it drops a packet for which it has none.
 void Tree::route(DaemonId to, Packet packet) {
   if (to == id_) {
     to_self_.add([this, own = std::move(packet)] { take_own(own); });
@@ -139,7 +139,8 @@ void Tree::receive(Channel::Arrival& arrival) {
 
 void Tree::from_parent(Channel::Arrival& arrival) {
   if (const auto* unicast = std::get_if<protocol::Unicast>(&arrival.message)) {
-    // Otherwise the news that the route has closed is on its way up, and the parent finds another for its own copy.
+    // A unicast that has no route here is dropped. The news that its route has closed is on its way up, and the parent
+    // then finds another route for its own copy.
     if (unicast->to == id_ || routes_.reach().contains(unicast->to)) receive(arrival);
   } else if (const auto* multicast = std::get_if<protocol::Multicast>(&arrival.message)) {
     relay(*multicast, arrival);

@@ -1,8 +1,7 @@
 // One daemon's place in the tree. Whatever is sent here arrives once, and in order, unless its host is declared lost.
 //
 // The channels keep each message until it has reached its goal, so a daemon that reattaches is sent, and sends, all
-// that a dead relay may have held. What then comes a second time is told by its number: the head's for a multicast,
-// the sender's for a unicast. Answers, announcements and news of routes do no harm when they come twice.
+// that a dead relay may have held. The tree drops what then comes a second time. channel.hpp has the invariants.
 #pragma once
 
 #include <map>
@@ -63,7 +62,7 @@ class Tree {
   void announce(BytesView body);
   void send(DaemonId to, BytesView body, Buffer payload = {}, Flow flow = Flow::control);
 
-  /// send() in two steps, for a packet that gets a receipt or takes a link beside the tree.
+  /// send() in two steps, for a packet that gets a receipt or takes a side link.
   Packet address(DaemonId to, BytesView body, Buffer payload, Flow flow);
   void route(DaemonId to, Packet packet);
   /// Takes a unicast that has come by any link.
@@ -85,13 +84,13 @@ class Tree {
   void detached(const protocol::Detached& news, Receipt receipt);
 
   DaemonId id_ = protocol::head_id;
-  /// The number of the last that was sent, on the head, or else received.
+  /// The number of the last multicast that the head has sent, or that any other daemon has received.
   std::uint64_t last_multicast_ = 0;
   Sequencer sequencer_;
   Routes routes_;
   Uplink uplink_;
   Gathers gathers_;
-  /// The announcements of this tick, each with the receipts of its repeats while it is on its way.
+  /// The announcements that were passed up in this tick. Until one is acknowledged, it holds its repeats' receipts.
   std::map<Bytes, std::weak_ptr<std::vector<Receipt>>> announced_;
   Deferred to_self_;
 };

@@ -9,13 +9,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// After the longest outage that must cost nothing, and before the parent's verdict.
+/// Later than the longest outage that the tree must outlast unchanged, and before the parent reports this daemon lost.
 constexpr unsigned ticks_until_head = ticks_per_timeout - 3;
 /// A daemon that was stopped still tries its parent first, or a suspended DVM would wake up without its tree.
 constexpr unsigned ticks_for_parent_after_stop = 2;
-/// More time for the head to answer. It is short, because a daemon that is cut off keeps its ranks running until then.
+/// What a daemon below the head's children waits beyond the timeout, for the head to answer. It is short, because a
+/// daemon that is cut off keeps its ranks running until then.
 constexpr unsigned ticks_for_head = 3;
-/// The first link has no hurry, and thousands of daemons may be calling the head at once.
+/// The first link is dialled less often, since thousands of daemons may be dialling the head at once.
 constexpr unsigned ticks_between_first_dials = 3;
 /// Keeps a link that closes again and again from taking all of the processor.
 constexpr Duration pause_after_close = 10ms;
@@ -78,7 +79,7 @@ void Uplink::turn_to(Peer parent) {
   channel_.change_neighbour();
 }
 
-/// Also ends all attempts to replace it.
+/// Also ends all attempts to replace the link.
 void Uplink::retire_link() {
   dials_.clear();
   death_watch_.reset();
@@ -107,7 +108,7 @@ void Uplink::welcomed(protocol::Welcome& welcome) {
   if (parent_.id != protocol::head_id) silence_limit_ += ticks_for_head;
   handlers_.on_welcome(welcome);
   if (!must_move || has_left_) return;
-  // The head reads nothing into this close, and gets its descriptor back.
+  // The head does not take this close for a death, and gets its descriptor back.
   retired_.clear();
   dial(parent_.id, parent_.contact, time_to_reach_parent, std::bind_front(&Uplink::give_parent_up, this));
 }
@@ -138,7 +139,7 @@ void Uplink::tick() {
   if (calls_head) redial(head_);
 }
 
-/// Unlike the silence, the lapse includes the time for which this process was stopped: the others have counted on.
+/// Unlike the silence, the lapse includes the time for which this process was stopped: its peers have kept counting.
 void Uplink::count_lapse() {
   const Duration now = registry_.services().loop.now();
   const auto passed = (now - std::exchange(last_tick_, now)) * ticks_per_timeout / host_timeout_;
@@ -154,7 +155,7 @@ void Uplink::give_parent_up(const Error& why) {
   if (!can_turn_to_head()) return cut_off(Error(concat("lost its parent: ", why.cause())));
   turn_to(head_);
   redial(head_);
-  // The parent may have ended because the head has. Nothing has closed yet that could say so.
+  // The parent may have ended because the head has. There is no link to the head whose close would show that.
   death_watch_ =
       std::make_unique<link::DeathWatch>(registry_, head_.contact, Error(), [this, why] { give_parent_up(why); });
 }

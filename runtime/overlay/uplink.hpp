@@ -1,7 +1,24 @@
-// A daemon's channel to its parent, and the dialling that keeps it up. It is always the child that dials.
+// A daemon's channel to its parent, and the dialling that keeps it up. routes.hpp has the parent's and the head's side.
 //
-// A link that closes or goes quiet is replaced by a new one to the same parent. A daemon turns to the head instead when
-// its parent is dead or has dismissed it, or when its drift nears the host timeout. It then stays with the head.
+// Time is counted in ticks, twenty to a runtime_host_timeout.
+//
+//   When                                  The daemon                            Its parent
+//   the link closes                       dials again, and starts a DeathWatch  starts a DeathWatch
+//   the DeathWatch finds the peer dead    turns to the head                     reports the child lost
+//   3 silent ticks                        dials its parent anew each tick
+//   17 ticks of drift()                   dials the head too
+//   19 silent ticks                                                             reports the child lost
+//   20 silent ticks, or 23 below the      is cut off: it kills its ranks
+//   head's children                       and exits
+//
+// 1. It is always the child that dials, and of two links the later dial wins. So the two ends never disagree about
+//    their link.
+// 2. A daemon has one parent at a time. When that parent is dead, refuses the daemon, or has been out of reach for too
+//    long, the daemon turns to the head, with its branch, and stays there.
+// 3. An orphan dials the head before the head declares it lost, since its drift is never less than the time that the
+//    head has counted. Two rules keep it so. Once a link has gone silent, only a new link proves that the parent lives,
+//    because the old one may still deliver what a dead parent had sent. And the time for which the daemon was stopped
+//    counts too, though the daemon then still gives its parent two ticks, so that a suspended DVM keeps its tree.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +36,7 @@ class Uplink {
     std::function<void(Channel::Arrival&)> on_message;
     /// Called once.
     std::function<void(protocol::Welcome&)> on_welcome;
-    /// What to say when dialling, once welcomed.
+    /// The purpose of each dial after the Welcome.
     std::function<protocol::Attach()> attachment;
     /// Neither the parent nor the head is left. Nothing is sent or dialled any more.
     std::function<void(const Error& why)> on_cut_off;
@@ -27,19 +44,20 @@ class Uplink {
 
   Uplink(mca::Registry& registry, link::Switchboard& switchboard, const Duration& host_timeout, Handlers handlers);
 
-  /// Calls the daemon that launched this one, or the head. The contact may end with a tunnel.
+  /// Dials the daemon that launched this one, or the head. The contact may end with a tunnel.
   void connect(const link::Contact& contact, DaemonId peer, protocol::Greeting::Purpose purpose, Duration deadline);
   void send(Packet packet) { channel_.send(std::move(packet)); }
-  /// Closes the link for good. What is kept stays unacknowledged, so that its senders keep it too.
+  /// Closes the link for good. The packets that the channel keeps stay unacknowledged, so their senders keep them.
   void leave(const std::optional<protocol::Farewell>& farewell);
   void tick();
 
-  /// For how many ticks this daemon may have been out of the head's reach.
+  /// The ticks that have passed without proof that this link and those above it work. For so long this daemon may have
+  /// been out of the head's reach.
   unsigned drift() const { return std::max(lapse_, channel_.silence() + channel_.neighbours_drift()); }
   DaemonId parent() const { return parent_.id; }
   /// The one address by which the latest link was made.
   const link::Contact& dialled() const { return dialled_; }
-  /// Whether the link is no network's, so that no other is likely to work.
+  /// Whether the link runs over the launch agent's streams, in which case no network is likely to work.
   bool is_tunnelled() const { return channel_.link() != nullptr && link::is_tunnel(channel_.link()->transport()); }
 
  private:
@@ -70,12 +88,13 @@ class Uplink {
   Peer parent_;
   /// No contact until the Welcome.
   Peer head_;
-  /// What to say when dialling, until the Welcome.
+  /// The purpose of each dial until the Welcome: a LaunchReport or a Join.
   std::optional<protocol::Greeting::Purpose> first_purpose_;
   /// The address at which the parent has answered.
   link::Contact dialled_;
   bool has_left_ = false;
-  /// It has gone quiet. What it brings from then on may be old, or may pass one way only, so it must be replaced.
+  /// The link has gone silent, or this process was stopped. What the link delivers from then on may be old, or it may
+  /// work in one direction only, so it must be replaced.
   bool doubts_link_ = false;
   /// The ticks since both ends were last known to hear each other.
   unsigned lapse_ = 0;
@@ -86,9 +105,10 @@ class Uplink {
   /// The silence after which this daemon is cut off.
   unsigned silence_limit_ = ticks_per_timeout;
 
-  /// They overlap, since one that began during an outage retries too seldom.
+  /// Several dials run at once, since a connect that began during an outage retries too seldom.
   std::list<Handle> dials_;
-  /// Earlier links stay open until the present one has proved itself, since an orderly close would look like death.
+  /// Earlier links stay open until a heartbeat comes on the present one, since the parent would take an orderly close
+  /// for this daemon's death.
   std::vector<std::unique_ptr<link::Link>> retired_;
   Handle death_watch_;
   Handle redial_timer_;

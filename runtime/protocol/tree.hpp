@@ -21,7 +21,7 @@ inline constexpr DaemonId head_id = 0;
 /// Numbers a question of the head's. 0 stands for none.
 using InquiryId = std::uint64_t;
 
-/// All that a daemon needs to reach the one that launched it. It is the same for all daemons of one launch.
+/// All that a daemon needs to reach its launcher. It is the same for all daemons of one launch.
 struct Briefing {
   Bytes key;
   DaemonId launcher = 0;
@@ -40,7 +40,7 @@ Briefing read_briefing(const std::function<Bytes(std::size_t size)>& read_exactl
 
 // ---- The greeting with which a link is opened
 
-/// A launched daemon reports to the one that launched it.
+/// A launched daemon reports to its launcher.
 struct LaunchReport {
   std::uint32_t launch = 0;
   /// Its index among the launch's hosts, or its host's name.
@@ -49,17 +49,18 @@ struct LaunchReport {
 
 struct Join {
   Host host;
-  /// Random. It tells a worker that calls again from a new one.
+  /// Random. By it the head tells a worker that dials again from a new worker.
   Bytes token;
 };
 
-/// A daemon that has its Welcome calls its parent, or the head in that one's place.
+/// A daemon that has its Welcome dials its parent, or the head in its parent's place.
 struct Attach {
   DaemonId id = 0;
   /// The daemons below it that it still has a route to.
   IdSet reach;
 };
 
+/// A daemon dials a side link, after an Invitation.
 struct OpenSideLink {
   DaemonId id = 0;
 };
@@ -88,15 +89,15 @@ struct Greeting {
 struct Heartbeat {
   /// What has become of the messages of one lane.
   struct Acknowledgement {
-    /// The number of the last that has come.
+    /// The number of the last message that has come.
     std::uint64_t received = 0;
-    /// Those of them that have yet to reach their goal, in ascending order.
+    /// The numbers of the received messages that have yet to reach their goal, in ascending order.
     std::vector<std::uint64_t> pending;
   };
   std::array<Acknowledgement, 2> lanes;
   /// For so many ticks the sender has heard nothing.
   std::uint32_t silence = 0;
-  /// From a parent: for so many ticks it has heard nothing from the head's side.
+  /// From a parent: for so many ticks it may have been out of the head's reach. See overlay::Uplink::drift().
   std::uint32_t drift = 0;
 };
 
@@ -116,7 +117,7 @@ struct DvmIdentity {
   std::string instance;
   std::string program;
   link::Contact head;
-  /// Above the ids of the head and of the hosts that it was started with.
+  /// The id of the first worker that joins. The head and the hosts that it was started with have those below.
   DaemonId first_joiner = 1;
   std::uint32_t fan_out = 1;
   Duration host_timeout{};
@@ -162,7 +163,8 @@ struct Answer {
   Bytes what;
 };
 
-/// What holds for some ranks of a job. Those with the same words merge on the way up, whatever else their hosts say.
+/// A fact about some ranks of a job, such as their stack. Tallies with the same `what` merge on the way up, also where
+/// the answers that they travel with differ.
 struct Tally {
   JobId job = 0;
   Bytes what;
@@ -181,9 +183,9 @@ struct Answers {
 /// The unicasts of one flow between two daemons keep their order.
 enum class Flow : std::uint8_t {
   overlay,    ///< an OverlayNote
-  control,    ///< a Note that overtakes those of the next two
+  control,    ///< a Note that overtakes those of the two flows below
   output,     ///< a Note that stays ahead of its sender's later answers
-  side_link,  ///< a Note that may take a link beside the tree
+  side_link,  ///< a Note that may take a side link
 };
 
 struct Unicast {
@@ -204,7 +206,7 @@ struct Announcement {
 struct Detached {
   DaemonId child = 0;
   IdSet reach;
-  /// Nothing if the head itself has pruned the child.
+  /// Why the child is given up. Nothing if the head itself has pruned the child.
   std::optional<Error> why;
 };
 
@@ -220,7 +222,7 @@ using Message = std::variant<Multicast, Answers, Unicast, Announcement, Detached
 
 // ---- The unicasts of the overlay itself
 
-/// Asks for a sideways link. An empty contact declines it.
+/// Asks for a side link. An empty contact declines it.
 struct Invitation {
   link::Contact contact;
 };
@@ -232,7 +234,7 @@ struct LaunchFailed {
   IdSet branch;
   LaunchStep step = LaunchStep::login;
   Error why;
-  /// Where the sender listens, in case the head starts that daemon itself.
+  /// Where the sender listens. If the head starts that daemon itself, it sends it there.
   link::Contact launcher;
 };
 

@@ -37,7 +37,7 @@ class FaultReporter {
                   .on_closed = [this](const Error& /*why*/) { try_again(); }});
   }
 
-  /// A closed link may be the network's doing, or that of a head with too many callers.
+  /// The network may have closed the link, or a head that holds too many reports.
   void try_again() {
     if (fault_.is_fatal) return loop_.stop();
     pause_ = loop_.after(std::exchange(next_pause_, 2 * next_pause_), [this] { dial(); });

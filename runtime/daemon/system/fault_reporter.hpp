@@ -5,14 +5,14 @@
 
 namespace muster::daemon {
 
-/// What a keeper must know of its daemon's welcome.
+/// What a keeper needs of its daemon's Welcome. The daemon leaves it in CallRecord::return_address.
 struct HeadAddress {
   protocol::DaemonId id = 0;
   link::Contact head;
 };
 
-/// Fatal news is offered once. For a stall it blocks until the daemon is to end: the head says so, or has died.
-/// `broken_transport` is left out.
+/// A fatal fault gets one dial. For a stall this blocks until the daemon must end, because the head says so or has
+/// died. `broken_transport` names the plugin at fault if that is a transport, and is not used for the dial.
 void report_fault(const WorkerSetup& setup, HeadAddress to, const protocol::PluginFault& fault,
                   std::string_view broken_transport);
 

@@ -14,11 +14,11 @@ namespace muster::daemon {
 
 namespace {
 
-/// For fatal news, which a silent head or a dead file server may hold up.
+/// The limit on reporting last words, which a silent head or a dead file server may hold up.
 constexpr unsigned seconds_for_fatal_report = 3;
 /// A shorter call is not reported, or a plugin that is slow on every host would have them all dial the head.
 constexpr Duration longest_unreported_call = std::chrono::seconds(2);
-/// In place of the patience, for a daemon that has been told to end and cannot hear it.
+/// Takes the place of KeeperOptions::patience once the daemon must end, which a blocked daemon cannot hear.
 constexpr Duration longest_call_when_ending = std::chrono::seconds(3);
 
 sigset_t signals_of_keeper() {
@@ -43,6 +43,7 @@ class Keeper {
   Keeper(pid_t daemon, const KeeperOptions& options)
       : daemon_(daemon), options_(options), record_(options.record), watch_(record_, options.patience) {}
 
+  /// Returns the exit status, once the daemon has ended.
   int outlive() {
     while (!status_) {
       std::optional<Duration> limit;
@@ -57,6 +58,7 @@ class Keeper {
   }
 
  private:
+  /// 0 stands for a wait that has timed out.
   void take_signal(int number) {
     if (number == mca::CallRecord::signal) {
       is_watching_ = true;
@@ -92,6 +94,7 @@ class Keeper {
       const bool has_ended = WIFEXITED(state) || WIFSIGNALED(state);
       if (child == reporter_ && has_ended) {
         reporter_ = 0;
+        // See KeeperOptions::report.
         must_end_ = must_end_ || state == 0;
       } else if (child == daemon_ && has_ended) {
         status_ = WIFEXITED(state) ? WEXITSTATUS(state) : status::signalled + WTERMSIG(state);
@@ -114,7 +117,7 @@ class Keeper {
     record_.crash_state = mca::CallRecord::CrashState::heard;
   }
 
-  /// It is a process of its own, since it runs components too.
+  /// The reporter is a process of its own, since it runs transport components, which may crash or block too.
   void start_reporter(const Error& why, bool is_fatal) {
     if (!options_.report || record_.return_address.view().empty()) return;
     if (const pid_t child = fork(); child != 0) {
@@ -136,7 +139,9 @@ class Keeper {
   mca::CallRecord& record_;
   mca::CallWatch watch_;
   pid_t reporter_ = 0;
+  /// The record is looked at in each CallWatch::step.
   bool is_watching_ = false;
+  /// The present stall has been reported.
   bool is_reported_ = false;
   bool must_end_ = false;
   bool is_stopped_ = false;

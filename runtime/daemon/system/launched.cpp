@@ -54,8 +54,8 @@ protocol::LaunchReport report_of(const std::string& who, std::uint32_t launch) {
   return {launch, *index};
 }
 
-/// An agent that runs this program directly must leave it as free as ssh would: it cleans up after itself, and it may
-/// outlive the daemon that launched it.
+/// If the launch agent has run this program directly, this makes it as independent as it would be behind ssh. A daemon
+/// cleans up after itself, and may outlive its launcher.
 void detach_from_agent() {
   setsid();
   prctl(PR_SET_PDEATHSIG, 0);

@@ -86,7 +86,7 @@ std::size_t LineReader::read_block(std::size_t most) {
   ioctl(source_.get(), FIONREAD, &waiting);
   const auto wanted = std::clamp<std::size_t>(waiting, 1, std::max(most, small_block));
   const ssize_t got = ::read(source_.get(), unfinished_.room_for(wanted), wanted);
-  // A pty's end is an error.
+  // A pty gives an error in place of an end of file.
   at_end_ = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
   if (wanted >= ordinary_pipe && busy_pipe_ > ordinary_pipe)
     fcntl(source_.get(), F_SETPIPE_SZ, static_cast<int>(std::exchange(busy_pipe_, 0)));
@@ -103,8 +103,8 @@ void LineReader::pass_lines(std::size_t fresh) {
   if (unfinished_.size() >= longest_line) pass(unfinished_.size());
   if (show_unfinished_ && unfinished_.size() > 0 && !showing_) {
     showing_ = loop_.after(unfinished_line_delay, [this] {
-      // Without credit, the rest of the line may be waiting in the pipe.
       showing_.reset();
+      // While reading is paused for lack of credit, the rest of the line may be waiting in the pipe.
       if (reading_) pass(unfinished_.size());
     });
   }

@@ -55,11 +55,11 @@ class LineReader {
   Descriptor source_;
   bool show_unfinished_;
   bool shows_at_once_;
-  std::size_t busy_pipe_;  ///< 0 once the pipe has that size
+  std::size_t busy_pipe_;  ///< see RankStreams::Options; 0 once the pipe is enlarged
   Handlers handlers_;
   Block unfinished_;
   bool at_end_ = false;
-  /// While draining: how much more can have been written before it began.
+  /// While draining: the most bytes that can be left of what was written before the drain began.
   std::optional<std::size_t> left_to_drain_;
   Handle reading_;
   Handle showing_;

@@ -14,7 +14,7 @@ using verdict::MemoryKill;
 
 using RankCgroups = std::map<Rank, std::unique_ptr<Cgroup>>;
 
-/// Empties the cgroups, and then sweeps by the mark.
+/// Empties the cgroups, and then calls `then`, which sweeps by the mark of lineage.hpp.
 class CgroupSweep final : public Interface {
  public:
   CgroupSweep(Loop& loop, const RankCgroups& cgroups, std::function<Handle()> then)
@@ -32,7 +32,7 @@ class CgroupSweep final : public Interface {
   Loop& loop_;
   const RankCgroups& cgroups_;
   std::function<Handle()> then_;
-  /// For a process that is stuck in the kernel.
+  /// A process that is stuck in the kernel is not waited for beyond this.
   Duration end_ = loop_.now() + std::chrono::seconds(2);
   Handle step_;
 };
@@ -68,10 +68,10 @@ class LocalConfinement final : public Confinement {
     if (verdict::status_of(exit) != status::signalled + SIGKILL) return std::nullopt;
     const auto cgroup = cgroups_.find(rank);
     if (cgroup == cgroups_.end() || cgroup->second->count_of("oom_kill") == 0) {
-      // A rank's own counter has every kill of its processes, so that any other kill was a stranger's.
+      // A rank's own cgroup counts every kill of its processes, so a kill that it has not counted hit another process.
       return limited_by_cgroup_.contains(rank) ? std::nullopt : oom_.explain_death();
     }
-    // The cgroups above have counted each of its processes too, and there they must not explain other deaths.
+    // The cgroups above have counted these kills too. Use them up, so that they explain no other rank's death.
     for (auto kills = cgroup->second->count_of("oom_kill"); kills > 0; --kills) oom_.explain_death();
     return MemoryKill{cgroup->second->count_of("oom") > 0 ? MemoryKill::Kind::over_limit : MemoryKill::Kind::in_cgroup};
   }
@@ -96,7 +96,7 @@ class LocalConfinement final : public Confinement {
   Options options_;
   RankCgroups cgroups_;
   IdSet limited_by_cgroup_;
-  /// Of the rank that is being started, if its cgroup has the limit.
+  /// ChildSetup::was_applied of the rank that is being started. Null unless its cgroup has the memory limit.
   std::shared_ptr<bool> has_joined_limit_;
   MemoryPoll poll_{loop_, children_, limit(), options_.warn};
   std::shared_ptr<Interface> watching_ = oom_.keep_watching();
@@ -110,7 +110,7 @@ std::unique_ptr<Confinement> LocalConfinements::open(Confinement::Options option
   if (wants_cgroups && !cgroup_) cgroup_ = DelegatedCgroup::open();
   const DelegatedCgroup* parent = wants_cgroups ? cgroup_.get() : nullptr;
   if (parent != nullptr && options.memory_per_rank > 0) parent->hand_down_memory();
-  // It names no host, so that the client shows it once.
+  // The warning names no host, so that the client shows it once.
   if (parent == nullptr && lacks_mark && !std::exchange(has_warned_, true)) {
     options.warn(
         "what ranks leave running ends only with their daemon, since no cgroup is delegated and the hard "

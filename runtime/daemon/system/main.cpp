@@ -15,7 +15,8 @@ namespace muster::daemon {
 
 namespace {
 
-/// What a plugin has thrown at the loop leaves the rest sound, so the daemon can say why it leaves, and end its jobs.
+/// An exception from a plugin's callback leaves the daemon's own state sound. So the loop runs again, for the daemon to
+/// say why it leaves and to end its jobs.
 void serve(EventLoop& loop, Worker& worker) {
   try {
     loop.run();
@@ -61,16 +62,17 @@ std::optional<Error> run_worker(WorkerSetup setup, const Scratch& scratch, const
       worker.leave(Error(concat("the daemon got ", wording::signal(number)), {}, status::signalled + number));
     }));
   }
-  // Half the time that the parent allows, so that it hears the reason and not only silence.
+  // Half the time that the launcher allows, so that it hears the reason and not only silence.
   worker.connect(setup.contact, setup.launcher, setup.purpose,
                  registry.parameters().duration(parameter::launch_timeout) / 2);
   serve(loop, worker);
-  // The plugins may take their time to close, and the head no longer cares.
+  // The plugins may be slow to close, and the keeper need not report that to the head.
   record.return_address.assign({});
   return outcome;
 }
 
-/// A joiner asks for them first, so that its daemon starts as a launched one does, with all parameters in place.
+/// A joining worker first asks the head for its settings, so that its daemon starts as a launched one does, with all
+/// parameters in place.
 std::vector<mca::Setting> settings_of_dvm(System& system, const Bytes& key, const link::Contact& head) {
   EventLoop& loop = system.loop();
   const Duration limit = system.registry().parameters().duration(parameter::launch_timeout) / 2;
@@ -82,7 +84,7 @@ std::vector<mca::Setting> settings_of_dvm(System& system, const Bytes& key, cons
     link.reset();
     loop.stop();
   };
-  // Not from inside a transport's callback, or the transport would be blamed.
+  // The error is thrown from a timer: thrown inside a transport's callback, it would be blamed on the transport.
   Handle failing;
   auto fail = [&](const Error& why) { failing = loop.after({}, [why] { throw why; }); };
   auto on_closed = [&](const Error& why) { fail(why.at("while asking the head for its parameters")); };

@@ -13,14 +13,15 @@ namespace muster::daemon {
 struct WorkerSetup {
   mca::Settings settings;
   Bytes key;
+  /// Whom the daemon dials first. For a worker that joins it is the head.
   link::Contact contact;
   protocol::DaemonId launcher = protocol::head_id;
   protocol::Greeting::Purpose purpose;
   Environment exported;
 };
 
-/// Runs a daemon under its keeper, and returns the exit status. `prefix` starts its last words, which a launcher quotes
-/// and a user reads as they are.
+/// Runs a daemon under its keeper, and returns the exit status. `prefix` starts each failure that it prints: a launcher
+/// quotes those in a message of its own, while the user of `muster join` reads them as they are.
 int run_daemon(WorkerSetup setup, const char* prefix);
 /// Writes the error to standard error, and returns its status.
 int print_failure(const Error& error, const char* prefix);

@@ -44,7 +44,8 @@ void MemoryPoll::look() {
   if (!watched_.empty()) look_later(began);
 }
 
-/// Forked workers, and ranks that share a segment, hold far less than their sum.
+/// Measures again with shared pages divided, since forked workers, and ranks that share a segment, hold far less than
+/// the sum of their resident sizes.
 void MemoryPoll::confirm(std::map<Rank, std::vector<pid_t>> suspects, Duration began) {
   using Sizes = std::map<Rank, std::uint64_t>;
   const auto measure = [suspects = std::move(suspects)] {

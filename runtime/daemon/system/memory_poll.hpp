@@ -24,7 +24,7 @@ class MemoryPoll {
   Loop& loop_;
   Processes& processes_;
   std::uint64_t limit_;
-  /// Null once it has been used.
+  /// Null once it has been called, so that it warns once.
   std::function<void(const std::string&)> warn_;
   std::map<Rank, pid_t> watched_;
   std::map<Rank, std::uint64_t> killed_;

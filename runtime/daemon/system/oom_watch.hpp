@@ -13,7 +13,8 @@ class OomWatch {
  public:
   explicit OomWatch(Loop& loop) : loop_(loop) {}
 
-  /// While a job runs. Kills from before all such jobs explain nothing, and a short job is over before any reading.
+  /// Each job holds the result while it runs. Kills from before the first of the running jobs explain nothing. The
+  /// counter is first read after a delay, so a short job never reads it.
   [[nodiscard]] std::shared_ptr<Interface> keep_watching() {
     auto readings = readings_.lock();
     if (readings) return readings;
@@ -23,7 +24,7 @@ class OomWatch {
     return readings;
   }
 
-  /// Each kill explains one death.
+  /// Uses up one recent kill, if there is any: each explains one death.
   std::optional<verdict::MemoryKill> explain_death() {
     using Kind = verdict::MemoryKill::Kind;
     if (!counter_ || counter_->read().value_or(0) <= explained_) return std::nullopt;
@@ -37,7 +38,7 @@ class OomWatch {
   };
 
   static constexpr Duration first_delay = std::chrono::milliseconds(20);
-  /// A large process takes its time to die.
+  /// A kill counts as recent for one to two periods, since a large process is slow to die.
   static constexpr Duration period = std::chrono::seconds(30);
 
   void read() {

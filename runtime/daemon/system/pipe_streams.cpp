@@ -14,7 +14,7 @@ namespace {
 
 using protocol::Stream;
 
-/// With the kernel's usual modes. It has no end to write to where the system has no more.
+/// With the kernel's usual modes. The write end is empty if the system has no pty left.
 Pipe open_pty(std::uint16_t rows, std::uint16_t columns) {
   constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
   Pipe pty{Descriptor(posix_openpt(flags))};
@@ -24,7 +24,7 @@ Pipe open_pty(std::uint16_t rows, std::uint16_t columns) {
   return pty;
 }
 
-/// A pty makes the C library flush each line. Without one, a pipe will do.
+/// A pty makes the C library flush each line. If none can be had, a pipe will do.
 Pipe open_raw_pty(std::uint16_t rows, std::uint16_t columns) {
   Pipe pty = open_pty(rows, columns);
   termios mode{};

@@ -106,7 +106,7 @@ struct System::Parts {
   EventLoop loop;
   Children children{loop};
   mca::Services services{loop, children, print_to_error, random_bytes, own_host_name(), current_environment()};
-  /// Outlives the components, whose helpers it must outlive.
+  /// Destroyed after the components, since it kills all descendants, their helper processes too.
   std::unique_ptr<Machine> machine;
   mca::Catalog catalog;
   mca::Registry registry;
