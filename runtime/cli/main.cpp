@@ -61,7 +61,7 @@ int show_help(Verb verb, const mca::Arguments& parameters = {}) {
   watchdog::start(std::chrono::seconds(10));
   std::vector<ComponentOption> added;
   (void)mca::guard({}, [&] { added = options_under(parameters); });
-  return printed(help_for(verb, added));
+  return printed(help_on_components(verb, added));
 }
 
 /// A mistake in a parameter file does not hide it.

@@ -1,10 +1,12 @@
 """Help, the man page, the reference pages and completion all come from the declarations."""
+import json
 import re
 import shlex
 
 import pytest
 
 import harness
+import machines
 
 COMPLETION = harness.SOURCE / "contrib/completion/muster"
 
@@ -25,6 +27,47 @@ def test_every_command_has_help(muster):
         assert text.startswith(f"Usage: muster {command} ") and "--mca" in text
         assert ("--map-by" in text) == (command in ("run", "batch"))
     assert re.fullmatch(r"Muster \d+\.\d+\.\d+\n", muster("--version").stdout)
+
+
+def section(text, title):
+    return text.partition(f"\n{title}:\n")[2].partition("\n\n")[0]
+
+
+def first_names(text):
+    return re.findall(r"^  (-[\w-]+)", text, re.MULTILINE)
+
+
+def test_the_help_of_run_opens_with_examples_and_the_common_options(muster):
+    text = muster.run("--help").stdout
+    assert re.findall(r"^(\w[\w ]*):$", text, re.MULTILINE)[:2] == ["Examples", "Common options"]
+    opening = text[:text.index("\nPlacement:")].splitlines()
+    assert len(opening) <= 36 and max(len(line) for line in section(text, "Examples").splitlines()) <= 100
+    common = first_names(section(text, "Common options"))
+    assert len(common) == 12 and {"-n", "-H", "-x", "--map-by", "--gpus-per-rank", "--dry-run"} < set(common)
+
+
+def test_the_help_of_run_lists_each_of_its_options_once(muster):
+    rows = re.findall(r"^\| `(-[\w-]+)[^`]*` \| (?:all|run)\b", muster("describe", "commands").stdout, re.MULTILINE)
+    assert sorted(first_names(muster.run("--help").stdout)) == sorted(rows)
+
+
+def test_each_example_in_the_help_places_its_ranks(muster):
+    sizes = []
+    for example in section(muster.run("--help").stdout, "Examples").splitlines():
+        words = shlex.split(example.partition("muster run ")[2], comments=True)
+        plan = muster.run("--dry-run", "--json", "--topology", machines.write("nvidia"), *words).stdout
+        sizes.append(len(json.loads(plan)["ranks"]))
+    assert len(sizes) == 6 and min(sizes) > 1
+
+
+@pytest.mark.parametrize("topic", ["commands", "launchers", "parameters"])
+def test_the_rows_of_a_table_have_equally_many_cells(muster, topic):
+    for table in re.findall(r"(?:^\|.*\n)+", muster("describe", topic).stdout, re.MULTILINE):
+        assert len({len(re.findall(r"(?<!\\)\|", row)) for row in table.splitlines()}) == 1, table
+
+
+def test_the_command_reference_has_no_empty_cell(muster):
+    assert "|  |" not in muster("describe", "commands").stdout
 
 
 def test_the_man_page_and_the_completion_are_installed(stage):

@@ -2,7 +2,7 @@
 #include "framework/mca/values.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/info/inventory.hpp"
-#include "runtime/cli/output/format.hpp"
+#include "runtime/cli/options/manual.hpp"
 
 namespace muster::cli::inventory {
 
@@ -56,12 +56,6 @@ std::string parameter_paragraph(const ParameterRow& row) {
   return concat("\n  ", row.declaration.name(), " = ", shown(row.value), "  (", source, ")\n      ", parameter.help,
                 "\n      ", type_in_words(parameter), "; level ", parameter.level, also.empty() ? "" : "; also ", also,
                 row.options.empty() ? "" : "; option ", join(row.options, ", "), '\n');
-}
-
-std::string markdown_cell(std::string_view text) {
-  std::string cell;
-  for (const char letter : text) cell += letter == '|' ? "\\|" : concat(letter);
-  return cell;
 }
 
 std::string markdown_row(const ParameterRow& row) {

@@ -45,6 +45,8 @@ struct Option {
   Places places;
   std::string_view help;
   void (*apply)(const Given& given);
+  /// `muster run --help` lists the common options first, and not again under their headings.
+  bool is_common = false;
 };
 
 struct OptionGroup {

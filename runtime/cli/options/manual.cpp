@@ -1,10 +1,11 @@
 #include "runtime/cli/options/manual.hpp"
 
+#include <algorithm>
 #include <array>
+#include <functional>
 #include <muster/text.hpp>
 
 #include "framework/toolbox/words.hpp"
-#include "runtime/cli/output/format.hpp"
 
 namespace muster::cli {
 
@@ -21,14 +22,24 @@ struct Definition {
   std::string_view meaning;
 };
 
+constexpr std::array run_examples{
+    Definition{"muster run -n 4 ./app", "four ranks on this host"},
+    Definition{"muster run -H n1:8,n2:8 ./app", "eight on each of two hosts, over ssh"},
+    Definition{"salloc -N 2 -n 64 muster run ./app", "a rank for each slot of an allocation"},
+    Definition{"muster run --gpus-per-rank 1 --torch-env python train.py", "training, with a rank for each GPU"},
+    Definition{"muster run -n 1 ./lead : -n 3 ./work", "two programs in one job"},
+    Definition{"muster run --dry-run -n 4 --map-by core ./app", "only draw where the ranks would go"},
+};
+
 constexpr std::array status_meanings{
     Definition{"0", "Every rank exited 0, except ranks that --with-ft tolerates or that job control ended."},
     Definition{"a rank's own", "The first rank that failed exited or aborted with it; 128+N for signal N."},
     Definition{"1", "A rank left without finalizing, or without joining a wire-up; or jobs of a batch failed."},
-    Definition{"2", "Bad usage, parameter, host list or placement. No rank was started."},
-    Definition{"124", "The time limit passed."},
-    Definition{"125", "Muster could not start or keep a host, or failed itself."},
+    Definition{"2", "Bad usage, parameter, host list or placement, or a hook refused the job. No rank was started."},
+    Definition{"124", "The time limit passed, or --stall-timeout ended the job."},
+    Definition{"125", "Muster could not start or keep a host, or failed itself; or a hook failed."},
     Definition{"126, 127", "The program cannot be executed, or was not found."},
+    Definition{"137", "A rank was killed for holding more memory than --mem-per-rank allows."},
     Definition{"128+N", "Muster was itself ended by signal N; 141 if the reader of its output left."},
 };
 
@@ -101,6 +112,7 @@ std::string commands_of(const Option& option) {
   for (const VerbInfo& verb : verbs()) {
     if ((option.places & in(verb.verb)) != 0) names.emplace_back(verb.name);
   }
+  if (names.empty()) return "a batch's line";
   return names.size() == verbs().size() ? "all" : join(names, ", ");
 }
 
@@ -117,6 +129,23 @@ std::string help_on(const Group& group, Verb verb) {
     if ((option.places & in(verb)) != 0) lines += help_line(option);
   }
   return lines.empty() ? "" : concat('\n', group.title, ":\n", lines);
+}
+
+std::string help_on_examples() {
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(run_examples.size());
+  for (const auto& [command, meaning] : run_examples) rows.push_back({concat("  ", command), concat("# ", meaning)});
+  return "\nExamples:\n" + table(std::move(rows));
+}
+
+/// Takes the common options out of their groups, and puts them into a new first one.
+void put_common_first(std::vector<Group>& groups) {
+  Group first{"Common options"};
+  for (Group& group : groups) {
+    std::ranges::copy_if(group.options, std::back_inserter(first.options), &Option::is_common);
+    std::erase_if(group.options, std::mem_fn(&Option::is_common));
+  }
+  groups.insert(groups.begin(), std::move(first));
 }
 
 std::string roff(std::string_view text) { return replaced(replaced(text, '`', "\\(dq"), '-', "\\-"); }
@@ -141,6 +170,8 @@ std::string markdown_section(std::string_view title, std::string_view kind, std:
 
 }  // namespace
 
+std::string markdown_cell(std::string_view text) { return replaced(text, '|', "\\|"); }
+
 std::string general_help() {
   std::vector<std::vector<std::string>> rows;
   for (const VerbInfo& verb : verbs()) rows.push_back({concat("  ", verb.name), verb.summary});
@@ -154,11 +185,16 @@ std::string help_for(Verb verb) {
   const VerbInfo& info = info_of(verb);
   std::string text =
       concat("Usage: ", usage_of(info), "\n\n", wrapped(concat(info.summary, ". ", info.description), 0));
-  for (const Group& group : groups_with({})) text += help_on(group, verb);
+  auto groups = groups_with({});
+  if (verb == Verb::run) {
+    text += help_on_examples();
+    put_common_first(groups);
+  }
+  for (const Group& group : groups) text += help_on(group, verb);
   return concat(text, '\n', wrapped(about_options, 0));
 }
 
-std::string help_for(Verb verb, std::span<const ComponentOption> added) {
+std::string help_on_components(Verb verb, std::span<const ComponentOption> added) {
   return help_on(groups_with(added).back(), verb);
 }
 
@@ -168,6 +204,7 @@ std::string man_page(std::span<const ComponentOption> added) {
       ".SH NAME\nmuster, mpiexec.muster \\- run parallel jobs\n"
       ".SH SYNOPSIS\n.B muster\n.I command\n[options] ...\n.SH COMMANDS\n";
   for (const VerbInfo& verb : verbs()) text += roff_item(usage_of(verb), concat(verb.summary, ". ", verb.description));
+  text += roff_section("EXAMPLES", run_examples);
   text += concat(".SH OPTIONS\n", roff(about_options), "\nThe commands that take an option are given in brackets.\n");
   for (const Group& group : groups_with(added)) {
     text += concat(".SS ", group.title, '\n');
@@ -182,12 +219,12 @@ std::string command_reference(std::span<const ComponentOption> added) {
   std::string text = "# Commands and options\n\n<!-- Generated from the declarations by `make manuals`. -->\n\n";
   text += "| Command | Does |\n|---|---|\n";
   for (const VerbInfo& verb : verbs())
-    text += concat("| `", usage_of(verb), "` | ", verb.summary, ". ", verb.description, " |\n");
+    text += concat("| `", markdown_cell(usage_of(verb)), "` | ", verb.summary, ". ", verb.description, " |\n");
   text += concat('\n', about_options, '\n');
   for (const Group& group : groups_with(added)) {
     text += concat("\n## ", group.title, "\n\n| Option | Commands | Meaning |\n|---|---|---|\n");
     for (const Option& option : group.options) {
-      text += concat("| `", replaced(synopsis_of(option), '|', "\\|"), "` | ", commands_of(option), " | ",
+      text += concat("| `", markdown_cell(synopsis_of(option)), "` | ", commands_of(option), " | ",
                      replaced(option.help, '<', "&lt;"), " |\n");
     }
   }

@@ -9,11 +9,14 @@ namespace muster::cli {
 
 std::string general_help();
 std::string help_for(Verb verb);
-/// What follows that.
-std::string help_for(Verb verb, std::span<const ComponentOption> added);
+/// The last section of a command's help. It is made apart, since finding the components may block.
+std::string help_on_components(Verb verb, std::span<const ComponentOption> added);
 std::string man_page(std::span<const ComponentOption> added);
 /// In Markdown.
 std::string command_reference(std::span<const ComponentOption> added);
 std::string bash_completion();
+
+/// Escapes the bars that would end a cell of a Markdown table.
+std::string markdown_cell(std::string_view text);
 
 }  // namespace muster::cli

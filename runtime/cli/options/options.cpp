@@ -17,6 +17,11 @@ constexpr Places for_meetings = in(start) | in(join);
 constexpr Places for_resizing = in(grow) | in(drain);
 constexpr Places for_inquiries = in(ps) | in(stacks) | in(signal) | in(kill);
 
+constexpr Option common(Option option) {
+  option.is_common = true;
+  return option;
+}
+
 void set_named_parameter(const Given& given) {
   auto items = split(given.second_value, ',');
   const bool is_translated = translate_open_mpi_names(given.value, items);
@@ -24,69 +29,72 @@ void set_named_parameter(const Given& given) {
 }
 
 constexpr std::array host_options{
-    Option{"H host hosts", "HOST[:SLOTS],...", for_launches | for_resizing | in_file_line,
-           "The hosts to use; n[01-16] is a range",
-           [](const Given& g) { g.program.placement.hosts.push_back(g.value); }},
-    Option{"f hostfile machinefile machine default-hostfile", "FILE", for_launches | for_resizing | in_file_line,
-           "Read the hosts from a file in Open MPI's or Hydra's form",
-           [](const Given& g) { g.program.placement.hostfiles.push_back(g.value); }},
+    common(Option{"H host hosts", "HOST[:SLOTS],...", for_launches | for_resizing | in_file_line,
+                  "The hosts to use; n[01-16] is a range",
+                  [](const Given& g) { g.program.placement.hosts.push_back(g.value); }}),
+    common(Option{"f hostfile machinefile machine default-hostfile", "FILE", for_launches | for_resizing | in_file_line,
+                  "Read the hosts from a file in Open MPI's or Hydra's form",
+                  [](const Given& g) { g.program.placement.hostfiles.push_back(g.value); }}),
     Option{"min-hosts", "N", in(start) | in(batch),
            "Go ahead without the hosts that fail, if N come up; a batch runs a lost host's jobs again",
            [](const Given& g) { g.line.min_hosts = count_in(g); }},
 };
 
 constexpr std::array placement_options{
-    Option{"n np c", "N", for_all_jobs, "The number of ranks; by default one a slot, but 1 in a batch",
-           [](const Given& g) { g.program.placement.count = count_in(g); }},
-    Option{"N npernode", "N", for_all_jobs, "The number of ranks on each host",
-           [](const Given& g) { g.program.placement.per_host = count_in(g); }},
+    common(Option{"n np c", "N", for_all_jobs, "The number of ranks; by default one a slot, but 1 in a batch",
+                  [](const Given& g) { g.program.placement.count = count_in(g); }}),
+    common(Option{"N npernode", "N", for_all_jobs, "The number of ranks on each host",
+                  [](const Given& g) { g.program.placement.per_host = count_in(g); }}),
     Option{"ppn perhost grr", "N", for_all_jobs, "The same as -N, but a larger -n goes round the hosts again",
            [](const Given& g) {
              g.program.placement.per_host = count_in(g);
              g.program.placement.per_host_wraps = true;
            }},
-    Option{"map-by mapby", "slot|node|hwthread|core|l1cache|l2cache|l3cache|numa|package|gpu|seq|ppr:N:OBJECT",
-           for_all_jobs,
-           "How ranks are dealt out; :PE=N, :SPAN, :OVERSUBSCRIBE, :NOLOCAL and :HWTCPUS may follow. PRRTE's device= "
-           "works too",
-           [](const Given& g) { g.program.placement.map_by = g.value; }},
+    common(Option{
+        "map-by mapby", "slot|node|hwthread|core|l1cache|l2cache|l3cache|numa|package|gpu|seq|ppr:N:OBJECT",
+        for_all_jobs,
+        "How ranks are dealt out; :PE=N, :SPAN, :OVERSUBSCRIBE, :NOLOCAL and :HWTCPUS may follow. PRRTE's device= "
+        "works too",
+        [](const Given& g) { g.program.placement.map_by = g.value; }}),
     Option{"rank-by rankby", "slot|node|fill|span", for_all_jobs, "How the placed ranks are numbered",
            [](const Given& g) { g.program.placement.rank_by = g.value; }},
-    Option{"bind-to bindto", "none|hwthread|core|l1cache|l2cache|l3cache|numa|package", for_all_jobs,
-           "What each rank is bound to; :overload-allowed and :if-supported may follow. Hydra's core:2 and user:0,1 "
-           "work too",
-           [](const Given& g) { g.program.placement.bind_to = g.value; }},
+    common(Option{
+        "bind-to bindto", "none|hwthread|core|l1cache|l2cache|l3cache|numa|package", for_all_jobs,
+        "What each rank is bound to; :overload-allowed and :if-supported may follow. Hydra's core:2 and user:0,1 "
+        "work too",
+        [](const Given& g) { g.program.placement.bind_to = g.value; }}),
     Option{"cpus-per-rank cpus-per-proc", "N", for_all_jobs, "Bind each rank to N cores",
            [](const Given& g) { g.program.placement.cpus_per_rank = count_in(g); }},
-    Option{"gpus-per-rank gpus-per-proc g", "N", for_all_jobs,
-           "Give each rank N GPUs and the cores beside them; without -n, fill the GPUs",
-           [](const Given& g) {
-             // Hydra's AUTO leaves the GPUs to the ranks.
-             if (lower_case(g.value) != "auto")
-               g.program.placement.gpus_per_rank = parse_number(g.value, 0, protocol::DeviceRequest::most_per_rank);
-           }},
+    common(Option{"gpus-per-rank gpus-per-proc g", "N", for_all_jobs,
+                  "Give each rank N GPUs and the cores beside them; without -n, fill the GPUs",
+                  [](const Given& g) {
+                    // Hydra's AUTO leaves the GPUs to the ranks.
+                    if (lower_case(g.value) != "auto")
+                      g.program.placement.gpus_per_rank =
+                          parse_number(g.value, 0, protocol::DeviceRequest::most_per_rank);
+                  }}),
     Option{"cpu-list cpu-set", "LIST", for_a_job, "Use only these cores, such as 0-3,8",
            [](const Given& g) { g.program.placement.cpu_list = g.value; }},
     Option{"rankfile rf", "FILE", for_a_job, "Read each rank's host and cores from a file",
            [](const Given& g) { g.program.placement.rankfile = g.value; }},
-    Option{"oversubscribe", "", for_all_jobs, "Allow more ranks than slots",
-           [](const Given& g) { g.program.placement.oversubscribe = true; }},
+    common(Option{"oversubscribe", "", for_all_jobs, "Allow more ranks than slots",
+                  [](const Given& g) { g.program.placement.oversubscribe = true; }}),
     Option{"nolocal skip-launch-node", "", for_all_jobs, "Place no rank on this host",
            [](const Given& g) { g.program.placement.no_local = true; }},
     Option{"use-hwthread-cpus", "", for_all_jobs, "Count hardware threads, not cores, as CPUs",
            [](const Given& g) { g.program.placement.hwthread_cpus = true; }},
     Option{"display-map report-bindings", "", for_a_job, "Draw the placement on standard error, then run",
            [](const Given& g) { g.line.show_map = true; }},
-    Option{"dry-run do-not-launch", "", in(run), "Print the placement and start no rank",
-           [](const Given& g) { g.line.dry_run = true; }},
+    common(Option{"dry-run do-not-launch", "", in(run), "Print the placement and start no rank",
+                  [](const Given& g) { g.line.dry_run = true; }}),
     Option{"topology", "FILE", in(run),
            "With --dry-run: take this hwloc XML file or synthetic string for every host, and contact none",
            [](const Given& g) { g.line.topology = g.value; }},
 };
 
 constexpr std::array environment_options{
-    Option{"x", "NAME[=VALUE]", for_all_jobs, "Give this program's ranks a variable; PREFIX* names several",
-           [](const Given& g) { g.program.exports.push_back(checked_export(g.value)); }},
+    common(Option{"x", "NAME[=VALUE]", for_all_jobs, "Give this program's ranks a variable; PREFIX* names several",
+                  [](const Given& g) { g.program.exports.push_back(checked_export(g.value)); }}),
     Option{"genv", "NAME VALUE", for_all_jobs, "Give the ranks of all programs a variable",
            [](const Given& g) { g.line.exports.push_back(assignment_in(g)); }},
     Option{"env-none envnone genvnone", "", for_all_jobs, "Forward only the variables that are named",
@@ -104,8 +112,8 @@ constexpr std::array stream_options{
            [](const Given& g) { choose_input(g.line.job.streams, g.value); }},
     Option{"interactive", "", in(run), "Give the rank that has standard input a terminal, which gets Ctrl-C too",
            [](const Given& g) { g.line.job.streams.interactive = true; }},
-    Option{"tag-output", "", for_all_jobs, "Start each line with [JOB,RANK]<STREAM>:",
-           [](const Given& g) { g.line.style.tag = OutputStyle::Tag::job_rank_and_stream; }},
+    common(Option{"tag-output", "", for_all_jobs, "Start each line with [JOB,RANK]<STREAM>:",
+                  [](const Given& g) { g.line.style.tag = OutputStyle::Tag::job_rank_and_stream; }}),
     Option{"l prepend-rank", "", for_all_jobs, "Start each line with [RANK]",
            [](const Given& g) { g.line.style.tag = OutputStyle::Tag::rank; }},
     Option{"timestamp-output prepend-timestamp", "", for_all_jobs, "Start each line with the time, in UTC",
@@ -127,8 +135,9 @@ constexpr std::array stream_options{
 };
 
 constexpr std::array job_options{
-    Option{"timeout", "SECONDS", for_all_jobs, "End the job after this time, with status 124; 90s, 5m and 2h work too",
-           [](const Given& g) { g.line.timeout = mca::parse_duration(g.value); }},
+    common(Option{"timeout", "SECONDS", for_all_jobs,
+                  "End the job after this time, with status 124; 90s, 5m and 2h work too",
+                  [](const Given& g) { g.line.timeout = mca::parse_duration(g.value); }}),
     Option{"stall-timeout", "SECONDS", for_all_jobs,
            "End the job, with status 124, when for this time no rank has written output or computed",
            [](const Given& g) { g.line.job.supervision.stall_timeout = mca::parse_duration(g.value); }},
