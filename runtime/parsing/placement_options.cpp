@@ -2,17 +2,17 @@
 
 #include <tuple>
 
-#include "framework/toolbox/words.hpp"
 #include "runtime/parsing/map_words.hpp"
+#include "runtime/parsing/policy.hpp"
 
 namespace muster::parsing {
 
 bool PlacementOptions::names_rankfile() const {
-  return !rankfile.empty() || lower_case(map_by).starts_with(map_word::rankfile.text);
+  return !rankfile.empty() || full_map_word(map_by) == map_word::rankfile.text;
 }
 
 bool PlacementOptions::names_rank_lines() const {
-  return names_rankfile() || lower_case(map_by).starts_with(map_word::sequence.text);
+  return names_rankfile() || full_map_word(map_by) == map_word::sequence.text;
 }
 
 PlacementOptions with_fallback(PlacementOptions own, const PlacementOptions& others) {

@@ -52,6 +52,12 @@ Words objects_and(Words others) {
   return others;
 }
 
+Words own_map_words() {
+  Words words;
+  for (const MapWord& word : typed_map_words) words.emplace_back(word.text);
+  return objects_and(std::move(words));
+}
+
 /// Level::host for a word that names no object within a host.
 Level level_named(std::string_view word) {
   if (word == "socket") return Level::package;
@@ -91,9 +97,7 @@ void apply_map_qualifier(Policy& policy, const std::string& text, const Words& o
 
 /// Parses the first part of --map-by. Returns whether it names a component rather than one of Muster's own mappings.
 bool parse_map_word(ProgramRequest& program, const std::string& typed, mca::Registry& registry) {
-  Words own;
-  for (const MapWord& word : typed_map_words) own.emplace_back(word.text);
-  own = objects_and(std::move(own));
+  const Words own = own_map_words();
   if (!matching_word(typed, own) && std::ranges::count(registry.loadable(Rmaps::framework), typed) > 0) {
     program.map.by = typed;
     return true;
@@ -348,6 +352,11 @@ Policy parse_policy(const PlacementOptions& typed, mca::Registry& registry, cons
   program.bind.order = program.cpu_list.empty() ? dialect.cpu_order : CpuOrder::first;
   if (program.rank_by == RankBy::mapping) program.rank_by = default_ranking(program, dialect);
   return policy;
+}
+
+std::string full_map_word(std::string_view map_by) {
+  const std::string typed = lower_case(trim(map_by.substr(0, map_by.find(':'))));
+  return typed.empty() ? typed : matching_word(typed, own_map_words()).value_or(typed);
 }
 
 protocol::Policies spell_policy(const ProgramRequest& program) {

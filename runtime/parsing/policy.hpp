@@ -24,6 +24,9 @@ struct Policy {
 Policy parse_policy(const PlacementOptions& typed, mca::Registry& registry, const Dialect& dialect = dialects.front(),
                     bool is_pair = false);
 
+/// The first part of a --map-by, in lower case, and written out if it abbreviates one of Muster's own mappings.
+std::string full_map_word(std::string_view map_by);
+
 /// Turns a program's request back into words, with the defaults filled in. It leaves out files, lists of CPUs and a
 /// mapper's own qualifiers.
 protocol::Policies spell_policy(const protocol::ProgramRequest& program);

@@ -126,6 +126,20 @@ def test_parameters_give_the_default_placement(muster, env, options, expected):
     assert (" ".join(places), done.stderr) == (expected, "")
 
 
+@pytest.mark.parametrize("env, short, whole", [
+    ({"MUSTER_MCA_rmaps_base_ranking_policy": "node"}, "se", "seq"),
+    ({"OMPI_MCA_hwloc_base_cpu_list": "0"}, "rank:file=ranks", "rankfile:file=ranks"),
+    ({"I_MPI_PERHOST": "1"}, "no", "node"),
+])
+def test_a_default_treats_an_abbreviated_mapping_as_the_whole_word(muster, env, short, whole):
+    write(Path("ranks"), "rank 0=a slot=1\n")
+
+    def ranks(mapping):
+        return json.loads(muster.run("--dry-run", "--json", "--topology", "core:8 pu:1", "-H", "a:2,b:2",
+                                     "--map-by", mapping, "true", env=env).stdout)["ranks"]
+    assert ranks(short) == ranks(whole)
+
+
 def test_an_outer_launcher_s_variables_do_not_reach_the_ranks_as_parameters(muster):
     assert "hnp_uri" not in muster.run("-n", 1, "env", env={"OMPI_MCA_orte_hnp_uri": "1.0;tcp://n9"}).stdout
 

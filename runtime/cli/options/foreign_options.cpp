@@ -7,6 +7,7 @@
 #include "runtime/cli/options/other_launchers.hpp"
 #include "runtime/parameters/all.hpp"
 #include "runtime/parsing/binding_cycle.hpp"
+#include "runtime/parsing/policy.hpp"
 
 namespace muster::cli {
 
@@ -95,7 +96,7 @@ std::vector<Wish> give_options(CommandLine& line, mca::Registry& registry) {
 
 /// Whether -N can go with it.
 bool leaves_counts_open(const std::string& map_by) {
-  const std::string word = lower_case(map_by.substr(0, map_by.find(':')));
+  const std::string word = parsing::full_map_word(map_by);
   return word.empty() || word == "slot" || word == "node" || parsing::is_object_count(word);
 }
 
