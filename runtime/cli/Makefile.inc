@@ -10,16 +10,16 @@ muster_SOURCES = \
   %D%/name_service.cpp %D%/name_service.hpp \
   %D%/singleton.cpp %D%/singleton.hpp \
   %D%/watchdog.cpp %D%/watchdog.hpp \
-  %D%/batch/agenda.hpp \
-  %D%/batch/feeder.cpp %D%/batch/feeder.hpp \
+  %D%/batch/counts.cpp %D%/batch/counts.hpp \
   %D%/batch/graph.cpp %D%/batch/graph.hpp \
   %D%/batch/job_list.cpp %D%/batch/job_list.hpp \
   %D%/batch/log.cpp %D%/batch/log.hpp \
-  %D%/batch/rehearsal.cpp %D%/batch/rehearsal.hpp \
+  %D%/batch/preflight.cpp %D%/batch/preflight.hpp \
+  %D%/batch/ready_queue.hpp \
   %D%/batch/results.cpp %D%/batch/results.hpp \
+  %D%/batch/runner.cpp %D%/batch/runner.hpp \
   %D%/batch/shell_syntax.cpp %D%/batch/shell_syntax.hpp \
   %D%/batch/successes.cpp %D%/batch/successes.hpp \
-  %D%/batch/tally.cpp %D%/batch/tally.hpp \
   %D%/batch/template.cpp %D%/batch/template.hpp \
   %D%/commands/batch.cpp \
   %D%/commands/check.cpp \
@@ -32,12 +32,12 @@ muster_SOURCES = \
   %D%/commands/new_plugin.cpp \
   %D%/commands/run.cpp \
   %D%/commands/start.cpp \
+  %D%/dvm/client_listener.cpp %D%/dvm/client_listener.hpp \
   %D%/dvm/directory.cpp %D%/dvm/directory.hpp \
   %D%/dvm/discovery.cpp %D%/dvm/discovery.hpp \
-  %D%/dvm/door.cpp %D%/dvm/door.hpp \
+  %D%/dvm/discovery_socket.cpp %D%/dvm/discovery_socket.hpp \
+  %D%/dvm/fallback_sockets.cpp %D%/dvm/fallback_sockets.hpp \
   %D%/dvm/key_file.cpp %D%/dvm/key_file.hpp \
-  %D%/dvm/lifelines.cpp %D%/dvm/lifelines.hpp \
-  %D%/dvm/meeting_place.cpp %D%/dvm/meeting_place.hpp \
   %D%/dvm/standing_head.cpp %D%/dvm/standing_head.hpp \
   %D%/info/inventory.cpp %D%/info/inventory.hpp \
   %D%/info/json.cpp \

@@ -45,9 +45,9 @@ void withdraw() {
 
 bool is_debugged() { return MPIR_being_debugged != 0; }
 
-Starter::~Starter() { withdraw(); }
+TablePublisher::~TablePublisher() { withdraw(); }
 
-void Starter::follow(const client::Event& event) {
+void TablePublisher::follow(const client::Event& event) {
   if (const auto* started = std::get_if<client::Started>(&event); started != nullptr && !started->is_spawned) {
     withdraw();
     ask_for_table(holds_ranks_ ? Duration() : delay_of_table, started->size);
@@ -57,14 +57,14 @@ void Starter::follow(const client::Event& event) {
   }
 }
 
-void Starter::ask_for_table(Duration delay, std::uint32_t size) {
+void TablePublisher::ask_for_table(Duration delay, std::uint32_t size) {
   asking_ = loop_.after(delay, [this, size] {
     if (size > most_ranks_unasked && !holds_ranks_ && !is_debugged()) return ask_for_table(delay_of_table, size);
     send_(client::ListProcesses{});
   });
 }
 
-void Starter::publish(client::ProcessTable table) {
+void TablePublisher::publish(client::ProcessTable table) {
   withdraw();
   table_ = std::move(table);
   entries_.assign(table_.size, {});

@@ -17,15 +17,16 @@ namespace muster::cli::mpir {
 bool is_debugged();
 
 /// Keeps the table of one submission's processes, and lets a debugger that waits for it stop.
-class Starter {
+class TablePublisher {
  public:
   using Send = std::function<void(const protocol::client::Request&)>;
 
   /// With `holds_ranks` the job's ranks stop at their start, and are released when the debugger has seen them.
-  Starter(Loop& loop, bool holds_ranks, Send send) : loop_(loop), holds_ranks_(holds_ranks), send_(std::move(send)) {}
-  Starter(const Starter&) = delete;
-  Starter& operator=(const Starter&) = delete;
-  ~Starter();
+  TablePublisher(Loop& loop, bool holds_ranks, Send send)
+      : loop_(loop), holds_ranks_(holds_ranks), send_(std::move(send)) {}
+  TablePublisher(const TablePublisher&) = delete;
+  TablePublisher& operator=(const TablePublisher&) = delete;
+  ~TablePublisher();
 
   void follow(const protocol::client::Event& event);
 

@@ -5,6 +5,7 @@
 
 #include <muster/descriptor.hpp>
 
+#include "framework/toolbox/numbers.hpp"
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/output/console.hpp"
 
@@ -34,10 +35,7 @@ void refuse_until_closed(const Descriptor& socket) {
 std::optional<std::uint16_t> singleton_port(std::span<const std::string> arguments) {
   if (!arguments.empty() && arguments[0] == "-v") arguments = arguments.subspan(1);
   if (arguments.size() < 2 || arguments[0] != "-pmi_args") return std::nullopt;
-  const std::string& digits = arguments[1];
-  std::uint16_t port = 0;
-  if (std::from_chars(digits.data(), digits.data() + digits.size(), port).ec != std::errc{}) return std::nullopt;
-  return port;
+  return whole_number<std::uint16_t>(arguments[1]);
 }
 
 int refuse_singleton(std::uint16_t port) {

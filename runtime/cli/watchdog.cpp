@@ -26,7 +26,7 @@ constexpr Duration step = mca::CallWatch::step;
 /// A shorter wait is no sign of a dead server.
 constexpr Duration moment = std::chrono::seconds(2);
 
-struct Orders {
+struct WaitLimits {
   Duration limit{};
   /// Only during the preparation: how long it has taken.
   std::optional<Duration> preparation;
@@ -64,16 +64,16 @@ class Watchdog {
   }
 
   /// Changes the orders, and has the thread run if there are any.
-  void instruct(const std::function<void(std::optional<Orders>&)>& change) {
+  void update(const std::function<void(std::optional<WaitLimits>&)>& change) {
     std::unique_lock lock(lock_);
-    change(orders_);
+    change(limits_);
     lock.unlock();
     resume();
   }
 
   void watch_calls(Duration patience) {
-    instruct([&](auto& orders) {
-      if (!orders) orders.emplace();
+    update([&](auto& limits) {
+      if (!limits) limits.emplace();
       if (calls_) return;
       mca::CallRecord& record = mca::CallRecord::shared();
       record.use(0);
@@ -99,7 +99,7 @@ class Watchdog {
   }
 
   void resume() {
-    if (!orders_) return pause();
+    if (!limits_) return pause();
     if (thread_.joinable()) return;
     if (!std::exchange(knows_of_forks_, true)) pause_around_forks();
     paused_ = false;
@@ -111,18 +111,18 @@ class Watchdog {
   }
 
   void forget() {
-    orders_.reset();
+    limits_.reset();
     calls_.reset();
   }
 
   void watch() {
     std::unique_lock lock(lock_);
     Duration asleep{};
-    while (!wake_.wait_for(lock, step, [this] { return paused_; }) && orders_) {
+    while (!wake_.wait_for(lock, step, [this] { return paused_; }) && limits_) {
       asleep = main_thread_has_run() ? Duration() : asleep + step;
-      if (orders_->preparation) *orders_->preparation += step;
+      if (limits_->preparation) *limits_->preparation += step;
       if (calls_) calls_->look();
-      judge(*orders_, asleep);
+      exit_if_stuck(*limits_, asleep);
     }
   }
 
@@ -133,15 +133,15 @@ class Watchdog {
   }
 
   /// The same error, with the file and the plugin that have held things up.
-  Error explained(const Error& why) const {
+  Error with_causes_of_wait(const Error& why) const {
     Error with_file = while_waiting_for(awaited_file(::getpid()), why);
     if (!calls_ || !calls_->stall()) return with_file;
     return mca::held_up_by(*calls_->stall(), with_file);
   }
 
-  void judge(const Orders& orders, Duration asleep) {
-    const Error late(concat("timed out after ", wording::seconds(orders.limit)), "raise --timeout", status::timeout);
-    if (orders.preparation >= orders.limit) exit_with(explained(late).at("before the job could start"));
+  void exit_if_stuck(const WaitLimits& limits, Duration asleep) {
+    const Error late(concat("timed out after ", wording::seconds(limits.limit)), "raise --timeout", status::timeout);
+    if (limits.preparation >= limits.limit) exit_with(with_causes_of_wait(late).at("before the job could start"));
     const auto stall = calls_ ? calls_->stall() : std::nullopt;
     // No host waits for a client, and its ras may be waiting for an allocation.
     if (stall && calls_->is_overdue() && !std::exchange(has_warned_, true))
@@ -149,16 +149,16 @@ class Watchdog {
     // A plugin that spins is no less stuck.
     if (stall) asleep = std::max(asleep, calls_->length_of_call());
     if (asleep < moment) return;
-    auto why = orders.ending ? orders.ending : pending_signal();
-    if (!why && orders.limit > Duration::zero() && asleep >= orders.limit) why = late;
+    auto why = limits.ending ? limits.ending : pending_signal();
+    if (!why && limits.limit > Duration::zero() && asleep >= limits.limit) why = late;
     if (!why) return;
-    if (stall || !awaited_file(::getpid()).empty()) exit_with(explained(*why));
+    if (stall || !awaited_file(::getpid()).empty()) exit_with(with_causes_of_wait(*why));
   }
 
   std::mutex lock_;
   std::condition_variable wake_;
   std::thread thread_;
-  std::optional<Orders> orders_;
+  std::optional<WaitLimits> limits_;
   std::optional<mca::CallWatch> calls_;
   bool has_warned_ = false;
   bool paused_ = false;
@@ -170,22 +170,22 @@ class Watchdog {
 }  // namespace
 
 void start(Duration limit) {
-  Watchdog::of_process().instruct([&](auto& orders) { orders = Orders{limit}; });
+  Watchdog::of_process().update([&](auto& limits) { limits = WaitLimits{limit}; });
 }
 
 void start_preparation(Duration limit) {
   if (limit == Duration::zero()) return;
-  Watchdog::of_process().instruct([&](auto& orders) { orders = Orders{limit, Duration()}; });
+  Watchdog::of_process().update([&](auto& limits) { limits = WaitLimits{limit, Duration()}; });
 }
 
 void end_preparation() {
-  Watchdog::of_process().instruct([](auto& orders) {
-    if (orders) orders->preparation.reset();
+  Watchdog::of_process().update([](auto& limits) {
+    if (limits) limits->preparation.reset();
   });
 }
 
-void hurry(const Error& why) {
-  Watchdog::of_process().instruct([&](auto& orders) { orders = Orders{.ending = why}; });
+void expect_exit(const Error& why) {
+  Watchdog::of_process().update([&](auto& limits) { limits = WaitLimits{.ending = why}; });
 }
 
 void watch_plugins(mca::Registry& registry) {
@@ -195,7 +195,7 @@ void watch_plugins(mca::Registry& registry) {
 }
 
 void stop() {
-  Watchdog::of_process().instruct([](auto& orders) { orders.reset(); });
+  Watchdog::of_process().update([](auto& limits) { limits.reset(); });
 }
 
 }  // namespace muster::cli::watchdog

@@ -19,7 +19,7 @@ void start(Duration limit);
 void start_preparation(Duration limit);
 void end_preparation();
 /// Muster is ending for that reason, and waits for no file longer than a moment.
-void hurry(const Error& why);
+void expect_exit(const Error& why);
 void stop();
 /// From the first plugin that this process opens on: names one that crashes, or that does not return within those
 /// limits. After the host timeout it only warns.

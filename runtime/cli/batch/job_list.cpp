@@ -75,7 +75,7 @@ void JobList::check_all() {
     if (!template_ && !parsed.uses_shell && !has_warned_)
       warn_of_operator(place_of(job) + ": ", bare_shell_operator(lines_[job].text));
     if (!placements.insert(encode(parsed.submit.placement)).second) continue;
-    examples_.push_back(job);
+    samples_.push_back(job);
     for (const protocol::ProgramRequest& program : parsed.submit.placement.programs) {
       const protocol::DeviceRequest& devices = program.devices;
       if (devices.is_wanted())
@@ -115,10 +115,10 @@ std::string JobList::name_in(std::string_view text) const {
 }
 
 std::vector<Host> JobList::hosts() const {
-  if (batch_.programs.front().names_hosts() || examples_.empty()) return hosts_for(registry_, batch_);
+  if (batch_.programs.front().names_hosts() || samples_.empty()) return hosts_for(registry_, batch_);
   std::vector<Host> all;
   std::map<std::string, std::size_t> positions;
-  for (const std::size_t job : examples_) {
+  for (const std::size_t job : samples_) {
     for (const Host& host : placement::allocate(registry_, parse(job).submit.placement)) {
       const bool is_here = ThisHost(registry_.services()).is(host.name);
       const auto [known, is_new] = positions.emplace(is_here ? "" : host.name, all.size());

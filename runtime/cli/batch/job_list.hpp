@@ -36,7 +36,7 @@ class JobList {
 
   Graph& graph() { return graph_; }
   /// The first job of each different placement. Only the head can tell whether those fit.
-  const std::vector<std::size_t>& examples() const { return examples_; }
+  const std::vector<std::size_t>& samples() const { return samples_; }
   /// Those that the batch names, or else every host that some job would run on by itself.
   std::vector<Host> hosts() const;
   /// The most jobs that one GPU can keep running; 0 if none asks for devices.
@@ -63,7 +63,7 @@ class JobList {
   std::vector<TextLine> lines_;
   std::optional<Template> template_;
   Graph graph_{[this](Graph::Job job) { return place_of(job); }};
-  std::vector<std::size_t> examples_;
+  std::vector<std::size_t> samples_;
   std::uint32_t jobs_per_gpu_ = 0;
   bool has_warned_ = false;
 };

@@ -4,8 +4,8 @@
 #include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/system_files.hpp"
 #include "framework/toolbox/words.hpp"
-#include "runtime/cli/batch/feeder.hpp"
-#include "runtime/cli/batch/rehearsal.hpp"
+#include "runtime/cli/batch/preflight.hpp"
+#include "runtime/cli/batch/runner.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/files.hpp"
@@ -28,10 +28,10 @@ void print_each_warning_once(mca::Services& services) {
 
 int print_commands(JobList& jobs, std::vector<bool> done) {
   constexpr std::size_t block_size = std::size_t{64} << 10;
-  const Agenda agenda(jobs.graph(), std::move(done));
+  const ReadyQueue queue(jobs.graph(), std::move(done));
   std::string block;
-  for (Agenda::Job job = 0; job < jobs.size(); ++job) {
-    if (!agenda.is_done_before(job)) block += jobs.text_of(job) + '\n';
+  for (ReadyQueue::Job job = 0; job < jobs.size(); ++job) {
+    if (!queue.is_done_before(job)) block += jobs.text_of(job) + '\n';
     if (block.size() < block_size && job + 1 < jobs.size()) continue;
     const int number = write_fully(STDOUT_FILENO, std::exchange(block, {}));
     if (number == EPIPE) break;
@@ -100,16 +100,16 @@ int run_to_end(daemon::System& system, const CommandLine& line, Background* back
   const BeginBatch beginning{title_of(line), reach_head(session, registry, line, jobs, background)};
   session.limit_start(time_limit_of(line, registry.services().environment));
 
-  Feeder feeder(system.loop(), session, jobs, line, log ? &*log : nullptr, std::move(before));
-  Rehearsal rehearsal(session, jobs, line.min_hosts, [&] { session.send(beginning); });
+  BatchRunner runner(system.loop(), session, jobs, line, log ? &*log : nullptr, std::move(before));
+  BatchPreflight preflight(session, jobs, line.min_hosts, [&] { session.send(beginning); });
   const auto on_event = [&](const protocol::client::Event& event) {
-    if (!rehearsal.is_over()) return rehearsal.take(event);
+    if (!preflight.is_over()) return preflight.take(event);
     const auto* accepted = std::get_if<BatchAccepted>(&event);
-    if (accepted == nullptr) return feeder.take(event);
-    feeder.start(*accepted);
+    if (accepted == nullptr) return runner.take(event);
+    runner.start(*accepted);
     if (background != nullptr) background->detach(accepted->batch, session.presenter());
   };
-  return session.run({.on_event = on_event, .on_interrupt = [&](const Error& why) { feeder.wind_down(why); }});
+  return session.run({.on_event = on_event, .on_interrupt = [&](const Error& why) { runner.wind_down(why); }});
 }
 
 }  // namespace

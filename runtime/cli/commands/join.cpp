@@ -8,12 +8,12 @@
 namespace muster::cli {
 
 int join_dvm(daemon::System& system, const CommandLine& line) {
-  const Bytes key = read_key_file(line.meeting.key_file);
-  const link::Contact head = find_head(system, line.meeting, key, line.timeout);
+  const Bytes key = read_key_file(line.joining.key_file);
+  const link::Contact head = find_head(system, line.joining, key, line.timeout);
   watchdog::stop();
   const Host host{.name = system.registry().services().host_name,
-                  .slots = line.meeting.slots,
-                  .slots_are_limit = line.meeting.slots > 0};
+                  .slots = line.joining.slots,
+                  .slots_are_limit = line.joining.slots > 0};
   return daemon::run_joined(system, key, head, host);
 }
 

@@ -25,10 +25,10 @@ namespace {
 using namespace protocol::client;
 
 /// One job from its submission to its end.
-class Run {
+class RunCommand {
  public:
   /// `background` is null without --detach.
-  Run(daemon::System& system, const CommandLine& line, Background* background)
+  RunCommand(daemon::System& system, const CommandLine& line, Background* background)
       : system_(system), line_(line), background_(background), submit_(make_submission(system.registry(), line)) {}
 
   int to_end() {
@@ -46,11 +46,11 @@ class Run {
       if (!block.ok()) return session.send(Interrupt{block.error()});
       session.send(Input{0, std::move(block.value())});
     });
-    mpir::Starter starter(system_.loop(), submit_.spec.supervision.stops_for_debugger,
-                          std::bind_front(&Session::send, &session));
+    mpir::TablePublisher process_table(system_.loop(), submit_.spec.supervision.stops_for_debugger,
+                                       std::bind_front(&Session::send, &session));
     auto on_event = [&](const Event& event) {
       follow(event, session, input);
-      starter.follow(event);
+      process_table.follow(event);
     };
     auto on_asking = [&](bool asking) {
       input.hold(asking);
@@ -192,9 +192,9 @@ class Run {
 }  // namespace
 
 int run_job(daemon::System& system, const CommandLine& line) {
-  if (!line.detach) return Run(system, line, nullptr).to_end();
+  if (!line.detach) return RunCommand(system, line, nullptr).to_end();
   return Background::start(system.registry().settings(), line, [&](daemon::System& own, Background& background) {
-    return Run(own, line, &background).to_end();
+    return RunCommand(own, line, &background).to_end();
   });
 }
 

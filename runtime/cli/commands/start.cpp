@@ -1,8 +1,8 @@
 // `muster start`.
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
+#include "runtime/cli/dvm/discovery_socket.hpp"
 #include "runtime/cli/dvm/key_file.hpp"
-#include "runtime/cli/dvm/meeting_place.hpp"
 #include "runtime/cli/dvm/standing_head.hpp"
 #include "runtime/cli/session/session.hpp"
 #include "runtime/cli/session/submission.hpp"
@@ -16,13 +16,13 @@ namespace {
 using namespace protocol::client;
 
 /// Follows a new DVM until it is ready, or in the foreground until it has stopped. One that fails is stopped first.
-class Starter {
+class DvmStartup {
  public:
-  Starter(Session& session, const CommandLine& line, std::string name)
+  DvmStartup(Session& session, const CommandLine& line, std::string name)
       : session_(session), line_(line), name_(std::move(name)) {}
 
   int follow(Loop& loop) {
-    session_.send(AwaitHosts{.joined = line_.meeting.workers, .min_hosts = line_.min_hosts});
+    session_.send(AwaitHosts{.joined = line_.joining.workers, .min_hosts = line_.min_hosts});
     if (line_.timeout > Duration::zero()) time_limit_ = loop.after(line_.timeout, [this] { give_up(lateness()); });
     return session_.run({.on_event = [this](const Event& event) { take(event); },
                          .on_interrupt = [this](const Error& why) { give_up(why); },
@@ -91,7 +91,7 @@ bool depends_on_directory(mca::Registry& registry) {
 
 int start_dvm(daemon::System& system, const CommandLine& line) {
   mca::Registry& registry = system.registry();
-  const bool admits_joiners = !line.meeting.key_file.empty();
+  const bool admits_joiners = !line.joining.key_file.empty();
   const bool only_workers = admits_joiners && !line.programs.front().names_hosts();
   auto hosts = only_workers ? std::vector<Host>() : hosts_for(registry, line);
 
@@ -102,16 +102,16 @@ int start_dvm(daemon::System& system, const CommandLine& line) {
   plan.setup.standing = true;
   plan.setup.min_hosts = line.min_hosts;
   if (admits_joiners) {
-    plan.meeting_place = open_meeting_place(line.meeting);
-    make_key_file(line.meeting.key_file, registry.services().random(link::key_size));
-    plan.setup.key = read_key_file(line.meeting.key_file);
+    plan.discovery_socket = open_discovery_socket(line.joining);
+    make_key_file(line.joining.key_file, registry.services().random(link::key_size));
+    plan.setup.key = read_key_file(line.joining.key_file);
     plan.setup.admits_joiners = true;
   }
   // A DVM must not keep a file system busy for days. Its jobs have directories of their own.
   if (!depends_on_directory(registry) && ::chdir("/") != 0) throw os_error("cannot enter /");
   session.hold_signals();
   session.connect(start_standing_head(registry, std::move(plan)));
-  return Starter(session, line, name).follow(system.loop());
+  return DvmStartup(session, line, name).follow(system.loop());
 }
 
 }  // namespace muster::cli

@@ -98,7 +98,7 @@ DvmConnection DvmDirectory::connect(const std::string& typed, Stay stay) {
     const std::string address = stay == Stay::brief ? files.control_address() : short_path(name, job_socket);
     if (Descriptor socket = files.control ? connect_locally(address, SOCK_STREAM) : Descriptor())
       return {std::move(socket), std::move(files)};
-    if (auto connection = connect_by_lifeline(name, stay)) return std::move(*connection);
+    if (auto connection = connect_by_fallback(name, stay)) return std::move(*connection);
     if (const State state = state_of(name); state != State::running) throw not_running(name, state);
     std::this_thread::sleep_for(lock_pause);
   }
@@ -106,9 +106,9 @@ DvmConnection DvmDirectory::connect(const std::string& typed, Stay stay) {
 }
 
 /// A scheduler may give each of its jobs a private folder of the same name. The DVMs there are not this directory's.
-std::vector<Lifeline> DvmDirectory::lifelines() const {
-  auto all = lifelines_in(path_);
-  std::erase_if(all, [this](const Lifeline& one) {
+std::vector<FallbackSockets> DvmDirectory::fallbacks() const {
+  auto all = fallback_sockets_in(path_);
+  std::erase_if(all, [this](const FallbackSockets& one) {
     struct stat about {};
     const bool is_removed = ::fstat(one.log.get(), &about) == 0 && about.st_nlink == 0;
     return !is_removed && !same_file(one.log.get(), files_of(one.name).log.get());
@@ -116,8 +116,8 @@ std::vector<Lifeline> DvmDirectory::lifelines() const {
   return all;
 }
 
-std::optional<DvmConnection> DvmDirectory::connect_by_lifeline(const std::string& name, Stay stay) const {
-  for (auto& [its_name, for_jobs, for_control, log] : lifelines()) {
+std::optional<DvmConnection> DvmDirectory::connect_by_fallback(const std::string& name, Stay stay) const {
+  for (auto& [its_name, for_jobs, for_control, log] : fallbacks()) {
     Descriptor socket =
         its_name == name ? connect_locally(stay == Stay::brief ? for_control : for_jobs, SOCK_STREAM) : Descriptor();
     if (socket) return DvmConnection{std::move(socket), {name, {}, std::move(log), for_control}};
@@ -128,7 +128,7 @@ std::optional<DvmConnection> DvmDirectory::connect_by_lifeline(const std::string
 std::vector<std::string> DvmDirectory::running() const {
   const auto with_files = names_in(State::running);
   std::set<std::string> names(with_files.begin(), with_files.end());
-  for (const Lifeline& one : lifelines()) names.insert(one.name);
+  for (const FallbackSockets& one : fallbacks()) names.insert(one.name);
   return {names.begin(), names.end()};
 }
 
@@ -191,7 +191,7 @@ Descriptor DvmDirectory::try_to_lock(const std::string& name) {
 DvmDirectory::Claim DvmDirectory::claim(const std::string& name) {
   check_dvm_name(name);
   std::string earlier_log;
-  const bool is_taken = std::ranges::count(lifelines(), name, &Lifeline::name) > 0;
+  const bool is_taken = std::ranges::count(fallbacks(), name, &FallbackSockets::name) > 0;
   for (int attempt = 0; attempt < lock_attempts && !is_taken; ++attempt) {
     Descriptor lock = try_to_lock(name);
     if (lock && is_empty(lock)) {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "framework/mca/registry.hpp"
-#include "runtime/cli/dvm/lifelines.hpp"
+#include "runtime/cli/dvm/fallback_sockets.hpp"
 #include "runtime/cli/session/dvm_head.hpp"
 
 namespace muster::cli {
@@ -60,8 +60,8 @@ class DvmDirectory {
   /// Clears what is stale.
   State state_of(const std::string& name) const;
   std::vector<std::string> names_in(State state) const;
-  std::vector<Lifeline> lifelines() const;
-  std::optional<DvmConnection> connect_by_lifeline(const std::string& name, Stay stay) const;
+  std::vector<FallbackSockets> fallbacks() const;
+  std::optional<DvmConnection> connect_by_fallback(const std::string& name, Stay stay) const;
   std::vector<std::string> candidates() const;
   std::string name_meant(const std::string& typed) const;
   Error not_running(const std::string& name, State state) const;

@@ -6,7 +6,7 @@
 
 #include <muster/codec.hpp>
 
-#include "runtime/cli/dvm/meeting_place.hpp"
+#include "runtime/cli/dvm/discovery_socket.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
@@ -53,23 +53,23 @@ std::optional<Bytes> contents_of(BytesView datagram, BytesView key) {
   return contents;
 }
 
-class Search {
+class DiscoveryClient {
  public:
-  Search(daemon::System& system, const Meeting& meeting, BytesView key)
+  DiscoveryClient(daemon::System& system, const JoinOptions& joining, BytesView key)
       : system_(system),
-        meeting_(meeting),
+        joining_(joining),
         key_(discovery_key(key)),
         nonce_(system.registry().services().random(nonce_size)) {}
 
   link::Contact run(Duration limit) {
     EventLoop& loop = system_.loop();
     const Duration began = loop.now();
-    callers_ = Caller::for_meeting(meeting_, limit);
+    sockets_ = WorkerSocket::open_all(joining_, limit);
     const Duration left = limit - (loop.now() - began);
     std::vector<Handle> watches;
-    watches.reserve(callers_.size() + 1);
-    for (const Caller& caller : callers_)
-      watches.push_back(loop.when_readable(caller.socket().get(), [this, &caller] { listen(caller); }));
+    watches.reserve(sockets_.size() + 1);
+    for (const WorkerSocket& socket : sockets_)
+      watches.push_back(loop.when_readable(socket.descriptor().get(), [this, &socket] { listen(socket); }));
     if (limit > Duration::zero()) watches.push_back(loop.after(left, [this, limit] { throw giving_up(limit); }));
     call();
     loop.run();
@@ -78,12 +78,12 @@ class Search {
 
  private:
   void call() {
-    for (Caller& caller : callers_) caller.send(sealed_datagram(call_tag, nonce_, "", key_));
+    for (WorkerSocket& socket : sockets_) socket.send(sealed_datagram(call_tag, nonce_, "", key_));
     next_call_ = system_.loop().after(call_interval, [this] { call(); });
   }
 
-  void listen(const Caller& caller) {
-    const auto datagram = receive_datagram(caller.socket());
+  void listen(const WorkerSocket& socket) {
+    const auto datagram = receive_datagram(socket.descriptor());
     if (!datagram) return;
     if (datagram->bytes == concat(refusal_tag, nonce_)) return note_refusal(datagram->sender_host());
     const auto contents = has_box(datagram->bytes, answer_tag) ? contents_of(datagram->bytes, key_) : std::nullopt;
@@ -94,23 +94,23 @@ class Search {
 
   /// On a group, the head with the right key may be yet to come.
   void note_refusal(const std::string& host) {
-    if (meeting_.group.empty())
-      throw Error(concat("the head at ", host, " has another key"), "copy its key file to " + meeting_.key_file);
+    if (joining_.group.empty())
+      throw Error(concat("the head at ", host, " has another key"), "copy its key file to " + joining_.key_file);
     refuser_ = host;
   }
 
   Error giving_up(Duration limit) const {
-    const std::string where = meeting_.group.empty() ? "at " + meeting_.head : "on " + meeting_.group;
+    const std::string where = joining_.group.empty() ? "at " + joining_.head : "on " + joining_.group;
     return Error(concat("no head has answered ", where, " within ", wording::seconds(limit),
                         refuser_.empty() ? "" : concat("; the one at ", refuser_, " has another key")),
                  "start it with the same key file, port and group, and let UDP through", status::timeout);
   }
 
   daemon::System& system_;
-  const Meeting& meeting_;
+  const JoinOptions& joining_;
   Bytes key_;
   Bytes nonce_;
-  std::vector<Caller> callers_;
+  std::vector<WorkerSocket> sockets_;
   Handle next_call_;
   std::string refuser_;
   link::Contact contact_;
@@ -118,14 +118,15 @@ class Search {
 
 }  // namespace
 
-Beacon::Beacon(mca::Registry& registry, Descriptor meeting_place, BytesView key, const link::Contact& contact)
+DiscoveryServer::DiscoveryServer(mca::Registry& registry, Descriptor discovery_socket, BytesView key,
+                                 const link::Contact& contact)
     : registry_(registry),
-      socket_(std::move(meeting_place)),
+      socket_(std::move(discovery_socket)),
       key_(discovery_key(key)),
       contact_(encode(contact)),
       watch_(registry.services().loop.when_readable(socket_.get(), [this] { answer(); })) {}
 
-void Beacon::answer() {
+void DiscoveryServer::answer() {
   const auto call = receive_datagram(socket_);
   if (!call || !has_box(call->bytes, call_tag)) return;
   const BytesView nonce = nonce_of(call->bytes);
@@ -138,8 +139,8 @@ void Beacon::answer() {
   answer_datagram(socket_, *call, concat(refusal_tag, nonce));
 }
 
-link::Contact find_head(daemon::System& system, const Meeting& meeting, BytesView key, Duration limit) {
-  return Search(system, meeting, key).run(limit);
+link::Contact find_head(daemon::System& system, const JoinOptions& joining, BytesView key, Duration limit) {
+  return DiscoveryClient(system, joining, key).run(limit);
 }
 
 }  // namespace muster::cli

@@ -12,9 +12,9 @@
 namespace muster::cli {
 
 /// The head's side.
-class Beacon {
+class DiscoveryServer {
  public:
-  Beacon(mca::Registry& registry, Descriptor meeting_place, BytesView key, const link::Contact& contact);
+  DiscoveryServer(mca::Registry& registry, Descriptor discovery_socket, BytesView key, const link::Contact& contact);
 
  private:
   void answer();
@@ -29,6 +29,6 @@ class Beacon {
 };
 
 /// The worker's side. Throws if the head at the given address has another key, or if a time limit other than 0 passes.
-link::Contact find_head(daemon::System& system, const Meeting& meeting, BytesView key, Duration limit);
+link::Contact find_head(daemon::System& system, const JoinOptions& joining, BytesView key, Duration limit);
 
 }  // namespace muster::cli

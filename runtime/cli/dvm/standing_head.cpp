@@ -7,8 +7,8 @@
 #include "framework/mca/wanted.hpp"
 #include "framework/os/stream_connection.hpp"
 #include "framework/os/surroundings.hpp"
+#include "runtime/cli/dvm/client_listener.hpp"
 #include "runtime/cli/dvm/discovery.hpp"
-#include "runtime/cli/dvm/door.hpp"
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/output/format.hpp"
@@ -41,7 +41,7 @@ class LogWriter {
 };
 
 /// All that the two forked processes share.
-struct Station {
+struct KeeperAndHead {
   const mca::Settings& settings;
   daemon::Scratch scratch;
   StandingHead plan;
@@ -49,39 +49,40 @@ struct Station {
   Descriptor first_client;
   mca::CallRecord& record = mca::CallRecord::shared();
 
-  int keep(Duration patience) {
-    leave_starter();
-    const daemon::KeeperOptions keeping{patience, record, std::bind_front(&Station::record_stall, this)};
-    const int status = daemon::run_under_keeper(
-        scratch, keeping, [this](const Descriptor& keeper) { return status_of([&] { return serve(keeper); }); });
+  int run_keeper(Duration patience) {
+    detach_from_command();
+    const daemon::KeeperOptions options{patience, record, std::bind_front(&KeeperAndHead::log_stall, this)};
+    const int status = daemon::run_under_keeper(scratch, options, [this](const Descriptor& keeper) {
+      return status_of([&] { return serve_clients(keeper); });
+    });
     if (status == 0) {
       plan.directory.release(plan.name);
     } else {
-      record_death(status);
+      log_death(status);
       plan.directory.remove_sockets(plan.name);
     }
     return status;
   }
 
-  void note(const Error& news) const { write_fully(claim.lock.get(), message_for(news.at(timestamp()))); }
-  void note_blame(const Error& why) const { note(why.at(concat(DvmHead::blame_mark, own_host_name()))); }
+  void write_to_log(const Error& news) const { write_fully(claim.lock.get(), message_for(news.at(timestamp()))); }
+  void log_blame(const Error& why) const { write_to_log(why.at(concat(DvmHead::blame_mark, own_host_name()))); }
 
-  void record_stall(const std::optional<Error>& stall) const {
-    if (stall) return note_blame(*stall);
-    note(Error("that component has returned"));
+  void log_stall(const std::optional<Error>& stall) const {
+    if (stall) return log_blame(*stall);
+    write_to_log(Error("that component has returned"));
   }
 
-  void record_death(int exit_status) const {
-    if (const auto last_words = record.last_words()) return note_blame(*last_words);
+  void log_death(int exit_status) const {
+    if (const auto last_words = record.last_words()) return log_blame(*last_words);
     const Error death =
         exit_status > status::signalled
             ? Error(concat("the head was killed by ", wording::signal_name(exit_status - status::signalled)),
                     "if nobody sent that signal, look in the kernel's log for a lack of memory")
             : Error(concat("the head has failed with status ", exit_status));
-    note(death);
+    write_to_log(death);
   }
 
-  void leave_starter() {
+  void detach_from_command() {
     ::setsid();
     silence(STDIN_FILENO);
     silence(STDOUT_FILENO);
@@ -93,7 +94,7 @@ struct Station {
     ::dup2(log.get(), STDERR_FILENO);
   }
 
-  int serve(const Descriptor& keeper) {
+  int serve_clients(const Descriptor& keeper) {
     daemon::System system(settings);
     EventLoop& loop = system.loop();
     mca::Registry& registry = system.registry();
@@ -104,18 +105,19 @@ struct Station {
     head.attach(connection_over(loop, std::move(first_client)));
     mca::warn_of_left_out(registry);
 
-    const auto capacities = Door::capacities(registry, machine, plan.setup);
-    const Door job_door(loop, head, std::move(claim.listener), capacities.jobs, [&] {
+    const auto capacities = ClientListener::capacities(registry, machine, plan.setup);
+    const ClientListener job_listener(loop, head, std::move(claim.listener), capacities.jobs, [&] {
       log->write(concat("muster: warning: the head has descriptors for ", capacities.jobs,
                         " clients at a time, so others have to wait; raise `ulimit -Hn`"));
     });
-    const Door control_door(loop, head, std::move(claim.control_listener), capacities.control);
+    const ClientListener control_listener(loop, head, std::move(claim.control_listener), capacities.control);
     auto [for_jobs, for_control] =
-        open_lifelines(plan.directory.path(), claim.lock, std::hash<Bytes>()(registry.services().random(8)));
-    const Door spare_job_door(loop, head, std::move(for_jobs), capacities.jobs);
-    const Door spare_control_door(loop, head, std::move(for_control), capacities.control);
-    std::optional<Beacon> beacon;
-    if (plan.meeting_place) beacon.emplace(registry, std::move(plan.meeting_place), plan.setup.key, head.contact());
+        open_fallback_sockets(plan.directory.path(), claim.lock, std::hash<Bytes>()(registry.services().random(8)));
+    const ClientListener fallback_job_listener(loop, head, std::move(for_jobs), capacities.jobs);
+    const ClientListener fallback_control_listener(loop, head, std::move(for_control), capacities.control);
+    std::optional<DiscoveryServer> discovery;
+    if (plan.discovery_socket)
+      discovery.emplace(registry, std::move(plan.discovery_socket), plan.setup.key, head.contact());
 
     const auto signals = stop_on_signals(loop, [&](const Error& why) { head.stop(why); });
     Handle keeper_watch = loop.when_readable(keeper.get(), [&] {
@@ -136,16 +138,16 @@ DvmConnection start_standing_head(mca::Registry& registry, StandingHead plan) {
   if (!claim.earlier_log.empty())
     registry.log("runtime").warn("the last head of DVM ", plan.name, " has died; its log is now ", claim.earlier_log);
   DvmHead::Files files = plan.directory.files_of(plan.name);
-  Station station{registry.settings(), daemon::Scratch::choose(registry.services().environment), std::move(plan),
-                  std::move(claim), std::move(theirs)};
+  KeeperAndHead processes{registry.settings(), daemon::Scratch::choose(registry.services().environment),
+                          std::move(plan), std::move(claim), std::move(theirs)};
   const pid_t keeper = ::fork();
   if (keeper < 0) throw os_error("cannot start the head");
   if (keeper > 0) return {std::move(ours), std::move(files)};
 
-  close_descriptors_except({station.claim.lock.get(), station.claim.listener.get(),
-                            station.claim.control_listener.get(), station.first_client.get(),
-                            station.plan.meeting_place.get()});
-  ::_exit(status_of([&] { return station.keep(registry.parameters().duration(parameter::host_timeout)); }));
+  close_descriptors_except({processes.claim.lock.get(), processes.claim.listener.get(),
+                            processes.claim.control_listener.get(), processes.first_client.get(),
+                            processes.plan.discovery_socket.get()});
+  ::_exit(status_of([&] { return processes.run_keeper(registry.parameters().duration(parameter::host_timeout)); }));
 }
 
 }  // namespace muster::cli

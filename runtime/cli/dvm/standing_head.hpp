@@ -12,7 +12,7 @@ struct StandingHead {
   std::string name;
   head::Setup setup;
   /// Empty where no worker may join.
-  Descriptor meeting_place;
+  Descriptor discovery_socket;
   /// Whether the DVM ends with the process that starts it, and logs to its standard error.
   bool in_foreground = false;
 };

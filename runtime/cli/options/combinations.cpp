@@ -48,14 +48,14 @@ void check_batch(const CommandLine& line) {
   refuse_if(line, line.batch.resume && line.batch.log.empty(), "--resume needs --log FILE");
 }
 
-void check_meeting(const CommandLine& line) {
-  const Meeting& meeting = line.meeting;
-  const bool is_joining =
-      line.verb == Verb::join || meeting.workers > 0 || !meeting.group.empty() || meeting.port != Meeting::default_port;
-  refuse_if(line, is_joining && meeting.key_file.empty(), "joining needs --key-file FILE");
-  refuse_if(line, line.verb == Verb::join && meeting.head.empty() == meeting.group.empty(),
+void check_joining(const CommandLine& line) {
+  const JoinOptions& joining = line.joining;
+  const bool is_joining = line.verb == Verb::join || joining.workers > 0 || !joining.group.empty() ||
+                          joining.port != JoinOptions::default_port;
+  refuse_if(line, is_joining && joining.key_file.empty(), "joining needs --key-file FILE");
+  refuse_if(line, line.verb == Verb::join && joining.head.empty() == joining.group.empty(),
             "`muster join` needs either --head or --multicast");
-  refuse_if(line, !meeting.interface.empty() && meeting.group.empty(), "--interface needs --multicast");
+  refuse_if(line, !joining.interface.empty() && joining.group.empty(), "--interface needs --multicast");
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ void check_combination(const CommandLine& line) {
   check_dvm(line);
   check_streams(line);
   check_batch(line);
-  check_meeting(line);
+  check_joining(line);
 }
 
 }  // namespace muster::cli

@@ -82,7 +82,7 @@ class Parser {
     try {
       if (added != nullptr) return set_parameter(*added, spelling, values);
       read_values(*option, values);
-      line_.given.insert(option);
+      line_.typed_options.insert(option);
       option->apply({line_, program, values[0], values[1]});
     } catch (const Error& error) {
       throw error.at(spelling);

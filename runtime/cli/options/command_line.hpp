@@ -54,7 +54,7 @@ struct ProgramLine {
 };
 
 /// How workers and a head find each other.
-struct Meeting {
+struct JoinOptions {
   static constexpr std::uint16_t default_port = 7477;
 
   std::string key_file;
@@ -105,8 +105,7 @@ struct CommandLine {
   bool json = false;
   std::vector<std::string> operands;
   mca::Arguments parameters;
-  /// The options that were typed.
-  std::set<const Option*> given;
+  std::set<const Option*> typed_options;
   /// The name under which the program was called, if that is a launcher's.
   std::string launcher_name;
   /// Looked for when the first option comes that is not Muster's own. The lines of a batch share them.
@@ -143,7 +142,7 @@ struct CommandLine {
   /// 0 where every host must come up.
   std::uint32_t min_hosts = 0;
   bool foreground = false;
-  Meeting meeting;
+  JoinOptions joining;
 
   BatchOptions batch;
 

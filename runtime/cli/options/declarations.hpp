@@ -30,7 +30,7 @@ struct VerbInfo {
 };
 
 /// An option as it was typed.
-struct Given {
+struct OptionUse {
   CommandLine& line;
   ProgramLine& program;
   const std::string& value;
@@ -44,7 +44,7 @@ struct Option {
   std::string_view operands;
   Places places;
   std::string_view help;
-  void (*apply)(const Given& given);
+  void (*apply)(const OptionUse& use);
   /// `muster run --help` lists the common options first, and not again under their headings.
   bool is_common = false;
 };

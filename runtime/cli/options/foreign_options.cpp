@@ -16,7 +16,7 @@ namespace {
 using Treatment = mca::Foreign::Treatment;
 
 /// What one setting says of the placement.
-struct Wish {
+struct ForeignPlacement {
   const mca::Setting* setting;
   parsing::PlacementOptions options;
 
@@ -53,14 +53,14 @@ std::vector<std::string> values_for(const mca::Setting& setting, const std::vect
   return {value.replace(value.size() - 1, 1, setting.value)};
 }
 
-parsing::PlacementOptions give_option(const mca::Setting& setting, CommandLine& line, std::vector<std::string>& exports,
-                                      mca::Registry& registry) {
+parsing::PlacementOptions apply_as_option(const mca::Setting& setting, CommandLine& line,
+                                          std::vector<std::string>& exports, mca::Registry& registry) {
   const auto form = split(mca::find_foreign(setting.name)->text, ' ');
   const Option* option = find_option(form[0].substr(form[0].find_first_not_of("!-")), in(line.verb));
   if (option == nullptr && line.verb == Verb::start && setting.source == mca::Source::command_line)
     registry.log("runtime").warn(setting.name, " has no effect on the daemons; give it to each job");
   const bool adds_up = form[0] == "-x" || form[0] == "--runtime-options";
-  if (option == nullptr || (line.given.contains(option) && !adds_up)) return {};
+  if (option == nullptr || (line.typed_options.contains(option) && !adds_up)) return {};
   ProgramLine program;
   for (const std::string& value : values_for(setting, form, registry.settings()))
     option->apply({line, program, value, ""});
@@ -69,14 +69,14 @@ parsing::PlacementOptions give_option(const mca::Setting& setting, CommandLine& 
 }
 
 /// Gives the line all but the placement, which it returns with the strongest setting first.
-std::vector<Wish> give_options(CommandLine& line, mca::Registry& registry) {
+std::vector<ForeignPlacement> apply_settings(CommandLine& line, mca::Registry& registry) {
   const auto typed_outlives = line.outlives_statuses;
   const Duration typed_timeout = line.timeout;
-  std::vector<Wish> wishes;
+  std::vector<ForeignPlacement> placements;
   std::vector<std::string> exports;
   for (const mca::Setting* setting : settings_for_options(registry.settings())) {
     try {
-      wishes.insert(wishes.begin(), {setting, give_option(*setting, line, exports, registry)});
+      placements.insert(placements.begin(), {setting, apply_as_option(*setting, line, exports, registry)});
     } catch (const Error& error) {
       // A login may have it for the other launcher, which takes more values.
       if (!setting->is_borrowed()) throw error.at(setting->where());
@@ -91,7 +91,7 @@ std::vector<Wish> give_options(CommandLine& line, mca::Registry& registry) {
   line.job.streams.line_buffered = line.job.streams.line_buffered || dialect.line_buffered;
   line.job.outlives_statuses = typed_outlives.value_or(line.outlives_statuses.value_or(dialect.outlives_statuses));
   line.style.tag_gap = dialect.tag_gap;
-  return wishes;
+  return placements;
 }
 
 /// Whether -N can go with it.
@@ -109,14 +109,14 @@ bool chooses_cpus(const parsing::PlacementOptions& options) {
          lower_case(options.map_by).find("pe-list=") != std::string::npos;
 }
 
-void drop_contradictions(Wish& wish, const CommandLine& line, const mca::Settings& settings) {
+void drop_contradictions(ForeignPlacement& foreign, const CommandLine& line, const mca::Settings& settings) {
   const auto if_stronger = [&](const Parameter& parameter) {
     const mca::Setting* setting = settings.find("", parameter);
-    return setting != nullptr && setting->source >= wish.setting->source ? setting->value : "";
+    return setting != nullptr && setting->source >= foreign.setting->source ? setting->value : "";
   };
   parsing::PlacementOptions own = line.programs.front().placement;
   if (own.map_by.empty()) own.map_by = if_stronger(parameter::mapping_policy);
-  parsing::PlacementOptions& options = wish.options;
+  parsing::PlacementOptions& options = foreign.options;
   if (own.names_rankfile() || !own.map_by.empty() || (own.per_host > 0 && !leaves_counts_open(options.map_by)))
     options.map_by.clear();
   if (own.names_rankfile() || !leaves_counts_open(own.map_by)) options.per_host = 0;
@@ -129,18 +129,18 @@ void drop_contradictions(Wish& wish, const CommandLine& line, const mca::Setting
   if (undoes_cpus || !if_stronger(parameter::binding_policy).empty()) options.bind_to.clear();
 }
 
-void grant(Wish wish, bool may_name_hosts, CommandLine& line, const mca::Settings& settings) {
+void merge_placement(ForeignPlacement foreign, bool may_name_hosts, CommandLine& line, const mca::Settings& settings) {
   parsing::PlacementOptions& own = line.programs.front().placement;
-  if (!wish.is_typed()) drop_contradictions(wish, line, settings);
+  if (!foreign.is_typed()) drop_contradictions(foreign, line, settings);
   // Only the option -N takes the place of that parameter.
   const mca::Setting* mapping = settings.find("", parameter::mapping_policy);
-  if (wish.options.per_host > 0 && own.per_host == 0 && mapping != nullptr && leaves_counts_open(mapping->value))
-    wish.options.map_by = mapping->value;
+  if (foreign.options.per_host > 0 && own.per_host == 0 && mapping != nullptr && leaves_counts_open(mapping->value))
+    foreign.options.map_by = mapping->value;
   if (!may_name_hosts || std::ranges::any_of(line.programs, &ProgramLine::names_hosts)) {
-    wish.options.hosts.clear();
-    wish.options.hostfiles.clear();
+    foreign.options.hosts.clear();
+    foreign.options.hostfiles.clear();
   }
-  own = parsing::with_fallback(std::move(own), wish.options);
+  own = parsing::with_fallback(std::move(own), foreign.options);
 }
 
 /// Each line of a batch weighs these against its own options by itself.
@@ -157,21 +157,21 @@ void add_foreign_options(CommandLine& line, mca::Registry& registry) {
   // A login's list of hosts is for starting daemons.
   const bool starts_daemons = line.verb == Verb::start || !line.uses_dvm();
   const bool lacks_hosts = starts_daemons && settings.find("", parameter::default_hostfile) == nullptr;
-  for (Wish& wish : give_options(line, registry)) {
-    if (line.verb == Verb::batch) leave_to_lines(wish.options);
-    grant(wish, lacks_hosts || wish.is_typed(), line, settings);
+  for (ForeignPlacement& foreign : apply_settings(line, registry)) {
+    if (line.verb == Verb::batch) leave_to_lines(foreign.options);
+    merge_placement(foreign, lacks_hosts || foreign.is_typed(), line, settings);
   }
   if (line.verb == Verb::batch && !starts_daemons && line.programs.front().names_hosts())
     throw usage_error("a batch on a DVM uses that DVM's hosts", "give the parameter on the lines that need it");
 }
 
 void add_foreign_options(CommandLine& line, mca::Registry& registry, const CommandLine& batch) {
-  const auto wishes = give_options(line, registry);
-  for (const Wish& wish : wishes) {
+  const auto placements = apply_settings(line, registry);
+  for (const ForeignPlacement& foreign : placements) {
     const auto times_in = [&](const CommandLine& one) {
-      return std::ranges::count(one.parameters.options, wish.setting->name, &mca::Setting::name);
+      return std::ranges::count(one.parameters.options, foreign.setting->name, &mca::Setting::name);
     };
-    if (wish.is_typed()) grant(wish, times_in(line) > times_in(batch), line, registry.settings());
+    if (foreign.is_typed()) merge_placement(foreign, times_in(line) > times_in(batch), line, registry.settings());
   }
   for (ProgramLine& program : line.programs) {
     parsing::PlacementOptions& placement = program.placement;
@@ -179,8 +179,8 @@ void add_foreign_options(CommandLine& line, mca::Registry& registry, const Comma
                           !placement.map_by.empty() || !placement.rankfile.empty();
     if (!has_size) placement.count = 1;
   }
-  for (const Wish& wish : wishes) {
-    if (!wish.is_typed()) grant(wish, false, line, registry.settings());
+  for (const ForeignPlacement& foreign : placements) {
+    if (!foreign.is_typed()) merge_placement(foreign, false, line, registry.settings());
   }
 }
 

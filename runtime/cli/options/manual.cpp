@@ -62,17 +62,17 @@ constexpr std::array file_meanings{
     Definition{"PREFIX/etc/muster-mca-params-override.conf", "Parameters that users cannot change."},
 };
 
-struct Group {
+struct HelpSection {
   std::string_view title;
   std::vector<Option> options;
 };
 
-std::vector<Group> groups_with(std::span<const ComponentOption> added) {
-  std::vector<Group> groups;
-  for (const auto& [title, options] : option_groups()) groups.push_back({title, {options.begin(), options.end()}});
-  Group& last = groups.emplace_back(Group{"From components"});
+std::vector<HelpSection> sections_with(std::span<const ComponentOption> added) {
+  std::vector<HelpSection> sections;
+  for (const auto& [title, options] : option_groups()) sections.push_back({title, {options.begin(), options.end()}});
+  HelpSection& last = sections.emplace_back(HelpSection{"From components"});
   for (const ComponentOption& option : added) last.options.push_back(option.declaration());
-  return groups;
+  return sections;
 }
 
 /// Breaks the text into lines, all but the first of which are indented.
@@ -123,12 +123,12 @@ std::string help_line(const Option& option) {
   return left + wrapped(option.help, help_indent);
 }
 
-std::string help_on(const Group& group, Verb verb) {
+std::string help_on(const HelpSection& section, Verb verb) {
   std::string lines;
-  for (const Option& option : group.options) {
+  for (const Option& option : section.options) {
     if ((option.places & in(verb)) != 0) lines += help_line(option);
   }
-  return lines.empty() ? "" : concat('\n', group.title, ":\n", lines);
+  return lines.empty() ? "" : concat('\n', section.title, ":\n", lines);
 }
 
 std::string help_on_examples() {
@@ -138,14 +138,14 @@ std::string help_on_examples() {
   return "\nExamples:\n" + table(std::move(rows));
 }
 
-/// Takes the common options out of their groups, and puts them into a new first one.
-void put_common_first(std::vector<Group>& groups) {
-  Group first{"Common options"};
-  for (Group& group : groups) {
-    std::ranges::copy_if(group.options, std::back_inserter(first.options), &Option::is_common);
-    std::erase_if(group.options, std::mem_fn(&Option::is_common));
+/// Takes the common options out of their sections, and puts them into a new first one.
+void put_common_first(std::vector<HelpSection>& sections) {
+  HelpSection first{"Common options"};
+  for (HelpSection& section : sections) {
+    std::ranges::copy_if(section.options, std::back_inserter(first.options), &Option::is_common);
+    std::erase_if(section.options, std::mem_fn(&Option::is_common));
   }
-  groups.insert(groups.begin(), std::move(first));
+  sections.insert(sections.begin(), std::move(first));
 }
 
 std::string roff(std::string_view text) { return replaced(replaced(text, '`', "\\(dq"), '-', "\\-"); }
@@ -185,17 +185,17 @@ std::string help_for(Verb verb) {
   const VerbInfo& info = info_of(verb);
   std::string text =
       concat("Usage: ", usage_of(info), "\n\n", wrapped(concat(info.summary, ". ", info.description), 0));
-  auto groups = groups_with({});
+  auto sections = sections_with({});
   if (verb == Verb::run) {
     text += help_on_examples();
-    put_common_first(groups);
+    put_common_first(sections);
   }
-  for (const Group& group : groups) text += help_on(group, verb);
+  for (const HelpSection& section : sections) text += help_on(section, verb);
   return concat(text, '\n', wrapped(about_options, 0));
 }
 
 std::string help_on_components(Verb verb, std::span<const ComponentOption> added) {
-  return help_on(groups_with(added).back(), verb);
+  return help_on(sections_with(added).back(), verb);
 }
 
 std::string man_page(std::span<const ComponentOption> added) {
@@ -206,9 +206,9 @@ std::string man_page(std::span<const ComponentOption> added) {
   for (const VerbInfo& verb : verbs()) text += roff_item(usage_of(verb), concat(verb.summary, ". ", verb.description));
   text += roff_section("EXAMPLES", run_examples);
   text += concat(".SH OPTIONS\n", roff(about_options), "\nThe commands that take an option are given in brackets.\n");
-  for (const Group& group : groups_with(added)) {
-    text += concat(".SS ", group.title, '\n');
-    for (const Option& option : group.options)
+  for (const HelpSection& section : sections_with(added)) {
+    text += concat(".SS ", section.title, '\n');
+    for (const Option& option : section.options)
       text += roff_item(synopsis_of(option), concat(option.help, ". [", commands_of(option), ']'));
   }
   return concat(text, roff_section("EXIT STATUS", status_meanings), roff_section("ENVIRONMENT", variable_meanings),
@@ -221,9 +221,9 @@ std::string command_reference(std::span<const ComponentOption> added) {
   for (const VerbInfo& verb : verbs())
     text += concat("| `", markdown_cell(usage_of(verb)), "` | ", verb.summary, ". ", verb.description, " |\n");
   text += concat('\n', about_options, '\n');
-  for (const Group& group : groups_with(added)) {
-    text += concat("\n## ", group.title, "\n\n| Option | Commands | Meaning |\n|---|---|---|\n");
-    for (const Option& option : group.options) {
+  for (const HelpSection& section : sections_with(added)) {
+    text += concat("\n## ", section.title, "\n\n| Option | Commands | Meaning |\n|---|---|---|\n");
+    for (const Option& option : section.options) {
       text += concat("| `", markdown_cell(synopsis_of(option)), "` | ", commands_of(option), " | ",
                      replaced(option.help, '<', "&lt;"), " |\n");
     }

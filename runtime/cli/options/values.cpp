@@ -1,10 +1,10 @@
 #include "runtime/cli/options/values.hpp"
 
-#include <charconv>
 #include <csignal>
 #include <limits>
 
 #include "framework/mca/values.hpp"
+#include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/options/declarations.hpp"
 #include "runtime/cli/output/pattern.hpp"
@@ -41,22 +41,21 @@ bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] 
 
 }  // namespace
 
-std::uint32_t parse_number(std::string_view text, std::uint32_t least, std::uint32_t most) {
-  std::uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end() || number < least || number > most)
+std::uint32_t parse_in_range(std::string_view text, std::uint32_t least, std::uint32_t most) {
+  const auto number = whole_number<std::uint32_t>(text);
+  if (!number || *number < least || *number > most)
     throw usage_error(concat(in_quotes(text), " is not a whole number from ", least, " to ", most));
-  return number;
+  return *number;
 }
 
 std::uint16_t parse_port(std::string_view text) {
-  return static_cast<std::uint16_t>(parse_number(text, 1, std::numeric_limits<std::uint16_t>::max()));
+  return static_cast<std::uint16_t>(parse_in_range(text, 1, std::numeric_limits<std::uint16_t>::max()));
 }
 
 std::uint32_t parse_halt(std::string_view text) {
   constexpr std::string_view soon = "soon,fail=";
   if (text.starts_with("now,")) throw usage_error("Muster lets the running jobs finish", "give soon,fail=N, or just N");
-  return parse_number(text.starts_with(soon) ? text.substr(soon.size()) : text, 1, std::numeric_limits<int>::max());
+  return parse_in_range(text.starts_with(soon) ? text.substr(soon.size()) : text, 1, std::numeric_limits<int>::max());
 }
 
 std::uint64_t parse_memory(std::string_view text) {
@@ -68,7 +67,7 @@ std::uint64_t parse_memory(std::string_view text) {
 }
 
 int parse_signal(const std::string& text) {
-  if (starts_with_digit(text)) return static_cast<int>(parse_number(text, 1, static_cast<std::uint32_t>(SIGRTMAX)));
+  if (starts_with_digit(text)) return static_cast<int>(parse_in_range(text, 1, static_cast<std::uint32_t>(SIGRTMAX)));
   const std::string wanted = lower_case(text);
   for (int number = 1; number < SIGRTMIN; ++number) {
     const std::string name = lower_case(wording::signal_name(number));
@@ -100,7 +99,7 @@ void choose_input(protocol::StreamOptions& streams, const std::string& text) {
   if (text != "all" && text != "none" && !starts_with_digit(text))
     throw usage_error(in_quotes(text) + " is not a rank, 'all' or 'none'");
   streams.input = text == "all" ? Input::all_ranks : text == "none" ? Input::none : Input::one_rank;
-  streams.input_rank = streams.input == Input::one_rank ? parse_number(text, 0, std::numeric_limits<int>::max()) : 0;
+  streams.input_rank = streams.input == Input::one_rank ? parse_in_range(text, 0, std::numeric_limits<int>::max()) : 0;
 }
 
 void choose_folder(OutputStyle& style, std::string_view text) {
@@ -176,7 +175,7 @@ void choose_display(CommandLine& line, const std::string& text) {
 
 std::uint32_t parse_id(std::string_view text, const char* kind) {
   try {
-    return parse_number(text, 0, std::numeric_limits<std::uint32_t>::max() - 1);
+    return parse_in_range(text, 0, std::numeric_limits<std::uint32_t>::max() - 1);
   } catch (const Error&) {
     throw usage_error(concat(in_quotes(text), " is not the number of a ", kind),
                       "`muster ps` lists jobs and ranks, and --dvm names a DVM");

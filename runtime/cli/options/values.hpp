@@ -7,7 +7,7 @@
 
 namespace muster::cli {
 
-std::uint32_t parse_number(std::string_view text, std::uint32_t least, std::uint32_t most);
+std::uint32_t parse_in_range(std::string_view text, std::uint32_t least, std::uint32_t most);
 std::uint16_t parse_port(std::string_view text);
 /// A number, or GNU parallel's "soon,fail=N".
 std::uint32_t parse_halt(std::string_view text);

@@ -10,13 +10,13 @@ namespace {
 constexpr std::uint64_t first_extent = 64;
 constexpr std::uint64_t longest_read = std::uint64_t{256} << 10;
 
-struct InExtent {
+struct ExtentPosition {
   std::size_t extent;
   std::uint64_t offset;
   std::uint64_t room;
 };
 
-InExtent locate(std::uint64_t offset) {
+ExtentPosition locate(std::uint64_t offset) {
   const auto extent = static_cast<std::size_t>(std::bit_width(offset / first_extent + 1) - 1);
   const std::uint64_t size = first_extent << extent;
   const std::uint64_t within = offset - (size - first_extent);
@@ -66,7 +66,7 @@ Bytes HeldOutput::read(Position from, std::uint64_t most) const {
   return store_.read(branch.extents[extent] + offset, std::min({most, room, branch.size - from.offset, longest_read}));
 }
 
-char HeldOutput::pour_text(Position end, const Write& write) const {
+char HeldOutput::write_text(Position end, const Write& write) const {
   std::vector<Position> ends{end};
   while (ends.back().branch != 0) ends.push_back(branches_[ends.back().branch].fork);
   // A short text is written at once, so that no other process comes between its parts.
@@ -83,14 +83,14 @@ char HeldOutput::pour_text(Position end, const Write& write) const {
   return block.empty() ? '\n' : block.back();
 }
 
-void HeldOutput::pour(const Write& write, const std::function<std::string(const IdSet&)>& heading) const {
+void HeldOutput::write_all(const Write& write, const std::function<std::string(const IdSet&)>& heading) const {
   std::map<Position, IdSet> alike;
   for (const auto& [source, end] : positions_) alike[end].insert(source);
   for (const auto& [source, end] : positions_) {
     const auto sources = alike.extract(end);
     if (!sources) continue;
     if (heading) write(heading(sources.mapped()));
-    if (pour_text(end, write) != '\n' && heading) write("\n");
+    if (write_text(end, write) != '\n' && heading) write("\n");
   }
 }
 

@@ -23,7 +23,7 @@ class HeldOutput {
   void add(Source source, BytesView bytes);
   /// Each different text once, in the order of their first sources. With `heading`, each stands under one, and ends its
   /// last line.
-  void pour(const Write& write, const std::function<std::string(const IdSet& sources)>& heading = {}) const;
+  void write_all(const Write& write, const std::function<std::string(const IdSet& sources)>& heading = {}) const;
 
  private:
   struct Position {
@@ -46,7 +46,7 @@ class HeldOutput {
   /// Some of the bytes from there on, and no more than `most`.
   Bytes read(Position from, std::uint64_t most) const;
   /// Returns the last byte.
-  char pour_text(Position end, const Write& write) const;
+  char write_text(Position end, const Write& write) const;
 
   SpillStore store_;
   std::vector<Branch> branches_ = std::vector<Branch>(1);

@@ -210,7 +210,7 @@ void Presenter::show(const Notice& notice) {
 }
 
 void Presenter::show(const LaunchProgress& progress) {
-  if (hushed_) return;
+  if (hides_progress_) return;
   const auto awaited = progress.awaited.size();
   screen_.status(awaited == 0 ? ""
                               : concat("muster: ", progress.total - awaited, " of ", progress.total,

@@ -54,7 +54,7 @@ class Presenter final : public head::Presenter {
   /// Prints what is held back for jobs whose end will never be heard of.
   void end_held();
   /// Shows no more of the launch's progress, because the terminal is needed for a question.
-  void hush() { hushed_ = true; }
+  void hide_progress() { hides_progress_ = true; }
 
   Screen& screen() { return screen_; }
   OutputWriter& writer() { return writer_; }
@@ -114,7 +114,7 @@ class Presenter final : public head::Presenter {
   std::set<std::tuple<JobId, Rank, protocol::Stream>> open_lines_in_files_;
   std::optional<Error> write_failure_;
   Handle time_limit_;
-  bool hushed_ = false;
+  bool hides_progress_ = false;
 };
 
 }  // namespace muster::cli

@@ -17,9 +17,9 @@ class DvmHead {
     Descriptor control;
     Descriptor log;
     /// It stands in for that socket if the file is gone.
-    std::string lifeline;
+    std::string fallback_address;
 
-    std::string control_address() const { return control ? concat("/proc/self/fd/", control.get()) : lifeline; }
+    std::string control_address() const { return control ? concat("/proc/self/fd/", control.get()) : fallback_address; }
   };
 
   /// Starts what the keeper writes into the log about a plugin that has blocked or ended the head.

@@ -36,7 +36,7 @@ void HeadWatch::limit_start(Duration limit) {
 }
 
 void HeadWatch::expect(const Error& why, Duration delay, Duration patience) {
-  demand_ = {why, loop_.now() + delay, patience};
+  deadline_ = {why, loop_.now() + delay, patience};
   keep_ticking();
 }
 
@@ -45,14 +45,14 @@ void HeadWatch::stop() {
   next_tick_.reset();
 }
 
-std::optional<HeadWatch::Demand> HeadWatch::overdue() const {
+std::optional<HeadWatch::Deadline> HeadWatch::overdue() const {
   const Duration now = loop_.now();
-  if (demand_ && now >= demand_->due) return demand_;
+  if (deadline_ && now >= deadline_->due) return deadline_;
   const auto has_run_out = [now](const Clock& clock) {
     return clock.limit > Duration::zero() && clock.since && now - *clock.since >= clock.limit;
   };
   const auto timeout = [now](const Clock& clock) {
-    return Demand{Error(concat("timed out after ", wording::seconds(clock.limit)), {}, status::timeout), now};
+    return Deadline{Error(concat("timed out after ", wording::seconds(clock.limit)), {}, status::timeout), now};
   };
   for (const auto& [ticket, clock] : jobs_) {
     if (has_run_out(clock)) return timeout(clock);
@@ -67,11 +67,11 @@ void HeadWatch::keep_ticking() {
 
 void HeadWatch::tick() {
   next_tick_.reset();
-  const auto demand = overdue();
-  silence_ = demand ? silence_ + watch_tick : Duration();
-  if (demand && silence_ >= demand->patience) {
+  const auto deadline = overdue();
+  silence_ = deadline ? silence_ + watch_tick : Duration();
+  if (deadline && silence_ >= deadline->patience) {
     stop();
-    return handlers_.on_stuck(demand->why);
+    return handlers_.on_stuck(deadline->why);
   }
   if (silence_ >= silence_before_probe) handlers_.probe();
   keep_ticking();

@@ -47,13 +47,13 @@ class HeadWatch {
     std::optional<Duration> since;
     bool job_has_started = false;
   };
-  struct Demand {
+  struct Deadline {
     Error why;
     Duration due;
     Duration patience = usual_patience;
   };
 
-  std::optional<Demand> overdue() const;
+  std::optional<Deadline> overdue() const;
   void keep_ticking();
   void tick();
 
@@ -62,7 +62,7 @@ class HeadWatch {
   std::map<protocol::client::Ticket, Clock> jobs_;
   /// Counts while the head has no job: it can be stuck in starting or stopping too.
   Clock between_jobs_;
-  std::optional<Demand> demand_;
+  std::optional<Deadline> deadline_;
   Duration silence_{};
   bool stopped_ = false;
   Handle next_tick_;

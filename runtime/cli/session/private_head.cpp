@@ -9,7 +9,7 @@
 #include "framework/os/stream_connection.hpp"
 #include "framework/os/surroundings.hpp"
 #include "runtime/cli/awaited_file.hpp"
-#include "runtime/cli/dvm/door.hpp"
+#include "runtime/cli/dvm/client_listener.hpp"
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/local_socket.hpp"
@@ -24,8 +24,8 @@ namespace muster::cli {
 namespace {
 
 // The presenter outlasts the client's connection, so it is reached by signals.
-constexpr int hurry_signal = SIGALRM;
-constexpr int hush_signal = SIGURG;
+constexpr int limit_output_wait_signal = SIGALRM;
+constexpr int hide_progress_signal = SIGURG;
 /// Both the probe and its answer. The head is born with it blocked.
 constexpr int probe_signal = SIGIO;
 
@@ -54,19 +54,19 @@ int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scrat
   head::Head head(system.registry(), machine, std::move(setup),
                   [&] { presenter.writer().when_idle([&] { loop.stop(); }); });
   presenter.answer_through(head.attach(connection_over(loop, std::move(client)), presentation ? &presenter : nullptr));
-  const Door visitors(loop, head, std::move(listener), most_visitors);
+  const ClientListener visitors(loop, head, std::move(listener), most_visitors);
   mca::warn_of_left_out(system.registry());
 
   auto signals = stop_on_signals(loop, [&](const Error& why) {
     presenter.writer().hurry();
     head.stop(why);
   });
-  signals.push_back(loop.when_signalled(hurry_signal, [&] { presenter.writer().hurry(); }));
-  signals.push_back(loop.when_signalled(hush_signal, [&] { presenter.hush(); }));
+  signals.push_back(loop.when_signalled(limit_output_wait_signal, [&] { presenter.writer().hurry(); }));
+  signals.push_back(loop.when_signalled(hide_progress_signal, [&] { presenter.hide_progress(); }));
   signals.push_back(loop.when_signalled(probe_signal, [client_process] {
     if (::getppid() == client_process) ::kill(client_process, probe_signal);
   }));
-  ::prctl(PR_SET_PDEATHSIG, hurry_signal);
+  ::prctl(PR_SET_PDEATHSIG, limit_output_wait_signal);
   run_head(loop, record);
   return presenter.status();
 }
@@ -122,12 +122,12 @@ PrivateHead::~PrivateHead() {
   daemon::clean_up_after(scratch_, inherited_);
 }
 
-void PrivateHead::hurry() const {
-  if (pid_ != 0 && presents_) ::kill(pid_, hurry_signal);
+void PrivateHead::limit_output_wait() const {
+  if (pid_ != 0 && presents_) ::kill(pid_, limit_output_wait_signal);
 }
 
-void PrivateHead::hush() const {
-  if (pid_ != 0 && presents_) ::kill(pid_, hush_signal);
+void PrivateHead::hide_progress() const {
+  if (pid_ != 0 && presents_) ::kill(pid_, hide_progress_signal);
 }
 
 void PrivateHead::probe() const {
@@ -188,7 +188,7 @@ void PrivateHead::clean_up(const Error& why) {
   pid_ = 0;
   kill_watch_.reset();
   // The scratch folder may be what the head was stuck on.
-  watchdog::hurry(why);
+  watchdog::expect_exit(why);
   daemon::clean_up_after(scratch_, inherited_);
   handlers_.on_end(why);
 }

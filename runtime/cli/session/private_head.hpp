@@ -33,8 +33,8 @@ class PrivateHead {
   Descriptor take_socket() { return std::move(socket_); }
   bool presents() const { return presents_; }
   /// These two reach the presenter inside the head.
-  void hurry() const;
-  void hush() const;
+  void limit_output_wait() const;
+  void hide_progress() const;
   /// Has the head's loop answer, also after the socket has been closed.
   void probe() const;
   /// Kills a head that has not answered, and names the plugin or the file that it waited for.

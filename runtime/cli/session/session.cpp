@@ -19,7 +19,7 @@ namespace {
 namespace client = protocol::client;
 
 /// What a head gets to end everything after a second Ctrl-C.
-constexpr Duration last_chance = std::chrono::seconds(5);
+constexpr Duration time_for_forced_end = std::chrono::seconds(5);
 /// For a head that may merely be busy, since nobody has set a time limit.
 constexpr Duration longest_silence = std::chrono::seconds(10);
 
@@ -66,8 +66,8 @@ head::Setup Session::setup_for(std::vector<Host> hosts) {
 
   if (Descriptor terminal{::open("/dev/tty", O_RDWR | O_CLOEXEC)}) {
     prompter_ = std::make_unique<Prompter>(services, std::move(terminal), [this](bool asking) {
-      presenter_.hush();
-      if (head_) head_->hush();
+      presenter_.hide_progress();
+      if (head_) head_->hide_progress();
       if (handlers_.on_asking) handlers_.on_asking(asking);
     });
     setup.prompting = prompter_->variables(setup.program);
@@ -152,12 +152,12 @@ void Session::end(int status) {
   stop_when_done();
 }
 
-void Session::end_when_written(int status, std::function<client::Request(const std::optional<Error>&)> last_word) {
+void Session::end_when_written(int status, std::function<client::Request(const std::optional<Error>&)> confirmation) {
   if (!dvm_ || status_) return end(status);
   status_ = status;
   watch_.stop();
-  presenter_.when_written([this, last_word = std::move(last_word)](const std::optional<Error>& loss) {
-    send(last_word(loss));
+  presenter_.when_written([this, confirmation = std::move(confirmation)](const std::optional<Error>& loss) {
+    send(confirmation(loss));
     connection_.reset();
     stop_when_done();
   });
@@ -205,25 +205,25 @@ void Session::on_head_end(const Result<int>& ending) {
 }
 
 void Session::interrupt(int number) {
-  if (interruption_) return insist();
+  if (interruption_) return force_end();
   interruption_ = ended_by_signal(number);
-  watchdog::hurry(*interruption_);
+  watchdog::expect_exit(*interruption_);
   presenter_.writer().hurry();
-  if (head_) head_->hurry();
+  if (head_) head_->limit_output_wait();
   const Parameters& parameters = system_.registry().parameters();
   deadline_ = loop_.after(parameters.duration(parameter::grace_period) + parameters.duration(parameter::host_timeout),
-                          [this] { insist(); });
+                          [this] { force_end(); });
   watch_.expect(*interruption_, parameters.duration(parameter::grace_period));
   if (!handlers_.on_interrupt) return fail(*interruption_);
   handlers_.on_interrupt(*interruption_);
 }
 
-void Session::insist() {
-  if (std::exchange(insisted_, true)) return;
+void Session::force_end() {
+  if (std::exchange(is_forced_, true)) return;
   const Error why = interruption_.value_or(Error());
   send(client::Interrupt{why, true});
   watch_.expect(why, {});
-  deadline_ = loop_.after(last_chance, [this, why] {
+  deadline_ = loop_.after(time_for_forced_end, [this, why] {
     if (head_runs_) return head_->kill(why);
     fail(why);
   });

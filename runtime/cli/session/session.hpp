@@ -57,7 +57,7 @@ class Session {
   void fail(const Error& why);
   /// The same as end(), but a DVM first gets the last word, which is made when all output is written or some is lost.
   void end_when_written(int status,
-                        std::function<protocol::client::Request(const std::optional<Error>& loss)> last_word);
+                        std::function<protocol::client::Request(const std::optional<Error>& loss)> confirmation);
 
   /// A DVM that is full lets a client wait outside, and hears none of its requests.
   bool waits_for_admission() const { return dvm_ && connection_ && connection_->bytes_received() == 0; }
@@ -73,7 +73,7 @@ class Session {
   void on_dvm_gone(const std::optional<Error>& death);
   void on_head_end(const Result<int>& ending);
   void interrupt(int number);
-  void insist();
+  void force_end();
   void suspend_when_sent();
   void stop_when_done();
 
@@ -99,7 +99,7 @@ class Session {
   bool head_runs_ = false;
   int head_status_ = 0;
   bool suspending_ = false;
-  bool insisted_ = false;
+  bool is_forced_ = false;
   Handle deadline_;
   Handle time_for_files_;
 };

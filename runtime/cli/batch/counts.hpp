@@ -9,7 +9,7 @@
 
 namespace muster::cli {
 
-struct Tally {
+struct BatchCounts {
   std::size_t total = 0;
   /// Those that had succeeded in an earlier run.
   std::size_t done_before = 0;

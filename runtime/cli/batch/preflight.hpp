@@ -7,10 +7,10 @@
 
 namespace muster::cli {
 
-class Rehearsal {
+class BatchPreflight {
  public:
   /// Calls `on_passed`, or fails the session.
-  Rehearsal(Session& session, const JobList& jobs, std::uint32_t min_hosts, Callback on_passed);
+  BatchPreflight(Session& session, const JobList& jobs, std::uint32_t min_hosts, Callback on_passed);
 
   void take(const protocol::client::Event& event);
   bool is_over() const { return phase_ == Phase::over; }
@@ -27,7 +27,7 @@ class Rehearsal {
   bool tolerates_losses_;
   Callback on_passed_;
   Phase phase_ = Phase::awaiting_hosts;
-  std::size_t next_example_ = 0;
+  std::size_t next_sample_ = 0;
 };
 
 }  // namespace muster::cli

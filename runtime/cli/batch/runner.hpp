@@ -5,19 +5,19 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/cli/batch/agenda.hpp"
+#include "runtime/cli/batch/counts.hpp"
 #include "runtime/cli/batch/job_list.hpp"
 #include "runtime/cli/batch/log.hpp"
+#include "runtime/cli/batch/ready_queue.hpp"
 #include "runtime/cli/batch/results.hpp"
-#include "runtime/cli/batch/tally.hpp"
 #include "runtime/cli/session/session.hpp"
 
 namespace muster::cli {
 
-class Feeder {
+class BatchRunner {
  public:
   /// The log may be null.
-  Feeder(Loop& loop, Session& session, JobList& jobs, const CommandLine& line, BatchLog* log, Successes before);
+  BatchRunner(Loop& loop, Session& session, JobList& jobs, const CommandLine& line, BatchLog* log, Successes before);
 
   /// Ends the session once every job has ended.
   void start(const protocol::client::BatchAccepted& batch);
@@ -29,7 +29,7 @@ class Feeder {
   using Ticket = protocol::client::Ticket;
 
   /// A job from its submission until its output is written.
-  struct Flight {
+  struct ActiveJob {
     json::Attempt record;
     /// How many of the earlier attempts have failed for a lost host, and so were no retries.
     std::uint32_t losses = 0;
@@ -41,21 +41,21 @@ class Feeder {
   };
 
   /// What is to follow an attempt that fails.
-  enum class Sequel : std::uint8_t { nothing, retry, free_rerun };
+  enum class NextStep : std::uint8_t { nothing, retry, free_rerun };
 
   void count_hosts();
   void size_window(const protocol::client::HostTable& table);
-  void feed();
+  void fill_window();
   void submit(Ticket job, std::uint32_t attempt, std::uint32_t losses);
-  void note(const protocol::client::Started& started);
+  void on_started(const protocol::client::Started& started);
   void await_output(const protocol::client::Finished& finished);
-  Sequel sequel_to(const protocol::client::Finished& finished, const Flight& flight) const;
-  void report_failure(const protocol::client::Finished& finished, const Flight& flight, Sequel sequel);
-  void land(Ticket job, const Flight& flight, Sequel sequel);
+  NextStep step_after(const protocol::client::Finished& finished, const ActiveJob& active) const;
+  void report_failure(const protocol::client::Finished& finished, const ActiveJob& active, NextStep next);
+  void finish_attempt(Ticket job, const ActiveJob& active, NextStep next);
   void give_up_on(Ticket job);
   void record(const json::Attempt& attempt);
   bool stopping() const { return interruption_ || session_.presenter().status() != 0; }
-  bool has_halted() const { return options_.halt > 0 && tally_.failed >= options_.halt; }
+  bool has_halted() const { return options_.halt > 0 && counts_.failed >= options_.halt; }
   void show_progress();
   void conclude();
 
@@ -64,7 +64,7 @@ class Feeder {
   const JobList& jobs_;
   const BatchOptions& options_;
   BatchLog* log_;
-  Agenda agenda_;
+  ReadyQueue ready_;
   ResultFolders folders_;
   Successes::ByName replaced_;
   bool reruns_lost_jobs_;
@@ -72,12 +72,12 @@ class Feeder {
   bool always_sums_up_;
 
   std::size_t window_ = 1;
-  std::map<Ticket, Flight> flights_;
+  std::map<Ticket, ActiveJob> active_;
   std::optional<Error> interruption_;
-  Tally tally_;
+  BatchCounts counts_;
   Duration began_{};
-  enum class Stage : std::uint8_t { waiting, feeding, concluded };
-  Stage stage_ = Stage::waiting;
+  enum class State : std::uint8_t { waiting, running, concluded };
+  State state_ = State::waiting;
   Handle next_progress_;
   Handle recount_;
 };

@@ -1,4 +1,4 @@
-#include "runtime/cli/dvm/lifelines.hpp"
+#include "runtime/cli/dvm/fallback_sockets.hpp"
 
 #include <sys/socket.h>
 
@@ -13,20 +13,21 @@ namespace {
 constexpr std::string_view jobs_suffix = ".jobs";
 
 /// The log's descriptor, a random number and the socket's use follow.
-std::string prefix_of_lifelines(const std::string& directory) {
+std::string prefix_of_fallbacks(const std::string& directory) {
   return concat("muster-dvm.", ::geteuid(), '.', std::hash<std::string>()(directory), '.');
 }
 
 }  // namespace
 
-std::array<Descriptor, 2> open_lifelines(const std::string& directory, const Descriptor& log, std::uint64_t random) {
-  const std::string address = concat('\0', prefix_of_lifelines(directory), log.get(), '.', random);
+std::array<Descriptor, 2> open_fallback_sockets(const std::string& directory, const Descriptor& log,
+                                                std::uint64_t random) {
+  const std::string address = concat('\0', prefix_of_fallbacks(directory), log.get(), '.', random);
   return {listen_locally(concat(address, jobs_suffix), SOCK_STREAM), listen_locally(address, SOCK_STREAM)};
 }
 
-std::vector<Lifeline> lifelines_in(const std::string& directory) {
-  std::vector<Lifeline> all;
-  for (const OwnListener& listener : own_listeners(prefix_of_lifelines(directory), 2)) {
+std::vector<FallbackSockets> fallback_sockets_in(const std::string& directory) {
+  std::vector<FallbackSockets> all;
+  for (const OwnListener& listener : own_listeners(prefix_of_fallbacks(directory), 2)) {
     const std::string path = concat("/proc/", listener.process, "/fd/", listener.parts[0]);
     Descriptor log(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!log) continue;

@@ -1,4 +1,4 @@
-#include "runtime/cli/dvm/door.hpp"
+#include "runtime/cli/dvm/client_listener.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -63,7 +63,8 @@ std::size_t descriptors_in_reserve(mca::Registry& registry, daemon::Machine& mac
 
 }  // namespace
 
-Door::Capacities Door::capacities(mca::Registry& registry, daemon::Machine& machine, const head::Setup& setup) {
+ClientListener::Capacities ClientListener::capacities(mca::Registry& registry, daemon::Machine& machine,
+                                                      const head::Setup& setup) {
   const std::size_t limit = machine.descriptor_limit();
   // Where the reserve is all there is, fewer jobs run at once than there are slots.
   const std::size_t left = limit - std::min(limit, descriptors_in_reserve(registry, machine, setup));
@@ -71,7 +72,8 @@ Door::Capacities Door::capacities(mca::Registry& registry, daemon::Machine& mach
   return {.jobs = std::max(left - std::min(left, control), limit / 10), .control = control};
 }
 
-Door::Door(Loop& loop, head::Head& head, Descriptor listener, std::size_t capacity, Callback on_full)
+ClientListener::ClientListener(Loop& loop, head::Head& head, Descriptor listener, std::size_t capacity,
+                               Callback on_full)
     : loop_(loop),
       head_(head),
       listener_(std::move(listener)),
@@ -83,24 +85,24 @@ Door::Door(Loop& loop, head::Head& head, Descriptor listener, std::size_t capaci
   watch();
 }
 
-void Door::watch() {
+void ClientListener::watch() {
   wait_ = loop_.when_readable(listener_.get(), [this] { admit(); });
 }
 
-void Door::admit() {
-  if (*inside_ >= capacity_) return pause();
+void ClientListener::admit() {
+  if (*client_count_ >= capacity_) return pause();
   spare_ = {};
   if (Descriptor client = accept_own_user(listener_)) {
     // What a client asked for before it gave up must not happen now.
     if (!has_hung_up(client))
-      head_.attach(std::make_unique<CountedConnection>(connection_over(loop_, std::move(client)), inside_));
+      head_.attach(std::make_unique<CountedConnection>(connection_over(loop_, std::move(client)), client_count_));
   } else if (errno == EMFILE || errno == ENFILE) {
     pause();
   }
   spare_ = Descriptor(::fcntl(listener_.get(), F_DUPFD_CLOEXEC, 0));
 }
 
-void Door::pause() {
+void ClientListener::pause() {
   if (on_full_) std::exchange(on_full_, nullptr)();
   wait_ = loop_.after(std::chrono::milliseconds(20), [this] { watch(); });
 }

@@ -1,4 +1,4 @@
-#include "runtime/cli/dvm/meeting_place.hpp"
+#include "runtime/cli/dvm/discovery_socket.hpp"
 
 #include <netinet/in.h>
 
@@ -44,17 +44,17 @@ std::set<unsigned> multicast_interfaces(const std::string& pattern) {
   return indexes;
 }
 
-Endpoint group_of(const Meeting& meeting) {
-  if (!meeting.interface.empty() && multicast_interfaces(meeting.interface).empty()) {
-    throw usage_error(concat("no interface ", in_quotes(meeting.interface), " is up and has an address"),
+Endpoint group_of(const JoinOptions& joining) {
+  if (!joining.interface.empty() && multicast_interfaces(joining.interface).empty()) {
+    throw usage_error(concat("no interface ", in_quotes(joining.interface), " is up and has an address"),
                       "`ip address` lists them");
   }
   try {
-    const Endpoint group = Endpoint::parse(with_port(meeting.group, meeting.port));
+    const Endpoint group = Endpoint::parse(with_port(joining.group, joining.port));
     if (is_group(group) && group.port() != 0) return group;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the message below serves both cases
   }
-  throw usage_error(in_quotes(meeting.group) + " is not a multicast group", "give one such as 239.77.0.1 or ff12::77");
+  throw usage_error(in_quotes(joining.group) + " is not a multicast group", "give one such as 239.77.0.1 or ff12::77");
 }
 
 void join_group(const Descriptor& socket, Endpoint group, const std::string& interface) {
@@ -72,8 +72,8 @@ void join_group(const Descriptor& socket, Endpoint group, const std::string& int
 }
 
 /// A look-up cannot be cancelled, so its thread is left behind when the time is up.
-link::Contact look_up_head(const Meeting& meeting, Duration limit) {
-  const std::string address = with_port(meeting.head, meeting.port);
+link::Contact look_up_head(const JoinOptions& joining, Duration limit) {
+  const std::string address = with_port(joining.head, joining.port);
   if (limit == Duration::zero()) return link::resolve_contact(address);
   const auto look_up =
       std::make_shared<std::packaged_task<link::Contact()>>([address] { return link::resolve_contact(address); });
@@ -81,7 +81,7 @@ link::Contact look_up_head(const Meeting& meeting, Duration limit) {
   std::thread thread = start_thread([look_up] { (*look_up)(); });
   if (contact.wait_for(std::min<Duration>(limit, std::chrono::years(1))) == std::future_status::timeout) {
     thread.detach();
-    throw Error(concat("cannot look up ", in_quotes(meeting.head), " within ", wording::seconds(limit)),
+    throw Error(concat("cannot look up ", in_quotes(joining.head), " within ", wording::seconds(limit)),
                 "check the name servers, or give its numeric address", status::timeout);
   }
   thread.join();
@@ -106,8 +106,8 @@ void answer_datagram(const Descriptor& socket, const Datagram& received, BytesVi
            sizeof received.sender);
 }
 
-Descriptor open_meeting_place(const Meeting& meeting) {
-  const auto group = meeting.group.empty() ? std::nullopt : std::optional(group_of(meeting));
+Descriptor open_discovery_socket(const JoinOptions& joining) {
+  const auto group = joining.group.empty() ? std::nullopt : std::optional(group_of(joining));
   Descriptor socket = !group || group->is_ipv6() ? datagram_socket(AF_INET6) : Descriptor();
   const bool ipv6 = static_cast<bool>(socket);
   if (ipv6) {
@@ -117,29 +117,29 @@ Descriptor open_meeting_place(const Meeting& meeting) {
   }
   // Several DVMs on one host can share a group, since each gets every call.
   if (group) set_socket_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
-  Endpoint any = Endpoint::parse(concat(ipv6 ? "[::]:" : "0.0.0.0:", group ? group->port() : meeting.port));
+  Endpoint any = Endpoint::parse(concat(ipv6 ? "[::]:" : "0.0.0.0:", group ? group->port() : joining.port));
   if (::bind(socket.get(), any.get(), any.size()) != 0)
     throw Error(os_error(concat("cannot answer workers on UDP port ", any.port())).cause(), "give another --port");
-  if (group) join_group(socket, *group, meeting.interface);
+  if (group) join_group(socket, *group, joining.interface);
   return socket;
 }
 
-std::vector<Caller> Caller::for_meeting(const Meeting& meeting, Duration limit) {
-  std::vector<Caller> callers;
-  if (meeting.group.empty()) {
-    for (const auto& found : look_up_head(meeting, limit)) callers.push_back({Endpoint::parse(found.address), {}});
+std::vector<WorkerSocket> WorkerSocket::open_all(const JoinOptions& joining, Duration limit) {
+  std::vector<WorkerSocket> sockets;
+  if (joining.group.empty()) {
+    for (const auto& found : look_up_head(joining, limit)) sockets.push_back({Endpoint::parse(found.address), {}});
   } else {
-    callers.push_back({group_of(meeting), meeting.interface});
+    sockets.push_back({group_of(joining), joining.interface});
   }
-  std::erase_if(callers, [](const Caller& caller) { return !caller.socket_; });
-  if (callers.empty()) throw os_error("cannot open a UDP socket");
-  return callers;
+  std::erase_if(sockets, [](const WorkerSocket& socket) { return !socket.socket_; });
+  if (sockets.empty()) throw os_error("cannot open a UDP socket");
+  return sockets;
 }
 
-Caller::Caller(Endpoint target, std::string interface)
+WorkerSocket::WorkerSocket(Endpoint target, std::string interface)
     : target_(target), interface_(std::move(interface)), socket_(datagram_socket(target.family())) {}
 
-void Caller::send(BytesView bytes) {
+void WorkerSocket::send(BytesView bytes) {
   const auto send_once = [&] { ::sendto(socket_.get(), bytes.data(), bytes.size(), 0, target_.get(), target_.size()); };
   if (!is_group(target_)) return send_once();
   for (const unsigned index : multicast_interfaces(interface_)) {

@@ -8,7 +8,7 @@
 
 namespace muster::cli {
 
-struct Lifeline {
+struct FallbackSockets {
   /// The DVM's.
   std::string name;
   std::string job_address;
@@ -17,9 +17,10 @@ struct Lifeline {
 };
 
 /// For the head: the listeners for jobs and for control commands.
-std::array<Descriptor, 2> open_lifelines(const std::string& directory, const Descriptor& log, std::uint64_t random);
+std::array<Descriptor, 2> open_fallback_sockets(const std::string& directory, const Descriptor& log,
+                                                std::uint64_t random);
 
 /// Of this user's DVMs that were started in a directory of that name, with their files or without.
-std::vector<Lifeline> lifelines_in(const std::string& directory);
+std::vector<FallbackSockets> fallback_sockets_in(const std::string& directory);
 
 }  // namespace muster::cli

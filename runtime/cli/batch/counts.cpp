@@ -1,11 +1,11 @@
-#include "runtime/cli/batch/tally.hpp"
+#include "runtime/cli/batch/counts.hpp"
 
 #include "runtime/cli/output/format.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
-std::string Tally::progress_bar(Duration elapsed) const {
+std::string BatchCounts::progress_bar(Duration elapsed) const {
   constexpr std::size_t width = 30;
   const std::size_t run = succeeded + failed + skipped;
   std::string bar((done_before + run) * width / std::max<std::size_t>(total, 1), '#');
@@ -20,7 +20,7 @@ std::string Tally::progress_bar(Duration elapsed) const {
   return text;
 }
 
-std::string Tally::summary(Duration elapsed) const {
+std::string BatchCounts::summary(Duration elapsed) const {
   std::string text =
       concat("muster: ", wording::counted(total, "job"), " in ", readable_time(elapsed), ": ", succeeded, " succeeded");
   if (done_before > 0) text += concat(", ", done_before, " had succeeded before");
@@ -31,7 +31,7 @@ std::string Tally::summary(Duration elapsed) const {
   return text + '\n';
 }
 
-std::optional<Error> Tally::failure() const {
+std::optional<Error> BatchCounts::failure() const {
   constexpr int some_jobs_failed = 1;
   if (failed == 0) return std::nullopt;
   return Error(

@@ -8,19 +8,19 @@
 
 namespace muster::cli {
 
-class Agenda {
+class ReadyQueue {
  public:
   using Job = Graph::Job;
 
   /// The jobs that are `done` are passed over.
-  Agenda(Graph& graph, std::vector<bool> done) : graph_(graph), done_(std::move(done)) { graph_.resume(done_); }
+  ReadyQueue(Graph& graph, std::vector<bool> done) : graph_(graph), done_(std::move(done)) { graph_.resume(done_); }
 
   bool is_done_before(Job job) const { return done_[job]; }
   std::size_t count_done_before() const { return static_cast<std::size_t>(std::ranges::count(done_, true)); }
 
   /// Nothing if no job is ready now.
   std::optional<Job> take() {
-    if (!overtaken_.empty()) return overtaken_.extract(overtaken_.begin()).value();
+    if (!ready_late_.empty()) return ready_late_.extract(ready_late_.begin()).value();
     while (next_ < done_.size()) {
       if (const Job job = next_++; !done_[job] && graph_.is_ready(job)) return job;
     }
@@ -29,7 +29,7 @@ class Agenda {
 
   void succeed(Job job) {
     for (const Job ready : graph_.succeed(job)) {
-      if (ready < next_) overtaken_.insert(ready);
+      if (ready < next_) ready_late_.insert(ready);
     }
   }
 
@@ -41,7 +41,7 @@ class Agenda {
   std::vector<bool> done_;
   Job next_ = 0;
   /// They were not ready when their turn came, and are now.
-  std::set<Job> overtaken_;
+  std::set<Job> ready_late_;
 };
 
 }  // namespace muster::cli

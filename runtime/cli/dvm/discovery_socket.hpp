@@ -22,20 +22,20 @@ std::optional<Datagram> receive_datagram(const Descriptor& socket);
 void answer_datagram(const Descriptor& socket, const Datagram& received, BytesView answer);
 
 /// The head's socket. Throws a usage error for a bad group or interface.
-Descriptor open_meeting_place(const Meeting& meeting);
+Descriptor open_discovery_socket(const JoinOptions& joining);
 
 /// A worker's socket for one of the head's addresses, or for the group.
-class Caller {
+class WorkerSocket {
  public:
   /// Looks the head's name up, which blocks, for no longer than a limit other than 0.
-  static std::vector<Caller> for_meeting(const Meeting& meeting, Duration limit);
+  static std::vector<WorkerSocket> open_all(const JoinOptions& joining, Duration limit);
 
   /// To a group it goes on each chosen interface. What cannot be sent is lost, as any datagram may be.
   void send(BytesView bytes);
-  const Descriptor& socket() const { return socket_; }
+  const Descriptor& descriptor() const { return socket_; }
 
  private:
-  Caller(Endpoint target, std::string interface);
+  WorkerSocket(Endpoint target, std::string interface);
 
   Endpoint target_;
   std::string interface_;

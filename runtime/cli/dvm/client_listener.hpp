@@ -11,7 +11,7 @@
 
 namespace muster::cli {
 
-class Door {
+class ClientListener {
  public:
   struct Capacities {
     std::size_t jobs;
@@ -21,7 +21,7 @@ class Door {
   static Capacities capacities(mca::Registry& registry, daemon::Machine& machine, const head::Setup& setup);
 
   /// `on_full` is called the first time that a client has to wait.
-  Door(Loop& loop, head::Head& head, Descriptor listener, std::size_t capacity, Callback on_full = {});
+  ClientListener(Loop& loop, head::Head& head, Descriptor listener, std::size_t capacity, Callback on_full = {});
 
  private:
   void watch();
@@ -34,7 +34,7 @@ class Door {
   std::size_t capacity_;
   Callback on_full_;
   /// The number of clients, which their connections keep.
-  std::shared_ptr<std::size_t> inside_ = std::make_shared<std::size_t>();
+  std::shared_ptr<std::size_t> client_count_ = std::make_shared<std::size_t>();
   /// Given up for a client, in case the ranks have taken all others.
   Descriptor spare_;
   Handle wait_;

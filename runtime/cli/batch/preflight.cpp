@@ -1,15 +1,15 @@
-#include "runtime/cli/batch/rehearsal.hpp"
+#include "runtime/cli/batch/preflight.hpp"
 
 namespace muster::cli {
 
 using namespace protocol::client;
 
-Rehearsal::Rehearsal(Session& session, const JobList& jobs, std::uint32_t min_hosts, Callback on_passed)
+BatchPreflight::BatchPreflight(Session& session, const JobList& jobs, std::uint32_t min_hosts, Callback on_passed)
     : session_(session), jobs_(jobs), tolerates_losses_(min_hosts > 0), on_passed_(std::move(on_passed)) {
   session_.send(AwaitHosts{.min_hosts = min_hosts});
 }
 
-void Rehearsal::take(const Event& event) {
+void BatchPreflight::take(const Event& event) {
   if (const auto* finished = std::get_if<Finished>(&event)) {
     take(*finished);
   } else if (const auto* table = std::get_if<HostTable>(&event)) {
@@ -20,7 +20,7 @@ void Rehearsal::take(const Event& event) {
   }
 }
 
-void Rehearsal::take(const Finished& finished) {
+void BatchPreflight::take(const Finished& finished) {
   if (phase_ == Phase::awaiting_hosts)
     return finished.failure ? session_.fail(*finished.failure) : session_.send(ListHosts{});
   // A line that names a missing host fails by itself, when its turn comes.
@@ -29,9 +29,9 @@ void Rehearsal::take(const Finished& finished) {
   try_next();
 }
 
-void Rehearsal::try_next() {
-  if (next_example_ == jobs_.examples().size()) return pass();
-  const std::size_t job = jobs_.examples()[next_example_++];
+void BatchPreflight::try_next() {
+  if (next_sample_ == jobs_.samples().size()) return pass();
+  const std::size_t job = jobs_.samples()[next_sample_++];
   Submit submit = jobs_.parse(job).submit;
   submit.ticket = static_cast<Ticket>(job);
   submit.wants_plan = false;
@@ -39,7 +39,7 @@ void Rehearsal::try_next() {
   session_.send(submit);
 }
 
-void Rehearsal::pass() {
+void BatchPreflight::pass() {
   phase_ = Phase::over;
   on_passed_();
 }
