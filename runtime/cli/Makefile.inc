@@ -27,6 +27,7 @@ muster_SOURCES = \
   %D%/commands/control.cpp \
   %D%/commands/describe.cpp \
   %D%/commands/info.cpp \
+  %D%/commands/job_client.cpp %D%/commands/job_client.hpp \
   %D%/commands/join.cpp \
   %D%/commands/logs.cpp \
   %D%/commands/new_plugin.cpp \

@@ -11,6 +11,7 @@
 
 #include "framework/os/closing.hpp"
 #include "framework/toolbox/system_files.hpp"
+#include "framework/toolbox/words.hpp"
 
 namespace muster::cli {
 
@@ -32,14 +33,7 @@ std::string working_directory(const Environment& environment) {
   return right ? *named : actual.data();
 }
 
-}  // namespace
-
-void make_folders(const std::string& path) {
-  for (std::size_t end = 1; end <= path.size(); ++end) {
-    if (end == path.size() || path[end] == '/') ::mkdir(path.substr(0, end).c_str(), 0777);
-  }
-}
-
+/// An error's number, or 0.
 int obstacle_to_writing_in(std::string folder) {
   if (!folder.starts_with('/')) folder.insert(0, "./");
   while (::access((folder + "/.").c_str(), W_OK) != 0) {
@@ -48,6 +42,21 @@ int obstacle_to_writing_in(std::string folder) {
     folder.resize(slash);
   }
   return 0;
+}
+
+}  // namespace
+
+void make_folders(const std::string& path) {
+  for (std::size_t end = 1; end <= path.size(); ++end) {
+    if (end == path.size() || path[end] == '/') ::mkdir(path.substr(0, end).c_str(), 0777);
+  }
+}
+
+void require_writable_folder(const std::string& folder, std::string_view option) {
+  if (const int number = obstacle_to_writing_in(folder); number != 0) {
+    throw usage_error(os_error("cannot write to the folder " + in_quotes(folder), number).cause(),
+                      concat("give ", option, " another"));
+  }
 }
 
 std::string unused_name(const std::string& path) {

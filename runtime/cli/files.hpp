@@ -11,8 +11,9 @@ namespace muster::cli {
 
 /// As `mkdir -p` does. Whoever uses the folder learns of a failure.
 void make_folders(const std::string& path);
-/// Why files could not be made in that folder, once it has been made itself: an error's number, or 0. Makes nothing.
-int obstacle_to_writing_in(std::string folder);
+/// Throws a usage error that names the option if the folder, or its nearest existing parent, is not writable. Makes
+/// nothing.
+void require_writable_folder(const std::string& folder, std::string_view option);
 
 /// PATH.1, or with the first number after that which is free.
 std::string unused_name(const std::string& path);

@@ -146,8 +146,7 @@ void BatchRunner::await_output(const Finished& finished) {
   const bool is_withdrawn = finished.forbids_retry && !active.started && (has_halted() || stopping());
   const NextStep next = step_after(finished, active);
   if (finished.failure && !is_withdrawn && !stopping()) report_failure(finished, active, next);
-  if (active.limit > Duration::zero())
-    active.time_for_files = loop_.after(active.limit, [this] { session_.presenter().writer().hurry_files(); });
+  if (active.limit > Duration::zero()) active.time_for_files = session_.presenter().limit_wait_for_files(active.limit);
   session_.presenter().when_written([=, this, job = finished.ticket, failure = finished.failure](const auto& loss) {
     if (session_.is_on_dvm()) session_.send(Written{job, loss});
     if (loss && !stopping()) wind_down(*loss);

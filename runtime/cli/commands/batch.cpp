@@ -7,9 +7,9 @@
 #include "runtime/cli/batch/preflight.hpp"
 #include "runtime/cli/batch/runner.hpp"
 #include "runtime/cli/commands/commands.hpp"
-#include "runtime/cli/dvm/directory.hpp"
+#include "runtime/cli/commands/job_client.hpp"
 #include "runtime/cli/files.hpp"
-#include "runtime/cli/session/background.hpp"
+#include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/submission.hpp"
 
 namespace muster::cli {
@@ -33,9 +33,7 @@ int print_commands(JobList& jobs, std::vector<bool> done) {
   for (ReadyQueue::Job job = 0; job < jobs.size(); ++job) {
     if (!queue.is_done_before(job)) block += jobs.text_of(job) + '\n';
     if (block.size() < block_size && job + 1 < jobs.size()) continue;
-    const int number = write_fully(STDOUT_FILENO, std::exchange(block, {}));
-    if (number == EPIPE) break;
-    if (number != 0) throw os_error("cannot write to standard output", number);
+    if (!print(std::exchange(block, {}))) break;
   }
   return 0;
 }
@@ -62,19 +60,13 @@ std::string title_of(const CommandLine& line) {
 /// Returns the stem of a detached batch's output.
 std::string reach_head(Session& session, mca::Registry& registry, const CommandLine& line, const JobList& jobs,
                        Background* background) {
-  if (!line.uses_dvm()) {
-    head::Setup setup = session.setup_for(jobs.hosts());
-    setup.has_queue = true;
-    setup.min_hosts = line.min_hosts;
-    setup.last_job = last_job_in(line.style);
-    session.fork_head(std::move(setup), Session::Output::through_client);
-    return {};
-  }
-  DvmDirectory directory(registry);
-  auto dvm = directory.connect(line.dvm, DvmDirectory::Stay::long_term);
-  const std::string name = directory.as_typed(dvm.files.name);
-  session.connect(std::move(dvm));
-  return background != nullptr ? background->stem_for(name, registry.services().environment) : "";
+  if (line.uses_dvm()) return connect_for_jobs(session, registry, line, background);
+  head::Setup setup = session.setup_for(jobs.hosts());
+  setup.has_queue = true;
+  setup.min_hosts = line.min_hosts;
+  setup.last_job = last_job_in(line.style);
+  session.fork_head(std::move(setup), Session::Output::through_client);
+  return {};
 }
 
 /// `background` is null without --detach.
@@ -85,9 +77,7 @@ int run_to_end(daemon::System& system, const CommandLine& line, Background* back
   JobList jobs(registry, line);
   if (!options.has_template && same_file(options.log, line.operands[0]))
     throw usage_error("the log would overwrite the file of jobs", "give --log another file");
-  if (const int number = options.results.empty() ? 0 : obstacle_to_writing_in(options.results); number != 0)
-    throw usage_error(os_error("cannot write to the folder " + in_quotes(options.results), number).cause(),
-                      "give --results another");
+  if (!options.results.empty()) require_writable_folder(options.results, "--results");
   std::optional<BatchLog> log;
   if (!options.log.empty()) log.emplace(options.log);
   if (log && !line.dry_run) log->open();
@@ -115,10 +105,8 @@ int run_to_end(daemon::System& system, const CommandLine& line, Background* back
 }  // namespace
 
 int run_batch(daemon::System& system, const CommandLine& line) {
-  if (!line.detach) return run_to_end(system, line, nullptr);
-  return Background::start(system.registry().settings(), line, [&](daemon::System& own, Background& background) {
-    return run_to_end(own, line, &background);
-  });
+  return run_job_client(system, line,
+                        [&](daemon::System& own, Background* background) { return run_to_end(own, line, background); });
 }
 
 }  // namespace muster::cli

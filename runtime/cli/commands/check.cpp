@@ -2,7 +2,6 @@
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/files.hpp"
-#include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/json.hpp"
 #include "runtime/cli/session/session.hpp"
 #include "runtime/cli/session/submission.hpp"

@@ -88,33 +88,22 @@ std::vector<Request> requests_for(const CommandLine& line) {
   return requests;
 }
 
-/// Gathers the answers to some requests, whose tickets count from 0.
-class Answers {
- public:
-  /// Each place stands before the failure of its request.
-  Answers(Session& session, std::vector<std::string> places) : session_(session), places_(std::move(places)) {}
-
-  int await() {
-    return session_.run({.on_event = [this](const Event& event) {
-      if (const auto* finished = std::get_if<Finished>(&event)) take(*finished);
-    }});
-  }
-
- private:
-  void take(const Finished& finished) {
-    if (const auto& failure = finished.failure) {
-      const std::string& place = places_.at(finished.ticket);
-      session_.presenter().report(place.empty() ? *failure : failure->at(place), finished.evidence);
-      statuses_[finished.ticket] = failure->status();
+/// Waits for the Finished of each request, and reports its failure at `places[ticket]`. Returns the status of the
+/// failure with the lowest ticket, or 0.
+int await_finished(Session& session, const std::vector<std::string>& places) {
+  std::map<Ticket, int> statuses;
+  std::size_t count = 0;
+  return session.run({.on_event = [&](const Event& event) {
+    const auto* finished = std::get_if<Finished>(&event);
+    if (finished == nullptr) return;
+    if (const auto& failure = finished->failure) {
+      const std::string& place = places.at(finished->ticket);
+      session.presenter().report(place.empty() ? *failure : failure->at(place), finished->evidence);
+      statuses[finished->ticket] = failure->status();
     }
-    if (++count_ == places_.size()) session_.end(statuses_.empty() ? 0 : statuses_.begin()->second);
-  }
-
-  Session& session_;
-  std::vector<std::string> places_;
-  std::map<Ticket, int> statuses_;
-  std::size_t count_ = 0;
-};
+    if (++count == places.size()) session.end(statuses.empty() ? 0 : statuses.begin()->second);
+  }});
+}
 
 }  // namespace
 
@@ -151,7 +140,7 @@ int act_on_jobs(daemon::System& system, const CommandLine& line) {
     if (requests.size() > 1 && line.verb == Verb::wait) places[index] = "job " + line.operands[index];
     session.send(requests[index]);
   }
-  return Answers(session, std::move(places)).await();
+  return await_finished(session, places);
 }
 
 int resize_dvm(daemon::System& system, const CommandLine& line) {
@@ -164,7 +153,7 @@ int resize_dvm(daemon::System& system, const CommandLine& line) {
   Session session(system);
   reach_head(system, line, session);
   session.send(line.verb == Verb::grow ? Request(Grow{0, hosts}) : Request(Drain{0, hosts}));
-  return Answers(session, {""}).await();
+  return await_finished(session, {""});
 }
 
 int stop_dvm(daemon::System& system, const CommandLine& line) {

@@ -5,6 +5,7 @@
 #include "runtime/cli/commands/commands.hpp"
 #include "runtime/cli/dvm/directory.hpp"
 #include "runtime/cli/options/values.hpp"
+#include "runtime/cli/output/console.hpp"
 #include "runtime/cli/session/background.hpp"
 #include "runtime/cli/session/session.hpp"
 
@@ -67,7 +68,8 @@ class Follower {
       print_block();
     } else if (const auto* finished = std::get_if<Finished>(&event)) {
       follows_ = false;
-      !file_ && finished->failure ? session_.fail(*finished->failure) : session_.end(0);
+      if (!file_ && finished->failure) return session_.fail(*finished->failure);
+      session_.end(0);
     }
   }
 
@@ -102,9 +104,7 @@ int show_output(daemon::System& system, const CommandLine& line) {
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
   for (Bytes block = file->next_block(); !block.empty(); block = file->next_block()) {
-    const int number = write_fully(STDOUT_FILENO, block);
-    if (number == EPIPE) return status::signalled + SIGPIPE;
-    if (number != 0) throw os_error("cannot write to standard output", number);
+    if (!print(block)) return status::signalled + SIGPIPE;
   }
   if (!file->was_found())
     system.registry().log("runtime").warn("job ", job, " has written nothing, or ", file->path(), " was removed");

@@ -7,10 +7,9 @@
 #include "framework/hardware/hardware.hpp"
 #include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/commands/commands.hpp"
-#include "runtime/cli/dvm/directory.hpp"
+#include "runtime/cli/commands/job_client.hpp"
 #include "runtime/cli/files.hpp"
 #include "runtime/cli/mpir.hpp"
-#include "runtime/cli/session/background.hpp"
 #include "runtime/cli/session/input.hpp"
 #include "runtime/cli/session/raw_terminal.hpp"
 #include "runtime/cli/session/session.hpp"
@@ -117,13 +116,9 @@ class RunCommand {
   void reach_head(Session& session) {
     mca::Registry& registry = system_.registry();
     if (line_.uses_dvm()) {
-      DvmDirectory directory(registry);
-      auto dvm = directory.connect(line_.dvm, DvmDirectory::Stay::long_term);
-      if (background_ != nullptr)
-        submit_.output_stem =
-            background_->stem_for(directory.as_typed(dvm.files.name), registry.services().environment);
+      submit_.output_stem = connect_for_jobs(session, registry, line_, background_);
       submit_.spec.settings = settings_of_job(registry);
-      return session.connect(std::move(dvm));
+      return;
     }
     auto setup = session.setup_for(placement::allocate(registry, submit_.placement));
     setup.gpu_lists = gpu_lists_of_all_programs();
@@ -192,9 +187,8 @@ class RunCommand {
 }  // namespace
 
 int run_job(daemon::System& system, const CommandLine& line) {
-  if (!line.detach) return RunCommand(system, line, nullptr).to_end();
-  return Background::start(system.registry().settings(), line, [&](daemon::System& own, Background& background) {
-    return RunCommand(own, line, &background).to_end();
+  return run_job_client(system, line, [&](daemon::System& own, Background* background) {
+    return RunCommand(own, line, background).to_end();
   });
 }
 

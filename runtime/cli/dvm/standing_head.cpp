@@ -16,7 +16,6 @@
 #include "runtime/cli/session/private_head.hpp"
 #include "runtime/daemon/system/keeper.hpp"
 #include "runtime/parameters/all.hpp"
-#include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
 
@@ -74,12 +73,8 @@ struct KeeperAndHead {
 
   void log_death(int exit_status) const {
     if (const auto last_words = record.last_words()) return log_blame(*last_words);
-    const Error death =
-        exit_status > status::signalled
-            ? Error(concat("the head was killed by ", wording::signal_name(exit_status - status::signalled)),
-                    "if nobody sent that signal, look in the kernel's log for a lack of memory")
-            : Error(concat("the head has failed with status ", exit_status));
-    write_to_log(death);
+    if (exit_status > status::signalled) return write_to_log(head_killed_by(exit_status - status::signalled));
+    write_to_log(Error(concat("the head has failed with status ", exit_status)));
   }
 
   void detach_from_command() {

@@ -129,7 +129,7 @@ class Parser {
     return !rest_.empty() && rest_.front() != "-np" && !(rest_.front() == "-n" && is_count_next());
   }
   bool is_count_next() const {
-    return rest_.size() > 1 && rest_[1].find_first_not_of("0123456789") == std::string::npos;
+    return rest_.size() > 1 && rest_[1].find_first_not_of(decimal_digits) == std::string::npos;
   }
 
   /// Leaves two values, of which those that the option does not take are empty.

@@ -1,13 +1,12 @@
 #include "runtime/cli/options/hints.hpp"
 
+#include "framework/toolbox/numbers.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/options/lacking_options.hpp"
 
 namespace muster::cli {
 
 namespace {
-
-constexpr std::string_view digits = "0123456789";
 
 /// The option that `name` is the beginning of, if there is just one.
 std::optional<std::string> abbreviated_by(const std::string& name, Places places) {
@@ -17,7 +16,7 @@ std::optional<std::string> abbreviated_by(const std::string& name, Places places
 }
 
 std::string guess_at(const std::string& name, Verb verb, Places places, std::span<const ComponentOption> added) {
-  const std::string stem = name.substr(0, name.find_last_not_of(digits) + 1);
+  const std::string stem = name.substr(0, name.find_last_not_of(decimal_digits) + 1);
   if (const Option* option = find_option(stem, places); option != nullptr && !option->operands.empty())
     return concat("write '", dashed(stem), ' ', name.substr(stem.size()), "', with a blank");
   if (const auto whole = abbreviated_by(name, places))

@@ -23,6 +23,11 @@ Error ended_by_signal(int number) {
   return Error(concat("ended by ", wording::signal_name(number)), {}, status::signalled + number);
 }
 
+Error head_killed_by(int signal) {
+  return Error(concat("the head was killed by ", wording::signal_name(signal)),
+               "if nobody sent that signal, look in the kernel's log for a lack of memory");
+}
+
 std::string message_for(const Error& error, std::string_view evidence) {
   const std::string remedy = error.remedy().empty() ? "" : '\n' + error.remedy();
   return concat("muster: ", indent_after_newlines(error.what()), indent_after_newlines(evidence),
@@ -40,9 +45,10 @@ int status_of(const std::function<int()>& action) {
   return failure.status();
 }
 
-void print(std::string_view text) {
+bool print(std::string_view text) {
   const int number = write_fully(STDOUT_FILENO, text);
   if (number != 0 && number != EPIPE) throw os_error("cannot write to standard output", number);
+  return number == 0;
 }
 
 }  // namespace muster::cli

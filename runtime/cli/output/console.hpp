@@ -12,12 +12,13 @@ namespace muster::cli {
 inline constexpr std::array ending_signals{SIGTERM, SIGINT, SIGHUP, SIGQUIT};
 /// Why Muster ends, with the status that goes with it.
 Error ended_by_signal(int number);
+Error head_killed_by(int signal);
 
 /// "muster: PLACE: CAUSE", and the remedy indented below it.
 std::string message_for(const Error& error, std::string_view evidence = {});
 /// What the action returns; or if it throws, the error's status, once that is on standard error.
 int status_of(const std::function<int()>& action);
-/// Writes to standard output, and throws if it cannot.
-void print(std::string_view text);
+/// Writes to standard output. Returns false if the reader has left, and throws for any other failure.
+bool print(std::string_view text);
 
 }  // namespace muster::cli

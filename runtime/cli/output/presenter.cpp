@@ -82,6 +82,10 @@ void Presenter::when_written(std::function<void(const std::optional<Error>&)> ca
   writer_.write({.on_written = std::move(conclude), .action = OutputWriter::Action::close});
 }
 
+Handle Presenter::limit_wait_for_files(Duration delay) {
+  return loop_.after(delay, [this] { writer_.hurry_files(); });
+}
+
 const OutputStyle& Presenter::style_of(const Submission& submission) const {
   return submission.style ? *submission.style : presentation_.style;
 }

@@ -51,6 +51,8 @@ class Presenter final : public head::Presenter {
   /// Calls back from the loop when all output so far is written and its files are closed, with the reason if some is
   /// lost.
   void when_written(std::function<void(const std::optional<Error>&)> callback);
+  /// Once the delay has passed, a file that takes nothing loses the rest of the output: its server may be dead.
+  [[nodiscard]] Handle limit_wait_for_files(Duration delay);
   /// Prints what is held back for jobs whose end will never be heard of.
   void end_held();
   /// Shows no more of the launch's progress, because the terminal is needed for a question.

@@ -173,11 +173,7 @@ void PrivateHead::reap() {
   if (WIFSTOPPED(state)) return watch_stopped(stop_checks);
 
   if (const auto last_words = record_.last_words()) return clean_up(last_words->at(own_place()));
-  if (WIFSIGNALED(state)) {
-    return clean_up(
-        killed_for_.value_or(Error(concat("the head was killed by ", wording::signal_name(WTERMSIG(state))),
-                                   "if nobody sent that signal, look in the kernel's log for a lack of memory")));
-  }
+  if (WIFSIGNALED(state)) return clean_up(killed_for_.value_or(head_killed_by(WTERMSIG(state))));
   // A head that got to exit has cleaned up, and what it left was meant to be spared.
   pid_ = 0;
   kill_watch_.reset();

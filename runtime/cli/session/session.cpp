@@ -246,7 +246,7 @@ void Session::stop_when_done() {
   if (fatal_) presenter_.report(*std::exchange(fatal_, std::nullopt));
   // Only the jobs of a batch have limits that the presenter does not know.
   if (const Duration limit = watch_.last_limit(); limit > presentation_.timeout)
-    time_for_files_ = loop_.after(limit, [this] { presenter_.writer().hurry_files(); });
+    time_for_files_ = presenter_.limit_wait_for_files(limit);
   presenter_.writer().when_idle([this] { loop_.stop(); });
 }
 

@@ -131,13 +131,6 @@ void refuse_running_on(const CommandLine& line) {
                     "leave one of them out");
 }
 
-void require_output_folder(const std::string& folder) {
-  if (const int number = obstacle_to_writing_in(folder); number != 0) {
-    throw usage_error(os_error("cannot write to the folder " + in_quotes(folder), number).cause(),
-                      "give --output-filename another");
-  }
-}
-
 }  // namespace
 
 Duration time_limit_of(const CommandLine& line, const Environment& environment) {
@@ -153,7 +146,7 @@ Duration time_limit_of(const CommandLine& line, const Environment& environment) 
 }
 
 protocol::client::Submit make_submission(mca::Registry& registry, const CommandLine& line) {
-  if (!line.style.folder.empty()) require_output_folder(line.style.folder);
+  if (!line.style.folder.empty()) require_writable_folder(line.style.folder, "--output-filename");
   protocol::client::Submit submit{.spec = line.job,
                                   .placement = placement_of(registry, line),
                                   .timeout = time_limit_of(line, registry.services().environment),
