@@ -16,13 +16,16 @@ void BatchPreflight::take(const Event& event) {
     phase_ = Phase::trying_placements;
     // Nothing can be tried on a DVM whose workers are yet to join.
     const auto takes_jobs = [](const HostRow& host) { return host.slots > 0 && host.state != "draining"; };
-    std::ranges::any_of(table->hosts, takes_jobs) ? try_next() : pass();
+    if (std::ranges::none_of(table->hosts, takes_jobs)) return pass();
+    try_next();
   }
 }
 
 void BatchPreflight::take(const Finished& finished) {
-  if (phase_ == Phase::awaiting_hosts)
-    return finished.failure ? session_.fail(*finished.failure) : session_.send(ListHosts{});
+  if (phase_ == Phase::awaiting_hosts) {
+    if (finished.failure) return session_.fail(*finished.failure);
+    return session_.send(ListHosts{});
+  }
   // A line that names a missing host fails by itself, when its turn comes.
   if (finished.failure && (!tolerates_losses_ || finished.failure->kind() == Error::Kind::usage))
     return session_.fail(finished.failure->at(jobs_.place_of(finished.ticket)));

@@ -237,9 +237,11 @@ constexpr std::array listing_options{
            [](const OptionUse& use) { use.line.all = true; }},
     Option{"f follow", "", in(logs), "Go on printing until the job has ended",
            [](const OptionUse& use) { use.line.follow = true; }},
-    Option{
-        "param params", "FRAMEWORK COMPONENT", in(info), "Show these parameters; either word may be `all`",
-        [](const OptionUse& use) { use.line.info.framework = use.value, use.line.info.component = use.second_value; }},
+    Option{"param params", "FRAMEWORK COMPONENT", in(info), "Show these parameters; either word may be `all`",
+           [](const OptionUse& use) {
+             use.line.info.framework = use.value;
+             use.line.info.component = use.second_value;
+           }},
     Option{"level", "N", in(info), "Show parameters up to this level, from 1 to 9",
            [](const OptionUse& use) { use.line.info.level = static_cast<int>(parse_in_range(use.value, 1, 9)); }},
     Option{"parsable parseable", "", in(info), "Print ompi_info's line format",

@@ -42,7 +42,11 @@ void HeldJob::end() {
   for (const Stream stream : {Stream::out, Stream::error}) {
     screen_.perform(stream, [kept = kept_, stream](const HeldOutput::Write& write) {
       const HeldOutput held = std::move(kept->of(stream));
-      kept->folds ? held.write_all(write, std::bind_front(&Kept::heading, kept.get())) : held.write_all(write);
+      if (kept->folds) {
+        held.write_all(write, std::bind_front(&Kept::heading, kept.get()));
+      } else {
+        held.write_all(write);
+      }
     });
   }
 }

@@ -41,9 +41,13 @@ int Background::start(const mca::Settings& settings, const CommandLine& line, co
   Background background(std::move(pipe.write));
   const int status = status_of([&] {
     const Duration limit = time_limit_of(line, current_environment());
-    line.verb == Verb::run ? watchdog::start_preparation(limit) : watchdog::start(limit);
-    // A batch writes its summary there in any case.
     const bool is_run = line.verb == Verb::run;
+    if (is_run) {
+      watchdog::start_preparation(limit);
+    } else {
+      watchdog::start(limit);
+    }
+    // A batch needs the working directory even if its jobs' output goes elsewhere, since it writes its summary there.
     if (!(is_run && line.style.only_to_files) && ::access(".", W_OK) != 0) {
       throw usage_error(os_error("cannot keep the job's output in this directory").cause(),
                         concat("start it from another", is_run ? ", or use --output-filename DIR:nocopy" : ""));

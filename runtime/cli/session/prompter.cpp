@@ -44,11 +44,13 @@ Environment Prompter::variables(const std::string& program) const {
 void Prompter::await_caller() {
   socket_watch_ = loop_.when_readable(listener_.get(), [this] {
     caller_ = accept_own_user(listener_);
-    if (caller_) socket_watch_ = loop_.when_readable(caller_.get(), [this] { asking_ ? end_question() : ask(); });
+    if (caller_) socket_watch_ = loop_.when_readable(caller_.get(), [this] { on_caller_readable(); });
   });
 }
 
-void Prompter::ask() {
+void Prompter::on_caller_readable() {
+  // A caller sends one question. If its socket is readable again, ssh has ended it.
+  if (asking_) return end_question();
   const std::string question = read_once(caller_);
   if (question.empty()) return end_question();
   asking_ = true;

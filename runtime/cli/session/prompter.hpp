@@ -28,7 +28,7 @@ class Prompter {
 
  private:
   void await_caller();
-  void ask();
+  void on_caller_readable();
   void pass_answer();
   void end_question();
 

@@ -172,8 +172,10 @@ void Session::fail(const Error& why) {
 void Session::receive(const Buffer& message) {
   auto [event, payload] = client::read_event(message);
   watch_.received(event);
-  if (const auto* fatal = std::get_if<client::Fatal>(&event))
-    return handlers_.on_fatal ? handlers_.on_fatal(fatal->why) : fail(fatal->why);
+  if (const auto* fatal = std::get_if<client::Fatal>(&event)) {
+    if (!handlers_.on_fatal) return fail(fatal->why);
+    return handlers_.on_fatal(fatal->why);
+  }
   if (!head_ || !head_->presents()) presenter_.present(event, std::move(payload));
   if (handlers_.on_event) handlers_.on_event(event);
 }
