@@ -54,7 +54,8 @@ std::string path_from(pid_t process, int folder, std::uint64_t address) {
   return path.empty() ? start : concat(start, '/', path);
 }
 
-/// The kernel tells only of one that sleeps, and a waiter wakes for a moment whenever another leaves the queue.
+/// The kernel names the call only while the process sleeps in it. A process that waits for a file server wakes for a
+/// moment whenever another waiter leaves the queue, so this tries again.
 std::string system_call_of(pid_t process) {
   std::string call;
   for (int tries = 0; tries < 100; ++tries) {

@@ -12,12 +12,12 @@ namespace muster::cli {
 /// call has none, or if the system does not tell.
 std::string awaited_file(pid_t process);
 
-/// The present name of what one of this process's descriptors leads to.
+/// The path that one of this process's descriptors leads to at present.
 std::string path_behind(int descriptor);
 /// The same, but empty for a pipe, a socket or a device.
 std::string file_behind(int descriptor);
 
-/// The same error, with the file that held things up.
+/// Adds to `why` the file that was being waited for, unless that is empty.
 Error while_waiting_for(const std::string& file, const Error& why);
 
 }  // namespace muster::cli

@@ -26,7 +26,7 @@ namespace {
 
 using Arguments = std::span<const std::string>;
 
-/// Or else the next descriptor that is opened would pass for one of them.
+/// If a standard stream stayed closed, the next descriptor that is opened would take its place.
 void reopen_closed_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (::fcntl(stream, F_GETFD) < 0) silence(stream);
@@ -39,7 +39,7 @@ bool only_asks_dvm(Verb verb) {
                             verb) > 0;
 }
 
-/// A plain `muster run` is spared the thread, and holds no signal until it has read its files.
+/// A `muster run` without a time limit needs no watchdog thread: it blocks no signal until it has read its files.
 void start_watchdog(const CommandLine& line, const Environment& environment) {
   const Duration limit = time_limit_of(line, environment);
   if (line.verb == Verb::run) return watchdog::start_preparation(limit);
@@ -64,7 +64,7 @@ int show_help(Verb verb, const mca::Arguments& parameters = {}) {
   return printed(help_on_components(verb, added));
 }
 
-/// A mistake in a parameter file does not hide it.
+/// The version is shown even if a parameter file has a mistake.
 int show_version(const CommandLine& line) {
   const Dialect* dialect = dialects.data();
   if (line.verb == Verb::run) {
@@ -80,7 +80,7 @@ int show_version(const CommandLine& line) {
 int carry_out(CommandLine line) {
   if (line.help) return show_help(line.verb, line.parameters);
   if (line.version) return show_version(line);
-  // These need no component, and must work when the home directory's file server is dead.
+  // Commands that only ask a DVM need no component, and must work when the home directory's file server is dead.
   const bool is_bare =
       only_asks_dvm(line.verb) && line.parameters.options.empty() && line.parameters.tune_files.empty();
   if (is_bare) ::unsetenv("HOME");  // NOLINT(concurrency-mt-unsafe): the watchdog does not read it

@@ -11,8 +11,8 @@ volatile int MPIR_proctable_size = 0;
 volatile int MPIR_being_debugged = 0;
 volatile int MPIR_debug_state = 0;
 
-// These three speak by their presence: this process is no rank, the ranks run on without a debugger's help, and they
-// are held before `main`.
+// A debugger only checks that these three symbols exist. They say that this process is no rank, that the ranks run on
+// without a debugger's help, and that they are held before `main`.
 int MPIR_i_am_starter = 1;
 int MPIR_partial_attach_ok = 1;
 int MPIR_acquired_pre_main = 1;
@@ -31,8 +31,8 @@ namespace client = protocol::client;
 
 constexpr int state_spawned = 1;
 
-// A debugger that attaches expects the table to be there. Short jobs are spared it, and so are the largest, until a
-// debugger has announced itself.
+// A debugger that attaches expects the table to be there, so it is made unasked. To save that work, it is made only
+// after a delay, and for the largest jobs only once a debugger has announced itself.
 constexpr Duration delay_of_table = std::chrono::milliseconds(250);
 constexpr std::uint32_t most_ranks_unasked = 16384;
 

@@ -16,7 +16,7 @@ namespace muster::cli::mpir {
 /// Whether a debugger has started this process, or has attached since.
 bool is_debugged();
 
-/// Keeps the table of one submission's processes, and lets a debugger that waits for it stop.
+/// Fills MPIR_proctable with one submission's processes, and then calls MPIR_Breakpoint for the debugger.
 class TablePublisher {
  public:
   using Send = std::function<void(const protocol::client::Request&)>;
@@ -37,7 +37,7 @@ class TablePublisher {
   Loop& loop_;
   bool holds_ranks_;
   Send send_;
-  /// It owns the entries' strings.
+  /// Owns the strings that `entries_` points to.
   protocol::client::ProcessTable table_;
   std::vector<MPIR_PROCDESC> entries_;
   Handle asking_;

@@ -25,7 +25,7 @@ Addresses addresses_of(const std::string& name) {
   return addresses;
 }
 
-/// A look-up cannot be called off, and its thread may hold locks of the C library. So this has a process to itself.
+/// A look-up cannot be cancelled, and its thread may hold locks of the C library. So look-ups run in a child process.
 [[noreturn]] void answer_and_exit(const std::vector<std::string>& names, Clock::time_point deadline,
                                   const Descriptor& out) {
   std::vector<std::future<Addresses>> pending;
@@ -54,7 +54,7 @@ std::vector<Addresses> look_up(const std::vector<std::string>& names, Clock::tim
 }
 
 std::set<std::string> own_addresses() {
-  std::set<std::string> own{"127.0.1.1"};  // Debian gives that one to a host's own name.
+  std::set<std::string> own{"127.0.1.1"};  // Debian gives this address to a host's own name.
   for (const InterfaceAddress& each : interface_addresses()) own.insert(each.endpoint.host());
   return own;
 }
@@ -78,7 +78,8 @@ std::vector<mca::HostRecord> NameService::operator()(std::span<const std::string
     Addresses addresses;
     if (const auto literal = Endpoint::parse_host(name)) addresses = {literal->host()};
     if (const auto known = addresses_.find(name); known != addresses_.end()) addresses = known->second;
-    // Many hosts may have one address beside their own, as that of a container bridge.
+    // All of a name's addresses must be this host's, since many hosts may share one, such as that of a container
+    // bridge.
     const bool is_own = std::ranges::all_of(addresses, [this](auto& one) { return own_.contains(one); });
     records.push_back({addresses, is_own && !addresses.empty()});
   }

@@ -63,7 +63,7 @@ class Watchdog {
     return *only;
   }
 
-  /// Changes the orders, and has the thread run if there are any.
+  /// Changes the limits. The thread runs for as long as there are any.
   void update(const std::function<void(std::optional<WaitLimits>&)>& change) {
     std::unique_lock lock(lock_);
     change(limits_);
@@ -132,7 +132,7 @@ class Watchdog {
     return std::exchange(main_nanoseconds_, used.tv_nsec) != used.tv_nsec;
   }
 
-  /// The same error, with the file and the plugin that have held things up.
+  /// Adds to `why` the file and the plugin that are being waited for.
   Error with_causes_of_wait(const Error& why) const {
     Error with_file = while_waiting_for(awaited_file(::getpid()), why);
     if (!calls_ || !calls_->stall()) return with_file;
@@ -143,7 +143,7 @@ class Watchdog {
     const Error late(concat("timed out after ", wording::seconds(limits.limit)), "raise --timeout", status::timeout);
     if (limits.preparation >= limits.limit) exit_with(with_causes_of_wait(late).at("before the job could start"));
     const auto stall = calls_ ? calls_->stall() : std::nullopt;
-    // No host waits for a client, and its ras may be waiting for an allocation.
+    // Only a warning: no host is waiting for a client, and its ras component may rightly be waiting for an allocation.
     if (stall && calls_->is_overdue() && !std::exchange(has_warned_, true))
       write_fully(STDERR_FILENO, concat("muster: warning: ", stall->what(), "; Ctrl-C ends the wait\n"));
     // A plugin that spins is no less stuck.

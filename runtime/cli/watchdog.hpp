@@ -12,17 +12,18 @@
 
 namespace muster::cli::watchdog {
 
-/// No single wait for a file may outlast the limit, unless that is 0, or hold up a signal that ends Muster.
+/// From now on, no single wait for a file may outlast the limit, or delay a signal that ends Muster. A limit of 0 is
+/// none.
 void start(Duration limit);
-/// The same, and until end_preparation() all time counts against the limit. Without a limit it does nothing: the
-/// caller must leave the signals their default action meanwhile, which does end such a wait.
+/// As start(), and until end_preparation() all time counts against the limit. Without a limit it does nothing: the
+/// caller must then leave the signals their default action, which does end a wait for a file.
 void start_preparation(Duration limit);
 void end_preparation();
-/// Muster is ending for that reason, and waits for no file longer than a moment.
+/// Muster is ending for the reason `why`. From now on, a wait of 2 s for a file makes the process exit with that error.
 void expect_exit(const Error& why);
 void stop();
-/// From the first plugin that this process opens on: names one that crashes, or that does not return within those
-/// limits. After the host timeout it only warns.
+/// Once this process has opened a plugin, names any that crashes, or that blocks for longer than a file may. A call
+/// that merely outlasts the host timeout gets a warning.
 void watch_plugins(mca::Registry& registry);
 
 }  // namespace muster::cli::watchdog

@@ -11,12 +11,12 @@ namespace muster::cli {
 
 struct BatchCounts {
   std::size_t total = 0;
-  /// Those that had succeeded in an earlier run.
+  /// The jobs that had succeeded in an earlier run.
   std::size_t done_before = 0;
   std::size_t succeeded = 0;
   std::size_t failed = 0;
   IdSet failed_lines;
-  /// They come after one that has failed.
+  /// The jobs that come after one that has failed.
   std::size_t skipped = 0;
 
   protocol::client::BatchProgress progress() const { return {total, done_before + succeeded, failed, skipped}; }

@@ -44,7 +44,7 @@ void Graph::sort() {
   for (auto& [job, node] : nodes_) node.awaited = std::exchange(node.after, {}).size();
 }
 
-/// Each job that the sort has left waits for another such, so following them leads into a circle.
+/// Each job that the sort has left out waits for another such job, so following them leads into a circle.
 void Graph::refuse_circle() const {
   const auto awaited_by = [this](Job job) -> const std::string& {
     return *std::ranges::find_if(nodes_.at(job).after,

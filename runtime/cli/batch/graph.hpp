@@ -22,14 +22,15 @@ class Graph {
 
   bool has_name(const std::string& name) const { return jobs_by_name_.contains(name); }
 
-  /// Withdraws the successes that are older than the latest of a job that they come after.
+  /// Clears `done` for each job whose success is older than that of a job that it comes after. `times` orders the
+  /// successes.
   void withdraw_outdated(std::vector<bool>& done, const std::vector<std::uint32_t>& times) const;
   /// Takes an earlier run's successes, and withdraws those that came after a job that is to run again.
   void resume(std::vector<bool>& done);
   bool is_ready(Job job) const;
   /// Returns the jobs that have become ready.
   std::vector<Job> succeed(Job job);
-  /// Returns those that never will, and that no earlier failure has returned.
+  /// Returns the jobs that can now never become ready, except those that an earlier failure has returned.
   std::vector<Job> fail(Job job);
 
  private:
@@ -46,7 +47,7 @@ class Graph {
   PlaceOf place_of_;
   std::unordered_map<std::string, Job> jobs_by_name_;
   std::unordered_map<Job, Node> nodes_;
-  /// Each after those that it waits for.
+  /// The jobs that have a node. After link(), each stands behind the jobs that it waits for.
   std::vector<Job> order_;
 };
 

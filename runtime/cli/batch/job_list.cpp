@@ -47,7 +47,7 @@ void restore_colons(std::vector<std::string>& words) { std::ranges::replace(word
 }  // namespace
 
 JobList::JobList(mca::Registry& registry, CommandLine batch) : registry_(registry), batch_(std::move(batch)) {
-  // Each job copies the rest.
+  // The operands may be many, and are taken out because each job copies `batch_`.
   const auto operands = std::exchange(batch_.operands, {});
   if (batch_.batch.has_template) {
     template_.emplace(operands, batch_.batch.uses_shell);
@@ -109,7 +109,7 @@ std::string JobList::text_of(std::size_t job) const {
 std::string JobList::name_in(std::string_view text) const {
   std::string name;
   if (text.find("-name") == std::string_view::npos) return name;
-  // It may name a file that has gone since.
+  // Errors are ignored, since the old line may name a file that has gone since.
   (void)mca::guard({}, [&] { name = parse_batch_line(batch_, text).batch.name; });
   return name;
 }

@@ -29,15 +29,15 @@ class JobList {
   std::optional<std::size_t> job_on(std::size_t line) const;
   /// What a job is known by in the log.
   std::string text_of(std::size_t job) const;
-  /// The --name in such a text, which need be no job's now; empty for none.
+  /// The --name in a text from the log, which may match no present job; empty for none.
   std::string name_in(std::string_view text) const;
   /// "FILE:LINE", or for a template "line LINE".
   std::string place_of(std::size_t job) const;
 
   Graph& graph() { return graph_; }
-  /// The first job of each different placement. Only the head can tell whether those fit.
+  /// The first job of each different placement. Only the head can tell whether a placement fits the hosts.
   const std::vector<std::size_t>& samples() const { return samples_; }
-  /// Those that the batch names, or else every host that some job would run on by itself.
+  /// The hosts that the batch names, or else every host that some job would run on by itself.
   std::vector<Host> hosts() const;
   /// The most jobs that one GPU can keep running; 0 if none asks for devices.
   std::uint32_t jobs_per_gpu() const { return jobs_per_gpu_; }

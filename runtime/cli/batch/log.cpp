@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t longest_recoded_log = std::size_t{1} << 30;
 
-/// After a crash a last record may lack its end, where some file systems leave zeros.
+/// After a crash the last record may lack its end, or on some file systems consist of zeros.
 bool was_cut(const std::string& last_line) {
   return last_line.starts_with('\0') || (last_line.starts_with('{') && !json::is_whole(last_line));
 }
@@ -41,7 +41,7 @@ void BatchLog::read_lines(const std::function<void(std::size_t, const std::strin
       }
       return;
     }
-    // Lines that end in a lone carriage return come together.
+    // getline() returns lines that end in a lone carriage return as one text.
     const auto last_line = text.rfind('\r') + 1;
     if (log.eof() && was_cut(text.substr(last_line))) text.resize(last_line);
     *kept_bytes_ += static_cast<off_t>(text.size() + (log.eof() ? 0 : 1));
@@ -68,7 +68,8 @@ void BatchLog::begin() {
   // Where the old records cannot be kept aside they stay, and the new ones follow.
   const bool may_cut = (kept_bytes_ && !is_recoded) || (!is_shared && copy_aside(path_));
   if (is_recoded && !may_cut) throw Error("cannot keep a copy of " + path_, "save it as UTF-8");
-  // Closing any descriptor of the file would drop this lock. Some file systems have none, and a pipe has no length.
+  // The lock is taken only here, since closing any descriptor of the file drops it, as reading and copying do. Failures
+  // are tolerated: some file systems have no locks, and a pipe cannot be truncated.
   [[maybe_unused]] const int locked = ::lockf(file_.get(), F_TLOCK, 0);
   if (may_cut && ::ftruncate(file_.get(), kept_bytes_.value_or(0)) != 0 && errno != EINVAL)
     throw os_error("cannot write to " + path_);

@@ -1,4 +1,14 @@
-// A batch's log: one line of JSON for each run of a job. No record is ever lost from it.
+// A batch's log: one line of JSON for each run of a job.
+//
+// What --resume relies on:
+// 1. A run is recorded only when it has ended and its output is written, and lost output makes it a failure. So a crash
+//    can make a job run again, but cannot make an unfinished job count as done.
+// 2. The file's contents stay as they are until begin(), so a batch that is refused leaves its log alone.
+// 3. No whole record is lost. With --resume only a last record that a crash has cut is dropped. Without it the old
+//    records are first copied to PATH.N. They stay in the log if that fails, or if it is standard output or error too.
+// 4. Before a changed line runs under the name of an earlier success, a record withdraws that success.
+// 5. If a record cannot be written, the batch starts no further job and ends those that run.
+// 6. A batch holds a lock on the file from begin() to close(), and open() refuses a file that is locked.
 #pragma once
 
 #include <functional>
@@ -19,10 +29,10 @@ class BatchLog {
   /// Makes the file if need be. Throws a usage error if it cannot, or if another batch is writing it.
   void open();
   Successes read_successes(SuccessFinder finder);
-  /// Makes the file ready for further records. Those that were not read are first copied aside.
+  /// Locks the file and makes it ready for further records. A log that was not read is copied aside, and then emptied.
   void begin();
   void write(const json::Attempt& attempt);
-  /// Another batch may have the file from now on.
+  /// Unlocks the file for other batches.
   void close() { file_ = {}; }
 
  private:

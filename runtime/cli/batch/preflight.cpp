@@ -26,7 +26,7 @@ void BatchPreflight::take(const Finished& finished) {
     if (finished.failure) return session_.fail(*finished.failure);
     return session_.send(ListHosts{});
   }
-  // A line that names a missing host fails by itself, when its turn comes.
+  // Under --min-hosts, a line that names a missing host does not stop the batch. It fails when its turn comes.
   if (finished.failure && (!tolerates_losses_ || finished.failure->kind() == Error::Kind::usage))
     return session_.fail(finished.failure->at(jobs_.place_of(finished.ticket)));
   try_next();

@@ -33,14 +33,14 @@ class ReadyQueue {
     }
   }
 
-  /// Returns the jobs that are skipped for it.
+  /// Returns the jobs that are skipped because this one has failed.
   std::vector<Job> fail(Job job) { return graph_.fail(job); }
 
  private:
   Graph& graph_;
   std::vector<bool> done_;
   Job next_ = 0;
-  /// They were not ready when their turn came, and are now.
+  /// Jobs before `next_` that were not ready when their turn came, and have become ready since.
   std::set<Job> ready_late_;
 };
 

@@ -24,13 +24,14 @@ std::string escaped(std::string_view name) {
 
 }  // namespace
 
-/// No name is escaped to one with a tilde, so what is added behind one meets no other job's.
+/// escaped() never returns a tilde, so a folder with a suffix that starts with one cannot be another job's.
 std::string ResultFolders::of(const std::string& name, std::size_t line) const {
   if (root_.empty()) return {};
   std::string folder = name.empty() ? std::to_string(line) : escaped(name);
   if (folder.size() > longest_folder_name) folder = concat(folder.substr(0, longest_folder_name), '~', line);
   if (name.empty() && graph_.has_name(folder)) folder += '~';
-  // A name stays with its job, whose dependants read that folder. A line's number may have been another job's.
+  // A named job keeps its folder, since its dependants read it. A folder named by a line's number may hold the results
+  // of another job that had this line in an earlier run.
   while (name.empty() && taken_.contains(folder)) folder += "~new";
   return concat(root_, root_.ends_with('/') ? "" : "/", folder);
 }

@@ -92,7 +92,8 @@ void BatchRunner::fill_window() {
 
 void BatchRunner::submit(Ticket job, std::uint32_t attempt, std::uint32_t losses) {
   JobList::Parsed parsed = jobs_.parse(job);
-  // Before anything of it is overwritten, or a crash would leave that success standing.
+  // An earlier success under this name is withdrawn in the log before its results are overwritten. Otherwise a crash
+  // would leave a success on record whose results are gone.
   if (const auto earlier = replaced_.extract(parsed.name))
     std::ranges::for_each(earlier.mapped(), std::bind_front(&BatchRunner::record, this));
   if (stopping()) return;
@@ -209,7 +210,8 @@ void BatchRunner::show_progress() {
   next_progress_ = loop_.after(progress_interval, [this] { show_progress(); });
 }
 
-/// Whoever waits for the batch finds its output whole, and its log free.
+/// The batch ends at the head only after its output is written and its log is unlocked, so `muster wait` can rely on
+/// both.
 void BatchRunner::conclude() {
   if (std::exchange(state_, State::concluded) == State::concluded) return;
   next_progress_.reset();

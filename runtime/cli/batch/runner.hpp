@@ -1,4 +1,5 @@
-// Feeds a batch's jobs to the head through a window a little wider than its slots. A job's ticket is its index.
+// Submits a batch's jobs, retries those that fail, and logs each attempt. It keeps a window of jobs at the head that is
+// a little wider than the slots. A job's ticket is its index.
 #pragma once
 
 #include <map>
@@ -35,7 +36,7 @@ class BatchRunner {
     std::uint32_t losses = 0;
     std::optional<Duration> started;
     OutputStyle style;
-    /// Its time limit, which its files get once more when it has ended; 0 for none.
+    /// The job's time limit; 0 for none. When the job has ended, its files get as long again to take the output.
     Duration limit{};
     Handle time_for_files;
   };
@@ -68,7 +69,8 @@ class BatchRunner {
   ResultFolders folders_;
   Successes::ByName replaced_;
   bool reruns_lost_jobs_;
-  /// To a terminal or to a detached batch's file, where nobody sees the status.
+  /// The summary is shown even if all jobs succeed: on a terminal, and in a detached batch's file, whose status nobody
+  /// sees.
   bool always_sums_up_;
 
   std::size_t window_ = 1;

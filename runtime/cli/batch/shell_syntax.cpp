@@ -10,7 +10,7 @@ namespace {
 
 constexpr char arithmetic = '+';
 constexpr char comment = '#';
-/// A here-document, or `case` between brackets. Where these end takes a whole parser to tell.
+/// A here-document, or `case` between brackets. Only a full parser could tell where these end.
 constexpr char unknown = '?';
 
 bool is_escaped(std::string_view script, std::size_t at) {
@@ -34,7 +34,8 @@ bool closes(char letter, char inside) {
   return letter == inside && inside != '\0';
 }
 
-/// The constructs that are open at a script's end, the innermost last: each a quote, `(`, or one of those above.
+/// The constructs that are open at a script's end, the innermost last: each a quote, `(`, `arithmetic`, `comment` or
+/// `unknown`.
 std::string open_constructs(std::string_view script) {
   std::string open;
   for (std::size_t at = 0; at < script.size() && !open.ends_with(unknown); ++at) {
@@ -113,7 +114,7 @@ void append_reference(std::string& script, const std::string& variable) {
                       "start the script with `value={};` and use $value");
   }
   const bool is_literal = open.ends_with('\'');
-  // Either would join the reference.
+  // A `$` or a backslash just before the reference would change its meaning, and so is escaped.
   if (!is_literal && (script.ends_with('$') || script.ends_with('\\')) && !is_escaped(script, script.size() - 1))
     script.insert(script.size() - 1, "\\");
   const char* quote = open.ends_with('"') || open.ends_with(arithmetic) ? "" : "\"";

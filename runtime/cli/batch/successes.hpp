@@ -15,10 +15,10 @@ namespace muster::cli {
 
 struct Successes {
   std::vector<bool> done;
-  /// The results of jobs whose lines have moved or gone since, by their folders' names.
+  /// The names of the folders that hold the results of jobs whose lines have moved or gone since.
   std::set<std::string> stray_folders;
-  /// For the successes of named jobs whose lines have changed: the records that withdraw them, which are due when
-  /// another command runs under that name.
+  /// For each named job whose line has changed since its success: the records that withdraw that success. They are to
+  /// be logged when another command runs under that name.
   using ByName = std::map<std::string, std::vector<json::Attempt>>;
   ByName replaced;
 };
@@ -45,11 +45,12 @@ class SuccessFinder {
   JobList& jobs_;
   std::string results_;
   Time now_ = 0;
-  /// Of each job's success.
+  /// The time of each job's success.
   std::vector<Time> times_;
-  /// By their text, and then by the line that they had.
+  /// Successes whose line now holds another text: by their text, and then by the line that they had.
   std::unordered_map<std::string, std::map<std::size_t, Moved>> moved_;
   std::unordered_map<std::string, Time> last_in_folder_;
+  /// The records whose results a later job in the same folder has put aside.
   std::unordered_set<Time> put_aside_;
 };
 

@@ -46,7 +46,7 @@ Template::Template(std::span<const std::string> words, bool uses_shell) : uses_s
     (uses_shell ? words_.back() : words_.emplace_back()).emplace_back(Placeholder{});
   }
   if (uses_shell) return;
-  // A script in one word is no program's name.
+  // The first word is searched for operators too, in case it is a whole script in quotes.
   shell_operator_ = bare_shell_operator(command.front());
   for (const std::string& word : command) {
     if (shell_operator_.empty() && is_shell_operator(word)) shell_operator_ = word;
@@ -127,7 +127,7 @@ std::vector<std::string> Template::words_of(std::size_t job) const {
   }
   for (const Word& word : words_) {
     const auto* first = std::get_if<Placeholder>(&word.front());
-    // A value is no option either.
+    // A value in the program's place must not be taken for an option.
     if (words.empty() && first != nullptr) words.emplace_back("--");
     if (word.size() == 1 && first != nullptr) {
       std::ranges::for_each(values_for(*first, job), add_value);
@@ -147,7 +147,7 @@ std::vector<std::string> Template::words_of(std::size_t job) const {
   return words;
 }
 
-/// The values are the script's arguments, so that the shell never reads them as code. It first copies them to
+/// The values are the script's arguments, so that the shell never reads them as code. The script first copies them to
 /// variables, since functions and `set` change the arguments.
 std::vector<std::string> Template::shell_command(std::size_t job) const {
   std::vector<std::string> command{"sh", "-c", "", "sh"};

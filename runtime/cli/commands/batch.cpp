@@ -38,7 +38,7 @@ int print_commands(JobList& jobs, std::vector<bool> done) {
   return 0;
 }
 
-/// So that the folders of an earlier run, which are named by its jobs' ids, can stay where they are.
+/// The highest job id among an earlier run's output folders. New ids start above it, so those folders can stay.
 JobId last_job_in(const OutputStyle& style) {
   constexpr JobId highest = std::numeric_limits<JobId>::max() / 2;
   JobId last = 0;
@@ -57,7 +57,7 @@ std::string title_of(const CommandLine& line) {
                 shown.size() < line.operands.size() ? " ..." : "");
 }
 
-/// Returns the stem of a detached batch's output.
+/// Connects to the DVM, or forks a private head. Returns what connect_for_jobs() does.
 std::string reach_head(Session& session, mca::Registry& registry, const CommandLine& line, const JobList& jobs,
                        Background* background) {
   if (line.uses_dvm()) return connect_for_jobs(session, registry, line, background);

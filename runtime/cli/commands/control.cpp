@@ -19,8 +19,9 @@ namespace {
 
 using namespace protocol::client;
 
-/// Nothing if a DVM is meant, as it is wherever one is running. A signal for a job of a DVM that has died, or for one
-/// of this allocation, must not hit some other run.
+/// The `muster run` that the command is for, or nothing if it is for a DVM. Without --run, a running DVM always wins. A
+/// signal must not hit the wrong job, so a DVM that has died wins for `signal` and `kill` too, and inside an allocation
+/// only that allocation's runs count.
 std::optional<RunAddress> run_meant(mca::Registry& registry, const CommandLine& line) {
   if (line.run != 0) return choose_run(own_runs(), line.run);
   if (find_option("run", in(line.verb)) == nullptr || !line.dvm.empty()) return std::nullopt;
@@ -31,7 +32,7 @@ std::optional<RunAddress> run_meant(mca::Registry& registry, const CommandLine& 
   return runs.empty() ? std::nullopt : std::optional(choose_run(runs, 0));
 }
 
-/// Some commands take as long as a job or a login does. The others are to be answered at once.
+/// `wait`, `grow` and `drain` take as long as a job or a login does. The other commands give up on a silent head.
 void reach_head(daemon::System& system, const CommandLine& line, Session& session) {
   using Stay = DvmDirectory::Stay;
   const bool waits = line.verb == Verb::wait || line.verb == Verb::grow || line.verb == Verb::drain;

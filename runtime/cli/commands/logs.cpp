@@ -17,7 +17,7 @@ using namespace protocol::client;
 
 constexpr Duration look_interval = std::chrono::milliseconds(100);
 
-/// Reads a file that may not be there yet. The watchdog sees to a server that does not answer.
+/// Reads a file that may not be there yet. If its server does not answer, the watchdog ends the command.
 class GrowingFile {
  public:
   explicit GrowingFile(std::string path) : path_(std::move(path)) {}
@@ -25,7 +25,7 @@ class GrowingFile {
   const std::string& path() const { return path_; }
   bool was_found() const { return static_cast<bool>(file_); }
 
-  /// Empty at its present end.
+  /// Empty at the file's present end.
   Bytes next_block() {
     if (!file_) file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     if (!file_ && errno == ENOENT) return {};
@@ -52,7 +52,8 @@ class Follower {
     session_.send(FindOutput{job});
   }
 
-  /// Returns the status, and unless that is the end, the file at the place up to which it has been printed.
+  /// Returns the status, and the file if more of it is to be printed. The file is open at the first byte not yet
+  /// printed.
   std::pair<int, std::optional<GrowingFile>> run() && {
     const int status = session_.run({.on_event = [this](const Event& event) { take(event); }});
     if (status > status::signalled || session_.presenter().status() != 0) file_.reset();
@@ -94,12 +95,12 @@ class Follower {
 
 }  // namespace
 
-/// The rest is printed without the head, which a pager must not tie up, and which may have stopped.
+/// The rest of the file is printed after leaving the head, which a pager must not tie up, and which may have stopped.
 int show_output(daemon::System& system, const CommandLine& line) {
   const JobId job = parse_id(line.operands.front(), "job");
   auto [status, file] = Follower(system, line, job).run();
   if (!file) return status;
-  // The session has left them blocked.
+  // The session has left the signals that end Muster blocked.
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);

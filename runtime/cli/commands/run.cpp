@@ -90,7 +90,7 @@ class RunCommand {
     // A rank other than 0 is named even where there is no input, so that the head can refuse one that the job lacks.
     if (source != InputPump::Source::nothing || streams.input_rank != 0 || streams.interactive)
       streams.input = line_.job.streams.input;
-    // A read that loses the race against `bg` must fail rather than stop the client.
+    // If the shell puts the client into the background just before it reads, the read must fail rather than stop it.
     if (source == InputPump::Source::terminal) (void)std::signal(SIGTTIN, SIG_IGN);
     return source == InputPump::Source::nothing && streams.input != Taker::none ? InputPump::Source::file : source;
   }
@@ -126,7 +126,7 @@ class RunCommand {
     session.fork_head(std::move(setup), Session::Output::from_head);
   }
 
-  /// None unless all that ask for devices have the same.
+  /// The variables that list visible GPUs, if all programs that ask for devices agree on them. Otherwise empty.
   Environment gpu_lists_of_all_programs() const {
     std::optional<Environment> lists;
     for (const protocol::ProgramRequest& program : submit_.placement.programs) {

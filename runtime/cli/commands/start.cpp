@@ -15,7 +15,8 @@ namespace {
 
 using namespace protocol::client;
 
-/// Follows a new DVM until it is ready, or in the foreground until it has stopped. One that fails is stopped first.
+/// Follows a new DVM until it is ready, or with --foreground until it has stopped. A DVM that fails to get ready is
+/// stopped before the failure is reported.
 class DvmStartup {
  public:
   DvmStartup(Session& session, const CommandLine& line, std::string name)
@@ -68,8 +69,7 @@ class DvmStartup {
   bool ready_ = false;
 };
 
-/// Whether a word of a parameter, such as a launch agent's, or a folder of a search path counts from the working
-/// directory.
+/// Whether a search path or a parameter, such as the launch agent, may hold a path relative to the working directory.
 bool depends_on_directory(mca::Registry& registry) {
   const auto is_relative = [](const std::string& path) { return !path.starts_with('/'); };
   for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {

@@ -66,7 +66,8 @@ std::size_t descriptors_in_reserve(mca::Registry& registry, daemon::Machine& mac
 ClientListener::Capacities ClientListener::capacities(mca::Registry& registry, daemon::Machine& machine,
                                                       const head::Setup& setup) {
   const std::size_t limit = machine.descriptor_limit();
-  // Where the reserve is all there is, fewer jobs run at once than there are slots.
+  // Jobs get a tenth of the limit even if the reserve takes all of it. Fewer jobs then run at once than there are
+  // slots.
   const std::size_t left = limit - std::min(limit, descriptors_in_reserve(registry, machine, setup));
   const std::size_t control = std::max<std::size_t>(left / 16, 4);
   return {.jobs = std::max(left - std::min(left, control), limit / 10), .control = control};
@@ -80,7 +81,7 @@ ClientListener::ClientListener(Loop& loop, head::Head& head, Descriptor listener
       capacity_(capacity),
       on_full_(std::move(on_full)),
       spare_(::fcntl(listener_.get(), F_DUPFD_CLOEXEC, 0)) {
-  // A caller learns the id of the process that has listened last.
+  // A client learns the pid of the process that last called listen(), and that should be the head.
   ::listen(listener_.get(), SOMAXCONN);
   watch();
 }
@@ -93,7 +94,7 @@ void ClientListener::admit() {
   if (*client_count_ >= capacity_) return pause();
   spare_ = {};
   if (Descriptor client = accept_own_user(listener_)) {
-    // What a client asked for before it gave up must not happen now.
+    // A client that gave up while it waited in the backlog must not have its requests carried out now.
     if (!has_hung_up(client))
       head_.attach(std::make_unique<CountedConnection>(connection_over(loop_, std::move(client)), client_count_));
   } else if (errno == EMFILE || errno == ENFILE) {

@@ -1,7 +1,7 @@
-// Hands the user's own clients to a head, as far as its descriptors allow.
+// Accepts the user's own clients and hands them to a head, as far as its descriptors allow.
 //
-// A DVM has two doors. Clients that may stay for long, as those of jobs do, come through one, and when it is full they
-// wait in the kernel's queue, which costs the head nothing. Control commands have the other, so they always get in.
+// A DVM has two listeners. One takes the clients that may stay for long, as those of jobs do. When it is full they wait
+// in the kernel's backlog, which costs the head nothing. Control commands have the other, so they always get in.
 #pragma once
 
 #include <memory>
@@ -17,7 +17,7 @@ class ClientListener {
     std::size_t jobs;
     std::size_t control;
   };
-  /// What is left when the head has enough for itself, its host's ranks and its links.
+  /// Shares out the descriptors that are left when the head has enough for itself, its host's ranks and its links.
   static Capacities capacities(mca::Registry& registry, daemon::Machine& machine, const head::Setup& setup);
 
   /// `on_full` is called the first time that a client has to wait.
@@ -33,9 +33,9 @@ class ClientListener {
   Descriptor listener_;
   std::size_t capacity_;
   Callback on_full_;
-  /// The number of clients, which their connections keep.
+  /// Each client's connection counts itself here for as long as it lives.
   std::shared_ptr<std::size_t> client_count_ = std::make_shared<std::size_t>();
-  /// Given up for a client, in case the ranks have taken all others.
+  /// A descriptor that is closed just before accept(), in case the ranks have taken all others.
   Descriptor spare_;
   Handle wait_;
 };

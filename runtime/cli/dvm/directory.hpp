@@ -1,7 +1,7 @@
 // Where a user's DVMs are found: TMPDIR/muster-dvms-UID, with NAME.socket, NAME.control and NAME.log for each. A DVM's
-// processes hold a lock on its log, and remove all three when they stop in good order. So a log that is not locked is
-// that of a DVM that has died. It stays until the user removes it, unless it is empty. A DVM whose files
-// somebody else has removed is found by its lifeline.
+// processes hold a lock on its log, and remove all three when they stop in good order. So a log that is not locked
+// belongs to a DVM that has died. It stays until the user removes it, unless it is empty. A DVM whose files somebody
+// else has removed is found by its fallback sockets.
 #pragma once
 
 #include <muster/descriptor.hpp>
@@ -22,13 +22,13 @@ class DvmDirectory {
 
   /// The name of a DVM that is started as `typed`. Inside a scheduler's job, the default is that job's own.
   std::string name_for(const std::string& typed) const;
-  /// The way back.
+  /// The inverse of name_for().
   std::string as_typed(const std::string& name) const;
 
-  /// How long a client may stay, which decides its socket: see Door.
+  /// How long a client may stay, which decides its socket: see ClientListener.
   enum class Stay : std::uint8_t { brief, long_term };
-  /// An empty name means that default, or else the only one that is no other job's.
-  /// Clears stale DVMs, and throws a usage error that lists the running ones.
+  /// An empty name means the default DVM of this scheduler's job, or else the only DVM that is no other job's default.
+  /// Clears the files of dead DVMs. If no DVM fits, throws a usage error that lists the running ones.
   DvmConnection connect(const std::string& typed, Stay stay);
   /// Whether connect() would find any DVM, or several, for an empty name.
   bool has_any() const { return !candidates().empty(); }
@@ -57,7 +57,7 @@ class DvmDirectory {
 
   void open();
   std::string short_path(const std::string& name, std::string_view suffix) const;
-  /// Clears what is stale.
+  /// Also removes the sockets of a DVM that has died, and its log if that is empty.
   State state_of(const std::string& name) const;
   std::vector<std::string> names_in(State state) const;
   std::vector<FallbackSockets> fallbacks() const;

@@ -25,7 +25,7 @@ constexpr std::size_t most_refusals_logged = 1000;
 const unsigned char* raw(BytesView bytes) { return reinterpret_cast<const unsigned char*>(bytes.data()); }
 unsigned char* writable(Bytes& bytes) { return reinterpret_cast<unsigned char*>(bytes.data()); }
 
-/// A key for this purpose alone.
+/// Derives a key for discovery alone from the DVM's key.
 Bytes discovery_key(BytesView key) {
   constexpr BytesView purpose = "muster discovery";
   Bytes derived(crypto_secretbox_KEYBYTES, '\0');
@@ -92,7 +92,7 @@ class DiscoveryClient {
     system_.loop().stop();
   }
 
-  /// On a group, the head with the right key may be yet to come.
+  /// On a multicast group a refusal is not final, since the head with the right key may be yet to start.
   void note_refusal(const std::string& host) {
     if (joining_.group.empty())
       throw Error(concat("the head at ", host, " has another key"), "copy its key file to " + joining_.key_file);

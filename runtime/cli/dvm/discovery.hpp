@@ -11,7 +11,7 @@
 
 namespace muster::cli {
 
-/// The head's side.
+/// The head's side: answers the workers' calls.
 class DiscoveryServer {
  public:
   DiscoveryServer(mca::Registry& registry, Descriptor discovery_socket, BytesView key, const link::Contact& contact);

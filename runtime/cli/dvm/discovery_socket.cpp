@@ -59,7 +59,8 @@ Endpoint group_of(const JoinOptions& joining) {
 
 void join_group(const Descriptor& socket, Endpoint group, const std::string& interface) {
   const int level = group.is_ipv6() ? IPPROTO_IPV6 : IPPROTO_IP;
-  // Linux would otherwise deliver every group that any process of this host has joined. For IPv6 it does before 4.20.
+  // Linux would otherwise deliver every group that any process of this host has joined. Before Linux 4.20 that cannot
+  // be turned off for IPv6.
   constexpr int ipv6_multicast_all = 29;  // which older headers do not name
   set_socket_option(socket, level, group.is_ipv6() ? ipv6_multicast_all : IP_MULTICAST_ALL, 0);
   bool joined = false;

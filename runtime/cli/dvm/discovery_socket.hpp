@@ -1,4 +1,4 @@
-// The UDP sockets on which workers and a head meet, by address or on a multicast group.
+// The UDP sockets on which workers find a head, by its address or on a multicast group.
 #pragma once
 
 #include <muster/descriptor.hpp>
@@ -12,7 +12,7 @@ namespace muster::cli {
 
 struct Datagram {
   Bytes bytes;
-  /// As it came, since an IPv6 socket answers an IPv4 sender only by its mapped address.
+  /// Kept as received, since an IPv6 socket answers an IPv4 sender only by its mapped address.
   sockaddr_in6 sender{};
 
   std::string sender_host() const { return Endpoint(reinterpret_cast<const sockaddr&>(sender)).host(); }
@@ -27,10 +27,10 @@ Descriptor open_discovery_socket(const JoinOptions& joining);
 /// A worker's socket for one of the head's addresses, or for the group.
 class WorkerSocket {
  public:
-  /// Looks the head's name up, which blocks, for no longer than a limit other than 0.
+  /// Blocks while it looks up the head's name, for at most `limit` unless that is 0.
   static std::vector<WorkerSocket> open_all(const JoinOptions& joining, Duration limit);
 
-  /// To a group it goes on each chosen interface. What cannot be sent is lost, as any datagram may be.
+  /// A datagram to a group goes out on each chosen interface. What cannot be sent is lost, as any datagram may be.
   void send(BytesView bytes);
   const Descriptor& descriptor() const { return socket_; }
 

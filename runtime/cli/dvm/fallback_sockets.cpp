@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view jobs_suffix = ".jobs";
 
-/// The log's descriptor, a random number and the socket's use follow.
+/// After this prefix a name has the log's descriptor, a random number, and for the jobs' socket `jobs_suffix`.
 std::string prefix_of_fallbacks(const std::string& directory) {
   return concat("muster-dvm.", ::geteuid(), '.', std::hash<std::string>()(directory), '.');
 }

@@ -9,7 +9,7 @@
 namespace muster::cli {
 
 struct FallbackSockets {
-  /// The DVM's.
+  /// The DVM's name.
   std::string name;
   std::string job_address;
   std::string control_address;
@@ -20,7 +20,7 @@ struct FallbackSockets {
 std::array<Descriptor, 2> open_fallback_sockets(const std::string& directory, const Descriptor& log,
                                                 std::uint64_t random);
 
-/// Of this user's DVMs that were started in a directory of that name, with their files or without.
+/// The sockets of this user's DVMs that were started in a directory of that name, whether or not their files remain.
 std::vector<FallbackSockets> fallback_sockets_in(const std::string& directory);
 
 }  // namespace muster::cli

@@ -39,7 +39,7 @@ class LogWriter {
   OutputWriter writer_;
 };
 
-/// All that the two forked processes share.
+/// The two processes of a standing head, and the state that both inherit. The keeper runs first and forks the head.
 struct KeeperAndHead {
   const mca::Settings& settings;
   daemon::Scratch scratch;

@@ -53,7 +53,7 @@ Refusal sample_collectives(const std::string& /*name*/, Component& component) {
   return std::nullopt;
 }
 
-/// `leader` is the available component that is asked before this one, if any is.
+/// `leader` is the first available component, or null if this one is the first.
 void explain_available(ComponentRow& row, const mca::FrameworkInfo& framework, const ComponentRow* leader) {
   const std::string_view name = framework.name;
   const bool all_serve = name == Pmi::framework || name == mca::JobHook::framework;
@@ -88,7 +88,8 @@ Section framework_section(mca::Registry& registry, const mca::FrameworkInfo& fra
   return section;
 }
 
-/// Only its components can tell of it, and files that are named for no framework end up here too.
+/// A third party's framework is known only through its components. Files that are named for no framework end up here
+/// too.
 Section third_party_section(mca::Registry& registry, const std::string& name) {
   const auto modules = registry.catalog().of(name);
   const auto loaded = std::ranges::find_if(modules, [](mca::Module* module) { return module->load() != nullptr; });

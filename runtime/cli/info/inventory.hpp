@@ -26,7 +26,7 @@ struct ParameterRow {
   std::string value;
   /// Null while the default holds.
   const mca::Setting* setting;
-  /// Of the command line, with their dashes.
+  /// The command-line options that set it, with their dashes.
   std::vector<std::string> options;
 };
 

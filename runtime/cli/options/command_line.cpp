@@ -37,7 +37,7 @@ class Parser {
     line_.operands.assign(rest_.begin(), rest_.end());
   }
 
-  /// Returns how many words there are behind them.
+  /// Returns how many words follow the options.
   std::size_t read_leading_options(ProgramLine& program) {
     read_options(program);
     return rest_.size();
@@ -89,7 +89,7 @@ class Parser {
     }
   }
 
-  /// Throws if no component has it.
+  /// Throws unless exactly one component has the option.
   const ComponentOption& component_option(const std::string& spelling, const std::string& name) {
     if ((places_ & ComponentOption::places) == 0) throw unknown_option(spelling, line_.verb, places_, {});
     auto& known = *line_.component_options;
@@ -102,7 +102,8 @@ class Parser {
                       "set the one that you mean with --mca");
   }
 
-  /// The folder of an option's component may be named further on, in words that cannot be parsed without it.
+  /// The parameters so far, and any component path from the words to come. Those words cannot be parsed yet, since the
+  /// component that declares this option may be on that path.
   mca::Arguments with_later_parameters() const {
     if (before_files) before_files(line_);
     mca::Arguments request = line_.parameters;
@@ -123,8 +124,8 @@ class Parser {
         {.name = option.parameter, .value = values.empty() ? "true" : values[0], .place = spelling});
   }
 
-  /// The number of ranks is no value of another option: that one's value was forgotten. Other options may be, as in
-  /// `--mca plm_ssh_args -x`.
+  /// Whether the next word can be an option's value. `-np` and `-n N` cannot: before them the value was forgotten.
+  /// Other options can, as in `--mca plm_ssh_args -x`.
   bool has_value() const {
     return !rest_.empty() && rest_.front() != "-np" && !(rest_.front() == "-n" && is_count_next());
   }
@@ -132,7 +133,7 @@ class Parser {
     return rest_.size() > 1 && rest_[1].find_first_not_of(decimal_digits) == std::string::npos;
   }
 
-  /// Leaves two values, of which those that the option does not take are empty.
+  /// Leaves exactly two values. Those that the option does not take are empty.
   void read_values(const Option& option, std::vector<std::string>& values) {
     const std::size_t wanted = split(option.operands, ' ').size();
     if (values.size() > wanted) throw usage_error("it takes no value", help_hint(line_.verb));
@@ -165,7 +166,8 @@ void require_programs(const std::vector<ProgramLine>& programs) {
   }
 }
 
-/// What the command line says for a program holds for each of the file's, but its hosts count only once.
+/// The command line's options for a program hold for each program of the file. Its hosts go only to the first program
+/// that names none.
 void read_app_file(CommandLine& line) {
   const std::string path = std::exchange(line.app_file, {});
   ProgramLine start = line.programs.front();
@@ -203,14 +205,14 @@ void complete_job(CommandLine& line) {
 
 void check_operands(const CommandLine& line) {
   const VerbInfo& verb = info_of(line.verb);
-  // A run's job goes without saying. But a lone number may as well be the job as the signal.
+  // With --run the job may be left out, but not before a signal's number, which could as well be the job's.
   const bool may_omit_job = line.run != 0 && (line.operands.empty() || std::isalpha(line.operands[0][0] & 0xff) != 0);
   if (line.operands.size() + (may_omit_job ? 1 : 0) < verb.least_operands)
     throw usage_error(concat("`muster ", verb.name, "` needs ", verb.operands), help_hint(line.verb));
   if (line.operands.size() > verb.most_operands) throw word_too_many(line.operands[verb.most_operands], line.verb);
 }
 
-/// A command that names a run, or that contacts no host, has no use for it.
+/// Takes MUSTER_DVM, except for a command that names a run or that contacts no host.
 void inherit_dvm(CommandLine& line) {
   if (!line.dvm.empty() || line.run != 0 || !line.topology.empty() || find_option("dvm", in(line.verb)) == nullptr)
     return;

@@ -37,7 +37,7 @@ enum class Verb : std::uint8_t {
   new_plugin
 };
 
-/// It stands in for --dvm.
+/// The variable that gives the default of --dvm.
 inline constexpr const char* dvm_variable = "MUSTER_DVM";
 
 /// One of the parts between colons.
@@ -81,16 +81,16 @@ struct BatchOptions {
   std::uint32_t retries = 0;
   std::string log;
   bool resume = false;
-  /// 0 for no limit, as is the next.
+  /// 0 for no limit.
   std::uint32_t most_at_once = 0;
-  /// So many failures start no further job.
+  /// After so many failures no further job starts; 0 for no limit.
   std::uint32_t halt = 0;
   std::string results;
   bool uses_shell = false;
   /// The operands are a template, and no file.
   bool has_template = false;
 
-  /// These two are a line's.
+  /// Only a line of a batch can give these two.
   std::string name;
   std::vector<std::string> after;
 };
@@ -108,7 +108,7 @@ struct CommandLine {
   std::set<const Option*> typed_options;
   /// The name under which the program was called, if that is a launcher's.
   std::string launcher_name;
-  /// Looked for when the first option comes that is not Muster's own. The lines of a batch share them.
+  /// Loaded when the parser first meets an option that is not Muster's own. The lines of a batch share them.
   std::shared_ptr<std::vector<ComponentOption>> component_options;
 
   /// Never empty: a command without a program keeps its host options here.
@@ -119,7 +119,7 @@ struct CommandLine {
   std::string prefix;
   /// Without its programs and settings.
   protocol::JobSpec job{.streams = {.input = protocol::StreamOptions::Input::one_rank}};
-  /// Without it, the dialect decides.
+  /// Whether ranks run on when one exits with an error. If no option says, the dialect decides.
   std::optional<bool> outlives_statuses;
   Duration timeout{};
   OutputStyle style;
@@ -160,7 +160,7 @@ CommandLine parse_command_line(Verb verb, std::span<const std::string> words,
 
 /// Reads one line of a batch file, over the options that `batch` holds for all lines.
 CommandLine parse_batch_line(const CommandLine& batch, std::string_view text);
-/// The same for a template's words, which are ready for the shell if they need one.
+/// The same for a template's words. Under --shell they already are a call of `sh -c`.
 CommandLine parse_batch_line(const CommandLine& batch, std::span<const std::string> words);
 
 }  // namespace muster::cli

@@ -88,7 +88,7 @@ constexpr std::array others_options{
            [](const OptionUse& use) { use.line.exports.push_back("PMIX_MCA_" + assignment_in(use)); }},
     Option{"launcher bootstrap", "ssh|rsh|slurm|sge|lsf|pbs", for_launches, "The same as --mca plm NAME",
            [](const OptionUse& use) {
-             // First, so that an agent that is named anywhere on the line wins.
+             // The launcher's agent goes first, so that an agent that is named anywhere on the line wins.
              auto& options = use.line.parameters.options;
              for (auto& setting : mca::settings_of_launcher(use.value))
                options.insert(setting.name == "plm" ? options.end() : options.begin(), std::move(setting));

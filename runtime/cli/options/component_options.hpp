@@ -19,15 +19,15 @@ struct ComponentOption {
 
   static constexpr Places places = in(Verb::run) | in(Verb::start) | in(Verb::batch) | in(Verb::check) | in_file_line;
 
-  /// For help and completion. It points into this.
+  /// For help and completion. The result points into this object.
   Option declaration() const { return {name, operand, places, help, nullptr}; }
 };
 
-/// With their dashes. Muster's own options keep their names.
+/// The options of one parameter, with their dashes, except any whose name Muster has itself.
 std::vector<std::string> options_for(const mca::Declaration& declared);
 /// Loads all components.
 std::vector<ComponentOption> options_of(mca::Catalog& catalog);
-/// Of the components that a command with these parameters finds.
+/// The options of the components that a command with these parameters finds.
 std::vector<ComponentOption> options_under(const mca::Arguments& parameters);
 
 }  // namespace muster::cli

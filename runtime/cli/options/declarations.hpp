@@ -25,11 +25,11 @@ struct VerbInfo {
   std::size_t most_operands;
   const char* summary;
   const char* description;
-  /// What a word too many was most likely meant for, with % in its place.
+  /// For a hint: the option that a surplus word was most likely meant for, with % in the word's place.
   const char* stray_word_use = "";
 };
 
-/// An option as it was typed.
+/// One use of an option: its values, and the line and the program that it applies to.
 struct OptionUse {
   CommandLine& line;
   ProgramLine& program;

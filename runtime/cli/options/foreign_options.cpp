@@ -68,7 +68,8 @@ parsing::PlacementOptions apply_as_option(const mca::Setting& setting, CommandLi
   return program.placement;
 }
 
-/// Gives the line all but the placement, which it returns with the strongest setting first.
+/// Applies the settings and the dialect's defaults to the line. What the settings say of the placement is returned
+/// instead, with the strongest setting first.
 std::vector<ForeignPlacement> apply_settings(CommandLine& line, mca::Registry& registry) {
   const auto typed_outlives = line.outlives_statuses;
   const Duration typed_timeout = line.timeout;
@@ -78,12 +79,12 @@ std::vector<ForeignPlacement> apply_settings(CommandLine& line, mca::Registry& r
     try {
       placements.insert(placements.begin(), {setting, apply_as_option(*setting, line, exports, registry)});
     } catch (const Error& error) {
-      // A login may have it for the other launcher, which takes more values.
+      // A setting that was meant for another launcher only warns, since that launcher takes more values.
       if (!setting->is_borrowed()) throw error.at(setting->where());
       registry.log("runtime").warn(setting->where(), ": ignored, since ", error.cause());
     }
   }
-  // Each line of a batch gets them by itself.
+  // Each line of a batch adds these variables by itself.
   if (line.verb != Verb::batch) line.exports.insert(line.exports.begin(), exports.begin(), exports.end());
   if (typed_timeout > Duration::zero()) line.timeout = typed_timeout;
 
@@ -94,7 +95,7 @@ std::vector<ForeignPlacement> apply_settings(CommandLine& line, mca::Registry& r
   return placements;
 }
 
-/// Whether -N can go with it.
+/// Whether -N can go with this mapping.
 bool leaves_counts_open(const std::string& map_by) {
   const std::string word = parsing::full_map_word(map_by);
   return word.empty() || word == "slot" || word == "node" || parsing::is_object_count(word);
@@ -132,7 +133,7 @@ void drop_contradictions(ForeignPlacement& foreign, const CommandLine& line, con
 void merge_placement(ForeignPlacement foreign, bool may_name_hosts, CommandLine& line, const mca::Settings& settings) {
   parsing::PlacementOptions& own = line.programs.front().placement;
   if (!foreign.is_typed()) drop_contradictions(foreign, line, settings);
-  // Only the option -N takes the place of that parameter.
+  // The option -N overrides the default mapping. A setting that stands for -N does not, if the two can be combined.
   const mca::Setting* mapping = settings.find("", parameter::mapping_policy);
   if (foreign.options.per_host > 0 && own.per_host == 0 && mapping != nullptr && leaves_counts_open(mapping->value))
     foreign.options.map_by = mapping->value;
@@ -143,7 +144,8 @@ void merge_placement(ForeignPlacement foreign, bool may_name_hosts, CommandLine&
   own = parsing::with_fallback(std::move(own), foreign.options);
 }
 
-/// Each line of a batch weighs these against its own options by itself.
+/// Clears the settings that each line of a batch merges with its own options later. As options of the whole batch they
+/// would count as typed.
 void leave_to_lines(parsing::PlacementOptions& options) {
   options.count = options.per_host = options.cpus_per_rank = 0;
   options.per_host_wraps = options.binds_in_cycle = false;
@@ -154,7 +156,7 @@ void leave_to_lines(parsing::PlacementOptions& options) {
 
 void add_foreign_options(CommandLine& line, mca::Registry& registry) {
   const mca::Settings& settings = registry.settings();
-  // A login's list of hosts is for starting daemons.
+  // A default list of hosts is for starting daemons, and not for a job on a DVM.
   const bool starts_daemons = line.verb == Verb::start || !line.uses_dvm();
   const bool lacks_hosts = starts_daemons && settings.find("", parameter::default_hostfile) == nullptr;
   for (ForeignPlacement& foreign : apply_settings(line, registry)) {

@@ -6,8 +6,8 @@
 
 namespace muster::cli {
 
-/// Also adds the dialect's defaults. A parameter on the command line counts as its option would, unless that is given
-/// too. Any other setting yields to whatever it would contradict.
+/// Also adds the dialect's defaults. A parameter on the command line counts as its option would, unless the option is
+/// given too. A setting from anywhere else is dropped where it would contradict the line.
 void add_foreign_options(CommandLine& line, mca::Registry& registry);
 /// The same for a line of that batch, which then has one rank unless something gives it a size.
 void add_foreign_options(CommandLine& line, mca::Registry& registry, const CommandLine& batch);

@@ -23,7 +23,7 @@ std::string guess_at(const std::string& name, Verb verb, Places places, std::spa
     return concat("did you mean '", *whole, "'? Options are never abbreviated");
   auto names = option_names(places);
   for (const ComponentOption& option : added) names.push_back(dashed(option.name));
-  // Any letter is a near miss of any other.
+  // No guess is made for a single letter, which is a near miss of any other.
   std::string near = name.size() > 1 ? did_you_mean(dashed(name), names) : "";
   if (!near.empty()) return near;
   const bool is_about_signals = verb == Verb::kill || verb == Verb::signal;

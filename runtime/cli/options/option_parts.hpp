@@ -24,7 +24,7 @@ inline std::string assignment_in(const OptionUse& use) {
   return checked_export(concat(use.value, '=', use.second_value));
 }
 
-/// Those that Muster has only because other launchers do.
+/// The options that Muster has only because other launchers do.
 std::span<const Option> compatible_options();
 
 }  // namespace muster::cli

@@ -20,7 +20,7 @@ bool remove_suffix(std::string_view& text, std::string_view suffix) {
   return found;
 }
 
-/// They hold for all words of one --output, whichever they follow.
+/// The qualifiers of one --output hold for all its words, whichever word they follow.
 struct OutputQualifiers {
   bool is_raw = false;
   bool copies = true;

@@ -17,9 +17,9 @@ std::uint64_t parse_memory(std::string_view text);
 int parse_signal(const std::string& text);
 /// Whether a value of --with-ft, in any of Open MPI's spellings, turns it on.
 bool parse_fault_tolerance(const std::string& text);
-/// Returns the NAME, NAME=VALUE or PREFIX* that it was given.
+/// Checks that the text is NAME, NAME=VALUE or PREFIX*, and returns it.
 std::string checked_export(std::string text);
-/// Returns it too. Only one that is given a time may have %t.
+/// Checks a pattern of output/pattern.hpp, and returns it. %t is allowed only if `time` is given.
 std::string checked_pattern(std::string pattern, std::optional<Duration> time);
 
 void choose_input(protocol::StreamOptions& streams, const std::string& text);

@@ -16,7 +16,7 @@ Error head_killed_by(int signal);
 
 /// "muster: PLACE: CAUSE", and the remedy indented below it.
 std::string message_for(const Error& error, std::string_view evidence = {});
-/// What the action returns; or if it throws, the error's status, once that is on standard error.
+/// Returns what the action returns. If it throws, prints the error and returns the error's status.
 int status_of(const std::function<int()>& action);
 /// Writes to standard output. Returns false if the reader has left, and throws for any other failure.
 bool print(std::string_view text);

@@ -9,7 +9,7 @@
 
 namespace muster::cli {
 
-/// The end of each rank's standard error, where only a file gets that.
+/// Keeps the end of each rank's standard error where that goes only to a file, so that a failure can quote it.
 class LastLines {
  public:
   void add(JobId job, std::uint32_t size, Rank rank, const std::string& file, BytesView bytes);

@@ -14,7 +14,7 @@ struct HeldJob::Kept {
 
   HeldOutput& of(Stream stream) { return streams.at(static_cast<std::size_t>(stream)); }
 
-  /// As `clush -b` has it, where each host has one rank.
+  /// Where each host has one rank, the heading is that of `clush -b`.
   std::string heading(const IdSet& ranks) const {
     constexpr std::string_view rule = "---------------\n";
     IdSet ids;

@@ -14,7 +14,7 @@ class HeldJob {
   HeldJob(Screen& screen, const protocol::client::Started& job, bool folds);
 
   void add(const protocol::Output& from, Buffer bytes);
-  /// Prints it all.
+  /// Prints all that was held.
   void end();
 
  private:

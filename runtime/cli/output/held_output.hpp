@@ -19,10 +19,10 @@ class HeldOutput {
   using Source = IdSet::Id;
   using Write = std::function<void(BytesView)>;
 
-  /// Once it has thrown, it takes nothing more.
+  /// After it has thrown once, later calls do nothing.
   void add(Source source, BytesView bytes);
-  /// Each different text once, in the order of their first sources. With `heading`, each stands under one, and ends its
-  /// last line.
+  /// Writes each different text once, in the order of their first sources. With `heading`, each text stands under a
+  /// heading, and gets a final newline if it lacks one.
   void write_all(const Write& write, const std::function<std::string(const IdSet& sources)>& heading = {}) const;
 
  private:

@@ -90,7 +90,8 @@ const OutputStyle& Presenter::style_of(const Submission& submission) const {
   return submission.style ? *submission.style : presentation_.style;
 }
 
-/// Also for a job that will write nothing, or it would seem to have written what is there. A restart writes on.
+/// Puts an earlier run's output aside, even for a job that will write nothing, or that output would pass for this
+/// job's. A restart appends to its files.
 void Presenter::claim_folders(const Started& started) {
   using enum OutputWriter::Action;
   Submission& submission = submissions_[started.ticket];
@@ -106,7 +107,8 @@ void Presenter::claim_folders(const Started& started) {
 void Presenter::set_style(Ticket ticket, OutputStyle style) { submissions_[ticket].style = std::move(style); }
 
 void Presenter::report(const Error& error, const std::optional<protocol::Evidence>& evidence) {
-  // A failure to write comes back as the job's failure, and that of the head as both the job's and its own.
+  // One error can arrive twice: a failure to write comes back as the job's failure, and a failure of the head comes as
+  // both the job's and the head's.
   if (std::exchange(last_reported_, error.what()) == error.what()) return;
   // The output of a rank that the job goes on without may still be on its way.
   const bool is_complete = evidence && std::ranges::count(retired_, evidence->job) > 0;
@@ -137,7 +139,7 @@ void Presenter::show(const Started& started) {
   if (!presentation_.dry_run) claim_folders(started);
   if (presentation_.events) record(json::event(started));
   if (presentation_.timeout == Duration::zero() || time_limit_) return;
-  // A reader may take its time over a job that has ended in time. A file that takes nothing is never waited for.
+  // A slow reader is waited for if the job has ended in time. A file that takes nothing is not.
   time_limit_ = loop_.after(presentation_.timeout, [this] {
     if (!jobs_.empty()) writer_.hurry();
     writer_.hurry_files();

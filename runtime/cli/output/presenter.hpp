@@ -24,13 +24,13 @@ struct Presentation {
   bool plan_as_json = false;
   bool explains_waiting = false;
   bool shows_log = true;
-  /// Or else the command reports failures in its own way.
+  /// False for a command that reports failures in its own way.
   bool reports_failures = false;
   /// The job's time limit, after which a stalled reader is no longer waited for; 0 for none.
   Duration timeout{};
 };
 
-/// The one that has the job's ranks' folders under --output-filename.
+/// The folder that holds the job's rank.N folders under --output-filename.
 std::string folder_for(const OutputStyle& style, const protocol::client::Started& job);
 
 class Presenter final : public head::Presenter {
@@ -46,7 +46,7 @@ class Presenter final : public head::Presenter {
 
   /// A style for one job, in place of the presentation's.
   void set_style(protocol::client::Ticket ticket, OutputStyle style);
-  /// The rank's last lines are known until the next job starts or ends.
+  /// Quotes the failed rank's last lines too, if it is called before the next job starts or ends.
   void report(const Error& error, const std::optional<protocol::Evidence>& evidence = {});
   /// Calls back from the loop when all output so far is written and its files are closed, with the reason if some is
   /// lost.
@@ -69,7 +69,7 @@ class Presenter final : public head::Presenter {
     /// The job itself, then those that it spawned.
     std::vector<JobId> jobs;
     std::set<std::string> folders;
-    /// The first few failures that it has gone on after. Their last lines are shown at the end.
+    /// The first few failures of ranks that did not end the job. Those ranks' last lines are shown at the end.
     std::vector<protocol::client::RankFailed> survived;
   };
 

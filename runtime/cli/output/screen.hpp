@@ -41,7 +41,7 @@ class Screen {
 
   Channel& channel(protocol::Stream stream) { return channels_.at(static_cast<std::size_t>(stream)); }
   static bool is_terminal(Channel& channel);
-  /// The line's state is that of standard output where both streams go to one place.
+  /// Where both streams go to one place, they share the open line of standard output.
   std::optional<RankName>& open_line(protocol::Stream stream);
   void put(protocol::Stream stream, std::string text);
   void hide_status();

@@ -10,7 +10,7 @@ namespace muster::cli {
 
 class SpillStore {
  public:
-  /// Returns the address of so many bytes. They take up room once they are written.
+  /// Returns the address of `size` new bytes. They take up room once they are written.
   std::uint64_t reserve(std::uint64_t size);
   /// These two stay within one reservation. They throw if the file fails.
   void write(std::uint64_t address, BytesView bytes);

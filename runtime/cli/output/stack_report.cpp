@@ -14,7 +14,7 @@ namespace {
 using stacks::Activity;
 using stacks::Frame;
 
-/// Of a brief report, which is to fit a screen.
+/// These two limit a report without --full, which is to fit a screen.
 constexpr std::size_t most_frames_shown = 10;
 constexpr std::size_t most_groups_shown = 40;
 
@@ -34,7 +34,7 @@ std::vector<ShownGroup> groups_of(const protocol::JobStacks& job) {
     silent_ranks.erase(ranks);
     silent_daemons.erase(daemons);
   }
-  // Among groups of one size, one that waits is less likely the cause than one that is stopped.
+  // The likely cause goes last. Among groups of one size, a waiting group is less likely the cause than a stopped one.
   std::ranges::sort(groups, {}, [](const ShownGroup& one) {
     return std::tuple(~one.ranks.size(), one.stack != nullptr ? one.stack->activity : Activity(), one.ranks[0]);
   });

@@ -12,11 +12,11 @@ struct ShownGroup {
   JobId job = 0;
   IdSet ranks;
   HostList hosts;
-  /// Of the lowest rank; 0 for none.
+  /// The pid of the lowest rank; 0 for none.
   std::int32_t pid = 0;
   /// Null if the ranks' stacks are not known.
   const stacks::Stack* stack = nullptr;
-  /// Their hosts have not answered.
+  /// The ranks' hosts have not answered.
   bool is_silent = false;
   /// Another group of its job is at least twice as large.
   bool is_odd = false;
@@ -24,7 +24,7 @@ struct ShownGroup {
   const char* state() const;
 };
 
-/// Job by job, with the largest group first. They point into the report.
+/// Job by job, with the largest group first. The groups point into the report.
 std::vector<ShownGroup> groups_in(const protocol::client::Stacks& report);
 
 /// A line for each group, which starts with `prefix`; and in a full report its threads below.

@@ -23,7 +23,7 @@ struct OutputStyle {
   bool copies_files = false;
   /// In a batch: the job's own folder, whose stdout and stderr take the place of the streams.
   std::string results;
-  /// With either of the last two, nothing is shown before the job has ended.
+  /// Unless this is `none`, nothing is shown before the job has ended.
   enum class Holding : std::uint8_t { none, grouped, folded };
   Holding holding = Holding::none;
 };

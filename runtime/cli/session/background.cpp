@@ -18,7 +18,7 @@ namespace {
 
 int await_release(pid_t child, const Descriptor& from_child) {
   if (unsigned char status = 0; ::read(from_child.get(), &status, 1) == 1) return status;
-  // Its watchdog has said why it exits.
+  // A child that exits without sending a status was ended by its watchdog, which has printed the reason.
   if (int state = 0; ::waitpid(child, &state, 0) == child && WIFEXITED(state)) return WEXITSTATUS(state);
   throw Error("the background client has died");
 }
@@ -36,7 +36,7 @@ int Background::start(const mca::Settings& settings, const CommandLine& line, co
   }
 
   ::setsid();
-  // Until it has detached, whatever ends the command ends this too.
+  // Until the child has detached, it ends with the command that forked it.
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   Background background(std::move(pipe.write));
   const int status = status_of([&] {
@@ -55,12 +55,12 @@ int Background::start(const mca::Settings& settings, const CommandLine& line, co
     daemon::System system(settings);
     return client(system, background);
   });
-  // What becomes of a job that has an id is for `muster wait` to tell, however soon it ends.
+  // Once the job's id is printed the command has succeeded, however soon the job fails. `muster wait` tells of that.
   background.release(background.has_detached_ ? 0 : status);
   ::_exit(0);
 }
 
-/// What the command has inherited stays open until the release, since a list may come as /dev/fd/63.
+/// Inherited descriptors stay open until release(), since a list of jobs or values may come as /dev/fd/63.
 Background::Background(Descriptor to_parent) : to_parent_(std::move(to_parent)) {
   for (const std::string& name : entries_of("/proc/self/fd")) {
     const int descriptor = whole_number<int>(name).value_or(0);

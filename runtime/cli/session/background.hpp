@@ -11,7 +11,7 @@ class Background {
  public:
   using Client = std::function<int(daemon::System&, Background&)>;
 
-  /// Runs the client in a process of its own. Returns 0 once that has detached, or else its status.
+  /// Runs the client in a process of its own. Returns 0 once the client has detached, or its status if it ends before.
   static int start(const mca::Settings& settings, const CommandLine& line, const Client& client);
 
   /// The output file's path, up to the id.

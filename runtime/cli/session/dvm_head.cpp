@@ -20,7 +20,7 @@ bool has_name(const Descriptor& file) {
   return ::fstat(file.get(), &about) == 0 && about.st_nlink > 0;
 }
 
-/// "; " and what the log's last message says of a plugin; empty if that is about something else.
+/// If the log's last message blames a plugin: "; " and the line that does so. Otherwise empty.
 std::string blame_in(const Descriptor& log) {
   constexpr off_t longest = 4096;
   struct stat about {};
@@ -36,7 +36,7 @@ std::string blame_in(const Descriptor& log) {
 }  // namespace
 
 Error DvmHead::stuck(const Error& why, pid_t head) const {
-  // Until a new head listens itself, the socket is still its starter's.
+  // Until a new head calls listen() itself, its socket gives the pid of the `muster start` that made it.
   const bool knows_pid = head > 0 && head != ::getpid();
   return Error(concat(why.cause(), "; the head of DVM ", files_.name, " does not answer", blame_in(files_.log)),
                concat("its log is ", path_behind(files_.log.get()),

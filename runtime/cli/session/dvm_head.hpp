@@ -10,24 +10,24 @@ namespace muster::cli {
 
 class DvmHead {
  public:
-  /// They are held open, so that they stay this DVM's even if another takes its name.
+  /// The DVM's files are held open, so that they stay this DVM's even if a new DVM takes its name.
   struct Files {
     std::string name;
     /// The file of the socket for control commands.
     Descriptor control;
     Descriptor log;
-    /// It stands in for that socket if the file is gone.
+    /// The abstract socket that stands in for `control` if that file is gone.
     std::string fallback_address;
 
     std::string control_address() const { return control ? concat("/proc/self/fd/", control.get()) : fallback_address; }
   };
 
-  /// Starts what the keeper writes into the log about a plugin that has blocked or ended the head.
+  /// The first words of the keeper's log message about a plugin that has blocked or ended the head.
   static constexpr std::string_view blame_mark = "the head on host ";
 
   DvmHead(Loop& loop, Files files) : loop_(loop), files_(std::move(files)) {}
 
-  /// The same error, with the news that the head is stuck.
+  /// Adds to `why` that the head does not answer, where its log is, and how to end it.
   Error stuck(const Error& why, pid_t head) const;
   /// Calls back when the head and its keeper have exited: with nothing if they stopped in good order.
   void when_gone(const std::function<void(const std::optional<Error>& death)>& callback);

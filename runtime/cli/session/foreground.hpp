@@ -1,4 +1,4 @@
-// Whether the terminal on standard input is another job's at present.
+// Whether the shell has put this process into the background of the terminal on standard input.
 #pragma once
 
 #include <unistd.h>
@@ -7,7 +7,7 @@
 
 namespace muster::cli {
 
-/// A shell sends no signal when it brings a running job to the foreground.
+/// How often to look again, since a shell sends no signal when it brings a running job to the foreground.
 inline constexpr Duration foreground_check = std::chrono::milliseconds(200);
 
 inline bool in_background() {

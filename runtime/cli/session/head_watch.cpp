@@ -23,7 +23,7 @@ void HeadWatch::received(const protocol::client::Event& event) {
   if (const auto* queued = std::get_if<protocol::client::Queued>(&event)) {
     jobs_[queued->ticket].since.reset();
   } else if (const auto* started = std::get_if<protocol::client::Started>(&event)) {
-    // A spawned job has its ancestor's ticket, and only the rest of its time.
+    // A spawned job has its ancestor's ticket, and does not restart the clock.
     if (Clock& clock = jobs_[started->ticket]; !std::exchange(clock.job_has_started, true)) clock.since = loop_.now();
   } else if (const auto* finished = std::get_if<protocol::client::Finished>(&event)) {
     if (const auto job = jobs_.extract(finished->ticket)) between_jobs_ = job.mapped();

@@ -26,17 +26,17 @@ class HeadWatch {
 
   HeadWatch(Loop& loop, Handlers handlers) : loop_(loop), handlers_(std::move(handlers)) {}
 
-  /// These two follow the jobs' time limits, as the head does: the wait in its queue does not count.
+  /// These two track the jobs' time limits. As in the head, time in the queue does not count.
   void sent(const protocol::client::Request& request);
   void received(const protocol::client::Event& event);
   /// The time limit for whatever the head does before it has a job.
   void limit_start(Duration limit);
-  /// The head is due after that delay, whatever its jobs do.
+  /// Makes the head overdue after `delay`, whatever its jobs do. If it is then silent for `patience`, it is stuck.
   void expect(const Error& why, Duration delay, Duration patience = usual_patience);
   void heard() { silence_ = {}; }
   void stop();
 
-  /// That of the job that has ended last; 0 for none.
+  /// The time limit of the job that ended last; 0 for none.
   Duration last_limit() const { return between_jobs_.limit; }
 
  private:

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t input_block = std::size_t{128} << 10;
 constexpr Duration hung_read = std::chrono::milliseconds(500);
 
-/// Spares the thread. Nothing where the kernel cannot do that for this kind of descriptor.
+/// Reads without needing the reader's thread. Nothing where the kernel cannot do that for this kind of descriptor.
 std::optional<InputReader::Block> read_without_waiting(std::size_t most) {
   InputReader::Block block{Bytes(most, '\0')};
   const iovec room{block.bytes.data(), block.bytes.size()};
@@ -90,7 +90,8 @@ void InputPump::take(InputReader::Block block) {
   reading_since_.reset();
   if (source_ == Source::nothing || block.error == EAGAIN || block.error == EINTR) return arm();
   if (block.error != 0 && source_ == Source::terminal && in_background()) return wait_for_foreground();
-  // A terminal that has hung up has merely ended, and nohup and its like take input away by making it write-only.
+  // Two errors only mean the end of the input: that of a terminal that has hung up, and EBADF, since nohup and its like
+  // take input away by making it write-only.
   if (block.error != 0 && block.error != EBADF && source_ != Source::terminal) {
     stop();
     return send_(Error(os_error("cannot read standard input", block.error).cause(), "mend it, or give --stdin none"));

@@ -22,9 +22,9 @@ class InputPump {
   /// Leaves the rest of the input unread.
   void stop();
   void taken(std::uint64_t bytes);
-  /// Leaves the terminal to somebody else meanwhile.
+  /// While held, a terminal is not read, so that the answer to a question of ssh's does not go to the job.
   void hold(bool held);
-  /// The file, if the input is one and a read of it has hung.
+  /// The path of standard input, if it is a file and a read of it has hung. Otherwise empty.
   std::string hung_file() const;
 
  private:

@@ -16,7 +16,7 @@ struct InputReader::Shared {
   std::mutex lock;
   std::condition_variable changed;
   std::size_t wanted = 0;
-  /// The loop may be gone.
+  /// Once this is set, `loop` may be gone.
   bool closed = false;
 };
 

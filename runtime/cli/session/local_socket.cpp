@@ -67,7 +67,8 @@ std::vector<OwnListener> own_listeners(const std::string& prefix, std::size_t pa
   for (const std::string& ending : endings) {
     OwnListener listener{concat('\0', prefix, ending), 0, split(ending, '.')};
     if (listener.parts.size() != parts) continue;
-    // Anybody can choose such a name. The call tells whose it is, and gives 0 for one of another PID namespace.
+    // Anybody can choose such a name. Connecting checks the user, and gives pid 0 for a listener in another PID
+    // namespace.
     listener.process = listening_process(connect_locally(listener.address, SOCK_STREAM | SOCK_NONBLOCK));
     if (listener.process > 0) listeners.push_back(std::move(listener));
   }

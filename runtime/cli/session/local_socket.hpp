@@ -19,7 +19,7 @@ pid_t listening_process(const Descriptor& socket);
 struct OwnListener {
   std::string address;
   pid_t process = 0;
-  /// Those of its name after the prefix, between dots.
+  /// The dot-separated parts of the socket's name that follow the prefix.
   std::vector<std::string> parts;
 };
 /// This user's abstract sockets whose names have that prefix, and so many further parts.

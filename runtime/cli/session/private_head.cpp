@@ -32,10 +32,10 @@ constexpr int probe_signal = SIGIO;
 /// Not even SIGKILL ends some waits for a file server.
 constexpr Duration time_to_die = std::chrono::seconds(2);
 
-/// Patience is used up in steps, so that time during which the client was stopped too counts only once.
+/// A stopped head is waited for in so many steps. If the client is stopped too, that time uses up only one of them.
 constexpr int stop_checks = 10;
 
-/// Further ones wait outside.
+/// Other commands, such as `muster ps`, that are served at once. Further ones wait in the listener's backlog.
 constexpr std::size_t most_visitors = 64;
 
 std::string own_place() { return concat("host ", own_host_name()); }
@@ -174,7 +174,7 @@ void PrivateHead::reap() {
 
   if (const auto last_words = record_.last_words()) return clean_up(last_words->at(own_place()));
   if (WIFSIGNALED(state)) return clean_up(killed_for_.value_or(head_killed_by(WTERMSIG(state))));
-  // A head that got to exit has cleaned up, and what it left was meant to be spared.
+  // A head that exits by itself has cleaned up. Any process that it has left was meant to be spared.
   pid_ = 0;
   kill_watch_.reset();
   handlers_.on_end(WEXITSTATUS(state));

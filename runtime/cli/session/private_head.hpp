@@ -29,10 +29,10 @@ class PrivateHead {
   PrivateHead& operator=(const PrivateHead&) = delete;
   ~PrivateHead();
 
-  /// The head stops when this is closed.
+  /// The client's end of the connection. The head stops when it is closed.
   Descriptor take_socket() { return std::move(socket_); }
   bool presents() const { return presents_; }
-  /// These two reach the presenter inside the head.
+  /// These two reach the presenter inside the head: see OutputWriter::hurry() and Presenter::hide_progress().
   void limit_output_wait() const;
   void hide_progress() const;
   /// Has the head's loop answer, also after the socket has been closed.
@@ -68,7 +68,8 @@ class PrivateHead {
   Handle kill_watch_;
 };
 
-/// Runs a head's loop. What a plugin throws at it ends the process, as its last words.
+/// Runs a head's loop. An exception that a plugin lets escape is recorded for the keeper to report, and ends the
+/// process.
 void run_head(EventLoop& loop, mca::CallRecord& record);
 
 /// Has the signals that end a process stop the head in good order.

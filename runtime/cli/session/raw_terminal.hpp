@@ -19,7 +19,7 @@ class RawTerminal {
 
   /// Does nothing if standard input is no terminal.
   void use(bool is_used);
-  /// Leaves the terminal to somebody else meanwhile.
+  /// While held, the terminal has the user's modes, for a question of ssh's.
   void hold(bool is_held);
 
  private:

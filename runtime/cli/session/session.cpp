@@ -18,9 +18,9 @@ namespace {
 
 namespace client = protocol::client;
 
-/// What a head gets to end everything after a second Ctrl-C.
+/// How long a head gets to end everything after a second Ctrl-C.
 constexpr Duration time_for_forced_end = std::chrono::seconds(5);
-/// For a head that may merely be busy, since nobody has set a time limit.
+/// The most that require_answers() waits. It is long, since no time limit has passed and the head may merely be busy.
 constexpr Duration longest_silence = std::chrono::seconds(10);
 
 Error run_has_ended() { return usage_error("the run has ended"); }
@@ -39,7 +39,7 @@ Session::Session(daemon::System& system, Presentation presentation)
 void Session::hold_signals() {
   if (std::exchange(holds_signals_, true)) return;
   for (const int number : ending_signals) {
-    // nohup, and a shell that starts a command in the background, mean what they ignore.
+    // A signal that nohup or a shell's `&` has set to be ignored stays ignored.
     if (number == SIGTERM || !is_ignored(number))
       signals_.push_back(loop_.when_signalled(number, [this, number] { interrupt(number); }));
   }
@@ -242,11 +242,11 @@ void Session::suspend_when_sent() {
 void Session::stop_when_done() {
   if (connection_ || head_runs_) return;
   watch_.stop();
-  // A private head that ends before its client has said why.
+  // No status is set if a private head ended before the session did. The head has then printed the reason.
   if (!status_) status_ = head_status_ != 0 ? head_status_ : status::failure;
   presenter_.end_held();
   if (fatal_) presenter_.report(*std::exchange(fatal_, std::nullopt));
-  // Only the jobs of a batch have limits that the presenter does not know.
+  // The presenter enforces the limit of a single run by itself. It does not know the limits of a batch's jobs.
   if (const Duration limit = watch_.last_limit(); limit > presentation_.timeout)
     time_for_files_ = presenter_.limit_wait_for_files(limit);
   presenter_.writer().when_idle([this] { loop_.stop(); });

@@ -1,4 +1,19 @@
 // A command's time with a head, private or standing: requests, events, signals and the exit status.
+//
+// How a session ends:
+// 1. The first of end(), fail() and end_when_written() sets `status_`, and later calls do nothing. The one exception
+//    is a private head that dies: its failure replaces a status of 0.
+// 2. Ending closes the connection, and end_when_written() does so only after it has confirmed the output to a DVM. A
+//    private head then stops, and a DVM ends this client's jobs.
+// 3. run() returns only when the connection is closed, a private head is gone (`head_runs_`) and the writer is idle.
+//    stop_when_done() checks this whenever the connection closes or the head ends. It prints `fatal_` only then, so
+//    that the message follows the output that the head has written.
+// 4. The first signal that ends Muster sets `interruption_` and asks the command to end. From then on, a reader or a
+//    file that takes no output for a while loses the rest. A second signal calls force_end(), and so does `deadline_`
+//    after the grace period and a host timeout. The head is then told to kill the ranks at once. 5 s later a private
+//    head is killed, and any other is left. HeadWatch gives up sooner on a head that is silent too.
+// 5. The exit status is the first of these that is not 0: `status_`, the signal's, the private head's, and that of
+//    lost output.
 #pragma once
 
 #include <memory>
@@ -31,8 +46,8 @@ class Session {
 
   Session(daemon::System& system, Presentation presentation = {});
 
-  /// The signals that end Muster wait for run() from here on, and so no longer end a wait for a file. Reaching a head
-  /// implies it.
+  /// Blocks the signals that end Muster until run() handles them, so they no longer end a wait for a file. fork_head(),
+  /// connect() and visit() call it.
   void hold_signals();
   /// Passes SIGUSR1 and its like on to this client's jobs, and stops them with the client. Call it first.
   void forward_signals();
@@ -44,7 +59,7 @@ class Session {
   void connect(DvmConnection dvm);
   /// Reaches the private head of another command.
   void visit(const RunAddress& run);
-  /// From now on, a head that does not answer fails the session for that reason.
+  /// From now on, a head that does not answer fails the session with `why`.
   void require_answers(const Error& why);
   /// The time limit for what the head does before it is sent a job.
   void limit_start(Duration limit) { watch_.limit_start(limit); }
@@ -55,11 +70,11 @@ class Session {
   /// Leaves the head. Only the first call of these two counts.
   void end(int status);
   void fail(const Error& why);
-  /// The same as end(), but a DVM first gets the last word, which is made when all output is written or some is lost.
+  /// As end(), but a DVM is first sent the confirmation, once all output is written or some of it is lost.
   void end_when_written(int status,
                         std::function<protocol::client::Request(const std::optional<Error>& loss)> confirmation);
 
-  /// A DVM that is full lets a client wait outside, and hears none of its requests.
+  /// Whether the DVM has yet to accept this connection, as when it is full. Until then it hears no request.
   bool waits_for_admission() const { return dvm_ && connection_ && connection_->bytes_received() == 0; }
   bool is_on_dvm() const { return dvm_.has_value(); }
   Presenter& presenter() { return presenter_; }
@@ -93,7 +108,7 @@ class Session {
 
   std::optional<int> status_;
   std::optional<Error> interruption_;
-  /// A private head's last words, shown when it has written all that it had.
+  /// The failure that ended the session. It is shown only when a private head has written all of its output.
   std::optional<Error> fatal_;
   bool holds_signals_ = false;
   bool head_runs_ = false;

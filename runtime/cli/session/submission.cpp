@@ -35,14 +35,15 @@ std::string value_for_ranks(const Environment& variables, const Environment& bas
   return variables.get(name).value_or(base.get(name).value_or(""));
 }
 
-/// Those that all programs start from. A batch does this for each line, so the rest of `own` is not copied.
+/// The PATH and LD_LIBRARY_PATH that all programs start from. A batch calls this for each line, so the rest of `own` is
+/// not copied.
 Environment search_paths(const Environment& variables, const Environment& own) {
   Environment paths;
   for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) paths.set(name, value_for_ranks(variables, own, name));
   return paths;
 }
 
-/// `base` has what the ranks get where `variables` is silent.
+/// Puts the folder first in a search path. `base` gives the path if `variables` lacks it.
 void put_first(Environment& variables, const Environment& base, std::string_view name, const std::string& folder) {
   const std::string rest = value_for_ranks(variables, base, name);
   variables.set(name, rest.empty() ? folder : concat(folder, ':', rest));
@@ -67,7 +68,7 @@ protocol::Program make_program(mca::Registry& registry, const CommandLine& line,
   const Environment& own = registry.services().environment;
   protocol::Program program{part.arguments, {}, absolute_path(own, part.directory), part.process_set};
   program.variables.overlay(exported(registry, part.exports));
-  // The ranks may have another working directory.
+  // The paths are made absolute, since the ranks may have another working directory.
   if (!line.prefix.empty()) {
     put_first(program.variables, base, "PATH", absolute_path(own, line.prefix + "/bin"));
     put_first(program.variables, base, "LD_LIBRARY_PATH", absolute_path(own, line.prefix + "/lib"));
@@ -160,7 +161,7 @@ protocol::client::Submit make_submission(mca::Registry& registry, const CommandL
   if (submit.spec.shares_hosts) submit.placement.memory_per_rank = line.job.supervision.memory_per_rank;
   if (line.job.max_restarts > 0) {
     refuse_running_on(line);
-    submit.spec.outlives_statuses = false;  // A dialect's default.
+    submit.spec.outlives_statuses = false;  // A dialect may have set it.
   }
   submit.spec.variables = registry.settings().for_ranks();
   submit.spec.variables.overlay(exported(registry, line.exports));
@@ -188,7 +189,7 @@ std::vector<mca::Setting> settings_of_job(mca::Registry& registry) {
 }
 
 protocol::client::Submitter this_submitter() {
-  // It can be read only by setting it. The strictest does no harm to a file that a thread creates meanwhile.
+  // The umask can be read only by setting it. A strict one does no harm to a file that a thread creates meanwhile.
   const mode_t mask = ::umask(S_IRWXG | S_IRWXO);
   ::umask(mask);
   protocol::client::Submitter submitter{mask};

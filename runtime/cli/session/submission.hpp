@@ -11,7 +11,7 @@ namespace muster::cli {
 /// its own, and no input.
 protocol::client::Submit make_submission(mca::Registry& registry, const CommandLine& line);
 
-/// --timeout, or for a job the environment's default; 0 for none. Throws a usage error.
+/// --timeout, or else for `run` and `batch` MPIEXEC_TIMEOUT; 0 for none. Throws a usage error.
 Duration time_limit_of(const CommandLine& line, const Environment& environment);
 
 /// The settings that a job on daemons that were started earlier brings along.
