@@ -205,7 +205,8 @@ def test_kept_logins_serve_later_launches(muster, hosts, baseline):
 
     def clients_ports():
         # A daemon has the variables of its login, and so the port from which that came.
-        return sorted(muster.run(*options, "sh", "-c", "echo $MUSTER_RANK/$MUSTER_SIZE $SSH_CLIENT").stdout.splitlines())
+        result = muster.run(*options, "sh", "-c", "echo $MUSTER_RANK/$MUSTER_SIZE $SSH_CLIENT")
+        return sorted(result.stdout.splitlines())
 
     first = clients_ports()
     assert [line.split()[0] for line in first] == ["0/2", "1/2"] and all(len(line.split()) == 4 for line in first)
@@ -213,7 +214,8 @@ def test_kept_logins_serve_later_launches(muster, hosts, baseline):
     baseline.restore()
     assert len(clients_ports()) == 2, "the socket of a master that was killed is no hindrance"
     baseline.restore()
-    refusal = muster.run("-H", hosts(1), "--mca", "plm_ssh_agent", "env", "--mca", "plm_ssh_persist", 5, "true", status=2)
+    other_agent = ["--mca", "plm_ssh_agent", "env", "--mca", "plm_ssh_persist", 5]
+    refusal = muster.run("-H", hosts(1), *other_agent, "true", status=125)
     assert "plm_ssh_persist needs ssh" in refusal.stderr
 
 

@@ -7,6 +7,8 @@
 namespace muster::pmix {
 namespace {
 
+/// So that the start does not take a core from the end of the job before.
+constexpr std::chrono::milliseconds delay_of_start{10};
 constexpr std::chrono::minutes time_as_spare{1};
 
 /// Without a shared store libpmix writes no file, so its folder need not be the job's, nor exist. It is put beside the
@@ -27,7 +29,7 @@ std::unique_ptr<ServerChild> SpareServer::server_for(const to_server::LibraryOpt
 void SpareServer::expect_more(const to_server::LibraryOptions& options) {
   if (!std::exchange(has_served_, true) || timer_ || options.offers_shared_store) return;
   options_ = for_any_job(options);
-  timer_ = context_.loop().after({}, [this] { start(); });
+  timer_ = context_.loop().after(delay_of_start, [this] { start(); });
 }
 
 void SpareServer::start() {
