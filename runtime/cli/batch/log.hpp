@@ -37,6 +37,7 @@ class BatchLog {
 
  private:
   void read_lines(const std::function<void(std::size_t number, const std::string& text)>& take);
+  void require_lock(int operation) const;
   void append(BytesView bytes);
 
   std::string path_;
