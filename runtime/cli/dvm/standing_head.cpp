@@ -31,7 +31,7 @@ class LogWriter {
   }
 
   void flush(Callback on_flushed) {
-    writer_.hurry();
+    writer_.limit_wait();
     writer_.when_idle(std::move(on_flushed));
   }
 

@@ -83,7 +83,7 @@ void Presenter::when_written(std::function<void(const std::optional<Error>&)> ca
 }
 
 Handle Presenter::limit_wait_for_files(Duration delay) {
-  return loop_.after(delay, [this] { writer_.hurry_files(); });
+  return loop_.after(delay, [this] { writer_.limit_wait_for_files(); });
 }
 
 const OutputStyle& Presenter::style_of(const Submission& submission) const {
@@ -141,8 +141,8 @@ void Presenter::show(const Started& started) {
   if (presentation_.timeout == Duration::zero() || time_limit_) return;
   // A slow reader is waited for if the job has ended in time. A file that takes nothing is not.
   time_limit_ = loop_.after(presentation_.timeout, [this] {
-    if (!jobs_.empty()) writer_.hurry();
-    writer_.hurry_files();
+    if (!jobs_.empty()) writer_.limit_wait();
+    writer_.limit_wait_for_files();
   });
 }
 
@@ -173,7 +173,8 @@ void Presenter::show(const Finished& finished) {
   }
   if (!finished.failure) return;
   if (presentation_.reports_failures && !finished.already_reported) report(*finished.failure, finished.evidence);
-  if (finished.failure->kind() == Error::Kind::timeout && presentation_.timeout > Duration::zero()) writer_.hurry();
+  if (finished.failure->kind() == Error::Kind::timeout && presentation_.timeout > Duration::zero())
+    writer_.limit_wait();
 }
 
 void Presenter::end_held() {

@@ -81,7 +81,7 @@ ino_t inode_of(const std::string& path) {
   return ::stat(path.c_str(), &about) == 0 ? about.st_ino : 0;
 }
 
-/// The folder may hold anything else of the user's too.
+/// Moves only the folders rank.N, since the user may keep anything else beside them.
 void put_ranks_aside(const std::string& folder) {
   auto names = entries_of(folder);
   std::erase_if(names, [](const std::string& name) {
@@ -178,7 +178,7 @@ int Sink::file(const Destination& to) {
   return (open_[to.path] = std::move(opened)).get();
 }
 
-/// A run that has started since may have put it aside.
+/// Where this run's folder is by now: a run that has started since may have put it aside.
 std::string Sink::folder_now(const std::string& folder) const {
   const auto claim = claimed_.find(folder);
   if (claim == claimed_.end()) return folder;
@@ -228,7 +228,8 @@ void Sink::close_files() {
   }
 }
 
-/// A wider pipe takes fewer turns between writer and reader. It counts against the user's quota, so few get one.
+/// A wider pipe takes fewer turns between writer and reader. It counts against the user's quota of pipe memory,
+/// so only a job with much output gets one.
 void Sink::widen_when_busy(std::size_t bytes) {
   constexpr std::size_t busy = std::size_t{4} << 20;
   if (bytes_out_ >= busy) return;

@@ -27,7 +27,7 @@ constexpr std::size_t most_message_bytes = std::size_t{256} << 20;
 constexpr std::size_t most_gathered_bytes = std::size_t{256} << 10;
 constexpr std::size_t most_gathered_pieces = 64;
 constexpr unsigned looks_for_progress = 8;
-/// Makes a long write return with what a slow reader has taken so far. Without a handler it does nothing.
+/// This signal makes a long write return with what a slow reader has taken so far. It is ignored by default.
 constexpr int nudge = SIGURG;
 
 }  // namespace
@@ -56,7 +56,7 @@ class OutputWriter::Queue {
     changed_.notify_one();
   }
 
-  /// From now on it is a result too when nothing is left to write.
+  /// From now on the loop is also told when nothing is left to write.
   void report_idleness() {
     const std::lock_guard lock(lock_);
     reports_idleness_ = true;
@@ -68,7 +68,7 @@ class OutputWriter::Queue {
     return std::exchange(results_, {});
   }
 
-  /// Changes whenever something is written; nothing while there is none to do.
+  /// A count that changes whenever something is written. Nothing while the queue is empty.
   std::optional<std::uint64_t> progress() {
     const std::lock_guard lock(lock_);
     return pieces_.empty() ? std::nullopt : std::optional(writes_.load());
@@ -162,7 +162,7 @@ OutputWriter::~OutputWriter() {
 void OutputWriter::write(Piece piece) {
   if (abandoned_) return write_without_waiting(std::move(piece));
   has_used_files_ = has_used_files_ || !piece.to.path.empty() || !piece.to.folder.empty();
-  // What is no work, with nothing before it, need not wake the thread. A spool must, since pouring it can block.
+  // A piece that writes nothing, and has no other ahead of it, is finished here without waking the thread.
   const bool is_work =
       !piece.payload.empty() || (piece.action == Action::close ? has_used_files_ : piece.action != Action::write_bytes);
   if (!is_work && (!queue_ || !queue_->progress())) return hand_back(std::move(piece.on_written));
@@ -174,7 +174,7 @@ void OutputWriter::write(Piece piece) {
   write_without_waiting(std::move(piece));
 }
 
-/// Failures that the thread has met come first.
+/// Calls back from the loop, after reporting the failures that the thread has met so far.
 void OutputWriter::hand_back(Callback on_written) {
   if (!on_written) return;
   later_.add([this, on_written = std::move(on_written)] {
@@ -208,12 +208,12 @@ void OutputWriter::collect() {
   if (on_idle_ && results.idle && !queue_->progress()) std::exchange(on_idle_, nullptr)();
 }
 
-void OutputWriter::hurry() {
-  hurries_all_ = true;
-  hurry_files();
+void OutputWriter::limit_wait() {
+  limits_all_waits_ = true;
+  limit_wait_for_files();
 }
 
-void OutputWriter::hurry_files() {
+void OutputWriter::limit_wait_for_files() {
   if (!patience_) watch_progress(0);
 }
 
@@ -229,13 +229,13 @@ std::optional<std::pair<std::uint64_t, int>> OutputWriter::progress() const {
 
 void OutputWriter::watch_progress(unsigned idle_looks) {
   const auto before = progress();
-  if (before && hurries_all_) {
+  if (before && limits_all_waits_) {
     (void)std::signal(nudge, [](int /*number*/) {});
     ::pthread_kill(thread_.native_handle(), nudge);
   }
   patience_ = loop_.after(reader_patience / looks_for_progress, [this, before, idle_looks] {
     const unsigned looks = before && before == progress() ? idle_looks + 1 : 0;
-    if (looks >= looks_for_progress && (hurries_all_ || !awaited_file().empty())) return abandon();
+    if (looks >= looks_for_progress && (limits_all_waits_ || !awaited_file().empty())) return abandon();
     watch_progress(looks);
   });
 }

@@ -19,8 +19,7 @@ namespace muster::cli {
 struct Destination {
   int descriptor = -1;
   std::string path;
-  /// The start of that path, if the file lies in a folder that has been claimed. Any other file that is there already
-  /// is put aside.
+  /// The claimed folder with which `path` starts, if any. Without one, a file that is at `path` already is put aside.
   std::string folder;
 
   bool operator==(const Destination&) const = default;
@@ -47,7 +46,7 @@ class OutputWriter {
     Payload payload;
     /// Called from the loop once this piece and all before it have been written or dropped.
     Callback on_written;
-    /// Muster's own words, which a stalled reader of something else does not lose.
+    /// A message of Muster's own. It is still tried after the writer has given up on another destination.
     bool is_message = false;
     Action action = Action::write_bytes;
     Task task;
@@ -69,9 +68,9 @@ class OutputWriter {
   /// Calls back, perhaps at once, when nothing is left to write. Replaces an earlier callback.
   void when_idle(Callback callback);
   /// From now on, a reader that takes nothing for a while loses the rest.
-  void hurry();
+  void limit_wait();
   /// The same, but only for a file, whose server may be dead.
-  void hurry_files();
+  void limit_wait_for_files();
   bool has_given_up() const { return abandoned_; }
 
  private:
@@ -95,7 +94,7 @@ class OutputWriter {
   Callback on_idle_;
   bool has_used_files_ = false;
   Handle patience_;
-  bool hurries_all_ = false;
+  bool limits_all_waits_ = false;
   bool abandoned_ = false;
   /// A piece was lost because the system refused the thread.
   bool has_lacked_thread_ = false;

@@ -58,10 +58,10 @@ int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scrat
   mca::warn_of_left_out(system.registry());
 
   auto signals = stop_on_signals(loop, [&](const Error& why) {
-    presenter.writer().hurry();
+    presenter.writer().limit_wait();
     head.stop(why);
   });
-  signals.push_back(loop.when_signalled(limit_output_wait_signal, [&] { presenter.writer().hurry(); }));
+  signals.push_back(loop.when_signalled(limit_output_wait_signal, [&] { presenter.writer().limit_wait(); }));
   signals.push_back(loop.when_signalled(hide_progress_signal, [&] { presenter.hide_progress(); }));
   signals.push_back(loop.when_signalled(probe_signal, [client_process] {
     if (::getppid() == client_process) ::kill(client_process, probe_signal);

@@ -32,7 +32,7 @@ class PrivateHead {
   /// The client's end of the connection. The head stops when it is closed.
   Descriptor take_socket() { return std::move(socket_); }
   bool presents() const { return presents_; }
-  /// These two reach the presenter inside the head: see OutputWriter::hurry() and Presenter::hide_progress().
+  /// These two reach the presenter inside the head: see OutputWriter::limit_wait() and Presenter::hide_progress().
   void limit_output_wait() const;
   void hide_progress() const;
   /// Has the head's loop answer, also after the socket has been closed.

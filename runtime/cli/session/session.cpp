@@ -113,7 +113,7 @@ void Session::probe() {
 }
 
 void Session::on_stuck(const Error& why) {
-  presenter_.writer().hurry();
+  presenter_.writer().limit_wait();
   if (head_) return head_->kill_stuck(why);
   const pid_t head = probe_ ? probe_->head() : 0;
   fail(dvm_ ? dvm_->stuck(why, head)
@@ -210,7 +210,7 @@ void Session::interrupt(int number) {
   if (interruption_) return force_end();
   interruption_ = ended_by_signal(number);
   watchdog::expect_exit(*interruption_);
-  presenter_.writer().hurry();
+  presenter_.writer().limit_wait();
   if (head_) head_->limit_output_wait();
   const Parameters& parameters = system_.registry().parameters();
   deadline_ = loop_.after(parameters.duration(parameter::grace_period) + parameters.duration(parameter::host_timeout),
