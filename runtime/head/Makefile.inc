@@ -1,10 +1,10 @@
 libruntime_la_SOURCES += \
   %D%/batches.cpp %D%/batches.hpp \
+  %D%/client.hpp \
   %D%/client_desk.cpp %D%/client_desk.hpp \
   %D%/control_desk.cpp %D%/control_desk.hpp \
   %D%/coordinator_search.cpp %D%/coordinator_search.hpp \
   %D%/dvm.hpp \
-  %D%/examiner.cpp %D%/examiner.hpp \
   %D%/head.cpp %D%/head.hpp \
   %D%/head_hooks.cpp %D%/head_hooks.hpp \
   %D%/history.cpp %D%/history.hpp \
@@ -24,10 +24,10 @@ libruntime_la_SOURCES += \
   %D%/rank_desk.cpp %D%/rank_desk.hpp \
   %D%/restarts.cpp %D%/restarts.hpp \
   %D%/scheduler.cpp %D%/scheduler.hpp \
-  %D%/session.hpp \
+  %D%/semaphore.hpp \
   %D%/spawning.cpp %D%/spawning.hpp \
   %D%/submission.cpp %D%/submission.hpp \
   %D%/surveys.cpp %D%/surveys.hpp \
-  %D%/turnstile.hpp \
+  %D%/timeout_monitor.cpp %D%/timeout_monitor.hpp \
   %D%/unused_components.cpp %D%/unused_components.hpp \
   %D%/written_output.hpp

@@ -12,10 +12,10 @@ constexpr Duration time_to_conclude = std::chrono::seconds(5);
 }  // namespace
 
 /// It takes over the id of a dry run where it can, so as not to shift its jobs' ids, which name their folders.
-void Batches::serve(const Client& client, const client::BeginBatch& request) {
+void Batches::serve(const ClientPtr& client, const client::BeginBatch& request) {
   Reader::require(client->batch == 0, "a client has begun two batches");
   const JobId id = client->batch = client->first_dry_run != 0 ? client->first_dry_run : jobs_.take_id();
-  running_[id] = {.session = client.get(),
+  running_[id] = {.client = client.get(),
                   .row = {.job = id, .command = request.command, .progress = client::BatchProgress()},
                   .output_stem = request.output_stem,
                   .since = dvm_.loop().now()};
@@ -23,27 +23,27 @@ void Batches::serve(const Client& client, const client::BeginBatch& request) {
   client->send(client::BatchAccepted{id, dvm_.hosts.tolerates_losses()});
 }
 
-void Batches::serve(const Client& client, const client::BatchProgress& progress) {
+void Batches::serve(const ClientPtr& client, const client::BatchProgress& progress) {
   if (is_running(client->batch)) running_.at(client->batch).row.progress = progress;
 }
 
-void Batches::client_left(const Session& session) {
-  end(session.batch,
-      session.refusal.value_or(Error("the client that ran the batch has gone", {}, status::signalled + SIGTERM)));
+void Batches::client_left(const Client& client) {
+  end(client.batch,
+      client.refusal.value_or(Error("the client that ran the batch has gone", {}, status::signalled + SIGTERM)));
 }
 
 IdSet Batches::jobs_of(JobId id) const {
   IdSet jobs;
-  for (const auto& [ticket, first_job] : running_.at(id).session->submissions) jobs.insert(first_job);
+  for (const auto& [ticket, first_job] : running_.at(id).client->submissions) jobs.insert(first_job);
   return jobs;
 }
 
 /// The head does it all, since the client may be stopped.
 void Batches::cancel(JobId id, const Error& why) {
   Batch& batch = running_.at(id);
-  if (std::exchange(batch.session->refusal, why)) return;
-  batch.session->send(client::BatchCancelled{why});
-  batch.patience = dvm_.loop().after(dvm_.registry.parameters().duration(parameter::grace_period) + time_to_conclude,
+  if (std::exchange(batch.client->refusal, why)) return;
+  batch.client->send(client::BatchCancelled{why});
+  batch.deadline = dvm_.loop().after(dvm_.registry.parameters().duration(parameter::grace_period) + time_to_conclude,
                                      [this, id, why] { end(id, std::optional(why)); });
   for (const JobId first_job : jobs_of(id)) jobs_.cancel(first_job, why);
 }
@@ -57,7 +57,7 @@ void Batches::end(JobId id, const std::optional<Error>& failure) {
 
 client::JobRow Batches::row_of(const Batch& batch) const {
   client::JobRow row = batch.row;
-  row.state = batch.session->refusal ? "ending" : "running";
+  row.state = batch.client->refusal ? "ending" : "running";
   row.elapsed = dvm_.loop().now() - batch.since;
   return row;
 }

@@ -11,10 +11,10 @@ class Batches {
  public:
   Batches(Dvm& dvm, Jobs& jobs) : dvm_(dvm), jobs_(jobs) {}
 
-  void serve(const Client& client, const client::BeginBatch& request);
-  void serve(const Client& client, const client::BatchProgress& progress);
-  void serve(const Client& client, const client::EndBatch& request) { end(client->batch, request.failure); }
-  void client_left(const Session& session);
+  void serve(const ClientPtr& client, const client::BeginBatch& request);
+  void serve(const ClientPtr& client, const client::BatchProgress& progress);
+  void serve(const ClientPtr& client, const client::EndBatch& request) { end(client->batch, request.failure); }
+  void client_left(const Client& client);
 
   bool is_running(JobId id) const { return running_.contains(id); }
   // These three are for one that is running.
@@ -28,11 +28,11 @@ class Batches {
  private:
   struct Batch {
     /// It ends its batch before it goes.
-    Session* session = nullptr;
+    Client* client = nullptr;
     client::JobRow row;
     std::string output_stem;
     Duration since{};
-    Handle patience;
+    Handle deadline;
   };
 
   client::JobRow row_of(const Batch& batch) const;

@@ -21,23 +21,22 @@ Error ended_by(const std::string& cause, const std::string& remedy = {}) {
 
 // ---- Connections
 
-std::function<void(client::Request)> ClientDesk::attach(std::unique_ptr<Connection> connection, Presenter* presenter) {
-  const std::weak_ptr weak =
-      clients_.emplace_back(std::make_shared<Session>(Session{std::move(connection), presenter}));
+std::function<void(client::Request)> ClientDesk::attach(std::unique_ptr<Connection> connection, EventSink* sink) {
+  const std::weak_ptr weak = clients_.emplace_back(std::make_shared<Client>(Client{std::move(connection), sink}));
   clients_.back()->is_visitor = !dvm_.standing && std::exchange(has_had_client_, true);
   auto on_message = [this, weak](const Buffer& message) {
-    const Client client = weak.lock();
+    const ClientPtr client = weak.lock();
     if (const auto failure = mca::guard({}, [&] { receive(client, client::read_request(message)); }))
-      dismiss(client, *failure);
+      disconnect(client, *failure);
   };
   clients_.back()->connection->start(
-      {on_message, [this] { finish_if_flushed(); }, [this, weak](const Error& /*why*/) { leave(weak.lock()); }});
+      {on_message, [this] { finish_if_flushed(); }, [this, weak](const Error& /*why*/) { remove(weak.lock()); }});
   return [this, weak](client::Request request) {
-    if (const Client client = weak.lock()) receive(client, std::move(request));
+    if (const ClientPtr client = weak.lock()) receive(client, std::move(request));
   };
 }
 
-void ClientDesk::receive(const Client& client, client::Request request) {
+void ClientDesk::receive(const ClientPtr& client, client::Request request) {
   Reader::require(client->environment || std::holds_alternative<client::Hello>(request), "it comes before the hello");
   const auto dispatch = [&](auto& kind) {
     if constexpr (requires { host_desk_.serve(client, kind); }) {
@@ -53,16 +52,16 @@ void ClientDesk::receive(const Client& client, client::Request request) {
   std::visit(dispatch, request);
 }
 
-void ClientDesk::dismiss(const Client& client, const Error& why) {
+void ClientDesk::disconnect(const ClientPtr& client, const Error& why) {
   client::send(*client->connection, client::Fatal{why});
-  leave(client);
+  remove(client);
 }
 
-void ClientDesk::dismiss_all(const Error& why) {
-  for (const Client& client : std::list(clients_)) dismiss(client, why);
+void ClientDesk::disconnect_all(const Error& why) {
+  for (const ClientPtr& client : std::list(clients_)) disconnect(client, why);
 }
 
-void ClientDesk::leave(const Client& client) {
+void ClientDesk::remove(const ClientPtr& client) {
   clients_.remove(client);
   const Error unwritten("the client that ran the job has gone before it had written all output");
   for (const auto& [ticket, first_job] : std::exchange(client->unconfirmed, {})) {
@@ -78,22 +77,22 @@ void ClientDesk::leave(const Client& client) {
     for (const JobId id : submission->jobs) {
       if (JobStreams* streams = jobs_.get(id).streams()) streams->client_left();
     }
-    jobs_.end(*submission, why, Job::Haste::hurried);
+    jobs_.end(*submission, why, Job::EndMode::time_limited);
   }
   if (!dvm_.standing && !client->is_visitor) on_stop(why);
   finish_if_flushed();
 }
 
 bool ClientDesk::tell_all(const client::Event& event) {
-  for (const Client& client : clients_) {
+  for (const ClientPtr& client : clients_) {
     if (client->is_visitor) continue;
-    if (!client->is_swamped() || std::holds_alternative<client::Notice>(event)) client->send(event);
+    if (!client->is_backlogged() || std::holds_alternative<client::Notice>(event)) client->send(event);
   }
-  return std::ranges::count(clients_, false, &Session::is_visitor) > 0;
+  return std::ranges::count(clients_, false, &Client::is_visitor) > 0;
 }
 
-void ClientDesk::fail_stop(const Error& why) {
-  for (const Client& client : clients_) {
+void ClientDesk::report_lingering(const Error& why) {
+  for (const ClientPtr& client : clients_) {
     if (client->awaits_stop) client->send(client::Lingering{why});
   }
 }
@@ -105,14 +104,15 @@ void ClientDesk::flush(Callback on_flushed) {
 }
 
 void ClientDesk::finish_if_flushed() {
-  if (on_flushed_ && std::ranges::all_of(clients_, [](const Client& one) { return one->connection->backlog() == 0; })) {
+  if (on_flushed_ &&
+      std::ranges::all_of(clients_, [](const ClientPtr& one) { return one->connection->backlog() == 0; })) {
     flush_timer_ = dvm_.loop().after({}, std::exchange(on_flushed_, {}));
   }
 }
 
 // ---- A client's own jobs
 
-void ClientDesk::serve(const Client& client, client::Hello& hello) {
+void ClientDesk::serve(const ClientPtr& client, client::Hello& hello) {
   if (hello.version != version()) {
     throw Error(concat("the DVM runs Muster ", version(), ", and this client is ", hello.version),
                 "use the same version for both, or start the DVM again");
@@ -120,57 +120,57 @@ void ClientDesk::serve(const Client& client, client::Hello& hello) {
   client->environment = std::make_shared<const Environment>(without_outer_launcher(std::move(hello.environment)));
 }
 
-void ClientDesk::serve(const Client& client, client::Submitter& submitter) {
+void ClientDesk::serve(const ClientPtr& client, client::Submitter& submitter) {
   client->submitter = std::make_shared<const client::Submitter>(std::move(submitter));
 }
 
-void ClientDesk::serve(const Client& client, client::Submit& request) { jobs_.submit(client, std::move(request)); }
+void ClientDesk::serve(const ClientPtr& client, client::Submit& request) { jobs_.submit(client, std::move(request)); }
 
-void ClientDesk::serve(const Client& client, const client::Written& written) {
+void ClientDesk::serve(const ClientPtr& client, const client::Written& written) {
   const auto job = client->unconfirmed.extract(written.ticket);
   if (!job) return;
   jobs_.history().add_outcome(job.mapped(), {.failure = written.failure});
   jobs_.written().confirm(job.mapped());
 }
 
-void ClientDesk::serve(const Client& client, const client::Withdraw& /*request*/) {
+void ClientDesk::serve(const ClientPtr& client, const client::Withdraw& /*request*/) {
   for (const auto& [ticket, first_job] : std::map(client->submissions)) {
     const Job* job = jobs_.find(first_job);
     if (job != nullptr && job->state() == Job::State::queued) jobs_.cancel(first_job, ended_by("it was withdrawn"));
   }
 }
 
-void ClientDesk::serve(const Client& client, client::Input& input) {
+void ClientDesk::serve(const ClientPtr& client, client::Input& input) {
   auto submitted = client->submissions.find(input.ticket);
   if (submitted != client->submissions.end())
     jobs_.feed(*jobs_.submission_of(submitted->second), std::move(input.bytes));
 }
 
-void ClientDesk::serve(const Client& /*client*/, const protocol::Credit& credit) {
+void ClientDesk::serve(const ClientPtr& /*client*/, const protocol::Credit& credit) {
   dvm_.overlay.tree().send(credit.daemon, protocol::write(protocol::Note{credit}));
 }
 
-void ClientDesk::serve(const Client& client, const client::Interrupt& request) {
+void ClientDesk::serve(const ClientPtr& client, const client::Interrupt& request) {
   for (const auto& [ticket, first_job] : std::map(client->submissions)) {
     Submission* submission = jobs_.submission_of(first_job);
     if (submission != nullptr)
-      jobs_.end(*submission, request.why, request.at_once ? Job::Haste::at_once : Job::Haste::hurried);
+      jobs_.end(*submission, request.why, request.at_once ? Job::EndMode::immediate : Job::EndMode::time_limited);
   }
 }
 
-void ClientDesk::serve(const Client& client, const client::Forward& request) {
+void ClientDesk::serve(const ClientPtr& client, const client::Forward& request) {
   for (const auto& [ticket, first_job] : client->submissions) {
     for (const JobId id : jobs_.submission_of(first_job)->jobs) jobs_.forward(jobs_.get(id), request.signal);
   }
 }
 
-void ClientDesk::serve(const Client& client, const client::Resize& request) {
+void ClientDesk::serve(const ClientPtr& client, const client::Resize& request) {
   for (const auto& [ticket, first_job] : client->submissions) {
     for (const JobId id : jobs_.submission_of(first_job)->jobs) jobs_.get(id).resize(request.rows, request.columns);
   }
 }
 
-void ClientDesk::serve(const Client& client, const client::ListProcesses& request) {
+void ClientDesk::serve(const ClientPtr& client, const client::ListProcesses& request) {
   const auto submitted = client->submissions.find(request.ticket);
   if (submitted == client->submissions.end()) return;
   const Job* job = jobs_.find(jobs_.submission_of(submitted->second)->main_job);
@@ -181,7 +181,7 @@ void ClientDesk::serve(const Client& client, const client::ListProcesses& reques
 
 // ---- The end
 
-void ClientDesk::serve(const Client& client, const client::Stop& /*request*/) const {
+void ClientDesk::serve(const ClientPtr& client, const client::Stop& /*request*/) const {
   client->awaits_stop = true;
   on_stop(ended_by("the DVM was stopped"));
 }

@@ -15,38 +15,38 @@ class ClientDesk {
   /// A client has asked for the DVM to stop, or a private head's client has left.
   std::function<void(const Error& why)> on_stop;
 
-  std::function<void(client::Request)> attach(std::unique_ptr<Connection> connection, Presenter* presenter);
+  std::function<void(client::Request)> attach(std::unique_ptr<Connection> connection, EventSink* sink);
   /// Returns whether there is any client that is no visitor. One that is not reading misses it.
   bool tell_all(const client::Event& event);
-  void dismiss_all(const Error& why);
+  void disconnect_all(const Error& why);
   /// Tells those who asked for the DVM to stop that it has not quite.
-  void fail_stop(const Error& why);
+  void report_lingering(const Error& why);
   HostDesk& host_desk() { return host_desk_; }
   /// Calls back when all clients have been sent what waits for them, or have had their time.
   void flush(Callback on_flushed);
 
  private:
-  void receive(const Client& client, client::Request request);
-  void dismiss(const Client& client, const Error& why);
-  void leave(const Client& client);
+  void receive(const ClientPtr& client, client::Request request);
+  void disconnect(const ClientPtr& client, const Error& why);
+  void remove(const ClientPtr& client);
   void finish_if_flushed();
 
-  static void serve(const Client& client, client::Hello& hello);
-  static void serve(const Client& client, client::Submitter& submitter);
-  void serve(const Client& client, client::Submit& request);
-  void serve(const Client& client, const client::Written& written);
-  void serve(const Client& client, const client::Withdraw& request);
-  void serve(const Client& client, client::Input& input);
-  void serve(const Client& client, const protocol::Credit& credit);
-  void serve(const Client& client, const client::Interrupt& request);
-  void serve(const Client& client, const client::Forward& request);
-  void serve(const Client& client, const client::Resize& request);
-  void serve(const Client& client, const client::ListProcesses& request);
-  void serve(const Client& client, const client::Stop& request) const;
+  static void serve(const ClientPtr& client, client::Hello& hello);
+  static void serve(const ClientPtr& client, client::Submitter& submitter);
+  void serve(const ClientPtr& client, client::Submit& request);
+  void serve(const ClientPtr& client, const client::Written& written);
+  void serve(const ClientPtr& client, const client::Withdraw& request);
+  void serve(const ClientPtr& client, client::Input& input);
+  void serve(const ClientPtr& client, const protocol::Credit& credit);
+  void serve(const ClientPtr& client, const client::Interrupt& request);
+  void serve(const ClientPtr& client, const client::Forward& request);
+  void serve(const ClientPtr& client, const client::Resize& request);
+  void serve(const ClientPtr& client, const client::ListProcesses& request);
+  void serve(const ClientPtr& client, const client::Stop& request) const;
 
   Dvm& dvm_;
   Jobs& jobs_;
-  std::list<Client> clients_;
+  std::list<ClientPtr> clients_;
   bool has_had_client_ = false;
   HostDesk host_desk_{dvm_};
   Batches batches_{dvm_, jobs_};

@@ -11,13 +11,13 @@ namespace muster::head {
 namespace {
 
 /// Runs the action, and answers with its error if it has one.
-void answer(const Client& client, client::Ticket ticket, const Callback& action) {
+void answer(const ClientPtr& client, client::Ticket ticket, const Callback& action) {
   if (const auto failure = mca::guard({}, action)) client->send(client::Finished{ticket, failure});
 }
 
 }  // namespace
 
-void ControlDesk::serve(const Client& client, const client::Signal& request) {
+void ControlDesk::serve(const ClientPtr& client, const client::Signal& request) {
   answer(client, request.ticket, [&] {
     const JobId number = request.job ? *request.job : jobs_.only_number();
     if (batches_.is_running(number))
@@ -34,7 +34,7 @@ void ControlDesk::serve(const Client& client, const client::Signal& request) {
   });
 }
 
-void ControlDesk::serve(const Client& client, const client::Kill& request) {
+void ControlDesk::serve(const ClientPtr& client, const client::Kill& request) {
   answer(client, request.ticket, [&] {
     const JobId number = request.job ? *request.job : jobs_.only_number();
     const bool is_batch = batches_.is_running(number);
@@ -53,7 +53,7 @@ void ControlDesk::serve(const Client& client, const client::Kill& request) {
   });
 }
 
-void ControlDesk::serve(const Client& client, const client::Wait& request) {
+void ControlDesk::serve(const ClientPtr& client, const client::Wait& request) {
   jobs_.await_result(request.job, [weak = std::weak_ptr(client), ticket = request.ticket](const client::Finished& end) {
     send_to(weak, client::Finished{ticket, end.failure, false, end.evidence});
   });
@@ -77,7 +77,7 @@ std::vector<const Job*> ControlDesk::jobs_meant(std::optional<JobId> number) con
   return placed;
 }
 
-void ControlDesk::serve(const Client& client, const client::ListStacks& request) {
+void ControlDesk::serve(const ClientPtr& client, const client::ListStacks& request) {
   answer(client, 0, [&] {
     const auto jobs = jobs_meant(request.job);
     const stacks::SampleOptions question{request.full, client->environment->get("PATH").value_or(""), request.patience};
@@ -101,7 +101,7 @@ client::JobTable ControlDesk::table_of(RankSurvey survey, bool with_finished) co
   return table;
 }
 
-void ControlDesk::serve(const Client& client, const client::ListJobs& request) {
+void ControlDesk::serve(const ClientPtr& client, const client::ListJobs& request) {
   const IdSet every_job = IdSet::between(0, std::numeric_limits<JobId>::max());
   pending_.add([&](const Callback& drop) {
     return survey_ranks(dvm_, dvm_.hosts.listed(), every_job,
@@ -128,7 +128,7 @@ std::string ControlDesk::output_stem_of(JobId number) const {
   return record != nullptr ? record->output_stem : submission->output_stem;
 }
 
-void ControlDesk::serve(const Client& client, const client::FindOutput& request) {
+void ControlDesk::serve(const ClientPtr& client, const client::FindOutput& request) {
   answer(client, 0, [&] {
     std::string stem = output_stem_of(request.job);
     if (stem.empty())

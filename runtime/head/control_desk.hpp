@@ -11,12 +11,12 @@ class ControlDesk {
  public:
   ControlDesk(Dvm& dvm, Jobs& jobs, Batches& batches) : dvm_(dvm), jobs_(jobs), batches_(batches) {}
 
-  void serve(const Client& client, const client::Signal& request);
-  void serve(const Client& client, const client::Kill& request);
-  void serve(const Client& client, const client::Wait& request);
-  void serve(const Client& client, const client::ListJobs& request);
-  void serve(const Client& client, const client::ListStacks& request);
-  void serve(const Client& client, const client::FindOutput& request);
+  void serve(const ClientPtr& client, const client::Signal& request);
+  void serve(const ClientPtr& client, const client::Kill& request);
+  void serve(const ClientPtr& client, const client::Wait& request);
+  void serve(const ClientPtr& client, const client::ListJobs& request);
+  void serve(const ClientPtr& client, const client::ListStacks& request);
+  void serve(const ClientPtr& client, const client::FindOutput& request);
 
  private:
   IdSet ids_meant(JobId number) const;

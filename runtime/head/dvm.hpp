@@ -3,7 +3,7 @@
 
 #include "runtime/head/hosts.hpp"
 #include "runtime/head/inquiries.hpp"
-#include "runtime/head/turnstile.hpp"
+#include "runtime/head/semaphore.hpp"
 #include "runtime/overlay/overlay.hpp"
 
 namespace muster::head {
@@ -16,7 +16,7 @@ struct Dvm {
   Hosts& hosts;
   bool standing = false;
   /// For the hooks' job_finished, each of which is a process: a whole queue may end at once.
-  Turnstile finishing{loop(), 16};
+  Semaphore job_finished_limit{loop(), 16};
 
   Loop& loop() const { return registry.services().loop; }
 };

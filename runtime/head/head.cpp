@@ -52,7 +52,7 @@ class Head::Parts {
     listen_to_hosts();
     jobs_.on_ended = [this](JobId job) {
       rank_desk_.job_ended(job);
-      client_desk_.host_desk().look_again();
+      client_desk_.host_desk().recheck();
       stop_if_left_idle();
       shut_down_if_idle();
     };
@@ -70,7 +70,7 @@ class Head::Parts {
   void stop(const Error& why) {
     if (stage_ == Stage::serving) stage_ = Stage::ending_jobs;
     starting_.reset();
-    jobs_.close(why, Job::Haste::hurried);
+    jobs_.close(why, Job::EndMode::time_limited);
     shut_down_if_idle();
   }
 
@@ -94,9 +94,9 @@ class Head::Parts {
       dropping_malformed([&] { inquiries_.receive(answers); });
     };
     handlers.on_announcement = [this](BytesView body) {
-      dropping_malformed([&] { spread_stall(decode<protocol::Stalled>(body)); });
+      dropping_malformed([&] { spread_stalled_fence(decode<protocol::Stalled>(body)); });
     };
-    handlers.on_lost = while_serving(&Hosts::given_up);
+    handlers.on_lost = while_serving(&Hosts::daemon_lost);
     handlers.on_overdue = while_serving(&Hosts::overdue);
     handlers.on_adopted = [this] { hosts_.handlers.on_changed(); };
     overlay_.on_launch_failed = while_serving(&Hosts::launch_failed);
@@ -107,10 +107,10 @@ class Head::Parts {
   void listen_to_hosts() {
     hosts_.handlers.on_changed = [this] {
       jobs_.hosts_changed();
-      client_desk_.host_desk().look_again();
+      client_desk_.host_desk().recheck();
     };
     hosts_.handlers.on_lost = [this](const IdSet& daemons, const Error& why) {
-      if (setup_.standing && (hosts_.settled() || hosts_.tolerates_losses()))
+      if (setup_.standing && (hosts_.startup_is_over() || hosts_.tolerates_losses()))
         print_locally_(concat("muster: ", why.what()));
       jobs_.hosts_lost(daemons, why);
       if (has_outlived_allocation()) stopping_ = dvm_.loop().after({}, [this, why] { stop(why); });
@@ -136,14 +136,14 @@ class Head::Parts {
 
   /// As on a login node, once `salloc` has ended.
   bool has_outlived_allocation() {
-    return setup_.standing && !setup_.scheduler_job.empty() && !setup_.admits_joiners && hosts_.settled() &&
-           !hosts_.launch_failure() && hosts_.lately_drained().empty() && hosts_.pool().empty();
+    return setup_.standing && !setup_.scheduler_job.empty() && !setup_.admits_joiners && hosts_.startup_is_over() &&
+           !hosts_.startup_failure() && hosts_.lately_drained().empty() && hosts_.pool().empty();
   }
 
   void start() {
     const auto failure = mca::guard({}, [this] { hosts_.start(); });
     if (!failure) return;
-    client_desk_.dismiss_all(*failure);
+    client_desk_.disconnect_all(*failure);
     stop(*failure);
   }
 
@@ -161,7 +161,7 @@ class Head::Parts {
     } else if (const auto* failure = std::get_if<protocol::Failure>(&note)) {
       if (Job* job = jobs_.find(failure->job)) job->rank_failed(IdSet::of(from), *failure);
     } else if (const auto* lacking = std::get_if<protocol::HookLacking>(&note)) {
-      if (Job* job = jobs_.find(lacking->job)) job->hooks().lacking(from, lacking->name);
+      if (Job* job = jobs_.find(lacking->job)) job->hooks().note_missing(from, lacking->name);
     } else if (const auto* line = std::get_if<protocol::LogLine>(&note)) {
       log(*line);
     } else if (request != nullptr && !std::holds_alternative<protocol::DirectModex>(request->kind)) {
@@ -171,7 +171,7 @@ class Head::Parts {
     }
   }
 
-  void spread_stall(const protocol::Stalled& stall) {
+  void spread_stalled_fence(const protocol::Stalled& stall) {
     IdSet daemons;
     for (const Participants& participants : stall.who) {
       const Job* job = jobs_.find(participants.job);
@@ -200,7 +200,7 @@ class Head::Parts {
     const Error why("the DVM has stopped, but a daemon there did not answer and may remain",
                     concat("if its host is up, it ends by itself after ",
                            wording::seconds(overlay_.identity().host_timeout), " without its parent"));
-    client_desk_.fail_stop(why.at(hosts_.place_of(daemons)));
+    client_desk_.report_lingering(why.at(hosts_.place_of(daemons)));
   }
 
   mca::Registry& registry_;
@@ -226,8 +226,8 @@ Head::Head(mca::Registry& registry, daemon::Machine& machine, Setup setup, Callb
 
 Head::~Head() = default;
 
-std::function<void(protocol::client::Request)> Head::attach(std::unique_ptr<Connection> client, Presenter* presenter) {
-  return parts_->clients().attach(std::move(client), presenter);
+std::function<void(protocol::client::Request)> Head::attach(std::unique_ptr<Connection> client, EventSink* sink) {
+  return parts_->clients().attach(std::move(client), sink);
 }
 
 const link::Contact& Head::contact() { return parts_->contact(); }

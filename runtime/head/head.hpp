@@ -41,7 +41,7 @@ struct Setup {
   std::pair<Bytes, Bytes> assumed_devices;
   /// Lists of GPUs that take the place of those that the hosts have inherited.
   Environment gpu_lists;
-  /// The presenter sends output into a pipe as it is, so large blocks need never enter memory.
+  /// The sink sends output into a pipe as it is, so large blocks need never enter memory.
   bool passes_output_unseen = false;
   /// The scheduler's job whose hosts these are, if any.
   std::string scheduler_job;
@@ -51,7 +51,7 @@ struct Setup {
 };
 
 /// Takes a client's events in the head's own process, so that output need not pass through the client.
-class Presenter : public Interface {
+class EventSink : public Interface {
  public:
   /// Returns false to have the event sent to the client after all.
   virtual bool present(const protocol::client::Event& event, Payload payload) = 0;
@@ -64,10 +64,9 @@ class Head {
   ~Head();
 
   /// Serves a client. The first of a private head is its own, and later ones are visitors, which only ask about its
-  /// jobs and signal them. Returns a way for its presenter to make requests in its name, such as Credit and Interrupt;
+  /// jobs and signal them. Returns a way for its sink to make requests in its name, such as Credit and Interrupt;
   /// call that from the loop, not from inside present(). It does nothing once the client has left.
-  std::function<void(protocol::client::Request)> attach(std::unique_ptr<Connection> client,
-                                                        Presenter* presenter = nullptr);
+  std::function<void(protocol::client::Request)> attach(std::unique_ptr<Connection> client, EventSink* sink = nullptr);
   /// Where joiners reach this head.
   const link::Contact& contact();
   /// Ends all jobs for that reason, and then the daemons.

@@ -8,8 +8,8 @@ namespace muster::head {
 namespace {
 
 /// Long enough for most hosts that lack a hook to be named in one line.
-constexpr Duration time_to_gather = std::chrono::milliseconds(500);
-constexpr Duration time_when_rushed = std::chrono::seconds(2);
+constexpr Duration time_to_gather_missing_hooks = std::chrono::milliseconds(500);
+constexpr Duration short_wait = std::chrono::seconds(2);
 /// Of hosts that fail each in words of its own.
 constexpr std::size_t most_failures_shown = 10;
 
@@ -78,11 +78,11 @@ HeadHooks::Host HeadHooks::host(std::uint32_t index, const std::string& hook) co
 void HeadHooks::launched(const JobView& view) {
   view_ = &view;
   launched_at_ = dvm_.loop().now();
-  if (!stack_.holds_ranks()) return;
+  if (!chain_.holds_ranks()) return;
   // A host that is not prepared has sent its failure, which may be behind its answer.
   const auto all_prepared = std::make_shared<bool>(true);
   auto on_complete = [this, all_prepared] {
-    name_lacking();
+    warn_of_missing_hooks();
     if (*all_prepared) start_ranks();
   };
   auto on_answer = [all_prepared](const IdSet& /*who*/, BytesView is_prepared) {
@@ -95,19 +95,20 @@ void HeadHooks::start_ranks() {
   const auto start = [this](protocol::Coordinator coordinator) {
     dvm_.inquiries.tell(view_->layout().daemons, protocol::StartRanks{job_.id, std::move(coordinator)});
   };
-  if (!stack_.needs_coordinator()) return start({});
+  if (!chain_.needs_coordinator()) return start({});
   const auto warn = [this](const std::string& words) { print("muster: warning: " + words); };
   search_.emplace(dvm_, *view_, CoordinatorSearch::Handlers{start, warn});
 }
 
-void HeadHooks::lacking(DaemonId daemon, const std::string& hook) {
-  lacking_[hook].insert(daemon);
-  if (!naming_) naming_ = dvm_.loop().after(time_to_gather, [this] { name_lacking(); });
+void HeadHooks::note_missing(DaemonId daemon, const std::string& hook) {
+  missing_hooks_[hook].insert(daemon);
+  if (!missing_hooks_timer_)
+    missing_hooks_timer_ = dvm_.loop().after(time_to_gather_missing_hooks, [this] { warn_of_missing_hooks(); });
 }
 
-void HeadHooks::name_lacking() {
-  naming_.reset();
-  for (const auto& [hook, daemons] : std::exchange(lacking_, {})) {
+void HeadHooks::warn_of_missing_hooks() {
+  missing_hooks_timer_.reset();
+  for (const auto& [hook, daemons] : std::exchange(missing_hooks_, {})) {
     print(concat("muster: warning: the job runs without the jobhook ", in_quotes(hook), " on ",
                  dvm_.hosts.place_of(daemons), "; install it there, or name it in ", parameter::required_hooks.name,
                  " to have such jobs refused"));
@@ -146,8 +147,8 @@ void HeadHooks::hosts_lost(const IdSet& daemons, const Error& why) {
 }
 
 void HeadHooks::finish(const std::optional<Error>& failure, Callback on_done) {
-  name_lacking();
-  if (job_.request.dry_run || !stack_.awaits(hooks::job_finished)) return on_done();
+  warn_of_missing_hooks();
+  if (job_.request.dry_run || !chain_.awaits(hooks::job_finished)) return on_done();
   failure_ = failure;
   if (view_ != nullptr) elapsed_ = dvm_.loop().now() - launched_at_;
   begin_waiting(std::move(on_done));
@@ -156,29 +157,29 @@ void HeadHooks::finish(const std::optional<Error>& failure, Callback on_done) {
     if (!failure_) failure_ = why;
     on_failed_(why);
   };
-  turn_ = dvm_.finishing.enter(
-      [this, on_failure] { stack_.end(hooks::job_finished, on_failure, [this] { stop_waiting(); }); });
+  permit_ = dvm_.job_finished_limit.acquire(
+      [this, on_failure] { chain_.end(hooks::job_finished, on_failure, [this] { stop_waiting(); }); });
 }
 
 void HeadHooks::begin_waiting(Callback on_done) {
   on_done_ = std::move(on_done);
-  if (is_rushed_) rush();
+  if (has_short_waits_) shorten_waits();
 }
 
 void HeadHooks::stop_waiting() {
-  rush_timer_.reset();
+  wait_timer_.reset();
   ending_.reset();
-  stack_.cancel();
-  turn_.reset();
+  chain_.cancel();
+  permit_.reset();
   for (const auto& [message, failure] : std::exchange(host_failures_, {}))
     on_failed_(failure.first.at(dvm_.hosts.place_of(failure.second)));
   std::exchange(on_done_, {})();
 }
 
-void HeadHooks::rush() {
-  is_rushed_ = true;
-  if (!on_done_ || rush_timer_) return;
-  rush_timer_ = dvm_.loop().after(time_when_rushed, [this] {
+void HeadHooks::shorten_waits() {
+  has_short_waits_ = true;
+  if (!on_done_ || wait_timer_) return;
+  wait_timer_ = dvm_.loop().after(short_wait, [this] {
     print(concat("muster: warning: did not wait for the job's hooks on ",
                  ending_ ? dvm_.hosts.place_of(ending_->awaited()) : "the head"));
     // Or an epilog that cleans its host would meet the next job there.

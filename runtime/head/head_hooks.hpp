@@ -26,23 +26,23 @@ class HeadHooks final : hooks::HookedJob {
       : dvm_(dvm), job_(job), on_failed_(std::move(on_failed)) {}
 
   /// Throws if a hook refuses the job, or fails.
-  void submit() { stack_.submit(); }
-  protocol::HookPlan plan() const { return stack_.plan(); }
+  void submit() { chain_.submit(); }
+  protocol::HookPlan plan() const { return chain_.plan(); }
   /// The hosts have been sent the plan. If it holds their ranks, they are told to start them once all are prepared.
   void launched(const JobView& view);
   void stop_preparing() {
     preparing_.reset();
     search_.reset();
   }
-  void lacking(DaemonId daemon, const std::string& hook);
+  void note_missing(DaemonId daemon, const std::string& hook);
 
-  bool have_work_at_end() const { return stack_.serves(hooks::job_ending); }
+  bool have_work_at_end() const { return chain_.serves(hooks::job_ending); }
   /// These two call back, perhaps at once.
   void end_on(const IdSet& daemons, Callback on_done);
   void finish(const std::optional<Error>& failure, Callback on_done);
   void hosts_lost(const IdSet& daemons, const Error& why);
   /// The user will not wait, so from now on each of the two gets only a moment.
-  void rush();
+  void shorten_waits();
 
  private:
   mca::Registry& registry() const override { return job_.registry; }
@@ -59,7 +59,7 @@ class HeadHooks final : hooks::HookedJob {
   Host host(std::uint32_t index, const std::string& hook) const override;
 
   void start_ranks();
-  void name_lacking();
+  void warn_of_missing_hooks();
   void take_results(const IdSet& daemons, BytesView answer);
   void begin_waiting(Callback on_done);
   void stop_waiting();
@@ -68,7 +68,7 @@ class HeadHooks final : hooks::HookedJob {
   Subject job_;
   std::function<void(const Error&)> on_failed_;
   const std::string name_ = concat(dvm_.overlay.identity().instance, '@', job_.id);
-  hooks::Chain stack_{*this};
+  hooks::Chain chain_{*this};
   /// Null until the job is launched.
   const JobView* view_ = nullptr;
   Duration launched_at_{};
@@ -77,18 +77,18 @@ class HeadHooks final : hooks::HookedJob {
 
   std::unique_ptr<Inquiry> preparing_;
   std::optional<CoordinatorSearch> search_;
-  std::map<std::string, IdSet> lacking_;
-  Handle naming_;
+  std::map<std::string, IdSet> missing_hooks_;
+  Handle missing_hooks_timer_;
   /// By hook, and then by daemon. Hosts that have said the same share one text.
   std::map<std::string, std::map<DaemonId, std::shared_ptr<const std::string>>> reports_;
   /// By their message, so that hosts that fail alike are named together.
   std::map<std::string, std::pair<Error, IdSet>> host_failures_;
   std::unique_ptr<Inquiry> ending_;
-  Handle turn_;
+  Handle permit_;
 
   Callback on_done_;
-  bool is_rushed_ = false;
-  Handle rush_timer_;
+  bool has_short_waits_ = false;
+  Handle wait_timer_;
 };
 
 }  // namespace muster::head

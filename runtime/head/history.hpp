@@ -4,7 +4,7 @@
 #include <deque>
 #include <map>
 
-#include "runtime/head/session.hpp"
+#include "runtime/head/client.hpp"
 
 namespace muster::head {
 

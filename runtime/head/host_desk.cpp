@@ -11,7 +11,7 @@ namespace muster::head {
 
 namespace {
 
-void warn(const std::weak_ptr<Session>& caller, const std::string& words) {
+void warn(const std::weak_ptr<Client>& caller, const std::string& words) {
   send_to(caller, client::Notice{"muster: warning: " + words});
 }
 
@@ -25,18 +25,18 @@ void HostDesk::when(std::function<bool()> holds, Callback action) {
 }
 
 /// An action that throws, and a launch that fails, are the answer.
-void HostDesk::when_settled(const Caller& caller, client::Ticket ticket, Callback action) {
-  when([this] { return hosts_.settled() || hosts_.launch_failure(); },
+void HostDesk::after_startup(const Caller& caller, client::Ticket ticket, Callback action) {
+  when([this] { return hosts_.startup_is_over() || hosts_.startup_failure(); },
        [this, caller, ticket, action = std::move(action)] {
-         const auto failure = hosts_.launch_failure() ? hosts_.launch_failure() : mca::guard({}, action);
+         const auto failure = hosts_.startup_failure() ? hosts_.startup_failure() : mca::guard({}, action);
          if (failure) send_to(caller, client::Finished{ticket, failure});
        });
 }
 
-void HostDesk::look_again() {
-  if (next_look_ || (waiting_.empty() && hosts_.pool().draining().empty())) return;
-  next_look_ = dvm_.loop().after({}, [this] {
-    next_look_.reset();
+void HostDesk::recheck() {
+  if (recheck_timer_ || (waiting_.empty() && hosts_.pool().draining().empty())) return;
+  recheck_timer_ = dvm_.loop().after({}, [this] {
+    recheck_timer_.reset();
     release_idle();
     for (auto& [holds, action] : std::exchange(waiting_, {})) when(std::move(holds), std::move(action));
   });
@@ -44,14 +44,14 @@ void HostDesk::look_again() {
 
 // ---- Questions
 
-void HostDesk::serve(const Client& client, const client::AwaitHosts& request) {
+void HostDesk::serve(const ClientPtr& client, const client::AwaitHosts& request) {
   const Caller caller = client;
   auto have_joined = [this, caller, count = request.joined] {
     IdSet joined = hosts_.lost();
     joined.insert(hosts_.listed());
     return caller.expired() || (joined & hosts_.joiners()).size() >= count;
   };
-  when_settled(caller, request.ticket, [=, this] {
+  after_startup(caller, request.ticket, [=, this] {
     if (request.min_hosts > 0) check_count(caller, request.min_hosts);
     when(have_joined, [=] { send_to(caller, client::Finished{request.ticket}); });
   });
@@ -66,7 +66,7 @@ void HostDesk::check_count(const Caller& caller, std::uint32_t min_hosts) const 
     warn(caller, concat("going on without ", loss.what()));
 }
 
-void HostDesk::serve(const Client& client, const client::ListHosts& request) {
+void HostDesk::serve(const ClientPtr& client, const client::ListHosts& request) {
   pending_.add([&](const Callback& drop) {
     return survey_hosts(dvm_, request.with_gpus, [caller = Caller(client), drop](client::HostTable table) {
       send_to(caller, std::move(table));
@@ -75,11 +75,11 @@ void HostDesk::serve(const Client& client, const client::ListHosts& request) {
   });
 }
 
-void HostDesk::serve(const Client& client, const client::Check& request) {
-  when([this] { return hosts_.settled(); },
+void HostDesk::serve(const ClientPtr& client, const client::Check& request) {
+  when([this] { return hosts_.startup_is_over(); },
        [this, caller = Caller(client), request] {
          pending_.add([&](const Callback& drop) {
-           return survey_fitness(dvm_, request.directory, [caller, drop](client::CheckReport report) {
+           return survey_preflight(dvm_, request.directory, [caller, drop](client::CheckReport report) {
              send_to(caller, std::move(report));
              drop();
            });
@@ -105,8 +105,8 @@ void HostDesk::answer_with_losses(const Caller& caller, client::Ticket ticket, c
 
 // ---- Growing
 
-void HostDesk::serve(const Client& client, const client::Grow& request) {
-  when_settled(client, request.ticket, [this, caller = Caller(client), request] { grow(caller, request); });
+void HostDesk::serve(const ClientPtr& client, const client::Grow& request) {
+  after_startup(client, request.ticket, [this, caller = Caller(client), request] { grow(caller, request); });
 }
 
 void HostDesk::grow(const Caller& caller, const client::Grow& request) {
@@ -131,7 +131,7 @@ void HostDesk::grow(const Caller& caller, const client::Grow& request) {
   }
   if (!recounted.empty())
     warn(caller, concat("the slots of ", hosts_.place_of(recounted), " stay as they are; to change them, drain first"));
-  keep(caller, named);
+  cancel_drains(caller, named);
   named.insert(hosts_.add(std::move(fresh)));
   hosts_.handlers.on_changed();
   when([this, named] { return (named & hosts_.coming()).empty(); },
@@ -139,7 +139,7 @@ void HostDesk::grow(const Caller& caller, const client::Grow& request) {
 }
 
 /// Calls their drain off, and that of any host which carries their only link.
-void HostDesk::keep(const Caller& caller, IdSet members) {
+void HostDesk::cancel_drains(const Caller& caller, IdSet members) {
   const IdSet draining = hosts_.draining();
   IdSet unchanged = members;
   unchanged.erase(draining);
@@ -163,8 +163,8 @@ void HostDesk::conclude_growth(const Caller& caller, client::Ticket ticket, cons
 
 // ---- Draining
 
-void HostDesk::serve(const Client& client, const client::Drain& request) {
-  when_settled(client, request.ticket, [this, caller = Caller(client), request] { drain(caller, request); });
+void HostDesk::serve(const ClientPtr& client, const client::Drain& request) {
+  after_startup(client, request.ticket, [this, caller = Caller(client), request] { drain(caller, request); });
 }
 
 void HostDesk::drain(const Caller& caller, const client::Drain& request) {
@@ -197,7 +197,7 @@ void HostDesk::drain(const Caller& caller, const client::Drain& request) {
     branches.insert(id != protocol::head_id ? dvm_.overlay.shape().branch_of(id) : IdSet());
   // The tree is whole again before the next command, which may be a stop.
   auto have_left = [this, daemons, branches] {
-    return (daemons & hosts_.leaving()).empty() && (branches & hosts_.adrift()).empty() &&
+    return (daemons & hosts_.leaving()).empty() && (branches & hosts_.reattaching()).empty() &&
            (daemons & hosts_.draining()).empty();
   };
   when(have_left, [this, caller, ticket = request.ticket, daemons] { conclude_drain(caller, ticket, daemons); });

@@ -25,7 +25,7 @@ Hosts::Hosts(mca::Registry& registry, overlay::Overlay& overlay, Inquiries& inqu
     pool_.set_topology(listed_, setup.assumed_topology);
     pool_.set_devices(listed_, setup.assumed_devices.second);
     pool_.set_devices(listed_ & IdSet::of(head_id), setup.assumed_devices.first);
-    settled_ = true;
+    startup_is_over_ = true;
     return;
   }
   starting_ = without_topology_ = without_devices_ = alive_;
@@ -70,7 +70,7 @@ std::vector<Host> Hosts::hosts_of(const IdSet& daemons) const {
 // ---- Starting
 
 void Hosts::start() {
-  if (settled_) return;
+  if (startup_is_over_) return;
   if (setup_.min_hosts > listed_.size()) {
     throw usage_error(
         concat("--min-hosts asks for ", wording::counted(setup_.min_hosts, "host"), ", of ", listed_.size()),
@@ -84,22 +84,22 @@ void Hosts::start() {
   } else if (!setup_.scheduler_job.empty() && listed_.contains(head_id)) {
     overlay_.launcher().listen_for_signals(nodes_.front().host);
   }
-  introduce(alive_);
+  ask_resources(alive_);
 }
 
-void Hosts::introduce(const IdSet& daemons) {
+void Hosts::ask_resources(const IdSet& daemons) {
   pending_.add([&](const Callback& drop) {
     auto on_complete = [this, daemons, drop] {
       drop();
-      settle(daemons);
+      conclude_asking(daemons);
     };
     auto on_failure = [this](const IdSet& who, const Error& why) { lose(who, {LaunchStep::daemon, why}); };
     return inquiries_.ask(daemons, protocol::TellResources{setup_.standing || setup_.has_queue},
-                          {on_complete, std::bind_front(&Hosts::introduced, this), on_failure});
+                          {on_complete, std::bind_front(&Hosts::take_resources, this), on_failure});
   });
 }
 
-void Hosts::introduced(const IdSet& daemons, BytesView answer) {
+void Hosts::take_resources(const IdSet& daemons, BytesView answer) {
   auto resources = decode<protocol::HostResources>(answer);
   starting_.erase(daemons);
   overlay_.hosts_up(daemons);
@@ -117,13 +117,13 @@ void Hosts::introduced(const IdSet& daemons, BytesView answer) {
   components_[std::move(resources.grpcomm_components)].insert(daemons & listed_);
 }
 
-void Hosts::settle(const IdSet& introduced) {
-  std::erase_if(joining_, [&](const auto& joiner) { return introduced.contains(joiner.second); });
-  settled_ = (starting_ & IdSet::between(0, first_joiner_)).empty();
-  if (!settled_) return;
+void Hosts::conclude_asking(const IdSet& asked) {
+  std::erase_if(starting_joiners_, [&](const auto& joiner) { return asked.contains(joiner.second); });
+  startup_is_over_ = (starting_ & IdSet::between(0, first_joiner_)).empty();
+  if (!startup_is_over_) return;
   progress_timer_.reset();
   if (std::exchange(progress_shown_, false)) handlers.on_progress({first_joiner_ - 1, {}});
-  send_roster(introduced);
+  send_roster(asked);
   handlers.on_changed();
 }
 
@@ -188,7 +188,7 @@ void Hosts::learn_devices() {
 
 void Hosts::launch_failed(DaemonId launcher, const protocol::LaunchFailed& news) {
   if (!starting_.contains(news.id)) return;
-  if (launcher != head_id && !launch_failure_) {
+  if (launcher != head_id && !startup_failure_) {
     // Workers often cannot log in to each other, where the head can.
     IdSet all = news.branch;
     all.insert(news.id);
@@ -202,14 +202,14 @@ void Hosts::launch_failed(DaemonId launcher, const protocol::LaunchFailed& news)
 }
 
 /// A plugin that blocks is a better reason than the silence that follows.
-void Hosts::given_up(DaemonId daemon, const Error& why) {
+void Hosts::daemon_lost(DaemonId daemon, const Error& why) {
   const auto& stalls = overlay_.keepers().stalls();
   const auto stall = stalls.find(daemon);
   lose(IdSet::of(daemon), {std::nullopt, stall != stalls.end() ? stall->second.why : why});
 }
 
 void Hosts::overdue(const IdSet& daemons, DaemonId lost_parent) {
-  IdSet late = daemons & adrift();
+  IdSet late = daemons & reattaching();
   // Those that the head is starting have deadlines of their own.
   late.erase(starting_ & overlay_.launcher().started());
   lose(late, {std::nullopt,
@@ -237,20 +237,20 @@ void Hosts::lose(const IdSet& candidates, const Loss& loss) {
   if (!missed.empty()) {
     const Error why =
         Error(concat(loss.step ? "" : "lost: ", loss.why.cause()), loss.why.remedy()).at(place_of(missed));
-    if (!settled_ && !launch_failure_ && missed[0] < first_joiner_) judge_launch(why);
+    if (!startup_is_over_ && !startup_failure_ && missed[0] < first_joiner_) check_startup(why);
     handlers.on_lost(missed, why);
   }
   inquiries_.lose(daemons);
   handlers.on_changed();
 }
 
-void Hosts::judge_launch(const Error& loss) {
+void Hosts::check_startup(const Error& loss) {
   if (!tries_every_host()) {
-    launch_failure_ = loss;
+    startup_failure_ = loss;
   } else if (const auto left = present().size(); left < setup_.min_hosts) {
     const auto cause = concat(loss.cause(), "; without ", names_of(lost_).to_string(), " that leaves ",
                               wording::counted(left, "host"), ", and --min-hosts asks for ", setup_.min_hosts);
-    launch_failure_ = Error(cause, loss.remedy()).at(loss.place());
+    startup_failure_ = Error(cause, loss.remedy()).at(loss.place());
   }
 }
 
@@ -296,7 +296,7 @@ void Hosts::release(const IdSet& daemons) {
 
 std::optional<DaemonId> Hosts::admit(const protocol::Join& join) {
   if (!setup_.admits_joiners) return std::nullopt;
-  const auto [known, is_new] = joining_.try_emplace(join.token, static_cast<DaemonId>(nodes_.size()));
+  const auto [known, is_new] = starting_joiners_.try_emplace(join.token, static_cast<DaemonId>(nodes_.size()));
   const DaemonId id = known->second;
   if (!is_new) return alive_.contains(id) ? std::optional(id) : std::nullopt;
 
@@ -309,7 +309,7 @@ std::optional<DaemonId> Hosts::admit(const protocol::Join& join) {
   }
   registry_.log("runtime").at(verbosity::choice, "host ", host.name, " has joined");
   joiners_.insert(id);
-  return enrol(std::move(host));
+  return add_worker(std::move(host));
 }
 
 IdSet Hosts::add(std::vector<Host> hosts) {
@@ -319,10 +319,10 @@ IdSet Hosts::add(std::vector<Host> hosts) {
     if (host.user.empty() && host.port == 0 && own.is(host.name)) {
       nodes_.front().host = std::move(host);
       for (IdSet* set : {&ids, &coming_, &without_topology_, &without_devices_}) set->insert(head_id);
-      introduce(IdSet::of(head_id));
+      ask_resources(IdSet::of(head_id));
     } else {
       overlay_.listen();
-      ids.insert(enrol(std::move(host)));
+      ids.insert(add_worker(std::move(host)));
     }
   }
   IdSet workers = ids;
@@ -332,13 +332,13 @@ IdSet Hosts::add(std::vector<Host> hosts) {
 }
 
 /// A host that comes back has a new id, so nothing that was meant for its earlier daemon can reach this one.
-DaemonId Hosts::enrol(Host host) {
+DaemonId Hosts::add_worker(Host host) {
   const auto id = static_cast<DaemonId>(nodes_.size());
   nodes_.push_back({std::move(host)});
   for (IdSet* set : {&alive_, &starting_, &coming_, &without_topology_, &without_devices_}) set->insert(id);
   overlay_.tree().routes().admit(id);
   if (!lost_.empty()) inquiries_.tell(IdSet::of(id), protocol::HostsLost{lost_});
-  introduce(IdSet::of(id));
+  ask_resources(IdSet::of(id));
   return id;
 }
 

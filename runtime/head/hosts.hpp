@@ -44,7 +44,7 @@ class Hosts {
   void start();
   // News from the overlay.
   void launch_failed(DaemonId launcher, const protocol::LaunchFailed& news);
-  void given_up(DaemonId daemon, const Error& why);
+  void daemon_lost(DaemonId daemon, const Error& why);
   void overdue(const IdSet& daemons, DaemonId lost_parent);
   std::optional<DaemonId> admit(const protocol::Join& join);
 
@@ -70,7 +70,7 @@ class Hosts {
   const IdSet& listed() const { return listed_; }
   const IdSet& starting() const { return starting_; }
   /// Those whose parent is lost, and that may yet reattach.
-  IdSet adrift() const { return overlay_.tree().routes().adrift(); }
+  IdSet reattaching() const { return overlay_.tree().routes().adrift(); }
   /// Those that are to be listed once they have answered.
   const IdSet& coming() const { return coming_; }
   /// They take no further job, and are released when they have none.
@@ -91,9 +91,9 @@ class Hosts {
   DaemonId first_joiner() const { return first_joiner_; }
   bool knows_topologies() const { return (alive_ & listed_ & without_topology_).empty(); }
   /// Whether every host that was listed at the start is up or has failed.
-  bool settled() const { return settled_; }
+  bool startup_is_over() const { return startup_is_over_; }
   /// The first failure before that.
-  const std::optional<Error>& launch_failure() const { return launch_failure_; }
+  const std::optional<Error>& startup_failure() const { return startup_failure_; }
   bool tolerates_losses() const { return setup_.min_hosts > 0; }
   bool admits_joiners() const { return setup_.admits_joiners; }
   /// Those that are draining, and those that have been released since a host was last added or lost. Whoever has
@@ -103,14 +103,14 @@ class Hosts {
  private:
   void list(std::vector<Host> hosts);
   std::vector<Host> hosts_of(const IdSet& daemons) const;
-  void introduce(const IdSet& daemons);
-  void introduced(const IdSet& daemons, BytesView answer);
-  void settle(const IdSet& introduced);
+  void ask_resources(const IdSet& daemons);
+  void take_resources(const IdSet& daemons, BytesView answer);
+  void conclude_asking(const IdSet& asked);
   void send_roster(const IdSet& newcomers);
   void report_progress();
   void lose(const IdSet& candidates, const Loss& loss);
-  void judge_launch(const Error& loss);
-  DaemonId enrol(Host host);
+  void check_startup(const Error& loss);
+  DaemonId add_worker(Host host);
   bool tries_every_host() const { return setup_.try_every_host || tolerates_losses(); }
 
   mca::Registry& registry_;
@@ -133,15 +133,15 @@ class Hosts {
   IdSet without_topology_;
   IdSet without_devices_;
   DaemonId first_joiner_ = 0;
-  bool settled_ = false;
-  std::optional<Error> launch_failure_;
+  bool startup_is_over_ = false;
+  std::optional<Error> startup_failure_;
   std::optional<Error> topology_failure_;
   /// Who has each set of grpcomm components.
   std::map<std::vector<std::string>, IdSet> components_;
   /// The last that was sent, encoded.
   Bytes roster_;
   /// The joiners that are starting, by their tokens.
-  std::map<Bytes, DaemonId> joining_;
+  std::map<Bytes, DaemonId> starting_joiners_;
 
   InFlight pending_;
   Handle announcing_;

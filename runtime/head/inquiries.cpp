@@ -7,13 +7,13 @@ namespace muster::head {
 Inquiry::Inquiry(Inquiries& owner, const IdSet& targets, const protocol::Order& order, Handlers handlers)
     : owner_(owner), id_(++owner.last_id_), awaited_(targets), handlers_(std::move(handlers)) {
   owner_.open_[id_] = this;
-  excuse(owner_.lost_);
+  stop_awaiting(owner_.lost_);
   owner_.tree_.multicast(awaited_, id_, protocol::write(order));
 }
 
 Inquiry::~Inquiry() { owner_.open_.erase(id_); }
 
-void Inquiry::excuse(const IdSet& daemons) {
+void Inquiry::stop_awaiting(const IdSet& daemons) {
   awaited_.erase(daemons);
   if (awaited_.empty()) limit_to({});
 }
@@ -50,7 +50,7 @@ void Inquiries::receive(const protocol::Answers& answers) {
     Inquiry& inquiry = *open->second;
     const IdSet fresh = answer.who & inquiry.awaited_;
     if (fresh.empty()) continue;
-    inquiry.excuse(fresh);
+    inquiry.stop_awaiting(fresh);
     const auto failure = mca::guard({}, [&] {
       const auto result = decode<Result<BytesView>>(answer.what);
       if (!result.ok()) throw Error(result.error());
@@ -64,7 +64,7 @@ void Inquiries::receive(const protocol::Answers& answers) {
 
 void Inquiries::lose(const IdSet& daemons) {
   lost_.insert(daemons);
-  for (const auto& open : open_) open.second->excuse(daemons);
+  for (const auto& open : open_) open.second->stop_awaiting(daemons);
 }
 
 }  // namespace muster::head

@@ -28,7 +28,7 @@ class Inquiry final : public Interface {
 
   const IdSet& awaited() const { return awaited_; }
   const IdSet& failed() const { return failed_; }
-  void excuse(const IdSet& daemons);
+  void stop_awaiting(const IdSet& daemons);
   /// Completes after that time, whoever is still awaited.
   void limit_to(Duration time);
 

@@ -10,7 +10,7 @@ class StackSurvey final : public Interface {
  public:
   using Done = std::function<void(std::vector<protocol::JobStacks>)>;
 
-  StackSurvey(Dvm& dvm, std::span<const Job* const> jobs, stacks::SampleOptions question, const IdSet& excused,
+  StackSurvey(Dvm& dvm, std::span<const Job* const> jobs, stacks::SampleOptions question, const IdSet& skipped,
               Done done) {
     protocol::TellStacks order{{}, std::move(question)};
     IdSet daemons;
@@ -21,7 +21,7 @@ class StackSurvey final : public Interface {
       order.jobs.insert(job->id());
       daemons.insert(layout.daemons);
     }
-    daemons.erase(excused);
+    daemons.erase(skipped);
     daemons.erase(dvm.hosts.starting());
     inquiry_ = dvm.inquiries.ask(daemons, order,
                                  {.on_complete = [this, done = std::move(done)] { done(report()); },
@@ -54,9 +54,9 @@ class StackSurvey final : public Interface {
 
 }  // namespace
 
-Handle survey_stacks(Dvm& dvm, std::span<const Job* const> jobs, stacks::SampleOptions question, const IdSet& excused,
+Handle survey_stacks(Dvm& dvm, std::span<const Job* const> jobs, stacks::SampleOptions question, const IdSet& skipped,
                      std::function<void(std::vector<protocol::JobStacks>)> done) {
-  return std::make_unique<StackSurvey>(dvm, jobs, std::move(question), excused, std::move(done));
+  return std::make_unique<StackSurvey>(dvm, jobs, std::move(question), skipped, std::move(done));
 }
 
 Handle survey_processes(Dvm& dvm, const Job& job, std::function<void(client::ProcessTable)> done) {

@@ -6,9 +6,9 @@
 
 namespace muster::head {
 
-/// Of those jobs that are placed. The hosts `excused` are not asked.
+/// Of those jobs that are placed. The hosts `skipped` are not asked.
 [[nodiscard]] Handle survey_stacks(Dvm& dvm, std::span<const Job* const> jobs, stacks::SampleOptions question,
-                                   const IdSet& excused, std::function<void(std::vector<protocol::JobStacks>)> done);
+                                   const IdSet& skipped, std::function<void(std::vector<protocol::JobStacks>)> done);
 
 /// For a job that is placed. It waits until the hosts have started their ranks.
 [[nodiscard]] Handle survey_processes(Dvm& dvm, const Job& job, std::function<void(client::ProcessTable)> done);

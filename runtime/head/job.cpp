@@ -20,35 +20,35 @@ std::span<const Job::Transition> Job::life() {
   using enum Event;
   // clang-format off
   static constexpr auto table = std::to_array<Transition>({
-      // state     event       next state  action
-      {queued,     placed,     running,    &Job::launch},
-      {queued,     timed_out,  queued,     &Job::give_up_waiting},  // and so fails, as a rule
-      {queued,     failed,     finishing,  &Job::release},
-      {queued,     cut_short,  finishing,  &Job::release},
+      // state           event            next state        action
+      {queued,           placed,          running,          &Job::launch},
+      {queued,           timed_out,       queued,           &Job::give_up_waiting},  // and so fails, as a rule
+      {queued,           failed,          finishing,        &Job::release},
+      {queued,           cut_short,       finishing,        &Job::release},
 
-      {running,    hosts_done, settling,   &Job::await_settling},
-      {running,    timed_out,  examining,  &Job::examine},          // and then fails
-      {running,    failed,     ending,     &Job::terminate},
-      {running,    cut_short,  killing,    &Job::kill},
+      {running,          hosts_done,      awaiting_startup, &Job::await_startup},
+      {running,          timed_out,       examining,        &Job::examine},          // and then fails
+      {running,          failed,          ending,           &Job::terminate},
+      {running,          cut_short,       killing,          &Job::kill},
 
-      {examining,  hosts_done, accounting, &Job::account},
-      {examining,  failed,     ending,     &Job::terminate},
-      {examining,  cut_short,  killing,    &Job::kill},
+      {examining,        hosts_done,      collecting_times, &Job::collect_times},
+      {examining,        failed,          ending,           &Job::terminate},
+      {examining,        cut_short,       killing,          &Job::kill},
 
-      {ending,     hosts_done, accounting, &Job::account},
-      {ending,     timed_out,  killing,    &Job::kill},
-      {ending,     cut_short,  killing,    &Job::kill},
+      {ending,           hosts_done,      collecting_times, &Job::collect_times},
+      {ending,           timed_out,       killing,          &Job::kill},
+      {ending,           cut_short,       killing,          &Job::kill},
 
-      {killing,    hosts_done, accounting, &Job::account},
+      {killing,          hosts_done,      collecting_times, &Job::collect_times},
 
-      {settling,   settled,    accounting, &Job::account},
-      {settling,   timed_out,  settling,   &Job::give_up_waiting},  // and so fails
-      {settling,   failed,     accounting, &Job::account},
-      {settling,   cut_short,  accounting, &Job::account},
+      {awaiting_startup, startup_over,    collecting_times, &Job::collect_times},
+      {awaiting_startup, timed_out,       awaiting_startup, &Job::give_up_waiting},  // and so fails
+      {awaiting_startup, failed,          collecting_times, &Job::collect_times},
+      {awaiting_startup, cut_short,       collecting_times, &Job::collect_times},
 
-      {accounting, accounted,  closing,    &Job::close},
-      {closing,    hooks_done, finishing,  &Job::release},          // frees the slots
-      {finishing,  hooks_done, ended,      &Job::finish},           // reports the status
+      {collecting_times, times_collected, closing,          &Job::end_host_hooks},
+      {closing,          hooks_done,      finishing,        &Job::release},          // frees the slots
+      {finishing,        hooks_done,      ended,            &Job::finish},           // reports the status
   });
   // clang-format on
   return table;
@@ -56,7 +56,7 @@ std::span<const Job::Transition> Job::life() {
 
 namespace {
 /// How long an ending job waits for hosts that are still logging in, or reattaching.
-constexpr Duration wait_for_latecomers = std::chrono::milliseconds(500);
+constexpr Duration wait_for_absent_hosts = std::chrono::milliseconds(500);
 constexpr Duration wait_after_grace = std::chrono::seconds(1);
 constexpr Duration wait_after_kill = std::chrono::seconds(3);
 }  // namespace
@@ -84,22 +84,21 @@ struct Job::Run {
   std::unique_ptr<Inquiry> starting;
   std::unique_ptr<Inquiry> terminating;
   Handle survey;
-  Handle latecomers;
-  Handle hurry;
+  Handle absent_hosts_timer;
+  Handle kill_timer;
 };
 
 Job::Job(Dvm& dvm, const Handlers& handlers, JobId id, std::shared_ptr<Submission> submission, client::Submit request,
-         std::unique_ptr<Parentage> parentage)
+         std::unique_ptr<SpawnOrigin> origin)
     : dvm_(dvm),
       handlers_(handlers),
       id_(id),
       submission_(std::move(submission)),
       request_(std::move(request)),
-      parentage_(std::move(parentage)),
+      origin_(std::move(origin)),
       parameters_(dvm.registry, request_.spec.settings,
                   [this](const std::string& line) { submission_->tell(client::Notice{line}); }),
-      hooks_(dvm,
-             {id, parentage_ ? submission_->number_of(parentage_->parent.job) : 0, registry(), request_, *submission_},
+      hooks_(dvm, {id, origin_ ? submission_->number_of(origin_->parent.job) : 0, registry(), request_, *submission_},
              std::bind_front(&Job::hook_failed, this)),
       since_(dvm.loop().now()) {
   for (const auto& folder : registry().catalog().unsearched(registry().settings(), registry().services().environment)) {
@@ -182,7 +181,7 @@ void Job::place(placement::Placement placement, Duration placing_began) {
 }
 
 protocol::Launch Job::launch_order() {
-  protocol::Launch launch = launch_order_for(dvm_, id_, *submission_, request_, run_->placement, parentage_.get());
+  protocol::Launch launch = launch_order_for(dvm_, id_, *submission_, request_, run_->placement, origin_.get());
   launch.hooks = hooks_.plan();
   run_->view.emplace(launch.layout, dvm_.overlay.identity().instance, protocol::head_id);
   const auto odls = registry().select<Odls>();
@@ -259,8 +258,8 @@ void Job::launch() {
 
 /// Returns whether the parent was still waiting.
 bool Job::answer_parent(Result<JobId> result) {
-  if (!parentage_ || !parentage_->reply) return false;
-  std::exchange(parentage_->reply, {})(std::move(result));
+  if (!origin_ || !origin_->reply) return false;
+  std::exchange(origin_->reply, {})(std::move(result));
   return true;
 }
 
@@ -318,14 +317,14 @@ void Job::rank_failed(const IdSet& daemons, const protocol::Failure& failure) {
   if (failure.survivable) return survive(IdSet::of(*failure.survivable), failure);
   // A spawned job whose parent still waits for it fails alone, unless its rank has run and only overtaken that news.
   if (failure.evidence) answer_parent(id_);
-  if (!parentage_ || !parentage_->reply) submission_->note_evidence(failure.evidence);
+  if (!origin_ || !origin_->reply) submission_->note_evidence(failure.evidence);
   if (failure.is_lasting) return fail(failure.why);
   fail_attempt(failure.why, daemons);
 }
 
 void Job::fail_attempt(const Error& why, const IdSet& blamed) {
   if (submission_->restarts) submission_->restarts->blame(blamed);
-  fail(why, Haste::patient, Fate::may_restart);
+  fail(why, EndMode::graceful, Restartable::yes);
 }
 
 void Job::host_failed(const IdSet& daemons, const Error& why) {
@@ -390,10 +389,10 @@ void Job::announce_lost(const IdSet& ranks) {
 
 // ---- Ending
 
-void Job::fail(const Error& why, Haste haste, Fate fate) {
-  if (!answer_parent(why)) return handlers_.on_failed(*this, why, haste, fate);
+void Job::fail(const Error& why, EndMode mode, Restartable restartable) {
+  if (!answer_parent(why)) return handlers_.on_failed(*this, why, mode, restartable);
   own_failure_ = why;
-  end(haste);
+  end(mode);
 }
 
 /// A job that has failed already keeps its status, and the hook's failure is shown beside it.
@@ -402,61 +401,61 @@ void Job::hook_failed(const Error& why) {
   submission_->tell(client::Notice{concat("muster: ", why.what())});
 }
 
-void Job::end(Haste haste) {
+void Job::end(EndMode mode) {
   hooks_.stop_preparing();
-  if (haste == Haste::at_once) hooks_.rush();
-  handle(haste == Haste::at_once ? Event::cut_short : Event::failed);
-  if (haste != Haste::hurried || state_ != State::ending || run_->hurry) return;
-  run_->hurry = dvm_.loop().after(registry().parameters().duration(parameter::grace_period) + wait_after_grace,
-                                  [this] { handle(Event::cut_short); });
+  if (mode == EndMode::immediate) hooks_.shorten_waits();
+  handle(mode == EndMode::immediate ? Event::cut_short : Event::failed);
+  if (mode != EndMode::time_limited || state_ != State::ending || run_->kill_timer) return;
+  run_->kill_timer = dvm_.loop().after(registry().parameters().duration(parameter::grace_period) + wait_after_grace,
+                                       [this] { handle(Event::cut_short); });
 }
 
 void Job::terminate() {
   if (!run_->running) return handle(Event::hosts_done);
   run_->signalled[SIGTERM] = {dvm_.loop().now(), run_->running->awaited()};
   run_->terminating = dvm_.inquiries.ask(run_->running->awaited(), protocol::Terminate{id_, false});
-  run_->latecomers = dvm_.loop().after(wait_for_latecomers, [this] { excuse_absent_hosts(); });
+  run_->absent_hosts_timer = dvm_.loop().after(wait_for_absent_hosts, [this] { stop_awaiting_absent_hosts(); });
 }
 
 void Job::kill() {
   if (!run_->running) return handle(Event::hosts_done);
   run_->terminating = dvm_.inquiries.ask(run_->running->awaited(), protocol::Terminate{id_, true});
   run_->running->limit_to(wait_after_kill);
-  excuse_absent_hosts();
+  stop_awaiting_absent_hosts();
 }
 
 /// If they come after all, they get the job's orders, and so end it at once.
-void Job::excuse_absent_hosts() {
-  run_->running->excuse(dvm_.hosts.starting());
-  run_->running->excuse(dvm_.hosts.adrift());
+void Job::stop_awaiting_absent_hosts() {
+  run_->running->stop_awaiting(dvm_.hosts.starting());
+  run_->running->stop_awaiting(dvm_.hosts.reattaching());
 }
 
 /// A host that fails to start fails the run even if it was to get no rank, so that the status depends on no race.
-void Job::await_settling() {
-  if (dvm_.hosts.settled() || submission_->failure()) handle(Event::settled);
+void Job::await_startup() {
+  if (dvm_.hosts.startup_is_over() || submission_->failure()) handle(Event::startup_over);
 }
 
-void Job::account() {
-  if (!request_.timing || !run_->running) return handle(Event::accounted);
+void Job::collect_times() {
+  if (!request_.timing || !run_->running) return handle(Event::times_collected);
   run_->survey =
       survey_times(dvm_, run_->placement.nodes, id_, run_->placing, [this](std::vector<client::Stage> stages) {
         submission_->tell(client::Timing{submission_->ticket, std::move(stages)});
-        handle(Event::accounted);
+        handle(Event::times_collected);
       });
 }
 
-void Job::close() {
+void Job::end_host_hooks() {
   clock_.reset();
   // A job can end before its start is confirmed.
   if (run_->running) answer_parent(id_);
   if (run_->unused) run_->unused->conclude();
-  tell_of_started_ranks();
-  tell_of_ranks_end();
+  reword_for_started_ranks();
+  report_rank_results();
   if (run_->running && hooks_.have_work_at_end()) run_->answers.have_hooks_to_end.insert(late_hosts());
   hooks_.end_on(run_->answers.have_hooks_to_end, [this] { handle(Event::hooks_done); });
 }
 
-void Job::tell_of_ranks_end() {
+void Job::report_rank_results() {
   const JobId number = submission_->number_of(id_);
   submission_->note_followers(number, run_->answers.failed);
   if (!run_->answers.usage.empty()) submission_->tell(run_->answers.usage_report(submission_->ticket, number, *view()));
@@ -473,7 +472,7 @@ IdSet Job::late_hosts() const {
 
 void Job::release() {
   clock_.reset();
-  tell_of_stall();
+  blame_blocked_plugin();
   answer_parent(Error("the job that spawned it is ending"));
   if (run_ && run_->holds_slots) {
     if (!(run_->placement.nodes & dvm_.hosts.lost()).empty()) submission_->has_lost_host = true;
@@ -493,7 +492,7 @@ void Job::release() {
 void Job::finish() { handlers_.on_ended(*this); }
 
 /// A blocked daemon also holds up the hosts below it.
-void Job::tell_of_stall() {
+void Job::blame_blocked_plugin() {
   const auto& failure = submission_->failure();
   if (!failure || is_spawned()) return;
   for (const auto& [id, stall] : dvm_.overlay.keepers().stalls()) {
@@ -510,15 +509,15 @@ bool Job::is_held_up_by(IdSet daemons) const {
 }
 
 /// A job that some host could not begin may have had its effects on others. Status 2 promises that it has had none.
-void Job::tell_of_started_ranks() {
+void Job::reword_for_started_ranks() {
   const auto& failure = submission_->failure();
   if (!failure || is_spawned()) return;
   if (run_->answers.started_on.empty()) {
     if (run_->was_refused && !is_restart()) submission_->reword(verdict::with_status(*failure, status::usage));
     return;
   }
-  const auto& launch_failure = dvm_.hosts.launch_failure();
-  if (!run_->was_refused && (!launch_failure || launch_failure->cause() != failure->cause())) return;
+  const auto& startup_failure = dvm_.hosts.startup_failure();
+  if (!run_->was_refused && (!startup_failure || startup_failure->cause() != failure->cause())) return;
   const auto cause = concat(failure->cause(), "; ranks had already started on ",
                             dvm_.hosts.names_of(run_->answers.started_on).to_string());
   submission_->reword(failure->reworded(cause, failure->remedy()));

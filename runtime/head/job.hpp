@@ -16,28 +16,28 @@ namespace muster::head {
 class Job {
  public:
   enum class State : std::uint8_t {
-    queued,      ///< it waits for slots, or for hosts to tell what they have
-    running,     ///< its hosts have the launch message
-    examining,   ///< its time is up, and the hosts are asked which ranks still run, and where
-    ending,      ///< its ranks have had SIGTERM, and get SIGKILL after the grace period
-    killing,     ///< they have had SIGKILL, and their output is dropped
-    settling,    ///< its ranks are done, but hosts that got none are still starting
-    accounting,  ///< the hosts are asked for the times of --timing
-    closing,     ///< its hooks are ending on the hosts
-    finishing,   ///< its slots are free, and its hooks are ending on the head
+    queued,            ///< it waits for slots, or for hosts to tell what they have
+    running,           ///< its hosts have the launch message
+    examining,         ///< its time is up, and the hosts are asked which ranks still run, and where
+    ending,            ///< its ranks have had SIGTERM, and get SIGKILL after the grace period
+    killing,           ///< they have had SIGKILL, and their output is dropped
+    awaiting_startup,  ///< its ranks are done, but hosts that got none are still starting
+    collecting_times,  ///< the hosts are asked for the times of --timing
+    closing,           ///< its hooks are ending on the hosts
+    finishing,         ///< its slots are free, and its hooks are ending on the head
     ended,
   };
 
   /// How a job is ended. The first two give SIGTERM and the grace period.
-  enum class Haste : std::uint8_t {
-    patient,  ///< all output is delivered, however slow its reader
-    hurried,  ///< what is not done soon after the grace period is dropped
-    at_once,
+  enum class EndMode : std::uint8_t {
+    graceful,      ///< all output is delivered, however slow its reader
+    time_limited,  ///< what is not done soon after the grace period is dropped
+    immediate,
   };
 
   struct Handlers {
     /// The whole submission is to end for that reason.
-    std::function<void(Job&, const Error& why, Haste, Fate)> on_failed;
+    std::function<void(Job&, const Error& why, EndMode, Restartable)> on_failed;
     /// It neither waits for slots any more, nor holds any.
     std::function<void(Job&)> on_released;
     std::function<void(Job&)> on_ended;
@@ -50,7 +50,7 @@ class Job {
   };
 
   Job(Dvm& dvm, const Handlers& handlers, JobId id, std::shared_ptr<Submission> submission, client::Submit request,
-      std::unique_ptr<Parentage> parentage = nullptr);
+      std::unique_ptr<SpawnOrigin> origin = nullptr);
   ~Job();
 
   JobId id() const { return id_; }
@@ -59,7 +59,7 @@ class Job {
   const std::shared_ptr<Submission>& shared_submission() const { return submission_; }
   const client::Submit& request() const { return request_; }
   mca::Registry& registry() const { return parameters_.registry(); }
-  bool is_spawned() const { return parentage_ != nullptr; }
+  bool is_spawned() const { return origin_ != nullptr; }
   bool is_restart() const { return !is_spawned() && id_ != submission_->first_job; }
   /// Both are null until the job runs.
   const JobView* view() const;
@@ -82,12 +82,12 @@ class Job {
   // ---- From the daemons
   void rank_failed(const IdSet& daemons, const protocol::Failure& failure);
   void hosts_lost(const IdSet& daemons, const Error& why);
-  void hosts_settled() { handle(Event::settled); }
+  void startup_ended() { handle(Event::startup_over); }
 
   // ---- From anywhere
   /// A spawned job that has not started fails alone; any other takes its submission with it.
-  void fail(const Error& why, Haste haste = Haste::patient, Fate fate = Fate::final);
-  void end(Haste haste);
+  void fail(const Error& why, EndMode mode = EndMode::graceful, Restartable restartable = Restartable::no);
+  void end(EndMode mode);
   void signal(std::optional<Rank> rank, int number);
   void signal_host(DaemonId daemon, int number);
   /// For a job that has a view. Calls back when its hosts have done it.
@@ -100,11 +100,11 @@ class Job {
   enum class Event : std::uint8_t {
     placed,
     timed_out,
-    failed,      ///< a rank, a host, the client or another job of its submission ends it
-    cut_short,   ///< the same, with no grace period
-    hosts_done,  ///< all its hosts have answered the launch, or are excused
-    settled,     ///< every host of the DVM is up
-    accounted,
+    failed,        ///< a rank, a host, the client or another job of its submission ends it
+    cut_short,     ///< the same, with no grace period
+    hosts_done,    ///< all its hosts have answered the launch, or are excused
+    startup_over,  ///< every host of the DVM is up
+    times_collected,
     hooks_done,
   };
   using Transition = muster::Transition<Job, State, Event>;
@@ -117,9 +117,9 @@ class Job {
   void give_up_waiting();
   void terminate();
   void kill();
-  void await_settling();
-  void account();
-  void close();
+  void await_startup();
+  void collect_times();
+  void end_host_hooks();
   IdSet late_hosts() const;
   void release();
   void finish();
@@ -129,15 +129,15 @@ class Job {
   void send_plan(const protocol::Order& launch);
   IdSet input_daemons() const;
   void start_clock();
-  void excuse_absent_hosts();
+  void stop_awaiting_absent_hosts();
   bool answer_parent(Result<JobId> result);
   IdSet ranks_on(const IdSet& daemons) const;
   void fail_attempt(const Error& why, const IdSet& blamed);
   void host_failed(const IdSet& daemons, const Error& why);
-  void tell_of_stall();
+  void blame_blocked_plugin();
   bool is_held_up_by(IdSet daemons) const;
-  void tell_of_started_ranks();
-  void tell_of_ranks_end();
+  void reword_for_started_ranks();
+  void report_rank_results();
   void hook_failed(const Error& why);
   void announce_lost(const IdSet& ranks);
   void survive(const IdSet& ranks, const protocol::Failure& failure);
@@ -150,7 +150,7 @@ class Job {
   State state_ = State::queued;
   std::shared_ptr<Submission> submission_;
   client::Submit request_;
-  std::unique_ptr<Parentage> parentage_;
+  std::unique_ptr<SpawnOrigin> origin_;
   JobParameters parameters_;
   HeadHooks hooks_;
   /// Of a spawned job that has failed alone.

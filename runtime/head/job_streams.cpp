@@ -3,9 +3,9 @@
 namespace muster::head {
 
 void JobStreams::output(const protocol::Output& header, Payload bytes) {
-  if (const auto session = submission_.client.lock()) {
+  if (const auto client = submission_.client.lock()) {
     if (header.wants_credit) awaiting_credit_[header.daemon] = header.block;
-    session->send(header, std::move(bytes));
+    client->send(header, std::move(bytes));
   } else if (header.wants_credit) {
     credit(header.daemon, header.block);
   }

@@ -17,43 +17,45 @@ Error missing_job(JobId id, bool has_ended) {
 
 Jobs::Jobs(Dvm& dvm, JobId last_id)
     : dvm_(dvm),
-      handlers_{
-          [this](Job& job, const Error& why, Job::Haste haste, Fate fate) { end(job.submission(), why, haste, fate); },
-          [this](Job& job) { scheduler_.remove(job); },
-          std::bind_front(&Jobs::ended, this),
-          [this] { scheduler_.wake(); },
-          std::bind_front(&Jobs::find, this),
-          [this](Job& job) { examiner_of(job.submission()).time_is_up(); }},
+      handlers_{[this](Job& job, const Error& why, Job::EndMode mode, Restartable restartable) {
+                  end(job.submission(), why, mode, restartable);
+                },
+                [this](Job& job) { scheduler_.remove(job); },
+                std::bind_front(&Jobs::ended, this),
+                [this] { scheduler_.wake(); },
+                std::bind_front(&Jobs::find, this),
+                [this](Job& job) { monitor_of(job.submission()).time_is_up(); }},
       last_id_(last_id),
       scheduler_(dvm),
       disposal_(dvm.loop()) {}
 
 // ---- Beginning
 
-void Jobs::submit(const std::shared_ptr<Session>& session, client::Submit request) {
-  auto refusal = closed_ ? closed_ : session->refusal;
+void Jobs::submit(const ClientPtr& client, client::Submit request) {
+  auto refusal = closed_ ? closed_ : client->refusal;
   if (!refusal)
     refusal = mca::guard({}, [&] { std::ranges::for_each(request.after, std::bind_front(&Jobs::check_number, this)); });
   if (refusal)
-    return session->send(client::Finished{.ticket = request.ticket, .failure = refusal, .forbids_retry = true});
+    return client->send(client::Finished{.ticket = request.ticket, .failure = refusal, .forbids_retry = true});
   const JobId id = last_id_ + 1;
-  if (request.confirms_output) written_.expect(session->unconfirmed[request.ticket] = id);
-  if (request.dry_run && session->first_dry_run == 0) session->first_dry_run = id;
-  auto submission = std::make_shared<Submission>(session, request, id);
+  if (request.confirms_output) written_.expect(client->unconfirmed[request.ticket] = id);
+  if (request.dry_run && client->first_dry_run == 0) client->first_dry_run = id;
+  auto submission = std::make_shared<Submission>(client, request, id);
   submission->hosts_at_first = dvm_.hosts.pool().nodes().size();
   const IdSet after = submission->awaited = std::exchange(request.after, {});
-  session->send(client::Accepted{request.ticket, id});
+  client->send(client::Accepted{request.ticket, id});
   Job& job = add(submission, std::move(request), nullptr);
-  session->submissions[submission->ticket] = id;
+  client->submissions[submission->ticket] = id;
   if (const Duration limit = job.request().spec.supervision.stall_timeout; limit > Duration::zero())
-    examiner_of(*submission).watch_for_stall(limit);
+    monitor_of(*submission).watch_for_stall(limit);
   submissions_[id] = std::move(submission);
   job.submit();
-  for (const JobId earlier : after) await_result(earlier, std::bind_front(&Jobs::follow, this, id, earlier));
+  for (const JobId earlier : after)
+    await_result(earlier, std::bind_front(&Jobs::earlier_job_finished, this, id, earlier));
 }
 
 /// A job that is skipped is queued first, so that its client is given its id however soon the earlier one has failed.
-void Jobs::follow(JobId first_job, JobId earlier, const client::Finished& outcome) {
+void Jobs::earlier_job_finished(JobId first_job, JobId earlier, const client::Finished& outcome) {
   Job* job = find(first_job);
   if (job == nullptr || job->state() != Job::State::queued) return;
   if (outcome.failure) {
@@ -65,16 +67,16 @@ void Jobs::follow(JobId first_job, JobId earlier, const client::Finished& outcom
   scheduler_.reconsider(*job);
 }
 
-void Jobs::spawn(const Job& parent, client::Submit request, std::unique_ptr<Parentage> parentage) {
-  if (parent.state() != Job::State::running) return parentage->reply(Error("the job that spawns is ending"));
+void Jobs::spawn(const Job& parent, client::Submit request, std::unique_ptr<SpawnOrigin> origin) {
+  if (parent.state() != Job::State::running) return origin->reply(Error("the job that spawns is ending"));
   request.placement.memory_per_rank = parent.request().placement.memory_per_rank;
-  add(parent.shared_submission(), std::move(request), std::move(parentage)).submit();
+  add(parent.shared_submission(), std::move(request), std::move(origin)).submit();
 }
 
 Job& Jobs::add(const std::shared_ptr<Submission>& submission, client::Submit request,
-               std::unique_ptr<Parentage> parentage) {
+               std::unique_ptr<SpawnOrigin> origin) {
   const JobId id = ++last_id_;
-  auto job = std::make_unique<Job>(dvm_, handlers_, id, submission, std::move(request), std::move(parentage));
+  auto job = std::make_unique<Job>(dvm_, handlers_, id, submission, std::move(request), std::move(origin));
   submission->jobs.insert(id);
   scheduler_.add(*job);
   return *(jobs_[id] = std::move(job));
@@ -162,9 +164,9 @@ void Jobs::signal_host(DaemonId daemon, int signal) {
   for (const auto& [id, job] : jobs_) job->signal_host(daemon, signal);
 }
 
-void Jobs::end(Submission& submission, const Error& why, Job::Haste haste, Fate fate) {
-  submission.fail(why, fate);
-  for_each(submission.jobs, [haste](Job& job) { job.end(haste); });
+void Jobs::end(Submission& submission, const Error& why, Job::EndMode mode, Restartable restartable) {
+  submission.fail(why, restartable);
+  for_each(submission.jobs, [mode](Job& job) { job.end(mode); });
 }
 
 void Jobs::cancel(JobId id, const Error& why) {
@@ -172,31 +174,31 @@ void Jobs::cancel(JobId id, const Error& why) {
   Submission* submission = job != nullptr ? &job->submission() : submission_of(id);
   if (submission == nullptr) return;
   submission->forbids_retry = true;
-  end(*submission, why, Job::Haste::hurried);
+  end(*submission, why, Job::EndMode::time_limited);
 }
 
-void Jobs::close(const Error& why, Job::Haste haste) {
+void Jobs::close(const Error& why, Job::EndMode mode) {
   if (!closed_) closed_ = why;
   for (const auto& [id, submission] : std::map(submissions_)) {
-    if (submissions_.contains(id)) end(*submission, why, haste);
+    if (submissions_.contains(id)) end(*submission, why, mode);
   }
 }
 
-Examiner& Jobs::examiner_of(Submission& submission) {
-  return examiners_.try_emplace(submission.first_job, dvm_, *this, submission).first->second;
+TimeoutMonitor& Jobs::monitor_of(Submission& submission) {
+  return monitors_.try_emplace(submission.first_job, dvm_, *this, submission).first->second;
 }
 
 void Jobs::ended(Job& job) {
   const JobId id = job.id();
   // It is still in the middle of a transition.
-  disposal_.add([doomed = std::shared_ptr(std::move(jobs_.extract(id).mapped()))] {});
+  disposal_.add([last_owner = std::shared_ptr(std::move(jobs_.extract(id).mapped()))] {});
   Submission& submission = job.submission();
   submission.jobs.erase(id);
   if (job.is_spawned()) history_.add_outcome(id, submission.outcome());
   if (!job.is_spawned()) submission.row = job.row();
   if (submission.jobs.empty() && !restart(job.shared_submission())) {
     submissions_.erase(submission.first_job);
-    examiners_.erase(submission.first_job);
+    monitors_.erase(submission.first_job);
     if (!job.request().dry_run) history_.add({std::move(submission.row), submission.outcome(), submission.output_stem});
     submission.finish();
   }
@@ -227,11 +229,11 @@ bool Jobs::restart(const std::shared_ptr<Submission>& submission) {
 
 void Jobs::hosts_changed() {
   scheduler_.wake();
-  if (dvm_.hosts.settled()) for_each(ids(), [](Job& job) { job.hosts_settled(); });
+  if (dvm_.hosts.startup_is_over()) for_each(ids(), [](Job& job) { job.startup_ended(); });
 }
 
 void Jobs::hosts_lost(const IdSet& daemons, const Error& why) {
-  if (const auto& failure = dvm_.hosts.launch_failure()) return close(*failure, Job::Haste::patient);
+  if (const auto& failure = dvm_.hosts.startup_failure()) return close(*failure, Job::EndMode::graceful);
   for_each(ids(), [&](Job& job) { job.hosts_lost(daemons, why); });
 }
 

@@ -4,10 +4,10 @@
 #include <map>
 
 #include "framework/toolbox/deferred.hpp"
-#include "runtime/head/examiner.hpp"
 #include "runtime/head/history.hpp"
 #include "runtime/head/job.hpp"
 #include "runtime/head/scheduler.hpp"
+#include "runtime/head/timeout_monitor.hpp"
 #include "runtime/head/written_output.hpp"
 
 namespace muster::head {
@@ -18,9 +18,9 @@ class Jobs {
 
   std::function<void(JobId)> on_ended;
 
-  void submit(const std::shared_ptr<Session>& session, client::Submit request);
-  /// Replies through the parentage.
-  void spawn(const Job& parent, client::Submit request, std::unique_ptr<Parentage> parentage);
+  void submit(const ClientPtr& client, client::Submit request);
+  /// Replies through the origin.
+  void spawn(const Job& parent, client::Submit request, std::unique_ptr<SpawnOrigin> origin);
 
   /// Null once it has ended.
   Job* find(JobId id) const;
@@ -45,11 +45,11 @@ class Jobs {
   void forward(Job& job, int signal);
   /// To all ranks of all jobs there.
   void signal_host(DaemonId daemon, int signal);
-  void end(Submission& submission, const Error& why, Job::Haste haste, Fate fate = Fate::final);
+  void end(Submission& submission, const Error& why, Job::EndMode mode, Restartable restartable = Restartable::no);
   /// Ends a job's submission, if that has not finished, so that it is not tried again.
   void cancel(JobId id, const Error& why);
   /// Ends all jobs, and refuses later ones, for that reason.
-  void close(const Error& why, Job::Haste haste);
+  void close(const Error& why, Job::EndMode mode);
   /// Calls back with the status of the job's submission, at once if that has finished. Throws if it is not known.
   void wait(JobId id, Submission::Waiter on_finished);
   /// The same, but only once its output is written, and for a batch too.
@@ -63,9 +63,9 @@ class Jobs {
 
  private:
   void for_each(const IdSet& ids, const std::function<void(Job&)>& action) const;
-  Job& add(const std::shared_ptr<Submission>& submission, client::Submit request, std::unique_ptr<Parentage> parentage);
-  Examiner& examiner_of(Submission& submission);
-  void follow(JobId first_job, JobId earlier, const client::Finished& outcome);
+  Job& add(const std::shared_ptr<Submission>& submission, client::Submit request, std::unique_ptr<SpawnOrigin> origin);
+  TimeoutMonitor& monitor_of(Submission& submission);
+  void earlier_job_finished(JobId first_job, JobId earlier, const client::Finished& outcome);
   void ended(Job& job);
   bool restart(const std::shared_ptr<Submission>& submission);
 
@@ -75,7 +75,7 @@ class Jobs {
   std::map<JobId, std::unique_ptr<Job>> jobs_;
   std::map<JobId, std::shared_ptr<Submission>> submissions_;
   /// By the first job, for the submissions that need one.
-  std::map<JobId, Examiner> examiners_;
+  std::map<JobId, TimeoutMonitor> monitors_;
   Scheduler scheduler_;
   Deferred disposal_;
   std::optional<Error> closed_;

@@ -35,7 +35,7 @@ std::vector<protocol::DevicePattern> device_patterns(const placement::Placement&
 }  // namespace
 
 protocol::Launch launch_order_for(Dvm& dvm, JobId job, Submission& submission, const client::Submit& request,
-                                  const placement::Placement& placed, Parentage* parentage) {
+                                  const placement::Placement& placed, SpawnOrigin* origin) {
   protocol::Launch launch{.layout = layout_of(dvm, job, submission, placed),
                           .spec = request.spec,
                           .cpus_per_rank = placed.cpus_per_rank,
@@ -43,11 +43,11 @@ protocol::Launch launch_order_for(Dvm& dvm, JobId job, Submission& submission, c
                           .number = submission.number_of(job),
                           .restart_count = submission.restart_count()};
   if (request.spec.forward_environment) launch.environment = *submission.environment;
-  if (parentage != nullptr) {
-    launch.layout.universe_size = parentage->universe_size;
-    launch.layout.parent = parentage->parent;
-    launch.parents_number = submission.number_of(parentage->parent.job);
-    launch.inheritance = std::move(parentage->inheritance);
+  if (origin != nullptr) {
+    launch.layout.universe_size = origin->universe_size;
+    launch.layout.parent = origin->parent;
+    launch.parents_number = submission.number_of(origin->parent.job);
+    launch.inheritance = std::move(origin->inheritance);
   }
   for (std::uint32_t index = 0; index < request.placement.programs.size(); ++index) {
     auto policies = parsing::spell_policy(request.placement.programs[index]);

@@ -7,7 +7,7 @@
 namespace muster::head {
 
 /// What a spawned job has of its parent.
-struct Parentage {
+struct SpawnOrigin {
   RankName parent;
   std::uint32_t universe_size = 0;
   std::vector<NamedValue> inheritance;
@@ -15,8 +15,8 @@ struct Parentage {
   std::function<void(Result<JobId>)> reply;
 };
 
-/// It lacks what components add. The parentage, if any, gives up its inheritance.
+/// It lacks what components add. The origin, if any, gives up its inheritance.
 protocol::Launch launch_order_for(Dvm& dvm, JobId job, Submission& submission, const client::Submit& request,
-                                  const placement::Placement& placed, Parentage* parentage);
+                                  const placement::Placement& placed, SpawnOrigin* origin);
 
 }  // namespace muster::head

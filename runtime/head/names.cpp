@@ -12,10 +12,10 @@ void Names::publish(JobId job, const pmi_call::Publish& request, Quota::Lease le
   publishers_.insert(job);
   entries_.emplace(name, Entry{job, Buffer(encode(request.entry.value)), request.once, std::move(lease)});
 
-  for (auto seeker = seekers_.begin(); seeker != seekers_.end();) {
-    const auto value = seeker->name == name ? take(name) : std::nullopt;
-    if (value) seeker->reply(*value);
-    seeker = value ? seekers_.erase(seeker) : std::next(seeker);
+  for (auto pending = pending_lookups_.begin(); pending != pending_lookups_.end();) {
+    const auto value = pending->name == name ? take(name) : std::nullopt;
+    if (value) pending->reply(*value);
+    pending = value ? pending_lookups_.erase(pending) : std::next(pending);
   }
 }
 
@@ -28,10 +28,10 @@ void Names::unpublish(JobId job, const std::string& name) {
 
 void Names::lookup(JobId job, const pmi_call::Lookup& request, Reply reply) {
   if (auto value = take(request.name)) return reply(std::move(*value));
-  auto seeker = seekers_.insert(seekers_.end(), Seeker{job, request.name, std::move(reply)});
-  seeker->patience = loop_.after(request.patience, [this, seeker] {
-    seeker->reply(not_published(seeker->name));
-    seekers_.erase(seeker);
+  auto pending = pending_lookups_.insert(pending_lookups_.end(), PendingLookup{job, request.name, std::move(reply)});
+  pending->deadline = loop_.after(request.patience, [this, pending] {
+    pending->reply(not_published(pending->name));
+    pending_lookups_.erase(pending);
   });
 }
 
@@ -43,7 +43,7 @@ std::optional<Buffer> Names::take(const std::string& name) {
 
 void Names::job_ended(JobId job) {
   if (publishers_.erase(job) > 0) std::erase_if(entries_, [job](const auto& entry) { return entry.second.job == job; });
-  seekers_.remove_if([job](const Seeker& seeker) { return seeker.job == job; });
+  pending_lookups_.remove_if([job](const PendingLookup& pending) { return pending.job == job; });
 }
 
 }  // namespace muster::head

@@ -31,11 +31,11 @@ class Names {
     bool once = false;
     Quota::Lease lease;
   };
-  struct Seeker {
+  struct PendingLookup {
     JobId job = 0;
     std::string name;
     Reply reply;
-    Handle patience;
+    Handle deadline;
   };
 
   std::optional<Buffer> take(const std::string& name);
@@ -44,7 +44,7 @@ class Names {
   std::multimap<std::string, Entry> entries_;
   /// Spares the many jobs that publish nothing a search at their end.
   std::set<JobId> publishers_;
-  std::list<Seeker> seekers_;
+  std::list<PendingLookup> pending_lookups_;
 };
 
 }  // namespace muster::head

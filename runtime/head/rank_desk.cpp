@@ -14,7 +14,7 @@ constexpr std::size_t cost_of_reader = std::size_t{1} << 20;
 
 void RankDesk::serve(DaemonId from, protocol::Rpc request, std::size_t size) {
   const auto failure = mca::guard({}, [&] {
-    Job& job = running(request.job);
+    Job& job = started_job(request.job);
     JobAccount& account = account_of(request.job);
     // A name is charged by itself, and is answered at once.
     auto* call = std::get_if<pmi_call::Any>(&request.kind);
@@ -37,7 +37,7 @@ void RankDesk::job_ended(JobId job) {
   accounts_.erase(job);
 }
 
-Job& RankDesk::running(JobId id) const {
+Job& RankDesk::started_job(JobId id) const {
   Job& job = jobs_.get(id);
   if (job.view() == nullptr) throw Error(concat("job ", id, " has not started"));
   return job;
@@ -89,7 +89,7 @@ void RankDesk::serve(const Caller& caller, pmi_call::Spawn& request) {
 
 void RankDesk::spawn(const Caller& caller, pmi_call::Spawn& request, const std::function<void(Result<JobId>)>& reply) {
   Job& parent = caller.job;
-  if (const auto session = parent.submission().client.lock(); session && session->is_swamped())
+  if (const auto client = parent.submission().client.lock(); client && client->is_backlogged())
     throw Error("the job's client has stopped reading");
   // Each program is a copy of the parent's.
   auto lease = caller.account.charge_request(encode(parent.request().spec).size() * request.programs.size());
@@ -100,8 +100,8 @@ void RankDesk::spawn(const Caller& caller, pmi_call::Spawn& request, const std::
     auto answer = [reply, lease, more = account.charge_request(placement.size())](Result<JobId> result) {
       reply(std::move(result));
     };
-    Parentage parentage{{parent.id(), rank}, parent.view()->universe_size(), std::move(inheritance), std::move(answer)};
-    jobs_.spawn(parent, std::move(job), std::make_unique<Parentage>(std::move(parentage)));
+    SpawnOrigin origin{{parent.id(), rank}, parent.view()->universe_size(), std::move(inheritance), std::move(answer)};
+    jobs_.spawn(parent, std::move(job), std::make_unique<SpawnOrigin>(std::move(origin)));
   };
 
   const BlockingWork placing = spawning.placement(dvm_.hosts);
@@ -139,7 +139,7 @@ void RankDesk::serve(const Caller& caller, pmi_call::Signal& request) {
   if (request.number < 1 || request.number >= NSIG) throw Error(concat("there is no signal ", request.number));
   std::map<JobId, IdSet> targets;
   for (auto& [id, ranks] : request.who) {
-    const Job& job = running(id);
+    const Job& job = started_job(id);
     if (&job.submission() != &caller.job.submission()) throw Error(concat("job ", id, " belongs to another run"));
     if (ranks.empty()) ranks = IdSet::between(0, job.view()->size());
     if (ranks.count_below(job.view()->size()) < ranks.size()) throw Error(concat("job ", id, " has no such rank"));
@@ -150,7 +150,7 @@ void RankDesk::serve(const Caller& caller, pmi_call::Signal& request) {
     const protocol::SignalOnRequest order{target.first, target.second, request.number, request.dismisses};
     // The reply holds the request's lease until the hosts have the order, which bounds a flood of signals.
     caller.account.work.add([&](const Callback& drop) {
-      return running(order.job).signal_on_request(order, [lease = caller.reply, drop] { drop(); });
+      return started_job(order.job).signal_on_request(order, [lease = caller.reply, drop] { drop(); });
     });
   }
 }
@@ -163,7 +163,7 @@ void RankDesk::serve(const Caller& caller, const pmi_call::Warn& request) {
 // ---- Tables
 
 void RankDesk::serve(const Caller& caller, const protocol::AskLayout& request) {
-  Job& job = running(request.job);
+  Job& job = started_job(request.job);
   job.add_watchers(IdSet::of(caller.daemon));
   Buffer& layout = account_of(job.id()).layout;
   if (layout.empty()) layout = Buffer(encode(job.view()->layout()));
@@ -180,7 +180,7 @@ void RankDesk::serve(const Caller& caller, const pmi_call::ListJobs& /*request*/
 
 void RankDesk::serve(const Caller& caller, const pmi_call::ListRanks& request) {
   const JobId id = request.job;
-  const IdSet& daemons = running(id).view()->layout().daemons;
+  const IdSet& daemons = started_job(id).view()->layout().daemons;
   std::vector<Reply>& waiting = awaiting_table_[id];
   waiting.push_back(caller.reply);
   if (waiting.size() > 1) return;

@@ -39,7 +39,7 @@ class RankDesk {
   static void serve(const Caller& caller, const pmi_call::Warn& request);
   void spawn(const Caller& caller, pmi_call::Spawn& request, const std::function<void(Result<JobId>)>& reply);
   Bytes rank_table(JobId id, const std::vector<client::RankRow>& rows) const;
-  Job& running(JobId id) const;
+  Job& started_job(JobId id) const;
   JobAccount& account_of(JobId id);
 
   Dvm& dvm_;

@@ -26,11 +26,11 @@ std::vector<Bytes> InputRecord::blocks() const {
 
 Restarts::Restarts(protocol::client::Submit request) : request_(std::move(request)) { request_.wants_plan = false; }
 
-/// The hosts below a lost one are adrift for a while, and some of them may be lost too.
+/// The hosts below a lost one are reattaching for a while, and some of them may be lost too.
 bool Restarts::awaits_hosts(const Hosts& hosts) const {
-  const IdSet adrift = hosts.adrift();
-  if (adrift.empty() || !kept_) return false;
-  return !(kept_->nodes & adrift).empty() || !(kept_->nodes & hosts.lost()).empty();
+  const IdSet reattaching = hosts.reattaching();
+  if (reattaching.empty() || !kept_) return false;
+  return !(kept_->nodes & reattaching).empty() || !(kept_->nodes & hosts.lost()).empty();
 }
 
 void Restarts::release(placement::Pool& pool) {
@@ -52,7 +52,7 @@ Restarts::Next Restarts::place_again(Dvm& dvm, mca::Registry& registry) {
     failed_once_.insert(blamed_);
   }
   IdSet doubtful = failed_twice_;
-  doubtful.insert(hosts.adrift());
+  doubtful.insert(hosts.reattaching());
   doubtful.insert(dvm.overlay.keepers().stalled());
   IdSet used = last.nodes;
 

@@ -33,7 +33,7 @@ void Scheduler::start(Job& job, placement::Placement placement, Duration placing
 }
 
 bool Scheduler::dequeue(JobId id) {
-  return new_.erase(id) + waiting_.erase(id) + urgent_.erase(id) + suspended_.erase(id) + held_.erase(id) > 0;
+  return new_.erase(id) + waiting_.erase(id) + urgent_.erase(id) + suspended_.erase(id) + dependent_.erase(id) > 0;
 }
 
 void Scheduler::suspend(Job& job) {
@@ -48,7 +48,7 @@ void Scheduler::resume(Job& job) {
 }
 
 void Scheduler::reconsider(Job& job) {
-  if (held_.erase(job.id()) > 0) add(job);
+  if (dependent_.erase(job.id()) > 0) add(job);
 }
 
 void Scheduler::wake() {
@@ -81,9 +81,9 @@ void Scheduler::run_waiting() {
   for (auto next = waiting_.begin(); next != waiting_.end();) {
     const JobId id = next->first;
     if (blocked > 0 && (blocked > lookahead || !may_pass() || dvm_.hosts.pool().free_slots() == 0)) return;
-    const Verdict verdict = try_job(*next->second, true);
-    if (verdict == Verdict::started && blocked > 0) count_pass();
-    if (verdict == Verdict::must_wait || verdict == Verdict::unknown) ++blocked;
+    const Decision decision = try_job(*next->second, true);
+    if (decision == Decision::started && blocked > 0) count_pass();
+    if (decision == Decision::must_wait || decision == Decision::unknown) ++blocked;
     next = waiting_.upper_bound(id);
   }
 }
@@ -93,11 +93,11 @@ void Scheduler::run_new() {
   for (unsigned count = 0; !new_.empty(); ++count) {
     if (count == new_jobs_per_turn) return wake();
     Job& job = *new_.begin()->second;
-    const Verdict verdict = try_job(job, waiting_.empty() || may_pass() || job.request().dry_run);
-    if (verdict == Verdict::unknown) return;
-    if (verdict == Verdict::must_wait || verdict == Verdict::held) {
-      (verdict == Verdict::held ? held_ : waiting_).insert(new_.extract(new_.begin()));
-    } else if (verdict == Verdict::started) {
+    const Decision decision = try_job(job, waiting_.empty() || may_pass() || job.request().dry_run);
+    if (decision == Decision::unknown) return;
+    if (decision == Decision::must_wait || decision == Decision::dependent) {
+      (decision == Decision::dependent ? dependent_ : waiting_).insert(new_.extract(new_.begin()));
+    } else if (decision == Decision::started) {
       count_pass();
     }
   }
@@ -126,7 +126,7 @@ bool Scheduler::knows_enough(const Job& job) {
   }
   // Until all hosts are up, the loss of one is a failed launch, which no spare makes good.
   const bool may_restart = job.request().spec.max_restarts > 0;
-  return hosts.settled() ||
+  return hosts.startup_is_over() ||
          (missing == placement::MissingInfo::nothing && running_ == 0 && !dvm_.standing && !may_restart);
 }
 
@@ -173,7 +173,7 @@ placement::Pool::Outcome Scheduler::place(const Job& job) const {
                                                : pool.place(job.registry(), request.placement, Occupancy::idle);
 }
 
-Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
+Scheduler::Decision Scheduler::try_job(Job& job, bool may_start) {
   const Duration began = dvm_.overlay.uptime();
   placement::Pool::Outcome outcome;
   bool is_known = false;
@@ -185,21 +185,21 @@ Scheduler::Verdict Scheduler::try_job(Job& job, bool may_start) {
   if (failure) {
     if (!job.is_spawned()) job.submission().forbids_retry = true;
     job.fail(explained_by_losses(*failure, dvm_.hosts, job.request().placement));
-    return Verdict::answered;
+    return Decision::finished;
   }
-  if (!is_known || outcome.needs_topologies) return Verdict::unknown;
+  if (!is_known || outcome.needs_topologies) return Decision::unknown;
   if (const IdSet& earlier = job.submission().awaited; !earlier.empty()) {
     job.wait_for("it comes after " + wording::numbered("job", earlier));
-    return Verdict::held;
+    return Decision::dependent;
   }
   if (!outcome.placement || !may_start) {
     job.wait_for(outcome.placement ? concat("job ", waiting_.begin()->first, " has waited longer") : outcome.obstacle);
-    return Verdict::must_wait;
+    return Decision::must_wait;
   }
   if (auto warning = warning_of_losses(dvm_.hosts, job.request().placement, job.submission().hosts_at_first))
     job.submission().tell(client::Notice{std::move(*warning)});
   start(job, std::move(*outcome.placement), began);
-  return job.request().dry_run ? Verdict::answered : Verdict::started;
+  return job.request().dry_run ? Decision::finished : Decision::started;
 }
 
 /// The hooks hear of the attempt only if it is to run.
@@ -213,7 +213,7 @@ void Scheduler::try_restart(Job& job) {
   });
   if (obstacle) {
     submission.call_off_restart(*obstacle);
-    job.end(Job::Haste::patient);
+    job.end(Job::EndMode::graceful);
   } else if (next) {
     submission.begin_again(std::move(next->replaced));
     job.submit();

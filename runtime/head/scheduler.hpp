@@ -26,19 +26,19 @@ class Scheduler {
  private:
   using Queue = std::map<JobId, Job*>;
 
-  enum class Verdict : std::uint8_t {
+  enum class Decision : std::uint8_t {
     started,
-    answered,  ///< it has left the queue and holds nothing: it was refused, or is a dry run
+    finished,  ///< it has left the queue and holds nothing: it was refused, or is a dry run
     must_wait,
-    held,     ///< it comes after other jobs
-    unknown,  ///< the hosts have yet to tell what its placement needs
+    dependent,  ///< it comes after other jobs
+    unknown,    ///< the hosts have yet to tell what its placement needs
   };
 
   void run();
   void run_urgent();
   void run_waiting();
   void run_new();
-  Verdict try_job(Job& job, bool may_start);
+  Decision try_job(Job& job, bool may_start);
   void try_restart(Job& job);
   void start(Job& job, placement::Placement placement, Duration placing_began);
   bool knows_enough(const Job& job);
@@ -56,7 +56,7 @@ class Scheduler {
   Queue urgent_;
   Queue suspended_;
   /// They come after other jobs, and meanwhile hold none up.
-  Queue held_;
+  Queue dependent_;
   std::size_t running_ = 0;
   /// How often the first waiting job has been passed.
   JobId passed_job_ = 0;

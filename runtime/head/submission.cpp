@@ -44,13 +44,13 @@ void Submission::none_survives() {
   survived_ = true;
 }
 
-void Submission::fail(const Error& why, Fate fate) {
-  if (will_restart_ && fate == Fate::final) {
+void Submission::fail(const Error& why, Restartable restartable) {
+  if (will_restart_ && restartable == Restartable::no) {
     will_restart_ = false;
     tell(client::RankFailed{ticket, std::exchange(failure_, why).value_or(why), 0, {}, std::exchange(evidence_, {})});
   }
   if (std::exchange(is_ending_, true)) return;
-  will_restart_ = fate == Fate::may_restart && restarts && restarts->is_any_left() && !survived_;
+  will_restart_ = restartable == Restartable::yes && restarts && restarts->is_any_left() && !survived_;
   // The status stays that of the failure that was survived, but the user must hear what ended the jobs.
   if (survived_) return tell(client::RankFailed{ticket, why});
   failure_ = why;
@@ -72,7 +72,7 @@ void Submission::begin_again(std::vector<client::Replacement> replaced) {
 }
 
 void Submission::finish() {
-  if (const auto session = client.lock()) session->submissions.erase(ticket);
+  if (const auto owner = client.lock()) owner->submissions.erase(ticket);
   tell(outcome());
   for (const Waiter& waiter : waiters_) waiter(outcome());
 }

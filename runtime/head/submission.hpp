@@ -6,26 +6,26 @@
 #include <optional>
 #include <set>
 
+#include "runtime/head/client.hpp"
 #include "runtime/head/restarts.hpp"
-#include "runtime/head/session.hpp"
 
 namespace muster::head {
 
-enum class Fate : std::uint8_t { final, may_restart };
+enum class Restartable : std::uint8_t { no, yes };
 
 class Submission {
  public:
   using Waiter = std::function<void(const client::Finished&)>;
 
-  Submission(const std::shared_ptr<Session>& session, const client::Submit& request, JobId job)
+  Submission(const ClientPtr& owner, const client::Submit& request, JobId job)
       : ticket(request.ticket),
         first_job(job),
-        environment(session->environment),
-        submitter(session->submitter),
-        batch(session->batch),
+        environment(owner->environment),
+        submitter(owner->submitter),
+        batch(owner->batch),
         output_stem(request.output_stem),
         timeout(request.timeout),
-        client(session),
+        client(owner),
         main_job(job),
         restarts(request.spec.max_restarts > 0 ? std::make_unique<Restarts>(request) : nullptr) {}
 
@@ -39,7 +39,7 @@ class Submission {
   /// 0 for none. It counts from `started`.
   Duration timeout;
   Duration started{};
-  std::weak_ptr<Session> client;
+  std::weak_ptr<Client> client;
   /// The jobs that have not ended.
   IdSet jobs;
   /// These two are of all its jobs so far.
@@ -84,7 +84,7 @@ class Submission {
   void none_survives();
   /// Notes why the jobs are being ended. A final cause also takes the place of one that was to be followed by a
   /// restart.
-  void fail(const Error& why, Fate fate = Fate::final);
+  void fail(const Error& why, Restartable restartable = Restartable::no);
   bool will_restart() const { return will_restart_; }
   /// One of these two follows a failure that is to be restarted, unless a final one comes first.
   void begin_again(std::vector<client::Replacement> replaced);

@@ -59,9 +59,9 @@ void widen(std::vector<client::Stage>& stages, const protocol::HostStage& part, 
   stage->slowest = own;
 }
 
-const char* state_of(const Hosts& hosts, const IdSet& adrift, DaemonId id) {
+const char* state_of(const Hosts& hosts, const IdSet& reattaching, DaemonId id) {
   if (!hosts.alive().contains(id)) return "lost";
-  if (adrift.contains(id)) return "reattaching";
+  if (reattaching.contains(id)) return "reattaching";
   if (hosts.pool().draining().contains(id)) return "draining";
   return hosts.starting().contains(id) ? "starting" : "up";
 }
@@ -223,11 +223,11 @@ Handle survey_hosts(Dvm& dvm, bool with_gpus, std::function<void(client::HostTab
   };
   auto finish = [&hosts = dvm.hosts, done = std::move(done)](Statuses statuses, const IdSet& /*silent*/) {
     client::HostTable table;
-    const IdSet adrift = hosts.adrift();
+    const IdSet reattaching = hosts.reattaching();
     for (const DaemonId id : hosts.listed()) {
       const Hosts::Node& node = hosts.nodes()[id];
       const placement::Node* in_pool = hosts.pool().find(id);
-      table.hosts.push_back({node.host.name, state_of(hosts, adrift, id), hosts.pool().slots(id),
+      table.hosts.push_back({node.host.name, state_of(hosts, reattaching, id), hosts.pool().slots(id),
                              hosts.pool().busy_slots(id), node.cores, statuses[id].pid,
                              node.loss ? node.loss->why.cause() : "", statuses[id].gpus,
                              in_pool != nullptr ? in_pool->gpus.gpus().size() : 0});
@@ -240,7 +240,7 @@ Handle survey_hosts(Dvm& dvm, bool with_gpus, std::function<void(client::HostTab
                                                                   finish);
 }
 
-Handle survey_fitness(Dvm& dvm, const std::string& directory, std::function<void(client::CheckReport)> done) {
+Handle survey_preflight(Dvm& dvm, const std::string& directory, std::function<void(client::CheckReport)> done) {
   const Hosts& hosts = dvm.hosts;
   std::uint32_t most_slots = 0;
   for (const DaemonId id : hosts.listed()) most_slots = std::max(most_slots, hosts.nodes()[id].host.slots);

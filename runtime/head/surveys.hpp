@@ -25,8 +25,8 @@ struct RankSurvey {
 [[nodiscard]] Handle survey_hosts(Dvm& dvm, bool with_gpus, std::function<void(protocol::client::HostTable)> done);
 
 /// Call it once the hosts have settled.
-[[nodiscard]] Handle survey_fitness(Dvm& dvm, const std::string& directory,
-                                    std::function<void(protocol::client::CheckReport)> done);
+[[nodiscard]] Handle survey_preflight(Dvm& dvm, const std::string& directory,
+                                      std::function<void(protocol::client::CheckReport)> done);
 
 /// Says which ranks were still running when the time was up, and which had not joined an open fence.
 Error timeout_error(const Dvm& dvm, Duration limit, JobId first_job, const RankSurvey& survey);

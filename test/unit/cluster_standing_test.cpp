@@ -35,8 +35,8 @@ TEST(cluster_outlives_a_mapper_that_throws) {
 struct ThrowingPmi final : Pmi {
   enum Moment : std::uint8_t { never = 1, in_serve, in_prepare, in_launched, in_exited, in_reply };
 
-  struct Session final : PmiSession {
-    Session(const Job& job, PmiServices& services) : moment(job.size()) {
+  struct ThrowingSession final : PmiSession {
+    ThrowingSession(const Job& job, PmiServices& services) : moment(job.size()) {
       at(in_serve);
       services.list_jobs([this](const auto& /*jobs*/) { at(in_reply); });
     }
@@ -50,7 +50,7 @@ struct ThrowingPmi final : Pmi {
   };
 
   std::unique_ptr<PmiSession> serve(const Job& job, PmiServices& services) override {
-    return std::make_unique<Session>(job, services);
+    return std::make_unique<ThrowingSession>(job, services);
   }
 };
 

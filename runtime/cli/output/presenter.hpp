@@ -33,7 +33,7 @@ struct Presentation {
 /// The folder that holds the job's rank.N folders under --output-filename.
 std::string folder_for(const OutputStyle& style, const protocol::client::Started& job);
 
-class Presenter final : public head::Presenter {
+class Presenter final : public head::EventSink {
  public:
   using Requester = std::function<void(protocol::client::Request)>;
 

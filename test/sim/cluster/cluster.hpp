@@ -72,7 +72,7 @@ struct Outcome {
   std::string message() const { return failure ? failure->what() : ""; }
 };
 
-class Cluster final : head::Presenter {
+class Cluster final : head::EventSink {
  public:
   /// Nothing happens until time runs, so faults can be set up first.
   /// `on_built` is called before the head exists.

@@ -243,7 +243,7 @@ class SimulatedRank final : public Process {
   void take(const step::Meet& step) { wire_up_.meet(rank_, {step.other, step.its_ranks}, go_on_or_exit(failed_fence)); }
   void take(step::Fetch step) { wire_up_.fetch(step.rank, go_on_or_exit(failed_request)); }
   void take(const step::Publish& step) { wire_up_.services.publish({step.name, step.value}, expect_success<>()); }
-  void take(const step::Offer& step) { wire_up_.services.offer({step.name, step.value}, expect_success<>()); }
+  void take(const step::PublishOnce& step) { wire_up_.services.offer({step.name, step.value}, expect_success<>()); }
 
   void take(const step::Spawn& step) {
     const SpawnProgram program{.arguments = {step.program}, .count = step.count, .hosts = step.hosts};

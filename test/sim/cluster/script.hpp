@@ -45,7 +45,7 @@ struct Publish {
   Bytes value;
 };
 /// Publishes a value for one lookup alone.
-struct Offer {
+struct PublishOnce {
   std::string name;
   Bytes value;
 };
@@ -95,9 +95,10 @@ inline std::string line_of(Rank rank, std::uint32_t number) {
   return concat("rank ", rank, " line ", number, std::string(1000, '.'), '\n');
 }
 
-using Step = std::variant<step::Sleep, step::SleepUntil, step::Print, step::Echo, step::Initialize, step::Finalize,
-                          step::Fence, step::Meet, step::Publish, step::Offer, step::Lookup, step::Fetch, step::Spawn,
-                          step::Call, step::Inspect, step::AwaitSignal, step::IgnoreTermination, step::Exit>;
+using Step =
+    std::variant<step::Sleep, step::SleepUntil, step::Print, step::Echo, step::Initialize, step::Finalize, step::Fence,
+                 step::Meet, step::Publish, step::PublishOnce, step::Lookup, step::Fetch, step::Spawn, step::Call,
+                 step::Inspect, step::AwaitSignal, step::IgnoreTermination, step::Exit>;
 
 /// A rank's steps. After the last it exits with 0.
 using Script = std::function<std::vector<Step>(Rank)>;

@@ -10,9 +10,9 @@ namespace {
 
 /// An offer that is made twice, or a lookup that is served twice, leaves one of the lookups with the wrong answer.
 std::vector<Step> publisher_steps(const std::string& name) {
-  const std::string offer = name + " offer";
-  return {step::Publish{name, "value"}, step::Offer{offer, "first"},   step::Offer{offer, "second"},
-          step::Lookup{offer, "first"}, step::Lookup{offer, "second"}, step::Lookup{offer, std::nullopt}};
+  const std::string once = name + " twice";
+  return {step::Publish{name, "value"}, step::PublishOnce{once, "first"}, step::PublishOnce{once, "second"},
+          step::Lookup{once, "first"},  step::Lookup{once, "second"},     step::Lookup{once, std::nullopt}};
 }
 
 std::vector<Step> steps_in(const Workload& job, std::size_t index, Rank rank, const std::string& child) {

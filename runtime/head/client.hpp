@@ -11,9 +11,9 @@ namespace muster::head {
 
 namespace client = protocol::client;
 
-struct Session {
+struct Client {
   std::unique_ptr<Connection> connection;
-  Presenter* presenter = nullptr;
+  EventSink* sink = nullptr;
   /// Null until its Hello.
   std::shared_ptr<const Environment> environment;
   std::shared_ptr<const client::Submitter> submitter = std::make_shared<client::Submitter>();
@@ -34,14 +34,14 @@ struct Session {
   Handle listing_processes;
 
   /// Whether it has left so much unread that it gets no further news that it could do without.
-  bool is_swamped() const {
+  bool is_backlogged() const {
     constexpr std::size_t most_backlog = std::size_t{16} << 20;
     return connection->backlog() >= most_backlog;
   }
 
   void send(const client::Event& event, Payload payload = {}) {
-    if (presenter != nullptr && presenter->present(event, payload)) return;
-    if (is_swamped() && std::holds_alternative<client::Notice>(event)) {
+    if (sink != nullptr && sink->present(event, payload)) return;
+    if (is_backlogged() && std::holds_alternative<client::Notice>(event)) {
       ++dropped_notices;
       return;
     }
@@ -51,11 +51,11 @@ struct Session {
   }
 };
 
-using Client = std::shared_ptr<Session>;
+using ClientPtr = std::shared_ptr<Client>;
 
 /// Sends to a client that may have left since it asked.
-inline void send_to(const std::weak_ptr<Session>& client, const client::Event& event) {
-  if (const auto session = client.lock()) session->send(event);
+inline void send_to(const std::weak_ptr<Client>& weak, const client::Event& event) {
+  if (const auto client = weak.lock()) client->send(event);
 }
 
 }  // namespace muster::head

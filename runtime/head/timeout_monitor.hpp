@@ -10,9 +10,9 @@ namespace muster::head {
 
 class Jobs;
 
-class Examiner {
+class TimeoutMonitor {
  public:
-  Examiner(Dvm& dvm, Jobs& jobs, Submission& submission) : dvm_(dvm), jobs_(jobs), submission_(submission) {}
+  TimeoutMonitor(Dvm& dvm, Jobs& jobs, Submission& submission) : dvm_(dvm), jobs_(jobs), submission_(submission) {}
 
   /// The time is the submission's, so further calls for its other jobs change nothing.
   void time_is_up();
@@ -24,7 +24,7 @@ class Examiner {
   std::vector<const Job*> members() const;
   IdSet busy_daemons() const;
   bool is_any_examined() const;
-  Handle take_stacks(const IdSet& excused, std::function<void(Report)> done) const;
+  Handle take_stacks(const IdSet& skipped, std::function<void(Report)> done) const;
   void show(Report report) const;
 
   Duration period() const;

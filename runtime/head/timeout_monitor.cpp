@@ -1,4 +1,4 @@
-#include "runtime/head/examiner.hpp"
+#include "runtime/head/timeout_monitor.hpp"
 
 #include "runtime/head/inspections.hpp"
 #include "runtime/head/jobs.hpp"
@@ -24,38 +24,40 @@ bool has_any_process(const std::vector<protocol::JobStacks>& jobs) {
 
 }  // namespace
 
-std::vector<const Job*> Examiner::members() const {
+std::vector<const Job*> TimeoutMonitor::members() const {
   std::vector<const Job*> all;
   for (const JobId id : submission_.jobs) all.push_back(&jobs_.get(id));
   return all;
 }
 
-IdSet Examiner::busy_daemons() const {
+IdSet TimeoutMonitor::busy_daemons() const {
   IdSet daemons;
   for (const Job* job : members()) daemons.insert(job->busy_daemons());
   return daemons;
 }
 
-Handle Examiner::take_stacks(const IdSet& excused, std::function<void(Report)> done) const {
+Handle TimeoutMonitor::take_stacks(const IdSet& skipped, std::function<void(Report)> done) const {
   const auto jobs = members();
   const Parameters& parameters = jobs.front()->registry().parameters();
   if (!parameters.boolean(parameter::stacks_on_timeout))
     return dvm_.loop().after({}, std::bind_front(std::move(done), Report()));
   const stacks::SampleOptions question{.search_path = submission_.environment->get("PATH").value_or(""),
                                        .patience = parameters.duration(parameter::stacks_sample_timeout)};
-  return survey_stacks(dvm_, jobs, question, excused, std::move(done));
+  return survey_stacks(dvm_, jobs, question, skipped, std::move(done));
 }
 
-void Examiner::show(Report report) const {
+void TimeoutMonitor::show(Report report) const {
   if (has_any_process(report)) submission_.tell(client::Stacks{submission_.ticket, std::move(report)});
 }
 
 // ---- The time limit
 
 /// False if the ranks have ended meanwhile, or are being ended.
-bool Examiner::is_any_examined() const { return std::ranges::count(members(), Job::State::examining, &Job::state) > 0; }
+bool TimeoutMonitor::is_any_examined() const {
+  return std::ranges::count(members(), Job::State::examining, &Job::state) > 0;
+}
 
-void Examiner::time_is_up() {
+void TimeoutMonitor::time_is_up() {
   if (timing_out_) return;
   timing_out_ = survey_ranks(dvm_, busy_daemons(), submission_.jobs, [this](const RankSurvey& survey) {
     if (!is_any_examined()) return timing_out_.reset();
@@ -65,31 +67,31 @@ void Examiner::time_is_up() {
     if (!submission_.failure()) submission_.fail(why);
     timing_out_ = take_stacks(survey.silent, [this, why](Report report) {
       if (is_any_examined()) show(std::move(report));
-      jobs_.end(submission_, why, Job::Haste::hurried);
+      jobs_.end(submission_, why, Job::EndMode::time_limited);
     });
   });
 }
 
 // ---- Stalls
 
-void Examiner::watch_for_stall(Duration limit) {
+void TimeoutMonitor::watch_for_stall(Duration limit) {
   stall_limit_ = limit;
   look_later(true);
 }
 
-Duration Examiner::period() const {
+Duration TimeoutMonitor::period() const {
   return std::clamp(stall_limit_ / looks_per_limit, shortest_period, longest_period);
 }
 
-void Examiner::look_later(bool has_progressed) {
+void TimeoutMonitor::look_later(bool has_progressed) {
   if (has_progressed) quiet_since_ = dvm_.loop().now();
   quiet_looks_ = has_progressed ? 0 : quiet_looks_ + 1;
   if (quiet_looks_ >= fewest_looks && dvm_.loop().now() - quiet_since_ >= stall_limit_) return end_for_stall();
-  stall_step_ = dvm_.loop().after(period(), [this] { look(std::bind_front(&Examiner::look_later, this)); });
+  stall_step_ = dvm_.loop().after(period(), [this] { look(std::bind_front(&TimeoutMonitor::look_later, this)); });
 }
 
 /// Whatever keeps a host from answering, or the job from running, has a deadline of its own.
-void Examiner::look(const std::function<void(bool has_progressed)>& done) {
+void TimeoutMonitor::look(const std::function<void(bool has_progressed)>& done) {
   const auto jobs = members();
   const IdSet daemons = busy_daemons();
   if (daemons.empty() || submission_.is_ending() || std::ranges::any_of(jobs, &Job::is_paused)) return done(true);
@@ -108,7 +110,7 @@ void Examiner::look(const std::function<void(bool has_progressed)>& done) {
 }
 
 /// The sample may take seconds, in which the job may go on after all.
-void Examiner::end_for_stall() {
+void TimeoutMonitor::end_for_stall() {
   stall_step_ = take_stacks({}, [this, sampled = submission_.jobs](const Report& report) {
     look([this, sampled, report](bool has_progressed) {
       const bool has_stalled = !has_progressed && submission_.jobs == sampled;
@@ -118,7 +120,7 @@ void Examiner::end_for_stall() {
       const Error why(concat("the job has stalled: for ", wording::seconds(stall_limit_),
                              " no rank has written output or computed"),
                       "look at what the ranks wait for, or raise --stall-timeout", status::timeout);
-      jobs_.end(submission_, why, Job::Haste::hurried, Fate::may_restart);
+      jobs_.end(submission_, why, Job::EndMode::time_limited, Restartable::yes);
     });
   });
 }

@@ -1,0 +1,52 @@
+// Lets a few go ahead at a time, in the order in which they came.
+#pragma once
+
+#include <list>
+#include <muster/loop.hpp>
+
+namespace muster::head {
+
+class Semaphore {
+ public:
+  Semaphore(Loop& loop, std::size_t permits) : loop_(loop), permits_(permits) {}
+
+  /// Calls back from the loop when it is the caller's turn, which lasts until the handle is dropped.
+  [[nodiscard]] Handle acquire(Callback on_acquired) {
+    grant_later();
+    return std::make_unique<Permit>(*this, queue_.insert(queue_.end(), std::move(on_acquired)));
+  }
+
+ private:
+  /// An entry's callback is emptied when its turn comes, and the entry stays until the turn ends.
+  using Queue = std::list<Callback>;
+
+  struct Permit final : Interface {
+    Permit(Semaphore& semaphore, Queue::iterator position) : owner(semaphore), entry(position) {}
+    ~Permit() override {
+      owner.queue_.erase(entry);
+      owner.grant_later();
+    }
+    Semaphore& owner;
+    Queue::iterator entry;
+  };
+
+  void grant_later() {
+    granting_ = loop_.after({}, [this] { grant_one(); });
+  }
+
+  void grant_one() {
+    auto next = queue_.begin();
+    for (std::size_t ahead = 0; next != queue_.end() && ahead < permits_; ++next, ++ahead) {
+      if (!*next) continue;
+      grant_later();
+      return std::exchange(*next, {})();
+    }
+  }
+
+  Loop& loop_;
+  std::size_t permits_;
+  Queue queue_;
+  Handle granting_;
+};
+
+}  // namespace muster::head
