@@ -9,6 +9,8 @@ libruntime_la_SOURCES += \
   %D%/head_hooks.cpp %D%/head_hooks.hpp \
   %D%/history.cpp %D%/history.hpp \
   %D%/host_desk.cpp %D%/host_desk.hpp \
+  %D%/host_inventory.cpp %D%/host_inventory.hpp \
+  %D%/host_states.cpp %D%/host_states.hpp \
   %D%/hosts.cpp %D%/hosts.hpp \
   %D%/inquiries.cpp %D%/inquiries.hpp \
   %D%/inspections.cpp %D%/inspections.hpp \

@@ -34,7 +34,7 @@ void HostDesk::after_startup(const Caller& caller, client::Ticket ticket, Callba
 }
 
 void HostDesk::recheck() {
-  if (recheck_timer_ || (waiting_.empty() && hosts_.pool().draining().empty())) return;
+  if (recheck_timer_ || (waiting_.empty() && hosts_.draining().empty())) return;
   recheck_timer_ = dvm_.loop().after({}, [this] {
     recheck_timer_.reset();
     release_idle();
@@ -147,7 +147,7 @@ void HostDesk::cancel_drains(const Caller& caller, IdSet members) {
   for (const DaemonId id : draining) {
     if (!(hosts_.dependants_of(id) & members).empty()) members.insert(id);
   }
-  hosts_.pool().resume(members);
+  hosts_.resume(members & draining);
 }
 
 /// A host that is back is missed no longer.
@@ -190,7 +190,7 @@ void HostDesk::drain(const Caller& caller, const client::Drain& request) {
   }
   hosts_.release(named & hosts_.lost());
   const IdSet daemons = named & hosts_.alive();
-  hosts_.pool().drain(daemons);
+  hosts_.drain(daemons);
   hosts_.handlers.on_changed();
   IdSet branches;
   for (const DaemonId id : daemons)

@@ -1,10 +1,24 @@
-// The DVM's hosts: starts their daemons, learns what they have, and follows them as they come and go.
+// The DVM's hosts: starts their daemons, and follows them as they come and go.
+//
+// A host is in one state at a time, and changes it only by the table in host_states.cpp. These invariants hold:
+// 1. An id belongs to one daemon for good, and a lost daemon stays lost. A host that comes back gets a new id, so
+//    nothing that was meant for its earlier daemon can reach the new one. Only the head is always daemon 0.
+// 2. The pool has exactly the hosts that are launching, up or draining.
+// 3. Every loss passes through lose(). The jobs hear of it before any inquiry stops awaiting that daemon, so no job
+//    takes a lost host for one whose ranks are done.
+// 4. The startup is over, for good, once every host that was listed at first has answered or is lost. A loss until
+//    then fails the startup, unless the setup asks to try every host and enough are left. No host is drained or added
+//    by `muster grow` before that; workers may join at any time.
+// 5. A lost host stays listed, so that users and jobs are told why it is missing, until it is drained or replaced.
+// That a daemon is reattaching is no state here. It can befall any live daemon, and the overlay's routes know it.
 #pragma once
 
 #include <map>
 
 #include "framework/toolbox/in_flight.hpp"
 #include "runtime/head/head.hpp"
+#include "runtime/head/host_inventory.hpp"
+#include "runtime/head/host_states.hpp"
 #include "runtime/head/inquiries.hpp"
 #include "runtime/head/placement/pool.hpp"
 #include "runtime/overlay/overlay.hpp"
@@ -16,9 +30,9 @@ using protocol::DaemonId;
 class Hosts {
  public:
   struct Loss {
-    /// Where its launch failed, if it never came up.
+    /// The step at which the launch failed, if the host never came up.
     std::optional<LaunchStep> step;
-    /// With no place, so that hosts with the same fate compare equal.
+    /// With no place, so that hosts that were lost for the same reason compare equal.
     Error why;
   };
 
@@ -29,9 +43,9 @@ class Hosts {
   };
 
   struct Handlers {
-    /// More is known, or there are other hosts than before.
+    /// Hosts have come or gone, or more is known of them.
     Callback on_changed;
-    /// Comes before the inquiries are excused. The error names the host.
+    /// Not called for daemons that were told to leave. The error names the hosts.
     std::function<void(const IdSet& daemons, const Error& why)> on_lost;
     std::function<void(const protocol::client::LaunchProgress&)> on_progress;
   };
@@ -50,66 +64,63 @@ class Hosts {
 
   /// Starts daemons on further hosts, and returns their ids. Each is listed once it has answered.
   IdSet add(std::vector<Host> hosts);
-  /// Takes hosts that have no job off the list, and has their daemons leave.
+  /// Gives these hosts no further job.
+  void drain(const IdSet& daemons);
+  /// Calls their drain off.
+  void resume(const IdSet& daemons);
+  /// Takes hosts off the list that are lost, or are draining and have no job. Live daemons are told to leave.
   void release(const IdSet& daemons);
 
-  /// Asks for the topologies that are missing. Throws if a host could not tell its own.
-  void learn_topologies();
-  void learn_devices();
-  protocol::TellDevices question_about_devices() const { return {setup_.gpu_lists}; }
-
+  HostInventory& inventory() { return inventory_; }
   placement::Pool& pool() { return pool_; }
   const placement::Pool& pool() const { return pool_; }
   const std::vector<Node>& nodes() const { return nodes_; }
   HostList names_of(const IdSet& daemons) const;
   /// "host n1" or "hosts n[1-4]".
   std::string place_of(const IdSet& daemons) const;
-  /// The daemons that are not lost, the head among them.
-  const IdSet& alive() const { return alive_; }
-  /// The daemons that may have ranks: all but a head whose host was not listed.
-  const IdSet& listed() const { return listed_; }
-  const IdSet& starting() const { return starting_; }
-  /// Those whose parent is lost, and that may yet reattach.
+
+  // HostStates says what each of these means.
+  const IdSet& alive() const { return states_.in(Group::alive); }
+  const IdSet& listed() const { return states_.in(Group::listed); }
+  const IdSet& present() const { return states_.in(Group::present); }
+  const IdSet& starting() const { return states_.in(Group::starting); }
+  const IdSet& coming() const { return states_.in(Group::coming); }
+  const IdSet& lost() const { return states_.in(Group::lost); }
+  const IdSet& draining() const { return states_.in(State::draining); }
+  const IdSet& leaving() const { return states_.in(State::leaving); }
+  const IdSet& missing() const { return states_.in(State::missing); }
+
+  /// The daemons whose parent is lost, and that may yet reattach.
   IdSet reattaching() const { return overlay_.tree().routes().adrift(); }
-  /// Those that are to be listed once they have answered.
-  const IdSet& coming() const { return coming_; }
-  /// They take no further job, and are released when they have none.
-  IdSet draining() const;
-  /// They have been released, and have yet to go.
-  const IdSet& leaving() const { return leaving_; }
-  /// Those that were listed when they were lost.
-  const IdSet& lost() const { return lost_; }
-  /// Those of them that have been neither taken back nor drained.
-  IdSet missing() const { return lost_ & listed_; }
-  /// The listed ones that are not lost.
-  IdSet present() const { return alive_ & listed_; }
-  /// Those that came by `muster join`.
+  /// The hosts that came by `muster join`.
   const IdSet& joiners() const { return joiners_; }
-  /// Those that would be lost with this daemon, since their links run through their launch agents.
+  /// The daemons that would be lost with this one, since their links run through the launch agents that it started.
   IdSet dependants_of(DaemonId id) const;
   /// Above the ids of the head and of the hosts that it was started with.
   DaemonId first_joiner() const { return first_joiner_; }
-  bool knows_topologies() const { return (alive_ & listed_ & without_topology_).empty(); }
-  /// Whether every host that was listed at the start is up or has failed.
   bool startup_is_over() const { return startup_is_over_; }
-  /// The first failure before that.
+  /// The loss that has failed the startup, if any.
   const std::optional<Error>& startup_failure() const { return startup_failure_; }
   bool tolerates_losses() const { return setup_.min_hosts > 0; }
   bool admits_joiners() const { return setup_.admits_joiners; }
-  /// Those that are draining, and those that have been released since a host was last added or lost. Whoever has
-  /// drained them may be about to add others.
+  /// The hosts that are draining, or have been released since a host was last added or lost. Whoever has drained them
+  /// may be about to add others.
   IdSet lately_drained() const;
 
  private:
-  void list(std::vector<Host> hosts);
+  using State = HostStates::State;
+  using Event = HostStates::Event;
+  using Group = HostStates::Group;
+
+  IdSet list(std::vector<Host> hosts);
   std::vector<Host> hosts_of(const IdSet& daemons) const;
   void ask_resources(const IdSet& daemons);
   void take_resources(const IdSet& daemons, BytesView answer);
   void conclude_asking(const IdSet& asked);
-  void send_roster(const IdSet& newcomers);
   void report_progress();
   void lose(const IdSet& candidates, const Loss& loss);
   void check_startup(const Error& loss);
+  void add_head(Host host);
   DaemonId add_worker(Host host);
   bool tries_every_host() const { return setup_.try_every_host || tolerates_losses(); }
 
@@ -119,34 +130,21 @@ class Hosts {
   const Setup& setup_;
   placement::Pool pool_;
   std::vector<Node> nodes_;
-  IdSet alive_;
-  IdSet listed_;
-  IdSet starting_;
-  IdSet coming_;
-  IdSet leaving_;
+  HostStates states_;
+  HostInventory inventory_{*this, inquiries_, setup_};
   IdSet lately_released_;
-  IdSet lost_;
   IdSet joiners_;
   IdSet tunnelled_;
   /// Lost in this turn of the loop. The daemons hear of them all at once.
   IdSet unannounced_;
-  IdSet without_topology_;
-  IdSet without_devices_;
   DaemonId first_joiner_ = 0;
   bool startup_is_over_ = false;
   std::optional<Error> startup_failure_;
-  std::optional<Error> topology_failure_;
-  /// Who has each set of grpcomm components.
-  std::map<std::vector<std::string>, IdSet> components_;
-  /// The last that was sent, encoded.
-  Bytes roster_;
-  /// The joiners that are starting, by their tokens.
+  /// By their tokens, so that a joiner that dials twice gets one id.
   std::map<Bytes, DaemonId> starting_joiners_;
 
   InFlight pending_;
   Handle announcing_;
-  std::unique_ptr<Inquiry> topologies_;
-  std::unique_ptr<Inquiry> devices_;
   Handle progress_timer_;
   bool progress_shown_ = false;
 };

@@ -116,12 +116,12 @@ bool Scheduler::knows_enough(const Job& job) {
   Hosts& hosts = dvm_.hosts;
   const auto missing = hosts.pool().missing_info(job.request().placement);
   const bool needs_topologies = missing == placement::MissingInfo::topologies || job.request().wants_plan;
-  if (needs_topologies && !hosts.knows_topologies()) {
-    hosts.learn_topologies();
+  if (needs_topologies && !hosts.inventory().knows_topologies()) {
+    hosts.inventory().learn_topologies();
     return false;
   }
   if (missing == placement::MissingInfo::devices) {
-    hosts.learn_devices();
+    hosts.inventory().learn_devices();
     return false;
   }
   // Until all hosts are up, the loss of one is a failed launch, which no spare makes good.
@@ -180,7 +180,7 @@ Scheduler::Decision Scheduler::try_job(Job& job, bool may_start) {
   const auto failure = mca::guard({}, [&] {
     is_known = knows_enough(job);
     if (is_known) outcome = place(job);
-    if (outcome.needs_topologies) dvm_.hosts.learn_topologies();
+    if (outcome.needs_topologies) dvm_.hosts.inventory().learn_topologies();
   });
   if (failure) {
     if (!job.is_spawned()) job.submission().forbids_retry = true;

@@ -62,7 +62,7 @@ void widen(std::vector<client::Stage>& stages, const protocol::HostStage& part, 
 const char* state_of(const Hosts& hosts, const IdSet& reattaching, DaemonId id) {
   if (!hosts.alive().contains(id)) return "lost";
   if (reattaching.contains(id)) return "reattaching";
-  if (hosts.pool().draining().contains(id)) return "draining";
+  if (hosts.draining().contains(id)) return "draining";
   return hosts.starting().contains(id) ? "starting" : "up";
 }
 
@@ -235,7 +235,7 @@ Handle survey_hosts(Dvm& dvm, bool with_gpus, std::function<void(client::HostTab
     done(std::move(table));
   };
   protocol::TellStatus question;
-  if (with_gpus) question.devices = dvm.hosts.question_about_devices();
+  if (with_gpus) question.devices = dvm.hosts.inventory().question_about_devices();
   return std::make_unique<Survey<Statuses, protocol::HostStatus>>(dvm, dvm.hosts.listed(), question, Statuses{}, fold,
                                                                   finish);
 }

@@ -16,6 +16,7 @@ test_units_SOURCES = \
   %D%/collective_test.cpp \
   %D%/daemon_test.cpp \
   %D%/devices_test.cpp \
+  %D%/host_states_test.cpp \
   %D%/hosts_test.cpp \
   %D%/library_test.cpp \
   %D%/link_test.cpp \
