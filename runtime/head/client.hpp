@@ -46,7 +46,7 @@ struct Client {
       return;
     }
     if (const auto count = std::exchange(dropped_notices, 0); count > 0)
-      client::send(*connection, client::Notice{concat("muster: warning: ", count, " unread messages were dropped")});
+      client::send(*connection, client::Notice::warning(concat(count, " unread messages were dropped")));
     client::send(*connection, event, payload.bytes());
   }
 };

@@ -96,7 +96,7 @@ void HeadHooks::start_ranks() {
     dvm_.inquiries.tell(view_->layout().daemons, protocol::StartRanks{job_.id, std::move(coordinator)});
   };
   if (!chain_.needs_coordinator()) return start({});
-  const auto warn = [this](const std::string& words) { print("muster: warning: " + words); };
+  const auto warn = [this](const std::string& words) { job_.submission.warn(words); };
   search_.emplace(dvm_, *view_, CoordinatorSearch::Handlers{start, warn});
 }
 
@@ -109,9 +109,9 @@ void HeadHooks::note_missing(DaemonId daemon, const std::string& hook) {
 void HeadHooks::warn_of_missing_hooks() {
   missing_hooks_timer_.reset();
   for (const auto& [hook, daemons] : std::exchange(missing_hooks_, {})) {
-    print(concat("muster: warning: the job runs without the jobhook ", in_quotes(hook), " on ",
-                 dvm_.hosts.place_of(daemons), "; install it there, or name it in ", parameter::required_hooks.name,
-                 " to have such jobs refused"));
+    job_.submission.warn(concat("the job runs without the jobhook ", in_quotes(hook), " on ",
+                                dvm_.hosts.place_of(daemons), "; install it there, or name it in ",
+                                parameter::required_hooks.name, " to have such jobs refused"));
   }
 }
 
@@ -180,8 +180,8 @@ void HeadHooks::shorten_waits() {
   has_short_waits_ = true;
   if (!on_done_ || wait_timer_) return;
   wait_timer_ = dvm_.loop().after(short_wait, [this] {
-    print(concat("muster: warning: did not wait for the job's hooks on ",
-                 ending_ ? dvm_.hosts.place_of(ending_->awaited()) : "the head"));
+    job_.submission.warn(
+        concat("did not wait for the job's hooks on ", ending_ ? dvm_.hosts.place_of(ending_->awaited()) : "the head"));
     // Or an epilog that cleans its host would meet the next job there.
     if (ending_) dvm_.inquiries.tell(ending_->awaited(), protocol::AbandonHooks{job_.id});
     stop_waiting();

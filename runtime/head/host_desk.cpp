@@ -12,7 +12,7 @@ namespace muster::head {
 namespace {
 
 void warn(const std::weak_ptr<Client>& caller, const std::string& words) {
-  send_to(caller, client::Notice{"muster: warning: " + words});
+  send_to(caller, client::Notice::warning(words));
 }
 
 }  // namespace

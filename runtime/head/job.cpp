@@ -202,9 +202,7 @@ IdSet Job::input_daemons() const {
 
 /// The hosts that lack a hook say so themselves, and only if the hook wants the job.
 void Job::give_warnings() {
-  const auto warn = [this](const std::string& words) {
-    submission_->tell(client::Notice{"muster: warning: " + words});
-  };
+  const auto warn = [this](const std::string& words) { submission_->warn(words); };
   if (dvm_.standing && !is_spawned())
     std::ranges::for_each(mca::unknown_to_head(registry().catalog(), request_.spec.settings), warn);
   std::ranges::for_each(run_->placement.warnings, warn);
@@ -342,7 +340,11 @@ void Job::hosts_lost(const IdSet& daemons, const Error& why) {
   if (!finished.empty()) announce_lost(finished);
   if (ranks.empty()) return;
   const Error with_ranks = Error(why.cause(), why.remedy()).at(concat(why.place(), " (", wording::ranks(ranks), ')'));
-  request_.spec.keep_going ? survive(ranks, {.why = with_ranks}) : fail_attempt(with_ranks, {});
+  if (request_.spec.keep_going) {
+    survive(ranks, {.why = with_ranks});
+  } else {
+    fail_attempt(with_ranks, {});
+  }
 }
 
 void Job::survive(const IdSet& ranks, const protocol::Failure& failure) {
@@ -516,8 +518,7 @@ void Job::reword_for_started_ranks() {
     if (run_->was_refused && !is_restart()) submission_->reword(verdict::with_status(*failure, status::usage));
     return;
   }
-  const auto& startup_failure = dvm_.hosts.startup_failure();
-  if (!run_->was_refused && (!startup_failure || startup_failure->cause() != failure->cause())) return;
+  if (!run_->was_refused && !submission_->failed_with_startup) return;
   const auto cause = concat(failure->cause(), "; ranks had already started on ",
                             dvm_.hosts.names_of(run_->answers.started_on).to_string());
   submission_->reword(failure->reworded(cause, failure->remedy()));

@@ -129,11 +129,15 @@ Submission* Jobs::submission_of(JobId first_job) const {
   return found == submissions_.end() ? nullptr : found->second.get();
 }
 
+/// The id may be that of a spawned job, or of a first job that has ended while its submission goes on.
+Submission* Jobs::submission_meant(JobId id) const {
+  const Job* job = find(id);
+  return job != nullptr ? &job->submission() : submission_of(id);
+}
+
 void Jobs::wait(JobId id, Submission::Waiter on_finished) {
   check_number(id);
-  const Job* job = find(id);
-  Submission* submission = job != nullptr ? &job->submission() : submission_of(id);
-  if (submission != nullptr) return submission->add_waiter(std::move(on_finished));
+  if (Submission* submission = submission_meant(id)) return submission->add_waiter(std::move(on_finished));
   on_finished(history_.outcome_of(id));
 }
 
@@ -170,8 +174,7 @@ void Jobs::end(Submission& submission, const Error& why, Job::EndMode mode, Rest
 }
 
 void Jobs::cancel(JobId id, const Error& why) {
-  const Job* job = find(id);
-  Submission* submission = job != nullptr ? &job->submission() : submission_of(id);
+  Submission* submission = submission_meant(id);
   if (submission == nullptr) return;
   submission->forbids_retry = true;
   end(*submission, why, Job::EndMode::time_limited);
@@ -195,11 +198,17 @@ void Jobs::ended(Job& job) {
   Submission& submission = job.submission();
   submission.jobs.erase(id);
   if (job.is_spawned()) history_.add_outcome(id, submission.outcome());
-  if (!job.is_spawned()) submission.row = job.row();
+  // A plain `muster run` ends with its job, and so leaves nobody to list it.
+  const bool gets_record = !job.request().dry_run && (dvm_.standing || submission.batch != 0);
+  if (gets_record && !job.is_spawned()) submission.row = job.row();
   if (submission.jobs.empty() && !restart(job.shared_submission())) {
     submissions_.erase(submission.first_job);
     monitors_.erase(submission.first_job);
-    if (!job.request().dry_run) history_.add({std::move(submission.row), submission.outcome(), submission.output_stem});
+    if (gets_record) {
+      history_.add({std::move(submission.row), submission.outcome(), submission.output_stem});
+    } else if (!job.request().dry_run) {
+      history_.add_outcome(submission.first_job, submission.outcome());
+    }
     submission.finish();
   }
   on_ended(id);
@@ -233,7 +242,12 @@ void Jobs::hosts_changed() {
 }
 
 void Jobs::hosts_lost(const IdSet& daemons, const Error& why) {
-  if (const auto& failure = dvm_.hosts.startup_failure()) return close(*failure, Job::EndMode::graceful);
+  if (const auto& failure = dvm_.hosts.startup_failure()) {
+    for (const auto& [id, submission] : submissions_) {
+      if (!submission->failure()) submission->failed_with_startup = true;
+    }
+    return close(*failure, Job::EndMode::graceful);
+  }
   for_each(ids(), [&](Job& job) { job.hosts_lost(daemons, why); });
 }
 

@@ -64,6 +64,7 @@ class Jobs {
  private:
   void for_each(const IdSet& ids, const std::function<void(Job&)>& action) const;
   Job& add(const std::shared_ptr<Submission>& submission, client::Submit request, std::unique_ptr<SpawnOrigin> origin);
+  Submission* submission_meant(JobId id) const;
   TimeoutMonitor& monitor_of(Submission& submission);
   void earlier_job_finished(JobId first_job, JobId earlier, const client::Finished& outcome);
   void ended(Job& job);

@@ -73,7 +73,7 @@ std::optional<std::string> warning_of_losses(const Hosts& hosts, const protocol:
   missing.erase(hosts.joiners());
   const bool fills_all_hosts = std::ranges::any_of(
       request.programs, [&](const auto& program) { return program.count == 0 && may_use_any_host(request, program); });
-  constexpr const char* fewer = "muster: warning: this job has fewer ranks, since ";
+  constexpr const char* fewer = "this job has fewer ranks, since ";
   if (!fills_all_hosts) return std::nullopt;
   if (!missing.empty()) return concat(fewer, were_lost(hosts, missing));
   if (hosts.pool().nodes().size() >= hosts_at_first || hosts.lately_drained().empty()) return std::nullopt;

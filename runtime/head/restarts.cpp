@@ -10,8 +10,11 @@ namespace muster::head {
 bool InputRecord::add(BytesView bytes) {
   is_whole_ = is_whole_ && bytes_.size() + bytes.size() <= most_bytes;
   has_ended_ = has_ended_ || bytes.empty();
-  if (is_whole_) bytes_ += bytes;
-  if (!is_whole_) Bytes().swap(bytes_);
+  if (is_whole_) {
+    bytes_ += bytes;
+  } else {
+    Bytes().swap(bytes_);
+  }
   return is_whole_;
 }
 

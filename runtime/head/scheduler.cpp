@@ -196,8 +196,8 @@ Scheduler::Decision Scheduler::try_job(Job& job, bool may_start) {
     job.wait_for(outcome.placement ? concat("job ", waiting_.begin()->first, " has waited longer") : outcome.obstacle);
     return Decision::must_wait;
   }
-  if (auto warning = warning_of_losses(dvm_.hosts, job.request().placement, job.submission().hosts_at_first))
-    job.submission().tell(client::Notice{std::move(*warning)});
+  if (const auto warning = warning_of_losses(dvm_.hosts, job.request().placement, job.submission().hosts_at_first))
+    job.submission().warn(*warning);
   start(job, std::move(*outcome.placement), began);
   return job.request().dry_run ? Decision::finished : Decision::started;
 }

@@ -8,7 +8,7 @@ void Submission::warn_once(const std::string& words) {
   if (warnings_.size() == most_warnings) return;
   const auto [warning, is_new] = warnings_.insert(words.substr(0, longest));
   if (!is_new) return;
-  tell(client::Notice{"muster: warning: " + *warning});
+  warn(*warning);
   if (warnings_.size() == most_warnings) tell(client::Notice{"muster: further warnings of the ranks are not shown"});
 }
 

@@ -52,6 +52,8 @@ class Submission {
   /// For these two see client::Finished.
   bool forbids_retry = false;
   bool has_lost_host = false;
+  /// Its failure is Hosts::startup_failure().
+  bool failed_with_startup = false;
   /// Those of Submit::after that have yet to succeed.
   IdSet awaited;
   /// That of its main job, once that has ended.
@@ -66,6 +68,7 @@ class Submission {
   std::uint32_t restart_count() const { return restarts ? restarts->count() : 0; }
 
   void tell(const client::Event& event) const { send_to(client, event); }
+  void warn(const std::string& words) const { tell(client::Notice::warning(words)); }
   /// For what many ranks may run into. After some dozens of different ones, no more are shown.
   void warn_once(const std::string& words);
 

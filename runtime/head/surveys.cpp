@@ -153,13 +153,16 @@ class PreflightSurvey final : public Interface {
   std::unique_ptr<Inquiry> echo_;
 };
 
-using States = std::initializer_list<std::string_view>;
+using RankFilter = bool (*)(const client::RankRow&);
 
-std::string ranks_and_hosts(const std::vector<client::RankRow>& rows, States states, const std::string& whose) {
+bool is_alive(const client::RankRow& rank) { return !rank.has_exited(); }
+bool is_outside_fence(const client::RankRow& rank) { return !rank.has_exited() && !rank.is_fencing(); }
+
+std::string ranks_and_hosts(const std::vector<client::RankRow>& rows, RankFilter is_wanted, const std::string& whose) {
   IdSet ranks;
   std::vector<std::string> names;
   for (const auto& row : rows) {
-    if (std::ranges::count(states, row.state) == 0) continue;
+    if (!is_wanted(row)) continue;
     ranks.insert(row.rank);
     if (names.empty() || names.back() != row.host) names.push_back(row.host);
   }
@@ -170,11 +173,11 @@ std::string ranks_and_hosts(const std::vector<client::RankRow>& rows, States sta
   return ranks.empty() ? "" : concat(wording::ranks(ranks), whose, " on ", hosts.to_string());
 }
 
-std::string ranks_and_hosts(const RankSurvey& survey, JobId first_job, States states) {
+std::string ranks_and_hosts(const RankSurvey& survey, JobId first_job, RankFilter is_wanted) {
   constexpr std::size_t most_jobs = 8;
   std::vector<std::string> jobs;
   for (const auto& [job, rows] : survey.jobs) {
-    auto some = ranks_and_hosts(rows, states, job == first_job ? "" : concat(" of spawned job ", job));
+    auto some = ranks_and_hosts(rows, is_wanted, job == first_job ? "" : concat(" of spawned job ", job));
     if (!some.empty()) jobs.push_back(std::move(some));
   }
   const std::string rest = jobs.size() > most_jobs ? concat(", and ", jobs.size() - most_jobs, " more jobs") : "";
@@ -250,9 +253,9 @@ Handle survey_preflight(Dvm& dvm, const std::string& directory, std::function<vo
 
 Error timeout_error(const Dvm& dvm, Duration limit, JobId first_job, const RankSurvey& survey) {
   std::string cause = concat("the job timed out after ", wording::seconds(limit));
-  const auto running = ranks_and_hosts(survey, first_job, {"running", "fencing", "starting"});
+  const auto running = ranks_and_hosts(survey, first_job, is_alive);
   if (!running.empty()) cause += concat("; still running: ", running);
-  const auto absent = ranks_and_hosts(survey, first_job, {"running", "starting"});
+  const auto absent = ranks_and_hosts(survey, first_job, is_outside_fence);
   if (!absent.empty() && absent != running) cause += concat("; had not joined the open fence: ", absent);
   const IdSet& silent = survey.silent;
   std::vector<client::RankRow> ranks;

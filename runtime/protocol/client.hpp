@@ -349,6 +349,8 @@ struct ProcessTable {
 /// A line of some daemon's log.
 struct Notice {
   std::string line;
+
+  static Notice warning(std::string_view words) { return {concat("muster: warning: ", words)}; }
 };
 
 /// Sent twice a second while a launch has taken over two seconds, and once with no hosts when it is over.
@@ -395,6 +397,9 @@ struct RankRow {
   std::string awaited_hook;
   /// See Device::label().
   std::vector<std::string> gpus;
+
+  bool has_exited() const { return status.has_value(); }
+  bool is_fencing() const { return state == "fencing"; }
 };
 
 struct JobRow {

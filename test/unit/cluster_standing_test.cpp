@@ -153,7 +153,11 @@ TEST(cluster_ends_every_job_and_frees_its_slots_whatever_happens) {
       const std::uint32_t host = 1 + chance.below(13);
       if (!chance.one_in(12) || failed.size() == 4 || failed.contains(host)) continue;
       failed.insert(host);
-      chance.one_in(3) ? cluster.host(host).node.freeze() : cluster.host(host).kill();
+      if (chance.one_in(3)) {
+        cluster.host(host).node.freeze();
+      } else {
+        cluster.host(host).kill();
+      }
     }
     for (const Outcome* job : jobs) cluster.finish(*job);
 

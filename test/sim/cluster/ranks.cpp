@@ -225,7 +225,8 @@ class SimulatedRank final : public Process {
 
   void take(step::Echo step) {
     streams_.read([this, step](const Buffer& block) {
-      block.empty() ? go_on_after({}) : streams_.write(block, [this, step] { take(step); });
+      if (block.empty()) return go_on_after({});
+      streams_.write(block, [this, step] { take(step); });
     });
   }
 
