@@ -1,6 +1,6 @@
 // Usage: simulated-search FIRST COUNT | simulated-search SEED
-// Tries COUNT seeds and prints a line for each: the seed, and after tabs any invariant that it breaks and how. A lone
-// seed is told in full.
+// Tries COUNT seeds and prints a line for each: the seed, and after tabs any invariant that it breaks and how. With a
+// lone seed it prints the whole scenario and what happened.
 #include <unistd.h>
 
 #include <cstdio>

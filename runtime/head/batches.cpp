@@ -11,7 +11,8 @@ namespace {
 constexpr Duration time_to_conclude = std::chrono::seconds(5);
 }  // namespace
 
-/// It takes over the id of a dry run where it can, so as not to shift its jobs' ids, which name their folders.
+/// A batch takes over the id of its client's first dry run, if there was one. A new id would shift its jobs' ids, which
+/// name their folders.
 void Batches::serve(const ClientPtr& client, const client::BeginBatch& request) {
   Reader::require(client->batch == 0, "a client has begun two batches");
   const JobId id = client->batch = client->first_dry_run != 0 ? client->first_dry_run : jobs_.take_id();
@@ -38,7 +39,7 @@ IdSet Batches::jobs_of(JobId id) const {
   return jobs;
 }
 
-/// The head does it all, since the client may be stopped.
+/// The head ends the jobs and the batch by itself, since the batch's client may be stopped.
 void Batches::cancel(JobId id, const Error& why) {
   Batch& batch = running_.at(id);
   if (std::exchange(batch.client->refusal, why)) return;

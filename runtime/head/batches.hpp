@@ -17,8 +17,9 @@ class Batches {
   void client_left(const Client& client);
 
   bool is_running(JobId id) const { return running_.contains(id); }
-  // These three are for one that is running.
-  /// The first jobs of its submissions.
+
+  // These three take only a batch that is running.
+  /// The first job of each of its submissions.
   IdSet jobs_of(JobId id) const;
   const std::string& output_stem_of(JobId id) const { return running_.at(id).output_stem; }
   void cancel(JobId id, const Error& why);
@@ -27,7 +28,7 @@ class Batches {
 
  private:
   struct Batch {
-    /// It ends its batch before it goes.
+    /// Always valid, since client_left() ends the batch.
     Client* client = nullptr;
     client::JobRow row;
     std::string output_stem;

@@ -14,26 +14,26 @@ namespace client = protocol::client;
 struct Client {
   std::unique_ptr<Connection> connection;
   EventSink* sink = nullptr;
-  /// Null until its Hello.
+  /// Null until the client's Hello.
   std::shared_ptr<const Environment> environment;
   std::shared_ptr<const client::Submitter> submitter = std::make_shared<client::Submitter>();
   /// The first job of each submission that has not finished.
   std::map<client::Ticket, JobId> submissions;
-  /// The same for those whose Written is yet to come.
+  /// The first job of each submission for which the client has yet to send Written.
   std::map<client::Ticket, JobId> unconfirmed;
   /// These two are 0 for none.
   JobId batch = 0;
   JobId first_dry_run = 0;
-  /// Why it may submit no further job.
+  /// If set, the client may submit no further job, and this is why.
   std::optional<Error> refusal;
-  /// It has come to a private head that is another client's.
+  /// The head is another client's private one.
   bool is_visitor = false;
   /// It has asked for the DVM to stop.
   bool awaits_stop = false;
   std::uint64_t dropped_notices = 0;
   Handle listing_processes;
 
-  /// Whether it has left so much unread that it gets no further news that it could do without.
+  /// Whether the client has left so much unread that notices and progress are no longer sent to it.
   bool is_backlogged() const {
     constexpr std::size_t most_backlog = std::size_t{16} << 20;
     return connection->backlog() >= most_backlog;

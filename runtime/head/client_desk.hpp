@@ -16,13 +16,14 @@ class ClientDesk {
   std::function<void(const Error& why)> on_stop;
 
   std::function<void(client::Request)> attach(std::unique_ptr<Connection> connection, EventSink* sink);
-  /// Returns whether there is any client that is no visitor. One that is not reading misses it.
+  /// Sends the event to all clients but visitors, and returns whether there is any such client. A backlogged one misses
+  /// it.
   bool tell_all(const client::Event& event);
   void disconnect_all(const Error& why);
-  /// Tells those who asked for the DVM to stop that it has not quite.
+  /// Tells the clients that asked for the DVM to stop that some daemons may remain.
   void report_lingering(const Error& why);
   HostDesk& host_desk() { return host_desk_; }
-  /// Calls back when all clients have been sent what waits for them, or have had their time.
+  /// Calls back when all clients have been sent what waits for them, or after a second.
   void flush(Callback on_flushed);
 
  private:

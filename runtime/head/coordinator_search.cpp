@@ -17,7 +17,8 @@ void CoordinatorSearch::try_addresses() {
   auto on_answer = [this](const IdSet& who, BytesView answer) {
     for (const auto position : decode<IdSet>(answer)) reached_from_.at(position).insert(who);
   };
-  // Its name server has not answered, and would not answer the ranks either.
+  // Such a host's name server has not answered, and would not answer the ranks either. So only numeric addresses count
+  // as reached.
   auto on_failure = [this](const IdSet& who, const Error& /*why*/) {
     for (std::size_t position = 0; position < reached_from_.size(); ++position) {
       if (Endpoint::parse_host(offer_.addresses[position])) reached_from_[position].insert(who);
@@ -27,8 +28,8 @@ void CoordinatorSearch::try_addresses() {
                                 {[this] { choose(); }, on_answer, on_failure});
 }
 
-/// The ranks may have a port of the user's that a firewall does pass, so the job goes on with the best address in any
-/// case.
+/// The job goes on with the best address even if some hosts cannot reach it, since the ranks may use a port of the
+/// user's choice that the firewall passes.
 void CoordinatorSearch::choose() {
   const auto best = std::ranges::max_element(reached_from_, {}, &IdSet::size);
   const std::string& address = offer_.addresses.at(static_cast<std::size_t>(best - reached_from_.begin()));

@@ -9,7 +9,7 @@ namespace muster::head {
 class CoordinatorSearch {
  public:
   struct Handlers {
-    /// Called from the loop. It has no ports if the host of rank 0 has failed.
+    /// Called from the loop. The coordinator has no ports if the host of rank 0 has failed.
     std::function<void(protocol::Coordinator)> on_found;
     std::function<void(const std::string&)> on_warning;
   };
@@ -24,7 +24,7 @@ class CoordinatorSearch {
   const JobView& job_;
   Handlers handlers_;
   protocol::CoordinatorOffer offer_;
-  /// For each of the offer's addresses, the hosts that it has answered.
+  /// For each of the offer's addresses, the hosts that have reached it.
   std::vector<IdSet> reached_from_;
   std::unique_ptr<Inquiry> inquiry_;
 };

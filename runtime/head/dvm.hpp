@@ -15,7 +15,8 @@ struct Dvm {
   Inquiries& inquiries;
   Hosts& hosts;
   bool standing = false;
-  /// For the hooks' job_finished, each of which is a process: a whole queue may end at once.
+  /// Limits how many jobs run their hooks' job_finished at a time. Each call is a process, and a whole queue may end at
+  /// once.
   Semaphore job_finished_limit{loop(), 16};
 
   Loop& loop() const { return registry.services().loop; }

@@ -17,7 +17,7 @@ namespace {
 
 constexpr Duration idle_time_after_sigterm = std::chrono::seconds(5);
 
-/// It is part of each PMIx namespace, which a local stranger must not be able to guess.
+/// This name is part of each PMIx namespace, which a local stranger must not be able to guess.
 std::string random_instance(mca::Registry& registry) {
   constexpr std::string_view digits = "0123456789abcdefghijklmnopqrstuv";
   std::string name = "muster-";
@@ -77,7 +77,7 @@ class Head::Parts {
  private:
   enum class Stage : std::uint8_t { serving, ending_jobs, ending_daemons };
 
-  /// Daemons that go because they were told to are no news.
+  /// Passes news on to Hosts, except during the shutdown, when daemons go because they were told to.
   template <class... Arguments>
   std::function<void(Arguments...)> while_serving(void (Hosts::*member)(Arguments...)) {
     return [this, member](Arguments... arguments) {
@@ -125,8 +125,9 @@ class Head::Parts {
     stop_if_left_idle();
   }
 
-  /// A scheduler sends SIGTERM when its job ends, and would then wait long for daemons that have nothing to do. But a
-  /// user may send it too, and a further job shows that the allocation lives.
+  /// Stops a DVM that is idle after a SIGTERM. A scheduler sends that signal when its job ends, and would then wait
+  /// long for the daemons. But a user may send it too, so a further job, which shows that the allocation lives, calls
+  /// the stop off.
   void stop_if_left_idle() {
     if (last_job_before_sigterm_ != jobs_.last_id() || !jobs_.all().empty()) return;
     stopping_ = dvm_.loop().after(idle_time_after_sigterm, [this] {
@@ -134,7 +135,7 @@ class Head::Parts {
     });
   }
 
-  /// As on a login node, once `salloc` has ended.
+  /// Whether all of an allocation's hosts are lost while the head lives on, as on a login node once `salloc` has ended.
   bool has_outlived_allocation() {
     return setup_.standing && !setup_.scheduler_job.empty() && !setup_.admits_joiners && hosts_.startup_is_over() &&
            !hosts_.startup_failure() && hosts_.lately_drained().empty() && hosts_.pool().empty();

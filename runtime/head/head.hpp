@@ -22,7 +22,7 @@ struct Setup {
   std::string program;
   /// link::key_size bytes; empty for a random one.
   Bytes key;
-  /// See DaemonLaunch::prompting.
+  /// Variables that let a launch agent ask the user for a password. See DaemonLaunch::prompting.
   Environment prompting;
   /// A standing head outlives its clients. A private one stops when its client leaves.
   bool standing = false;
@@ -30,22 +30,23 @@ struct Setup {
   JobId last_job = 0;
   /// Jobs will wait for each other, as on a standing head, so the hosts are to tell their memory.
   bool has_queue = false;
-  /// Whether a host that fails to start ends the launch of the others. `muster check` wants them all tried.
+  /// A host that fails to start does not end the launch of the others. `muster check` wants them all tried.
   bool try_every_host = false;
-  /// If not 0, all are tried too, and the launch fails only when fewer are left.
+  /// If not 0, every host is tried too, and the startup fails only when fewer than this are left.
   std::uint32_t min_hosts = 0;
   bool admits_joiners = false;
   /// For --dry-run --topology: parsing::read_topology(), taken for every host. No host is contacted.
   Bytes assumed_topology;
-  /// With it: the encoded Devices of the head's own host, which inherits the lists of GPUs here, and of any other.
+  /// With `assumed_topology`: the encoded Devices of the head's own host, and those of every other host. They differ
+  /// since only the head's host inherits variables such as CUDA_VISIBLE_DEVICES.
   std::pair<Bytes, Bytes> assumed_devices;
-  /// Lists of GPUs that take the place of those that the hosts have inherited.
+  /// Variables such as CUDA_VISIBLE_DEVICES, which override those that the daemons have inherited.
   Environment gpu_lists;
-  /// The sink sends output into a pipe as it is, so large blocks need never enter memory.
+  /// The client's EventSink sends output into a pipe as it is, so large blocks need never enter memory.
   bool passes_output_unseen = false;
   /// The scheduler's job whose hosts these are, if any.
   std::string scheduler_job;
-  /// As in Services.
+  /// These two are as in mca::Services.
   std::vector<std::string> host_aliases;
   std::map<std::string, std::string> host_spellings;
 };
@@ -63,9 +64,9 @@ class Head {
   Head(mca::Registry& registry, daemon::Machine& machine, Setup setup, Callback on_stopped);
   ~Head();
 
-  /// Serves a client. The first of a private head is its own, and later ones are visitors, which only ask about its
-  /// jobs and signal them. Returns a way for its sink to make requests in its name, such as Credit and Interrupt;
-  /// call that from the loop, not from inside present(). It does nothing once the client has left.
+  /// Serves a client. A private head belongs to its first client. Later ones are visitors, which only ask about the
+  /// jobs and signal them. Returns a function with which the sink makes requests in the client's name, such as Credit
+  /// and Interrupt. Call it from the loop, not from inside present(). It does nothing once the client has left.
   std::function<void(protocol::client::Request)> attach(std::unique_ptr<Connection> client, EventSink* sink = nullptr);
   /// Where joiners reach this head.
   const link::Contact& contact();

@@ -10,7 +10,7 @@ namespace {
 /// Long enough for most hosts that lack a hook to be named in one line.
 constexpr Duration time_to_gather_missing_hooks = std::chrono::milliseconds(500);
 constexpr Duration short_wait = std::chrono::seconds(2);
-/// Of hosts that fail each in words of its own.
+/// Bounds the report when every host fails in different words.
 constexpr std::size_t most_failures_shown = 10;
 
 double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
@@ -79,7 +79,7 @@ void HeadHooks::launched(const JobView& view) {
   view_ = &view;
   launched_at_ = dvm_.loop().now();
   if (!chain_.holds_ranks()) return;
-  // A host that is not prepared has sent its failure, which may be behind its answer.
+  // A host that is not prepared has sent its failure, which may arrive after its answer.
   const auto all_prepared = std::make_shared<bool>(true);
   auto on_complete = [this, all_prepared] {
     warn_of_missing_hooks();
@@ -152,7 +152,7 @@ void HeadHooks::finish(const std::optional<Error>& failure, Callback on_done) {
   failure_ = failure;
   if (view_ != nullptr) elapsed_ = dvm_.loop().now() - launched_at_;
   begin_waiting(std::move(on_done));
-  // The hooks that come later record the status that the user gets.
+  // Later hooks see an earlier hook's failure, so that they record the status that the user gets.
   const auto on_failure = [this](const Error& why) {
     if (!failure_) failure_ = why;
     on_failed_(why);
@@ -182,7 +182,7 @@ void HeadHooks::shorten_waits() {
   wait_timer_ = dvm_.loop().after(short_wait, [this] {
     job_.submission.warn(
         concat("did not wait for the job's hooks on ", ending_ ? dvm_.hosts.place_of(ending_->awaited()) : "the head"));
-    // Or an epilog that cleans its host would meet the next job there.
+    // Otherwise an epilog that cleans its host would still run when the next job starts there.
     if (ending_) dvm_.inquiries.tell(ending_->awaited(), protocol::AbandonHooks{job_.id});
     stop_waiting();
   });

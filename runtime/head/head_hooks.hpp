@@ -1,4 +1,5 @@
-// A job's hooks as the head sees them: its own callbacks, and the two rounds with the hosts'.
+// A job's hooks as the head sees them: the callbacks on the head, and the two rounds in which the hosts' hooks start
+// and end.
 #pragma once
 
 #include "runtime/head/coordinator_search.hpp"
@@ -11,7 +12,7 @@ namespace muster::head {
 
 class HeadHooks final : hooks::HookedJob {
  public:
-  /// All of it outlives the hooks, which may change the request and the submission's time limit.
+  /// All that this refers to outlives the hooks, which may change the request and the submission's time limit.
   struct Subject {
     JobId id;
     /// 0 unless the job was spawned.
@@ -28,7 +29,8 @@ class HeadHooks final : hooks::HookedJob {
   /// Throws if a hook refuses the job, or fails.
   void submit() { chain_.submit(); }
   protocol::HookPlan plan() const { return chain_.plan(); }
-  /// The hosts have been sent the plan. If it holds their ranks, they are told to start them once all are prepared.
+  /// The hosts have been sent the plan. If the plan holds the ranks back, this has them started once every host is
+  /// prepared.
   void launched(const JobView& view);
   void stop_preparing() {
     preparing_.reset();
@@ -37,11 +39,11 @@ class HeadHooks final : hooks::HookedJob {
   void note_missing(DaemonId daemon, const std::string& hook);
 
   bool have_work_at_end() const { return chain_.serves(hooks::job_ending); }
-  /// These two call back, perhaps at once.
+  /// These two end the hooks on the hosts and on the head. Each calls back, perhaps at once.
   void end_on(const IdSet& daemons, Callback on_done);
   void finish(const std::optional<Error>& failure, Callback on_done);
   void hosts_lost(const IdSet& daemons, const Error& why);
-  /// The user will not wait, so from now on each of the two gets only a moment.
+  /// The user will not wait, so from here on end_on() and finish() each give the hooks only a moment.
   void shorten_waits();
 
  private:

@@ -18,21 +18,23 @@ class History {
   };
 
   void add(Record record);
-  /// For a job that gets no record, or whose record has it succeed. The first failure counts.
+  /// Notes a failure of a job that gets no record, or whose record says that it has succeeded. The first failure
+  /// counts.
   void add_outcome(JobId job, const client::Finished& outcome);
 
-  /// Null if it has none, or none any more.
+  /// Null if the job has no record, or its record has been dropped.
   const Record* find(JobId job) const;
-  /// For a job that has finished. Throws a usage error if it is too long ago.
+  /// For a job that has finished. Throws a usage error if it finished too long ago to be known.
   client::Finished outcome_of(JobId job) const;
   std::vector<client::JobRow> rows() const;
 
  private:
   std::map<JobId, Record> records_;
-  /// In the order in which they finished. A batch's jobs are apart, so that they push no others out.
+  /// In the order in which they finished. The jobs of batches have a list of their own, so that they push no others
+  /// out.
   std::deque<JobId> single_;
   std::deque<JobId> of_batches_;
-  /// The latest failures outlast their records. Of the jobs up to `forgotten_`, some are no longer here.
+  /// The latest failures outlast their records. A job up to `forgotten_` that is not here may have failed all the same.
   std::map<JobId, client::Finished> failures_;
   JobId forgotten_ = 0;
 };

@@ -24,7 +24,7 @@ void HostDesk::when(std::function<bool()> holds, Callback action) {
   waiting_.emplace_back(std::move(holds), std::move(action));
 }
 
-/// An action that throws, and a launch that fails, are the answer.
+/// If the startup fails or the action throws, the caller is answered with that error.
 void HostDesk::after_startup(const Caller& caller, client::Ticket ticket, Callback action) {
   when([this] { return hosts_.startup_is_over() || hosts_.startup_failure(); },
        [this, caller, ticket, action = std::move(action)] {
@@ -87,7 +87,7 @@ void HostDesk::serve(const ClientPtr& client, const client::Check& request) {
        });
 }
 
-/// Of those that have one name, it finds the latest.
+/// Among hosts of the same name, the finder gives the one that came last.
 HostFinder HostDesk::finder_among(const IdSet& daemons) const {
   HostFinder finder(ThisHost(dvm_.registry.services()));
   const std::vector<DaemonId> ids(daemons.begin(), daemons.end());
@@ -138,7 +138,8 @@ void HostDesk::grow(const Caller& caller, const client::Grow& request) {
        [this, caller, ticket = request.ticket, named] { conclude_growth(caller, ticket, named); });
 }
 
-/// Calls their drain off, and that of any host which carries their only link.
+/// For hosts that a grow names and the DVM has already: calls off their drain, and that of any host which carries their
+/// only link.
 void HostDesk::cancel_drains(const Caller& caller, IdSet members) {
   const IdSet draining = hosts_.draining();
   IdSet unchanged = members;
@@ -150,7 +151,7 @@ void HostDesk::cancel_drains(const Caller& caller, IdSet members) {
   hosts_.resume(members & draining);
 }
 
-/// A host that is back is missed no longer.
+/// A host that has come back under a new id takes its lost entry off the list.
 void HostDesk::conclude_growth(const Caller& caller, client::Ticket ticket, const IdSet& daemons) {
   const HostFinder finder = finder_among(daemons & hosts_.listed());
   IdSet replaced;
@@ -195,7 +196,7 @@ void HostDesk::drain(const Caller& caller, const client::Drain& request) {
   IdSet branches;
   for (const DaemonId id : daemons)
     branches.insert(id != protocol::head_id ? dvm_.overlay.shape().branch_of(id) : IdSet());
-  // The tree is whole again before the next command, which may be a stop.
+  // The answer waits until the hosts below these have reattached, since the user's next command may be a stop.
   auto have_left = [this, daemons, branches] {
     return (daemons & hosts_.leaving()).empty() && (branches & hosts_.reattaching()).empty() &&
            (daemons & hosts_.draining()).empty();

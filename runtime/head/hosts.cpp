@@ -13,7 +13,7 @@ namespace {
 constexpr Duration quiet_start = std::chrono::seconds(2);
 constexpr Duration progress_period = std::chrono::milliseconds(500);
 
-/// With a user or a port, even the head's own host is to be logged in to.
+/// A host that is named with a user or a port is logged in to, even if its name is the head's.
 bool is_heads_own(const Host& host, const ThisHost& own) {
   return host.user.empty() && host.port == 0 && own.is(host.name);
 }

@@ -14,12 +14,12 @@ class Inquiries;
 class Inquiry final : public Interface {
  public:
   struct Handlers {
-    /// Called from the loop, when every daemon has answered or is excused.
+    /// Called from the loop, when every daemon has answered or is no longer awaited.
     Callback on_complete;
     std::function<void(const IdSet& who, BytesView what)> on_answer;
-    /// In place of an answer: the order has thrown there, or on_answer here.
+    /// Called if the order has thrown on those daemons, or if on_answer has thrown.
     std::function<void(const IdSet& who, const Error& why)> on_failure;
-    /// It may get the same one twice.
+    /// The same tally may come twice.
     std::function<void(protocol::Tally)> on_tally;
   };
 

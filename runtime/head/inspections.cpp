@@ -31,7 +31,8 @@ class StackSurvey final : public Interface {
 
  private:
   std::vector<protocol::JobStacks> report() {
-    // The tally without words sorts first in its job. It may hold ranks that another route has told in full.
+    // In each job, the tally of the ranks without a stack sorts first. Some of those ranks' stacks may have come by
+    // another route.
     for (protocol::Tally& tally : tallies_.take()) {
       auto& groups = jobs_.at(tally.job).groups;
       if (!groups.empty() && !groups.front().stack) groups.front().ranks.erase(tally.ranks);

@@ -1,12 +1,12 @@
-// Asks a job's hosts about its ranks' processes. Each calls back once, from the loop; dropping its handle cancels it,
-// and may be done from inside that call.
+// Asks a job's hosts about its ranks' processes. Each survey calls back once, from the loop; dropping its handle
+// cancels it, and may be done from inside that call.
 #pragma once
 
 #include "runtime/head/job.hpp"
 
 namespace muster::head {
 
-/// Of those jobs that are placed. The hosts `skipped` are not asked.
+/// Leaves out jobs that are not placed, and does not ask the hosts in `skipped`.
 [[nodiscard]] Handle survey_stacks(Dvm& dvm, std::span<const Job* const> jobs, stacks::SampleOptions question,
                                    const IdSet& skipped, std::function<void(std::vector<protocol::JobStacks>)> done);
 

@@ -67,16 +67,16 @@ struct Job::Run {
   std::optional<JobView> view;
   std::optional<JobStreams> streams;
   IdSet watchers;
-  /// Those that have failed or were dismissed, and that the job goes on without.
+  /// The ranks that have failed or were dismissed, and that the job goes on without.
   IdSet lost_ranks;
-  /// Those, and the ranks that had ended on hosts that are lost. All watchers know of them.
+  /// `lost_ranks`, and the ranks that had ended before their host was lost. All watchers have been told of these.
   IdSet announced;
   bool holds_slots = false;
   bool is_paused = false;
   LaunchAnswers answers;
   /// The submission's failure is a host's refusal of this job.
   bool was_refused = false;
-  /// When all ranks last got each signal, and the daemons whose step has not reported it since.
+  /// For each signal: when all ranks last got it, and the daemons whose scheduler's step has not reported it since.
   std::map<int, std::pair<Duration, IdSet>> signalled;
 
   std::optional<UnusedComponents> unused;
@@ -138,8 +138,8 @@ void Job::submit() {
   start_clock();
 }
 
-/// --timeout counts a launch that hangs, but not the wait for slots. A spawned job has a limit of its own for that
-/// wait, and then what is left of its submission's time, as a restart has.
+/// --timeout counts a launch that hangs, but not the wait for slots. A spawned job waits for slots up to a limit of its
+/// own. Once it runs it has what is left of its submission's time, and so does a restart.
 void Job::start_clock() {
   if (clock_) return;
   const Duration now = dvm_.loop().now();
@@ -162,7 +162,8 @@ void Job::wait_for(const std::string& obstacle) {
 }
 
 void Job::give_up_waiting() {
-  // A spawn's patience is for room. Hosts that have yet to answer have deadlines of their own.
+  // A spawn's time limit covers only the wait for room. With no obstacle it waits for hosts to answer, and those have
+  // deadlines of their own.
   if (is_spawned() && state_ == State::queued && obstacle_.empty()) {
     clock_.reset();
     return start_clock();
@@ -273,14 +274,15 @@ void Job::signal(std::optional<Rank> rank, int number) {
 
 void Job::signal_host(DaemonId daemon, int number) {
   if (!run_ || !run_->running || !run_->running->awaited().contains(daemon)) return;
-  // A scheduler may signal the client too, which is quicker to pass it on.
+  // A scheduler may signal the client as well as the daemons' step. The client's copy comes first, and the ranks must
+  // not get both.
   auto& [when, unreported] = run_->signalled[number];
   const bool is_echo = unreported.contains(daemon) && dvm_.loop().now() - when < std::chrono::seconds(1);
   unreported.erase(IdSet::of(daemon));
   if (!is_echo) dvm_.inquiries.tell(IdSet::of(daemon), protocol::SignalRanks{id_, std::nullopt, number});
 }
 
-/// A host whose ranks have exited hears of it too, or it would blame a dismissed one that a fence waits for.
+/// Hosts whose ranks have all exited get the order too, or they would blame a dismissed rank that a fence waits for.
 Handle Job::signal_on_request(const protocol::SignalOnRequest& order, Callback on_done) {
   Handle delivery = dvm_.inquiries.ask(run_->placement.nodes, order, {std::move(on_done)});
   if (order.dismisses && run_->running && state_ <= State::examining) dismiss(order.ranks, order.signal);
@@ -313,7 +315,8 @@ void Job::rank_failed(const IdSet& daemons, const protocol::Failure& failure) {
   if (state_ != State::running && state_ != State::examining) return;
   run_->was_refused = failure.is_refusal && !submission_->failure() && !is_spawned();
   if (failure.survivable) return survive(IdSet::of(*failure.survivable), failure);
-  // A spawned job whose parent still waits for it fails alone, unless its rank has run and only overtaken that news.
+  // A spawned job fails alone while its parent awaits its start. But evidence shows that a rank has run, and that its
+  // failure has only overtaken the news of the start.
   if (failure.evidence) answer_parent(id_);
   if (!origin_ || !origin_->reply) submission_->note_evidence(failure.evidence);
   if (failure.is_lasting) return fail(failure.why);
@@ -381,7 +384,7 @@ void Job::announce_lost(const IdSet& ranks) {
   for (const JobId id : submission_->jobs) {
     const JobView* member = handlers_.find(id)->view();
     if (member == nullptr) continue;
-    // They keep the news until this job is released.
+    // As watchers, these daemons are told when they may forget the job.
     add_watchers(member->layout().daemons);
     if (id != id_ && request_.spec.fault_tolerant) news.relatives.insert(id);
   }
@@ -426,7 +429,7 @@ void Job::kill() {
   stop_awaiting_absent_hosts();
 }
 
-/// If they come after all, they get the job's orders, and so end it at once.
+/// A host that turns up later gets the launch and the order to terminate together, and so ends the job at once.
 void Job::stop_awaiting_absent_hosts() {
   run_->running->stop_awaiting(dvm_.hosts.starting());
   run_->running->stop_awaiting(dvm_.hosts.reattaching());
@@ -463,7 +466,7 @@ void Job::report_rank_results() {
   if (!run_->answers.usage.empty()) submission_->tell(run_->answers.usage_report(submission_->ticket, number, *view()));
 }
 
-/// Those that have the job, whose ranks it has stopped waiting for, and that may yet answer.
+/// The hosts that have the job and may yet answer its launch, although the job has stopped waiting for them.
 IdSet Job::late_hosts() const {
   IdSet late = run_->placement.nodes;
   for (const IdSet& others : {run_->answers.answered, run_->running->failed(), dvm_.hosts.lost(), dvm_.hosts.starting(),
@@ -478,7 +481,7 @@ void Job::release() {
   answer_parent(Error("the job that spawned it is ending"));
   if (run_ && run_->holds_slots) {
     if (!(run_->placement.nodes & dvm_.hosts.lost()).empty()) submission_->has_lost_host = true;
-    // Also after a success, since a job that it has spawned may yet fail.
+    // The placement is kept even after a success, since a spawned job may yet fail and cause a restart.
     if (submission_->restarts && !is_spawned()) {
       submission_->restarts->keep(run_->placement);
     } else {
@@ -493,7 +496,8 @@ void Job::release() {
 
 void Job::finish() { handlers_.on_ended(*this); }
 
-/// A blocked daemon also holds up the hosts below it.
+/// If a plugin blocks a daemon that the job has waited for, the failure names it. A blocked daemon also holds up the
+/// hosts below it.
 void Job::blame_blocked_plugin() {
   const auto& failure = submission_->failure();
   if (!failure || is_spawned()) return;
@@ -510,7 +514,8 @@ bool Job::is_held_up_by(IdSet daemons) const {
   return !(daemons & run_->placement.nodes).empty();
 }
 
-/// A job that some host could not begin may have had its effects on others. Status 2 promises that it has had none.
+/// When one host refuses a job or fails to come up, ranks may already have run on others. Then the failure says so. A
+/// refusal gets status 2 only if none has, since that status promises that nothing ran.
 void Job::reword_for_started_ranks() {
   const auto& failure = submission_->failure();
   if (!failure || is_spawned()) return;

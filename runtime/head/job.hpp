@@ -1,4 +1,15 @@
 // A job as the head sees it. Its whole life is the table at the top of job.cpp.
+//
+// A job's end keeps these invariants:
+// 1. A failure ends the whole submission: fail() reports it, and Jobs calls end() on each of the submission's jobs. The
+//    exception is a spawned job whose parent still awaits its start. It fails alone, and the spawn gets the error.
+// 2. A host answers the launch only when its ranks are gone and their output is on its way. The job waits for all these
+//    answers, but not for a lost host. Once it is being ended, it soon stops waiting for hosts that are starting or
+//    reattaching, and after SIGKILL for all the rest.
+// 3. end() may come any number of times, in any state. It can hasten the end, but never slows or undoes it.
+// 4. The slots stay held until the hooks have ended on the hosts, so no epilog meets the next job. Every job passes
+//    through release() exactly once, even if it never ran.
+// 5. The status is reported last, after the head's hooks, since a hook that fails still fails the job.
 #pragma once
 
 #include "runtime/head/dvm.hpp"
@@ -21,7 +32,7 @@ class Job {
     examining,         ///< its time is up, and the hosts are asked which ranks still run, and where
     ending,            ///< its ranks have had SIGTERM, and get SIGKILL after the grace period
     killing,           ///< they have had SIGKILL, and their output is dropped
-    awaiting_startup,  ///< its ranks are done, but hosts that got none are still starting
+    awaiting_startup,  ///< its ranks are done, but hosts that have no rank of it are still starting
     collecting_times,  ///< the hosts are asked for the times of --timing
     closing,           ///< its hooks are ending on the hosts
     finishing,         ///< its slots are free, and its hooks are ending on the head
@@ -31,21 +42,21 @@ class Job {
   /// How a job is ended. The first two give SIGTERM and the grace period.
   enum class EndMode : std::uint8_t {
     graceful,      ///< all output is delivered, however slow its reader
-    time_limited,  ///< what is not done soon after the grace period is dropped
-    immediate,
+    time_limited,  ///< turns immediate soon after the grace period
+    immediate,     ///< SIGKILL, and output that waits is dropped
   };
 
   struct Handlers {
     /// The whole submission is to end for that reason.
     std::function<void(Job&, const Error& why, EndMode, Restartable)> on_failed;
-    /// It neither waits for slots any more, nor holds any.
+    /// The job has left the queue, or has given up its slots.
     std::function<void(Job&)> on_released;
     std::function<void(Job&)> on_ended;
-    /// Some of its slots are free, though it runs on.
+    /// Some of a job's slots are free, though the job runs on.
     Callback on_vacated;
     /// Null for a job that has ended.
     std::function<const Job*(JobId)> find;
-    /// Leads to its end, unless its ranks end first.
+    /// Leads to the job's end, unless its ranks end first.
     std::function<void(Job&)> on_time_up;
   };
 
@@ -65,14 +76,14 @@ class Job {
   const JobView* view() const;
   JobStreams* streams() const;
   HeadHooks& hooks() { return hooks_; }
-  /// Those whose ranks have not all ended.
+  /// The daemons on which the job's ranks have not all ended.
   IdSet busy_daemons() const;
   /// All its ranks were sent a signal that stops them, and no SIGCONT since.
   bool is_paused() const;
   /// For `muster ps`, without its ranks.
   client::JobRow row() const;
 
-  /// Shows it to the hooks, which may end it at once.
+  /// Shows the job to the hooks, which may refuse it and so end it at once.
   void submit();
 
   // ---- From the scheduler
@@ -90,10 +101,10 @@ class Job {
   void end(EndMode mode);
   void signal(std::optional<Rank> rank, int number);
   void signal_host(DaemonId daemon, int number);
-  /// For a job that has a view. Calls back when its hosts have done it.
+  /// For a job that has a view. Calls back when its hosts have sent the signal.
   [[nodiscard]] Handle signal_on_request(const protocol::SignalOnRequest& order, Callback on_done);
   void resize(std::uint16_t rows, std::uint16_t columns);
-  /// They are to hear of the job's losses and its end, also if they have none of its ranks.
+  /// These daemons are to hear of the job's lost ranks and of its end, even if they have none of its ranks.
   void add_watchers(IdSet daemons);
 
  private:
@@ -101,9 +112,9 @@ class Job {
     placed,
     timed_out,
     failed,        ///< a rank, a host, the client or another job of its submission ends it
-    cut_short,     ///< the same, with no grace period
-    hosts_done,    ///< all its hosts have answered the launch, or are excused
-    startup_over,  ///< every host of the DVM is up
+    cut_short,     ///< like `failed`, with no grace period
+    hosts_done,    ///< all its hosts have answered the launch, or are no longer awaited
+    startup_over,  ///< see Hosts::startup_is_over()
     times_collected,
     hooks_done,
   };
@@ -153,12 +164,12 @@ class Job {
   std::unique_ptr<SpawnOrigin> origin_;
   JobParameters parameters_;
   HeadHooks hooks_;
-  /// Of a spawned job that has failed alone.
+  /// Set if this is a spawned job that has failed without its submission.
   std::optional<Error> own_failure_;
   Duration since_;
   std::string obstacle_;
   Handle clock_;
-  /// Apart, so that a job that only waits stays small.
+  /// Null until the job is placed, so that a queued job stays small.
   std::unique_ptr<Run> run_;
 };
 

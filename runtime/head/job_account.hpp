@@ -14,12 +14,12 @@ class JobAccount {
  public:
   JobAccount(Loop& loop, overlay::Tree& tree);
 
-  /// These two throw if the job has too much already.
+  /// These two throw if the job has used up its quota.
   Quota::Lease charge_name(std::size_t bytes) { return charge(names_, bytes); }
   Quota::Lease charge_request(std::size_t bytes) { return charge(requests_, bytes); }
 
   /// Many ranks may ask for one large value at once, so a reply waits, with its value still shared, while too much is
-  /// on its way. It holds the lease of its request until then.
+  /// on its way. A reply holds its request's lease until it is sent.
   void reply(protocol::DaemonId to, std::uint64_t number, Result<Buffer> result, Quota::Lease lease);
 
   /// Work for the job's requests, which ends with the job.

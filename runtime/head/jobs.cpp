@@ -54,7 +54,8 @@ void Jobs::submit(const ClientPtr& client, client::Submit request) {
     await_result(earlier, std::bind_front(&Jobs::earlier_job_finished, this, id, earlier));
 }
 
-/// A job that is skipped is queued first, so that its client is given its id however soon the earlier one has failed.
+/// A job that is skipped is first reported as queued, so that its client shows its id however soon the earlier job has
+/// failed.
 void Jobs::earlier_job_finished(JobId first_job, JobId earlier, const client::Finished& outcome) {
   Job* job = find(first_job);
   if (job == nullptr || job->state() != Job::State::queued) return;
@@ -147,7 +148,7 @@ void Jobs::await_result(JobId id, const Submission::Waiter& on_known) {
   });
 }
 
-/// What is recorded for restarts counts as taken at once, since an attempt may end before it has said so.
+/// Input that is recorded for restarts counts as taken at once, since an attempt may end before it has confirmed any.
 void Jobs::feed(Submission& submission, Bytes bytes) const {
   const bool is_recorded = submission.restarts && submission.restarts->input.add(bytes);
   if (is_recorded) submission.tell(client::InputTaken{submission.ticket, bytes.size()});
@@ -193,7 +194,7 @@ TimeoutMonitor& Jobs::monitor_of(Submission& submission) {
 
 void Jobs::ended(Job& job) {
   const JobId id = job.id();
-  // It is still in the middle of a transition.
+  // The job is destroyed later, since it is still in the middle of a transition.
   disposal_.add([last_owner = std::shared_ptr(std::move(jobs_.extract(id).mapped()))] {});
   Submission& submission = job.submission();
   submission.jobs.erase(id);

@@ -19,16 +19,16 @@ class Jobs {
   std::function<void(JobId)> on_ended;
 
   void submit(const ClientPtr& client, client::Submit request);
-  /// Replies through the origin.
+  /// Replies through `origin`.
   void spawn(const Job& parent, client::Submit request, std::unique_ptr<SpawnOrigin> origin);
 
-  /// Null once it has ended.
+  /// Null once the job has ended.
   Job* find(JobId id) const;
-  /// Throws a usage error that says what became of it.
+  /// Throws a usage error that says whether the job has ended or has never existed.
   Job& get(JobId id) const;
-  /// The same for an id that a user gives, which after a restart stands for the latest attempt.
+  /// Like get(), for an id that a user gives, which after a restart stands for the latest attempt.
   Job& get_by_number(JobId number) const;
-  /// That of the only submission. Throws a usage error if there is none, or more.
+  /// The id of the only submission. Throws a usage error if there is none, or more than one.
   JobId only_number() const;
   const std::map<JobId, std::unique_ptr<Job>>& all() const { return jobs_; }
   IdSet ids() const;
@@ -36,23 +36,24 @@ class Jobs {
   JobId take_id() { return ++last_id_; }
   /// Throws a usage error for an id that no user has been given.
   void check_number(JobId number) const;
-  /// Null once it has finished.
+  /// Null once the submission has finished.
   Submission* submission_of(JobId first_job) const;
 
   /// The standard input of a submission's main job.
   void feed(Submission& submission, Bytes bytes) const;
   /// A signal from the job's own client. A job that is queued stays so from SIGSTOP until SIGCONT.
   void forward(Job& job, int signal);
-  /// To all ranks of all jobs there.
+  /// Signals all ranks of all jobs on that host.
   void signal_host(DaemonId daemon, int signal);
   void end(Submission& submission, const Error& why, Job::EndMode mode, Restartable restartable = Restartable::no);
-  /// Ends a job's submission, if that has not finished, so that it is not tried again.
+  /// Ends a job's submission, if that has not finished, and forbids its client to retry it.
   void cancel(JobId id, const Error& why);
   /// Ends all jobs, and refuses later ones, for that reason.
   void close(const Error& why, Job::EndMode mode);
-  /// Calls back with the status of the job's submission, at once if that has finished. Throws if it is not known.
+  /// Calls back with the status of the job's submission, at once if that has finished. Throws if the status is not
+  /// known.
   void wait(JobId id, Submission::Waiter on_finished);
-  /// The same, but only once its output is written, and for a batch too.
+  /// Like wait(), but calls back only once the job's output is written. It takes a batch too, and never throws.
   void await_result(JobId id, const Submission::Waiter& on_known);
 
   History& history() { return history_; }
@@ -82,7 +83,7 @@ class Jobs {
   std::optional<Error> closed_;
   History history_;
   WrittenOutput written_;
-  /// Their ids are shown to nobody, and so stand for no job in a user's command.
+  /// The ids of restarts. Users never see these, so a command that names one names no job.
   IdSet later_attempts_;
 };
 

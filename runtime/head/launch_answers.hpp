@@ -7,10 +7,10 @@ namespace muster::head {
 
 struct LaunchAnswers {
   void add(const IdSet& daemons, const protocol::RanksEnded& ended);
-  /// Call it only if `usage` has any.
+  /// Call it only if `usage` is not empty.
   protocol::client::JobUsage usage_report(protocol::client::Ticket ticket, JobId number, const JobView& job) const;
 
-  /// These three are daemons.
+  /// These three are sets of daemons.
   IdSet answered;
   IdSet started_on;
   IdSet have_hooks_to_end;

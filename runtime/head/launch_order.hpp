@@ -6,16 +6,16 @@
 
 namespace muster::head {
 
-/// What a spawned job has of its parent.
+/// Which rank has spawned a job, and what the job inherits from it.
 struct SpawnOrigin {
   RankName parent;
   std::uint32_t universe_size = 0;
   std::vector<NamedValue> inheritance;
-  /// Called once: when all ranks have started, or with what kept them from it.
+  /// Called once: when all ranks have started, or with the error that kept them from starting.
   std::function<void(Result<JobId>)> reply;
 };
 
-/// It lacks what components add. The origin, if any, gives up its inheritance.
+/// Without the hooks' plan and the odls component's data. The inheritance is moved out of `origin`, which may be null.
 protocol::Launch launch_order_for(Dvm& dvm, JobId job, Submission& submission, const client::Submit& request,
                                   const placement::Placement& placed, SpawnOrigin* origin);
 

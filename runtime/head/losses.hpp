@@ -6,18 +6,18 @@
 
 namespace muster::head {
 
-/// A launch error quotes the host's own name, which would keep equal fates apart.
+/// Replaces the name with HOST. A launch error quotes its host's name, which would keep equal errors apart.
 std::string without_name(std::string text, const std::string& name);
-/// For those of the daemons that are lost: each cause once, with its hosts as the place.
+/// Why those of the daemons that are lost were lost: each cause once, with its hosts as the place.
 std::vector<Error> causes_of_losses(const Hosts& hosts, const IdSet& daemons);
 
-/// The first host that the request names, and that is lost. Another of that name may have joined since.
+/// The first lost host that the request names. A host does not count if another of its name has joined since.
 std::optional<DaemonId> named_and_lost(const Hosts& hosts, const protocol::PlacementRequest& request);
-/// Why a placement was refused, with the hosts that it may be missing.
+/// Adds to the refusal of a placement the lost or drained hosts that may be its reason.
 Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protocol::PlacementRequest& request);
 
-/// For a job whose size follows from the hosts, and so is smaller than it was before. Workers that join are expected to
-/// come and go, and a drain is news only to a job that came before it.
+/// A warning for a job whose size follows from the hosts, if some are lost or drained. Lost joiners do not count, since
+/// they are expected to come and go. A drain counts only if the job was submitted before it.
 std::optional<std::string> warning_of_losses(const Hosts& hosts, const protocol::PlacementRequest& request,
                                              std::size_t hosts_at_first);
 

@@ -16,7 +16,7 @@ class Names {
 
   explicit Names(Loop& loop) : loop_(loop) {}
 
-  /// These two throw if they cannot. The lease is kept for as long as the name.
+  /// These two throw if the name is already published, or is not published. The lease is kept for as long as the name.
   void publish(JobId job, const pmi_call::Publish& request, Quota::Lease lease);
   void unpublish(JobId job, const std::string& name);
   /// Replies with the encoded value.

@@ -8,7 +8,7 @@ namespace muster::head {
 
 class Quota {
  public:
-  /// The bytes count until its last copy is dropped. It may outlive the quota.
+  /// The bytes count until the last copy of their lease is dropped. A lease may outlive the quota.
   using Lease = std::shared_ptr<const void>;
 
   /// `on_return` is called whenever a lease is dropped.
@@ -17,7 +17,7 @@ class Quota {
 
   bool has_room_for(std::size_t bytes) const { return state_->used + bytes <= limit_; }
 
-  /// Also past the limit.
+  /// Succeeds even past the limit.
   Lease take(std::size_t bytes) {
     state_->used += bytes;
     auto give_back = [weak = std::weak_ptr(state_), bytes](const void* /*nothing*/) {

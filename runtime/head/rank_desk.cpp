@@ -8,7 +8,7 @@
 namespace muster::head {
 
 namespace {
-/// What a process that reads a spawn's file counts as, so that a job cannot have many.
+/// The quota that a process takes up while it reads a spawn's file, so that a job cannot have many such processes.
 constexpr std::size_t cost_of_reader = std::size_t{1} << 20;
 }  // namespace
 
@@ -16,7 +16,7 @@ void RankDesk::serve(DaemonId from, protocol::Rpc request, std::size_t size) {
   const auto failure = mca::guard({}, [&] {
     Job& job = started_job(request.job);
     JobAccount& account = account_of(request.job);
-    // A name is charged by itself, and is answered at once.
+    // A publish is charged to the quota for names instead, and is answered at once.
     auto* call = std::get_if<pmi_call::Any>(&request.kind);
     const bool is_name = call != nullptr && std::holds_alternative<pmi_call::Publish>(*call);
     auto reply = [this, from, id = request.job, number = request.number,
@@ -126,7 +126,7 @@ void RankDesk::serve(const Caller& caller, pmi_call::Notify& request) {
     news.jobs.insert(id);
     daemons.insert(view->layout().daemons);
   }
-  // The request counts against its job until then, which bounds a flood of events.
+  // The request counts against its job's quota until the hosts have the event, which bounds a flood of events.
   caller.account.work.add([&](const Callback& drop) {
     return dvm_.inquiries.ask(daemons, std::move(news), {[reply = caller.reply, drop] {
                                 reply(Buffer());

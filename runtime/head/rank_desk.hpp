@@ -11,7 +11,7 @@ class RankDesk {
  public:
   RankDesk(Dvm& dvm, Jobs& jobs) : dvm_(dvm), jobs_(jobs), names_(dvm.loop()) {}
 
-  /// `size` is that of the request as it came.
+  /// `size` is the request's encoded size.
   void serve(DaemonId from, protocol::Rpc request, std::size_t size);
   void job_ended(JobId job);
 
@@ -23,7 +23,7 @@ class RankDesk {
     const std::string& component;
     Job& job;
     JobAccount& account;
-    /// It does nothing once the job has ended.
+    /// Does nothing once the job has ended.
     Reply reply;
   };
 
@@ -46,7 +46,7 @@ class RankDesk {
   Jobs& jobs_;
   Names names_;
   std::map<JobId, JobAccount> accounts_;
-  /// Those who wait for each job's table of ranks. They share one survey.
+  /// The requests that wait for each job's table of ranks. They share one survey.
   std::map<JobId, std::vector<Reply>> awaiting_table_;
   InFlight surveys_;
 };

@@ -29,7 +29,7 @@ std::vector<Bytes> InputRecord::blocks() const {
 
 Restarts::Restarts(protocol::client::Submit request) : request_(std::move(request)) { request_.wants_plan = false; }
 
-/// The hosts below a lost one are reattaching for a while, and some of them may be lost too.
+/// The hosts below a lost one take a while to reattach, and some of them may be lost too.
 bool Restarts::awaits_hosts(const Hosts& hosts) const {
   const IdSet reattaching = hosts.reattaching();
   if (reattaching.empty() || !kept_) return false;
@@ -78,7 +78,7 @@ Restarts::Next Restarts::place_again(Dvm& dvm, mca::Registry& registry) {
                        " of lost ", hosts.place_of(IdSet::of(daemon))),
                 "give the job more hosts than its ranks fill");
   }
-  // Without a spare such a host stays, for the fault may as well be the program's.
+  // A host on which the job has failed twice stays if there is no spare, since the fault may as well be the program's.
   for (const DaemonId daemon : last.nodes& failed_twice_& hosts.alive()) replace(daemon, doubtful);
   next.placement = spares.empty() ? std::move(last) : placement::with_spares(std::move(last), spares);
   return next;

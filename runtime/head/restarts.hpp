@@ -4,7 +4,7 @@
 // only the first one's id. These invariants hold:
 // 1. An attempt starts only when all jobs of the one before have ended, with their output and their hooks.
 // 2. The slots, cores and GPUs of a failed attempt stay held until the next one has them, so no queued job gets
-// between.
+//    between.
 // 3. The next attempt waits until it is known which hosts are left and what they have, which the host timeout bounds.
 // 4. It never waits for room, since it holds its other hosts. It takes a spare that has room now, or else all ends.
 #pragma once
@@ -19,7 +19,7 @@ class InputRecord {
  public:
   static constexpr std::size_t most_bytes = std::size_t{16} << 20;
 
-  /// No bytes are the end. Returns false, now and from now on, if there are too many to keep.
+  /// An empty block ends the input. Returns false once there are too many bytes to keep, and ever after.
   bool add(BytesView bytes);
   bool is_whole() const { return is_whole_; }
   /// The last is empty if the input has ended.
@@ -38,7 +38,7 @@ class Restarts {
     std::vector<protocol::client::Replacement> replaced;
   };
 
-  /// As it was submitted, before any hook has changed it.
+  /// Takes the request as it was submitted, before any hook has changed it.
   explicit Restarts(protocol::client::Submit request);
 
   const protocol::client::Submit& request() const { return request_; }

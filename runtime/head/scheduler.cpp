@@ -11,7 +11,7 @@ namespace {
 constexpr unsigned most_passes = 16;
 /// How far behind a blocked job another is looked for.
 constexpr unsigned lookahead = 32;
-/// Between these many new jobs the loop has a turn.
+/// After this many new jobs the loop gets a turn.
 constexpr unsigned new_jobs_per_turn = 256;
 }  // namespace
 
@@ -88,7 +88,7 @@ void Scheduler::run_waiting() {
   }
 }
 
-/// Each is placed once even if it cannot start, so that one that can never fit is refused at once.
+/// Each job is tried even if it may not pass the waiting ones: see invariant 5.
 void Scheduler::run_new() {
   for (unsigned count = 0; !new_.empty(); ++count) {
     if (count == new_jobs_per_turn) return wake();
@@ -124,20 +124,21 @@ bool Scheduler::knows_enough(const Job& job) {
     hosts.inventory().learn_devices();
     return false;
   }
-  // Until all hosts are up, the loss of one is a failed launch, which no spare makes good.
+  // Until all hosts are up, the loss of one is a failed launch, which a restart on a spare cannot mend.
   const bool may_restart = job.request().spec.max_restarts > 0;
   return hosts.startup_is_over() ||
          (missing == placement::MissingInfo::nothing && running_ == 0 && !dvm_.standing && !may_restart);
 }
 
-/// Each daemon does this for its share. Where the head's host is the only one, nothing need be placed to know it.
+/// Each daemon checks its own limit of descriptors. Where the head's host is the only one, that check needs no
+/// placement, and so comes first.
 void Scheduler::check_descriptors(const client::Submit& request) const {
   const placement::Node* own = dvm_.hosts.pool().find(protocol::head_id);
   if (request.dry_run || own == nullptr || dvm_.hosts.listed().size() > 1 || dvm_.hosts.admits_joiners()) return;
   const auto& programs = request.placement.programs;
   std::uint64_t ranks = 0;
   for (const auto& program : programs) ranks += program.count;
-  // The placement refuses these at once, and as the user's mistakes.
+  // A job with too many ranks is left to the placement, which refuses it at once as a usage error.
   const bool is_limited =
       own->host.slots_are_limit && std::ranges::none_of(programs, &protocol::ProgramRequest::oversubscribe);
   if (ranks > max_ranks || (is_limited && ranks > own->slots())) return;
@@ -202,7 +203,7 @@ Scheduler::Decision Scheduler::try_job(Job& job, bool may_start) {
   return job.request().dry_run ? Decision::finished : Decision::started;
 }
 
-/// The hooks hear of the attempt only if it is to run.
+/// The hooks see the new attempt only once it has a placement.
 void Scheduler::try_restart(Job& job) {
   Submission& submission = job.submission();
   if (submission.restarts->awaits_hosts(dvm_.hosts)) return;

@@ -1,4 +1,4 @@
-// Lets a few go ahead at a time, in the order in which they came.
+// A counting semaphore for the loop. Permits are granted in the order in which they were asked for.
 #pragma once
 
 #include <list>
@@ -10,14 +10,14 @@ class Semaphore {
  public:
   Semaphore(Loop& loop, std::size_t permits) : loop_(loop), permits_(permits) {}
 
-  /// Calls back from the loop when it is the caller's turn, which lasts until the handle is dropped.
+  /// Calls back from the loop once the caller has a permit, which it keeps until the handle is dropped.
   [[nodiscard]] Handle acquire(Callback on_acquired) {
     grant_later();
     return std::make_unique<Permit>(*this, queue_.insert(queue_.end(), std::move(on_acquired)));
   }
 
  private:
-  /// An entry's callback is emptied when its turn comes, and the entry stays until the turn ends.
+  /// An entry's callback is emptied when it is granted a permit, and the entry stays until the permit is returned.
   using Queue = std::list<Callback>;
 
   struct Permit final : Interface {

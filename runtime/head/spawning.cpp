@@ -56,7 +56,7 @@ BlockingWork Spawning::placement(const Hosts& hosts) const {
   mca::Registry& registry = parent_.registry();
   std::string file;
   for (const KeyedProgram& keyed : programs_) {
-    // A relative one needs the directory too.
+    // A relative path is preferred, since it shows that the work must enter the directory.
     for (const std::string& own : keyed.files) {
       if (file.empty() || !own.starts_with('/')) file = own;
     }

@@ -1,5 +1,4 @@
-// From a rank's spawn to the job that the head is asked for. A spawned job is its parent's in all that the spawn does
-// not name.
+// Turns a rank's spawn into a job's request. A spawned job takes from its parent all that the spawn does not name.
 #pragma once
 
 #include "framework/os/offload.hpp"
@@ -14,10 +13,10 @@ class Spawning {
   /// Throws if the spawn makes no sense. Warns the user of the keys that are not followed.
   Spawning(const Job& parent, const pmi_call::Spawn& spawn);
 
-  /// Without its placement.
+  /// The request, without its placement.
   client::Submit request() const;
-  /// Gives the encoded PlacementRequest. It may block only if it has a path, which is then a rankfile or a list of
-  /// hosts that counts from the directory of the rank that spawns.
+  /// Work that gives the encoded PlacementRequest. It may block only if it has a path: that of a rankfile or hostfile,
+  /// which is taken from the directory of the rank that spawns.
   BlockingWork placement(const Hosts& hosts) const;
 
  private:

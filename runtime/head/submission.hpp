@@ -36,16 +36,16 @@ class Submission {
   /// 0 for none.
   const JobId batch;
   const std::string output_stem;
-  /// 0 for none. It counts from `started`.
+  /// 0 for none. The time counts from `started`.
   Duration timeout;
   Duration started{};
   std::weak_ptr<Client> client;
   /// The jobs that have not ended.
   IdSet jobs;
-  /// These two are of all its jobs so far.
+  /// These two count all of its jobs so far.
   std::uint32_t ranks_started = 0;
   IdSet daemons;
-  /// How many took jobs when it came.
+  /// How many hosts were taking jobs when it was submitted.
   std::size_t hosts_at_first = 0;
   /// Its client has been stopped by Ctrl-Z.
   bool is_suspended = false;
@@ -54,11 +54,11 @@ class Submission {
   bool has_lost_host = false;
   /// Its failure is Hosts::startup_failure().
   bool failed_with_startup = false;
-  /// Those of Submit::after that have yet to succeed.
+  /// The jobs of Submit::after that have yet to succeed.
   IdSet awaited;
-  /// That of its main job, once that has ended.
+  /// For the history: its main job's row, once that job has ended.
   client::JobRow row;
-  /// The one that was not spawned: the first job, or after a restart the latest attempt.
+  /// The job that was not spawned: the first job, or after a restart the latest attempt.
   JobId main_job;
   /// Null without --max-restarts.
   const std::unique_ptr<Restarts> restarts;
@@ -69,12 +69,12 @@ class Submission {
 
   void tell(const client::Event& event) const { send_to(client, event); }
   void warn(const std::string& words) const { tell(client::Notice::warning(words)); }
-  /// For what many ranks may run into. After some dozens of different ones, no more are shown.
+  /// For a warning that many ranks may cause. After some dozens of different warnings, no more are shown.
   void warn_once(const std::string& words);
 
   /// The first failure that was not tolerated gives the status, even if the jobs survived it.
   const std::optional<Error>& failure() const { return failure_; }
-  /// For the failure that is about to be noted. It is dropped if an earlier one counts.
+  /// The evidence for the failure that is about to be noted. It is dropped if there is an earlier failure.
   void note_evidence(std::optional<protocol::Evidence> evidence);
   /// All of a job's ranks that have failed, by their statuses.
   void note_followers(JobId number, std::map<int, IdSet> failed);
@@ -85,15 +85,15 @@ class Submission {
   void tolerate(client::RankFailed failed);
   /// No rank of the first job can end well any more, so its first loss gives the status after all.
   void none_survives();
-  /// Notes why the jobs are being ended. A final cause also takes the place of one that was to be followed by a
-  /// restart.
+  /// Notes why the jobs are being ended. The first cause counts, except that one which forbids a restart replaces one
+  /// that would have led to a restart.
   void fail(const Error& why, Restartable restartable = Restartable::no);
   bool will_restart() const { return will_restart_; }
-  /// One of these two follows a failure that is to be restarted, unless a final one comes first.
+  /// While will_restart() holds, the scheduler calls one of these two once all jobs have ended.
   void begin_again(std::vector<client::Replacement> replaced);
   void call_off_restart(const Error& obstacle);
   bool is_ending() const { return is_ending_; }
-  /// For what is known of the failure only at the end.
+  /// Replaces the failure with one that adds what is known only at the job's end.
   void reword(const Error& failure) { failure_ = failure; }
 
   /// For other clients' `wait` and `kill`.

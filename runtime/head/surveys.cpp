@@ -16,7 +16,7 @@ namespace client = protocol::client;
 namespace {
 
 constexpr Duration time_to_answer = std::chrono::seconds(2);
-/// A host takes its time over a directory that does not answer.
+/// Longer, since a host first waits for a directory that does not answer.
 constexpr Duration time_to_check = std::chrono::seconds(5);
 /// More than a jumbo frame.
 constexpr std::size_t echo_size = std::size_t{16} << 10;
@@ -53,7 +53,7 @@ void widen(std::vector<client::Stage>& stages, const protocol::HostStage& part, 
   const auto stage = std::ranges::find(stages, part.name, &client::Stage::name);
   if (stage == stages.end()) return stages.push_back({part.name, own, host, own});
   stage->whole = {std::min(stage->whole.start, own.start), std::max(stage->whole.end, own.end)};
-  // Those that wait longest in a fence are the quick ones.
+  // A fence's slowest host is the last to enter it. The hosts that spend longest in a fence are the quick ones.
   if (part.is_fence ? own.start <= stage->slowest.start : own.length() <= stage->slowest.length()) return;
   stage->slowest_host = host;
   stage->slowest = own;

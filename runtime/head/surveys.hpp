@@ -1,5 +1,5 @@
-// Questions to many daemons whose answers become a report for the user. Each calls back once, from the loop, within a
-// few seconds whoever is silent; dropping its handle cancels it, and may be done from inside that call.
+// Questions to many daemons whose answers become a report for the user. Each survey calls back once, from the loop,
+// within a few seconds whoever is silent; dropping its handle cancels it, and may be done from inside that call.
 #pragma once
 
 #include <map>
@@ -24,7 +24,7 @@ struct RankSurvey {
 
 [[nodiscard]] Handle survey_hosts(Dvm& dvm, bool with_gpus, std::function<void(protocol::client::HostTable)> done);
 
-/// Call it once the hosts have settled.
+/// For `muster check`. Call it once the DVM's startup is over.
 [[nodiscard]] Handle survey_preflight(Dvm& dvm, const std::string& directory,
                                       std::function<void(protocol::client::CheckReport)> done);
 

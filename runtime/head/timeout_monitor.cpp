@@ -12,7 +12,8 @@ namespace {
 constexpr int looks_per_limit = 20;
 constexpr Duration shortest_period = std::chrono::milliseconds(100);
 constexpr Duration longest_period = std::chrono::seconds(30);
-/// The clock alone would also count the time for which a scheduler has suspended the whole job.
+/// A stall takes at least this many looks, since the clock alone would also count the time for which a scheduler has
+/// suspended the whole job.
 constexpr unsigned fewest_looks = 5;
 
 bool has_any_process(const std::vector<protocol::JobStacks>& jobs) {
@@ -62,8 +63,9 @@ void TimeoutMonitor::time_is_up() {
   timing_out_ = survey_ranks(dvm_, busy_daemons(), submission_.jobs, [this](const RankSurvey& survey) {
     if (!is_any_examined()) return timing_out_.reset();
     const Error why = timeout_error(dvm_, submission_.timeout, submission_.main_job, survey);
-    // The ranks run on while they are sampled, but whatever they do now comes too late. After a failure that was
-    // passed over it makes no difference, and the message would come before the report.
+    // The timeout is noted before the sampling, so that it gives the status whatever the ranks do meanwhile. If a
+    // failure that the job survived gives the status anyway, it is noted later, or its message would come before the
+    // stacks.
     if (!submission_.failure()) submission_.fail(why);
     timing_out_ = take_stacks(survey.silent, [this, why](Report report) {
       if (is_any_examined()) show(std::move(report));

@@ -14,7 +14,7 @@ class TimeoutMonitor {
  public:
   TimeoutMonitor(Dvm& dvm, Jobs& jobs, Submission& submission) : dvm_(dvm), jobs_(jobs), submission_(submission) {}
 
-  /// The time is the submission's, so further calls for its other jobs change nothing.
+  /// The time limit is the submission's, so only the first of its jobs' calls counts.
   void time_is_up();
   void watch_for_stall(Duration limit);
 

@@ -10,7 +10,8 @@ namespace muster::head {
 
 std::vector<mca::Wanted> wanted_on_hosts(Dvm& dvm, mca::Registry& registry) {
   auto all = mca::wanted_components(registry, mca::Reach::hosts);
-  // A host that lacks a hook says so itself, but would take a built-in one for the plugin that replaces it.
+  // A host that lacks a hook says so itself, but would not notice that it has only the built-in hook where the head has
+  // a plugin that replaces it.
   for (mca::Wanted& wanted : mca::wanted_components(registry, mca::Reach::hooks)) {
     if (!registry.catalog().find(wanted.framework, wanted.name)->replaces_installed()) continue;
     wanted.minds_losing = false;

@@ -9,18 +9,18 @@ namespace muster::head {
 
 /// What to ask the hosts about, under a job's parameters or the DVM's.
 std::vector<mca::Wanted> wanted_on_hosts(Dvm& dvm, mca::Registry& registry);
-/// The warnings for a job that has been placed.
+/// Warnings of the mappers that have a parameter set, but have not placed the job.
 std::vector<std::string> unused_mappers(mca::Registry& registry, const protocol::PlacementRequest& request);
 
-/// Nothing waits for the answers, and with no such parameter nobody is asked. Make it before the order whose end it is
-/// to precede: a daemon answers in turn, so by then each has been heard.
+/// Nothing waits for the answers, and nobody is asked if no such parameter is set. Construct it just before sending
+/// another order, such as the launch: a daemon answers in order, so once that order is answered, this question is too.
 class UnusedComponents {
  public:
   using Warn = std::function<void(const std::string& words)>;
 
-  /// It warns when all daemons have answered.
+  /// Warns when all daemons have answered.
   UnusedComponents(Dvm& dvm, const IdSet& daemons, protocol::TellUnused question, Warn warn);
-  /// Warns now of what it has heard, unless it has.
+  /// Warns at once of the answers so far, unless that has been done.
   void conclude();
 
  private:

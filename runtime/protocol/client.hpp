@@ -27,14 +27,15 @@ using Ticket = std::uint32_t;
 
 // ---- From the client
 
-/// The first message. `version` stays the first field of the first kind, so that any mismatch can be named.
+/// The first message. `version` stays the first field of Request's first alternative, so that any mismatch can be
+/// named.
 struct Hello {
   std::string version;
   /// The environment of this client's jobs.
   Environment environment;
 };
 
-/// It follows the Hello, apart from it so that the Hello of any release can be read.
+/// Follows the Hello. It is a message of its own so that the Hello of any release can be read.
 struct Submitter {
   std::uint32_t umask = 0;
   /// By their RLIMIT_ numbers.
@@ -55,9 +56,9 @@ struct Submit {
   bool timing = false;
   /// The client will answer Finished with a Written.
   bool confirms_output = false;
-  /// It starts when these jobs or batches have succeeded, and fails with the first that does not.
+  /// The job starts when these jobs or batches have succeeded, and fails as soon as one of them fails.
   IdSet after;
-  /// For a detached job: the path of its output, up to the job's id.
+  /// For a detached job: the path of its output file, up to where the job's id follows.
   std::string output_stem;
 };
 
@@ -78,7 +79,7 @@ struct Input {
 };
 inline constexpr std::size_t input_window = std::size_t{1} << 20;
 
-/// Ends all of this client's jobs. Their failure is `why`, unless they have one.
+/// Ends all of this client's jobs. Their failure is `why`, unless they have failed already.
 struct Interrupt {
   Error why;
   /// With no grace period, and dropping the output that waits.
@@ -97,7 +98,8 @@ struct Resize {
 };
 
 /// These three act on any client's job, and are answered by Finished: Signal at once, the others when the job has
-/// ended. Kill's answer is success, Wait's the job's own, and both take a batch too. No job stands for the only one.
+/// ended. Kill is answered with success and Wait with the job's own status, and both take a batch too. If `job` is not
+/// given, the head's only job is meant.
 struct Signal {
   Ticket ticket = 0;
   std::optional<JobId> job;
@@ -125,7 +127,7 @@ struct BeginBatch {
   std::string output_stem;
 };
 
-/// In jobs, of which those that succeeded include an earlier run's.
+/// Counts of jobs. `succeeded` includes the jobs that an earlier run of the batch has done.
 struct BatchProgress {
   std::uint64_t total = 0;
   std::uint64_t succeeded = 0;
@@ -133,16 +135,17 @@ struct BatchProgress {
   std::uint64_t skipped = 0;
 };
 
-/// All its output is written.
+/// The batch is over, and all its output is written.
 struct EndBatch {
   std::optional<Error> failure;
 };
 
-/// Answered by Finished once every listed host is up, or the launch has failed, and at least this many have joined.
+/// Answered by Finished once every listed host is up, or the launch has failed, and at least `joined` workers have
+/// joined.
 struct AwaitHosts {
   Ticket ticket = 0;
   std::uint32_t joined = 0;
-  /// If not 0, fewer hosts are a failure, and a Notice names those that are missing.
+  /// If not 0: having fewer hosts is a failure, and otherwise a Notice names any that are missing.
   std::uint32_t min_hosts = 0;
 };
 
@@ -152,7 +155,8 @@ struct Grow {
   std::vector<Host> hosts;
 };
 
-/// Answered by Finished when their jobs have ended and their daemons have left. It goes on without the client.
+/// Answered by Finished when the hosts' jobs have ended and their daemons have left. The drain goes on if the client
+/// leaves.
 struct Drain {
   Ticket ticket = 0;
   std::vector<Host> hosts;
@@ -160,13 +164,13 @@ struct Drain {
 
 /// Answered by Stacks, or by Finished if there is no such job.
 struct ListStacks {
-  /// With the jobs that it has spawned. Nothing for all.
+  /// That job and those that it has spawned. If it is not given, all jobs.
   std::optional<JobId> job;
   bool full = false;
   Duration patience{};
 };
 
-/// Answered by a ProcessTable once the ranks of the client's job have started, and not at all if it has ended.
+/// Answered by a ProcessTable once the ranks of the client's job have started, and not at all if the job has ended.
 struct ListProcesses {
   Ticket ticket = 0;
 };
@@ -193,7 +197,8 @@ using Request = std::variant<Hello, Submit, Input, Credit, Interrupt, Forward, S
 
 // ---- From the head
 
-/// The head has failed, or will not talk to this client, and closes the connection. It stays the first kind.
+/// The head has failed, or will not talk to this client, and closes the connection. It stays Event's first alternative,
+/// so that a client of any release can read it.
 struct Fatal {
   Error why;
 };
@@ -245,7 +250,7 @@ struct Plan {
   std::uint64_t launch_message_bytes = 0;
 };
 
-/// The job has been placed and sent to its hosts. It comes before the job's output. A job that one of the client's
+/// The job has been placed and sent to its hosts. This comes before the job's output. A job that one of the client's
 /// jobs has spawned has its ancestor's ticket, and no Finished of its own.
 struct Started {
   Ticket ticket = 0;
@@ -271,7 +276,7 @@ struct TerminalUse {
 struct Replacement {
   std::string host;
   std::string spare;
-  /// Or else the job has failed there twice.
+  /// If false, the host is replaced because the job has failed there twice.
   bool was_lost = false;
 };
 
@@ -301,7 +306,7 @@ struct RankFailed {
   std::optional<Evidence> evidence;
 };
 
-/// It comes after all output of the job and of those that it spawned.
+/// Comes after all output of the job and of those that it spawned.
 struct Finished {
   Ticket ticket = 0;
   /// Its status is the exit status.
@@ -309,9 +314,9 @@ struct Finished {
   /// The failure has been shown as a RankFailed.
   bool already_reported = false;
   std::optional<Evidence> evidence;
-  /// It was ended by Kill or Withdraw, or it does not fit.
+  /// The job was ended by Kill or Withdraw, or it can never fit.
   bool forbids_retry = false;
-  /// One of its hosts is lost, so the failure may be no fault of its own.
+  /// One of the job's hosts is lost, so the failure may not be the job's fault.
   bool has_lost_host = false;
 };
 
@@ -320,7 +325,7 @@ struct OutputFile {
   std::string stem;
 };
 
-/// Also unasked, before a job is ended for its time or for a stall.
+/// Answers ListStacks. Also sent unasked, before a job is ended for its time limit or for a stall.
 struct Stacks {
   Ticket ticket = 0;
   std::vector<JobStacks> jobs;
@@ -330,7 +335,7 @@ struct Stacks {
 struct JobUsage {
   Ticket ticket = 0;
   JobId job = 0;
-  /// Those that have run, and whose hosts have told of them.
+  /// How many ranks have run and were reported by their hosts.
   std::uint32_t ranks = 0;
   Spread cpu_microseconds;
   Spread peak_bytes;
@@ -359,7 +364,7 @@ struct LaunchProgress {
   HostList awaited;
 };
 
-/// Since the head started.
+/// The times count from the head's start.
 struct Period {
   Duration start{};
   Duration end{};
@@ -372,7 +377,7 @@ struct Stage {
   std::string name;
   /// From when the first host began it until the last had ended it.
   Period whole;
-  /// The host that took longest, or that was the last to enter a fence, and its own part.
+  /// The host that took longest, or that was the last to enter a fence, and that host's own period.
   std::string slowest_host;
   Period slowest;
 };
@@ -391,7 +396,7 @@ struct RankRow {
   Duration elapsed{};
   Usage usage;
   std::optional<int> status;
-  /// The path whose file system keeps it from starting.
+  /// The path whose file system keeps the rank from starting.
   std::string awaited_path;
   /// The hook that is still preparing its host.
   std::string awaited_hook;
@@ -414,9 +419,9 @@ struct JobRow {
   std::uint32_t restart_count = 0;
   /// The batch that it belongs to, or 0.
   JobId batch = 0;
-  /// Only where the row is a batch's own.
+  /// Set only in the row of a batch itself.
   std::optional<BatchProgress> progress;
-  /// Once it has finished.
+  /// Set once the job has finished.
   std::optional<int> status;
 };
 
@@ -431,9 +436,9 @@ struct HostRow {
   std::uint32_t slots = 0;
   std::uint32_t busy_slots = 0;
   std::uint32_t cores = 0;
-  /// The daemon's.
+  /// The daemon's process.
   std::int32_t pid = 0;
-  /// Why it was lost.
+  /// Why the host was lost.
   std::string note;
   std::uint32_t gpus = 0;
   std::uint32_t busy_gpus = 0;
@@ -455,7 +460,7 @@ struct CheckRow {
 
 struct CheckReport {
   std::vector<CheckRow> rows;
-  /// Of components that a job would do without.
+  /// Warnings of components that a job would do without.
   std::vector<std::string> warnings;
 };
 

@@ -80,7 +80,7 @@ TEST(stall_is_counted_from_when_the_last_rank_stops_computing) {
   };
   const Outcome& job = cluster.finish(cluster.submit(all_do({step::Sleep{1h}}), {}, stalling_after(100s)));
   CHECK_EQUAL(job.status(), status::timeout);
-  // One look in twenty.
+  // The head looks every twentieth of the limit, so it may be off by that much.
   CHECK(job.finished_at > 595s && job.finished_at < 606s);
   CHECK_EQUAL(cluster.stack_reports.size(), 1U);
 }

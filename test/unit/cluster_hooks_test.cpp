@@ -61,7 +61,7 @@ struct HookedCluster {
     return tree;
   }
 
-  /// Whatever has gone wrong, once all is quiet.
+  /// Waits until all is quiet, and checks what must hold of the hook's calls whatever has gone wrong.
   void check_books(const Outcome& outcome, const std::string& dead_host = {}) {
     cluster.time().advance(2min);
     ledger.starts.erase(dead_host);

@@ -182,7 +182,7 @@ TEST(cluster_signals_only_ranks_that_the_callers_family_has) {
 }
 
 TEST(cluster_fails_the_fence_that_waits_for_a_dismissed_rank_and_blames_it_for_nothing) {
-  // It still runs, or has exited already.
+  // The dismissed rank still runs, or has exited already.
   for (const Steps& dismissed : {Steps{step::Initialize{}, step::Sleep{24h}}, Steps{}}) {
     Cluster cluster(1, {.hosts = 3, .slots = 1});
     bool has_failed = false;

@@ -133,7 +133,7 @@ TEST(cluster_blames_nobody_for_late_news_of_a_fence_with_a_job_that_has_ended) {
   const Script script = with_odd_one(1, meeting(2, 1s, 10s), all_do(meeting(2, 2s, 10s)));
   const Outcome& parent = cluster.submit(script, {.hosts = {"n1,n2"}});
   const Outcome& child = cluster.submit(all_do(meeting(1, 2s, 0s)), {.hosts = {"n3"}});
-  // That n2 waits in the second fence is heard only when the child has gone.
+  // The news that n2 waits in the second fence arrives only when the child has gone.
   cluster.time().advance(1500ms);
   cluster.network.stall(cluster.head().node, cluster.host(2).node, 5s);
   CHECK_EQUAL(cluster.finish(child).message(), "");

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Duration patience = std::chrono::hours(1);
 
-/// The client's events all go to its presenter.
+/// The client's events all go to its EventSink.
 class UnusedConnection final : public Connection {
  public:
   void start(Handlers /*handlers*/) override {}
@@ -47,7 +47,7 @@ Cluster::Cluster(std::uint64_t seed, const Blueprint& blueprint, const std::func
     computers_[name] = std::make_unique<Computer>(*this, network.node(name), blueprint.slots);
     if (number > 0 || blueprint.head_has_slots) setup.hosts.push_back(as_listed(number, blueprint.slots));
   }
-  // In a turn of its own, so that what it takes counts as the head's.
+  // In a turn of the head's loop, so that benchmarks count its time and memory as the head's.
   head().node.post([&] { start_head(settings_for(blueprint), std::move(setup)); });
   if (on_built) on_built(*this);
   time().run_until([this] { return head_ != nullptr; });

@@ -65,7 +65,7 @@ struct Outcome {
   std::list<Outcome> spawned;
   /// The attempts that were followed by a restart, each with its failure. The members above are of the last.
   std::list<Outcome> earlier;
-  /// Of such an attempt: the hosts that the next one does without.
+  /// Only in an earlier attempt: the hosts that the next one does without.
   std::vector<protocol::client::Replacement> replaced;
 
   int status() const { return failure ? failure->status() : 0; }
@@ -86,7 +86,7 @@ class Cluster final : head::EventSink {
   std::optional<protocol::client::HostTable> host_table;
   /// What a sample of a running rank gives.
   std::function<stacks::Stack(Rank)> stack_of = [](Rank /*rank*/) { return stacks::Stack{stacks::Activity::asleep}; };
-  /// Those that were asked for, and those that came before a job's end.
+  /// The stacks that were asked for, and those that came unasked before a job's end.
   std::vector<protocol::client::Stacks> stack_reports;
 
   Computer& computer(const std::string& name) { return *computers_.at(name); }
@@ -113,7 +113,7 @@ class Cluster final : head::EventSink {
     ask(std::move(request));
     return outcome;
   }
-  /// These fail the test if it does not happen within an hour.
+  /// These two fail the test if the answer does not come within an hour.
   const Outcome& finish(const Outcome& outcome);
   void await_hosts();
   /// While the reader is stalled, output gets no credit.

@@ -27,7 +27,7 @@ class Computer final : public NoProcesses {
 
   static Computer& of(Context& context) { return dynamic_cast<Computer&>(context.processes()); }
 
-  /// Gives it a registry, as starting a Muster process does.
+  /// Gives the host a registry, as starting a Muster process does.
   mca::Registry& boot(mca::Settings settings);
   daemon::Machine& machine() { return *machine_; }
 
@@ -49,7 +49,7 @@ class Computer final : public NoProcesses {
   /// The events and the lost relatives that those sessions have heard of, a line each.
   std::string heard;
 
-  /// Those of the rank that is being launched.
+  /// The streams and the session of the rank that is being launched.
   SimulatedStreams* next_streams = nullptr;
   SimulatedWireUp* next_wire_up = nullptr;
 

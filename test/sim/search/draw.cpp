@@ -184,7 +184,7 @@ class Draw {
     return job;
   }
 
-  /// It has no rounds of signals, since one that comes between two attempts is for no rank.
+  /// Such a job has no rounds of signals, since a signal that comes between two attempts reaches no rank.
   Workload restarting_job() {
     Workload job = any_job();
     std::erase(job.hosts, 0);
@@ -226,7 +226,7 @@ class Draw {
     return job;
   }
 
-  /// Above those of the scenario's jobs, whose signals it must not take for its own.
+  /// Above the numbers of the scenario's jobs, so that a leave's job does not take their signals for its own.
   static constexpr std::uint32_t number_of_leaves_jobs = 29;
   /// Two for a job, and one for a witness.
   static constexpr std::uint32_t few_slots = 3;

@@ -268,7 +268,7 @@ class Judge {
   const Scenario& scenario_;
   const History& history_;
   const IdSet at_risk_ = scenario_.may_be_lost();
-  /// Without a census, those that may have been.
+  /// The hosts that were lost; without a census, those that may have been.
   IdSet lost_ = at_risk_;
 };
 

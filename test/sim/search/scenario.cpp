@@ -33,7 +33,7 @@ IdSet Scenario::may_be_lost() const {
   std::vector<Duration> at_risk_from(blueprint.hosts + 1, Duration::max());
   for (HostNumber host = 1; host <= blueprint.hosts; ++host) {
     const auto leave = std::ranges::find(leaves, host, &Leave::host);
-    // One that comes back may have any other such for its parent.
+    // A host that comes back may get any other host that has come back as its parent.
     const bool comes_back = leave != leaves.end() && leave->grown;
     const Duration orphaned = comes_back ? Duration() : at_risk_from[parent_of(host)];
     if (leave != leaves.end()) at_risk_from[host] = leave->drained;

@@ -28,7 +28,7 @@ struct Fault {
 /// A host that is drained under a job, and may then be taken back for another. No other job names it.
 struct Leave {
   HostNumber host = 0;
-  /// Each comes at its time, or as soon after it as the step before allows.
+  /// The drain and the grow each come at their time, or as soon after it as the step before allows.
   Duration drained{};
   std::optional<Duration> grown;
   Workload before;
@@ -44,8 +44,7 @@ struct Scenario {
   Duration host_timeout{};
   std::vector<Workload> jobs;
   std::vector<Leave> leaves;
-  /// Those that are not longer than longest_harmless() come in episodes that are not longer either, each followed by
-  /// calm().
+  /// Faults that last at most longest_harmless() come in episodes that last no longer either, each followed by calm().
   std::vector<Fault> faults;
   /// When the DVM is stopped in the midst of its work. Without it, the stop comes when all jobs have finished.
   std::optional<Duration> early_stop;
@@ -61,7 +60,7 @@ struct Scenario {
   /// Worked out apart from the runtime, which is judged by it.
   HostNumber parent_of(HostNumber host) const;
   /// The hosts that the runtime may give up: those that are cut off for too long, and those that cannot reach the head
-  /// at some moment after their parent has become one of them, or may have been drained.
+  /// at some moment when their parent may already be lost or drained.
   IdSet may_be_lost() const;
 };
 

@@ -41,7 +41,8 @@ struct Violation {
   std::string detail;
 };
 
-/// Each adds to the one before. An addition changes the timing of all else, so a seed that has failed keeps its own.
+/// What a scenario may contain; each adds to the one before. An addition changes the timing of all else, so a seed that
+/// has once failed is replayed with the repertoire in which it failed.
 enum class Repertoire : std::uint8_t { plain, restarts, leaves };
 
 Scenario draw_scenario(std::uint64_t seed, Repertoire repertoire = Repertoire::leaves);

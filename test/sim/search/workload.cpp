@@ -8,7 +8,7 @@ namespace muster::sim {
 
 namespace {
 
-/// An offer that is made twice, or a lookup that is served twice, leaves one of the lookups with the wrong answer.
+/// A PublishOnce or a lookup that the head takes twice leaves one of the lookups with the wrong answer.
 std::vector<Step> publisher_steps(const std::string& name) {
   const std::string once = name + " twice";
   return {step::Publish{name, "value"}, step::PublishOnce{once, "first"}, step::PublishOnce{once, "second"},

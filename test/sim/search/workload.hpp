@@ -22,7 +22,7 @@ struct Round {
     barrier,
     print,        ///< each rank writes `lines`
     input,        ///< the client sends `lines`, which the ranks that read input echo at their end
-    names,        ///< `rank` publishes a name that all look up, and takes back two offers of its own
+    names,        ///< `rank` publishes a name that all look up, and two values that it alone looks up, once each
     fetch,        ///< each rank gets the next one's data
     spawn,        ///< `rank` starts a job on `host`
     signal_rank,  ///< the client signals `rank`
@@ -52,7 +52,7 @@ struct Workload {
   std::uint32_t ranks_per_host = 1;
   /// In the order of their times.
   std::vector<Round> rounds;
-  /// If not, rank 0 alone does.
+  /// If false, rank 0 alone reads it.
   bool all_read_input = false;
   bool keep_going = false;
   /// This rank ends with `quitters_status`.
@@ -60,9 +60,9 @@ struct Workload {
   /// Its one rank never ends, so the job's end shows when its host was reported lost.
   bool is_witness = false;
   std::uint32_t max_restarts = 0;
-  /// The quitter ends so in this many attempts.
+  /// The quitter fails in this many attempts.
   std::uint32_t quits = 1;
-  /// Named after `hosts`, which the ranks fill.
+  /// Further hosts that --host names after `hosts`. The ranks fill `hosts`, so these are left as spares.
   std::vector<HostNumber> spares;
 
   /// What a round of spawning starts.
@@ -74,7 +74,7 @@ struct Workload {
   std::string host_option() const;
   /// A real-time signal of its own, so that it can tell what was forwarded for another job's sake.
   int signal() const { return 34 + static_cast<int>(number); }
-  /// `child` names the program that it spawns.
+  /// `child` names the program that the job spawns.
   std::vector<Step> steps_of(Rank rank, const std::string& child = {}) const;
 
   int status() const { return quitter && quits > max_restarts ? quitters_status : 0; }
