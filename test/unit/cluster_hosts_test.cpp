@@ -149,6 +149,19 @@ TEST(cluster_tells_of_a_lost_host_even_where_a_rank_has_failed_first) {
   cluster.stop();
 }
 
+TEST(cluster_drains_the_heads_own_host_and_takes_it_back) {
+  for (const bool is_listed_at_first : {true, false}) {
+    Cluster cluster(1, {.hosts = 1, .slots = 1, .standing = true, .head_has_slots = is_listed_at_first});
+    const Host own = Cluster::as_listed(0, 1);
+    const auto hosts_of_next_job = [&] { return hosts_of_ranks(cluster.finish(cluster.submit(all_do({})))); };
+    if (is_listed_at_first) CHECK_EQUAL(cluster.finish(cluster.request(client::Drain{.hosts = {own}})).message(), "");
+    CHECK_EQUAL(hosts_of_next_job(), "n1");
+    CHECK_EQUAL(cluster.finish(cluster.request(client::Grow{.hosts = {own, own}})).message(), "");
+    CHECK_EQUAL(hosts_of_next_job(), "n1 head");
+    cluster.stop();
+  }
+}
+
 TEST(cluster_refuses_a_job_that_names_a_lost_host_when_the_last_other_is_drained) {
   Cluster cluster(1, {.hosts = 2, .standing = true});
   cluster.await_hosts();
