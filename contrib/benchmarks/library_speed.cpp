@@ -70,7 +70,11 @@ void work(World& world, const std::string& what, std::uint32_t count) {
   if (what == "busy") return lead<Busy>(world, count, Schedule::cluster);
   Bytes block(what == "bandwidth" ? block_size : 0, 'b');
   for (std::uint32_t done = 0; done < count; done += block.empty() ? 1 : blocks_at_once)
-    block.empty() ? round_trip(world) : stream_blocks(world, block);
+    if (block.empty()) {
+      round_trip(world);
+    } else {
+      stream_blocks(world, block);
+    }
 }
 
 }  // namespace

@@ -160,7 +160,11 @@ class Writer {
   template <class Value>
   void put(const Result<Value>& result) {
     put(result.ok());
-    result.ok() ? put(result.value()) : put(result.error());
+    if (result.ok()) {
+      put(result.value());
+    } else {
+      put(result.error());
+    }
   }
 
   /// A kind that the status does not suggest lies above the status's 32 bits, so other errors have the bytes of 0.1.

@@ -117,7 +117,11 @@ class ExtendedPmiServices : public PmiServices {
   template <class Call>
   void ask(Call request, Reply<typename Call::Answer> reply) {
     call(encode(pmi_call::Any(std::move(request))), [reply = std::move(reply)](const Result<Bytes>& answer) {
-      answer.ok() ? reply(decode<typename Call::Answer>(answer.value())) : reply(answer.error());
+      if (answer.ok()) {
+        reply(decode<typename Call::Answer>(answer.value()));
+      } else {
+        reply(answer.error());
+      }
     });
   }
 

@@ -47,7 +47,7 @@ class Head::Parts {
                                        .fan_out = static_cast<std::uint32_t>(parameters.integer(parameter::fan_out)),
                                        .host_timeout = parameters.duration(parameter::host_timeout)});
     registry.services().print = [this](const std::string& line) { log({0, line}); };
-    if (setup_.passes_output_unseen) overlay_.tree().routes().use_spools();
+    if (setup_.splices_output) overlay_.tree().routes().use_spools();
     listen_to_tree();
     listen_to_hosts();
     jobs_.on_ended = [this](JobId job) {

@@ -43,7 +43,7 @@ struct Setup {
   /// Variables such as CUDA_VISIBLE_DEVICES, which override those that the daemons have inherited.
   Environment gpu_lists;
   /// The client's EventSink sends output into a pipe as it is, so large blocks need never enter memory.
-  bool passes_output_unseen = false;
+  bool splices_output = false;
   /// The scheduler's job whose hosts these are, if any.
   std::string scheduler_job;
   /// These two are as in mca::Services.

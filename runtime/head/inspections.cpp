@@ -1,6 +1,6 @@
 #include "runtime/head/inspections.hpp"
 
-#include "runtime/overlay/tallies.hpp"
+#include "runtime/overlay/tally_merger.hpp"
 
 namespace muster::head {
 
@@ -25,8 +25,8 @@ class StackSurvey final : public Interface {
     daemons.erase(dvm.hosts.starting());
     inquiry_ = dvm.inquiries.ask(daemons, order,
                                  {.on_complete = [this, done = std::move(done)] { done(report()); },
-                                  .on_tally = std::bind_front(&overlay::Tallies::add, &tallies_)});
-    inquiry_->limit_to(order.question.patience + 2 * overlay::Gathers::patience);
+                                  .on_tally = std::bind_front(&overlay::TallyMerger::add, &tallies_)});
+    inquiry_->limit_to(order.question.patience + 2 * overlay::AnswerMerger::patience);
   }
 
  private:
@@ -49,7 +49,7 @@ class StackSurvey final : public Interface {
   }
 
   std::map<JobId, protocol::JobStacks> jobs_;
-  overlay::Tallies tallies_;
+  overlay::TallyMerger tallies_;
   std::unique_ptr<Inquiry> inquiry_;
 };
 

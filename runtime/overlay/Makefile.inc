@@ -1,7 +1,7 @@
 libruntime_la_SOURCES += \
   %D%/briefing_file.cpp %D%/briefing_file.hpp \
   %D%/channel.cpp %D%/channel.hpp \
-  %D%/gathers.cpp %D%/gathers.hpp \
+  %D%/answer_merger.cpp %D%/answer_merger.hpp \
   %D%/dvm_config.hpp \
   %D%/keeper_desk.hpp \
   %D%/launcher.cpp %D%/launcher.hpp \
@@ -11,6 +11,6 @@ libruntime_la_SOURCES += \
   %D%/sequencer.cpp %D%/sequencer.hpp \
   %D%/shape.cpp %D%/shape.hpp \
   %D%/side_links.cpp %D%/side_links.hpp \
-  %D%/tallies.cpp %D%/tallies.hpp \
+  %D%/tally_merger.cpp %D%/tally_merger.hpp \
   %D%/tree.cpp %D%/tree.hpp \
   %D%/uplink.cpp %D%/uplink.hpp

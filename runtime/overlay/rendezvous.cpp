@@ -1,6 +1,6 @@
 #include "runtime/overlay/rendezvous.hpp"
 
-#include "runtime/overlay/gathers.hpp"
+#include "runtime/overlay/answer_merger.hpp"
 
 namespace muster::overlay {
 
@@ -92,7 +92,7 @@ void Rendezvous::tick() {
     // Each daemon on its path may delay its first answer, to merge it with others.
     const Duration beyond =
         config_.identity.host_timeout * (daemon.channel.silence() - 2 * ticks_per_timeout) / ticks_per_timeout;
-    if (beyond >= Gathers::patience * std::ssize(config_.shape().path_to(id))) overdue.push_back(id);
+    if (beyond >= AnswerMerger::patience * std::ssize(config_.shape().path_to(id))) overdue.push_back(id);
   }
   for (const DaemonId id : overdue) {
     unattached_.erase(id);

@@ -28,7 +28,7 @@ Tree::Tree(mca::Registry& registry, link::Switchboard& switchboard, const DvmCon
                    },
                .on_cut_off = [this](const Error& why) { handlers.on_cut_off(why); }}),
       // Answers go behind the output that their daemons sent before.
-      gathers_(registry.services().loop,
+      answers_(registry.services().loop,
                [this](protocol::Answers answers, Receipt receipt) {
                  pass_up(std::move(answers), Lane::bulk, std::move(receipt));
                }),
@@ -62,7 +62,7 @@ std::size_t Tree::size_of_multicast(const IdSet& targets, protocol::InquiryId in
 }
 
 void Tree::answer(protocol::InquiryId inquiry, Bytes what, std::vector<protocol::Tally> tallies) {
-  gathers_.add({inquiry, {{IdSet::of(id_), std::move(what)}}, std::move(tallies)}, nullptr);
+  answers_.add({inquiry, {{IdSet::of(id_), std::move(what)}}, std::move(tallies)}, nullptr);
 }
 
 void Tree::announce(BytesView body) { pass_announcement(body, nullptr); }
@@ -105,7 +105,7 @@ void Tree::pass_up(const Message& message, Lane lane, Receipt receipt) {
 
 void Tree::detached(const protocol::Detached& news, Receipt receipt) {
   if (id_ != head_id || news.why) pass_up(news, Lane::control, std::move(receipt));
-  gathers_.stop_awaiting(news.reach);
+  answers_.stop_awaiting(news.reach);
 }
 
 // ---- Receiving
@@ -146,7 +146,7 @@ void Tree::from_parent(Channel::Arrival& arrival) {
     relay(*multicast, arrival);
   } else if (const auto* prune = std::get_if<protocol::Prune>(&arrival.message)) {
     routes_.prune(prune->daemons);
-    gathers_.stop_awaiting(prune->daemons);
+    answers_.stop_awaiting(prune->daemons);
   } else if (std::holds_alternative<protocol::Shutdown>(arrival.message)) {
     handlers.on_shutdown();
   }
@@ -160,14 +160,14 @@ void Tree::relay(const protocol::Multicast& multicast, const Channel::Arrival& a
   if (IdSet branch = multicast.targets & routes_.reach(); !branch.empty()) {
     routes_.spread(branch, {Buffer(Bytes(arrival.header)), {}, arrival.lane, arrival.receipt()});
     if (for_me) branch.insert(id_);
-    if (is_new && multicast.inquiry != 0) gathers_.expect(multicast.inquiry, branch);
+    if (is_new && multicast.inquiry != 0) answers_.expect(multicast.inquiry, branch);
   }
   if (for_me) handlers.on_multicast(multicast.inquiry, multicast.body);
 }
 
 void Tree::from_child(DaemonId child, Channel::Arrival& arrival) {
   if (auto* answers = std::get_if<protocol::Answers>(&arrival.message)) {
-    gathers_.add(std::move(*answers), arrival.receipt());
+    answers_.add(std::move(*answers), arrival.receipt());
   } else if (const auto* announcement = std::get_if<protocol::Announcement>(&arrival.message)) {
     pass_announcement(announcement->body, arrival.receipt());
   } else if (auto* news = std::get_if<protocol::Detached>(&arrival.message)) {

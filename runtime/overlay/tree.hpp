@@ -7,7 +7,7 @@
 #include <map>
 
 #include "framework/toolbox/deferred.hpp"
-#include "runtime/overlay/gathers.hpp"
+#include "runtime/overlay/answer_merger.hpp"
 #include "runtime/overlay/routes.hpp"
 #include "runtime/overlay/sequencer.hpp"
 #include "runtime/overlay/uplink.hpp"
@@ -89,7 +89,7 @@ class Tree {
   Sequencer sequencer_;
   Routes routes_;
   Uplink uplink_;
-  Gathers gathers_;
+  AnswerMerger answers_;
   /// The announcements that were passed up in this tick. Until one is acknowledged, it holds its repeats' receipts.
   std::map<Bytes, std::weak_ptr<std::vector<Receipt>>> announced_;
   Deferred to_self_;

@@ -1,5 +1,5 @@
 // Stacks and stalls on the simulator.
-#include "runtime/overlay/tallies.hpp"
+#include "runtime/overlay/tally_merger.hpp"
 #include "test/unit/whole_cluster.hpp"
 
 namespace muster::test::whole_cluster {
@@ -64,7 +64,7 @@ TEST(stacks_that_all_differ_are_kept_up_to_a_bound_and_no_rank_is_lost) {
   cluster.submit(all_do({step::Sleep{1h}}));
   cluster.time().advance(2s);
   const protocol::JobStacks& job = ask_for_stacks(cluster);
-  CHECK(job.groups.size() <= overlay::Tallies::most_kinds + 1);
+  CHECK(job.groups.size() <= overlay::TallyMerger::most_kinds + 1);
   CHECK(!job.groups.front().stack);
   std::uint32_t ranks = 0;
   for (const auto& group : job.groups) ranks += group.ranks.size();

@@ -13,7 +13,11 @@ TEST(cluster_ends_promptly_whichever_host_fails_at_whatever_moment) {
     cluster.time().advance(chance.up_to(400ms));
     Computer& victim = cluster.host(1 + chance.below(13));
     const bool freezes = chance.one_in(2);
-    freezes ? victim.node.freeze() : victim.kill();
+    if (freezes) {
+      victim.node.freeze();
+    } else {
+      victim.kill();
+    }
 
     CHECK_CONTAINS(cluster.finish(outcome).message(), concat("host ", victim.node.name()));
     CHECK_EQUAL(outcome.status(), 125);

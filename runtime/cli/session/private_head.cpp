@@ -48,7 +48,7 @@ int serve_one_client(const mca::Settings& settings, const daemon::Scratch& scrat
   EventLoop& loop = system.loop();
   daemon::Machine& machine = system.become_daemon(scratch);
   Presenter presenter(loop, presentation.value_or(Presentation{}));
-  setup.passes_output_unseen = presentation && is_pipe(STDOUT_FILENO);
+  setup.splices_output = presentation && is_pipe(STDOUT_FILENO);
   Descriptor listener =
       listen_as_run(client_process, setup.scheduler_job, std::hash<Bytes>()(system.registry().services().random(8)));
   head::Head head(system.registry(), machine, std::move(setup),

@@ -1,6 +1,6 @@
 #include "runtime/daemon/job/inspection.hpp"
 
-#include "runtime/overlay/tallies.hpp"
+#include "runtime/overlay/tally_merger.hpp"
 
 namespace muster::daemon {
 
@@ -18,7 +18,7 @@ std::vector<RankRow> rows_of(const LocalJob& job) {
 
 Handle sample_stacks(DaemonContext& daemon, std::span<LocalJob* const> jobs, stacks::SampleOptions question,
                      std::function<void(std::vector<protocol::Tally>)> done) {
-  overlay::Tallies tallies;
+  overlay::TallyMerger tallies;
   std::vector<protocol::Tally> running;
   std::vector<pid_t> processes;
   for (const LocalJob* job : jobs) {

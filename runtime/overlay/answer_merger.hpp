@@ -5,11 +5,11 @@
 #include <muster/loop.hpp>
 
 #include "runtime/overlay/channel.hpp"
-#include "runtime/overlay/tallies.hpp"
+#include "runtime/overlay/tally_merger.hpp"
 
 namespace muster::overlay {
 
-class Gathers {
+class AnswerMerger {
  public:
   /// One slow daemon holds up the answers of the others for no longer than this.
   static constexpr Duration patience = std::chrono::seconds(1);
@@ -17,7 +17,7 @@ class Gathers {
   /// The receipt stands for the receipts of all the answers that were merged.
   using PassUp = std::function<void(protocol::Answers, Receipt)>;
 
-  Gathers(Loop& loop, PassUp pass_up) : loop_(loop), pass_up_(std::move(pass_up)) {}
+  AnswerMerger(Loop& loop, PassUp pass_up) : loop_(loop), pass_up_(std::move(pass_up)) {}
 
   void expect(protocol::InquiryId inquiry, const IdSet& daemons);
   /// Answers that nobody expects are passed up at once.
@@ -30,7 +30,7 @@ class Gathers {
     IdSet awaited;
     /// Who gave each distinct answer.
     std::map<Bytes, IdSet> answers;
-    Tallies tallies;
+    TallyMerger tallies;
     std::vector<Receipt> receipts;
     Handle flush_timer;
   };

@@ -1,12 +1,12 @@
-#include "runtime/overlay/gathers.hpp"
+#include "runtime/overlay/answer_merger.hpp"
 
 namespace muster::overlay {
 
-void Gathers::expect(protocol::InquiryId inquiry, const IdSet& daemons) {
+void AnswerMerger::expect(protocol::InquiryId inquiry, const IdSet& daemons) {
   if (!daemons.empty()) open_[inquiry].awaited.insert(daemons);
 }
 
-void Gathers::add(protocol::Answers answers, Receipt receipt) {
+void AnswerMerger::add(protocol::Answers answers, Receipt receipt) {
   const auto inquiry = answers.inquiry;
   auto found = open_.find(inquiry);
   if (found == open_.end()) return pass_up_(std::move(answers), std::move(receipt));
@@ -21,7 +21,7 @@ void Gathers::add(protocol::Answers answers, Receipt receipt) {
   if (!gather.flush_timer) gather.flush_timer = loop_.after(patience, [this, inquiry] { flush(inquiry); });
 }
 
-void Gathers::stop_awaiting(const IdSet& daemons) {
+void AnswerMerger::stop_awaiting(const IdSet& daemons) {
   std::vector<protocol::InquiryId> complete;
   for (auto& [inquiry, gather] : open_) {
     gather.awaited.erase(daemons);
@@ -30,7 +30,7 @@ void Gathers::stop_awaiting(const IdSet& daemons) {
   for (const auto inquiry : complete) flush(inquiry);
 }
 
-void Gathers::flush(protocol::InquiryId inquiry) {
+void AnswerMerger::flush(protocol::InquiryId inquiry) {
   Gather& gather = open_.at(inquiry);
   protocol::Answers merged{inquiry, {}, gather.tallies.take()};
   for (auto& [what, who] : std::exchange(gather.answers, {})) merged.answers.push_back({std::move(who), what});

@@ -7,7 +7,7 @@
 
 namespace muster::overlay {
 
-class Tallies {
+class TallyMerger {
  public:
   /// Past either limit, a tally with a new `what` loses it, and is merged with its job's other tallies that have none.
   static constexpr std::size_t most_kinds = 1024;

@@ -1,4 +1,4 @@
-#include "runtime/overlay/tallies.hpp"
+#include "runtime/overlay/tally_merger.hpp"
 
 #include <algorithm>
 
@@ -18,7 +18,7 @@ IdSet united(const IdSet& one, const IdSet& other) {
 
 }  // namespace
 
-void Tallies::add(protocol::Tally tally) {
+void TallyMerger::add(protocol::Tally tally) {
   if (tally.ranks.empty()) return;
   std::pair key(tally.job, std::exchange(tally.what, {}));
   const bool has_room = by_content_.size() < most_kinds && bytes_ + key.second.size() <= most_bytes;
@@ -34,7 +34,7 @@ void Tallies::add(protocol::Tally tally) {
   sum.daemons = united(sum.daemons, tally.daemons);
 }
 
-std::vector<protocol::Tally> Tallies::take() {
+std::vector<protocol::Tally> TallyMerger::take() {
   std::vector<protocol::Tally> all;
   for (auto& [key, tally] : std::exchange(by_content_, {})) all.emplace_back(std::move(tally)).what = key.second;
   bytes_ = 0;
