@@ -160,7 +160,11 @@ class Writer {
   template <class Value>
   void put(const Result<Value>& result) {
     put(result.ok());
-    result.ok() ? put(result.value()) : put(result.error());
+    if (result.ok()) {
+      put(result.value());
+    } else {
+      put(result.error());
+    }
   }
 
   /// A kind that the status does not suggest lies above the status's 32 bits, so other errors have the bytes of 0.1.
@@ -189,7 +193,11 @@ class Reader {
     if constexpr (requires { Value::decode(*this); }) {
       return Value::decode(*this);
     } else if constexpr (std::is_enum_v<Value>) {
-      return static_cast<Value>(read<std::underlying_type_t<Value>>());
+      // Written as an unsigned number, whatever its underlying type.
+      const std::uint64_t number = get_number();
+      const auto value = static_cast<Value>(static_cast<std::underlying_type_t<Value>>(number));
+      require(static_cast<std::uint64_t>(value) == number, "a number is too large");
+      return value;
     } else if constexpr (std::integral<Value>) {
       return get_integer<Value>();
     } else if constexpr (std::floating_point<Value>) {

@@ -15,23 +15,24 @@ class Connection : public Interface {
   static constexpr std::size_t largest_message = std::size_t{1} << 30;
 
   struct Handlers {
-    /// One whole message: its head, then its body.
+    /// One whole message: the `head` and the `body` of the peer's send(), joined.
     std::function<void(Buffer message)> on_message;
-    /// The backlog has fallen to zero. Not called for a send() that left none. Optional.
+    /// The backlog has fallen to zero. Not called for a send() that left no backlog. Optional.
     Callback on_drained;
-    /// The peer has closed, or the connection has failed. All that came before was delivered, nothing follows.
+    /// The peer has closed, or the connection has failed. Every earlier message has been delivered, and no handler is
+    /// called after this one.
     std::function<void(const Error& why)> on_closed;
   };
 
   /// Starts delivery, or replaces the handlers.
   virtual void start(Handlers handlers) = 0;
-  /// Queues one message. The body is held, not copied, until it has left. Does nothing once closed.
+  /// Queues one message. The body is held, not copied, until it has been sent. Does nothing once closed.
   virtual void send(Bytes head, Buffer body) = 0;
-  /// The bytes that are queued and have not left.
+  /// The bytes that are queued and have not been sent yet.
   virtual std::size_t backlog() const = 0;
   /// A count that grows whenever bytes arrive, also in the middle of a message.
   virtual std::uint64_t bytes_received() const = 0;
-  /// A longer message closes the connection before memory is taken for it. At first `largest_message`.
+  /// A longer message closes the connection before memory is taken for it. The limit starts as `largest_message`.
   virtual void limit_messages(std::size_t bytes) = 0;
 };
 

@@ -1,4 +1,4 @@
-// A set of small integers (ranks, hosts, CPUs) kept as ranges, so that a regular one has a fixed size.
+// A set of small integers (ranks, hosts, CPUs) kept as ranges, so that consecutive ones take no more memory than one.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,7 @@ namespace muster {
 
 class IdSet {
  public:
-  /// Any but the largest.
+  /// Any value but the type's largest.
   using Id = std::uint32_t;
 
   /// The ids from `first` up to, but without, `end`.

@@ -34,8 +34,8 @@ class Interface {
   }
 };
 
-/// Keeps something going: a timer, a watch, a connect. Dropping it cancels that, and no callback follows.
-/// It may be dropped from inside its own callback.
+/// Keeps something going: a timer, a watch, a connect. Dropping the handle cancels the activity, and no callback
+/// follows. It may be dropped from inside its own callback.
 using Handle = std::unique_ptr<Interface>;
 
 using Callback = std::function<void()>;

@@ -9,7 +9,7 @@
 
 namespace muster {
 
-/// A DVM numbers its jobs from 1.
+/// A DVM, which is a head with its daemons, numbers its jobs from 1.
 using JobId = std::uint32_t;
 using Rank = std::uint32_t;
 
@@ -19,7 +19,8 @@ struct RankName {
   Rank rank = 0;
 };
 
-/// A job's hosts are numbered from 0, and so are its programs, whose ranks follow one another. It never changes.
+/// A job's hosts are numbered from 0, and so are its programs. Each program's ranks follow those of the program before.
+/// None of these facts changes while the job lasts.
 class Job : public Interface {
  public:
   virtual JobId id() const = 0;
@@ -40,7 +41,7 @@ class Job : public Interface {
   /// Which host, and so which daemon, has the rank.
   virtual std::uint32_t host_of(Rank rank) const = 0;
   virtual IdSet ranks_on(std::uint32_t host) const = 0;
-  /// This host, if the job has ranks here.
+  /// This host's number, if the job has ranks here.
   virtual std::optional<std::uint32_t> local_host() const = 0;
 };
 

@@ -8,8 +8,8 @@
 // This is C99 and C++. A hook links against nothing, and needs no rebuild for a later Muster: each structure and table
 // here only grows at its end. <muster/jobhook.hpp> wraps it for C++.
 //
-// A handle, and all that a call returns, is valid until the callback returns. Jobs overlap, so keep what you know of
-// one in muster_job_state(), and not in globals.
+// A handle, and all that a call returns, is valid until the callback returns. Jobs overlap, so keep what you know of a
+// job in muster_job_state(), and not in globals.
 //
 // The contract suite enforces the rules below.
 // - A job of `true` succeeds: no callback makes a call that is not marked for it, asks for an unknown parameter or
@@ -59,8 +59,8 @@ typedef struct muster_parameter {
   /// As a user would write it.
   const char* default_value;
   const char* help;
-  /// Optional: a command-line option that sets it, such as "--container". That of a boolean takes no value. Muster's
-  /// own options keep their names.
+  /// Optional: a command-line option that sets it, such as "--container". A boolean's option takes no value. If Muster
+  /// has an option of the same name, Muster's wins.
   const char* option;
   /// An enumeration's values, separated by commas.
   const char* choices;
@@ -79,14 +79,15 @@ typedef struct muster_jobhook {
   const char* summary;
   /// The hook's own version, for `muster info`.
   const char* release;
-  /// It ends with an entry that has no name.
+  /// An array that ends with an entry whose name is null.
   const muster_parameter* parameters;
   /// The bytes of muster_job_state(), up to 64 KiB.
   size_t state_size;
 
   // These run on Muster's event loop, so they must not block.
 
-  /// Asked first, on the head and then on each host. After a 0 the hook gets no further call there, and costs nothing.
+  /// Whether the hook has work in this job. Asked before any other callback, on the head and then on each host. Where
+  /// it returns 0, the hook gets no further call for the job, and costs nothing.
   int (*wants)(muster_job* job);
   /// On the head, before the job is placed; also for a dry run. It may change the programs and the time limit.
   void (*job_submitted)(muster_job* job);
@@ -96,19 +97,22 @@ typedef struct muster_jobhook {
 
   // These run in a forked process of their own, which may block for jobhook_base_timeout. It has none of Muster's
   // descriptors, and its standard streams are /dev/null: pass on what a command prints with muster_job_log() or
-  // muster_job_fail(). Only its state, and what it tells Muster through these calls, outlive it. The processes that it
-  // starts may run on until the daemon ends, unless it fails.
+  // muster_job_fail(). Only muster_job_state(), and what the callback tells Muster through the calls below, outlive the
+  // process. The processes that a callback starts may run on until the daemon ends, unless the callback fails.
 
-  /// On each host. No rank of the job starts anywhere until it has returned everywhere. It may change the programs.
+  /// On each host. No rank of the job starts anywhere until this callback has returned on all hosts. It may change the
+  /// programs.
   void (*job_starting)(muster_job* job);
-  /// On each host where the hook's turn to start the job had come, once no rank runs anywhere.
+  /// On each host, once no rank runs anywhere. It is called even if the hook's job_starting has failed or was cut
+  /// short, but not if the job ended before this hook's turn to start.
   void (*job_ending)(muster_job* job);
-  /// On the head, last of all, with the status and the hosts' reports. Also for a job that never ran, but no dry run.
+  /// On the head, last of all, with the status and the hosts' reports. Also for a job that never ran, but not for a dry
+  /// run.
   void (*job_finished)(muster_job* job);
 
   /// In the rank's own process between fork and exec, for cgroups and namespaces. The rank has its descriptors, limits
-  /// and binding, and has yet to enter its directory. Only muster_job_fail() reaches Muster from here. Its command and
-  /// environment are settled, and setenv(3) does not change them.
+  /// and binding, and has yet to enter its directory. Only muster_job_fail() reaches Muster from here. The rank's
+  /// command and environment are final, and setenv(3) does not change them.
   void (*rank_forked)(muster_job* job, muster_rank* rank);
 } muster_jobhook;
 
@@ -137,19 +141,19 @@ typedef struct muster_job_facts {
   /// Both are 0 until the job is placed.
   uint32_t size;
   uint32_t host_count;
-  /// This host's name, and how many of the job's ranks it has; 0 in the head's callbacks.
+  /// This host's name, and how many of the job's ranks it has. That count is 0 in the head's callbacks.
   const char* host;
   uint32_t local_size;
-  /// The seconds that a callback in a process of its own may take. It is killed soon after.
-  double patience;
+  /// The seconds that a callback in a forked process may take. The process is killed soon after.
+  double callback_timeout;
 
   // On the head.
   /// The ranks that -n asks for, over all programs; 0 if a program leaves its number to the placement.
   uint64_t requested_size;
   /// In seconds; 0 for none.
   double time_limit;
-  /// For job_finished: the seconds since the launch, the exit status, and the parts of the message, which are empty
-  /// for status 0.
+  /// For job_finished: the seconds since the launch, the exit status, and the three parts of the error message, which
+  /// are empty for status 0.
   double elapsed;
   int status;
   const char* place;
@@ -163,7 +167,8 @@ typedef struct muster_job_facts {
   int has_devices;
 
   // On a host.
-  /// Its place among the job's hosts, in the order of their lowest ranks. A spare takes over that of its predecessor.
+  /// This host's position among the job's hosts, in the order of their lowest ranks. After a restart, a spare host has
+  /// the position of the host that it replaces.
   uint32_t host_rank;
   /// "nvidia", "amd" or "intel". Empty if no rank here has a GPU.
   const char* gpu_vendor;
@@ -172,7 +177,7 @@ typedef struct muster_job_facts {
 typedef struct muster_host_facts {
   const char* name;
   uint32_t local_size;
-  /// For job_finished: what this hook has reported there. Empty if it has not, or if the host was lost.
+  /// For job_finished: what this hook has reported there. Empty if it has reported nothing, or if the host was lost.
   const char* report;
 } muster_host_facts;
 
@@ -183,29 +188,29 @@ typedef struct muster_rank_facts {
 
   // For rank_exited.
   int pid;
-  /// The signal that has ended it, or else 0 and its exit code.
+  /// The signal that has ended the rank. If that is 0, `code` is its exit code.
   int signal;
   int code;
-  /// With the children that it has waited for.
+  /// The rank's usage, including the children that it has waited for.
   double cpu_seconds;
   uint64_t peak_bytes;
 
   /// Its GPUs, as the vendor's list of visible devices spells them: "2,3". Null if it has none.
   const char* gpus;
-  /// Its network card, or null. That is a verbs device such as mlx5_0, or with port 0 an interface such as hsi0.
+  /// Its network card, or null: a verbs device such as mlx5_0, or if nic_port is 0 an interface such as hsi0.
   const char* nic;
   uint32_t nic_port;
 } muster_rank_facts;
 
 /// Where rank 0 can listen for the others.
 typedef struct muster_coordinator_facts {
-  /// A name or a numeric address of its host, which all of the job's hosts have tried.
+  /// A name or a numeric address of rank 0's host, which all of the job's hosts have tried.
   const char* address;
-  /// A TCP port that was free there, and that Muster gives no other job or hook until this one has ended.
+  /// A TCP port that was free there, and that Muster gives no other job or hook until this job has ended.
   uint16_t port;
 } muster_coordinator_facts;
 
-/// As in getrlimit(2); UINT64_MAX is unlimited. It never grows.
+/// As in getrlimit(2); UINT64_MAX is unlimited. This structure will never grow.
 typedef struct muster_limit {
   uint64_t soft;
   uint64_t hard;
@@ -214,7 +219,7 @@ typedef struct muster_limit {
 /// The command that has submitted the job.
 typedef struct muster_submitter_facts {
   uint32_t umask;
-  /// By their RLIMIT_ numbers.
+  /// Its resource limits, indexed by their RLIMIT_ numbers.
   uint32_t limit_count;
   const muster_limit* limits;
 } muster_submitter_facts;
@@ -262,14 +267,14 @@ typedef struct muster_calls {
 
 static inline const muster_job_facts* muster_job_about(muster_job* job) { return MUSTER_CALLS(job)->job_facts(job); }
 /// The hook's own bytes for this job. They start as zeros on the head, and each host starts with a copy of what
-/// job_submitted has left. They move between processes, so they can hold no pointer or descriptor.
+/// job_submitted has left in them. They move between processes, so they can hold no pointer or descriptor.
 static inline void* muster_job_state(muster_job* job) { return MUSTER_CALLS(job)->job_state(job); }
 /// The job's value of one of the hook's parameters, by its short name.
 static inline const char* muster_job_parameter(muster_job* job, const char* name) {
   return MUSTER_CALLS(job)->job_parameter(job, name);
 }
-/// The same for an integer, a size in bytes, a duration in microseconds, or a boolean.
-static inline int64_t muster_job_number(muster_job* job, const char* name) {
+/// The value of such a parameter that is an integer, a size in bytes, a duration in microseconds, or a boolean.
+static inline int64_t muster_job_parameter_number(muster_job* job, const char* name) {
   return MUSTER_CALLS(job)->job_number(job, name);
 }
 /// One of the job's programs, or null past the last. job_submitted may change it, and job_starting for its own host.
@@ -292,13 +297,13 @@ static inline void muster_job_log(muster_job* job, int level, const char* line) 
 static inline void muster_job_fail(muster_job* job, const char* cause, const char* remedy) {
   MUSTER_CALLS(job)->job_fail(job, cause, remedy);
 }
-/// The same for a mistake of the user's. The status is 2 if no rank has started.
+/// As muster_job_fail(), for a mistake of the user's. The status is 2 if no rank has started.
 static inline void muster_job_refuse(muster_job* job, const char* cause, const char* remedy) {
   MUSTER_CALLS(job)->job_refuse(job, cause, remedy);
 }
 
-/// In wants: leaves out one of the hook's callbacks for this job, on the head or on this host. A job whose
-/// hooks have no job_starting left on the head does not wait for all hosts.
+/// In wants: leaves out one of the hook's callbacks for this job, on the head or on this host. If the head has no
+/// job_starting left among the job's hooks, each host starts its ranks without waiting for the others.
 static inline void muster_job_skip(muster_job* job, muster_callback callback) {
   MUSTER_CALLS(job)->job_skip(job, callback);
 }
@@ -309,16 +314,17 @@ static inline void muster_job_skip(muster_job* job, muster_callback callback) {
 static inline const muster_submitter_facts* muster_job_submitter(muster_job* job) {
   return MUSTER_CALLS(job)->job_submitter(job);
 }
-/// In job_submitted; 0 for none. A spawned job has the rest of its parent's time, whatever this says.
+/// In job_submitted; 0 for no limit. A spawned job has the rest of its parent's time, whatever this says.
 static inline void muster_job_set_time_limit(muster_job* job, double seconds) {
   MUSTER_CALLS(job)->job_set_time_limit(job, seconds);
 }
-/// In job_submitted: has Muster find this hook a coordinator. No rank then starts until all hosts are prepared.
+/// In job_submitted: asks Muster for an address and a port on rank 0's host, which muster_job_coordinator() then gives.
+/// No rank then starts until all hosts are prepared.
 static inline void muster_job_need_coordinator(muster_job* job) { MUSTER_CALLS(job)->job_need_coordinator(job); }
 
 // On a host.
 
-/// In rank_starting, after the call above.
+/// In rank_starting, if job_submitted has called muster_job_need_coordinator().
 static inline const muster_coordinator_facts* muster_job_coordinator(muster_job* job) {
   return MUSTER_CALLS(job)->job_coordinator(job);
 }
@@ -329,27 +335,30 @@ static inline const muster_rank_facts* muster_job_local_rank(muster_job* job, ui
 /// In job_starting and job_ending: a folder of this hook and job alone, on the host's own disk. Muster removes it after
 /// the last job_ending, or if the daemon dies.
 static inline const char* muster_job_directory(muster_job* job) { return MUSTER_CALLS(job)->job_directory(job); }
-/// In job_starting, rank_exited and job_ending: up to 16 KiB of text for job_finished. It replaces any earlier one.
+/// In job_starting, rank_exited and job_ending: up to 16 KiB of text for job_finished. It replaces the hook's earlier
+/// report on this host.
 static inline void muster_job_report(muster_job* job, const char* text) { MUSTER_CALLS(job)->job_report(job, text); }
 
 static inline const muster_rank_facts* muster_rank_about(muster_rank* rank) {
   return MUSTER_CALLS(rank)->rank_facts(rank);
 }
-/// In rank_starting: its share of the cores that it may run on, and at least 1.
+/// In rank_starting: how many cores are the rank's share of those that it may run on. At least 1.
 static inline uint32_t muster_rank_cores(muster_rank* rank) { return MUSTER_CALLS(rank)->rank_cores(rank); }
-/// In rank_starting, and to read in rank_forked.
+/// In rank_starting; also in rank_forked, where the command can only be read.
 static inline muster_command* muster_rank_command(muster_rank* rank) { return MUSTER_CALLS(rank)->rank_command(rank); }
 /// In rank_starting. Both values are cut to the host's hard limit. Setting RLIMIT_LOCKS fails the job, since Muster
 /// marks a job's processes with it.
 static inline void muster_rank_set_limit(muster_rank* rank, int resource, muster_limit limit) {
   MUSTER_CALLS(rank)->rank_set_limit(rank, resource, limit);
 }
-/// In rank_starting. A rank starts sooner with this and the call above than with a rank_forked.
+/// In rank_starting. A rank starts sooner if its umask and limits are set through these calls than if a rank_forked
+/// sets them.
 static inline void muster_rank_set_umask(muster_rank* rank, uint32_t mask) {
   MUSTER_CALLS(rank)->rank_set_umask(rank, mask);
 }
 
-// Commands. What these return is valid until the command is next changed. Both lists end with a null.
+// Commands. What these return is valid until the command is next changed. The lists of arguments and of variables end
+// with a null.
 
 static inline const char* const* muster_command_arguments(muster_command* command) {
   return MUSTER_CALLS(command)->command_arguments(command);
@@ -358,14 +367,14 @@ static inline const char* const* muster_command_arguments(muster_command* comman
 static inline const char* const* muster_command_environment(muster_command* command) {
   return MUSTER_CALLS(command)->command_environment(command);
 }
-/// Null if it is not set.
+/// Null if the variable is not set.
 static inline const char* muster_command_getenv(muster_command* command, const char* name) {
   return MUSTER_CALLS(command)->command_getenv(command, name);
 }
 static inline const char* muster_command_directory(muster_command* command) {
   return MUSTER_CALLS(command)->command_directory(command);
 }
-/// Puts a word before the one at `index`, or at the end if there is none. Word 0 is the program.
+/// Puts a word before the one at `index`, or at the end if the command is shorter. Word 0 is the program.
 static inline void muster_command_insert(muster_command* command, size_t index, const char* word) {
   MUSTER_CALLS(command)->command_insert(command, index, word);
 }

@@ -53,7 +53,7 @@ struct Command {
   }
 };
 
-/// Its facts are behind the arrow: `rank->local_rank`.
+/// The arrow gives its muster_rank_facts: `rank->local_rank`.
 struct Rank {
   muster_rank* handle;
 
@@ -64,13 +64,13 @@ struct Rank {
   void set_umask(std::uint32_t mask) const { muster_rank_set_umask(handle, mask); }
 };
 
-/// Its facts are behind the arrow: `job->size`.
+/// The arrow gives its muster_job_facts: `job->size`.
 struct Job {
   muster_job* handle;
 
   const muster_job_facts* operator->() const { return muster_job_about(handle); }
   std::string parameter(const char* name) const { return muster_job_parameter(handle, name); }
-  std::int64_t number(const char* name) const { return muster_job_number(handle, name); }
+  std::int64_t parameter_number(const char* name) const { return muster_job_parameter_number(handle, name); }
   std::vector<Command> programs() const {
     std::vector<Command> all;
     while (muster_command* next = muster_job_program(handle, static_cast<std::uint32_t>(all.size())))
@@ -117,7 +117,7 @@ void call(muster_job* job, Action action) noexcept {
   }
 }
 
-// A member of the right name and the wrong form does not compile, so that it is not left out silently.
+// A member of the right name and the wrong signature does not compile, so that it is not left out silently.
 #define MUSTER_JOB_CALLBACK(NAME)           \
   if constexpr (requires { &Class::NAME; }) \
   table.NAME = [](muster_job* job) { call<Class>(job, [=](Class& self) { self.NAME(Job{job}); }); }

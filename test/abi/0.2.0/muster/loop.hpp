@@ -8,8 +8,8 @@ namespace muster {
 
 using Duration = std::chrono::microseconds;
 
-/// A callback must catch what it can throw, and must not block. One that lets an exception out, crashes, or does not
-/// return within runtime_host_timeout ends the daemon and its jobs, and its component is named as the cause.
+/// A callback must catch what it can throw, and must not block. A callback that lets an exception out, crashes, or does
+/// not return within runtime_host_timeout ends the daemon and its jobs, and its component is named as the cause.
 class Loop : public Interface {
  public:
   /// Monotonic time since some fixed moment. Use no other clock: in the simulator this one is virtual.

@@ -16,36 +16,29 @@
 namespace muster {
 
 struct RankLaunch {
-  /// It outlives the rank's Process.
+  /// The job outlives the rank's Process.
   const Job& job;
   Rank rank;
-  /// What the head's component of the same name added to the launch message. Valid until launch() returns.
+  /// What Odls::launch_data() returned on the head, if the head chose a component of the same name. Valid until
+  /// launch() returns.
   BytesView launch_data;
   /// Ready to run: streams, binding and wire-up are in place. Its descriptors stay open until launch() returns.
   Command command;
 };
 
-/// The daemon signals and kills ranks through the Process that launch() returns. It also delivers messages to them
-/// and holds them to finalizing, through the pmi framework; Job::host_of tells which daemon has which rank.
+/// The daemon signals and kills ranks through the Process that launch() returns. Messages to ranks, and the check that
+/// they finalize, go through the pmi framework instead. Job::host_of tells which daemon has which rank.
 class Odls : public Component {
  public:
   static constexpr const char* framework = "odls";
   static constexpr std::uint32_t framework_version = 1;
 
-  /// Called once a job, on the head: a block for the launch message.
+  /// Called once a job, on the head: data for the launch message, which each host's launch() gets as
+  /// RankLaunch::launch_data.
   virtual Bytes launch_data(const Job& /*job*/) { return {}; }
   /// Starts one rank, or throws, which fails the job. The handler is called once, from the loop. The component outlives
   /// the Process.
   virtual std::unique_ptr<Process> launch(RankLaunch launch, ExitHandler on_exit) = 0;
-};
-
-/// Derive from this extension instead of Odls if launch() returns the process that Processes::spawn() gave it, and lets
-/// its errors pass. That call may then return before the program is loaded, so that a queue's jobs start faster.
-class DirectOdls : public Odls {
- public:
-  static constexpr const char* extension_name = "muster.odls.direct.1";
-
-  void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
 };
 
 }  // namespace muster

@@ -25,11 +25,11 @@ struct Parameter {
   std::int64_t maximum = std::numeric_limits<std::int64_t>::max();
   /// An enumeration's values, separated by commas.
   const char* choices = "";
-  /// Other full names for the same value, separated by commas. A deprecated one works, and warns.
+  /// Other full names for the same value, separated by commas. A deprecated name works, with a warning.
   const char* synonyms = "";
   const char* deprecated_synonyms = "";
-  /// For a value with a syntax of its own: throws a usage error for a bad one. It gets the whole value as it was
-  /// written, the default too, and may run on any host, so it should look at nothing else.
+  /// For a value with a syntax of its own: a function that throws a usage error if the value is bad. It gets the whole
+  /// value as it was written, also the default. It may run on any host, so it should look at nothing but the value.
   void (*check)(std::string_view value) = nullptr;
 };
 
@@ -43,7 +43,7 @@ class Parameters : public Interface {
   /// A string, a path or an enumeration's value.
   virtual std::string string(const Parameter& parameter) const = 0;
   virtual std::vector<std::string> list(const Parameter& parameter) const = 0;
-  /// Whether anyone gave a value.
+  /// Whether any source has set the parameter, so that the default is not in use.
   virtual bool is_set(const Parameter& parameter) const = 0;
 };
 

@@ -35,27 +35,29 @@ struct DaemonLaunch {
   /// Run on each host with one more word that tells the daemon who it is: the host's index in `hosts`, or "env:NAME"
   /// if the variable NAME holds the host's name there.
   std::vector<std::string> command;
-  /// For each daemon's standard input. It holds the key, so it goes nowhere else. Empty if it travels by file.
+  /// What a daemon needs to connect: write it to each daemon's standard input. It holds the secret key, so it must go
+  /// nowhere else. Empty if it travels by file, as for a StreamlessPlm.
   Bytes briefing;
-  /// Variables that let the agent ask the user for a password. If there are none, it must not ask.
+  /// Variables that let the agent ask the user for a password. If there are none, the agent must not ask.
   Environment prompting;
 
-  /// Optional to call, once the briefing is written: hands over the daemon's standard output and input, which carry
-  /// its link where no network does. Called again if the agent is started again.
+  /// The component may call this once it has written the briefing. It hands over the daemon's standard output and
+  /// input, which carry the daemon's link where no network does. Call it again if the agent is started again.
   std::function<void(std::size_t host, Descriptor from_daemon, Descriptor to_daemon)> on_streams;
-  /// The host's agent has ended, for whatever reason. Called once a host, from the loop. Muster shows the error, which
-  /// should quote what the far side said, only if the daemon has not reported by then. With LaunchStep::detached it
-  /// shows none, and goes on waiting for the daemon.
+  /// Call this once for each host, from the loop, when its agent has ended for whatever reason. The error should quote
+  /// what the remote side printed. Muster shows it only if the daemon has not reported by then. With
+  /// LaunchStep::detached, Muster shows nothing and goes on waiting for the daemon.
   std::function<void(std::size_t host, LaunchStep step, const Error& why)> on_ended;
 };
 
-/// The agents of one launch. Dropping it kills those that still run.
+/// The agents of one launch: the programs, such as ssh, that start the daemons. Dropping this kills those that still
+/// run.
 class Agents : public Interface {
  public:
-  /// The host's daemon has reported.
+  /// Called when the host's daemon has connected to Muster.
   virtual void reported(std::size_t host) = 0;
-  /// Gives the host up: ends its agent, and returns what that has said so far. on_ended() still follows, unless it has
-  /// come already.
+  /// Gives the host up: ends its agent, and returns what the agent has printed so far. on_ended() still follows, unless
+  /// it has come already.
   virtual std::string abandon(std::size_t host) = 0;
 };
 
@@ -66,7 +68,7 @@ class Plm : public Component {
 
   /// Whether daemons can start further daemons. If not, the head starts them all.
   virtual bool launches_trees() const = 0;
-  /// Returns at once, and calls none of the launch's handlers before that.
+  /// Returns at once, and calls none of the launch's handlers before it has returned.
   virtual std::unique_ptr<Agents> launch(DaemonLaunch launch) = 0;
 };
 
@@ -77,7 +79,7 @@ class StreamlessPlm : public Plm {
  public:
   static constexpr const char* extension_name = "muster.plm.streamless.1";
 
-  /// For a component that can do either.
+  /// Override this in a component whose agent passes standard input on in some cases.
   virtual bool briefs_by_file() const { return true; }
 
   void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
@@ -85,18 +87,20 @@ class StreamlessPlm : public Plm {
 
 /// Derive from this extension instead of Plm if the daemons run as a step of a SchedulerRas's job, as under srun.
 /// - The head's own host is launched like any other, unless it is the only one. So all ranks are in the step.
-/// - A daemon starts with the Context's environment. What differs is taken for its host's own, and reaches the ranks.
+/// - A daemon starts with the Context's environment. Variables that differ there count as its host's own, and reach
+///   the ranks.
 class StepPlm : public Plm {
  public:
   static constexpr const char* extension_name = "muster.plm.step.1";
 
-  /// The scheduler has sent the step a signal on that host of the launch. It may have reached the ranks there itself.
+  /// The scheduler has sent the step a signal on that host of the launch. `has_reached_ranks` says whether the ranks
+  /// there have got it too.
   using SignalHandler = std::function<void(std::size_t host, int number, bool has_reached_ranks)>;
 
-  /// In the place of launch().
+  /// Implement this instead of launch().
   virtual std::unique_ptr<Agents> launch_step(DaemonLaunch launch, SignalHandler on_signal) = 0;
-  /// Where the head's host is the only one: a step that has no command, and only takes signals until it is abandoned.
-  /// Null if there is no need of one.
+  /// Called instead of launch_step() if the head's host is the only one. Starts a step that runs no daemon, and only
+  /// receives the scheduler's signals until it is abandoned. Returns null if no such step is needed.
   virtual std::unique_ptr<Agents> listen(DaemonLaunch launch, SignalHandler on_signal) = 0;
 
   std::unique_ptr<Agents> launch(DaemonLaunch launch) final {

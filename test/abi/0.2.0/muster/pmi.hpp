@@ -23,7 +23,7 @@ namespace muster {
 /// The ranks of one job that take part in a fence.
 struct Participants {
   JobId job = 0;
-  /// Empty for all of them.
+  /// Empty for all ranks of the job.
   IdSet ranks;
 };
 
@@ -55,15 +55,15 @@ class PmiServices : public Interface {
   virtual IdSet cpus_of(Rank rank) const = 0;
   /// Whether this host has more ranks than CPUs.
   virtual bool oversubscribed() const = 0;
-  /// Private folders that go with the job. They exist only after make_directories(), which throws if it fails.
-  /// A symbolic link named NAME.remove in the scratch folder, whose target is a pattern of files in /dev/shm, has those
-  /// removed with the job too, also if the daemon is killed.
+  /// Private folders that are removed with the job. They exist only after make_directories(), which throws if it fails.
+  /// To have files in /dev/shm removed with the job too, even if the daemon is killed, put a symbolic link named
+  /// NAME.remove into the scratch folder, with a glob pattern of those files as its target.
   virtual std::string scratch_directory() const = 0;
   virtual std::string shared_memory_directory() const = 0;
   virtual void make_directories() = 0;
 
-  /// Report these three before the rank is answered, since it may exit at once. A rank that has initialized fails
-  /// the job if it exits without finalizing.
+  /// Call these three before answering the rank, since it may then exit at once. A rank that has initialized fails the
+  /// job if it exits without finalizing.
   virtual void initialized(Rank rank) = 0;
   virtual void finalized(Rank rank) = 0;
   virtual void aborted(Rank rank, int code, const std::string& message) = 0;
@@ -72,29 +72,31 @@ class PmiServices : public Interface {
   /// Text for the rank's standard output or error.
   virtual void print(Rank rank, bool is_error, Bytes text) = 0;
 
-  /// A local rank has begun to wait in a fence. This is how a fence that can never end is found.
+  /// Call it when a local rank begins to wait in a fence. Muster needs this to find a fence that can never end.
   virtual void entered_fence(Rank rank, const std::vector<Participants>& who) = 0;
-  /// All local participants have entered; call it for a fence that is all local, too. With data, the reply holds
-  /// every host's, in the order of their daemons. All hosts must agree on whether there is data.
+  /// Call it when all local participants have entered, even if the fence has no others. If there is data, the reply
+  /// holds every host's data, in the order of the hosts' daemons. All hosts must agree on whether there is data.
   virtual void fence(const std::vector<Participants>& who, std::optional<Bytes> data,
                      Reply<std::vector<Buffer>> reply) = 0;
-  /// Asks the PmiSession of the same component on the rank's host for the rank's data.
+  /// A direct modex: gets the rank's data from provide() of the same component's PmiSession on the rank's host.
   virtual void fetch(RankName rank, Reply<Bytes> reply) = 0;
 
   /// Names shared by all jobs of the DVM. They last as long as the job that published them.
   /// Publishing a name that is taken fails.
   virtual void publish(NamedValue entry, Reply<std::monostate> reply) = 0;
-  /// Publishes a value that goes with the first lookup that finds it. Offers of one name are found in turn.
+  /// Publishes a value that is removed by the first lookup that finds it. One name may be offered several times, and
+  /// lookups then get the values in that order.
   virtual void offer(NamedValue entry, Reply<std::monostate> reply) = 0;
   virtual void unpublish(std::string name, Reply<std::monostate> reply) = 0;
   /// Waits up to `patience` for the name to be published.
   virtual void lookup(std::string name, Duration patience, Reply<Bytes> reply) = 0;
 
-  /// Replies once all of the new job's ranks have been started. Its PmiSessions get `inheritance`.
+  /// Replies once all of the new job's ranks have been started. The new job's components get `inheritance` from
+  /// inheritance().
   virtual void spawn(Rank parent, std::vector<SpawnProgram> programs, std::vector<NamedValue> inheritance,
                      Reply<JobId> reply) = 0;
   virtual const std::vector<NamedValue>& inheritance() const = 0;
-  /// Any running job of the DVM.
+  /// Replies with the layout of any running job of the DVM.
   virtual void describe(JobId job, Reply<std::shared_ptr<const Job>> reply) = 0;
   virtual void list_jobs(Reply<IdSet> reply) = 0;
 
@@ -103,7 +105,7 @@ class PmiServices : public Interface {
     std::string host;
     std::string program;
     pid_t pid = 0;
-    /// The exit status, once it has ended.
+    /// The exit status, once the rank has ended.
     std::optional<int> status;
   };
   virtual void list_ranks(JobId job, Reply<std::vector<RankStatus>> reply) = 0;
@@ -115,10 +117,9 @@ class PmiSession : public Interface {
   /// Adds what a local rank needs to make contact. Descriptors must stay open until launched().
   virtual void prepare(Rank rank, Command& command) = 0;
   virtual void launched(Rank /*rank*/) {}
-  /// A local rank has exited: report now whatever it sent last.
+  /// A local rank has exited: read what it has sent last, and report that to PmiServices before returning.
   virtual void exited(Rank /*rank*/) {}
-  /// Delivers the news that these ranks, on any host, are gone while the job goes on. Whatever waits for one of them
-  /// must fail, now and later.
+  /// These ranks, of any host, are gone while the job goes on. Whatever waits for one of them must fail, now and later.
   virtual void ranks_lost(const IdSet& /*ranks*/) {}
   /// Answers another host's fetch(), once the local rank has committed its data.
   virtual void provide(Rank /*rank*/, const PmiServices::Reply<Bytes>& reply) {

@@ -6,10 +6,11 @@
 
 namespace muster {
 
-/// What ranks ask of the DVM. The head serves each of these as it is declared here, and all between only pass it on.
+/// What ranks ask of the DVM. The head serves each of these as it is declared here, and the daemons on the way only
+/// pass it on.
 namespace pmi_call {
 
-/// These three are as PmiServices describes them. With `once`, a publish is an offer.
+/// Publish, Unpublish and Lookup are as PmiServices describes them. With `once`, a Publish is PmiServices::offer().
 struct Publish {
   using Answer = std::monostate;
   NamedValue entry;
@@ -30,7 +31,8 @@ struct Spawn {
   Rank parent = 0;
   std::vector<SpawnProgram> programs;
   std::vector<NamedValue> inheritance;
-  /// MPI's info keys for the first programs, or all. The user is told of those that are not followed.
+  /// MPI's info keys, by program. The list may be shorter than `programs`. The user is told of keys that Muster does
+  /// not follow.
   std::vector<std::vector<NamedValue>> keys;
 };
 
@@ -50,13 +52,13 @@ struct Notify {
   Bytes event;
 };
 
-/// For ranks of the caller's family.
+/// Signals ranks of the caller's family.
 struct Signal {
   using Answer = std::monostate;
   std::vector<Participants> who;
   int number = 0;
-  /// The signal is meant to end them, and SIGKILL follows it. They count as lost, but fail the run only if none is
-  /// left.
+  /// The signal is meant to end the ranks, and SIGKILL follows after the grace period. They count as lost, but fail the
+  /// run only if no rank is left.
   bool dismisses = false;
 };
 
@@ -80,7 +82,7 @@ class JobDetails : public Interface {
   virtual std::uint32_t node_id(std::uint32_t host) const = 0;
   /// Added to a local rank, it gives a number that no rank of another running job has on that host.
   virtual std::uint32_t first_node_rank(std::uint32_t host) const = 0;
-  /// The job of the family that the user started.
+  /// The first job of this job's family. A family is a job that the user started, and all that it has spawned.
   virtual JobId first_job() const = 0;
   /// How many ranks the family had started before this job.
   virtual std::uint32_t rank_offset() const = 0;
@@ -105,8 +107,9 @@ class ExtendedPmiServices : public PmiServices {
   virtual Program program(std::uint32_t index) const = 0;
   /// The user has said that the ranks recover from the loss of others.
   virtual bool is_fault_tolerant() const = 0;
-  /// The path of a file with this host's topology, devices included, in hwloc's XML. The daemon's first such
-  /// request discovers it, which takes long. It is refused to a job whose hwloc variables differ from the daemon's.
+  /// The path of a file with this host's topology, devices included, in hwloc's XML. The daemon's first such request
+  /// discovers the topology, which takes long. The request fails for a job whose hwloc variables differ from the
+  /// daemon's.
   virtual void topology(Reply<std::string> reply) = 0;
 
   /// Takes an encoded pmi_call::Any, and replies with the encoded Answer.
@@ -114,34 +117,42 @@ class ExtendedPmiServices : public PmiServices {
   template <class Call>
   void ask(Call request, Reply<typename Call::Answer> reply) {
     call(encode(pmi_call::Any(std::move(request))), [reply = std::move(reply)](const Result<Bytes>& answer) {
-      answer.ok() ? reply(decode<typename Call::Answer>(answer.value())) : reply(answer.error());
+      if (answer.ok()) {
+        reply(decode<typename Call::Answer>(answer.value()));
+      } else {
+        reply(answer.error());
+      }
     });
   }
 
-  /// Fences of the same ranks are matched in their order only within one series. The plain calls use the series "".
-  /// While a fence_in_series() is open, a rank that enters is one that comes back to it.
+  /// Hosts match the fences of one set of ranks by their order, and each series has an order of its own.
+  /// entered_fence() and fence() use the series "". A rank that enters while a fence_in_series() is open counts as
+  /// coming back to that fence, and not as entering the next.
   virtual void entered_series(Rank rank, const std::string& series, const std::vector<Participants>& who) = 0;
-  /// It is no rank's fault if this fence never ends, unless another has been reported as waiting in it. So leave out
-  /// the ranks that wait with a time limit.
+  /// As fence(), but no rank is blamed for missing this fence unless entered_series() has reported a rank that waits
+  /// in it. So do not report the ranks that wait with a time limit.
   virtual void fence_in_series(const std::string& series, const std::vector<Participants>& who,
                                std::optional<Bytes> data, Reply<std::vector<Buffer>> reply) = 0;
   /// As fetch(), with a question for ExtendedPmiSession::answer().
   virtual void fetch_answer(RankName rank, Bytes question, Reply<Bytes> reply) = 0;
 };
 
-/// A session that wants more than PmiSession is told.
+/// Derive from this extension instead of PmiSession to open and close asynchronously, and to hear of further events.
 class ExtendedPmiSession : public PmiSession {
  public:
   static constexpr const char* extension_name = "muster.pmi.session.1";
   void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
 
-  /// No rank is prepared before `done` is called, which may be at once. It is to be called after a failure too.
+  /// No rank is prepared until the session calls `done`, which it may do at once. It must call `done` after a failure
+  /// too.
   virtual void open(Callback done) { done(); }  // NOLINT(*-value-param): overrides keep it
-  /// All local ranks are gone. The job ends here only once `done` is called, which may be at once.
+  /// All local ranks are gone. The job ends here only when the session calls `done`, which it may do at once.
   virtual void close(Callback done) { done(); }  // NOLINT(*-value-param)
+  /// Answers another host's fetch_answer().
   virtual void answer(Rank rank, BytesView /*question*/, const PmiServices::Reply<Bytes>& reply) {
     provide(rank, reply);
   }
+  /// The event of a pmi_call::Notify.
   virtual void notified(BytesView /*event*/) {}
   /// Ranks of another job of a fault-tolerant family are gone.
   virtual void relatives_lost(JobId /*job*/, const IdSet& /*ranks*/) {}

@@ -37,9 +37,10 @@ struct Command {
   /// The operating system's numbers of the CPUs to bind to; empty for no binding.
   IdSet cpus;
   Strays strays = Strays::end_with_daemon;
-  /// The job of a rank, whose program is also looked for in its directory; 0 for any other process.
+  /// For a rank, its job; 0 for any other process. A rank's program is also looked for in `directory`.
   JobId job = 0;
-  /// What a later Muster adds to a command, as extensions. Hand it on: change a rank's command, do not build another.
+  /// What a later Muster adds to a command, as extensions. It must reach spawn(), so change the rank's command that you
+  /// are given instead of building a new one.
   std::shared_ptr<const Interface> additions;
 };
 
@@ -65,7 +66,7 @@ class Process : public Interface {
   virtual pid_t pid() const = 0;
   /// Signals the process group. Does nothing once the process has ended.
   virtual void signal(int number) = 0;
-  /// So far, or in all once it has ended.
+  /// What the process has used so far, or in total once it has ended.
   virtual Usage usage() const = 0;
 };
 
@@ -75,7 +76,7 @@ class Processes : public Interface {
   /// Starts the child with default signal handling and the limits that Muster inherited; it dies with its
   /// parent. Throws with status 127 or 126 if the program is not there or cannot be executed.
   virtual std::unique_ptr<Process> spawn(const Command& command, ExitHandler on_exit) = 0;
-  /// Takes over a child that the caller forked itself, before returning to the loop.
+  /// Takes over a child that the caller has forked itself. Call it after the fork and before returning to the loop.
   virtual std::unique_ptr<Process> adopt(pid_t child, ExitHandler on_exit) = 0;
 };
 

@@ -1,4 +1,4 @@
-// The ras framework: which hosts and slots are mine. The first that finds an allocation is chosen. Experimental.
+// The ras framework: finds hosts and slots. The first component that finds an allocation is chosen. Experimental.
 //
 // The contract suite enforces the rules below. It runs in the environment of `make check`.
 // - It names each host once.
@@ -23,7 +23,7 @@ struct Host {
   /// For logging in; empty and 0 leave them to the launch agent.
   std::string user;
   std::uint16_t port = 0;
-  /// 0 means one a core, unless it is a limit.
+  /// 0 means one slot for each core, unless `slots_are_limit` is set.
   std::uint32_t slots = 0;
   /// Whether the user or a scheduler gave `slots` as a count. Only such a count is a limit.
   bool slots_are_limit = false;
@@ -49,7 +49,7 @@ class SchedulerRas : public Ras {
  public:
   static constexpr const char* extension_name = "muster.ras.scheduler.1";
 
-  /// What tells the job from all others that may share a host with it. Empty if that is not known.
+  /// An id that tells the scheduler's job from all others that may share a host with it. Empty if it is not known.
   virtual std::string job_id() const = 0;
 
   void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }

@@ -9,7 +9,8 @@
 
 namespace muster {
 
-/// Memory that is open to one peer. Dropping it revokes that at once. It may outlive its connection.
+/// Memory that is open to one peer. Dropping the region revokes the peer's access at once. A region may outlive its
+/// connection.
 class Region : public Interface {
  public:
   /// Send this to the peer, for its write() and notify().
@@ -25,10 +26,11 @@ class Regions : public Interface {
 
   /// The memory must outlive the region. Throws if it cannot be registered.
   virtual std::unique_ptr<Region> expose(std::span<char> memory, NoticeHandler on_notice) = 0;
-  /// The data is held, not copied, until it has left. Throws if the key is malformed or the data does not fit.
-  /// A write that finds its region revoked changes nothing, but may close the connection, as RDMA hardware does.
+  /// The data is held, not copied, until it has been sent. Throws if the key is malformed or the data does not fit. A
+  /// write that finds its region revoked changes nothing, but may close the connection, as RDMA hardware does.
   virtual void write(BytesView key, std::size_t offset, Buffer data) = 0;
-  /// Calls the region's handler at the peer once all earlier writes have landed. A revoked region hears nothing.
+  /// Calls the region's handler at the peer once all earlier writes have landed. A revoked region's handler is not
+  /// called.
   virtual void notify(BytesView key, std::uint64_t value) = 0;
 
  protected:

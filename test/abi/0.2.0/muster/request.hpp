@@ -73,7 +73,7 @@ class [[nodiscard]] Request {
     pending_->advance(true);
     return read_(*pending_);
   }
-  /// Returns whether it was in time; the request then fails. Sends and collectives cannot be cancelled.
+  /// Returns whether the request could still be cancelled; it then fails. Sends and collectives cannot be cancelled.
   bool cancel() { return pending_->cancel(); }
 
   /// Calls back once it has completed, inside progress() or a wait. What the callback throws comes out there.

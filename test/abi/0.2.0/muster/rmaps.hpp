@@ -31,7 +31,7 @@ enum class Level : std::uint8_t { hwthread, core, l1cache, l2cache, l3cache, num
 
 /// The part of a host that a job may use. An object is the set of its logical hardware threads.
 struct Topology {
-  /// By level, the objects in logical order. Only the levels of caches can be empty.
+  /// By level, the objects in logical order. Only a level of caches can have no objects.
   std::vector<std::vector<IdSet>> levels;
 
   const std::vector<IdSet>& at(Level level) const { return levels[static_cast<std::size_t>(level)]; }
@@ -45,11 +45,11 @@ struct MapPolicy {
   Level level = Level::host;
   /// The N of ppr:N:OBJECT.
   std::uint32_t per_object = 0;
-  /// Whether the objects of all hosts take turns, and not only those of one.
+  /// Whether ranks go round the objects of all hosts, instead of filling one host before the next.
   bool span = false;
   /// Whether a CPU is a hardware thread rather than a core.
   bool hwthread_cpus = false;
-  /// Whether ppr goes round again until there are as many ranks as -n says.
+  /// Whether ppr repeats its pattern until there are as many ranks as -n says.
   bool wraps = false;
 };
 
@@ -58,14 +58,15 @@ struct MapHost {
   static constexpr std::uint32_t unlimited = std::numeric_limits<std::uint32_t>::max();
 
   std::string_view name;
-  /// The ranks that fill it, and the most that it may be given once all hosts are full.
+  /// `slots` is how many ranks fill the host. `limit` is the most that it may be given once all hosts are full.
   std::uint32_t slots = 0;
   std::uint32_t limit = 0;
-  /// How many it takes at a time of the ranks that are left when the surplus does not divide evenly.
+  /// Ranks beyond the hosts' slots are shared evenly among the hosts that are below their limit. The few that are left
+  /// over are then dealt out host by host, and this host takes up to so many of them in its turn.
   std::uint32_t remainder = 1;
-  /// The ranks that the job's earlier programs have here.
+  /// How many ranks the job's earlier programs have on this host.
   std::uint32_t placed = 0;
-  /// For each object of the policy's level, the ranks that it has CPUs for.
+  /// For each object of the policy's level, how many ranks that object has CPUs for.
   std::span<const std::uint32_t> room;
   /// Null unless an option names hardware, or a QualifiedRmaps has asked for it.
   const Topology* topology = nullptr;
@@ -74,9 +75,9 @@ struct MapHost {
 /// One rank's line of a rankfile or sequence.
 struct MapLine {
   struct Cpus {
-    /// Without one, the numbers count through the whole host.
+    /// The package within which `numbers` count. Without a package they count through the whole host.
     std::optional<std::uint32_t> package;
-    /// Empty for all.
+    /// Empty for all CPUs.
     IdSet numbers;
   };
   /// A position in the request's hosts.
@@ -86,18 +87,18 @@ struct MapLine {
   std::string place;
 };
 
-/// It and all that it points to are valid until map() returns.
+/// A request, and all that it points to, is valid until map() returns.
 struct MapRequest {
   const MapPolicy& policy;
   /// What -n said, or 0.
   std::uint32_t count = 0;
-  /// One rank a slot: the usual count without -n.
+  /// The usual number of ranks without -n: one for each slot.
   std::uint32_t default_count = 0;
   std::span<const MapHost> hosts;
-  /// For seq and rankfile: those that earlier programs have not used.
+  /// For seq and rankfile: the lines that earlier programs have not used.
   std::span<const MapLine> lines;
 
-  /// As many as -n asks for, or all. Throws if there are too few.
+  /// This program's lines: as many as -n asks for, or all without -n. Throws if there are too few.
   std::span<const MapLine> own_lines() const {
     if (count <= lines.size()) return count == 0 ? lines : lines.first(count);
     throw usage_error(
@@ -111,7 +112,7 @@ struct MapRequest {
 inline constexpr std::uint32_t max_ranks = 1U << 24;
 
 struct Seat {
-  /// Positions in the request's hosts, and in that host's room.
+  /// A position in MapRequest::hosts, and one in that host's MapHost::room.
   std::uint32_t host = 0;
   std::uint32_t object = 0;
 };
@@ -120,8 +121,8 @@ struct Mapping {
   /// One for each rank. If there are too few, Muster tells the user what ran out. Without -n, fewer than
   /// default_count are too few, unless `pus` is set.
   std::vector<Seat> seats;
-  /// Each seat's logical hardware threads, if the component chooses them itself. The ranks are bound to them unless
-  /// the user gives `--bind-to none`, and the job waits while another is bound to any of them.
+  /// Each seat's logical hardware threads, if the component chooses them itself. The ranks are bound to them unless the
+  /// user gives `--bind-to none`, and the job waits while another job is bound to any of them.
   std::vector<IdSet> pus;
 };
 
@@ -130,21 +131,11 @@ class Rmaps : public Component {
   static constexpr const char* framework = "rmaps";
   static constexpr std::uint32_t framework_version = 1;
 
-  /// Why the next component should take this policy, if so.
+  /// The reason for leaving this policy to the next component, or nothing to take it.
   virtual Refusal declines(const MapPolicy& policy) = 0;
-  /// May throw a usage error. It can be called several times for one job, which waits while too little is free.
+  /// May throw a usage error. It can be called several times for one job, since a job that waits for free slots is
+  /// mapped again.
   virtual Mapping map(const MapRequest& request) = 0;
-};
-
-/// Derive from this extension instead of Rmaps to be offered only a few of many hosts, where those are enough.
-class OrderedRmaps : public Rmaps {
- public:
-  static constexpr const char* extension_name = "muster.rmaps.ordered.1";
-
-  /// Whether it fills the slots of each host before it looks at the next.
-  virtual bool fills_hosts_in_order(const MapPolicy& policy) const = 0;
-
-  void* find_extension(std::string_view name) override { return name == extension_name ? this : nullptr; }
 };
 
 /// `--map-by NAME:WIDTH=4:TIGHT` gives {"tight", ""} and {"width", "4"}.
@@ -155,11 +146,13 @@ class QualifiedRmaps : public Rmaps {
  public:
   static constexpr const char* extension_name = "muster.rmaps.qualified.1";
 
-  /// Those that may follow the component's name in --map-by. Each hides one of Muster's own with the same spelling.
+  /// The qualifiers that may follow the component's name in --map-by. Each hides a qualifier of Muster's own that has
+  /// the same spelling.
   virtual std::vector<std::string> qualifier_names() const { return {}; }
-  /// Whether every MapHost must have its topology. Finding that out delays a job, so it is not done unasked.
+  /// Whether every MapHost must have its topology. Discovering topologies delays a job, so Muster does it only on
+  /// request.
   virtual bool needs_topology(const MapPolicy& /*policy*/, const MapQualifiers& /*given*/) const { return false; }
-  /// In the place of map(). Throw a usage error for a bad value.
+  /// Implement this instead of map(). Throw a usage error for a bad value.
   virtual Mapping map_qualified(const MapRequest& request, const MapQualifiers& given) = 0;
 
   Mapping map(const MapRequest& request) final { return map_qualified(request, {}); }

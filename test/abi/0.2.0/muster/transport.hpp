@@ -26,10 +26,11 @@
 
 namespace muster {
 
-/// Dropping it stops listening.
+/// Dropping a listener closes it.
 class Listener : public Interface {
  public:
-  /// What a peer may pass to connect(), best first. Peers race them, and the handshake picks the right one.
+  /// What a peer may pass to connect(), best first. Peers try them in parallel, and Muster's handshake rejects one that
+  /// leads to another process.
   virtual std::vector<std::string> addresses() const = 0;
 };
 

@@ -34,7 +34,7 @@ BytesView bytes_of(const Value& value) {
   }
 }
 
-/// The same, to receive into.
+/// As bytes_of(), but to receive into.
 template <class Value>
   requires std::ranges::borrowed_range<Value> || std::is_lvalue_reference_v<Value>
 std::span<char> room_in(Value&& value) {
@@ -128,7 +128,7 @@ class World {
   /// Refuses, by returning nothing, while runtime_library_send_limit bytes are waiting for that rank to receive them.
   /// The request completes when the buffer is free again.
   [[nodiscard]] MUSTER_EXPORT std::optional<Request<>> try_send(Rank to, Tag tag, BytesView data);
-  /// The same, but where that would refuse, makes progress until there is room.
+  /// As try_send(), but makes progress until there is room instead of refusing.
   MUSTER_EXPORT Request<> send(Rank to, Tag tag, BytesView data);
   /// `from` may be any_rank. A message that is too large for the buffer is dropped whole, and the request fails.
   MUSTER_EXPORT Request<Receipt> receive(Rank from, Tag tag, std::span<char> buffer);
