@@ -111,6 +111,24 @@ def test_an_interrupted_batch_says_how_far_it_came(muster):
     assert "1 succeeded, 30 did not finish" in batch.finish(143).stderr
 
 
+def test_a_batch_holds_its_log_while_it_waits_for_its_hosts(muster, hosts):
+    slow = harness.script("slow", f'touch asked; {harness.until_exists("go")}; exec ssh "$@"')
+    first = muster.start("batch", "-H", hosts(1), "--mca", "plm_ssh_agent", slow, "--log", "log", "--resume",
+                         write_jobs("true"))
+    wait_until(Path("asked").exists, "the first batch's login")
+    assert "another batch" in muster("batch", "--log", "log", "--resume", "jobs", status=2).stderr
+    Path("go").touch()
+    first.finish()
+    assert len(Path("log").read_text().splitlines()) == 1 and not Path("log.1").exists()
+
+
+def test_batches_may_share_a_device_as_their_log(muster):
+    first = muster.start("batch", "--log", "/dev/null", "--shell", write_jobs(f"echo up; {harness.until_exists('go')}"))
+    first.wait_for("up")
+    muster("batch", "--log", "/dev/null", "touch", ":::", "go")
+    first.finish()
+
+
 def test_resume_tells_lines_apart_that_are_not_utf_8(muster):
     Path("jobs").write_bytes(b"echo \xe9\n")
     muster("batch", "--log", "log", "jobs")

@@ -1,6 +1,7 @@
 #include "runtime/cli/batch/log.hpp"
 
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <fstream>
 
@@ -24,13 +25,16 @@ bool was_cut(const std::string& last_line) {
 void BatchLog::open() {
   file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
   if (!file_) throw usage_error(os_error("cannot write to " + path_).cause(), "give --log another file");
-  require_lock(F_TEST);
+  lock();
 }
 
-/// A lock of this kind is not inherited by the head, which may outlive a killed client by a moment. Some file systems
-/// have no locks, so only another's lock is an error.
-void BatchLog::require_lock(int operation) const {
-  if (::lockf(file_.get(), operation, 0) != 0 && (errno == EACCES || errno == EAGAIN))
+/// A lock of this kind is not inherited by the head, which may outlive a killed client by a moment. But closing any
+/// descriptor of the file drops it, so it is taken again after reading and copying. Some file systems have no locks, so
+/// only another's lock is an error. Batches may share a device or a pipe.
+void BatchLog::lock() const {
+  struct stat about {};
+  if (::fstat(file_.get(), &about) == 0 && !S_ISREG(about.st_mode)) return;
+  if (::lockf(file_.get(), F_TLOCK, 0) != 0 && (errno == EACCES || errno == EAGAIN))
     throw usage_error("another batch is writing " + path_, "wait for it, or give --log another file");
 }
 
@@ -64,6 +68,7 @@ Successes BatchLog::read_successes(SuccessFinder finder) {
       throw error.at(concat(path_, ':', number));
     }
   });
+  lock();
   return finder.conclude();
 }
 
@@ -73,8 +78,7 @@ void BatchLog::begin() {
   // Where the old records cannot be kept aside they stay, and the new ones follow.
   const bool may_cut = (kept_bytes_ && !is_recoded) || (!is_shared && copy_aside(path_));
   if (is_recoded && !may_cut) throw Error("cannot keep a copy of " + path_, "save it as UTF-8");
-  // The lock is taken only here, since closing any descriptor of the file drops it, as reading and copying do.
-  require_lock(F_TLOCK);
+  lock();
   // A pipe cannot be truncated.
   if (may_cut && ::ftruncate(file_.get(), kept_bytes_.value_or(0)) != 0 && errno != EINVAL)
     throw os_error("cannot write to " + path_);

@@ -8,7 +8,8 @@
 //    records are first copied to PATH.N. They stay in the log if that fails, or if it is standard output or error too.
 // 4. Before a changed line runs under the name of an earlier success, a record withdraws that success.
 // 5. If a record cannot be written, the batch starts no further job and ends those that run.
-// 6. A batch holds a lock on the file from begin() to close(), and open() refuses a file that is locked.
+// 6. A batch holds a lock on the file from open() to close(), so no other batch adds records that begin() would cut
+// off.
 #pragma once
 
 #include <functional>
@@ -26,10 +27,10 @@ class BatchLog {
   /// Touches nothing yet.
   explicit BatchLog(std::string path) : path_(std::move(path)) {}
 
-  /// Makes the file if need be. Throws a usage error if it cannot, or if another batch is writing it.
+  /// Makes the file if need be, and locks it. Throws a usage error if it cannot, or if another batch is writing it.
   void open();
   Successes read_successes(SuccessFinder finder);
-  /// Locks the file and makes it ready for further records. A log that was not read is copied aside, and then emptied.
+  /// Makes the file ready for further records. A log that was not read is copied aside, and then emptied.
   void begin();
   void write(const json::Attempt& attempt);
   /// Unlocks the file for other batches.
@@ -37,7 +38,7 @@ class BatchLog {
 
  private:
   void read_lines(const std::function<void(std::size_t number, const std::string& text)>& take);
-  void require_lock(int operation) const;
+  void lock() const;
   void append(BytesView bytes);
 
   std::string path_;
