@@ -88,7 +88,6 @@ def test_the_drawings_in_the_manual_are_what_muster_prints(muster):
         assert run("sh", "-c", f'"$0" {command}', muster.path).stdout == drawing
 
 
-@pytest.mark.sanitize
 def test_a_plan_in_json_has_a_line_for_each_rank_and_shows_default_bindings(muster):
     text = muster.run("--dry-run", "--json", "--topology", "core:2 pu:2", "-H", "a:2,b:2", "-n", "3", "true").stdout
     assert text.splitlines()[:-1] == ['{"ranks": [',
@@ -98,6 +97,7 @@ def test_a_plan_in_json_has_a_line_for_each_rank_and_shows_default_bindings(must
     assert list(json.loads(text)) == ["ranks", "launch_message_bytes"]
 
 
+@pytest.mark.sanitize
 def test_ranks_are_really_bound(muster, two_cores):
     first, second = ({cpu} for cpu in two_cores)
     both = first | second
