@@ -75,7 +75,7 @@ void BindingTable::expand(const Run& run, std::uint32_t ranks, std::vector<Bindi
   for (std::uint32_t turn = 0; bindings.size() < ranks; ++turn) {
     std::uint32_t offset = run.offset;
     std::uint32_t outer = turn;
-    for (const Loop loop : run.loops) {
+    for (const Repetition loop : run.loops) {
       offset += outer % loop.count * loop.stride;
       outer /= loop.count;
     }
@@ -108,7 +108,7 @@ void BindingTable::encode(Writer& writer) const {
     number = written++;
     for (const Run& run : patterns_[group.pattern]) {
       writer.write(run.shape << loop_bits | run.loops.size(), run.offset);
-      for (const Loop loop : run.loops) writer.write(loop);
+      for (const Repetition loop : run.loops) writer.write(loop);
     }
   }
 }
@@ -120,7 +120,7 @@ BindingTable::Pattern BindingTable::read_pattern(Reader& reader, std::uint32_t l
     Run run{head >> loop_bits, reader.read<std::uint32_t>()};
     Reader::require(run.shape < shapes_.size() && run.offset < max_pus, "a binding is out of range");
     while (run.loops.size() < (head & most_loops)) {
-      const Loop loop = run.loops.emplace_back(reader.read<Loop>());
+      const Repetition loop = run.loops.emplace_back(reader.read<Repetition>());
       Reader::require(loop.count > 0 && std::uint64_t{loop.count - 1} * loop.stride < max_pus,
                       "a run of bindings is out of range");
     }

@@ -46,16 +46,16 @@ class BindingTable {
   static BindingTable decode(Reader& reader);
 
  private:
-  struct Loop {
+  struct Repetition {
     std::uint32_t count = 0;
     std::uint32_t stride = 0;
-    bool operator==(const Loop&) const = default;
+    bool operator==(const Repetition&) const = default;
   };
   /// One shape, moved along the hardware threads by nested loops, the innermost first.
   struct Run {
     std::uint32_t shape = 0;
     std::uint32_t offset = 0;
-    std::vector<Loop> loops;
+    std::vector<Repetition> loops;
   };
   using Pattern = std::vector<Run>;
   /// Consecutive hosts that have one pattern: from the `end` of the group before, up to this group's.

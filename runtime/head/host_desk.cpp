@@ -91,7 +91,7 @@ void HostDesk::serve(const ClientPtr& client, const client::Check& request) {
 HostFinder HostDesk::finder_among(const IdSet& daemons) const {
   HostFinder finder(ThisHost(dvm_.registry.services()));
   const std::vector<DaemonId> ids(daemons.begin(), daemons.end());
-  for (const DaemonId id : std::views::reverse(ids)) finder.add(hosts_.nodes()[id].host, id);
+  for (const DaemonId id : std::views::reverse(ids)) finder.add(hosts_.records()[id].host, id);
   return finder;
 }
 
@@ -114,8 +114,8 @@ void HostDesk::grow(const Caller& caller, const client::Grow& request) {
   members.insert(hosts_.coming());
   const HostFinder among_members = finder_among(members);
   // The head's host has an origin only if somebody has named it.
-  const DaemonId first = hosts_.nodes().front().host.origin.empty() ? 1 : protocol::head_id;
-  const HostFinder among_all = finder_among(IdSet::between(first, static_cast<DaemonId>(hosts_.nodes().size())));
+  const DaemonId first = hosts_.records().front().host.origin.empty() ? 1 : protocol::head_id;
+  const HostFinder among_all = finder_among(IdSet::between(first, static_cast<DaemonId>(hosts_.records().size())));
   IdSet named;
   IdSet recounted;
   std::vector<Host> fresh;
@@ -123,10 +123,10 @@ void HostDesk::grow(const Caller& caller, const client::Grow& request) {
     const auto earlier = among_all.find(host);
     if (const auto id = among_members.find(host)) {
       named.insert(*id);
-      if (host.slots_are_limit && host.slots != hosts_.nodes()[*id].host.slots) recounted.insert(*id);
+      if (host.slots_are_limit && host.slots != hosts_.records()[*id].host.slots) recounted.insert(*id);
     } else {
       const bool is_bare = !host.slots_are_limit && host.max_slots == 0 && host.user.empty();
-      fresh.push_back(earlier && is_bare ? hosts_.nodes()[*earlier].host : host);
+      fresh.push_back(earlier && is_bare ? hosts_.records()[*earlier].host : host);
     }
   }
   if (!recounted.empty())
@@ -156,7 +156,7 @@ void HostDesk::conclude_growth(const Caller& caller, client::Ticket ticket, cons
   const HostFinder finder = finder_among(daemons & hosts_.listed());
   IdSet replaced;
   for (const DaemonId id : hosts_.missing()) {
-    if (finder.find(hosts_.nodes()[id].host).value_or(id) != id) replaced.insert(id);
+    if (finder.find(hosts_.records()[id].host).value_or(id) != id) replaced.insert(id);
   }
   hosts_.release(replaced);
   answer_with_losses(caller, ticket, daemons);

@@ -26,7 +26,7 @@ void HostInventory::send_roster(const IdSet& newcomers) {
     const IdSet present = daemons & hosts_.alive();
     for (const auto& name : all) {
       const bool lacking = !present.empty() && std::ranges::count(names, name) == 0;
-      if (lacking) roster.missing.push_back({name, hosts_.nodes()[present[0]].host.name});
+      if (lacking) roster.missing.push_back({name, hosts_.records()[present[0]].host.name});
     }
   }
   const Bytes encoded = encode(roster);

@@ -30,7 +30,7 @@ Hosts::Hosts(mca::Registry& registry, overlay::Overlay& overlay, Inquiries& inqu
     : registry_(registry), overlay_(overlay), inquiries_(inquiries), setup_(setup) {
   states_.add(list(std::exchange(setup.hosts, {})), State::launching);
   if (!listed().contains(head_id)) states_.add(IdSet::of(head_id), State::head_starting);
-  first_joiner_ = static_cast<DaemonId>(nodes_.size());
+  first_joiner_ = static_cast<DaemonId>(records_.size());
   if (!setup.assumed_topology.empty()) {
     states_.apply(Event::answered, alive());
     pool_.set_topology(listed(), setup.assumed_topology);
@@ -50,23 +50,23 @@ IdSet Hosts::list(std::vector<Host> hosts) {
   registry_.services().host_spellings = setup_.host_spellings;
   const ThisHost own(registry_.services());
   const bool all_in_step = !setup_.scheduler_job.empty() && hosts.size() > 1 && overlay_.launcher().launches_steps();
-  nodes_.reserve(hosts.size() + 1);
-  nodes_.push_back({Host{registry_.services().host_name}});
+  records_.reserve(hosts.size() + 1);
+  records_.push_back({Host{registry_.services().host_name}});
   IdSet ids;
   for (Host& host : hosts) {
     const bool is_own = is_heads_own(host, own);
     const bool is_head = is_own && !all_in_step && !ids.contains(head_id);
-    const auto id = is_head ? head_id : static_cast<DaemonId>(nodes_.size());
+    const auto id = is_head ? head_id : static_cast<DaemonId>(records_.size());
     ids.insert(id);
     pool_.add(id, host, is_own);
-    (is_head ? nodes_.front() : nodes_.emplace_back()).host = std::move(host);
+    (is_head ? records_.front() : records_.emplace_back()).host = std::move(host);
   }
   return ids;
 }
 
 HostList Hosts::names_of(const IdSet& daemons) const {
   HostList names;
-  for (const DaemonId id : daemons) names.push_back(nodes_[id].host.name);
+  for (const DaemonId id : daemons) names.push_back(records_[id].host.name);
   return names;
 }
 
@@ -76,7 +76,7 @@ std::string Hosts::place_of(const IdSet& daemons) const {
 
 std::vector<Host> Hosts::hosts_of(const IdSet& daemons) const {
   std::vector<Host> hosts;
-  for (const DaemonId id : daemons) hosts.push_back(nodes_[id].host);
+  for (const DaemonId id : daemons) hosts.push_back(records_[id].host);
   return hosts;
 }
 
@@ -95,7 +95,7 @@ void Hosts::start() {
     progress_timer_ = registry_.services().loop.after(quiet_start, [this] { report_progress(); });
     overlay_.launcher().start_below(head_id, hosts_of(remote), setup_.prompting);
   } else if (!setup_.scheduler_job.empty() && listed().contains(head_id)) {
-    overlay_.launcher().listen_for_signals(nodes_.front().host);
+    overlay_.launcher().listen_for_signals(records_.front().host);
   }
   ask_resources(alive());
 }
@@ -117,8 +117,8 @@ void Hosts::take_resources(const IdSet& daemons, BytesView answer) {
   const IdSet added = daemons & coming();
   states_.apply(Event::answered, daemons);
   overlay_.hosts_up(daemons);
-  for (const DaemonId id : daemons) nodes_[id].cores = resources.cores;
-  for (const DaemonId id : added) pool_.add(id, nodes_[id].host, id == head_id);
+  for (const DaemonId id : daemons) records_[id].cores = resources.cores;
+  for (const DaemonId id : added) pool_.add(id, records_[id].host, id == head_id);
   if (!added.empty()) lately_released_ = {};
   if (resources.is_tunnelled) tunnelled_.insert(daemons);
   inventory_.add(daemons & listed(), std::move(resources));
@@ -170,7 +170,7 @@ void Hosts::overdue(const IdSet& daemons, DaemonId lost_parent) {
   // Daemons that the head itself is starting have the launcher's deadline.
   late.erase(starting() & overlay_.launcher().started());
   lose(late, {std::nullopt,
-              Error(concat("its daemon did not reattach after host ", nodes_[lost_parent].host.name, " was lost"),
+              Error(concat("its daemon did not reattach after host ", records_[lost_parent].host.name, " was lost"),
                     "check that it is up, and can reach the head's host")});
 }
 
@@ -179,7 +179,7 @@ void Hosts::lose(const IdSet& candidates, const Loss& loss) {
   if (daemons.empty()) return;
   IdSet missed = daemons;
   missed.erase(leaving());
-  for (const DaemonId id : missed) nodes_[id].loss = loss;
+  for (const DaemonId id : missed) records_[id].loss = loss;
   states_.apply(Event::lost, daemons);
   pool_.remove(daemons);
   tunnelled_.erase(daemons);
@@ -258,14 +258,14 @@ void Hosts::release(const IdSet& daemons) {
 
 std::optional<DaemonId> Hosts::admit(const protocol::Join& join) {
   if (!setup_.admits_joiners) return std::nullopt;
-  const auto [known, is_new] = starting_joiners_.try_emplace(join.token, static_cast<DaemonId>(nodes_.size()));
+  const auto [known, is_new] = starting_joiners_.try_emplace(join.token, static_cast<DaemonId>(records_.size()));
   const DaemonId id = known->second;
   if (!is_new) return alive().contains(id) ? std::optional(id) : std::nullopt;
 
   Host host = join.host;
   // No two hosts may have one name, or MPI would take their ranks to share memory.
   for (const DaemonId other : alive()) {
-    if ((other != head_id || listed().contains(head_id)) && nodes_[other].host.name == host.name) {
+    if ((other != head_id || listed().contains(head_id)) && records_[other].host.name == host.name) {
       host.name += concat('-', id);
     }
   }
@@ -292,7 +292,7 @@ IdSet Hosts::add(std::vector<Host> hosts) {
 }
 
 void Hosts::add_head(Host host) {
-  nodes_.front().host = std::move(host);
+  records_.front().host = std::move(host);
   // One request may name the head's host in two ways.
   if (coming().contains(head_id)) return;
   states_.apply(Event::head_added, IdSet::of(head_id));
@@ -301,8 +301,8 @@ void Hosts::add_head(Host host) {
 }
 
 DaemonId Hosts::add_worker(Host host) {
-  const auto id = static_cast<DaemonId>(nodes_.size());
-  nodes_.push_back({std::move(host)});
+  const auto id = static_cast<DaemonId>(records_.size());
+  records_.push_back({std::move(host)});
   states_.add(IdSet::of(id), State::coming);
   inventory_.expect(IdSet::of(id));
   overlay_.tree().routes().admit(id);

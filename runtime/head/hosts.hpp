@@ -36,7 +36,7 @@ class Hosts {
     Error why;
   };
 
-  struct Node {
+  struct Record {
     Host host;
     std::uint32_t cores = 0;
     std::optional<Loss> loss;
@@ -74,7 +74,7 @@ class Hosts {
   HostInventory& inventory() { return inventory_; }
   placement::Pool& pool() { return pool_; }
   const placement::Pool& pool() const { return pool_; }
-  const std::vector<Node>& nodes() const { return nodes_; }
+  const std::vector<Record>& records() const { return records_; }
   HostList names_of(const IdSet& daemons) const;
   /// "host n1" or "hosts n[1-4]".
   std::string place_of(const IdSet& daemons) const;
@@ -129,7 +129,7 @@ class Hosts {
   Inquiries& inquiries_;
   const Setup& setup_;
   placement::Pool pool_;
-  std::vector<Node> nodes_;
+  std::vector<Record> records_;
   HostStates states_;
   HostInventory inventory_{*this, inquiries_, setup_};
   IdSet lately_released_;

@@ -63,7 +63,7 @@ Handle survey_stacks(Dvm& dvm, std::span<const Job* const> jobs, stacks::SampleO
 Handle survey_processes(Dvm& dvm, const Job& job, std::function<void(client::ProcessTable)> done) {
   const auto table = std::make_shared<client::ProcessTable>(client::ProcessTable{job.view()->size()});
   auto on_answer = [&hosts = dvm.hosts, table](const IdSet& who, BytesView what) {
-    table->hosts.push_back({hosts.nodes()[who[0]].host.name, decode<std::vector<protocol::RankProcess>>(what)});
+    table->hosts.push_back({hosts.records()[who[0]].host.name, decode<std::vector<protocol::RankProcess>>(what)});
   };
   return dvm.inquiries.ask(job.view()->layout().daemons, protocol::TellProcesses{job.id()},
                            {[table, done = std::move(done)] { done(std::move(*table)); }, on_answer});

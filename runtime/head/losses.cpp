@@ -27,21 +27,21 @@ std::string without_name(std::string text, const std::string& name) {
 std::vector<Error> causes_of_losses(const Hosts& hosts, const IdSet& daemons) {
   std::map<std::string, IdSet> by_cause;
   for (const DaemonId id : daemons) {
-    const Hosts::Node& node = hosts.nodes()[id];
-    if (node.loss) by_cause[without_name(node.loss->why.cause(), node.host.name)].insert(id);
+    const Hosts::Record& record = hosts.records()[id];
+    if (record.loss) by_cause[without_name(record.loss->why.cause(), record.host.name)].insert(id);
   }
   std::vector<Error> causes;
   for (const auto& [cause, alike] : by_cause) {
-    const Error own = hosts.nodes()[alike[0]].loss.value_or(Hosts::Loss()).why;
+    const Error own = hosts.records()[alike[0]].loss.value_or(Hosts::Loss()).why;
     causes.push_back(Error(alike.size() == 1 ? own.cause() : cause, own.remedy()).at(hosts.place_of(alike)));
   }
   return causes;
 }
 
 std::optional<DaemonId> named_and_lost(const Hosts& hosts, const protocol::PlacementRequest& request) {
-  HostFinder finder(ThisHost(hosts.nodes().front().host.name, request.host_aliases));
-  for (const DaemonId id : hosts.present()) finder.add(hosts.nodes()[id].host, id);
-  for (const DaemonId id : hosts.missing()) finder.add(hosts.nodes()[id].host, id);
+  HostFinder finder(ThisHost(hosts.records().front().host.name, request.host_aliases));
+  for (const DaemonId id : hosts.present()) finder.add(hosts.records()[id].host, id);
+  for (const DaemonId id : hosts.missing()) finder.add(hosts.records()[id].host, id);
   for (const protocol::HostChoice& choice : request.choices) {
     for (const Host& host : choice.hosts) {
       if (const auto id = finder.find(host); id && hosts.lost().contains(*id)) return id;
@@ -54,7 +54,7 @@ Error explained_by_losses(const Error& refusal, const Hosts& hosts, const protoc
   const IdSet drained = hosts.lately_drained();
   if (hosts.missing().empty() && drained.empty()) return refusal;
   if (const auto id = named_and_lost(hosts, request)) {
-    const auto& loss = hosts.nodes()[*id].loss;
+    const auto& loss = hosts.records()[*id].loss;
     return Error(concat(were_lost(hosts, IdSet::of(*id)), ": ", loss ? loss->why.cause() : ""),
                  "name other hosts, or take that one back with `muster grow` once it is up");
   }

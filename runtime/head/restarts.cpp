@@ -66,7 +66,7 @@ Restarts::Next Restarts::place_again(Dvm& dvm, mca::Registry& registry) {
     barred.insert(used);
     auto spare = placement::place_on_spare(registry, hosts.pool(), request_.placement, last, host, barred);
     if (!spare) return false;
-    const auto name_of = [&](DaemonId id) { return hosts.nodes()[id].host.name; };
+    const auto name_of = [&](DaemonId id) { return hosts.records()[id].host.name; };
     next.replaced.push_back({name_of(daemon), name_of(spare->nodes[0]), lost.contains(daemon)});
     used.insert(spare->nodes);
     spares[host] = std::move(*spare);

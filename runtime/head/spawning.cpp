@@ -16,7 +16,7 @@ namespace {
 /// Lost hosts are included, since the scheduler gives a better error for a spawn that names one.
 HostFinder listed_hosts(const Hosts& hosts, mca::Registry& registry) {
   HostFinder finder{ThisHost(registry.services())};
-  for (const DaemonId id : hosts.listed()) finder.add(hosts.nodes()[id].host, id);
+  for (const DaemonId id : hosts.listed()) finder.add(hosts.records()[id].host, id);
   return finder;
 }
 

@@ -66,7 +66,7 @@ const char* state_of(const Hosts& hosts, const IdSet& reattaching, DaemonId id) 
   return hosts.starting().contains(id) ? "starting" : "up";
 }
 
-client::CheckRow row_of_lost(const Hosts::Node& node, const Hosts::Loss& loss) {
+client::CheckRow row_of_lost(const Hosts::Record& node, const Hosts::Loss& loss) {
   constexpr std::array steps{"name", "login", "daemon", "connection"};
   const auto step = static_cast<std::size_t>(loss.step.value_or(LaunchStep::daemon));
   return {{}, steps.at(step), without_name(loss.why.cause(), node.host.name), loss.why.remedy()};
@@ -79,14 +79,14 @@ client::CheckReport tabulate(const Hosts& hosts, Findings findings, const IdSet&
   const client::CheckRow no_answer{{}, "daemon", "it has stopped answering", "check the host's load and network"};
   if (!silent.empty()) findings[encode(no_answer)] = silent;
   for (const DaemonId id : hosts.listed()) {
-    const Hosts::Node& node = hosts.nodes()[id];
+    const Hosts::Record& node = hosts.records()[id];
     if (node.loss) findings[encode(row_of_lost(node, *node.loss))].insert(id);
   }
   client::CheckReport report;
   for (const auto& [row, daemons] : findings) {
     auto& shown = report.rows.emplace_back(decode<client::CheckRow>(row));
     shown.hosts = hosts.names_of(daemons);
-    if (const auto& loss = hosts.nodes()[daemons[0]].loss; loss && daemons.size() == 1)
+    if (const auto& loss = hosts.records()[daemons[0]].loss; loss && daemons.size() == 1)
       shown.detail = loss->why.cause();
   }
   return report;
@@ -208,14 +208,14 @@ Handle survey_times(Dvm& dvm, const IdSet& daemons, JobId job, client::Period pl
     for (const auto& stage : answer) {
       // A standing daemon's start is no part of this job's.
       const bool is_startup = stage.name == "login" || stage.name == "handshake";
-      if (!is_startup || !dvm.standing) widen(stages, stage, dvm.hosts.nodes()[who[0]].host.name);
+      if (!is_startup || !dvm.standing) widen(stages, stage, dvm.hosts.records()[who[0]].host.name);
     }
   };
   auto finish = [done = std::move(done)](Stages stages, const IdSet& /*silent*/) {
     std::ranges::stable_sort(stages, {}, [](const client::Stage& stage) { return stage.whole.start; });
     done(std::move(stages));
   };
-  const Stages on_head{{"placement", placing, dvm.hosts.nodes().front().host.name, placing}};
+  const Stages on_head{{"placement", placing, dvm.hosts.records().front().host.name, placing}};
   return std::make_unique<Survey<Stages, HostStages>>(dvm, daemons, protocol::TellTimes{job}, on_head, fold, finish);
 }
 
@@ -228,7 +228,7 @@ Handle survey_hosts(Dvm& dvm, bool with_gpus, std::function<void(client::HostTab
     client::HostTable table;
     const IdSet reattaching = hosts.reattaching();
     for (const DaemonId id : hosts.listed()) {
-      const Hosts::Node& node = hosts.nodes()[id];
+      const Hosts::Record& node = hosts.records()[id];
       const placement::Node* in_pool = hosts.pool().find(id);
       table.hosts.push_back({node.host.name, state_of(hosts, reattaching, id), hosts.pool().slots(id),
                              hosts.pool().busy_slots(id), node.cores, statuses[id].pid,
@@ -246,7 +246,7 @@ Handle survey_hosts(Dvm& dvm, bool with_gpus, std::function<void(client::HostTab
 Handle survey_preflight(Dvm& dvm, const std::string& directory, std::function<void(client::CheckReport)> done) {
   const Hosts& hosts = dvm.hosts;
   std::uint32_t most_slots = 0;
-  for (const DaemonId id : hosts.listed()) most_slots = std::max(most_slots, hosts.nodes()[id].host.slots);
+  for (const DaemonId id : hosts.listed()) most_slots = std::max(most_slots, hosts.records()[id].host.slots);
   const protocol::Preflight question{directory, most_slots, dvm.registry.parameters().list(parameter::required_hooks)};
   return std::make_unique<PreflightSurvey>(dvm, question, std::move(done));
 }

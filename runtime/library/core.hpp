@@ -26,7 +26,7 @@ class Core {
 
   Driver driver;
   Peers peers;
-  Collectives collectives;
+  WorldCollectives collectives;
   Channels channels;
   RollCall roll_call;
   ThreadPool pool;

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from batches import records, write_jobs
-from harness import only_message, until_exists
+from harness import agent, only_message, until_exists
 from standing import Dvm
 from testhosts import wait_until
 
@@ -112,9 +112,8 @@ def test_an_interrupted_batch_says_how_far_it_came(muster):
 
 
 def test_a_batch_holds_its_log_while_it_waits_for_its_hosts(muster, hosts):
-    slow = harness.script("slow", f'touch asked; {harness.until_exists("go")}; exec ssh "$@"')
-    first = muster.start("batch", "-H", hosts(1), "--mca", "plm_ssh_agent", slow, "--log", "log", "--resume",
-                         write_jobs("true"))
+    slow = agent(f"touch asked; {until_exists('go')}")
+    first = muster.start("batch", "-H", hosts(1), *slow, "--log", "log", "--resume", write_jobs("true"))
     wait_until(Path("asked").exists, "the first batch's login")
     assert "another batch" in muster("batch", "--log", "log", "--resume", "jobs", status=2).stderr
     Path("go").touch()
@@ -123,7 +122,7 @@ def test_a_batch_holds_its_log_while_it_waits_for_its_hosts(muster, hosts):
 
 
 def test_batches_may_share_a_device_as_their_log(muster):
-    first = muster.start("batch", "--log", "/dev/null", "--shell", write_jobs(f"echo up; {harness.until_exists('go')}"))
+    first = muster.start("batch", "--log", "/dev/null", "--shell", write_jobs(f"echo up; {until_exists('go')}"))
     first.wait_for("up")
     muster("batch", "--log", "/dev/null", "touch", ":::", "go")
     first.finish()

@@ -9,7 +9,7 @@ namespace muster::cli {
 
 void Graph::add(Job job, const std::string& name, std::vector<std::string> after) {
   if (name.empty() && after.empty()) return;
-  nodes_[job].after = std::move(after);
+  vertices_[job].after = std::move(after);
   order_.push_back(job);
   if (name.empty()) return;
   if (const auto [known, is_new] = jobs_by_name_.emplace(name, job); !is_new) {
@@ -21,14 +21,14 @@ void Graph::add(Job job, const std::string& name, std::vector<std::string> after
 
 void Graph::link() {
   for (const Job job : order_) {
-    Node& node = nodes_.at(job);
-    node.awaited = node.after.size();
-    for (const std::string& name : node.after) {
+    Vertex& vertex = vertices_.at(job);
+    vertex.awaited = vertex.after.size();
+    for (const std::string& name : vertex.after) {
       const auto earlier = jobs_by_name_.find(name);
       if (earlier == jobs_by_name_.end())
         throw usage_error("--after: no job has the name " + in_quotes(name), "name that job with --name")
             .at(place_of_(job));
-      nodes_.at(earlier->second).dependants.push_back(job);
+      vertices_.at(earlier->second).dependants.push_back(job);
     }
   }
   sort();
@@ -41,13 +41,13 @@ void Graph::sort() {
     std::ranges::copy(succeed(sorted[next]), std::back_inserter(sorted));
   if (sorted.size() < order_.size()) refuse_circle();
   order_ = std::move(sorted);
-  for (auto& [job, node] : nodes_) node.awaited = std::exchange(node.after, {}).size();
+  for (auto& [job, vertex] : vertices_) vertex.awaited = std::exchange(vertex.after, {}).size();
 }
 
 /// Each job that the sort has left out waits for another such job, so following them leads into a circle.
 void Graph::refuse_circle() const {
   const auto awaited_by = [this](Job job) -> const std::string& {
-    return *std::ranges::find_if(nodes_.at(job).after,
+    return *std::ranges::find_if(vertices_.at(job).after,
                                  [this](const auto& name) { return !is_ready(jobs_by_name_.at(name)); });
   };
   Job job = *std::ranges::find_if(order_, [this](Job one) { return !is_ready(one); });
@@ -64,8 +64,8 @@ void Graph::refuse_circle() const {
 }
 
 void Graph::withdraw_outdated(std::vector<bool>& done, const std::vector<std::uint32_t>& times) const {
-  for (const auto& [job, node] : nodes_) {
-    for (const Job dependant : node.dependants) done[dependant] = done[dependant] && times[dependant] > times[job];
+  for (const auto& [job, vertex] : vertices_) {
+    for (const Job dependant : vertex.dependants) done[dependant] = done[dependant] && times[dependant] > times[job];
   }
 }
 
@@ -77,26 +77,26 @@ void Graph::resume(std::vector<bool>& done) {
 }
 
 bool Graph::is_ready(Job job) const {
-  const auto node = nodes_.find(job);
-  return node == nodes_.end() || node->second.awaited == 0;
+  const auto vertex = vertices_.find(job);
+  return vertex == vertices_.end() || vertex->second.awaited == 0;
 }
 
 std::vector<Graph::Job> Graph::succeed(Job job) {
   std::vector<Job> ready;
-  const auto node = nodes_.find(job);
-  if (node == nodes_.end()) return ready;
-  for (const Job dependant : node->second.dependants) {
-    if (--nodes_.at(dependant).awaited == 0) ready.push_back(dependant);
+  const auto vertex = vertices_.find(job);
+  if (vertex == vertices_.end()) return ready;
+  for (const Job dependant : vertex->second.dependants) {
+    if (--vertices_.at(dependant).awaited == 0) ready.push_back(dependant);
   }
   return ready;
 }
 
 std::vector<Graph::Job> Graph::fail(Job job) {
-  if (!nodes_.contains(job)) return {};
+  if (!vertices_.contains(job)) return {};
   std::vector<Job> skipped{job};
   for (std::size_t next = 0; next < skipped.size(); ++next) {
-    for (const Job dependant : nodes_.at(skipped[next]).dependants) {
-      if (!std::exchange(nodes_.at(dependant).is_skipped, true)) skipped.push_back(dependant);
+    for (const Job dependant : vertices_.at(skipped[next]).dependants) {
+      if (!std::exchange(vertices_.at(dependant).is_skipped, true)) skipped.push_back(dependant);
     }
   }
   return {skipped.begin() + 1, skipped.end()};

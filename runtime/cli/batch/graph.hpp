@@ -34,7 +34,7 @@ class Graph {
   std::vector<Job> fail(Job job);
 
  private:
-  struct Node {
+  struct Vertex {
     std::vector<std::string> after;
     std::vector<Job> dependants;
     std::size_t awaited = 0;
@@ -46,8 +46,8 @@ class Graph {
 
   PlaceOf place_of_;
   std::unordered_map<std::string, Job> jobs_by_name_;
-  std::unordered_map<Job, Node> nodes_;
-  /// The jobs that have a node. After link(), each stands behind the jobs that it waits for.
+  std::unordered_map<Job, Vertex> vertices_;
+  /// The jobs that have a vertex. After link(), each stands behind the jobs that it waits for.
   std::vector<Job> order_;
 };
 

@@ -86,7 +86,7 @@ Handle Presenter::limit_wait_for_files(Duration delay) {
   return loop_.after(delay, [this] { writer_.limit_wait_for_files(); });
 }
 
-const OutputStyle& Presenter::style_of(const Submission& submission) const {
+const OutputStyle& Presenter::style_of(const SubmissionDisplay& submission) const {
   return submission.style ? *submission.style : presentation_.style;
 }
 
@@ -94,7 +94,7 @@ const OutputStyle& Presenter::style_of(const Submission& submission) const {
 /// job's. A restart appends to its files.
 void Presenter::claim_folders(const Started& started) {
   using enum OutputWriter::Action;
-  Submission& submission = submissions_[started.ticket];
+  SubmissionDisplay& submission = submissions_[started.ticket];
   const OutputStyle& style = style_of(submission);
   const auto claim = [&](const std::string& folder, OutputWriter::Action action) {
     if (submission.folders.insert(folder).second) writer_.write({.to = {.folder = folder}, .action = action});
@@ -162,7 +162,7 @@ void Presenter::show(const Restarting& restarting) {
 
 void Presenter::show(const Finished& finished) {
   if (presentation_.events) record(json::event(accepted_, finished));
-  const Submission submission = std::move(submissions_[finished.ticket]);
+  const SubmissionDisplay submission = std::move(submissions_[finished.ticket]);
   submissions_.erase(finished.ticket);
   retire(submission.jobs);
   for (const std::string& folder : submission.folders)
@@ -232,7 +232,7 @@ void Presenter::show(const Timing& timing) {
 void Presenter::show_output(protocol::Output output, Payload payload) {
   const protocol::Credit credit{output.job, output.daemon, output.block};
   const Started& job = jobs_[output.job];
-  const Submission& submission = submissions_[job.ticket];
+  const SubmissionDisplay& submission = submissions_[job.ticket];
   const OutputStyle& style = style_of(submission);
   // All attempts have one tag, and write on in the same files.
   output.job = job.number;

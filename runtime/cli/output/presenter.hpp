@@ -64,7 +64,7 @@ class Presenter final : public head::EventSink {
   int status() const;
 
  private:
-  struct Submission {
+  struct SubmissionDisplay {
     std::optional<OutputStyle> style;
     /// The job itself, then those that it spawned.
     std::vector<JobId> jobs;
@@ -88,7 +88,7 @@ class Presenter final : public head::EventSink {
   void forget_retired();
   void retire(const std::vector<JobId>& jobs);
   void show_output(protocol::Output output, Payload payload);
-  const OutputStyle& style_of(const Submission& submission) const;
+  const OutputStyle& style_of(const SubmissionDisplay& submission) const;
   void claim_folders(const protocol::client::Started& started);
   Buffer prefixed(const protocol::Output& output, Payload& payload, const std::string& prefix);
   void hold(const protocol::client::Started& job, const OutputStyle& style, const protocol::Output& output,
@@ -103,7 +103,7 @@ class Presenter final : public head::EventSink {
   Requester request_;
   OutputWriter writer_;
   Screen screen_{writer_};
-  std::map<protocol::client::Ticket, Submission> submissions_;
+  std::map<protocol::client::Ticket, SubmissionDisplay> submissions_;
   std::map<JobId, protocol::client::Started> jobs_;
   /// By the job, or for a group by the first job of its submission.
   std::map<JobId, HeldJob> held_;

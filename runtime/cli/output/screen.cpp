@@ -39,10 +39,10 @@ void Screen::output(const protocol::Output& from, Payload payload, const std::st
   hide_status();
   auto& open = open_line(from.stream);
   const bool continues = open && open->job == from.job && open->rank == from.rank;
-  if (open && !continues && (!prefix.empty() || is_terminal(channel(from.stream)))) put(from.stream, "\n");
+  if (open && !continues && (!prefix.empty() || is_terminal(state_of(from.stream)))) put(from.stream, "\n");
   open = from.ends_line ? std::nullopt : std::optional(RankName{from.job, from.rank});
   if (!prefix.empty()) payload = Buffer(with_prefix(payload.bytes().view(), prefix, !continues));
-  writer_.write({channel(from.stream).to, std::move(payload)});
+  writer_.write({state_of(from.stream).to, std::move(payload)});
 }
 
 void Screen::lines(Stream stream, std::string text) {
@@ -52,7 +52,7 @@ void Screen::lines(Stream stream, std::string text) {
 }
 
 void Screen::status(const std::string& text) {
-  if (!is_terminal(channel(Stream::error))) return;
+  if (!is_terminal(state_of(Stream::error))) return;
   if (text.empty()) return hide_status();
   if (open_line(Stream::error)) return;
   status_shown_ = true;
@@ -61,23 +61,23 @@ void Screen::status(const std::string& text) {
 
 void Screen::redirect(const std::string& path) {
   writer_.write({.to = {.path = path}, .action = OutputWriter::Action::claim_file});
-  channels_.fill({.to = {.path = path}, .terminal = false});
+  streams_.fill({.to = {.path = path}, .terminal = false});
   one_place_ = true;
 }
 
-bool Screen::is_terminal(Channel& channel) {
-  if (!channel.terminal) channel.terminal = ::isatty(channel.to.descriptor) == 1;
-  return *channel.terminal;
+bool Screen::is_terminal(StreamState& state) {
+  if (!state.terminal) state.terminal = ::isatty(state.to.descriptor) == 1;
+  return *state.terminal;
 }
 
 std::optional<RankName>& Screen::open_line(Stream stream) {
-  if (stream == Stream::out) return channel(stream).open_line;
+  if (stream == Stream::out) return state_of(stream).open_line;
   if (!one_place_) one_place_ = same_file(STDOUT_FILENO, STDERR_FILENO);
-  return channel(*one_place_ ? Stream::out : Stream::error).open_line;
+  return state_of(*one_place_ ? Stream::out : Stream::error).open_line;
 }
 
 void Screen::put(Stream stream, std::string text) {
-  writer_.write({.to = channel(stream).to, .payload = Buffer(std::move(text)), .is_message = stream == Stream::error});
+  writer_.write({.to = state_of(stream).to, .payload = Buffer(std::move(text)), .is_message = stream == Stream::error});
 }
 
 void Screen::hide_status() {

@@ -26,28 +26,28 @@ class Screen {
   void status(const std::string& text);
   /// Has the writer's thread do something that may write to the stream.
   void perform(protocol::Stream stream, OutputWriter::Task task) {
-    writer_.write({.to = channel(stream).to, .action = OutputWriter::Action::run_task, .task = std::move(task)});
+    writer_.write({.to = state_of(stream).to, .action = OutputWriter::Action::run_task, .task = std::move(task)});
   }
   /// Sends both streams to a file from now on.
   void redirect(const std::string& path);
 
  private:
-  struct Channel {
+  struct StreamState {
     Destination to;
     std::optional<bool> terminal;
     /// The rank that has left a line unfinished.
     std::optional<RankName> open_line;
   };
 
-  Channel& channel(protocol::Stream stream) { return channels_.at(static_cast<std::size_t>(stream)); }
-  static bool is_terminal(Channel& channel);
+  StreamState& state_of(protocol::Stream stream) { return streams_.at(static_cast<std::size_t>(stream)); }
+  static bool is_terminal(StreamState& state);
   /// Where both streams go to one place, they share the open line of standard output.
   std::optional<RankName>& open_line(protocol::Stream stream);
   void put(protocol::Stream stream, std::string text);
   void hide_status();
 
   OutputWriter& writer_;
-  std::array<Channel, 2> channels_{Channel{{1}}, Channel{{2}}};
+  std::array<StreamState, 2> streams_{StreamState{{1}}, StreamState{{2}}};
   std::optional<bool> one_place_;
   bool status_shown_ = false;
 };

@@ -2,7 +2,7 @@
 
 namespace muster::library {
 
-Collectives::Collectives(mca::Registry& registry, Driver& driver, Peers& peers, const Directory& directory)
+WorldCollectives::WorldCollectives(mca::Registry& registry, Driver& driver, Peers& peers, const Directory& directory)
     : driver_(driver),
       peers_(peers),
       membership_{
@@ -11,25 +11,25 @@ Collectives::Collectives(mca::Registry& registry, Driver& driver, Peers& peers, 
           .send = [this](Rank to, Bytes header, const Buffer& payload) { send(to, std::move(header), payload); }},
       base_(registry) {}
 
-std::shared_ptr<Promise> Collectives::barrier() {
+std::shared_ptr<Promise> WorldCollectives::barrier() {
   auto promise = std::make_shared<Promise>(driver_);
   base_.barrier(membership_, fulfilling(promise, 0));
   return promise;
 }
 
-std::shared_ptr<Promise> Collectives::broadcast(Rank root, Bytes data) {
+std::shared_ptr<Promise> WorldCollectives::broadcast(Rank root, Bytes data) {
   auto promise = std::make_shared<Promise>(driver_);
   base_.broadcast(membership_, root, Buffer(std::move(data)), fulfilling(promise, 1));
   return promise;
 }
 
-std::shared_ptr<Promise> Collectives::allgather(Bytes data) {
+std::shared_ptr<Promise> WorldCollectives::allgather(Bytes data) {
   auto promise = std::make_shared<Promise>(driver_);
   base_.allgather(membership_, Buffer(std::move(data)), fulfilling(promise, membership_.size));
   return promise;
 }
 
-void Collectives::send(Rank to, Bytes header, const Buffer& payload) {
+void WorldCollectives::send(Rank to, Bytes header, const Buffer& payload) {
   ++unsent_;
   peers_.send(to, CollectiveStep{std::move(header)}, lend(payload.view(), [this, payload] {
                 if (--unsent_ > 0) return;
@@ -37,7 +37,7 @@ void Collectives::send(Rank to, Bytes header, const Buffer& payload) {
               }));
 }
 
-collective::Done Collectives::fulfilling(const std::shared_ptr<Promise>& promise, std::size_t parts) {
+collective::Done WorldCollectives::fulfilling(const std::shared_ptr<Promise>& promise, std::size_t parts) {
   return [this, promise, parts](collective::Outcome outcome) {
     if (!outcome.ok()) return promise->fail(outcome.error());
     outcome.value().resize(parts);

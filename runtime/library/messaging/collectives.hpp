@@ -9,9 +9,9 @@ namespace muster::library {
 
 /// An operation completes only once this rank's messages have left. The application may then stop making progress, to
 /// compute or to call MPI, and hold up no other rank.
-class Collectives {
+class WorldCollectives {
  public:
-  Collectives(mca::Registry& registry, Driver& driver, Peers& peers, const Directory& directory);
+  WorldCollectives(mca::Registry& registry, Driver& driver, Peers& peers, const Directory& directory);
 
   std::shared_ptr<Promise> barrier();
   std::shared_ptr<Promise> broadcast(Rank root, Bytes data);
