@@ -9,7 +9,7 @@ import leftovers
 import mpis
 import testhosts
 from launchers import (HYDRAS, KEEP_LOGINS_FOR, PMIX_PEERS, Job, agent_that_keeps_logins, barrier_floor, can_run_slurm,
-                       commands, muster, slurm_allocation, test_program)
+                       commands, muster, require_spread, slurm_allocation, test_program)
 from measure import (BASELINE, FLOOR, MUSTER, WORK, Child, Lost, Options, Row, Trial, Words, in_turns, joint_megabytes,
                      memory_megabytes, milliseconds, skipped, until_precise)
 
@@ -76,12 +76,15 @@ def slurm(options: Options) -> Iterator[Row]:
         return
     job = Job(["true"], 4, 4, in_slurm=True)
     with slurm_allocation(job) as env:
-        yield _compare(options, title, 0.95, commands(options, job, (BASELINE, "srun", *HYDRAS)),
-                       partial(milliseconds, limit=8, env=env))
+        rivals = (BASELINE, "srun", *HYDRAS)
+        require_spread(job, commands(options, replace(job, program=["hostname"]), rivals), env)
+        yield _compare(options, title, 0.95, commands(options, job, rivals), partial(milliseconds, limit=8, env=env))
 
 
 def mpi(options: Options) -> Iterator[Row]:
     """MPI programs from start to end"""
+    job = Job(["hostname"], 4, 2)
+    require_spread(job, commands(options, job, (*HYDRAS, *PMIX_PEERS)))
     # MPICH 4.0 can hang on UCX's tcp (see mpis.py). Otherwise each MPI picks its own transport.
     for library, toolchain, peers, target, env in [
             ("Open MPI 4.1", "openmpi", ("ORTE",), 0.45, {}),

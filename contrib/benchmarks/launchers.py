@@ -3,7 +3,7 @@ import contextlib
 import os
 import shlex
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import leftovers
 import mpis
 import slurm
 import testhosts
-from measure import FLOOR, MUSTER, WORK, Child, Options, Words
+from measure import FLOOR, MUSTER, WORK, Child, Lost, Options, Words
 
 PROGRAMS = Path(__file__).resolve().parents[2] / "test/programs"
 PRRTE = mpis.CONDA_OPENMPI / "bin"
@@ -112,6 +112,18 @@ def commands(options: Options, job: Job, rivals: tuple[str, ...]) -> dict[str, W
     musters = {name: muster(path, job) for name, path in options.musters.items() if name in (MUSTER, *rivals)}
     peers = {name: words(path, job) for name, (path, words) in _PEERS.items() if name in rivals and path.exists()}
     return {**musters, **peers, **({FLOOR: floor(job)} if FLOOR in rivals else {})}
+
+
+def require_spread(job: Job, contenders: Mapping[str, Words], env: Mapping[str, str] | None = None) -> None:
+    """Each contender's command runs `hostname` as `job`. One that crowded its ranks would win an unfair race."""
+    wanted = sorted(testhosts.up(job.hosts) * job.ranks_per_host)
+    for name, words in contenders.items():
+        try:
+            found = sorted(Child(words, env).finish(limit=4).output.split())
+        except Lost:
+            continue  # Some peers hang now and then, which the timed runs show.
+        if found != wanted:
+            raise Lost(f"{name} put its ranks on {' '.join(found)}")
 
 
 def agent_that_keeps_logins() -> Path:

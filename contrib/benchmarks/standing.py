@@ -9,7 +9,7 @@ from pathlib import Path
 
 import leftovers
 import testhosts
-from launchers import PRRTE, Job, floor, test_program
+from launchers import PRRTE, Job, floor, require_spread, test_program
 from measure import (BASELINE, FLOOR, MUSTER, WORK, Child, Lost, Options, Row, Words, figure, in_turns,
                      memory_megabytes, milliseconds, until_precise)
 
@@ -46,7 +46,7 @@ def _start_prrte() -> dict[str, Words]:
     if not (PRRTE / "prun").exists():
         return {}
     Child([PRRTE / "prte", "--allow-run-as-root", "--daemonize", *HOSTS.remote("-H")]).finish(limit=30)
-    return {"PRRTE": [PRRTE / "prun", "--allow-run-as-root", "--wait-to-connect", 0]}
+    return {"PRRTE": [PRRTE / "prun", "--allow-run-as-root", "--wait-to-connect", 0, "--bind-to", "none"]}
 
 
 def dvm(options: Options) -> Iterator[Row]:
@@ -80,13 +80,22 @@ def single_jobs(options: Options) -> Iterator[Row]:
                             {name: partial(milliseconds, words, 3)
                              for name, words in {**commands(job), FLOOR: floor(job)}.items()})
 
-        job = replace(HOSTS, program=[test_program("pmix_fence", "pmix")])
-        row = Row("One PMIx job on standing daemons", "ms", {})
-        if options.baseline:
-            row.against, row.target = BASELINE, 0.5
-        # No sweep, since the processes and files that daemons keep for their next job are not left over.
-        yield until_precise(options, row, {name: partial(milliseconds, words, 5, "size 8\n")
-                                           for name, words in commands(job).items()}, sweep=False)
+        require_spread(HOSTS, commands(replace(HOSTS, program=["hostname"])))
+        fence = [test_program("pmix_fence", "pmix")]
+        # A daemon starts a spare PMIx server between jobs, which costs nothing only if there is a pause.
+        for title, job, count in [("One PMIx job of 1 rank on standing daemons", Job(fence), 1),
+                                  ("One PMIx job of 4 x 2 on standing daemons", replace(HOSTS, program=fence), 1),
+                                  ("The same, 10 without a pause, each", replace(HOSTS, program=fence), 10)]:
+            row = Row(title, "ms", {})
+            if options.baseline:
+                row.against, row.target = BASELINE, 0.5
+            trials = {name: partial(_mean_of_jobs, words, job.ranks, count) for name, words in commands(job).items()}
+            # No sweep, since the processes and files that daemons keep for their next job are not left over.
+            yield until_precise(options, row, trials, sweep=False)
+
+
+def _mean_of_jobs(words: Words, ranks: int, count: int) -> float:
+    return sum(milliseconds(words, 5, f"size {ranks}\n") for _ in range(count)) / count
 
 
 def _footprints(baseline: leftovers.Baseline) -> dict[str, tuple[float, int]]:
