@@ -96,10 +96,9 @@ void RankSet::start_some() {
   Handle exposure = job_.daemon.machine.expose_new_children();
   const auto is_done = [this] { return failures_.is_closed() || next_ == ranks_.size(); };
   for (std::uint32_t turn = 0; turn < launches_per_turn && !is_done(); ++turn) {
-    const bool overlaps = may_overlap(next_);
     LocalRank& rank = ranks_[next_++];
-    if (const auto failure = mca::guard({}, [&] { spawn(rank, overlaps); })) failures_.fail_start(rank.rank, *failure);
-    if (rank.awaits_exec && !overlaps) break;
+    if (const auto failure = mca::guard({}, [&] { spawn(rank); })) failures_.fail_start(rank.rank, *failure);
+    if (rank.awaits_exec && !rank.overlaps) break;
   }
   exposure.reset();
   if (!awaiting_exec_.empty()) {
@@ -115,19 +114,19 @@ void RankSet::start_some() {
 
 /// Whether the daemon may go on before this rank's program runs. A program's first rank is waited for, so that a
 /// missing program or a dead file server meets one rank and not all; that is moot if no rank follows.
-bool RankSet::may_overlap(std::size_t index) const {
-  const JobView& view = *job_.view;
-  const bool is_first = index == 0 || view.program_of(ranks_[index - 1].rank) != view.program_of(ranks_[index].rank);
+bool RankSet::may_overlap(const LocalRank& rank, const Command& command) const {
+  // A child that runs a hook's code holds a further descriptor of the daemon's until its exec.
+  if (const ChildSetup* setup = ChildSetup::of(command); setup != nullptr && !setup->actions.empty()) return false;
   const protocol::JobSpec& spec = job_.launch.spec;
-  if (spec.supervision.stops_for_debugger || (is_first && (index + 1 < ranks_.size() || !spec.shares_hosts)))
+  const JobView& view = *job_.view;
+  const bool is_first = &rank == ranks_.data() || view.program_of(std::prev(&rank)->rank) != view.program_of(rank.rank);
+  if (spec.supervision.stops_for_debugger || (is_first && (&rank != &ranks_.back() || !spec.shares_hosts)))
     return false;
-  bool is_direct = false;
-  (void)mca::guard({Odls::framework, odls_.name},
-                   [&] { is_direct = odls_.component->extension<DirectOdls>() != nullptr; });
-  return is_direct;
+  return mca::guarded({Odls::framework, odls_.name}, [this] { return odls_.component->extension<DirectOdls>(); }) !=
+         nullptr;
 }
 
-void RankSet::spawn(LocalRank& rank, bool overlaps) {
+void RankSet::spawn(LocalRank& rank) {
   const protocol::Launch& launch = job_.launch;
   const protocol::Program& program = job_.program_of(rank.rank);
   Command command{.arguments = program.arguments,
@@ -139,12 +138,13 @@ void RankSet::spawn(LocalRank& rank, bool overlaps) {
   // Open MPI 5.0 would die of writing to a lost rank's socket.
   if (launch.spec.fault_tolerant) ChildSetup::amend(command).ignores_sigpipe = true;
   if (launch.spec.supervision.stops_for_debugger) ChildSetup::amend(command).stops_for_debugger = true;
+  handlers_.on_spawning(rank.rank, command);
+  rank.overlaps = may_overlap(rank, command);
   std::shared_ptr<StartHold> hold;
-  if (overlaps) {
+  if (rank.overlaps) {
     hold = std::make_shared<StartHold>(StartHold{job_.daemon.machine.expose_new_children()});
     ChildSetup::amend(command).hold = hold;
   }
-  handlers_.on_spawning(rank.rank, command);
   warn_of_crowded_threads(command);
 
   const auto& data = launch.launch_data;

@@ -28,7 +28,7 @@ class RankSet {
 
   /// Chooses the odls, and works out the binding and the environment. Throws if this host cannot run the job.
   void prepare();
-  /// Starts the ranks in their order, and stops doing so if the job fails.
+  /// Starts the ranks in their order, a batch at a time, until the job is known to have failed.
   void start();
   /// Ranks that have yet to start get the signal when they do.
   void signal(std::optional<Rank> rank, int number);
@@ -61,6 +61,8 @@ class RankSet {
     Rank rank = 0;
     IdSet cpus;
     std::unique_ptr<Process> process;
+    /// The daemon did not wait for its exec.
+    bool overlaps = false;
     bool awaits_exec = false;
     std::optional<Exit> exit;
     Duration started{};
@@ -80,8 +82,8 @@ class RankSet {
   void warn_of_crowded_threads(const Command& command);
   void check_directories();
   void start_some();
-  bool may_overlap(std::size_t index) const;
-  void spawn(LocalRank& rank, bool overlaps);
+  bool may_overlap(const LocalRank& rank, const Command& command) const;
+  void spawn(LocalRank& rank);
   void watch_exec(LocalRank& rank, const std::shared_ptr<const StartHold>& hold);
   void confirm_execs();
   void warn_of_stall_later();
