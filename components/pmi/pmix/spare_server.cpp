@@ -27,7 +27,9 @@ std::unique_ptr<ServerChild> SpareServer::server_for(const to_server::LibraryOpt
 }
 
 void SpareServer::expect_more(const to_server::LibraryOptions& options) {
-  if (!std::exchange(has_served_, true) || timer_ || options.offers_shared_store) return;
+  if (!std::exchange(has_served_, true) || options.offers_shared_store) return;
+  if (timer_ && for_any_job(options) == options_) return;
+  drop();
   options_ = for_any_job(options);
   timer_ = context_.loop().after(delay_of_start, [this] { start(); });
 }

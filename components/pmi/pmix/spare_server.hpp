@@ -1,7 +1,7 @@
 // Keeps one PMIx server started for the next job, since loading libpmix is most of what a daemon adds to a short job.
 //
-// A spare has served no job, and serves only one. It is kept only on a daemon that has served two jobs, so a plain
-// `muster run` never starts one, and only for a minute, so an idle DVM has none.
+// A spare has served no job, and serves only one. It is kept only on a daemon that has served two jobs, so a single
+// job never pays for one, and only for a minute, so an idle DVM has none.
 #pragma once
 
 #include "messages.hpp"

@@ -38,8 +38,8 @@ class CallHandler {
     try {
       start_library(call.library);
       is_preloaded_ = true;
-    } catch (const Error&) {
-      std::_Exit(status::failure);  // The next job starts a server of its own, which tells it why.
+    } catch (const Error& error) {
+      exit_with(error);  // There is no call to answer. A job that has taken this server meanwhile gets these words.
     }
   }
 
@@ -123,7 +123,6 @@ int main(int count, char** arguments) {
     ::mallopt(M_ARENA_MAX, 1);  // The threads take turns, so one heap does for all.
     muster::pmix::CallHandler().run();
   } catch (const std::exception& error) {
-    static_cast<void>(std::fprintf(stderr, "muster-pmix: %s\n", error.what()));
+    muster::pmix::exit_with(error);
   }
-  std::_Exit(muster::status::failure);  // libpmix's threads may still be running.
 }
