@@ -62,7 +62,7 @@ struct CallRecord {
 
   /// Gives the cause of the process's end, unless one has been given. Returns whether this cause was the first.
   bool set_last_words(std::initializer_list<std::string_view> words);
-  /// What tell() was given.
+  /// What set_last_words() was given.
   std::optional<Error> last_words() const;
 
   pid_t process;

@@ -77,7 +77,7 @@ constexpr auto foreign_table = std::to_array<Foreign>({
     {"odls_base_sigkill_timeout", lacking, "use runtime_grace_period"},
     {"odls_base_signal_direct_children_only", lacking, "a signal goes to each rank's process group"},
     {"ess_base_forward_signals ess_hnp_forward_signals", lacking,
-     "SIGUSR1, SIGUSR2, SIGALRM and SIGXCPU are forwarded; on a DVM `muster signal` sends any"},
+     "SIGUSR1, SIGUSR2, SIGALRM and SIGXCPU are forwarded; `muster signal` sends any"},
     {"prte_set_max_sys_limits", lacking, "set the limits with ulimit; the ranks get them on every host"},
     {"orte_xml_output orte_xml_file iof_xml_output orte_report_events", lacking,
      "--events FILE writes the job's events as JSON lines"},
@@ -111,7 +111,7 @@ constexpr auto foreign_table = std::to_array<Foreign>({
      "orte_report_* prte_report_* orte_stat_history_size prte_stat_history_size orte_timeout_for_stack_trace "
      "prte_timeout_for_stack_trace prte_net_private_ipv4 prte_signal prte_stacktrace_output "
      "hwloc_base_mem_bind_failure_action hwloc_default_mem_bind_failure_action"},
-    {"plm_rsh_force_rsh plm_ssh_force_ssh plm_rsh_disable_qrsh plm_ssh_disable_qrsh", needless,
+    {"plm_rsh_force_rsh plm_ssh_force_ssh plm_rsh_disable_qrsh plm_ssh_disable_qrsh plm_ssh_disable_tmrsh", needless,
      "ssh starts the daemons in place of the scheduler's agent"},
     {"plm_rsh_daemonize_* "
      "plm_ssh_daemonize_* plm_rsh_disable_llspawn plm_ssh_disable_llspawn plm_rsh_assume_same_shell "

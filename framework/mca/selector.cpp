@@ -75,7 +75,7 @@ Selector::~Selector() {
 }
 
 Selector::Choice Selector::select(const Ask& ask) {
-  assess_all();
+  rank_candidates();
   std::vector<std::string> reasons;
   for (auto& candidate : candidates_) {
     if (!serves(candidate)) continue;
@@ -92,7 +92,7 @@ Selector::Choice Selector::select(const Ask& ask) {
 }
 
 std::vector<Selector::Choice> Selector::all() {
-  assess_all();
+  rank_candidates();
   std::vector<Choice> choices;
   for (auto& candidate : candidates_) {
     if (serves(candidate)) choices.push_back({candidate.module->name(), *candidate.component});
@@ -116,7 +116,7 @@ std::vector<Eligibility> Selector::assess_all(const Ask& ask) {
 }
 
 Eligibility Selector::eligibility_of(const Module& module) {
-  assess_all();
+  rank_candidates();
   const auto own = std::ranges::find(candidates_, &module, &Candidate::module);
   const auto winner = std::find_if(candidates_.begin(), own + 1, [this](Candidate& one) { return serves(one); });
   if (winner >= own || own->state != EligibilityState::available) return static_cast<const Eligibility&>(*own);
@@ -124,7 +124,7 @@ Eligibility Selector::eligibility_of(const Module& module) {
 }
 
 /// Loads the included components for their priorities, but opens none.
-void Selector::assess_all() {
+void Selector::rank_candidates() {
   if (!candidates_.empty()) return;
   selection_ = selection_of(settings_, framework_);
   require_included(catalog_, settings_, framework_, services_.host_name);

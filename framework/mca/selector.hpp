@@ -65,7 +65,7 @@ class Selector {
     std::unique_ptr<Component> component;  // is destroyed before its context
   };
 
-  void assess_all();
+  void rank_candidates();
   Eligibility initial_eligibility(Module& module) const;
   void open(Candidate& candidate);
   bool serves(Candidate& candidate);

@@ -1,4 +1,4 @@
-// The local connections with which the pmi components serve their ranks.
+// Local connections to a child process, such as those with which the pmi components serve their ranks.
 #pragma once
 
 #include <sys/socket.h>

@@ -199,7 +199,8 @@ def test_disable_qrsh_can_be_false(muster, job_of):
 def test_every_parameter_of_ssh_asks_for_ssh(muster, job_of):
     env = job_of("lsf")
     listing = muster("info", "--param", "plm", "ssh", "--level", 9, "--parsable").stdout
-    names = set(re.findall(r":(?:param|synonym:name):(\w+_(?:ssh|rsh)_\w+)", listing)) - {"plm_ssh_priority"}
+    names = set(re.findall(r":(?:param|synonym:name):(\w+_(?:ssh|rsh)_\w+)", listing))
+    names -= {"plm_ssh_priority", "plm_ssh_persist"}  # These two only tune ssh where it is used anyway.
     assert {"plm_ssh_retry_period", "orte_rsh_agent"} <= names
     for name in names:
         assert "which asks for plm/ssh" in muster("info", "--mca", name, 1, env=env).stdout, name
