@@ -18,6 +18,11 @@
 namespace muster::pmix {
 namespace {
 
+[[noreturn]] void exit_with(const std::exception& error) {
+  static_cast<void>(std::fprintf(stderr, "muster-pmix: %s\n", error.what()));
+  std::_Exit(status::failure);  // libpmix's threads may still be running.
+}
+
 class CallHandler {
  public:
   [[noreturn]] void run() {
