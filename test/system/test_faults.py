@@ -214,6 +214,8 @@ def test_kept_logins_serve_later_launches(muster, hosts, baseline):
     baseline.restore()
     assert len(clients_ports()) == 2, "the socket of a master that was killed is no hindrance"
     baseline.restore()
+    no_folder = muster.run(*options, "--mca", "plm_ssh_args", "-o ControlPath=/nowhere/%C", "true", status=125)
+    assert "ssh cannot keep the login" in no_folder.stderr and "make the socket's folder" in no_folder.stderr
     other_agent = ["--mca", "plm_ssh_agent", "env", "--mca", "plm_ssh_persist", 5]
     refusal = muster.run("-H", hosts(1), *other_agent, "true", status=125)
     assert "plm_ssh_persist needs ssh" in refusal.stderr

@@ -71,6 +71,11 @@ launch::Diagnosis diagnose(const std::string& agent, const std::string& program,
                   may_lack_input ? "if the agent passes no input on, or returns at once, set plm_ssh_no_stdin to 1"
                                  : "check that it has the same Muster, and that a login there runs a command")};
   }
+  if (mentions(said, {"unix_listener", "ControlPath too long"})) {
+    return {LaunchStep::login, Error(concat("ssh cannot keep the login: ", detail),
+                                     "make the socket's folder, or name one with a shorter path: --mca plm_ssh_args "
+                                     "'-o ControlPath=FOLDER/%C'")};
+  }
   return {
       LaunchStep::login,
       Error(concat("cannot log in: ", detail), concat("check that `", agent, " HOST true` works without a password")),
