@@ -11,11 +11,9 @@ namespace {
 constexpr Duration time_to_conclude = std::chrono::seconds(5);
 }  // namespace
 
-/// A batch takes over the id of its client's first dry run, if there was one. A new id would shift its jobs' ids, which
-/// name their folders.
 void Batches::serve(const ClientPtr& client, const client::BeginBatch& request) {
   Reader::require(client->batch == 0, "a client has begun two batches");
-  const JobId id = client->batch = client->first_dry_run != 0 ? client->first_dry_run : jobs_.take_id();
+  const JobId id = client->batch = jobs_.take_id_for_batch(*client);
   running_[id] = {.client = client.get(),
                   .row = {.job = id, .command = request.command, .progress = client::BatchProgress()},
                   .output_stem = request.output_stem,

@@ -115,7 +115,7 @@ void ClientDesk::finish_if_flushed() {
 void ClientDesk::serve(const ClientPtr& client, client::Hello& hello) {
   if (hello.version != version()) {
     throw Error(concat("the DVM runs Muster ", version(), ", and this client is ", hello.version),
-                "use the same version for both, or start the DVM again");
+                concat("use the same version for both, or end the DVM with `kill ", dvm_.machine.pid(), '`'));
   }
   client->environment = std::make_shared<const Environment>(without_outer_launcher(std::move(hello.environment)));
 }

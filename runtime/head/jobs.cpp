@@ -8,6 +8,9 @@ namespace muster::head {
 
 namespace {
 
+/// Counted in runs of consecutive ids.
+constexpr std::size_t most_dry_runs = 4096;
+
 Error missing_job(JobId id, bool has_ended) {
   return usage_error(has_ended ? concat("job ", id, " has ended") : concat("there is no job ", id),
                      "`muster ps` lists the jobs");
@@ -83,6 +86,14 @@ Job& Jobs::add(const std::shared_ptr<Submission>& submission, client::Submit req
   return *(jobs_[id] = std::move(job));
 }
 
+/// A batch takes over the id of its client's first dry run, if there was one. A new id would shift its jobs' ids, which
+/// name their folders.
+JobId Jobs::take_id_for_batch(const Client& client) {
+  if (client.first_dry_run == 0) return ++last_id_;
+  dry_runs_.erase(client.first_dry_run);
+  return client.first_dry_run;
+}
+
 // ---- Finding
 
 Job* Jobs::find(JobId id) const {
@@ -96,7 +107,8 @@ Job& Jobs::get(JobId id) const {
 }
 
 void Jobs::check_number(JobId number) const {
-  if (number == 0 || number > last_id_ || later_attempts_.contains(number)) throw missing_job(number, false);
+  if (number == 0 || number > last_id_ || later_attempts_.contains(number) || dry_runs_.contains(number))
+    throw missing_job(number, false);
 }
 
 Job& Jobs::get_by_number(JobId number) const {
@@ -209,6 +221,9 @@ void Jobs::ended(Job& job) {
       history_.add({std::move(submission.row), submission.outcome(), submission.output_stem});
     } else if (!job.request().dry_run) {
       history_.add_outcome(submission.first_job, submission.outcome());
+    } else {
+      dry_runs_.insert(id);
+      if (dry_runs_.ranges().size() > most_dry_runs) dry_runs_.erase(IdSet::Range(dry_runs_.ranges().front()));
     }
     submission.finish();
   }

@@ -33,7 +33,7 @@ class Jobs {
   const std::map<JobId, std::unique_ptr<Job>>& all() const { return jobs_; }
   IdSet ids() const;
   JobId last_id() const { return last_id_; }
-  JobId take_id() { return ++last_id_; }
+  JobId take_id_for_batch(const Client& client);
   /// Throws a usage error for an id that no user has been given.
   void check_number(JobId number) const;
   /// Null once the submission has finished.
@@ -85,6 +85,8 @@ class Jobs {
   WrittenOutput written_;
   /// The ids of restarts. Users never see these, so a command that names one names no job.
   IdSet later_attempts_;
+  /// Nor do the ids of the latest dry runs that have ended.
+  IdSet dry_runs_;
 };
 
 }  // namespace muster::head

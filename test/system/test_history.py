@@ -197,3 +197,13 @@ def test_a_plain_mpiexec_lands_in_the_dvm_that_the_environment_names(muster, dvm
     assert "MUSTER_DVM names it" in only_message(run(mpiexec, "true", env={"MUSTER_DVM": "other"}, status=2))
     dvm("run", "true", env={"MUSTER_DVM": "other"})
     assert muster.run("-n", 1, "printenv", "MUSTER_JOB", env={"MUSTER_DVM": ""}).stdout == "1\n"
+
+
+def test_a_dry_run_is_no_job_to_wait_for(dvm):
+    first = one(dvm, "true")
+    dvm("run", "--dry-run", "-n", 1, "true")
+    dvm("run", "--dry-run", "-n", 1000, "true", status=2)
+    assert one(dvm, "true") == first + 3
+    for number in (first + 1, first + 2):
+        assert f"there is no job {number}" in only_message(dvm("wait", number, status=2))
+        assert f"there is no job {number}" in only_message(dvm("run", "--after", number, "-n", 1, "true", status=2))

@@ -33,7 +33,9 @@ constexpr std::array run_examples{
 
 constexpr std::array status_meanings{
     Definition{"0", "Every rank exited 0, except ranks that --with-ft tolerates or that job control ended."},
-    Definition{"a rank's own", "The first rank that failed exited or aborted with it; 128+N for signal N."},
+    Definition{"a rank's own",
+               "The first rank that failed exited or aborted with it; 128+N for signal N. It may equal one of those "
+               "below; the message tells them apart."},
     Definition{"1", "A rank left without finalizing, or without joining a wire-up; or jobs of a batch failed."},
     Definition{"2", "Bad usage, parameter, host list or placement, or a hook refused the job. No rank was started."},
     Definition{"124", "The time limit passed, or --stall-timeout ended the job."},

@@ -37,7 +37,8 @@ constexpr std::array all_verbs{
              "Prints its file, whichever folder it was started in."},
     VerbInfo{Verb::batch, "batch", "FILE | PROGRAM [ARGS] ::: VALUES ...", 1, 1,
              "Run many jobs, packed onto free slots",
-             "A line holds the words that would follow `muster run`, quoted as in a shell but not run through one. A "
+             "A line holds the words that would follow `muster run`, but for options such as --stdin and --events that "
+             "concern the whole command. It is quoted as in a shell but not run through one. A "
              "line that gives no size runs one rank. FILE may be - for standard input. With ::: or :::: FILE, PROGRAM "
              "runs for each combination of values, which {}, {1}, {.} and {/} stand for. Every line is checked before "
              "any runs. The status is 0 if all jobs succeeded, and 1 if some failed."},
