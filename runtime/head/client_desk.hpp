@@ -32,7 +32,7 @@ class ClientDesk {
   void remove(const ClientPtr& client);
   void finish_if_flushed();
 
-  static void serve(const ClientPtr& client, client::Hello& hello);
+  void serve(const ClientPtr& client, client::Hello& hello);
   static void serve(const ClientPtr& client, client::Submitter& submitter);
   void serve(const ClientPtr& client, client::Submit& request);
   void serve(const ClientPtr& client, const client::Written& written);
