@@ -30,13 +30,20 @@ PKG_CHECK_MODULES([PMIX], [pmix >= 4.2])
 AC_SEARCH_LIBS([dladdr], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 
+# The next checks must see the headers that the build will see.
+saved_cppflags=$CPPFLAGS
+CPPFLAGS="$EVENT_CFLAGS $SODIUM_CFLAGS $JSON_CFLAGS $FMT_CFLAGS $HWLOC_CFLAGS $PMIX_CFLAGS $CPPFLAGS"
+# Under conda and Spack, GNU libiconv's header may hide the C library's.
+AC_CHECK_DECL([_LIBICONV_VERSION], [LIBS="$($PKG_CONFIG --libs-only-L libevent_core fmt) -liconv $LIBS"], [],
+              [[#include <iconv.h>]])
+
 # Every host starts `muster` anew for each launch, and loading its shared libraries would take a quarter of that time.
 AC_ARG_ENABLE([static-start],
               [AS_HELP_STRING([--disable-static-start], [link muster and muster-pmix against shared libraries only])])
 static_start=no
 AS_IF([test "$enable_static_start" != no], [
   AC_MSG_CHECKING([for the archives of a static start])
-  saved_libs=$LIBS saved_cppflags=$CPPFLAGS
+  saved_libs=$LIBS
   # An archive goes with the headers only if it lies beside the library that a shared link would take.
   AC_LANG_CONFTEST([AC_LANG_PROGRAM])
   linked=$($CXX $CXXFLAGS $LDFLAGS -o conftest conftest.$ac_ext -Wl,--trace \
@@ -52,7 +59,6 @@ AS_IF([test "$enable_static_start" != no], [
   start_flags="-static-libstdc++ -Wl,--as-needed,--gc-sections,--whole-archive$archives,--no-whole-archive"
   start_flags="$start_flags,--dynamic-list=$srcdir/runtime/cli/exports.list"
   LIBS="$start_flags -static-libgcc $LIBS"
-  CPPFLAGS="$EVENT_CFLAGS $SODIUM_CFLAGS $JSON_CFLAGS $FMT_CFLAGS $HWLOC_CFLAGS $PMIX_CFLAGS $CPPFLAGS"
   AC_RUN_IFELSE([AC_LANG_PROGRAM([[#include <event2/event.h>
                                    #include <ltdl.h>
                                    #include <sodium.h>
@@ -61,8 +67,9 @@ AS_IF([test "$enable_static_start" != no], [
                                           std::string(sodium_version_string()) != SODIUM_VERSION_STRING;]])],
                 [static_start=yes], [], [:])
   AC_MSG_RESULT([$static_start])
-  LIBS=$saved_libs CPPFLAGS=$saved_cppflags
+  LIBS=$saved_libs
 ])
+CPPFLAGS=$saved_cppflags
 AS_IF([test "$static_start" = yes],
       [AC_SUBST([START_LDFLAGS], [$start_flags])
        AC_SUBST([PMIX_START_LDFLAGS], ['-static-libstdc++ -static-libgcc'])],
