@@ -3,7 +3,7 @@
 //
 // A member may be a number, an enumeration, a string, a duration, a vector, array, map, pair, optional or variant, or
 // another such struct. Any other class joins in with `void encode(Writer&) const` and `static Class decode(Reader&)`.
-// The bytes may differ between releases, so do not keep them in files.
+// A value has the same bytes in every release. They hold no names, so both ends must declare the same members.
 #pragma once
 
 #include <array>

@@ -20,7 +20,8 @@ class Connection : public Interface {
     /// The backlog has fallen to zero. Not called for a send() that left no backlog. Optional.
     Callback on_drained;
     /// The peer has closed, or the connection has failed. Every earlier message has been delivered, and no handler is
-    /// called after this one.
+    /// called after this one. After an orderly close, give `why` the kind Error::Kind::closed_by_peer: the death of a
+    /// daemon is then confirmed sooner.
     std::function<void(const Error& why)> on_closed;
   };
 

@@ -1,4 +1,4 @@
-// The grpcomm framework: allgather, barrier and broadcast over a group. Chosen per operation. Stable.
+// The grpcomm framework: allgather, barrier and broadcast over a group. Chosen per operation.
 //
 // Each member starts with one block, its own contribution, and that block is known by the member's number. A component
 // only says which blocks go to whom and when. Muster keeps the bytes, holds back messages that come early, and deals

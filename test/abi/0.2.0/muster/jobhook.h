@@ -1,4 +1,4 @@
-// The jobhook framework: callbacks around a job. All hooks serve, in falling priority, and end in reverse. Stable.
+// The jobhook framework: callbacks around a job. All hooks serve, in falling priority, and end in reverse.
 //
 //   static void greet(muster_job* job, muster_rank* rank) {
 //     muster_command_setenv(muster_rank_command(rank), "GREETING", "hello");

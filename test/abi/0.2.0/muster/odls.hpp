@@ -1,4 +1,4 @@
-// The odls framework: starts, signals, kills and reaps a host's ranks. Chosen once a host. Stable.
+// The odls framework: starts, signals, kills and reaps a host's ranks. Chosen once a host.
 //
 // The contract suite enforces the rules below. Shell scripts play the ranks.
 // - launch() returns a Process, and does not call the exit handler itself.

@@ -1,4 +1,4 @@
-// The plm framework: starts daemons on other hosts. Chosen once. Experimental.
+// The plm framework: starts daemons on other hosts. Chosen once.
 //
 // The contract suite enforces the rules below. Shell scripts play the daemons. Inside a scheduler's allocation they run
 // on its hosts, which must see the working directory. Elsewhere the hosts are localhost and 127.0.0.1, and the PATH of

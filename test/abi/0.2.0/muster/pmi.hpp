@@ -1,4 +1,4 @@
-// The pmi framework: serves the ranks' wire-up. All components serve at once. Experimental.
+// The pmi framework: serves the ranks' wire-up. All components serve at once.
 //
 // The contract suite enforces the rules below. Its ranks speak no protocol.
 // - serve() returns a session for every job.

@@ -1,4 +1,4 @@
-// What the pmi framework has gained since 0.1: extensions of Job, PmiServices and PmiSession. Experimental.
+// Extensions of Job, PmiServices and PmiSession: events, signals, spawn keys and the topology.
 #pragma once
 
 #include <muster/codec.hpp>

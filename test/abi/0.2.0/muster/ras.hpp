@@ -1,4 +1,4 @@
-// The ras framework: finds hosts and slots. The first component that finds an allocation is chosen. Experimental.
+// The ras framework: finds hosts and slots. The first component that finds an allocation is chosen.
 //
 // The contract suite enforces the rules below. It runs in the environment of `make check`.
 // - It names each host once.

@@ -1,4 +1,4 @@
-// The rmaps framework: where a program's ranks go. Chosen per job. Experimental.
+// The rmaps framework: where a program's ranks go. Chosen per job.
 //
 // A component only seats ranks on hosts and objects. Muster checks the limits, numbers the ranks and binds them.
 //

@@ -1,4 +1,4 @@
-// The transport framework: connections between hosts. Chosen per link. Stable.
+// The transport framework: connections between hosts. Chosen per link.
 //
 // The contract suite enforces the rules below. Both ends are in one process, and dial the listener's first address. A
 // transport without a listener is given two pipes, as the address "IN,OUT".
