@@ -1,4 +1,5 @@
 """Whole launches, by Muster and by its peers."""
+import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -145,12 +146,14 @@ def _into_file(words: Words, size: int, lines: int, tagged: bool) -> float:
     file = WORK / "output"
     try:
         child = Child(words, file=file).finish(limit=60 if tagged else 12)
-        text = file.read_bytes()
+        written = file.stat().st_size
+        # In blocks, since the commands of later workloads start out with this program's peak memory as theirs.
+        with file.open("rb") as text:
+            found = sum(block.count(b"\n") for block in iter(partial(text.read, 1 << 20), b""))
     finally:
         file.unlink()
-    found = text.count(b"\n")
-    if found != lines or not (len(text) > size if tagged else len(text) == size):
-        raise Lost(f"wrote {found} lines and {len(text)} bytes, for {lines} lines of {size} bytes")
+    if found != lines or not (written > size if tagged else written == size):
+        raise Lost(f"wrote {found} lines and {written} bytes, for {lines} lines of {size} bytes")
     return child.seconds * 1000
 
 
@@ -158,7 +161,9 @@ def output(options: Options) -> Iterator[Row]:
     """output through the launcher into a pipe, into a file, and into a file with tags"""
     source, lines_each = WORK / "lines", 1_250_000
     job = Job(["cat", source], 4)
-    size = job.ranks * source.write_bytes((b"x" * 79 + b"\n") * lines_each)
+    with source.open("wb") as text:
+        text.writelines(itertools.repeat(b"x" * 79 + b"\n", lines_each))
+    size = job.ranks * source.stat().st_size
     yield _compare(options, "400 MB of 80-byte lines from 4 hosts", 0.5, commands(options, job, EVERYONE),
                    partial(_into_pipe, size=size))
     for title, tagged in [("400 MB of lines into a file", False), ("400 MB of tagged lines into a file", True)]:
