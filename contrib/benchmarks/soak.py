@@ -26,17 +26,29 @@ def _soak(title: str, count: int, trial: Callable[[leftovers.Baseline], float]) 
     return in_turns(Row(f"{title}, {count} launches", "ms", {}), {MUSTER: checked}, count, seconds=600)
 
 
+def _leads_session(pid: int) -> bool:
+    try:
+        return os.getsid(pid) == pid
+    except ProcessLookupError:
+        return False
+
+
 def _victim(baseline: leftovers.Baseline, host: str, program: str, client: int, chance: random.Random) -> int:
-    """Waits for such a process. Only the two oldest count: a younger `muster` may be a rank just before its exec."""
+    """Waits for such a process.
+
+    Only the two oldest count, since a younger `muster` may be a rank just before its exec. And only those that lead a
+    session, which leaves out the client's child that looks up the hosts' names: a launch does without that.
+    """
     def candidates() -> list[int]:
-        return [process.pid for process in baseline.new_processes()
-                if process.host == host and os.path.basename(process.argv[0]) == program][:2]
+        oldest = [process.pid for process in baseline.new_processes() if process.host == host
+                  and os.path.basename(process.argv[0]) == program and _leads_session(process.pid)][:2]
+        return [pid for pid in oldest if pid != client]
 
     try:
-        testhosts.wait_until(lambda: set(candidates()) - {client}, f"{program} on {host}", seconds=20)
+        testhosts.wait_until(candidates, f"{program} on {host}", seconds=20)
     except TimeoutError as error:
         raise Lost(error) from None
-    return chance.choice([pid for pid in candidates() if pid != client])
+    return chance.choice(candidates())
 
 
 def _with_fault(words: Words, chance: random.Random, baseline: leftovers.Baseline) -> float:
