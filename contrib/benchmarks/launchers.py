@@ -3,6 +3,7 @@ import contextlib
 import os
 import shlex
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -117,11 +118,14 @@ def commands(options: Options, job: Job, rivals: tuple[str, ...]) -> dict[str, W
 def require_spread(job: Job, contenders: Mapping[str, Words], env: Mapping[str, str] | None = None) -> None:
     """Each contender's command runs `hostname` as `job`. One that crowded its ranks would win an unfair race."""
     wanted = sorted(testhosts.up(job.hosts) * job.ranks_per_host)
+    before = leftovers.Baseline()
     for name, words in contenders.items():
         try:
             found = sorted(Child(words, env).finish(limit=4).output.split())
-        except Lost:
-            continue  # Some peers hang now and then, which the timed runs show.
+        except Lost as why:  # Some peers hang now and then.
+            print(f"    where {name} puts its ranks was not checked: {why}", file=sys.stderr)
+            before.restore()
+            continue
         if found != wanted:
             raise Lost(f"{name} put its ranks on {' '.join(found)}")
 

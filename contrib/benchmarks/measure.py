@@ -22,6 +22,7 @@ BASELINE = "baseline"  # another installation of Muster
 FLOOR = "floor"
 PRECISION = 0.025  # How far to either side a ratio's 95% interval may reach for its row to be done.
 SCREENING_ROUNDS = 3
+LEAST_ROUNDS_FOR_INTERVAL = 12  # That of fewer rounds is often narrow by chance.
 
 Words = Sequence[object]
 Trial = Callable[[], float]
@@ -96,7 +97,7 @@ class Row:
             return None
         pair = self.samples[MUSTER], self.samples[name]
         rounds = min(map(len, pair))
-        if rounds < SCREENING_ROUNDS:
+        if rounds < LEAST_ROUNDS_FOR_INTERVAL:
             return None
         chance = random.Random(0)
         ratios = []
@@ -210,7 +211,7 @@ def in_turns(row: Row, trials: Mapping[str, Trial], rounds: int | None, seconds:
     before = leftovers.Baseline()
     spent = dict.fromkeys(trials, 0.0)
     row.samples = {name: [] for name in trials}
-    next_look = 12  # The interval of fewer rounds is often narrow by chance.
+    next_look = LEAST_ROUNDS_FOR_INTERVAL
     for done in range(rounds) if rounds else itertools.count():
         names = _contenders(row)
         if done >= SCREENING_ROUNDS and sum(spent[name] for name in names) >= seconds:

@@ -1,12 +1,13 @@
 """Planning large jobs: `muster run --dry-run`, from reading the hostfile to drawing the plan."""
 import json
-import os
 import subprocess
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
-from measure import MUSTER, WORK, Lost, Options, Row, figure
+from measure import MUSTER, WORK, Lost, Options, Row, figure, skipped
 
+GNU_TIME = Path("/usr/bin/time")
 TOPOLOGY = "pack:2 numa:4 core:16 pu:2"
 RANKS_PER_HOST = 125
 
@@ -18,18 +19,21 @@ def _dry_run(options: Options, hosts: int, ranks_per_host: int, *more: str) -> t
     words = [str(options.muster), "run", "--dry-run", "--env-none", "--topology", TOPOLOGY, "--hostfile", str(hostfile)]
     with (WORK / "plan").open("w+") as plan:
         started = time.perf_counter()
-        child = subprocess.Popen(["timeout", "120", *words, *more, "true"], stdout=plan)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
+        # A child of this program would start out with this program's peak memory as its own.
+        measuring = [str(GNU_TIME), "--format=%M", f"--output={WORK / 'peak'}"]
+        status = subprocess.call([*measuring, "timeout", "120", *words, *more, "true"], stdout=plan)
         elapsed = time.perf_counter() - started
-        if child.returncode != 0:
-            raise Lost(f"status {child.returncode}")
+        if status != 0:
+            raise Lost(f"status {status}")
         plan.seek(0)
-        return plan.read(), elapsed * 1000, usage.ru_maxrss / 1024
+        return plan.read(), elapsed * 1000, int((WORK / "peak").read_text()) / 1024
 
 
 def placement(options: Options) -> Iterator[Row]:
     """planning 100,000 to 10,000,000 ranks, and the size of the launch message"""
+    if not GNU_TIME.exists():
+        yield skipped("Planning", f"{GNU_TIME} is not installed")
+        return
     for policy in ("core", "node", "numa:SPAN"):
         for hosts in map(options.scaled, (800, 8000, 80000)):
             runs = [_dry_run(options, hosts, RANKS_PER_HOST, "--map-by", policy) for _ in range(options.repeats or 3)]
