@@ -1,4 +1,5 @@
 """PMIx with real clients, by both paths: fences, lost ranks, gets, queries, and a server that fails."""
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -90,6 +91,27 @@ def test_a_server_that_dies_or_hangs_fails_its_own_job_alone(muster, baseline, c
     assert cause in victim.finish(status=125).stderr
     assert muster.run("--dvm", "d", "-n", 2, calls, "fence").stdout == "fence ok\n" * 2
     muster("stop", "--dvm", "d")
+
+
+def test_a_finalize_counts_though_the_rank_has_left_before_the_server_reads_it(muster, baseline, calls):
+    """A client gives up waiting for the answer after some seconds."""
+    job = muster.start("run", "-n", 1, "sh", "-c", f"echo $$; exec {calls} fence wait-for go")
+    rank = Path("/proc", job.wait_for("waiting").split()[0])
+    [server] = servers(baseline)
+    os.kill(server.pid, signal.SIGSTOP)
+    Path("go").touch()
+    wait_until(lambda: not rank.exists(), "the rank's exit")
+    with contextlib.suppress(ProcessLookupError):  # The relay does not need the server to end the job.
+        os.kill(server.pid, signal.SIGCONT)
+    assert job.finish().stderr == ""
+
+
+@pytest.mark.parametrize("script", [
+    pytest.param("{} no-such-call", id="closed"),
+    pytest.param("{} fence touch joined wait-for never & until [ -e joined ]; do sleep 0.1; done", id="open")])
+def test_a_connection_that_is_never_finalized_fails_the_job(muster, calls, script):
+    result = muster.run("-n", 1, "sh", "-c", script.format(calls) + "; exit 0", status=1)
+    assert "without finalizing" in result.stderr
 
 
 def test_a_dvm_keeps_a_spare_server_from_its_second_job_on(muster, baseline, calls, tmp_path, pmix_path):

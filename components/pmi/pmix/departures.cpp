@@ -14,6 +14,25 @@ void Departures::review() {
   round_ = loop_.after(pause_, [this] { tell_next(); });
 }
 
+void Departures::take_news_of(Rank rank) {
+  if (!calls_.is_connected(rank)) stop_awaiting(rank);
+  review();
+}
+
+void Departures::await_disconnection(Rank rank, Callback done) {
+  if (!calls_.is_connected(rank)) return done();
+  awaited_[rank].done = std::move(done);
+  // The connection may live on in a child of the rank, so there is a deadline. It counts from when libpmix runs.
+  server_.call(to_server::Ping{}, [this, rank](const Result<Buffer>& /*pong*/) {
+    if (awaited_.contains(rank))
+      awaited_[rank].deadline = loop_.after(time_to_notice, [this, rank] { stop_awaiting(rank); });
+  });
+}
+
+void Departures::stop_awaiting(Rank rank) {
+  if (const auto awaited = awaited_.extract(rank)) awaited.mapped().done();
+}
+
 void Departures::tell_next() {
   IdSet untold = exited_;
   untold.erase(told_this_round_);

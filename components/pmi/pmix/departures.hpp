@@ -12,17 +12,29 @@ class Departures {
   Departures(Loop& loop, ServerProcess& server, const ServerCalls& calls, const IdSet& exited, Environment address)
       : loop_(loop), server_(server), calls_(calls), exited_(exited), address_(std::move(address)) {}
 
-  /// A rank has exited, or a client has connected.
+  /// A rank has exited.
   void review();
+  /// A client of this rank has connected, finalized or gone.
+  void take_news_of(Rank rank);
+  /// Calls `done` when libpmix has read to its end the connection of a rank that has exited. A client waits only two
+  /// seconds for the answer to its finalize, and a busy libpmix may not have read that by then.
+  void await_disconnection(Rank rank, Callback done);
 
  private:
+  struct Awaited {
+    Callback done;
+    Handle deadline;
+  };
+
   void tell_next();
+  void stop_awaiting(Rank rank);
 
   Loop& loop_;
   ServerProcess& server_;
   const ServerCalls& calls_;
   const IdSet& exited_;
   Environment address_;
+  std::map<Rank, Awaited> awaited_;
   IdSet forgotten_;
   IdSet told_this_round_;
   Duration pause_{};

@@ -18,6 +18,9 @@ inline constexpr int client_descriptor = 4;
 /// The server's own name, as its clients know it.
 inline constexpr const char* server_namespace = "muster-server";
 
+/// How long libpmix may take to notice that a connection has closed.
+inline constexpr std::chrono::seconds time_to_notice{2};
+
 /// What libpmix is told of other hosts' ranks. It needs 2 kB for each rank that it knows anything of.
 enum class Tables : std::uint8_t {
   full,

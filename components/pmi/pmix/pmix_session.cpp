@@ -222,7 +222,7 @@ void PmixSession::take_news(const to_daemon::ClientNews& news) {
   using enum to_daemon::ClientNews::Kind;
   if (news.kind == committed) return direct_modex_.retry(news.rank);
   has_had_client_ = true;
-  if (departures_) departures_->review();
+  if (departures_) departures_->take_news_of(news.rank);
   // For its own clients the relay has reported this already. That is sooner, and a client does not wait long for the
   // answer to a finalize.
   if (relay_ && relay_->has_served(news.rank)) return;
@@ -270,6 +270,12 @@ void PmixSession::switch_to_plain_path() {
   host_.context.log().at(verbosity::choice, "job ", id_, " takes the plain path to libpmix");
   departures_.emplace(host_.context.loop(), *server_, *calls_, exited_, daemons_address());
   if (relay_) relay_->pass_through();
+}
+
+/// The relay needs no time: exited() reads what the rank has left in its socket.
+void PmixSession::catch_up(Rank rank, Callback done) {
+  if (!departures_ || (relay_ && relay_->has_served(rank))) return done();
+  departures_->await_disconnection(rank, std::move(done));
 }
 
 void PmixSession::exited(Rank rank) {

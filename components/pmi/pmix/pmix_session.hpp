@@ -45,6 +45,7 @@ class PmixSession final : public ExtendedPmiSession {
   void open(Callback done) override;
   void prepare(Rank rank, Command& command) override;
   void exited(Rank rank) override;
+  void catch_up(Rank rank, Callback done) override;
   void close(Callback done) override;
 
   void ranks_lost(const IdSet& ranks) override;

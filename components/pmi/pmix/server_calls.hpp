@@ -26,6 +26,7 @@ class ServerCalls {
 
   /// The ranks with a client that has neither finalized nor gone.
   IdSet connected() const;
+  bool is_connected(Rank rank) const { return clients_.contains(rank); }
   /// Some clients reach libpmix past the relay, so that ranks may enter fences unseen.
   bool is_plain = false;
 

@@ -149,9 +149,11 @@ void RankSet::spawn(LocalRank& rank) {
 
   const auto& data = launch.launch_data;
   const BytesView own_data = data && data->name == odls_.name ? BytesView(data->value) : BytesView();
+  const auto on_exit = [this, &rank](const Exit& exit) {
+    handlers_.on_reaped(rank.rank, exit, [this, &rank, exit] { note_exit(rank, exit); });
+  };
   rank.process = mca::guarded({Odls::framework, odls_.name}, [&] {
-    return odls_.component->launch({*job_.view, rank.rank, own_data, std::move(command)},
-                                   [this, &rank](const Exit& exit) { reaped(rank, exit); });
+    return odls_.component->launch({*job_.view, rank.rank, own_data, std::move(command)}, on_exit);
   });
   if (!rank.process) throw Error(concat("the odls component ", odls_.name, " gave no process"));
   rank.started = job_.daemon.loop().now();
@@ -290,7 +292,7 @@ void RankSet::kill_after_grace(Rank rank) {
 
 // ---- Reaping
 
-void RankSet::reaped(LocalRank& rank, const Exit& exit) {
+void RankSet::note_exit(LocalRank& rank, const Exit& exit) {
   rank.exit = exit;
   rank.ended = job_.daemon.loop().now();
   exited_.insert(rank.rank);

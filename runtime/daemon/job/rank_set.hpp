@@ -15,6 +15,8 @@ class RankSet {
     /// again.
     std::function<void(Rank, Command&)> on_spawning;
     std::function<void(Rank, pid_t)> on_spawned;
+    /// The rank counts as exited only once `go_on` is called.
+    std::function<void(Rank, const Exit&, Callback go_on)> on_reaped;
     std::function<void(Rank, pid_t, const Exit&)> on_exited;
     /// No further rank will be started.
     Callback on_started;
@@ -92,7 +94,7 @@ class RankSet {
   void finish_starting();
   void deliver(const LocalRank& rank, Signal signal);
   void note_usage_before_end();
-  void reaped(LocalRank& rank, const Exit& exit);
+  void note_exit(LocalRank& rank, const Exit& exit);
   void abandon(LocalRank& rank);
   void abandon_survivors();
   void end_if_none_runs();

@@ -89,6 +89,30 @@ void WireUp::spawned(Rank rank) {
   tell_sessions([rank](PmiSession& session) { session.launched(rank); });
 }
 
+/// A rank that has failed in any case is not held up, or the ranks that it drags down would be blamed first.
+void WireUp::catch_up(Rank rank, const Exit& exit, Callback on_caught_up) {
+  if (verdict::status_of(exit) != 0 || !init_state_.must_finalize(rank) || failures_.is_closed()) return on_caught_up();
+  const auto finish = std::bind_front(&WireUp::finish_catching_up, this, rank);
+  CatchUp& wait = catch_ups_[rank] = {std::move(on_caught_up), 1, daemon_.loop().after(time_for_session, finish)};
+  const auto done = [this, rank, finish] {
+    const auto open = catch_ups_.find(rank);
+    if (open != catch_ups_.end() && --open->second.holds == 0) open->second.timer = daemon_.loop().after({}, finish);
+  };
+  tell_sessions_or_fail([&](PmiSession& session) {
+    auto* extended = session.extension<ExtendedPmiSession>();
+    if (extended == nullptr) return;
+    ++wait.holds;
+    extended->catch_up(rank, done);
+  });
+  if (--wait.holds == 0) finish();
+}
+
+void WireUp::finish_catching_up(Rank rank) { catch_ups_.extract(rank).mapped().on_caught_up(); }
+
+void WireUp::stop_catching_up() {
+  while (!catch_ups_.empty()) finish_catching_up(catch_ups_.begin()->first);
+}
+
 void WireUp::exited(Rank rank, const Exit& exit) {
   tell_sessions_or_fail([rank](PmiSession& session) { session.exited(rank); });
   const bool must_finalize = init_state_.must_finalize(rank);

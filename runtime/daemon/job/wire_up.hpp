@@ -23,6 +23,9 @@ class WireUp final : public FenceParticipants {
   void spawned(Rank rank);
   /// Calls back, perhaps at once, when ranks may be prepared.
   void when_open(const Callback& on_open);
+  /// Calls back, mostly at once, when no finalize of this rank's can still be on its way.
+  void catch_up(Rank rank, const Exit& exit, Callback on_caught_up);
+  void stop_catching_up();
   void exited(Rank rank, const Exit& exit);
   /// For when all local ranks are gone. Calls back, perhaps at once.
   void close(const Callback& on_closed);
@@ -38,6 +41,12 @@ class WireUp final : public FenceParticipants {
 
  private:
   class Services;
+  struct CatchUp {
+    Callback on_caught_up;
+    /// One for each session that is not done, and one while they are being asked.
+    std::size_t holds = 0;
+    Handle timer;
+  };
 
   const std::shared_ptr<const JobView>& view() const override { return job_.view; }
   mca::Registry& registry() const override { return job_.registry(); }
@@ -54,6 +63,7 @@ class WireUp final : public FenceParticipants {
   void await_sessions(void (ExtendedPmiSession::*step)(Callback), const Callback& then, std::size_t next = 0);
   void tell_sessions(const std::function<void(PmiSession&)>& news);
   void tell_sessions_or_fail(const std::function<void(PmiSession&)>& news);
+  void finish_catching_up(Rank rank);
   void initialized(Rank rank, const std::string& component);
   void blame_if_awaited_elsewhere(Rank rank);
   void describe(JobId job, const PmiServices::Reply<std::shared_ptr<const JobView>>& reply);
@@ -68,6 +78,7 @@ class WireUp final : public FenceParticipants {
   Timeline& timeline_;
   PmiInitState init_state_;
   IdSet lost_;
+  std::map<Rank, CatchUp> catch_ups_;
   Scratch directories_;
   bool has_directories_ = false;
   std::map<JobId, std::shared_ptr<const JobView>> other_jobs_;

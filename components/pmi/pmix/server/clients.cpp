@@ -12,9 +12,6 @@ namespace {
 
 using Kind = to_daemon::ClientNews::Kind;
 
-/// How long libpmix may take to notice that a connection has closed.
-constexpr std::chrono::seconds time_to_notice{2};
-
 template <Kind What>
 pmix_status_t on_client(const pmix_proc_t* client, void* /*object*/, pmix_op_cbfunc_t /*done*/, void* /*context*/) {
   Clients::instance().note({client->rank, What});
