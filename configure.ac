@@ -39,7 +39,7 @@ AC_CHECK_DECL([_LIBICONV_VERSION], [LIBS="$($PKG_CONFIG --libs-only-L libevent_c
 
 # Every host starts `muster` anew for each launch, and loading its shared libraries would take a quarter of that time.
 AC_ARG_ENABLE([static-start],
-              [AS_HELP_STRING([--disable-static-start], [link muster and muster-pmix against shared libraries only])])
+              [AS_HELP_STRING([--disable-static-start], [link the programs against shared libraries only])])
 static_start=no
 AS_IF([test "$enable_static_start" != no], [
   AC_MSG_CHECKING([for the archives of a static start])
@@ -72,7 +72,7 @@ AS_IF([test "$enable_static_start" != no], [
 CPPFLAGS=$saved_cppflags
 AS_IF([test "$static_start" = yes],
       [AC_SUBST([START_LDFLAGS], [$start_flags])
-       AC_SUBST([PMIX_START_LDFLAGS], ['-static-libstdc++ -static-libgcc'])],
+       AC_SUBST([HELPER_START_LDFLAGS], ['-static-libstdc++ -static-libgcc'])],
       [test "$enable_static_start" = yes],
       [AC_MSG_ERROR([a static start needs libstdc++.a and ${archives@%:@,}, of the versions of their headers])])
 

@@ -9,6 +9,7 @@ PRELOADED += plm_slurm
 libpreloaded_la_SOURCES += $(muster_mca_plm_slurm_la_SOURCES)
 component_PROGRAMS += muster-slurm-task
 muster_slurm_task_SOURCES = %D%/slurm/task/main.cpp
+muster_slurm_task_LDFLAGS = $(HELPER_START_LDFLAGS)
 
 component_LTLIBRARIES += muster_mca_plm_ssh.la
 muster_mca_plm_ssh_la_SOURCES = %D%/ssh/command.cpp %D%/ssh/command.hpp %D%/ssh/ssh.cpp

@@ -67,4 +67,4 @@ muster_pmix_SOURCES = \
   %D%/pmix/server/threads.cpp \
   %D%/pmix/server/upcalls.cpp %D%/pmix/server/upcalls.hpp
 muster_pmix_LDADD = libtoolbox.la $(PMIX_LIBS) $(HWLOC_LIBS)
-muster_pmix_LDFLAGS = -pthread $(PMIX_START_LDFLAGS)
+muster_pmix_LDFLAGS = -pthread $(HELPER_START_LDFLAGS)

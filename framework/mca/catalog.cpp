@@ -14,15 +14,23 @@ namespace muster::mca {
 
 namespace {
 
+struct ModuleName {
+  std::string_view framework;
+  std::string_view name;
+
+  Module module_in(const std::string& file, Trust trust) const {
+    return {std::string(framework), std::string(name), file, trust};
+  }
+};
+
 /// Nothing unless the file is named muster_mca_FRAMEWORK_NAME.so.
-std::optional<Module> module_at(const std::string& folder, std::string_view file, Trust trust) {
+std::optional<ModuleName> name_in(std::string_view file) {
   if (!file.starts_with(module_file_prefix) || !file.ends_with(module_file_suffix)) return std::nullopt;
   auto stem = file.substr(module_file_prefix.size());
   stem.remove_suffix(module_file_suffix.size());
   const auto framework = prefix_of(stem);
   if (framework.size() + 1 >= stem.size()) return std::nullopt;
-  return Module(std::string(framework), std::string(stem.substr(framework.size() + 1)), concat(folder, '/', file),
-                trust);
+  return ModuleName{framework, stem.substr(framework.size() + 1)};
 }
 
 /// The folders of mca_base_component_path as it is in force, and then the system file's: a user's folders must not hide
@@ -80,11 +88,12 @@ void Catalog::add(const muster_jobhook& hook) {
 }
 
 Module& Catalog::add_file(const std::string& path, Trust trust) {
-  auto module = module_at(folder_of(path), path.substr(path.rfind('/') + 1), trust);
-  if (!module)
+  const std::string file = path.substr(path.rfind('/') + 1);
+  const auto name = name_in(file);
+  if (!name)
     throw usage_error(concat(in_quotes(path), " is not named like a component"),
                       "name it muster_mca_FRAMEWORK_NAME.so");
-  return put(std::move(*module));
+  return put(name->module_in(concat(folder_of(path), '/', file), trust));
 }
 
 void Catalog::load_unproven() {
@@ -146,15 +155,17 @@ void Catalog::scan(const std::string& folder) {
       std::filesystem::equivalent(folder, installation_.components, unknown))
     return;
   for (const std::string& file : files) {
-    auto module = module_at(folder, file, trust);
-    if (!module) continue;
-    Module* earlier = find(module->framework(), module->name());
+    const auto name = name_in(file);
+    if (!name) continue;
+    Module* earlier = find(name->framework, name->name);
+    if (earlier != nullptr && trust == Trust::proven) continue;
+    const std::string path = concat(folder, '/', file);
     if (earlier == nullptr) {
-      modules_.push_back(std::move(*module));
-    } else if (trust == Trust::unproven && earlier->folder() == installation_.components) {
-      earlier->replace_with(std::move(*module));
-    } else if (trust == Trust::unproven) {
-      earlier->hidden_files.push_back(module->file());
+      modules_.push_back(name->module_in(path, trust));
+    } else if (earlier->folder() == installation_.components) {
+      earlier->replace_with(name->module_in(path, trust));
+    } else {
+      earlier->hidden_files.push_back(path);
     }
   }
 }

@@ -1,6 +1,7 @@
 libframework_la_SOURCES += \
-  %D%/child_setup.hpp \
   %D%/cgroups.cpp %D%/cgroups.hpp \
+  %D%/child_setup.hpp \
+  %D%/child_start.cpp %D%/child_start.hpp \
   %D%/children.cpp %D%/children.hpp \
   %D%/closing.cpp %D%/closing.hpp \
   %D%/core_dumps.cpp %D%/core_dumps.hpp \
@@ -14,10 +15,10 @@ libframework_la_SOURCES += \
   %D%/offload.cpp %D%/offload.hpp \
   %D%/ports.cpp %D%/ports.hpp \
   %D%/proc.cpp %D%/proc.hpp \
+  %D%/program_search.cpp %D%/program_search.hpp \
   %D%/raw_syscall.hpp \
   %D%/sanitizers.hpp \
   %D%/signal_names.hpp \
-  %D%/child_start.cpp %D%/child_start.hpp \
   %D%/spool.cpp %D%/spool.hpp \
   %D%/stream_connection.cpp %D%/stream_connection.hpp \
   %D%/stream_frames.hpp \

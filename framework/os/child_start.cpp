@@ -33,20 +33,43 @@ extern "C" int __clone(int (*body)(void*), void* stack, int flags, void* argumen
 
 namespace muster {
 
+/// A copy of words as execve() takes them, in one block.
+class ExecWords {
+ public:
+  explicit ExecWords(const std::vector<std::string>& words) {
+    std::size_t size = 0;
+    for (const std::string& word : words) size += word.size() + 1;
+    text_.reserve(size);
+    pointers_.reserve(words.size() + 1);
+    for (const std::string& word : words) {
+      pointers_.push_back(text_.data() + text_.size());
+      text_.insert(text_.end(), word.c_str(), word.c_str() + word.size() + 1);
+    }
+    pointers_.push_back(nullptr);
+  }
+
+  char* const* data() const { return pointers_.data(); }
+
+ private:
+  std::vector<char> text_;
+  std::vector<char*> pointers_;
+};
+
 /// All that the child needs, made beforehand. Unless it is a true fork, it must not allocate, and makes only raw system
 /// calls.
 struct ChildStart::Plan {
   enum class Step : std::uint8_t { none, cgroup, descriptors, binding, action, directory, tracing, program };
 
-  Plan(Command wanted, StateToReset state);
+  Plan(const Command& wanted, std::vector<std::string> files, StateToReset state);
 
+  /// It has its environment only if there are actions, which may read that.
   Command command;
   StateToReset to_reset;
   /// Null if the command has none.
   const ChildSetup* setup;
   std::vector<std::string> candidates;
-  std::vector<char*> arguments;
-  std::vector<char*> environment;
+  ExecWords arguments;
+  ExecWords environment;
   /// By ascending target. A negative source stands for /dev/null.
   std::vector<Command::Redirect> descriptors;
   std::vector<cpu_set_t> cpus;
@@ -73,27 +96,15 @@ namespace {
 using Plan = ChildStart::Plan;
 using Step = Plan::Step;
 
-std::vector<char*> pointers_to(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const auto& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-std::vector<std::string> candidates_for(const Command& command) {
-  const std::string& program = command.arguments[0];
-  if (program.empty() || program.find('/') != std::string::npos) return {program};
-  std::string path = command.environment.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
-  // `mpirun a.out` finds a rank's program in the working directory too.
-  if (command.job != 0) path += ":.";
-  std::vector<std::string> candidates;
-  for (std::size_t start = 0; start <= path.size();) {
-    const auto end = std::min(path.find(':', start), path.size());
-    candidates.push_back(concat(end == start ? "." : path.substr(start, end - start), '/', program));
-    start = end + 1;
-  }
-  return candidates;
+/// A copy of all but the environment, which is by far the largest part.
+Command without_environment(const Command& command) {
+  return {.arguments = command.arguments,
+          .directory = command.directory,
+          .descriptors = command.descriptors,
+          .cpus = command.cpus,
+          .strays = command.strays,
+          .job = command.job,
+          .additions = command.additions};
 }
 
 std::vector<Command::Redirect> all_descriptors(std::vector<Command::Redirect> named) {
@@ -117,12 +128,13 @@ bool needs_true_fork(const Command& command) {
 }
 
 /// A true fork must write its outcome to the plan too, so its plan lies in shared memory.
-std::unique_ptr<Plan, void (*)(Plan*)> make_plan(const Command& command, const StateToReset& to_reset) {
-  if (command.arguments.empty()) throw Error("cannot start a command that has no words");
-  if (!needs_true_fork(command)) return {new Plan(command, to_reset), [](Plan* plan) { delete plan; }};
+std::unique_ptr<Plan, void (*)(Plan*)> make_plan(const Command& command, std::vector<std::string> candidates,
+                                                 const StateToReset& to_reset) {
+  if (!needs_true_fork(command))
+    return {new Plan(command, std::move(candidates), to_reset), [](Plan* plan) { delete plan; }};
   void* memory = mmap(nullptr, sizeof(Plan), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw with_limit_named(os_error("cannot start a process"));
-  return {new (memory) Plan(command, to_reset), [](Plan* plan) {
+  return {new (memory) Plan(command, std::move(candidates), to_reset), [](Plan* plan) {
             std::destroy_at(plan);
             munmap(plan, sizeof(Plan));
           }};
@@ -302,17 +314,18 @@ StateToReset StateToReset::of_this_process() {
   return to_reset;
 }
 
-ChildStart::Plan::Plan(Command wanted, StateToReset state)
-    : command(std::move(wanted)),
+ChildStart::Plan::Plan(const Command& wanted, std::vector<std::string> files, StateToReset state)
+    : command(needs_true_fork(wanted) ? wanted : without_environment(wanted)),
       to_reset(std::move(state)),
       setup(ChildSetup::of(command)),
-      candidates(candidates_for(command)),
-      arguments(pointers_to(command.arguments)),
-      environment(pointers_to(command.environment.entries)),
+      candidates(std::move(files)),
+      arguments(wanted.arguments),
+      environment(wanted.environment.entries),
       descriptors(all_descriptors(command.descriptors)),
       cpus(mask_of(command.cpus)) {}
 
-ChildStart::ChildStart(const Command& command, const StateToReset& to_reset) : plan_(make_plan(command, to_reset)) {
+ChildStart::ChildStart(const Command& command, std::vector<std::string> candidates, const StateToReset& to_reset)
+    : plan_(make_plan(command, std::move(candidates), to_reset)) {
   if (plan_->setup != nullptr) *plan_->setup->was_applied = true;
   if (needs_true_fork(command)) {
     start_forked();

@@ -37,13 +37,14 @@ Error directory_error(const std::string& path, int number);
 /// A child on its way to its program. The caller reaps it.
 class ChildStart {
  public:
-  /// Throws if there can be no further process.
-  ChildStart(const Command& command, const StateToReset& to_reset);
+  /// The child runs the first of `candidates` that it can. Throws if there can be no further process.
+  ChildStart(const Command& command, std::vector<std::string> candidates, const StateToReset& to_reset);
   ChildStart(const ChildStart&) = delete;
   ChildStart& operator=(const ChildStart&) = delete;
   ~ChildStart();
 
   pid_t pid() const { return pid_; }
+  /// It may lack its environment.
   const Command& command() const;
   /// If so, the caller is the child's tracer, and sees it stop with SIGTRAP when its program is loaded.
   bool stops_for_debugger() const;
@@ -54,7 +55,7 @@ class ChildStart {
   void await(Duration patience) const;
   /// Once the start is over: why the program does not run. The child then exits with this error's status.
   std::optional<Error> failure() const;
-  /// Until the start is over: the directory or program that the child is trying, or nothing.
+  /// The directory or program that the child is trying, or nothing. After a success, the program that runs.
   std::string path_in_use() const;
 
   struct Plan;

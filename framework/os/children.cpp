@@ -171,7 +171,10 @@ std::unique_ptr<Process> Children::spawn(const Command& command, ExitHandler on_
   if (!to_reset_) to_reset_ = StateToReset::of_this_process();
   const bool is_awaited = hold_of(command) == nullptr;
   if (is_awaited) await_overlapped();
-  const auto start = std::make_shared<ChildStart>(command, *to_reset_);
+  ProgramSearch search(command);
+  const bool is_found = !is_awaited && last_found_ && last_found_->search == search;
+  const auto start = std::make_shared<ChildStart>(
+      command, is_found ? std::vector{last_found_->file} : search.candidates(), *to_reset_);
   if (is_awaited) {
     await(start);
   } else {
@@ -185,6 +188,7 @@ std::unique_ptr<Process> Children::spawn(const Command& command, ExitHandler on_
     waitpid(start->pid(), nullptr, 0);
     throw std::move(*failure);
   }
+  last_found_ = {std::move(search), start->path_in_use()};
   return std::make_unique<Child>(*this, start->pid(), std::move(on_exit), nullptr, start->stops_for_debugger());
 }
 

@@ -15,6 +15,8 @@
 // 3. A hold is dropped when its start is over or late, and at the latest before the next awaited start, so that child
 //    does not inherit what is held.
 // 4. A start is kept until it is over, also if its Process is dropped, since the child still uses its plan.
+// 5. An overlapped start takes the file that the last awaited one has found, if their searches are equal. So a job's
+//    ranks do not each go through PATH, whose folders may be on a file server.
 #pragma once
 
 #include <list>
@@ -24,6 +26,7 @@
 
 #include "framework/os/child_start.hpp"
 #include "framework/os/event_loop.hpp"
+#include "framework/os/program_search.hpp"
 
 namespace muster {
 
@@ -83,6 +86,10 @@ class Children final : public Processes {
     std::shared_ptr<ChildStart> start;
     Duration since;
   };
+  struct Found {
+    ProgramSearch search;
+    std::string file;
+  };
 
   void start_reaping();
   void reap();
@@ -93,6 +100,7 @@ class Children final : public Processes {
 
   EventLoop& loop_;
   std::optional<StateToReset> to_reset_;
+  std::optional<Found> last_found_;
   Handle reaping_;
   std::unordered_map<pid_t, Child*> running_;
   std::list<Sweep*> sweeps_;

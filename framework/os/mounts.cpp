@@ -47,9 +47,10 @@ bool walk(const std::map<std::string, bool>& mounts, fs::path& here, const fs::p
 }  // namespace
 
 bool is_local_path(const std::string& path) {
+  static const auto mounts = read_mounts();
   fs::path here;
   int links = 0;
-  return walk(read_mounts(), here, path, links);
+  return walk(mounts, here, path, links);
 }
 
 }  // namespace muster

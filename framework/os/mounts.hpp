@@ -6,7 +6,7 @@
 namespace muster {
 
 /// Whether an absolute path, with its symbolic links, passes only through this host's own disks and memory. The root
-/// file system counts as that, whatever it is.
+/// file system counts as that, whatever it is. The table of mounts is read once, so this is for a process's start.
 bool is_local_path(const std::string& path);
 
 }  // namespace muster

@@ -71,6 +71,7 @@ muster_SOURCES = \
   %D%/output/sink.cpp %D%/output/sink.hpp \
   %D%/output/spill_store.cpp %D%/output/spill_store.hpp \
   %D%/output/stack_report.cpp %D%/output/stack_report.hpp \
+  %D%/output/state_names.hpp \
   %D%/output/style.hpp \
   %D%/output/tables.cpp %D%/output/tables.hpp \
   %D%/output/writer.cpp %D%/output/writer.hpp \

@@ -2,8 +2,10 @@
 
 #include <sys/wait.h>
 
+#include <atomic>
 #include <future>
 #include <muster/codec.hpp>
+#include <thread>
 
 #include "framework/hosts/host_aliases.hpp"
 #include "framework/mca/guard.hpp"
@@ -17,6 +19,8 @@ namespace {
 using Addresses = std::vector<std::string>;
 using Clock = std::chrono::steady_clock;
 
+constexpr std::chrono::milliseconds time_until_more_threads{2};
+
 Addresses addresses_of(const std::string& name) {
   const auto found = look_up_host(name);
   if (!found.ok()) return {};
@@ -26,14 +30,27 @@ Addresses addresses_of(const std::string& name) {
 }
 
 /// A look-up cannot be cancelled, and its thread may hold locks of the C library. So look-ups run in a child process.
+/// One thread is the quickest for names that the host knows itself, so the threads double only while names wait.
 [[noreturn]] void answer_and_exit(const std::vector<std::string>& names, Clock::time_point deadline,
                                   const Descriptor& out) {
+  std::vector<std::promise<Addresses>> promises(names.size());
   std::vector<std::future<Addresses>> pending;
+  pending.reserve(names.size());
+  for (auto& promise : promises) pending.push_back(promise.get_future());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t at = 0; (at = next++) < names.size();) promises[at].set_value(addresses_of(names[at]));
+  };
+  std::vector<std::thread> threads;
   (void)mca::guard({}, [&] {
-    for (const std::string& name : names) pending.push_back(std::async(std::launch::async, addresses_of, name));
+    while (next < names.size() && threads.size() < names.size()) {
+      for (const auto wanted = std::min(2 * threads.size() + 1, names.size()); threads.size() < wanted;)
+        threads.emplace_back(work);
+      pending.back().wait_for(time_until_more_threads);
+    }
   });
   std::vector<Addresses> answers(names.size());
-  for (std::size_t at = 0; at < pending.size(); ++at) {
+  for (std::size_t at = 0; at < names.size() && !threads.empty(); ++at) {
     if (pending[at].wait_until(deadline) == std::future_status::ready) answers[at] = pending[at].get();
   }
   ::_exit(write_fully(out.get(), encode(answers)));

@@ -56,7 +56,7 @@ void Batches::end(JobId id, const std::optional<Error>& failure) {
 
 client::JobRow Batches::row_of(const Batch& batch) const {
   client::JobRow row = batch.row;
-  row.state = batch.client->refusal ? "ending" : "running";
+  row.state = batch.client->refusal ? client::JobRow::State::ending : client::JobRow::State::running;
   row.elapsed = dvm_.loop().now() - batch.since;
   return row;
 }

@@ -51,7 +51,7 @@ std::vector<client::JobRow> History::rows() const {
   for (const auto& [job, record] : records_) {
     client::JobRow& row = rows.emplace_back(record.row);
     const auto& failure = record.outcome.failure;
-    row.state = failure ? "failed" : "succeeded";
+    row.state = failure ? client::JobRow::State::failed : client::JobRow::State::succeeded;
     row.status = failure ? failure->status() : 0;
     row.obstacle.clear();
   }

@@ -119,9 +119,12 @@ client::JobRow Job::row() const {
   std::string command;
   for (const auto& program : request_.spec.programs)
     command += (command.empty() ? "" : " : ") + join(program.arguments, " ");
-  const char* name = state_ == State::queued ? "queued" : state_ <= State::examining ? "running" : "ending";
+  using Shown = client::JobRow::State;
+  const Shown shown = state_ == State::queued      ? Shown::queued
+                      : state_ <= State::examining ? Shown::running
+                                                   : Shown::ending;
   return {submission_->number_of(id_),
-          name,
+          shown,
           command,
           obstacle_,
           dvm_.loop().now() - since_,

@@ -59,11 +59,12 @@ void widen(std::vector<client::Stage>& stages, const protocol::HostStage& part, 
   stage->slowest = own;
 }
 
-const char* state_of(const Hosts& hosts, const IdSet& reattaching, DaemonId id) {
-  if (!hosts.alive().contains(id)) return "lost";
-  if (reattaching.contains(id)) return "reattaching";
-  if (hosts.draining().contains(id)) return "draining";
-  return hosts.starting().contains(id) ? "starting" : "up";
+client::HostRow::State state_of(const Hosts& hosts, const IdSet& reattaching, DaemonId id) {
+  using Shown = client::HostRow::State;
+  if (!hosts.alive().contains(id)) return Shown::lost;
+  if (reattaching.contains(id)) return Shown::reattaching;
+  if (hosts.draining().contains(id)) return Shown::draining;
+  return hosts.starting().contains(id) ? Shown::starting : Shown::up;
 }
 
 client::CheckRow row_of_lost(const Hosts::Record& node, const Hosts::Loss& loss) {

@@ -388,10 +388,11 @@ struct Timing {
 };
 
 struct RankRow {
+  enum class State : std::uint8_t { starting, running, fencing, exited };
+
   Rank rank = 0;
   std::string host;
-  /// "starting", "running", "fencing" or "exited".
-  std::string state;
+  State state = State::starting;
   std::int32_t pid = 0;
   Duration elapsed{};
   Usage usage;
@@ -404,13 +405,14 @@ struct RankRow {
   std::vector<std::string> gpus;
 
   bool has_exited() const { return status.has_value(); }
-  bool is_fencing() const { return state == "fencing"; }
+  bool is_fencing() const { return state == State::fencing; }
 };
 
 struct JobRow {
+  enum class State : std::uint8_t { queued, running, ending, succeeded, failed };
+
   JobId job = 0;
-  /// "queued", "running", "ending", "succeeded" or "failed".
-  std::string state;
+  State state = State::queued;
   std::string command;
   /// Why a queued job waits.
   std::string obstacle;
@@ -430,9 +432,10 @@ struct JobTable {
 };
 
 struct HostRow {
+  enum class State : std::uint8_t { starting, up, reattaching, draining, lost };
+
   std::string name;
-  /// "starting", "up", "reattaching", "draining" or "lost".
-  std::string state;
+  State state = State::starting;
   std::uint32_t slots = 0;
   std::uint32_t busy_slots = 0;
   std::uint32_t cores = 0;

@@ -61,17 +61,27 @@ def test_an_allocation_s_long_name_for_this_host_needs_no_login(muster):
     assert sorted_lines(muster.run(*NO_SSH, *WHERE, env={"PBS_NODEFILE": "nodes"})) == ["head 0", "head 1"]
 
 
-def test_a_name_server_that_is_silent_holds_up_no_job(on_n1, hosts):
-    """A job that names no host does not even ask."""
-    Path("nsswitch").write_text("hosts: dns\n")
+def ask_a_silent_name_server(hosts, sources):
+    Path("nsswitch").write_text(f"hosts: {sources}\n")
     Path("resolver").write_text("nameserver 10.77.0.2\noptions timeout:30 attempts:5\n")
     hosts.change("n1", f"cd {Path.cwd()}; mount --bind nsswitch /etc/nsswitch.conf; "
                        "mount --bind resolver /etc/resolv.conf")
     hosts.firewall("n2", "udp dport 53 counter drop")
+
+
+def test_a_name_server_that_is_silent_holds_up_no_job(on_n1, hosts):
+    """A job that names no host does not even ask."""
+    ask_a_silent_name_server(hosts, "dns")
     assert on_n1("muster run -n 1 hostname").stdout == "n1\n"
     assert "packets 0 " in hosts.run("n2", "nft list ruleset").stdout
     assert on_n1("muster run -H n2 hostname").stdout == "n2\n"
     assert "packets 0 " not in hosts.run("n2", "nft list ruleset").stdout
+
+
+def test_names_that_get_no_answer_hold_up_no_other_name(on_n1, hosts):
+    ask_a_silent_name_server(hosts, "files dns")
+    result = on_n1("muster run --dry-run --json --topology pu:1 -H 'unknown[1-20],n2,other' true")
+    assert [rank["host"] for rank in json.loads(result.stdout)["ranks"]][20:] == ["n2", "n2"]
 
 
 def hosts_of(muster, *options, env=None):

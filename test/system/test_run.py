@@ -141,6 +141,27 @@ def test_the_working_directory_is_searched_after_path(muster):
     assert muster.run("-n", 1, "echo", "from PATH").stdout == "from PATH\n"
 
 
+def test_each_program_and_each_job_has_a_search_of_its_own(muster):
+    """Only a program's first rank on a host goes through PATH."""
+    def install(folder):
+        Path(folder).mkdir()
+        harness.script(f"{folder}/which", f"echo {folder}")
+
+    def found(*programs):
+        path = f"{Path.cwd()}/first:{Path.cwd()}/second:/usr/bin:/bin"
+        return sorted_lines(muster.run("--dvm", "d", *programs, env={"PATH": path}))
+
+    install("second")
+    install("other")
+    muster("start", "--dvm", "d", "-H", "localhost:6")
+    assert found("-n", 3, "which", ":", "-n", 3, "--path", "other", "which") == ["other"] * 3 + ["second"] * 3
+    assert found("-n", 3, "which") == ["second"] * 3
+    install("first")
+    assert found("-n", 1, "which") == ["first"]
+    assert found("-n", 3, "which") == ["first"] * 3
+    muster("stop", "--dvm", "d")
+
+
 def test_a_dry_run_on_a_topology_contacts_no_host(muster):
     result = muster.run("--dry-run", "--json", "--topology", "package:1 core:2 pu:2", "-H", "a:2,b:2", "--bind-to",
                         "core", "touch", "ran")

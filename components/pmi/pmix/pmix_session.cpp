@@ -93,9 +93,9 @@ void PmixSession::point_to_relay(Rank rank, Environment& environment) const {
 
 // ---- The server
 
-to_server::LibraryOptions PmixSession::library_options(bool offers_shared_store) const {
+to_server::LibraryOptions PmixSession::library_options(const NamespaceLayout::Host& host,
+                                                       bool offers_shared_store) const {
   const RelayUse relay = host_.settings.relay;
-  const NamespaceLayout::Host host = layout_of_host(job_, job_.local_host().value_or(0));
   return {.host_name = host.name,
           .node_id = host.node_id,
           .access = relay == RelayUse::never    ? Access::own_port
@@ -109,7 +109,8 @@ to_server::LibraryOptions PmixSession::library_options(bool offers_shared_store)
 
 /// Returns false if the server could not be started.
 bool PmixSession::start_server(bool offers_shared_store) {
-  library_ = library_options(offers_shared_store);
+  const NamespaceLayout::Host host = layout_of_host(job_, job_.local_host().value_or(0));
+  library_ = library_options(host, offers_shared_store);
   try {
     services_.make_directories();
     budget_.emplace(std::bind_front(&PmixSession::fail, this));
@@ -124,10 +125,7 @@ bool PmixSession::start_server(bool offers_shared_store) {
 
   const RelayUse relay = host_.settings.relay;
   if (relay == RelayUse::never) switch_to_plain_path();
-  to_server::Start order{.job = name_,
-                         .host = layout_of_host(job_, job_.local_host().value_or(0)),
-                         .directory = services_.scratch_directory(),
-                         .library = library_};
+  to_server::Start order{.job = name_, .host = host, .directory = services_.scratch_directory(), .library = library_};
   server_->start(std::move(order), [=, this](LibpmixRelease release) {
     if (relay == RelayUse::where_tested && !release.suits_relay()) switch_to_plain_path();
     if (offers_shared_store && relay != RelayUse::never) offer_shared_store(release);

@@ -58,7 +58,7 @@ class PmixSession final : public ExtendedPmiSession {
   Tables tables(bool has_shared_store) const;
   Environment daemons_address() const;
   void point_to_relay(Rank rank, Environment& environment) const;
-  to_server::LibraryOptions library_options(bool offers_shared_store) const;
+  to_server::LibraryOptions library_options(const NamespaceLayout::Host& host, bool offers_shared_store) const;
   bool start_server(bool offers_shared_store);
   bool need_server();
   void offer_shared_store(LibpmixRelease release);

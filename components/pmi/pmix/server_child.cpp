@@ -20,9 +20,9 @@ ServerChild::ServerChild(Context& context) {
   Descriptor their_messages;
   Descriptor their_handover;
   Descriptor their_errors;
-  std::tie(messages, their_messages) = socket_pair_for("PMIx");
-  std::tie(handover, their_handover) = socket_pair_for("PMIx", SOCK_SEQPACKET);
-  std::tie(errors, their_errors) = socket_pair_for("PMIx");
+  std::tie(messages, their_messages) = socket_pair_for("PMIx", more_descriptors);
+  std::tie(handover, their_handover) = socket_pair_for("PMIx", more_descriptors, SOCK_SEQPACKET);
+  std::tie(errors, their_errors) = socket_pair_for("PMIx", more_descriptors);
   const Command command{.arguments = {context.support_file("muster-pmix")},
                         .environment = server_environment(context.environment()),
                         .descriptors = {{their_errors.get(), STDERR_FILENO},

@@ -125,7 +125,7 @@ void ServerProcess::receive(Tag tag, const Buffer& body) {
 }
 
 Descriptor ServerProcess::connect() {
-  auto [ours, theirs] = socket_pair_for("PMIx");
+  auto [ours, theirs] = socket_pair_for("PMIx", more_descriptors);
   hand_over(std::move(theirs));
   return std::move(ours);
 }

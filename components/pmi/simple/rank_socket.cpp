@@ -10,7 +10,7 @@
 namespace muster::simple {
 
 RankSocket::RankSocket(Loop& loop, Handlers handlers) : handlers_(std::move(handlers)) {
-  std::tie(near_, far_) = socket_pair_for("PMI-1");
+  std::tie(near_, far_) = socket_pair_for("PMI-1", more_descriptors);
   watch_ = loop.when_readable(near_.get(), [this] { receive(); });
 }
 

@@ -15,7 +15,9 @@ void BatchPreflight::take(const Event& event) {
   } else if (const auto* table = std::get_if<HostTable>(&event)) {
     phase_ = Phase::trying_placements;
     // Nothing can be tried on a DVM whose workers are yet to join.
-    const auto takes_jobs = [](const HostRow& host) { return host.slots > 0 && host.state != "draining"; };
+    const auto takes_jobs = [](const HostRow& host) {
+      return host.slots > 0 && host.state != HostRow::State::draining;
+    };
     if (std::ranges::none_of(table->hosts, takes_jobs)) return pass();
     try_next();
   }

@@ -7,6 +7,7 @@
 #include "framework/mca/wanted.hpp"
 #include "framework/os/stream_connection.hpp"
 #include "framework/os/surroundings.hpp"
+#include "framework/toolbox/socket_pair.hpp"
 #include "runtime/cli/dvm/client_listener.hpp"
 #include "runtime/cli/dvm/discovery.hpp"
 #include "runtime/cli/files.hpp"
@@ -128,7 +129,7 @@ struct KeeperAndHead {
 }  // namespace
 
 DvmConnection start_standing_head(mca::Registry& registry, StandingHead plan) {
-  auto [ours, theirs] = socket_pair();
+  auto [ours, theirs] = socket_pair_for("the head");
   auto claim = plan.directory.claim(plan.name);
   if (!claim.earlier_log.empty())
     registry.log("runtime").warn("the last head of DVM ", plan.name, " has died; its log is now ", claim.earlier_log);

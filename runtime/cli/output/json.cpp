@@ -7,6 +7,7 @@
 #include "runtime/cli/output/format.hpp"
 #include "runtime/cli/output/like_hosts.hpp"
 #include "runtime/cli/output/stack_report.hpp"
+#include "runtime/cli/output/state_names.hpp"
 
 namespace muster::cli::json {
 
@@ -140,7 +141,7 @@ std::optional<std::string> dumped_exactly(const Json& document) try {
 Json row_of(const RankRow& rank) {
   return {{"rank", rank.rank},
           {"host", rank.host},
-          {"state", rank.state},
+          {"state", name_of(rank.state)},
           {"pid", number_or_null(rank.pid)},
           {"seconds", seconds_in(rank.elapsed)},
           {"cpu_seconds", seconds_in(rank.usage.cpu_time)},
@@ -259,7 +260,7 @@ std::string listing(const JobTable& table) {
   Json batches = Json::array();
   for (const JobRow& job : table.jobs) {
     Json row{{"job", job.job},
-             {"state", job.state},
+             {"state", name_of(job.state)},
              {"command", job.command},
              {"seconds", seconds_in(job.elapsed)},
              {"status", job.status ? Json(*job.status) : Json()}};
@@ -286,7 +287,7 @@ std::string listing(const HostTable& table) {
   Json hosts = Json::array();
   for (const HostRow& host : table.hosts) {
     hosts.push_back({{"host", host.name},
-                     {"state", host.state},
+                     {"state", name_of(host.state)},
                      {"slots", host.slots},
                      {"busy_slots", host.busy_slots},
                      {"cores", number_or_null(host.cores)},

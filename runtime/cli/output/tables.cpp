@@ -2,6 +2,7 @@
 
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/output/format.hpp"
+#include "runtime/cli/output/state_names.hpp"
 #include "runtime/protocol/wording.hpp"
 
 namespace muster::cli {
@@ -40,13 +41,15 @@ std::string job_table(const JobTable& listed) {
   Rows rows{{"JOB", "STATE", "HOST", "PID", "TIME", "CPU", "MEMORY", "GPUS", "COMMAND"}};
   bool any_has_gpus = false;
   for (const JobRow& job : listed.jobs) {
-    rows.push_back({concat(job.job),
-                    job.status.value_or(0) != 0 ? concat(job.state, ' ', job.status.value_or(0)) : job.state, "", "",
-                    readable_time(job.elapsed), "", "", "", job.command + notes_on(job)});
+    rows.push_back(
+        {concat(job.job),
+         job.status.value_or(0) != 0 ? concat(name_of(job.state), ' ', job.status.value_or(0)) : name_of(job.state), "",
+         "", readable_time(job.elapsed), "", "", "", job.command + notes_on(job)});
     for (const RankRow& rank : job.ranks) {
-      rows.push_back({concat(job.job, '.', rank.rank), rank.status ? concat(rank.state, ' ', *rank.status) : rank.state,
-                      rank.host, number_or_dash(rank.pid), readable_time(rank.elapsed),
-                      readable_time(rank.usage.cpu_time), wording::size(rank.usage.peak_bytes), join(rank.gpus, ",")});
+      rows.push_back({concat(job.job, '.', rank.rank),
+                      rank.status ? concat(name_of(rank.state), ' ', *rank.status) : name_of(rank.state), rank.host,
+                      number_or_dash(rank.pid), readable_time(rank.elapsed), readable_time(rank.usage.cpu_time),
+                      wording::size(rank.usage.peak_bytes), join(rank.gpus, ",")});
       any_has_gpus = any_has_gpus || !rank.gpus.empty();
     }
   }
@@ -57,8 +60,9 @@ std::string job_table(const JobTable& listed) {
 std::string host_table(const HostTable& listed) {
   Rows rows{{"HOST", "STATE", "SLOTS", "BUSY", "CORES", "PID", "GPUS", "BUSY_GPUS", "REASON"}};
   for (const HostRow& host : listed.hosts) {
-    rows.push_back({host.name, host.state, concat(host.slots), concat(host.busy_slots), number_or_dash(host.cores),
-                    number_or_dash(host.pid), concat(host.gpus), concat(host.busy_gpus), host.note});
+    rows.push_back({host.name, name_of(host.state), concat(host.slots), concat(host.busy_slots),
+                    number_or_dash(host.cores), number_or_dash(host.pid), concat(host.gpus), concat(host.busy_gpus),
+                    host.note});
   }
   if (std::ranges::count(listed.hosts, 0U, &HostRow::gpus) == std::ssize(listed.hosts)) drop_columns(rows, 6, 2);
   return table(std::move(rows));

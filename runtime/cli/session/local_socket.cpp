@@ -75,10 +75,4 @@ std::vector<OwnListener> own_listeners(const std::string& prefix, std::size_t pa
   return listeners;
 }
 
-std::array<Descriptor, 2> socket_pair() {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw os_error("cannot open a socket");
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
 }  // namespace muster::cli

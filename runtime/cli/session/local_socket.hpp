@@ -25,6 +25,4 @@ struct OwnListener {
 /// This user's abstract sockets whose names have that prefix, and so many further parts.
 std::vector<OwnListener> own_listeners(const std::string& prefix, std::size_t parts);
 
-std::array<Descriptor, 2> socket_pair();
-
 }  // namespace muster::cli

@@ -8,6 +8,7 @@
 #include "framework/mca/wanted.hpp"
 #include "framework/os/stream_connection.hpp"
 #include "framework/os/surroundings.hpp"
+#include "framework/toolbox/socket_pair.hpp"
 #include "runtime/cli/awaited_file.hpp"
 #include "runtime/cli/dvm/client_listener.hpp"
 #include "runtime/cli/files.hpp"
@@ -102,7 +103,7 @@ PrivateHead::PrivateHead(daemon::System& system, daemon::Scratch scratch, head::
       child_watch_(loop_.when_signalled(SIGCHLD, [this] { reap(); })),
       answer_watch_(loop_.when_signalled(probe_signal, handlers_.on_alive)),
       call_watch_(loop_.when_signalled(mca::CallRecord::signal, [this] { watch_calls(); })) {
-  auto [ours, theirs] = socket_pair();
+  auto [ours, theirs] = socket_pair_for("the head");
   pid_ = ::fork();
   if (pid_ < 0) throw os_error("cannot start the head");
   if (pid_ == 0) {

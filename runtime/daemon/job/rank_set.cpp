@@ -42,6 +42,8 @@ void RankSet::prepare() {
   for (const char* framework : {"odls", "pmi", "grpcomm"})
     mca::require_included(registry.catalog(), registry.settings(), framework, job_.host);
   odls_ = registry.select<Odls>();
+  mca::guarded({Odls::framework, odls_.name},
+               [this] { is_odls_direct_ = odls_.component->extension<DirectOdls>() != nullptr; });
   bind();
   environment_.emplace(job_.environment());
 }
@@ -93,12 +95,13 @@ void RankSet::check_directories() {
 
 void RankSet::start_some() {
   stall_warning_.reset();
-  Handle exposure = job_.daemon.machine.expose_new_children();
   const auto is_done = [this] { return failures_.is_closed() || next_ == ranks_.size(); };
+  Handle exposure = is_done() ? nullptr : job_.daemon.machine.expose_new_children();
   for (std::uint32_t turn = 0; turn < launches_per_turn && !is_done(); ++turn) {
     LocalRank& rank = ranks_[next_++];
-    if (const auto failure = mca::guard({}, [&] { spawn(rank); })) failures_.fail_start(rank.rank, *failure);
-    if (rank.awaits_exec && !rank.overlaps) break;
+    bool overlaps = false;
+    if (const auto failure = mca::guard({}, [&] { overlaps = spawn(rank); })) failures_.fail_start(rank.rank, *failure);
+    if (rank.awaits_exec && !overlaps) break;
   }
   exposure.reset();
   if (!awaiting_exec_.empty()) {
@@ -120,13 +123,12 @@ bool RankSet::may_overlap(const LocalRank& rank, const Command& command) const {
   const protocol::JobSpec& spec = job_.launch.spec;
   const JobView& view = *job_.view;
   const bool is_first = &rank == ranks_.data() || view.program_of(std::prev(&rank)->rank) != view.program_of(rank.rank);
-  if (spec.supervision.stops_for_debugger || (is_first && (&rank != &ranks_.back() || !spec.shares_hosts)))
-    return false;
-  return mca::guarded({Odls::framework, odls_.name}, [this] { return odls_.component->extension<DirectOdls>(); }) !=
-         nullptr;
+  const bool is_awaited = is_first && (&rank != &ranks_.back() || !spec.shares_hosts);
+  return is_odls_direct_ && !is_awaited && !spec.supervision.stops_for_debugger;
 }
 
-void RankSet::spawn(LocalRank& rank) {
+/// Returns whether the start overlaps with those that follow.
+bool RankSet::spawn(LocalRank& rank) {
   const protocol::Launch& launch = job_.launch;
   const protocol::Program& program = job_.program_of(rank.rank);
   Command command{.arguments = program.arguments,
@@ -139,9 +141,8 @@ void RankSet::spawn(LocalRank& rank) {
   if (launch.spec.fault_tolerant) ChildSetup::amend(command).ignores_sigpipe = true;
   if (launch.spec.supervision.stops_for_debugger) ChildSetup::amend(command).stops_for_debugger = true;
   handlers_.on_spawning(rank.rank, command);
-  rank.overlaps = may_overlap(rank, command);
   std::shared_ptr<StartHold> hold;
-  if (rank.overlaps) {
+  if (may_overlap(rank, command)) {
     hold = std::make_shared<StartHold>(StartHold{job_.daemon.machine.expose_new_children()});
     ChildSetup::amend(command).hold = hold;
   }
@@ -160,6 +161,7 @@ void RankSet::spawn(LocalRank& rank) {
   watch_exec(rank, hold);
   handlers_.on_spawned(rank.rank, rank.process->pid());
   for (const Signal signal : missed_signals_) deliver(rank, signal);
+  return hold != nullptr;
 }
 
 void RankSet::watch_exec(LocalRank& rank, const std::shared_ptr<const StartHold>& hold) {
@@ -342,7 +344,7 @@ std::vector<protocol::client::RankRow> RankSet::rows(const std::function<bool(Ra
   std::vector<protocol::client::RankRow> rows;
   const std::string path = awaited_path();
   for (const LocalRank& rank : ranks_) {
-    auto& row = rows.emplace_back(protocol::client::RankRow{rank.rank, job_.host, "starting"});
+    auto& row = rows.emplace_back(protocol::client::RankRow{rank.rank, job_.host});
     if (!job_.devices.empty()) {
       for (const auto gpu : job_.devices[rows.size() - 1].gpus)
         row.gpus.push_back(job_.host_devices().gpus.at(gpu).label());
@@ -351,7 +353,8 @@ std::vector<protocol::client::RankRow> RankSet::rows(const std::function<bool(Ra
       row.awaited_path = path;
       continue;
     }
-    row.state = rank.exit ? "exited" : is_fencing(rank.rank) ? "fencing" : "running";
+    using Shown = protocol::client::RankRow::State;
+    row.state = rank.exit ? Shown::exited : is_fencing(rank.rank) ? Shown::fencing : Shown::running;
     row.pid = rank.process->pid();
     row.elapsed = (rank.exit ? rank.ended : job_.daemon.loop().now()) - rank.started;
     row.usage = rank.process->usage();

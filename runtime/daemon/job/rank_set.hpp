@@ -63,8 +63,6 @@ class RankSet {
     Rank rank = 0;
     IdSet cpus;
     std::unique_ptr<Process> process;
-    /// The daemon did not wait for its exec.
-    bool overlaps = false;
     bool awaits_exec = false;
     std::optional<Exit> exit;
     Duration started{};
@@ -85,7 +83,7 @@ class RankSet {
   void check_directories();
   void start_some();
   bool may_overlap(const LocalRank& rank, const Command& command) const;
-  void spawn(LocalRank& rank);
+  bool spawn(LocalRank& rank);
   void watch_exec(LocalRank& rank, const std::shared_ptr<const StartHold>& hold);
   void confirm_execs();
   void warn_of_stall_later();
@@ -103,6 +101,7 @@ class RankSet {
   FailureLog& failures_;
   Handlers handlers_;
   mca::Named<Odls> odls_{};
+  bool is_odls_direct_ = false;
   std::optional<RankEnvironment> environment_;
   State state_ = State::starting;
   /// Empty if this host's limit of descriptors is too low for the ranks.

@@ -42,9 +42,12 @@ class OomWatch {
   static constexpr Duration period = std::chrono::seconds(30);
 
   void read() {
-    // The cgroup that this daemon was in may have gone with the run that made it.
-    if (!counter_ || !counter_->read()) explained_ = last_ = counter_.emplace().read().value_or(0);
-    explained_ = std::max(explained_, std::exchange(last_, counter_->read().value_or(0)));
+    if (const auto count = counter_ ? counter_->read() : std::nullopt) {
+      explained_ = std::max(explained_, std::exchange(last_, *count));
+    } else {
+      // This is the first reading, or the cgroup that this daemon was in has gone with the run that made it.
+      explained_ = last_ = counter_.emplace().read().value_or(0);
+    }
     readings_.lock()->next = loop_.after(period, [this] { read(); });
   }
 

@@ -1,6 +1,7 @@
 // A scenario and its history, for a person to read.
 #include <array>
 
+#include "runtime/cli/output/state_names.hpp"
 #include "runtime/protocol/wording.hpp"
 #include "test/sim/search/search.hpp"
 
@@ -107,7 +108,8 @@ std::string account_of(const History& history) {
     if (after) text += concat("    after it: ", describe(*after), '\n');
   }
   for (const auto& row : history.census.value_or(protocol::client::HostTable()).hosts)
-    if (row.state != "up") text += concat("  ", row.name, " is ", row.state, ": ", row.note, '\n');
+    if (row.state != protocol::client::HostRow::State::up)
+      text += concat("  ", row.name, " is ", cli::name_of(row.state), ": ", row.note, '\n');
   text += concat("  the stop began at ", seconds(history.stop_began), '\n');
   return history.log.empty() ? text : concat(text, "the log:\n", history.log);
 }

@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "framework/toolbox/host_pattern.hpp"
+#include "runtime/cli/output/state_names.hpp"
 #include "runtime/protocol/wording.hpp"
 #include "test/sim/search/search.hpp"
 
@@ -44,7 +45,7 @@ class Judge {
     if (!history.census) return;
     lost_ = {};
     for (const auto& row : history.census->hosts)
-      if (row.state == "lost") lost_.insert(number_of(row.name));
+      if (row.state == protocol::client::HostRow::State::lost) lost_.insert(number_of(row.name));
     // A drain takes a lost host off the list.
     for (const Leave& leave : scenario.leaves)
       if (at_risk_.contains(leave.host)) lost_.insert(leave.host);
@@ -78,15 +79,16 @@ class Judge {
 
   void judge_losses(const protocol::client::HostTable& census) const {
     for (const auto& row : census.hosts)
-      require(row.state != "lost" || at_risk_.contains(number_of(row.name)), "bystander", row.name,
-              " was lost: ", row.note);
+      require(row.state != protocol::client::HostRow::State::lost || at_risk_.contains(number_of(row.name)),
+              "bystander", row.name, " was lost: ", row.note);
   }
 
   void judge_idleness(const protocol::client::HostTable& census) const {
     for (const auto& row : census.hosts) {
       require(row.busy_slots == 0, "slots", row.name, " has busy slots when all jobs have finished");
       if (at_risk_.contains(number_of(row.name))) continue;
-      require(row.state == "up", "bystander", row.name, " is still ", row.state);
+      require(row.state == protocol::client::HostRow::State::up, "bystander", row.name, " is still ",
+              cli::name_of(row.state));
       require(!history_.had_ranks.contains(number_of(row.name)), "leftover", "a rank on ", row.name,
               " has outlived its job");
     }
