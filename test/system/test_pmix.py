@@ -117,10 +117,11 @@ def test_a_connection_that_is_never_finalized_fails_the_job(muster, calls, scrip
 def test_a_dvm_keeps_a_spare_server_from_its_second_job_on(muster, baseline, calls, tmp_path, pmix_path):
     muster("start", "--dvm", "d", "-H", "localhost:2")
 
-    def run_job():
+    def run_job(binding="none"):
         """Returns the pids of the servers while the job runs."""
         (tmp_path / "go").unlink(missing_ok=True)
-        job = muster.start("run", "--dvm", "d", "-n", 2, calls, "wait-for", "go", "put", "a", "b", "fence")
+        job = muster.start("run", "--dvm", "d", "--bind-to", binding, "-n", 2,
+                           calls, "wait-for", "go", "put", "a", "b", "fence")
         job.wait_for("waiting", 2)
         pids = {server.pid for server in servers(baseline)}
         (tmp_path / "go").touch()
@@ -139,6 +140,12 @@ def test_a_dvm_keeps_a_spare_server_from_its_second_job_on(muster, baseline, cal
         spare = spare_beside(used)
         assert run_job() - used == {spare}
         used.add(spare)
+        misfit = spare_beside(used)
+        # Bound ranks need a server that knows the topology, and the next spare is of that kind.
+        during = run_job("hwthread:overload-allowed")
+        assert misfit in during and len(during - used) == 2
+        wait_until(lambda: not Path(f"/proc/{misfit}").exists(), "the misfit spare to go")
+        used |= during
         spare = spare_beside(used)
         os.kill(spare, signal.SIGKILL)
         wait_until(lambda: not Path(f"/proc/{spare}").exists(), "the dead spare to be reaped")

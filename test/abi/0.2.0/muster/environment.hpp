@@ -36,6 +36,13 @@ struct Environment {
 
   /// Sets all of the other's variables, in time that is linear in both.
   void overlay(const Environment& other) {
+    // Looking for a few names costs less than hashing all of ours.
+    if (constexpr std::size_t few = 16; other.entries.size() <= few) {
+      for (const std::string_view entry : other.entries) {
+        if (const auto name = name_of(entry); name != entry) set(name, entry.substr(name.size() + 1));
+      }
+      return;
+    }
     std::unordered_map<std::string_view, const std::string*> pending;
     for (const std::string& entry : other.entries) {
       if (name_of(entry) != entry) pending[name_of(entry)] = &entry;
