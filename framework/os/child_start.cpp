@@ -47,6 +47,9 @@ class ExecWords {
     }
     pointers_.push_back(nullptr);
   }
+  ExecWords(const ExecWords&) = delete;
+  ExecWords& operator=(const ExecWords&) = delete;
+  ~ExecWords() = default;
 
   char* const* data() const { return pointers_.data(); }
 

@@ -44,7 +44,7 @@ class ChildStart {
   ~ChildStart();
 
   pid_t pid() const { return pid_; }
-  /// It may lack its environment.
+  /// Without its environment, unless the child is a true fork.
   const Command& command() const;
   /// If so, the caller is the child's tracer, and sees it stop with SIGTRAP when its program is loaded.
   bool stops_for_debugger() const;

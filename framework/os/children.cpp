@@ -101,7 +101,10 @@ class Children::Child final : public Process, public PendingStart, public ChildF
 
   void report_start() {
     const auto start = std::exchange(pending_, nullptr);
-    if (const auto on_over = std::exchange(on_over_, nullptr)) on_over(start->failure());
+    if (!start) return;
+    const auto failure = start->failure();
+    if (!failure) owner_.note_file_of(*start);
+    if (const auto on_over = std::exchange(on_over_, nullptr)) on_over(failure);
   }
 
   void ended(const Exit& exit, std::optional<std::string> name_in_core) {
@@ -172,9 +175,11 @@ std::unique_ptr<Process> Children::spawn(const Command& command, ExitHandler on_
   const bool is_awaited = hold_of(command) == nullptr;
   if (is_awaited) await_overlapped();
   ProgramSearch search(command);
-  const bool is_found = !is_awaited && last_found_ && last_found_->search == search;
-  const auto start = std::make_shared<ChildStart>(
-      command, is_found ? std::vector{last_found_->file} : search.candidates(), *to_reset_);
+  auto candidates = search.candidates();
+  if (!is_awaited && last_search_ && last_search_->search == search && !last_search_->file.empty())
+    candidates.insert(candidates.begin(), last_search_->file);
+  const auto start = std::make_shared<ChildStart>(command, std::move(candidates), *to_reset_);
+  if (is_awaited && command.job != 0) last_search_ = {std::move(search), start->pid()};
   if (is_awaited) {
     await(start);
   } else {
@@ -188,8 +193,12 @@ std::unique_ptr<Process> Children::spawn(const Command& command, ExitHandler on_
     waitpid(start->pid(), nullptr, 0);
     throw std::move(*failure);
   }
-  last_found_ = {std::move(search), start->path_in_use()};
+  note_file_of(*start);
   return std::make_unique<Child>(*this, start->pid(), std::move(on_exit), nullptr, start->stops_for_debugger());
+}
+
+void Children::note_file_of(const ChildStart& start) {
+  if (last_search_ && last_search_->child == start.pid()) last_search_->file = start.path_in_use();
 }
 
 void Children::await(const std::shared_ptr<ChildStart>& start) {

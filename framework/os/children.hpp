@@ -15,8 +15,8 @@
 // 3. A hold is dropped when its start is over or late, and at the latest before the next awaited start, so that child
 //    does not inherit what is held.
 // 4. A start is kept until it is over, also if its Process is dropped, since the child still uses its plan.
-// 5. An overlapped start takes the file that the last awaited one has found, if their searches are equal. So a job's
-//    ranks do not each go through PATH, whose folders may be on a file server.
+// 5. An overlapped start first tries the file that the last awaited rank has found, if their searches are equal. So a
+//    job's ranks do not each go through PATH, whose folders may be on a file server.
 #pragma once
 
 #include <list>
@@ -86,13 +86,17 @@ class Children final : public Processes {
     std::shared_ptr<ChildStart> start;
     Duration since;
   };
-  struct Found {
+  /// Of the last rank whose start was awaited.
+  struct LastSearch {
     ProgramSearch search;
+    pid_t child = 0;
+    /// Empty until its program runs.
     std::string file;
   };
 
   void start_reaping();
   void reap();
+  void note_file_of(const ChildStart& start);
   void await(const std::shared_ptr<ChildStart>& start);
   void check_overlapped_starts();
   void check_late_starts();
@@ -100,7 +104,7 @@ class Children final : public Processes {
 
   EventLoop& loop_;
   std::optional<StateToReset> to_reset_;
-  std::optional<Found> last_found_;
+  std::optional<LastSearch> last_search_;
   Handle reaping_;
   std::unordered_map<pid_t, Child*> running_;
   std::list<Sweep*> sweeps_;

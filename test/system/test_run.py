@@ -142,7 +142,7 @@ def test_the_working_directory_is_searched_after_path(muster):
 
 
 def test_each_program_and_each_job_has_a_search_of_its_own(muster):
-    """Only a program's first rank on a host goes through PATH."""
+    """Ranks first try the file that an earlier rank has found."""
     def install(folder):
         Path(folder).mkdir()
         harness.script(f"{folder}/which", f"echo {folder}")
