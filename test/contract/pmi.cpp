@@ -91,6 +91,13 @@ struct ServedJob {
     const auto process = pmi.services.processes.spawn(command, [&exit](const Exit& how) { exit = how; });
     session->launched(rank);
     pmi.run_until([&] { return exit.has_value(); });
+    const Rank wanted = ranks_read + 1;
+    if (auto* extended = session->extension<ExtendedPmiSession>()) {
+      extended->read_to_end(rank, [this] { ++ranks_read; });
+    } else {
+      ++ranks_read;
+    }
+    pmi.run_until([&] { return ranks_read >= wanted; });
     session->exited(rank);
     CHECK_RULE("A rank that never makes contact runs as it would without the component.",
                exit.value_or(Exit{.code = -1}).code == 0 && exit.value_or(Exit{}).signal == 0);
@@ -101,6 +108,7 @@ struct ServedJob {
   IdleDaemon daemon;
   int opened = 0;
   int closed = 0;
+  Rank ranks_read = 0;
   std::unique_ptr<PmiSession> session;
 };
 
@@ -156,13 +164,14 @@ TEST(pmi_refuses_once_to_provide_for_a_rank_that_left_nothing,
 }
 
 TEST(pmi_says_once_that_a_session_has_opened_and_closed,
-     "An ExtendedPmiSession calls the `done` of open() once, and that of close() once, also if no rank made contact.") {
+     "An ExtendedPmiSession calls each `done` of open(), read_to_end() and close() once, also if no rank made "
+     "contact.") {
   Subject<Pmi> pmi;
   ServedJob served(pmi, 1);
   for (Rank rank = 0; rank < OneHostJob::ranks; ++rank) served.run_rank(rank);
   served.close();
   served.session.reset();
-  CHECK(served.opened == 1 && served.closed == 1);
+  CHECK(served.opened == 1 && served.closed == 1 && served.ranks_read == OneHostJob::ranks);
 }
 
 TEST(pmi_keeps_no_descriptor_of_a_job_that_is_over,

@@ -114,6 +114,18 @@ def test_a_connection_that_is_never_finalized_fails_the_job(muster, calls, scrip
     assert "without finalizing" in result.stderr
 
 
+def test_a_rank_s_program_after_one_that_did_not_finalize(muster, calls, pmix_path):
+    """It may run, but libpmix cannot serve its fences."""
+    first = f"{calls} fence no-such-call"
+    job = muster.start("run", "-n", 2, "sh", "-c", f"{first}; {calls} put k v collect; sleep 1000")
+    job.wait_for("after one that left without finalizing", stream="stderr")
+    if pmix_path == "off":
+        job.terminate()
+    job.finish(status=1 if pmix_path == "auto" else 143)
+    result = muster.run("-n", 1, "sh", "-c", f"{first}; {calls} put k v; exit 3", status=3)
+    assert "put ok" in result.stdout
+
+
 def test_a_dvm_keeps_a_spare_server_from_its_second_job_on(muster, baseline, calls, tmp_path, pmix_path):
     muster("start", "--dvm", "d", "-H", "localhost:2")
 

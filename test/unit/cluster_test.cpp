@@ -100,6 +100,33 @@ TEST(cluster_finds_a_rank_that_others_wait_for_in_vain) {
   }
 }
 
+TEST(cluster_judges_a_rank_only_when_its_last_messages_are_read) {
+  const Script victim = all_do({step::Sleep{1s}, step::Exit{9}});
+  const Script leaver = with_odd_one(0, {step::Initialize{}}, victim);
+  const std::vector<std::tuple<Script, Duration, std::string>> cases{
+      {mpi_program(), 5s, ""},
+      {leaver, 5s, "rank 0 on n1: program0 exited without finalizing"},
+      {mpi_program(), 1h, "did not read the last messages of rank"}};
+  for (const auto& [script, reading_time, cause] : cases) {
+    Cluster cluster(1, {.hosts = 1, .slots = 2});
+    cluster.host(1).reading_time = reading_time;
+    const Outcome& outcome = cluster.finish(cluster.submit(script));
+    CHECK_CONTAINS(outcome.message(), cause);
+    CHECK_EQUAL(outcome.status() == 0, cause.empty());
+    cluster.stop();
+  }
+}
+
+TEST(cluster_does_not_wait_for_last_messages_once_the_job_has_failed) {
+  Cluster cluster(1, {.hosts = 2, .slots = 1});
+  cluster.host(1).reading_time = 1h;
+  const Script script =
+      with_odd_one(1, {step::Sleep{1s}, step::Exit{9}}, all_do({step::Initialize{}, step::Finalize{}}));
+  CHECK_EQUAL(cluster.finish(cluster.submit(script)).message(), "rank 1 on n2: program0 exited with status 9");
+  CHECK(cluster.time().now() < 2s);
+  cluster.stop();
+}
+
 TEST(cluster_keeps_going_and_fails_the_fence_that_needs_a_dead_rank) {
   for_seeds(5, [](std::uint64_t seed) {
     Cluster cluster(seed, deep_tree());

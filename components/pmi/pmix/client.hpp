@@ -25,6 +25,7 @@ class Client : public std::enable_shared_from_this<Client> {
 
   const ClientGreeting& greeting() const { return greeting_; }
   Rank rank() const { return greeting_.name.rank; }
+  bool must_finalize() const { return library_ && last_kind_ != PmixRequest::Kind::finalize; }
   bool is_success(const Buffer& reply) const;
   void forward(Tag tag, Buffer body);
   void answer(Tag tag, pmix_status_t status);

@@ -22,7 +22,7 @@ void Departures::take_news_of(Rank rank) {
 void Departures::await_disconnection(Rank rank, Callback done) {
   if (!calls_.is_connected(rank)) return done();
   awaited_[rank].done = std::move(done);
-  // The connection may live on in a child of the rank, so there is a deadline. It counts from when libpmix runs.
+  // The connection may live on in a child of the rank, so there is a deadline, from libpmix's answer to a ping.
   server_.call(to_server::Ping{}, [this, rank](const Result<Buffer>& /*pong*/) {
     if (awaited_.contains(rank))
       awaited_[rank].deadline = loop_.after(time_to_notice, [this, rank] { stop_awaiting(rank); });

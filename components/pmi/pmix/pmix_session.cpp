@@ -217,15 +217,22 @@ void PmixSession::take_call(Tag tag, const to_daemon::Message& call, const Buffe
 }
 
 void PmixSession::take_news(const to_daemon::ClientNews& news) {
-  using enum to_daemon::ClientNews::Kind;
-  if (news.kind == committed) return direct_modex_.retry(news.rank);
+  if (news.kind == to_daemon::ClientNews::Kind::committed) return direct_modex_.retry(news.rank);
   has_had_client_ = true;
-  if (departures_) departures_->take_news_of(news.rank);
   // For its own clients the relay has reported this already. That is sooner, and a client does not wait long for the
   // answer to a finalize.
-  if (relay_ && relay_->has_served(news.rank)) return;
+  if (!relay_ || !relay_->has_served(news.rank)) report(news);
+  if (departures_) departures_->take_news_of(news.rank);
+}
+
+void PmixSession::report(const to_daemon::ClientNews& news) {
+  using enum to_daemon::ClientNews::Kind;
   if (news.kind == connected) services_.initialized(news.rank);
   if (news.kind == finalized) services_.finalized(news.rank);
+  if (news.kind == dropped) dropped_.insert(news.rank);
+  // Only the relay sees whether the program enters a fence that would hang; see Relay::route().
+  if (dropped_.contains(news.rank) && calls_->is_connected(news.rank))
+    warn(services_, "a rank runs another PMIx program after one that left without finalizing, and may hang");
 }
 
 /// libpmix keeps events for the clients that come later. Until it runs, they are kept here.
@@ -271,8 +278,9 @@ void PmixSession::switch_to_plain_path() {
 }
 
 /// The relay needs no time: exited() reads what the rank has left in its socket.
-void PmixSession::catch_up(Rank rank, Callback done) {
+void PmixSession::read_to_end(Rank rank, Callback done) {
   if (!departures_ || (relay_ && relay_->has_served(rank))) return done();
+  server_->catch_up();
   departures_->await_disconnection(rank, std::move(done));
 }
 

@@ -45,7 +45,7 @@ class PmixSession final : public ExtendedPmiSession {
   void open(Callback done) override;
   void prepare(Rank rank, Command& command) override;
   void exited(Rank rank) override;
-  void catch_up(Rank rank, Callback done) override;
+  void read_to_end(Rank rank, Callback done) override;
   void close(Callback done) override;
 
   void ranks_lost(const IdSet& ranks) override;
@@ -68,6 +68,7 @@ class PmixSession final : public ExtendedPmiSession {
   void call_done();
   void take_call(Tag tag, const to_daemon::Message& call, const Buffer& payload);
   void take_news(const to_daemon::ClientNews& news);
+  void report(const to_daemon::ClientNews& news);
   void tell_server(to_server::Message news, std::size_t size = 0);
   void switch_to_plain_path();
   void fail(const Error& why);
@@ -79,6 +80,8 @@ class PmixSession final : public ExtendedPmiSession {
   JobId id_;
   IdSet local_ranks_;
   IdSet exited_;
+  /// On the plain path: the ranks of which a client has gone without finalizing.
+  IdSet dropped_;
   OpenMpiVariables open_mpi_;
   /// With libpmix's own port: what it wants each local rank to have.
   std::vector<Environment> environments_;

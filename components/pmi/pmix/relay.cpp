@@ -25,6 +25,7 @@ void Relay::admit(Descriptor socket, ClientGreeting greeting) {
                             .on_fault = [this](const Error& why) { services_.failed(why); },
                             .on_closed =
                                 [this, rank](const Client& client) {
+                                  if (client.must_finalize()) dropped_.insert(rank);
                                   auto held = clients_.lower_bound(rank);
                                   while (held->second.get() != &client) ++held;
                                   clients_.erase(held);
@@ -53,6 +54,12 @@ void Relay::route(Client& client, Tag tag, const PmixRequest& request, const Buf
   if (request.kind == finalize) services_.finalized(client.rank());
   if (request.kind == commit) gets_.note_commit(client.rank());
   has_seen_job_control_ |= request.kind == job_control;
+  // libpmix counts a dropped rank out for good, and would never complete this fence.
+  if (request.collects_data && dropped_.contains(client.rank())) {
+    return services_.failed(
+        Error(concat("rank ", client.rank(), " began another PMIx program after one that left without finalizing"),
+              "call MPI_Finalize in each program, or run each as a job of its own", 1));
+  }
   if (is_passing_through_) return client.forward(tag, body);
 
   switch (request.kind) {

@@ -56,6 +56,8 @@ class Relay {
   RelayedFences fences_;
   std::multimap<Rank, std::shared_ptr<Client>> clients_;
   IdSet served_;
+  /// The ranks of which a client has gone without finalizing.
+  IdSet dropped_;
   bool has_seen_job_control_ = false;
   bool is_passing_through_ = false;
 };

@@ -46,7 +46,7 @@ LocalJob::LocalJob(DaemonContext& context, protocol::Launch launch, protocol::In
                     wire_up_.spawned(rank);
                     hooks_.rank_started();
                   },
-              .on_reaped = std::bind_front(&WireUp::catch_up, &wire_up_),
+              .on_reaped = std::bind_front(&WireUp::reaped, &wire_up_),
               .on_exited = std::bind_front(&LocalJob::rank_exited, this),
               .on_started = raising(Event::started),
               .on_ended = raising(Event::ranks_ended),
@@ -95,7 +95,7 @@ void LocalJob::rank_exited(Rank rank, pid_t pid, const Exit& exit) {
 
 void LocalJob::terminate(bool at_once) {
   failures_.close();
-  wire_up_.stop_catching_up();
+  wire_up_.release_reaped();
   if (!at_once) return ranks_.terminate();
   io_.discard();
   ranks_.kill();

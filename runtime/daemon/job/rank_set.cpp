@@ -150,11 +150,9 @@ bool RankSet::spawn(LocalRank& rank) {
 
   const auto& data = launch.launch_data;
   const BytesView own_data = data && data->name == odls_.name ? BytesView(data->value) : BytesView();
-  const auto on_exit = [this, &rank](const Exit& exit) {
-    handlers_.on_reaped(rank.rank, exit, [this, &rank, exit] { note_exit(rank, exit); });
-  };
   rank.process = mca::guarded({Odls::framework, odls_.name}, [&] {
-    return odls_.component->launch({*job_.view, rank.rank, own_data, std::move(command)}, on_exit);
+    return odls_.component->launch({*job_.view, rank.rank, own_data, std::move(command)},
+                                   [this, &rank](const Exit& exit) { reaped(rank, exit); });
   });
   if (!rank.process) throw Error(concat("the odls component ", odls_.name, " gave no process"));
   rank.started = job_.daemon.loop().now();
@@ -294,12 +292,16 @@ void RankSet::kill_after_grace(Rank rank) {
 
 // ---- Reaping
 
-void RankSet::note_exit(LocalRank& rank, const Exit& exit) {
+void RankSet::reaped(LocalRank& rank, const Exit& exit) {
   rank.exit = exit;
   rank.ended = job_.daemon.loop().now();
-  exited_.insert(rank.rank);
-  handlers_.on_exited(rank.rank, rank.process ? rank.process->pid() : 0, exit);
-  end_if_none_runs();
+  ++held_exits_;
+  handlers_.on_reaped(rank.rank, exit, [this, &rank, exit] {
+    --held_exits_;
+    exited_.insert(rank.rank);
+    handlers_.on_exited(rank.rank, rank.process ? rank.process->pid() : 0, exit);
+    end_if_none_runs();
+  });
 }
 
 /// Kills the rank, and does not wait for it.
@@ -323,7 +325,7 @@ void RankSet::abandon_survivors() {
 void RankSet::end_if_none_runs() {
   // The last ranks tend to end last.
   const auto runs = [](const LocalRank& rank) { return rank.process && !rank.exit; };
-  if (state_ != State::running || std::any_of(ranks_.rbegin(), ranks_.rend(), runs)) return;
+  if (state_ != State::running || held_exits_ > 0 || std::any_of(ranks_.rbegin(), ranks_.rend(), runs)) return;
   state_ = State::ended;
   kill_timer_.reset();
   handlers_.on_ended();

@@ -92,7 +92,7 @@ class RankSet {
   void finish_starting();
   void deliver(const LocalRank& rank, Signal signal);
   void note_usage_before_end();
-  void note_exit(LocalRank& rank, const Exit& exit);
+  void reaped(LocalRank& rank, const Exit& exit);
   void abandon(LocalRank& rank);
   void abandon_survivors();
   void end_if_none_runs();
@@ -107,6 +107,8 @@ class RankSet {
   /// Empty if this host's limit of descriptors is too low for the ranks.
   std::vector<LocalRank> ranks_;
   IdSet exited_;
+  /// The ranks that are reaped, and not yet in `exited_`.
+  std::size_t held_exits_ = 0;
   bool has_warned_of_threads_ = false;
   bool any_started_ = false;
 

@@ -89,28 +89,42 @@ void WireUp::spawned(Rank rank) {
   tell_sessions([rank](PmiSession& session) { session.launched(rank); });
 }
 
-/// A rank that has failed in any case is not held up, or the ranks that it drags down would be blamed first.
-void WireUp::catch_up(Rank rank, const Exit& exit, Callback on_caught_up) {
-  if (verdict::status_of(exit) != 0 || !init_state_.must_finalize(rank) || failures_.is_closed()) return on_caught_up();
-  const auto finish = std::bind_front(&WireUp::finish_catching_up, this, rank);
-  CatchUp& wait = catch_ups_[rank] = {std::move(on_caught_up), 1, daemon_.loop().after(time_for_session, finish)};
-  const auto done = [this, rank, finish] {
-    const auto open = catch_ups_.find(rank);
-    if (open != catch_ups_.end() && --open->second.holds == 0) open->second.timer = daemon_.loop().after({}, finish);
-  };
-  tell_sessions_or_fail([&](PmiSession& session) {
-    auto* extended = session.extension<ExtendedPmiSession>();
-    if (extended == nullptr) return;
-    ++wait.holds;
-    extended->catch_up(rank, done);
-  });
-  if (--wait.holds == 0) finish();
+/// No session is asked about a rank with a failing status, since that rank has failed whatever it sent last.
+void WireUp::reaped(Rank rank, const Exit& exit, Callback go_on) {
+  reaped_.push_back(std::make_shared<Reaped>(Reaped{std::move(go_on)}));
+  if (verdict::status_of(exit) == 0 && !failures_.is_closed()) await_readers(rank, reaped_.back());
+  release_reaped();
 }
 
-void WireUp::finish_catching_up(Rank rank) { catch_ups_.extract(rank).mapped().on_caught_up(); }
+void WireUp::await_readers(Rank rank, const std::shared_ptr<Reaped>& reaped) {
+  for (const auto& services : services_) {
+    auto* session = services->session().extension<ExtendedPmiSession>();
+    if (session == nullptr) continue;
+    reaped->readers.insert(services->component());
+    const auto done = [this, weak = std::weak_ptr(reaped), component = services->component()] {
+      const auto waiting = weak.lock();
+      if (!waiting) return;
+      waiting->readers.erase(component);
+      next_release_ = daemon_.loop().after({}, [this] { release_reaped(); });
+    };
+    if (const auto failure = mca::guard(services->culprit(), [&] { session->read_to_end(rank, done); })) fail(*failure);
+  }
+  if (reaped->readers.empty()) return;
+  reaped->deadline = daemon_.loop().after(time_for_session, [this, rank, &readers = reaped->readers] {
+    if (readers.empty()) return;
+    fail(Error(concat("the pmi component ", *readers.begin(), " did not read the last messages of rank ", rank,
+                      " within ", wording::seconds(time_for_session))));
+    release_reaped();
+  });
+}
 
-void WireUp::stop_catching_up() {
-  while (!catch_ups_.empty()) finish_catching_up(catch_ups_.begin()->first);
+void WireUp::release_reaped() {
+  next_release_.reset();
+  while (!reaped_.empty() && (reaped_.front()->readers.empty() || failures_.is_closed())) {
+    const Callback go_on = std::move(reaped_.front()->go_on);
+    reaped_.pop_front();
+    go_on();
+  }
 }
 
 void WireUp::exited(Rank rank, const Exit& exit) {

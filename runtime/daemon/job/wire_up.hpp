@@ -2,8 +2,10 @@
 // whether a rank may exit, so a rank's end is judged here.
 #pragma once
 
+#include <list>
 #include <map>
 #include <muster/pmi_extensions.hpp>
+#include <set>
 
 #include "runtime/daemon/job/job_io.hpp"
 #include "runtime/daemon/job/rank_set.hpp"
@@ -23,9 +25,11 @@ class WireUp final : public FenceParticipants {
   void spawned(Rank rank);
   /// Calls back, perhaps at once, when ranks may be prepared.
   void when_open(const Callback& on_open);
-  /// Calls back, mostly at once, when no finalize of this rank's can still be on its way.
-  void catch_up(Rank rank, const Exit& exit, Callback on_caught_up);
-  void stop_catching_up();
+  /// Calls `go_on`, mostly at once, when no finalize of this rank's can still be on its way. Ranks go on in the order
+  /// in which they were reaped, so that no exit is blamed before an earlier one that caused it.
+  void reaped(Rank rank, const Exit& exit, Callback go_on);
+  /// Lets those go on that are ready. Once the job has failed here, all are.
+  void release_reaped();
   void exited(Rank rank, const Exit& exit);
   /// For when all local ranks are gone. Calls back, perhaps at once.
   void close(const Callback& on_closed);
@@ -41,11 +45,11 @@ class WireUp final : public FenceParticipants {
 
  private:
   class Services;
-  struct CatchUp {
-    Callback on_caught_up;
-    /// One for each session that is not done, and one while they are being asked.
-    std::size_t holds = 0;
-    Handle timer;
+  struct Reaped {
+    Callback go_on;
+    /// The components that have yet to read what the rank sent.
+    std::set<std::string> readers;
+    Handle deadline;
   };
 
   const std::shared_ptr<const JobView>& view() const override { return job_.view; }
@@ -63,7 +67,7 @@ class WireUp final : public FenceParticipants {
   void await_sessions(void (ExtendedPmiSession::*step)(Callback), const Callback& then, std::size_t next = 0);
   void tell_sessions(const std::function<void(PmiSession&)>& news);
   void tell_sessions_or_fail(const std::function<void(PmiSession&)>& news);
-  void finish_catching_up(Rank rank);
+  void await_readers(Rank rank, const std::shared_ptr<Reaped>& reaped);
   void initialized(Rank rank, const std::string& component);
   void blame_if_awaited_elsewhere(Rank rank);
   void describe(JobId job, const PmiServices::Reply<std::shared_ptr<const JobView>>& reply);
@@ -78,7 +82,8 @@ class WireUp final : public FenceParticipants {
   Timeline& timeline_;
   PmiInitState init_state_;
   IdSet lost_;
-  std::map<Rank, CatchUp> catch_ups_;
+  std::list<std::shared_ptr<Reaped>> reaped_;
+  Handle next_release_;
   Scratch directories_;
   bool has_directories_ = false;
   std::map<JobId, std::shared_ptr<const JobView>> other_jobs_;

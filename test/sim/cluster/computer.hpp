@@ -46,6 +46,8 @@ class Computer final : public NoProcesses {
   /// How long its pmi sessions take to open and to close.
   Duration opening_time{};
   Duration closing_time{};
+  /// If it is not zero, they hear of a finalize only so long after the rank's exit.
+  Duration reading_time{};
   /// The events and the lost relatives that those sessions have heard of, a line each.
   std::string heard;
 

@@ -89,6 +89,18 @@ class SimulatedWireUp final : public ExtendedPmiSession {
   void close(Callback done) override { take_time(computer_.closing_time, closing_, std::move(done)); }
   void prepare(Rank /*rank*/, Command& /*command*/) override { computer_.next_wire_up = this; }
 
+  void finalize(Rank rank) {
+    if (computer_.reading_time == Duration()) return services.finalized(rank);
+    unread_finalizes_.insert(rank);
+  }
+
+  void read_to_end(Rank rank, Callback done) override {
+    take_time(computer_.reading_time, readings_[rank], [this, rank, done = std::move(done)] {
+      if (unread_finalizes_.contains(rank)) services.finalized(rank);
+      done();
+    });
+  }
+
   void notified(BytesView event) override { computer_.heard += concat("job ", job_.id(), ": ", event, '\n'); }
   void relatives_lost(JobId job, const IdSet& ranks) override {
     notified(concat("lost ", job, '.', ranks.to_string()));
@@ -164,6 +176,8 @@ class SimulatedWireUp final : public ExtendedPmiSession {
   bool lost_any_ = false;
   Handle opening_;
   Handle closing_;
+  IdSet unread_finalizes_;
+  std::map<Rank, Handle> readings_;
 };
 
 namespace {
@@ -236,7 +250,7 @@ class SimulatedRank final : public Process {
   }
 
   void take(step::Finalize /*step*/) {
-    wire_up_.services.finalized(rank_);
+    wire_up_.finalize(rank_);
     go_on_after({});
   }
 

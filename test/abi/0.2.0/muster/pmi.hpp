@@ -9,7 +9,7 @@
 //   do more, where a client could not be served otherwise.
 // - Each provide() for a rank that has ended without data is answered once, with an error.
 // - A session that is dropped leaves no descriptor open, even for a rank that was never launched.
-// - An ExtendedPmiSession calls the `done` of open() once, and that of close() once, also if no rank made contact.
+// - An ExtendedPmiSession calls each `done` of open(), read_to_end() and close() once, also if no rank made contact.
 #pragma once
 
 #include <muster/component.hpp>

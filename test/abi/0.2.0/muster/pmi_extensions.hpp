@@ -146,9 +146,10 @@ class ExtendedPmiSession : public PmiSession {
   /// No rank is prepared until the session calls `done`, which it may do at once. It must call `done` after a failure
   /// too.
   virtual void open(Callback done) { done(); }  // NOLINT(*-value-param): overrides keep it
-  /// A rank has left with status 0, and without finalized(). It counts as exited only when the session has handled all
-  /// that the rank sent, and calls `done`, which it may do at once.
-  virtual void catch_up(Rank /*rank*/, Callback done) { done(); }  // NOLINT(*-value-param)
+  /// Comes before exited(), for a rank whose status is 0. The session calls `done`, which it may do at once, when it
+  /// has handled all that the rank sent, such as a finalize. Once the job has failed, the daemon neither asks nor
+  /// waits.
+  virtual void read_to_end(Rank /*rank*/, Callback done) { done(); }  // NOLINT(*-value-param)
   /// All local ranks are gone. The job ends here only when the session calls `done`, which it may do at once.
   virtual void close(Callback done) { done(); }  // NOLINT(*-value-param)
   /// Answers another host's fetch_answer().
