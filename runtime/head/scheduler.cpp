@@ -161,7 +161,7 @@ placement::Pool::Outcome Scheduler::place(const Job& job) const {
     const bool admits_joiners = dvm_.hosts.admits_joiners();
     if (!admits_joiners && (dvm_.hosts.lately_drained().empty() || named_and_lost(dvm_.hosts, request.placement)))
       throw Error("all hosts were lost", dvm_.standing ? "take them back with `muster grow` once they are up"
-                                                       : "start the daemons again once the hosts are up");
+                                                       : "run it again once the hosts are up");
     const char* obstacle = admits_joiners ? "no host has joined yet" : "all hosts were drained";
     if (request.dry_run)
       throw usage_error(obstacle, concat("add one with `muster ", admits_joiners ? "join`" : "grow`"));

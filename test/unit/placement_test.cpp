@@ -130,6 +130,8 @@ TEST(placement_serves_unlike_hosts) {
 
 TEST(placement_follows_rankfiles_and_sequences) {
   const TextInMemory ranks("rank 1=b slot=1:0-1 # two cores\nrank 0=a slot=3\nRANK 2 = a SLOT=S1;0\n");
+  const TextInMemory mixed("rank 0=a slot=0\nrank 1=+n1 slot=0\n");
+  CHECK_CONTAINS(refusal_of("--rankfile " + mixed.path()), ":2: +n1 is not among");
   const TextInMemory relative("rank 0=+n1 slot=0:*\n");
   const TextInMemory beyond("rank 0=a slot=0\nrank 1=a slot=1:8\n");
   const TextInMemory sequence("b\na slots=4\nb\n");

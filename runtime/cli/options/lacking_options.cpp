@@ -53,6 +53,7 @@ std::span<const LackingOption> lacking_options() {
       {"cpus-per-task depth", "use --cpus-per-rank"},
       {"joblog resume-failed", "`muster batch` has --log FILE and --resume"},
       {"k keep-order", "`muster batch` keeps each job's output together with --group, and apart with --results DIR"},
+      {"pipe pipepart pipe-part", "split the input into files, and give those to `muster batch` after :::"},
       {"time", "use --timeout, where a bare number is seconds"},
       {"gpus gres gpus-per-node gpus-per-task gpu-bind gpu-subdevs-per-proc",
        "ask the scheduler for the GPUs, and deal them to the ranks with --gpus-per-rank"},

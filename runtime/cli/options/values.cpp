@@ -54,7 +54,7 @@ std::uint16_t parse_port(std::string_view text) {
 
 std::uint32_t parse_halt(std::string_view text) {
   constexpr std::string_view soon = "soon,fail=";
-  if (text.starts_with("now,")) throw usage_error("Muster lets the running jobs finish", "give soon,fail=N, or just N");
+  if (text.starts_with("now")) throw usage_error("Muster lets the running jobs finish", "give soon,fail=N, or just N");
   return parse_in_range(text.starts_with(soon) ? text.substr(soon.size()) : text, 1, std::numeric_limits<int>::max());
 }
 

@@ -47,7 +47,9 @@ Error not_among(const Host& host, const std::vector<Host>& hosts) {
   const std::string all = names.to_string();
   return usage_error(concat(host.name, " is not among the hosts that this job can use (", all.substr(0, most_shown),
                             all.size() > most_shown ? "...)" : ")"),
-                     "name only those hosts, spelled as they are here")
+                     is_relative_host(host.name)
+                         ? "+nK counts from 0, among the hosts of -H, a hostfile or an allocation"
+                         : "name only those hosts, spelled as they are here")
       .at(host.origin);
 }
 

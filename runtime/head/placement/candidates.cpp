@@ -60,6 +60,10 @@ std::vector<Candidate> narrowed(const std::vector<Candidate>& all, const protoco
 void add_lists(Candidates& candidates, const protocol::HostChoice& choice, const CandidateFinder& finder) {
   std::vector<std::uint32_t> positions;
   positions.reserve(choice.ranks.hosts.size());
+  // A +nK keeps a rankfile from choosing the job's hosts, so it is checked first, as the likelier cause.
+  for (const Host& host : choice.ranks.hosts) {
+    if (is_relative_host(host.name)) finder.require(host);
+  }
   for (const Host& host : choice.ranks.hosts) positions.push_back(finder.require(host));
   candidates.lines = choice.ranks.lines;
   for (MapLine& line : candidates.lines) {
