@@ -81,6 +81,27 @@ std::string HostAliases::spelling_of(const std::string& name) const {
   return found != spellings_.end() ? found->second : name;
 }
 
+void respell_as_in(const std::vector<std::string>& members, std::vector<Host>& hosts, mca::Services& services) {
+  const std::unordered_set<std::string_view> known(members.begin(), members.end());
+  const auto is_new = [&known](const Host& host) { return host.port == 0 && !known.contains(host.name); };
+  if (std::ranges::none_of(hosts, is_new)) return;
+  std::vector<Host> all;
+  all.reserve(members.size() + hosts.size());
+  for (const std::string& name : members) all.push_back({.name = name});
+  all.insert(all.end(), hosts.begin(), hosts.end());
+  HostAliases(services).unify(all);
+  std::unordered_set<std::string_view> ambiguous;
+  for (std::size_t at = 0; at < members.size(); ++at) {
+    if (all[at].name != members[at]) ambiguous.insert(all[at].name);
+  }
+  for (std::size_t at = 0; at < hosts.size(); ++at) {
+    const std::string& spelling = all[members.size() + at].name;
+    if (!is_new(hosts[at]) || ambiguous.contains(spelling)) continue;
+    const bool is_own_alias = std::ranges::count(services.host_aliases, hosts[at].name) > 0;
+    hosts[at].name = is_own_alias ? services.host_name : spelling;
+  }
+}
+
 void note_own_long_name(const std::vector<Host>& allocation, mca::Services& services) {
   const ThisHost own(services);
   const Host* found = nullptr;

@@ -31,6 +31,11 @@ class HostAliases {
   std::map<std::string, std::pair<std::string, bool>> by_short_name_;
 };
 
+/// Gives each of the hosts that is one of the members, under another name, that member's name. Members that
+/// share an address with each other are known by their own names alone. HostAliases::most_look_ups holds for both lists
+/// together.
+void respell_as_in(const std::vector<std::string>& members, std::vector<Host>& hosts, mca::Services& services);
+
 /// A scheduler may give this host's name with a domain that the host itself leaves out. This needs no name service.
 void note_own_long_name(const std::vector<Host>& allocation, mca::Services& services);
 

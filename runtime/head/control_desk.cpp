@@ -104,11 +104,16 @@ client::JobTable ControlDesk::table_of(RankSurvey survey, bool with_finished) co
 void ControlDesk::serve(const ClientPtr& client, const client::ListJobs& request) {
   const IdSet every_job = IdSet::between(0, std::numeric_limits<JobId>::max());
   pending_.add([&](const Callback& drop) {
-    return survey_ranks(dvm_, dvm_.hosts.listed(), every_job,
-                        [this, weak = std::weak_ptr(client), request, drop](RankSurvey survey) {
-                          send_to(weak, table_of(std::move(survey), request.with_finished));
-                          drop();
-                        });
+    return survey_ranks(
+        dvm_, dvm_.hosts.listed(), every_job, [this, weak = std::weak_ptr(client), request, drop](RankSurvey survey) {
+          survey.silent.erase(dvm_.hosts.starting());
+          if (!survey.silent.empty()) {
+            send_to(weak, client::Notice::warning(concat("no answer from ", dvm_.hosts.place_of(survey.silent),
+                                                         "; any ranks there are not listed")));
+          }
+          send_to(weak, table_of(std::move(survey), request.with_finished));
+          drop();
+        });
   });
 }
 

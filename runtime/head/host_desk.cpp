@@ -68,7 +68,7 @@ void HostDesk::check_count(const Caller& caller, std::uint32_t min_hosts) const 
 
 void HostDesk::serve(const ClientPtr& client, const client::ListHosts& request) {
   pending_.add([&](const Callback& drop) {
-    return survey_hosts(dvm_, request.with_gpus, [caller = Caller(client), drop](client::HostTable table) {
+    return survey_hosts(dvm_, request.ask, [caller = Caller(client), drop](client::HostTable table) {
       send_to(caller, std::move(table));
       drop();
     });

@@ -220,12 +220,12 @@ Handle survey_times(Dvm& dvm, const IdSet& daemons, JobId job, client::Period pl
   return std::make_unique<Survey<Stages, HostStages>>(dvm, daemons, protocol::TellTimes{job}, on_head, fold, finish);
 }
 
-Handle survey_hosts(Dvm& dvm, bool with_gpus, std::function<void(client::HostTable)> done) {
+Handle survey_hosts(Dvm& dvm, client::ListHosts::Ask ask, std::function<void(client::HostTable)> done) {
   using Statuses = std::map<DaemonId, protocol::HostStatus>;
   auto fold = [](Statuses& statuses, const IdSet& who, protocol::HostStatus status) {
     for (const DaemonId id : who) statuses[id] = status;
   };
-  auto finish = [&hosts = dvm.hosts, done = std::move(done)](Statuses statuses, const IdSet& /*silent*/) {
+  auto finish = [&hosts = dvm.hosts, done = std::move(done)](Statuses statuses, IdSet silent) {
     client::HostTable table;
     const IdSet reattaching = hosts.reattaching();
     for (const DaemonId id : hosts.listed()) {
@@ -236,12 +236,14 @@ Handle survey_hosts(Dvm& dvm, bool with_gpus, std::function<void(client::HostTab
                              node.loss ? node.loss->why.cause() : "", statuses[id].gpus,
                              in_pool != nullptr ? in_pool->gpus.gpus().size() : 0});
     }
+    silent.erase(hosts.starting());
+    table.silent = hosts.names_of(silent);
     done(std::move(table));
   };
   protocol::TellStatus question;
-  if (with_gpus) question.devices = dvm.hosts.inventory().question_about_devices();
-  return std::make_unique<Survey<Statuses, protocol::HostStatus>>(dvm, dvm.hosts.listed(), question, Statuses{}, fold,
-                                                                  finish);
+  if (ask == client::ListHosts::Ask::gpus) question.devices = dvm.hosts.inventory().question_about_devices();
+  const IdSet asked = ask == client::ListHosts::Ask::nothing ? IdSet() : dvm.hosts.listed();
+  return std::make_unique<Survey<Statuses, protocol::HostStatus>>(dvm, asked, question, Statuses{}, fold, finish);
 }
 
 Handle survey_preflight(Dvm& dvm, const std::string& directory, std::function<void(client::CheckReport)> done) {

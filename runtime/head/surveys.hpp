@@ -22,7 +22,8 @@ struct RankSurvey {
 [[nodiscard]] Handle survey_times(Dvm& dvm, const IdSet& daemons, JobId job, protocol::client::Period placing,
                                   std::function<void(std::vector<protocol::client::Stage>)> done);
 
-[[nodiscard]] Handle survey_hosts(Dvm& dvm, bool with_gpus, std::function<void(protocol::client::HostTable)> done);
+[[nodiscard]] Handle survey_hosts(Dvm& dvm, protocol::client::ListHosts::Ask ask,
+                                  std::function<void(protocol::client::HostTable)> done);
 
 /// For `muster check`. Call it once the DVM's startup is over.
 [[nodiscard]] Handle survey_preflight(Dvm& dvm, const std::string& directory,

@@ -179,8 +179,13 @@ struct ListJobs {
   bool with_finished = false;
 };
 struct ListHosts {
-  /// Hosts that have yet to look for their GPUs do so.
-  bool with_gpus = false;
+  enum class Ask : std::uint8_t {
+    nothing,  ///< the head answers from its records, without pids and GPUs
+    status,
+    gpus,  ///< hosts that have yet to look for their GPUs do so
+  };
+
+  Ask ask = Ask::status;
 };
 
 /// Answered by CheckReport.
@@ -449,6 +454,8 @@ struct HostRow {
 
 struct HostTable {
   std::vector<HostRow> hosts;
+  /// Those that are past their start, were asked, and gave no answer in time.
+  HostList silent;
 };
 
 /// Hosts with the same result.

@@ -47,6 +47,14 @@ def test_a_dvm_keeps_the_names_that_it_was_started_with(on_n1):
     assert on_n1("m=muster; $m start -H n2,other; $m run --dvm default -H other hostname; $m stop").stdout == "n2\n"
 
 
+def test_grow_and_drain_know_a_dvm_s_hosts_under_other_names(on_n1):
+    result = on_n1("m=muster; $m start -H n1,n2; $m grow -H other,10.77.0.1; $m hosts --json >grown; "
+                   "$m drain -H 10.77.0.2; $m hosts --json >drained; $m stop")
+    tables = [json.loads(Path(name).read_text()) for name in ("grown", "drained")]
+    assert [[host["host"] for host in table["hosts"]] for table in tables] == [["n1", "n2"], ["n1"]]
+    assert "the DVM has hosts n[1-2] already" in result.stderr
+
+
 def test_an_allocation_s_host_is_excluded_under_either_of_two_names(on_n1):
     Path("nodes").write_text("n1\nn2\n")
     assert on_n1("PBS_NODEFILE=nodes muster run -H ^other,^n2 hostname").stdout == "n1\n"

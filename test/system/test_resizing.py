@@ -200,3 +200,14 @@ def test_hosts_must_be_named_and_known(dvm):
     assert "takes all 2 slots" in only_message(dvm("drain", "-H", "n1:1", status=2))
     assert "plm_ssh_agent has no effect" in dvm("grow", "--mca", "plm_ssh_agent", "false", "-H", "n1").stderr
     assert states(dvm) == {"n1": "up", "n2": "up"}
+
+
+def test_a_host_that_does_not_answer_is_named_by_hosts_alone(muster, hosts):
+    dvm = Dvm(muster, "a")
+    dvm("start", "-H", hosts(2))
+    daemon = dvm.hosts()["n2"]["pid"]
+    os.kill(daemon, signal.SIGSTOP)
+    listed, drained = dvm("hosts"), dvm("drain", "-H", "n1")
+    os.kill(daemon, signal.SIGCONT)
+    assert (listed.stderr, drained.stderr) == ("muster: warning: no answer from n2\n", "")
+    dvm("stop")

@@ -168,8 +168,10 @@ def test_ranks_that_have_exited_are_stopped_or_do_not_answer_are_named(muster, h
     daemon = next(each.parent for each in baseline.new_processes() if each.pid == pid_of(muster, 2))
     os.kill(daemon, signal.SIGSTOP)
     report = muster("stacks", "--mca", "runtime_stacks_sample_timeout", 0.5).stdout
+    listing = muster("ps").stderr
     os.kill(daemon, signal.SIGCONT)
     assert report.endswith("ranks 2-3 on n2 are unknown: no answer from there\n")
+    assert listing == "muster: warning: no answer from host n2; any ranks there are not listed\n"
     end(muster, job)
 
 

@@ -68,7 +68,9 @@ void BatchRunner::take(const Event& event) {
   }
 }
 
-void BatchRunner::count_hosts() { session_.send(ListHosts{.with_gpus = jobs_.jobs_per_gpu() > 0}); }
+void BatchRunner::count_hosts() {
+  session_.send(ListHosts{jobs_.jobs_per_gpu() > 0 ? ListHosts::Ask::gpus : ListHosts::Ask::status});
+}
 
 void BatchRunner::size_window(const HostTable& table) {
   std::size_t slots = 0;

@@ -1,4 +1,5 @@
 // The commands that ask one thing of a DVM or a run: stop, ps, stacks, hosts, signal, kill, wait, grow and drain.
+#include "framework/hosts/host_aliases.hpp"
 #include "framework/mca/frameworks.hpp"
 #include "framework/toolbox/words.hpp"
 #include "runtime/cli/commands/commands.hpp"
@@ -90,12 +91,14 @@ std::vector<Request> requests_for(const CommandLine& line) {
 }
 
 /// Waits for the Finished of each request, and reports its failure at `places[ticket]`. Returns the status of the
-/// failure with the lowest ticket, or 0.
-int await_finished(Session& session, const std::vector<std::string>& places) {
+/// failure with the lowest ticket, or 0. `on_other` gets all other events.
+int await_finished(Session& session, const std::vector<std::string>& places,
+                   const std::function<void(const Event&)>& on_other = {}) {
   std::map<Ticket, int> statuses;
   std::size_t count = 0;
   return session.run({.on_event = [&](const Event& event) {
     const auto* finished = std::get_if<Finished>(&event);
+    if (finished == nullptr && on_other) on_other(event);
     if (finished == nullptr) return;
     if (const auto& failure = finished->failure) {
       const std::string& place = places.at(finished->ticket);
@@ -127,7 +130,8 @@ int show_stacks(daemon::System& system, const CommandLine& line) {
 }
 
 int list_hosts(daemon::System& system, const CommandLine& line) {
-  return ask<HostTable>(system, line, ListHosts{.with_gpus = true}, [&](const HostTable& listed) {
+  return ask<HostTable>(system, line, ListHosts{ListHosts::Ask::gpus}, [&](const HostTable& listed) {
+    if (listed.silent.size() > 0) system.registry().log("runtime").warn("no answer from ", listed.silent.to_string());
     return line.json ? json::listing(listed) : host_table(listed);
   });
 }
@@ -150,11 +154,19 @@ int resize_dvm(daemon::System& system, const CommandLine& line) {
       system.registry().log("runtime").warn(setting.name,
                                             " has no effect here; a DVM keeps the parameters that it was started with");
   }
-  const std::vector<Host> hosts = hosts_for(system.registry(), line);
+  std::vector<Host> hosts = hosts_for(system.registry(), line);
   Session session(system);
   reach_head(system, line, session);
-  session.send(line.verb == Verb::grow ? Request(Grow{0, hosts}) : Request(Drain{0, hosts}));
-  return await_finished(session, {""});
+  session.send(ListHosts{ListHosts::Ask::nothing});
+  return await_finished(session, {""}, [&](const Event& event) {
+    const auto* table = std::get_if<HostTable>(&event);
+    if (table == nullptr) return;
+    std::vector<std::string> members;
+    members.reserve(table->hosts.size());
+    for (const HostRow& row : table->hosts) members.push_back(row.name);
+    respell_as_in(members, hosts, system.registry().services());
+    session.send(line.verb == Verb::grow ? Request(Grow{0, hosts}) : Request(Drain{0, hosts}));
+  });
 }
 
 int stop_dvm(daemon::System& system, const CommandLine& line) {
