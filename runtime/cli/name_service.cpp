@@ -41,16 +41,16 @@ Addresses addresses_of(const std::string& name) {
   const auto work = [&] {
     for (std::size_t at = 0; (at = next++) < names.size();) promises[at].set_value(addresses_of(names[at]));
   };
-  std::vector<std::thread> threads;
+  std::size_t threads = 0;
   (void)mca::guard({}, [&] {
-    while (next < names.size() && threads.size() < names.size()) {
-      for (const auto wanted = std::min(2 * threads.size() + 1, names.size()); threads.size() < wanted;)
-        threads.emplace_back(work);
+    while (next < names.size() && threads < names.size()) {
+      for (const auto wanted = std::min(2 * threads + 1, names.size()); threads < wanted; ++threads)
+        std::thread(work).detach();
       pending.back().wait_for(time_until_more_threads);
     }
   });
   std::vector<Addresses> answers(names.size());
-  for (std::size_t at = 0; at < names.size() && !threads.empty(); ++at) {
+  for (std::size_t at = 0; at < names.size() && threads > 0; ++at) {
     if (pending[at].wait_until(deadline) == std::future_status::ready) answers[at] = pending[at].get();
   }
   ::_exit(write_fully(out.get(), encode(answers)));
